@@ -1,0 +1,33 @@
+#pragma once
+
+#include "app/command.h"
+#include "core/workspace/conversion.h"
+
+namespace switchyard::app {
+
+/// The options of every command that takes a model.
+class ModelArguments {
+public:
+    /// `own`, then --outputs, --set and the rest.
+    Options appendedTo(Options own);
+
+    /// Throws UsageError if one is misspelled.
+    ModelOptions parsed() const;
+
+    /// Loads and converts a model, and prints its warnings.
+    std::shared_ptr<const Conversion> open(const std::string &model, const ConvertSettings &settings = {}) const;
+
+private:
+    std::vector<std::string> m_outputs;
+    std::vector<std::string> m_inputs;
+    std::vector<std::string> m_pins;
+    std::vector<std::string> m_shapes;
+    std::vector<std::string> m_opDefinitions;
+    std::string m_signature;
+    bool m_noFold = false;
+};
+
+/// The positional argument that names one model.
+Option modelOption(std::string &path);
+
+} // namespace switchyard::app

@@ -1,0 +1,19 @@
+find_package(absl REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(switchyard_core STATIC ${sources})
+target_include_directories(switchyard_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(switchyard_core SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(switchyard_core
+    PUBLIC absl::inlined_vector fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+    PRIVATE Eigen3::Eigen)
+
+# A folder that needs a library or generated code says so in its own file.
+file(GLOB folder_rules CONFIGURE_DEPENDS */dependencies.cmake)
+foreach(rules IN LISTS folder_rules)
+    include(${rules})
+endforeach()

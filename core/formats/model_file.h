@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+#include <filesystem>
+#include <stop_token>
+
+namespace switchyard {
+
+struct ReadOptions {
+    /// For a SavedModel; "" means serving_default, or the only signature.
+    std::string signature;
+    /// Files that each hold an OpList, for ops that are not TensorFlow's own.
+    std::vector<std::filesystem::path> opDefinitions;
+};
+
+/// A model as its file has it, nothing pruned.
+///
+/// The graph passes the verifier. Every node is its own origin and has its dtypes, but shapes are not inferred.
+/// `graph.inputs` lists all of the root's Input nodes. The root has results only if the file says what the
+/// outputs are: a signature does, and so does an ONNX graph.
+struct ModelFile {
+    Graph graph;
+    /// For people: "GraphDef", "GraphDef text", "SavedModel".
+    std::string format;
+    /// The keys of a SavedModel's signatures.
+    std::vector<std::string> signatures;
+    Diagnostics warnings;
+};
+
+/// Tells the format from the content. Throws Error, naming the file, or Cancelled.
+ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &options = {},
+                        const std::stop_token &stop = {});
+
+} // namespace switchyard

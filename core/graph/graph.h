@@ -1,0 +1,71 @@
+#pragma once
+
+#include "core/graph/node.h"
+
+namespace switchyard {
+
+/// Which family of ops a graph is made of, and so which constant and which identity a pass should add.
+enum class Dialect { TensorFlow, Onnx };
+
+struct GraphInput {
+    /// What users call it: a signature's key, else the node's name.
+    std::string name;
+    /// A node of the root with the Input role. It has a default value if it has an input.
+    Node *node = nullptr;
+    /// The value given by --set, until a pass makes it a constant.
+    Tensor pinned;
+};
+
+/// What a reader leaves for the writer of the same format, such as versions and the functions of unknown ops.
+class FileDetails {
+public:
+    virtual ~FileDetails() = default;
+};
+
+/// A tree of regions. It owns every node and region in flat lists, so nothing recurses on the nesting.
+class Graph {
+public:
+    Graph();
+    Graph(Graph &&) noexcept;
+    Graph &operator=(Graph &&) noexcept;
+    ~Graph();
+
+    /// A copy without the removed nodes. Nodes keep their ids, and tensors share their bytes.
+    Graph clone() const;
+
+    Region &root() { return *m_regions.front(); }
+    const Region &root() const { return *m_regions.front(); }
+
+    /// A node with no origin that is in no region yet. ops/node_factory.h makes complete ones.
+    Node &makeNode(OpId op, std::string name);
+    /// A copy of a node, with the same inputs and origins but no regions, that is in no region yet.
+    Node &copyNode(const Node &node);
+    Region &addRegion(Node &owner, RegionKind kind);
+    Node &addParameter(Region &region, std::string name, ValueType type);
+
+    /// Null if the node is not part of this stage.
+    const Node *find(NodeId id) const;
+    Node *find(NodeId id);
+    /// Above every id, for tables indexed by it.
+    size_t idLimit() const { return m_nodes.size(); }
+
+    Dialect dialect = Dialect::TensorFlow;
+    /// For an ONNX graph, its version of the default domain.
+    int opset = 0;
+    std::vector<GraphInput> inputs;
+    /// For each of the root's results, what users call it: "out:0", a signature's key, an ONNX name.
+    std::vector<std::string> outputNames;
+    std::shared_ptr<const FileDetails> fileDetails;
+    /// Keeps alive the signatures that came with the model, since nodes point at them.
+    std::vector<std::shared_ptr<const OpSignature>> signatures;
+
+private:
+    std::vector<std::unique_ptr<Node>> m_nodes;
+    std::vector<std::unique_ptr<Region>> m_regions;
+};
+
+/// Marks a node, and all inside it, as no longer part of its graph. The caller takes it off its region's list.
+void markRemoved(Node &node);
+void markRemoved(Region &region);
+
+} // namespace switchyard

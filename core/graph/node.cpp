@@ -1,0 +1,88 @@
+#include "core/graph/node.h"
+
+#include "core/graph/op_signature.h"
+
+#include <fmt/core.h>
+
+namespace switchyard {
+
+ValueType eitherType(const ValueType &a, const ValueType &b)
+{
+    return {.dtype = a.dtype == DType::Unknown ? b.dtype : a.dtype,
+            .shape = eitherShape(a.shape, b.shape),
+            .elementDType = a.elementDType == b.elementDType ? a.elementDType : DType::Unknown,
+            .elementShape = eitherShape(a.elementShape, b.elementShape)};
+}
+
+std::string Value::name() const
+{
+    if (index < std::ssize(node->outputNames) && !node->outputNames[index].empty())
+        return node->outputNames[index];
+    return index == 0 ? node->name : fmt::format("{}:{}", node->name, index);
+}
+
+void Node::nameOutput(int index, std::string outputName)
+{
+    outputNames.resize(outputs.size());
+    outputNames.at(index) = std::move(outputName);
+}
+
+const Attribute *Node::findAttribute(std::string_view attributeName) const
+{
+    const Attribute *given = attributes.find(attributeName);
+    if (given || !signature)
+        return given;
+    for (const AttributeSignature &declared : signature->attributes) {
+        if (declared.name == attributeName)
+            return declared.defaultValue ? &*declared.defaultValue : nullptr;
+    }
+    return nullptr;
+}
+
+void Node::failAttribute(std::string_view attributeName) const
+{
+    if (const Attribute *found = findAttribute(attributeName))
+        throw Error({.node = name,
+                     .cause = fmt::format("The attribute '{}' of {} holds the wrong kind of value: {}.", attributeName,
+                                          op.name(), toString(*found)),
+                     .remedy = "Correct it in the model."});
+    throw Error({.node = name,
+                 .cause = fmt::format("{} needs the attribute '{}'.", op.name(), attributeName),
+                 .remedy = "Add it to the node."});
+}
+
+int Region::index() const
+{
+    return owner ? static_cast<int>(std::ranges::find(owner->regions, this) - owner->regions.begin()) : 0;
+}
+
+std::string Region::label() const
+{
+    switch (kind) {
+    case RegionKind::Root:
+        return "graph";
+    case RegionKind::Then:
+        return "then";
+    case RegionKind::Else:
+        return "else";
+    case RegionKind::Case:
+        return fmt::format("case {}", index());
+    case RegionKind::Condition:
+        return "condition";
+    case RegionKind::Body:
+        return "body";
+    case RegionKind::Call:
+        return "call";
+    case RegionKind::Function:
+        break;
+    }
+    return attributeName;
+}
+
+void Region::append(Node &node)
+{
+    node.parent = this;
+    nodes.push_back(&node);
+}
+
+} // namespace switchyard

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+#include <unordered_map>
+
+namespace switchyard {
+
+/// `region` and all regions inside it, each before those that it encloses.
+std::vector<Region *> regionsWithin(const Region &region);
+
+/// The nodes at all depths in program order: each owner, then its regions, then the next node.
+std::vector<Node *> nodesWithin(const Region &region);
+std::vector<Node *> nodesAndParametersWithin(const Region &region);
+
+/// The outer values that each node's regions use, at any depth, in order of first use.
+///
+/// Found for all owners at once, at a cost of one step for each value and owner that it crosses.
+class Captures {
+public:
+    explicit Captures(const Region &region);
+
+    const Values &of(const Node &owner) const;
+    const Values &of(const Region &region) const;
+
+private:
+    std::unordered_map<const Node *, Values> m_ofOwner;
+    std::unordered_map<const Region *, Values> m_ofRegion;
+};
+
+/// A key that tells values of one graph apart.
+inline uint64_t keyOf(Value value)
+{
+    return uint64_t{value.node->id} << 32 | static_cast<uint32_t>(value.index);
+}
+
+/// Calls `visit(Node &)` for each node that `node` waits for: inputs, captured values and control inputs.
+template <class Visit>
+void forEachDependency(const Node &node, const Captures &captures, Visit visit)
+{
+    for (const Value &input : node.inputs) {
+        if (input)
+            visit(*input.node);
+    }
+    if (!node.regions.empty()) {
+        for (const Value &captured : captures.of(node))
+            visit(*captured.node);
+    }
+    for (Node *control : node.controlInputs)
+        visit(*control);
+}
+
+/// The labels that lead to a region from the root, such as "while:body/while/cond:else"; "" for the root.
+std::string regionPath(const Region &region);
+
+} // namespace switchyard

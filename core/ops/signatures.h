@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/graph/node.h"
+#include "core/graph/op_signature.h"
+
+namespace switchyard {
+
+/// The signature of one of TensorFlow's own ops, or null. It lives as long as the program.
+const OpSignature *findSignature(std::string_view opName);
+std::vector<std::string> signatureNames();
+
+/// Where a flat input or output lies among the signature's arguments.
+struct ArgumentPlace {
+    const ArgumentSignature *argument = nullptr; ///< Null if the node has no signature, or no such tensor.
+    int offset = 0;                              ///< Within a list.
+};
+
+ArgumentPlace placeOfInput(const Node &node, int index);
+ArgumentPlace placeOfOutput(const Node &node, int index);
+
+/// How many tensors an argument holds on this node. Throws Error if the attribute that says so is missing.
+int tensorCount(const Node &node, const ArgumentSignature &argument);
+
+/// A name for people: "x", "values[1]", or the number if nothing better is known.
+std::string inputLabel(const Node &node, int index);
+std::string outputLabel(const Node &node, int index);
+
+} // namespace switchyard

@@ -1,0 +1,7 @@
+#include "core/ops/registry.h"
+
+namespace switchyard {
+
+void addTensorFlowStateOps(OpRegistry &) {}
+
+} // namespace switchyard

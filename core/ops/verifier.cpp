@@ -1,0 +1,184 @@
+#include "core/ops/verifier.h"
+
+#include "core/ops/control_flow.h"
+
+#include <fmt/core.h>
+
+namespace switchyard {
+namespace {
+
+void require(bool holds, const Node *node, std::string_view broken)
+{
+    if (!holds)
+        throw Error(
+            {.node = node ? node->name : "", .cause = std::string(broken), .remedy = "The graph is malformed."});
+}
+
+void requireSameDType(const Node &node, const ValueType &a, const ValueType &b, int index)
+{
+    if (a.dtype != b.dtype && a.dtype != DType::Unknown && b.dtype != DType::Unknown)
+        require(false, &node,
+                fmt::format("Its value {} is {} in one place and {} in another.", index, dtypeName(a.dtype),
+                            dtypeName(b.dtype)));
+}
+
+void verifyBranches(const Node &node, size_t inputCount)
+{
+    require(node.inputs.size() == inputCount && !node.regions.empty(), &node, "It has the wrong inputs or no region.");
+    for (const Region *region : node.regions) {
+        require(region->parameters.empty(), &node, "A branch has parameters.");
+        require(region->results.size() == node.outputs.size(), &node, "A branch gives the wrong number of results.");
+        for (int i = 0; i < node.outputCount(); ++i)
+            requireSameDType(node, node.outputs[i], region->results[i].type(), i);
+    }
+}
+
+void verifyLoop(const Node &node)
+{
+    require(node.regions.size() == (roleOf(node) == Role::While ? 2U : 1U), &node, "It has the wrong regions.");
+    const LoopForm form = loopForm(node);
+    const int count = form.carriedCount;
+    require(count >= 0 && count <= node.outputCount()
+                && form.firstParameter + count <= std::ssize(form.body->parameters)
+                && form.firstResult + node.outputCount() <= std::ssize(form.body->results),
+            &node, "Its inputs, parameters, results and outputs differ in number.");
+    if (form.condition) {
+        require(std::ssize(form.condition->parameters) == count && std::ssize(form.body->parameters) == count
+                    && std::ssize(form.body->results) == count && form.condition->results.size() == 1,
+                &node, "Its condition or its body has the wrong number of values.");
+    }
+    for (int i = 0; i < count; ++i) {
+        require(bool(node.inputs[form.firstInput + i]), &node, "A loop variable has no first value.");
+        const ValueType &first = node.inputs[form.firstInput + i].type();
+        requireSameDType(node, first, form.body->parameters[form.firstParameter + i]->outputs[0], i);
+        requireSameDType(node, first, form.body->results[form.firstResult + i].type(), i);
+        requireSameDType(node, first, node.outputs[i], i);
+    }
+}
+
+void verifyLayout(const Node &node)
+{
+    require(node.outputNames.empty() || node.outputNames.size() == node.outputs.size(), &node,
+            "It names the wrong number of outputs.");
+    const Role role = roleOf(node);
+    if (role == Role::If)
+        require(node.regions.size() == 2, &node, "It needs two branches.");
+    if (isConditional(role) || role == Role::Call)
+        verifyBranches(node, role == Role::Call ? 0 : 1);
+    if (isLoop(role))
+        verifyLoop(node);
+}
+
+/// Walks the regions in program order, keeping the set of nodes that are visible.
+class Verifier {
+public:
+    explicit Verifier(const Graph &graph) : m_graph(graph), m_visible(graph.idLimit()) {}
+
+    void run()
+    {
+        open(m_graph.root());
+        while (!m_stack.empty()) {
+            Place &place = m_stack.back();
+            if (place.node == place.region->nodes.size()) {
+                close(*place.region);
+                continue;
+            }
+            const Node &node = *place.region->nodes[place.node];
+            if (place.nextRegion == 0)
+                verifyEdges(node, *place.region);
+            if (place.nextRegion < node.regions.size()) {
+                const Region &inner = *node.regions[place.nextRegion++];
+                require(inner.owner == &node, &node, "One of its regions has another owner.");
+                open(inner);
+                continue;
+            }
+            verifyLayout(node);
+            m_visible[node.id] = true;
+            place = {place.region, place.node + 1};
+        }
+    }
+
+private:
+    struct Place {
+        const Region *region;
+        size_t node = 0;
+        size_t nextRegion = 0;
+    };
+
+    void open(const Region &region)
+    {
+        m_stack.push_back({&region});
+        for (const Node *parameter : region.parameters) {
+            verifyLinks(*parameter, region);
+            require(parameter->isParameter() && parameter->outputs.size() == 1, parameter, "It is no parameter.");
+            m_visible[parameter->id] = true;
+        }
+    }
+
+    void close(const Region &region)
+    {
+        for (const Value &result : region.results) {
+            require(bool(result), region.owner, "A result is missing.");
+            verifyUse(result, region.owner, region);
+        }
+        for (const Node *effect : region.controlResults)
+            require(effect->parent == &region && !effect->isParameter(), effect, "It is a control result elsewhere.");
+        for (const auto *list : {&region.parameters, &region.nodes}) {
+            for (const Node *node : *list)
+                m_visible[node->id] = false;
+        }
+        m_stack.pop_back();
+    }
+
+    void verifyLinks(const Node &node, const Region &region) const
+    {
+        require(node.parent == &region && m_graph.find(node.id) == &node, &node, "It lies in the wrong region.");
+        require(!m_visible[node.id], &node, "It is listed twice.");
+    }
+
+    bool isAvailable(const Node &source, const Region &region) const
+    {
+        return m_graph.find(source.id) == &source
+               && (m_visible[source.id] || (source.parent == &region && roleOf(source) == Role::NextIteration));
+    }
+
+    void verifyUse(Value value, const Node *user, const Region &region) const
+    {
+        if (!isAvailable(*value.node, region))
+            require(false, user, fmt::format("It uses '{}', which is not computed before it.", value.node->name));
+        require(value.index >= 0 && value.index < value.node->outputCount(), user,
+                "It uses an output that is not there.");
+    }
+
+    void verifyEdges(const Node &node, const Region &region) const
+    {
+        verifyLinks(node, region);
+        for (const Value &input : node.inputs) {
+            require(input || !node.op.isTensorFlow(), &node, "An input is missing.");
+            if (input)
+                verifyUse(input, &node, region);
+        }
+        for (const Node *control : node.controlInputs) {
+            if (control->parent != &region || control->isParameter() || !isAvailable(*control, region))
+                require(false, &node,
+                        fmt::format("Its control input '{}' is not before it in its region.", control->name));
+        }
+    }
+
+    const Graph &m_graph;
+    std::vector<bool> m_visible;
+    std::vector<Place> m_stack;
+};
+
+} // namespace
+
+void verifyGraph(const Graph &graph)
+{
+    Verifier(graph).run();
+    require(graph.outputNames.size() == graph.root().results.size(), nullptr, "The outputs and their names differ.");
+    for (const GraphInput &input : graph.inputs)
+        require(input.node->parent == &graph.root() && roleOf(*input.node) == Role::Input, input.node,
+                "It is no input.");
+}
+
+} // namespace switchyard

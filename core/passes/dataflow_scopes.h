@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+namespace switchyard {
+
+/// A frame, or one side of a predicate, in a graph whose control flow is still Switch, Merge and Enter.
+struct DataflowScope {
+    enum class Kind { Frame, Then, Else, Case };
+
+    Kind kind = Kind::Frame;
+    /// The scope around it, which comes earlier in the list, or `none`.
+    int parent = -1;
+    /// A frame's name as its While will have it, or the name of a branch's predicate.
+    std::string name;
+    int caseIndex = 0;
+};
+
+/// Where each node runs, as structuring sees it. Scopes never cross the edge of a region.
+struct DataflowScopes {
+    static constexpr int none = -1;
+
+    std::vector<DataflowScope> scopes;
+    /// By node id, the innermost scope. A frame holds its Enters and Exits; a branch holds neither its Switches
+    /// nor its Merges. Unconnected conds on one predicate have scopes of their own.
+    std::vector<int> scopeOfNode;
+};
+
+/// Never fails: a node whose place is unclear is left in the scope around it.
+DataflowScopes findDataflowScopes(const Graph &graph);
+
+} // namespace switchyard

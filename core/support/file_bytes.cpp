@@ -1,0 +1,78 @@
+#include "core/support/file_bytes.h"
+
+#include "core/support/error.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+
+namespace switchyard {
+namespace {
+
+constexpr off_t smallestMappedFile = 16 << 20;
+
+[[noreturn]] void failToRead(const std::filesystem::path &path, int code)
+{
+    if (code == ENOENT)
+        throw Error({.file = path.string(), .cause = "There is no such file.", .remedy = "Check the path."});
+    throw Error({.file = path.string(),
+                 .cause = std::string("The file cannot be read: ") + std::strerror(code) + ".",
+                 .remedy = "Check the path and its permissions."});
+}
+
+struct Descriptor {
+    int number;
+    ~Descriptor()
+    {
+        if (number >= 0)
+            ::close(number);
+    }
+};
+
+} // namespace
+
+std::shared_ptr<const FileBytes> FileBytes::open(const std::filesystem::path &path)
+{
+    const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    struct stat status{};
+    if (file.number < 0 || ::fstat(file.number, &status) != 0)
+        failToRead(path, errno);
+    if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+        throw Error({.file = path.string(), .cause = "This is a device, not a file.", .remedy = "Check the path."});
+
+    auto bytes = std::make_shared<FileBytes>();
+    if (S_ISREG(status.st_mode) && status.st_size >= smallestMappedFile) {
+        const void *address = ::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.number, 0);
+        if (address == MAP_FAILED)
+            failToRead(path, errno);
+        bytes->m_mapping = {static_cast<const char *>(address), static_cast<size_t>(status.st_size)};
+        return bytes;
+    }
+    bytes->m_content.reserve(status.st_size);
+    char chunk[1 << 16];
+    while (const ssize_t count = ::read(file.number, chunk, sizeof chunk)) {
+        if (count > 0)
+            bytes->m_content.append(chunk, count);
+        else if (errno != EINTR)
+            failToRead(path, errno);
+    }
+    return bytes;
+}
+
+std::shared_ptr<const FileBytes> FileBytes::holding(std::string content)
+{
+    auto bytes = std::make_shared<FileBytes>();
+    bytes->m_content = std::move(content);
+    return bytes;
+}
+
+FileBytes::~FileBytes()
+{
+    if (m_mapping.data())
+        ::munmap(const_cast<char *>(m_mapping.data()), m_mapping.size());
+}
+
+} // namespace switchyard

@@ -1,0 +1,118 @@
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <vector>
+
+namespace switchyard {
+namespace {
+
+bool isContinuation(char byte)
+{
+    return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
+}
+
+/// The length of the printable character that `text` starts with, or 0.
+size_t printableLength(std::string_view text)
+{
+    const auto lead = static_cast<unsigned char>(text[0]);
+    if (lead < 0x80)
+        return lead >= 0x20 && lead != 0x7F;
+    const size_t length = lead >= 0xF8 ? 0 : lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC0 ? 2 : 0;
+    if (length == 0 || length > text.size())
+        return 0;
+    uint32_t code = lead & (0xFFU >> (length + 1));
+    for (size_t i = 1; i < length; ++i) {
+        if (!isContinuation(text[i]))
+            return 0;
+        code = code << 6 | (text[i] & 0x3F);
+    }
+    constexpr uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000};
+    const bool reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
+    return code >= lowest[length] && code <= 0x10FFFF && !reserved ? length : 0;
+}
+
+size_t editDistance(std::string_view a, std::string_view b)
+{
+    const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
+    std::vector<size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : a) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= b.size(); ++j) {
+            const size_t replaced = diagonal + (lower(letter) != lower(b[j - 1]));
+            diagonal = row[j];
+            row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+} // namespace
+
+std::string counted(int64_t count, std::string_view singular, std::string_view plural)
+{
+    if (count == 1)
+        return fmt::format("1 {}", singular);
+    return plural.empty() ? fmt::format("{} {}s", count, singular) : fmt::format("{} {}", count, plural);
+}
+
+std::string quotedList(std::span<const std::string> names, size_t most)
+{
+    const size_t shown = std::min(names.size(), most);
+    std::string result;
+    for (size_t i = 0; i < shown; ++i)
+        result += fmt::format("{}'{}'", i == 0 ? "" : i + 1 == names.size() ? " and " : ", ", names[i]);
+    if (shown < names.size())
+        result += fmt::format(" and {} more", names.size() - shown);
+    return result;
+}
+
+std::string nearestName(std::string_view name, std::span<const std::string> candidates)
+{
+    std::string nearest;
+    size_t least = std::max<size_t>(2, name.size() / 2) + 1;
+    for (const std::string &candidate : candidates) {
+        // People often leave the name scope out.
+        const std::string_view leaf = std::string_view(candidate).substr(candidate.rfind('/') + 1);
+        const size_t distance = std::min(editDistance(name, candidate), editDistance(name, leaf) + 1);
+        if (distance < least) {
+            least = distance;
+            nearest = candidate;
+        }
+    }
+    return nearest;
+}
+
+std::string printable(std::string_view text)
+{
+    std::string result;
+    while (!text.empty()) {
+        const size_t length = printableLength(text);
+        if (length > 0)
+            result += text.substr(0, length);
+        else
+            result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+        text.remove_prefix(std::max<size_t>(length, 1));
+    }
+    return result;
+}
+
+std::string shortened(std::string_view text, size_t most)
+{
+    size_t characters = 0;
+    size_t cut = 0;
+    for (size_t at = 0; at < text.size(); ++at) {
+        if (isContinuation(text[at]))
+            continue;
+        if (++characters > most)
+            return std::string(text.substr(0, cut)) + "…";
+        cut = at;
+    }
+    return std::string(text);
+}
+
+} // namespace switchyard

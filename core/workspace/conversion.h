@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/formats/model_file.h"
+#include "core/graph/rewrite.h"
+#include "core/workspace/model_options.h"
+
+namespace switchyard {
+
+enum class Stage {
+    Before, ///< The file as it is, with its outputs chosen and its inputs cut.
+    Loops,  ///< Pruned, with calls inlined and frames turned into While.
+    Conds,  ///< With Switch and Merge turned into If and Case.
+    After,  ///< Folded and cleaned up.
+};
+
+/// "before", "loops", "conds", "after".
+std::string_view stageName(Stage stage);
+std::optional<Stage> stageFromName(std::string_view name);
+
+/// A model that has been read, so that it can be converted again under other options.
+struct Model {
+    std::filesystem::path path;
+    ModelFile file;
+};
+
+/// Of the options, only `signature` and `opDefinitions` matter here. Throws Error or Cancelled.
+std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options = {},
+                                       const std::stop_token &stop = {});
+
+/// The stages of one model under one set of options. Immutable, so threads may share it.
+struct Conversion {
+    std::shared_ptr<const Model> model;
+    ModelOptions options;
+    /// Those that were kept, each with its types inferred. Nodes keep their ids from one to the next.
+    std::map<Stage, std::shared_ptr<const Graph>> stages;
+    std::vector<Rewrite> rewrites;
+    /// The reader's, then the passes'. Each names the file.
+    Diagnostics warnings;
+
+    const Graph &graph(Stage stage) const { return *stages.at(stage); }
+    const Graph &before() const { return graph(Stage::Before); }
+    const Graph &after() const { return graph(Stage::After); }
+};
+
+struct ConvertSettings {
+    /// Keep the stages between `before` and `after` too.
+    bool keepAllStages = false;
+    /// Run the verifier after each pass.
+    bool verifyPasses = false;
+};
+
+/// Throws Error, naming the file, if the options do not fit the model; or Cancelled. Control flow that cannot be
+/// structured stays as it is, with a warning.
+std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, const ModelOptions &options,
+                                          const ConvertSettings &settings = {}, const std::stop_token &stop = {});
+
+} // namespace switchyard

@@ -1,0 +1,33 @@
+find_package(Qt6 6.4 REQUIRED COMPONENTS Test)
+
+# Tests do little work of their own, so compiling them fast matters more than optimising them.
+add_compile_options(-O0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(switchyard_test_support STATIC ${support_sources})
+target_link_libraries(switchyard_test_support PUBLIC switchyard_core Qt6::Test)
+
+# Each tests/FOLDER/tst_NAME.cpp is one Qt Test suite. Those in tests/ui drive the window.
+file(GLOB suites CONFIGURE_DEPENDS */tst_*.cpp)
+foreach(source IN LISTS suites)
+    cmake_path(GET source STEM suite)
+    set(needs_window OFF)
+    if(source MATCHES "/ui/[^/]+$")
+        set(needs_window ON)
+    endif()
+    if(needs_window AND NOT SWITCHYARD_GUI)
+        continue()
+    endif()
+    add_executable(${suite} ${source})
+    set_target_properties(${suite} PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_libraries(${suite} PRIVATE switchyard_test_support $<$<BOOL:${needs_window}>:switchyard_ui>)
+    add_test(NAME ${suite} COMMAND ${suite})
+    set_tests_properties(${suite} PROPERTIES TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen")
+endforeach()
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+    "SWITCHYARD_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SWITCHYARD_BIN_DIR=\"${PROJECT_BINARY_DIR}/bin\"")
+
+file(GLOB folder_rules CONFIGURE_DEPENDS */tests.cmake)
+foreach(rules IN LISTS folder_rules)
+    include(${rules})
+endforeach()
