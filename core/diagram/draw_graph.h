@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/diagram/view_state.h"
+#include "core/graph/graph.h"
+
+#include <stop_token>
+
+namespace switchyard::diagram {
+
+/// Measures, lays out and paints a graph.
+///
+/// Gives:  every box inside its parent, and no two boxes of one parent overlapping. The same input gives the same list.
+/// Cost:   near linear in the graph, plus one run of Graphviz for each open box of a form not seen lately, so opening
+///         a group lays out only it and the boxes around it. Throws Cancelled if `stop` is triggered between two runs.
+///
+/// Any thread may call it, but not the window's: it may wait for another call to finish with Graphviz.
+DisplayList drawGraph(const Graph &graph, const ViewState &view = {}, const std::stop_token &stop = {});
+
+} // namespace switchyard::diagram

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/diagram/display_list.h"
+
+#include <limits>
+#include <map>
+
+namespace switchyard::diagram {
+
+/// Names a region in every stage that has its owner.
+struct RegionId {
+    NodeId owner = 0;
+    int index = 0;
+
+    bool operator==(const RegionId &) const = default;
+};
+
+inline constexpr int allLevels = std::numeric_limits<int>::max();
+
+/// What to show of a graph.
+struct ViewState {
+    /// The region that fills the picture. The graph's root if unset, or if the graph has no such region.
+    std::optional<RegionId> root;
+    /// How many levels of boxes start open. If unset, as many boxes as leave the picture readable.
+    std::optional<int> levels;
+    /// By Element::key, the boxes that the user opened or closed.
+    std::map<std::string, bool> opened;
+    /// By node id; may be shorter than the graph. A closed box is faded if all in it is.
+    std::vector<bool> faded;
+
+    void toggle(const Element &element) { opened[element.key] = !element.open; }
+    bool operator==(const ViewState &) const = default;
+};
+
+/// Opens whatever hides `node` in `picture`. Returns whether the view changed, and so needs a new layout.
+/// Does nothing for a node outside the picture's root.
+bool reveal(const DisplayList &picture, NodeId node, ViewState &view);
+
+} // namespace switchyard::diagram
