@@ -56,6 +56,7 @@ struct Curve {
     std::vector<Point> points;
     Color color = Color::Edge;
     bool dashed = false;
+    double width = lineWidth;
 };
 
 /// Filled, with no border: an arrowhead.

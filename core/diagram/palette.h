@@ -42,6 +42,11 @@ enum class Color : uint8_t {
     Data,
     Flow,
     Other,
+    // What happened to a node between two stages.
+    Added,
+    Changed,
+    Moved,
+    Fault, ///< What an error points at.
 };
 
 /// 0xRRGGBB.

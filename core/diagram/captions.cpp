@@ -1,0 +1,289 @@
+#include "core/diagram/captions.h"
+
+#include "core/diagram/expression.h"
+#include "core/diagram/text_metrics.h"
+#include "core/ops/control_flow.h"
+#include "core/ops/signatures.h"
+#include "core/support/text.h"
+#include "core/tensor/tensor_text.h"
+
+namespace switchyard::diagram {
+namespace {
+
+constexpr size_t mostRows = 5;
+constexpr size_t longestTitle = 30;
+constexpr size_t longestValue = 22;
+constexpr size_t longestExpression = 44;
+
+std::string typeOf(Value value)
+{
+    const ValueType &type = value.type();
+    return type.shape.hasRank() ? typeText(type.dtype, type.shape) : dtypeName(type.dtype);
+}
+
+/// The value of a small constant, else its type.
+std::string constantText(const Node &constant)
+{
+    const Tensor *tensor = constantOf(constant);
+    if (!tensor)
+        return constant.outputs.empty() ? "?" : typeOf(constant.output());
+    const std::string text = printable(summarize(*tensor, 4));
+    const bool tooLong = characterCount(text) > longestValue && tensor->rank() > 0;
+    return shortened(tooLong ? typeOf(constant.output()) : text, longestValue + 6);
+}
+
+std::string titleOf(const Node &node)
+{
+    switch (roleOf(node)) {
+    case Role::If:
+        return "If";
+    case Role::Case:
+        return "Case";
+    case Role::While:
+        return "While";
+    case Role::Call:
+        return "Call";
+    default:
+        return shortened(printable(node.op.name()), longestTitle);
+    }
+}
+
+void addConstantRows(const Hierarchy &tree, const Node &node, Face &face)
+{
+    std::vector<int> inputs;
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+        if (isDrawnAsRow(tree, node.inputs[i], node))
+            inputs.push_back(i);
+    }
+    const size_t shown = inputs.size() > mostRows ? mostRows - 1 : inputs.size();
+    for (size_t row = 0; row < shown; ++row) {
+        const Node &constant = *node.inputs[inputs[row]].node;
+        const std::string label = node.signature ? shortened(printable(inputLabel(node, inputs[row])), 18)
+                                                 : "#" + std::to_string(inputs[row]);
+        const bool alone = node.inputs.size() == 1;
+        face.rows.push_back({alone ? constantText(constant) : label + " = " + constantText(constant), &constant});
+    }
+    if (shown < inputs.size())
+        face.rows.push_back({counted(std::ssize(inputs) - static_cast<int64_t>(shown), "more constant")});
+}
+
+Face inputFace(const Graph &graph, const Hierarchy &tree, const Node &node)
+{
+    const auto input = std::ranges::find(graph.inputs, &node, &GraphInput::node);
+    Face face = pillFace(input == graph.inputs.end() ? node.name : input->name);
+    if (input != graph.inputs.end() && input->pinned)
+        face.rows.push_back({"= " + shortened(printable(summarize(input->pinned, 4)), longestValue)});
+    else if (!node.inputs.empty() && isDrawnAsRow(tree, node.inputs[0], node))
+        face.rows.push_back({"or " + constantText(*node.inputs[0].node), node.inputs[0].node});
+    return face;
+}
+
+Face parameterFace(const Hierarchy &tree, const Node &parameter)
+{
+    Face face = pillFace(shortName(parameter.output()));
+    const Region &region = *parameter.parent;
+    const size_t index = std::ranges::find(region.parameters, &parameter) - region.parameters.begin();
+    if (region.kind != RegionKind::Body || index >= region.owner->inputs.size())
+        return face;
+    const Value first = region.owner->inputs[index];
+    const bool isCount = roleOf(*region.owner) == Role::Loop && index == 0;
+    if (isDrawnAsRow(tree, first, *region.owner))
+        face.rows.push_back({(isCount ? "below " : "from ") + constantText(*first.node), first.node});
+    return face;
+}
+
+Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node)
+{
+    const Op &op = opOf(node);
+    if (op.role == Role::Input)
+        return inputFace(graph, tree, node);
+    if (node.isParameter())
+        return parameterFace(tree, node);
+    Face face{.color = isDataflowControl(op.role) ? Color::Control : colorOf(op.category), .title = titleOf(node)};
+    const std::string_view leaf = std::string_view(node.name).substr(node.name.rfind('/') + 1);
+    if (op.role == Role::Constant)
+        face.rows.push_back({constantText(node)});
+    else if (op.role == Role::Variable)
+        face.rows.push_back({nameTail(node.name, longestValue)});
+    else if ((op.role == Role::Identity || op.role == Role::NoOp) && !leaf.starts_with(face.title) && !leaf.empty())
+        face.rows.push_back({nameTail(leaf == "read" ? node.name.substr(0, node.name.rfind('/')) : leaf, longestValue)});
+    else if (node.op.name() == "Cast" && node.outputCount() == 1)
+        face.rows.push_back({"to " + dtypeName(node.outputs[0].dtype)});
+    addConstantRows(tree, node, face);
+    return face;
+}
+
+/// "120 nodes, 2 loops", less the box itself.
+std::string contentsText(const Box &box, int ownLoops, int ownConds)
+{
+    std::string text = counted(box.nodes - (box.kind == BoxKind::Owner), "node");
+    if (box.loops > ownLoops)
+        text += ", " + counted(box.loops - ownLoops, "loop");
+    if (box.conds > ownConds)
+        text += ", " + counted(box.conds - ownConds, "cond");
+    return text;
+}
+
+Face ownerFace(const Node &node, const Box &box, bool open)
+{
+    const Role role = roleOf(node);
+    Face face{.style = FaceStyle::Panel, .color = colorOf(opOf(node).category), .title = titleOf(node)};
+    const bool namesFunction = role == Role::Call && !node.regions[0]->sourceName.empty();
+    std::string_view name = namesFunction ? node.regions[0]->sourceName : node.name;
+    if (name.starts_with("__inference_"))
+        name.remove_prefix(12);
+    if (name != node.op.name())
+        face.subtitle = nameTail(name, longestTitle - 6);
+    if (isConditional(role)) {
+        face.color = Color::Control;
+        face.expression = spellPredicate(node, longestExpression);
+    } else if (std::ranges::any_of(node.regions, [](const Region *region) { return isInline(*region); })) {
+        face.style = FaceStyle::Outlined;
+        face.color = isLoop(role) ? Color::Loop : Color::Group;
+        face.hasNote = isLoop(role);
+    } else if (node.regions.size() == 1 && node.regions[0]->results.size() == 1
+               && node.regions[0]->results[0].type().dtype == DType::Bool) {
+        face.expression = spell(node.regions[0]->results[0]);
+    }
+    if (open)
+        return face;
+    if (std::string predicate = spellPredicate(node); !predicate.empty())
+        face.rows.push_back({.text = std::move(predicate), .isExpression = true});
+    face.rows.push_back({contentsText(box, isLoop(role), isConditional(role))});
+    return face;
+}
+
+Face regionFace(const Region &region, const Box &box, bool open)
+{
+    Face face{.style = FaceStyle::Outlined, .color = box.color, .title = nameTail(region.label(), longestTitle),
+              .hasNote = true};
+    if (open)
+        return face;
+    if (region.kind == RegionKind::Condition) {
+        face.style = FaceStyle::Condition;
+        face.rows.push_back({.text = spellPredicate(*region.owner, longestExpression), .isExpression = true});
+    } else {
+        face.rows.push_back({contentsText(box, 0, 0)});
+    }
+    return face;
+}
+
+Face scopeFace(const Box &box, bool open)
+{
+    Face face{.style = FaceStyle::Outlined, .color = box.color, .title = nameTail(box.title, 44)};
+    if (box.kind == BoxKind::Frame) {
+        face.title = "frame";
+        face.subtitle = nameTail(box.title, longestTitle - 6);
+        face.hasNote = true;
+    } else if (box.kind == BoxKind::Side) {
+        face.style = FaceStyle::Tinted;
+        face.hasNote = true;
+    } else if (box.kind == BoxKind::Unused) {
+        face.subtitle = "by any output";
+    }
+    if (!open)
+        face.rows.push_back({contentsText(box, box.kind == BoxKind::Frame, box.color == Color::Then)});
+    return face;
+}
+
+bool isBranchSwitch(const Node &node)
+{
+    return roleOf(node) == Role::Switch && node.inputs.size() == 2 && node.inputs[1]
+        && roleOf(*node.inputs[1].node) != Role::LoopCond;
+}
+
+} // namespace
+
+bool isDrawnAsRow(const Hierarchy &tree, Value value, const Node &consumer)
+{
+    return value && roleOf(*value.node) == Role::Constant
+        && (!tree.hasOwnBox(*value.node) || value.node->parent != consumer.parent);
+}
+
+Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open)
+{
+    if (box.kind == BoxKind::Root)
+        return {.style = FaceStyle::Bare};
+    const Node &node = *graph.find(box.node);
+    if (box.kind == BoxKind::Node)
+        return nodeFace(graph, tree, node);
+    Face face = box.kind == BoxKind::Owner ? ownerFace(node, box, open)
+        : box.kind == BoxKind::Region      ? regionFace(*node.regions[box.regionIndex], box, open)
+                                           : scopeFace(box, open);
+    if (!open) {
+        face.style = face.style == FaceStyle::Condition ? face.style : FaceStyle::Stack;
+        face.hasNote = false;
+    }
+    return face;
+}
+
+Face pillFace(std::string_view title)
+{
+    if (title.ends_with(":0"))
+        title.remove_suffix(2);
+    return {.style = FaceStyle::Pill, .title = nameTail(title, longestTitle)};
+}
+
+Face captureFace(Value value)
+{
+    return pillFace(roleOf(*value.node) == Role::Constant ? constantText(*value.node) : shortName(value));
+}
+
+std::string resultTitle(const Graph &graph, const Region &region, size_t index)
+{
+    if (!region.owner)
+        return index < graph.outputNames.size() ? graph.outputNames[index] : region.results[index].name();
+    if (region.kind == RegionKind::Condition)
+        return "continue?";
+    if (region.kind != RegionKind::Body || !isLoop(roleOf(*region.owner)))
+        return region.results.size() == 1 ? "result" : "result " + std::to_string(index);
+    const LoopForm form = loopForm(*region.owner);
+    const int carried = static_cast<int>(index) - form.firstResult;
+    if (carried < 0)
+        return "continue?";
+    if (carried < form.carriedCount && form.firstParameter + carried < std::ssize(region.parameters))
+        return "next " + shortName(region.parameters[form.firstParameter + carried]->output());
+    return "stack " + shortName(region.results[index]);
+}
+
+std::string edgeLabel(Value value)
+{
+    const Node &node = *value.node;
+    const Role role = roleOf(node);
+    if (isBranchSwitch(node))
+        return value.index == 1 ? "T" : "F";
+    if (role == Role::SwitchN)
+        return std::to_string(value.index);
+    const ValueType &type = value.type();
+    std::string label;
+    if ((role == Role::Input || isConditional(role)) && type.dtype != DType::Unknown)
+        label = typeOf(value);
+    else if (type.shape.rank() > 0 && role != Role::Constant)
+        label = toString(type.shape);
+    if (isConditional(role) && node.outputCount() > 1)
+        label = std::to_string(value.index) + (label.empty() ? "" : ": " + label);
+    return shortened(label, longestTitle);
+}
+
+Color edgeColor(Value value)
+{
+    if (isBranchSwitch(*value.node))
+        return value.index == 1 ? Color::Then : Color::Else;
+    return roleOf(*value.node) == Role::NextIteration ? Color::Loop : Color::Edge;
+}
+
+std::string tooltipOf(const Graph &graph, const Box &box)
+{
+    if (box.kind != BoxKind::Node && box.kind != BoxKind::Owner && box.kind != BoxKind::Region)
+        return printable(box.title) + "\n" + counted(box.nodes, "node");
+    const Node &node = *graph.find(box.node);
+    const std::string what = box.kind == BoxKind::Region ? node.regions[box.regionIndex]->label() : node.op.name();
+    return printable(node.name) + "\n" + printable(what);
+}
+
+std::string tooltipOf(Value value)
+{
+    return printable(value.name()) + "\n" + typeOf(value);
+}
+
+} // namespace switchyard::diagram

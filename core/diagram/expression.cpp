@@ -1,0 +1,222 @@
+#include "core/diagram/expression.h"
+
+#include "core/diagram/text_metrics.h"
+#include "core/ops/control_flow.h"
+#include "core/support/text.h"
+#include "core/tensor/tensor_text.h"
+
+#include <cctype>
+
+namespace switchyard::diagram {
+namespace {
+
+constexpr size_t longestName = 24;
+/// Bounds both the recursion and the work.
+constexpr int deepestExpression = 5;
+constexpr int longestChain = 32;
+
+/// The value that this one only passes on.
+Value sourceOf(Value value)
+{
+    for (int step = 0; step < longestChain; ++step) {
+        const Node &node = *value.node;
+        const Role role = roleOf(node);
+        const bool passesFirst = role == Role::Switch || role == Role::Enter || role == Role::LoopCond;
+        const size_t input = passesFirst ? 0 : value.index;
+        if ((role != Role::Identity && !passesFirst) || input >= node.inputs.size() || !node.inputs[input])
+            break;
+        value = node.inputs[input];
+    }
+    return value;
+}
+
+std::string lastPart(std::string name)
+{
+    if (name.ends_with(":0"))
+        name.resize(name.size() - 2);
+    const size_t slash = name.rfind('/');
+    return slash + 1 < name.size() ? name.substr(slash + 1) : name;
+}
+
+/// Whether a framework, not a person, chose the name: "Merge_1", "while_placeholder_2".
+bool saysNothing(std::string name)
+{
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    name.erase(name.find_last_not_of("0123456789_:") + 1);
+    for (const char *word : {"merge", "identity", "switch", "enter", "exit", "const", "constant", "placeholder"}) {
+        if (name == word || name.ends_with(std::string("_") + word))
+            return true;
+    }
+    return name.empty();
+}
+
+/// A name for variable `index` of a While, which another may have too; "" if there is no good one.
+std::string wishedName(const Node &loop, size_t index)
+{
+    const Value first = sourceOf(loop.inputs[index]);
+    const std::string firstName = lastPart(first.name());
+    if (roleOf(*first.node) == Role::Input)
+        return firstName;
+    const std::string own = lastPart(loopForm(loop).body->parameters[index]->name);
+    if (own.ends_with("loop_counter") || own.ends_with("maximum_iterations"))
+        return own.ends_with("counter") ? "loop_counter" : "maximum_iterations";
+    if (!saysNothing(own))
+        return own;
+    return saysNothing(firstName) || first.node->isParameter() ? "" : firstName;
+}
+
+std::string loopVariableName(const Node &loop, size_t index)
+{
+    const std::string name = wishedName(loop, index);
+    if (name.empty()) {
+        // Numbered through the loops around it, so that an inner variable cannot be taken for an outer one.
+        size_t number = index;
+        const Region *outer = loop.parent;
+        for (int step = 0; outer && step < longestChain; ++step, outer = outer->enclosing())
+            number += outer->kind == RegionKind::Body ? outer->parameters.size() : 0;
+        return "v" + std::to_string(number);
+    }
+    for (size_t other = index - std::min<size_t>(index, longestChain); other < index; ++other) {
+        if (wishedName(loop, other) == name)
+            return name + "#" + std::to_string(index);
+    }
+    return name;
+}
+
+std::string unboundedName(Value value)
+{
+    const Node &node = *value.node;
+    if (node.isParameter() && node.parent && node.parent->owner && roleOf(*node.parent->owner) == Role::While) {
+        const std::vector<Node *> &parameters = node.parent->parameters;
+        const size_t index = std::ranges::find(parameters, &node) - parameters.begin();
+        if (index < node.parent->owner->inputs.size())
+            return loopVariableName(*node.parent->owner, index);
+    }
+    std::string name = lastPart(value.name());
+    if (node.regions.empty() || !saysNothing(name))
+        return name;
+    return lastPart(node.name) + (node.outputCount() > 1 ? ":" + std::to_string(value.index) : "");
+}
+
+enum Precedence { Or, And, Comparison, Sum, Product, Prefix, Atom };
+
+struct Operator {
+    std::string_view op;
+    std::string_view symbol;
+    Precedence precedence;
+};
+
+/// TensorFlow's names, then those that only ONNX has.
+constexpr Operator operators[] = {
+    {"LogicalOr", "or", Or},         {"LogicalAnd", "and", And},
+    {"Less", "<", Comparison},       {"LessEqual", "<=", Comparison},
+    {"Greater", ">", Comparison},    {"GreaterEqual", ">=", Comparison},
+    {"Equal", "==", Comparison},     {"NotEqual", "!=", Comparison},
+    {"Add", "+", Sum},               {"AddV2", "+", Sum},
+    {"Sub", "-", Sum},               {"Mul", "*", Product},
+    {"RealDiv", "/", Product},       {"Div", "/", Product},
+    {"FloorDiv", "//", Product},     {"FloorMod", "%", Product},
+    {"Mod", "%", Product},           {"LogicalNot", "not ", Prefix},
+    {"Neg", "-", Prefix},            {"Or", "or", Or},
+    {"And", "and", And},             {"LessOrEqual", "<=", Comparison},
+    {"GreaterOrEqual", ">=", Comparison}, {"Not", "not ", Prefix},
+};
+
+struct Spelling {
+    std::string text;
+    Precedence precedence = Atom;
+
+    std::string within(int outer) const { return precedence < outer ? "(" + text + ")" : text; }
+};
+
+const Tensor *oneElement(Value value)
+{
+    const Tensor *constant = value ? constantOf(*sourceOf(value).node) : nullptr;
+    return constant && constant->size() == 1 ? constant : nullptr;
+}
+
+Spelling spellTo(Value value, int depth);
+
+/// "x[0]" for the usual ways to pick one element.
+std::optional<Spelling> spellIndexing(const Node &node, int depth)
+{
+    const bool slices = node.op.isTensorFlow("StridedSlice") && node.attributeOr<int64_t>("shrink_axis_mask", 0) == 1;
+    const bool gathers = node.op.isOnnx("Gather") && node.attributeOr<int64_t>("axis", 0) == 0;
+    if (!(slices || gathers) || node.inputs.size() < 2 || !oneElement(node.inputs[1]))
+        return std::nullopt;
+    return Spelling{spellTo(node.inputs[0], depth).within(Atom) + "[" + elementText(*oneElement(node.inputs[1]), 0) + "]"};
+}
+
+Spelling spellCall(const Node &node, int depth)
+{
+    std::string name = printable(node.op.name());
+    if (name.starts_with("Reduce"))
+        name.erase(0, 6);
+    if (std::ranges::count_if(name, [](unsigned char c) { return std::isupper(c); }) == 1)
+        name[0] = static_cast<char>(std::tolower(static_cast<unsigned char>(name[0])));
+    // The axes of a reduction to a scalar say nothing.
+    const bool reducesAll = node.outputs[0].shape.rank() == 0
+        && (name == "sum" || name == "mean" || name == "max" || name == "min" || name == "all" || name == "any"
+            || name == "prod")
+        && (node.op.isTensorFlow() || node.op.name().starts_with("Reduce"));
+    std::string arguments;
+    for (size_t i = 0; i < (reducesAll ? 1 : node.inputs.size()); ++i)
+        arguments += (i > 0 ? ", " : "") + spellTo(node.inputs[i], depth).text;
+    return {name + "(" + arguments + ")"};
+}
+
+Spelling spellTo(Value given, int depth)
+{
+    if (!given)
+        return {"_"};
+    const Value value = sourceOf(given);
+    const Node &node = *value.node;
+    if (const Tensor *constant = constantOf(node); constant && constant->size() <= 3)
+        return {printable(summarize(*constant))};
+    const bool spellable = roleOf(node) == Role::Plain && node.regions.empty() && node.outputCount() == 1;
+    if (depth == 0 || !spellable || node.inputs.empty())
+        return {shortName(value)};
+    if (const std::optional<Spelling> indexing = spellIndexing(node, depth - 1))
+        return *indexing;
+
+    const auto *found = std::ranges::find(operators, node.op.name(), &Operator::op);
+    if (found == std::end(operators) || node.inputs.size() != (found->precedence == Prefix ? 1U : 2U))
+        return node.inputs.size() <= 3 ? spellCall(node, depth - 1) : Spelling{shortName(value)};
+    const std::string symbol(found->symbol);
+    const Spelling left = spellTo(node.inputs[0], depth - 1);
+    if (found->precedence == Prefix)
+        return {symbol + left.within(Atom), symbol == "-" ? Prefix : And};
+    const int tighter = found->precedence + 1;
+    return {left.within(found->precedence == Comparison ? tighter : found->precedence) + " " + symbol + " "
+                + spellTo(node.inputs[1], depth - 1).within(tighter),
+            found->precedence};
+}
+
+} // namespace
+
+std::string shortName(Value value)
+{
+    return shortened(printable(unboundedName(sourceOf(value))), longestName);
+}
+
+std::string spell(Value value, size_t mostCharacters)
+{
+    for (int depth = deepestExpression; depth > 0; --depth) {
+        std::string text = spellTo(value, depth).text;
+        if (characterCount(text) <= mostCharacters)
+            return text;
+    }
+    return shortName(value);
+}
+
+std::string spellPredicate(const Node &node, size_t mostCharacters)
+{
+    const Role role = roleOf(node);
+    if (isConditional(role) && !node.inputs.empty())
+        return spell(node.inputs[0], mostCharacters);
+    if (role == Role::While && !node.regions.empty() && !node.regions[0]->results.empty())
+        return spell(node.regions[0]->results[0], mostCharacters);
+    return {};
+}
+
+} // namespace switchyard::diagram

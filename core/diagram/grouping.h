@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/diagram/hierarchy.h"
+
+namespace switchyard::diagram {
+
+/// What grouping needs to know of a box.
+struct BoxTraits {
+    /// With its name scopes, such as "encoder/layer_1/MatMul".
+    std::string_view name;
+    bool used = true;
+    /// It never goes into a group.
+    bool pinned = false;
+};
+
+/// Puts the children of a box that has too many into nested groups, which it appends to `boxes` and `traits`.
+///
+/// What no output needs goes into one group. The rest is grouped by name scope; then, while there are still too many,
+/// by repeated block, and by runs in the order of the program.
+void groupChildren(std::vector<Box> &boxes, int container, std::vector<BoxTraits> &traits);
+
+} // namespace switchyard::diagram

@@ -1,0 +1,280 @@
+#include "core/diagram/hierarchy.h"
+
+#include "core/diagram/grouping.h"
+#include "core/graph/walk.h"
+#include "core/passes/dataflow_scopes.h"
+
+#include <ranges>
+
+namespace switchyard::diagram {
+namespace {
+
+/// A picture of at most this many boxes has no groups.
+constexpr size_t mostWithoutGroups = 72;
+/// Inputs and outputs stay out of groups, unless there are more than this.
+constexpr size_t mostLooseEnds = 12;
+
+/// By node id, whether a result of `root` needs the node. Nothing inside a node counts as unused.
+std::vector<bool> findUsed(const Graph &graph, const Region &root)
+{
+    std::vector<bool> used(graph.idLimit());
+    std::vector<const Node *> pending;
+    const auto reach = [&](const Node *node) {
+        if (node && !used[node->id]) {
+            used[node->id] = true;
+            pending.push_back(node);
+        }
+    };
+    const auto reachResults = [&](const Region &region) {
+        for (const Value &result : region.results)
+            reach(result.node);
+        std::ranges::for_each(region.controlResults, reach);
+    };
+    reachResults(root);
+    while (!pending.empty()) {
+        const Node &node = *pending.back();
+        pending.pop_back();
+        for (const Value &input : node.inputs)
+            reach(input.node);
+        std::ranges::for_each(node.controlInputs, reach);
+        for (const Region *region : node.regions) {
+            reachResults(*region);
+            std::ranges::for_each(region->nodes, reach);
+        }
+    }
+    return used;
+}
+
+/// For each constant that can be a row wherever it is used, its first consumer.
+std::vector<const Node *> findRowHosts(const Graph &graph, const std::vector<Region *> &regions)
+{
+    std::vector<const Node *> hosts(graph.idLimit());
+    std::vector<const Node *> needCards;
+    for (const Region *region : regions) {
+        for (const Node *node : region->nodes) {
+            const Role role = roleOf(*node);
+            const bool hasRows = role != Role::Merge && (node->regions.empty() || isLoop(role));
+            for (const Value &input : node->inputs) {
+                if (!input || roleOf(*input.node) != Role::Constant)
+                    continue;
+                if (!hasRows && input.node->parent == region)
+                    needCards.push_back(input.node);
+                else if (!hosts[input.node->id])
+                    hosts[input.node->id] = node;
+            }
+            needCards.insert(needCards.end(), node->controlInputs.begin(), node->controlInputs.end());
+        }
+        for (const Value &result : region->results) {
+            if (result && result.node->parent == region)
+                needCards.push_back(result.node);
+        }
+    }
+    for (const Node *node : needCards)
+        hosts[node->id] = nullptr;
+    return hosts;
+}
+
+std::string_view commonScope(std::string_view a, std::string_view b)
+{
+    const size_t same = std::ranges::mismatch(a, b).in1 - a.begin();
+    return a.substr(0, a.substr(0, same).rfind('/') + 1);
+}
+
+class HierarchyBuilder {
+public:
+    HierarchyBuilder(const Graph &graph, const Region &root)
+        : m_graph(graph), m_root(root), m_regions(regionsWithin(root)), m_hosts(findRowHosts(graph, m_regions)),
+          m_used(findUsed(graph, root))
+    {
+        const auto isDataflow = [](const Node *node) { return isDataflowControl(roleOf(*node)); };
+        if (std::ranges::any_of(m_regions, [&](const Region *r) { return std::ranges::any_of(r->nodes, isDataflow); }))
+            m_scopes = findDataflowScopes(graph);
+        m_boxOfScope.assign(m_scopes.scopes.size(), noBox);
+        m_tree.boxOfNode.assign(graph.idLimit(), noBox);
+    }
+
+    Hierarchy build()
+    {
+        m_boxOfRegion[&m_root] = add({.kind = BoxKind::Root}, noBox, {});
+        for (const Region *region : m_regions)
+            addContents(*region);
+        const size_t ungrouped = m_tree.boxes.size();
+        if (ungrouped > mostWithoutGroups) {
+            describeScopes();
+            pinEnds();
+            for (size_t box = 0; box < ungrouped; ++box)
+                groupChildren(m_tree.boxes, static_cast<int>(box), m_traits);
+        }
+        placeRows();
+        summarize();
+        return std::move(m_tree);
+    }
+
+private:
+    int add(Box box, int parent, BoxTraits traits)
+    {
+        const int index = static_cast<int>(m_tree.boxes.size());
+        box.parent = parent;
+        m_tree.boxes.push_back(std::move(box));
+        m_traits.push_back(traits);
+        if (parent != noBox)
+            m_tree.boxes[parent].children.push_back(index);
+        return index;
+    }
+
+    void addContents(const Region &region)
+    {
+        const int container = m_boxOfRegion.at(&region);
+        for (const Node *parameter : region.parameters)
+            m_tree.boxOfNode[parameter->id] = add({.node = parameter->id}, container, {.pinned = true});
+        for (const Node *node : region.nodes) {
+            if (!m_hosts[node->id])
+                addNode(*node, boxAround(*node, container));
+        }
+    }
+
+    void addNode(const Node &node, int parent)
+    {
+        const Role role = roleOf(node);
+        Box box{.node = node.id, .nodes = 1, .loops = isLoop(role), .conds = isConditional(role)};
+        if (!node.regions.empty()) {
+            box.kind = BoxKind::Owner;
+            box.key = "node " + std::to_string(node.id);
+        }
+        const int index = add(std::move(box), parent, {.name = node.name, .used = m_used[node.id]});
+        m_tree.boxOfNode[node.id] = index;
+        for (int i = 0; i < std::ssize(node.regions); ++i) {
+            const Region &region = *node.regions[i];
+            m_boxOfRegion[&region] = isInline(region)
+                ? index
+                : add({.kind = BoxKind::Region, .node = node.id, .regionIndex = i, .color = colorOf(region.kind),
+                       .key = "region " + std::to_string(node.id) + " " + std::to_string(i)},
+                      index, {.pinned = true});
+        }
+    }
+
+    /// The box of the node's dataflow scope. It is made when first needed, so none is empty.
+    int boxAround(const Node &node, int regionBox)
+    {
+        std::vector<int> missing;
+        int scope = node.id < m_scopes.scopeOfNode.size() ? m_scopes.scopeOfNode[node.id] : DataflowScopes::none;
+        for (; scope != DataflowScopes::none && m_boxOfScope[scope] == noBox; scope = m_scopes.scopes[scope].parent)
+            missing.push_back(scope);
+        int box = scope == DataflowScopes::none ? regionBox : m_boxOfScope[scope];
+        for (const int inner : missing | std::views::reverse) {
+            const DataflowScope &found = m_scopes.scopes[inner];
+            Box made = scopeBox(found);
+            made.node = node.id;
+            made.key = "scope " + std::to_string(inner);
+            box = m_boxOfScope[inner] = add(std::move(made), box, {.name = found.name});
+        }
+        return box;
+    }
+
+    static Box scopeBox(const DataflowScope &scope)
+    {
+        switch (scope.kind) {
+        case DataflowScope::Kind::Frame:
+            return {.kind = BoxKind::Frame, .title = scope.name, .color = Color::Loop, .loops = 1};
+        case DataflowScope::Kind::Then:
+            return {.kind = BoxKind::Side, .title = "then", .color = Color::Then, .conds = 1};
+        case DataflowScope::Kind::Else:
+            return {.kind = BoxKind::Side, .title = "else", .color = Color::Else};
+        default:
+            return {.kind = BoxKind::Side, .title = "case " + std::to_string(scope.caseIndex), .color = Color::Case,
+                    .conds = scope.caseIndex == 0};
+        }
+    }
+
+    /// A side is grouped under the name scope that its nodes share, so that it stays with its Switches and Merges.
+    void describeScopes()
+    {
+        for (size_t index = m_tree.boxes.size(); index-- > 0;) {
+            const Box &box = m_tree.boxes[index];
+            if (box.kind != BoxKind::Frame && box.kind != BoxKind::Side)
+                continue;
+            BoxTraits &traits = m_traits[index];
+            traits.used = std::ranges::any_of(box.children, [&](int child) { return m_traits[child].used; });
+            if (box.kind == BoxKind::Frame)
+                continue;
+            traits.name = m_traits[box.children[0]].name;
+            for (const int child : box.children)
+                traits.name = commonScope(traits.name, m_traits[child].name);
+        }
+    }
+
+    void pinEnds()
+    {
+        const auto pin = [&](const std::vector<const Node *> &nodes) {
+            for (const Node *node : nodes) {
+                if (nodes.size() <= mostLooseEnds && m_tree.boxOfNode[node->id] != noBox)
+                    m_traits[m_tree.boxOfNode[node->id]].pinned = true;
+            }
+        };
+        std::vector<const Node *> inputs;
+        for (const GraphInput &input : m_graph.inputs) {
+            if (input.node && m_used[input.node->id])
+                inputs.push_back(input.node);
+        }
+        pin(inputs);
+        std::vector<const Node *> outputs;
+        for (const Value &result : m_root.results) {
+            if (result && roleOf(*result.node) == Role::Identity)
+                outputs.push_back(result.node);
+        }
+        pin(outputs);
+    }
+
+    void placeRows()
+    {
+        for (NodeId id = 0; id < m_hosts.size(); ++id) {
+            if (!m_hosts[id])
+                continue;
+            m_tree.boxOfNode[id] = m_tree.boxOfNode[m_hosts[id]->id];
+            ++m_tree.boxes[m_tree.boxOfNode[id]].nodes;
+        }
+    }
+
+    void summarize()
+    {
+        std::vector<int> pending = {0};
+        while (!pending.empty()) {
+            m_tree.preorder.push_back(pending.back());
+            const std::vector<int> &children = m_tree.boxes[pending.back()].children;
+            pending.pop_back();
+            pending.insert(pending.end(), children.rbegin(), children.rend());
+        }
+        for (const int index : m_tree.preorder | std::views::drop(1) | std::views::reverse) {
+            const Box &box = m_tree.boxes[index];
+            Box &parent = m_tree.boxes[box.parent];
+            parent.nodes += box.nodes;
+            parent.loops += box.loops;
+            parent.conds += box.conds;
+        }
+    }
+
+    const Graph &m_graph;
+    const Region &m_root;
+    const std::vector<Region *> m_regions;
+    const std::vector<const Node *> m_hosts;
+    const std::vector<bool> m_used;
+    DataflowScopes m_scopes;
+    std::vector<int> m_boxOfScope;
+    std::unordered_map<const Region *, int> m_boxOfRegion;
+    std::vector<BoxTraits> m_traits;
+    Hierarchy m_tree;
+};
+
+} // namespace
+
+bool isInline(const Region &region)
+{
+    return region.kind == RegionKind::Body || region.kind == RegionKind::Call;
+}
+
+Hierarchy buildHierarchy(const Graph &graph, const Region &root)
+{
+    return HierarchyBuilder(graph, root).build();
+}
+
+} // namespace switchyard::diagram

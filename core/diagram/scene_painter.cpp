@@ -1,0 +1,199 @@
+#include "core/diagram/scene_painter.h"
+
+#include "core/diagram/captions.h"
+#include "core/diagram/text_metrics.h"
+#include "core/support/text.h"
+
+#include <ranges>
+
+namespace switchyard::diagram {
+namespace {
+
+constexpr double bundleWidth = 2;
+
+ElementKind kindOf(const Box &box)
+{
+    switch (box.kind) {
+    case BoxKind::Region:
+        return ElementKind::Region;
+    case BoxKind::Frame:
+    case BoxKind::Side:
+        return ElementKind::Scope;
+    case BoxKind::Group:
+    case BoxKind::Unused:
+        return ElementKind::Group;
+    default:
+        return ElementKind::Node;
+    }
+}
+
+/// A curve that is vertical at each of the points.
+std::vector<Point> curveThrough(const std::vector<Point> &points)
+{
+    std::vector<Point> curve = {points.front()};
+    for (size_t i = 1; i < points.size(); ++i) {
+        const Point from = points[i - 1];
+        const Point to = points[i];
+        const double reach = (to.y - from.y) * (from.x == to.x ? 0.3 : 0.72);
+        curve.insert(curve.end(), {{from.x, from.y + reach}, {to.x, to.y - reach}, to});
+    }
+    return curve;
+}
+
+class ScenePainter {
+public:
+    ScenePainter(const Graph &graph, const Hierarchy &tree, const Scene &scene, const Arrangement &arrangement,
+                 const ViewState &view)
+        : m_graph(graph), m_tree(tree), m_scene(scene), m_arrangement(arrangement), m_view(view),
+          m_elementOfItem(scene.items.size(), noElement), m_rects(arrangement.rects)
+    {
+    }
+
+    DisplayList paintAll()
+    {
+        m_list.size = {m_rects[0].width, m_rects[0].height};
+        m_list.elementOfNode.assign(m_graph.idLimit(), noElement);
+        // An item is met twice: to paint it, and after its children to paint the wires between them.
+        std::vector<std::pair<int, bool>> pending = {{0, false}};
+        while (!pending.empty()) {
+            const auto [index, childrenDone] = pending.back();
+            pending.pop_back();
+            if (childrenDone) {
+                for (const Wire &wire : m_arrangement.wires[index])
+                    addWire(wire, index);
+                continue;
+            }
+            if (index > 0)
+                addItem(index);
+            pending.emplace_back(index, true);
+            for (const int child : m_scene.items[index].children | std::views::reverse)
+                pending.emplace_back(child, false);
+        }
+        for (NodeId id = 0; id < m_list.elementOfNode.size(); ++id) {
+            if (m_list.elementOfNode[id] == noElement && m_tree.boxOfNode[id] != noBox)
+                m_list.elementOfNode[id] = m_elementOfItem[m_scene.itemOfBox[m_tree.boxOfNode[id]]];
+        }
+        return std::move(m_list);
+    }
+
+private:
+    int nextElement() const { return static_cast<int>(m_list.elements.size()); }
+
+    void addItem(int index)
+    {
+        const Item &item = m_scene.items[index];
+        const Rect rect = m_rects[index] = m_rects[index].movedBy(m_rects[item.parent].topLeft());
+        Element element{.kind = ElementKind::Port, .parent = m_elementOfItem[item.parent], .bounds = rect,
+                        .primitives = paint(item.face, rect), .noteAnchor = noteAnchorOf(item.face, rect),
+                        .open = item.open, .faded = item.faded};
+        if (item.value)
+            describe(item.value, element);
+        if (item.box != noBox) {
+            const Box &box = m_tree.boxes[item.box];
+            element.kind = kindOf(box);
+            if (element.kind == ElementKind::Node || element.kind == ElementKind::Region)
+                element.node = box.node;
+            element.regionIndex = box.regionIndex;
+            element.key = box.key;
+            if (!item.value)
+                element.tooltip = tooltipOf(m_graph, box);
+        }
+        m_elementOfItem[index] = nextElement();
+        m_list.elements.push_back(std::move(element));
+        addRows(index);
+    }
+
+    static void describe(Value value, Element &element)
+    {
+        element.node = value.node->id;
+        element.output = value.index;
+        element.tooltip = value.index < 0 ? "after " + printable(value.node->name) : tooltipOf(value);
+    }
+
+    void addRows(int index)
+    {
+        const Item &item = m_scene.items[index];
+        for (size_t row = 0; row < item.face.rows.size(); ++row) {
+            const Node *constant = item.face.rows[row].constant;
+            if (!constant)
+                continue;
+            const Rect bounds = rowBounds(item.face, m_rects[index], row);
+            Element element{.kind = ElementKind::Row, .parent = m_elementOfItem[index], .bounds = bounds,
+                            .primitives = {paintRow(item.face, m_rects[index], row)},
+                            .noteAnchor = {m_rects[index].right() + 6, bounds.center().y}, .faded = item.faded};
+            describe(constant->output(), element);
+            if (!m_tree.hasOwnBox(*constant) && m_list.elementOfNode[constant->id] == noElement)
+                m_list.elementOfNode[constant->id] = nextElement();
+            m_list.elements.push_back(std::move(element));
+        }
+    }
+
+    /// The wire's points in the picture, carried on to the borders that it reaches.
+    std::vector<Point> pointsOf(const Wire &wire, const Rect &container) const
+    {
+        std::vector<Point> points;
+        if (wire.upper == noItem)
+            points.push_back({container.x + wire.route.points.front().x, container.y});
+        for (const Point &point : wire.route.points)
+            points.push_back(point + container.topLeft());
+        if (wire.lower == noItem)
+            points.push_back({points.back().x, container.bottom()});
+        if (wire.reversed)
+            std::ranges::reverse(points);
+        return points;
+    }
+
+    void addWire(const Wire &wire, int container)
+    {
+        const Link &link = m_scene.links[wire.link];
+        const auto elementOf = [&](int item) { return item == noItem ? noElement : m_elementOfItem[item]; };
+        Element element{.kind = ElementKind::Edge, .parent = m_elementOfItem[container], .faded = wire.faded};
+        element.from = elementOf(wire.reversed ? wire.lower : wire.upper);
+        element.to = elementOf(wire.reversed ? wire.upper : wire.lower);
+        describe(link.value, element);
+        if (link.count > 1) {
+            element.output = -1;
+            element.tooltip = "Several values, among them " + element.tooltip;
+        }
+
+        std::vector<Point> points = pointsOf(wire, m_rects[container]);
+        element.bounds = {points[0].x, points[0].y, 0, 0};
+        for (const Point &point : points)
+            element.bounds = element.bounds.united({point.x - 3, point.y, 6, 0});
+        element.noteAnchor = points[0] + Point{6, wire.reversed ? -10.0 : 10.0};
+        const Color color = link.isControl() || link.count > 1 ? Color::Edge : edgeColor(link.value);
+        if (wire.reversed ? wire.startsHere : wire.endsHere) {
+            element.primitives.emplace_back(arrowhead(points.back(), !wire.reversed, color));
+            points.back().y += wire.reversed ? arrowLength - 1 : 1 - arrowLength;
+        }
+        element.primitives.emplace(element.primitives.begin(),
+                                   Curve{curveThrough(points), color, link.isControl(), link.count > 1 ? bundleWidth : lineWidth});
+        if (wire.route.labelX) {
+            const Point start{m_rects[container].x + *wire.route.labelX, points[0].y + 11.5};
+            element.primitives.emplace_back(TextRun{wire.label, start, edgeLabelFont, Anchor::Start,
+                                                    color == Color::Edge ? Color::MutedText : color});
+            element.bounds = element.bounds.united({start.x, start.y - 9, textWidth(wire.label, edgeLabelFont), 12});
+        }
+        m_list.elements.push_back(std::move(element));
+    }
+
+    const Graph &m_graph;
+    const Hierarchy &m_tree;
+    const Scene &m_scene;
+    const Arrangement &m_arrangement;
+    const ViewState &m_view;
+    std::vector<int> m_elementOfItem;
+    /// By item; in the picture, once it is painted.
+    std::vector<Rect> m_rects;
+    DisplayList m_list;
+};
+
+} // namespace
+
+DisplayList paintScene(const Graph &graph, const Hierarchy &tree, const Scene &scene, const Arrangement &arrangement,
+                       const ViewState &view)
+{
+    return ScenePainter(graph, tree, scene, arrangement, view).paintAll();
+}
+
+} // namespace switchyard::diagram
