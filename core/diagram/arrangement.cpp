@@ -76,8 +76,9 @@ public:
         for (int index = static_cast<int>(m_scene.items.size()) - 1; index >= 0; --index) {
             throwIfStopped(stop);
             const Item &item = m_scene.items[index];
-            const Size size = !item.open ? measure(item.face)
-                : item.face.style == FaceStyle::Panel ? arrangeSideBySide(index) : arrangeInside(index);
+            const Size size = !item.open                            ? measure(item.face)
+                              : item.face.style == FaceStyle::Panel ? arrangeSideBySide(index)
+                                                                    : arrangeInside(index);
             m_result.rects[index] = {0, 0, size.width, size.height};
         }
         return std::move(m_result);
@@ -105,8 +106,9 @@ private:
         for (const Link &link : m_scene.links) {
             const auto [from, to] = siblings.emplace_back(siblingsOf(link));
             if (from != to) {
-                arcs[parentOf(from)].push_back(closesLoop(link) ? Arc{m_slots[to], m_slots[from], 1}
-                                                                : Arc{m_slots[from], m_slots[to], 1 + !link.isControl()});
+                arcs[parentOf(from)].push_back(closesLoop(link)
+                                                   ? Arc{m_slots[to], m_slots[from], 1}
+                                                   : Arc{m_slots[from], m_slots[to], 1 + !link.isControl()});
             }
         }
         std::vector<std::vector<int>> places;
@@ -118,7 +120,10 @@ private:
             const Link &link = m_scene.links[index];
             const auto [from, to] = siblings[index];
             const std::vector<int> &order = places[parentOf(from)];
-            Wire wire{.link = index, .net = index, .reversed = order[m_slots[from]] > order[m_slots[to]], .faded = link.faded};
+            Wire wire{.link = index,
+                      .net = index,
+                      .reversed = order[m_slots[from]] > order[m_slots[to]],
+                      .faded = link.faded};
             // Bundles and control edges stay apart from data, but those of one item run together.
             const uint64_t what = link.isControl() ? ~uint64_t{0} : link.count > 1 ? ~uint64_t{1} : keyOf(link.value);
             if (!wire.reversed)
@@ -139,7 +144,8 @@ private:
     void cut(const Wire &wire, End upper, End lower)
     {
         const auto add = [&](int container, int above, int below, bool isLast) {
-            const auto [found, isNew] = m_wireIndex.try_emplace({container, wire.net, below}, m_result.wires[container].size());
+            const auto [found, isNew] =
+                m_wireIndex.try_emplace({container, wire.net, below}, m_result.wires[container].size());
             if (!isNew) {
                 m_result.wires[container][found->second].faded &= wire.faded;
                 return;
@@ -176,11 +182,15 @@ private:
         const Item &item = m_scene.items[container];
         LayoutProblem problem{.firstEntry = titleEnd(item.face) - padding + 10};
         for (const int child : item.children)
-            problem.boxes.push_back({{m_result.rects[child].width, m_result.rects[child].height}, m_scene.items[child].pull});
+            problem.boxes.push_back(
+                {{m_result.rects[child].width, m_result.rects[child].height}, m_scene.items[child].pull});
         for (Wire &wire : m_result.wires[container]) {
             const Link &link = m_scene.links[wire.link];
             wire.label = labelOf(wire);
-            LayoutEdge edge{.net = wire.net, .weight = closesLoop(link) ? 0 : link.isControl() || wire.faded ? 1 : 2,
+            LayoutEdge edge{.net = wire.net,
+                            .weight = closesLoop(link)                 ? 0
+                                      : link.isControl() || wire.faded ? 1
+                                                                       : 2,
                             .labelWidth = textWidth(wire.label, edgeLabelFont)};
             if (wire.upper != noItem) {
                 edge.from = m_slots[wire.upper];

@@ -106,7 +106,8 @@ Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node)
     else if (op.role == Role::Variable)
         face.rows.push_back({nameTail(node.name, longestValue)});
     else if ((op.role == Role::Identity || op.role == Role::NoOp) && !leaf.starts_with(face.title) && !leaf.empty())
-        face.rows.push_back({nameTail(leaf == "read" ? node.name.substr(0, node.name.rfind('/')) : leaf, longestValue)});
+        face.rows.push_back(
+            {nameTail(leaf == "read" ? node.name.substr(0, node.name.rfind('/')) : leaf, longestValue)});
     else if (node.op.name() == "Cast" && node.outputCount() == 1)
         face.rows.push_back({"to " + dtypeName(node.outputs[0].dtype)});
     addConstantRows(tree, node, face);
@@ -155,7 +156,9 @@ Face ownerFace(const Node &node, const Box &box, bool open)
 
 Face regionFace(const Region &region, const Box &box, bool open)
 {
-    Face face{.style = FaceStyle::Outlined, .color = box.color, .title = nameTail(region.label(), longestTitle),
+    Face face{.style = FaceStyle::Outlined,
+              .color = box.color,
+              .title = nameTail(region.label(), longestTitle),
               .hasNote = true};
     if (open)
         return face;
@@ -189,7 +192,7 @@ Face scopeFace(const Box &box, bool open)
 bool isBranchSwitch(const Node &node)
 {
     return roleOf(node) == Role::Switch && node.inputs.size() == 2 && node.inputs[1]
-        && roleOf(*node.inputs[1].node) != Role::LoopCond;
+           && roleOf(*node.inputs[1].node) != Role::LoopCond;
 }
 
 } // namespace
@@ -197,7 +200,7 @@ bool isBranchSwitch(const Node &node)
 bool isDrawnAsRow(const Hierarchy &tree, Value value, const Node &consumer)
 {
     return value && roleOf(*value.node) == Role::Constant
-        && (!tree.hasOwnBox(*value.node) || value.node->parent != consumer.parent);
+           && (!tree.hasOwnBox(*value.node) || value.node->parent != consumer.parent);
 }
 
 Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open)
@@ -207,9 +210,9 @@ Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open
     const Node &node = *graph.find(box.node);
     if (box.kind == BoxKind::Node)
         return nodeFace(graph, tree, node);
-    Face face = box.kind == BoxKind::Owner ? ownerFace(node, box, open)
-        : box.kind == BoxKind::Region      ? regionFace(*node.regions[box.regionIndex], box, open)
-                                           : scopeFace(box, open);
+    Face face = box.kind == BoxKind::Owner    ? ownerFace(node, box, open)
+                : box.kind == BoxKind::Region ? regionFace(*node.regions[box.regionIndex], box, open)
+                                              : scopeFace(box, open);
     if (!open) {
         face.style = face.style == FaceStyle::Condition ? face.style : FaceStyle::Stack;
         face.hasNote = false;

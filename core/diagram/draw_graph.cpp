@@ -110,7 +110,8 @@ private:
             for (const int child : shown) {
                 const Box &box = m_boxes[child];
                 const bool isPlain = box.loops + box.conds == 0 && box.kind != BoxKind::Side;
-                if (box.key.empty() || opensWithParent(box) || box.kind == BoxKind::Unused || (isPlain && isCondition(box)))
+                if (box.key.empty() || opensWithParent(box) || box.kind == BoxKind::Unused
+                    || (isPlain && isCondition(box)))
                     continue;
                 candidates.emplace(isPlain, level + 1, child);
             }

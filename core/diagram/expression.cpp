@@ -108,18 +108,30 @@ struct Operator {
 
 /// TensorFlow's names, then those that only ONNX has.
 constexpr Operator operators[] = {
-    {"LogicalOr", "or", Or},         {"LogicalAnd", "and", And},
-    {"Less", "<", Comparison},       {"LessEqual", "<=", Comparison},
-    {"Greater", ">", Comparison},    {"GreaterEqual", ">=", Comparison},
-    {"Equal", "==", Comparison},     {"NotEqual", "!=", Comparison},
-    {"Add", "+", Sum},               {"AddV2", "+", Sum},
-    {"Sub", "-", Sum},               {"Mul", "*", Product},
-    {"RealDiv", "/", Product},       {"Div", "/", Product},
-    {"FloorDiv", "//", Product},     {"FloorMod", "%", Product},
-    {"Mod", "%", Product},           {"LogicalNot", "not ", Prefix},
-    {"Neg", "-", Prefix},            {"Or", "or", Or},
-    {"And", "and", And},             {"LessOrEqual", "<=", Comparison},
-    {"GreaterOrEqual", ">=", Comparison}, {"Not", "not ", Prefix},
+    {"LogicalOr", "or", Or},
+    {"LogicalAnd", "and", And},
+    {"Less", "<", Comparison},
+    {"LessEqual", "<=", Comparison},
+    {"Greater", ">", Comparison},
+    {"GreaterEqual", ">=", Comparison},
+    {"Equal", "==", Comparison},
+    {"NotEqual", "!=", Comparison},
+    {"Add", "+", Sum},
+    {"AddV2", "+", Sum},
+    {"Sub", "-", Sum},
+    {"Mul", "*", Product},
+    {"RealDiv", "/", Product},
+    {"Div", "/", Product},
+    {"FloorDiv", "//", Product},
+    {"FloorMod", "%", Product},
+    {"Mod", "%", Product},
+    {"LogicalNot", "not ", Prefix},
+    {"Neg", "-", Prefix},
+    {"Or", "or", Or},
+    {"And", "and", And},
+    {"LessOrEqual", "<=", Comparison},
+    {"GreaterOrEqual", ">=", Comparison},
+    {"Not", "not ", Prefix},
 };
 
 struct Spelling {
@@ -144,7 +156,8 @@ std::optional<Spelling> spellIndexing(const Node &node, int depth)
     const bool gathers = node.op.isOnnx("Gather") && node.attributeOr<int64_t>("axis", 0) == 0;
     if (!(slices || gathers) || node.inputs.size() < 2 || !oneElement(node.inputs[1]))
         return std::nullopt;
-    return Spelling{spellTo(node.inputs[0], depth).within(Atom) + "[" + elementText(*oneElement(node.inputs[1]), 0) + "]"};
+    return Spelling{spellTo(node.inputs[0], depth).within(Atom) + "[" + elementText(*oneElement(node.inputs[1]), 0)
+                    + "]"};
 }
 
 Spelling spellCall(const Node &node, int depth)
@@ -156,9 +169,9 @@ Spelling spellCall(const Node &node, int depth)
         name[0] = static_cast<char>(std::tolower(static_cast<unsigned char>(name[0])));
     // The axes of a reduction to a scalar say nothing.
     const bool reducesAll = node.outputs[0].shape.rank() == 0
-        && (name == "sum" || name == "mean" || name == "max" || name == "min" || name == "all" || name == "any"
-            || name == "prod")
-        && (node.op.isTensorFlow() || node.op.name().starts_with("Reduce"));
+                            && (name == "sum" || name == "mean" || name == "max" || name == "min" || name == "all"
+                                || name == "any" || name == "prod")
+                            && (node.op.isTensorFlow() || node.op.name().starts_with("Reduce"));
     std::string arguments;
     for (size_t i = 0; i < (reducesAll ? 1 : node.inputs.size()); ++i)
         arguments += (i > 0 ? ", " : "") + spellTo(node.inputs[i], depth).text;

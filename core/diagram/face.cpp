@@ -102,8 +102,8 @@ public:
         case FaceStyle::Panel:
             paintCard(m_rect, boxRadius, openHeaderHeight);
             paintHeading(openHeaderHeight);
-            addText(m_face.expression, {m_rect.right() - inset, baseline(openHeaderHeight)}, expressionFont, Anchor::End,
-                    titleColor());
+            addText(m_face.expression, {m_rect.right() - inset, baseline(openHeaderHeight)}, expressionFont,
+                    Anchor::End, titleColor());
             break;
         case FaceStyle::Outlined:
         case FaceStyle::Tinted:
@@ -135,7 +135,9 @@ private:
 
     Paint outline() const
     {
-        return isDark() ? Paint{Color::Control} : isStrong(m_face.color) ? Paint{m_face.color, 0.55F} : Paint{Color::CardBorder};
+        return isDark()                 ? Paint{Color::Control}
+               : isStrong(m_face.color) ? Paint{m_face.color, 0.55F}
+                                        : Paint{Color::CardBorder};
     }
 
     void addBox(const RoundedBox &box) { m_primitives.emplace_back(box); }
@@ -150,7 +152,9 @@ private:
     {
         const Paint headerFill{m_face.color, isStrong(m_face.color) ? 0.13F : 1};
         addBox({.rect = rect, .radius = radius, .fill = {Color::Card}});
-        addBox({.rect = {rect.x, rect.y, rect.width, header}, .radius = radius, .fill = headerFill,
+        addBox({.rect = {rect.x, rect.y, rect.width, header},
+                .radius = radius,
+                .fill = headerFill,
                 .squareBottom = header < rect.height});
         addBox({.rect = rect, .radius = radius, .border = outline()});
     }
@@ -167,10 +171,12 @@ private:
     {
         const bool isTag = m_face.style == FaceStyle::Tag;
         const Font &font = isTag ? tagFont : pillFont;
-        addBox({.rect = m_rect, .radius = m_rect.height / 2, .fill = {isTag ? Color::Card : Color::Pill},
+        addBox({.rect = m_rect,
+                .radius = m_rect.height / 2,
+                .fill = {isTag ? Color::Card : Color::Pill},
                 .border = {Color::CardBorder}});
-        addText(m_face.title, {m_rect.center().x - pillRowWidth(m_face) / 2, baselineFor(m_rect.center().y, font)}, font,
-                Anchor::Middle, isTag ? Color::MutedText : Color::Text);
+        addText(m_face.title, {m_rect.center().x - pillRowWidth(m_face) / 2, baselineFor(m_rect.center().y, font)},
+                font, Anchor::Middle, isTag ? Color::MutedText : Color::Text);
     }
 
     void paintClosed()
@@ -179,8 +185,10 @@ private:
             addBox({.rect = m_rect, .radius = cardRadius, .fill = {Color::Card}, .border = outline(), .dashed = true});
         } else {
             const Rect front{m_rect.x, m_rect.y, m_rect.width, m_rect.height - sheetOffset};
-            addBox({.rect = {front.x + 4, front.bottom() - 8, front.width - 8, 8 + sheetOffset}, .radius = cardRadius,
-                    .fill = {Color::Card}, .border = outline()});
+            addBox({.rect = {front.x + 4, front.bottom() - 8, front.width - 8, 8 + sheetOffset},
+                    .radius = cardRadius,
+                    .fill = {Color::Card},
+                    .border = outline()});
             paintCard(front, cardRadius, headerHeight);
         }
         paintHeading(headerHeight);
@@ -193,7 +201,9 @@ private:
     {
         const bool outlined = m_face.style == FaceStyle::Outlined;
         const Paint edge{m_face.color, m_face.color == Color::Group ? 0.3F : 0.55F};
-        addBox({.rect = m_rect, .radius = boxRadius, .fill = {m_face.color, outlined ? 0.05F : 0.11F},
+        addBox({.rect = m_rect,
+                .radius = boxRadius,
+                .fill = {m_face.color, outlined ? 0.05F : 0.11F},
                 .border = outlined ? edge : Paint{}});
     }
 
@@ -236,7 +246,10 @@ TextRun paintRow(const Face &face, const Rect &rect, size_t row)
     const FaceRow &shown = face.rows[row];
     const Rect bounds = rowBounds(face, rect, row);
     const double left = face.style == FaceStyle::Pill ? bounds.x : rect.x + inset;
-    return {shown.text, {left, baselineFor(bounds.center().y, rowFont)}, fontOf(shown), Anchor::Start,
+    return {shown.text,
+            {left, baselineFor(bounds.center().y, rowFont)},
+            fontOf(shown),
+            Anchor::Start,
             shown.isExpression ? Color::Text : Color::MutedText};
 }
 

@@ -65,7 +65,8 @@ std::vector<double> askDot(const std::string &settings, const std::string &state
 {
     // Never destroyed: a worker may still be drawing when the program ends.
     static Dot &dot = *new Dot;
-    return dot.answer("digraph{splines=none;" + settings + "node[shape=box,fixedsize=true,label=\"\"];" + statements + "}",
+    return dot.answer("digraph{splines=none;" + settings + "node[shape=box,fixedsize=true,label=\"\"];" + statements
+                          + "}",
                       nodeCount, read);
 }
 

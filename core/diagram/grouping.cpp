@@ -79,11 +79,14 @@ private:
         // A name scope keeps its key from stage to stage. One in the unused part must not share it.
         const bool used = m_traits[members[0]].used;
         std::string key = stage == Stage::Runs
-            ? "run " + std::to_string(first) + " " + std::to_string(m_boxes[members.back()].node) + " "
-                + std::to_string(members.size())
-            : m_key + (used ? " names " : " unused ") + std::string(name);
-        m_boxes.push_back({.kind = BoxKind::Group, .children = std::move(members), .node = first,
-                           .title = std::move(title), .key = std::move(key)});
+                              ? "run " + std::to_string(first) + " " + std::to_string(m_boxes[members.back()].node)
+                                    + " " + std::to_string(members.size())
+                              : m_key + (used ? " names " : " unused ") + std::string(name);
+        m_boxes.push_back({.kind = BoxKind::Group,
+                           .children = std::move(members),
+                           .node = first,
+                           .title = std::move(title),
+                           .key = std::move(key)});
         m_traits.push_back({.name = name, .used = used});
         m_pending.push_back({index, stage == Stage::Names && !name.empty() ? name.size() + 1 : 0, stage});
         return index;

@@ -146,10 +146,13 @@ private:
         for (int i = 0; i < std::ssize(node.regions); ++i) {
             const Region &region = *node.regions[i];
             m_boxOfRegion[&region] = isInline(region)
-                ? index
-                : add({.kind = BoxKind::Region, .node = node.id, .regionIndex = i, .color = colorOf(region.kind),
-                       .key = "region " + std::to_string(node.id) + " " + std::to_string(i)},
-                      index, {.pinned = true});
+                                         ? index
+                                         : add({.kind = BoxKind::Region,
+                                                .node = node.id,
+                                                .regionIndex = i,
+                                                .color = colorOf(region.kind),
+                                                .key = "region " + std::to_string(node.id) + " " + std::to_string(i)},
+                                               index, {.pinned = true});
         }
     }
 
@@ -181,7 +184,9 @@ private:
         case DataflowScope::Kind::Else:
             return {.kind = BoxKind::Side, .title = "else", .color = Color::Else};
         default:
-            return {.kind = BoxKind::Side, .title = "case " + std::to_string(scope.caseIndex), .color = Color::Case,
+            return {.kind = BoxKind::Side,
+                    .title = "case " + std::to_string(scope.caseIndex),
+                    .color = Color::Case,
                     .conds = scope.caseIndex == 0};
         }
     }

@@ -205,9 +205,9 @@ private:
 
         // The effort is capped, since dot's grows faster than the graph.
         const bool large = m_vertices.size() > 400;
-        std::string text = fmt::format("nodesep={:.3f};nslimit={};mclimit={};node[width={:.3f}];",
-                                       vertexGap / pointsPerInch, large ? 2 : 20, large ? 0.3 : 1,
-                                       waypointWidth / pointsPerInch);
+        std::string text =
+            fmt::format("nodesep={:.3f};nslimit={};mclimit={};node[width={:.3f}];", vertexGap / pointsPerInch,
+                        large ? 2 : 20, large ? 0.3 : 1, waypointWidth / pointsPerInch);
         for (int box = 0; isBox(box); ++box)
             text += describeBox(box, ports[box], scale);
         for (const Rank &rank : m_ranks) {
@@ -304,7 +304,8 @@ private:
     {
         const auto wishOf = [&](const std::vector<int> &edges) {
             const auto add = [&](double sum, int edge) { return sum + m_paths[edge].xs[1]; };
-            return std::round(std::accumulate(edges.begin(), edges.end(), 0.0, add) / static_cast<double>(edges.size()));
+            return std::round(std::accumulate(edges.begin(), edges.end(), 0.0, add)
+                              / static_cast<double>(edges.size()));
         };
         std::ranges::stable_sort(nets, {}, wishOf);
         std::vector<double> places(nets.size());
@@ -319,7 +320,8 @@ private:
             for (const int edge : nets[i])
                 m_paths[edge].xs[0] = places[i];
             const double width = m_problem.edges[nets[i][0]].labelWidth;
-            const double limit = i + 1 < nets.size() ? places[i + 1] - 3 : centre + m_vertices[box].width / 2 + vertexGap;
+            const double limit =
+                i + 1 < nets.size() ? places[i + 1] - 3 : centre + m_vertices[box].width / 2 + vertexGap;
             std::optional<double> &labelX = m_paths[nets[i][0]].labelX;
             if (width > 0 && places[i] + labelInset + width <= limit)
                 labelX = places[i] + labelInset;
@@ -388,8 +390,8 @@ private:
     {
         const Rank &rank = m_ranks[m_vertices[vertex].rank];
         const Size size = isBox(vertex) ? sizeOf(vertex) : Size{};
-        return {m_vertices[vertex].x - size.width / 2, rank.top + std::floor((rank.height - size.height) / 2), size.width,
-                size.height};
+        return {m_vertices[vertex].x - size.width / 2, rank.top + std::floor((rank.height - size.height) / 2),
+                size.width, size.height};
     }
 
     Route routeOf(const Path &path) const

@@ -87,8 +87,8 @@ private:
         for (const int index : m_tree.preorder | std::views::drop(1) | std::views::reverse) {
             const Box &box = m_tree.boxes[index];
             faded[index] = box.children.empty() || box.kind == BoxKind::Owner
-                ? isFaded(box.node)
-                : std::ranges::all_of(box.children, [&](int child) { return faded[child]; });
+                               ? isFaded(box.node)
+                               : std::ranges::all_of(box.children, [&](int child) { return faded[child]; });
         }
         return faded;
     }
@@ -105,8 +105,11 @@ private:
                 continue;
             }
             const Node *node = index == 0 ? nullptr : m_graph.find(box.node);
-            Item added{.face = faceOf(m_graph, m_tree, box, open[index]), .box = index,
-                       .region = node ? node->parent : &m_root, .open = open[index], .faded = faded[index]};
+            Item added{.face = faceOf(m_graph, m_tree, box, open[index]),
+                       .box = index,
+                       .region = node ? node->parent : &m_root,
+                       .open = open[index],
+                       .faded = faded[index]};
             if (box.kind == BoxKind::Node && added.face.style == FaceStyle::Pill)
                 added.value = node->output();
             if (box.kind == BoxKind::Region || (box.kind == BoxKind::Node && node->isParameter()))
@@ -173,7 +176,9 @@ private:
         const int owner = itemOf(*region.owner);
         if (!item(owner).open)
             return owner;
-        const auto isIt = [&](int child) { return item(child).box != noBox && boxOf(child).regionIndex == region.index(); };
+        const auto isIt = [&](int child) {
+            return item(child).box != noBox && boxOf(child).regionIndex == region.index();
+        };
         return *std::ranges::find_if(item(owner).children, isIt);
     }
 
@@ -248,7 +253,9 @@ private:
         std::map<uint64_t, int> userCounts;
         for (const Use &found : uses)
             ++userCounts[keyOf(found.value)];
-        const auto isPrivate = [&](const Use &found) { return userCounts[keyOf(found.value)] == 1 && isClosed(found.item); };
+        const auto isPrivate = [&](const Use &found) {
+            return userCounts[keyOf(found.value)] == 1 && isClosed(found.item);
+        };
         std::map<int, size_t> privateCounts;
         for (const Use &found : uses)
             privateCounts[found.item] += isPrivate(found);
@@ -259,10 +266,12 @@ private:
         for (const Use &found : uses) {
             const size_t sharing = isPrivate(found) ? privateCounts[found.item] : 1;
             const bool shared = sharing > mostParallel;
-            const auto [pill, isNew] = pills.try_emplace(shared ? std::pair(uint64_t{0}, found.item) : std::pair(keyOf(found.value), noItem));
+            const auto [pill, isNew] =
+                pills.try_emplace(shared ? std::pair(uint64_t{0}, found.item) : std::pair(keyOf(found.value), noItem));
             if (isNew) {
-                pill->second = shared ? addPort(pillFace(counted(static_cast<int64_t>(sharing), "value")), {}, container, region)
-                                      : addPort(captureFace(found.value), found.value, container, region);
+                pill->second =
+                    shared ? addPort(pillFace(counted(static_cast<int64_t>(sharing), "value")), {}, container, region)
+                           : addPort(captureFace(found.value), found.value, container, region);
                 m_capturePills.insert(pill->second);
             }
             link(pill->second, found.item, found.value);
@@ -302,7 +311,10 @@ private:
 
     int addTag(Link link, int beside)
     {
-        Face face{.style = FaceStyle::Tag, .title = link.value.node->outputs.empty() ? pillFace(link.value.node->name).title : shortName({link.value.node, std::max(link.value.index, 0)})};
+        Face face{.style = FaceStyle::Tag,
+                  .title = link.value.node->outputs.empty()
+                               ? pillFace(link.value.node->name).title
+                               : shortName({link.value.node, std::max(link.value.index, 0)})};
         const int tag = addPort(std::move(face), link.value, item(beside).parent, *item(beside).region);
         item(tag).faded = link.faded;
         return tag;
@@ -328,7 +340,8 @@ private:
                 Link &found = m_scene.links[index];
                 if (m_capturePills.contains(found.to))
                     found.from = noItem;
-                else if (item(found.to).region == item(found.from).region && found.to > 0 && !isAround(found.to, found.from))
+                else if (item(found.to).region == item(found.from).region && found.to > 0
+                         && !isAround(found.to, found.from))
                     found.from = addTag(found, found.to);
             }
         }

@@ -83,9 +83,13 @@ private:
     {
         const Item &item = m_scene.items[index];
         const Rect rect = m_rects[index] = m_rects[index].movedBy(m_rects[item.parent].topLeft());
-        Element element{.kind = ElementKind::Port, .parent = m_elementOfItem[item.parent], .bounds = rect,
-                        .primitives = paint(item.face, rect), .noteAnchor = noteAnchorOf(item.face, rect),
-                        .open = item.open, .faded = item.faded};
+        Element element{.kind = ElementKind::Port,
+                        .parent = m_elementOfItem[item.parent],
+                        .bounds = rect,
+                        .primitives = paint(item.face, rect),
+                        .noteAnchor = noteAnchorOf(item.face, rect),
+                        .open = item.open,
+                        .faded = item.faded};
         if (item.value)
             describe(item.value, element);
         if (item.box != noBox) {
@@ -118,9 +122,12 @@ private:
             if (!constant)
                 continue;
             const Rect bounds = rowBounds(item.face, m_rects[index], row);
-            Element element{.kind = ElementKind::Row, .parent = m_elementOfItem[index], .bounds = bounds,
+            Element element{.kind = ElementKind::Row,
+                            .parent = m_elementOfItem[index],
+                            .bounds = bounds,
                             .primitives = {paintRow(item.face, m_rects[index], row)},
-                            .noteAnchor = {m_rects[index].right() + 6, bounds.center().y}, .faded = item.faded};
+                            .noteAnchor = {m_rects[index].right() + 6, bounds.center().y},
+                            .faded = item.faded};
             describe(constant->output(), element);
             if (!m_tree.hasOwnBox(*constant) && m_list.elementOfNode[constant->id] == noElement)
                 m_list.elementOfNode[constant->id] = nextElement();
@@ -166,8 +173,8 @@ private:
             element.primitives.emplace_back(arrowhead(points.back(), !wire.reversed, color));
             points.back().y += wire.reversed ? arrowLength - 1 : 1 - arrowLength;
         }
-        element.primitives.emplace(element.primitives.begin(),
-                                   Curve{curveThrough(points), color, link.isControl(), link.count > 1 ? bundleWidth : lineWidth});
+        element.primitives.emplace(element.primitives.begin(), Curve{curveThrough(points), color, link.isControl(),
+                                                                     link.count > 1 ? bundleWidth : lineWidth});
         if (wire.route.labelX) {
             const Point start{m_rects[container].x + *wire.route.labelX, points[0].y + 11.5};
             element.primitives.emplace_back(TextRun{wire.label, start, edgeLabelFont, Anchor::Start,

@@ -177,8 +177,11 @@ std::string toSvg(std::span<const Pane> panes, Theme theme)
         if (headed) {
             const double baseline = baselineFor(top / 2, titleFont);
             svg.write(TextRun{printable(pane.title), {left + headingInset, baseline}, titleFont});
-            svg.write(TextRun{printable(pane.subtitle), {left + subtitleStart(pane), baseline}, subtitleFont,
-                              Anchor::Start, Color::MutedText});
+            svg.write(TextRun{printable(pane.subtitle),
+                              {left + subtitleStart(pane), baseline},
+                              subtitleFont,
+                              Anchor::Start,
+                              Color::MutedText});
         }
         svg.write(*pane.picture, {left + std::floor((widthOf(pane) - pane.picture->size.width) / 2), top});
         left += widthOf(pane);

@@ -21,4 +21,8 @@ StagePicture drawStage(const std::shared_ptr<const Conversion> &conversion, Stag
 /// An SVG document of the pictures side by side, each under its title.
 std::string toSvg(std::span<const StagePicture> pictures, diagram::Theme theme);
 
+/// The region that a user names: by its whole regionPath(), as "cond:then" if only one is called so, or by the name
+/// of its loop or call. Throws Error, with a suggestion.
+diagram::RegionId findRegion(const Graph &graph, std::string_view path);
+
 } // namespace switchyard
