@@ -12,7 +12,13 @@ struct ReadOptions {
     std::string signature;
     /// Files that each hold an OpList, for ops that are not TensorFlow's own.
     std::vector<std::filesystem::path> opDefinitions;
+    /// The most nodes that copying a function for each of its calls may add.
+    int64_t maxNodes = 2'000'000;
 };
+
+/// Set to true on a Placeholder whose empty shape means "unknown" only because its graph is old or has no version.
+/// It is usually a scalar.
+inline constexpr std::string_view legacyScalarAttribute = "_switchyard_legacy_scalar";
 
 /// A model as its file has it, nothing pruned.
 ///

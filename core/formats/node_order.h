@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace switchyard {
+
+/// What each of a file's nodes waits for. Nodes are numbered as they come in the file.
+class Dependencies {
+public:
+    /// Begins the list of the next node.
+    void addNode() { m_starts.push_back(m_sources.size()); }
+    void addSource(int source) { m_sources.push_back(source); }
+
+    /// Each node after its sources, and otherwise in the file's order. On a cycle, returns its nodes in `cycle`.
+    std::vector<int> sorted(std::vector<int> &cycle) const;
+
+private:
+    std::span<const int> sourcesOf(int node) const;
+
+    std::vector<size_t> m_starts;
+    std::vector<int> m_sources;
+};
+
+} // namespace switchyard

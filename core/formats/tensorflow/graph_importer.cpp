@@ -1,0 +1,567 @@
+#include "core/formats/tensorflow/graph_importer.h"
+
+#include "core/formats/node_order.h"
+#include "core/formats/readers.h"
+#include "core/formats/tensorflow/file_details.h"
+#include "core/formats/tensorflow/function_library.h"
+#include "core/formats/tensorflow/node_checks.h"
+#include "core/formats/tensorflow/tensor_name.h"
+#include "core/graph/walk.h"
+#include "core/ops/node_factory.h"
+#include "core/ops/op.h"
+#include "core/ops/signatures.h"
+#include "core/support/cancel.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <utility>
+
+// A node's outputs follow from its functions' signatures, so a region is read without looking inside the regions
+// that its nodes own. Those wait in a queue, and nothing recurses on the nesting.
+
+namespace switchyard {
+namespace {
+
+using Function = FunctionLibrary::Function;
+
+/// A region that waits for its nodes.
+struct Instance {
+    Region *region = nullptr;
+    const Function *function = nullptr; ///< Null for the root.
+    Bindings bindings;
+    Values arguments;
+};
+
+/// What the regions of one file share.
+struct Import {
+    ModelFile &model;
+    const tf::GraphDef &graphDef;
+    TextPlace top;
+    FunctionLibrary library;
+    AttributeDecoder decoder;
+    TensorFlowDetails &details;
+    std::deque<Instance> queue;
+    std::set<std::string> unknownOps;
+    /// Each call and conditional, with the arguments that the file gives to its functions.
+    std::vector<std::pair<Node *, Values>> calls;
+};
+
+/// Attributes that can be stale, or that are ours to set.
+bool isDropped(std::string_view attribute)
+{
+    return attribute == "_class" || attribute == "_output_shapes" || attribute.starts_with("_switchyard");
+}
+
+bool isStructured(Role role)
+{
+    return role >= Role::If;
+}
+
+class RegionImporter {
+public:
+    RegionImporter(Import &import, const Instance &instance)
+        : m_import(import), m_graph(import.model.graph), m_instance(instance), m_region(*instance.region),
+          m_function(instance.function ? instance.function->definition : nullptr),
+          m_defs(m_function ? m_function->node_def() : import.graphDef.node())
+    {
+    }
+
+    void run(const std::stop_token &stop)
+    {
+        try {
+            bindArguments();
+            makeNodes();
+            for (const int index : sortedNodes()) {
+                throwIfStopped(stop);
+                focus(index);
+                importNode(m_defs[index], *m_nodes[index]);
+                m_region.append(*m_nodes[index]);
+            }
+            focus(-1);
+            if (m_function)
+                importResults();
+        } catch (const Error &error) {
+            throw Error(located(error.diagnostic()));
+        }
+    }
+
+private:
+    void focus(int node, int input = -1)
+    {
+        m_node = node;
+        m_input = input;
+    }
+
+    Diagnostic located(Diagnostic diagnostic) const
+    {
+        TextPlace place = m_import.top;
+        if (m_function) {
+            place = place.field(tf::GraphDef::kLibraryFieldNumber)
+                        .field(tf::FunctionDefLibrary::kFunctionFieldNumber, m_instance.function->index);
+            diagnostic.cause = fmt::format("In the function '{}': {}", m_region.sourceName, diagnostic.cause);
+        }
+        if (m_node >= 0) {
+            place = place.field(m_function ? +tf::FunctionDef::kNodeDefFieldNumber : +tf::GraphDef::kNodeFieldNumber,
+                                m_node);
+            diagnostic.node = m_defs[m_node].name();
+        }
+        return (m_input < 0 ? place : place.field(tf::NodeDef::kInputFieldNumber, m_input)).locate(diagnostic);
+    }
+
+    void bindArguments()
+    {
+        if (!m_function)
+            return;
+        auto next = m_instance.arguments.begin();
+        for (const tf::OpDef::ArgDef &argument : m_function->signature().input_arg()) {
+            const auto first = next;
+            next += std::ssize(m_instance.bindings.dtypesOf(argument));
+            if (!m_arguments.try_emplace(argument.name(), first, next).second)
+                throw Error(fmt::format("Two arguments are named '{}'.", argument.name()), "Rename one.");
+        }
+    }
+
+    void makeNodes()
+    {
+        m_indices.reserve(m_defs.size());
+        for (int index = 0; index < m_defs.size(); ++index) {
+            focus(index);
+            const tf::NodeDef &def = m_defs[index];
+            if (def.name().empty() || def.op().empty())
+                throw Error(fmt::format("Node {} has no {}.", index + 1, def.name().empty() ? "name" : "op"),
+                            "Give it one.");
+            if (!m_indices.try_emplace(def.name(), index).second)
+                throw Error("Another node has the same name.", "Rename one of them.");
+            Node &node = *m_nodes.emplace_back(&m_graph.makeNode(OpId::tensorFlow(def.op()), def.name()));
+            node.signature = m_import.library.signatureOf(def.op());
+            node.device = def.device();
+            node.origins = {node.id};
+            if (const Function *callee = m_import.library.find(def.op()))
+                setTensorFlowOp(node, callee->definition->signature().is_stateful() ? "StatefulPartitionedCall"
+                                                                                    : "PartitionedCall");
+            if (roleOf(node) == Role::NextIteration)
+                node.outputs.resize(1);
+        }
+    }
+
+    TensorName parseName(std::string_view text) const
+    {
+        TensorName name(text);
+        if (m_function)
+            name.splitArgument();
+        return name;
+    }
+
+    /// The node that a name speaks of, or -1 for one of the function's arguments.
+    int sourceOf(const TensorName &name) const
+    {
+        const auto found = m_indices.find(name.node);
+        const bool mustBeNode = found != m_indices.end() && (name.isControl || !name.argument.empty());
+        if (!mustBeNode && m_arguments.contains(name.node))
+            return -1;
+        if (found != m_indices.end())
+            return found->second;
+        std::vector<std::string> names;
+        for (const tf::NodeDef &def : m_defs)
+            names.push_back(def.name());
+        throw Error(fmt::format("It uses '{}', but there is no node of that name.", name.node),
+                    suggestion(name.node, names, "Add that node, or remove the input."));
+    }
+
+    std::vector<int> sortedNodes()
+    {
+        Dependencies dependencies;
+        for (int index = 0; index < m_defs.size(); ++index) {
+            dependencies.addNode();
+            for (int input = 0; input < m_defs[index].input_size(); ++input) {
+                focus(index, input);
+                const int source = sourceOf(parseName(m_defs[index].input(input)));
+                if (source >= 0
+                    && (roleOf(*m_nodes[source]) != Role::NextIteration || roleOf(*m_nodes[index]) != Role::Merge))
+                    dependencies.addSource(source);
+            }
+        }
+        std::vector<int> cycle;
+        std::vector<int> order = dependencies.sorted(cycle);
+        if (cycle.empty())
+            return order;
+        focus(cycle.front());
+        std::vector<std::string> names;
+        for (const int index : cycle)
+            names.push_back(m_defs[index].name());
+        throw Error(fmt::format("It depends on itself, in a cycle of {}.", quotedList(names)),
+                    "Only an edge from a NextIteration to a Merge may close a cycle.");
+    }
+
+    /// The first output and the number of outputs that an output argument holds.
+    std::pair<int, int> rangeOf(int source, std::string_view argument) const
+    {
+        const Node &node = *m_nodes[source];
+        std::vector<std::pair<std::string, int>> counts;
+        if (const Function *callee = m_import.library.find(m_defs[source].op())) {
+            const Bindings bindings(*callee->definition, m_defs[source].attr(), m_instance.bindings);
+            for (const tf::OpDef::ArgDef &output : callee->definition->signature().output_arg())
+                counts.emplace_back(output.name(), bindings.dtypesOf(output).size());
+        } else {
+            for (const ArgumentSignature &output : node.signature->outputs)
+                counts.emplace_back(output.name,
+                                    isStructured(roleOf(node)) ? node.outputCount() : tensorCount(node, output));
+        }
+        int first = 0;
+        std::vector<std::string> names;
+        for (const auto &[name, count] : counts) {
+            if (name == argument)
+                return {first, count};
+            first += count;
+            names.push_back(name);
+        }
+        throw Error(fmt::format("It uses the output '{}' of '{}', which has no such output.", argument, node.name),
+                    names.empty() ? "Remove the input." : fmt::format("Use {}.", quotedList(names)));
+    }
+
+    /// An op with no signature has the outputs that the file uses.
+    static Value unknownOutput(Node &node, const TensorName &name)
+    {
+        constexpr int mostOutputs = 1 << 12;
+        int index = name.index;
+        if (index >= mostOutputs)
+            throw Error(fmt::format("It uses output {} of '{}', which cannot be.", index, node.name),
+                        "Correct the input.");
+        if (!name.argument.empty()) {
+            auto spellings = node.attributeOr<std::vector<std::string>>(outputSpellingsAttribute, {});
+            for (int offset = 0; offset <= name.index; ++offset) {
+                const std::string spelling = fmt::format("{}:{}", name.argument, offset);
+                index = static_cast<int>(std::ranges::find(spellings, spelling) - spellings.begin());
+                if (index == std::ssize(spellings))
+                    spellings.push_back(spelling);
+            }
+            node.attributes.set(outputSpellingsAttribute, std::move(spellings));
+        }
+        node.outputs.resize(std::max(node.outputCount(), index + 1));
+        return node.output(index);
+    }
+
+    /// Appends one value, or a whole list if the name is that of a list.
+    template <class List>
+    void appendValues(const TensorName &name, List &values) const
+    {
+        const int source = sourceOf(name);
+        Node *node = source < 0 ? nullptr : m_nodes[source];
+        if (node && !node->signature) {
+            values.push_back(unknownOutput(*node, name));
+            return;
+        }
+        const std::span<const Value> argument = node ? std::span<const Value>() : m_arguments.at(name.node);
+        const auto [first, count] = !node                   ? std::pair(0, static_cast<int>(argument.size()))
+                                    : name.argument.empty() ? std::pair(0, node->outputCount())
+                                                            : rangeOf(source, name.argument);
+        const bool isWholeList = !name.hasIndex && (!node || !name.argument.empty());
+        if (!isWholeList && name.index >= count)
+            throw Error(fmt::format("It uses output {} of '{}', which has {}.", name.index, name.node,
+                                    counted(count, "output")),
+                        count == 0 ? fmt::format("Write a control input as ^{}.", name.node) : "Outputs count from 0.");
+        for (int i = name.index; i < (isWholeList ? count : name.index + 1); ++i)
+            values.push_back(node ? node->output(first + i) : argument[i]);
+    }
+
+    void importInputs(const tf::NodeDef &def, Node &node)
+    {
+        for (m_input = 0; m_input < def.input_size(); ++m_input) {
+            const TensorName name = parseName(def.input(m_input));
+            if (!name.isControl)
+                appendValues(name, node.inputs);
+            else if (const int source = sourceOf(name); source >= 0) // An argument is ready before the function starts.
+                node.controlInputs.push_back(m_nodes[source]);
+        }
+        m_input = -1;
+        if (node.controlInputs.size() > 1) {
+            std::set<const Node *> seen;
+            std::erase_if(node.controlInputs, [&seen](const Node *control) { return !seen.insert(control).second; });
+        }
+    }
+
+    void importNode(const tf::NodeDef &def, Node &node)
+    {
+        importInputs(def, node);
+        if (isStructured(roleOf(node))) {
+            importStructured(def, node);
+            return;
+        }
+        importAttributes(def, node);
+        if (!node.signature) {
+            importUnknown(def, node);
+            return;
+        }
+        completeNode(node);
+        if (m_import.top) {
+            for (const Diagnostic &warning : checkAttributes(node))
+                m_import.model.warnings.push_back(located(warning));
+        }
+        if (node.op.isTensorFlow("Placeholder") && m_import.details.producer <= lastLegacyScalarProducer
+            && node.attribute<Shape>("shape").rank() == 0) {
+            node.attributes.set("shape", Shape());
+            node.attributes.set(legacyScalarAttribute, true);
+        }
+    }
+
+    void importUnknown(const tf::NodeDef &def, Node &node)
+    {
+        constexpr size_t mostWarnings = 20;
+        const auto shapes = def.attr().find("_output_shapes");
+        node.outputs.resize(shapes == def.attr().end() ? 1 : shapes->second.list().shape_size());
+        if (m_import.unknownOps.size() < mostWarnings && m_import.unknownOps.insert(def.op()).second)
+            m_import.model.warnings.push_back(located(unknownOpWarning(node)));
+    }
+
+    void importAttributes(const tf::NodeDef &def, Node &node)
+    {
+        // Protobuf's maps have no fixed order.
+        SmallVector<std::pair<std::string_view, const tf::AttrValue *>, 8> attributes;
+        for (const auto &[name, value] : def.attr()) {
+            if (!isDropped(name))
+                attributes.emplace_back(name, &value);
+        }
+        std::ranges::sort(attributes);
+        for (const auto &[name, given] : attributes) {
+            const tf::AttrValue &value = m_instance.bindings.resolve(*given);
+            if (addFunctionRegions(node, name, value))
+                continue;
+            node.attributes.set(name, m_import.decoder.decode(value));
+            m_import.library.keepFunctions(value, m_import.decoder, m_import.details.functions);
+        }
+    }
+
+    /// Returns false unless the signature declares the attribute, and the library has all that it names.
+    bool addFunctionRegions(Node &node, std::string_view attribute, const tf::AttrValue &value)
+    {
+        const std::vector<const tf::NameAttrList *> uses = functionsIn(value);
+        if (uses.empty() || !node.signature || roleOf(node) != Role::Plain
+            || std::ranges::count(node.signature->attributes, attribute, &AttributeSignature::name) == 0
+            || !std::ranges::all_of(uses, [this](const auto *use) { return m_import.library.find(use->name()); }))
+            return false;
+        for (const tf::NameAttrList *use : uses) {
+            addRegion(node, RegionKind::Function, use->name(), use->attr(), {});
+            node.regions.back()->attributeName = attribute;
+        }
+        return true;
+    }
+
+    /// Queues the region, and returns the dtypes of its results.
+    std::vector<DType> addRegion(Node &node, RegionKind kind, const std::string &name,
+                                 const google::protobuf::Map<std::string, tf::AttrValue> &attributes,
+                                 const Values &given)
+    {
+        const Function *function = m_import.library.find(name);
+        if (!function)
+            throw Error(fmt::format("It needs the function '{}', which the library lacks.", name),
+                        suggestion(name, m_import.library.names(), "Export the graph with its function library."));
+        const tf::OpDef &signature = function->definition->signature();
+        Instance instance{&m_graph.addRegion(node, kind), function,
+                          Bindings(*function->definition, attributes, m_instance.bindings), given};
+        instance.region->sourceName = name;
+        if (kind != RegionKind::Function)
+            checkArguments(name, given, instance.bindings.dtypesOf(signature.input_arg()));
+        if (kind == RegionKind::Function || roleOf(node) == Role::While)
+            instance.arguments = addParameters(instance);
+        return m_import.queue.emplace_back(std::move(instance)).bindings.dtypesOf(signature.output_arg());
+    }
+
+    static void checkArguments(const std::string &function, const Values &given, const std::vector<DType> &wanted)
+    {
+        if (given.size() != wanted.size())
+            throw Error(fmt::format("The function '{}' takes {}, but is given {}.", function,
+                                    counted(std::ssize(wanted), "argument"), given.size()),
+                        "Give it one input for each.");
+        for (size_t i = 0; i < given.size(); ++i) {
+            learnDType(given[i], wanted[i]);
+            if (given[i].type().dtype != wanted[i])
+                throw Error(fmt::format("Argument {} of the function '{}' is {}, but '{}' is {}.", i, function,
+                                        dtypeName(wanted[i]), given[i].name(), dtypeName(given[i].type().dtype)),
+                            "Make them the same.");
+        }
+    }
+
+    Values addParameters(const Instance &instance)
+    {
+        Values parameters;
+        for (const tf::OpDef::ArgDef &argument : instance.function->definition->signature().input_arg()) {
+            for (const DType dtype : instance.bindings.dtypesOf(argument)) {
+                Node &parameter = m_graph.addParameter(*instance.region, argument.name(), {.dtype = dtype});
+                parameter.origins = {parameter.id};
+                parameters.push_back(parameter.output());
+            }
+        }
+        return parameters;
+    }
+
+    /// The regions say all that the node's function and type attributes did, so it keeps none of them.
+    void importStructured(const tf::NodeDef &def, Node &node)
+    {
+        const Role role = roleOf(node);
+        if (isConditional(role) && node.inputs.empty())
+            throw Error(fmt::format("{} needs an input that chooses the branch.", def.op()), "Give it one.");
+        const Values arguments(node.inputs.begin() + isConditional(role), node.inputs.end());
+        node.inputs.resize(role == Role::While ? arguments.size() : isConditional(role));
+
+        std::vector<DType> dtypes;
+        const auto add = [&](RegionKind kind, const std::string &attribute) {
+            const auto found = def.attr().find(attribute);
+            const auto uses = functionsIn(found == def.attr().end() ? tf::AttrValue::default_instance()
+                                                                    : m_instance.bindings.resolve(found->second));
+            if (uses.empty() || (uses.size() > 1 && kind != RegionKind::Case))
+                throw Error(fmt::format("{} needs a function in the attribute '{}'.", def.op(), attribute), "Add it.");
+            for (const tf::NameAttrList *use : uses)
+                dtypes = addRegion(node, kind, use->name(), use->attr(), arguments);
+        };
+        if (role == Role::If) {
+            add(RegionKind::Then, "then_branch");
+            add(RegionKind::Else, "else_branch");
+        } else if (role == Role::Case) {
+            add(RegionKind::Case, "branches");
+        } else if (role == Role::While) {
+            add(RegionKind::Condition, "cond");
+            add(RegionKind::Body, "body");
+        } else if (m_import.library.find(def.op())) {
+            dtypes = addRegion(node, RegionKind::Call, def.op(), def.attr(), arguments);
+        } else {
+            add(RegionKind::Call, "f");
+        }
+        for (const DType dtype : dtypes)
+            node.outputs.push_back({.dtype = dtype});
+        if (isConditional(role))
+            learnDType(node.inputs[0], role == Role::If ? DType::Bool : DType::Int32);
+        if (const auto found = def.attr().find("parallel_iterations"); found != def.attr().end() && role == Role::While)
+            node.attributes.set(found->first, found->second.i());
+        if (role != Role::While && !arguments.empty())
+            m_import.calls.emplace_back(&node, arguments);
+    }
+
+    void importResults()
+    {
+        for (const tf::OpDef::ArgDef &output : m_function->signature().output_arg()) {
+            const auto found = m_function->ret().find(output.name());
+            if (found == m_function->ret().end())
+                throw Error(fmt::format("Nothing is returned for '{}'.", output.name()), "Add a 'ret' for it.");
+            Values values;
+            appendValues(parseName(found->second), values);
+            const std::vector<DType> dtypes = m_instance.bindings.dtypesOf(output);
+            for (size_t i = 0; i < std::max(dtypes.size(), values.size()); ++i) {
+                if (values.size() == dtypes.size())
+                    learnDType(values[i], dtypes[i]);
+                if (values.size() != dtypes.size() || values[i].type().dtype != dtypes[i])
+                    throw Error(fmt::format("'{}' does not have the type that is declared for the result '{}'.",
+                                            found->second, output.name()),
+                                "Make them the same.");
+                m_region.results.push_back(values[i]);
+            }
+        }
+        std::set<std::string_view> effects;
+        for (const auto &[name, source] : m_function->control_ret())
+            effects.insert(source);
+        std::set<int> sources;
+        for (const std::string_view effect : effects)
+            sources.insert(sourceOf(parseName("^" + std::string(effect))));
+        for (const int source : sources) {
+            if (source >= 0)
+                m_region.controlResults.push_back(m_nodes[source]);
+        }
+    }
+
+    Import &m_import;
+    Graph &m_graph;
+    const Instance &m_instance;
+    Region &m_region;
+    const tf::FunctionDef *m_function;
+    const NodeDefs &m_defs;
+
+    std::vector<Node *> m_nodes;
+    std::unordered_map<std::string_view, int> m_indices;
+    std::unordered_map<std::string_view, std::span<const Value>> m_arguments;
+    /// What is being read, for messages.
+    int m_node = -1;
+    int m_input = -1;
+};
+
+/// A node that is live exactly when the argument is; null if that is always so.
+Node *guardFor(Graph &graph, const Node &call, Value argument)
+{
+    Node &source = *argument.node;
+    const Role role = roleOf(source);
+    const bool isAlwaysReady = (role == Role::Input || role == Role::Constant) && source.controlInputs.empty();
+    if (source.parent != call.parent || source.isParameter() || isAlwaysReady)
+        return nullptr;
+    if (role != Role::Switch && role != Role::SwitchN)
+        return &source;
+    Node &guard = makeIdentity(graph, call.name + "/guard", argument);
+    guard.origins = {guard.id};
+    guard.parent = call.parent;
+    call.parent->nodes.insert(std::ranges::find(call.parent->nodes, &call), &guard);
+    return &guard;
+}
+
+/// An argument that no function uses may be all that ties a call to its branch or frame, so it is still waited for.
+void waitForUnusedArguments(Import &import)
+{
+    if (import.calls.empty())
+        return;
+    const Captures captures(import.model.graph.root());
+    for (const auto &[call, arguments] : import.calls) {
+        std::set<uint64_t> used;
+        for (const Value &value : captures.of(*call))
+            used.insert(keyOf(value));
+        for (const Value &argument : arguments) {
+            Node *guard = used.insert(keyOf(argument)).second ? guardFor(import.model.graph, *call, argument) : nullptr;
+            if (guard && std::ranges::count(call->controlInputs, guard) == 0)
+                call->controlInputs.push_back(guard);
+        }
+    }
+}
+
+void addOpDefinitions(Import &import, const std::filesystem::path &path)
+{
+    try {
+        MessageParser parser;
+        import.library.addOps(parser.parse<tf::OpList>(decodeContent(FileBytes::open(path))), import.model.graph);
+    } catch (const Error &error) {
+        throw error.inFile(path.string());
+    }
+}
+
+} // namespace
+
+ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, const MessageParser &parser,
+                         const ReadOptions &options, const std::stop_token &stop)
+{
+    if (graphDef.node().empty())
+        throw Error("The graph has no nodes.", "Export the model again.");
+    ModelFile model;
+    const auto details = std::make_shared<TensorFlowDetails>();
+    details->producer = graphDef.versions().producer();
+    details->minConsumer = graphDef.versions().min_consumer();
+    model.graph.fileDetails = details;
+
+    Import import{model,   graphDef, parser.top, FunctionLibrary(graphDef.library()), AttributeDecoder(parser.weights),
+                  *details};
+    for (const std::filesystem::path &path : options.opDefinitions)
+        addOpDefinitions(import, path);
+    import.library.addOps(ops, model.graph);
+    import.library.checkExpansion(graphDef.node(), options.maxNodes);
+
+    for (import.queue.push_back({&model.graph.root()}); !import.queue.empty(); import.queue.pop_front()) {
+        // Functions passed as attributes of other functions escape checkExpansion().
+        if (std::cmp_greater(model.graph.idLimit() - std::min<size_t>(model.graph.idLimit(), graphDef.node_size()),
+                             options.maxNodes))
+            throw tooManyNodes(options.maxNodes);
+        RegionImporter(import, import.queue.front()).run(stop);
+    }
+    waitForUnusedArguments(import);
+    for (Node *node : model.graph.root().nodes) {
+        if (roleOf(*node) == Role::Input)
+            model.graph.inputs.push_back({.name = node->name, .node = node});
+    }
+    return model;
+}
+
+} // namespace switchyard
