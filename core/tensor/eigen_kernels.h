@@ -1,0 +1,90 @@
+#pragma once
+
+// The body of FloatKernels, included once by each file that compiles them. All of it has internal linkage, so that
+// the linker cannot swap one set of instructions for another.
+
+#include "core/tensor/float_kernels.h"
+
+#include <Eigen/Core>
+
+namespace switchyard::math {
+namespace {
+
+template <class T>
+using MatrixMap = Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
+template <class T>
+using ConstMatrixMap = Eigen::Map<const Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
+
+template <class T>
+void multiplyWithEigen(const T *a, const T *b, T *c, const ProductSizes &sizes)
+{
+    const ConstMatrixMap<T> left(a, sizes.rows, sizes.depth);
+    MatrixMap<T> result(c, sizes.rows, sizes.columns);
+    if (sizes.transposedB)
+        result.noalias() = left * ConstMatrixMap<T>(b, sizes.columns, sizes.depth).transpose();
+    else
+        result.noalias() = left * ConstMatrixMap<T>(b, sizes.depth, sizes.columns);
+}
+
+/// Sends every element down the vector path, so that a value does not depend on its place or on the alignment.
+template <class Function>
+void mapInBlocks(const void *in, void *out, int64_t count)
+{
+    using Block = Eigen::Array<float, 8, 1>;
+    const auto *from = static_cast<const float *>(in);
+    auto *to = static_cast<float *>(out);
+    for (; count >= 8; count -= 8, from += 8, to += 8) {
+        const Block block = Function()(Block(Eigen::Map<const Block>(from)));
+        std::memcpy(to, block.data(), sizeof block);
+    }
+    if (count > 0) {
+        std::array<float, 8> rest = {};
+        std::memcpy(rest.data(), from, count * sizeof(float));
+        mapInBlocks<Function>(rest.data(), rest.data(), 8);
+        std::memcpy(to, rest.data(), count * sizeof(float));
+    }
+}
+
+/// Eigen's exp stops short of zero, and a masked softmax needs it to get there.
+struct Exp {
+    template <class Block>
+    Block operator()(const Block &x) const
+    {
+        Block result = x.exp();
+        for (int i = 0; i < Block::SizeAtCompileTime; ++i)
+            result[i] = x[i] < -87.3365F ? 0.0F : result[i];
+        return result;
+    }
+};
+
+struct Tanh {
+    template <class Block>
+    Block operator()(const Block &x) const
+    {
+        return x.tanh();
+    }
+};
+
+struct Sigmoid {
+    template <class Block>
+    Block operator()(const Block &x) const
+    {
+        return (1.0F + (-x).exp()).inverse();
+    }
+};
+
+inline FloatKernels compiledFloatKernels()
+{
+    return {.multiply = multiplyWithEigen<float>,
+            .multiplyAdd = [](const float *a, const float *b, float *sum, int64_t count) {
+#pragma omp simd
+                for (int64_t i = 0; i < count; ++i)
+                    sum[i] += a[i] * b[i];
+            },
+            .exp = mapInBlocks<Exp>,
+            .tanh = mapInBlocks<Tanh>,
+            .sigmoid = mapInBlocks<Sigmoid>};
+}
+
+} // namespace
+} // namespace switchyard::math

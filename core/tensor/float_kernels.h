@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+namespace switchyard::math {
+
+/// A product of row-major matrices: c[rows, columns] = a[rows, depth] b[depth, columns].
+struct ProductSizes {
+    int64_t rows = 0;
+    int64_t depth = 0;
+    int64_t columns = 0;
+    /// If so, b is stored as [columns, depth].
+    bool transposedB = false;
+};
+
+/// The loops on which networks spend their time. They are compiled once for each set of vector instructions.
+struct FloatKernels {
+    using Map = void (*)(const void *in, void *out, int64_t count);
+
+    void (*multiply)(const float *a, const float *b, float *c, const ProductSizes &sizes);
+    /// sum[i] += a[i] * b[i]
+    void (*multiplyAdd)(const float *a, const float *b, float *sum, int64_t count);
+    Map exp;
+    Map tanh;
+    Map sigmoid;
+};
+
+/// The fastest that this processor can run.
+const FloatKernels &floatKernels();
+
+/// Only for x86-64 processors that have AVX2 and FMA.
+FloatKernels avx2FloatKernels();
+
+void multiplyDoubles(const double *a, const double *b, double *c, const ProductSizes &sizes);
+
+} // namespace switchyard::math

@@ -1,0 +1,31 @@
+#include "core/tensor/parallel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <vector>
+
+namespace switchyard::math {
+
+void forEachChunk(int64_t count, int64_t chunk, double operations, const std::function<void(int64_t, int64_t)> &work)
+{
+    // Starting a thread costs about as much as a million multiplications.
+    constexpr double operationsPerThread = 8e6;
+    static const double cores = std::max(1U, std::thread::hardware_concurrency());
+    const int64_t chunks = (count + chunk - 1) / chunk;
+    const double threads = std::min({cores, operations / operationsPerThread, static_cast<double>(chunks)});
+
+    std::atomic<int64_t> next = 0;
+    const auto takeChunks = [&] {
+        for (int64_t first = next.fetch_add(chunk); first < count; first = next.fetch_add(chunk))
+            work(first, std::min(first + chunk, count));
+    };
+    std::vector<std::future<void>> others;
+    for (int thread = 2; thread <= threads; ++thread)
+        others.push_back(std::async(takeChunks));
+    takeChunks();
+    for (std::future<void> &other : others)
+        other.get();
+}
+
+} // namespace switchyard::math

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace switchyard::math {
+
+/// Calls work(first, end) for each run of `chunk` items out of `count`, on several threads if the `operations` in all
+/// repay starting them. The runs do not depend on the number of threads, so neither do the results.
+void forEachChunk(int64_t count, int64_t chunk, double operations, const std::function<void(int64_t, int64_t)> &work);
+
+} // namespace switchyard::math
