@@ -377,8 +377,9 @@ Tensor clamp(const Tensor &x, const Tensor &lowest, const Tensor &highest)
 Tensor makeComplex(const Tensor &real, const Tensor &imaginary)
 {
     requireSameDType(real, imaginary);
-    const Tensor result = applyBroadcasting(row<double>([](double a, double b) { return Complex(a, b); }),
-                                            DType::Complex128, cast(real, DType::Float64), cast(imaginary, DType::Float64));
+    const Tensor result =
+        applyBroadcasting(row<double>([](double a, double b) { return Complex(a, b); }), DType::Complex128,
+                          cast(real, DType::Float64), cast(imaginary, DType::Float64));
     return cast(result, real.dtype() == DType::Float64 ? DType::Complex128 : DType::Complex64);
 }
 

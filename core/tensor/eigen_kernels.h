@@ -76,11 +76,12 @@ struct Sigmoid {
 inline FloatKernels compiledFloatKernels()
 {
     return {.multiply = multiplyWithEigen<float>,
-            .multiplyAdd = [](const float *a, const float *b, float *sum, int64_t count) {
+            .multiplyAdd =
+                [](const float *a, const float *b, float *sum, int64_t count) {
 #pragma omp simd
-                for (int64_t i = 0; i < count; ++i)
-                    sum[i] += a[i] * b[i];
-            },
+                    for (int64_t i = 0; i < count; ++i)
+                        sum[i] += a[i] * b[i];
+                },
             .exp = mapInBlocks<Exp>,
             .tanh = mapInBlocks<Tanh>,
             .sigmoid = mapInBlocks<Sigmoid>};

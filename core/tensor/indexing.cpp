@@ -94,7 +94,8 @@ Tensor gather(const Tensor &x, const Tensor &indices, int64_t axis, int64_t batc
         return result;
     const AxisView view(x.dims(), normalizeAxis(axis, x.rank()));
     const Dims places = checkedIndices(indices, view.length, negative);
-    const int64_t batches = std::accumulate(x.dims().begin(), x.dims().begin() + batchRank, int64_t{1}, std::multiplies());
+    const int64_t batches =
+        std::accumulate(x.dims().begin(), x.dims().begin() + batchRank, int64_t{1}, std::multiplies());
     const int64_t perBatch = indices.size() / batches;
     const ElementCopier copier(result, x);
     for (int64_t outer = 0, out = 0; outer < view.outer; ++outer) {
@@ -108,7 +109,8 @@ Tensor gather(const Tensor &x, const Tensor &indices, int64_t axis, int64_t batc
 Dims gatherNdDims(const Dims &dims, const Dims &indices, int64_t batchRank)
 {
     requireRankAtLeast(indices, 1, "The indices");
-    if (batchRank < 0 || batchRank >= rankOf(indices) || indices.back() < 0 || indices.back() > rankOf(dims) - batchRank)
+    if (batchRank < 0 || batchRank >= rankOf(indices) || indices.back() < 0
+        || indices.back() > rankOf(dims) - batchRank)
         fail("Indices of shape {} do not hold coordinates within the shape {}.", indices, dims);
     Dims result = withoutAxis(indices, -1);
     for (int i = 0; i < batchRank; ++i)

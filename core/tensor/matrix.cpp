@@ -106,9 +106,11 @@ void multiplyMatrices(DType dtype, const void *a, const void *b, void *c, const 
         floatKernels().multiply(static_cast<const float *>(a), static_cast<const float *>(b), static_cast<float *>(c),
                                 sizes);
     else if (dtype == DType::Float64)
-        multiplyDoubles(static_cast<const double *>(a), static_cast<const double *>(b), static_cast<double *>(c), sizes);
+        multiplyDoubles(static_cast<const double *>(a), static_cast<const double *>(b), static_cast<double *>(c),
+                        sizes);
     else
-        multiplyByRows(dtype, static_cast<const char *>(a), static_cast<const char *>(b), static_cast<char *>(c), sizes);
+        multiplyByRows(dtype, static_cast<const char *>(a), static_cast<const char *>(b), static_cast<char *>(c),
+                       sizes);
 }
 
 Tensor keepDiagonals(const Tensor &x, int64_t lowest, int64_t highest)

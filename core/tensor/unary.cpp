@@ -71,7 +71,7 @@ template <class T>
 UnaryRow analyticRow(Unary op)
 {
     switch (op) {
-    // clang-format off
+        // clang-format off
     case Unary::Negate: return row<T>([](T x) { return -x; });
     case Unary::Square: return row<T>([](T x) { return x * x; });
     case Unary::Reciprocal: return row<T>([](T x) { return T(1) / x; });
@@ -94,7 +94,7 @@ UnaryRow analyticRow(Unary op)
     case Unary::Sigmoid: return row<T>([](T x) { return T(1) / (T(1) + std::exp(-x)); });
     case Unary::Abs: return row<T>([](T x) { return std::abs(x); });
     default: return nullptr;
-    // clang-format on
+        // clang-format on
     }
 }
 
@@ -104,7 +104,7 @@ UnaryRow floatRow(Unary op)
     constexpr auto seluScale = T(1.0507009873554804934);
     constexpr auto seluAlpha = T(1.6732632423543772848);
     switch (op) {
-    // clang-format off
+        // clang-format off
     case Unary::Sign: return row<T>([](T x) { return std::isnan(x) ? x : T((x > 0) - (x < 0)); });
     case Unary::Expm1: return row<T>([](T x) { return std::expm1(x); });
     case Unary::Log1p: return row<T>([](T x) { return std::log1p(x); });
@@ -126,14 +126,14 @@ UnaryRow floatRow(Unary op)
     case Unary::IsInf: return row<T>([](T x) { return std::isinf(x); });
     case Unary::IsFinite: return row<T>([](T x) { return std::isfinite(x); });
     default: return analyticRow<T>(op);
-    // clang-format on
+        // clang-format on
     }
 }
 
 UnaryRow complexRow(Unary op)
 {
     switch (op) {
-    // clang-format off
+        // clang-format off
     case Unary::Sign: return row<Complex>([](Complex x) { return x == 0.0 ? x : x / std::abs(x); });
     case Unary::Expm1: return row<Complex>([](Complex x) { return std::exp(x) - 1.0; });
     case Unary::Log1p: return row<Complex>([](Complex x) { return std::log(x + 1.0); });
@@ -142,7 +142,7 @@ UnaryRow complexRow(Unary op)
     case Unary::Imaginary: return row<Complex>([](Complex x) { return x.imag(); });
     case Unary::Angle: return row<Complex>([](Complex x) { return std::arg(x); });
     default: return analyticRow<Complex>(op);
-    // clang-format on
+        // clang-format on
     }
 }
 
@@ -151,7 +151,7 @@ UnaryRow integerRow(Unary op)
 {
     using W = Wrapping<T>;
     switch (op) {
-    // clang-format off
+        // clang-format off
     case Unary::Abs: return row<T>([](T x) { return x > 0 ? x : T(0 - W(x)); });
     case Unary::Negate: return row<T>([](W x) { return T(0 - x); });
     case Unary::Sign: return row<T>([](T x) { return x > 0 ? T(1) : x == 0 ? T(0) : T(-1); });
@@ -161,7 +161,7 @@ UnaryRow integerRow(Unary op)
     case Unary::Not: return row<T>([](T x) { return T(~x); });
     case Unary::Floor: case Unary::Ceil: case Unary::Round: return row<T>([](T x) { return x; });
     default: return nullptr;
-    // clang-format on
+        // clang-format on
     }
 }
 
