@@ -1,7 +1,38 @@
-#include "core/ops/registry.h"
+#include "core/ops/tensorflow/pure_ops.h"
 
 namespace switchyard {
+namespace tensorflow_ops {
 
-void addTensorFlowPureOps(OpRegistry &) {}
+void Family::add(std::initializer_list<std::string_view> names, const Callback<InferCall> &infer,
+                 const Callback<KernelCall> &evaluate, std::optional<InputRange> copiesFrom) const
+{
+    m_ops.addTensorFlow(
+        names,
+        {.category = m_category, .copiesFrom = copiesFrom, .infer = infer.function, .evaluate = evaluate.function});
+}
+
+bool hasChannelsFirst(const Node &node)
+{
+    if (!node.findAttribute("data_format"))
+        return false;
+    const auto &format = node.attribute<std::string>("data_format");
+    if (format == "NHWC" || format == "NDHWC")
+        return false;
+    if (format != "NCHW" && format != "NCDHW")
+        fail("The data format '{}' is not supported.", format);
+    return true;
+}
+
+} // namespace tensorflow_ops
+
+void addTensorFlowPureOps(OpRegistry &ops)
+{
+    using namespace tensorflow_ops;
+    addElementwiseOps(ops);
+    addReductionOps(ops);
+    addShapeOps(ops);
+    addIndexOps(ops);
+    addMatrixOps(ops);
+}
 
 } // namespace switchyard

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/ops/common/pure_op.h"
+
+/// The families of TensorFlow's pure ops.
+namespace switchyard::tensorflow_ops {
+
+using namespace math;
+
+/// Adds ops of one category.
+class Family {
+public:
+    Family(OpRegistry &ops, Category category) : m_ops(ops), m_category(category) {}
+
+    void add(std::initializer_list<std::string_view> names, const Callback<InferCall> &infer,
+             const Callback<KernelCall> &evaluate, std::optional<InputRange> copiesFrom = {}) const;
+
+private:
+    OpRegistry &m_ops;
+    Category m_category;
+};
+
+/// Whether the attribute "data_format" puts the channels right after the batch.
+bool hasChannelsFirst(const Node &node);
+
+void addElementwiseOps(OpRegistry &ops);
+void addReductionOps(OpRegistry &ops);
+void addShapeOps(OpRegistry &ops);
+void addIndexOps(OpRegistry &ops);
+void addMatrixOps(OpRegistry &ops);
+
+} // namespace switchyard::tensorflow_ops
