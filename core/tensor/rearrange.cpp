@@ -362,4 +362,68 @@ Tensor pad(const Tensor &x, const Dims &before, const Dims &after, PadMode mode,
     return result;
 }
 
+Tensor shuffle(const Tensor &x, const Shuffle &how)
+{
+    return transpose(x.reshaped(how.split), how.permutation).reshaped(how.result);
+}
+
+Shuffle spaceToDepth(const Dims &dims, int64_t block, bool channelsFirst)
+{
+    requireRank(dims, 4, "The input");
+    const int64_t channels = dims[channelsFirst ? 1 : 3];
+    const int64_t height = divideDim(dims[channelsFirst ? 2 : 1], block);
+    const int64_t width = divideDim(dims[channelsFirst ? 3 : 2], block);
+    const int64_t depth = productOfDims({channels, block, block});
+    if (channelsFirst)
+        return {{dims[0], channels, height, block, width, block}, {0, 3, 5, 1, 2, 4}, {dims[0], depth, height, width}};
+    return {{dims[0], height, block, width, block, channels}, {0, 1, 3, 2, 4, 5}, {dims[0], height, width, depth}};
+}
+
+Shuffle depthToSpace(const Dims &dims, int64_t block, bool channelsFirst, bool channelMajor)
+{
+    requireRank(dims, 4, "The input");
+    const int64_t channels = divideDim(divideDim(dims[channelsFirst ? 1 : 3], block), block);
+    const int64_t height = dims[channelsFirst ? 2 : 1];
+    const int64_t width = dims[channelsFirst ? 3 : 2];
+    const Dims space = {multiplyDims(height, block), multiplyDims(width, block)};
+    const Dims depth = channelMajor ? Dims{channels, block, block} : Dims{block, block, channels};
+    if (channelsFirst)
+        return {joinDims(joinDims({dims[0]}, depth), {height, width}),
+                channelMajor ? Dims{0, 1, 4, 2, 5, 3} : Dims{0, 3, 4, 1, 5, 2},
+                {dims[0], channels, space[0], space[1]}};
+    return {joinDims({dims[0], height, width}, depth),
+            channelMajor ? Dims{0, 1, 4, 2, 5, 3} : Dims{0, 1, 3, 2, 4, 5},
+            {dims[0], space[0], space[1], channels}};
+}
+
+Shuffle spaceToBatch(const Dims &dims, const Dims &blocks)
+{
+    const int count = rankOf(blocks);
+    const Dims rest = dimsFrom(dims, count + 1);
+    Shuffle how = {{dims[0]}, Dims(2 * count + 1, 0), {multiplyDims(dims[0], productOfDims(blocks))}};
+    for (int i = 0; i < count; ++i) {
+        how.result.push_back(divideDim(dims[i + 1], blocks[i]));
+        how.split = joinDims(how.split, {how.result.back(), blocks[i]});
+        how.permutation[i] = 2 * i + 2;
+        how.permutation[count + 1 + i] = 2 * i + 1;
+    }
+    return {joinDims(how.split, {productOfDims(rest)}), joinDims(how.permutation, {2 * count + 1}),
+            joinDims(how.result, rest)};
+}
+
+Shuffle batchToSpace(const Dims &dims, const Dims &blocks)
+{
+    const int count = rankOf(blocks);
+    const Dims rest = dimsFrom(dims, count + 1);
+    Shuffle how = {{}, {count}, {dims[0]}};
+    for (int i = 0; i < count; ++i) {
+        how.result[0] = divideDim(how.result[0], blocks[i]);
+        how.result.push_back(multiplyDims(dims[i + 1], blocks[i]));
+        how.permutation = joinDims(how.permutation, {count + 1 + i, i});
+    }
+    how.split = joinDims(blocks, withDim(subDims(dims, 0, count + 1), 0, how.result[0]));
+    return {joinDims(how.split, {productOfDims(rest)}), joinDims(how.permutation, {2 * count + 1}),
+            joinDims(how.result, rest)};
+}
+
 } // namespace switchyard::math

@@ -62,4 +62,20 @@ Dims paddedDims(const Dims &dims, const Dims &before, const Dims &after);
 Tensor pad(const Tensor &x, const Dims &before, const Dims &after, PadMode mode = PadMode::Constant,
            const Tensor &value = {});
 
+/// A reshape, a transpose and another reshape, which is how blocks move between space and depth or batch. Its
+/// dimensions may be unknown.
+struct Shuffle {
+    Dims split;
+    Dims permutation;
+    Dims result;
+};
+Tensor shuffle(const Tensor &x, const Shuffle &how);
+
+/// For images of four dimensions. Within the depth, the place in the block varies slowest unless `channelMajor`.
+Shuffle spaceToDepth(const Dims &dims, int64_t block, bool channelsFirst);
+Shuffle depthToSpace(const Dims &dims, int64_t block, bool channelsFirst, bool channelMajor = false);
+/// `blocks` has a size for each axis that follows the batch.
+Shuffle spaceToBatch(const Dims &dims, const Dims &blocks);
+Shuffle batchToSpace(const Dims &dims, const Dims &blocks);
+
 } // namespace switchyard::math

@@ -198,4 +198,20 @@ Moments moments(const Tensor &x, std::span<const int64_t> axes)
     return {mean, reduce(Reduction::Mean, apply(Binary::SquaredDifference, x, mean), axes, true)};
 }
 
+Tensor normalize(const Tensor &x, const Moments &moments, double epsilon, const Tensor &scale, const Tensor &offset)
+{
+    const auto wide = [dtype = computeDType(x.dtype())](const Tensor &tensor) { return cast(tensor, dtype); };
+    const Tensor factor = apply(Unary::Rsqrt, wide(moments.variance) + epsilon) * wide(scale);
+    return cast((wide(x) - wide(moments.mean)) * factor + wide(offset), x.dtype());
+}
+
+Tensor alongAxis(const Tensor &values, const Tensor &x, int64_t axis)
+{
+    const int along = normalizeAxis(axis, x.rank());
+    if (values.rank() != 1 || values.size() != x.dim(along))
+        fail("Axis {} of the shape {} needs a vector of {} values, not a tensor of shape {}.", along, x.dims(),
+             x.dim(along), values.dims());
+    return values.reshaped(withDim(Dims(x.rank(), 1), along, values.size()));
+}
+
 } // namespace switchyard::math

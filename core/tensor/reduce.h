@@ -27,4 +27,11 @@ struct Moments {
 };
 Moments moments(const Tensor &x, std::span<const int64_t> axes);
 
+/// (x - mean) / sqrt(variance + epsilon) * scale + offset, where all broadcast and may be of any float dtypes. The
+/// result has the dtype of `x`.
+Tensor normalize(const Tensor &x, const Moments &moments, double epsilon, const Tensor &scale, const Tensor &offset);
+
+/// A vector with one value for each place along an axis of `x`, shaped to broadcast against it.
+Tensor alongAxis(const Tensor &values, const Tensor &x, int64_t axis);
+
 } // namespace switchyard::math

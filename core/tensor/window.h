@@ -1,0 +1,62 @@
+#pragma once
+
+#include "core/tensor/axes.h"
+
+#include <vector>
+
+// A window that slides over the spatial axes of a tensor laid out as [batch, spatial..., channels].
+
+namespace switchyard::math {
+
+enum class Padding {
+    Explicit,
+    /// As much as gives ceil(input / stride) places. An odd unit goes after for Upper, and before for Lower.
+    SameUpper,
+    SameLower,
+};
+
+struct WindowAxis {
+    int64_t input = 1;
+    int64_t size = 1;
+    int64_t stride = 1;
+    int64_t dilation = 1;
+    int64_t before = 0;
+    int64_t after = 0;
+    int64_t output = unknownDim;
+
+    /// From the first tap to the last.
+    int64_t extent() const;
+    /// Checks the rest, and sets `output` and any padding that is not explicit. The input and the size may be unknown.
+    /// With `roundUp`, a last window that hangs over the end is kept.
+    void place(Padding padding, bool roundUp = false);
+};
+
+struct Window {
+    SmallVector<WindowAxis, 3> axes;
+
+    /// One field of each axis.
+    Dims each(int64_t WindowAxis::*field) const;
+    /// [batch, output..., channels], and the same with the input's sizes.
+    Dims outputDims(int64_t batch, int64_t channels) const;
+    Dims inputDims(int64_t batch, int64_t channels) const;
+};
+
+/// Finds which taps of a window fall on the input rather than on padding.
+class TapFinder {
+public:
+    struct Tap {
+        int64_t index; ///< Within the window, row-major.
+        int64_t pixel; ///< Within the input, counting through the batch.
+    };
+
+    explicit TapFinder(const Window &window) : m_window(window) {}
+
+    /// For a pixel of the output, counting through the batch. Valid until the next call.
+    std::span<const Tap> at(int64_t outputPixel);
+
+private:
+    const Window &m_window;
+    std::vector<Tap> m_taps;
+};
+
+} // namespace switchyard::math
