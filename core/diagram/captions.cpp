@@ -24,7 +24,7 @@ std::string typeOf(Value value)
 /// The value of a small constant, else its type.
 std::string constantText(const Node &constant)
 {
-    const Tensor *tensor = constantOf(constant);
+    const Tensor *tensor = constantOf(*constantBehind(constant));
     if (!tensor)
         return constant.outputs.empty() ? "?" : typeOf(constant.output());
     const std::string text = printable(summarize(*tensor, 4));
@@ -199,7 +199,7 @@ bool isBranchSwitch(const Node &node)
 
 bool isDrawnAsRow(const Hierarchy &tree, Value value, const Node &consumer)
 {
-    return value && roleOf(*value.node) == Role::Constant
+    return value && constantBehind(*value.node)
            && (!tree.hasOwnBox(*value.node) || value.node->parent != consumer.parent);
 }
 
@@ -229,7 +229,7 @@ Face pillFace(std::string_view title)
 
 Face captureFace(Value value)
 {
-    return pillFace(roleOf(*value.node) == Role::Constant ? constantText(*value.node) : shortName(value));
+    return pillFace(constantBehind(*value.node) ? constantText(*value.node) : shortName(value));
 }
 
 std::string resultTitle(const Graph &graph, const Region &region, size_t index)

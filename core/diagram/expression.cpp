@@ -15,21 +15,6 @@ constexpr size_t longestName = 24;
 constexpr int deepestExpression = 5;
 constexpr int longestChain = 32;
 
-/// The value that this one only passes on.
-Value sourceOf(Value value)
-{
-    for (int step = 0; step < longestChain; ++step) {
-        const Node &node = *value.node;
-        const Role role = roleOf(node);
-        const bool passesFirst = role == Role::Switch || role == Role::Enter || role == Role::LoopCond;
-        const size_t input = passesFirst ? 0 : value.index;
-        if ((role != Role::Identity && !passesFirst) || input >= node.inputs.size() || !node.inputs[input])
-            break;
-        value = node.inputs[input];
-    }
-    return value;
-}
-
 std::string lastPart(std::string name)
 {
     if (name.ends_with(":0"))
@@ -50,48 +35,91 @@ bool saysNothing(std::string name)
     return name.empty();
 }
 
-/// A name for variable `index` of a While, which another may have too; "" if there is no good one.
-std::string wishedName(const Node &loop, size_t index)
+/// One variable of a While.
+struct LoopVariable {
+    const Node *loop = nullptr;
+    size_t index = 0;
+
+    Value first() const { return sourceOf(loop->inputs[index]); }
+    Value parameter() const { return loopForm(*loop).body->parameters[index]->output(); }
+    Value next() const { return sourceOf(loopForm(*loop).body->results[index]); }
+
+    bool isCounter() const
+    {
+        const Node &step = *next().node;
+        return isInteger(parameter().type().dtype) && constantOf(*first().node) && step.op.name().starts_with("Add")
+               && step.inputs.size() == 2 && sourceOf(step.inputs[0]) == parameter()
+               && constantOf(*sourceOf(step.inputs[1]).node);
+    }
+};
+
+std::optional<LoopVariable> asLoopVariable(const Node &node)
 {
-    const Value first = sourceOf(loop.inputs[index]);
+    const Node *loop = node.isParameter() && node.parent ? node.parent->owner : nullptr;
+    if (!loop || roleOf(*loop) != Role::While)
+        return std::nullopt;
+    const size_t index = std::ranges::find(node.parent->parameters, &node) - node.parent->parameters.begin();
+    return LoopVariable{loop, index};
+}
+
+/// The bodies of the loops around a node, the nearest first.
+std::vector<const Region *> bodiesAround(const Node &node)
+{
+    std::vector<const Region *> bodies;
+    const Region *outer = node.parent;
+    for (int step = 0; outer && step < longestChain; ++step, outer = outer->enclosing()) {
+        if (outer->kind == RegionKind::Body)
+            bodies.push_back(outer);
+    }
+    return bodies;
+}
+
+/// A name that another variable may have too; "" if there is no good one.
+std::string wishedName(LoopVariable variable, int depth)
+{
+    const std::string own = lastPart(variable.parameter().node->name);
+    if (variable.parameter().name() != variable.parameter().node->name)
+        return variable.parameter().name();
+    const Value first = variable.first();
     const std::string firstName = lastPart(first.name());
     if (roleOf(*first.node) == Role::Input)
         return firstName;
-    const std::string own = lastPart(loopForm(loop).body->parameters[index]->name);
     if (own.ends_with("loop_counter") || own.ends_with("maximum_iterations"))
-        return own.ends_with("counter") ? "loop_counter" : "maximum_iterations";
+        return own.ends_with("counter") ? "counter" : "limit";
+    if (const std::optional<LoopVariable> outer = asLoopVariable(*first.node); outer && depth > 0) {
+        if (const std::string name = wishedName(*outer, depth - 1); !name.empty())
+            return variable.next() == variable.parameter() ? name : name + "'";
+    }
     if (!saysNothing(own))
         return own;
-    return saysNothing(firstName) || first.node->isParameter() ? "" : firstName;
+    if (!saysNothing(firstName) && !first.node->isParameter())
+        return firstName;
+    const size_t nesting = bodiesAround(*variable.loop).size();
+    return variable.isCounter() && nesting < 3 ? std::string(1, "ijk"[nesting]) : "";
 }
 
-std::string loopVariableName(const Node &loop, size_t index)
+std::string loopVariableName(LoopVariable variable)
 {
-    const std::string name = wishedName(loop, index);
+    const std::string name = wishedName(variable, deepestExpression);
     if (name.empty()) {
         // Numbered through the loops around it, so that an inner variable cannot be taken for an outer one.
-        size_t number = index;
-        const Region *outer = loop.parent;
-        for (int step = 0; outer && step < longestChain; ++step, outer = outer->enclosing())
-            number += outer->kind == RegionKind::Body ? outer->parameters.size() : 0;
+        size_t number = variable.index;
+        for (const Region *body : bodiesAround(*variable.loop))
+            number += body->parameters.size();
         return "v" + std::to_string(number);
     }
-    for (size_t other = index - std::min<size_t>(index, longestChain); other < index; ++other) {
-        if (wishedName(loop, other) == name)
-            return name + "#" + std::to_string(index);
-    }
-    return name;
+    int namesakes = 0;
+    for (size_t other = variable.index - std::min<size_t>(variable.index, longestChain); other < variable.index;
+         ++other)
+        namesakes += wishedName({variable.loop, other}, deepestExpression) == name;
+    return namesakes == 0 ? name : name + "#" + std::to_string(namesakes + 1);
 }
 
 std::string unboundedName(Value value)
 {
     const Node &node = *value.node;
-    if (node.isParameter() && node.parent && node.parent->owner && roleOf(*node.parent->owner) == Role::While) {
-        const std::vector<Node *> &parameters = node.parent->parameters;
-        const size_t index = std::ranges::find(parameters, &node) - parameters.begin();
-        if (index < node.parent->owner->inputs.size())
-            return loopVariableName(*node.parent->owner, index);
-    }
+    if (const std::optional<LoopVariable> variable = asLoopVariable(node))
+        return loopVariableName(*variable);
     std::string name = lastPart(value.name());
     if (node.regions.empty() || !saysNothing(name))
         return name;
@@ -207,9 +235,23 @@ Spelling spellTo(Value given, int depth)
 
 } // namespace
 
+Value sourceOf(Value value)
+{
+    for (int step = 0; step < longestChain; ++step) {
+        const Node &node = *value.node;
+        const Role role = roleOf(node);
+        const bool passesFirst = role == Role::Switch || role == Role::Enter || role == Role::LoopCond;
+        const size_t input = passesFirst ? 0 : value.index;
+        if ((role != Role::Identity && !passesFirst) || input >= node.inputs.size() || !node.inputs[input])
+            break;
+        value = node.inputs[input];
+    }
+    return value;
+}
+
 std::string shortName(Value value)
 {
-    return shortened(printable(unboundedName(sourceOf(value))), longestName);
+    return nameTail(unboundedName(sourceOf(value)), longestName);
 }
 
 std::string spell(Value value, size_t mostCharacters)

@@ -4,6 +4,9 @@
 
 namespace switchyard::diagram {
 
+/// The value that this one only passes on, through Identity, Switch, Enter and LoopCond nodes.
+Value sourceOf(Value value);
+
 /// What to call a value in little room: the last part of its name, such as "add" or "split:1". It looks through
 /// Identity nodes, and a loop variable is named after its first value if that is a graph input.
 std::string shortName(Value value);

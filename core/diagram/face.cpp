@@ -200,6 +200,8 @@ private:
     void paintTint()
     {
         const bool outlined = m_face.style == FaceStyle::Outlined;
+        // Tints laid on one another would turn muddy.
+        addBox({.rect = m_rect, .radius = boxRadius, .fill = {Color::Canvas}});
         const Paint edge{m_face.color, m_face.color == Color::Group ? 0.3F : 0.55F};
         addBox({.rect = m_rect,
                 .radius = boxRadius,
@@ -223,6 +225,13 @@ Size measure(const Face &face)
 double titleEnd(const Face &face)
 {
     return face.style == FaceStyle::Bare ? 0 : inset + 1 + headingWidth(face);
+}
+
+double cornerRadius(const Face &face)
+{
+    if (face.style == FaceStyle::Pill || face.style == FaceStyle::Tag)
+        return exactSize(face).height / 2;
+    return face.style < FaceStyle::Bare ? cardRadius : boxRadius;
 }
 
 std::vector<Primitive> paint(const Face &face, const Rect &rect)

@@ -45,6 +45,8 @@ Size measure(const Face &face);
 /// Where the title of an open box ends, from its left side.
 double titleEnd(const Face &face);
 
+double cornerRadius(const Face &face);
+
 /// All but the rows that show a constant, which are elements of their own.
 std::vector<Primitive> paint(const Face &face, const Rect &rect);
 Rect rowBounds(const Face &face, const Rect &rect, size_t row);

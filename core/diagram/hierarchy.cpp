@@ -55,7 +55,7 @@ std::vector<const Node *> findRowHosts(const Graph &graph, const std::vector<Reg
             const Role role = roleOf(*node);
             const bool hasRows = role != Role::Merge && (node->regions.empty() || isLoop(role));
             for (const Value &input : node->inputs) {
-                if (!input || roleOf(*input.node) != Role::Constant)
+                if (!input || !constantBehind(*input.node))
                     continue;
                 if (!hasRows && input.node->parent == region)
                     needCards.push_back(input.node);
@@ -235,7 +235,8 @@ private:
         for (NodeId id = 0; id < m_hosts.size(); ++id) {
             if (!m_hosts[id])
                 continue;
-            m_tree.boxOfNode[id] = m_tree.boxOfNode[m_hosts[id]->id];
+            const Node *host = m_hosts[m_hosts[id]->id] ? m_hosts[m_hosts[id]->id] : m_hosts[id];
+            m_tree.boxOfNode[id] = m_tree.boxOfNode[host->id];
             ++m_tree.boxes[m_tree.boxOfNode[id]].nodes;
         }
     }
@@ -271,6 +272,14 @@ private:
 };
 
 } // namespace
+
+const Node *constantBehind(const Node &node)
+{
+    const bool reads = roleOf(node) == Role::Identity && node.inputs.size() == 1 && node.inputs[0]
+                       && node.controlInputs.empty() && node.name.ends_with("/read");
+    const Node &source = reads ? *node.inputs[0].node : node;
+    return roleOf(source) == Role::Constant ? &source : nullptr;
+}
 
 bool isInline(const Region &region)
 {

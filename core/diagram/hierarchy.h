@@ -52,6 +52,9 @@ struct Hierarchy {
     }
 };
 
+/// The node if it is a constant, or the constant that it only passes on, as a frozen variable's read does. Else null.
+const Node *constantBehind(const Node &node);
+
 /// Whether a region lies directly in its owner's box.
 bool isInline(const Region &region);
 

@@ -191,7 +191,7 @@ private:
                 continue;
             if (container != m_containers.end())
                 addResult(region, i, container->second);
-            else if (roleOf(*result.node) != Role::Constant)
+            else if (!constantBehind(*result.node))
                 use(result, itemHiding(region));
         }
     }
@@ -214,12 +214,16 @@ private:
             return;
         }
         const bool isLoopBody = region.kind == RegionKind::Body && isLoop(roleOf(*region.owner));
-        const int pill = addPort(std::move(face), result, container, region, isLoopBody ? Pull::Bottom : Pull::None);
+        const LoopForm form = isLoopBody ? loopForm(*region.owner) : LoopForm{};
+        const int output = static_cast<int>(index) - form.firstResult;
+        // A variable that never changes needs no `next`.
+        const bool unchanged =
+            output >= 0 && output < form.carriedCount && &node == region.parameters[form.firstParameter + output];
+        const int pill =
+            unchanged ? itemOf(node)
+                      : addPort(std::move(face), result, container, region, isLoopBody ? Pull::Bottom : Pull::None);
         m_uses[&region].push_back({result, pill});
-        if (isRoot || !isInline(region))
-            return;
-        const int output = static_cast<int>(index) - (isLoopBody ? loopForm(*region.owner).firstResult : 0);
-        if (output >= 0)
+        if (!isRoot && isInline(region) && output >= 0)
             m_resultPills[keyOf(region.owner->output(output))] = pill;
     }
 
@@ -275,7 +279,7 @@ private:
                 m_capturePills.insert(pill->second);
             }
             link(pill->second, found.item, found.value);
-            if ((isNew || shared) && roleOf(*found.value.node) != Role::Constant)
+            if ((isNew || shared) && !constantBehind(*found.value.node))
                 entering.push_back({found.value, pill->second});
         }
         if (&region == &m_root)

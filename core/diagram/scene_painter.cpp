@@ -40,12 +40,26 @@ std::vector<Point> curveThrough(const std::vector<Point> &points)
     return curve;
 }
 
+/// A coloured outline, and at the corner a sign for those who cannot tell the colours apart.
+void addMark(Element &element, Change change, double radius)
+{
+    constexpr std::pair<Color, const char *> marks[] = {
+        {Color::Fault, "−"}, {Color::Added, "+"}, {Color::Changed, "~"}, {Color::Moved, "›"}};
+    constexpr Font signFont{10, 700};
+    const auto &[color, sign] = marks[static_cast<int>(change) - 1];
+    const Point corner{element.bounds.right() - 2, element.bounds.y + 2};
+    element.primitives.emplace_back(RoundedBox{.rect = element.bounds, .radius = radius, .border = {color}});
+    element.primitives.emplace_back(
+        RoundedBox{.rect = Rect{corner.x, corner.y, 0, 0}.grownBy(5.5), .radius = 5.5, .fill = {color}});
+    element.primitives.emplace_back(TextRun{sign, corner + Point{0, 3}, signFont, Anchor::Middle, Color::Canvas});
+}
+
 class ScenePainter {
 public:
     ScenePainter(const Graph &graph, const Hierarchy &tree, const Scene &scene, const Arrangement &arrangement,
                  const ViewState &view)
         : m_graph(graph), m_tree(tree), m_scene(scene), m_arrangement(arrangement), m_view(view),
-          m_elementOfItem(scene.items.size(), noElement), m_rects(arrangement.rects)
+          m_elementOfItem(scene.items.size(), noElement), m_rects(arrangement.rects), m_changes(changesOfItems())
     {
     }
 
@@ -79,6 +93,28 @@ public:
 private:
     int nextElement() const { return static_cast<int>(m_list.elements.size()); }
 
+    /// A node's own change, else that of all it hides if they agree. Rows show none.
+    std::vector<Change> changesOfItems() const
+    {
+        std::vector<std::optional<Change>> found(m_scene.items.size());
+        for (size_t index = 1; index < m_tree.boxes.size() && !m_view.changes.empty(); ++index) {
+            const Box &box = m_tree.boxes[index];
+            if ((box.kind != BoxKind::Node && box.kind != BoxKind::Owner) || box.node >= m_view.changes.size())
+                continue;
+            std::optional<Change> &shown = found[m_scene.itemOfBox[index]];
+            if (!shown
+                || (*shown != m_view.changes[box.node]
+                    && (*shown != Change::Added || !isOwner(m_scene.itemOfBox[index]))))
+                shown = shown ? Change::Changed : m_view.changes[box.node];
+        }
+        std::vector<Change> changes(found.size());
+        std::ranges::transform(found, changes.begin(),
+                               [](std::optional<Change> change) { return change.value_or(Change::None); });
+        return changes;
+    }
+
+    bool isOwner(int item) const { return m_tree.boxes[m_scene.items[item].box].kind == BoxKind::Owner; }
+
     void addItem(int index)
     {
         const Item &item = m_scene.items[index];
@@ -102,6 +138,8 @@ private:
             if (!item.value)
                 element.tooltip = tooltipOf(m_graph, box);
         }
+        if (m_changes[index] != Change::None)
+            addMark(element, m_changes[index], cornerRadius(item.face));
         m_elementOfItem[index] = nextElement();
         m_list.elements.push_back(std::move(element));
         addRows(index);
@@ -192,6 +230,7 @@ private:
     std::vector<int> m_elementOfItem;
     /// By item; in the picture, once it is painted.
     std::vector<Rect> m_rects;
+    const std::vector<Change> m_changes;
     DisplayList m_list;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/diagram/changes.h"
 #include "core/diagram/display_list.h"
 
 #include <limits>
@@ -27,6 +28,8 @@ struct ViewState {
     std::map<std::string, bool> opened;
     /// By node id; may be shorter than the graph. A closed box is faded if all in it is.
     std::vector<bool> faded;
+    /// By node id; may be empty. Each changed node gets a mark, and so does a closed box that hides one.
+    std::vector<Change> changes;
 
     void toggle(const Element &element) { opened[element.key] = !element.open; }
     bool operator==(const ViewState &) const = default;
