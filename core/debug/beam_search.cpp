@@ -1,0 +1,194 @@
+#include "core/debug/beam_search.h"
+
+#include "core/formats/tensor_json.h"
+#include "core/support/file_bytes.h"
+#include "core/support/text.h"
+#include "core/tensor/gather_tree.h"
+#include "core/tensor/tensor_text.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace switchyard {
+namespace {
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+[[noreturn]] void failToFit(std::string_view what, const Tensor &given, const std::string &wanted)
+{
+    throw Error(fmt::format("The {} must be {}, but are {}.", what, wanted,
+                            given ? typeText(given.dtype(), given.dims()) : "missing"));
+}
+
+Tensor splitBatchAndBeam(const Tensor &tokens, const Dims &cube)
+{
+    const Dims &dims = tokens.dims();
+    if (dims.size() >= 3 && std::equal(cube.begin(), cube.end(), dims.begin()))
+        return tokens;
+    if (dims.size() < 2 || dims[0] != cube[0] || dims[1] != elementCount({cube[1], cube[2]}))
+        failToFit("tokens", tokens,
+                  fmt::format("of shape [{0},{1},{2},...] or [{0},{3},...], as the parents are", cube[0], cube[1],
+                              cube[2], elementCount({cube[1], cube[2]})));
+    Dims split = cube;
+    split.insert(split.end(), dims.begin() + 2, dims.end());
+    return tokens.reshaped(split);
+}
+
+Tensor finalLengths(const Tensor &lengths, const Dims &cube, bool hasBatchAxis)
+{
+    const auto [time, batch, beams] = std::tuple(cube[0], cube[1], cube[2]);
+    if (!lengths) {
+        AllocationLimit::check(batch, sizeof(int64_t));
+        return Tensor::ofInts(DType::Int64, {batch}, Dims(batch, time));
+    }
+    const Dims &dims = lengths.dims();
+    if (isInteger(lengths.dtype())) {
+        if (dims == Dims{batch} || dims == Dims{batch, beams})
+            return lengths;
+        if (batch == 1 && (dims.empty() || dims == Dims{beams}))
+            return lengths.reshaped(dims.empty() ? Dims{1} : Dims{1, beams});
+        if (time > 0 && (dims == cube || (!hasBatchAxis && dims == Dims{time, beams}))) {
+            const Dims all = lengths.toInts();
+            return Tensor::ofInts(DType::Int64, {batch, beams}, std::span(all).last(batch * beams));
+        }
+    }
+    failToFit("lengths", lengths, fmt::format("integers of shape [{0}] or [{0},{1}]", batch, beams));
+}
+
+int64_t endTokenOf(const Tensor &tensor)
+{
+    if (!isInteger(tensor.dtype()) || tensor.size() != 1)
+        throw Error("The end token must be one integer, but is " + typeText(tensor.dtype(), tensor.dims()) + ".");
+    return tensor.toInt();
+}
+
+const std::vector<std::string> knownKeys = {
+    "array", "step_ids", "parent_ids", "sequence_length", "max_sequence_lengths", "end_token", "scores", "vocabulary"};
+
+NamedTensors parseJsonTensors(std::string_view text)
+{
+    const nlohmann::json json = nlohmann::json::parse(text, nullptr, false);
+    if (!json.is_object())
+        throw Error("It is neither a JSON object nor an .npz file.", "Run 'switchyard beams --help' for an example.");
+    NamedTensors tensors;
+    for (const auto &[key, value] : json.items()) {
+        try {
+            // Other keys are kept only so that a misspelling can be pointed out.
+            tensors[key] = std::ranges::count(knownKeys, key) > 0 ? tensorFromJson(value) : Tensor();
+        } catch (const Error &error) {
+            throw Error("In '" + key + "': " + error.diagnostic().cause, error.diagnostic().remedy);
+        }
+    }
+    return tensors;
+}
+
+BeamSearch searchOf(const NamedTensors &tensors)
+{
+    const auto optional = [&](const std::string &key) { return tensors.contains(key) ? tensors.at(key) : Tensor(); };
+    const auto required = [&](const std::string &key) {
+        if (tensors.contains(key))
+            return tensors.at(key);
+        std::vector<std::string> strangers;
+        for (const auto &[name, tensor] : tensors) {
+            if (std::ranges::count(knownKeys, name) == 0)
+                strangers.push_back(name);
+        }
+        const std::string nearest = nearestName(key, strangers);
+        throw Error("There is no '" + key + "'.",
+                    nearest.empty() ? "Give array, parent_ids and sequence_length, or step_ids, parent_ids, "
+                                      "max_sequence_lengths and end_token."
+                                    : "Is '" + nearest + "' meant to be it?");
+    };
+    const bool isArray = !tensors.contains("step_ids") && !tensors.contains("max_sequence_lengths");
+    BeamSearch search{.tokens = required(isArray ? "array" : "step_ids"),
+                      .parents = required("parent_ids"),
+                      .lengths = required(isArray ? "sequence_length" : "max_sequence_lengths"),
+                      .scores = optional("scores")};
+    if (const Tensor end = isArray ? optional("end_token") : required("end_token"))
+        search.endToken = endTokenOf(end);
+    if (const Tensor words = optional("vocabulary")) {
+        if (words.dtype() != DType::String)
+            failToFit("words of the vocabulary", words, "strings");
+        search.vocabulary.assign(words.values<std::string>().begin(), words.values<std::string>().end());
+    }
+    return search;
+}
+
+} // namespace
+
+BeamSearch normalized(BeamSearch search)
+{
+    const Dims given = search.parents.dims();
+    if (!isInteger(search.parents.dtype()) || (given.size() != 2 && given.size() != 3))
+        failToFit("parents", search.parents, "integers of shape [time, batch, beam]");
+    const Dims cube = given.size() == 3 ? given : Dims{given[0], 1, given[1]};
+    search.parents = search.parents.reshaped(cube);
+    if (isHandle(search.tokens.dtype()))
+        failToFit("tokens", search.tokens, "numbers or strings");
+    search.tokens = splitBatchAndBeam(search.tokens, cube);
+    search.lengths = finalLengths(search.lengths, cube, given.size() == 3);
+    const DType scoreType = search.scores.dtype();
+    if (search.scores
+        && (search.scores.size() != search.parents.size() || !(isFloat(scoreType) || isInteger(scoreType))))
+        failToFit("scores", search.scores, "numbers of shape " + toString(given));
+    return search;
+}
+
+Tensor reorderedTokens(const BeamSearch &search)
+{
+    const BeamSearch whole = normalized(search);
+    const Dims &dims = search.tokens.dims();
+    if (whole.lengths.rank() == 2)
+        return gatherTreeFromArray(whole.tokens, whole.parents, whole.lengths).reshaped(dims);
+    if (whole.endToken) {
+        if (!isInteger(whole.tokens.dtype()) || whole.tokens.rank() != 3)
+            failToFit("tokens", search.tokens, "integers in the shape of the parents, since there is an end token");
+        return gatherTree(whole.tokens, whole.parents, whole.lengths, *whole.endToken).reshaped(dims);
+    }
+    const Dims perBeam = {whole.parents.dim(1), whole.parents.dim(2)};
+    AllocationLimit::check(elementCount(perBeam), sizeof(int64_t));
+    Dims lengths;
+    for (const int64_t length : whole.lengths.toInts())
+        lengths.insert(lengths.end(), perBeam[1], length);
+    return gatherTreeFromArray(whole.tokens, whole.parents, Tensor::ofInts(DType::Int64, perBeam, lengths))
+        .reshaped(dims);
+}
+
+bool isGatherTree(const Node &node)
+{
+    return node.op.isTensorFlow("GatherTree") || node.op.isTensorFlow("Addons>GatherTree");
+}
+
+BeamSearch beamSearchOfGatherTree(std::span<const Tensor> inputs)
+{
+    if (inputs.size() != 4)
+        throw Error("GatherTree takes 4 inputs, but has " + std::to_string(inputs.size()) + ".");
+    return {.tokens = inputs[0], .parents = inputs[1], .lengths = inputs[2], .endToken = endTokenOf(inputs[3])};
+}
+
+BeamSearch readBeamSearch(const std::filesystem::path &path)
+{
+    try {
+        const std::shared_ptr<const FileBytes> bytes = FileBytes::open(path);
+        BeamSearch search = searchOf(parseJsonTensors(bytes->view()));
+        normalized(search);
+        return search;
+    } catch (const Error &error) {
+        throw error.inFile(path.string());
+    }
+}
+
+std::vector<std::string> readVocabulary(const std::filesystem::path &path)
+{
+    const std::shared_ptr<const FileBytes> bytes = FileBytes::open(path);
+    std::vector<std::string> words;
+    for (std::string_view rest = bytes->view(); !rest.empty();) {
+        const std::string_view line = rest.substr(0, rest.find('\n'));
+        rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+        // Many vocabularies put a count after a tab.
+        words.emplace_back(line.substr(0, line.find_first_of("\t\r")));
+    }
+    return words;
+}
+
+} // namespace switchyard
