@@ -10,6 +10,8 @@ namespace switchyard {
 struct RunOptions {
     /// With the node and the iteration, it decides every random value.
     uint64_t seed = 0;
+    /// From a random node's id to the origin that it is to draw as, so that two files can draw alike.
+    std::map<NodeId, NodeId> randomOrigins;
     /// The run fails once it has taken this many steps, about one for each node evaluated. 0 sets no limit.
     int64_t maxSteps = 0;
     /// A dataset among the outputs is drawn to its end, or until it has given this many elements.

@@ -1,0 +1,228 @@
+#pragma once
+
+#include "core/exec/program.h"
+#include "core/ops/run_context.h"
+#include "core/ops/state/tensor_slots.h"
+
+namespace switchyard {
+
+/// The iteration of each enclosing loop, outermost first. A dataset's function counts its elements.
+using Iterations = std::vector<int64_t>;
+
+/// What one step did. Constants and dead nodes take no step.
+struct Event {
+    enum class Kind {
+        Start,     ///< Nothing has run yet.
+        Evaluated, ///< `node` has its outputs. For a Switch, `index` is the live one; for a Merge, the live input.
+        Branch,    ///< An If or a Case chose its region `index`.
+        Call,      ///< A Call's region began, or a dataset's function did, for element `index`.
+        Iteration, ///< A loop's body began for the time `index`, from 0. A frame's `node` is its LoopCond.
+        LoopEnd,   ///< A loop ended after `index` iterations, and has its outputs.
+        Element,   ///< The dataset `node` has its element `index`.
+        StreamEnd, ///< The dataset `node` ended after `index` elements.
+        Finished,
+    };
+
+    Kind kind = Kind::Start;
+    const Node *node = nullptr;
+    int64_t index = 0;
+    /// For Element: false if a predicate refused it.
+    bool kept = true;
+    StreamEnding ending = StreamEnding::SourceExhausted;
+};
+
+/// A region or a frame that is running.
+struct Level {
+    /// The region's owner, or the frame's LoopCond.
+    const Node *node = nullptr;
+    /// Null for a frame, and for an op that is between calls of its dataset's functions.
+    const Region *region = nullptr;
+    std::optional<int64_t> iteration;
+};
+
+enum class NodeState : uint8_t {
+    Unneeded, ///< No output needs it, so it never runs.
+    Waiting,  ///< It has not run yet, in this iteration.
+    Running,  ///< The run is inside one of its regions.
+    Done,
+    Dead,     ///< A Switch sent the values elsewhere.
+    NotTaken, ///< It lies in a branch that was not chosen, or in a loop that was not entered.
+};
+
+/// A run that advances one step at a time. A copy is a snapshot, and shares all large data with the original.
+///
+/// The order is fixed, and one iteration ends before the next begins. Nothing recurses on the nesting.
+class Machine final : private RunContext {
+public:
+    /// Unless it `keepsValues`, large values are dropped after their last use, and only results() can be trusted.
+    explicit Machine(std::shared_ptr<const Program> program, bool keepsValues = true);
+
+    /// Returns false once the run has finished. If it throws Error, the node that failed is nextNode(), and all
+    /// that may follow is supplyOutputs().
+    bool step();
+    /// Takes these for the outputs of nextNode(), in place of evaluating it. That is a step.
+    void supplyOutputs(const Tensors &outputs);
+
+    const Program &program() const { return *m_program; }
+    const Event &event() const { return m_event; }
+    int64_t stepCount() const { return m_stepCount; }
+    /// Null at the end of the run.
+    const Node *nextNode() const;
+    /// Once it has finished.
+    Tensors results() const;
+
+    /// What the value was last, or no tensor if it is dead or was never computed. A ref gives the variable's value.
+    const Tensor &value(Value value) const;
+    /// For a resource's handle, what it holds now; any other tensor as it is.
+    Tensor contentOf(const Tensor &tensor) const;
+    /// By node id.
+    std::vector<NodeState> nodeStates() const;
+
+    /// Outermost first, without the root.
+    std::vector<Level> stack() const;
+    size_t depth() const { return m_frames.size() - 1; }
+    /// Of every loop that is running.
+    Iterations iterations() const;
+    /// Of the loops around the event's node, so without the one that an Iteration or a Call begins.
+    Iterations within() const;
+    /// At an Iteration or a LoopEnd, the values that the loop carries.
+    const Values &loopVariables() const { return m_program->blocks[m_eventBlock].carried; }
+    /// At an Element, its components.
+    const Tensors &element() const { return m_element; }
+
+    void measure(Footprint &footprint) const;
+
+private:
+    struct Frame {
+        const Instruction *next = nullptr;
+        const Block *block = nullptr;
+        const Instruction *owner = nullptr;
+        /// Tells this pass through the block from every other.
+        int64_t serial = 0;
+        /// For a frame, the last serial before its first iteration.
+        int64_t serialAtStart = 0;
+        int64_t iteration = 0;
+        /// For a Loop or a Scan, the most iterations.
+        int64_t limit = 0;
+        /// For a frame: a NextIteration was live; any loop variable was.
+        bool goesOn = false;
+        bool isLive = false;
+        /// What a Loop or a Scan has gathered for each scan output.
+        std::vector<TensorSlots> rows;
+        std::shared_ptr<Routine> routine;
+    };
+
+    Resources &resources() override { return m_resources; }
+    uint64_t randomKey(const Node &node) const override;
+    void print(const std::string &line) const override;
+
+    // Each of these that returns a bool says whether it made an event. They lie in machine.cpp,
+    bool advance();
+    bool emit(Event::Kind kind, const Node *node, int64_t index = 0);
+    bool emitForLoop(Event::Kind kind, const Node *node, int64_t index, int block);
+    bool complete(Event::Kind kind = Event::Kind::Evaluated, int64_t index = 0);
+    const Tensor &read(Slot slot) const;
+    const Tensor &readRef(const Tensor &handle) const;
+    const Tensor &input(const Instruction &instruction, int index) const;
+    const Tensor &result(const Block &block, int index) const;
+    std::span<const Tensor *const> gatherInputs(const Instruction &instruction);
+    void release(const Instruction &instruction);
+    void push(const Instruction &owner, int block);
+    void enter(int block);
+    bool endBlock();
+    bool startBranch(const Instruction &instruction);
+    bool endBranch();
+    bool startRoutine(const Instruction &instruction);
+    bool resumeRoutine(Tensors returned);
+    bool callFunction(Request request);
+    bool endFunction();
+    // in dataflow.cpp,
+    bool isDead(const Instruction &instruction) const;
+    bool skipDead(const Instruction &instruction);
+    bool runSwitch(const Instruction &instruction);
+    bool runMerge(const Instruction &instruction);
+    bool runLoopCond(const Instruction &instruction);
+    bool startFrame(const Instruction &instruction);
+    bool endFrameIteration();
+    bool beginFrameIteration();
+    // in loops.cpp,
+    void startLoop(const Instruction &instruction);
+    void carryResults(int firstResult, int firstParameter);
+    bool endLoop();
+    bool endCondition();
+    bool endWhileBody();
+    bool startOnnxLoop(const Instruction &instruction);
+    bool continueOnnxLoop(const Tensor &condition);
+    bool startScan(const Instruction &instruction);
+    bool continueScan();
+    bool endOnnxBody();
+    // and in inspection.cpp.
+    Error explained(const Error &error) const;
+    Error missingKernels(const Node &reached) const;
+
+    std::shared_ptr<const Program> m_program;
+    bool m_keepsValues;
+    Tensors m_slots;
+    /// By node id, the serial of the pass in which it last ran; negative if it was dead.
+    std::vector<int64_t> m_ranIn;
+    /// By block, the serial of its last pass.
+    std::vector<int64_t> m_lastPass;
+    std::vector<Frame> m_frames;
+    Resources m_resources;
+    int64_t m_serial = 0;
+    int64_t m_stepCount = 0;
+    int64_t m_stepLimit;
+    Event m_event;
+    int m_eventBlock = 0;
+    Tensors m_element;
+    /// Scratch space, so that a step allocates nothing.
+    std::vector<const Tensor *> m_inputs;
+    Tensors m_swapped;
+};
+
+inline bool Machine::emit(Event::Kind kind, const Node *node, int64_t index)
+{
+    m_event.kind = kind;
+    m_event.node = node;
+    m_event.index = index;
+    ++m_stepCount;
+    return true;
+}
+
+inline bool Machine::emitForLoop(Event::Kind kind, const Node *node, int64_t index, int block)
+{
+    m_eventBlock = block;
+    return emit(kind, node, index);
+}
+
+/// Passes the current instruction, whose outputs are set.
+inline bool Machine::complete(Event::Kind kind, int64_t index)
+{
+    Frame &frame = m_frames.back();
+    const Node *node = (frame.next++)->node;
+    m_ranIn[node->id] = frame.serial;
+    return emit(kind, node, index);
+}
+
+inline const Tensor &Machine::read(Slot slot) const
+{
+    const Tensor &tensor = m_slots[slot];
+    return tensor.dtype() == DType::Resource ? readRef(tensor) : tensor;
+}
+
+inline const Tensor &Machine::input(const Instruction &instruction, int index) const
+{
+    const Slot slot = instruction.inputs[index];
+    return index < instruction.refInputCount ? m_slots[slot] : read(slot);
+}
+
+/// Starts a pass through a block, in the innermost frame.
+inline void Machine::enter(int block)
+{
+    Frame &frame = m_frames.back();
+    frame.block = &m_program->blocks[block];
+    frame.next = frame.block->code.data();
+    m_lastPass[block] = frame.serial = ++m_serial;
+}
+
+} // namespace switchyard

@@ -1,0 +1,361 @@
+#include "core/exec/program.h"
+
+#include "core/exec/frames.h"
+#include "core/exec/needs.h"
+#include "core/formats/tensor_json.h"
+#include "core/ops/control_flow.h"
+#include "core/ops/signatures.h"
+#include "core/tensor/tensor_text.h"
+
+#include <fmt/core.h>
+
+namespace switchyard {
+namespace {
+
+void requireFeeds(const std::vector<const GraphInput *> &unfed)
+{
+    constexpr size_t mostListed = 12;
+    if (unfed.empty())
+        return;
+    std::string list;
+    for (size_t i = 0; i < std::min(unfed.size(), mostListed); ++i) {
+        const ValueType &type = unfed[i]->node->outputs[0];
+        list += fmt::format("{}'{}', which wants {}{}", i > 0 ? "; " : "", unfed[i]->name,
+                            type.shape.rank() == 0 ? "a scalar " : "", typeText(type.dtype, type.shape));
+    }
+    if (unfed.size() > mostListed)
+        list += fmt::format("; and {} more", unfed.size() - mostListed);
+    throw Error({.node = unfed.front()->node->name,
+                 .cause = fmt::format("No value was given for the input{} {}.", unfed.size() > 1 ? "s" : "", list),
+                 .remedy = fmt::format("Give it with --feed {}=VALUE, or in a feed file.", unfed.front()->name)});
+}
+
+Opcode opcodeOf(const Node &node)
+{
+    const Op &op = opOf(node);
+    switch (op.role) {
+    case Role::Input:
+        return node.inputs.empty() ? Opcode::Missing : Opcode::Copy;
+    case Role::Constant:
+        return constantOf(node) ? Opcode::Load : op.evaluate ? Opcode::Kernel : Opcode::Missing;
+    case Role::Identity:
+    case Role::NoOp:
+    case Role::Enter:
+    case Role::Exit:
+    case Role::ControlTrigger:
+        return Opcode::Copy;
+    case Role::Switch:
+    case Role::SwitchN:
+        return Opcode::Switch;
+    case Role::Merge:
+        return Opcode::Merge;
+    case Role::NextIteration:
+        return Opcode::NextIteration;
+    case Role::LoopCond:
+        return Opcode::LoopCond;
+    case Role::If:
+    case Role::Case:
+    case Role::Call:
+        return Opcode::Branch;
+    case Role::While:
+        return Opcode::While;
+    case Role::Loop:
+        return Opcode::Loop;
+    case Role::Scan:
+        return node.op.version() >= 9 ? Opcode::Scan : Opcode::Missing; // Before that it had a batch axis.
+    default:
+        return op.start ? Opcode::Routine : op.evaluate ? Opcode::Kernel : Opcode::Missing;
+    }
+}
+
+Block::Kind kindOf(const Region &region)
+{
+    switch (roleOf(*region.owner)) {
+    case Role::If:
+    case Role::Case:
+    case Role::Call:
+        return Block::Kind::Branch;
+    case Role::While:
+        return region.kind == RegionKind::Condition ? Block::Kind::Condition : Block::Kind::WhileBody;
+    case Role::Loop:
+        return Block::Kind::LoopBody;
+    case Role::Scan:
+        return Block::Kind::ScanBody;
+    default:
+        return Block::Kind::Function;
+    }
+}
+
+int leadingRefInputs(const Node &node)
+{
+    if (!node.signature || node.signature->inputs.empty() || !node.signature->inputs.front().isRef)
+        return 0;
+    return node.signature->inputs.front().isList() ? static_cast<int>(node.inputs.size()) : 1;
+}
+
+class Planner {
+public:
+    explicit Planner(Program &program) : m_program(program), m_graph(*program.graph), m_needs(m_graph, program.feeds) {}
+
+    void plan()
+    {
+        requireFeeds(m_needs.unfedInputs());
+        collectGivenValues();
+        m_program.firstSlotOfNode.assign(m_graph.idLimit(), noSlot);
+        m_program.blockOfNode.assign(m_graph.idLimit(), Program::noBlock);
+        m_program.blocks.push_back({.region = &m_graph.root()});
+        for (int block = 0; block < std::ssize(m_program.blocks); ++block) {
+            if (m_program.blocks[block].kind != Block::Kind::Frame)
+                planRegion(block);
+        }
+        drawDatasets(m_program.blocks.front());
+        markLastUses();
+        for (Block &block : m_program.blocks)
+            block.code.emplace_back();
+    }
+
+private:
+    void collectGivenValues()
+    {
+        for (const GraphInput &input : m_graph.inputs) {
+            const auto fed = m_program.feeds.find(input.name);
+            if (input.pinned) {
+                m_given[input.node] = &input.pinned;
+            } else if (fed != m_program.feeds.end() && m_needs.has(*input.node)) {
+                try {
+                    fed->second = fitTensor(fed->second, input.node->outputs[0]);
+                } catch (const Error &error) {
+                    throw error.atNode(input.name);
+                }
+                m_given[input.node] = &fed->second;
+            }
+        }
+    }
+
+    Slot addSlots(int count)
+    {
+        const auto first = static_cast<Slot>(m_program.initialValues.size());
+        m_program.initialValues.resize(first + count);
+        return first;
+    }
+
+    /// Where the users of a value find it.
+    Slot sourceSlot(Value value) const
+    {
+        return m_program.slotOf(value) + (value && roleOf(*value.node) == Role::NextIteration ? 1 : 0);
+    }
+
+    void planRegion(int block)
+    {
+        const Region &region = *m_program.blocks[block].region;
+        planParameters(block);
+        std::vector<const Node *> nodes;
+        for (const Node *node : region.nodes) {
+            if (!m_needs.has(*node))
+                continue;
+            nodes.push_back(node);
+            const int extra = roleOf(*node) == Role::NextIteration ? 1 : 0;
+            m_program.firstSlotOfNode[node->id] = addSlots(node->outputCount() + extra);
+        }
+        if (m_needs.isDataflow(region) && !nodes.empty()) {
+            planDataflow(block, nodes);
+        } else {
+            m_program.blocks[block].code.reserve(nodes.size() + 1);
+            for (const Node *node : nodes)
+                planNode(block, *node, false);
+        }
+        planResults(m_program.blocks[block]);
+    }
+
+    void planParameters(int index)
+    {
+        Block &block = m_program.blocks[index];
+        const std::vector<Node *> &parameters = block.region->parameters;
+        for (size_t i = 0; i < parameters.size(); ++i) {
+            // A While's body reads the very slots that its condition does.
+            const bool isShared = block.kind == Block::Kind::WhileBody;
+            block.parameters.push_back(isShared ? m_program.blocks[index - 1].parameters[i] : addSlots(1));
+            m_program.firstSlotOfNode[parameters[i]->id] = block.parameters.back();
+            m_program.blockOfNode[parameters[i]->id] = index;
+        }
+    }
+
+    void planResults(Block &block) const
+    {
+        const Region &region = *block.region;
+        for (int i = 0; i < std::ssize(region.results); ++i) {
+            const bool isNeeded = block.kind != Block::Kind::Branch || m_needs.hasOutput(region.owner->output(i));
+            block.results.push_back(isNeeded ? m_program.slotOf(region.results[i]) : noSlot);
+        }
+        if (!region.owner || !isLoop(roleOf(*region.owner)) || region.kind == RegionKind::Condition)
+            return;
+        const LoopForm form = loopForm(*region.owner);
+        for (int i = 0; i < form.carriedCount; ++i) {
+            const Node *parameter = region.parameters[form.firstParameter + i];
+            const Node *result = region.results[form.firstResult + i].node;
+            block.carried.push_back(parameter->output());
+            block.swapsParameters |= result != parameter && result->isParameter() && result->parent == &region;
+        }
+    }
+
+    void planDataflow(int regionBlock, std::span<const Node *const> nodes)
+    {
+        const std::vector<FramePlan> frames = planFrames(nodes, m_needs.captures());
+        std::vector<int> blockOfFrame(frames.size(), regionBlock);
+        for (size_t frame = 0; frame < frames.size(); ++frame) {
+            const int block = blockOfFrame[frame];
+            for (const FramePlan::Step &step : frames[frame].steps) {
+                if (step.node)
+                    planNode(block, *step.node, true);
+                else
+                    blockOfFrame[step.frame] = addFrame(block, frames[step.frame]);
+            }
+        }
+    }
+
+    int addFrame(int parent, const FramePlan &frame)
+    {
+        Block block = {.kind = Block::Kind::Frame, .parent = parent, .region = m_program.blocks[parent].region};
+        block.name = frame.name;
+        block.anchor = frame.enters.front();
+        for (const Node *enter : frame.enters) {
+            if (!enter->attributeOr("is_constant", false))
+                block.firstValues.push_back(m_program.slotOf(enter->output()));
+        }
+        for (const FramePlan::Step &step : frame.steps) {
+            const Role role = step.node ? roleOf(*step.node) : Role::Plain;
+            if (role == Role::LoopCond)
+                block.anchor = step.node;
+            else if (role == Role::NextIteration)
+                block.backEdges.emplace_back(m_program.slotOf(step.node->output()), sourceSlot(step.node->output()));
+            else if (role == Role::Merge && isLoopMerge(*step.node))
+                block.carried.push_back(step.node->output());
+        }
+        const int index = static_cast<int>(m_program.blocks.size());
+        m_program.blocks[parent].code.push_back({.opcode = Opcode::Frame, .node = block.anchor, .firstBlock = index});
+        m_program.blocks.push_back(std::move(block));
+        return index;
+    }
+
+    void planNode(int block, const Node &node, bool amongSwitches)
+    {
+        m_program.blockOfNode[node.id] = block;
+        if (constantOf(node) && (!amongSwitches || node.controlInputs.empty())) {
+            m_program.initialValues[m_program.slotOf(node.output())] = *constantOf(node);
+            return;
+        }
+        Instruction instruction = {.opcode = opcodeOf(node),
+                                   .refInputCount = leadingRefInputs(node),
+                                   .node = &node,
+                                   .op = &opOf(node),
+                                   .firstOutput = m_program.firstSlotOfNode[node.id],
+                                   .outputCount = node.outputCount(),
+                                   .firstBlock = static_cast<int>(m_program.blocks.size()),
+                                   .value = constantOf(node)};
+        if (const auto given = m_given.find(&node); given != m_given.end()) {
+            instruction.opcode = Opcode::Load;
+            instruction.value = given->second;
+        } else {
+            for (const Value &input : node.inputs)
+                instruction.inputs.push_back(sourceSlot(input));
+            if (amongSwitches)
+                addGuards(instruction);
+        }
+        if (instruction.opcode == Opcode::Missing)
+            m_program.missing.push_back(&node);
+        for (const Region *region : node.regions) {
+            if (kindOf(*region) == Block::Kind::Function)
+                m_program.blockOfFunction[region] = static_cast<int>(m_program.blocks.size());
+            m_program.blocks.push_back({.kind = kindOf(*region), .parent = block, .region = region});
+        }
+        m_program.blocks[block].code.push_back(std::move(instruction));
+    }
+
+    /// A Merge needs only one live input, and a ControlTrigger none. Any other node needs them all.
+    void addGuards(Instruction &instruction) const
+    {
+        const Node &node = *instruction.node;
+        if (roleOf(node) == Role::Merge || roleOf(node) == Role::ControlTrigger)
+            return;
+        instruction.isGuarded = true;
+        for (const Value &captured : m_needs.captures().of(node))
+            instruction.guardSlots.push_back(sourceSlot(captured));
+        for (const Node *control : node.controlInputs) {
+            // These two are live in other iterations than they ran in.
+            if (roleOf(*control) == Role::Enter || roleOf(*control) == Role::NextIteration)
+                instruction.guardSlots.push_back(sourceSlot(control->output()));
+            else if (!constantOf(*control) || !control->controlInputs.empty())
+                instruction.guardNodes.push_back(control->id);
+        }
+    }
+
+    void drawDatasets(Block &root)
+    {
+        for (size_t i = 0; i < root.results.size(); ++i) {
+            const Value result = root.region->results[i];
+            if (result.type().dtype != DType::Variant)
+                continue;
+            root.code.push_back({.opcode = Opcode::Draw,
+                                 .node = result.node,
+                                 .inputs = {root.results[i]},
+                                 .firstOutput = addSlots(1),
+                                 .outputCount = 1});
+            root.results[i] = root.code.back().firstOutput;
+        }
+    }
+
+    /// Only for values that are made and used in one block, which is all that it takes to run a network in the
+    /// memory of a few layers.
+    void markLastUses()
+    {
+        std::vector<const Block *> maker(m_program.initialValues.size());
+        for (const Block &block : m_program.blocks) {
+            for (const Instruction &instruction : block.code) {
+                if (instruction.opcode == Opcode::Kernel || instruction.opcode == Opcode::Copy)
+                    std::fill_n(maker.begin() + instruction.firstOutput, instruction.outputCount, &block);
+            }
+        }
+        std::vector<Instruction *> lastUser(maker.size());
+        const auto use = [&](Slot slot, const Block *block, Instruction *user) {
+            if (slot == noSlot)
+                return;
+            lastUser[slot] = user;
+            if (!user || maker[slot] != block)
+                maker[slot] = nullptr;
+        };
+        for (Block &block : m_program.blocks) {
+            for (Instruction &instruction : block.code) {
+                const bool releases = instruction.opcode == Opcode::Kernel || instruction.opcode == Opcode::Copy;
+                for (const Slot slot : instruction.inputs)
+                    use(slot, &block, releases ? &instruction : nullptr);
+                for (const Slot slot : instruction.guardSlots)
+                    use(slot, &block, nullptr);
+            }
+            for (const Slot slot : block.results)
+                use(slot, &block, nullptr);
+        }
+        for (Slot slot = 0; slot < std::ssize(maker); ++slot) {
+            if (maker[slot] && lastUser[slot])
+                lastUser[slot]->lastUses.push_back(slot);
+        }
+    }
+
+    Program &m_program;
+    const Graph &m_graph;
+    const Needs m_needs;
+    std::unordered_map<const Node *, const Tensor *> m_given;
+};
+
+} // namespace
+
+std::shared_ptr<const Program> planRun(const Graph &graph, Feeds feeds, RunOptions options)
+{
+    const auto program = std::make_shared<Program>();
+    program->graph = &graph;
+    program->feeds = std::move(feeds);
+    program->options = std::move(options);
+    Planner(*program).plan();
+    return program;
+}
+
+} // namespace switchyard
