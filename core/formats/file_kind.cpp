@@ -155,7 +155,7 @@ public:
     /// "key", or "key/innerKey".
     std::set<std::string> paths;
     std::string fault;
-    size_t faultOffset = 0;
+    size_t faultOffset = 1;
 
     bool key(string_t &name) override
     {
@@ -188,8 +188,12 @@ public:
 private:
     bool step(int change)
     {
+        // Protobuf reads no deeper, and nlohmann's copies recurse.
+        constexpr int deepest = 200;
         m_depth += change;
-        return true;
+        if (m_depth > deepest)
+            fault = "it is nested too deeply";
+        return m_depth <= deepest;
     }
 
     int64_t m_depth = 0;

@@ -8,19 +8,33 @@
 namespace switchyard {
 namespace {
 
-std::string withEncoding(std::string format, GraphDefEncoding encoding)
-{
-    if (encoding != GraphDefEncoding::Binary)
-        format += encoding == GraphDefEncoding::Text ? " text" : " JSON";
-    return format;
-}
+struct Format {
+    const char *name;
+    ModelFile (*read)(const ReadRequest &);
+};
+
+/// In the order of FileKind.
+constexpr Format formats[] = {{"GraphDef", readGraphDef},
+                              {"MetaGraph", readMetaGraph},
+                              {"SavedModel", readSavedModel},
+                              {"TensorFlow.js", readTensorFlowJs}};
 
 ModelFile readContent(const ReadRequest &request)
 {
-    if (kindOf(request.content) != FileKind::GraphDef)
+    const GraphDefEncoding encoding = request.content.encoding;
+    const std::optional<FileKind> kind = kindOf(request.content);
+    if (!kind || kind == FileKind::Onnx) {
+        if (encoding == GraphDefEncoding::Json)
+            checkJsonSyntax(request.content.bytes);
         throw describeForeign(request.content);
-    ModelFile model = readGraphDef(request);
-    model.format = withEncoding("GraphDef", request.content.encoding);
+    }
+    if (!request.options.signature.empty() && kind != FileKind::SavedModel && kind != FileKind::MetaGraph)
+        throw Error("Only a SavedModel or a MetaGraph has signatures.", "Leave out --signature.");
+    const Format &format = formats[static_cast<int>(*kind)];
+    ModelFile model = format.read(request);
+    model.format = format.name;
+    if (encoding != GraphDefEncoding::Binary && kind != FileKind::TensorFlowJs)
+        model.format += encoding == GraphDefEncoding::Text ? " text" : " JSON";
     return model;
 }
 
@@ -34,14 +48,39 @@ Error tooManyNodes(int64_t limit)
 
 ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &options, const std::stop_token &stop)
 {
+    std::filesystem::path file = path;
     try {
-        ModelFile model = readContent({path, decodeContent(FileBytes::open(path)), options, stop});
+        file = mainFileOf(path);
+        ModelFolder folder(file);
+        ModelFile model = readContent({file, decodeContent(FileBytes::open(file)), folder, options, stop});
         verifyGraph(model.graph);
+        model.files = folder.files();
         for (Diagnostic &warning : model.warnings)
-            warning.file = path.string();
+            warning.file = file.string();
         return model;
     } catch (const Error &error) {
-        throw error.inFile(path.string());
+        throw error.inFile(file.string());
+    }
+}
+
+bool isModel(const std::filesystem::path &path)
+{
+    std::error_code ignored;
+    if (std::filesystem::is_directory(path, ignored))
+        return exists(path / "saved_model.pb", ignored) || exists(path / "saved_model.pbtxt", ignored);
+    const std::string name = path.filename().string();
+    if (!std::filesystem::is_regular_file(path, ignored) || name == "fingerprint.pb" || name == "keras_metadata.pb")
+        return false;
+    std::string ending = path.extension().string();
+    std::ranges::transform(ending, ending.begin(), [](uint8_t letter) { return std::tolower(letter); });
+    if (ending == ".pb" || ending == ".onnx")
+        return true;
+    if (ending.starts_with(".data") || ending == ".index")
+        return false;
+    try {
+        return kindOf(decodeContent(FileBytes::open(path))).has_value();
+    } catch (const Error &) {
+        return ending == ".pbtxt" || ending == ".meta";
     }
 }
 

@@ -31,11 +31,19 @@ struct ModelFile {
     std::string format;
     /// The keys of a SavedModel's signatures.
     std::vector<std::string> signatures;
+    /// Every file that was read: the graph's, then any that hold weights.
+    std::vector<std::filesystem::path> files;
     Diagnostics warnings;
 };
 
 /// Tells the format from the content. Throws Error, naming the file, or Cancelled.
+///
+/// `path` may also be the folder of a SavedModel, a checkpoint or a TensorFlow.js model, or a checkpoint's prefix.
 ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &options = {},
                         const std::stop_token &stop = {});
+
+/// For searching folders: whether this is a SavedModel's folder, or a file that is a model or a damaged one.
+/// Weights, checkpoint indexes and other files that lie beside a model are not.
+bool isModel(const std::filesystem::path &path);
 
 } // namespace switchyard

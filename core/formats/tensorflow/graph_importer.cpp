@@ -44,7 +44,7 @@ struct Import {
     TensorFlowDetails &details;
     std::deque<Instance> queue;
     std::set<std::string> unknownOps;
-    /// Each call and conditional, with the arguments that the file gives to its functions.
+    /// Each call that lies among Switches or frames, with its arguments.
     std::vector<std::pair<Node *, Values>> calls;
 };
 
@@ -143,6 +143,7 @@ private:
                                                                                     : "PartitionedCall");
             if (roleOf(node) == Role::NextIteration)
                 node.outputs.resize(1);
+            m_hasDataflowControl = m_hasDataflowControl || isDataflowControl(roleOf(node));
         }
     }
 
@@ -434,7 +435,7 @@ private:
             learnDType(node.inputs[0], role == Role::If ? DType::Bool : DType::Int32);
         if (const auto found = def.attr().find("parallel_iterations"); found != def.attr().end() && role == Role::While)
             node.attributes.set(found->first, found->second.i());
-        if (role != Role::While && !arguments.empty())
+        if (role == Role::Call && m_hasDataflowControl)
             m_import.calls.emplace_back(&node, arguments);
     }
 
@@ -479,6 +480,7 @@ private:
     std::vector<Node *> m_nodes;
     std::unordered_map<std::string_view, int> m_indices;
     std::unordered_map<std::string_view, std::span<const Value>> m_arguments;
+    bool m_hasDataflowControl = false;
     /// What is being read, for messages.
     int m_node = -1;
     int m_input = -1;

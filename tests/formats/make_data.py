@@ -1,0 +1,44 @@
+"""Writes the TensorFlow files in tests/formats/data. Run it there, with TensorFlow 2."""
+
+import os
+import shutil
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+tf.disable_v2_behavior()
+TABLE = np.arange(600, dtype="float32").reshape(200, 3)
+
+
+def variables(parts, axis):
+    tf.get_variable("table", TABLE.shape, partitioner=tf.fixed_size_partitioner(parts, axis),
+                    initializer=lambda shape, dtype, partition_info: tf.slice(TABLE, partition_info.var_offset, shape))
+    with tf.device("/cpu:1"):
+        tf.Variable(["", "two words"], name="words")
+    return tf.train.Saver(sharded=True, save_relative_paths=True)
+
+
+def partitioned():
+    """Saved in two bands of rows and two shards. rows.meta restores those; columns.meta cuts across them."""
+    shutil.rmtree("partitioned", ignore_errors=True)
+    os.mkdir("partitioned")
+    with tf.Graph().as_default(), tf.Session(config=tf.ConfigProto(device_count={"CPU": 2})) as session:
+        saver = variables(2, 0)
+        session.run(tf.global_variables_initializer())
+        saver.save(session, "partitioned/rows", write_state=False)
+    with tf.Graph().as_default():
+        variables(3, 1).export_meta_graph("partitioned/columns.meta", as_text=True)
+
+
+def lookup():
+    """A table that the main op fills, and a signature whose input is a computed tensor."""
+    shutil.rmtree("lookup", ignore_errors=True)
+    with tf.Graph().as_default(), tf.Session() as session:
+        keys = tf.identity(tf.constant(["unused"]), name="keys")
+        table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "b"], [1, 2]), -1)
+        tf.saved_model.simple_save(session, "lookup", {"word": keys}, {"id": table.lookup(keys)},
+                                   legacy_init_op=tf.tables_initializer())
+
+
+partitioned()
+lookup()
