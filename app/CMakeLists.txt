@@ -1,12 +1,19 @@
 find_package(CLI11 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "gui_main\\.cpp$")
+# What the two programs share: parsing, the model options and messages.
+set(shared_sources command_line.cpp messages.cpp model_arguments.cpp)
+add_library(switchyard_command_line STATIC ${shared_sources})
+target_link_libraries(switchyard_command_line PUBLIC switchyard_core PRIVATE CLI11::CLI11)
+# The parser runs once, and optimising it takes longer than any other file.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
+    COMPILE_DEFINITIONS SWITCHYARD_VERSION="${PROJECT_VERSION}")
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(REMOVE_ITEM sources gui_main.cpp ${shared_sources})
 add_executable(switchyard ${sources})
-target_link_libraries(switchyard PRIVATE switchyard_core CLI11::CLI11)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS SWITCHYARD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(switchyard PRIVATE switchyard_command_line)
 
 if(TARGET switchyard_ui)
     add_executable(switchyard-gui gui_main.cpp)
-    target_link_libraries(switchyard-gui PRIVATE switchyard_ui)
+    target_link_libraries(switchyard-gui PRIVATE switchyard_ui switchyard_command_line)
 endif()

@@ -19,7 +19,7 @@ public:
     using Error::Error;
 };
 
-/// One flag, option or positional argument. Only main.cpp sees the parser, which is slow to compile.
+/// One flag, option or positional argument. Only command_line.cpp sees the parser, which is slow to compile.
 struct Option {
     /// "-o,--output", or "MODEL" for a positional argument.
     std::string names;

@@ -9,4 +9,7 @@ void printError(const Diagnostic &error);
 void printWarnings(const Diagnostics &warnings);
 void printNote(const std::string &text);
 
+/// What to tell the user of the exception that is being handled, whatever its type.
+Diagnostic describeCurrentException();
+
 } // namespace switchyard::app

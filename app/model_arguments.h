@@ -2,6 +2,7 @@
 
 #include "app/command.h"
 #include "core/workspace/conversion.h"
+#include "core/workspace/workspace_file.h"
 
 namespace switchyard::app {
 
@@ -14,7 +15,10 @@ public:
     /// Throws UsageError if one is misspelled.
     ModelOptions parsed() const;
 
-    /// Loads and converts a model, and prints its warnings.
+    /// What MODEL stands for, be it a model or a workspace file, with these options laid over the file's.
+    Workspace resolve(const std::string &model) const;
+
+    /// Loads and converts what MODEL stands for, and prints its warnings.
     std::shared_ptr<const Conversion> open(const std::string &model, const ConvertSettings &settings = {}) const;
 
 private:
@@ -24,6 +28,7 @@ private:
     std::vector<std::string> m_shapes;
     std::vector<std::string> m_opDefinitions;
     std::string m_signature;
+    int64_t m_maxNodes = 0;
     bool m_noFold = false;
 };
 

@@ -92,6 +92,52 @@ const Values &Captures::of(const Region &region) const
     return found == m_ofRegion.end() ? noValues : found->second;
 }
 
+LocalCaptures::LocalCaptures(const Region &region)
+{
+    std::unordered_map<const Region *, const Node *> openOwner;
+    for (Node *node : nodesWithin(region)) {
+        if (!node->regions.empty())
+            openOwner[node->parent] = node;
+        forEachUse(*node, [&](Value value, const Region &user) {
+            if (value.node->parent == &user)
+                return;
+            if (const auto owner = openOwner.find(value.node->parent); owner != openOwner.end())
+                m_ofOwner[owner->second].push_back(value);
+        });
+    }
+}
+
+const Values &LocalCaptures::of(const Node &owner) const
+{
+    const auto found = m_ofOwner.find(&owner);
+    return found == m_ofOwner.end() ? noValues : found->second;
+}
+
+RegionTree::RegionTree(const Region &root)
+{
+    std::vector<const Region *> order;
+    for (std::vector<const Region *> pending = {&root}; !pending.empty();) {
+        const Region *region = order.emplace_back(pending.back());
+        pending.pop_back();
+        m_spans[region] = {order.size() - 1, order.size()};
+        for (const Node *node : region->nodes)
+            pending.insert(pending.end(), node->regions.begin(), node->regions.end());
+    }
+    for (const Region *region : order | std::views::drop(1) | std::views::reverse) {
+        size_t &end = m_spans[region->enclosing()].second;
+        end = std::max(end, m_spans[region].second);
+    }
+}
+
+bool RegionTree::encloses(const Region &outer, const Region &inner) const
+{
+    if (&outer == &inner)
+        return true;
+    const auto [first, end] = m_spans.at(&outer);
+    const size_t number = m_spans.at(&inner).first;
+    return first <= number && number < end;
+}
+
 std::string regionPath(const Region &region)
 {
     std::vector<const Region *> chain;

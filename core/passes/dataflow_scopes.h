@@ -14,6 +14,15 @@ struct DataflowScope {
     /// A frame's name as its While will have it, or the name of a branch's predicate.
     std::string name;
     int caseIndex = 0;
+    /// The name of the While, If or Case that it becomes a part of.
+    std::string ownerName;
+};
+
+/// The Switches and Merges that become one If or Case.
+struct DataflowCond {
+    std::string name;
+    std::vector<NodeId> switches;
+    std::vector<NodeId> merges;
 };
 
 /// Where each node runs, as structuring sees it. Scopes never cross the edge of a region.
@@ -22,11 +31,13 @@ struct DataflowScopes {
 
     std::vector<DataflowScope> scopes;
     /// By node id, the innermost scope. A frame holds its Enters and Exits; a branch holds neither its Switches
-    /// nor its Merges. Unconnected conds on one predicate have scopes of their own.
+    /// nor its Merges. Conds on one predicate share scopes if they share an If.
     std::vector<int> scopeOfNode;
+    std::vector<DataflowCond> conds;
 };
 
-/// Never fails: a node whose place is unclear is left in the scope around it.
-DataflowScopes findDataflowScopes(const Graph &graph);
+/// Never fails: a node whose place is unclear is left in the scope around it. With `liveOnly`, nodes that no output
+/// needs are left out, and so conds are grouped and named exactly as conversion does it.
+DataflowScopes findDataflowScopes(const Graph &graph, bool liveOnly = false);
 
 } // namespace switchyard

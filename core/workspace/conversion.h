@@ -8,9 +8,9 @@ namespace switchyard {
 
 enum class Stage {
     Before, ///< The file as it is, with its outputs chosen and its inputs cut.
-    Loops,  ///< Pruned, with calls inlined and frames turned into While.
+    Loops,  ///< Pruned and pinned, with frames turned into While.
     Conds,  ///< With Switch and Merge turned into If and Case.
-    After,  ///< Folded and cleaned up.
+    After,  ///< With calls inlined, folded and cleaned up.
 };
 
 /// "before", "loops", "conds", "after".

@@ -19,6 +19,10 @@ struct ModelOptions {
     std::string signature;
     std::vector<std::filesystem::path> opDefinitions;
     bool fold = true;
+    /// The most nodes that copying functions for their calls may add; 0 leaves the reader's own limit.
+    int64_t maxNodes = 0;
+    /// From a loop's name to names for its variables, in order: the leaves of a workspace's `structure`.
+    std::map<std::string, std::vector<std::string>> variableNames;
 
     bool operator==(const ModelOptions &) const = default;
 };

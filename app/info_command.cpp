@@ -1,0 +1,111 @@
+#include "app/model_arguments.h"
+#include "core/support/text.h"
+#include "core/workspace/report.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace switchyard::app {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr size_t mostRows = 40;
+
+std::string text(const Json &value)
+{
+    return printable(value.get<std::string>());
+}
+
+template <class Row>
+void printSection(std::string_view title, const Json &entries, Row row)
+{
+    if (entries.empty())
+        return;
+    fmt::print("\n{}\n", title);
+    for (size_t i = 0; i < std::min(entries.size(), mostRows); ++i)
+        fmt::print("  {}\n", row(entries[i]));
+    if (entries.size() > mostRows)
+        fmt::print("  and {} more; --json lists all\n", entries.size() - mostRows);
+}
+
+std::string tensorRow(const Json &tensor)
+{
+    std::string dims;
+    for (const Json &dim : tensor["shape"])
+        dims += (dims.empty() ? "" : ",") + (dim.is_null() ? "?" : dim.dump());
+    const std::string_view note = tensor.value("pinned", false)        ? "  pinned"
+                                  : !tensor.value("used", true)        ? "  not needed"
+                                  : tensor.value("has_default", false) ? "  has a default"
+                                                                       : "";
+    return fmt::format("{:<24} {}[{}]{}", text(tensor["name"]), text(tensor["dtype"]),
+                       tensor["shape"].is_null() ? "*" : dims, note);
+}
+
+std::string controlFlowRow(const Json &entry)
+{
+    constexpr int deepestIndent = 12;
+    std::string row = fmt::format("{:{}}{} {}", "", 2 * std::min(entry["depth"].get<int>(), deepestIndent),
+                                  text(entry["op"]), text(entry["node"]));
+    if (!text(entry["predicate"]).empty())
+        row += ": " + text(entry["predicate"]);
+    const Json &keptBy = entry["kept_by"];
+    for (size_t i = 0; i < std::min<size_t>(keptBy.size(), 3); ++i)
+        row += (i == 0 ? "  (depends on " : ", ") + text(keptBy[i]["text"]);
+    return keptBy.empty() ? row : row + (keptBy.size() > 3 ? " and more)" : ")");
+}
+
+std::string countsRow(const Json &counts)
+{
+    std::string row = counted(counts["nodes"].get<int64_t>(), "node");
+    for (const std::string op : {"Switch", "_SwitchN", "Merge", "Enter", "If", "Case", "While", "Loop", "Scan"}) {
+        const Json &ops = counts["ops"];
+        if (const int64_t count = ops.value(op, 0) + ops.value("Stateless" + op, 0) + ops.value("Ref" + op, 0))
+            row += fmt::format(", {} {}", count, op);
+    }
+    return row;
+}
+
+class InfoCommand : public Command {
+public:
+    CommandHelp help() const override
+    {
+        return {"info", "List a model's inputs, outputs, conds and loops",
+                "Examples:\n  switchyard info model.pb\n  switchyard info model.pb --set is_training=false --json"};
+    }
+
+    Options options() override
+    {
+        return m_arguments.appendedTo({modelOption(m_model), {"--json", &m_json, "", "Print one JSON object"}});
+    }
+
+    ExitStatus run() override
+    {
+        const Json info = infoJson(*m_arguments.open(m_model));
+        if (m_json) {
+            fmt::print("{}", jsonText(info));
+            return Done;
+        }
+        fmt::print("{}: {}\n  before  {}\n  after   {}\n", text(info["model"]), text(info["format"]),
+                   countsRow(info["before"]), countsRow(info["after"]));
+        printSection("Signatures", info["signatures"], text);
+        printSection("Inputs", info["inputs"], tensorRow);
+        printSection("Outputs", info["outputs"], tensorRow);
+        printSection("Control flow after conversion", info["control_flow"], controlFlowRow);
+        return Done;
+    }
+
+private:
+    ModelArguments m_arguments;
+    std::string m_model;
+    bool m_json = false;
+};
+
+} // namespace
+
+std::unique_ptr<Command> makeInfoCommand()
+{
+    return std::make_unique<InfoCommand>();
+}
+
+} // namespace switchyard::app

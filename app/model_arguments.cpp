@@ -1,0 +1,91 @@
+#include "app/model_arguments.h"
+
+#include "app/messages.h"
+
+#include <ranges>
+
+namespace switchyard::app {
+namespace {
+
+std::vector<std::string> splitAtCommas(const std::vector<std::string> &lists, const std::string &flag)
+{
+    std::vector<std::string> names;
+    for (const std::string &list : lists) {
+        const size_t countBefore = names.size();
+        for (const auto part : std::views::split(list, ',')) {
+            const std::string_view name(part.begin(), part.end());
+            if (const size_t first = name.find_first_not_of(' '); first != std::string_view::npos)
+                names.emplace_back(name.substr(first, name.find_last_not_of(' ') + 1 - first));
+        }
+        if (names.size() == countBefore)
+            throw UsageError(flag + " names no tensor.", "Write it as " + flag + " a:0,b:1.");
+    }
+    return names;
+}
+
+std::map<std::string, std::string> splitAssignments(const std::vector<std::string> &assignments,
+                                                    const std::string &example)
+{
+    std::map<std::string, std::string> values;
+    for (const std::string &assignment : assignments) {
+        const size_t equals = assignment.find('=');
+        if (equals == 0 || equals == std::string::npos)
+            throw UsageError("'" + assignment + "' does not give a name and a value.", "Write it as " + example + ".");
+        values[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+    }
+    return values;
+}
+
+} // namespace
+
+Options ModelArguments::appendedTo(Options own)
+{
+    const Options shared = {
+        {"--outputs", &m_outputs, "A,B:1", "The tensors wanted; the rest is pruned"},
+        {"--inputs", &m_inputs, "A,B:1", "Cut the graph at these tensors, and make them its inputs"},
+        {"--set", &m_pins, "NAME=VALUE", "Pin an input to a constant, given as JSON; repeatable"},
+        {"--shape", &m_shapes, "NAME=1,?,3", "Pin an input's shape; repeatable"},
+        {"--signature", &m_signature, "KEY", "A SavedModel's signature (default: serving_default)"},
+        {"--op-defs", &m_opDefinitions, "FILE", "An OpList that declares custom ops; repeatable"},
+        {"--max-nodes", &m_maxNodes, "N", "Raise the limit on the nodes that a model's calls expand to"},
+        {"--no-fold", &m_noFold, "", "Structure the control flow, but fold nothing"},
+    };
+    for (const Option &option : shared)
+        own.emplace_back(option).group = "Model options";
+    return own;
+}
+
+ModelOptions ModelArguments::parsed() const
+{
+    return {.outputs = splitAtCommas(m_outputs, "--outputs"),
+            .inputs = splitAtCommas(m_inputs, "--inputs"),
+            .pins = splitAssignments(m_pins, "--set is_training=false"),
+            .shapes = splitAssignments(m_shapes, "--shape x=1,?,3"),
+            .signature = m_signature,
+            .opDefinitions = {m_opDefinitions.begin(), m_opDefinitions.end()},
+            .fold = !m_noFold,
+            .maxNodes = m_maxNodes};
+}
+
+Workspace ModelArguments::resolve(const std::string &model) const
+{
+    const ModelOptions given = parsed();
+    Workspace workspace = isWorkspaceFile(model) ? loadWorkspace(model) : Workspace{.model = model};
+    workspace.options = overlaid(workspace.options, given);
+    return workspace;
+}
+
+std::shared_ptr<const Conversion> ModelArguments::open(const std::string &model, const ConvertSettings &settings) const
+{
+    const Workspace workspace = resolve(model);
+    auto conversion = convert(loadModel(workspace.model, workspace.options), workspace.options, settings);
+    printWarnings(conversion->warnings);
+    return conversion;
+}
+
+Option modelOption(std::string &path)
+{
+    return {.names = "MODEL", .target = &path, .help = "A model file or folder, or a workspace file", .required = true};
+}
+
+} // namespace switchyard::app

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+namespace switchyard {
+
+/// Something unknown before a run that a predicate depends on.
+struct DecidingInput {
+    /// A graph input, a variable, or a random or unknown op.
+    const Node *node;
+    /// Only its shape matters, so pinning that is enough.
+    bool shapeOnly = false;
+};
+
+/// What keeps an If or a Case from folding, nearest first. It looks at a bounded number of nodes, so it may miss
+/// what lies very far upstream. Empty if the predicate hangs on loop variables and constants alone.
+std::vector<DecidingInput> findDecidingInputs(const Node &conditional);
+
+/// "the input 'x'", "the shape of 'x'", "the random op 'noise'".
+std::string describe(const DecidingInput &input);
+
+} // namespace switchyard

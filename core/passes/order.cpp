@@ -1,0 +1,55 @@
+#include "core/passes/order.h"
+
+#include "core/graph/walk.h"
+#include "core/ops/op.h"
+
+namespace switchyard {
+
+void sortByDependencies(std::vector<Node *> &nodes, const ListDependencies &listDependencies)
+{
+    if (nodes.size() < 2)
+        return;
+    enum class State { Waiting, Open, Placed };
+    std::unordered_map<const Node *, State> states(nodes.size());
+    for (const Node *node : nodes)
+        states[node] = State::Waiting;
+
+    // A null entry says that the node beneath it has had all its dependencies placed.
+    std::vector<Node *> pending(nodes.rbegin(), nodes.rend());
+    std::vector<Node *> dependencies;
+    nodes.clear();
+    while (!pending.empty()) {
+        Node *node = pending.back();
+        pending.pop_back();
+        if (!node) {
+            states[nodes.emplace_back(pending.back())] = State::Placed;
+            pending.pop_back();
+            continue;
+        }
+        const auto state = states.find(node);
+        if (state == states.end() || state->second == State::Placed)
+            continue;
+        if (state->second == State::Open)
+            throw Error({.node = node->name,
+                         .cause = "It needs its own result: a loop's output leads back to one of its inputs.",
+                         .remedy = "Split the loop in two, each with a frame of its own."});
+        state->second = State::Open;
+        pending.insert(pending.end(), {node, nullptr});
+        dependencies.clear();
+        listDependencies(*node, dependencies);
+        std::copy_if(dependencies.rbegin(), dependencies.rend(), std::back_inserter(pending),
+                     [](const Node *source) { return roleOf(*source) != Role::NextIteration; });
+    }
+}
+
+void sortRegions(Graph &graph)
+{
+    const LocalCaptures captures(graph.root());
+    for (Region *region : regionsWithin(graph.root())) {
+        sortByDependencies(region->nodes, [&captures](const Node &node, std::vector<Node *> &found) {
+            forEachDependency(node, captures, [&found](Node &source) { found.push_back(&source); });
+        });
+    }
+}
+
+} // namespace switchyard

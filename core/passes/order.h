@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+#include <functional>
+
+namespace switchyard {
+
+/// Appends the nodes that a node waits for. Those that are not being sorted are ignored.
+using ListDependencies = std::function<void(const Node &, std::vector<Node *> &)>;
+
+/// Moves each node after its dependencies, other than NextIterations, and otherwise keeps the order.
+/// Throws Error, naming a node on it, if there is a cycle.
+void sortByDependencies(std::vector<Node *> &nodes, const ListDependencies &listDependencies);
+
+/// Puts every region's nodes back in the order that Region promises.
+void sortRegions(Graph &graph);
+
+} // namespace switchyard

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/graph/graph.h"
+#include "core/ops/infer_call.h"
+
+#include <stop_token>
+
+namespace switchyard {
+
+/// What is known of one node before a run, in the place where it stands.
+struct NodeFacts {
+    /// One for each output, or empty if nothing is known.
+    std::vector<KnownValue> values;
+    /// The bytes of the constants that the values were computed from.
+    size_t sourceBytes = 0;
+    /// For an If or a Case, the only region that can run; -1 if that is open.
+    int liveBranch = -1;
+    /// Whether that follows from a branch around it rather than from a constant.
+    bool decidedByEnclosingBranch = false;
+    bool neverEntered = false;
+
+    /// Null unless all of the output's elements are known.
+    const Tensor *constant(int index) const { return index < std::ssize(values) ? values[index].constant() : nullptr; }
+};
+
+enum class Evaluation {
+    /// Only small values are computed, which is enough for shapes. Every region is visited.
+    ForShapes,
+    /// Whatever might be folded is computed. Regions that cannot run are skipped, and keep their old types.
+    ForFolding,
+};
+
+/// Sets every value's type, and returns each node's facts by id. Constants are followed through branches, so a chain
+/// of conds that each decide the next is settled in one sweep.
+std::vector<NodeFacts> analyzeValues(Graph &graph, Evaluation evaluation, const std::stop_token &stop = {});
+
+} // namespace switchyard

@@ -1,0 +1,172 @@
+#include "core/workspace/conversion.h"
+
+#include "core/formats/tensor_json.h"
+#include "core/graph/walk.h"
+#include "core/ops/op.h"
+#include "core/ops/verifier.h"
+#include "core/passes/infer_types.h"
+#include "core/passes/interface.h"
+#include "core/passes/prune.h"
+#include "core/passes/resource_variables.h"
+#include "core/passes/simplify.h"
+#include "core/passes/structure.h"
+#include "core/support/text.h"
+#include "core/workspace/variable_names.h"
+
+namespace switchyard {
+namespace {
+
+constexpr std::pair<Stage, std::string_view> stageNames[] = {
+    {Stage::Before, "before"}, {Stage::Loops, "loops"}, {Stage::Conds, "conds"}, {Stage::After, "after"}};
+
+void pinValue(GraphInput &input, const std::string &text)
+{
+    try {
+        input.pinned = parseTensorText(text, input.node->outputs[0]);
+    } catch (const Error &error) {
+        throw error.atNode(input.name);
+    }
+}
+
+Graph applyOptions(const Graph &file, const ModelOptions &options, Diagnostics &warnings, const std::stop_token &stop)
+{
+    Graph graph = file.clone();
+    if (!options.outputs.empty())
+        chooseOutputs(graph, options.outputs);
+    else if (graph.root().results.empty())
+        chooseDefaultOutputs(graph);
+    inferTypes(graph, stop);
+    cutAtInputs(graph, options.inputs, warnings);
+    for (const auto &[name, shape] : options.shapes)
+        pinShape(findInput(graph, name), shape);
+    for (const auto &[name, value] : options.pins)
+        pinValue(findInput(graph, name), value);
+    if (!options.shapes.empty() || !options.inputs.empty())
+        inferTypes(graph, stop);
+    return graph;
+}
+
+bool countsOnly(RewriteKind kind)
+{
+    return kind == RewriteKind::Pruned || kind == RewriteKind::DroppedIdentity || kind == RewriteKind::DroppedDead;
+}
+
+/// Passes run in rounds and claim nodes loosely. This leaves one record for each kind of sweep, at the end, and
+/// lists no node as removed that is still there, nor as swept up if a rewrite says more about it.
+void tidyRewrites(std::vector<Rewrite> &rewrites, const Graph &after)
+{
+    const auto isSweep = [](const Rewrite &rewrite) {
+        return rewrite.kind != RewriteKind::Pruned && countsOnly(rewrite.kind);
+    };
+    const auto sweeps = std::ranges::stable_partition(rewrites, std::not_fn(isSweep));
+    std::ranges::stable_sort(sweeps, {}, &Rewrite::kind);
+    std::vector<bool> claimed(after.idLimit());
+    std::vector<Rewrite> tidy;
+    for (Rewrite &rewrite : rewrites) {
+        std::erase_if(rewrite.removed, [&](NodeId id) {
+            const bool isRepeat = claimed[id] && countsOnly(rewrite.kind);
+            claimed[id] = true;
+            return isRepeat || after.find(id);
+        });
+        if (!countsOnly(rewrite.kind) || tidy.empty() || tidy.back().kind != rewrite.kind)
+            tidy.push_back(std::move(rewrite));
+        else if (tidy.back().reason == rewrite.reason)
+            std::ranges::copy(rewrite.removed, std::back_inserter(tidy.back().removed));
+        else
+            tidy.push_back(std::move(rewrite));
+        if (countsOnly(tidy.back().kind))
+            tidy.back().summary = counted(std::ssize(tidy.back().removed), "node");
+    }
+    std::erase_if(tidy, [](const Rewrite &rewrite) { return countsOnly(rewrite.kind) && rewrite.removed.empty(); });
+    rewrites = std::move(tidy);
+}
+
+/// Structuring says why it left something, but not of a stray node that belongs to no loop.
+void warnOfStrays(const Graph &graph, size_t warningsBefore, Diagnostics &warnings)
+{
+    if (warnings.size() > warningsBefore)
+        return;
+    for (const Node *node : nodesWithin(graph.root())) {
+        if (isDataflowControl(roleOf(*node)))
+            return warnings.push_back({.node = node->name,
+                                       .cause = "This " + node->op.name() + " belongs to no whole loop or cond.",
+                                       .remedy = "If --inputs cuts through a loop, cut before or after it."});
+    }
+}
+
+void runPasses(Conversion &conversion, const ConvertSettings &settings, const std::stop_token &stop)
+{
+    const ModelOptions &options = conversion.options;
+    PassReport report;
+    Graph before = applyOptions(conversion.model->file.graph, options, report.warnings, stop);
+    const VariableNames variableNames = findVariableNames(before, options.variableNames, report.warnings);
+    nameVariables(before, variableNames);
+    Graph graph = before.clone();
+    conversion.stages[Stage::Before] = std::make_shared<Graph>(std::move(before));
+    const auto finish = [&](Stage stage) {
+        if (settings.verifyPasses)
+            verifyGraph(graph);
+        if (stage != Stage::After && !settings.keepAllStages)
+            return;
+        auto kept = std::make_shared<Graph>(graph.clone());
+        inferTypes(*kept, stop);
+        conversion.stages[stage] = std::move(kept);
+    };
+
+    applyPins(graph, report);
+    report.rewrites.push_back(
+        {.kind = RewriteKind::Pruned, .reason = "No output needs them.", .removed = prune(graph)});
+    const size_t warningsBefore = report.warnings.size();
+    framesToWhile(graph, report, stop);
+    nameVariables(graph, variableNames);
+    finish(Stage::Loops);
+    switchMergeToIf(graph, report, stop);
+    warnOfStrays(graph, warningsBefore, report.warnings);
+    finish(Stage::Conds);
+    simplify(graph, options.fold, report, stop, settings.verifyPasses ? verifyGraph : nullptr);
+    refsToResources(graph, report);
+    finish(Stage::After);
+
+    tidyRewrites(report.rewrites, conversion.after());
+    conversion.rewrites = std::move(report.rewrites);
+    std::ranges::move(report.warnings, std::back_inserter(conversion.warnings));
+}
+
+} // namespace
+
+std::string_view stageName(Stage stage)
+{
+    return std::ranges::find(stageNames, stage, &std::pair<Stage, std::string_view>::first)->second;
+}
+
+std::optional<Stage> stageFromName(std::string_view name)
+{
+    const auto *found = std::ranges::find(stageNames, name, &std::pair<Stage, std::string_view>::second);
+    return found == std::end(stageNames) ? std::nullopt : std::optional(found->first);
+}
+
+std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options,
+                                       const std::stop_token &stop)
+{
+    ReadOptions read = {.signature = options.signature, .opDefinitions = options.opDefinitions};
+    if (options.maxNodes > 0)
+        read.maxNodes = options.maxNodes;
+    return std::make_shared<Model>(Model{path, readModelFile(path, read, stop)});
+}
+
+std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, const ModelOptions &options,
+                                          const ConvertSettings &settings, const std::stop_token &stop)
+{
+    auto conversion = std::make_shared<Conversion>(Conversion{.model = model, .options = options});
+    conversion->warnings = model->file.warnings;
+    try {
+        runPasses(*conversion, settings, stop);
+    } catch (const Error &error) {
+        throw error.inFile(model->path.string());
+    }
+    for (Diagnostic &warning : conversion->warnings)
+        warning.file = warning.file.empty() ? model->path.string() : warning.file;
+    return conversion;
+}
+
+} // namespace switchyard

@@ -1,0 +1,98 @@
+#include "core/workspace/save_model.h"
+
+#include "core/formats/graph_def_writer.h"
+#include "core/graph/walk.h"
+#include "core/ops/op.h"
+#include "core/passes/prepare_graph_def.h"
+#include "core/support/atomic_file.h"
+#include "core/support/cancel.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+
+namespace switchyard {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view formatNames[] = {"pb", "pbtxt", "json", "onnx"};
+
+void requireStructured(const Graph &graph)
+{
+    std::vector<std::string> left;
+    for (const Node *node : nodesWithin(graph.root())) {
+        if (isDataflowControl(roleOf(*node)))
+            left.push_back(node->name);
+    }
+    if (!left.empty())
+        throw Error(fmt::format("{} could not be structured, so nothing was written: {}.",
+                                counted(std::ssize(left), "Switch, Merge or frame node"), quotedList(left)),
+                    "The warnings say why. Add --partial to write the model with them.");
+}
+
+Diagnostics writeTensorFlow(const Conversion &conversion, OutputFormat format, AtomicFile &file,
+                            const std::stop_token &stop)
+{
+    if (conversion.after().dialect != Dialect::TensorFlow)
+        throw Error("An ONNX model cannot be written as a GraphDef.", "Write it as .onnx.");
+    Graph graph = conversion.after().clone();
+    prepareGraphDef(graph);
+    const GraphDefEncoding encoding = format == OutputFormat::Binary ? GraphDefEncoding::Binary
+                                      : format == OutputFormat::Text ? GraphDefEncoding::Text
+                                                                     : GraphDefEncoding::Json;
+    return writeGraphDef(graph, encoding, [&](std::string_view bytes) {
+        throwIfStopped(stop);
+        file.write(bytes);
+    });
+}
+
+} // namespace
+
+std::string_view formatName(OutputFormat format)
+{
+    return formatNames[static_cast<int>(format)];
+}
+
+std::optional<OutputFormat> formatFromName(std::string_view name)
+{
+    const auto *found = std::ranges::find(formatNames, name);
+    return found == std::end(formatNames) ? std::nullopt : std::optional(OutputFormat(found - formatNames));
+}
+
+std::optional<OutputFormat> formatFromPath(const fs::path &path)
+{
+    std::string ending = path.extension().string();
+    std::ranges::transform(ending, ending.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    return ending.empty() ? std::nullopt : formatFromName(ending.substr(1));
+}
+
+Diagnostics saveModel(const Conversion &conversion, const fs::path &path, const SaveOptions &options,
+                      const std::stop_token &stop)
+{
+    const std::optional<OutputFormat> format = options.format ? options.format : formatFromPath(path);
+    if (!format)
+        throw Error({.file = path.string(),
+                     .cause = "Its ending names no format.",
+                     .remedy = "End it in .pb, .pbtxt, .json or .onnx."});
+    const std::string source = conversion.model->path.string();
+    if (std::error_code ignored; fs::equivalent(path, source, ignored))
+        throw Error({.file = source,
+                     .cause = "Writing there would replace the model itself.",
+                     .remedy = "Choose another path."});
+    try {
+        if (!options.partial)
+            requireStructured(conversion.after());
+        if (*format == OutputFormat::Onnx || options.verify)
+            throw Error("This build can neither write ONNX nor verify what it writes.");
+        AtomicFile file(path);
+        Diagnostics warnings = writeTensorFlow(conversion, *format, file, stop);
+        file.commit();
+        for (Diagnostic &warning : warnings)
+            warning.file = source;
+        return warnings;
+    } catch (const Error &error) {
+        throw error.inFile(source);
+    }
+}
+
+} // namespace switchyard

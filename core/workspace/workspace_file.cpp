@@ -1,0 +1,258 @@
+#include "core/workspace/workspace_file.h"
+
+#include "core/support/atomic_file.h"
+#include "core/support/file_bytes.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace switchyard {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+using TextMap = std::map<std::string, std::string>;
+
+constexpr int formatVersion = 1;
+constexpr int deepestNesting = 100;
+
+[[noreturn]] void failKey(const std::string &key, std::string_view wanted)
+{
+    throw Error(fmt::format("\"{}\" must be {}.", key, wanted), "Correct it in the workspace file.");
+}
+
+std::string textOf(const std::string &key, const Json &value)
+{
+    if (!value.is_string())
+        failKey(key, "a string");
+    return value.get<std::string>();
+}
+
+std::vector<std::string> textsOf(const std::string &key, const Json &value)
+{
+    if (!value.is_array() || !std::ranges::all_of(value, [](const Json &item) { return item.is_string(); }))
+        failKey(key, "a list of strings");
+    return value.get<std::vector<std::string>>();
+}
+
+template <class Convert>
+auto entriesOf(const std::string &key, const Json &value, Convert convert)
+{
+    if (!value.is_object())
+        failKey(key, "an object");
+    std::map<std::string, decltype(convert(value))> entries;
+    for (const auto &[name, item] : value.items())
+        entries[name] = convert(item);
+    return entries;
+}
+
+std::string dump(const Json &value)
+{
+    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+/// A shape may be written "1,?,3" or [1, null, 3].
+std::string shapeText(const Json &value)
+{
+    if (!value.is_array())
+        return textOf("shape", value);
+    std::string text;
+    for (const Json &dim : value)
+        text += (text.empty() ? "" : ",")
+                + (dim.is_null()     ? "?"
+                   : dim.is_string() ? dim.get<std::string>()
+                                     : dump(dim));
+    return text;
+}
+
+Nest<int> nestOf(const Json &value)
+{
+    if (value.is_object())
+        return Nest<int>::map(entriesOf("structure", value, nestOf));
+    if (!value.is_array())
+        return 0;
+    std::vector<Nest<int>> items;
+    for (const Json &item : value)
+        items.push_back(nestOf(item));
+    return Nest<int>::list(std::move(items));
+}
+
+Json jsonOf(const Nest<int> &nest)
+{
+    if (nest.kind() == Nest<int>::Kind::Leaf)
+        return 0;
+    Json value = nest.kind() == Nest<int>::Kind::Map ? Json::object() : Json::array();
+    for (size_t i = 0; i < nest.children().size(); ++i)
+        (value.is_object() ? value[nest.keys()[i]] : value[i]) = jsonOf(nest.children()[i]);
+    return value;
+}
+
+/// The command line also takes True, False and a bare word, which are not JSON.
+Json parseValue(const std::string &text)
+{
+    if (text == "True" || text == "False")
+        return text == "True";
+    Json value = Json::parse(text, nullptr, false);
+    return value.is_discarded() ? Json(text) : value;
+}
+
+Json parseValues(const TextMap &texts)
+{
+    Json values = Json::object();
+    for (const auto &[name, text] : texts)
+        values[name] = parseValue(text);
+    return values;
+}
+
+Json parseFile(const fs::path &path)
+{
+    const auto limitDepth = [](int depth, Json::parse_event_t, Json &) {
+        if (depth > deepestNesting)
+            throw Error(fmt::format("It nests more than {} deep.", deepestNesting), "Correct the workspace file.");
+        return true;
+    };
+    try {
+        return Json::parse(FileBytes::open(path)->view(), limitDepth, true, true);
+    } catch (const Json::exception &error) {
+        const std::string_view message = error.what();
+        throw Error(fmt::format("It is not valid JSON: {}.", message.substr(message.find("] ") + 2)),
+                    "Correct the workspace file.");
+    }
+}
+
+bool readOption(ModelOptions &options, const std::string &key, const Json &value, const fs::path &folder)
+{
+    if (key == "outputs") {
+        options.outputs = textsOf(key, value);
+    } else if (key == "inputs") {
+        options.inputs = textsOf(key, value);
+    } else if (key == "set") {
+        options.pins = entriesOf(key, value, dump);
+    } else if (key == "shape") {
+        options.shapes = entriesOf(key, value, shapeText);
+    } else if (key == "signature") {
+        options.signature = textOf(key, value);
+    } else if (key == "op_defs") {
+        for (const std::string &name : textsOf(key, value))
+            options.opDefinitions.push_back(folder / name);
+    } else if (key == "max_nodes") {
+        if (!value.is_number_integer())
+            failKey(key, "a whole number");
+        options.maxNodes = value.get<int64_t>();
+    } else if (key == "no_fold" || key == "no-fold" || key == "fold") {
+        if (!value.is_boolean())
+            failKey(key, "true or false");
+        options.fold = value.get<bool>() == (key == "fold");
+    } else {
+        return false;
+    }
+    return true;
+}
+
+Workspace readWorkspace(const Json &file, const fs::path &folder)
+{
+    if (!file.is_object() || !file.contains("version") || !file.contains("model"))
+        throw Error("A workspace file needs the keys \"version\" and \"model\".",
+                    R"(Write it as {"version": 1, "model": "model.pb"}.)");
+    if (file["version"] != formatVersion)
+        throw Error(fmt::format("Its version is {}, and this release reads {}.", dump(file["version"]), formatVersion),
+                    "Open it with a newer Switchyard.");
+    Workspace workspace;
+    for (const auto &[key, value] : file.items()) {
+        if (key == "model")
+            workspace.model = folder / textOf(key, value);
+        else if (key == "about")
+            workspace.about = textOf(key, value);
+        else if (key == "feed" && value.is_string())
+            workspace.feedFile = folder / textOf(key, value);
+        else if (key == "feed")
+            workspace.feed = entriesOf(key, value, dump);
+        else if (key == "structure")
+            workspace.structure = entriesOf(key, value, nestOf);
+        else if (key == "vocabulary")
+            workspace.vocabulary = folder / textOf(key, value);
+        else if (key != "version" && !readOption(workspace.options, key, value, folder))
+            workspace.otherKeys[key] = dump(value);
+    }
+    for (const auto &[node, nest] : workspace.structure)
+        workspace.options.variableNames[node] = leafPaths(nest);
+    return workspace;
+}
+
+} // namespace
+
+bool isWorkspaceFile(const fs::path &path)
+{
+    std::string name = path.filename().string();
+    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    return name.ends_with(".switchyard.json");
+}
+
+Workspace loadWorkspace(const fs::path &path)
+{
+    try {
+        return readWorkspace(parseFile(path), path.parent_path());
+    } catch (const Error &error) {
+        throw error.inFile(path.string());
+    }
+}
+
+void saveWorkspace(const Workspace &workspace, const fs::path &path)
+{
+    const auto relative = [folder = fs::absolute(path).parent_path()](const fs::path &target) {
+        std::error_code failed;
+        const fs::path found = target.empty() ? target : fs::proximate(target, folder, failed);
+        return (failed ? fs::absolute(target) : found).generic_string();
+    };
+    std::string text;
+    const auto put = [&text](const std::string &key, const Json &value) {
+        if (!value.empty() && value != "")
+            text += fmt::format("{}\n  {}: {}", text.empty() ? "{" : ",", dump(key), dump(value));
+    };
+    const ModelOptions &options = workspace.options;
+    Json opDefinitions;
+    for (const fs::path &file : options.opDefinitions)
+        opDefinitions.push_back(relative(file));
+    Json structure;
+    for (const auto &[node, nest] : workspace.structure)
+        structure[node] = jsonOf(nest);
+
+    put("version", formatVersion);
+    put("model", relative(workspace.model));
+    put("about", workspace.about);
+    put("outputs", options.outputs);
+    put("inputs", options.inputs);
+    put("set", parseValues(options.pins));
+    put("shape", options.shapes);
+    put("signature", options.signature);
+    put("op_defs", opDefinitions);
+    put("max_nodes", options.maxNodes > 0 ? Json(options.maxNodes) : Json());
+    put("no_fold", options.fold ? Json() : Json(true));
+    put("feed", workspace.feedFile.empty() ? parseValues(workspace.feed) : Json(relative(workspace.feedFile)));
+    put("structure", structure);
+    put("vocabulary", relative(workspace.vocabulary));
+    for (const auto &[key, value] : workspace.otherKeys)
+        text += fmt::format(",\n  {}: {}", dump(key), dump(parseValue(value)));
+    writeFileAtomically(path, text + "\n}\n");
+}
+
+ModelOptions overlaid(ModelOptions base, const ModelOptions &given)
+{
+    if (!given.outputs.empty())
+        base.outputs = given.outputs;
+    if (!given.inputs.empty())
+        base.inputs = given.inputs;
+    if (!given.signature.empty())
+        base.signature = given.signature;
+    for (const auto &[name, value] : given.pins)
+        base.pins[name] = value;
+    for (const auto &[name, shape] : given.shapes)
+        base.shapes[name] = shape;
+    base.opDefinitions.insert(base.opDefinitions.end(), given.opDefinitions.begin(), given.opDefinitions.end());
+    if (given.maxNodes > 0)
+        base.maxNodes = given.maxNodes;
+    base.fold = base.fold && given.fold;
+    return base;
+}
+
+} // namespace switchyard

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/graph/nest.h"
+#include "core/workspace/model_options.h"
+
+namespace switchyard {
+
+/// What a NAME.switchyard.json file holds. Its paths are relative to the file; here they are ready to open.
+struct Workspace {
+    std::filesystem::path model;
+    std::string about;
+    ModelOptions options;
+    /// From an input's name to its value as JSON text.
+    std::map<std::string, std::string> feed;
+    /// Set if "feed" names a file instead.
+    std::filesystem::path feedFile;
+    /// From the name of a loop or a conditional to the tree whose leaves name its values.
+    std::map<std::string, Nest<int>> structure;
+    std::filesystem::path vocabulary;
+    /// Every other key, with its value as JSON text, so that saving loses nothing.
+    std::map<std::string, std::string> otherKeys;
+
+    bool operator==(const Workspace &) const = default;
+};
+
+/// By its name alone.
+bool isWorkspaceFile(const std::filesystem::path &path);
+
+/// Both throw Error, naming the file. Saving is atomic.
+Workspace loadWorkspace(const std::filesystem::path &path);
+void saveWorkspace(const Workspace &workspace, const std::filesystem::path &path);
+
+/// `base`, with whatever `given` sets in place of its own.
+ModelOptions overlaid(ModelOptions base, const ModelOptions &given);
+
+} // namespace switchyard
