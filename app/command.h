@@ -57,5 +57,6 @@ std::unique_ptr<Command> makeViewCommand();
 std::unique_ptr<Command> makeInfoCommand();
 std::unique_ptr<Command> makeConvertCommand();
 std::unique_ptr<Command> makeSvgCommand();
+std::unique_ptr<Command> makeBeamsCommand();
 
 } // namespace switchyard::app

@@ -6,5 +6,7 @@ int main(int argc, char **argv)
     Commands commands;
     commands.push_back(makeInfoCommand());
     commands.push_back(makeConvertCommand());
+    commands.push_back(makeSvgCommand());
+    commands.push_back(makeBeamsCommand());
     return runCommandLine(argc, argv, commands);
 }

@@ -1,5 +1,6 @@
 #include "core/debug/beam_search.h"
 
+#include "core/formats/npy.h"
 #include "core/formats/tensor_json.h"
 #include "core/support/file_bytes.h"
 #include "core/support/text.h"
@@ -11,8 +12,6 @@
 
 namespace switchyard {
 namespace {
-
-using NamedTensors = std::map<std::string, Tensor>;
 
 [[noreturn]] void failToFit(std::string_view what, const Tensor &given, const std::string &wanted)
 {
@@ -74,7 +73,7 @@ NamedTensors parseJsonTensors(std::string_view text)
     for (const auto &[key, value] : json.items()) {
         try {
             // Other keys are kept only so that a misspelling can be pointed out.
-            tensors[key] = std::ranges::count(knownKeys, key) > 0 ? tensorFromJson(value) : Tensor();
+            tensors.emplace_back(key, std::ranges::count(knownKeys, key) > 0 ? tensorFromJson(value) : Tensor());
         } catch (const Error &error) {
             throw Error("In '" + key + "': " + error.diagnostic().cause, error.diagnostic().remedy);
         }
@@ -82,7 +81,7 @@ NamedTensors parseJsonTensors(std::string_view text)
     return tensors;
 }
 
-BeamSearch searchOf(const NamedTensors &tensors)
+BeamSearch searchOf(const std::map<std::string, Tensor> &tensors)
 {
     const auto optional = [&](const std::string &key) { return tensors.contains(key) ? tensors.at(key) : Tensor(); };
     const auto required = [&](const std::string &key) {
@@ -170,7 +169,8 @@ BeamSearch readBeamSearch(const std::filesystem::path &path)
 {
     try {
         const std::shared_ptr<const FileBytes> bytes = FileBytes::open(path);
-        BeamSearch search = searchOf(parseJsonTensors(bytes->view()));
+        const NamedTensors tensors = isNpz(bytes->view()) ? parseNpz(bytes->view()) : parseJsonTensors(bytes->view());
+        BeamSearch search = searchOf({tensors.begin(), tensors.end()});
         normalized(search);
         return search;
     } catch (const Error &error) {

@@ -1,0 +1,101 @@
+#include "app/model_arguments.h"
+#include "core/support/atomic_file.h"
+#include "core/workspace/pictures.h"
+
+#include <charconv>
+
+namespace switchyard::app {
+namespace {
+
+std::optional<int> parseLevels(const std::string &text)
+{
+    if (text.empty())
+        return std::nullopt;
+    if (text == "all")
+        return diagram::allLevels;
+    int levels = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), levels);
+    if (error != std::errc() || end != text.data() + text.size() || levels < 0)
+        throw UsageError("--expand cannot be '" + text + "'.", "Give a number of levels, or 'all'.");
+    return levels;
+}
+
+class SvgCommand : public Command {
+public:
+    CommandHelp help() const override
+    {
+        return {"svg", "Draw a model, before or after conversion",
+                "A large graph starts with its name scopes closed. Open them with --expand, or draw one branch or\n"
+                "loop body with --region.\n\n"
+                "Examples:\n"
+                "  switchyard svg model.pb --stage both -o model.svg\n"
+                "  switchyard svg model.pb --region rnn/while:body --expand all -o cell.svg"};
+    }
+
+    Options options() override
+    {
+        return m_arguments.appendedTo({
+            modelOption(m_model),
+            {.names = "-o,--output",
+             .target = &m_output,
+             .valueName = "FILE",
+             .help = "The SVG file to write",
+             .required = true},
+            {"--stage",
+             &m_stage,
+             "STAGE",
+             "What to draw; 'both' is before beside after (default: after)",
+             {"before", "loops", "conds", "after", "both"}},
+            {"--region", &m_region, "PATH", "Draw only this region, such as cond:then or while:body"},
+            {"--expand", &m_expand, "N|all", "How many levels of boxes to open (default: as many as stay readable)"},
+            {"--changes", &m_marksChanges, "", "Mark the nodes that conversion removes, adds, changes or moves"},
+            {"--theme", &m_theme, "THEME", "The colours (default: light)", {"light", "dark"}},
+        });
+    }
+
+    ExitStatus run() override
+    {
+        diagram::ViewState view{.levels = parseLevels(m_expand)};
+        const std::vector<Stage> stages =
+            m_stage == "both" ? std::vector{Stage::Before, Stage::After} : std::vector{stageFromName(m_stage).value()};
+        const bool between = stages[0] != Stage::Before && stages[0] != Stage::After;
+        const std::shared_ptr<const Conversion> conversion = m_arguments.open(m_model, {.keepAllStages = between});
+        try {
+            if (!m_region.empty())
+                view.root = findRegion(conversion->graph(stages.back()), m_region);
+        } catch (const Error &error) {
+            throw error.inFile(m_model);
+        }
+        std::vector<StagePicture> pictures;
+        const Graph &converted = conversion->graph(stages.back() == Stage::Before ? Stage::After : stages.back());
+        const diagram::Changes changes =
+            m_marksChanges ? diagram::findChanges(conversion->before(), converted, diagram::Match::ById)
+                           : diagram::Changes{};
+        for (const Stage stage : stages) {
+            view.changes = stage == Stage::Before ? changes.first : changes.second;
+            pictures.push_back(drawStage(conversion, stage, view));
+        }
+        writeFileAtomically(m_output,
+                            toSvg(pictures, m_theme == "dark" ? diagram::Theme::Dark : diagram::Theme::Light));
+        return Done;
+    }
+
+private:
+    ModelArguments m_arguments;
+    std::string m_model;
+    std::string m_output;
+    std::string m_stage = "after";
+    std::string m_region;
+    std::string m_expand;
+    bool m_marksChanges = false;
+    std::string m_theme;
+};
+
+} // namespace
+
+std::unique_ptr<Command> makeSvgCommand()
+{
+    return std::make_unique<SvgCommand>();
+}
+
+} // namespace switchyard::app
