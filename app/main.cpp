@@ -4,6 +4,7 @@ int main(int argc, char **argv)
 {
     using namespace switchyard::app;
     Commands commands;
+    commands.push_back(makeViewCommand());
     commands.push_back(makeInfoCommand());
     commands.push_back(makeConvertCommand());
     commands.push_back(makeSvgCommand());

@@ -27,17 +27,4 @@ void printWarnings(const Diagnostics &warnings)
                   + "; convert --report lists all.");
 }
 
-Diagnostic describeCurrentException()
-{
-    try {
-        throw;
-    } catch (const Error &error) {
-        return error.diagnostic();
-    } catch (const std::bad_alloc &) {
-        return {.cause = "There is not enough memory.", .remedy = "Free some, or choose fewer --outputs."};
-    } catch (const std::exception &error) {
-        return {.cause = error.what(), .remedy = "This is a fault in Switchyard; please report it with the model."};
-    }
-}
-
 } // namespace switchyard::app

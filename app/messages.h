@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/support/error.h"
+#include "core/support/failure.h"
 
 namespace switchyard::app {
 
@@ -8,8 +8,5 @@ namespace switchyard::app {
 void printError(const Diagnostic &error);
 void printWarnings(const Diagnostics &warnings);
 void printNote(const std::string &text);
-
-/// What to tell the user of the exception that is being handled, whatever its type.
-Diagnostic describeCurrentException();
 
 } // namespace switchyard::app

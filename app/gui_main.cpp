@@ -1,0 +1,96 @@
+#include "app/command_line.h"
+#include "app/view_arguments.h"
+#include "core/support/atomic_file.h"
+#include "ui/base/theme.h"
+#include "ui/main_window.h"
+
+#include <QApplication>
+#include <QBuffer>
+#include <QLoggingCategory>
+#include <QSettings>
+#include <QTemporaryDir>
+#include <QTimer>
+
+namespace switchyard::app {
+namespace {
+
+bool hasDisplay()
+{
+    return !qEnvironmentVariableIsEmpty("DISPLAY") || !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY")
+           || !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM");
+}
+
+/// Throws the first error that the window shows.
+void saveScreenshot(ui::MainWindow &window, const std::filesystem::path &path)
+{
+    std::optional<Diagnostic> failure;
+    QTimer poll;
+    QObject::connect(&window, &ui::MainWindow::failed, &poll,
+                     [&failure](const Diagnostic &error) { failure = failure.value_or(error); });
+    // Layouts pass a change upwards one turn of the event loop at a time.
+    int quietTurns = 0;
+    QObject::connect(&poll, &QTimer::timeout, &poll, [&] {
+        quietTurns = window.isSettled() ? quietTurns + 1 : 0;
+        if (failure || quietTurns > 5)
+            QApplication::exit();
+    });
+    poll.start(2);
+    QApplication::exec();
+    if (failure)
+        throw Error(*failure);
+
+    QBuffer png;
+    window.grab().save(&png, "PNG");
+    writeFileAtomically(path, {png.data().constData(), static_cast<size_t>(png.size())});
+}
+
+class WindowCommand : public ViewArguments {
+public:
+    explicit WindowCommand(char *program) : m_program(program) {}
+
+    ExitStatus run() override
+    {
+        const ui::OpenRequest request{m_model, m_arguments.parsed(), m_feeds};
+        if (!hasDisplay() && m_screenshot.empty())
+            throw Error("There is no display to open the window on.",
+                        "Use 'switchyard svg' or --screenshot for a picture, or see 'switchyard --help'.");
+        if (!hasDisplay()) {
+            qputenv("QT_QPA_PLATFORM", "offscreen");
+            // That platform warns of each thing that a real desktop would have had.
+            QLoggingCategory::setFilterRules("default.warning=false");
+        }
+
+        int count = 1;
+        const QApplication application(count, &m_program);
+        // A screenshot neither depends on the user's settings nor changes them.
+        std::optional<QTemporaryDir> settingsFolder;
+        if (!m_screenshot.empty())
+            QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, settingsFolder.emplace().path());
+        ui::setUpApplication();
+        if (!m_theme.empty())
+            ui::applyTheme(m_theme == "dark" ? ui::Theme::Dark : ui::Theme::Light);
+
+        ui::MainWindow window;
+        window.start(request);
+        window.show();
+        if (m_screenshot.empty())
+            QApplication::exec();
+        else
+            saveScreenshot(window, m_screenshot);
+        return Done;
+    }
+
+private:
+    char *m_program;
+};
+
+} // namespace
+} // namespace switchyard::app
+
+int main(int argc, char **argv)
+{
+    using namespace switchyard::app;
+    Commands commands;
+    commands.push_back(std::make_unique<WindowCommand>(argv[0]));
+    return runCommandLine(argc, argv, commands);
+}

@@ -1,0 +1,428 @@
+#include "core/support/atomic_file.h"
+#include "core/support/file_bytes.h"
+#include "core/workspace/search.h"
+#include "tests/support/qtest_support.h"
+#include "tests/ui/window_driver.h"
+#include "ui/base/theme.h"
+
+#include <QDropEvent>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QProcess>
+#include <QPushButton>
+#include <QThreadPool>
+
+using namespace switchyard;
+using namespace switchyard::test;
+using ui::fromPath;
+using ui::toPath;
+
+namespace {
+
+ui::OpenRequest openCase(const std::string &name)
+{
+    return {.path = casePath(name) / "model.pb"};
+}
+
+QStringList rowsOf(const QAbstractItemView &view)
+{
+    QStringList rows;
+    const QAbstractItemModel &model = *view.model();
+    for (const QModelIndex &index :
+         model.match(model.index(0, 0), Qt::DisplayRole, "", -1, Qt::MatchContains | Qt::MatchRecursive))
+        rows << index.data().toString();
+    return rows;
+}
+
+int64_t countOps(const Graph &graph, const std::string &op)
+{
+    int64_t count = 0;
+    for (NodeId id = 0; id < graph.idLimit(); ++id)
+        count += graph.find(id) && graph.find(id)->op.name().ends_with(op);
+    return count;
+}
+
+std::string contentOf(const std::filesystem::path &path)
+{
+    return std::string(FileBytes::open(path)->view());
+}
+
+void pressButton(QDialog &dialog, QMessageBox::StandardButton button)
+{
+    QTest::mouseClick(static_cast<QMessageBox &>(dialog).button(button), Qt::LeftButton);
+}
+
+} // namespace
+
+class TestWindow : public QObject {
+    Q_OBJECT
+
+    QTemporaryDir m_folder;
+    std::filesystem::path scratch(const QString &name) const { return toPath(m_folder.filePath(name)); }
+
+private slots:
+    void initTestCase() { setUpWindowTests(); }
+
+    void firstViewIsReadable_data()
+    {
+        QTest::addColumn<QString>("name");
+        for (const char *name : {"cond/nested_2", "cond/nested_4", "fold/batch_norm_dropout", "rnn/beam_decoder"})
+            QTest::newRow(name) << name;
+    }
+
+    void firstViewIsReadable()
+    {
+        QFETCH(QString, name);
+        WindowDriver driver({.path = casePath(name.toStdString()) / "model.pb"});
+        QCOMPARE(driver.banner(), "");
+        for (const ui::GraphPane *pane : {&driver.left(), &driver.right()}) {
+            const ui::Canvas &canvas = pane->canvas();
+            QVERIFY(canvas.zoom() >= 0.6);
+            int cardsInSight = 0;
+            for (int index = 0; index < canvas.scene().count(); ++index) {
+                cardsInSight += canvas.scene().element(index).kind != diagram::ElementKind::Edge
+                                && QRectF(canvas.rect()).contains(canvas.onScreen(index));
+            }
+            QVERIFY(cardsInSight >= 3);
+        }
+    }
+
+    void selectionIsLinked()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        driver.clickNode(driver.left(), "while/cond/Merge");
+        QCOMPARE(driver.selectedIn(driver.right()), {"while/cond"});
+        QVERIFY(driver.inspector().startsWith("Merge while/cond/Merge"));
+        QVERIFY(driver.inspector().contains("WHAT CHANGED"));
+        QCOMPARE(driver.find<QAbstractItemView>("outline").currentIndex().data(), "If cond");
+
+        driver.clickNode(driver.right(), "while/cond/mul");
+        QCOMPARE(driver.selectedIn(driver.left()), {"while/cond/mul"});
+        driver.clickLink("cond/add");
+        QCOMPARE(driver.selectedIn(driver.right()), {"while/cond/add"});
+        driver.press(Qt::ALT | Qt::Key_Left);
+        QCOMPARE(driver.selectedIn(driver.right()), {"while/cond/mul"});
+        driver.press(Qt::ALT | Qt::Key_Right);
+        QCOMPARE(driver.selectedIn(driver.right()), {"while/cond/add"});
+
+        driver.right().setFocus();
+        driver.press(Qt::Key_Up);
+        QCOMPARE(driver.selectedIn(driver.left()), {"while/cond/mul"});
+        driver.press(Qt::Key_Escape);
+        QCOMPARE(driver.selectedIn(driver.left()), QStringList());
+        QVERIFY(driver.inspector().contains("While 0 → 1"));
+    }
+
+    void pansAndZooms()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        ui::Canvas &canvas = driver.right().canvas();
+        const int input = driver.elementOf(driver.right(), "n");
+        const QRectF before = canvas.onScreen(input);
+        QTest::mousePress(&canvas, Qt::LeftButton, {}, {100, 100});
+        QTest::mouseMove(&canvas, {130, 150});
+        QTest::mouseRelease(&canvas, Qt::LeftButton, {}, {130, 150});
+        const QRectF moved = canvas.onScreen(input);
+        QCOMPARE(moved, before.translated(30, 50));
+        QVERIFY(canvas.selected().empty());
+
+        QWheelEvent wheel(moved.center(), {}, {}, {0, 240}, {}, Qt::ControlModifier, Qt::NoScrollPhase, false);
+        QApplication::sendEvent(&canvas, &wheel);
+        QCOMPARE(canvas.onScreen(input).width(), moved.width() * 1.44);
+        QVERIFY((canvas.onScreen(input).center() - moved.center()).manhattanLength() < 1.5);
+
+        driver.press(Qt::CTRL | Qt::Key_0);
+        QVERIFY(canvas.scene().bounds().height() * canvas.zoom() <= canvas.height() + 0.5);
+    }
+
+    void paintsOnlyWhatIsOnScreen()
+    {
+        WindowDriver driver(openCase("cond/nested_4"));
+        const ui::Scene &scene = driver.left().canvas().scene();
+        const QRectF area(0, scene.bounds().height() / 2, scene.bounds().width(), 80);
+        const std::vector<int> painted = scene.elementsIn(area, 1);
+        QVERIFY(std::ssize(painted) < scene.count() / 2);
+        for (int index = 0; index < scene.count(); ++index)
+            QVERIFY(!ui::toQt(scene.element(index).bounds).intersects(area)
+                    || std::ranges::binary_search(painted, index));
+    }
+
+    void boxesOpenAndCloseInPlace()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        ui::GraphPane &pane = driver.right();
+        const auto toggle = [&] {
+            QTest::mouseDClick(&pane.canvas(), Qt::LeftButton, {}, driver.pointAt(pane, "while/cond"));
+            driver.settle();
+            return pane.canvas().onScreen(driver.elementOf(pane, "while/cond"));
+        };
+        driver.pointAt(pane, "while/cond");
+        const QRectF open = pane.canvas().onScreen(driver.elementOf(pane, "while/cond"));
+        const QRectF closed = toggle();
+        QCOMPARE(driver.elementOf(pane, "while/cond/mul"), driver.elementOf(pane, "while/cond"));
+        QVERIFY(closed.height() < open.height() / 2);
+        QVERIFY(std::abs(closed.top() - open.top()) <= 1 && std::abs(closed.center().x() - open.center().x()) <= 1);
+        QCOMPARE(toggle().size(), open.size());
+    }
+
+    void entersRegionsWithABreadcrumb()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        QCOMPARE(rowsOf(driver.find<QAbstractItemView>("outline")),
+                 QStringList({"collatz/model.pb", "While while", "condition", "body", "If cond", "then", "else"}));
+        const auto isShown = [&](const char *name) {
+            const NodeId node = findNodeNamed(driver.conversion().after(), name)->id;
+            return driver.right().canvas().scene().picture().find(node) != diagram::noElement;
+        };
+        driver.clickRow("outline", "else");
+        QVERIFY(driver.selectedIn(driver.left()).contains("while/cond/mul"));
+        driver.press(Qt::ALT | Qt::Key_Down);
+        QVERIFY(isShown("while/cond/mul") && !isShown("while/cond/floordiv"));
+        driver.clickButton("while: body", &driver.right());
+        QVERIFY(isShown("while/cond/floordiv") && !isShown("n"));
+        driver.press(Qt::ALT | Qt::Key_Up);
+        QVERIFY(isShown("n"));
+    }
+
+    void picksStages()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        driver.clickButton("loops");
+        QCOMPARE(driver.right().title(), "Loops");
+        QVERIFY(driver.right().subtitle().contains("Switch") && driver.right().subtitle().contains("While"));
+        driver.press(Qt::CTRL | Qt::Key_1);
+        QVERIFY(!driver.left().isVisible());
+        driver.press(Qt::CTRL | Qt::Key_4);
+        driver.clickButton("Before");
+        driver.chooseFromMenu("conds");
+        QCOMPARE(driver.left().title(), "Conds");
+        QVERIFY(driver.left().isVisible() && driver.left().isDrawn());
+    }
+
+    void showsARewriteInBothPanes()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        driver.clickRow("rewrites", "Switch and Merge to If");
+        QVERIFY(driver.selectedIn(driver.left()).contains("while/cond/Merge"));
+        QCOMPARE(driver.selectedIn(driver.right()), {"while/cond"});
+        driver.press(Qt::CTRL | Qt::Key_Comma);
+        QVERIFY(driver.inspector().startsWith("Frame to While"));
+        QCOMPARE(driver.selectedIn(driver.right()), {"while"});
+    }
+
+    void pinsAndUndoes()
+    {
+        WindowDriver driver(openCase("cond/nested_2"));
+        const auto ifs = [&] { return countOps(driver.conversion().after(), "If"); };
+        QCOMPARE(ifs(), 3);
+        driver.click(driver.find("pin:p"));
+        driver.chooseFromMenu("false");
+        QCOMPARE(ifs(), 1);
+        QVERIFY(driver.left().subtitle().contains("removed"));
+        driver.chooseForNode(driver.left(), "q", "Pin to true");
+        QCOMPARE(ifs(), 0);
+        driver.right().setFocus();
+        driver.press(QKeySequence::Undo);
+        QCOMPARE(ifs(), 1);
+
+        driver.enter("value:p", "[1, 2]");
+        QVERIFY2(driver.banner().contains("'p'"), qPrintable(driver.banner()));
+        QCOMPARE(driver.find<QLineEdit>("value:p").text(), "false");
+        driver.clickButton("Unpin");
+        QCOMPARE(ifs(), 3);
+        QCOMPARE(driver.banner(), "");
+    }
+
+    void cutsOnTheCanvas()
+    {
+        WindowDriver driver({.path = casePath("loop/collatz") / "model.pb"});
+        QCOMPARE(driver.conversion().after().outputNames.size(), 2);
+        driver.chooseForNode(driver.left(), "out_1", "Make It the Only Output");
+        QCOMPARE(driver.conversion().after().outputNames.size(), 1);
+        driver.chooseForNode(driver.left(), "out_1", "Cut Here");
+        QCOMPARE(countOps(driver.conversion().after(), "While"), 0);
+    }
+
+    void searchesThroughClosedBoxes()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        driver.press(Qt::CTRL | Qt::Key_BracketLeft);
+        QCOMPARE(driver.elementOf(driver.right(), "while/cond/floordiv"), driver.elementOf(driver.right(), "while"));
+        driver.press(QKeySequence::Find);
+        QTest::keyClicks(QApplication::focusWidget(), "floordiv");
+        driver.settle();
+        QVERIFY(driver.find("searchHits").isVisible());
+        driver.press(Qt::Key_Return);
+        QCOMPARE(driver.selectedIn(driver.right()), {"while/cond/floordiv"});
+        const ui::Canvas &canvas = driver.right().canvas();
+        QVERIFY(QRectF(canvas.rect()).contains(canvas.onScreen(canvas.selected().front())));
+    }
+
+    void searchMatches_data()
+    {
+        QTest::addColumn<QString>("query");
+        QTest::addColumn<QString>("first");
+        QTest::newRow("a whole name before a part") << "n" << "n";
+        QTest::newRow("an op, in any case") << "GREATER" << "while/Greater";
+        QTest::newRow("every word, one a dtype") << "bool /equal" << "while/Equal";
+        QTest::newRow("a node that conversion removed") << "loopcond" << "while/LoopCond";
+        QTest::newRow("a regular expression") << "/^while.*/m.l$/" << "while/cond/mul";
+        QTest::newRow("nothing") << "float64" << "";
+    }
+
+    void searchMatches()
+    {
+        QFETCH(QString, query);
+        QFETCH(QString, first);
+        const auto conversion = convert(loadModel(casePath("loop/collatz") / "model.pb"), {});
+        const SearchResult result = searchNodes(*conversion, Stage::After, query.toStdString());
+        QCOMPARE(result.hits.empty() ? "" : result.hits[0].name, first.toStdString());
+        VERIFY_CONTAINS(errorOf([&] { searchNodes(*conversion, Stage::After, "/(/"); }), "regular expression");
+    }
+
+    void lineageLeavesOutWhatIsUnrelated()
+    {
+        const auto conversion = convert(loadModel(casePath("loop/collatz") / "model.pb"), {});
+        const auto idOf = [&](const char *name) { return findNodeNamed(conversion->after(), name)->id; };
+        const std::vector<bool> lineage = lineageOf(conversion->after(), std::vector{idOf("while/add")});
+        QVERIFY(lineage[idOf("while")] && !lineage[idOf("while/cond/mul")]);
+        const std::vector<bool> ofMul = lineageOf(conversion->after(), std::vector{idOf("while/cond/mul")});
+        QVERIFY(ofMul[idOf("n")] && ofMul[idOf("while/Maximum")] && !ofMul[idOf("while/add")]);
+    }
+
+    void warningsLeadToTheirNode()
+    {
+        const std::filesystem::path path = scratch("race.pbtxt");
+        writeFileAtomically(path, R"(
+            node { name: "a" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+            node { name: "b" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+            node { name: "race" op: "Merge" input: "a" input: "b" })");
+        WindowDriver driver(openCase("cond/nested_2"));
+        QVERIFY(!driver.find("problems").isVisible());
+        driver.answerFileDialog(QKeySequence::Open, path);
+        driver.clickRow("problems", "race");
+        QCOMPARE(driver.selectedIn(driver.left()), {"race"});
+    }
+
+    void failedOpenKeepsTheModel()
+    {
+        writeFileAtomically(scratch("notes.pb"), "These are not the bytes of a graph.");
+        WindowDriver driver({.path = scratch("missing.pb")});
+        QVERIFY(driver.banner().contains("missing.pb"));
+        QVERIFY(driver.find("sample:cond").isVisible());
+
+        driver.click(driver.find("sample:cond"));
+        QCOMPARE(driver.banner(), "");
+        driver.answerFileDialog(QKeySequence::Open, scratch("notes.pb"));
+        QVERIFY(driver.banner().contains("notes.pb"));
+        QCOMPARE(driver.window.document().title(), "cond.pb");
+
+        driver.press(Qt::CTRL | Qt::Key_W);
+        driver.clickRow("recentFiles", "cond.switchyard.json");
+        QVERIFY(driver.right().isVisible());
+    }
+
+    void newestRequestWinsAndCanBeCancelled()
+    {
+        WindowDriver driver(openCase("cond/simple"));
+        ui::Document &document = driver.window.document();
+        document.open({.path = casePath("rnn/beam_decoder") / "model.pb"});
+        document.open(openCase("loop/counter"));
+        driver.settle();
+        QCOMPARE(document.title(), "counter/model.pb");
+
+        document.open(openCase("cond/simple"));
+        document.cancel();
+        QThreadPool::globalInstance()->waitForDone();
+        driver.settle();
+        QCOMPARE(document.title(), "counter/model.pb");
+    }
+
+    void opensADroppedFileAndReloadsIt()
+    {
+        const std::filesystem::path path = scratch("dropped.pb");
+        writeFileAtomically(path, contentOf(casePath("cond/simple") / "model.pb"));
+        WindowDriver driver;
+        QMimeData data;
+        data.setUrls({QUrl::fromLocalFile(fromPath(path))});
+        QDragEnterEvent enter({600, 20}, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QApplication::sendEvent(&driver.window, &enter);
+        QDropEvent drop({600, 20}, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QApplication::sendEvent(&driver.window, &drop);
+        driver.settle();
+        QCOMPARE(countOps(driver.conversion().after(), "If"), 1);
+
+        writeFileAtomically(path, contentOf(casePath("cond/nested_2") / "model.pb"));
+        QTRY_COMPARE_WITH_TIMEOUT(countOps(driver.conversion().after(), "If"), 3, 60'000);
+    }
+
+    void savesTheConvertedModel()
+    {
+        WindowDriver driver(openCase("cond/nested_2"));
+        driver.answerFileDialog(Qt::CTRL | Qt::Key_M, scratch("converted"));
+        const auto saved = loadModel(scratch("converted.pb"));
+        QCOMPARE(countOps(saved->file.graph, "Switch"), 0);
+        QCOMPARE(countOps(saved->file.graph, "If"), 3);
+    }
+
+    void exportsPictures_data()
+    {
+        QTest::addColumn<QString>("name");
+        QTest::addColumn<QString>("holds");
+        QTest::newRow("SVG") << "picture.svg" << ">FloorMod<";
+        QTest::newRow("PNG") << "picture.png" << "IHDR";
+        QTest::newRow("PDF") << "picture.pdf" << "%PDF";
+    }
+
+    void exportsPictures()
+    {
+        QFETCH(QString, name);
+        QFETCH(QString, holds);
+        WindowDriver driver(openCase("loop/collatz"));
+        driver.answerFileDialog(Qt::CTRL | Qt::Key_E, scratch(name));
+        QVERIFY(contentOf(scratch(name)).find(holds.toStdString()) != std::string::npos);
+    }
+
+    void asksAboutUnsavedChanges()
+    {
+        WindowDriver driver(openCase("cond/nested_2"));
+        driver.enter("value:p", "true");
+        driver.click(driver.find("pin:p"));
+        QVERIFY(driver.window.isWindowModified());
+        driver.answer([&] { driver.window.close(); },
+                      [](QDialog &dialog) { pressButton(dialog, QMessageBox::Cancel); });
+        QVERIFY(driver.window.isVisible());
+
+        driver.answerFileDialog(QKeySequence::Save, scratch("pinned"));
+        QVERIFY(driver.window.close());
+        WindowDriver reopened({.path = scratch("pinned.switchyard.json")});
+        QCOMPARE(countOps(reopened.conversion().after(), "If"), 1);
+    }
+
+    void switchesTheme()
+    {
+        WindowDriver driver(openCase("cond/simple"));
+        const auto lightness = [&] { return driver.right().canvas().grab().toImage().pixelColor(1, 1).lightness(); };
+        driver.press(Qt::CTRL | Qt::SHIFT | Qt::Key_D);
+        QVERIFY(lightness() < 60);
+        driver.press(Qt::CTRL | Qt::SHIFT | Qt::Key_D);
+        QVERIFY(lightness() > 240);
+    }
+
+    void viewCommandTakesAScreenshot()
+    {
+        const auto view = [&](const QString &pin) {
+            return QProcess::execute(fromPath(programPath("switchyard")),
+                                     {"view", fromPath(casePath("cond/nested_2") / "model.pb"), "--set", pin, "--theme",
+                                      "dark", "--screenshot", fromPath(scratch("shot.png"))});
+        };
+        QCOMPARE(view("nobody=1"), 1);
+        QVERIFY(!exists(scratch("shot.png")));
+        QCOMPARE(view("p=true"), 0);
+        const QImage shot(fromPath(scratch("shot.png")));
+        QVERIFY(shot.width() >= 800 && shot.pixelColor(1, 1).lightness() < 60);
+    }
+};
+
+QTEST_MAIN(TestWindow)
+#include "tst_window.moc"

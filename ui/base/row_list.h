@@ -1,0 +1,67 @@
+#pragma once
+
+#include <QColor>
+#include <QTreeView>
+
+#include <functional>
+
+namespace switchyard::ui {
+
+/// A line of any list or tree in the window.
+struct Row {
+    QString title;
+    QString detail;
+    /// Of the mark before the title; none if invalid.
+    QColor mark;
+    bool strong = false;
+
+    /// For a model's data().
+    QVariant data(int role) const;
+};
+
+/// Shows a model of Rows, flat or a tree, and asks for no more height than they need.
+class RowView : public QTreeView {
+    Q_OBJECT
+
+public:
+    /// Where a row's detail goes.
+    enum class Detail { Beside, Below };
+
+    explicit RowView(Detail detail);
+    QSize sizeHint() const override;
+    QSize minimumSizeHint() const override;
+    void setMostRowsWanted(int rows) { m_mostRowsWanted = rows; }
+    /// Marks a row, or none, without emitting chosen().
+    void showCurrent(const QModelIndex &index);
+
+signals:
+    /// The user clicked a row or moved to it with the keys.
+    void chosen(const QModelIndex &index);
+
+protected:
+    void drawRow(QPainter *painter, const QStyleOptionViewItem &option, const QModelIndex &index) const override;
+    void keyPressEvent(QKeyEvent *event) override;
+
+private:
+    int rowHeight() const;
+    void drawTexts(QPainter &painter, const QRect &room, const QModelIndex &index) const;
+
+    Detail m_detail;
+    int m_mostRowsWanted = 14;
+};
+
+/// A flat list that formats only the rows on screen.
+class RowList : public RowView {
+public:
+    explicit RowList(Detail detail);
+    /// `row` must stay valid until the next call, so it should own what it reads.
+    void setRows(size_t count, std::function<Row(int)> row);
+    int count() const { return model()->rowCount(); }
+    void showCurrentRow(int row) { showCurrent(model()->index(row, 0)); }
+
+private:
+    class Model;
+    Model *m_model;
+};
+
+} // namespace switchyard::ui

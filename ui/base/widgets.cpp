@@ -1,0 +1,234 @@
+#include "ui/base/widgets.h"
+
+#include "ui/base/theme.h"
+
+#include <QButtonGroup>
+#include <QPainter>
+#include <QStackedWidget>
+#include <QStyle>
+#include <QTabBar>
+
+namespace switchyard::ui {
+namespace {
+
+QBoxLayout *makeLayout(QBoxLayout::Direction direction, QWidget *parent, QMargins margins, int spacing)
+{
+    auto *layout = new QBoxLayout(direction, parent);
+    layout->setContentsMargins(margins);
+    layout->setSpacing(spacing);
+    return layout;
+}
+
+} // namespace
+
+void setKind(QWidget *widget, const char *kind)
+{
+    widget->setProperty("kind", kind);
+    widget->setAttribute(Qt::WA_StyledBackground);
+    if (widget->testAttribute(Qt::WA_WState_Polished)) {
+        widget->style()->unpolish(widget);
+        widget->style()->polish(widget);
+        widget->update();
+    }
+}
+
+QBoxLayout *rowIn(QWidget *parent, QMargins margins, int spacing)
+{
+    return makeLayout(QBoxLayout::LeftToRight, parent, margins, spacing);
+}
+
+QBoxLayout *columnIn(QWidget *parent, QMargins margins, int spacing)
+{
+    return makeLayout(QBoxLayout::TopToBottom, parent, margins, spacing);
+}
+
+void clearLayout(QLayout *layout)
+{
+    while (const std::unique_ptr<QLayoutItem> item{layout->takeAt(0)}) {
+        if (QWidget *widget = item->widget()) {
+            widget->hide();
+            widget->deleteLater();
+        }
+    }
+}
+
+QLabel *makeLabel(const QString &text, const char *kind)
+{
+    auto *label = styled(new QLabel(text), kind);
+    label->setTextFormat(Qt::PlainText);
+    return label;
+}
+
+QToolButton *makeButton(const QString &text, const char *kind, std::function<void()> onClick)
+{
+    auto *button = styled(new QToolButton, kind);
+    button->setText(QString(text).replace('&', "&&"));
+    if (onClick)
+        QObject::connect(button, &QToolButton::clicked, button, std::move(onClick));
+    return button;
+}
+
+QToolButton *makeButton(QAction *action, const char *kind)
+{
+    auto *button = styled(new QToolButton, kind);
+    button->setDefaultAction(action);
+    button->setToolButtonStyle(Qt::ToolButtonTextOnly);
+    return button;
+}
+
+QFrame *makeDivider()
+{
+    auto *line = styled(new QFrame, "divider");
+    line->setFixedSize(1, 20);
+    return line;
+}
+
+ElidedLabel::ElidedLabel(const QString &text, const char *kind) : QLabel(text)
+{
+    setTextFormat(Qt::PlainText);
+    setKind(this, kind);
+}
+
+QSize ElidedLabel::minimumSizeHint() const
+{
+    return {0, QLabel::minimumSizeHint().height()};
+}
+
+void ElidedLabel::paintEvent(QPaintEvent *)
+{
+    QPainter painter(this);
+    painter.drawText(rect(), static_cast<int>(alignment()),
+                     fontMetrics().elidedText(text(), Qt::ElideRight, width() + 1));
+}
+
+Segments::Segments(const QStringList &choices) : m_buttons(new QButtonGroup(this))
+{
+    setKind(this, "segments");
+    setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+    rowIn(this, {2, 2, 2, 2});
+    connect(m_buttons, &QButtonGroup::idClicked, this, &Segments::chosen);
+    setChoices(choices);
+}
+
+void Segments::setChoices(const QStringList &choices)
+{
+    qDeleteAll(m_buttons->buttons());
+    for (int index = 0; index < choices.size(); ++index) {
+        QToolButton *button = makeButton(choices[index], "segment", {});
+        button->setCheckable(true);
+        button->setChecked(index == 0);
+        // The chosen one is bolder, and must not push the others about.
+        button->setFixedWidth(QFontMetrics(sansFont(12, QFont::DemiBold)).horizontalAdvance(choices[index]) + 26);
+        m_buttons->addButton(button, index);
+        layout()->addWidget(button);
+    }
+}
+
+void Segments::setCurrent(int index)
+{
+    if (QAbstractButton *button = m_buttons->button(index))
+        button->setChecked(true);
+}
+
+int Segments::current() const
+{
+    return m_buttons->checkedId();
+}
+
+Section::Section(const QString &title) : m_heading(rowIn(nullptr, {14, 0, 8, 0}, 2))
+{
+    setKind(this, "section");
+    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
+    QLabel *label = makeLabel(title.toUpper(), "heading");
+    label->setMinimumHeight(22);
+    m_heading->addWidget(label, 1);
+    columnIn(this, {0, 8, 0, 10}, 2)->addLayout(m_heading);
+}
+
+void Section::setContent(QWidget *content)
+{
+    layout()->addWidget(content);
+}
+
+void Section::addToHeading(QWidget *widget)
+{
+    m_heading->addWidget(widget);
+}
+
+Banner::Banner() : m_text(makeLabel({})), m_choices(rowIn(nullptr, {}, 6))
+{
+    m_text->setWordWrap(true);
+    m_text->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    QToolButton *close = makeButton("✕", "quiet", [this] { hide(); });
+    close->setAccessibleName(tr("Dismiss"));
+    QBoxLayout *row = rowIn(this, {14, 6, 8, 6}, 8);
+    row->addWidget(m_text, 1);
+    row->addLayout(m_choices);
+    row->addWidget(close);
+    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
+    hide();
+}
+
+void Banner::say(const char *kind, const QString &text, const std::vector<Choice> &choices)
+{
+    setKind(this, kind);
+    m_text->setText(text);
+    clearLayout(m_choices);
+    for (const Choice &choice : choices)
+        m_choices->addWidget(makeButton(choice.text, "link", choice.choose));
+    show();
+}
+
+Tabs::Tabs() : m_bar(new QTabBar), m_pages(new QStackedWidget)
+{
+    setKind(this, "page");
+    m_bar->setDrawBase(false);
+    m_bar->setExpanding(false);
+    m_bar->setUsesScrollButtons(false);
+    auto *header = styled(new QFrame, "bar");
+    QBoxLayout *row = rowIn(header, {4, 0, 0, 0});
+    row->addWidget(m_bar);
+    row->addStretch();
+    QBoxLayout *column = columnIn(this);
+    column->addWidget(header);
+    column->addWidget(m_pages, 1);
+    connect(m_bar, &QTabBar::currentChanged, m_pages, &QStackedWidget::setCurrentIndex);
+    hide();
+}
+
+void Tabs::addPage(QWidget *page, const QString &title)
+{
+    m_pages->addWidget(page);
+    m_bar->setTabVisible(m_bar->addTab(title), false);
+}
+
+void Tabs::setAvailable(QWidget *page, bool available)
+{
+    const int index = m_pages->indexOf(page);
+    // Telling QTabBar what it knows already makes it forget to lay out an earlier change.
+    if (m_bar->isTabVisible(index) == available)
+        return;
+    const int current = m_bar->currentIndex();
+    const bool keep = current >= 0 && current != index && m_bar->isTabVisible(current);
+    m_bar->setTabVisible(index, available);
+    m_bar->updateGeometry();
+
+    int first = 0;
+    while (first < m_bar->count() && !m_bar->isTabVisible(first))
+        ++first;
+    m_bar->setCurrentIndex(keep ? current : first);
+    setVisible(first < m_bar->count());
+}
+
+void Tabs::setTitle(QWidget *page, const QString &title)
+{
+    m_bar->setTabText(m_pages->indexOf(page), title);
+}
+
+void Tabs::bringUp(QWidget *page)
+{
+    setAvailable(page, true);
+    m_bar->setCurrentIndex(m_pages->indexOf(page));
+}
+
+} // namespace switchyard::ui

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <QBoxLayout>
+#include <QFrame>
+#include <QLabel>
+#include <QToolButton>
+
+#include <functional>
+
+class QButtonGroup;
+class QStackedWidget;
+class QTabBar;
+
+namespace switchyard::ui {
+
+/// Chooses the widget's rule in the style sheet of theme.cpp.
+void setKind(QWidget *widget, const char *kind);
+
+template <class Widget>
+Widget *styled(Widget *widget, const char *kind)
+{
+    setKind(widget, kind);
+    return widget;
+}
+
+QBoxLayout *rowIn(QWidget *parent, QMargins margins = {}, int spacing = 0);
+QBoxLayout *columnIn(QWidget *parent, QMargins margins = {}, int spacing = 0);
+/// Deletes the layout's widgets, once control is back in the event loop.
+void clearLayout(QLayout *layout);
+
+QLabel *makeLabel(const QString &text, const char *kind = "");
+QToolButton *makeButton(const QString &text, const char *kind, std::function<void()> onClick);
+/// A button whose text, tooltip and state follow an action.
+QToolButton *makeButton(QAction *action, const char *kind = "");
+QFrame *makeDivider();
+
+/// One line of plain text that gives way, with an ellipsis, when room is short.
+class ElidedLabel : public QLabel {
+public:
+    explicit ElidedLabel(const QString &text = {}, const char *kind = "");
+    QSize minimumSizeHint() const override;
+
+protected:
+    void paintEvent(QPaintEvent *event) override;
+};
+
+/// A few choices side by side, of which one is on.
+class Segments : public QFrame {
+    Q_OBJECT
+
+public:
+    explicit Segments(const QStringList &choices = {});
+    void setChoices(const QStringList &choices);
+    void setCurrent(int index);
+    int current() const;
+
+signals:
+    void chosen(int index);
+
+private:
+    QButtonGroup *m_buttons;
+};
+
+/// A titled part of the side bar.
+class Section : public QFrame {
+public:
+    explicit Section(const QString &title);
+
+protected:
+    void setContent(QWidget *content);
+    void addToHeading(QWidget *widget);
+
+private:
+    QBoxLayout *m_heading;
+};
+
+/// A strip that says what went wrong or what happened, and offers what can be done about it.
+class Banner : public QFrame {
+    Q_OBJECT
+
+public:
+    struct Choice {
+        QString text;
+        std::function<void()> choose;
+    };
+
+    Banner();
+    /// `kind` is "error", "notice" or "stop".
+    void say(const char *kind, const QString &text, const std::vector<Choice> &choices = {});
+    QString text() const { return isHidden() ? QString() : m_text->text(); }
+
+private:
+    QLabel *m_text;
+    QBoxLayout *m_choices;
+};
+
+/// The tabs under the graphs. A tab is there only while it has something to show, and so is the whole.
+class Tabs : public QFrame {
+    Q_OBJECT
+
+public:
+    Tabs();
+    /// Tabs stand in the order of adding. They start hidden.
+    void addPage(QWidget *page, const QString &title);
+    void setAvailable(QWidget *page, bool available);
+    void setTitle(QWidget *page, const QString &title);
+    void bringUp(QWidget *page);
+
+private:
+    QTabBar *m_bar;
+    QStackedWidget *m_pages;
+};
+
+} // namespace switchyard::ui

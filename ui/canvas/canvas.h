@@ -1,0 +1,93 @@
+#pragma once
+
+#include "ui/canvas/scene.h"
+
+#include <QVariantAnimation>
+#include <QWidget>
+
+namespace switchyard::ui {
+
+class Minimap;
+
+/// Shows a display list, to be panned, zoomed and pointed at. It knows nothing of graphs.
+class Canvas : public QWidget {
+    Q_OBJECT
+
+public:
+    Canvas();
+
+    /// Keeps the view where it is, and drops the selection and the overlay.
+    void setPicture(std::shared_ptr<const diagram::DisplayList> picture);
+    const Scene &scene() const { return m_scene; }
+    /// Shown in place of an empty picture.
+    void setPlaceholder(const QString &text);
+
+    void setSelected(std::vector<int> elements);
+    const std::vector<int> &selected() const { return m_selected; }
+    /// Fades elements, by index, and paints `marks` over all.
+    void setOverlay(std::vector<bool> faded, std::vector<diagram::Element> marks);
+    const std::vector<diagram::Element> &marks() const { return m_marks; }
+    /// The picture with its overlay, for export.
+    diagram::DisplayList flattened() const;
+
+    /// All of the picture if that can be read, else its start. It follows the canvas's size until the view is moved.
+    void showFirstView();
+    void zoomToFit();
+    void zoomBy(double factor);
+    double zoom() const { return m_zoom; }
+    /// Glides until the elements are in sight, or the first of them if they are too far apart.
+    void bringIntoView(const std::vector<int> &elements);
+    void panBy(QPointF distance);
+    bool isGliding() const { return m_glide.state() == QAbstractAnimation::Running; }
+
+    QRectF onScreen(int element) const;
+    int elementAt(QPointF position) const;
+
+signals:
+    /// Each gives noElement for the background.
+    void picked(int element);
+    void activated(int element);
+    void menuRequested(int element, QPoint globalPosition);
+    void zoomChanged();
+
+protected:
+    bool event(QEvent *event) override;
+    void paintEvent(QPaintEvent *event) override;
+    void resizeEvent(QResizeEvent *event) override;
+    void wheelEvent(QWheelEvent *event) override;
+    void mousePressEvent(QMouseEvent *event) override;
+    void mouseMoveEvent(QMouseEvent *event) override;
+    void mouseReleaseEvent(QMouseEvent *event) override;
+    void mouseDoubleClickEvent(QMouseEvent *event) override;
+    void keyPressEvent(QKeyEvent *event) override;
+    void contextMenuEvent(QContextMenuEvent *event) override;
+
+private:
+    QTransform fromPicture() const;
+    QRectF visibleArea() const;
+    double zoomThatFits() const;
+    void setView(double zoom, QPointF origin);
+    void moveView(double zoom, QPointF origin);
+    void zoomAbout(QPointF position, double factor);
+    void setHovered(int element);
+    int firstSelected() const { return m_selected.empty() ? diagram::noElement : m_selected.front(); }
+    void paintHighlights(QPainter &painter, const QRectF &area) const;
+
+    Scene m_scene;
+    Minimap *m_minimap;
+    QString m_placeholder;
+    std::vector<int> m_selected;
+    std::vector<bool> m_faded;
+    std::vector<diagram::Element> m_marks;
+    int m_hovered = diagram::noElement;
+
+    double m_zoom = 1;
+    /// Where the picture's corner is on screen.
+    QPointF m_origin;
+    bool m_atFirstView = true;
+    QVariantAnimation m_glide;
+    std::optional<QPointF> m_grabbedAt;
+    bool m_dragging = false;
+};
+
+} // namespace switchyard::ui

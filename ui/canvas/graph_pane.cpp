@@ -1,0 +1,370 @@
+#include "ui/canvas/graph_pane.h"
+
+#include "ui/base/qt_text.h"
+#include "ui/base/widgets.h"
+#include "ui/canvas/canvas.h"
+
+#include <QTimer>
+
+namespace switchyard::ui {
+namespace {
+
+using diagram::ElementKind;
+using diagram::noElement;
+using diagram::RegionId;
+
+constexpr size_t mostCrumbs = 3;
+/// A layout that takes less than this many milliseconds is not announced.
+constexpr int patience = 250;
+
+QPointF topCenter(const QRectF &rect)
+{
+    return {rect.center().x(), rect.top()};
+}
+
+std::optional<RegionId> idOf(const Region *region)
+{
+    return region && region->owner ? std::optional(RegionId{region->owner->id, region->index()}) : std::nullopt;
+}
+
+QString crumbOf(const Region &region)
+{
+    const std::string &name = region.owner->name;
+    return toQt(shortened(name.substr(name.rfind('/') + 1), 16) + ": " + region.label());
+}
+
+QToolButton *makeZoomButton(const QString &text, const QString &toolTip, std::function<void()> onClick)
+{
+    QToolButton *button = makeButton(text, "quiet", std::move(onClick));
+    button->setToolTip(toolTip);
+    button->setFocusPolicy(Qt::NoFocus);
+    return button;
+}
+
+} // namespace
+
+GraphPane::GraphPane()
+    : m_canvas(new Canvas),
+      m_title(
+          makeButton({}, "title", [this] { emit titleClicked(m_title->mapToGlobal(m_title->rect().bottomLeft())); })),
+      m_crumbs(rowIn(nullptr)), m_note(new ElidedLabel({}, "muted")), m_cancel(makeButton(tr("Cancel"), "link", [this] {
+          m_job.cancel();
+          m_canvas->setPlaceholder(tr("Not drawn. Choose a stage to draw it."));
+      }))
+{
+    auto *header = styled(new QFrame, "header");
+    header->setFixedHeight(31);
+    QBoxLayout *row = rowIn(header, {8, 0, 6, 0}, 2);
+    row->addWidget(m_title);
+    row->addLayout(m_crumbs);
+    row->addSpacing(2);
+    row->addWidget(m_note, 1);
+    row->addWidget(m_cancel);
+    row->addWidget(makeZoomButton("−", tr("Zoom out (Ctrl+-)"), [this] { m_canvas->zoomBy(0.8); }));
+    row->addWidget(makeZoomButton("+", tr("Zoom in (Ctrl++)"), [this] { m_canvas->zoomBy(1.25); }));
+    row->addWidget(makeZoomButton(tr("Fit"), tr("Show all (Ctrl+0)"), [this] { m_canvas->zoomToFit(); }));
+    m_title->setToolTip(tr("Choose the stage in this pane"));
+    m_cancel->hide();
+
+    QBoxLayout *column = columnIn(this);
+    column->addWidget(header);
+    column->addWidget(m_canvas, 1);
+    setFocusProxy(m_canvas);
+    setMinimumWidth(220);
+
+    auto *slow = new QTimer(this);
+    slow->setSingleShot(true);
+    connect(slow, &QTimer::timeout, m_cancel, &QWidget::show);
+    connect(slow, &QTimer::timeout, this, [this] { m_note->setText(tr("Laying out…")); });
+    connect(&m_job, &Job::runningChanged, this, [this, slow] {
+        if (m_job.isRunning())
+            return slow->start(patience);
+        slow->stop();
+        m_cancel->hide();
+        setStatus(m_status);
+    });
+    connect(&m_job, &Job::failed, this, [this](const Diagnostic &error) {
+        m_canvas->setPlaceholder(tr("This stage could not be drawn."));
+        emit failed(error);
+    });
+    connect(m_canvas, &Canvas::activated, this, &GraphPane::toggle);
+}
+
+void GraphPane::setContent(std::shared_ptr<const Conversion> conversion, Stage stage, bool afresh)
+{
+    if (afresh)
+        m_views.clear();
+    // A new conversion of `before` looks as the old one did, so it need not blink or move.
+    const bool alike = !afresh && stage == m_stage && stage == Stage::Before;
+    m_conversion = std::move(conversion);
+    m_stage = stage;
+    m_drawn = false;
+    m_anchor.reset();
+    m_toReveal.reset();
+    m_selectedNodes.clear();
+    m_lineage.clear();
+    if (!alike) {
+        m_wantsFirstView = true;
+        m_subtitle.clear();
+        m_canvas->setPicture(std::make_shared<diagram::DisplayList>());
+    }
+    m_canvas->setPlaceholder({});
+    m_canvas->setAccessibleName(title());
+    if (m_conversion)
+        layOut();
+    else
+        m_job.cancel();
+}
+
+QString GraphPane::title() const
+{
+    const QString name = toQt(stageName(m_stage));
+    return name == "onnx" ? name.toUpper() : name.left(1).toUpper() + name.mid(1);
+}
+
+void GraphPane::compareWith(std::optional<Stage> other)
+{
+    if (std::exchange(m_other, other) != other && m_conversion)
+        layOut();
+}
+
+void GraphPane::layOut()
+{
+    updateHeading();
+    m_job.start(
+        [conversion = m_conversion, stage = m_stage, other = m_other, view = view()](const std::stop_token &stop) {
+            diagram::ViewState marked = view;
+            if (other && other != stage) {
+                const diagram::Changes changes =
+                    diagram::findChanges(conversion->graph(std::min(stage, *other)),
+                                         conversion->graph(std::max(stage, *other)), diagram::Match::ById);
+                marked.changes = stage < other ? changes.first : changes.second;
+            }
+            return drawStage(conversion, stage, marked, stop);
+        },
+        [this](StagePicture picture) { publish(std::move(picture)); });
+}
+
+void GraphPane::publish(StagePicture picture)
+{
+    m_drawn = true;
+    m_subtitle = toQt(picture.subtitle);
+    setStatus(m_status);
+    m_canvas->setPlaceholder(tr("There are no nodes here."));
+    m_canvas->setPicture(std::make_shared<diagram::DisplayList>(std::move(picture.picture)));
+    if (std::exchange(m_wantsFirstView, false)) {
+        m_canvas->showFirstView();
+    } else if (m_anchor) {
+        const std::vector<diagram::Element> &elements = m_canvas->scene().picture().elements;
+        const auto found = std::ranges::find(elements, m_anchor->key, &diagram::Element::key);
+        if (found != elements.end())
+            m_canvas->panBy(m_anchor->position
+                            - topCenter(m_canvas->onScreen(static_cast<int>(found - elements.begin()))));
+    }
+    m_anchor.reset();
+    ringSelection();
+    setOverlay({}, {});
+    emit drawn();
+    pursueReveal();
+}
+
+const Region *GraphPane::rootRegion()
+{
+    const std::optional<RegionId> &root = view().root;
+    const Node *owner = root ? graph().find(root->owner) : nullptr;
+    return owner && root->index < std::ssize(owner->regions) ? owner->regions[root->index] : nullptr;
+}
+
+int GraphPane::elementOf(Place place) const
+{
+    const Scene &scene = m_canvas->scene();
+    const int owner = scene.picture().find(place.node);
+    for (int index = owner + 1; place.regionIndex >= 0 && index < scene.count(); ++index) {
+        const diagram::Element &element = scene.element(index);
+        if (element.kind == ElementKind::Region && element.node == place.node
+            && element.regionIndex == place.regionIndex)
+            return index;
+    }
+    return owner;
+}
+
+void GraphPane::setSelection(std::vector<NodeId> nodes, int regionIndex)
+{
+    m_selectedNodes = std::move(nodes);
+    m_selectedRegion = regionIndex;
+    m_toReveal.reset();
+    if (m_drawn)
+        ringSelection();
+}
+
+void GraphPane::ringSelection()
+{
+    std::vector<int> elements;
+    std::vector<bool> ringed(m_canvas->scene().count());
+    for (const NodeId node : m_selectedNodes) {
+        const int element = elementOf({node, m_selectedRegion});
+        if (element != noElement && !ringed[element]) {
+            ringed[element] = true;
+            elements.push_back(element);
+        }
+    }
+    m_canvas->setSelected(std::move(elements));
+}
+
+void GraphPane::reveal(NodeId node, int regionIndex)
+{
+    m_toReveal = Place{node, regionIndex};
+    pursueReveal();
+}
+
+void GraphPane::pursueReveal()
+{
+    if (!m_toReveal || !m_drawn || m_job.isRunning())
+        return;
+    const Place place = *m_toReveal;
+    const int element = elementOf(place);
+    if (element == noElement) {
+        const bool isInside = view().root && view().root->owner == place.node;
+        if (view().root && !isInside)
+            enter(std::nullopt);
+        else
+            m_toReveal.reset();
+        return;
+    }
+
+    const diagram::Element &shown = m_canvas->scene().element(element);
+    bool changed = diagram::reveal(m_canvas->scene().picture(), place.node, view());
+    if (!changed && place.regionIndex >= 0 && !shown.key.empty() && !shown.open)
+        changed = !std::exchange(view().opened[shown.key], true);
+    if (changed) {
+        anchorAt(element);
+        layOut();
+        return;
+    }
+    m_toReveal.reset();
+    const std::vector<int> &selected = m_canvas->selected();
+    m_canvas->bringIntoView(!selected.empty() && selected.front() == element ? selected : std::vector{element});
+}
+
+void GraphPane::anchorAt(int element)
+{
+    if (const std::string &key = m_canvas->scene().element(element).key; !key.empty())
+        m_anchor = Anchor{key, topCenter(m_canvas->onScreen(element))};
+}
+
+void GraphPane::toggle(int element)
+{
+    if (!m_drawn || element == noElement || m_canvas->scene().element(element).key.empty())
+        return;
+    anchorAt(element);
+    // The top of a tall box may be far off screen, and the closed box must not end up there.
+    m_anchor->position.rx() = std::clamp(m_anchor->position.x(), 0.0, 1.0 * m_canvas->width());
+    if (m_anchor->position.y() < 0)
+        m_anchor->position.ry() = 24;
+    view().toggle(m_canvas->scene().element(element));
+    layOut();
+}
+
+void GraphPane::setLevels(std::optional<int> levels)
+{
+    if (!m_conversion)
+        return;
+    view().levels = levels;
+    view().opened.clear();
+    m_wantsFirstView = true;
+    layOut();
+}
+
+void GraphPane::enter(std::optional<RegionId> region)
+{
+    view().root = region;
+    m_wantsFirstView = true;
+    layOut();
+}
+
+void GraphPane::leave()
+{
+    if (const Region *root = m_conversion ? rootRegion() : nullptr) {
+        enter(idOf(root->enclosing()));
+        reveal(root->owner->id);
+    }
+}
+
+std::optional<RegionId> GraphPane::regionOf(int element) const
+{
+    if (!m_drawn || element == noElement)
+        return std::nullopt;
+    const diagram::Element &shown = m_canvas->scene().element(element);
+    const Node *node = shown.node ? graph().find(*shown.node) : nullptr;
+    if (!node || node->regions.empty() || (shown.kind != ElementKind::Node && shown.kind != ElementKind::Region))
+        return std::nullopt;
+    if (shown.kind == ElementKind::Region)
+        return RegionId{node->id, shown.regionIndex};
+    return RegionId{node->id, node->regions[0]->kind == RegionKind::Condition ? 1 : 0};
+}
+
+void GraphPane::setOverlay(std::vector<bool> faded, std::vector<diagram::Element> marks)
+{
+    m_faded = std::move(faded);
+    m_marks = std::move(marks);
+    showOverlay();
+}
+
+void GraphPane::setLineage(std::vector<bool> lineage)
+{
+    m_lineage = std::move(lineage);
+    if (m_drawn)
+        showOverlay();
+}
+
+void GraphPane::showOverlay()
+{
+    const Scene &scene = m_canvas->scene();
+    std::vector<bool> faded = m_faded;
+    if (!m_lineage.empty()) {
+        std::vector<bool> lit(scene.count());
+        for (NodeId node = 0; node < m_lineage.size(); ++node) {
+            if (m_lineage[node] && scene.picture().find(node) != noElement)
+                lit[scene.picture().find(node)] = true;
+        }
+        for (int index = scene.count() - 1; index >= 0; --index) {
+            const diagram::Element &element = scene.element(index);
+            lit[index] = lit[index] || (element.node && m_lineage[*element.node]);
+            if (lit[index] && element.parent != noElement && element.kind != ElementKind::Row)
+                lit[element.parent] = true;
+        }
+        faded.resize(scene.count());
+        for (int index = 0; index < scene.count(); ++index) {
+            const int to = scene.element(index).to;
+            faded[index] = faded[index] || !lit[index] || (to != noElement && !lit[to]);
+        }
+    }
+    m_canvas->setOverlay(std::move(faded), m_marks);
+}
+
+void GraphPane::setStatus(const QString &status)
+{
+    m_status = status;
+    m_note->setText(!status.isEmpty() ? status : m_crumbs->isEmpty() ? m_subtitle : QString());
+    m_note->setToolTip(plainToolTip(m_note->text()));
+}
+
+void GraphPane::updateHeading()
+{
+    m_title->setText(title());
+    clearLayout(m_crumbs);
+    std::vector<const Region *> chain;
+    for (const Region *region = rootRegion(); region && region->owner; region = region->enclosing())
+        chain.push_back(region);
+    if (!chain.empty())
+        m_crumbs->addWidget(makeButton(tr("graph"), "link", [this] { enter(std::nullopt); }));
+    for (size_t level = std::min(chain.size(), mostCrumbs); level-- > 0;) {
+        const bool afterGap = chain.size() > mostCrumbs && level + 1 == mostCrumbs;
+        m_crumbs->addWidget(makeLabel(afterGap ? "› … ›" : "›", "muted"));
+        m_crumbs->addWidget(makeButton(crumbOf(*chain[level]), level == 0 ? "quiet" : "link",
+                                       [this, id = idOf(chain[level])] { enter(id); }));
+    }
+    setStatus(m_status);
+}
+
+} // namespace switchyard::ui

@@ -1,0 +1,110 @@
+#pragma once
+
+#include "core/workspace/pictures.h"
+#include "ui/base/job.h"
+
+#include <QWidget>
+
+class QBoxLayout;
+class QLabel;
+class QToolButton;
+
+namespace switchyard::ui {
+
+class Canvas;
+
+/// One stage of a conversion under its heading. It keeps what is open, and lays the stage out again when that changes.
+class GraphPane : public QWidget {
+    Q_OBJECT
+
+public:
+    GraphPane();
+
+    /// Shows nothing for a null conversion. `afresh` forgets what was open.
+    void setContent(std::shared_ptr<const Conversion> conversion, Stage stage, bool afresh);
+    Stage stage() const { return m_stage; }
+    Canvas &canvas() const { return *m_canvas; }
+    /// Whether the canvas shows the present content. If not, it shows nothing or is about to change.
+    bool isDrawn() const { return m_drawn; }
+    QString title() const;
+    QString subtitle() const { return m_subtitle; }
+    /// Shown in place of the subtitle while it is not empty.
+    void setStatus(const QString &status);
+
+    /// Marks what differs from another stage, or with none, nothing.
+    void compareWith(std::optional<Stage> other);
+
+    /// Rings these nodes, or region `regionIndex` of the first.
+    void setSelection(std::vector<NodeId> nodes, int regionIndex);
+    /// Opens whatever hides the node, or that region of it, and brings it into sight.
+    void reveal(NodeId node, int regionIndex = -1);
+
+    /// Opens or closes a box, which stays where it is on screen.
+    void toggle(int element);
+    /// Opens this many levels of boxes, or as many as stay readable.
+    void setLevels(std::optional<int> levels);
+    /// Fills the pane with a region, or with the whole graph.
+    void enter(std::optional<diagram::RegionId> region);
+    void leave();
+    /// The region that entering an element would show.
+    std::optional<diagram::RegionId> regionOf(int element) const;
+
+    /// The debugger's marks, and the fading of all but a node's lineage, which add up.
+    void setOverlay(std::vector<bool> faded, std::vector<diagram::Element> marks);
+    /// By node id; empty to fade nothing.
+    void setLineage(std::vector<bool> lineage);
+
+signals:
+    /// The canvas has a new picture, and has lost its overlay.
+    void drawn();
+    void titleClicked(QPoint globalPosition);
+    void failed(const switchyard::Diagnostic &error);
+
+private:
+    struct Place {
+        NodeId node;
+        int regionIndex;
+    };
+    /// A box, by its key, and where the middle of its top is on screen.
+    struct Anchor {
+        std::string key;
+        QPointF position;
+    };
+
+    const Graph &graph() const { return m_conversion->graph(m_stage); }
+    diagram::ViewState &view() { return m_views[m_stage]; }
+    const Region *rootRegion();
+    int elementOf(Place place) const;
+    void anchorAt(int element);
+    void layOut();
+    void publish(StagePicture picture);
+    void ringSelection();
+    void pursueReveal();
+    void showOverlay();
+    void updateHeading();
+
+    std::shared_ptr<const Conversion> m_conversion;
+    Stage m_stage = Stage::After;
+    std::map<Stage, diagram::ViewState> m_views;
+    std::optional<Stage> m_other;
+    Job m_job;
+    bool m_drawn = false;
+    bool m_wantsFirstView = true;
+    std::optional<Anchor> m_anchor;
+    std::optional<Place> m_toReveal;
+    std::vector<NodeId> m_selectedNodes;
+    int m_selectedRegion = -1;
+    std::vector<bool> m_faded;
+    std::vector<diagram::Element> m_marks;
+    std::vector<bool> m_lineage;
+
+    Canvas *m_canvas;
+    QToolButton *m_title;
+    QBoxLayout *m_crumbs;
+    QLabel *m_note;
+    QToolButton *m_cancel;
+    QString m_subtitle;
+    QString m_status;
+};
+
+} // namespace switchyard::ui

@@ -1,0 +1,239 @@
+#include "ui/canvas/scene.h"
+
+#include "ui/base/theme.h"
+
+#include <QCoreApplication>
+#include <QPainter>
+#include <QPainterPath>
+#include <QStaticText>
+
+namespace switchyard::ui {
+namespace {
+
+using diagram::Element;
+using diagram::ElementKind;
+
+// In pixels on screen.
+constexpr double smallestText = 4.2;
+constexpr double smallestOpenBox = 14;
+constexpr double leastZoomForTrim = 0.25;
+
+/// How far an element may paint outside its bounds.
+constexpr double overhang = 12;
+
+/// Qt rounds a font's size to whole pixels, so text is shaped larger and painted scaled down.
+constexpr int textScale = 4;
+
+struct ShapedText {
+    QFont font;
+    QStaticText text;
+    double width = 0;
+    double ascent = 0;
+};
+
+const ShapedText &shaped(const diagram::TextRun &run)
+{
+    constexpr size_t mostCached = 20'000;
+    static std::map<std::tuple<std::string, int, int, diagram::Typeface>, ShapedText> cache;
+    const int pixels = qRound(run.font.size * textScale);
+    auto key = std::tuple(run.text, pixels, run.font.weight, run.font.typeface);
+    if (const auto found = cache.find(key); found != cache.end())
+        return found->second;
+
+    if (cache.empty())
+        qAddPostRoutine([] { cache.clear(); }); // Fonts must go before the application does.
+    if (cache.size() >= mostCached)
+        cache.clear();
+    const auto weight = static_cast<QFont::Weight>(run.font.weight);
+    QFont font = run.font.typeface == diagram::Typeface::Mono ? monoFont(pixels, weight) : sansFont(pixels, weight);
+    font.setHintingPreference(QFont::PreferNoHinting);
+    QStaticText text(QString::fromStdString(run.text));
+    text.setTextFormat(Qt::PlainText);
+    const QFontMetricsF metrics(font);
+    const ShapedText result{font, text, metrics.horizontalAdvance(text.text()), metrics.ascent()};
+    return cache.emplace(std::move(key), result).first->second;
+}
+
+QPainterPath pathOf(const diagram::Curve &curve)
+{
+    QPainterPath path;
+    if (!curve.points.empty())
+        path.moveTo(toQt(curve.points[0]));
+    for (size_t index = 1; index + 2 < curve.points.size(); index += 3)
+        path.cubicTo(toQt(curve.points[index]), toQt(curve.points[index + 1]), toQt(curve.points[index + 2]));
+    return path;
+}
+
+QPainterPath headerPath(const QRectF &rect, double radius)
+{
+    QPainterPath path(rect.bottomLeft());
+    path.arcTo(rect.left(), rect.top(), 2 * radius, 2 * radius, 180, -90);
+    path.arcTo(rect.right() - 2 * radius, rect.top(), 2 * radius, 2 * radius, 90, -90);
+    path.lineTo(rect.bottomRight());
+    path.closeSubpath();
+    return path;
+}
+
+struct PrimitivePainter {
+    QPainter &painter;
+    double zoom;
+    Color tint;
+
+    QPen pen(const QColor &color, double width, bool dashed) const
+    {
+        QPen pen(color, width, Qt::SolidLine, Qt::FlatCap);
+        if (dashed && zoom >= leastZoomForTrim)
+            pen.setDashPattern({diagram::dashLength / width, diagram::dashGap / width});
+        return pen;
+    }
+
+    void operator()(const diagram::RoundedBox &box) const
+    {
+        const QRectF rect = toQt(box.rect);
+        const double radius = std::min({box.radius, rect.width() / 2, rect.height() / (box.squareBottom ? 1 : 2)});
+        painter.setBrush(box.fill.color == Color::None ? QBrush() : colorOf(box.fill.color, box.fill.opacity));
+        painter.setPen(box.border.color == Color::None
+                           ? Qt::NoPen
+                           : pen(colorOf(box.border.color, box.border.opacity), diagram::borderWidth, box.dashed));
+        if (zoom < leastZoomForTrim)
+            painter.drawRect(rect);
+        else if (box.squareBottom)
+            painter.drawPath(headerPath(rect, radius));
+        else
+            painter.drawRoundedRect(rect, radius, radius);
+    }
+
+    void operator()(const diagram::TextRun &run) const
+    {
+        if (run.font.size * zoom < smallestText || tint != Color::None)
+            return;
+        const ShapedText &text = shaped(run);
+        const double before = run.anchor == diagram::Anchor::Start ? 0 : run.anchor == diagram::Anchor::End ? 1 : 0.5;
+        const QTransform transform = painter.transform();
+        painter.translate(toQt(run.position));
+        painter.scale(1.0 / textScale, 1.0 / textScale);
+        painter.setFont(text.font);
+        painter.setPen(colorOf(run.color));
+        painter.drawStaticText(QPointF(-before * text.width, -text.ascent), text.text);
+        painter.setTransform(transform);
+    }
+
+    void operator()(const diagram::Curve &curve) const
+    {
+        const bool tinted = tint != Color::None;
+        painter.strokePath(pathOf(curve),
+                           pen(colorOf(tinted ? tint : curve.color), curve.width * (tinted ? 1.4 : 1), curve.dashed));
+    }
+
+    void operator()(const diagram::Polygon &polygon) const
+    {
+        if (zoom < leastZoomForTrim)
+            return;
+        QPolygonF points;
+        for (const diagram::Point point : polygon.points)
+            points << toQt(point);
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(colorOf(tint == Color::None ? polygon.color : tint));
+        painter.drawPolygon(points);
+    }
+};
+
+bool passesNear(const Element &edge, QPointF point, double reach)
+{
+    const QPainterPathStroker stroker(QPen(Qt::black, 2 * reach));
+    return std::ranges::any_of(edge.primitives, [&](const diagram::Primitive &primitive) {
+        const auto *curve = std::get_if<diagram::Curve>(&primitive);
+        return curve && stroker.createStroke(pathOf(*curve)).contains(point);
+    });
+}
+
+/// An open box is reached by its heading, since its middle belongs to what it holds.
+QPointF handleOf(const Element &element)
+{
+    const QRectF bounds = toQt(element.bounds);
+    return element.open ? QPointF(bounds.center().x(), bounds.top() + 10) : bounds.center();
+}
+
+} // namespace
+
+void paintElement(QPainter &painter, const Element &element, double zoom, Color tint)
+{
+    for (const diagram::Primitive &primitive : element.primitives)
+        std::visit(PrimitivePainter{painter, zoom, tint}, primitive);
+}
+
+Scene::Scene(std::shared_ptr<const diagram::DisplayList> picture)
+    : m_picture(std::move(picture)), m_extents(m_picture->elements.size())
+{
+    for (int index = count() - 1; index >= 0; --index) {
+        Extent &extent = m_extents[index];
+        extent.bounds |= toQt(element(index).bounds.grownBy(overhang));
+        extent.end = std::max(extent.end, index + 1);
+        if (const int parent = element(index).parent; parent != diagram::noElement) {
+            m_extents[parent].bounds |= extent.bounds;
+            m_extents[parent].end = std::max(m_extents[parent].end, extent.end);
+        }
+    }
+}
+
+std::vector<int> Scene::elementsIn(const QRectF &area, double zoom) const
+{
+    std::vector<int> found;
+    for (int index = 0; index < count();) {
+        const Extent &extent = m_extents[index];
+        const bool reaches = extent.bounds.intersects(area);
+        if (reaches)
+            found.push_back(index);
+        const bool roomy = std::max(extent.bounds.width(), extent.bounds.height()) * zoom >= smallestOpenBox;
+        index = reaches && roomy ? index + 1 : extent.end;
+    }
+    return found;
+}
+
+int Scene::elementAt(QPointF point, double reach) const
+{
+    int box = diagram::noElement;
+    int edge = diagram::noElement;
+    for (const int index : elementsIn({point - QPointF(reach, reach), QSizeF(2 * reach, 2 * reach)}, 1)) {
+        const Element &candidate = element(index);
+        if (candidate.kind != ElementKind::Edge && toQt(candidate.bounds).contains(point))
+            box = index;
+        else if (candidate.kind == ElementKind::Edge && passesNear(candidate, point, reach))
+            edge = index;
+    }
+    const bool edgeWins = edge != diagram::noElement && (box == diagram::noElement || element(box).open);
+    return edgeWins ? edge : box;
+}
+
+int Scene::neighbour(int from, QPointF direction) const
+{
+    const QPointF start = from == diagram::noElement ? QPointF(bounds().center().x(), 0) : handleOf(element(from));
+    int nearest = diagram::noElement;
+    double leastCost = std::numeric_limits<double>::infinity();
+    for (int index = 0; index < count(); ++index) {
+        const Element &candidate = element(index);
+        if (candidate.kind == ElementKind::Edge || candidate.kind == ElementKind::Row)
+            continue;
+        const QPointF way = handleOf(candidate) - start;
+        const double along = QPointF::dotProduct(way, direction);
+        const double cost = along + 2 * (way - along * direction).manhattanLength();
+        if (along > 4 && cost < leastCost) {
+            leastCost = cost;
+            nearest = index;
+        }
+    }
+    return nearest;
+}
+
+void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const std::vector<bool> &faded) const
+{
+    painter.setRenderHint(QPainter::Antialiasing);
+    for (const int index : elementsIn(area, zoom)) {
+        const bool isFaded = element(index).faded || (index < std::ssize(faded) && faded[index]);
+        painter.setOpacity(isFaded ? diagram::fadedOpacity : 1);
+        paintElement(painter, element(index), zoom);
+    }
+    painter.setOpacity(1);
+}
+
+} // namespace switchyard::ui

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "ui/menus.h"
+#include "ui/selection.h"
+
+#include <QSplitter>
+
+namespace switchyard::ui {
+
+class Document;
+class GraphPane;
+class Segments;
+
+/// Two stages side by side, with one selection between them.
+class StagePanes : public QSplitter {
+    Q_OBJECT
+
+public:
+    StagePanes(Document &document, Selection &selection);
+    void addActions(const Menus &menus);
+
+    /// Chooses the right pane's stage; for the tool bar.
+    QWidget *picker() const;
+    GraphPane &left() const { return *m_left; }
+    GraphPane &right() const { return *m_right; }
+    /// The left is hidden when it would repeat the right, or when the user wants the room.
+    std::vector<GraphPane *> visiblePanes() const;
+    /// The one last clicked.
+    GraphPane &active() const;
+    void showStage(GraphPane &pane, Stage stage);
+
+signals:
+    void stagesChanged();
+    /// Lets others add to the menu of a node. `output` is -1 unless a value was pointed at.
+    void nodeMenuOpening(QMenu *menu, switchyard::Stage stage, const switchyard::Node &node, int output);
+    void failed(const switchyard::Diagnostic &error);
+
+private:
+    void connectPane(GraphPane &pane);
+    void showConversion(bool anotherModel);
+    void arrange();
+    std::vector<NodeId> nodesToRing(Stage stage) const;
+    void showSelection(GraphPane &pane, bool reveal);
+    void pick(GraphPane &pane, int element);
+    void showStageMenu(GraphPane &pane, QPoint position);
+    void showElementMenu(GraphPane &pane, int element, QPoint position);
+    void addWhatIfActions(QMenu &menu, const Node &node, int output);
+    void enterSelected();
+    void stepThroughRewrites(int step);
+
+    Document &m_document;
+    Selection &m_selection;
+    GraphPane *m_left;
+    GraphPane *m_right;
+    GraphPane *m_active;
+    Segments *m_picker;
+    std::vector<Stage> m_stages;
+    bool m_sideBySide = true;
+    bool m_marksChanges = false;
+    bool m_dimsUnrelated = false;
+};
+
+} // namespace switchyard::ui

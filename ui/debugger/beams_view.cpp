@@ -1,0 +1,158 @@
+#include "ui/debugger/beams_view.h"
+
+#include "ui/base/qt_text.h"
+#include "ui/base/widgets.h"
+#include "ui/canvas/canvas.h"
+#include "ui/canvas/picture_export.h"
+#include "ui/file_dialogs.h"
+
+#include <QSlider>
+
+namespace switchyard::ui {
+namespace {
+
+bool isSame(const BeamSearch &a, const BeamSearch &b)
+{
+    return a.tokens == b.tokens && a.parents == b.parents && a.lengths == b.lengths && a.scores == b.scores
+           && a.endToken == b.endToken && a.vocabulary == b.vocabulary;
+}
+
+} // namespace
+
+BeamsView::BeamsView()
+    : m_source(new ElidedLabel({}, "strong")), m_walkTools(new QWidget), m_entryLabel(makeLabel({}, "muted")),
+      m_entry(new QSlider(Qt::Horizontal)), m_story(new ElidedLabel({}, "muted")), m_canvas(new Canvas)
+{
+    setObjectName("beams");
+    m_story->setObjectName("beamStory");
+    m_entry->setObjectName("batchEntry");
+    m_entry->setAccessibleName(tr("Batch entry"));
+    m_entry->setFixedWidth(90);
+
+    QBoxLayout *tools = rowIn(m_walkTools, {}, 6);
+    tools->addWidget(m_entryLabel);
+    tools->addWidget(m_entry);
+    tools->addWidget(makeButton(tr("Previous cell"), "link", [this] { walkBy(-1); }));
+    tools->addWidget(makeButton(tr("Next cell"), "link", [this] { walkBy(1); }));
+    tools->addWidget(makeButton(tr("Whole walk"), "link", [this] { walkTo(std::nullopt); }));
+    tools->addWidget(m_story, 1);
+    tools->addWidget(makeButton(tr("Export…"), "link", [this] { exportPicture(); }));
+    m_heading = rowIn(nullptr, {14, 5, 8, 1}, 10);
+    m_heading->addWidget(m_source);
+    m_heading->addWidget(m_walkTools, 1);
+    m_heading->addStretch();
+    QBoxLayout *column = columnIn(this);
+    column->addLayout(m_heading);
+    column->addWidget(m_canvas, 1);
+
+    connect(m_entry, &QSlider::valueChanged, this, &BeamsView::showEntry);
+    connect(m_canvas, &Canvas::picked, this, &BeamsView::pick);
+    for (const Job *job : {&m_reading, &m_drawing})
+        connect(job, &Job::failed, this, [this](const Diagnostic &error) { setAbsent(toQt(error.text())); });
+}
+
+void BeamsView::addTool(QWidget *tool)
+{
+    m_heading->addWidget(tool);
+}
+
+void BeamsView::setAbsent(const QString &reason)
+{
+    m_reading.cancel();
+    m_drawing.cancel();
+    m_search = {};
+    m_lattice.reset();
+    m_source->clear();
+    m_walkTools->hide();
+    m_canvas->setPicture(std::make_shared<diagram::DisplayList>());
+    m_canvas->setPlaceholder(reason);
+}
+
+void BeamsView::setSearch(const QString &source, BeamSearch search)
+{
+    m_source->setText(source);
+    if (isSame(search, m_search))
+        return;
+    m_search = std::move(search);
+    showEntry(0);
+}
+
+void BeamsView::showEntry(int64_t entry)
+{
+    m_reading.start([search = m_search,
+                     entry](const std::stop_token &) { return std::make_shared<const BeamLattice>(search, entry); },
+                    [this](std::shared_ptr<const BeamLattice> lattice) {
+                        m_lattice = std::move(lattice);
+                        const QSignalBlocker quiet(m_entry);
+                        m_entry->setMaximum(static_cast<int>(m_lattice->batchCount() - 1));
+                        m_entry->setValue(static_cast<int>(m_lattice->batchEntry()));
+                        m_entryLabel->setText(tr("batch entry %1").arg(m_lattice->batchEntry()));
+                        m_entry->setVisible(m_lattice->batchCount() > 1);
+                        m_entryLabel->setVisible(m_lattice->batchCount() > 1);
+                        m_walkTools->show();
+                        m_view = {.width = std::max(600.0, 1.15 * window()->width())};
+                        draw(true);
+                    });
+}
+
+void BeamsView::walkBy(int distance)
+{
+    const auto count = static_cast<int>(m_lattice->walk().size());
+    walkTo(std::clamp(m_view.moves.value_or(distance > 0 ? 0 : count + 1) + distance, 0, count));
+}
+
+void BeamsView::walkTo(std::optional<int> moves)
+{
+    m_view.moves = moves;
+    draw(false);
+}
+
+void BeamsView::pick(int element)
+{
+    if (element == diagram::noElement || !m_cells[element] || !m_lattice)
+        return;
+    const auto [part, place] = *m_cells[element];
+    if (part == BeamPart::Reordered && m_lattice->reordered(place).move >= 0)
+        return walkTo(m_lattice->reordered(place).move + 1);
+    // Show the first final beam that runs through the cell.
+    for (int beam = 0; beam < m_lattice->beamCount(); ++beam) {
+        if (part == BeamPart::Reordered ? beam == place.beam
+                                        : m_lattice->reordered({place.step, beam}).source == place.beam) {
+            m_view.beam = beam;
+            return walkTo(std::nullopt);
+        }
+    }
+}
+
+void BeamsView::draw(bool afresh)
+{
+    const bool blocked = !m_view.moves && m_lattice->fault();
+    setKind(m_story, blocked ? "problem" : "muted");
+    m_story->setText(blocked         ? toQt(m_lattice->describeFault())
+                     : !m_view.moves ? tr("Beam %1: %2").arg(m_view.beam).arg(toQt(m_lattice->sentence(m_view.beam)))
+                     : *m_view.moves == 0 ? tr("The walk starts from the last step.")
+                                          : toQt(m_lattice->describeMove(*m_view.moves - 1)));
+    m_drawing.start([lattice = m_lattice, view = m_view](const std::stop_token &) { return drawBeams(*lattice, view); },
+                    [this, afresh](BeamPicture drawn) {
+                        m_cells = std::move(drawn.cells);
+                        m_canvas->setPicture(std::make_shared<diagram::DisplayList>(std::move(drawn.picture)));
+                        if (afresh)
+                            m_canvas->showFirstView();
+                        if (drawn.current != diagram::noElement)
+                            m_canvas->bringIntoView({drawn.current});
+                    });
+}
+
+void BeamsView::exportPicture()
+{
+    const StagePicture picture{"Beams", m_source->text().toStdString(), m_canvas->flattened()};
+    const std::filesystem::path path = askPictureFile(this, "beams.svg");
+    try {
+        if (!path.empty())
+            exportPictures({picture}, path);
+    } catch (...) {
+        emit failed(describeCurrentException());
+    }
+}
+
+} // namespace switchyard::ui

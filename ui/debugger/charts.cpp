@@ -1,0 +1,309 @@
+#include "ui/debugger/charts.h"
+
+#include "ui/base/qt_text.h"
+
+#include <QMouseEvent>
+#include <QPainter>
+#include <QToolTip>
+
+namespace switchyard::ui {
+namespace {
+
+constexpr double handleRadius = 7;
+
+void paintHandle(QPainter &painter, QPointF center, double radius)
+{
+    painter.setPen(QPen(colorOf(Color::Canvas), 1.5));
+    painter.setBrush(colorOf(Color::Current));
+    painter.drawEllipse(center, radius, radius);
+}
+
+} // namespace
+
+Plot::Plot()
+{
+    setMinimumWidth(160);
+    setAccessibleName(tr("Plot"));
+}
+
+void Plot::setSeries(const QString &title, std::vector<double> values)
+{
+    m_title = title;
+    m_values = std::move(values);
+    m_low = std::numeric_limits<double>::infinity();
+    m_high = -m_low;
+    for (const double value : m_values) {
+        if (std::isfinite(value)) {
+            m_low = std::min(m_low, value);
+            m_high = std::max(m_high, value);
+        }
+    }
+    if (m_low > m_high)
+        m_low = m_high = 0;
+    if (m_low > 0 && m_low < m_high / 3)
+        m_low = 0;
+    if (m_low == m_high) {
+        const double reach = std::max(1.0, std::abs(m_low) / 2);
+        m_high += reach;
+        m_low -= reach;
+    }
+    update();
+}
+
+void Plot::setCurrent(int index)
+{
+    m_current = index;
+    update();
+}
+
+QRectF Plot::area() const
+{
+    return QRectF(rect()).adjusted(72, 32, -30, -24);
+}
+
+QPointF Plot::pointOf(size_t index) const
+{
+    const double value = m_values[index];
+    const double up = std::isnan(value) ? 0 : std::clamp((value / 2 - m_low / 2) / (m_high / 2 - m_low / 2), 0.0, 1.0);
+    const double along =
+        m_values.size() > 1 ? static_cast<double>(index) / static_cast<double>(m_values.size() - 1) : 0.5;
+    const QRectF room = area();
+    return {room.left() + along * room.width(), room.bottom() - up * room.height()};
+}
+
+void Plot::paintEvent(QPaintEvent *)
+{
+    if (m_values.empty())
+        return;
+    QPainter painter(this);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(colorOf(Color::MutedText));
+    painter.setFont(sansFont(11, QFont::DemiBold));
+    painter.drawText(16, 17, m_title);
+
+    const QRectF room = area();
+    painter.setFont(sansFont(10));
+    for (const double part : {0.0, 0.5, 1.0}) {
+        const double y = std::round(room.bottom() - part * room.height());
+        painter.fillRect(QRectF(room.left() - 8, y, room.width() + 16, 1), colorOf(Color::Divider, 0.5));
+        painter.drawText(QRectF(0, y - 8, room.left() - 14, 16), Qt::AlignRight | Qt::AlignVCenter,
+                         QString::number(m_low * (1 - part) + m_high * part, 'g', 4));
+    }
+    for (const size_t index : {size_t{0}, m_values.size() - 1})
+        painter.drawText(QRectF(pointOf(index).x() - 40, room.bottom() + 6, 80, 14), Qt::AlignCenter,
+                         QString::number(index));
+
+    paintLine(painter);
+    if (m_current >= 0 && m_current < std::ssize(m_values))
+        paintHandle(painter, pointOf(m_current), 6);
+}
+
+void Plot::paintLine(QPainter &painter) const
+{
+    // Of the values that share a pixel's column, only the extremes can be seen.
+    const size_t stride = std::max<size_t>(1, m_values.size() / std::max(1, width()));
+    const bool sparse = static_cast<double>(m_values.size()) * 10 < area().width();
+    std::optional<QPointF> last;
+    for (size_t first = 0; first < m_values.size(); first += stride) {
+        const auto block = std::span(m_values).subspan(first, std::min(stride, m_values.size() - first));
+        const auto odd = std::ranges::find_if_not(block, [](double value) { return std::isfinite(value); });
+        if (odd != block.end()) {
+            const QPointF point = pointOf(first + (odd - block.begin()));
+            painter.setPen(QPen(colorOf(Chrome::Danger), 1.6, Qt::SolidLine, Qt::RoundCap));
+            painter.drawLine(point + QPointF(-3.5, -3.5), point + QPointF(3.5, 3.5));
+            painter.drawLine(point + QPointF(-3.5, 3.5), point + QPointF(3.5, -3.5));
+            last.reset();
+            continue;
+        }
+        const auto [low, high] = std::ranges::minmax_element(block);
+        painter.setPen(QPen(colorOf(Color::Accent), sparse ? 1.6 : 1, Qt::SolidLine, Qt::RoundCap));
+        painter.setBrush(colorOf(Color::Accent));
+        for (const auto extreme : {std::min(low, high), std::max(low, high)}) {
+            const QPointF point = pointOf(first + (extreme - block.begin()));
+            if (point != last)
+                painter.drawLine(last.value_or(point), point);
+            last = point;
+        }
+        if (sparse)
+            painter.drawEllipse(*last, 2.2, 2.2);
+    }
+}
+
+void Plot::mousePressEvent(QMouseEvent *event)
+{
+    const double along = std::clamp((event->position().x() - area().left()) / area().width(), 0.0, 1.0);
+    if (!m_values.empty())
+        emit chosen(qRound(along * static_cast<double>(m_values.size() - 1)));
+}
+
+Timeline::Timeline()
+{
+    setFixedHeight(34);
+    setFocusPolicy(Qt::StrongFocus);
+    setCursor(Qt::PointingHandCursor);
+    setAccessibleName(tr("Timeline"));
+}
+
+void Timeline::setRun(int64_t length, std::vector<Span> spans, std::vector<Span> marks)
+{
+    m_length = length;
+    m_spans = std::move(spans);
+    m_marks = std::move(marks);
+    update();
+}
+
+void Timeline::setPosition(int64_t step)
+{
+    m_position = step;
+    update();
+}
+
+double Timeline::xOf(int64_t step) const
+{
+    const double part = static_cast<double>(step) / static_cast<double>(std::max<int64_t>(m_length, 1));
+    return handleRadius + 1 + std::min(part, 1.0) * (width() - 2 * handleRadius - 2);
+}
+
+int64_t Timeline::stepAt(double x) const
+{
+    const double part = (x - handleRadius - 1) / (width() - 2 * handleRadius - 2);
+    return std::llround(std::clamp(part, 0.0, 1.0) * static_cast<double>(m_length));
+}
+
+void Timeline::paintSpans(QPainter &painter) const
+{
+    const double middle = height() / 2.0;
+    painter.fillRect(QRectF(QPointF(xOf(0), middle - 1), QPointF(xOf(m_length), middle + 1)),
+                     colorOf(Color::Edge, 0.6));
+    double painted = -1;
+    for (const Span &span : m_spans) {
+        QRectF bar(QPointF(xOf(span.begin), middle - 4), QPointF(xOf(span.end), middle + 4));
+        painter.setBrush(colorOf(span.color));
+        if (bar.width() > 7) {
+            painter.fillRect(bar, colorOf(Chrome::Panel));
+            painter.drawRoundedRect(bar.adjusted(1.5, 0, -1.5, 0), 3, 3);
+        } else if (std::ceil(bar.right()) > painted) {
+            painted = std::ceil(bar.right());
+            painter.drawRect(QRectF(QPointF(std::floor(bar.left()), bar.top()), QPointF(painted, bar.bottom())));
+        }
+    }
+}
+
+void Timeline::paintEvent(QPaintEvent *)
+{
+    QPainter painter(this);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(Qt::NoPen);
+    paintSpans(painter);
+    // The past is a little muted, and the future more.
+    const double now = xOf(m_held.value_or(m_position));
+    QColor veil = colorOf(Chrome::Panel);
+    veil.setAlphaF(0.35F);
+    painter.fillRect(rect(), veil);
+    veil.setAlphaF(0.66F);
+    painter.fillRect(QRectF(now, 0, width(), height()), veil);
+
+    painter.setBrush(colorOf(Chrome::Danger));
+    for (const Span &mark : m_marks) {
+        const QPointF tip(xOf(mark.begin), height() / 2.0 - 7);
+        painter.drawPolygon(QPolygonF({tip, tip + QPointF(-4, -6), tip + QPointF(4, -6)}));
+    }
+    paintHandle(painter, {now, height() / 2.0}, handleRadius);
+}
+
+bool Timeline::event(QEvent *event)
+{
+    if (event->type() != QEvent::ToolTip)
+        return QWidget::event(event);
+    const auto *help = static_cast<QHelpEvent *>(event);
+    QString text;
+    for (const Span &span : m_spans) {
+        if (xOf(span.begin) <= help->x() && help->x() < xOf(span.end))
+            text = span.toolTip;
+    }
+    for (const Span &mark : m_marks) {
+        if (std::abs(xOf(mark.begin) - help->x()) < 5)
+            text = mark.toolTip;
+    }
+    QToolTip::showText(help->globalPos(), plainToolTip(text), this);
+    return true;
+}
+
+void Timeline::mousePressEvent(QMouseEvent *event)
+{
+    const int64_t step = stepAt(event->position().x());
+    if (std::exchange(m_held, step) != step)
+        emit scrubbed(step);
+    update();
+}
+
+void Timeline::mouseReleaseEvent(QMouseEvent *)
+{
+    m_position = std::exchange(m_held, std::nullopt).value_or(m_position);
+}
+
+void Timeline::keyPressEvent(QKeyEvent *event)
+{
+    const std::pair<Qt::Key, int64_t> goals[] = {
+        {Qt::Key_Left, m_position - 1}, {Qt::Key_Right, m_position + 1}, {Qt::Key_Home, 0}, {Qt::Key_End, m_length}};
+    for (const auto &[key, step] : goals) {
+        if (event->key() == key)
+            return emit scrubbed(std::clamp<int64_t>(step, 0, m_length));
+    }
+    event->ignore();
+}
+
+QColor heatColor(double value, double scale)
+{
+    if (!std::isfinite(value))
+        return colorOf(Chrome::Danger);
+    return colorOf(value < 0 ? Color::Else : Color::Accent, scale > 0 ? std::min(std::abs(value) / scale, 1.0) : 0);
+}
+
+HeatMapView::HeatMapView()
+{
+    setMinimumWidth(120);
+    setAccessibleName(tr("Heat map"));
+    setToolTip(tr("Blue is above zero, orange below, and red is NaN or infinite. Click to see the numbers."));
+}
+
+void HeatMapView::setMap(HeatMap map, double scale)
+{
+    m_image = QImage(map.columns, map.rows, QImage::Format_ARGB32);
+    for (int row = 0; row < map.rows; ++row) {
+        for (int column = 0; column < map.columns; ++column)
+            m_image.setPixel(column, row, heatColor(map.cells[row * map.columns + column], scale).rgba());
+    }
+    update();
+}
+
+QRectF HeatMapView::area() const
+{
+    constexpr double largestCell = 28;
+    const QRectF room = QRectF(rect()).adjusted(12, 10, -12, -10);
+    const QSizeF square = QSizeF(m_image.size()).scaled(room.size(), Qt::KeepAspectRatio);
+    QRectF map({}, square.expandedTo(room.size() / 2).boundedTo(QSizeF(m_image.size()) * largestCell));
+    map.moveCenter(room.center());
+    return map.toRect();
+}
+
+void HeatMapView::paintEvent(QPaintEvent *)
+{
+    if (m_image.isNull())
+        return;
+    QPainter painter(this);
+    painter.drawImage(area(), m_image);
+    painter.setPen(colorOf(Color::Divider));
+    painter.drawRect(area().adjusted(-1, -1, 0, 0));
+}
+
+void HeatMapView::mousePressEvent(QMouseEvent *event)
+{
+    const QRectF map = area();
+    const QPointF inside = event->position() - map.topLeft();
+    if (!m_image.isNull())
+        emit pointed({std::clamp(inside.x() / map.width(), 0.0, 0.999999),
+                      std::clamp(inside.y() / map.height(), 0.0, 0.999999)});
+}
+
+} // namespace switchyard::ui

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "core/workspace/provenance.h"
+#include "core/workspace/workspace_file.h"
+#include "ui/base/job.h"
+
+class QFileSystemWatcher;
+
+namespace switchyard::ui {
+
+struct OpenRequest {
+    /// A model or a workspace file.
+    std::filesystem::path path;
+    /// These two are laid over the workspace file's. A feed is a file or NAME=VALUE.
+    ModelOptions options;
+    std::vector<std::string> feeds;
+};
+
+/// The open model: its workspace and its conversion. A request that fails or is cancelled leaves both as they were.
+class Document : public QObject {
+    Q_OBJECT
+
+public:
+    explicit Document(QObject *parent);
+
+    void open(OpenRequest request);
+    void close();
+    /// Reads the model again, as also happens when its file changes.
+    void reload();
+
+    /// Converts again under changed options, which undo() takes back.
+    void changeOptions(const std::function<void(ModelOptions &)> &change);
+    void undo();
+    void redo();
+    bool canUndo() const { return m_historyIndex > 0; }
+    bool canRedo() const { return m_historyIndex + 1 < m_history.size(); }
+
+    /// For all of the workspace but its model and options.
+    void edit(const std::function<void(Workspace &)> &change);
+    /// Throws Error.
+    void saveAs(const std::filesystem::path &path);
+    bool isModified() const { return m_workspace != m_saved; }
+
+    /// What is going on, such as "Opening a.pb", or "".
+    QString activity() const { return m_job.isRunning() ? m_activity : QString(); }
+    void cancel();
+
+    bool isOpen() const { return m_conversion != nullptr; }
+    /// The file that was opened, or that the workspace was last saved to.
+    const std::filesystem::path &path() const { return m_path; }
+    /// The model's file name; for a name as common as model.pb, with its folder's.
+    QString title() const;
+    const Workspace &workspace() const { return m_workspace; }
+    /// Null while nothing is open.
+    const std::shared_ptr<const Conversion> &conversion() const { return m_conversion; }
+    const Provenance &provenance() const { return *m_provenance; }
+
+signals:
+    /// There is another conversion, or none. `anotherModel` is false after a change of options or a reload.
+    void converted(bool anotherModel);
+    void edited();
+    /// The last moment to edit() in what is not kept up to date, such as the debugger's position.
+    void aboutToSave();
+    void failed(const switchyard::Diagnostic &error);
+    void activityChanged();
+
+private:
+    struct Result;
+
+    void convertAgain(const ModelOptions &options, bool readAgain, std::function<void()> onSuccess);
+    void goToHistory(size_t index);
+    void publish(Result result, bool anotherModel);
+
+    Job m_job;
+    QString m_activity;
+    QFileSystemWatcher *m_watcher;
+    std::filesystem::path m_path;
+    Workspace m_workspace;
+    Workspace m_saved;
+    std::shared_ptr<const Conversion> m_conversion;
+    std::optional<Provenance> m_provenance;
+    std::vector<ModelOptions> m_history;
+    size_t m_historyIndex = 0;
+    /// Options still being converted, on which a further change builds.
+    std::optional<ModelOptions> m_pendingOptions;
+};
+
+} // namespace switchyard::ui

@@ -1,0 +1,216 @@
+#include "ui/panels/inputs_panel.h"
+
+#include "core/tensor/tensor_text.h"
+#include "ui/base/qt_text.h"
+#include "ui/base/theme.h"
+#include "ui/document.h"
+
+#include <QEvent>
+#include <QInputDialog>
+#include <QMenu>
+#include <QScrollArea>
+
+namespace switchyard::ui {
+namespace {
+
+using TextMap = std::map<std::string, std::string>;
+
+constexpr size_t mostInputs = 200;
+
+/// Asks for the height of its content, up to a limit, which QScrollArea works out only once.
+class FittingScrollArea : public QScrollArea {
+public:
+    QSize sizeHint() const override { return {200, std::min(widget()->sizeHint().height(), 230)}; }
+    QSize minimumSizeHint() const override { return {100, std::min(widget()->sizeHint().height(), 110)}; }
+
+protected:
+    bool eventFilter(QObject *watched, QEvent *event) override
+    {
+        if (event->type() == QEvent::LayoutRequest)
+            updateGeometry();
+        return QScrollArea::eventFilter(watched, event);
+    }
+};
+
+/// The key under which the user named the input, or else its own name.
+std::string keyIn(const TextMap &texts, const GraphInput &input)
+{
+    for (const std::string &key : {input.name + ":0", input.node->name, input.node->name + ":0"}) {
+        if (texts.contains(key))
+            return key;
+    }
+    return input.name;
+}
+
+const std::string *findIn(const TextMap &texts, const GraphInput &input)
+{
+    const auto found = texts.find(keyIn(texts, input));
+    return found == texts.end() ? nullptr : &found->second;
+}
+
+void setIn(TextMap &texts, const GraphInput &input, const QString &text)
+{
+    if (text.trimmed().isEmpty())
+        texts.erase(keyIn(texts, input));
+    else
+        texts[keyIn(texts, input)] = text.trimmed().toStdString();
+}
+
+QMenu *makeMenuUnder(QWidget &button)
+{
+    auto *menu = new QMenu(&button);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    return menu;
+}
+
+QPoint under(const QWidget &button)
+{
+    return button.mapToGlobal(button.rect().bottomLeft());
+}
+
+} // namespace
+
+InputsPanel::InputsPanel(Document &document) : Section(tr("Inputs")), m_document(document)
+{
+    auto *content = styled(new QWidget, "content");
+    m_rows = columnIn(content, {14, 0, 6, 2}, 8);
+    auto *area = styled(new FittingScrollArea, "flat");
+    area->setWidget(content);
+    area->setWidgetResizable(true);
+    area->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    area->setFocusPolicy(Qt::NoFocus);
+    setContent(area);
+    connect(&document, &Document::converted, this, &InputsPanel::rebuild);
+    connect(&document, &Document::edited, this, &InputsPanel::showValues);
+    connect(&document, &Document::failed, this, &InputsPanel::showValues);
+}
+
+void InputsPanel::rebuild()
+{
+    // Hiding a field finishes its editing, which is about an input that is gone.
+    for (const auto &[input, field] : std::exchange(m_fields, {}))
+        field->blockSignals(true);
+    clearLayout(m_rows);
+    const size_t count = m_document.isOpen() ? m_document.conversion()->before().inputs.size() : 0;
+    for (size_t index = 0; index < std::min(count, mostInputs); ++index)
+        m_rows->addWidget(makeRow(m_document.conversion()->before().inputs[index]));
+    if (count > mostInputs)
+        m_rows->addWidget(makeLabel(tr("and %1 more").arg(count - mostInputs), "muted"));
+    setVisible(count > 0);
+}
+
+QWidget *InputsPanel::makeRow(const GraphInput &input)
+{
+    const bool pinned = findIn(m_document.workspace().options.pins, input) != nullptr;
+    const ValueType &type = input.node->outputs[0];
+    auto *name = new ElidedLabel(toQt(input.name), "strong");
+    auto *typeLabel = new ElidedLabel(toQt(typeText(type.dtype, type.shape)), "muted");
+    name->setToolTip(plainToolTip(name->text() + '\n' + typeLabel->text()));
+
+    auto *field = styled(new QLineEdit, pinned ? "pinned" : "");
+    field->setObjectName("value:" + toQt(input.name));
+    field->setAccessibleName(toQt(input.name));
+    field->setFont(monoFont());
+    field->setMaxLength(std::numeric_limits<int>::max());
+    field->setToolTip(tr("A number, true or false, a list such as [1, 2], or an .npy file"));
+    m_fields.emplace_back(&input, field);
+    QToolButton *more = makeButton("⋯", "quiet", {});
+    more->setObjectName("more:" + toQt(input.name));
+    more->setToolTip(tr("Load, fill, or pin the shape"));
+    QToolButton *pin = makeButton(pinned ? tr("Unpin") : tr("Pin"), "link", {});
+    pin->setObjectName("pin:" + toQt(input.name));
+    pin->setToolTip(pinned ? tr("Make it an input again") : tr("Make it a constant, and fold what it decides"));
+    connect(field, &QLineEdit::editingFinished, this, [this, &input, field] { commit(input, *field); });
+    connect(pin, &QToolButton::clicked, this, [this, &input, field, pin] { togglePin(input, *field, *pin); });
+    connect(more, &QToolButton::clicked, this, [this, &input, more] { showMenu(input, *more); });
+
+    QBoxLayout *heading = rowIn(nullptr, {0, 0, 6, 0}, 8);
+    heading->addWidget(name);
+    heading->addWidget(typeLabel, 1);
+    QBoxLayout *controls = rowIn(nullptr, {}, 2);
+    controls->addWidget(field, 1);
+    controls->addWidget(more);
+    controls->addWidget(pin);
+    auto *row = new QWidget;
+    QBoxLayout *column = columnIn(row, {}, 3);
+    column->addLayout(heading);
+    column->addLayout(controls);
+    return row;
+}
+
+void InputsPanel::showValues()
+{
+    const Workspace &workspace = m_document.workspace();
+    for (const auto &[input, field] : m_fields) {
+        const std::string *pin = findIn(workspace.options.pins, *input);
+        const std::string *text = pin ? pin : findIn(workspace.feed, *input);
+        if (!field->isModified()) {
+            field->setText(text ? toQt(*text) : QString());
+            field->setCursorPosition(0);
+        }
+        field->setPlaceholderText(!workspace.feedFile.empty()   ? fromPath(workspace.feedFile.filename())
+                                  : input->node->inputs.empty() ? tr("value")
+                                                                : tr("its default"));
+    }
+}
+
+void InputsPanel::commit(const GraphInput &input, QLineEdit &field)
+{
+    if (!field.isModified())
+        return;
+    field.setModified(false);
+    const QString text = field.text();
+    if (findIn(m_document.workspace().options.pins, input))
+        m_document.changeOptions([&](ModelOptions &options) { setIn(options.pins, input, text); });
+    else
+        m_document.edit([&](Workspace &workspace) { setIn(workspace.feed, input, text); });
+}
+
+void InputsPanel::togglePin(const GraphInput &input, QLineEdit &field, QWidget &button)
+{
+    const auto pinTo = [this, &input](const QString &text) {
+        m_document.changeOptions([&](ModelOptions &options) { setIn(options.pins, input, text); });
+    };
+    if (findIn(m_document.workspace().options.pins, input)) {
+        pinTo({});
+    } else if (!field.text().trimmed().isEmpty()) {
+        commit(input, field);
+        pinTo(field.text());
+    } else if (input.node->outputs[0].dtype == DType::Bool) {
+        QMenu *menu = makeMenuUnder(button);
+        for (const char *value : {"true", "false"})
+            menu->addAction(value, this, [pinTo, value] { pinTo(value); });
+        connect(&m_document, &Document::converted, menu, &QMenu::close);
+        menu->popup(under(button));
+    } else {
+        field.setPlaceholderText(tr("type a value first"));
+        field.setFocus();
+    }
+}
+
+void InputsPanel::showMenu(const GraphInput &input, QWidget &button)
+{
+    QMenu *menu = makeMenuUnder(button);
+    emit inputMenuOpening(menu, input);
+    menu->addSeparator();
+    menu->addAction(tr("Pin Shape…"), this, [this, &input] { askForShape(input); });
+    connect(&m_document, &Document::converted, menu, &QMenu::close);
+    menu->popup(under(button));
+}
+
+void InputsPanel::askForShape(const GraphInput &input)
+{
+    const auto &shape = input.node->outputs[0].shape;
+    auto *dialog = new QInputDialog(this);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle(tr("Pin Shape"));
+    dialog->setLabelText(tr("The dimensions, such as 1,?,3. Leave it empty to unpin."));
+    dialog->setTextValue(shape.hasRank() ? toQt(toString(shape)).mid(1).chopped(1) : QString());
+    connect(&m_document, &Document::converted, dialog, &QDialog::reject);
+    connect(dialog, &QInputDialog::textValueSelected, this, [this, &input](const QString &text) {
+        m_document.changeOptions([&](ModelOptions &options) { setIn(options.shapes, input, text); });
+    });
+    dialog->open();
+}
+
+} // namespace switchyard::ui

@@ -1,0 +1,187 @@
+#include "ui/panels/inspector.h"
+
+#include "ui/base/qt_text.h"
+#include "ui/base/theme.h"
+#include "ui/base/widgets.h"
+#include "ui/document.h"
+#include "ui/selection.h"
+
+#include <QEvent>
+#include <QScrollBar>
+
+namespace switchyard::ui {
+namespace {
+
+constexpr int margin = 16;
+
+QString styleRules()
+{
+    return QString("a { text-decoration: none; color: %1; }"
+                   ".title { font-size: 17px; font-weight: 700; }"
+                   ".subtitle { font-family: 'DejaVu Sans Mono'; font-size: 11px; color: %2; margin-top: 3px; }"
+                   ".heading { font-size: 11px; font-weight: 600; color: %2; margin-bottom: 5px; }"
+                   ".change { font-size: 12px; line-height: 118%; margin-top: 4px; }"
+                   ".label { font-size: 12px; font-weight: 600; padding: 4px 0; }"
+                   ".text { font-size: 12px; color: %2; padding: 4px 0; }"
+                   ".note { font-family: 'DejaVu Sans Mono'; font-size: 12px; padding: 4px 0; }"
+                   ".block { padding: 12px %4px; border-bottom: 1px solid %3; }")
+        .arg(colorOf(Color::Accent).name(), colorOf(Color::MutedText).name(), colorOf(Color::Divider).name(),
+             QString::number(margin));
+}
+
+QString html(std::string_view text)
+{
+    return toQt(text).toHtmlEscaped();
+}
+
+QString linked(const QString &address, const QString &content)
+{
+    return "<a href='" + address + "'>" + content + "</a>";
+}
+
+QString block(const QString &heading, const QString &content)
+{
+    const QString top = heading.isEmpty() ? QString() : "<div class=heading>" + heading.toUpper() + "</div>";
+    return "<tr><td class=block>" + top + content + "</td></tr>";
+}
+
+QString changesHtml(const std::vector<Explanation> &changes)
+{
+    QString text;
+    for (const Explanation &change : changes) {
+        const QString link = change.related
+                                 ? ' ' + linked(QString("node:%1").arg(*change.related), html(change.relatedName))
+                                 : QString();
+        text += "<div class=change>" + html(change.text) + link + "</div>";
+    }
+    return text;
+}
+
+QString fitted(const QString &text, const QFont &font, Qt::TextElideMode mode, int width)
+{
+    return QFontMetrics(font).elidedText(text, mode, width).toHtmlEscaped().replace(' ', "&nbsp;");
+}
+
+} // namespace
+
+Inspector::Inspector(Document &document, Selection &selection) : m_document(document), m_selection(selection)
+{
+    setObjectName("inspector");
+    setKind(this, "flat");
+    setOpenLinks(false);
+    setMinimumWidth(200);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    QTextBrowser::document()->setDocumentMargin(0);
+    connect(&selection, &Selection::changed, this, [this] {
+        verticalScrollBar()->setValue(0);
+        refresh();
+    });
+    connect(this, &QTextBrowser::anchorClicked, this, &Inspector::follow);
+}
+
+void Inspector::refresh()
+{
+    m_details = {};
+    if (const Conversion *conversion = m_document.conversion().get()) {
+        const Subject &subject = m_selection.subject();
+        const Node *node = nullptr;
+        m_stage = Stage::After;
+        if (subject.node)
+            std::tie(node, m_stage) = findInStages(*conversion, *subject.node, subject.stage);
+        m_details = node              ? describeNode(conversion->graph(m_stage), *node, m_document.provenance())
+                    : subject.rewrite ? describeRewrite(*conversion, conversion->rewrites[*subject.rewrite])
+                                      : describeModel(*conversion);
+        emit describing(m_details, m_stage);
+    }
+    render();
+}
+
+void Inspector::render()
+{
+    QString text = block({}, "<div class=title>" + html(m_details.title) + "</div><div class=subtitle>"
+                                 + html(m_details.subtitle) + "</div>");
+    const QString changes =
+        m_details.changes.empty() ? QString() : block(tr("What changed"), changesHtml(m_details.changes));
+    // The story comes after the inputs and outputs, unless they would push it out of sight.
+    constexpr size_t mostRowsBeforeChanges = 6;
+    size_t rowsAbove = 0;
+    bool told = false;
+    for (int section = 0; section < std::ssize(m_details.sections); ++section) {
+        rowsAbove += m_details.sections[section].rows.size();
+        const bool tellsNow = section == 2 || rowsAbove > mostRowsBeforeChanges || m_selection.subject().rewrite;
+        if (tellsNow && !std::exchange(told, true))
+            text += changes;
+        text += block(html(m_details.sections[section].title), rowsHtml(section, width() - 2 * margin - 10));
+    }
+
+    const int scrolled = verticalScrollBar()->value();
+    QTextBrowser::document()->setDefaultStyleSheet(styleRules());
+    setHtml("<table width=100% cellspacing=0 style='border-collapse:collapse'>" + text + (told ? "" : changes)
+            + "</table>");
+    verticalScrollBar()->setValue(scrolled);
+}
+
+QString Inspector::rowsHtml(int section, int width) const
+{
+    constexpr int gap = 10;
+    const QFont labelFont = sansFont(12, QFont::DemiBold);
+    const std::vector<DetailRow> &rows = m_details.sections[section].rows;
+    int labelWidth = 0;
+    for (const DetailRow &row : rows) {
+        if (!row.label.empty())
+            labelWidth = std::max(labelWidth, QFontMetrics(labelFont).horizontalAdvance(toQt(row.label)) + gap + 2);
+    }
+    labelWidth = std::min(labelWidth, width / 2);
+
+    QString text;
+    for (int index = 0; index < std::ssize(rows); ++index) {
+        const DetailRow &row = rows[index];
+        const int room = width - labelWidth;
+        const int noteWidth = std::min(QFontMetrics(monoFont()).horizontalAdvance(toQt(row.note)) + 2,
+                                       row.text.empty() ? room : room * 3 / 5);
+        QString note = fitted(toQt(row.note), monoFont(), Qt::ElideRight, noteWidth);
+        if (row.tensor)
+            note = linked(QString("tensor:%1/%2").arg(section).arg(index), note);
+        // The end of a name tells the most. Other text may wrap.
+        const QString middle = row.link
+                                   ? linked(QString("node:%1").arg(*row.link),
+                                            fitted(toQt(row.text), sansFont(12), Qt::ElideLeft, room - noteWidth - gap))
+                                   : html(row.text);
+        const QString label =
+            labelWidth == 0 ? QString()
+                            : QString("<td class=label width=%1>").arg(labelWidth)
+                                  + fitted(toQt(row.label), labelFont, Qt::ElideRight, labelWidth - gap) + "</td>";
+        text += "<table width=100% cellspacing=0><tr>" + label + "<td class=text>" + middle + "</td>"
+                + QString("<td class=note align=right width=%1>").arg(noteWidth + 2) + note + "</td></tr></table>";
+    }
+    return text;
+}
+
+void Inspector::follow(const QUrl &link)
+{
+    const QStringList numbers = link.path().split('/');
+    if (link.scheme() == "node") {
+        const NodeId node = numbers[0].toUInt();
+        m_selection.select({node, findInStages(*m_document.conversion(), node, m_stage).second});
+    } else {
+        const DetailRow row = m_details.sections[numbers[0].toInt()].rows[numbers[1].toInt()];
+        emit tensorRequested(row, m_stage);
+    }
+}
+
+void Inspector::resizeEvent(QResizeEvent *event)
+{
+    QTextBrowser::resizeEvent(event);
+    // A scroll bar that comes and goes resizes the viewport alone, and rendering may cause that.
+    if (std::exchange(m_renderedWidth, width()) != width())
+        render();
+}
+
+void Inspector::changeEvent(QEvent *event)
+{
+    QTextBrowser::changeEvent(event);
+    if (event->type() == QEvent::StyleChange)
+        render();
+}
+
+} // namespace switchyard::ui

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/workspace/node_details.h"
+
+#include <QTextBrowser>
+
+namespace switchyard::ui {
+
+class Document;
+class Selection;
+
+/// Says what the selected node or rewrite is, and what became of it; with no selection, sums up the model.
+class Inspector : public QTextBrowser {
+    Q_OBJECT
+
+public:
+    Inspector(Document &document, Selection &selection);
+    void refresh();
+
+signals:
+    /// Lets the debugger write its values into the rows, whose Values belong to `stage`.
+    void describing(switchyard::Details &details, switchyard::Stage stage);
+    void tensorRequested(const switchyard::DetailRow &row, switchyard::Stage stage);
+
+protected:
+    void resizeEvent(QResizeEvent *event) override;
+    void changeEvent(QEvent *event) override;
+
+private:
+    void render();
+    QString rowsHtml(int section, int width) const;
+    void follow(const QUrl &link);
+
+    Document &m_document;
+    Selection &m_selection;
+    Details m_details;
+    Stage m_stage = Stage::After;
+    int m_renderedWidth = 0;
+};
+
+} // namespace switchyard::ui

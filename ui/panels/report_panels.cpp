@@ -1,0 +1,80 @@
+#include "ui/panels/report_panels.h"
+
+#include "core/diagram/text_metrics.h"
+#include "core/workspace/node_details.h"
+#include "ui/base/qt_text.h"
+#include "ui/base/theme.h"
+#include "ui/document.h"
+#include "ui/selection.h"
+
+namespace switchyard::ui {
+namespace {
+
+Row rowOf(const Rewrite &rewrite)
+{
+    const std::string separator = rewrite.subject.empty() || rewrite.summary.empty() ? "" : " · ";
+    return {toQt(rewriteTitle(rewrite.kind)),
+            toQt(diagram::nameTail(rewrite.subject, 18) + separator + rewrite.summary)};
+}
+
+Row rowOf(const Diagnostic &problem)
+{
+    return {toQt(problem.node.empty() ? problem.cause : problem.node + ": " + problem.cause), toQt(problem.remedy),
+            colorOf(Chrome::Warning)};
+}
+
+} // namespace
+
+RewritesPanel::RewritesPanel(Document &document, Selection &selection) : Section(tr("Rewrites"))
+{
+    auto *list = new RowList(RowView::Detail::Below);
+    list->setObjectName("rewrites");
+    list->setMostRowsWanted(3);
+    // It is the last in the side bar, and takes what room is left.
+    setKind(this, "");
+    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Expanding);
+    setContent(list);
+
+    connect(&document, &Document::converted, this, [this, list, &document] {
+        const std::shared_ptr<const Conversion> &conversion = document.conversion();
+        list->setRows(conversion ? conversion->rewrites.size() : 0,
+                      [conversion](int row) { return rowOf(conversion->rewrites[row]); });
+        setVisible(list->count() > 0);
+    });
+    connect(list, &RowView::chosen, this,
+            [&selection](const QModelIndex &index) { selection.select({.rewrite = index.row()}); });
+    connect(&selection, &Selection::changed, this, [list, &selection] {
+        const std::optional<size_t> rewrite = selection.subject().rewrite;
+        list->showCurrentRow(rewrite ? static_cast<int>(*rewrite) : -1);
+    });
+}
+
+ProblemsPanel::ProblemsPanel(Document &document, Selection &selection, Tabs &tabs)
+    : RowList(Detail::Below), m_tabs(tabs), m_problems(std::make_shared<Diagnostics>())
+{
+    setObjectName("problems");
+    setViewportMargins(0, 6, 0, 0);
+    tabs.addPage(this, {});
+    connect(&document, &Document::converted, this, [this, &document] {
+        m_problems = std::make_shared<Diagnostics>();
+        addProblems(document.isOpen() ? document.conversion()->warnings : Diagnostics());
+    });
+    connect(this, &RowView::chosen, this, [this, &document, &selection](const QModelIndex &index) {
+        for (const Stage stage : {Stage::Before, Stage::After}) {
+            if (const Node *node = findNodeNamed(document.conversion()->graph(stage), (*m_problems)[index.row()].node))
+                return selection.select({node->id, stage});
+        }
+    });
+}
+
+void ProblemsPanel::addProblems(const Diagnostics &problems)
+{
+    const Diagnostics earlier = *m_problems;
+    std::ranges::copy_if(problems, std::back_inserter(*m_problems),
+                         [&](const Diagnostic &problem) { return std::ranges::count(earlier, problem) == 0; });
+    setRows(m_problems->size(), [all = m_problems](int row) { return rowOf((*all)[row]); });
+    m_tabs.setTitle(this, tr("Problems (%1)").arg(count()));
+    m_tabs.setAvailable(this, count() > 0);
+}
+
+} // namespace switchyard::ui

@@ -1,0 +1,38 @@
+#include "ui/selection.h"
+
+namespace switchyard::ui {
+
+void Selection::select(const Subject &subject, const QObject *source)
+{
+    if (subject != m_subject && m_subject != Subject{}) {
+        m_past.push_back(m_subject);
+        m_future.clear();
+    }
+    follow(subject, source);
+}
+
+void Selection::follow(const Subject &subject, const QObject *source)
+{
+    m_subject = subject;
+    emit changed(source);
+}
+
+void Selection::reset()
+{
+    m_past.clear();
+    m_future.clear();
+    follow({}, nullptr);
+}
+
+void Selection::travel(std::vector<Subject> &from, std::vector<Subject> &to)
+{
+    if (from.empty())
+        return;
+    if (m_subject != Subject{})
+        to.push_back(m_subject);
+    const Subject next = from.back();
+    from.pop_back();
+    follow(next, nullptr);
+}
+
+} // namespace switchyard::ui

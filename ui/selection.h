@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/workspace/conversion.h"
+
+#include <QObject>
+
+namespace switchyard::ui {
+
+/// What the user is looking at: a node, one of its regions, a rewrite, or nothing.
+struct Subject {
+    std::optional<NodeId> node;
+    /// Where the node was picked. It may be gone from there, or not there yet.
+    Stage stage = Stage::After;
+    int regionIndex = -1;
+    /// Among the conversion's rewrites.
+    std::optional<size_t> rewrite;
+
+    bool operator==(const Subject &) const = default;
+};
+
+/// The one subject that all panes and panels share, with its history.
+class Selection : public QObject {
+    Q_OBJECT
+
+public:
+    using QObject::QObject;
+
+    const Subject &subject() const { return m_subject; }
+    /// `source` is a view that shows the subject already, and so should stay still.
+    void select(const Subject &subject, const QObject *source = nullptr);
+    /// As select(), but leaves no trace in the history: for the debugger's steps.
+    void follow(const Subject &subject, const QObject *source);
+    /// Forgets all, as when ids lose their meaning.
+    void reset();
+
+    void back() { travel(m_past, m_future); }
+    void forward() { travel(m_future, m_past); }
+
+signals:
+    void changed(const QObject *source);
+
+private:
+    void travel(std::vector<Subject> &from, std::vector<Subject> &to);
+
+    Subject m_subject;
+    std::vector<Subject> m_past;
+    std::vector<Subject> m_future;
+};
+
+} // namespace switchyard::ui
