@@ -1,5 +1,6 @@
 #include "core/ops/common/pure_op.h"
 
+#include "core/tensor/einsum.h"
 #include "core/tensor/indexing.h"
 #include "core/tensor/rearrange.h"
 
@@ -96,6 +97,13 @@ Shape shapeReducedSomehow(const InferCall &call, bool keepDims)
     return eitherShape(shape, Dims(shape.rank(), 1));
 }
 
+void setShapes(InferCall &call, std::initializer_list<Dims> shapes)
+{
+    int index = 0;
+    for (const Dims &dims : shapes)
+        call.setShape(index++, dims);
+}
+
 void inferSameShape(InferCall &call)
 {
     call.setShape(0, call.shape(0));
@@ -140,6 +148,16 @@ void inferRange(InferCall &call)
 {
     const bool known = call.constant(0) && call.constant(1) && call.constant(2);
     call.setShape(0, Dims{known ? rangeLength(*call.constant(0), *call.constant(1), *call.constant(2)) : unknownDim});
+}
+
+void inferEinsum(InferCall &call)
+{
+    if (!haveRanks(call, call.inputCount()))
+        return;
+    std::vector<Dims> operands;
+    for (int index = 0; index < call.inputCount(); ++index)
+        operands.push_back(call.shape(index).dims());
+    call.setShape(0, einsumDims(call.attribute<std::string>("equation"), operands));
 }
 
 void inferCast(InferCall &call)
@@ -216,6 +234,11 @@ Kernel foldingKernel(Binary op)
 void passInputOn(KernelCall &call)
 {
     call.setOutput(0, call.input(0));
+}
+
+void evaluateEinsum(KernelCall &call)
+{
+    call.setOutput(0, einsum(call.attribute<std::string>("equation"), inputsOf(call, 0, call.inputCount())));
 }
 
 } // namespace switchyard

@@ -54,6 +54,9 @@ Shape reshapedShape(const Shape &shape, const Shape &wanted);
 /// The result of a reduction over the axes in input 1, when those are not known.
 Shape shapeReducedSomehow(const InferCall &call, bool keepDims);
 
+/// Sets the shapes of the first outputs.
+void setShapes(InferCall &call, std::initializer_list<Dims> shapes);
+
 // Rules that set the shape of output 0.
 void inferSameShape(InferCall &call);
 void inferSameRank(InferCall &call);
@@ -64,6 +67,7 @@ void inferBroadcast(InferCall &call);
 /// Input 1 holds the multiples.
 void inferTile(InferCall &call);
 void inferRange(InferCall &call);
+void inferEinsum(InferCall &call);
 /// Also carries a partly known shape from one integer dtype to another. The output's dtype is set already.
 void inferCast(InferCall &call);
 
@@ -83,5 +87,6 @@ Kernel binaryKernel(math::Binary op);
 /// Combines any number of inputs, from left to right.
 Kernel foldingKernel(math::Binary op);
 void passInputOn(KernelCall &call);
+void evaluateEinsum(KernelCall &call);
 
 } // namespace switchyard

@@ -63,10 +63,7 @@ void evaluateBiasAdd(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     const Tensor &bias = call.input(1);
-    const int axis = channelAxisOf(call.node(), x.rank());
-    if (bias.rank() != 1 || bias.size() != x.dim(axis))
-        fail("The bias must have the shape [{}], not {}.", x.dim(axis), bias.dims());
-    call.setOutput(0, x + bias.reshaped(withDim(Dims(x.rank(), 1), axis, bias.size())));
+    call.setOutput(0, x + alongAxis(bias, x, channelAxisOf(call.node(), x.rank())));
 }
 
 void inferBiasAddGrad(InferCall &call)
@@ -93,6 +90,7 @@ void addMatrixOps(OpRegistry &ops)
         call.setOutput(0, multiplyTwoMatrices(call, widened(call.input(0)), widened(call.input(1))));
     });
     network.add({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, inferBatchMatMul, evaluateBatchMatMul);
+    network.add({"Einsum"}, inferEinsum, evaluateEinsum);
     network.add({"BiasAdd", "BiasAddV1"}, inferBiasAdd, evaluateBiasAdd);
     network.add({"BiasAddGrad"}, inferBiasAddGrad, evaluateBiasAddGrad);
 }

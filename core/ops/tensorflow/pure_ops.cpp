@@ -33,6 +33,13 @@ void addTensorFlowPureOps(OpRegistry &ops)
     addShapeOps(ops);
     addIndexOps(ops);
     addMatrixOps(ops);
+    addWindowOps(ops);
+    addLayerOps(ops);
+    addLayoutOps(ops);
+    addSearchOps(ops);
+    addSparseOps(ops);
+    addSignalOps(ops);
+    addStringOps(ops);
 }
 
 } // namespace switchyard

@@ -23,10 +23,20 @@ private:
 /// Whether the attribute "data_format" puts the channels right after the batch.
 bool hasChannelsFirst(const Node &node);
 
+/// The type rule of Sum and its kin.
+void inferReduction(InferCall &call);
+
 void addElementwiseOps(OpRegistry &ops);
 void addReductionOps(OpRegistry &ops);
 void addShapeOps(OpRegistry &ops);
 void addIndexOps(OpRegistry &ops);
 void addMatrixOps(OpRegistry &ops);
+void addWindowOps(OpRegistry &ops);
+void addLayerOps(OpRegistry &ops);
+void addLayoutOps(OpRegistry &ops);
+void addSearchOps(OpRegistry &ops);
+void addSparseOps(OpRegistry &ops);
+void addSignalOps(OpRegistry &ops);
+void addStringOps(OpRegistry &ops);
 
 } // namespace switchyard::tensorflow_ops

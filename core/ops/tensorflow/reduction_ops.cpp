@@ -22,18 +22,6 @@ bool reducesAllAxes(const Node &node)
            && isConstantInt(axes.inputs[0], 0) && isConstantInt(axes.inputs[2], 1);
 }
 
-void inferReduction(InferCall &call)
-{
-    const bool keepDims = call.attribute<bool>("keep_dims");
-    const std::optional<Dims> axes = knownInts(call, 1);
-    if (axes && haveRanks(call, 1))
-        call.setShape(0, reducedDims(call.shape(0).dims(), *axes, keepDims));
-    else if (!keepDims && call.hasInput(1) && reducesAllAxes(call.node()))
-        inferScalar(call);
-    else
-        call.setShape(0, shapeReducedSomehow(call, keepDims));
-}
-
 Tensor reduceAsAsked(Reduction reduction, const Tensor &x, const KernelCall &call)
 {
     return reduce(reduction, x, call.input(1).toInts(), call.attribute<bool>("keep_dims"));
@@ -110,6 +98,18 @@ void evaluateSparseCrossEntropy(KernelCall &call)
 }
 
 } // namespace
+
+void inferReduction(InferCall &call)
+{
+    const bool keepDims = call.attribute<bool>("keep_dims");
+    const std::optional<Dims> axes = knownInts(call, 1);
+    if (axes && haveRanks(call, 1))
+        call.setShape(0, reducedDims(call.shape(0).dims(), *axes, keepDims));
+    else if (!keepDims && call.hasInput(1) && reducesAllAxes(call.node()))
+        inferScalar(call);
+    else
+        call.setShape(0, shapeReducedSomehow(call, keepDims));
+}
 
 void addReductionOps(OpRegistry &ops)
 {

@@ -108,11 +108,7 @@ void addShapeQueries(const Family &family)
         call.setOutput(0, intVector(call.input(0).dtype(), broadcastDims(sizesOf(call, 0), sizesOf(call, 1))));
     });
     family.add(
-        {"BroadcastGradientArgs"},
-        [](InferCall &call) {
-            call.setShape(0, Shape::ofRank(1));
-            call.setShape(1, Shape::ofRank(1));
-        },
+        {"BroadcastGradientArgs"}, [](InferCall &call) { setShapes(call, {{unknownDim}, {unknownDim}}); },
         evaluateBroadcastGradientArgs);
     family.add(
         {"ConcatOffset"},
