@@ -172,7 +172,7 @@ void addArithmetic(const Family &family)
                        {"Xdivy", Binary::Xdivy},
                        {"Xlogy", Binary::Xlogy},
                        {"Xlog1py", Binary::Xlog1py}});
-    family.add({"AddN", "AccumulateNV2"}, inferCommonShape, [sum = foldingKernel(Binary::Add)](KernelCall &call) {
+    family.add({"AddN"}, inferCommonShape, [sum = foldingKernel(Binary::Add)](KernelCall &call) {
         requireOneShape(call);
         sum(call);
     });

@@ -40,8 +40,11 @@ Moments runningMoments(const KernelCall &call, const Moments &batch, int64_t cou
     const double share = call.node().attributeOr("exponential_avg_factor", 1.0F);
     if (share == 1)
         return unbiased;
-    return {call.input(3) * (1 - share) + unbiased.mean * share,
-            call.input(4) * (1 - share) + unbiased.variance * share};
+    const auto blend = [share](const Tensor &old, const Tensor &seen) {
+        sameDims(old.dims(), seen.dims());
+        return old * (1 - share) + seen * share;
+    };
+    return {blend(call.input(3), unbiased.mean), blend(call.input(4), unbiased.variance)};
 }
 
 void evaluateBatchNorm(KernelCall &call)

@@ -123,6 +123,9 @@ void evaluateStringSplitV2(KernelCall &call)
                                                    : text.find(separator);
             if (!separator.empty() || !text.empty() || isRest)
                 pieces.emplace_back(text.substr(0, end));
+            // Unlike Python, TensorFlow adds an empty rest if the last split allowed comes at the very end.
+            if (end == text.npos && separator.empty() && mostSplits > 0 && std::ssize(pieces) == mostSplits)
+                pieces.emplace_back();
             if (end == text.npos)
                 return pieces;
             text.remove_prefix(end + separator.size());

@@ -1,0 +1,195 @@
+#pragma once
+
+// Checks on one node of any domain, given inputs on which it succeeds. Each gives the first fault, or "".
+
+#include "core/ops/registry.h"
+#include "core/tensor/rearrange.h"
+#include "core/tensor/tensor_text.h"
+
+namespace switchyard::test {
+
+/// An input that the node leaves out is no tensor.
+inline Tensors evaluate(const Node &node, const Tensors &inputs)
+{
+    std::vector<const Tensor *> pointers;
+    for (const Tensor &input : inputs)
+        pointers.push_back(input ? &input : nullptr);
+    Tensors outputs(node.outputCount());
+    KernelCall call(node, pointers, outputs, nullptr);
+    opOf(node).evaluate(call);
+    return outputs;
+}
+
+/// What inference is told of the inputs.
+struct Knowledge {
+    std::vector<Shape> shapes;
+    std::vector<KnownValue> values;
+};
+
+/// Every shape, and the values of the integers.
+inline Knowledge fullKnowledge(const Tensors &inputs)
+{
+    Knowledge known;
+    for (const Tensor &input : inputs) {
+        known.shapes.emplace_back(input.dims());
+        known.values.push_back({isInteger(input.dtype()) ? input : Tensor()});
+    }
+    return known;
+}
+
+/// Runs the type rule, which leaves the types on the node, and gives the values that it claims.
+inline std::vector<KnownValue> infer(Node &node, const Knowledge &known)
+{
+    std::vector<const KnownValue *> pointers;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+        if (node.inputs[i])
+            node.inputs[i].node->outputs[node.inputs[i].index].shape = known.shapes[i];
+        pointers.push_back(&known.values[i]);
+    }
+    for (ValueType &output : node.outputs)
+        output = {.dtype = node.signature ? output.dtype : DType::Unknown};
+    std::vector<KnownValue> claimed(node.outputCount());
+    InferCall call(node, pointers, claimed);
+    opOf(node).infer(call);
+    return claimed;
+}
+
+/// Full knowledge, and then less of it in each way: without a value, an element, a dimension or a rank.
+inline std::vector<Knowledge> degreesOfKnowledge(const Tensors &inputs)
+{
+    const Knowledge full = fullKnowledge(inputs);
+    std::vector<Knowledge> all = {full};
+    Knowledge onlyRanks = {{}, std::vector<KnownValue>(inputs.size())};
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        const Tensor &input = inputs[i];
+        onlyRanks.shapes.push_back(Shape::ofRank(input.rank()));
+        const auto withShape = [&](const Shape &shape) {
+            all.push_back(full);
+            all.back().shapes[i] = shape;
+            all.back().values[i] = {};
+        };
+        withShape(input.dims());
+        withShape({});
+        withShape(Shape::ofRank(input.rank()));
+        for (int axis = 0; axis < input.rank(); ++axis)
+            withShape(math::withDim(input.dims(), axis, unknownDim));
+        for (int64_t hidden = 0; isInteger(input.dtype()) && hidden < std::min<int64_t>(input.size(), 4); ++hidden) {
+            std::vector<bool> mask(input.size(), true);
+            mask[hidden] = false;
+            all.push_back(full);
+            all.back().values[i].mask = Tensor::of(input.dims(), mask);
+        }
+        all.push_back(full);
+        all.back().values[i] = {input};
+    }
+    all.push_back(onlyRanks);
+    all.push_back({std::vector<Shape>(inputs.size()), onlyRanks.values});
+    return all;
+}
+
+inline bool agrees(const KnownValue &claimed, const Tensor &actual)
+{
+    if (!claimed.mask)
+        return !claimed.elements || claimed.elements == actual;
+    for (int64_t i = 0; i < claimed.mask.size(); ++i) {
+        if (claimed.mask.values<bool>()[i] && claimed.elements.toDouble(i) != actual.toDouble(i))
+            return false;
+    }
+    return true;
+}
+
+/// However little it is told, the type rule must claim nothing that the real outputs contradict.
+inline std::string unsoundClaim(Node &node, const Tensors &inputs, const Tensors &outputs)
+{
+    for (const Knowledge &known : degreesOfKnowledge(inputs)) {
+        std::string given = "given";
+        for (const Shape &shape : known.shapes)
+            given += " " + toString(shape);
+        try {
+            const std::vector<KnownValue> claimed = infer(node, known);
+            for (size_t i = 0; i < outputs.size(); ++i) {
+                const ValueType &type = node.outputs[i];
+                if (type.dtype != outputs[i].dtype() || !type.shape.admits(outputs[i].dims()))
+                    return given + ", output " + std::to_string(i) + " is said to be "
+                           + typeText(type.dtype, type.shape);
+                if (!agrees(claimed[i], outputs[i]))
+                    return given + ", the value is said to be " + summarize(claimed[i].elements);
+            }
+        } catch (const Error &error) {
+            return given + ": " + error.what();
+        }
+    }
+    return {};
+}
+
+/// Inference sends masks through an op that says it only copies, so all true must give all true.
+inline std::string falseCopyClaim(const Node &node, Tensors inputs, const Tensors &outputs)
+{
+    const std::optional<InputRange> range = opOf(node).copiesFrom;
+    if (!range)
+        return {};
+    for (int64_t i = range->first; i < (range->end > 0 ? range->end : std::ssize(inputs) + range->end); ++i)
+        inputs[i] = math::fill(inputs[i].dims(), Tensor::scalar(true));
+    const Tensors masks = evaluate(node, inputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        if (masks[i] != math::fill(outputs[i].dims(), Tensor::scalar(true)))
+            return "output " + std::to_string(i) + " is not made of copies";
+    }
+    return {};
+}
+
+/// Tensors like `input` that are wrong in shape, or hold integers that no index should be.
+inline Tensors corruptionsOf(const Tensor &input)
+{
+    if (!input || isHandle(input.dtype()))
+        return {};
+    Tensors all;
+    for (const Dims &dims : {Dims{}, Dims{0}, Dims{3}, math::joinDims(input.dims(), {2})})
+        all.push_back(Tensor::zeros(input.dtype(), dims));
+    for (int axis = 0; axis < input.rank(); ++axis) {
+        for (const int64_t dim : {int64_t{0}, int64_t{1}, input.dim(axis) + 1})
+            all.push_back(Tensor::zeros(input.dtype(), math::withDim(input.dims(), axis, dim)));
+    }
+    const bool wide = input.dtype() == DType::Int64;
+    for (const int64_t value :
+         {int64_t{-1}, int64_t{0}, int64_t{77}, wide ? INT64_MAX : INT32_MAX, wide ? INT64_MIN : INT32_MIN}) {
+        if (wide || input.dtype() == DType::Int32)
+            all.push_back(Tensor::ofInts(input.dtype(), input.dims(), Dims(input.size(), value)));
+    }
+    return all;
+}
+
+/// With one input corrupted, the kernel may throw Error. If it succeeds, the type rule must admit its result.
+inline std::string mishandledInput(Node &node, const Tensors &inputs)
+{
+    const AllocationLimit limit(1 << 20);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        for (const Tensor &corrupt : corruptionsOf(inputs[i])) {
+            Tensors changed = inputs;
+            changed[i] = corrupt;
+            const std::string given = "with " + typeText(corrupt.dtype(), corrupt.dims()) + " " + summarize(corrupt)
+                                      + " as input " + std::to_string(i) + ": ";
+            try {
+                infer(node, fullKnowledge(changed));
+            } catch (const Error &) {
+                for (ValueType &output : node.outputs)
+                    output.shape = {};
+            }
+            try {
+                const Tensors outputs = evaluate(node, changed);
+                for (size_t index = 0; index < outputs.size(); ++index) {
+                    if (!outputs[index] || !node.outputs[index].shape.admits(outputs[index].dims()))
+                        return given + toString(outputs[index].dims()) + " is not "
+                               + toString(node.outputs[index].shape);
+                }
+            } catch (const Error &) {
+                continue;
+            } catch (const std::exception &fault) {
+                return given + fault.what();
+            }
+        }
+    }
+    return {};
+}
+
+} // namespace switchyard::test
