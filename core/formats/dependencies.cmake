@@ -1,4 +1,5 @@
 find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
 find_package(Snappy REQUIRED)
 
 set(schema_folder ${CMAKE_CURRENT_LIST_DIR}/tensorflow)
@@ -15,9 +16,9 @@ add_custom_command(OUTPUT ${schema_sources} ${schema_headers}
     VERBATIM)
 set_source_files_properties(${schema_sources} PROPERTIES COMPILE_OPTIONS "-O1;-w")
 target_sources(switchyard_core PRIVATE ${schema_sources})
+target_link_libraries(switchyard_core PRIVATE protobuf::libprotobuf onnx Snappy::snappy)
 
 # Debian's CMake files for libzip demand its command-line tools too.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 target_link_libraries(switchyard_core PRIVATE PkgConfig::libzip)
-target_link_libraries(switchyard_core PRIVATE protobuf::libprotobuf Snappy::snappy)

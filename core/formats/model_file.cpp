@@ -17,13 +17,14 @@ struct Format {
 constexpr Format formats[] = {{"GraphDef", readGraphDef},
                               {"MetaGraph", readMetaGraph},
                               {"SavedModel", readSavedModel},
-                              {"TensorFlow.js", readTensorFlowJs}};
+                              {"TensorFlow.js", readTensorFlowJs},
+                              {"ONNX", readOnnx}};
 
 ModelFile readContent(const ReadRequest &request)
 {
     const GraphDefEncoding encoding = request.content.encoding;
     const std::optional<FileKind> kind = kindOf(request.content);
-    if (!kind || kind == FileKind::Onnx) {
+    if (!kind) {
         if (encoding == GraphDefEncoding::Json)
             checkJsonSyntax(request.content.bytes);
         throw describeForeign(request.content);

@@ -1,5 +1,8 @@
 #include "core/formats/node_order.h"
 
+#include "core/support/error.h"
+#include "core/support/text.h"
+
 #include <algorithm>
 
 namespace switchyard {
@@ -10,7 +13,7 @@ std::span<const int> Dependencies::sourcesOf(int node) const
     return std::span(m_sources).subspan(m_starts[node], end - m_starts[node]);
 }
 
-std::vector<int> Dependencies::sorted(std::vector<int> &cycle) const
+std::vector<int> Dependencies::sorted(const std::function<std::string(int)> &nameOf, const char *remedy) const
 {
     enum State : char { New, Open, Done };
     std::vector<State> states(m_starts.size(), New);
@@ -31,8 +34,11 @@ std::vector<int> Dependencies::sorted(std::vector<int> &cycle) const
             }
             const int source = sourcesOf(node)[nextSource[node]++];
             if (states[source] == Open) {
-                cycle.assign(std::ranges::find(path, source), path.end());
-                return {};
+                std::vector<std::string> cycle;
+                std::transform(std::ranges::find(path, source), path.end(), std::back_inserter(cycle), nameOf);
+                throw Error({.node = cycle[0],
+                             .cause = "It depends on itself, in a cycle of " + quotedList(cycle) + ".",
+                             .remedy = remedy});
             }
             if (states[source] == New)
                 path.push_back(source);

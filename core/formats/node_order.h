@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace switchyard {
@@ -12,8 +14,8 @@ public:
     void addNode() { m_starts.push_back(m_sources.size()); }
     void addSource(int source) { m_sources.push_back(source); }
 
-    /// Each node after its sources, and otherwise in the file's order. On a cycle, returns its nodes in `cycle`.
-    std::vector<int> sorted(std::vector<int> &cycle) const;
+    /// Each node after its sources, and otherwise in the file's order. Throws Error, with `remedy`, on a cycle.
+    std::vector<int> sorted(const std::function<std::string(int)> &nameOf, const char *remedy) const;
 
 private:
     std::span<const int> sourcesOf(int node) const;

@@ -7,9 +7,6 @@
 
 namespace switchyard {
 
-/// On an Input node of an ONNX graph: each dimension's symbolic name, or "".
-inline constexpr std::string_view dimensionNamesAttribute = "_switchyard_dimension_names";
-
 struct OnnxWriteOptions {
     /// Called with a readable copy of the model before anything is replaced. Nothing is if it throws.
     std::function<void(const std::filesystem::path &)> beforeCommit;

@@ -19,6 +19,7 @@ const OpRegistry &OpRegistry::instance()
         OpRegistry ops;
         ops.add({.id = OpId::parameter(), .role = Role::Parameter});
         ops.add({.id = {ownDomain, "Input"}, .role = Role::Input});
+        ops.add({.id = {ownDomain, "Call"}, .category = Category::Control, .role = Role::Call});
         addTensorFlowControlOps(ops);
         addTensorFlowPureOps(ops);
         addTensorFlowStateOps(ops);

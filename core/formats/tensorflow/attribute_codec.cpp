@@ -1,5 +1,7 @@
 #include "core/formats/tensorflow/attribute_codec.h"
 
+#include "core/support/overloaded.h"
+
 #include <fmt/core.h>
 
 #include <cstring>
@@ -180,13 +182,6 @@ ArgumentSignature decodeArgument(const tf::OpDef::ArgDef &argument)
             .countAttribute = argument.number_attr(),
             .isRef = argument.is_ref()};
 }
-
-template <class... Visitors>
-struct Overloaded : Visitors... {
-    using Visitors::operator()...;
-};
-template <class... Visitors>
-Overloaded(Visitors...) -> Overloaded<Visitors...>;
 
 } // namespace
 

@@ -184,16 +184,13 @@ private:
                     dependencies.addSource(source);
             }
         }
-        std::vector<int> cycle;
-        std::vector<int> order = dependencies.sorted(cycle);
-        if (cycle.empty())
-            return order;
-        focus(cycle.front());
-        std::vector<std::string> names;
-        for (const int index : cycle)
-            names.push_back(m_defs[index].name());
-        throw Error(fmt::format("It depends on itself, in a cycle of {}.", quotedList(names)),
-                    "Only an edge from a NextIteration to a Merge may close a cycle.");
+        try {
+            return dependencies.sorted([this](int index) { return m_defs[index].name(); },
+                                       "Only an edge from a NextIteration to a Merge may close a cycle.");
+        } catch (const Error &cycle) {
+            focus(m_indices.at(cycle.diagnostic().node));
+            throw;
+        }
     }
 
     /// The first output and the number of outputs that an output argument holds.

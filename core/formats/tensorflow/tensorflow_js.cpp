@@ -145,8 +145,9 @@ public:
         m_detached.owner = m_held;
     }
 
-    tf::GraphDef read(Json &topology)
+    tf::GraphDef read(Json &topology, bool isInitializer)
     {
+        m_isInitializer = isInitializer;
         encodeByteLists(topology);
         tf::GraphDef graphDef;
         parseJson(topology.dump(), graphDef, true);
@@ -174,7 +175,9 @@ private:
     {
         const auto found = m_weights.find(node.name());
         if (found == m_weights.end()) {
-            // The converter leaves such constants behind where nothing needs them. If one is needed, a run says so.
+            if (!m_isInitializer)
+                throw Error("The weights have no value for this constant.", "Convert the model again.");
+            // The converter leaves these behind where nothing needs them. If one is needed, a run says so.
             node.set_op("Placeholder");
             node.mutable_attr()->erase("value");
             return;
@@ -194,6 +197,7 @@ private:
     }
 
     Weights m_weights;
+    bool m_isInitializer = false;
     DetachedWeights &m_detached;
     std::shared_ptr<std::deque<Attribute>> m_held = std::make_shared<std::deque<Attribute>>();
 };
@@ -252,9 +256,9 @@ ModelFile readModel(Json json, const ReadRequest &request)
         member(json.contains("signature") ? json : member(json, "userDefinedMetadata"), "signature");
     MessageParser parser;
     TopologyReader reader(readWeights(member(json, "weightsManifest"), request.folder), parser);
-    tf::GraphDef graphDef = reader.read(json.at("modelTopology"));
+    tf::GraphDef graphDef = reader.read(json.at("modelTopology"), false);
     if (member(json, "modelInitializer").contains("node")) {
-        const tf::GraphDef initializer = reader.read(json["modelInitializer"]);
+        const tf::GraphDef initializer = reader.read(json["modelInitializer"], true);
         addInitializer(graphDef, initializer, sharedTables(json, signature, initializer));
     }
     ModelFile model = importGraphDef(graphDef, {}, parser, request.options, request.stop);

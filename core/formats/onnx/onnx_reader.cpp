@@ -1,0 +1,572 @@
+#include "core/formats/node_order.h"
+#include "core/formats/onnx/attribute_codec.h"
+#include "core/formats/onnx/file_details.h"
+#include "core/ops/op.h"
+#include "core/support/cancel.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <unordered_set>
+#include <utility>
+
+// A region is read once the region around it is complete, from a stack, so nothing recurses through functions.
+// Subgraphs alone nest no deeper than protobuf lets them.
+
+namespace switchyard {
+namespace {
+
+using onnx::AttributeProto;
+using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
+using Opsets = std::map<std::string, int, std::less<>>;
+
+constexpr const char *exportAgain = "Export the model again.";
+
+std::string_view domainOf(const std::string &domain)
+{
+    return domain.empty() ? onnxDomain : std::string_view(domain);
+}
+
+Opsets opsetsOf(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto> &imports)
+{
+    Opsets opsets;
+    for (const onnx::OperatorSetIdProto &import : imports)
+        opsets[std::string(domainOf(import.domain()))] =
+            static_cast<int>(std::clamp<int64_t>(import.version(), 0, 1 << 20));
+    return opsets;
+}
+
+/// What tells a local function from others, and from ops.
+std::string functionKey(const std::string &domain, const std::string &name, const std::vector<std::string> &overload)
+{
+    return fmt::format("{}\n{}\n{}", domainOf(domain), name, overload.empty() ? "" : overload[0]);
+}
+
+struct LocalFunction {
+    const onnx::FunctionProto *proto = nullptr;
+    Opsets opsets;
+    std::deque<AttributeProto> defaults;
+};
+
+/// One use of a local function, or the model's own graph.
+struct Call {
+    const Opsets *opsets = nullptr;
+    std::map<std::string_view, const AttributeProto *> attributes;
+    size_t depth = 0;
+};
+
+/// The names that a region defines.
+struct Scope {
+    const Scope *outer = nullptr;
+    std::unordered_map<std::string_view, Value> values;
+};
+
+/// A region that waits for its nodes: a graph, or else a function.
+struct Instance {
+    Region *region = nullptr;
+    const onnx::GraphProto *graph = nullptr;
+    const onnx::FunctionProto *function = nullptr;
+    const Scope *outer = nullptr;
+    std::shared_ptr<const Call> call;
+    Values arguments;
+};
+
+/// What the regions of one file share.
+struct Import {
+    Graph &graph;
+    OnnxDetails &details;
+    OnnxDecoder decoder;
+    /// Before IR version 4 every initializer had to be listed as an input, so none is meant as one.
+    bool hasDefaults = false;
+    std::map<std::string, LocalFunction> functions;
+    std::deque<Scope> scopes;
+    std::vector<Instance> pending;
+};
+
+std::vector<const onnx::GraphProto *> graphsIn(const AttributeProto &attribute)
+{
+    if (attribute.has_g())
+        return {&attribute.g()};
+    return {attribute.graphs().pointer_begin(), attribute.graphs().pointer_end()};
+}
+
+/// Adds the names that a node reads, and those that its subgraphs take from outside.
+void addUsedNames(const onnx::NodeProto &node, std::vector<std::string_view> &names)
+{
+    names.insert(names.end(), node.input().begin(), node.input().end());
+    for (const AttributeProto &attribute : node.attribute()) {
+        for (const onnx::GraphProto *graph : graphsIn(attribute)) {
+            std::vector<std::string_view> used;
+            std::unordered_set<std::string_view> own;
+            for (const auto &input : graph->input())
+                own.insert(input.name());
+            for (const auto &initializer : graph->initializer())
+                own.insert(initializer.name());
+            for (const onnx::NodeProto &inner : graph->node()) {
+                addUsedNames(inner, used);
+                own.insert(inner.output().begin(), inner.output().end());
+            }
+            for (const auto &output : graph->output())
+                used.push_back(output.name());
+            std::ranges::copy_if(used, std::back_inserter(names),
+                                 [&own](std::string_view name) { return own.insert(name).second; });
+        }
+    }
+}
+
+std::string nameOf(const onnx::NodeProto &node)
+{
+    const auto named = std::ranges::find_if_not(node.output(), &std::string::empty);
+    return !node.name().empty() ? node.name() : named != node.output().end() ? *named : node.op_type();
+}
+
+/// ONNX demands this order, but its runtimes do not.
+std::vector<int> sortedNodes(const NodeProtos &nodes)
+{
+    std::unordered_map<std::string_view, int> producers;
+    for (int index = 0; index < nodes.size(); ++index) {
+        for (const std::string &output : nodes[index].output())
+            producers.try_emplace(output, index);
+    }
+    producers.erase("");
+    Dependencies dependencies;
+    for (const onnx::NodeProto &node : nodes) {
+        dependencies.addNode();
+        std::vector<std::string_view> used;
+        addUsedNames(node, used);
+        for (const std::string_view name : used) {
+            if (const auto found = producers.find(name); found != producers.end())
+                dependencies.addSource(found->second);
+        }
+    }
+    return dependencies.sorted([&nodes](int index) { return nameOf(nodes[index]); }, "Write the cycle as a Loop.");
+}
+
+/// The tensor that one of Constant's other attributes stands for; none if it is not such an attribute.
+Tensor tensorOfConstant(const Attribute &attribute)
+{
+    if (const auto *value = std::get_if<int64_t>(&attribute))
+        return Tensor::scalar(*value);
+    if (const auto *value = std::get_if<float>(&attribute))
+        return Tensor::scalar(*value);
+    if (const auto *value = std::get_if<std::string>(&attribute))
+        return Tensor::scalar(*value);
+    if (const auto *values = std::get_if<Ints>(&attribute))
+        return Tensor::of({std::ssize(*values)}, *values);
+    if (const auto *values = std::get_if<std::vector<float>>(&attribute))
+        return Tensor::of({std::ssize(*values)}, *values);
+    if (const auto *values = std::get_if<std::vector<std::string>>(&attribute))
+        return Tensor::of({std::ssize(*values)}, *values);
+    return std::holds_alternative<Tensor>(attribute) ? std::get<Tensor>(attribute) : Tensor();
+}
+
+void completeConstant(Node &node)
+{
+    if (std::ranges::distance(node.attributes) != 1 || node.outputCount() != 1 || !node.inputs.empty())
+        throw Error("A Constant needs one attribute and one output.", exportAgain);
+    if (const Tensor value = tensorOfConstant(node.attributes.begin()->second)) {
+        node.outputs = {{.dtype = value.dtype(), .shape = value.dims()}};
+        node.attributes = {{"value", value}};
+    }
+}
+
+class RegionReader {
+public:
+    RegionReader(Import &import, Instance instance)
+        : m_import(import), m_instance(std::move(instance)), m_region(*m_instance.region),
+          m_scope(import.scopes.emplace_back(Scope{m_instance.outer}))
+    {
+    }
+
+    void run(const std::stop_token &stop)
+    {
+        const onnx::GraphProto *graph = m_instance.graph;
+        if (graph) {
+            readInitializers(*graph);
+            readInputs(*graph);
+        }
+        for (int i = 0; !graph && i < m_instance.function->input_size(); ++i)
+            define(m_instance.function->input(i),
+                   i < std::ssize(m_instance.arguments) ? m_instance.arguments[i] : Value());
+        const NodeProtos &nodes = graph ? graph->node() : m_instance.function->node();
+        for (const int index : sortedNodes(nodes)) {
+            throwIfStopped(stop);
+            atNode(nameOf(nodes[index]), [&] { readNode(nodes[index]); });
+        }
+        atNode(m_region.owner ? m_region.owner->name : "", [this] { readResults(); });
+    }
+
+private:
+    template <class Work>
+    static void atNode(const std::string &name, Work work)
+    {
+        try {
+            work();
+        } catch (const Error &error) {
+            throw error.atNode(name);
+        }
+    }
+
+    void define(const std::string &name, Value value)
+    {
+        if (!name.empty() && !m_scope.values.try_emplace(name, value).second)
+            throw Error(fmt::format("Two values are named '{}'.", name), "Rename one of them.");
+    }
+
+    Value lookUp(const std::string &name) const
+    {
+        for (const Scope *scope = &m_scope; scope; scope = scope->outer) {
+            if (const auto found = scope->values.find(name); found != scope->values.end())
+                return found->second;
+        }
+        throw Error(fmt::format("'{}' is used, but nothing defines it.", name), exportAgain);
+    }
+
+    Node &addNode(OpId op, const std::string &name)
+    {
+        Node &node = m_import.graph.makeNode(op, name);
+        node.origins = {node.id};
+        m_region.append(node);
+        return node;
+    }
+
+    void addInitializer(const std::string &name, const std::string &attribute, Attribute value)
+    {
+        Node &node = addNode(OpId::onnx("Constant", m_import.graph.opset), name);
+        node.attributes.set(attribute, std::move(value));
+        node.outputs.resize(1);
+        completeConstant(node);
+        m_scope.values[name] = node.output(); // Runtimes take the last of a name.
+    }
+
+    void readInitializers(const onnx::GraphProto &graph)
+    {
+        for (const onnx::TensorProto &tensor : graph.initializer())
+            atNode(tensor.name(), [&] { addInitializer(tensor.name(), "value", m_import.decoder.decode(tensor)); });
+        for (const onnx::SparseTensorProto &sparse : graph.sparse_initializer()) {
+            AttributeProto attribute;
+            attribute.set_type(AttributeProto::SPARSE_TENSOR);
+            *attribute.mutable_sparse_tensor() = sparse;
+            addInitializer(sparse.values().name(), "sparse_value", m_import.decoder.decode(attribute));
+        }
+    }
+
+    void noteDeclaredType(const onnx::ValueInfoProto &info)
+    {
+        const onnx::TypeProto &type = info.type();
+        const std::string bytes = type.SerializeAsString();
+        const auto [entry, isNew] = m_import.details.declaredTypes.try_emplace(info.name(), bytes);
+        // The root's are noted first, and matter most.
+        if (entry->second != bytes && m_region.owner && !m_import.scopes.front().values.contains(info.name()))
+            entry->second.clear();
+        if (type.has_optional_type() || type.has_map_type() || type.sequence_type().elem_type().has_map_type())
+            m_import.details.hasOptionalsOrMaps = true;
+    }
+
+    void readInputs(const onnx::GraphProto &graph)
+    {
+        const std::unordered_map<std::string_view, Value> initializers = m_scope.values;
+        for (const onnx::ValueInfoProto &info : graph.input()) {
+            const auto initializer = initializers.find(info.name());
+            if (initializer != initializers.end() && (m_region.owner || !m_import.hasDefaults))
+                continue;
+            noteDeclaredType(info);
+            const ValueType type = decodeOnnxType(info.type());
+            if (m_region.owner) {
+                Node &parameter = m_import.graph.addParameter(m_region, info.name(), type);
+                parameter.origins = {parameter.id};
+                define(info.name(), parameter.output());
+                continue;
+            }
+            Node &input = addNode({ownDomain, "Input"}, info.name());
+            input.outputs = {type};
+            input.attributes.set("shape", type.shape);
+            if (initializer != initializers.end() && m_scope.values[info.name()] == initializer->second) {
+                input.inputs = {initializer->second};
+                initializer->second.node->name += "/default";
+                m_scope.values.erase(info.name());
+            }
+            define(info.name(), input.output());
+            m_import.graph.inputs.push_back({.name = info.name(), .node = &input});
+        }
+        if (m_region.owner && m_region.kind == RegionKind::Body
+            && m_region.parameters.size() != m_region.owner->inputs.size())
+            throw Error({.node = m_region.owner->name,
+                         .cause = "It has not as many inputs as its body has.",
+                         .remedy = exportAgain});
+    }
+
+    /// Where no rule of ours will find a value's type, the file's word for it stands.
+    void adoptDeclaredType(const onnx::ValueInfoProto &info)
+    {
+        const auto found = m_scope.values.find(info.name());
+        if (found == m_scope.values.end() || !found->second)
+            return;
+        Node &node = *found->second.node;
+        const bool hasRule = opOf(node).infer || roleOf(node) != Role::Plain;
+        if (ValueType &type = node.outputs[found->second.index]; !hasRule && type.dtype == DType::Unknown)
+            type = decodeOnnxType(info.type());
+    }
+
+    void readResults()
+    {
+        const auto addResult = [this](const std::string &name) {
+            if (!m_region.results.emplace_back(lookUp(name)))
+                throw Error(fmt::format("The result '{}' is an input that was left out.", name), exportAgain);
+        };
+        if (!m_instance.graph) {
+            std::ranges::for_each(m_instance.function->output(), addResult);
+            return;
+        }
+        for (const onnx::ValueInfoProto &info : m_instance.graph->output()) {
+            addResult(info.name());
+            noteDeclaredType(info);
+            adoptDeclaredType(info);
+            if (!m_region.owner)
+                m_import.graph.outputNames.push_back(info.name());
+        }
+        for (const onnx::ValueInfoProto &info : m_instance.graph->value_info())
+            adoptDeclaredType(info);
+    }
+
+    /// By name. One that refers to an attribute which the caller left out is left out too.
+    std::map<std::string_view, const AttributeProto *> attributesOf(const onnx::NodeProto &proto) const
+    {
+        std::map<std::string_view, const AttributeProto *> attributes;
+        for (const AttributeProto &attribute : proto.attribute()) {
+            const auto &bound = m_instance.call->attributes;
+            if (attribute.ref_attr_name().empty())
+                attributes[attribute.name()] = &attribute;
+            else if (const auto found = bound.find(attribute.ref_attr_name()); found != bound.end())
+                attributes[attribute.name()] = found->second;
+        }
+        return attributes;
+    }
+
+    OpId opIdOf(const onnx::NodeProto &proto) const
+    {
+        const std::string_view domain = domainOf(proto.domain());
+        const auto opset = m_instance.call->opsets->find(domain);
+        if (proto.op_type().empty() || domain == ownDomain)
+            throw Error("The node has no op that a file may hold.", exportAgain);
+        if (opset == m_instance.call->opsets->end())
+            throw Error(fmt::format("{} is an op of '{}', for which the model has no opset.", proto.op_type(), domain),
+                        exportAgain);
+        // These come from --partial, and must not pass for nodes of a GraphDef.
+        return {domain == tensorFlowDomain ? "tensorflow.custom" : domain, proto.op_type(), opset->second};
+    }
+
+    void readNode(const onnx::NodeProto &proto)
+    {
+        constexpr int overloadField = 8;
+        const auto function =
+            m_import.functions.empty()
+                ? m_import.functions.end()
+                : m_import.functions.find(
+                      functionKey(proto.domain(), proto.op_type(), newerField(proto.unknown_fields(), overloadField)));
+        const bool isCall = function != m_import.functions.end();
+        Node &node = addNode(isCall ? OpId(ownDomain, "Call") : opIdOf(proto), nameOf(proto));
+        for (const std::string &input : proto.input())
+            node.inputs.push_back(input.empty() ? Value() : lookUp(input));
+        while (!node.inputs.empty() && !node.inputs.back())
+            node.inputs.pop_back();
+        node.outputNames.assign(proto.output().begin(), proto.output().end());
+        while (!node.outputNames.empty() && node.outputNames.back().empty())
+            node.outputNames.pop_back();
+        node.outputs.resize(node.outputNames.size());
+
+        if (isCall)
+            addCall(node, function->second, attributesOf(proto));
+        else
+            readAttributes(node, attributesOf(proto));
+        for (int i = 0; i < proto.output_size(); ++i)
+            define(proto.output(i), node.output(i));
+    }
+
+    /// A node may leave out the last results of its regions.
+    static void padOutputs(Node &node, int count)
+    {
+        if (node.outputCount() > count)
+            throw Error(fmt::format("It has {}, but its graph gives {}.", counted(node.outputCount(), "output"), count),
+                        exportAgain);
+        node.outputs.resize(count);
+        node.outputNames.resize(count);
+    }
+
+    void addCall(Node &node, const LocalFunction &function,
+                 std::map<std::string_view, const AttributeProto *> attributes)
+    {
+        if (m_instance.call->depth == m_import.functions.size())
+            throw Error(
+                fmt::format("The function '{}' calls itself, directly or through others.", function.proto->name()),
+                "Write the recursion as a Loop.");
+        for (const AttributeProto &fallback : function.defaults)
+            attributes.try_emplace(fallback.name(), &fallback);
+        Region &region = m_import.graph.addRegion(node, RegionKind::Call);
+        region.sourceName = function.proto->name();
+        m_import.pending.push_back(
+            {.region = &region,
+             .function = function.proto,
+             .call = std::make_shared<Call>(Call{&function.opsets, std::move(attributes), m_instance.call->depth + 1}),
+             .arguments = Values(node.inputs.begin(), node.inputs.end())});
+        node.inputs.clear();
+        padOutputs(node, function.proto->output_size());
+    }
+
+    Region &addSubgraph(Node &node, RegionKind kind, const onnx::GraphProto &graph)
+    {
+        // A graph that is passed to a function could be made to hold itself.
+        constexpr int deepest = 200;
+        int depth = 0;
+        for (const Scope *scope = &m_scope; scope; scope = scope->outer) {
+            if (++depth > deepest)
+                throw Error("Its subgraphs are nested without end.", exportAgain);
+        }
+        Region &region = m_import.graph.addRegion(node, kind);
+        region.sourceName = graph.name();
+        m_import.pending.push_back({.region = &region, .graph = &graph, .outer = &m_scope, .call = m_instance.call});
+        return region;
+    }
+
+    void readAttributes(Node &node, std::map<std::string_view, const AttributeProto *> attributes)
+    {
+        const auto takeSubgraph = [&](RegionKind kind, std::string_view name) {
+            const auto entry = attributes.extract(name);
+            if (!entry || !entry.mapped()->has_g())
+                throw Error(fmt::format("{} needs a graph in the attribute '{}'.", node.op.name(), name), exportAgain);
+            addSubgraph(node, kind, entry.mapped()->g());
+            return entry.mapped()->g().output_size();
+        };
+        if (node.op.isOnnx("If")) {
+            padOutputs(node, takeSubgraph(RegionKind::Then, "then_branch"));
+            takeSubgraph(RegionKind::Else, "else_branch");
+        } else if (node.op.isOnnx("Loop")) {
+            padOutputs(node, takeSubgraph(RegionKind::Body, "body") - 1);
+            node.inputs.resize(std::max<size_t>(node.inputs.size(), 2));
+        } else if (node.op.isOnnx("Scan")) {
+            padOutputs(node, takeSubgraph(RegionKind::Body, "body"));
+        }
+        const bool isControl = !node.regions.empty();
+        for (const auto &[name, attribute] : attributes) {
+            const std::vector<const onnx::GraphProto *> graphs = graphsIn(*attribute);
+            for (size_t i = 0; i < graphs.size() && !isControl; ++i)
+                addSubgraph(node, RegionKind::Function, *graphs[i]).attributeName = name;
+            if (graphs.empty() && !name.starts_with("_switchyard"))
+                node.attributes.set(name, m_import.decoder.decode(*attribute));
+        }
+        checkLayout(node);
+    }
+
+    /// What the passes take for granted.
+    void checkLayout(Node &node)
+    {
+        if (node.op.isOnnx("Constant"))
+            completeConstant(node);
+        if ((node.op.isOnnx("If") || node.op.isOnnx("Identity")) && node.inputs.size() != 1)
+            throw Error(node.op.name() + " needs one input.", exportAgain);
+        if (node.op.isOnnx("Identity") && node.outputCount() != 1)
+            throw Error("Identity needs one output.", exportAgain);
+        if (node.op.isOnnx("Scan")) {
+            if (node.op.version() < 9)
+                throw Error("The Scan of opset 8 is not supported.",
+                            "Convert the model to a later opset with onnx.version_converter.");
+            const int64_t scanned = node.attribute<int64_t>("num_scan_inputs");
+            if (scanned < 1 || scanned > std::ssize(node.inputs) || std::ranges::count(node.inputs, Value()) > 0)
+                throw Error("Scan lacks some of its inputs.", exportAgain);
+        }
+        if (node.op.name().starts_with("Optional") || node.op.name() == "ZipMap")
+            m_import.details.hasOptionalsOrMaps = true;
+    }
+
+    Import &m_import;
+    const Instance m_instance;
+    Region &m_region;
+    Scope &m_scope;
+};
+
+void addFunctions(Import &import, const onnx::ModelProto &model, const Opsets &modelOpsets)
+{
+    constexpr int defaultsField = 11;
+    constexpr int overloadField = 13;
+    for (const onnx::FunctionProto &proto : model.functions()) {
+        LocalFunction &function = import.functions[functionKey(proto.domain(), proto.name(),
+                                                               newerField(proto.unknown_fields(), overloadField))];
+        function = {.proto = &proto, .opsets = opsetsOf(proto.opset_import())};
+        function.opsets.insert(modelOpsets.begin(), modelOpsets.end());
+        for (const std::string &field : newerField(proto.unknown_fields(), defaultsField)) {
+            if (!function.defaults.emplace_back().ParseFromString(field))
+                throw Error(fmt::format("The function '{}' is damaged.", proto.name()), exportAgain);
+        }
+    }
+}
+
+std::string headerOf(const onnx::ModelProto &model)
+{
+    onnx::ModelProto header;
+    header.set_ir_version(model.ir_version());
+    *header.mutable_opset_import() = model.opset_import();
+    *header.mutable_metadata_props() = model.metadata_props();
+    if (model.has_domain())
+        header.set_domain(model.domain());
+    if (model.has_model_version())
+        header.set_model_version(model.model_version());
+    if (model.has_doc_string())
+        header.set_doc_string(model.doc_string());
+    return header.SerializeAsString();
+}
+
+/// A model whose own graph only calls functions need not import the default domain.
+int defaultOpset(const Import &import, const Opsets &opsets)
+{
+    constexpr int opsetIfUnused = 17;
+    if (const auto found = opsets.find(onnxDomain); found != opsets.end())
+        return found->second;
+    for (const auto &[key, function] : import.functions) {
+        if (const auto found = function.opsets.find(onnxDomain); found != function.opsets.end())
+            return found->second;
+    }
+    return opsetIfUnused;
+}
+
+} // namespace
+
+ModelFile readOnnx(const ReadRequest &request)
+{
+    DetachedWeights weights{.owner = request.content.owner};
+    google::protobuf::Arena arena;
+    onnx::ModelProto &proto = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
+    const std::string slim = detachWeights(request.content.bytes, onnxWeightSteps(), 0, weights);
+    if (slim.size() > largestMessage || !proto.ParseFromString(slim))
+        throw Error("The file is damaged, or its subgraphs are nested deeper than protobuf reads.",
+                    "Copy, download or export it again.");
+    if (proto.graph().output().empty())
+        throw Error("The graph has no outputs.", exportAgain);
+
+    ModelFile model;
+    const auto details = std::make_shared<OnnxDetails>();
+    details->header = headerOf(proto);
+    details->graphName = proto.graph().name();
+    const Opsets opsets =
+        proto.ir_version() < 3 ? Opsets{{std::string(onnxDomain), 1}} : opsetsOf(proto.opset_import());
+    Import import{model.graph, *details, OnnxDecoder(weights, request.folder), proto.ir_version() >= 4};
+    addFunctions(import, proto, opsets);
+    model.graph.dialect = Dialect::Onnx;
+    model.graph.opset = defaultOpset(import, opsets);
+    model.graph.fileDetails = details;
+
+    import.pending.push_back(
+        {.region = &model.graph.root(), .graph = &proto.graph(), .call = std::make_shared<Call>(Call{&opsets})});
+    while (!import.pending.empty()) {
+        // A node takes several bytes of the file, so only copies of functions can pass this.
+        if (std::cmp_greater(model.graph.idLimit() - std::min(model.graph.idLimit(), slim.size() / 4),
+                             request.options.maxNodes))
+            throw tooManyNodes(request.options.maxNodes);
+        Instance instance = std::move(import.pending.back());
+        import.pending.pop_back();
+        RegionReader(import, std::move(instance)).run(request.stop);
+    }
+    return model;
+}
+
+} // namespace switchyard
