@@ -27,7 +27,6 @@ void simplify(Graph &graph, bool fold, PassReport &report, const std::stop_token
         return finish(true);
     };
 
-    dropDead();
     keepEffects(graph);
     finish(inlineCalls(graph, report));
     for (int round = 0; round < mostRounds; ++round) {

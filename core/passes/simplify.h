@@ -30,7 +30,7 @@ bool freezeVariables(Graph &graph, PassReport &report);
 bool foldConstants(Graph &graph, PassReport &report, const std::stop_token &stop = {});
 
 /// Repeats the passes above, and pruning, until they change nothing. Without `fold`, foldConstants() is left out.
-/// `afterEachPass` may check the graph.
+/// Needs a graph that was pruned before it was structured. `afterEachPass` may check it.
 void simplify(Graph &graph, bool fold, PassReport &report, const std::stop_token &stop = {},
               void (*afterEachPass)(const Graph &) = nullptr);
 
