@@ -54,6 +54,22 @@ Tensor Machine::contentOf(const Tensor &tensor) const
     return content ? content : tensor;
 }
 
+int64_t Machine::passOf(const Node &node) const
+{
+    const int block = m_program->blockOfNode[node.id];
+    if (block == Program::noBlock)
+        return 0;
+    // A While's two regions share their parameters, and the condition sees each value first.
+    const bool isShared = node.isParameter() && m_program->blocks[block].kind == Block::Kind::WhileBody;
+    return m_lastPass[isShared ? block - 1 : block];
+}
+
+bool Machine::hasRun(const Node &node) const
+{
+    const int64_t pass = passOf(node);
+    return pass > 0 && (m_ranIn[node.id] == pass || node.isParameter() || m_program->isPreloaded(node));
+}
+
 std::vector<NodeState> Machine::nodeStates() const
 {
     const std::vector<Block> &blocks = m_program->blocks;

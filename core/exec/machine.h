@@ -68,6 +68,7 @@ public:
     int64_t stepCount() const { return m_stepCount; }
     /// Null at the end of the run.
     const Node *nextNode() const;
+    bool canSupplyOutputs() const { return m_frames.back().next->op != nullptr; }
     /// Once it has finished.
     Tensors results() const;
 
@@ -75,6 +76,10 @@ public:
     const Tensor &value(Value value) const;
     /// For a resource's handle, what it holds now; any other tensor as it is.
     Tensor contentOf(const Tensor &tensor) const;
+    /// Numbers the latest pass through the node's region or frame; a later pass has a higher number. 0 if none began.
+    int64_t passOf(const Node &node) const;
+    /// Whether the node was live in that pass. A parameter and a constant always are.
+    bool hasRun(const Node &node) const;
     /// By node id.
     std::vector<NodeState> nodeStates() const;
 

@@ -1,0 +1,172 @@
+#include "core/debug/made_inputs.h"
+
+#include "core/diagram/expression.h"
+#include "core/exec/needs.h"
+#include "core/ops/op.h"
+#include "core/ops/state/random_bits.h"
+#include "core/tensor/cast.h"
+
+#include <cmath>
+#include <set>
+
+namespace switchyard {
+namespace {
+
+/// How to close a shape.
+struct Sizes {
+    int64_t firstAxis = 3;
+    int64_t otherAxes = 3;
+    int rank = 0;
+};
+
+constexpr Sizes allSizes[] = {{3, 3, 0}, {1, 1, 1}, {1, 32, 0},  {2, 2, 2},   {4, 4, 1},
+                              {1, 8, 2}, {48, 48, 0}, {1, 512, 2}, {1, 128, 4}, {5, 5, 3}};
+
+Dims closedDims(const Shape &shape, const Sizes &sizes)
+{
+    Dims dims = shape.hasRank() ? shape.dims() : Dims(sizes.rank, unknownDim);
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+        if (dims[axis] == unknownDim)
+            dims[axis] = axis == 0 ? sizes.firstAxis : sizes.otherAxes;
+    }
+    return dims;
+}
+
+/// `next` gives each element as a number. Integers and booleans round it down, and a string is a word for it.
+Tensor tensorOf(DType dtype, const Dims &dims, const std::function<double()> &next)
+{
+    if (dtype == DType::Unknown || isHandle(dtype))
+        throw Error("A value of the dtype " + dtypeName(dtype) + " cannot be made up.", "Cut the graph after it with --inputs.");
+    if (dtype == DType::String) {
+        Tensor words = Tensor::uninitialized(dtype, dims);
+        for (std::string &word : words.mutableValues<std::string>())
+            word = std::string(1, static_cast<char>('a' + static_cast<int64_t>(std::abs(next())) % 26));
+        return words;
+    }
+    Tensor numbers = Tensor::uninitialized(DType::Float64, dims);
+    for (double &number : numbers.mutableValues<double>()) {
+        number = isFloat(dtype) || isComplex(dtype) ? next() : std::floor(next());
+        number = dtype == DType::Bool ? std::fmod(number, 2) : isUnsigned(dtype) ? std::abs(number) : number;
+    }
+    return math::cast(numbers, dtype);
+}
+
+Tensor tameValue(DType dtype, const Dims &dims, RandomBits bits)
+{
+    // A lone integer is most often a count, and a loop of no iterations shows little.
+    if (isInteger(dtype) && dims.empty())
+        return math::scalarOf(dtype, 3);
+    const double limit = isFloat(dtype) ? 1 : dtype == DType::Bool ? 2 : 3;
+    return tensorOf(dtype, dims, [&] { return limit * bits.nextFloat(); });
+}
+
+Tensor variedValue(DType dtype, const Dims &dims, RandomBits bits, std::span<const double> thresholds)
+{
+    constexpr std::pair<double, double> floatRanges[] = {{0, 1}, {-1, 1}, {-1, 0}, {-4, 4}, {0, 40}, {-40, 40}};
+    constexpr std::pair<double, double> integerRanges[] = {{0, 2}, {1, 2}, {0, 4}, {1, 8}, {-4, 4}, {0, 32}};
+    if (dtype == DType::Bool)
+        return tameValue(dtype, dims, bits);
+    if (!thresholds.empty() && bits.next() % 3 == 0) {
+        const double centre = thresholds[bits.next() % thresholds.size()];
+        return tensorOf(dtype, dims, [&] { return centre + bits.next() % 3 - 1; });
+    }
+    const auto range = (isFloat(dtype) ? floatRanges : integerRanges)[bits.next() % std::size(floatRanges)];
+    return tensorOf(dtype, dims, [&] { return range.first + (range.second - range.first) * bits.nextFloat(); });
+}
+
+/// The scalar constants that comparisons take, other than huge ones, which would make loops long.
+std::vector<double> thresholdsOf(const Graph &graph)
+{
+    constexpr double largest = 10'000;
+    std::set<double> found;
+    for (const Node *node : nodesWithin(graph.root())) {
+        if (opOf(*node).category != Category::Logic)
+            continue;
+        for (const Value &input : node->inputs) {
+            const Tensor *constant = input ? constantOf(*diagram::sourceOf(input).node) : nullptr;
+            const bool isNumber = constant && constant->size() == 1 && (isFloat(constant->dtype()) || isInteger(constant->dtype()));
+            if (isNumber && std::abs(constant->toDouble()) <= largest)
+                found.insert(constant->toDouble());
+        }
+    }
+    return {found.begin(), found.end()};
+}
+
+} // namespace
+
+Tensor fillInput(const ValueType &type, Filler filler, uint64_t seed)
+{
+    const Dims dims = closedDims(type.shape, allSizes[0]);
+    if (filler == Filler::Zeros && !isHandle(type.dtype))
+        return Tensor::zeros(type.dtype, dims);
+    RandomBits bits(seed);
+    const double limit = isFloat(type.dtype) ? 1 : type.dtype == DType::Bool ? 2 : 3;
+    double count = 0;
+    return tensorOf(type.dtype, dims, [&] { return filler == Filler::Range ? count++ : limit * bits.nextFloat(); });
+}
+
+InputMaker::InputMaker(const Graph &graph, Feeds given, uint64_t seed)
+    : m_given(std::move(given)), m_seed(seed), m_thresholds(thresholdsOf(graph))
+{
+    const Needs needs(graph, m_given);
+    for (const GraphInput &input : graph.inputs) {
+        if (needs.has(*input.node) && !input.pinned && !m_given.contains(input.name))
+            m_open.push_back(&input);
+    }
+}
+
+size_t InputMaker::sizesOf(int trial) const
+{
+    constexpr int triesOthersEvery = 4;
+    if (!m_workingSizes)
+        return trial % std::size(allSizes);
+    // Only the small ones are worth the time now.
+    constexpr size_t smallSizes[] = {1, 3, 4, 9};
+    return trial % triesOthersEvery ? *m_workingSizes : smallSizes[trial / triesOthersEvery % std::size(smallSizes)];
+}
+
+void InputMaker::noteSuccess(int trial)
+{
+    m_workingSizes = m_workingSizes.value_or(sizesOf(trial));
+}
+
+Feeds InputMaker::make(int trial) const
+{
+    Feeds feeds = m_given;
+    for (size_t index = 0; index < m_open.size(); ++index) {
+        const GraphInput &input = *m_open[index];
+        const ValueType &type = input.node->outputs[0];
+        RandomBits bits(mixKey(m_seed, trial), 0, index);
+        // Until some dimensions are known to work, wild numbers would only hide which do.
+        const bool isTame = !m_workingSizes && trial < std::ssize(allSizes);
+        const bool hasDefault = !input.node->inputs.empty();
+        if (hasDefault && (isTame || type.shape.rank() != 0 || bits.next() % 4 == 0))
+            continue;
+        try {
+            const Dims dims = closedDims(type.shape, allSizes[sizesOf(trial)]);
+            feeds[input.name] = isTame ? tameValue(type.dtype, dims, bits) : variedValue(type.dtype, dims, bits, m_thresholds);
+        } catch (const Error &error) {
+            throw error.atNode(input.name);
+        }
+    }
+    return feeds;
+}
+
+Feeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed, const std::stop_token &stop)
+{
+    constexpr int mostTrials = 40;
+    const InputMaker maker(graph, given, seed);
+    for (int trial = 0; trial < mostTrials && maker.hasChoices(); ++trial) {
+        try {
+            const AllocationLimit limit(InputMaker::largestTensor);
+            Feeds feeds = maker.make(trial);
+            runGraph(graph, feeds, {.seed = seed, .maxSteps = InputMaker::mostSteps}, stop);
+            return feeds;
+        } catch (const Error &) {
+            continue;
+        }
+    }
+    return maker.make(0);
+}
+
+} // namespace switchyard

@@ -1,0 +1,252 @@
+#include "core/debug/session.h"
+
+#include "core/formats/tensor_json.h"
+#include "core/graph/walk.h"
+#include "core/support/cancel.h"
+#include "core/support/text.h"
+
+namespace switchyard {
+namespace {
+
+using Kind = Event::Kind;
+
+bool isEntering(Kind kind)
+{
+    return kind == Kind::Start || kind == Kind::Branch || kind == Kind::Call || kind == Kind::Iteration;
+}
+
+Place placeOf(const Machine &machine, const ControlMap &map)
+{
+    const Event &event = machine.event();
+    Place place = {map.nameOf(event), machine.iterations(), isEntering(event.kind)};
+    if (event.kind == Kind::Element || event.kind == Kind::StreamEnd)
+        place.within.push_back(event.index);
+    return place;
+}
+
+/// The test for a move by one iteration, from where `from` stands.
+std::function<bool(const Machine &)> iterationTest(const Machine &from, Direction direction)
+{
+    const std::vector<Level> levels = from.stack();
+    const auto innermost = std::find_if(levels.rbegin(), levels.rend(), [](const Level &level) { return level.iteration; });
+    const Node *loop = innermost == levels.rend() ? nullptr : innermost->node;
+    size_t depth = levels.rend() - innermost;
+    // Backwards from a loop's end is its last iteration.
+    if (direction == Direction::Backward && from.event().kind == Kind::LoopEnd) {
+        loop = from.event().node;
+        depth = levels.size() + 1;
+    }
+    const bool isFunction = loop && roleOf(*loop) == Role::Plain;
+    return [loop, depth, isFunction](const Machine &machine) {
+        const Event &event = machine.event();
+        const bool begins = event.kind == Kind::Iteration || (event.kind == Kind::Call && roleOf(*event.node) != Role::Call);
+        // A dataset's function ends after each element; what counts is the op that draws them.
+        return loop ? (begins && event.node == loop) || machine.depth() < depth - (isFunction ? 1 : 0) : begins;
+    };
+}
+
+} // namespace
+
+DebugSession::DebugSession(std::shared_ptr<const Graph> graph, Feeds feeds, const DebugOptions &options)
+    : m_graph(std::move(graph)),
+      m_history(planRun(*m_graph, std::move(feeds), options.run), options.historyBudget, options.snapshotSpacing),
+      m_map(*m_graph, options.names), m_recorder(m_map)
+{
+}
+
+const Node *DebugSession::currentNode() const
+{
+    return m_history.failure() ? machine().nextNode() : machine().event().node;
+}
+
+Place DebugSession::place() const
+{
+    if (!m_history.failure())
+        return placeOf(machine(), m_map);
+    return {currentNode() ? currentNode()->name : "", machine().iterations()};
+}
+
+const std::vector<std::string> &DebugSession::setBreakpoints(std::vector<Breakpoint> breakpoints)
+{
+    m_breakpoints = BreakpointSet(std::move(breakpoints), m_map);
+    return m_breakpoints.problems();
+}
+
+inline bool DebugSession::advance()
+{
+    if (!m_history.advance())
+        return false;
+    if (step() > timeline().lastStep)
+        m_recorder.observe(machine());
+    return true;
+}
+
+const Stop &DebugSession::stopHere(Stop::Reason reason)
+{
+    m_stop = {.reason = reason, .problem = m_history.failure()};
+    if (m_history.failure()) {
+        const std::vector<const Node *> &missing = machine().program().missing;
+        const bool isMissing = std::ranges::find(missing, currentNode()) != missing.end();
+        m_stop.reason = isMissing ? Stop::Reason::MissingKernel : Stop::Reason::Failure;
+        m_recorder.noteStop({TimelineMark::Kind::Failure, step(), m_stop.problem->node});
+    } else if (!machine().event().node) {
+        m_stop.reason = step() == 0 ? Stop::Reason::Start : Stop::Reason::Finished;
+    }
+    return m_stop;
+}
+
+const Stop &DebugSession::stopAtBreakpointOrHere()
+{
+    stopHere();
+    if (m_stop.reason == Stop::Reason::Step)
+        m_stop.breakpoint = m_breakpoints.hitBy(machine(), &m_stop.problem);
+    if (m_stop.breakpoint) {
+        m_stop.reason = Stop::Reason::Breakpoint;
+        m_recorder.noteStop({TimelineMark::Kind::Breakpoint, step(), m_map.nameOf(machine().event())});
+    }
+    return m_stop;
+}
+
+/// With no test, only a breakpoint or an end of the run stops it.
+const Stop &DebugSession::runUntil(const Test &hasArrived, Direction direction, const std::stop_token &stop)
+{
+    const auto stops = [&](const Machine &at) {
+        return (hasArrived && hasArrived(at)) || (!m_breakpoints.empty() && m_breakpoints.hitBy(at));
+    };
+    if (direction == Direction::Forward) {
+        while (advance() && !stops(machine())) {
+            if (stop.stop_requested())
+                return stopHere(Stop::Reason::Interrupted);
+        }
+        return stopAtBreakpointOrHere();
+    }
+    try {
+        const int64_t end = step() + (m_history.failure() ? 1 : 0);
+        const bool mayStop = hasArrived || !m_breakpoints.empty();
+        m_history.seek(mayStop ? m_history.findLast(end, stops, stop).value_or(0) : 0, {});
+    } catch (const Cancelled &) {
+        return stopHere(Stop::Reason::Interrupted);
+    }
+    return stopAtBreakpointOrHere();
+}
+
+DebugSession::Test DebugSession::testFor(Move move, Direction direction) const
+{
+    if (move == Move::Continue)
+        return {};
+    if (move == Move::Into)
+        return [](const Machine &) { return true; };
+    if (move == Move::Iteration)
+        return iterationTest(machine(), direction);
+    const int deepest = m_map.depth(machine(), currentNode()) - (move == Move::Out ? 1 : 0);
+    return [this, deepest](const Machine &at) { return m_map.depth(at, at.event().node) <= deepest; };
+}
+
+const Stop &DebugSession::move(Move move, Direction direction, const std::stop_token &stop)
+{
+    return runUntil(testFor(move, direction), direction, stop);
+}
+
+const Stop &DebugSession::runTo(NodeId node, Direction direction, const std::stop_token &stop)
+{
+    return runUntil([node](const Machine &at) { return at.event().node && at.event().node->id == node; }, direction, stop);
+}
+
+const Stop &DebugSession::goToStep(int64_t target, const std::stop_token &stop)
+{
+    m_history.seek(target, stop);
+    while (step() < target && !stop.stop_requested() && advance()) {
+    }
+    return stopHere(step() < target && stop.stop_requested() ? Stop::Reason::Interrupted : Stop::Reason::Step);
+}
+
+void DebugSession::returnTo(int64_t target, const Stop &stop)
+{
+    const Stop kept = stop;
+    const bool hadFailed = kept.reason == Stop::Reason::Failure || kept.reason == Stop::Reason::MissingKernel;
+    goToStep(target + (hadFailed ? 1 : 0));
+    m_stop = kept;
+}
+
+bool DebugSession::goTo(const Place &wanted, const std::stop_token &stop)
+{
+    const auto hasName = [&](const Node *node) { return node->name == wanted.node || m_map.loopName(*node) == wanted.node; };
+    if (!wanted.node.empty() && std::ranges::none_of(nodesWithin(m_graph->root()), hasName))
+        return false;
+    const auto isThere = [&] {
+        if (m_map.nameOf(machine().event()) != wanted.node)
+            return false;
+        // A saved place need not say that it is an iteration's beginning, since no other has these numbers.
+        const Place here = place();
+        return here.within == wanted.within && (here.isEntering == wanted.isEntering || machine().event().kind == Kind::Iteration);
+    };
+    const int64_t startStep = step();
+    const Stop startStop = m_stop;
+    m_history.seek(0, {});
+    bool isFound = isThere();
+    while (!isFound && !stop.stop_requested() && advance())
+        isFound = isThere();
+    isFound = isFound || (m_history.failure() && place() == wanted);
+    stopHere();
+    if (!isFound)
+        returnTo(startStep, startStop);
+    return isFound;
+}
+
+void DebugSession::explore(int64_t mostSteps, const std::stop_token &stop)
+{
+    if (timeline().isComplete || m_history.failure())
+        return;
+    const int64_t startStep = step();
+    const Stop startStop = m_stop;
+    goToStep(timeline().lastStep + std::min(mostSteps, INT64_MAX - timeline().lastStep), stop);
+    returnTo(startStep, startStop);
+}
+
+const Stop &DebugSession::supplyOutputs(const Tensors &outputs, bool always)
+{
+    if (!m_history.failure() || !machine().canSupplyOutputs())
+        throw Error("The run is not stopped at a node that failed.");
+    const Node &node = *currentNode();
+    Tensors fitted;
+    try {
+        if (std::ssize(outputs) != node.outputCount())
+            throw Error("It has " + counted(node.outputCount(), "output") + ", not " + std::to_string(outputs.size()) + ".");
+        for (int i = 0; i < node.outputCount(); ++i) {
+            if (!outputs[i])
+                throw Error("Its output " + std::to_string(i) + " was given no value.");
+            fitted.push_back(fitTensor(outputs[i], {node.outputs[i].dtype}));
+        }
+    } catch (const Error &error) {
+        throw error.atNode(node.name);
+    }
+    m_history.supplyOutputs(std::move(fitted), always);
+    advance();
+    return stopHere();
+}
+
+std::optional<SpecialOrigin> DebugSession::findOrigin(Value value, Special special, const std::stop_token &stop) const
+{
+    SpecialTracer tracer(special);
+    m_history.replay(0, step(), [&tracer](const Machine &at) { return tracer.observe(at), true; }, stop);
+    return tracer.originOf(machine(), value);
+}
+
+std::shared_ptr<const IterationTable> DebugSession::iterationTable(const TableRequest &request, const std::stop_token &stop)
+{
+    // Stepping inside the loop changes only the iterations that the request ignores.
+    TableRequest key = request;
+    if (m_table && m_table->node && key.within.size() > m_table->within.size())
+        key.within.resize(m_table->within.size());
+    const bool isUpToDate = m_table && (m_tableStep == timeline().lastStep || (!m_table->ending.empty() && key.within == m_table->within));
+    if (isUpToDate && key == m_tableRequest)
+        return m_table;
+    m_table = std::make_shared<IterationTable>(makeIterationTable(m_history, m_map, request, stop));
+    m_tableRequest = request;
+    if (m_table->node && request.within.size() > m_table->within.size())
+        m_tableRequest.within.resize(m_table->within.size());
+    m_tableStep = timeline().lastStep;
+    return m_table;
+}
+
+} // namespace switchyard

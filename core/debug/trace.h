@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/debug/control_map.h"
+
+namespace switchyard {
+
+/// Something worth telling about a run. Both forms of control flow give the same events under the same names.
+struct TraceEvent {
+    enum class Kind { Branch, Iteration, LoopEnd, Element, StreamEnd, NaN, Watch };
+
+    Kind kind = Kind::Branch;
+    /// For a Watch, its text.
+    std::string node;
+    Iterations within;
+    /// Of the branch, the iteration or the element; at an end, how many there were.
+    int64_t index = 0;
+    /// The branch's label, or why a stream ended.
+    std::string outcome;
+    /// The loop's variables, the element's components, or the watched value.
+    Tensors values;
+    /// One for each of a loop's variables.
+    std::vector<std::string> names;
+    bool kept = true;
+};
+
+struct TraceOptions {
+    RunOptions run;
+    VariableNames names;
+    /// Each is an Expression.
+    std::vector<std::string> watches;
+    bool stopsOnNan = false;
+};
+
+/// Runs a graph, and reports as it goes. Gives its results, or nothing if it stopped at a NaN.
+/// Throws as runGraph() does.
+std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const TraceOptions &options,
+                                const std::function<void(const TraceEvent &)> &report,
+                                const std::stop_token &stop = {});
+
+/// One line, with no line break.
+std::string traceJson(const TraceEvent &event);
+/// One row of a table for people, under traceHeading().
+std::string traceRow(const TraceEvent &event);
+std::string traceHeading();
+
+/// As tensorJsonText(), but a list also has its "items", and a drawn dataset its "elements" and why it "ended".
+std::string valueJsonText(const Tensor &value);
+
+} // namespace switchyard
