@@ -57,6 +57,9 @@ std::unique_ptr<Command> makeViewCommand();
 std::unique_ptr<Command> makeInfoCommand();
 std::unique_ptr<Command> makeConvertCommand();
 std::unique_ptr<Command> makeSvgCommand();
+std::unique_ptr<Command> makeRunCommand();
+std::unique_ptr<Command> makeTraceCommand();
+std::unique_ptr<Command> makeVerifyCommand();
 std::unique_ptr<Command> makeBeamsCommand();
 
 } // namespace switchyard::app

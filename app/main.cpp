@@ -8,6 +8,9 @@ int main(int argc, char **argv)
     commands.push_back(makeInfoCommand());
     commands.push_back(makeConvertCommand());
     commands.push_back(makeSvgCommand());
+    commands.push_back(makeRunCommand());
+    commands.push_back(makeTraceCommand());
+    commands.push_back(makeVerifyCommand());
     commands.push_back(makeBeamsCommand());
     return runCommandLine(argc, argv, commands);
 }

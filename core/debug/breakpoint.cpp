@@ -15,7 +15,8 @@ bool isOwnStop(const Event &event)
         return roleOf(*event.node) == Role::Plain || event.node->regions.empty();
     if (event.kind == Event::Kind::Call)
         return roleOf(*event.node) == Role::Call;
-    return event.kind == Event::Kind::Branch || event.kind == Event::Kind::Iteration || event.kind == Event::Kind::Element;
+    return event.kind == Event::Kind::Branch || event.kind == Event::Kind::Iteration
+           || event.kind == Event::Kind::Element;
 }
 
 bool isNamed(const Node &node, const std::string &name, const ControlMap &map)
@@ -29,7 +30,10 @@ bool isNamed(const Node &node, const std::string &name, const ControlMap &map)
 
 std::string Breakpoint::text() const
 {
-    std::string words = kind == Kind::NaN ? "NaN" : kind == Kind::Infinity ? "Inf" : kind == Kind::Condition ? condition : node;
+    std::string words = kind == Kind::NaN         ? "NaN"
+                        : kind == Kind::Infinity  ? "Inf"
+                        : kind == Kind::Condition ? condition
+                                                  : node;
     const auto append = [&words](const std::string &part) { words += (words.empty() ? "" : ", ") + part; };
     if (iteration || kind == Kind::Iteration)
         append(iteration ? "iteration " + std::to_string(*iteration) : "each iteration");
@@ -38,7 +42,8 @@ std::string Breakpoint::text() const
     return words;
 }
 
-BreakpointSet::BreakpointSet(std::vector<Breakpoint> breakpoints, const ControlMap &map) : m_problems(breakpoints.size())
+BreakpointSet::BreakpointSet(std::vector<Breakpoint> breakpoints, const ControlMap &map)
+    : m_problems(breakpoints.size())
 {
     for (size_t index = 0; index < breakpoints.size(); ++index) {
         try {
@@ -57,7 +62,8 @@ BreakpointSet::Armed BreakpointSet::arm(size_t index, Breakpoint breakpoint, con
     const bool isForAll = breakpoint.kind != Kind::Node && breakpoint.node.empty();
     bool isFound = isForAll;
     for (const Node *node : nodesWithin(map.graph().root())) {
-        const bool fits = breakpoint.kind != Kind::Iteration || isLoop(roleOf(*node)) || isDataflowControl(roleOf(*node));
+        const bool fits =
+            breakpoint.kind != Kind::Iteration || isLoop(roleOf(*node)) || isDataflowControl(roleOf(*node));
         const bool isMeant = isForAll || (fits && !constantOf(*node) && isNamed(*node, breakpoint.node, map));
         isFound = isFound || isMeant;
         armed.appliesTo[node->id] = isMeant && std::ranges::count(breakpoint.ignored, node->name) == 0;
@@ -102,7 +108,8 @@ std::optional<size_t> BreakpointSet::hitBy(const Machine &machine, std::optional
                 return armed.index;
         } catch (const Error &error) {
             if (trouble)
-                *trouble = {.cause = "The condition '" + armed.breakpoint.condition + "' cannot be evaluated. " + error.what()};
+                *trouble = {.cause = "The condition '" + armed.breakpoint.condition + "' cannot be evaluated. "
+                                     + error.what()};
             return armed.index;
         }
     }

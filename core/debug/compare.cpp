@@ -36,8 +36,9 @@ std::optional<int64_t> firstDifferingElement(const Tensor &a, const Tensor &b, d
     tolerance = std::max(tolerance, a.dtype() == DType::Float16 ? 0x1p-10 : a.dtype() == DType::BFloat16 ? 0x1p-7 : 0);
     for (int64_t index = 0; index < a.size(); ++index) {
         const bool agrees = isFloat(a.dtype()) ? areClose(a.toDouble(index), b.toDouble(index), tolerance)
-                            : width == 0       ? a.values<std::string>()[index] == b.values<std::string>()[index]
-                                               : a.bytes().substr(index * width, width) == b.bytes().substr(index * width, width);
+                            : width == 0
+                                ? a.values<std::string>()[index] == b.values<std::string>()[index]
+                                : a.bytes().substr(index * width, width) == b.bytes().substr(index * width, width);
         if (!agrees)
             return index;
     }
@@ -72,7 +73,10 @@ bool isComparable(const Node &a, const Node &b)
 /// Steps a machine, and tells of each value that it computes.
 class Observer {
 public:
-    Observer(std::shared_ptr<const Program> program, const std::stop_token &stop) : m_machine(std::move(program)), m_stop(stop) {}
+    Observer(std::shared_ptr<const Program> program, const std::stop_token &stop)
+        : m_machine(std::move(program)), m_stop(stop)
+    {
+    }
 
     const Machine &machine() const { return m_machine; }
 
@@ -117,7 +121,8 @@ private:
 class ComparisonPass {
 public:
     ComparisonPass(Observer first, Observer second, const NodeMatches &matches, double tolerance, size_t budget)
-        : m_first(std::move(first)), m_second(std::move(second)), m_matches(matches), m_tolerance(tolerance), m_budget(budget)
+        : m_first(std::move(first)), m_second(std::move(second)), m_matches(matches), m_tolerance(tolerance),
+          m_budget(budget)
     {
         for (const Node *match : matches) {
             if (match)
@@ -139,7 +144,8 @@ public:
     NodeMatches deferredMatches() const
     {
         NodeMatches deferred = m_matches;
-        std::ranges::replace_if(deferred, [this](const Node *match) { return match && m_queues.contains(match->id); }, nullptr);
+        std::ranges::replace_if(
+            deferred, [this](const Node *match) { return match && m_queues.contains(match->id); }, nullptr);
         return deferred;
     }
 
@@ -211,7 +217,8 @@ private:
         const std::optional<Evaluation> expected = await(match->id, within);
         for (int i = 0; expected && !m_found && i < std::min(node.outputCount(), match->outputCount()); ++i) {
             const Tensor &actual = m_second.machine().value(node.output(i));
-            if (!expected->outputs[i] || !actual || !differenceBetween(expected->outputs[i], actual, m_tolerance, "", ""))
+            if (!expected->outputs[i] || !actual
+                || !differenceBetween(expected->outputs[i], actual, m_tolerance, "", ""))
                 continue;
             m_found = {node.output(i), within, m_second.machine().stack(), expected->outputs[i], actual};
             if (const Event &event = m_second.machine().event(); event.kind == Event::Kind::LoopEnd)
@@ -295,9 +302,8 @@ NodeMatches matchByName(const Graph &first, const Graph &second)
 }
 
 std::optional<Divergence> findFirstDivergence(const std::shared_ptr<const Program> &first,
-                                              const std::shared_ptr<const Program> &second,
-                                              const NodeMatches &matches, double tolerance, size_t memoryBudget,
-                                              const std::stop_token &stop)
+                                              const std::shared_ptr<const Program> &second, const NodeMatches &matches,
+                                              double tolerance, size_t memoryBudget, const std::stop_token &stop)
 {
     std::optional<Divergence> earliest;
     int64_t lastStep = INT64_MAX;

@@ -36,8 +36,7 @@ struct Divergence {
 /// The two may order their work differently, so values of the first wait for their matches, but only up to
 /// `memoryBudget` bytes: the nodes that do not fit are compared in further runs.
 std::optional<Divergence> findFirstDivergence(const std::shared_ptr<const Program> &first,
-                                              const std::shared_ptr<const Program> &second,
-                                              const NodeMatches &matches, double tolerance, size_t memoryBudget,
-                                              const std::stop_token &stop = {});
+                                              const std::shared_ptr<const Program> &second, const NodeMatches &matches,
+                                              double tolerance, size_t memoryBudget, const std::stop_token &stop = {});
 
 } // namespace switchyard

@@ -30,42 +30,7 @@ std::span<Node *const> carriedParameters(const Node &loop)
     return std::span(form.body->parameters).subspan(form.firstParameter, form.carriedCount);
 }
 
-/// From a loop's name to its variables, in the order of the file.
-std::map<std::string, std::vector<NodeId>> variablesByLoop(const Graph &graph)
-{
-    std::map<std::string, std::vector<NodeId>> loops;
-    const DataflowScopes scopes = findDataflowScopes(graph);
-    for (const Node *node : nodesWithin(graph.root())) {
-        if (isLoopMerge(*node) && scopes.scopeOfNode[node->id] != none)
-            loops[scopes.scopes[scopes.scopeOfNode[node->id]].ownerName].push_back(node->id);
-        if (!isLoop(roleOf(*node)) || loops.contains(node->name))
-            continue;
-        for (const Node *parameter : carriedParameters(*node)) {
-            // TensorFlow 2 puts these two before the user's own.
-            if (!parameter->name.ends_with("loop_counter") && !parameter->name.ends_with("maximum_iterations"))
-                loops[node->name].push_back(parameter->id);
-        }
-    }
-    return loops;
-}
-
 } // namespace
-
-VariableNames namesFromStructure(const Graph &before, const std::map<std::string, Nest<int>> &structure)
-{
-    VariableNames names;
-    if (structure.empty())
-        return names;
-    for (const auto &[loop, variables] : variablesByLoop(before)) {
-        const auto found = structure.find(loop);
-        const std::vector<std::string> paths = found == structure.end() ? std::vector<std::string>() : leafPaths(found->second);
-        for (size_t i = 0; i < std::min(paths.size(), variables.size()); ++i) {
-            if (!paths[i].empty())
-                names[variables[i]] = paths[i];
-        }
-    }
-    return names;
-}
 
 std::string StackEntry::text() const
 {
@@ -173,7 +138,7 @@ Values ControlMap::findValues(std::string_view name) const
     }
     if (!found.empty())
         return found;
-    if (const GraphInput *input = findInput(m_graph, name))
+    if (const GraphInput *input = inputNamed(m_graph, name))
         return {input->node->output()};
     for (const Node *node : nodesAndParametersWithin(m_graph.root())) {
         for (int index = 0; index < node->outputCount(); ++index) {
@@ -252,7 +217,8 @@ void BranchTracker::findChoices(const Machine &machine)
         return;
     reveal(machine, m_map.m_scopes.scopeOfNode[event.node->id]);
     if (event.kind == Event::Kind::Branch)
-        m_choices.push_back({event.node->name, event.node, static_cast<int>(event.index), roleOf(*event.node) == Role::Case});
+        m_choices.push_back(
+            {event.node->name, event.node, static_cast<int>(event.index), roleOf(*event.node) == Role::Case});
     if (roleOf(*event.node) != Role::Merge)
         return;
     // A branch may have no node of its own.

@@ -1,16 +1,12 @@
 #pragma once
 
 #include "core/exec/machine.h"
-#include "core/graph/nest.h"
 #include "core/passes/dataflow_scopes.h"
 
 namespace switchyard {
 
-/// By the id that a loop variable's Merge or parameter has in `before`, its name.
+/// From the Merge or the parameter that a loop variable starts as, to what the user calls it.
 using VariableNames = std::map<NodeId, std::string>;
-
-/// The names that a workspace's `structure` gives, such as "state.h". They hold in every stage.
-VariableNames namesFromStructure(const Graph &before, const std::map<std::string, Nest<int>> &structure);
 
 /// One loop, branch or call that a run is inside.
 struct StackEntry {

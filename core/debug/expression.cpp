@@ -54,7 +54,8 @@ constexpr std::pair<std::string_view, Tensor (*)(const Tensor *)> functions[] = 
     {"max", ofWhole<Reduction::Max>},
     {"sum", ofWhole<Reduction::Sum>},
     {"mean", ofWhole<Reduction::Mean>},
-    {"norm", [](const Tensor *x) { return math::apply(Unary::Sqrt, reduceAll(Reduction::Sum, ofEach<Unary::Square>(x))); }},
+    {"norm",
+     [](const Tensor *x) { return math::apply(Unary::Sqrt, reduceAll(Reduction::Sum, ofEach<Unary::Square>(x))); }},
     {"any", [](const Tensor *x) { return reduceAll(Reduction::Max, truth(*x)); }},
     {"all", [](const Tensor *x) { return reduceAll(Reduction::Min, truth(*x)); }},
     {"size", [](const Tensor *x) { return Tensor::scalar(x->size()); }}};
@@ -68,15 +69,21 @@ struct Operator {
 };
 
 /// A symbol comes before any that it begins with.
-constexpr Operator operators[] = {
-    {"or", Either, Binary::Or},          {"||", Either, Binary::Or},
-    {"and", Both, Binary::And},          {"&&", Both, Binary::And},
-    {"==", Comparison, Binary::Equal},   {"!=", Comparison, Binary::NotEqual},
-    {"<=", Comparison, Binary::LessEqual}, {">=", Comparison, Binary::GreaterEqual},
-    {"<", Comparison, Binary::Less},     {">", Comparison, Binary::Greater},
-    {"+", Sum, Binary::Add},             {"-", Sum, Binary::Subtract},
-    {"*", Product, Binary::Multiply},    {"/", Product, Binary::Divide},
-    {"%", Product, Binary::FloorMod}};
+constexpr Operator operators[] = {{"or", Either, Binary::Or},
+                                  {"||", Either, Binary::Or},
+                                  {"and", Both, Binary::And},
+                                  {"&&", Both, Binary::And},
+                                  {"==", Comparison, Binary::Equal},
+                                  {"!=", Comparison, Binary::NotEqual},
+                                  {"<=", Comparison, Binary::LessEqual},
+                                  {">=", Comparison, Binary::GreaterEqual},
+                                  {"<", Comparison, Binary::Less},
+                                  {">", Comparison, Binary::Greater},
+                                  {"+", Sum, Binary::Add},
+                                  {"-", Sum, Binary::Subtract},
+                                  {"*", Product, Binary::Multiply},
+                                  {"/", Product, Binary::Divide},
+                                  {"%", Product, Binary::FloorMod}};
 
 Tensor applyOperator(const Operator &used, const Tensor &a, const Tensor &b)
 {
@@ -99,7 +106,8 @@ Tensor subscript(const Tensor *operands)
 
 bool isNameCharacter(char character)
 {
-    return std::isalnum(static_cast<unsigned char>(character)) || std::string_view("_./:#'").find(character) != std::string_view::npos;
+    return std::isalnum(static_cast<unsigned char>(character))
+           || std::string_view("_./:#'").find(character) != std::string_view::npos;
 }
 
 bool isOfLoop(const Event &event)
@@ -109,7 +117,8 @@ bool isOfLoop(const Event &event)
 
 bool isCarriedNow(const Machine &machine, Value value)
 {
-    return isOfLoop(machine.event()) && std::ranges::find(machine.loopVariables(), value) != machine.loopVariables().end();
+    return isOfLoop(machine.event())
+           && std::ranges::find(machine.loopVariables(), value) != machine.loopVariables().end();
 }
 
 /// Of namesakes, the one that the run is nearest to.
@@ -150,7 +159,8 @@ private:
     {
         skipSpace();
         const bool isWord = std::isalpha(symbol.front());
-        if (!m_rest.starts_with(symbol) || (isWord && m_rest.size() > symbol.size() && isNameCharacter(m_rest[symbol.size()])))
+        if (!m_rest.starts_with(symbol)
+            || (isWord && m_rest.size() > symbol.size() && isNameCharacter(m_rest[symbol.size()])))
             return false;
         m_rest.remove_prefix(symbol.size());
         return true;
@@ -174,7 +184,9 @@ private:
         if (++m_depth > deepest)
             throw Error("The expression is nested too deeply.");
         parseOperand();
-        const auto takes = [&](const Operator &candidate) { return candidate.precedence >= lowest && take(candidate.symbol); };
+        const auto takes = [&](const Operator &candidate) {
+            return candidate.precedence >= lowest && take(candidate.symbol);
+        };
         for (const Operator *used; (used = std::ranges::find_if(operators, takes)) != std::end(operators);) {
             parseFrom(used->precedence + 1);
             addCall(2, [used](const Tensor *operands) { return applyOperator(*used, operands[0], operands[1]); });
@@ -229,7 +241,8 @@ private:
             return m_terms.push_back({.constant = Tensor::scalar(isTrue)}), true;
         double number = 0;
         const auto [end, error] = std::from_chars(m_rest.begin(), m_rest.end(), number);
-        if (error != std::errc() || (end != m_rest.end() && (std::isalpha(static_cast<unsigned char>(*end)) || *end == '_')))
+        if (error != std::errc()
+            || (end != m_rest.end() && (std::isalpha(static_cast<unsigned char>(*end)) || *end == '_')))
             return false;
         m_rest.remove_prefix(end - m_rest.begin());
         m_terms.push_back({.constant = Tensor::scalar(number)});

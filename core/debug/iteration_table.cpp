@@ -40,7 +40,8 @@ std::string endingOf(const Machine &machine, const Node &loop)
 {
     const int64_t count = machine.event().index;
     if (const Value condition = conditionOf(loop))
-        return diagram::spell(falsePart(machine, condition), longestCondition) + (count > 0 ? " became false" : " was false at once");
+        return diagram::spell(falsePart(machine, condition), longestCondition)
+               + (count > 0 ? " became false" : " was false at once");
     if (roleOf(loop) == Role::Scan)
         return "its inputs ran out";
     if (roleOf(loop) != Role::Loop)
@@ -117,7 +118,8 @@ private:
         for (const Value &variable : machine.loopVariables())
             m_table.columns.push_back({Column::Kind::Variable, m_map.variableName(variable), variable});
         if (const Value condition = conditionOf(*m_table.node))
-            m_table.columns.push_back({Column::Kind::Condition, diagram::spell(condition, longestCondition), condition});
+            m_table.columns.push_back(
+                {Column::Kind::Condition, diagram::spell(condition, longestCondition), condition});
         m_firstWatchColumn = m_table.columns.size();
         for (const std::string &text : m_request.watches)
             m_table.columns.push_back({Column::Kind::Watch, text});
@@ -138,7 +140,8 @@ private:
             return;
         IterationTable::Row row = {.index = index, .step = machine.stepCount()};
         for (size_t column = 0; column < m_firstWatchColumn; ++column)
-            row.cells.push_back(makeCell(machine.contentOf(machine.value(m_table.columns[column].value)), row.step, m_room));
+            row.cells.push_back(
+                makeCell(machine.contentOf(machine.value(m_table.columns[column].value)), row.step, m_room));
         for (const Watch &watch : m_watches) {
             const bool isCurrent = iterationIn(watch.latestWithin).value_or(index) == index;
             row.cells.push_back(isCurrent ? makeCell(watch.latest, watch.latestStep, m_room) : Cell());
@@ -174,7 +177,9 @@ private:
         if (!row)
             return;
         std::vector<Column> &columns = m_table.columns;
-        const auto isIt = [&choice](const Column &column) { return column.kind == Column::Kind::Branch && column.name == choice.name; };
+        const auto isIt = [&choice](const Column &column) {
+            return column.kind == Column::Kind::Branch && column.name == choice.name;
+        };
         const size_t column = std::ranges::find_if(columns, isIt) - columns.begin();
         if (column == columns.size() && column >= mostColumns)
             return;
@@ -217,7 +222,8 @@ IterationTable makeIterationTable(const History &history, const ControlMap &map,
                                   const std::stop_token &stop)
 {
     TableBuilder builder(map, request);
-    history.replay(0, history.furthestStep(), [&builder](const Machine &machine) { return builder.observe(machine); }, stop);
+    history.replay(
+        0, history.furthestStep(), [&builder](const Machine &machine) { return builder.observe(machine); }, stop);
     IterationTable table = builder.finish();
     if (table.node || request.within.empty())
         return table;

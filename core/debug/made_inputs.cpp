@@ -19,7 +19,7 @@ struct Sizes {
     int rank = 0;
 };
 
-constexpr Sizes allSizes[] = {{3, 3, 0}, {1, 1, 1}, {1, 32, 0},  {2, 2, 2},   {4, 4, 1},
+constexpr Sizes allSizes[] = {{3, 3, 0}, {1, 1, 1},   {1, 32, 0},  {2, 2, 2},   {4, 4, 1},
                               {1, 8, 2}, {48, 48, 0}, {1, 512, 2}, {1, 128, 4}, {5, 5, 3}};
 
 Dims closedDims(const Shape &shape, const Sizes &sizes)
@@ -36,7 +36,8 @@ Dims closedDims(const Shape &shape, const Sizes &sizes)
 Tensor tensorOf(DType dtype, const Dims &dims, const std::function<double()> &next)
 {
     if (dtype == DType::Unknown || isHandle(dtype))
-        throw Error("A value of the dtype " + dtypeName(dtype) + " cannot be made up.", "Cut the graph after it with --inputs.");
+        throw Error("A value of the dtype " + dtypeName(dtype) + " cannot be made up.",
+                    "Cut the graph after it with --inputs.");
     if (dtype == DType::String) {
         Tensor words = Tensor::uninitialized(dtype, dims);
         for (std::string &word : words.mutableValues<std::string>())
@@ -84,7 +85,8 @@ std::vector<double> thresholdsOf(const Graph &graph)
             continue;
         for (const Value &input : node->inputs) {
             const Tensor *constant = input ? constantOf(*diagram::sourceOf(input).node) : nullptr;
-            const bool isNumber = constant && constant->size() == 1 && (isFloat(constant->dtype()) || isInteger(constant->dtype()));
+            const bool isNumber =
+                constant && constant->size() == 1 && (isFloat(constant->dtype()) || isInteger(constant->dtype()));
             if (isNumber && std::abs(constant->toDouble()) <= largest)
                 found.insert(constant->toDouble());
         }
@@ -144,7 +146,8 @@ Feeds InputMaker::make(int trial) const
             continue;
         try {
             const Dims dims = closedDims(type.shape, allSizes[sizesOf(trial)]);
-            feeds[input.name] = isTame ? tameValue(type.dtype, dims, bits) : variedValue(type.dtype, dims, bits, m_thresholds);
+            feeds[input.name] =
+                isTame ? tameValue(type.dtype, dims, bits) : variedValue(type.dtype, dims, bits, m_thresholds);
         } catch (const Error &error) {
             throw error.atNode(input.name);
         }

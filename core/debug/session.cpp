@@ -28,7 +28,8 @@ Place placeOf(const Machine &machine, const ControlMap &map)
 std::function<bool(const Machine &)> iterationTest(const Machine &from, Direction direction)
 {
     const std::vector<Level> levels = from.stack();
-    const auto innermost = std::find_if(levels.rbegin(), levels.rend(), [](const Level &level) { return level.iteration; });
+    const auto innermost =
+        std::find_if(levels.rbegin(), levels.rend(), [](const Level &level) { return level.iteration; });
     const Node *loop = innermost == levels.rend() ? nullptr : innermost->node;
     size_t depth = levels.rend() - innermost;
     // Backwards from a loop's end is its last iteration.
@@ -39,7 +40,8 @@ std::function<bool(const Machine &)> iterationTest(const Machine &from, Directio
     const bool isFunction = loop && roleOf(*loop) == Role::Plain;
     return [loop, depth, isFunction](const Machine &machine) {
         const Event &event = machine.event();
-        const bool begins = event.kind == Kind::Iteration || (event.kind == Kind::Call && roleOf(*event.node) != Role::Call);
+        const bool begins =
+            event.kind == Kind::Iteration || (event.kind == Kind::Call && roleOf(*event.node) != Role::Call);
         // A dataset's function ends after each element; what counts is the op that draws them.
         return loop ? (begins && event.node == loop) || machine.depth() < depth - (isFunction ? 1 : 0) : begins;
     };
@@ -149,7 +151,8 @@ const Stop &DebugSession::move(Move move, Direction direction, const std::stop_t
 
 const Stop &DebugSession::runTo(NodeId node, Direction direction, const std::stop_token &stop)
 {
-    return runUntil([node](const Machine &at) { return at.event().node && at.event().node->id == node; }, direction, stop);
+    return runUntil([node](const Machine &at) { return at.event().node && at.event().node->id == node; }, direction,
+                    stop);
 }
 
 const Stop &DebugSession::goToStep(int64_t target, const std::stop_token &stop)
@@ -170,7 +173,9 @@ void DebugSession::returnTo(int64_t target, const Stop &stop)
 
 bool DebugSession::goTo(const Place &wanted, const std::stop_token &stop)
 {
-    const auto hasName = [&](const Node *node) { return node->name == wanted.node || m_map.loopName(*node) == wanted.node; };
+    const auto hasName = [&](const Node *node) {
+        return node->name == wanted.node || m_map.loopName(*node) == wanted.node;
+    };
     if (!wanted.node.empty() && std::ranges::none_of(nodesWithin(m_graph->root()), hasName))
         return false;
     const auto isThere = [&] {
@@ -178,7 +183,8 @@ bool DebugSession::goTo(const Place &wanted, const std::stop_token &stop)
             return false;
         // A saved place need not say that it is an iteration's beginning, since no other has these numbers.
         const Place here = place();
-        return here.within == wanted.within && (here.isEntering == wanted.isEntering || machine().event().kind == Kind::Iteration);
+        return here.within == wanted.within
+               && (here.isEntering == wanted.isEntering || machine().event().kind == Kind::Iteration);
     };
     const int64_t startStep = step();
     const Stop startStop = m_stop;
@@ -211,7 +217,8 @@ const Stop &DebugSession::supplyOutputs(const Tensors &outputs, bool always)
     Tensors fitted;
     try {
         if (std::ssize(outputs) != node.outputCount())
-            throw Error("It has " + counted(node.outputCount(), "output") + ", not " + std::to_string(outputs.size()) + ".");
+            throw Error("It has " + counted(node.outputCount(), "output") + ", not " + std::to_string(outputs.size())
+                        + ".");
         for (int i = 0; i < node.outputCount(); ++i) {
             if (!outputs[i])
                 throw Error("Its output " + std::to_string(i) + " was given no value.");
@@ -232,13 +239,15 @@ std::optional<SpecialOrigin> DebugSession::findOrigin(Value value, Special speci
     return tracer.originOf(machine(), value);
 }
 
-std::shared_ptr<const IterationTable> DebugSession::iterationTable(const TableRequest &request, const std::stop_token &stop)
+std::shared_ptr<const IterationTable> DebugSession::iterationTable(const TableRequest &request,
+                                                                   const std::stop_token &stop)
 {
     // Stepping inside the loop changes only the iterations that the request ignores.
     TableRequest key = request;
     if (m_table && m_table->node && key.within.size() > m_table->within.size())
         key.within.resize(m_table->within.size());
-    const bool isUpToDate = m_table && (m_tableStep == timeline().lastStep || (!m_table->ending.empty() && key.within == m_table->within));
+    const bool isUpToDate =
+        m_table && (m_tableStep == timeline().lastStep || (!m_table->ending.empty() && key.within == m_table->within));
     if (isUpToDate && key == m_tableRequest)
         return m_table;
     m_table = std::make_shared<IterationTable>(makeIterationTable(m_history, m_map, request, stop));

@@ -8,6 +8,7 @@ namespace switchyard {
 
 struct DebugOptions {
     RunOptions run;
+    /// Conversion::variableNames.
     VariableNames names;
     /// For snapshots.
     size_t historyBudget = size_t{256} << 20;

@@ -103,7 +103,8 @@ void TimelineRecorder::noteStream(const Machine &machine)
     }
     ++stage->elementCount;
     if (stage->hasPredicate && m_timeline.elements.hasRoomAt(step))
-        m_timeline.elements.append({TimelineMark::Kind::Element, step, event.node->name, event.index, event.kept ? "kept" : "refused"});
+        m_timeline.elements.append(
+            {TimelineMark::Kind::Element, step, event.node->name, event.index, event.kept ? "kept" : "refused"});
     if (stage->elements.size() == mostElements)
         return;
     StreamElement element = {.index = event.index, .step = step, .kept = event.kept};

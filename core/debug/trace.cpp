@@ -102,7 +102,10 @@ std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const Tr
             report(*event);
         for (size_t i = 0; i < watches.size(); ++i) {
             if (const Tensor value = watches[i].isDueAt(machine) ? watches[i].evaluate(machine) : Tensor())
-                report({.kind = Kind::Watch, .node = options.watches[i], .within = machine.iterations(), .values = {value}});
+                report({.kind = Kind::Watch,
+                        .node = options.watches[i],
+                        .within = machine.iterations(),
+                        .values = {value}});
         }
         if (event && event->kind == Kind::NaN && options.stopsOnNan)
             return std::nullopt;

@@ -17,7 +17,8 @@ namespace {
 std::string withIndex(const std::string &name)
 {
     const size_t lastNonDigit = name.find_last_not_of("0123456789");
-    const bool hasIndex = lastNonDigit != std::string::npos && lastNonDigit + 1 < name.size() && name[lastNonDigit] == ':';
+    const bool hasIndex =
+        lastNonDigit != std::string::npos && lastNonDigit + 1 < name.size() && name[lastNonDigit] == ':';
     return hasIndex ? name : name + ":0";
 }
 
@@ -88,7 +89,8 @@ private:
         for (int trial = 0; trial < m_options.mostTrials && !m_verdict.difference; ++trial) {
             const size_t reachedBefore = m_reached.size();
             const Feeds feeds = maker.make(trial);
-            const Outcome outcome = runFirst(feeds, m_options.run.maxSteps ? m_options.run.maxSteps : InputMaker::mostSteps);
+            const Outcome outcome =
+                runFirst(feeds, m_options.run.maxSteps ? m_options.run.maxSteps : InputMaker::mostSteps);
             compare(feeds, outcome, false);
             if (!outcome.failure) {
                 maker.noteSuccess(trial);
@@ -141,7 +143,7 @@ private:
     {
         Feeds renamed;
         for (const GraphInput &input : m_first.inputs) {
-            const GraphInput *twin = findInput(m_second, input.name);
+            const GraphInput *twin = inputNamed(m_second, input.name);
             if (twin && (input.pinned || feeds.contains(input.name)))
                 renamed[twin->name] = input.pinned ? input.pinned : feeds.at(input.name);
         }
@@ -167,7 +169,8 @@ private:
             ++m_verdict.failedCount;
             return;
         }
-        m_verdict.difference = first.failure || second.failure ? loneFailure(first, second) : differingOutput(first, second);
+        m_verdict.difference =
+            first.failure || second.failure ? loneFailure(first, second) : differingOutput(first, second);
         if (!m_verdict.difference) {
             ++m_verdict.agreedCount;
             return;
@@ -181,8 +184,9 @@ private:
     {
         const Diagnostic &failure = first.failure ? *first.failure : *second.failure;
         return {.node = failure.node,
-                .cause = fmt::format("Only {} fails, at '{}': {}", first.failure ? m_options.firstName : m_options.secondName,
-                                     failure.node, failure.cause)};
+                .cause = fmt::format("Only {} fails, at '{}': {}",
+                                     first.failure ? m_options.firstName : m_options.secondName, failure.node,
+                                     failure.cause)};
     }
 
     std::optional<Diagnostic> differingOutput(const Outcome &first, const Outcome &second) const
@@ -202,8 +206,8 @@ private:
 
     void blameFirstNode(const Outcome &first, const Outcome &second)
     {
-        const std::optional<Divergence> found = findFirstDivergence(first.program, second.program, m_matches,
-                                                                    m_options.tolerance, m_options.memoryBudget, m_stop);
+        const std::optional<Divergence> found = findFirstDivergence(
+            first.program, second.program, m_matches, m_options.tolerance, m_options.memoryBudget, m_stop);
         if (!found)
             return;
         const ControlMap secondMap(m_second);
@@ -213,7 +217,8 @@ private:
                 place += fmt::format(", in iteration {} of '{}'", *level.iteration, secondMap.loopName(*level.node));
         }
         const Value value = found->value;
-        const std::string subject = value.node->outputCount() > 1 ? fmt::format("Its output {}", value.index) : "Its value";
+        const std::string subject =
+            value.node->outputCount() > 1 ? fmt::format("Its output {}", value.index) : "Its value";
         Diagnostic &difference = *m_verdict.difference;
         difference.node = value.node->name;
         difference.cause = fmt::format("{} is the first to differ{}: {}. {}", subject, place,
@@ -230,7 +235,10 @@ private:
     }
 
     using BranchKey = std::tuple<NodeId, std::string_view, int>;
-    static BranchKey keyOf(const BranchChoice &choice) { return {choice.node ? choice.node->id : 0, choice.name, choice.index}; }
+    static BranchKey keyOf(const BranchChoice &choice)
+    {
+        return {choice.node ? choice.node->id : 0, choice.name, choice.index};
+    }
 
     const Graph &m_first;
     const Graph &m_second;

@@ -20,7 +20,7 @@ std::string_view withoutFirstIndex(std::string_view name)
 template <class Make>
 void addFeed(Feeds &feeds, const Graph &graph, const std::string &name, Make make)
 {
-    const GraphInput *input = findInput(graph, name);
+    const GraphInput *input = inputNamed(graph, name);
     if (!input) {
         std::vector<std::string> names;
         for (const GraphInput &known : graph.inputs)
@@ -71,7 +71,7 @@ Feeds parseFeedFile(std::string_view bytes, const std::string &stem, const Graph
             addTensor(feeds, graph, name, tensor);
     } else if (!isNpy(bytes)) {
         return parseJsonFeeds(bytes, graph);
-    } else if (graph.inputs.size() == 1 || findInput(graph, stem)) {
+    } else if (graph.inputs.size() == 1 || inputNamed(graph, stem)) {
         addTensor(feeds, graph, graph.inputs.size() == 1 ? graph.inputs[0].name : stem, parseNpy(bytes));
     } else {
         throw Error("An .npy file does not say which input it is for.", "Give it as NAME=FILE.npy.");
@@ -92,7 +92,7 @@ Tensor parseValue(const std::string &text, const ValueType &type)
 
 } // namespace
 
-const GraphInput *findInput(const Graph &graph, std::string_view name)
+const GraphInput *inputNamed(const Graph &graph, std::string_view name)
 {
     const auto find = [&graph](auto matches) {
         const auto found = std::ranges::find_if(graph.inputs, matches);
@@ -129,14 +129,24 @@ Feeds feedsFromArguments(std::span<const std::string> arguments, const Graph &gr
     Feeds feeds;
     for (const std::string &argument : arguments) {
         const size_t equals = argument.find('=');
-        std::error_code ignored;
-        Feeds given = equals == std::string::npos || std::filesystem::exists(argument, ignored)
-                          ? readFeedFile(argument, graph)
-                          : parseFeeds({{argument.substr(0, equals), argument.substr(equals + 1)}}, graph);
-        given.merge(feeds);
-        feeds = std::move(given);
+        feeds = overlaid(std::move(feeds),
+                         isFeedFile(argument)
+                             ? readFeedFile(argument, graph)
+                             : parseFeeds({{argument.substr(0, equals), argument.substr(equals + 1)}}, graph));
     }
     return feeds;
+}
+
+bool isFeedFile(const std::string &argument)
+{
+    std::error_code ignored;
+    return argument.find('=') == std::string::npos || std::filesystem::exists(argument, ignored);
+}
+
+Feeds overlaid(Feeds base, Feeds given)
+{
+    given.merge(base);
+    return given;
 }
 
 } // namespace switchyard

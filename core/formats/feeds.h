@@ -11,7 +11,7 @@ namespace switchyard {
 using Feeds = std::map<std::string, Tensor>;
 
 /// The input that a user's name means: "x" or "x:0", a signature's key or its node. Null if there is none.
-const GraphInput *findInput(const Graph &graph, std::string_view name);
+const GraphInput *inputNamed(const Graph &graph, std::string_view name);
 
 // These three give each value its input's name and dtype. Pass the `before` stage, which has every input that the
 // file had. They throw Error if there is no such input, or if a value does not fit it.
@@ -22,5 +22,11 @@ Feeds readFeedFile(const std::filesystem::path &path, const Graph &graph);
 Feeds parseFeeds(const std::map<std::string, std::string> &texts, const Graph &graph);
 /// Each argument is a file or NAME=VALUE, and a later value replaces an earlier one.
 Feeds feedsFromArguments(std::span<const std::string> arguments, const Graph &graph);
+
+/// Whether such an argument is a file.
+bool isFeedFile(const std::string &argument);
+
+/// `base`, with the values of `given` in place of its own.
+Feeds overlaid(Feeds base, Feeds given);
 
 } // namespace switchyard

@@ -100,6 +100,7 @@ void runPasses(Conversion &conversion, const ConvertSettings &settings, const st
     PassReport report;
     Graph before = applyOptions(conversion.model->file.graph, options, report.warnings, stop);
     const VariableNames variableNames = findVariableNames(before, options.variableNames, report.warnings);
+    conversion.variableNames = variableNames;
     nameVariables(before, variableNames);
     Graph graph = before.clone();
     conversion.stages[Stage::Before] = std::make_shared<Graph>(std::move(before));

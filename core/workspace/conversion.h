@@ -34,6 +34,8 @@ struct Conversion {
     /// Those that were kept, each with its types inferred. Nodes keep their ids from one to the next.
     std::map<Stage, std::shared_ptr<const Graph>> stages;
     std::vector<Rewrite> rewrites;
+    /// What the options call the loop variables, by origin. Traces and debug sessions take it.
+    std::map<NodeId, std::string> variableNames;
     /// The reader's, then the passes'. Each names the file.
     Diagnostics warnings;
 

@@ -1,0 +1,70 @@
+#include "app/run_arguments.h"
+
+#include "app/messages.h"
+#include "core/debug/made_inputs.h"
+
+#include <cstdio>
+
+namespace switchyard::app {
+
+Options RunArguments::around(Options own)
+{
+    own.insert(own.begin(), modelOption(m_model));
+    own.insert(
+        own.end(),
+        {{"--feed", &m_feeds, "FILE|NAME=VALUE", "Inputs from a .json or .npz file, or one input; repeatable"},
+         {"--seed", &m_seed, "N", "Decides all random values (default: 0)"},
+         {"--max-steps", &m_maxSteps, "N", "Fail after evaluating this many nodes"},
+         {"--max-elements", &m_maxElements, "N", "Draw at most this many from an output dataset (default: 10000)"}});
+    return m_modelArguments.appendedTo(std::move(own));
+}
+
+Options RunArguments::stageOptions()
+{
+    return {{"--stage", &m_stage, "STAGE", "What to run (default: after)", {"before", "loops", "conds", "after"}},
+            {"--random-inputs", &m_makesInputs, "", "Make up values for the inputs that are not fed"}};
+}
+
+RunOptions RunArguments::runOptions() const
+{
+    if (m_maxSteps < 0 || m_maxElements < 0)
+        throw UsageError("--max-steps and --max-elements cannot be negative.");
+    return {.seed = static_cast<uint64_t>(m_seed), .maxSteps = m_maxSteps, .maxElements = m_maxElements};
+}
+
+Feeds RunArguments::workspaceFeeds(const Graph &before) const
+{
+    const Workspace workspace = m_modelArguments.resolve(m_model);
+    try {
+        return workspace.feedFile.empty() ? parseFeeds(workspace.feed, before)
+                                          : readFeedFile(workspace.feedFile, before);
+    } catch (const Error &error) {
+        throw error.inFile(m_model);
+    }
+}
+
+Runnable RunArguments::open() const
+{
+    Runnable runnable = {.options = runOptions()};
+    runnable.options.print = printNote;
+    const Stage stage = stageFromName(m_stage).value();
+    runnable.conversion =
+        m_modelArguments.open(m_model, {.keepAllStages = stage != Stage::Before && stage != Stage::After});
+    runnable.graph = &runnable.conversion->graph(stage);
+    const Graph &before = runnable.conversion->before();
+    for (auto &[name, tensor] : overlaid(workspaceFeeds(before), feedsFromArguments(m_feeds, before))) {
+        if (const GraphInput *input = inputNamed(*runnable.graph, name))
+            runnable.feeds[input->name] = std::move(tensor);
+    }
+    if (m_makesInputs)
+        runnable.feeds = makeWorkingFeeds(*runnable.graph, runnable.feeds, runnable.options.seed);
+    return runnable;
+}
+
+void printLine(const std::string &line)
+{
+    if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size() || std::fputc('\n', stdout) == EOF)
+        throw Error("Standard output cannot be written.");
+}
+
+} // namespace switchyard::app

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "app/model_arguments.h"
+#include "core/exec/run.h"
+
+namespace switchyard::app {
+
+/// One stage of a model, and all that it takes to run it.
+struct Runnable {
+    std::shared_ptr<const Conversion> conversion;
+    const Graph *graph = nullptr;
+    Feeds feeds;
+    RunOptions options;
+};
+
+/// The options of the commands that run a model.
+class RunArguments {
+public:
+    /// MODEL, then `own`, then --feed, --seed and the limits, then the options of every model.
+    Options around(Options own);
+    /// --stage and --random-inputs, for a command that runs one stage once.
+    Options stageOptions();
+
+    const std::string &model() const { return m_model; }
+    const ModelArguments &modelArguments() const { return m_modelArguments; }
+    const std::vector<std::string> &feedArguments() const { return m_feeds; }
+
+    /// Throws UsageError if a limit is negative.
+    RunOptions runOptions() const;
+    /// The feed of the workspace file, if MODEL is one.
+    Feeds workspaceFeeds(const Graph &before) const;
+    Runnable open() const;
+
+private:
+    ModelArguments m_modelArguments;
+    std::string m_model;
+    std::vector<std::string> m_feeds;
+    std::string m_stage = "after";
+    bool m_makesInputs = false;
+    int64_t m_seed = 0;
+    int64_t m_maxSteps = 0;
+    int64_t m_maxElements = RunOptions().maxElements;
+};
+
+/// Writes to standard output. Throws Error if that fails, so that an endless trace ends when its reader does.
+void printLine(const std::string &line);
+
+} // namespace switchyard::app
