@@ -37,12 +37,6 @@ Values sourcesOf(Value value)
     return sources;
 }
 
-bool looksAtShapeOnly(const Node &node)
-{
-    const std::string &op = node.op.name();
-    return op == "Shape" || op == "ShapeN" || op == "Size" || op == "Rank";
-}
-
 /// A selector does, and so may an integer input after the first: an axis, a size, a count.
 bool valueDecidesShape(const Node &node, Value input)
 {
@@ -53,6 +47,12 @@ bool valueDecidesShape(const Node &node, Value input)
 }
 
 } // namespace
+
+bool looksAtShapeOnly(const Node &node)
+{
+    const std::string &op = node.op.name();
+    return op == "Shape" || op == "ShapeN" || op == "Size" || op == "Rank";
+}
 
 std::vector<DecidingInput> findDecidingInputs(const Node &conditional)
 {

@@ -1,4 +1,5 @@
 #include "core/ops/op.h"
+#include "core/passes/deciding_inputs.h"
 #include "core/passes/effects.h"
 #include "core/passes/guards.h"
 #include "core/passes/interface.h"
@@ -17,6 +18,13 @@ bool savesOrReports(const Node &node)
            || op == "VarIsInitializedOp";
 }
 
+bool bringsData(const Node &node)
+{
+    const std::string &op = node.op.name();
+    return (roleOf(node) == Role::Input && node.inputs.empty()) || op.starts_with("IteratorGetNext")
+           || op.starts_with("QueueDequeue");
+}
+
 /// The LoopCond that an Exit hangs on, which its siblings share.
 const Node *loopOf(const Node &node)
 {
@@ -29,19 +37,23 @@ public:
     explicit EndFinder(const Graph &graph)
         : m_root(graph.root()), m_captures(m_root), m_guards(m_root, m_captures), m_facts(graph.idLimit())
     {
+        m_hasVariables =
+            std::ranges::any_of(m_root.nodes, [](const Node *node) { return roleOf(*node) == Role::Variable; });
         for (const Node *node : m_root.nodes) {
             Facts &own = m_facts[node->id];
             own.isMachinery = savesOrReports(*node);
-            own.needsInput = roleOf(*node) == Role::Input && node->inputs.empty();
+            own.needsInput = bringsData(*node);
             forEachDependency(*node, m_captures, [&](const Node &source) {
                 own.isMachinery |= m_facts[source.id].isMachinery;
-                own.needsInput |= m_facts[source.id].needsInput;
+                own.needsInput |= m_facts[source.id].needsInput && !looksAtShapeOnly(*node);
             });
+            own.isInput =
+                roleOf(*node) == Role::Input
+                || (roleOf(*node) == Role::Identity && m_hasVariables && m_facts[node->inputs[0].node->id].isInput);
             for (const Region *region : node->regions)
                 own.isMachinery |= std::ranges::any_of(nodesWithin(*region), [](const Node *inner) {
                     return inner->op.name().starts_with("Save") || inner->op.name().starts_with("Restore");
                 });
-            m_hasVariables |= roleOf(*node) == Role::Variable;
         }
         for (const Node *node : m_root.nodes) {
             if (!m_facts[node->id].isMachinery && !isTraining(*node))
@@ -67,7 +79,9 @@ public:
 private:
     struct Facts {
         bool isMachinery = false;
+        /// Whether it depends on the data that is fed, and not just on its shape.
         bool needsInput = false;
+        bool isInput = false;
         bool isUsed = false;
     };
 
@@ -88,7 +102,7 @@ private:
     bool looksLikeResult(const Node &node) const
     {
         const Facts &facts = m_facts[node.id];
-        if (facts.isMachinery || isTraining(node) || roleOf(node) == Role::Input || isSwitch(node)
+        if (facts.isMachinery || isTraining(node) || facts.isInput || isSwitch(node)
             || m_guards.of(node) != GuardTree::always || m_usedLoops.contains(loopOf(node)))
             return false;
         return !m_hasVariables || (facts.needsInput && (node.inputs.empty() || !takesRef(node, 0)));

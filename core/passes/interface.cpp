@@ -31,11 +31,6 @@ std::pair<std::string, int> splitTensorName(const std::string &name)
     return index && *index >= 0 ? std::pair(name.substr(0, colon), *index) : std::pair(name, 0);
 }
 
-bool spellsSameTensor(const std::string &a, const std::string &b)
-{
-    return splitTensorName(a) == splitTensorName(b);
-}
-
 std::string suggestion(const std::string &name, const std::vector<std::string> &names, const std::string &otherwise)
 {
     const std::string nearest = nearestName(splitTensorName(name).first, names);
@@ -89,10 +84,26 @@ Node &makeInput(Graph &graph, const std::string &name, const ValueType &type)
 
 } // namespace
 
+bool spellSameTensor(const std::string &a, const std::string &b)
+{
+    return splitTensorName(a) == splitTensorName(b);
+}
+
+std::optional<size_t> inputIndex(const Graph &graph, const std::string &name)
+{
+    for (const bool byNode : {false, true}) {
+        for (size_t i = 0; i < graph.inputs.size(); ++i) {
+            if (spellSameTensor(byNode ? graph.inputs[i].node->name : graph.inputs[i].name, name))
+                return i;
+        }
+    }
+    return std::nullopt;
+}
+
 Value findTensor(const Graph &graph, const std::string &name)
 {
     for (size_t i = 0; i < graph.outputNames.size(); ++i) {
-        if (spellsSameTensor(graph.outputNames[i], name))
+        if (spellSameTensor(graph.outputNames[i], name))
             return graph.root().results[i];
     }
     for (const Node *node : graph.root().nodes) {
@@ -118,18 +129,13 @@ Value findTensor(const Graph &graph, const std::string &name)
 
 GraphInput &findInput(Graph &graph, const std::string &name)
 {
+    if (const std::optional<size_t> index = inputIndex(graph, name))
+        return graph.inputs[*index];
     std::vector<std::string> names;
-    for (GraphInput &input : graph.inputs) {
-        if (spellsSameTensor(input.name, name))
-            return input;
+    for (const GraphInput &input : graph.inputs)
         names.push_back(input.name);
-    }
-    for (GraphInput &input : graph.inputs) {
-        if (spellsSameTensor(input.node->name, name))
-            return input;
-    }
     for (const Node *node : graph.root().nodes) {
-        if (spellsSameTensor(node->name, name))
+        if (spellSameTensor(node->name, name))
             throw Error({.node = node->name,
                          .cause = fmt::format("It is a {}, not an input.", node->op.name()),
                          .remedy = fmt::format("Add --inputs {} to make it one.", name)});
@@ -154,7 +160,7 @@ void cutAtInputs(Graph &graph, const std::vector<std::string> &names, Diagnostic
 {
     GraphEdit edit(graph);
     for (const std::string &name : names) {
-        const auto isNamed = [&name](const GraphInput &input) { return spellsSameTensor(input.name, name); };
+        const auto isNamed = [&name](const GraphInput &input) { return spellSameTensor(input.name, name); };
         if (std::ranges::any_of(graph.inputs, isNamed))
             continue;
         const Value value = findTensor(graph, name);

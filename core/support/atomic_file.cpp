@@ -70,6 +70,17 @@ void AtomicFile::fail(int code) const
                  .remedy = code == ENOSPC ? "Free some space, or write it elsewhere." : "Choose another path."});
 }
 
+void removeTemporaryFiles(const fs::path &folder, int process)
+{
+    const std::string prefix = fmt::format(".switchyard-{}-", process);
+    std::error_code failed;
+    for (fs::directory_iterator entry(folder.empty() ? "." : folder, failed), end; !failed && entry != end;
+         entry.increment(failed)) {
+        if (std::error_code ignored; entry->path().filename().string().starts_with(prefix))
+            fs::remove_all(entry->path(), ignored);
+    }
+}
+
 void writeFileAtomically(const fs::path &path, std::string_view bytes)
 {
     AtomicFile file(path);

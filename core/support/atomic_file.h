@@ -32,6 +32,9 @@ private:
     std::FILE *m_file = nullptr;
 };
 
+/// Removes what a process that was killed left half written in a folder.
+void removeTemporaryFiles(const std::filesystem::path &folder, int process);
+
 void writeFileAtomically(const std::filesystem::path &path, std::string_view bytes);
 
 } // namespace switchyard

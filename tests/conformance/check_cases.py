@@ -1,0 +1,229 @@
+"""Runs the command line on conformance cases, and compares what it gives with what the frameworks recorded.
+
+A case is a folder with a model and a case.json; tests/cases/README.md describes the format.
+"""
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from xml.dom import minidom
+
+import numpy as np
+
+DATAFLOW_OPS = ("Switch", "Merge", "Enter", "Exit", "NextIteration", "LoopCond", "_SwitchN")
+CHECKS = {}
+
+
+class Skipped(Exception):
+    """The check does not apply to the case."""
+
+
+def check(name):
+    def register(function):
+        CHECKS[name] = function
+        return function
+    return register
+
+
+def require(holds, message):
+    if not holds:
+        raise AssertionError(message)
+
+
+def array_from_json(tensor):
+    dtype = {"string": object, "bfloat16": "float32"}.get(tensor["dtype"], tensor["dtype"])
+    parse = float if "float" in tensor["dtype"] else (lambda element: element)
+    return np.array([parse(element) for element in tensor["data"]], dtype=dtype).reshape(tensor["shape"])
+
+
+def plain(array):
+    """Text as str, and bfloat16 as float32, however a runtime gave them."""
+    array = np.asarray(array)
+    if array.dtype.kind not in "OSU":
+        return array.astype("float32") if array.dtype.name == "bfloat16" else array
+    texts = [text.decode() if isinstance(text, bytes) else str(text) for text in array.ravel()]
+    return np.array(texts, dtype=object).reshape(array.shape)
+
+
+def tensor_name(name):
+    return name if name.split(":")[-1].isdigit() and ":" in name else name + ":0"
+
+
+class Case:
+    def __init__(self, program, folder, scratch):
+        self.program, self.folder, self.scratch = program, folder, scratch
+        self.spec = json.loads((folder / "case.json").read_text())
+        self.model = folder / self.spec["model"]
+        self.runs = self.spec.get("runs", [])
+        self.is_onnx = self.model.suffix == ".onnx"
+        self.output_flags = ["--outputs", ",".join(self.spec["outputs"])] if self.spec.get("outputs") else []
+        self.flags = list(self.output_flags)
+        for name, value in self.spec.get("set", {}).items():
+            self.flags += ["--set", name + "=" + json.dumps(value)]
+
+    def switchyard(self, *words, fails=False):
+        process = subprocess.run([self.program, *map(str, words)], capture_output=True, text=True, errors="replace")
+        require(process.returncode == int(fails), f"{words[0]} gave status {process.returncode}: {process.stderr}")
+        return process
+
+    def converted(self, ending):
+        if self.runs and all("error" in run for run in self.runs):
+            raise Skipped
+        path = self.scratch / ("converted." + ending)
+        self.switchyard("convert", self.model, *self.flags, "-o", path)
+        return path
+
+    def arrays(self, entry):
+        if isinstance(entry, str):
+            return dict(np.load(self.folder / entry))
+        return {name: array_from_json(tensor) for name, tensor in entry.items()}
+
+    def feed_path(self, run):
+        if isinstance(run["feed"], str):
+            return self.folder / run["feed"]
+        (self.scratch / "feed.json").write_text(json.dumps(run["feed"]))
+        return self.scratch / "feed.json"
+
+    def require_close(self, name, actual, expected):
+        actual, expected = plain(actual), plain(expected)
+        require(actual.dtype == expected.dtype and actual.shape == expected.shape,
+                f"{name} is {actual.dtype}{actual.shape}, not {expected.dtype}{expected.shape}")
+        if expected.dtype.kind == "f":
+            slack = max(self.spec.get("tolerance", 1e-5), np.finfo(expected.dtype).eps)
+            np.testing.assert_allclose(actual, expected, rtol=slack, atol=slack, err_msg=name)
+        else:
+            np.testing.assert_array_equal(actual, expected, err_msg=name)
+
+    def require_outputs(self, run, outputs):
+        for name, expected in self.arrays(run["expect"]).items():
+            self.require_close(name, outputs[name], expected)
+
+    def run_stage(self, stage):
+        if not self.runs:
+            raise Skipped
+        for run in self.runs:
+            process = self.switchyard("run", self.model, *self.flags, "--stage", stage, "--feed", self.feed_path(run),
+                                      fails="error" in run)
+            if "error" in run:
+                require(run["error"] in process.stderr, f"{run['error']} is not named in: {process.stderr}")
+            else:
+                self.require_outputs(run, self.arrays(json.loads(process.stdout)))
+
+    def run_written(self, path):
+        """Reads a converted file back, and runs it as it is."""
+        info = json.loads(self.switchyard("info", path, *self.output_flags, "--json").stdout)
+        inputs = {tensor_name(entry["name"]): entry["name"] for entry in info["inputs"]}
+        for run in self.runs:
+            if "expect" not in run:
+                continue
+            feed = run["feed"]
+            if not isinstance(feed, str):
+                feed = {inputs[tensor_name(name)]: value for name, value in feed.items() if tensor_name(name) in inputs}
+            process = self.switchyard("run", path, *self.output_flags, "--stage", "before",
+                                      "--feed", self.feed_path({"feed": feed}))
+            self.require_outputs(run, self.arrays(json.loads(process.stdout)))
+        return info
+
+
+@check("convert")
+def check_convert(case):
+    """The written file has no dataflow control flow, no more If, While and Case than allowed, and the same values."""
+    ops = case.run_written(case.converted("onnx" if case.is_onnx else "pb"))["before"]["ops"]
+    for op in DATAFLOW_OPS:
+        require(op not in ops and "Ref" + op not in ops, f"a {op} is left")
+    for op, most in case.spec.get("after", {}).items():
+        count = ops.get(op, 0) + ops.get("Stateless" + op, 0) + (ops.get("Loop", 0) if op == "While" else 0)
+        require(count <= most, f"{count} {op} nodes are left, and at most {most} may be")
+
+
+@check("svg")
+def check_svg(case):
+    path = case.scratch / "picture.svg"
+    case.switchyard("svg", case.model, *case.flags, "--stage", "both", "-o", path)
+    texts = [node.firstChild.data for node in minidom.parse(str(path)).getElementsByTagName("text") if node.firstChild]
+    require("Before" in texts and "After" in texts and len(texts) > 4, f"the picture's text is {texts}")
+
+
+@check("before")
+def check_before(case):
+    case.run_stage("before")
+
+
+@check("after")
+def check_after(case):
+    case.run_stage("after")
+
+
+@check("trace")
+def check_trace(case):
+    runs = [run for run in case.runs if "loops" in run or "datasets" in run]
+    if not runs:
+        raise Skipped
+    for run in runs:
+        process = case.switchyard("trace", case.model, *case.flags, "--json", "--no-fold", "--feed", case.feed_path(run))
+        events = [json.loads(line) for line in process.stdout.splitlines()]
+        if run.get("loops"):
+            trips = [event["iterations"] for event in events if event["event"] == "loop_end" and event["within"] == []]
+            require(sorted(trips) == sorted(run["loops"].values()), f"the loops ran {trips} times")
+        for node, expected in run.get("datasets", {}).items():
+            elements = {event["index"]: event["values"] for event in events
+                        if event["event"] == "element" and event["node"] == node and event["kept"]}
+            for element, expected_element in zip(elements.values(), expected, strict=True):
+                for part, expected_part in zip(element, expected_element, strict=True):
+                    case.require_close(node, array_from_json(part), array_from_json(expected_part))
+
+
+@check("tensorflow")
+def check_tensorflow(case):
+    import tensorflow.compat.v1 as tf
+
+    if case.is_onnx:
+        raise Skipped
+    definition = tf.GraphDef.FromString(case.converted("pb").read_bytes())
+    graph = tf.Graph()
+    with graph.as_default():
+        tf.import_graph_def(definition, name="")
+    present = {node.name + ":0" for node in definition.node}
+    fetches = {name: tensor_name(name) for name in case.spec["outputs"]}
+    # The loop that stands for GatherTree need not refuse a bad parent.
+    for run in (run for run in case.runs if "GatherTree" not in run.get("error", "")):
+        feed = {tensor_name(name): value for name, value in case.arrays(run["feed"]).items()}
+        try:
+            with tf.Session(graph=graph) as session:
+                outputs = session.run(fetches, {name: value for name, value in feed.items() if name in present})
+        except tf.errors.OpError as error:
+            require("error" in run, error.message)
+        else:
+            require("expect" in run, f"TensorFlow no longer fails at {run.get('error')}")
+            case.require_outputs(run, outputs)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program")
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--checks", default="convert,svg,before,after,trace", help="any of " + ",".join(CHECKS))
+    arguments = parser.parse_args()
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    outcomes = {name: [] for name in arguments.checks.split(",")}
+    for spec in sorted(spec for folder in arguments.folders for spec in folder.rglob("case.json")):
+        for name, passed in outcomes.items():
+            try:
+                with tempfile.TemporaryDirectory() as scratch:
+                    CHECKS[name](Case(arguments.program, spec.parent, Path(scratch)))
+                passed.append(True)
+            except Skipped:
+                pass
+            except Exception as error:  # A runtime may raise anything at a file that we wrote.
+                print(f"FAIL {name} {spec.parent}: {error!r:.600}", flush=True)
+                passed.append(False)
+    print(", ".join(f"{name} {sum(passed)}/{len(passed)}" for name, passed in outcomes.items()))
+    everything = sum(outcomes.values(), [])
+    return 0 if everything and all(everything) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

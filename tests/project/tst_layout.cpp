@@ -1,0 +1,66 @@
+#include "tests/support/paths.h"
+#include "tests/support/qtest_support.h"
+
+#include <QDirIterator>
+#include <QRegularExpression>
+
+using namespace switchyard;
+
+namespace {
+
+const QStringList coreFolders = {"support", "tensor",  "graph",   "ops",   "formats",  "exec",
+                                 "passes",  "builder", "diagram", "debug", "workspace"};
+
+/// Each source under a folder, by its path from the top, with what it includes.
+QMap<QString, QStringList> includesUnder(const char *folder)
+{
+    static const QRegularExpression include(R"(^#include ["<]([^">]+))", QRegularExpression::MultilineOption);
+    const QDir top(QString::fromStdString(test::sourcePath("").string()));
+    QMap<QString, QStringList> found;
+    for (QDirIterator entry(top.filePath(folder), {"*.h", "*.cpp"}, QDir::Files, QDirIterator::Subdirectories);
+         entry.hasNext();) {
+        QFile file(entry.next());
+        if (!file.open(QIODevice::ReadOnly))
+            qFatal("cannot read %s", qPrintable(file.fileName()));
+        QStringList &includes = found[top.relativeFilePath(file.fileName())];
+        for (const QRegularExpressionMatch &match : include.globalMatch(QString::fromUtf8(file.readAll())))
+            includes << match.captured(1);
+    }
+    return found;
+}
+
+} // namespace
+
+class TestLayout : public QObject {
+    Q_OBJECT
+
+private slots:
+    void coreFoldersIncludeOnlyThoseBeforeThem()
+    {
+        const auto sources = includesUnder("core");
+        QVERIFY(sources.size() > coreFolders.size());
+        for (const auto &[source, includes] : sources.toStdMap()) {
+            const qsizetype rank = coreFolders.indexOf(source.section('/', 1, 1));
+            QVERIFY2(rank >= 0, qPrintable(source + " lies in no known folder"));
+            for (const QString &header : includes) {
+                const QByteArray message = (source + " includes " + header).toUtf8();
+                QVERIFY2(!header.startsWith("core/") || coreFolders.indexOf(header.section('/', 1, 1)) <= rank,
+                         message);
+                QVERIFY2(!header.startsWith('Q') && !header.startsWith("ui/") && !header.startsWith("app/"), message);
+            }
+        }
+    }
+
+    void onlyFormatsSeeProtobuf()
+    {
+        for (const char *folder : {"core", "ui", "app"}) {
+            for (const auto &[source, includes] : includesUnder(folder).toStdMap()) {
+                const bool usesProtobuf = includes.join(' ').contains(QRegularExpression(R"(google/protobuf|\.pb\.h)"));
+                QVERIFY2(!usesProtobuf || source.startsWith("core/formats/"), qPrintable(source));
+            }
+        }
+    }
+};
+
+QTEST_APPLESS_MAIN(TestLayout)
+#include "tst_layout.moc"
