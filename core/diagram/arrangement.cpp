@@ -53,9 +53,11 @@ std::vector<int> orderForward(int count, const std::vector<Arc> &arcs)
     return places;
 }
 
-bool closesLoop(const Link &link)
+/// Puts then to the left of else, as in an If.
+std::optional<int> orderOf(const Face &face)
 {
-    return roleOf(*link.value.node) == Role::NextIteration;
+    return face.color == Color::Then || face.color == Color::Else ? std::optional(face.color == Color::Else ? 1 : 0)
+                                                                  : std::nullopt;
 }
 
 class Arranger {
@@ -106,7 +108,7 @@ private:
         for (const Link &link : m_scene.links) {
             const auto [from, to] = siblings.emplace_back(siblingsOf(link));
             if (from != to) {
-                arcs[parentOf(from)].push_back(closesLoop(link)
+                arcs[parentOf(from)].push_back(link.closesLoop()
                                                    ? Arc{m_slots[to], m_slots[from], 1}
                                                    : Arc{m_slots[from], m_slots[to], 1 + !link.isControl()});
             }
@@ -177,21 +179,26 @@ private:
         return edgeLabel(link.value);
     }
 
+    int weightOf(const Wire &wire) const
+    {
+        const Link &link = m_scene.links[wire.link];
+        if (link.closesLoop())
+            return 0;
+        return link.isControl() || wire.faded || m_scene.items[link.from].face.style == FaceStyle::Tag ? 1 : 2;
+    }
+
     LayoutProblem problemOf(int container)
     {
         const Item &item = m_scene.items[container];
         LayoutProblem problem{.firstEntry = titleEnd(item.face) - padding + 10};
         for (const int child : item.children)
-            problem.boxes.push_back(
-                {{m_result.rects[child].width, m_result.rects[child].height}, m_scene.items[child].pull});
+            problem.boxes.push_back({{m_result.rects[child].width, m_result.rects[child].height},
+                                     m_scene.items[child].pull,
+                                     orderOf(m_scene.items[child].face)});
         for (Wire &wire : m_result.wires[container]) {
-            const Link &link = m_scene.links[wire.link];
             wire.label = labelOf(wire);
-            LayoutEdge edge{.net = wire.net,
-                            .weight = closesLoop(link)                 ? 0
-                                      : link.isControl() || wire.faded ? 1
-                                                                       : 2,
-                            .labelWidth = textWidth(wire.label, edgeLabelFont)};
+            LayoutEdge edge{
+                .net = wire.net, .weight = weightOf(wire), .labelWidth = textWidth(wire.label, edgeLabelFont)};
             if (wire.upper != noItem) {
                 edge.from = m_slots[wire.upper];
                 if (!wire.startsHere)

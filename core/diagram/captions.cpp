@@ -14,6 +14,8 @@ constexpr size_t mostRows = 5;
 constexpr size_t longestTitle = 30;
 constexpr size_t longestValue = 22;
 constexpr size_t longestExpression = 44;
+constexpr size_t longestLine = 32;
+constexpr size_t mostBoxesSampled = 2000;
 
 std::string typeOf(Value value)
 {
@@ -21,15 +23,25 @@ std::string typeOf(Value value)
     return type.shape.hasRank() ? typeText(type.dtype, type.shape) : dtypeName(type.dtype);
 }
 
-/// The value of a small constant, else its type.
+/// The value of a small constant, the name of a variable, else the type.
 std::string constantText(const Node &constant)
 {
-    const Tensor *tensor = constantOf(*constantBehind(constant));
+    if (roleOf(constant) == Role::Variable)
+        return nameTail(constant.name, longestValue);
+    const Tensor *tensor = constantOf(*storedBehind(constant));
     if (!tensor)
         return constant.outputs.empty() ? "?" : typeOf(constant.output());
     const std::string text = printable(summarize(*tensor, 4));
     const bool tooLong = characterCount(text) > longestValue && tensor->rank() > 0;
     return shortened(tooLong ? typeOf(constant.output()) : text, longestValue + 6);
+}
+
+bool isZeros(const Node &node)
+{
+    constexpr int64_t mostLookedAt = 1 << 16;
+    const Tensor *tensor = constantOf(node);
+    return tensor && tensor->size() > 1 && tensor->size() <= mostLookedAt && elementSize(tensor->dtype()) > 0
+           && tensor->bytes().find_first_not_of('\0') == std::string_view::npos;
 }
 
 std::string titleOf(const Node &node)
@@ -85,10 +97,13 @@ Face parameterFace(const Hierarchy &tree, const Node &parameter)
     const size_t index = std::ranges::find(region.parameters, &parameter) - region.parameters.begin();
     if (region.kind != RegionKind::Body || index >= region.owner->inputs.size())
         return face;
+    face.color = Color::Loop;
     const Value first = region.owner->inputs[index];
     const bool isCount = roleOf(*region.owner) == Role::Loop && index == 0;
     if (isDrawnAsRow(tree, first, *region.owner))
-        face.rows.push_back({(isCount ? "below " : "from ") + constantText(*first.node), first.node});
+        face.rows.push_back(
+            {(isCount ? "below " : "from ") + (isZeros(*first.node) ? "zeros" : constantText(*first.node)),
+             first.node});
     return face;
 }
 
@@ -114,18 +129,37 @@ Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node)
     return face;
 }
 
-/// "120 nodes, 2 loops", less the box itself.
-std::string contentsText(const Box &box, int ownLoops, int ownConds)
+/// Says how much a closed box hides, less the box itself, and what control flow.
+void addContents(const Graph &graph, const Box &box, Face &face)
 {
-    std::string text = counted(box.nodes - (box.kind == BoxKind::Owner), "node");
-    if (box.loops > ownLoops)
-        text += ", " + counted(box.loops - ownLoops, "loop");
-    if (box.conds > ownConds)
-        text += ", " + counted(box.conds - ownConds, "cond");
-    return text;
+    const Role own = box.kind == BoxKind::Owner ? roleOf(*graph.find(box.node)) : Role::Plain;
+    face.rows.push_back({counted(box.nodes - (box.kind == BoxKind::Owner), "node")});
+    if (const int loops = box.loops - (isLoop(own) || box.kind == BoxKind::Frame); loops > 0)
+        face.chips.push_back({counted(loops, "loop"), Color::Loop});
+    if (const int conds = box.conds - isConditional(own); conds > 0)
+        face.chips.push_back({counted(conds, "cond")});
+    if (box.switches > 0)
+        face.chips.push_back({counted(box.switches, "Switch", "Switch")});
 }
 
-Face ownerFace(const Node &node, const Box &box, bool open)
+/// The predicate, on a second line from its `and` or `or` if it is long.
+void addPredicateRows(const Node &node, Face &face)
+{
+    const auto addRow = [&](std::string text) { face.rows.push_back({.text = std::move(text), .isExpression = true}); };
+    for (size_t most = 2 * longestLine; most >= longestLine; most -= 8) {
+        const std::string text = spellPredicate(node, most);
+        const size_t cut = std::min(text.find(" and "), text.find(" or "));
+        if (text.size() > longestLine - 10 && cut <= longestLine && text.size() - cut <= longestLine + 1) {
+            addRow(text.substr(0, cut));
+            addRow(text.substr(cut + 1));
+            return;
+        }
+    }
+    if (std::string text = spellPredicate(node, longestLine); !text.empty())
+        addRow(std::move(text));
+}
+
+Face ownerFace(const Node &node, bool open)
 {
     const Role role = roleOf(node);
     Face face{.style = FaceStyle::Panel, .color = colorOf(opOf(node).category), .title = titleOf(node)};
@@ -146,11 +180,8 @@ Face ownerFace(const Node &node, const Box &box, bool open)
                && node.regions[0]->results[0].type().dtype == DType::Bool) {
         face.expression = spell(node.regions[0]->results[0]);
     }
-    if (open)
-        return face;
-    if (std::string predicate = spellPredicate(node); !predicate.empty())
-        face.rows.push_back({.text = std::move(predicate), .isExpression = true});
-    face.rows.push_back({contentsText(box, isLoop(role), isConditional(role))});
+    if (!open)
+        addPredicateRows(node, face);
     return face;
 }
 
@@ -160,18 +191,14 @@ Face regionFace(const Region &region, const Box &box, bool open)
               .color = box.color,
               .title = nameTail(region.label(), longestTitle),
               .hasNote = true};
-    if (open)
-        return face;
-    if (region.kind == RegionKind::Condition) {
+    if (!open && region.kind == RegionKind::Condition) {
         face.style = FaceStyle::Condition;
-        face.rows.push_back({.text = spellPredicate(*region.owner, longestExpression), .isExpression = true});
-    } else {
-        face.rows.push_back({contentsText(box, 0, 0)});
+        addPredicateRows(*region.owner, face);
     }
     return face;
 }
 
-Face scopeFace(const Box &box, bool open)
+Face scopeFace(const Box &box)
 {
     Face face{.style = FaceStyle::Outlined, .color = box.color, .title = nameTail(box.title, 44)};
     if (box.kind == BoxKind::Frame) {
@@ -184,9 +211,57 @@ Face scopeFace(const Box &box, bool open)
     } else if (box.kind == BoxKind::Unused) {
         face.subtitle = "by any output";
     }
-    if (!open)
-        face.rows.push_back({contentsText(box, box.kind == BoxKind::Frame, box.color == Color::Then)});
+
     return face;
+}
+
+/// How much an op says about the group that it is in.
+int prominenceOf(const Node &node)
+{
+    const Op &op = opOf(node);
+    if (op.role != Role::Plain)
+        return 0;
+    if (op.category == Category::Network || node.op.name().ends_with("MatMul"))
+        return node.op.name() == "BiasAdd" ? 2 : 4;
+    if (op.category == Category::Activation || op.category == Category::Random || op.category == Category::Other)
+        return 3;
+    return op.category == Category::Shape ? 1 : 2;
+}
+
+/// Names the ops that stand out in a closed group, and gives it the colour of the first.
+void addProminentOps(const Graph &graph, const Hierarchy &tree, const Box &group, Face &face)
+{
+    struct Tally {
+        const Node *example;
+        int count;
+    };
+    std::vector<Tally> tallies;
+    std::vector<int> inside = group.children;
+    for (size_t next = 0; next < std::min(inside.size(), mostBoxesSampled); ++next) {
+        const Box &box = tree.boxes[inside[next]];
+        inside.insert(inside.end(), box.children.begin(), box.children.end());
+        const Node *node = graph.find(box.node);
+        if (box.kind != BoxKind::Node || prominenceOf(*node) == 0)
+            continue;
+        const auto found = std::ranges::find(tallies, node->op, [](const Tally &tally) { return tally.example->op; });
+        if (found == tallies.end())
+            tallies.push_back({node, 1});
+        else
+            ++found->count;
+    }
+    std::ranges::stable_sort(tallies, std::greater(),
+                             [](const Tally &tally) { return std::pair(prominenceOf(*tally.example), tally.count); });
+    std::string text;
+    for (const Tally &tally : tallies) {
+        const std::string longer = text + (text.empty() ? "" : ", ") + titleOf(*tally.example);
+        if (!text.empty() && longer.size() > longestValue + 2)
+            break;
+        text = longer;
+    }
+    if (text.empty())
+        return;
+    face.rows.push_back({text});
+    face.color = colorOf(opOf(*tallies[0].example).category);
 }
 
 bool isBranchSwitch(const Node &node)
@@ -199,7 +274,7 @@ bool isBranchSwitch(const Node &node)
 
 bool isDrawnAsRow(const Hierarchy &tree, Value value, const Node &consumer)
 {
-    return value && constantBehind(*value.node)
+    return value && storedBehind(*value.node)
            && (!tree.hasOwnBox(*value.node) || value.node->parent != consumer.parent);
 }
 
@@ -210,12 +285,19 @@ Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open
     const Node &node = *graph.find(box.node);
     if (box.kind == BoxKind::Node)
         return nodeFace(graph, tree, node);
-    Face face = box.kind == BoxKind::Owner    ? ownerFace(node, box, open)
+    Face face = box.kind == BoxKind::Owner    ? ownerFace(node, open)
                 : box.kind == BoxKind::Region ? regionFace(*node.regions[box.regionIndex], box, open)
-                                              : scopeFace(box, open);
-    if (!open) {
-        face.style = face.style == FaceStyle::Condition ? face.style : FaceStyle::Stack;
-        face.hasNote = false;
+                                              : scopeFace(box);
+    face.hasNote &= open;
+    if (open || face.style == FaceStyle::Condition)
+        return face;
+    face.style = FaceStyle::Stack;
+    if (box.kind == BoxKind::Group)
+        addProminentOps(graph, tree, box, face);
+    addContents(graph, box, face);
+    if (box.kind == BoxKind::Bank) {
+        face.color = Color::Control;
+        face.chips.clear();
     }
     return face;
 }
@@ -229,7 +311,7 @@ Face pillFace(std::string_view title)
 
 Face captureFace(Value value)
 {
-    return pillFace(constantBehind(*value.node) ? constantText(*value.node) : shortName(value));
+    return pillFace(storedBehind(*value.node) ? constantText(*value.node) : shortName(value));
 }
 
 std::string resultTitle(const Graph &graph, const Region &region, size_t index)
@@ -261,7 +343,7 @@ std::string edgeLabel(Value value)
     std::string label;
     if ((role == Role::Input || isConditional(role)) && type.dtype != DType::Unknown)
         label = typeOf(value);
-    else if (type.shape.rank() > 0 && role != Role::Constant)
+    else if (type.shape.rank() > 0 && role != Role::Constant && !isHandle(type.dtype))
         label = toString(type.shape);
     if (isConditional(role) && node.outputCount() > 1)
         label = std::to_string(value.index) + (label.empty() ? "" : ": " + label);

@@ -20,7 +20,7 @@ inline constexpr double lineWidth = 1.1;
 inline constexpr double dashLength = 3;
 inline constexpr double dashGap = 2.5;
 /// Of all that a faded element paints.
-inline constexpr double fadedOpacity = 0.32;
+inline constexpr double fadedOpacity = 0.38;
 
 struct RoundedBox {
     Rect rect;

@@ -2,18 +2,27 @@
 
 #include "core/diagram/scene_painter.h"
 
-#include <queue>
+#include <ranges>
 
 namespace switchyard::diagram {
 namespace {
 
-/// A first view has at most about this many boxes,
-constexpr size_t mostBoxesAtFirst = 90;
-/// and is no larger than this, unless it shows the whole of a small graph.
-constexpr Size largestAtFirst{1250, 1500};
-constexpr size_t smallGraph = 72;
-/// Groups with no control flow are opened only to bring a view up to this many boxes.
-constexpr size_t fewBoxes = 20;
+/// What a first view may take.
+struct Budget {
+    size_t boxes;
+    Size size;
+};
+
+/// More is allowed to a graph that is nearly small, and to a view that would show next to nothing.
+constexpr size_t mediumGraph = 160;
+constexpr size_t tooFewBoxes = 7;
+constexpr Budget mediumBudget{110, {1500, 2500}};
+constexpr Budget largeBudget{90, {1250, 1600}};
+/// Groups with no control flow are opened only in a view of fewer boxes than this.
+constexpr size_t fewBoxes = 12;
+/// Each try at a first view visits every box, so this bounds their number.
+constexpr size_t boxesInAllTries = 300'000;
+constexpr size_t mostTriedSingly = 4;
 
 const Region &rootOf(const Graph &graph, const ViewState &view)
 {
@@ -91,53 +100,65 @@ private:
         return shown;
     }
 
-    /// The boxes worth opening at first, the best first: control flow, then the outer before the inner.
-    std::vector<int> worthOpening() const
+    /// Boxes that wait to be tried: those with control flow first, then the outer before the inner.
+    using Tiers = std::map<std::pair<bool, int>, std::vector<int>>;
+
+    void offerContents(int opened, int level, Tiers &tiers) const
     {
-        using Candidate = std::tuple<bool, int, int>; // Has no control flow, level, box.
-        std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> candidates;
-        candidates.emplace(false, 0, 0);
-        std::vector<int> chosen;
-        for (size_t count = 0; !candidates.empty();) {
-            const auto [plain, level, index] = candidates.top();
-            candidates.pop();
-            const std::vector<int> shown = shownBy(index);
-            const bool isSmall = m_boxes.size() <= smallGraph;
-            if (index > 0 && !isSmall && (count + shown.size() > mostBoxesAtFirst || (plain && count > fewBoxes)))
-                continue;
-            count += shown.size();
-            chosen.push_back(index);
-            for (const int child : shown) {
-                const Box &box = m_boxes[child];
-                const bool isPlain = box.loops + box.conds == 0 && box.kind != BoxKind::Side;
-                if (box.key.empty() || opensWithParent(box) || box.kind == BoxKind::Unused
-                    || (isPlain && isCondition(box)))
-                    continue;
-                candidates.emplace(isPlain, level + 1, child);
-            }
+        for (const int child : shownBy(opened)) {
+            const Box &box = m_boxes[child];
+            const bool plain = !box.hasControlFlow() && box.kind != BoxKind::Side && box.kind != BoxKind::Owner;
+            if (!box.key.empty() && !opensWithParent(box) && box.kind != BoxKind::Unused && box.kind != BoxKind::Bank
+                && !(plain && isCondition(box)))
+                tiers[{plain, level}].push_back(child);
         }
-        return chosen;
     }
 
+    /// Opens the boxes if the picture then stays within the budget.
+    bool tryToOpen(std::span<const int> boxes, std::vector<bool> &open, size_t &shownCount)
+    {
+        const Budget &budget = m_boxes.size() <= mediumGraph || shownCount < tooFewBoxes ? mediumBudget : largeBudget;
+        std::vector<bool> wider = open;
+        size_t count = shownCount;
+        for (const int box : boxes) {
+            wider[box] = true;
+            count += shownBy(box).size();
+        }
+        if (!m_tree->isSmall) {
+            if (count > budget.boxes || m_triesLeft-- <= 0)
+                return false;
+            const Size size = layOut(wider);
+            if (size.width > budget.size.width || size.height > budget.size.height)
+                return false;
+        }
+        open = std::move(wider);
+        shownCount = count;
+        return true;
+    }
+
+    /// Opens a tier all together if it fits, so that like boxes look alike.
     std::vector<bool> firstView()
     {
-        const std::vector<int> wanted = worthOpening();
-        const std::vector<bool> closed = openLevels(0);
-        const auto opening = [&](size_t count) {
-            std::vector<bool> open = closed;
-            for (size_t i = 0; i < count; ++i)
-                open[wanted[i]] = true;
-            return open;
-        };
-        if (m_boxes.size() <= smallGraph)
-            return opening(wanted.size());
-        size_t fitting = 1;
-        for (size_t tooMany = wanted.size() + 1; fitting + 1 < tooMany;) {
-            const size_t count = (fitting + tooMany) / 2;
-            const Size size = layOut(opening(count));
-            (size.width <= largestAtFirst.width && size.height <= largestAtFirst.height ? fitting : tooMany) = count;
+        std::vector<bool> open = openLevels(0);
+        size_t shownCount = shownBy(0).size();
+        Tiers tiers;
+        offerContents(0, 0, tiers);
+        while (!tiers.empty()) {
+            const auto tier = tiers.extract(tiers.begin());
+            const auto [plain, level] = tier.key();
+            const std::vector<int> &boxes = tier.mapped();
+            if (plain && shownCount >= fewBoxes)
+                break;
+            if (!tryToOpen(boxes, open, shownCount) && !plain && boxes.size() > 1) {
+                for (const int &box : boxes | std::views::take(mostTriedSingly))
+                    tryToOpen({&box, 1}, open, shownCount);
+            }
+            for (const int box : boxes) {
+                if (open[box])
+                    offerContents(box, level + 1, tiers);
+            }
         }
-        return opening(fitting);
+        return open;
     }
 
     const Graph &m_graph;
@@ -146,6 +167,7 @@ private:
     const Region &m_root;
     const std::shared_ptr<const Hierarchy> m_tree;
     const std::vector<Box> &m_boxes;
+    int m_triesLeft = static_cast<int>(std::clamp<size_t>(boxesInAllTries / m_boxes.size(), 3, 24));
     /// The last layout, and the boxes that were open in it.
     std::vector<bool> m_open;
     Scene m_scene;

@@ -2,10 +2,12 @@
 
 #include "core/diagram/text_metrics.h"
 #include "core/ops/control_flow.h"
+#include "core/ops/signatures.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
 #include <cctype>
+#include <ranges>
 
 namespace switchyard::diagram {
 namespace {
@@ -14,9 +16,12 @@ constexpr size_t longestName = 24;
 /// Bounds both the recursion and the work.
 constexpr int deepestExpression = 5;
 constexpr int longestChain = 32;
+constexpr size_t longestLook = 300;
 
 std::string lastPart(std::string name)
 {
+    if (name.starts_with("serving_default_"))
+        name.erase(0, 16);
     if (name.ends_with(":0"))
         name.resize(name.size() - 2);
     const size_t slash = name.rfind('/');
@@ -43,6 +48,26 @@ struct LoopVariable {
     Value first() const { return sourceOf(loop->inputs[index]); }
     Value parameter() const { return loopForm(*loop).body->parameters[index]->output(); }
     Value next() const { return sourceOf(loopForm(*loop).body->results[index]); }
+
+    /// Whether the first value is also used as it is inside the loop, as far as a short look tells.
+    bool hasUnchangedTwin() const
+    {
+        for (size_t other = 0; other < std::min<size_t>(loop->inputs.size(), longestChain); ++other) {
+            const LoopVariable twin{loop, other};
+            if (twin.first() == first() && twin.next() == twin.parameter())
+                return other != index;
+        }
+        std::vector<const Region *> regions(loop->regions.begin(), loop->regions.end());
+        for (size_t next = 0, looked = 0; next < regions.size() && looked < longestLook; ++next) {
+            for (const Node *node : regions[next]->nodes | std::views::take(longestLook)) {
+                if (std::ranges::any_of(node->inputs, [&](Value input) { return input && sourceOf(input) == first(); }))
+                    return true;
+                regions.insert(regions.end(), node->regions.begin(), node->regions.end());
+                ++looked;
+            }
+        }
+        return false;
+    }
 
     bool isCounter() const
     {
@@ -74,6 +99,18 @@ std::vector<const Region *> bodiesAround(const Node &node)
     return bodies;
 }
 
+/// Whether a node has its op's name, or that of the function that makes it: "Tile_1", "zeros".
+bool hasDefaultName(const Node &node)
+{
+    const auto stemOf = [](std::string name) {
+        std::erase_if(name, [](unsigned char c) { return !std::isalpha(c); });
+        std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+        return name;
+    };
+    const std::string stem = stemOf(lastPart(node.name));
+    return stemOf(node.op.name()).starts_with(stem) || stem == "zeros" || stem == "ones";
+}
+
 /// A name that another variable may have too; "" if there is no good one.
 std::string wishedName(LoopVariable variable, int depth)
 {
@@ -83,7 +120,7 @@ std::string wishedName(LoopVariable variable, int depth)
     const Value first = variable.first();
     const std::string firstName = lastPart(first.name());
     if (roleOf(*first.node) == Role::Input)
-        return firstName;
+        return variable.hasUnchangedTwin() ? firstName + "'" : firstName;
     if (own.ends_with("loop_counter") || own.ends_with("maximum_iterations"))
         return own.ends_with("counter") ? "counter" : "limit";
     if (const std::optional<LoopVariable> outer = asLoopVariable(*first.node); outer && depth > 0) {
@@ -92,8 +129,10 @@ std::string wishedName(LoopVariable variable, int depth)
     }
     if (!saysNothing(own))
         return own;
-    if (!saysNothing(firstName) && !first.node->isParameter())
-        return firstName;
+    if (first.node->op.name().starts_with("TensorArray") || first.type().dtype == DType::Variant)
+        return first.type().dtype == DType::Variant ? "list" : "array";
+    if (!saysNothing(firstName) && !first.node->isParameter() && !hasDefaultName(*first.node))
+        return firstName == "iteration_counter" ? "counter" : firstName;
     const size_t nesting = bodiesAround(*variable.loop).size();
     return variable.isCounter() && nesting < 3 ? std::string(1, "ijk"[nesting]) : "";
 }
@@ -115,18 +154,39 @@ std::string loopVariableName(LoopVariable variable)
     return namesakes == 0 ? name : name + "#" + std::to_string(namesakes + 1);
 }
 
+/// A dataset's function takes an element, and then the node's `other_arguments`. "" for any other parameter.
+std::string argumentName(const Node &parameter)
+{
+    const Region &function = *parameter.parent;
+    if (function.kind != RegionKind::Function || !function.owner->op.name().ends_with("Dataset"))
+        return {};
+    const Node &owner = *function.owner;
+    Values captured;
+    for (int i = 0; i < std::ssize(owner.inputs); ++i) {
+        if (const ArgumentSignature *argument = placeOfInput(owner, i).argument;
+            argument && argument->name == "other_arguments")
+            captured.push_back(owner.inputs[i]);
+    }
+    const size_t fromEnd = function.parameters.end() - std::ranges::find(function.parameters, &parameter);
+    if (fromEnd <= captured.size())
+        return lastPart(sourceOf(captured[captured.size() - fromEnd]).name());
+    return function.parameters.size() == captured.size() + 1 ? "element" : "";
+}
+
 std::string unboundedName(Value value)
 {
     const Node &node = *value.node;
     if (const std::optional<LoopVariable> variable = asLoopVariable(node))
         return loopVariableName(*variable);
-    std::string name = lastPart(value.name());
+    std::string name = node.isParameter() && node.parent ? argumentName(node) : "";
+    if (name.empty())
+        name = lastPart(value.name());
     if (node.regions.empty() || !saysNothing(name))
         return name;
     return lastPart(node.name) + (node.outputCount() > 1 ? ":" + std::to_string(value.index) : "");
 }
 
-enum Precedence { Or, And, Comparison, Sum, Product, Prefix, Atom };
+enum Precedence { Or, And, Not, Comparison, Sum, Product, Prefix, Atom };
 
 struct Operator {
     std::string_view op;
@@ -226,7 +286,7 @@ Spelling spellTo(Value given, int depth)
     const std::string symbol(found->symbol);
     const Spelling left = spellTo(node.inputs[0], depth - 1);
     if (found->precedence == Prefix)
-        return {symbol + left.within(Atom), symbol == "-" ? Prefix : And};
+        return {symbol + left.within(Atom), symbol == "-" ? Prefix : Not};
     const int tighter = found->precedence + 1;
     return {left.within(found->precedence == Comparison ? tighter : found->precedence) + " " + symbol + " "
                 + spellTo(node.inputs[1], depth - 1).within(tighter),

@@ -11,12 +11,15 @@ constexpr Font titleFont{11.5, 600};
 constexpr Font subtitleFont{11};
 constexpr Font pillFont{11, 500};
 constexpr Font tagFont{9.5, 500};
+constexpr Font chipFont{9.5, 600};
 constexpr Font rowFont{10.5};
 constexpr Font expressionFont{10.5, 400, Typeface::Mono};
 
 constexpr double headerHeight = 22;
 constexpr double openHeaderHeight = 24;
 constexpr double rowHeight = 14;
+constexpr double chipHeight = 15;
+constexpr double chipGap = 4;
 constexpr double inset = 9;
 constexpr double wordGap = 7;
 constexpr double cardRadius = 5;
@@ -41,6 +44,11 @@ double pillRowWidth(const Face &face)
     return face.rows.empty() ? 0 : textWidth(face.rows[0].text, rowFont) + 5;
 }
 
+double widthOf(const Chip &chip)
+{
+    return textWidth(chip.text, chipFont) + 11;
+}
+
 Size cardSize(const Face &face, double headerExtra)
 {
     Size size{std::max(64.0, headingWidth(face) + 2 * inset + 4 + headerExtra), headerHeight};
@@ -48,7 +56,10 @@ Size cardSize(const Face &face, double headerExtra)
         size.width = std::max(size.width, textWidth(row.text, fontOf(row)) + 2 * inset);
     if (!face.rows.empty())
         size.height += rowHeight * static_cast<double>(face.rows.size()) + 4;
-    return size;
+    double chips = 2 * inset - chipGap;
+    for (const Chip &chip : face.chips)
+        chips += widthOf(chip) + chipGap;
+    return {std::max(size.width, chips), size.height + (face.chips.empty() ? 0 : chipHeight + chipGap + 1)};
 }
 
 Size exactSize(const Face &face)
@@ -173,10 +184,31 @@ private:
         const Font &font = isTag ? tagFont : pillFont;
         addBox({.rect = m_rect,
                 .radius = m_rect.height / 2,
-                .fill = {isTag ? Color::Card : Color::Pill},
-                .border = {Color::CardBorder}});
+                .fill = {isTag                         ? Color::Card
+                         : m_face.color == Color::Loop ? Color::Logic
+                                                       : Color::Pill},
+                .border = outline()});
         addText(m_face.title, {m_rect.center().x - pillRowWidth(m_face) / 2, baselineFor(m_rect.center().y, font)},
                 font, Anchor::Middle, isTag ? Color::MutedText : Color::Text);
+    }
+
+    void paintChips()
+    {
+        Rect rect{m_rect.x + inset - 1, rowBounds(m_face, m_rect, m_face.rows.size()).y + 2, 0, chipHeight};
+        for (const Chip &chip : m_face.chips) {
+            rect.width = widthOf(chip);
+            const bool isTag = chip.color == Color::Card;
+            const Color ink = isTag                          ? Color::MutedText
+                              : chip.color == Color::Control ? Color::ControlText
+                                                             : Color::Canvas;
+            addBox({.rect = rect,
+                    .radius = isTag ? chipHeight / 2 : 4,
+                    .fill = {chip.color},
+                    .border = {isTag ? Color::CardBorder : Color::None}});
+            addText(chip.text, {rect.center().x, baselineFor(rect.center().y, chipFont)}, isTag ? tagFont : chipFont,
+                    Anchor::Middle, ink);
+            rect.x = rect.right() + chipGap;
+        }
     }
 
     void paintClosed()
@@ -192,6 +224,7 @@ private:
             paintCard(front, cardRadius, headerHeight);
         }
         paintHeading(headerHeight);
+        paintChips();
         const Point plus{m_rect.right() - inset - 3, m_rect.y + headerHeight / 2};
         addBox({.rect = {plus.x - 3.5, plus.y - 0.6, 7, 1.2}, .fill = {quietColor()}});
         addBox({.rect = {plus.x - 0.6, plus.y - 3.5, 1.2, 7}, .fill = {quietColor()}});
@@ -200,13 +233,13 @@ private:
     void paintTint()
     {
         const bool outlined = m_face.style == FaceStyle::Outlined;
+        const float strength = outlined && m_face.color != Color::Group ? 0.55F : 0.25F;
         // Tints laid on one another would turn muddy.
         addBox({.rect = m_rect, .radius = boxRadius, .fill = {Color::Canvas}});
-        const Paint edge{m_face.color, m_face.color == Color::Group ? 0.3F : 0.55F};
         addBox({.rect = m_rect,
                 .radius = boxRadius,
-                .fill = {m_face.color, outlined ? 0.05F : 0.11F},
-                .border = outlined ? edge : Paint{}});
+                .fill = {m_face.color, outlined ? 0.05F : 0.08F},
+                .border = {m_face.color, strength}});
     }
 
     const Face &m_face;

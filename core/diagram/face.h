@@ -24,6 +24,11 @@ struct FaceRow {
     bool isExpression = false;
 };
 
+struct Chip {
+    std::string text;
+    Color color = Color::Control; ///< Card makes it look like a tag.
+};
+
 /// What one box looks like, less its place and all that is in it.
 struct Face {
     FaceStyle style = FaceStyle::Card;
@@ -34,6 +39,8 @@ struct Face {
     /// At the right of a panel's header.
     std::string expression;
     std::vector<FaceRow> rows;
+    /// Small labels under the rows.
+    std::vector<Chip> chips;
     /// Whether the header leaves room for Element::noteAnchor.
     bool hasNote = false;
 };

@@ -12,6 +12,9 @@ namespace {
 constexpr size_t comfortable = 22;
 /// A box of more children than this is cut into runs.
 constexpr size_t tolerable = 36;
+/// Beside more boxes than this, a loop or a cond would have no room to start open.
+constexpr size_t fewBesideControlFlow = 10;
+constexpr size_t smallGroup = 8;
 constexpr size_t runsAtOnce = 12;
 constexpr size_t fewestUnused = 6;
 
@@ -30,7 +33,7 @@ public:
         while (!m_pending.empty()) {
             const Task task = m_pending.back();
             m_pending.pop_back();
-            if (m_boxes[task.box].children.size() > comfortable)
+            if (m_boxes[task.box].children.size() > fewBesideControlFlow)
                 regroup(task);
         }
     }
@@ -53,14 +56,20 @@ private:
         for (const int child : m_boxes[task.box].children)
             (m_traits[child].pinned ? kept : members).push_back(child);
         const int unused = task.stage == Stage::Unused ? setAsideUnused(members) : noBox;
-        if (task.stage != Stage::Runs && members.size() > comfortable) {
-            members = byName(members, task.prefix);
+        if (task.stage != Stage::Runs) {
+            if (members.size() > comfortable)
+                members = byName(members, task.prefix);
             if (members.size() > comfortable)
                 members = byRepeat(members);
             if (members.size() > tolerable)
+                members = byBank(members);
+            const bool crowdsControlFlow =
+                members.size() > fewBesideControlFlow
+                && std::ranges::any_of(members, [&](int member) { return holdsControlFlow(member); });
+            if (members.size() > tolerable || crowdsControlFlow)
                 members = byLooseStretch(members);
         }
-        if (members.size() > (task.stage == Stage::Runs ? comfortable : tolerable))
+        if (members.size() > tolerable)
             members = byRun(members);
         kept.insert(kept.end(), members.begin(), members.end());
         if (unused != noBox)
@@ -87,7 +96,9 @@ private:
                            .node = first,
                            .title = std::move(title),
                            .key = std::move(key)});
-        m_traits.push_back({.name = name, .used = used});
+        const bool controlFlow =
+            std::ranges::any_of(m_boxes[index].children, [&](int member) { return holdsControlFlow(member); });
+        m_traits.push_back({.name = name, .used = used, .controlFlow = controlFlow});
         m_pending.push_back({index, stage == Stage::Names && !name.empty() ? name.size() + 1 : 0, stage});
         return index;
     }
@@ -150,7 +161,7 @@ private:
         size_t countWithPairs = 0;
         for (const auto &[part, start] : parts)
             countWithPairs += part.size() == 2 ? 2 : 1;
-        const size_t smallestGroup = countWithPairs > comfortable ? 2 : 3;
+        const size_t smallestGroup = countWithPairs > tolerable && parts.size() <= comfortable ? 2 : 3;
         Members grouped;
         for (const auto &[part, start] : parts) {
             if (part.size() < smallestGroup)
@@ -198,10 +209,31 @@ private:
             while (end < members.size() && together(members[end - 1], members[end]))
                 ++end;
             const std::span<const int> stretch(members.data() + begin, end - begin);
-            if (stretch.size() >= fewest && stretch.size() * 10 < members.size() * 9)
+            if (stretch.size() >= fewest && stretch.size() < members.size())
                 grouped.push_back(makeRun(stretch));
             else
                 grouped.insert(grouped.end(), stretch.begin(), stretch.end());
+        }
+        return grouped;
+    }
+
+    Members byBank(const Members &members)
+    {
+        std::unordered_map<std::string_view, Members> banks;
+        for (const int member : members)
+            banks[m_traits[member].bank].push_back(member);
+        Members grouped;
+        for (const int member : members) {
+            const std::string_view op = m_traits[member].bank;
+            const Members &bank = banks[op];
+            if (op.empty() || bank.size() < 3) {
+                grouped.push_back(member);
+            } else if (member == bank.front()) {
+                grouped.push_back(makeGroup(bank, std::string(op), {}, Stage::Runs));
+                m_boxes.back().kind = BoxKind::Bank;
+                m_boxes.back().key.insert(0, "bank ");
+                m_traits.back().controlFlow = true;
+            }
         }
         return grouped;
     }
@@ -217,10 +249,17 @@ private:
         return byStretch(members, 3, [&](int a, int b) { return !stemOf(a).empty() && stemOf(a) == stemOf(b); });
     }
 
-    /// The single nodes between two boxes that have something to say.
+    bool holdsControlFlow(int member) const
+    {
+        return m_traits[member].controlFlow && m_boxes[member].kind != BoxKind::Node;
+    }
+
+    /// The plumbing between two boxes that have something to say.
     Members byLooseStretch(const Members &members)
     {
-        const auto isLoose = [&](int member) { return m_boxes[member].kind == BoxKind::Node; };
+        const auto isLoose = [&](int member) {
+            return !m_traits[member].controlFlow && m_boxes[member].children.size() <= smallGroup;
+        };
         return byStretch(members, 4, [&](int a, int b) { return isLoose(a) && isLoose(b); });
     }
 
@@ -245,7 +284,7 @@ private:
 
 void groupChildren(std::vector<Box> &boxes, int container, std::vector<BoxTraits> &traits)
 {
-    if (boxes[container].children.size() > comfortable)
+    if (boxes[container].children.size() > fewBesideControlFlow)
         Grouper(boxes, traits, boxes[container].key).run(container);
 }
 

@@ -9,6 +9,10 @@ struct BoxTraits {
     /// With its name scopes, such as "encoder/layer_1/MatMul".
     std::string_view name;
     bool used = true;
+    /// It is, or holds, a loop, a cond or a node of one.
+    bool controlFlow = false;
+    /// For the nodes of which a frame has one for each variable, their op.
+    std::string_view bank;
     /// It never goes into a group.
     bool pinned = false;
 };

@@ -4,15 +4,18 @@
 #include "core/graph/walk.h"
 #include "core/passes/dataflow_scopes.h"
 
+#include <array>
 #include <ranges>
 
 namespace switchyard::diagram {
 namespace {
 
-/// A picture of at most this many boxes has no groups.
-constexpr size_t mostWithoutGroups = 72;
+/// In boxes. With Switch and Merge, the same program takes about twice as many.
+constexpr size_t smallGraph = 40;
+constexpr size_t smallDataflowGraph = 80;
 /// Inputs and outputs stay out of groups, unless there are more than this.
 constexpr size_t mostLooseEnds = 12;
+constexpr int mostUnusedInScopes = 40;
 
 /// By node id, whether a result of `root` needs the node. Nothing inside a node counts as unused.
 std::vector<bool> findUsed(const Graph &graph, const Region &root)
@@ -55,7 +58,7 @@ std::vector<const Node *> findRowHosts(const Graph &graph, const std::vector<Reg
             const Role role = roleOf(*node);
             const bool hasRows = role != Role::Merge && (node->regions.empty() || isLoop(role));
             for (const Value &input : node->inputs) {
-                if (!input || !constantBehind(*input.node))
+                if (!input || !storedBehind(*input.node))
                     continue;
                 if (!hasRows && input.node->parent == region)
                     needCards.push_back(input.node);
@@ -74,6 +77,17 @@ std::vector<const Node *> findRowHosts(const Graph &graph, const std::vector<Reg
     return hosts;
 }
 
+bool isLoopMachinery(const Node &node)
+{
+    const auto isFedBy = [&](Role source) {
+        return std::ranges::any_of(node.inputs, [&](Value input) { return input && roleOf(*input.node) == source; });
+    };
+    const Role role = roleOf(node);
+    return role == Role::Enter || role == Role::Exit || role == Role::NextIteration
+           || (role == Role::Merge && isFedBy(Role::NextIteration))
+           || (role == Role::Switch && isFedBy(Role::LoopCond));
+}
+
 std::string_view commonScope(std::string_view a, std::string_view b)
 {
     const size_t same = std::ranges::mismatch(a, b).in1 - a.begin();
@@ -89,7 +103,9 @@ public:
         const auto isDataflow = [](const Node *node) { return isDataflowControl(roleOf(*node)); };
         if (std::ranges::any_of(m_regions, [&](const Region *r) { return std::ranges::any_of(r->nodes, isDataflow); }))
             m_scopes = findDataflowScopes(graph);
-        m_boxOfScope.assign(m_scopes.scopes.size(), noBox);
+        m_boxOfScope.fill(std::vector<int>(m_scopes.scopes.size(), noBox));
+        const auto isUnused = [&](const Node *node) { return !m_used[node->id] && !m_hosts[node->id]; };
+        m_partsScopes = std::ranges::count_if(root.nodes, isUnused) > mostUnusedInScopes;
         m_tree.boxOfNode.assign(graph.idLimit(), noBox);
     }
 
@@ -99,7 +115,8 @@ public:
         for (const Region *region : m_regions)
             addContents(*region);
         const size_t ungrouped = m_tree.boxes.size();
-        if (ungrouped > mostWithoutGroups) {
+        m_tree.isSmall = ungrouped <= (m_scopes.scopes.empty() ? smallGraph : smallDataflowGraph);
+        if (!m_tree.isSmall) {
             describeScopes();
             pinEnds();
             for (size_t box = 0; box < ungrouped; ++box)
@@ -136,12 +153,20 @@ private:
     void addNode(const Node &node, int parent)
     {
         const Role role = roleOf(node);
-        Box box{.node = node.id, .nodes = 1, .loops = isLoop(role), .conds = isConditional(role)};
+        Box box{.node = node.id,
+                .nodes = 1,
+                .loops = isLoop(role),
+                .conds = isConditional(role),
+                .switches = role == Role::Switch || role == Role::SwitchN};
         if (!node.regions.empty()) {
             box.kind = BoxKind::Owner;
             box.key = "node " + std::to_string(node.id);
         }
-        const int index = add(std::move(box), parent, {.name = node.name, .used = m_used[node.id]});
+        const int index = add(std::move(box), parent,
+                              {.name = node.name,
+                               .used = m_used[node.id],
+                               .controlFlow = !node.regions.empty() || isDataflowControl(role),
+                               .bank = isLoopMachinery(node) ? node.op.name() : std::string_view()});
         m_tree.boxOfNode[node.id] = index;
         for (int i = 0; i < std::ssize(node.regions); ++i) {
             const Region &region = *node.regions[i];
@@ -159,17 +184,19 @@ private:
     /// The box of the node's dataflow scope. It is made when first needed, so none is empty.
     int boxAround(const Node &node, int regionBox)
     {
+        const bool apart = m_partsScopes && !m_used[node.id];
+        std::vector<int> &boxOfScope = m_boxOfScope[apart];
         std::vector<int> missing;
         int scope = node.id < m_scopes.scopeOfNode.size() ? m_scopes.scopeOfNode[node.id] : DataflowScopes::none;
-        for (; scope != DataflowScopes::none && m_boxOfScope[scope] == noBox; scope = m_scopes.scopes[scope].parent)
+        for (; scope != DataflowScopes::none && boxOfScope[scope] == noBox; scope = m_scopes.scopes[scope].parent)
             missing.push_back(scope);
-        int box = scope == DataflowScopes::none ? regionBox : m_boxOfScope[scope];
+        int box = scope == DataflowScopes::none ? regionBox : boxOfScope[scope];
         for (const int inner : missing | std::views::reverse) {
             const DataflowScope &found = m_scopes.scopes[inner];
             Box made = scopeBox(found);
             made.node = node.id;
-            made.key = "scope " + std::to_string(inner);
-            box = m_boxOfScope[inner] = add(std::move(made), box, {.name = found.name});
+            made.key = (apart ? "unused scope " : "scope ") + std::to_string(inner);
+            box = boxOfScope[inner] = add(std::move(made), box, {.name = found.name, .controlFlow = true});
         }
         return box;
     }
@@ -180,14 +207,11 @@ private:
         case DataflowScope::Kind::Frame:
             return {.kind = BoxKind::Frame, .title = scope.name, .color = Color::Loop, .loops = 1};
         case DataflowScope::Kind::Then:
-            return {.kind = BoxKind::Side, .title = "then", .color = Color::Then, .conds = 1};
+            return {.kind = BoxKind::Side, .title = "then", .color = Color::Then};
         case DataflowScope::Kind::Else:
             return {.kind = BoxKind::Side, .title = "else", .color = Color::Else};
         default:
-            return {.kind = BoxKind::Side,
-                    .title = "case " + std::to_string(scope.caseIndex),
-                    .color = Color::Case,
-                    .conds = scope.caseIndex == 0};
+            return {.kind = BoxKind::Side, .title = "case " + std::to_string(scope.caseIndex), .color = Color::Case};
         }
     }
 
@@ -256,6 +280,7 @@ private:
             parent.nodes += box.nodes;
             parent.loops += box.loops;
             parent.conds += box.conds;
+            parent.switches += box.switches;
         }
     }
 
@@ -265,7 +290,10 @@ private:
     const std::vector<const Node *> m_hosts;
     const std::vector<bool> m_used;
     DataflowScopes m_scopes;
-    std::vector<int> m_boxOfScope;
+    /// Whether the unused nodes of a scope, such as its gradients, get a box apart from the others.
+    bool m_partsScopes = false;
+    /// By scope, its box, and that of its unused part.
+    std::array<std::vector<int>, 2> m_boxOfScope;
     std::unordered_map<const Region *, int> m_boxOfRegion;
     std::vector<BoxTraits> m_traits;
     Hierarchy m_tree;
@@ -273,12 +301,13 @@ private:
 
 } // namespace
 
-const Node *constantBehind(const Node &node)
+const Node *storedBehind(const Node &node)
 {
     const bool reads = roleOf(node) == Role::Identity && node.inputs.size() == 1 && node.inputs[0]
                        && node.controlInputs.empty() && node.name.ends_with("/read");
     const Node &source = reads ? *node.inputs[0].node : node;
-    return roleOf(source) == Role::Constant ? &source : nullptr;
+    const Role role = roleOf(source);
+    return role == Role::Constant || (role == Role::Variable && source.inputs.empty()) ? &source : nullptr;
 }
 
 bool isInline(const Region &region)

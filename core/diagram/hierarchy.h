@@ -13,6 +13,7 @@ enum class BoxKind {
     Frame,
     Side, ///< Of a predicate, between Switch and Merge.
     Group,
+    Bank,   ///< A group of the Enters of one frame, or its Merges, or the like.
     Unused, ///< A group of all that no output needs.
 };
 
@@ -34,6 +35,9 @@ struct Box {
     int nodes = 0;
     int loops = 0;
     int conds = 0;
+    int switches = 0;
+
+    bool hasControlFlow() const { return loops + conds + switches > 0; }
 };
 
 /// All the boxes that a picture could show, whichever are open. It keeps no pointer into the graph.
@@ -45,6 +49,9 @@ struct Hierarchy {
     /// By node id. A constant that is drawn as a row has the box of its first consumer.
     std::vector<int> boxOfNode;
 
+    /// The graph is small enough to need no groups, and to be drawn whole.
+    bool isSmall = false;
+
     bool hasOwnBox(const Node &node) const
     {
         const int box = boxOfNode[node.id];
@@ -52,8 +59,8 @@ struct Hierarchy {
     }
 };
 
-/// The node if it is a constant, or the constant that it only passes on, as a frozen variable's read does. Else null.
-const Node *constantBehind(const Node &node);
+/// The node if it is a constant or a variable, or the one that it is the `read` of. Else null. These can be rows.
+const Node *storedBehind(const Node &node);
 
 /// Whether a region lies directly in its owner's box.
 bool isInline(const Region &region);

@@ -27,6 +27,9 @@ constexpr double pointsPerInch = 72;
 /// Graphviz keeps lengths in 16 bits.
 constexpr double widestForDot = 20000;
 constexpr int widestFan = 5;
+constexpr double smallJog = 20;
+/// Boxes at least this tall line up with the top of their rank, and the others with its middle.
+constexpr double tallBox = 80;
 
 /// The rank of each box. Rank 0 is the top border and the last number is the rank of the bottom one.
 std::vector<int> rankBoxes(const LayoutProblem &problem)
@@ -88,6 +91,7 @@ public:
         addVertices(rankBoxes(m_problem));
         placeVertices();
         clearTitle();
+        straighten();
         chooseStarts();
         chooseEnds();
         stackRanks();
@@ -176,6 +180,20 @@ private:
                            box, cells);
     }
 
+    std::string describeOrder(const Rank &rank) const
+    {
+        std::map<int, int> ordered;
+        for (const int vertex : rank.vertices) {
+            if (isBox(vertex) && m_problem.boxes[vertex].order
+                && !ordered.emplace(*m_problem.boxes[vertex].order, vertex).second)
+                return {};
+        }
+        std::string chain;
+        for (const auto &[order, box] : ordered)
+            chain += (chain.empty() ? "" : "->") + std::to_string(box);
+        return ordered.size() > 1 ? chain + "[weight=1];" : "";
+    }
+
     std::string describe(double scale) const
     {
         std::vector<std::set<int>> ports(m_problem.boxes.size());
@@ -195,9 +213,9 @@ private:
             for (size_t step = 1; step < vertices.size(); ++step) {
                 const int from = vertices[step - 1];
                 const int to = vertices[step];
-                const int straightness = isBox(from) || isBox(to) ? 2 : 8;
+                const int straightness = isBox(from) || isBox(to) ? 4 : 16;
                 std::string text = fmt::format("{}->{}[weight={}];", end(from, edge.fromX), end(to, edge.toX),
-                                               edge.weight > 1 ? straightness : straightness / 2);
+                                               edge.weight > 1 ? straightness : straightness / 4);
                 if (seen.insert(text).second)
                     edges += text;
             }
@@ -214,7 +232,7 @@ private:
             text += "{rank=same;";
             for (const int vertex : rank.vertices)
                 text += std::to_string(vertex) + ";";
-            text += "}";
+            text += "}" + describeOrder(rank);
         }
         return text + edges;
     }
@@ -268,6 +286,40 @@ private:
         keepApart(m_ranks[0], m_problem.firstEntry - waypointWidth / 2);
     }
 
+    bool hasRoomAt(int waypoint, double x) const
+    {
+        const std::vector<int> &rank = m_ranks[m_vertices[waypoint].rank].vertices;
+        const auto here = std::ranges::find(rank, waypoint);
+        const auto reach = [&](int vertex) { return m_vertices[vertex].width / 2 + (isBox(vertex) ? 1 : vertexGap); };
+        return x >= 0 && (here == rank.begin() || x >= m_vertices[here[-1]].x + reach(here[-1]))
+               && (here + 1 == rank.end() || x <= m_vertices[here[1]].x - reach(here[1]));
+    }
+
+    /// Takes the small jogs out of long edges, where there is room.
+    void straighten()
+    {
+        std::vector<int> longestFirst(m_paths.size());
+        std::iota(longestFirst.begin(), longestFirst.end(), 0);
+        std::ranges::stable_sort(longestFirst, std::greater(), [&](int edge) { return m_paths[edge].vertices.size(); });
+        std::set<int> netsDone;
+        for (const int index : longestFirst) {
+            const LayoutEdge &edge = m_problem.edges[index];
+            const std::vector<int> &vertices = m_paths[index].vertices;
+            if (!netsDone.insert(edge.net).second)
+                continue;
+            double x = edge.fromX ? leftOf(edge.from) + *edge.fromX : m_vertices[vertices[0]].x;
+            for (auto run = vertices.begin() + 1; run != vertices.end() && !isBox(*run);) {
+                const double own = m_vertices[*run].x;
+                const auto end =
+                    std::find_if(run, vertices.end(), [&](int v) { return isBox(v) || m_vertices[v].x != own; });
+                if (std::abs(own - x) > smallJog || !std::all_of(run, end, [&](int v) { return hasRoomAt(v, x); }))
+                    x = own;
+                for (; run != end; ++run)
+                    m_vertices[*run].x = x;
+            }
+        }
+    }
+
     /// Places on a side of a box for edges that come from, or go to, the sorted `wishes`.
     std::vector<double> placesOn(int box, std::vector<double> wishes, double gap) const
     {
@@ -311,7 +363,7 @@ private:
         std::vector<double> places(nets.size());
         std::ranges::transform(nets, places.begin(), wishOf);
         const double centre = m_vertices[box].x;
-        if (nets.size() == 1 && std::abs(places[0] - centre) > 4)
+        if (nets.size() == 1 && std::abs(places[0] - centre) > (nets[0].size() == 1 ? sizeOf(box).width / 4 : 4))
             places[0] = centre;
         places = placesOn(box, places, 16);
 
@@ -390,8 +442,9 @@ private:
     {
         const Rank &rank = m_ranks[m_vertices[vertex].rank];
         const Size size = isBox(vertex) ? sizeOf(vertex) : Size{};
-        return {m_vertices[vertex].x - size.width / 2, rank.top + std::floor((rank.height - size.height) / 2),
-                size.width, size.height};
+        return {m_vertices[vertex].x - size.width / 2,
+                rank.top + (size.height >= tallBox ? 0 : std::floor((rank.height - size.height) / 2)), size.width,
+                size.height};
     }
 
     Route routeOf(const Path &path) const

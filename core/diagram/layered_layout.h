@@ -13,6 +13,8 @@ enum class Pull { None, Top, Bottom };
 struct LayoutBox {
     Size size;
     Pull pull = Pull::None;
+    /// Of the boxes in a rank that have one, those with a lower order lie further left, if no two share theirs.
+    std::optional<int> order;
 };
 
 /// In place of a box: the container's top, for the start of an edge, or its bottom, for the end.

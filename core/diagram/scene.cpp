@@ -20,6 +20,10 @@ constexpr size_t mostParallel = 3;
 /// With more captures than this, their edges stop at the border of a loop or a call.
 constexpr size_t mostThreadedCaptures = 6;
 
+constexpr size_t mostChips = 4;
+constexpr int mostPlainControl = 6;
+constexpr size_t mostLinksToThin = 4000;
+
 class SceneBuilder {
 public:
     SceneBuilder(const Graph &graph, const Region &root, const Hierarchy &tree, const std::vector<bool> &faded)
@@ -41,6 +45,7 @@ public:
                 connectUses(*region);
         }
         bundleLinks();
+        dropImpliedControl();
         tagHubs();
         return std::move(m_scene);
     }
@@ -164,8 +169,10 @@ private:
         for (Node *control : node.controlInputs)
             use({control, -1}, user);
         // A row's control edges are left out, unless they are all that holds its card in a branch or a loop.
-        for (const Value &input : hasEdge ? decltype(node.inputs)() : node.inputs) {
-            for (Node *control : input ? input.node->controlInputs : std::vector<Node *>())
+        for (const Value &input : node.inputs) {
+            if (hasEdge || !input)
+                continue;
+            for (Node *control : input.node->controlInputs)
                 use({control, -1}, user);
         }
     }
@@ -191,7 +198,7 @@ private:
                 continue;
             if (container != m_containers.end())
                 addResult(region, i, container->second);
-            else if (!constantBehind(*result.node))
+            else if (!storedBehind(*result.node))
                 use(result, itemHiding(region));
         }
     }
@@ -216,6 +223,7 @@ private:
         const bool isLoopBody = region.kind == RegionKind::Body && isLoop(roleOf(*region.owner));
         const LoopForm form = isLoopBody ? loopForm(*region.owner) : LoopForm{};
         const int output = static_cast<int>(index) - form.firstResult;
+        face.color = isLoopBody ? Color::Loop : face.color;
         // A variable that never changes needs no `next`.
         const bool unchanged =
             output >= 0 && output < form.carriedCount && &node == region.parameters[form.firstParameter + output];
@@ -231,7 +239,7 @@ private:
     {
         const bool unused = isClosed(to) && boxOf(to).kind == BoxKind::Unused;
         if (from != to && from != noItem && !unused)
-            m_scene.links.push_back({from, to, value, 1, isFaded(value.node->id) || item(to).faded});
+            m_scene.links.push_back({from, to, value, 1, item(from).faded || item(to).faded});
     }
 
     void connectUses(const Region &region)
@@ -279,13 +287,13 @@ private:
                 m_capturePills.insert(pill->second);
             }
             link(pill->second, found.item, found.value);
-            if ((isNew || shared) && !constantBehind(*found.value.node))
+            if ((isNew || shared) && !storedBehind(*found.value.node))
                 entering.push_back({found.value, pill->second});
         }
         if (&region == &m_root)
             return;
         for (const Use &found : entering) {
-            if (isInline(region) && pills.size() <= mostThreadedCaptures)
+            if (isInline(region) && entering.size() <= mostThreadedCaptures)
                 m_uses[region.enclosing()].push_back(found);
             else
                 use(found.value, container);
@@ -313,15 +321,63 @@ private:
         }
     }
 
-    int addTag(Link link, int beside)
+    /// Where there are many control edges, leaves out each one whose order a longer path shows too.
+    void dropImpliedControl()
     {
-        Face face{.style = FaceStyle::Tag,
-                  .title = link.value.node->outputs.empty()
-                               ? pillFace(link.value.node->name).title
-                               : shortName({link.value.node, std::max(link.value.index, 0)})};
-        const int tag = addPort(std::move(face), link.value, item(beside).parent, *item(beside).region);
+        std::vector<Link> &links = m_scene.links;
+        if (links.size() > mostLinksToThin || std::ranges::count_if(links, &Link::isControl) <= mostPlainControl)
+            return;
+        std::vector<std::vector<const Link *>> leaving(m_scene.items.size());
+        for (const Link &found : links) {
+            if (!found.closesLoop())
+                leaving[found.from].push_back(&found);
+        }
+        for (Link &control : links) {
+            if (!control.isControl())
+                continue;
+            std::vector<bool> reached(leaving.size());
+            for (std::vector<int> pending = {control.from}; !pending.empty() && !reached[control.to];) {
+                const int next = pending.back();
+                pending.pop_back();
+                for (const Link *step : leaving[next]) {
+                    if (step != &control && step->from != noItem && !reached[step->to]) {
+                        reached[step->to] = true;
+                        pending.push_back(step->to);
+                    }
+                }
+            }
+            if (reached[control.to])
+                control.from = noItem;
+        }
+        std::erase_if(links, [](const Link &found) { return found.from == noItem; });
+    }
+
+    static std::string hubName(Value value)
+    {
+        return value.node->outputs.empty() ? pillFace(value.node->name).title
+                                           : shortName({value.node, std::max(value.index, 0)});
+    }
+
+    int addTag(const Link &link, int beside)
+    {
+        const int tag = addPort({.style = FaceStyle::Tag, .title = hubName(link.value)}, link.value,
+                                item(beside).parent, *item(beside).region);
         item(tag).faded = link.faded;
         return tag;
+    }
+
+    /// A capture's pill names the hub already, and a closed box has room for its tag inside.
+    void tagConsumer(Link &link)
+    {
+        Face &face = item(link.to).face;
+        if (m_capturePills.contains(link.to)) {
+            link.from = noItem;
+        } else if (face.style == FaceStyle::Stack && face.chips.size() < mostChips && !link.isControl()) {
+            face.chips.push_back({hubName(link.value), Color::Card});
+            link.from = noItem;
+        } else if (!isAround(link.to, link.from)) {
+            link.from = addTag(link, link.to);
+        }
     }
 
     void tagHubs()
@@ -340,14 +396,8 @@ private:
                 naming.to = addTag(naming, naming.from);
                 m_scene.links.push_back(naming);
             }
-            for (const size_t index : links) {
-                Link &found = m_scene.links[index];
-                if (m_capturePills.contains(found.to))
-                    found.from = noItem;
-                else if (item(found.to).region == item(found.from).region && found.to > 0
-                         && !isAround(found.to, found.from))
-                    found.from = addTag(found, found.to);
-            }
+            for (const size_t index : links)
+                tagConsumer(m_scene.links[index]);
         }
         std::erase_if(m_scene.links, [](const Link &found) { return found.from == noItem; });
     }

@@ -36,6 +36,7 @@ struct Link {
     bool faded = false;
 
     bool isControl() const { return value.index < 0; }
+    bool closesLoop() const { return roleOf(*value.node) == Role::NextIteration; }
 };
 
 /// What a picture shows, before anything has a place. It points into the graph.

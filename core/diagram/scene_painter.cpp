@@ -20,6 +20,7 @@ ElementKind kindOf(const Box &box)
     case BoxKind::Side:
         return ElementKind::Scope;
     case BoxKind::Group:
+    case BoxKind::Bank:
     case BoxKind::Unused:
         return ElementKind::Group;
     default:
@@ -138,7 +139,8 @@ private:
             if (!item.value)
                 element.tooltip = tooltipOf(m_graph, box);
         }
-        if (m_changes[index] != Change::None)
+        // An output stays, even if the Identity that named it goes.
+        if (m_changes[index] != Change::None && !(item.value && roleOf(*item.value.node) == Role::Identity))
             addMark(element, m_changes[index], cornerRadius(item.face));
         m_elementOfItem[index] = nextElement();
         m_list.elements.push_back(std::move(element));
@@ -206,7 +208,8 @@ private:
         for (const Point &point : points)
             element.bounds = element.bounds.united({point.x - 3, point.y, 6, 0});
         element.noteAnchor = points[0] + Point{6, wire.reversed ? -10.0 : 10.0};
-        const Color color = link.isControl() || link.count > 1 ? Color::Edge : edgeColor(link.value);
+        const Color color =
+            link.isControl() || (link.count > 1 && !link.closesLoop()) ? Color::Edge : edgeColor(link.value);
         if (wire.reversed ? wire.startsHere : wire.endsHere) {
             element.primitives.emplace_back(arrowhead(points.back(), !wire.reversed, color));
             points.back().y += wire.reversed ? arrowLength - 1 : 1 - arrowLength;

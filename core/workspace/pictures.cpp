@@ -7,6 +7,7 @@
 #include "core/workspace/provenance.h"
 
 #include <cctype>
+#include <ranges>
 
 namespace switchyard {
 namespace {
@@ -33,11 +34,21 @@ int fadeRemoved(const std::shared_ptr<const Conversion> &conversion, const std::
 {
     const Provenance provenance(conversion);
     faded.resize(std::max(faded.size(), conversion->before().idLimit()));
+    std::vector<bool> feedsWhatStays(faded.size());
+    for (const Value &output : conversion->before().root().results)
+        feedsWhatStays[output.node->id] = true;
     int count = 0;
-    for (const Node *node : nodes) {
-        if (provenance.fate(node->id) == Fate::Removed) {
+    for (const Node *node : nodes | std::views::reverse) {
+        // Fading an Identity between two nodes that stay would only break the picture apart.
+        const bool bridges = roleOf(*node) == Role::Identity && feedsWhatStays[node->id];
+        if (provenance.fate(node->id) == Fate::Removed && !bridges) {
             faded[node->id] = true;
             ++count;
+            continue;
+        }
+        for (const Value &input : node->inputs) {
+            if (input)
+                feedsWhatStays[input.node->id] = true;
         }
     }
     return count;
