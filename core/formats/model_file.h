@@ -13,7 +13,7 @@ struct ReadOptions {
     /// Files that each hold an OpList, for ops that are not TensorFlow's own.
     std::vector<std::filesystem::path> opDefinitions;
     /// The most nodes that copying a function for each of its calls may add.
-    int64_t maxNodes = 2'000'000;
+    int64_t maxNodes = 1'000'000;
 };
 
 /// Set to true on a Placeholder whose empty shape means "unknown" only because its graph is old or has no version.

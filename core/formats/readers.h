@@ -43,4 +43,7 @@ ModelFile readOnnx(const ReadRequest &request);
 
 Error tooManyNodes(int64_t limit);
 
+/// The remedy for most faults in a file that a program wrote.
+inline constexpr const char *exportAgain = "Export the model again.";
+
 } // namespace switchyard

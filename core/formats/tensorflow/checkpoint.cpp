@@ -192,7 +192,7 @@ Tensor Checkpoint::load(const std::string &name, const Entry &entry)
     const std::optional<Tensor> tensor = entry.dtype == DType::String
                                              ? decodeStrings(entry.dims, bytes, crc)
                                              : Tensor::borrowing(entry.dtype, entry.dims, bytes, shard);
-    require(tensor && maskedCrc(crc) == entry.proto.crc32c(), name, "does not match its checksum");
+    require(tensor && matchesCrc(crc, entry.proto.crc32c()), name, "does not match its checksum");
     return *tensor;
 }
 

@@ -79,9 +79,9 @@ std::vector<std::string> signatureKeys(const tf::MetaGraphDef &metaGraph)
 }
 
 /// A sparse or composite tensor gives one entry for each of its parts.
-NamedTensors flattened(const google::protobuf::Map<std::string, tf::TensorInfo> &infos)
+TensorsByKey flattened(const google::protobuf::Map<std::string, tf::TensorInfo> &infos)
 {
-    NamedTensors tensors;
+    TensorsByKey tensors;
     std::vector<std::pair<std::string, const tf::TensorInfo *>> pending;
     for (const auto &[key, info] : infos)
         pending.emplace_back(key, &info);

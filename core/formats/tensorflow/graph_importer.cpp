@@ -3,13 +3,11 @@
 #include "core/formats/node_order.h"
 #include "core/formats/readers.h"
 #include "core/formats/tensorflow/file_details.h"
-#include "core/formats/tensorflow/function_library.h"
 #include "core/formats/tensorflow/node_checks.h"
-#include "core/formats/tensorflow/tensor_name.h"
+#include "core/formats/tensorflow/node_scope.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
-#include "core/ops/signatures.h"
 #include "core/support/cancel.h"
 #include "core/support/text.h"
 
@@ -42,6 +40,9 @@ struct Import {
     FunctionLibrary library;
     AttributeDecoder decoder;
     TensorFlowDetails &details;
+    int64_t maxNodes;
+    /// How many more outputs and inputs the nodes may have than the file spells out.
+    int64_t spareValues = 4 * std::min(maxNodes, INT64_MAX / 8);
     std::deque<Instance> queue;
     std::set<std::string> unknownOps;
     /// Each call that lies among Switches or frames, with its arguments.
@@ -54,30 +55,29 @@ bool isDropped(std::string_view attribute)
     return attribute == "_class" || attribute == "_output_shapes" || attribute.starts_with("_switchyard");
 }
 
-bool isStructured(Role role)
-{
-    return role >= Role::If;
-}
-
 class RegionImporter {
 public:
     RegionImporter(Import &import, const Instance &instance)
         : m_import(import), m_graph(import.model.graph), m_instance(instance), m_region(*instance.region),
           m_function(instance.function ? instance.function->definition : nullptr),
-          m_defs(m_function ? m_function->node_def() : import.graphDef.node())
+          m_defs(m_function ? m_function->node_def() : import.graphDef.node()),
+          m_scope(m_defs, import.library, instance.bindings)
     {
     }
 
     void run(const std::stop_token &stop)
     {
         try {
-            bindArguments();
+            if (m_function)
+                m_scope.bindArguments(m_function->signature(), m_instance.arguments);
             makeNodes();
             for (const int index : sortedNodes()) {
                 throwIfStopped(stop);
                 focus(index);
-                importNode(m_defs[index], *m_nodes[index]);
-                m_region.append(*m_nodes[index]);
+                Node &node = m_scope.node(index);
+                importNode(m_defs[index], node);
+                m_region.append(node);
+                countValues(node);
             }
             focus(-1);
             if (m_function)
@@ -110,31 +110,16 @@ private:
         return (m_input < 0 ? place : place.field(tf::NodeDef::kInputFieldNumber, m_input)).locate(diagnostic);
     }
 
-    void bindArguments()
-    {
-        if (!m_function)
-            return;
-        auto next = m_instance.arguments.begin();
-        for (const tf::OpDef::ArgDef &argument : m_function->signature().input_arg()) {
-            const auto first = next;
-            next += std::ssize(m_instance.bindings.dtypesOf(argument));
-            if (!m_arguments.try_emplace(argument.name(), first, next).second)
-                throw Error(fmt::format("Two arguments are named '{}'.", argument.name()), "Rename one.");
-        }
-    }
-
     void makeNodes()
     {
-        m_indices.reserve(m_defs.size());
         for (int index = 0; index < m_defs.size(); ++index) {
             focus(index);
             const tf::NodeDef &def = m_defs[index];
             if (def.name().empty() || def.op().empty())
                 throw Error(fmt::format("Node {} has no {}.", index + 1, def.name().empty() ? "name" : "op"),
                             "Give it one.");
-            if (!m_indices.try_emplace(def.name(), index).second)
-                throw Error("Another node has the same name.", "Rename one of them.");
-            Node &node = *m_nodes.emplace_back(&m_graph.makeNode(OpId::tensorFlow(def.op()), def.name()));
+            Node &node = m_graph.makeNode(OpId::tensorFlow(def.op()), def.name());
+            m_scope.add(node);
             node.signature = m_import.library.signatureOf(def.op());
             node.device = def.device();
             node.origins = {node.id};
@@ -147,30 +132,6 @@ private:
         }
     }
 
-    TensorName parseName(std::string_view text) const
-    {
-        TensorName name(text);
-        if (m_function)
-            name.splitArgument();
-        return name;
-    }
-
-    /// The node that a name speaks of, or -1 for one of the function's arguments.
-    int sourceOf(const TensorName &name) const
-    {
-        const auto found = m_indices.find(name.node);
-        const bool mustBeNode = found != m_indices.end() && (name.isControl || !name.argument.empty());
-        if (!mustBeNode && m_arguments.contains(name.node))
-            return -1;
-        if (found != m_indices.end())
-            return found->second;
-        std::vector<std::string> names;
-        for (const tf::NodeDef &def : m_defs)
-            names.push_back(def.name());
-        throw Error(fmt::format("It uses '{}', but there is no node of that name.", name.node),
-                    suggestion(name.node, names, "Add that node, or remove the input."));
-    }
-
     std::vector<int> sortedNodes()
     {
         Dependencies dependencies;
@@ -178,9 +139,10 @@ private:
             dependencies.addNode();
             for (int input = 0; input < m_defs[index].input_size(); ++input) {
                 focus(index, input);
-                const int source = sourceOf(parseName(m_defs[index].input(input)));
+                const int source = m_scope.sourceOf(m_defs[index].input(input));
                 if (source >= 0
-                    && (roleOf(*m_nodes[source]) != Role::NextIteration || roleOf(*m_nodes[index]) != Role::Merge))
+                    && (roleOf(m_scope.node(source)) != Role::NextIteration
+                        || roleOf(m_scope.node(index)) != Role::Merge))
                     dependencies.addSource(source);
             }
         }
@@ -188,90 +150,31 @@ private:
             return dependencies.sorted([this](int index) { return m_defs[index].name(); },
                                        "Only an edge from a NextIteration to a Merge may close a cycle.");
         } catch (const Error &cycle) {
-            focus(m_indices.at(cycle.diagnostic().node));
+            focus(static_cast<int>(std::ranges::find(m_defs, cycle.diagnostic().node, &tf::NodeDef::name)
+                                   - m_defs.begin()));
             throw;
         }
     }
 
-    /// The first output and the number of outputs that an output argument holds.
-    std::pair<int, int> rangeOf(int source, std::string_view argument) const
+    /// An attribute can give a node a million outputs, and a few bytes can name them all.
+    void countValues(const Node &node)
     {
-        const Node &node = *m_nodes[source];
-        std::vector<std::pair<std::string, int>> counts;
-        if (const Function *callee = m_import.library.find(m_defs[source].op())) {
-            const Bindings bindings(*callee->definition, m_defs[source].attr(), m_instance.bindings);
-            for (const tf::OpDef::ArgDef &output : callee->definition->signature().output_arg())
-                counts.emplace_back(output.name(), bindings.dtypesOf(output).size());
-        } else {
-            for (const ArgumentSignature &output : node.signature->outputs)
-                counts.emplace_back(output.name,
-                                    isStructured(roleOf(node)) ? node.outputCount() : tensorCount(node, output));
-        }
-        int first = 0;
-        std::vector<std::string> names;
-        for (const auto &[name, count] : counts) {
-            if (name == argument)
-                return {first, count};
-            first += count;
-            names.push_back(name);
-        }
-        throw Error(fmt::format("It uses the output '{}' of '{}', which has no such output.", argument, node.name),
-                    names.empty() ? "Remove the input." : fmt::format("Use {}.", quotedList(names)));
-    }
-
-    /// An op with no signature has the outputs that the file uses.
-    static Value unknownOutput(Node &node, const TensorName &name)
-    {
-        constexpr int mostOutputs = 1 << 12;
-        int index = name.index;
-        if (index >= mostOutputs)
-            throw Error(fmt::format("It uses output {} of '{}', which cannot be.", index, node.name),
-                        "Correct the input.");
-        if (!name.argument.empty()) {
-            auto spellings = node.attributeOr<std::vector<std::string>>(outputSpellingsAttribute, {});
-            for (int offset = 0; offset <= name.index; ++offset) {
-                const std::string spelling = fmt::format("{}:{}", name.argument, offset);
-                index = static_cast<int>(std::ranges::find(spellings, spelling) - spellings.begin());
-                if (index == std::ssize(spellings))
-                    spellings.push_back(spelling);
-            }
-            node.attributes.set(outputSpellingsAttribute, std::move(spellings));
-        }
-        node.outputs.resize(std::max(node.outputCount(), index + 1));
-        return node.output(index);
-    }
-
-    /// Appends one value, or a whole list if the name is that of a list.
-    template <class List>
-    void appendValues(const TensorName &name, List &values) const
-    {
-        const int source = sourceOf(name);
-        Node *node = source < 0 ? nullptr : m_nodes[source];
-        if (node && !node->signature) {
-            values.push_back(unknownOutput(*node, name));
-            return;
-        }
-        const std::span<const Value> argument = node ? std::span<const Value>() : m_arguments.at(name.node);
-        const auto [first, count] = !node                   ? std::pair(0, static_cast<int>(argument.size()))
-                                    : name.argument.empty() ? std::pair(0, node->outputCount())
-                                                            : rangeOf(source, name.argument);
-        const bool isWholeList = !name.hasIndex && (!node || !name.argument.empty());
-        if (!isWholeList && name.index >= count)
-            throw Error(fmt::format("It uses output {} of '{}', which has {}.", name.index, name.node,
-                                    counted(count, "output")),
-                        count == 0 ? fmt::format("Write a control input as ^{}.", name.node) : "Outputs count from 0.");
-        for (int i = name.index; i < (isWholeList ? count : name.index + 1); ++i)
-            values.push_back(node ? node->output(first + i) : argument[i]);
+        constexpr int usual = 4;
+        m_import.spareValues -= std::max(0, node.outputCount() - usual);
+        m_import.spareValues -= std::max<int64_t>(0, std::ssize(node.inputs) - m_defs[m_node].input_size());
+        if (m_import.spareValues < 0)
+            throw Error("The nodes have millions of outputs.",
+                        "Raise the limit with --max-nodes if the model is sound.");
     }
 
     void importInputs(const tf::NodeDef &def, Node &node)
     {
         for (m_input = 0; m_input < def.input_size(); ++m_input) {
-            const TensorName name = parseName(def.input(m_input));
-            if (!name.isControl)
-                appendValues(name, node.inputs);
-            else if (const int source = sourceOf(name); source >= 0) // An argument is ready before the function starts.
-                node.controlInputs.push_back(m_nodes[source]);
+            const std::string &input = def.input(m_input);
+            if (!input.starts_with('^'))
+                m_scope.appendValues(input, node.inputs);
+            else if (const int source = m_scope.sourceOf(input); source >= 0) // An argument is ready from the start.
+                node.controlInputs.push_back(&m_scope.node(source));
         }
         m_input = -1;
         if (node.controlInputs.size() > 1) {
@@ -283,7 +186,7 @@ private:
     void importNode(const tf::NodeDef &def, Node &node)
     {
         importInputs(def, node);
-        if (isStructured(roleOf(node))) {
+        if (roleOf(node) >= Role::If) {
             importStructured(def, node);
             return;
         }
@@ -442,8 +345,8 @@ private:
             const auto found = m_function->ret().find(output.name());
             if (found == m_function->ret().end())
                 throw Error(fmt::format("Nothing is returned for '{}'.", output.name()), "Add a 'ret' for it.");
-            Values values;
-            appendValues(parseName(found->second), values);
+            SmallVector<Value, 2> values;
+            m_scope.appendValues(found->second, values);
             const std::vector<DType> dtypes = m_instance.bindings.dtypesOf(output);
             for (size_t i = 0; i < std::max(dtypes.size(), values.size()); ++i) {
                 if (values.size() == dtypes.size())
@@ -460,10 +363,10 @@ private:
             effects.insert(source);
         std::set<int> sources;
         for (const std::string_view effect : effects)
-            sources.insert(sourceOf(parseName("^" + std::string(effect))));
+            sources.insert(m_scope.sourceOf("^" + std::string(effect)));
         for (const int source : sources) {
             if (source >= 0)
-                m_region.controlResults.push_back(m_nodes[source]);
+                m_region.controlResults.push_back(&m_scope.node(source));
         }
     }
 
@@ -473,10 +376,8 @@ private:
     Region &m_region;
     const tf::FunctionDef *m_function;
     const NodeDefs &m_defs;
+    NodeScope m_scope;
 
-    std::vector<Node *> m_nodes;
-    std::unordered_map<std::string_view, int> m_indices;
-    std::unordered_map<std::string_view, std::span<const Value>> m_arguments;
     bool m_hasDataflowControl = false;
     /// What is being read, for messages.
     int m_node = -1;
@@ -541,8 +442,9 @@ ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, co
     details->minConsumer = graphDef.versions().min_consumer();
     model.graph.fileDetails = details;
 
-    Import import{model,   graphDef, parser.top, FunctionLibrary(graphDef.library()), AttributeDecoder(parser.weights),
-                  *details};
+    Import import{
+        model,    graphDef,        parser.top, FunctionLibrary(graphDef.library()), AttributeDecoder(parser.weights),
+        *details, options.maxNodes};
     for (const std::filesystem::path &path : options.opDefinitions)
         addOpDefinitions(import, path);
     import.library.addOps(ops, model.graph);

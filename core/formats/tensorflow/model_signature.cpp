@@ -14,7 +14,7 @@ namespace switchyard {
 namespace {
 
 /// In the order of the keys.
-Values findValues(const Graph &graph, const NamedTensors &tensors)
+Values findValues(const Graph &graph, const TensorsByKey &tensors)
 {
     std::unordered_map<std::string_view, Node *> nodes;
     for (Node *node : graph.root().nodes)
@@ -46,14 +46,14 @@ void replaceUses(Graph &graph, const std::unordered_map<uint64_t, Value> &replac
 
 } // namespace
 
-void setOutputs(Graph &graph, const NamedTensors &outputs)
+void setOutputs(Graph &graph, const TensorsByKey &outputs)
 {
     graph.root().results = findValues(graph, outputs);
     for (const auto &[key, spelling] : outputs)
         graph.outputNames.push_back(key);
 }
 
-void setInputs(Graph &graph, const NamedTensors &inputs)
+void setInputs(Graph &graph, const TensorsByKey &inputs)
 {
     const Values values = findValues(graph, inputs);
     std::vector<GraphInput> all;

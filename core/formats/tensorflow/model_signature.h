@@ -7,12 +7,12 @@
 namespace switchyard {
 
 /// From what users call a tensor to its name in the graph, such as "dense/Softmax:0".
-using NamedTensors = std::map<std::string, std::string>;
+using TensorsByKey = std::map<std::string, std::string>;
 
 /// Makes the tensors the root's results. Both throw Error if the graph has no such tensor.
-void setOutputs(Graph &graph, const NamedTensors &outputs);
+void setOutputs(Graph &graph, const TensorsByKey &outputs);
 
 /// Names the inputs, and puts them first. A tensor that is computed gives way to a new Placeholder.
-void setInputs(Graph &graph, const NamedTensors &inputs);
+void setInputs(Graph &graph, const TensorsByKey &inputs);
 
 } // namespace switchyard

@@ -264,7 +264,7 @@ ModelFile readModel(Json json, const ReadRequest &request)
     ModelFile model = importGraphDef(graphDef, {}, parser, request.options, request.stop);
 
     // TensorFlow.js lets its users name tensors, so the signature's keys are not used.
-    NamedTensors outputs;
+    TensorsByKey outputs;
     for (const auto &output : member(signature, "outputs").items()) {
         const std::string name = output.value().value("name", output.key());
         outputs[name] = name;

@@ -1,4 +1,4 @@
-"""Writes the TensorFlow files in tests/formats/data. Run it there, with TensorFlow 2."""
+"""Writes the TensorFlow files of tests/formats/data. Run it in that folder, with TensorFlow 2."""
 
 import os
 import shutil

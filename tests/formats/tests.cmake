@@ -1,0 +1,4 @@
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
+# It writes its models in ONNX's own syntax, and looks into the files that we write.
+target_link_libraries(tst_onnx_files PRIVATE onnx)

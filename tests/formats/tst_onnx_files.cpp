@@ -1,0 +1,291 @@
+#include "core/formats/onnx_value_file.h"
+#include "core/formats/onnx_writer.h"
+#include "core/ops/node_factory.h"
+#include "core/ops/state/tensor_list.h"
+#include "tests/formats/model_files.h"
+
+#include <onnx/defs/parser.h>
+#include <onnx/onnx-data_pb.h>
+
+#include <numeric>
+
+using namespace switchyard;
+using namespace switchyard::test;
+using namespace std::string_literals;
+namespace fs = std::filesystem;
+
+namespace {
+
+const std::string functionHeader = R"(<domain: "local", opset_import: ["" : 16, "local" : 1]>)";
+
+onnx::ModelProto parsed(const std::string &text, int irVersion = 8, int opset = 16)
+{
+    const std::string header = "<ir_version: " + std::to_string(irVersion)
+                               + ", opset_import: [\"\" : " + std::to_string(opset) + ", \"local\" : 1]>";
+    onnx::ModelProto model;
+    if (const auto status = onnx::OnnxParser::Parse(model, (header + text).c_str()); !status.IsOK())
+        throw std::runtime_error(status.ErrorMessage());
+    return model;
+}
+
+ModelFile read(const onnx::ModelProto &model)
+{
+    return readBytes(model.SerializeAsString(), {.maxNodes = 1000});
+}
+
+onnx::ModelProto written(const Graph &graph)
+{
+    const Scratch scratch;
+    writeOnnx(graph, scratch / "model.onnx");
+    onnx::ModelProto model;
+    model.ParseFromString(bytesOf(scratch / "model.onnx"));
+    return model;
+}
+
+Node &addNode(Graph &graph, Region &region, const char *op, const Values &inputs, const ValueType &type)
+{
+    Node &node = graph.makeNode(OpId::onnx(op, graph.opset), op);
+    node.inputs.assign(inputs.begin(), inputs.end());
+    node.outputs = {type};
+    region.append(node);
+    return node;
+}
+
+/// As a lowering leaves it: with no details of a file, and here with one constant as its output.
+Graph graphHolding(const Tensor &tensor)
+{
+    Graph graph;
+    graph.dialect = Dialect::Onnx;
+    graph.opset = 17;
+    graph.root().append(makeConstant(graph, "weights", tensor));
+    graph.root().results = {graph.root().nodes[0]->output()};
+    graph.outputNames = {"y"};
+    return graph;
+}
+
+Tensor ramp()
+{
+    std::vector<float> values(1001);
+    std::iota(values.begin(), values.end(), 0);
+    return Tensor::of({1001}, values);
+}
+
+} // namespace
+
+class TestOnnxFiles : public QObject {
+    Q_OBJECT
+
+private slots:
+    void readsAndWrites_data()
+    {
+        QTest::addColumn<std::string>("text");
+        QTest::addColumn<std::string>("asRead");
+        QTest::addColumn<std::string>("asWritten");
+        const auto row = [](const char *name, const std::string &text, const std::string &asRead,
+                            const std::string &asWritten = {}) {
+            QTest::newRow(name) << text << asRead << (asWritten.empty() ? asRead : asWritten);
+        };
+        row("nodes out of order, and an input left out",
+            "g (float[2] x) => (float[2] y) { y = Clip(a, , x) a = Neg(x) }", "x=Input() a=Neg(x) y=Clip(a,_,x) -> y");
+        row("an initializer that is an input is its default", "g (float[1] x = {2.0}) => (float[1] y) { y = Neg(x) }",
+            "x/default=Constant() x=Input(x/default) y=Neg(x) -> y");
+        row("outer values and repeats become Identities",
+            "g (bool p, float x) => (float y, float z) { y, z = If <then_branch = t () => (float x, float x) {}, "
+            "else_branch = e () => (float n, float n) { n = Neg(x) }> (p) }",
+            "p=Input() x=Input() y=If(p){-> x,x}{n=Neg(x) -> n,n} -> y,z",
+            "p=Input() x=Input() y=If(p){x/result=Identity(x) x/result_1=Identity(x) -> x/result,x/result_1}"
+            "{n=Neg(x) n/result=Identity(n) -> n,n/result} -> y,z");
+        row("names are made unique across subgraphs",
+            "g (int64 n, float x) => (float y) { y = Loop <body = b (int64 i, bool c, float x) => (bool d, float y) "
+            "{ d = Not(c) y = Neg(x) }> (n, , x) }",
+            "n=Input() x=Input() y=Loop(n,_,x){i; c; x; d=Not(c) y=Neg(x) -> d,y} -> y",
+            "n=Input() x=Input() y=Loop(n,_,x){i; c; x_1; d=Not(c) y_1=Neg(x_1) -> d,y_1} -> y");
+        row("a local function",
+            "g (float[2] x) => (float[2] y) { y = local.leak <slope = 0.5> (x) }" + functionHeader
+                + "leak <slope> (a) => (r) { r = LeakyRelu <alpha: float = @slope> (a) }",
+            "x=Input() y=Call(){r=LeakyRelu(x) -> r} -> y", "x=Input() r=LeakyRelu(x) -> y");
+        row("unknown ops", "g (float[2] x) => (float[2] y) { a = local.Mystery <k = 1> (x) y = RuntimeOnly(a) }",
+            "x=Input() a=Mystery(x) y=RuntimeOnly(a) -> y");
+    }
+
+    void readsAndWrites()
+    {
+        QFETCH(std::string, text);
+        QFETCH(std::string, asRead);
+        QFETCH(std::string, asWritten);
+        const ModelFile model = read(parsed(text));
+        QCOMPARE(outline(model.graph.root()), asRead);
+        const ModelFile again = read(written(model.graph));
+        QCOMPARE(outline(again.graph.root()), asWritten);
+        QVERIFY(again.graph.root().nodes.back()->attributes == nodesWithin(model.graph.root()).back()->attributes);
+    }
+
+    void refuses_data()
+    {
+        QTest::addColumn<std::string>("text");
+        QTest::addColumn<std::string>("message");
+        const auto row = [](const char *message, const std::string &nodes, const std::string &functions = {}) {
+            QTest::newRow(message) << "g (float x) => (float y) {" + nodes + "}" + functions << std::string(message);
+        };
+        row("node 'y': 'z' is used, but nothing defines it", "y = Neg(z)");
+        row("Two values are named 'y'", "y = Neg(x) y = Abs(x)");
+        row("cycle of 'y' and 'a'", "y = Neg(a) a = Neg(y)");
+        row("needs a graph in the attribute 'then_branch'", "y = If(x)");
+        row("has no opset", "y = other.Neg(x)");
+        row("do not make a float32[3]", "y = Constant <value = float[3] {1.0}> ()");
+        row("'f' calls itself", "y = local.f(x)", functionHeader + "f (a) => (r) { b = local.f(a) r = local.f(b) }");
+        std::string doubling = functionHeader + "f30 (a) => (r) { r = Neg(a) }";
+        for (int i = 0; i < 30; ++i) {
+            const std::string next = "local.f" + std::to_string(i + 1);
+            doubling +=
+                functionHeader + "f" + std::to_string(i) + " (a) => (r) { b = " + next + "(a) r = " + next + "(b) }";
+        }
+        row("more than 1000 nodes", "y = local.f0(x)", doubling);
+    }
+
+    void refuses()
+    {
+        QFETCH(std::string, text);
+        QFETCH(std::string, message);
+        VERIFY_CONTAINS(errorOf([&] { read(parsed(text)); }), message);
+    }
+
+    void takesOldInitializersForConstants()
+    {
+        const ModelFile model = read(parsed("g (float[1] x = {2.0}) => (float[1] y) { y = Neg(x) }", 3, 9));
+        QCOMPARE(outline(model.graph.root()), "x=Constant() y=Neg(x) -> y");
+        QCOMPARE(written(model.graph).ir_version(), 4);
+    }
+
+    void keepsWhatTheGraphCannotSay()
+    {
+        onnx::ModelProto original =
+            parsed("g (float[batch, 2] x) => (float[batch, 2] y) { y = local.Mystery(x, packed) }", 10, 21);
+        original.add_metadata_props()->set_key("licence");
+        onnx::TensorProto &int4 = *original.mutable_graph()->add_initializer();
+        int4.set_name("packed");
+        int4.set_data_type(22);
+        int4.add_dims(4000);
+        int4.set_raw_data(std::string(2000, 'q'));
+
+        const onnx::ModelProto model = written(read(original).graph);
+        QCOMPARE(model.ir_version(), 10);
+        QCOMPARE(model.opset_import(0).version(), 21);
+        QCOMPARE(model.metadata_props(0).key(), "licence");
+        QCOMPARE(model.graph().input(0).SerializeAsString(), original.graph().input(0).SerializeAsString());
+        QCOMPARE(model.graph().output(0).SerializeAsString(), original.graph().output(0).SerializeAsString());
+        QCOMPARE(model.graph().initializer(0).SerializeAsString(), int4.SerializeAsString());
+    }
+
+    void writesLargeWeightsInsideOrBeside()
+    {
+        const Graph graph = graphHolding(ramp());
+        for (const size_t limit : {size_t{1} << 20, size_t{1000}}) {
+            const Scratch scratch;
+            const auto holdsRamp = [](const fs::path &path) {
+                return nodeNamed(readModelFile(path).graph, "weights").attribute<Tensor>("value") == ramp();
+            };
+            bool wasReadable = false;
+            writeOnnx(graph, scratch / "m.onnx",
+                      {.beforeCommit = [&](const fs::path &path) { wasReadable = holdsRamp(path); },
+                       .largestSingleFile = limit});
+            QVERIFY(wasReadable && holdsRamp(scratch / "m.onnx"));
+            QCOMPARE(std::ranges::distance(fs::directory_iterator(scratch / "")), limit == 1000 ? 2 : 1);
+
+            const OnnxWriteOptions failing{.beforeCommit = [](const fs::path &) { throw Error("No."); },
+                                           .largestSingleFile = limit};
+            QCOMPARE(errorOf([&] { writeOnnx(graph, scratch / "other/m.onnx", failing); }), "No.");
+            QVERIFY(fs::is_empty(scratch / "other"));
+        }
+    }
+
+    void keepsExternalDataInsideTheFolder_data()
+    {
+        QTest::addColumn<int>("entry");
+        QTest::addColumn<QString>("value");
+        QTest::addColumn<QString>("message");
+        QTest::newRow("up") << 0 << "sub/../../m.onnx.data" << "outside its folder";
+        QTest::newRow("absolute") << 0 << "SCRATCH/m.onnx.data" << "outside its folder";
+        QTest::newRow("missing") << 0 << "gone.data" << "'gone.data', which is missing";
+        QTest::newRow("past the end") << 1 << "18446744073709551615" << "shorter than the model says";
+        QTest::newRow("too few bytes") << 2 << "8" << "8 bytes do not make";
+    }
+
+    void keepsExternalDataInsideTheFolder()
+    {
+        QFETCH(int, entry);
+        QFETCH(QString, value);
+        QFETCH(QString, message);
+        const Scratch scratch;
+        const fs::path path = scratch / "model/m.onnx";
+        writeOnnx(graphHolding(ramp()), path, {.largestSingleFile = 0});
+        scratch.copy(scratch / "model/m.onnx.data");
+        onnx::ModelProto model;
+        model.ParseFromString(bytesOf(path));
+        model.mutable_graph()->mutable_initializer(0)->mutable_external_data(entry)->set_value(
+            value.replace("SCRATCH", (scratch / "").c_str()).toStdString());
+        writeFileAtomically(path, model.SerializeAsString());
+        VERIFY_CONTAINS(errorOf([&] { readModelFile(path); }), message.toStdString());
+    }
+
+    void neverWritesAnInvalidModel_data()
+    {
+        QTest::addColumn<QString>("op");
+        QTest::newRow("no such op") << "Mystery";
+        QTest::newRow("too few inputs") << "Add";
+        QTest::newRow("the wrong dtype") << "Not";
+        QTest::newRow("the wrong shape") << "Flatten";
+    }
+
+    void neverWritesAnInvalidModel()
+    {
+        QFETCH(QString, op);
+        Graph graph = graphHolding(ramp());
+        Value &result = graph.root().results[0];
+        result = addNode(graph, graph.root(), qPrintable(op), {result}, result.type()).output();
+        const Scratch scratch;
+        VERIFY_CONTAINS(errorOf([&] { writeOnnx(graph, scratch / "m.onnx"); }), "would be invalid");
+        QVERIFY(fs::is_empty(scratch / ""));
+    }
+
+    void warnsOfAnOutputWithNoRank()
+    {
+        Graph graph = graphHolding(ramp());
+        Value &result = graph.root().results[0];
+        result = addNode(graph, graph.root(), "Neg", {result}, {.dtype = DType::Float32}).output();
+        VERIFY_CONTAINS(writeOnnx(graph, Scratch() / "m.onnx").at(0).text(), "node 'y': The rank");
+    }
+
+    void nestsAsDeepAsProtobufReads()
+    {
+        const auto nested = [](int depth) {
+            Graph graph = graphHolding(Tensor::of<bool>({1}, {true}));
+            const Value flag = graph.root().results[0];
+            Region *region = &graph.root();
+            for (int i = 0; i < depth; ++i) {
+                Node &node = addNode(graph, *region, "If", {flag}, flag.type());
+                region->results = {node.output()};
+                region = &graph.addRegion(node, RegionKind::Then);
+                region->results = graph.addRegion(node, RegionKind::Else).results = {flag};
+            }
+            return graph;
+        };
+        QCOMPARE(regionsWithin(read(written(nested(30))).graph.root()).size(), 61U);
+        VERIFY_CONTAINS(errorOf([&] { written(nested(31)); }), "nested more than 30 deep");
+    }
+
+    void readsLoneValues()
+    {
+        onnx::OptionalProto optional;
+        onnx::TensorProto &tensor = *optional.mutable_sequence_value()->add_tensor_values();
+        tensor.set_data_type(onnx::TensorProto::INT8);
+        tensor.add_int32_data(-3);
+        const Scratch scratch;
+        QCOMPARE(summarize(readOnnxValue(scratch.write("t.pb", tensor.SerializeAsString()))), "-3");
+        const Tensor held = readOnnxValue(scratch.write("o.pb", optional.SerializeAsString()), OnnxValueKind::Optional);
+        QCOMPARE(summarize(listOf(listOf(held).items[0]).items[0]), "-3");
+    }
+};
+
+QTEST_APPLESS_MAIN(TestOnnxFiles)
+#include "tst_onnx_files.moc"
