@@ -68,7 +68,7 @@ private slots:
         for (const auto &[name, clean] : {std::pair("text", text), std::pair("JSON", json)}) {
             QTest::addRow("%s", name) << clean.toStdString();
             QTest::addRow("%s with a byte-order mark", name) << "\xef\xbb\xbf" + clean.toStdString();
-            QTest::addRow("%s with CRLF", name) << ("\n" + clean).replace("\n", "\r\n").toStdString();
+            QTest::addRow("%s with CRLF", name) << QString("\n" + clean).replace("\n", "\r\n").toStdString();
             QTest::addRow("%s in UTF-16LE", name) << "\xff\xfe" + utf16(clean, false);
             QTest::addRow("%s in UTF-16BE", name) << "\xfe\xff" + utf16(clean, true);
             QTest::addRow("%s in UTF-16 with no mark", name) << utf16(clean, false);
@@ -210,8 +210,8 @@ private slots:
         const ModelFile serving = readModelFile(folder / "saved_model.pb");
         QCOMPARE(serving.signatures, (std::vector<std::string>{"encode", "serving_default"}));
         QCOMPARE(serving.graph.outputNames, (std::vector<std::string>{"result", "total"}));
-        QCOMPARE(findInput(serving.graph, "x")->node->name, "serving_default_x");
-        QCOMPARE(findInput(readModelFile(folder, {.signature = "encode"}).graph, "x")->node->name, "encode_x");
+        QCOMPARE(serving.graph.inputs.at(2).node->name, "serving_default_x");
+        QCOMPARE(readModelFile(folder, {.signature = "encode"}).graph.inputs.at(2).node->name, "encode_x");
         VERIFY_CONTAINS(errorOf([&] { readModelFile(folder, {.signature = "decode"}); }),
                         "'encode' and 'serving_default'");
     }

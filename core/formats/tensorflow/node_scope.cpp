@@ -89,7 +89,7 @@ std::pair<int, int> NodeScope::rangeOf(int source, std::string_view argument) co
 {
     const Node &node = *m_nodes[source];
     std::vector<std::pair<std::string, int>> counts;
-    if (const Function *callee = m_library.find(m_defs[source].op())) {
+    if (const auto *callee = m_library.find(m_defs[source].op())) {
         const Bindings bindings(*callee->definition, m_defs[source].attr(), m_bindings);
         for (const tf::OpDef::ArgDef &output : callee->definition->signature().output_arg())
             counts.emplace_back(output.name(), bindings.dtypesOf(output).size());
