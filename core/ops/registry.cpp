@@ -23,6 +23,7 @@ const OpRegistry &OpRegistry::instance()
         addTensorFlowControlOps(ops);
         addTensorFlowPureOps(ops);
         addTensorFlowStateOps(ops);
+        addOnnxOps(ops);
         return ops;
     }();
     return registry;

@@ -29,5 +29,7 @@ void addTensorFlowControlOps(OpRegistry &ops);
 void addTensorFlowPureOps(OpRegistry &ops);
 /// Variables, lists, arrays, datasets, random numbers and assertions.
 void addTensorFlowStateOps(OpRegistry &ops);
+/// ONNX's operators, other than the random ones.
+void addOnnxOps(OpRegistry &ops);
 
 } // namespace switchyard

@@ -193,6 +193,16 @@ Dims squeezedDims(const Dims &dims, std::span<const int64_t> axes)
     return result;
 }
 
+Dims chunkSizes(int64_t dim, int64_t chunk, int64_t count)
+{
+    Dims sizes(count);
+    for (int64_t &size : sizes) {
+        size = std::min(chunk, dim);
+        dim -= size;
+    }
+    return sizes;
+}
+
 AxisView::AxisView(const Dims &dims, int axis) : length(dims[axis])
 {
     for (int i = 0; i < axis; ++i)

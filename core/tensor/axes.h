@@ -56,6 +56,9 @@ Dims unsqueezedDims(const Dims &dims, std::span<const int64_t> axes);
 /// With no axes, all of size 1 go; then no dimension may be unknown.
 Dims squeezedDims(const Dims &dims, std::span<const int64_t> axes);
 
+/// `count` sizes of `chunk` that add up to `dim`, so that the last are smaller.
+Dims chunkSizes(int64_t dim, int64_t chunk, int64_t count);
+
 /// A tensor seen as [outer, length, inner] around one axis.
 struct AxisView {
     AxisView(const Dims &dims, int axis);

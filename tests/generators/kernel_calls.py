@@ -3,7 +3,7 @@ import numpy as np
 import tensorflow as tf
 
 # The other outputs are scratch space, whose content depends on the device.
-MEANINGFUL_OUTPUTS = {op + version: 3 for op in ("FusedBatchNorm", "FusedBatchNormGrad") for version in ("", "V2", "V3")}
+MEANINGFUL_OUTPUTS = {"FusedBatchNorm" + kind + version: 3 for kind in ("", "Grad") for version in ("", "V2", "V3")}
 
 NAN, INF = float("nan"), float("inf")
 BF16 = tf.bfloat16.as_numpy_dtype

@@ -160,17 +160,6 @@ void inferEinsum(InferCall &call)
     call.setShape(0, einsumDims(call.attribute<std::string>("equation"), operands));
 }
 
-void inferCast(InferCall &call)
-{
-    inferSameShape(call);
-    const auto isIndex = [](DType dtype) { return dtype == DType::Int32 || dtype == DType::Int64; };
-    if (!isIndex(call.dtype(0)) || !isIndex(call.output(0).dtype) || call.constant(0))
-        return;
-    const Shape spelled = call.shapeFromValue(0);
-    if (std::ranges::any_of(spelled.dims(), [](int64_t dim) { return dim != unknownDim; }))
-        call.setValueToDims(0, spelled.dims());
-}
-
 Tensors inputsOf(const KernelCall &call, int first, int end)
 {
     Tensors inputs;

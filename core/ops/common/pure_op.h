@@ -68,8 +68,6 @@ void inferBroadcast(InferCall &call);
 void inferTile(InferCall &call);
 void inferRange(InferCall &call);
 void inferEinsum(InferCall &call);
-/// Also carries a partly known shape from one integer dtype to another. The output's dtype is set already.
-void inferCast(InferCall &call);
 
 /// The inputs from `first` up to `end`.
 Tensors inputsOf(const KernelCall &call, int first, int end);

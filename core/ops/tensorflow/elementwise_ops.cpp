@@ -183,7 +183,7 @@ void addArithmetic(const Family &family)
                [](KernelCall &call) { call.setOutput(0, makeComplex(call.input(0), call.input(1))); });
     family.add({"ClipByValue"}, inferSameShape, evaluateClip);
     family.add({"CheckNumerics", "CheckNumericsV2"}, inferSameShape, evaluateCheckNumerics);
-    family.add({"Cast"}, inferCast,
+    family.add({"Cast"}, inferSameShape,
                [](KernelCall &call) { call.setOutput(0, cast(call.input(0), call.attribute<DType>("DstT"))); });
     family.add(
         {"Bitcast"},
