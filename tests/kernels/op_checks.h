@@ -5,6 +5,7 @@
 #include "core/ops/registry.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/tensor_text.h"
+#include "tests/support/kernel_rows.h"
 
 namespace switchyard::test {
 
@@ -190,6 +191,35 @@ inline std::string mishandledInput(Node &node, const Tensors &inputs)
         }
     }
     return {};
+}
+
+inline std::string faultOfOp(Node &node, const Tensors &inputs)
+{
+    const Tensors outputs = evaluate(node, inputs);
+    return unsoundClaim(node, inputs, outputs) + falseCopyClaim(node, inputs, outputs) + mishandledInput(node, inputs);
+}
+
+/// Also compares the values with the recorded ones, and wants a type rule as precise as the framework's.
+inline std::string faultOfRow(const KernelRow &row)
+{
+    Graph graph = graphOf(row);
+    Node &node = *graph.root().nodes.back();
+    Tensors outputs;
+    try {
+        outputs = evaluate(node, row.inputs);
+    } catch (const Error &error) {
+        return row.fails ? "" : error.what();
+    }
+    if (row.fails)
+        return "it must fail";
+    infer(node, fullKnowledge(row.inputs));
+    for (size_t i = 0; i < row.outputs.size(); ++i) {
+        if (std::string difference = differenceFrom(row.outputs[i], outputs[i]); !difference.empty())
+            return difference;
+        if (!row.open && !node.outputs[i].shape.isFullyKnown())
+            return "output " + std::to_string(i) + " is only known to be " + toString(node.outputs[i].shape);
+    }
+    return faultOfOp(node, row.inputs);
 }
 
 } // namespace switchyard::test

@@ -45,25 +45,7 @@ void TestTensorFlowKernels::matchesTensorFlow_data()
 void TestTensorFlowKernels::matchesTensorFlow()
 {
     QFETCH(int, index);
-    const KernelRow &row = kernelRows()[index];
-    Graph graph = graphOf(row);
-    Node &node = *graph.root().nodes.back();
-    QVERIFY(opOf(node).evaluate);
-
-    Tensors outputs;
-    const std::string error = errorOf([&] { outputs = evaluate(node, row.inputs); });
-    QVERIFY2(error.empty() != row.fails, row.fails ? "It must fail." : error.c_str());
-    if (row.fails)
-        return;
-    for (size_t i = 0; i < row.outputs.size(); ++i)
-        QCOMPARE(differenceFrom(row.outputs[i], outputs[i]), std::string());
-
-    QCOMPARE(unsoundClaim(node, row.inputs, outputs), std::string());
-    QCOMPARE(falseCopyClaim(node, row.inputs, outputs), std::string());
-    QCOMPARE(mishandledInput(node, row.inputs), std::string());
-    infer(node, fullKnowledge(row.inputs));
-    for (size_t i = 0; i < row.outputs.size() && !row.open; ++i)
-        QCOMPARE(toString(node.outputs[i].shape), toString(outputs[i].dims()));
+    QCOMPARE(faultOfRow(kernelRows()[index]), std::string());
 }
 
 void TestTensorFlowKernels::gathersTreeFromArray_data()

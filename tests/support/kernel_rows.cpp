@@ -26,6 +26,8 @@ Attribute attributeOf(const Json &json)
         return json.get<float>();
     if (json.is_string())
         return json.get<std::string>();
+    if (json.is_array() && json.at(0).is_string())
+        return json.get<std::vector<std::string>>();
     if (json.is_array())
         return json.at(0).is_number_float() ? Attribute(json.get<std::vector<float>>()) : json.get<Ints>();
     if (json.contains("dtype"))
@@ -36,22 +38,25 @@ Attribute attributeOf(const Json &json)
 
 KernelRow rowOf(const Json &json, const std::string &place)
 {
-    KernelRow row = {.op = json.at("op"), .fails = json.contains("fails"), .open = json.contains("open")};
+    KernelRow row = {.op = json.at("op"),
+                     .opset = json.value("opset", 0),
+                     .fails = json.contains("fails"),
+                     .open = json.contains("open")};
     row.name = row.op + " " + place;
     for (const auto &[name, value] : json.at("attributes").items())
         row.attributes.set(name, attributeOf(value));
     for (const Json &input : json.at("inputs"))
-        row.inputs.push_back(tensorFromJson(input));
+        row.inputs.push_back(input.is_null() ? Tensor() : tensorFromJson(input));
     for (const Json &output : json.value("outputs", Json::array()))
         row.outputs.push_back(tensorFromJson(output));
     return row;
 }
 
-double toleranceOf(DType dtype)
+double toleranceOf(DType dtype, double floatTolerance)
 {
     if (dtype == DType::Float16 || dtype == DType::BFloat16)
         return dtype == DType::Float16 ? 2e-3 : 1e-2;
-    return dtype == DType::Float64 || dtype == DType::Complex128 ? 1e-12 : 1e-5;
+    return dtype == DType::Float64 || dtype == DType::Complex128 ? floatTolerance * 1e-7 : floatTolerance;
 }
 
 Tensor asDoubles(const Tensor &tensor)
@@ -59,51 +64,77 @@ Tensor asDoubles(const Tensor &tensor)
     return isComplex(tensor.dtype()) ? math::bitcast(math::widened(tensor), DType::Float64) : tensor;
 }
 
-bool isNear(const Tensor &expected, const Tensor &actual)
+bool isNear(const Tensor &expected, const Tensor &actual, double tolerance)
 {
     const Tensor wanted = asDoubles(expected);
     const Tensor found = asDoubles(actual);
     for (int64_t i = 0; i < wanted.size(); ++i) {
         const double a = wanted.toDouble(i);
         const double b = found.toDouble(i);
-        const bool near = std::isfinite(a) && std::abs(a - b) <= toleranceOf(expected.dtype()) * (1 + std::abs(a));
+        const bool near = std::isfinite(a) && std::abs(a - b) <= tolerance * (1 + std::abs(a));
         if (!near && a != b && !(std::isnan(a) && std::isnan(b)))
             return false;
     }
     return true;
 }
 
+std::vector<KernelRow> readRows(std::initializer_list<std::string> names)
+{
+    std::vector<KernelRow> rows;
+    for (const std::string &name : names) {
+        std::ifstream file(sourcePath("tests/kernels") / name);
+        int number = 0;
+        for (std::string line; std::getline(file, line);)
+            rows.push_back(rowOf(Json::parse(line), name + ":" + std::to_string(++number)));
+    }
+    return rows;
+}
+
+Value addInput(Graph &graph, const std::string &name, const Tensor &value)
+{
+    Node &node = graph.dialect == Dialect::Onnx
+                     ? graph.makeNode({ownDomain, "Input"}, name)
+                     : makeTensorFlowNode(graph, "Placeholder", name, {},
+                                          {{"dtype", value.dtype()}, {"shape", Shape(value.dims())}});
+    node.outputs = {{value.dtype(), value.dims()}};
+    graph.root().append(node);
+    graph.inputs.push_back({name, &node});
+    return node.output();
+}
+
+Node &makeOnnxNode(Graph &graph, const KernelRow &row, const Values &inputs)
+{
+    Node &node = graph.makeNode(OpId::onnx(row.op, row.opset), "op");
+    node.inputs.assign(inputs.begin(), inputs.end());
+    node.attributes = row.attributes;
+    node.outputs.resize(row.fails ? 1 : row.outputs.size());
+    return node;
+}
+
 } // namespace
 
 const std::vector<KernelRow> &kernelRows()
 {
-    static const std::vector<KernelRow> rows = [] {
-        std::vector<KernelRow> all;
-        for (const std::string name : {"tensorflow.jsonl", "dropped.jsonl"}) {
-            std::ifstream file(sourcePath("tests/kernels") / name);
-            int number = 0;
-            for (std::string line; std::getline(file, line);)
-                all.push_back(rowOf(Json::parse(line), name + ":" + std::to_string(++number)));
-        }
-        return all;
-    }();
+    static const std::vector<KernelRow> rows = readRows({"tensorflow.jsonl", "dropped.jsonl"});
+    return rows;
+}
+
+const std::vector<KernelRow> &onnxKernelRows()
+{
+    static const std::vector<KernelRow> rows = readRows({"onnx.jsonl"});
     return rows;
 }
 
 Graph graphOf(const KernelRow &row)
 {
     Graph graph;
+    graph.dialect = row.opset > 0 ? Dialect::Onnx : Dialect::TensorFlow;
+    graph.opset = row.opset;
     Values inputs;
-    for (const Tensor &input : row.inputs) {
-        const std::string name = "input" + std::to_string(inputs.size());
-        Node &placeholder = makeTensorFlowNode(graph, "Placeholder", name, {},
-                                               {{"dtype", input.dtype()}, {"shape", Shape(input.dims())}});
-        placeholder.outputs[0].shape = input.dims();
-        graph.root().append(placeholder);
-        graph.inputs.push_back({name, &placeholder});
-        inputs.push_back(placeholder.output());
-    }
-    Node &node = makeTensorFlowNode(graph, row.op, "op", inputs, row.attributes);
+    for (const Tensor &input : row.inputs)
+        inputs.push_back(input ? addInput(graph, "input" + std::to_string(inputs.size()), input) : Value());
+    Node &node = row.opset > 0 ? makeOnnxNode(graph, row, inputs)
+                               : makeTensorFlowNode(graph, row.op, "op", inputs, row.attributes);
     graph.root().append(node);
     for (int index = 0; index < (row.fails ? node.outputCount() : std::ssize(row.outputs)); ++index) {
         graph.root().results.push_back(node.output(index));
@@ -112,12 +143,12 @@ Graph graphOf(const KernelRow &row)
     return graph;
 }
 
-std::string differenceFrom(const Tensor &expected, const Tensor &actual)
+std::string differenceFrom(const Tensor &expected, const Tensor &actual, double floatTolerance)
 {
     const bool inexact = isFloat(expected.dtype()) || isComplex(expected.dtype());
     if (expected == actual
         || (inexact && expected.dtype() == actual.dtype() && expected.dims() == actual.dims()
-            && isNear(expected, actual)))
+            && isNear(expected, actual, toleranceOf(expected.dtype(), floatTolerance))))
         return {};
     const auto text = [](const Tensor &tensor) {
         return typeText(tensor.dtype(), tensor.dims()) + " " + summarize(tensor, 60);

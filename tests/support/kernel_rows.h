@@ -4,26 +4,30 @@
 
 namespace switchyard::test {
 
-/// One call of a TensorFlow kernel, as tests/generators/kernel_rows.py recorded it.
+/// One call of a kernel, as kernel_rows.py or onnx_rows.py in tests/generators recorded it.
 struct KernelRow {
     /// The op and the place in its file, such as "Add tensorflow.jsonl:12".
     std::string name;
     std::string op;
+    /// 0 for an op of TensorFlow.
+    int opset = 0;
     Attributes attributes;
     Tensors inputs;
     /// Outputs at the end that are mere scratch space are left out.
     Tensors outputs;
     bool fails = false;
-    /// TensorFlow's inference leaves a dimension unknown, even given the values of the integer inputs.
+    /// The framework's inference leaves a dimension unknown, even given the values of the integer inputs.
     bool open = false;
 };
 
+/// Those of TensorFlow.
 const std::vector<KernelRow> &kernelRows();
+const std::vector<KernelRow> &onnxKernelRows();
 
-/// A graph of that one op, with a placeholder of the full shape for each input, named "input0" and so on.
+/// A graph of that one op, with an input of the full shape for each tensor, named "input0" and so on.
 Graph graphOf(const KernelRow &row);
 
 /// What sets `actual` apart from `expected`, or "". Floats may differ by as much as their rounding explains.
-std::string differenceFrom(const Tensor &expected, const Tensor &actual);
+std::string differenceFrom(const Tensor &expected, const Tensor &actual, double floatTolerance = 1e-5);
 
 } // namespace switchyard::test
