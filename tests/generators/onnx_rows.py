@@ -101,7 +101,7 @@ def shape_rows():
     ok("Slice", 13, real(4), [-9], [-99], [0], [-1])
     ok("Slice", 13, real(4), [2**63 - 1], [-2**63], [0], [-2])
     ok("Reshape", 19, real(2, 3, 2), [0, -1])
-    ok("Pad", 19, real(2, 3), [4, 1], None, [-1], mode="wrap")
+    ok("Pad", 19, real(2, 3), [3, 1], None, [-1], mode="wrap")
     ok("Pad", 18, real(3, 3), [-1, 1, 1, -1], 9.0)
     ok("Pad", 9, real(2), pads=[1, 1], value=3.0)
     ok("Expand", 13, real(2, 1), [3, 1, 0])

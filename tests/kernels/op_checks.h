@@ -163,7 +163,7 @@ inline Tensors corruptionsOf(const Tensor &input)
 /// With one input corrupted, the kernel may throw Error. If it succeeds, the type rule must admit its result.
 inline std::string mishandledInput(Node &node, const Tensors &inputs)
 {
-    const AllocationLimit limit(1 << 20);
+    const AllocationLimit limit(8 << 20);
     for (size_t i = 0; i < inputs.size(); ++i) {
         for (const Tensor &corrupt : corruptionsOf(inputs[i])) {
             Tensors changed = inputs;

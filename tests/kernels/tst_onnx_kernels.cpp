@@ -4,6 +4,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/state/tensor_list.h"
 #include "core/passes/infer_types.h"
+#include "core/tensor/cast.h"
 #include "tests/kernels/op_checks.h"
 #include "tests/support/qtest_support.h"
 
@@ -21,8 +22,13 @@ const fs::path testData = "/usr/share/libonnx-testdata/data";
 /// Why we do not give the recorded answer of one of ONNX's tests, or "".
 std::string excuseFor(const std::string &test)
 {
-    if (test.starts_with("test_training_dropout") && test.find("zero_ratio") == std::string::npos)
-        return "its answer comes from NumPy's random numbers";
+    if (test.starts_with("test_bernoulli")
+        || (test.starts_with("test_training_dropout") && test.find("zero_ratio") == std::string::npos))
+        return "Its answer comes from NumPy's random numbers.";
+    if (test == "test_castlike_FLOAT_to_BFLOAT16" || test == "test_castlike_BFLOAT16_to_FLOAT")
+        return "Its data does not have the shape that its model declares.";
+    if (test == "test_scan_sum")
+        return "We do not claim the Scan of opset 8.";
     return {};
 }
 
@@ -31,14 +37,12 @@ bool hasEveryOp(const Graph &graph)
     return std::ranges::all_of(nodesWithin(graph.root()), [](const Node *node) { return isKnown(*node); });
 }
 
-/// A file does not say whether it holds a sequence or an optional, and neither do our types.
-OnnxValueKind kindOf(const std::string &test, DType dtype, DType elementDType)
+/// A file does not say whether it holds a sequence or an optional, and it stores bfloat16 as uint16.
+Tensor readValue(const fs::path &file, DType dtype, bool isOptional)
 {
-    if (dtype != DType::Variant)
-        return OnnxValueKind::Tensor;
-    const bool isOptional =
-        elementDType == DType::Variant || elementDType == DType::Unknown || test.starts_with("test_optional");
-    return isOptional ? OnnxValueKind::Optional : OnnxValueKind::Sequence;
+    if (dtype == DType::Variant)
+        return readOnnxValue(file, isOptional ? OnnxValueKind::Optional : OnnxValueKind::Sequence);
+    return dtype == DType::BFloat16 ? math::bitcast(readOnnxValue(file), dtype) : readOnnxValue(file);
 }
 
 std::string differenceOfValues(const Tensor &expected, const Tensor &actual)
@@ -97,11 +101,12 @@ void TestOnnxKernels::passesOnnxTests()
     const std::string test = path.filename();
     const bool isNodeTest = path.parent_path().filename() == "node";
     m_nodeTests += isNodeTest ? 1 : 0;
-    Graph graph = readModelFile(path / "model.onnx").graph;
-    if (!hasEveryOp(graph))
-        QSKIP("It has an operator that we do not claim.");
     if (!excuseFor(test).empty())
         QSKIP(excuseFor(test).c_str());
+    Graph graph;
+    QCOMPARE(errorOf([&] { graph = readModelFile(path / "model.onnx").graph; }), std::string());
+    if (!hasEveryOp(graph))
+        QSKIP("It has an operator that we do not claim.");
 
     const auto file = [&](const char *kind, size_t index) {
         return path / "test_data_set_0" / (kind + std::to_string(index) + ".pb");
@@ -110,7 +115,8 @@ void TestOnnxKernels::passesOnnxTests()
     for (const GraphInput &input : graph.inputs) {
         const ValueType &type = input.node->outputs[0];
         if (const fs::path next = file("input_", feeds.size()); fs::exists(next))
-            feeds[input.name] = readOnnxValue(next, kindOf(test, type.dtype, type.elementDType));
+            feeds[input.name] =
+                readValue(next, type.dtype, type.elementDType == DType::Variant || test.starts_with("test_optional"));
     }
     inferTypes(graph);
     Tensors outputs;
@@ -120,7 +126,8 @@ void TestOnnxKernels::passesOnnxTests()
         QCOMPARE(dtypeName(type.dtype), dtypeName(outputs[i].dtype()));
         QVERIFY(type.shape.admits(outputs[i].dims()));
         const DType held = outputs[i].handle() ? listOf(outputs[i]).elementDType : DType::Unknown;
-        const Tensor expected = readOnnxValue(file("output_", i), kindOf("", type.dtype, held));
+        const Tensor expected =
+            readValue(file("output_", i), type.dtype, held == DType::Variant || held == DType::Unknown);
         QCOMPARE(differenceOfValues(expected, outputs[i]), std::string());
     }
     if (Node *node = soleNode(graph)) {
