@@ -23,7 +23,8 @@ Tensor scanOutput(const Node &loop, size_t index, const TensorSlots &rows, const
         Dims dims = rowType.shape.dims();
         std::ranges::replace(dims, unknownDim, 0);
         const DType dtype = rowType.dtype == DType::Unknown ? DType::Float32 : rowType.dtype;
-        return Tensor::zeros(dtype, math::unsqueezedDims(dims, std::span(&axis, 1)));
+        dims.insert(dims.begin() + math::normalizeAxis(axis, math::rankOf(dims) + 1), 0);
+        return Tensor::zeros(dtype, dims);
     }
     Tensors all = rows.toVector();
     if (scanSetting(loop, "scan_output_directions", index) != 0)
