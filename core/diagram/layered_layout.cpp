@@ -26,16 +26,30 @@ constexpr double arrowRoom = 6;
 constexpr double pointsPerInch = 72;
 /// Graphviz keeps lengths in 16 bits.
 constexpr double widestForDot = 20000;
-constexpr int widestFan = 5;
+constexpr int widestFan = 4;
+constexpr double widestPulledRow = 400;
 constexpr double smallJog = 20;
 /// Boxes at least this tall line up with the top of their rank, and the others with its middle.
 constexpr double tallBox = 80;
+
+/// Where each box is to be pulled: nowhere, if those with the same wish would make too wide a row.
+std::vector<Pull> grantedPulls(const LayoutProblem &problem)
+{
+    std::map<Pull, double> widths;
+    for (const LayoutBox &box : problem.boxes)
+        widths[box.pull] += box.size.width + 2 * boxMargin + vertexGap;
+    std::vector<Pull> pulls;
+    for (const LayoutBox &box : problem.boxes)
+        pulls.push_back(box.pull == Pull::Corner || widths[box.pull] <= widestPulledRow ? box.pull : Pull::None);
+    return pulls;
+}
 
 /// The rank of each box. Rank 0 is the top border and the last number is the rank of the bottom one.
 std::vector<int> rankBoxes(const LayoutProblem &problem)
 {
     const int top = static_cast<int>(problem.boxes.size());
     const int bottom = top + 1;
+    const std::vector<Pull> pulls = grantedPulls(problem);
     std::map<std::pair<int, int>, int> weights;
     for (const LayoutEdge &edge : problem.edges)
         weights[{edge.from == border ? top : edge.from, edge.to == border ? bottom : edge.to}] += edge.weight;
@@ -48,18 +62,21 @@ std::vector<int> rankBoxes(const LayoutProblem &problem)
     // Boxes that hang on one neighbour, or on none, are staggered, or their rank would be far too wide.
     std::map<std::pair<int, bool>, int> fans;
     const auto stagger = [&](int hub, bool above) { return 1 + fans[{hub, above}]++ / widestFan % 6; };
-    const auto hangs = [&](int box) { return box < top && degree[box] == 1 && problem.boxes[box].pull == Pull::None; };
+    const auto hangs = [&](int box) { return box < top && degree[box] == 1 && pulls[box] == Pull::None; };
     std::string text;
+    int loners = 0;
     for (const auto &[ends, weight] : weights) {
         const auto [from, to] = ends;
         const int length = hangs(from) ? stagger(to, true) : hangs(to) ? stagger(from, false) : 1;
-        text += fmt::format("{}->{}[weight={},minlen={}];", from, to, 2 * std::min(weight, 3), length);
+        text +=
+            fmt::format("{}->{}[weight={},minlen={}];", from, to, from == top ? 1 : 2 * std::min(weight, 3), length);
     }
     for (int box = 0; box < top; ++box) {
-        const Pull pull = problem.boxes[box].pull;
+        const Pull pull = pulls[box];
         const bool alone = degree[box] == 0 && pull == Pull::None;
-        text += fmt::format("{}->{}[weight={},minlen={}];{}->{}[weight={}];", top, box, pull == Pull::Top ? 40 : alone,
-                            alone ? stagger(top, false) : 1, box, bottom, pull == Pull::Bottom ? 40 : 0);
+        text += fmt::format("{}->{}[weight={},minlen={}];{}->{}[weight={}];", top, box,
+                            pull == Pull::Top || pull == Pull::Corner ? 40 : alone, alone ? 1 + loners++ % 4 : 1, box,
+                            bottom, pull == Pull::Bottom ? 40 : 0);
     }
     text += fmt::format("{}->{}[weight=1];", top, bottom);
 
@@ -367,7 +384,7 @@ private:
             places[0] = centre;
         places = placesOn(box, places, 16);
 
-        double free = centre - m_vertices[box].width / 2 - vertexGap;
+        double free = std::max(centre - m_vertices[box].width / 2 - vertexGap, -vertexGap);
         for (size_t i = 0; i < nets.size(); ++i) {
             for (const int edge : nets[i])
                 m_paths[edge].xs[0] = places[i];

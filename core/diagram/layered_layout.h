@@ -8,7 +8,12 @@
 namespace switchyard::diagram {
 
 /// Where in its container a box would like to be.
-enum class Pull { None, Top, Bottom };
+enum class Pull {
+    None,
+    Top,
+    Bottom,
+    Corner, ///< At the top, however crowded that is.
+};
 
 struct LayoutBox {
     Size size;

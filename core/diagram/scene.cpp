@@ -118,7 +118,7 @@ private:
             if (box.kind == BoxKind::Node && added.face.style == FaceStyle::Pill)
                 added.value = node->output();
             if (box.kind == BoxKind::Region || (box.kind == BoxKind::Node && node->isParameter()))
-                added.pull = Pull::Top;
+                added.pull = box.kind == BoxKind::Region ? Pull::Corner : Pull::Top;
             const int shown = m_scene.itemOfBox[index] = add(std::move(added), parent);
             if (open[index])
                 noteContainer(box, node, shown);
