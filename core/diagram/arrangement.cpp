@@ -89,24 +89,12 @@ public:
 private:
     int parentOf(int item) const { return m_scene.items[item].parent; }
 
-    /// The items around a link's ends that have one parent. They are the same if it ends at a border.
-    std::pair<int, int> siblingsOf(const Link &link) const
-    {
-        int from = link.from;
-        int to = link.to;
-        while (parentOf(from) != parentOf(to)) {
-            int &deeper = m_scene.items[from].depth > m_scene.items[to].depth ? from : to;
-            deeper = parentOf(deeper);
-        }
-        return {from, to};
-    }
-
     void cutLinks()
     {
         std::vector<std::pair<int, int>> siblings;
         std::vector<std::vector<Arc>> arcs(m_scene.items.size());
         for (const Link &link : m_scene.links) {
-            const auto [from, to] = siblings.emplace_back(siblingsOf(link));
+            const auto [from, to] = siblings.emplace_back(m_scene.siblingsOf(link));
             if (from != to) {
                 arcs[parentOf(from)].push_back(link.closesLoop()
                                                    ? Arc{m_slots[to], m_slots[from], 1}

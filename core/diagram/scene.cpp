@@ -1,7 +1,7 @@
 #include "core/diagram/scene.h"
 
 #include "core/diagram/captions.h"
-#include "core/diagram/expression.h"
+#include "core/diagram/thin_links.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
 #include "core/support/text.h"
@@ -13,16 +13,10 @@
 namespace switchyard::diagram {
 namespace {
 
-/// A value with more consumers on show than this is a hub.
-constexpr size_t mostConsumers = 8;
-/// More edges than this between two items are drawn as one.
-constexpr size_t mostParallel = 3;
+/// More captures than this that only one closed box uses share a pill.
+constexpr size_t mostPrivateCaptures = 3;
 /// With more captures than this, their edges stop at the border of a loop or a call.
 constexpr size_t mostThreadedCaptures = 6;
-
-constexpr size_t mostChips = 4;
-constexpr int mostPlainControl = 6;
-constexpr size_t mostLinksToThin = 4000;
 
 class SceneBuilder {
 public:
@@ -44,9 +38,7 @@ public:
             if (m_uses.contains(region))
                 connectUses(*region);
         }
-        bundleLinks();
-        dropImpliedControl();
-        tagHubs();
+        thinLinks(m_scene);
         return std::move(m_scene);
     }
 
@@ -64,26 +56,14 @@ private:
         const int box = m_tree.boxOfNode[node.id];
         return box == noBox ? noItem : m_scene.itemOfBox[box];
     }
-    bool isClosed(int index) { return item(index).box != noBox && !item(index).open && !boxOf(index).key.empty(); }
     const Box &boxOf(int index) { return m_tree.boxes[item(index).box]; }
     bool shows(int index, const Node &node) const { return m_scene.items[index].box == m_tree.boxOfNode[node.id]; }
-
-    int add(Item added, int parent)
-    {
-        const int index = static_cast<int>(m_scene.items.size());
-        added.parent = parent;
-        if (parent != noItem) {
-            added.depth = item(parent).depth + 1;
-            item(parent).children.push_back(index);
-        }
-        m_scene.items.push_back(std::move(added));
-        return index;
-    }
 
     int addPort(Face face, Value value, int parent, const Region &region, Pull pull = Pull::None)
     {
         const bool faded = item(parent).faded || (value && isFaded(value.node->id));
-        return add({.face = std::move(face), .value = value, .region = &region, .pull = pull, .faded = faded}, parent);
+        return m_scene.add({.face = std::move(face), .value = value, .region = &region, .pull = pull, .faded = faded},
+                           parent);
     }
 
     std::vector<bool> fadedBoxes() const
@@ -119,7 +99,7 @@ private:
                 added.value = node->output();
             if (box.kind == BoxKind::Region || (box.kind == BoxKind::Node && node->isParameter()))
                 added.pull = box.kind == BoxKind::Region ? Pull::Corner : Pull::Top;
-            const int shown = m_scene.itemOfBox[index] = add(std::move(added), parent);
+            const int shown = m_scene.itemOfBox[index] = m_scene.add(std::move(added), parent);
             if (open[index])
                 noteContainer(box, node, shown);
         }
@@ -237,7 +217,7 @@ private:
 
     void link(int from, int to, Value value)
     {
-        const bool unused = isClosed(to) && boxOf(to).kind == BoxKind::Unused;
+        const bool unused = item(to).isClosed() && boxOf(to).kind == BoxKind::Unused;
         if (from != to && from != noItem && !unused)
             m_scene.links.push_back({from, to, value, 1, item(from).faded || item(to).faded});
     }
@@ -266,7 +246,7 @@ private:
         for (const Use &found : uses)
             ++userCounts[keyOf(found.value)];
         const auto isPrivate = [&](const Use &found) {
-            return userCounts[keyOf(found.value)] == 1 && isClosed(found.item);
+            return userCounts[keyOf(found.value)] == 1 && item(found.item).isClosed();
         };
         std::map<int, size_t> privateCounts;
         for (const Use &found : uses)
@@ -277,14 +257,14 @@ private:
         std::vector<Use> entering;
         for (const Use &found : uses) {
             const size_t sharing = isPrivate(found) ? privateCounts[found.item] : 1;
-            const bool shared = sharing > mostParallel;
+            const bool shared = sharing > mostPrivateCaptures;
             const auto [pill, isNew] =
                 pills.try_emplace(shared ? std::pair(uint64_t{0}, found.item) : std::pair(keyOf(found.value), noItem));
             if (isNew) {
                 pill->second =
                     shared ? addPort(pillFace(counted(static_cast<int64_t>(sharing), "value")), {}, container, region)
                            : addPort(captureFace(found.value), found.value, container, region);
-                m_capturePills.insert(pill->second);
+                item(pill->second).isCapture = true;
             }
             link(pill->second, found.item, found.value);
             if ((isNew || shared) && !storedBehind(*found.value.node))
@@ -300,115 +280,6 @@ private:
         }
     }
 
-    void bundleLinks()
-    {
-        std::map<std::pair<int, int>, std::vector<Link>> between;
-        for (const Link &found : m_scene.links)
-            between[{found.from, found.to}].push_back(found);
-        m_scene.links.clear();
-        for (auto &[ends, links] : between) {
-            // Beside a data edge, or another control edge, a control edge says nothing new.
-            if (std::ranges::all_of(links, &Link::isControl))
-                links.resize(1);
-            else
-                std::erase_if(links, [](const Link &found) { return found.isControl(); });
-            if (links.size() > mostParallel || isClosed(ends.first) || isClosed(ends.second)) {
-                links[0].count = static_cast<int>(links.size());
-                links[0].faded = std::ranges::all_of(links, &Link::faded);
-                links.resize(1);
-            }
-            m_scene.links.insert(m_scene.links.end(), links.begin(), links.end());
-        }
-    }
-
-    /// Where there are many control edges, leaves out each one whose order a longer path shows too.
-    void dropImpliedControl()
-    {
-        std::vector<Link> &links = m_scene.links;
-        if (links.size() > mostLinksToThin || std::ranges::count_if(links, &Link::isControl) <= mostPlainControl)
-            return;
-        std::vector<std::vector<const Link *>> leaving(m_scene.items.size());
-        for (const Link &found : links) {
-            if (!found.closesLoop())
-                leaving[found.from].push_back(&found);
-        }
-        for (Link &control : links) {
-            if (!control.isControl())
-                continue;
-            std::vector<bool> reached(leaving.size());
-            for (std::vector<int> pending = {control.from}; !pending.empty() && !reached[control.to];) {
-                const int next = pending.back();
-                pending.pop_back();
-                for (const Link *step : leaving[next]) {
-                    if (step != &control && step->from != noItem && !reached[step->to]) {
-                        reached[step->to] = true;
-                        pending.push_back(step->to);
-                    }
-                }
-            }
-            if (reached[control.to])
-                control.from = noItem;
-        }
-        std::erase_if(links, [](const Link &found) { return found.from == noItem; });
-    }
-
-    static std::string hubName(Value value)
-    {
-        return value.node->outputs.empty() ? pillFace(value.node->name).title
-                                           : shortName({value.node, std::max(value.index, 0)});
-    }
-
-    int addTag(const Link &link, int beside)
-    {
-        const int tag = addPort({.style = FaceStyle::Tag, .title = hubName(link.value)}, link.value,
-                                item(beside).parent, *item(beside).region);
-        item(tag).faded = link.faded;
-        return tag;
-    }
-
-    /// A capture's pill names the hub already, and a closed box has room for its tag inside.
-    void tagConsumer(Link &link)
-    {
-        Face &face = item(link.to).face;
-        if (m_capturePills.contains(link.to)) {
-            link.from = noItem;
-        } else if (face.style == FaceStyle::Stack && face.chips.size() < mostChips && !link.isControl()) {
-            face.chips.push_back({hubName(link.value), Color::Card});
-            link.from = noItem;
-        } else if (!isAround(link.to, link.from)) {
-            link.from = addTag(link, link.to);
-        }
-    }
-
-    void tagHubs()
-    {
-        std::map<std::pair<int, uint64_t>, std::vector<size_t>> consumers;
-        for (size_t i = 0; i < m_scene.links.size(); ++i) {
-            const Link &found = m_scene.links[i];
-            if (found.count == 1 && found.to != item(found.from).parent)
-                consumers[{found.from, keyOf(found.value)}].push_back(i);
-        }
-        for (const auto &[source, links] : consumers) {
-            if (links.size() <= mostConsumers)
-                continue;
-            if (Link naming = m_scene.links[links[0]]; item(naming.from).face.style != FaceStyle::Pill) {
-                naming.faded = item(naming.from).faded;
-                naming.to = addTag(naming, naming.from);
-                m_scene.links.push_back(naming);
-            }
-            for (const size_t index : links)
-                tagConsumer(m_scene.links[index]);
-        }
-        std::erase_if(m_scene.links, [](const Link &found) { return found.from == noItem; });
-    }
-
-    bool isAround(int outer, int inner)
-    {
-        while (item(inner).depth > item(outer).depth)
-            inner = item(inner).parent;
-        return inner == outer;
-    }
-
     const Graph &m_graph;
     const Region &m_root;
     const Hierarchy &m_tree;
@@ -419,10 +290,32 @@ private:
     std::unordered_map<const Region *, std::vector<Use>> m_uses;
     /// Where an output of an open loop or call comes from.
     std::unordered_map<uint64_t, int> m_resultPills;
-    std::set<int> m_capturePills;
 };
 
 } // namespace
+
+int Scene::add(Item item, int parent)
+{
+    const int index = static_cast<int>(items.size());
+    item.parent = parent;
+    if (parent != noItem) {
+        item.depth = items[parent].depth + 1;
+        items[parent].children.push_back(index);
+    }
+    items.push_back(std::move(item));
+    return index;
+}
+
+std::pair<int, int> Scene::siblingsOf(const Link &link) const
+{
+    int from = link.from;
+    int to = link.to;
+    while (items[from].parent != items[to].parent) {
+        int &deeper = items[from].depth > items[to].depth ? from : to;
+        deeper = items[deeper].parent;
+    }
+    return {from, to};
+}
 
 Scene buildScene(const Graph &graph, const Region &root, const Hierarchy &tree, const std::vector<bool> &open,
                  const std::vector<bool> &faded)

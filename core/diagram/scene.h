@@ -23,6 +23,9 @@ struct Item {
     Pull pull = Pull::None;
     bool open = false;
     bool faded = false;
+    bool isCapture = false;
+
+    bool isClosed() const { return face.style == FaceStyle::Stack || face.style == FaceStyle::Condition; }
 };
 
 /// An edge, or several between the same two items. It may cross the borders of open items.
@@ -46,6 +49,10 @@ struct Scene {
     std::vector<Link> links;
     /// The item that shows or hides each box.
     std::vector<int> itemOfBox;
+
+    int add(Item item, int parent);
+    /// The items around a link's ends that have one parent. They are the same if it ends at a border.
+    std::pair<int, int> siblingsOf(const Link &link) const;
 };
 
 /// `open` is by box, and `faded` by node id. Costs one step for each node and edge in `root`, shown or not.
