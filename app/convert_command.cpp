@@ -196,7 +196,8 @@ private:
                 entry["rewrites"] = rewritesJson(*conversion);
                 entry["control_flow"] = controlFlowJson(*conversion);
             }
-            warn(saveModel(*conversion, job.output, {.format = job.format, .partial = m_partial, .verify = m_verify}));
+            const Feeds feeds = m_verify ? feedsOf(workspace, conversion->before()) : Feeds();
+            warn(saveModel(*conversion, job.output, {job.format, m_partial, m_verify, feeds}));
             if (m_svg)
                 writePicture(conversion, job.output);
             entry["ok"] = true;

@@ -36,8 +36,7 @@ Feeds RunArguments::workspaceFeeds(const Graph &before) const
 {
     const Workspace workspace = m_modelArguments.resolve(m_model);
     try {
-        return workspace.feedFile.empty() ? parseFeeds(workspace.feed, before)
-                                          : readFeedFile(workspace.feedFile, before);
+        return feedsOf(workspace, before);
     } catch (const Error &error) {
         throw error.inFile(m_model);
     }

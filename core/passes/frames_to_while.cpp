@@ -51,6 +51,7 @@ struct Context {
     PassReport &report;
     GraphEdit edit{graph};
     LocalCaptures captures{graph.root()};
+    std::vector<bool> isAwaited = findAwaitedNodes(graph);
     /// For each new While, the outer values that its regions use.
     std::unordered_map<const Node *, Values> invariants;
 
@@ -387,14 +388,16 @@ private:
             if (m_loop.outputNames.empty() || m_loop.outputNames[source.index].empty())
                 m_loop.nameOutput(source.index, exit.name);
             m_context.edit.replace(exit.output(), source);
-            m_context.edit.replaceControl(exit, {&m_loop});
-            return;
+            // Waiting for the Exit asks for its variable, which waiting for the While does not.
+            if (!m_context.isAwaited[exit.id])
+                return;
         }
         Node &identity = placeOutside(makeIdentity(m_context.graph, exit.name, source));
         identity.origins = exit.origins;
         identity.controlInputs = exit.controlInputs;
         identity.controlInputs.push_back(&m_loop);
-        m_context.edit.replace(exit.output(), identity.output());
+        if (m_context.edit.resolve(exit.output()) != source)
+            m_context.edit.replace(exit.output(), identity.output());
         m_context.edit.replaceControl(exit, {&identity});
     }
 

@@ -42,6 +42,18 @@ void sortByDependencies(std::vector<Node *> &nodes, const ListDependencies &list
     }
 }
 
+std::vector<bool> findAwaitedNodes(const Graph &graph)
+{
+    std::vector<bool> isAwaited(graph.idLimit());
+    const auto mark = [&isAwaited](const Node *node) { isAwaited[node->id] = true; };
+    for (const Region *region : regionsWithin(graph.root())) {
+        std::ranges::for_each(region->controlResults, mark);
+        for (const Node *node : region->nodes)
+            std::ranges::for_each(node->controlInputs, mark);
+    }
+    return isAwaited;
+}
+
 void sortRegions(Graph &graph)
 {
     const LocalCaptures captures(graph.root());

@@ -13,6 +13,9 @@ using ListDependencies = std::function<void(const Node &, std::vector<Node *> &)
 /// Throws Error, naming a node on it, if there is a cycle.
 void sortByDependencies(std::vector<Node *> &nodes, const ListDependencies &listDependencies);
 
+/// By node id, whether a control edge or a region's list of control results names it.
+std::vector<bool> findAwaitedNodes(const Graph &graph);
+
 /// Puts every region's nodes back in the order that Region promises.
 void sortRegions(Graph &graph);
 

@@ -38,6 +38,7 @@ struct Context {
     PassReport &report;
     GraphEdit edit{graph};
     LocalCaptures captures{graph.root()};
+    std::vector<bool> isAwaited = findAwaitedNodes(graph);
     std::map<std::string, int> nameUses;
     /// Merges, Switches and nodes that can never run. They go once nothing refers to them.
     Nodes obsolete;
@@ -239,8 +240,14 @@ private:
         if (merge.outputs[0].dtype != DType::Unknown)
             value.outputs[0] = merge.outputs[0];
         finish(0, value);
-        m_context.edit.replaceControl(merge, {&value});
-        m_itemOf[&merge] = m_itemOf.at(&value);
+        Node *awaited = &value;
+        if (m_context.isAwaited[merge.id]) {
+            // Waiting for the Merge asks for its value, which waiting for the If does not.
+            awaited = &addNew(makeIdentity(m_context.graph, merge.name, value.output()), merge, m_guards.of(merge));
+            depend(m_itemOf.at(awaited), value, m_guards.of(merge));
+            m_context.edit.replaceControl(merge, {awaited});
+        }
+        m_itemOf[&merge] = m_itemOf.at(awaited);
         m_context.obsolete.push_back(&merge);
         if (!m_indexIsUsed.contains(&merge))
             return;
@@ -354,7 +361,6 @@ private:
         conditional.nameOutput(conditional.outputCount() - 1, join.outputName);
         std::ranges::copy(merge.controlInputs, std::back_inserter(conditional.controlInputs));
         m_context.edit.replace(merge.output(), conditional.output(conditional.outputCount() - 1));
-        m_context.edit.replaceControl(merge, {&conditional});
     }
 
     void buildConditional(size_t index)

@@ -21,7 +21,7 @@ fs::path identityOf(const fs::path &path)
 }
 
 /// The file itself if it is no workspace file, or a damaged one: converting it will then say so.
-fs::path modelOf(const fs::path &input)
+fs::path modelPathOf(const fs::path &input)
 {
     try {
         return isWorkspaceFile(input) ? loadWorkspace(input).model : input;
@@ -43,7 +43,7 @@ std::vector<fs::path> findModels(const fs::path &folder, const fs::path &outputF
         if (path.filename().string().starts_with('.') || (isFolder && identityOf(path) == outputFolder)) {
             entry.disable_recursion_pending();
         } else if (!isFolder && isWorkspaceFile(path)) {
-            if (const fs::path model = modelOf(found.emplace_back(path)); model != path)
+            if (const fs::path model = modelPathOf(found.emplace_back(path)); model != path)
                 represented.insert(identityOf(model));
         } else if (isModel(path)) {
             found.push_back(path);
@@ -62,7 +62,7 @@ std::vector<fs::path> findModels(const fs::path &folder, const fs::path &outputF
 BatchJob planJob(const fs::path &input, fs::path output, std::optional<OutputFormat> format)
 {
     if (!format)
-        format = formatFromPath(modelOf(input)) == OutputFormat::Onnx ? OutputFormat::Onnx : OutputFormat::Binary;
+        format = formatFromPath(modelPathOf(input)) == OutputFormat::Onnx ? OutputFormat::Onnx : OutputFormat::Binary;
     std::error_code ignored;
     if (isWorkspaceFile(input))
         output.replace_extension();
@@ -76,7 +76,7 @@ void requireSeparateFiles(const std::vector<BatchJob> &jobs)
 {
     std::set<fs::path> inputs;
     for (const BatchJob &job : jobs)
-        inputs.insert({identityOf(job.input), identityOf(modelOf(job.input))});
+        inputs.insert({identityOf(job.input), identityOf(modelPathOf(job.input))});
     std::map<fs::path, fs::path> writers;
     for (const BatchJob &job : jobs) {
         const fs::path output = identityOf(job.output);

@@ -155,6 +155,11 @@ std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const 
     return std::make_shared<Model>(Model{path, readModelFile(path, read, stop)});
 }
 
+std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name)
+{
+    return std::make_shared<Model>(Model{name, {.graph = std::move(graph), .format = "built graph"}});
+}
+
 std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, const ModelOptions &options,
                                           const ConvertSettings &settings, const std::stop_token &stop)
 {

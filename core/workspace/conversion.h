@@ -27,6 +27,9 @@ struct Model {
 std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options = {},
                                        const std::stop_token &stop = {});
 
+/// A graph that was built rather than read, as a model that `convert` takes. Messages call it `name`.
+std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name = "graph");
+
 /// The stages of one model under one set of options. Immutable, so threads may share it.
 struct Conversion {
     std::shared_ptr<const Model> model;

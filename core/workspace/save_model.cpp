@@ -7,6 +7,7 @@
 #include "core/support/atomic_file.h"
 #include "core/support/cancel.h"
 #include "core/support/text.h"
+#include "core/workspace/check_written.h"
 
 #include <fmt/core.h>
 
@@ -82,10 +83,13 @@ Diagnostics saveModel(const Conversion &conversion, const fs::path &path, const 
     try {
         if (!options.partial)
             requireStructured(conversion.after());
-        if (*format == OutputFormat::Onnx || options.verify)
-            throw Error("This build can neither write ONNX nor verify what it writes.");
+        if (*format == OutputFormat::Onnx)
+            throw Error("This build cannot write ONNX.");
         AtomicFile file(path);
         Diagnostics warnings = writeTensorFlow(conversion, *format, file, stop);
+        if (options.verify)
+            std::ranges::move(checkWrittenFile(conversion, file.flushedPath(), options.feeds, stop),
+                              std::back_inserter(warnings));
         file.commit();
         for (Diagnostic &warning : warnings)
             warning.file = source;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/feeds.h"
 #include "core/workspace/conversion.h"
 
 namespace switchyard {
@@ -18,6 +19,8 @@ struct SaveOptions {
     bool partial = false;
     /// Read the bytes back first, and write nothing unless they compute what `before` does.
     bool verify = false;
+    /// What to verify with. If empty, inputs are made up.
+    Feeds feeds;
 };
 
 /// Writes the converted model atomically, and returns warnings. Throws Error, leaving any old file as it was.

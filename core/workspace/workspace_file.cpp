@@ -236,6 +236,11 @@ void saveWorkspace(const Workspace &workspace, const fs::path &path)
     writeFileAtomically(path, text + "\n}\n");
 }
 
+Feeds feedsOf(const Workspace &workspace, const Graph &before)
+{
+    return workspace.feedFile.empty() ? parseFeeds(workspace.feed, before) : readFeedFile(workspace.feedFile, before);
+}
+
 ModelOptions overlaid(ModelOptions base, const ModelOptions &given)
 {
     if (!given.outputs.empty())

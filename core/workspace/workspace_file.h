@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/feeds.h"
 #include "core/graph/nest.h"
 #include "core/workspace/model_options.h"
 
@@ -29,6 +30,9 @@ bool isWorkspaceFile(const std::filesystem::path &path);
 /// Both throw Error, naming the file. Saving is atomic.
 Workspace loadWorkspace(const std::filesystem::path &path);
 void saveWorkspace(const Workspace &workspace, const std::filesystem::path &path);
+
+/// The workspace's feed, fitted to the inputs of the `before` stage. Throws Error.
+Feeds feedsOf(const Workspace &workspace, const Graph &before);
 
 /// `base`, with whatever `given` sets in place of its own.
 ModelOptions overlaid(ModelOptions base, const ModelOptions &given);

@@ -1,0 +1,172 @@
+#include "core/graph/walk.h"
+#include "core/workspace/provenance.h"
+#include "tests/support/conversions.h"
+#include "tests/support/qtest_support.h"
+
+using namespace switchyard;
+using namespace switchyard::test;
+
+namespace {
+
+const std::string inputs = "x: float; v: float[?,3]; p: bool; n: int;";
+
+/// Neg if the predicate holds, else Exp.
+std::string condOn(const std::string &predicate, const std::string &data = "x", const std::string &name = "out")
+{
+    return QString("; %3_s = Switch %2 %1; %3_t = Neg %3_s:1; %3_f = Exp %3_s; %3 = Merge %3_f %3_t;")
+        .arg(predicate.c_str(), data.c_str(), name.c_str())
+        .toStdString();
+}
+
+std::string loopTo(const std::string &limit)
+{
+    return ";zero = 0; ei = Enter zero @w; i = Merge ei ni; en = Enter " + limit
+           + " @@w; less = Less i en; go = LoopCond less; si = Switch i go; body = Identity si:1; one = 1 ^body;"
+             "inc = Add body one; ni = NextIteration inc; ex = Enter x @w; a = Merge ex na; sa = Switch a go; out = "
+             "Exit sa;";
+}
+
+/// The ops of `after` in program order, less its inputs.
+std::string opsOf(const Conversion &conversion)
+{
+    std::string text;
+    for (const Node *node : nodesWithin(conversion.after().root())) {
+        if (node->op.name() != "Placeholder")
+            text += (text.empty() ? "" : " ") + node->op.name();
+    }
+    return text;
+}
+
+struct Row {
+    std::string graph;
+    std::string ops;
+    ModelOptions options;
+};
+
+} // namespace
+
+Q_DECLARE_METATYPE(Row)
+
+class TestFold : public QObject {
+    Q_OBJECT
+
+private slots:
+    void folds_data()
+    {
+        QTest::addColumn<Row>("row");
+        const auto add = [](const char *name, const Row &row) { QTest::newRow(name) << row; };
+        const std::string columns = "shape = Shape v; axis = 1; first = 0; three = 3;";
+        add("a constant through Identities", {"c = true; d = Identity c; e = Identity d" + condOn("e"), "Neg"});
+        add("a computed predicate", {"a = 2; b = 3; c = Greater a b" + condOn("c"), "Exp"});
+        add("a pinned input", {condOn("p"), "Exp", {.pins = {{"p", "False"}}}});
+        add("nothing, when folding is off", {"c = true" + condOn("c"), "Const If Neg Exp", {.fold = false}});
+        add("a static dimension beside an open one",
+            {columns + "d = GatherV2 shape axis first; c = Equal d three" + condOn("c"), "Neg"});
+        add("no open dimension", {columns + "d = GatherV2 shape first first; c = Equal d three" + condOn("c"),
+                                  "Shape Const Const GatherV2 Equal If Neg Exp"});
+        add("a pinned shape", {columns + "d = GatherV2 shape first first; c = Equal d three" + condOn("c"),
+                               "Exp",
+                               {.shapes = {{"v", "2,?"}}}});
+        add("false and anything", {"f = false; c = LogicalAnd p f" + condOn("c"), "Exp"});
+        add("a predicate that an enclosing branch tested",
+            {"s = Switch x p; r = Switch p p" + condOn("r:1", "s:1", "inner") + "out = Merge s inner", "If Neg"});
+        add("its negation too",
+            {"s = Switch x p; r = LogicalNot p" + condOn("r", "s:1", "inner") + "out = Merge s inner", "If Exp"});
+        add("a chain in which each cond decides the next",
+            {"c = true; one = 1.0; nil = 0.0" + condOn("c", "one", "first") + "d = Greater first nil" + condOn("d"),
+             "Exp"});
+        add("no random predicate",
+            {"e = Shape x; r = RandomUniform e dtype=DT_FLOAT; h = 2.0; c = Less r h" + condOn("c"),
+             "Const RandomUniform Const Less If Neg Exp"});
+        add("no op that fails",
+            {"a = 1; b = 0; s = Switch a p; bad = FloorDiv s:1 b; out = Merge s bad", "Const Const If FloorDiv"});
+        add("no result that swells",
+            {"a = 0; b = 2000; c = 1; r = Range a b c; m = Mul r n; out = Sum m a", "Const Const Const Range Mul Sum"});
+        add("a small result of a large one", {"a = 0; b = 2000; c = 1; r = Range a b c; out = Sum r a", "Const"});
+        add("a loop that is never entered", {"limit = 0" + loopTo("limit") + "c = Cos sa:1; na = NextIteration c", ""});
+        add("a loop variable that never changes", {loopTo("n") + "na = NextIteration sa:1", ""});
+        add("no loop whose first test merely passes",
+            {"limit = 2" + loopTo("limit") + "c = Cos sa:1; na = NextIteration c",
+             "Const Const While Less Const Add Cos"});
+        add("no effect that only the dead branch used",
+            {"a = Assert p x; y = Identity x ^a; c = false; s = Switch y c; t = Switch x c; out = Merge s:1 t",
+             "Assert"});
+        add("no check that only a control edge reaches",
+            {"one = 1; bad = FloorDiv one n; out = Neg x ^bad", "Const FloorDiv Neg"});
+    }
+
+    void folds()
+    {
+        QFETCH(Row, row);
+        row.options.outputs = {"out"};
+        const auto conversion = convertChecked(modelFromShorthand(inputs + row.graph), row.options);
+        QCOMPARE(opsOf(*conversion), row.ops);
+        QCOMPARE(firstDisagreement(*conversion), "");
+    }
+
+    void saysWhyABranchIsGone()
+    {
+        const auto conversion =
+            convertChecked(modelFromShorthand(inputs + condOn("p")), {.outputs = {"out"}, .pins = {{"p", "true"}}});
+        const Provenance provenance(conversion);
+        for (const Node *node : conversion->before().root().nodes) {
+            QCOMPARE(provenance.fate(node->id) == Fate::Kept, node->name == "x" || node->name == "out_t");
+            if (node->name != "out_f")
+                continue;
+            QCOMPARE(provenance.fate(node->id), Fate::Removed);
+            VERIFY_CONTAINS(provenance.explain(node->id).back().text,
+                            "'p' is always true, so only the then branch runs");
+        }
+    }
+
+    void choosesTheEndsAsOutputs_data()
+    {
+        QTest::addColumn<Row>("row");
+        const auto add = [](const char *name, const Row &row) { QTest::newRow(name) << row; };
+        add("less unused pivots", {"s = Switch p p; pivot = Identity s:1" + condOn("p"), "out:0"});
+        add("less the unused Exits of a loop that is used",
+            {loopTo("n") + "na = NextIteration sa:1; count = Exit si; end = Neg out", "end:0"});
+        add("less initialisers",
+            {"w = VariableV2 dtype=DT_FLOAT shape=[]; c = 1.0; set = Assign w c; init = NoOp ^set; out = Mul x w",
+             "out:0"});
+    }
+
+    void choosesTheEndsAsOutputs()
+    {
+        QFETCH(Row, row);
+        QCOMPARE(convertChecked(modelFromShorthand(inputs + row.graph))->after().outputNames, std::vector{row.ops});
+    }
+
+    void refusesOptionsThatDoNotFit_data()
+    {
+        QTest::addColumn<Row>("row");
+        const auto add = [](const char *name, const char *message, const ModelOptions &options) {
+            QTest::newRow(name) << Row{condOn("p"), message, options};
+        };
+        add("a misspelled output", "Did you mean 'out_t'?", {.outputs = {"out_tt:0"}});
+        add("an output past the last", "It has 2 outputs", {.outputs = {"out:2"}});
+        add("a pin of the wrong type", "node 'p'", {.pins = {{"p", "2.5"}}});
+        add("a pin of no input", "Add --inputs out_t", {.pins = {{"out_t", "1"}}});
+        add("a shape that contradicts the model", "declares the shape [?,3]", {.shapes = {{"v", "1,4"}}});
+        add("no shape at all", "is not a shape", {.shapes = {{"v", "one"}}});
+    }
+
+    void refusesOptionsThatDoNotFit()
+    {
+        QFETCH(Row, row);
+        const std::string message = errorOf([&] { convert(modelFromShorthand(inputs + row.graph), row.options); });
+        VERIFY_CONTAINS(message, row.ops);
+        VERIFY_CONTAINS(message, "model.pbtxt");
+    }
+
+    void cutsAtInputs()
+    {
+        const auto conversion = convertChecked(modelFromShorthand(inputs + "a = Exp x; out = Neg a"),
+                                               {.outputs = {"out"}, .inputs = {"a:0"}});
+        QCOMPARE(opsOf(*conversion), "Neg");
+        QCOMPARE(outcomeOf(writtenAndReread(*conversion)->after(), {{"a", Tensor::scalar(2.0F)}}), "-2");
+    }
+};
+
+QTEST_APPLESS_MAIN(TestFold)
+#include "tst_fold.moc"
