@@ -66,7 +66,8 @@ public:
     /// The slices along the first axis of each leaf.
     DatasetValue slices(const ValueNest &tensors);
     /// The elements before the first for which the predicate, a scalar boolean, is false.
-    DatasetValue takeWhile(const DatasetValue &source, const Test &predicate, const std::string &name = "TakeWhileDataset");
+    DatasetValue takeWhile(const DatasetValue &source, const Test &predicate,
+                           const std::string &name = "TakeWhileDataset");
 
     /// Null unless the value can be computed without running the graph.
     const Tensor *constantValue(Value value) const;

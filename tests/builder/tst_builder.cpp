@@ -186,7 +186,8 @@ private slots:
 
     void takeWhileStopsAtTheFirstFalse()
     {
-        const DatasetValue all = b->slices(ValueNest::map({{"key", b->constant(Tensor::of<int32_t>({4}, {1, 2, 9, 1}))}}));
+        const DatasetValue all =
+            b->slices(ValueNest::map({{"key", b->constant(Tensor::of<int32_t>({4}, {1, 2, 9, 1}))}}));
         VERIFY_CONTAINS(errorOf([&] { b->takeWhile(all, [](const ValueNest &e) { return e["key"].leaf(); }); }),
                         "scalar bool");
         const DatasetValue taken = b->takeWhile(all, [&](const ValueNest &element) {
@@ -195,7 +196,7 @@ private slots:
         });
         const Graph graph = finish(taken.handle);
         for (const auto &[limit, count] : {std::pair(5, 2), {1, 0}, {0, 4}})
-            VERIFY_CONTAINS(outcomeOf(graph, feed(limit)), std::to_string(count) + " element");
+            QCOMPARE(outcomeOf(graph, feed(limit)), "dataset of " + std::to_string(count));
     }
 
 private:

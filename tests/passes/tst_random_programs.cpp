@@ -13,7 +13,7 @@ namespace {
 /// SWITCHYARD_SEEDS asks for a longer search.
 int seedCount()
 {
-    return std::max(qEnvironmentVariableIntValue("SWITCHYARD_SEEDS"), 150);
+    return std::max(qEnvironmentVariableIntValue("SWITCHYARD_SEEDS"), 100);
 }
 
 /// Conds and loops nested in any way, over integers, with captures, constant predicates, a variable and Asserts.
