@@ -170,6 +170,7 @@ public:
         const std::string_view message = error.what();
         const size_t detail = message.find(" - ");
         fault = message.substr(detail == std::string_view::npos ? message.find("] ") + 2 : detail + 3);
+        fault.erase(std::min(fault.size(), fault.find("; last read")));
         faultOffset = offset;
         return false;
     }
@@ -222,13 +223,14 @@ struct ForeignKind {
     const char *remedy;
 };
 
+constexpr std::string_view lfsPointerStart = "version https://git-lfs";
 constexpr const char *exportKeras = "Load it in Keras, write a SavedModel with model.export(folder), and open that.";
 constexpr const char *exportTorch = "Write it as ONNX with torch.onnx.export, and open that.";
 constexpr const char *unpack = "Unpack it, and open the model inside.";
 constexpr const char *getRawFile = "Download the raw file, not the page that shows it.";
 
 constexpr ForeignKind foreignKinds[] = {
-    {"version https://git-lfs", 0, "", "This is a Git LFS pointer, not the model itself.",
+    {lfsPointerStart, 0, "", "This is a Git LFS pointer, not the model itself.",
      "Run 'git lfs pull' in its repository."},
     {"\x89HDF\r\n", 0, "", "This is an HDF5 file, such as a Keras .h5 model.", exportKeras},
     {"PK\3\4", 0, "keras_version", "This is a Keras .keras model.", exportKeras},
@@ -255,6 +257,8 @@ constexpr ForeignKind foreignKinds[] = {
     {"{", 0, "\"modelTopology\"", "This is a TensorFlow.js layers model, which holds Keras layers but no graph.",
      "Convert it with 'tensorflowjs_converter --output_format tfjs_graph_model'."},
     {"{", 0, "\"class_name\"", "This is the configuration of a Keras model, which holds no graph.", exportKeras},
+    {"```", 0, "", "The text begins with a Markdown fence.", "Remove the lines of backquotes."},
+    {"//", 0, "", "The text begins with a // comment.", "In a text graph, write it with #. JSON has no comments."},
     {"ir_version", 0, "", "This is an ONNX model as text.", "Save it as binary with onnx.save, and open that."},
 };
 
@@ -280,6 +284,11 @@ std::optional<FileKind> kindOf(const FileContent &content)
     if (content.encoding == GraphDefEncoding::Binary)
         return binaryKind(content.bytes);
     return content.encoding == GraphDefEncoding::Json ? jsonKind(content.bytes) : textKind(content.bytes);
+}
+
+bool isLfsPointer(std::string_view bytes)
+{
+    return bytes.starts_with(lfsPointerStart);
 }
 
 Error describeForeign(const FileContent &content)

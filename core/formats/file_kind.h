@@ -19,6 +19,8 @@ FileContent decodeContent(std::shared_ptr<const FileBytes> file);
 /// Which kind of model the content begins as, however damaged its rest may be. Nothing if it is none that we read.
 std::optional<FileKind> kindOf(const FileContent &content);
 
+bool isLfsPointer(std::string_view bytes);
+
 /// Says what a file with no kind is, and what to do with it.
 Error describeForeign(const FileContent &content);
 

@@ -42,7 +42,8 @@ std::vector<DType> knownDTypes(const Values &values)
 bool isLocalCpu(std::string device)
 {
     std::ranges::transform(device, device.begin(), [](uint8_t letter) { return std::tolower(letter); });
-    return device == "/device:cpu:0" || device == "/device:cpu:*" || device == "/cpu:0";
+    return device == "/device:cpu:0" || device == "/device:cpu:*" || device == "/cpu:0"
+           || device == "/job:localhost/replica:0/task:0/device:cpu:0";
 }
 
 std::string structuredOpName(const Node &node, bool hasEffects)

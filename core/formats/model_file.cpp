@@ -29,10 +29,11 @@ ModelFile readContent(const ReadRequest &request)
             checkJsonSyntax(request.content.bytes);
         throw describeForeign(request.content);
     }
-    if (!request.options.signature.empty() && kind != FileKind::SavedModel && kind != FileKind::MetaGraph)
-        throw Error("Only a SavedModel or a MetaGraph has signatures.", "Leave out --signature.");
     const Format &format = formats[static_cast<int>(*kind)];
     ModelFile model = format.read(request);
+    if (!request.options.signature.empty() && kind != FileKind::SavedModel && kind != FileKind::MetaGraph)
+        model.warnings.push_back(
+            {.cause = "Only a SavedModel or a MetaGraph has signatures.", .remedy = "Leave out --signature."});
     model.format = format.name;
     if (encoding != GraphDefEncoding::Binary && kind != FileKind::TensorFlowJs)
         model.format += encoding == GraphDefEncoding::Text ? " text" : " JSON";
@@ -78,10 +79,13 @@ bool isModel(const std::filesystem::path &path)
         return true;
     if (ending.starts_with(".data") || ending == ".index")
         return false;
+    // Other files have these names too.
+    const bool isLikely = ending == ".pbtxt" || ending == ".meta" || name == "model.json";
     try {
-        return kindOf(decodeContent(FileBytes::open(path))).has_value();
+        const FileContent content = decodeContent(FileBytes::open(path));
+        return kindOf(content) || (isLikely && (content.bytes.empty() || isLfsPointer(content.bytes)));
     } catch (const Error &) {
-        return ending == ".pbtxt" || ending == ".meta";
+        return isLikely;
     }
 }
 

@@ -101,7 +101,7 @@ std::shared_ptr<const FileBytes> ModelFolder::open(const fs::path &relative)
         && target.parent_path() != resolved(m_files[0]).parent_path())
         throw Error(outside);
     std::shared_ptr<const FileBytes> bytes = FileBytes::open(path);
-    if (bytes->view().starts_with("version https://git-lfs"))
+    if (isLfsPointer(bytes->view()))
         throw describeForeign(decodeContent(bytes)).inFile(path.string());
     m_files.push_back(path);
     return bytes;

@@ -173,6 +173,7 @@ private slots:
             QTest::newRow(name) << inputs + rest << message;
         };
         row("syntax", "node { name: 'a' op 'Neg' }", ":3:21: Expected \":\"");
+        row("a pasted no-break space", "node\xc2\xa0{}", ":3:5: Only a string or a comment");
         row("a misspelt field", "node { nme: 'a' }", "has no field named \"nme\"");
         row("a dangling input",
             "node { name: 'add' op: 'Neg' input: 'x' }\nnode { name: 'b' op: 'Neg'\n  input: 'ad' }",

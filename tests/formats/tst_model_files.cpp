@@ -100,6 +100,7 @@ private slots:
         row("\x1f\x8b\x08\0"s, "gzip");
         row("\x1c\0\0\0TFL3"s, "TensorFlow Lite");
         row(R"({"format": "layers-model", "modelTopology": {"model_config": {}}})", "layers model");
+        row("```\nnode {}\n```", "Markdown");
         row("item { id: 1 name: 'cat' }", "not a model");
         row("{\"node\": [\n  {\"name\": \"a\",}]}", ":2:16: The JSON is malformed");
         row(R"({"node": [{"name": "a", "op": "NoOp", "inputs": []}]})", "inputs");
@@ -219,6 +220,12 @@ private slots:
     void fillsTablesAndCutsInputs()
     {
         QCOMPARE(answers(readModelFile(dataPath("lookup")).graph, {{"word", R"(["b", "c", "a"])"}}), "[2, -1, 1]");
+    }
+
+    void restoresTablesOfTensorFlow2()
+    {
+        QCOMPARE(answers(readModelFile(dataPath("tables")).graph, {{"word", R"(["b", "c", "a"])"}}),
+                 "[2, -1, 1] [20, 30, 0]");
     }
 
     void decodesJsWeights_data()

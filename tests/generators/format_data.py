@@ -4,9 +4,9 @@ import os
 import shutil
 
 import numpy as np
+import tensorflow as tf2
 import tensorflow.compat.v1 as tf
 
-tf.disable_v2_behavior()
 TABLE = np.arange(600, dtype="float32").reshape(200, 3)
 
 
@@ -40,5 +40,21 @@ def lookup():
                                    legacy_init_op=tf.tables_initializer())
 
 
+def tables():
+    """A fixed table that a function makes, since it is saved twice, and a mutable one in the checkpoint."""
+    model = tf2.Module()
+    model.fixed = tf2.lookup.StaticHashTable(tf2.lookup.KeyValueTensorInitializer(["a", "b"], [1, 2]), -1)
+    model.mutable = tf2.lookup.experimental.MutableHashTable(tf2.string, tf2.int32, 0)
+    model.mutable.insert(["b", "c"], [20, 30])
+    model.serve = tf2.function(lambda word: {"fixed": model.fixed.lookup(word), "mutable": model.mutable.lookup(word)},
+                               input_signature=[tf2.TensorSpec([None], tf2.string)])
+    tf2.saved_model.save(model, "tables", model.serve)
+    loaded = tf2.saved_model.load("tables")
+    tf2.saved_model.save(loaded, "tables", loaded.signatures)
+    os.remove("tables/fingerprint.pb")
+
+
+tables()
+tf.disable_v2_behavior()
 partitioned()
 lookup()

@@ -2,6 +2,7 @@
 #include "core/formats/tensorflow/graph_importer.h"
 #include "core/formats/tensorflow/model_signature.h"
 #include "core/formats/tensorflow/tensor_name.h"
+#include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/support/text.h"
 
@@ -31,11 +32,19 @@ std::vector<std::string> initOpsOf(const tf::MetaGraphDef &metaGraph)
     return names;
 }
 
-/// Makes each user of a fixed table wait for what fills it, so the graph needs no loader. TensorFlow lets a table
+/// A model that was loaded and saved again makes its tables in functions.
+bool isTable(const tf::NodeDef &node)
+{
+    const auto results = node.attr().find("Tout");
+    return node.op().find("HashTable") != std::string::npos
+           || (node.op().ends_with("PartitionedCall") && results != node.attr().end()
+               && results->second.list().type_size() == 1 && results->second.list().type(0) == tf::DT_RESOURCE);
+}
+
+/// Makes each user of a table wait for what fills it, so the graph needs no loader. TensorFlow lets a table
 /// be filled again with the same entries.
 void fillTablesBeforeUse(tf::GraphDef &graphDef, std::vector<std::string> pending)
 {
-    const auto isTable = [](const tf::NodeDef &node) { return node.op() == "HashTableV2" || node.op() == "HashTable"; };
     if (std::ranges::none_of(graphDef.node(), isTable))
         return;
     std::unordered_map<std::string_view, const tf::NodeDef *> nodes;
@@ -120,7 +129,10 @@ void loadWeights(ModelFile &model, const tf::MetaGraphDef &metaGraph, const std:
                  const ReadRequest &request)
 {
     const std::vector<Node *> &nodes = model.graph.root().nodes;
-    if (std::ranges::none_of(nodes, [](const Node *node) { return roleOf(*node) == Role::Variable; }))
+    const auto isSaved = [](const Node *node) {
+        return roleOf(*node) == Role::Variable || node->op.name().starts_with("Mutable");
+    };
+    if (std::ranges::none_of(nodesWithin(model.graph.root()), isSaved))
         return;
     if (!request.folder.has(prefix + ".index")) {
         const bool isOldFormat = request.folder.has(prefix);

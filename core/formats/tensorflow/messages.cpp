@@ -61,9 +61,14 @@ class FirstFault : public protobuf::io::ErrorCollector {
 public:
     void AddError(int line, int column, const std::string &message) override
     {
-        if (diagnostic.cause.empty())
-            diagnostic = {
-                .line = line + 1, .column = column + 1, .cause = sentence(message), .remedy = "Correct the text."};
+        if (!diagnostic.cause.empty())
+            return;
+        diagnostic = {
+            .line = line + 1, .column = column + 1, .cause = sentence(message), .remedy = "Correct the text."};
+        if (message.starts_with("Interpreting non ascii")) {
+            diagnostic.cause = "Only a string or a comment may hold a character that is not ASCII.";
+            diagnostic.remedy = "Retype it: pasting can bring in no-break spaces and curly quotes.";
+        }
     }
 
     Diagnostic diagnostic;

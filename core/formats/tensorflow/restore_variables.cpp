@@ -1,5 +1,6 @@
 #include "core/formats/tensorflow/checkpoint.h"
 #include "core/graph/walk.h"
+#include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/support/cancel.h"
 
@@ -55,22 +56,59 @@ std::vector<const Node *> nodesRunBy(const Node &node, size_t idLimit)
     return found;
 }
 
-/// Follows each assignment of the restore op back to the RestoreV2 that names its tensor.
-std::map<NodeId, SavedName> savedNames(const Graph &graph, const Node &restoreOp)
+/// What a value is in the checkpoint, if it comes from a RestoreV2.
+std::optional<SavedName> savedNameOf(Value value)
+{
+    const Value restored = throughIdentities(value);
+    if (!restored.node->op.isTensorFlow("RestoreV2"))
+        return std::nullopt;
+    const auto tensor = constantString(restored.node->inputs[1], restored.index);
+    const auto slice = constantString(restored.node->inputs[2], restored.index);
+    return tensor && slice ? std::optional(SavedName{*tensor, *slice}) : std::nullopt;
+}
+
+/// By the id of each variable that one of the nodes assigns.
+std::map<NodeId, SavedName> savedNames(const std::vector<const Node *> &restoring)
 {
     std::map<NodeId, SavedName> names;
-    for (const Node *node : nodesRunBy(restoreOp, graph.idLimit())) {
+    for (const Node *node : restoring) {
         if (!node->op.isTensorFlow("Assign") && !node->op.isTensorFlow("AssignVariableOp"))
             continue;
-        const Value restored = throughIdentities(node->inputs[1]);
-        if (!restored.node->op.isTensorFlow("RestoreV2"))
-            continue;
-        const auto tensor = constantString(restored.node->inputs[1], restored.index);
-        const auto slice = constantString(restored.node->inputs[2], restored.index);
-        if (tensor && slice)
-            names.try_emplace(throughIdentities(node->inputs[0]).node->id, SavedName{*tensor, *slice});
+        if (const auto name = savedNameOf(node->inputs[1]))
+            names.try_emplace(throughIdentities(node->inputs[0]).node->id, *name);
     }
     return names;
+}
+
+/// Adds an import of the saved entries after the table, for all its users to wait for. Returns false if the
+/// checkpoint lacks them; an empty table would give wrong answers, not an error.
+bool restoreTable(Graph &graph, const Node &savedImport, Checkpoint &checkpoint)
+{
+    const Value table = savedImport.inputs[0];
+    std::vector<Node *> added;
+    for (const int input : {1, 2}) {
+        const auto name = savedNameOf(savedImport.inputs[input]);
+        const Tensor entries = name ? checkpoint.read(name->tensor, name->slice) : Tensor();
+        if (!entries || table.node->parent != &graph.root())
+            return false;
+        added.push_back(
+            &makeConstant(graph, table.node->name + (input == 1 ? "/saved_keys" : "/saved_values"), entries));
+    }
+    added.push_back(&makeTensorFlowNode(graph, savedImport.op.name(), table.node->name + "/restore",
+                                        {table, added[0]->output(), added[1]->output()}));
+
+    std::vector<Node *> &nodes = graph.root().nodes;
+    const Captures captures(graph.root());
+    for (Node *user : nodes) {
+        if (std::ranges::count(user->inputs, table) + std::ranges::count(captures.of(*user), table) > 0)
+            user->controlInputs.push_back(added.back());
+    }
+    for (Node *node : added) {
+        node->origins = {node->id};
+        node->parent = &graph.root();
+    }
+    nodes.insert(std::ranges::find(nodes, table.node) + 1, added.begin(), added.end());
+    return true;
 }
 
 void checkFits(const Node &variable, const Tensor &value)
@@ -90,7 +128,8 @@ void checkFits(const Node &variable, const Tensor &value)
 std::vector<std::string> restoreVariables(Graph &graph, const Node *restoreOp, Checkpoint &checkpoint,
                                           const std::stop_token &stop)
 {
-    std::map<NodeId, SavedName> names = restoreOp ? savedNames(graph, *restoreOp) : std::map<NodeId, SavedName>();
+    const auto restoring = restoreOp ? nodesRunBy(*restoreOp, graph.idLimit()) : std::vector<const Node *>();
+    std::map<NodeId, SavedName> names = savedNames(restoring);
     const bool goesByName = names.empty();
     std::vector<std::string> missing;
     for (Node *node : nodesWithin(graph.root())) {
@@ -104,6 +143,14 @@ std::vector<std::string> restoreVariables(Graph &graph, const Node *restoreOp, C
         } else {
             missing.push_back(node->name);
         }
+    }
+    for (const Node *node : restoring) {
+        const bool isImport =
+            node->op.isTensorFlow("LookupTableImportV2") || node->op.isTensorFlow("LookupTableImport");
+        if (isImport && savedNameOf(node->inputs[1]) && !restoreTable(graph, *node, checkpoint))
+            throw Error({.node = node->inputs[0].node->name,
+                         .cause = "The checkpoint does not hold this table's entries.",
+                         .remedy = "Use the checkpoint that was saved with this graph."});
     }
     return missing;
 }
