@@ -1,5 +1,7 @@
 #include "core/ops/signatures.h"
 
+#include "core/ops/onnx/input_names.h"
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -177,7 +179,8 @@ ArgumentPlace placeOfOutput(const Node &node, int index)
 
 std::string inputLabel(const Node &node, int index)
 {
-    return labelOf(placeOfInput(node, index), index);
+    const std::string_view onnxName = onnxInputName(node, index);
+    return onnxName.empty() ? labelOf(placeOfInput(node, index), index) : std::string(onnxName);
 }
 
 std::string outputLabel(const Node &node, int index)
