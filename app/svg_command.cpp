@@ -75,6 +75,8 @@ public:
             view.changes = stage == Stage::Before ? changes.first : changes.second;
             pictures.push_back(drawStage(conversion, stage, view));
         }
+        if (view.root)
+            pictures.back().subtitle = m_region;
         writeFileAtomically(m_output,
                             toSvg(pictures, m_theme == "dark" ? diagram::Theme::Dark : diagram::Theme::Light));
         return Done;

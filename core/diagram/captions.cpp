@@ -7,6 +7,8 @@
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
+#include <ranges>
+
 namespace switchyard::diagram {
 namespace {
 
@@ -70,8 +72,9 @@ void addConstantRows(const Hierarchy &tree, const Node &node, Face &face)
     const size_t shown = inputs.size() > mostRows ? mostRows - 1 : inputs.size();
     for (size_t row = 0; row < shown; ++row) {
         const Node &constant = *node.inputs[inputs[row]].node;
-        const std::string label = node.signature ? shortened(printable(inputLabel(node, inputs[row])), 18)
-                                                 : "#" + std::to_string(inputs[row]);
+        std::string label = shortened(printable(inputLabel(node, inputs[row])), 18);
+        if (label == std::to_string(inputs[row]))
+            label.insert(0, "#");
         const bool alone = node.inputs.size() == 1;
         face.rows.push_back({alone ? constantText(constant) : label + " = " + constantText(constant), &constant});
     }
@@ -87,6 +90,9 @@ Face inputFace(const Graph &graph, const Hierarchy &tree, const Node &node)
         face.rows.push_back({"= " + shortened(printable(summarize(input->pinned, 4)), longestValue)});
     else if (!node.inputs.empty() && isDrawnAsRow(tree, node.inputs[0], node))
         face.rows.push_back({"or " + constantText(*node.inputs[0].node), node.inputs[0].node});
+    else if (const std::string inside = shortName(node.output());
+             !face.title.ends_with(inside) && !inside.starts_with("…"))
+        face.rows.push_back({"as " + inside});
     return face;
 }
 
@@ -104,6 +110,8 @@ Face parameterFace(const Hierarchy &tree, const Node &parameter)
         face.rows.push_back(
             {(isCount ? "below " : "from ") + (isZeros(*first.node) ? "zeros" : constantText(*first.node)),
              first.node});
+    else if (isCount && first)
+        face.rows.push_back({"below " + shortName(first)});
     return face;
 }
 
@@ -252,11 +260,10 @@ void addProminentOps(const Graph &graph, const Hierarchy &tree, const Box &group
     std::ranges::stable_sort(tallies, std::greater(),
                              [](const Tally &tally) { return std::pair(prominenceOf(*tally.example), tally.count); });
     std::string text;
-    for (const Tally &tally : tallies) {
+    for (const Tally &tally : tallies | std::views::take(4)) {
         const std::string longer = text + (text.empty() ? "" : ", ") + titleOf(*tally.example);
-        if (!text.empty() && longer.size() > longestValue + 2)
-            break;
-        text = longer;
+        if (text.empty() || longer.size() <= longestValue + 2)
+            text = longer;
     }
     if (text.empty())
         return;

@@ -22,6 +22,8 @@ constexpr Budget largeBudget{90, {1250, 1600}};
 constexpr size_t fewBoxes = 12;
 /// Each try at a first view visits every box, so this bounds their number.
 constexpr size_t boxesInAllTries = 300'000;
+constexpr double tallestSliver = 1200;
+/// Of more boxes than this that do not fit together, only the first is tried alone, as an example.
 constexpr size_t mostTriedSingly = 4;
 
 const Region &rootOf(const Graph &graph, const ViewState &view)
@@ -128,7 +130,8 @@ private:
             if (count > budget.boxes || m_triesLeft-- <= 0)
                 return false;
             const Size size = layOut(wider);
-            if (size.width > budget.size.width || size.height > budget.size.height)
+            const bool sliver = size.height > tallestSliver && size.height > 4 * size.width;
+            if (sliver || size.width > budget.size.width || size.height > budget.size.height)
                 return false;
         }
         open = std::move(wider);
@@ -150,7 +153,7 @@ private:
             if (plain && shownCount >= fewBoxes)
                 break;
             if (!tryToOpen(boxes, open, shownCount) && !plain && boxes.size() > 1) {
-                for (const int &box : boxes | std::views::take(mostTriedSingly))
+                for (const int &box : boxes | std::views::take(boxes.size() > mostTriedSingly ? 1 : mostTriedSingly))
                     tryToOpen({&box, 1}, open, shownCount);
             }
             for (const int box : boxes) {

@@ -22,8 +22,10 @@ std::string lastPart(std::string name)
 {
     if (name.starts_with("serving_default_"))
         name.erase(0, 16);
-    if (name.ends_with(":0"))
-        name.resize(name.size() - 2);
+    for (const std::string_view suffix : {":0", "_output_0"}) {
+        if (name.ends_with(suffix) && name != suffix)
+            name.resize(name.size() - suffix.size());
+    }
     const size_t slash = name.rfind('/');
     return slash + 1 < name.size() ? name.substr(slash + 1) : name;
 }
@@ -262,7 +264,7 @@ Spelling spellCall(const Node &node, int depth)
                             && (node.op.isTensorFlow() || node.op.name().starts_with("Reduce"));
     std::string arguments;
     for (size_t i = 0; i < (reducesAll ? 1 : node.inputs.size()); ++i)
-        arguments += (i > 0 ? ", " : "") + spellTo(node.inputs[i], depth).text;
+        arguments += (i > 0 ? ", " : "") + spellTo(node.inputs[i], name == "shape" ? 0 : depth).text;
     return {name + "(" + arguments + ")"};
 }
 
@@ -273,7 +275,7 @@ Spelling spellTo(Value given, int depth)
     const Value value = sourceOf(given);
     const Node &node = *value.node;
     if (const Tensor *constant = constantOf(node); constant && constant->size() <= 3)
-        return {printable(summarize(*constant))};
+        return {printable(constant->size() == 1 ? elementText(*constant, 0) : summarize(*constant))};
     const bool spellable = roleOf(node) == Role::Plain && node.regions.empty() && node.outputCount() == 1;
     if (depth == 0 || !spellable || node.inputs.empty())
         return {shortName(value)};

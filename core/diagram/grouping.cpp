@@ -12,6 +12,8 @@ namespace {
 constexpr size_t comfortable = 22;
 /// A box of more children than this is cut into runs.
 constexpr size_t tolerable = 36;
+/// Groups are tall, and mostly stand in one line.
+constexpr size_t tolerableGroups = 16;
 /// Beside more boxes than this, a loop or a cond would have no room to start open.
 constexpr size_t fewBesideControlFlow = 10;
 constexpr size_t smallGroup = 8;
@@ -69,7 +71,9 @@ private:
             if (members.size() > tolerable || crowdsControlFlow)
                 members = byLooseStretch(members);
         }
-        if (members.size() > tolerable)
+        const bool allGroups =
+            std::ranges::all_of(members, [&](int member) { return m_boxes[member].kind == BoxKind::Group; });
+        if (members.size() > (allGroups ? tolerableGroups : tolerable))
             members = byRun(members);
         kept.insert(kept.end(), members.begin(), members.end());
         if (unused != noBox)
@@ -129,7 +133,8 @@ private:
         std::unordered_map<std::string_view, size_t> partOfScope;
         for (const int member : members) {
             const std::string_view scope = scopeOf(member, prefix);
-            const size_t part = scope.empty() ? parts.size() : partOfScope.emplace(scope, parts.size()).first->second;
+            const size_t part =
+                scope.empty() ? parts.size() : partOfScope.emplace(scope.substr(prefix), parts.size()).first->second;
             if (part == parts.size())
                 parts.emplace_back();
             parts[part].push_back(member);

@@ -15,6 +15,7 @@ constexpr size_t smallGraph = 40;
 constexpr size_t smallDataflowGraph = 80;
 /// Inputs and outputs stay out of groups, unless there are more than this.
 constexpr size_t mostLooseEnds = 12;
+constexpr size_t mostLooseParameters = 40;
 constexpr int mostUnusedInScopes = 40;
 
 /// By node id, whether a result of `root` needs the node. Nothing inside a node counts as unused.
@@ -48,8 +49,9 @@ std::vector<bool> findUsed(const Graph &graph, const Region &root)
     return used;
 }
 
-/// For each constant that can be a row wherever it is used, its first consumer.
-std::vector<const Node *> findRowHosts(const Graph &graph, const std::vector<Region *> &regions)
+/// For each constant that can be a row wherever it is used, its first consumer; one that is used, if there is one.
+std::vector<const Node *> findRowHosts(const Graph &graph, const std::vector<Region *> &regions,
+                                       const std::vector<bool> &used)
 {
     std::vector<const Node *> hosts(graph.idLimit());
     std::vector<const Node *> needCards;
@@ -62,8 +64,8 @@ std::vector<const Node *> findRowHosts(const Graph &graph, const std::vector<Reg
                     continue;
                 if (!hasRows && input.node->parent == region)
                     needCards.push_back(input.node);
-                else if (!hosts[input.node->id])
-                    hosts[input.node->id] = node;
+                else if (const Node *&host = hosts[input.node->id]; !host || (used[node->id] && !used[host->id]))
+                    host = node;
             }
             needCards.insert(needCards.end(), node->controlInputs.begin(), node->controlInputs.end());
         }
@@ -97,8 +99,8 @@ std::string_view commonScope(std::string_view a, std::string_view b)
 class HierarchyBuilder {
 public:
     HierarchyBuilder(const Graph &graph, const Region &root)
-        : m_graph(graph), m_root(root), m_regions(regionsWithin(root)), m_hosts(findRowHosts(graph, m_regions)),
-          m_used(findUsed(graph, root))
+        : m_graph(graph), m_root(root), m_regions(regionsWithin(root)), m_used(findUsed(graph, root)),
+          m_hosts(findRowHosts(graph, m_regions, m_used))
     {
         const auto isDataflow = [](const Node *node) { return isDataflowControl(roleOf(*node)); };
         if (std::ranges::any_of(m_regions, [&](const Region *r) { return std::ranges::any_of(r->nodes, isDataflow); }))
@@ -114,6 +116,11 @@ public:
         m_boxOfRegion[&m_root] = add({.kind = BoxKind::Root}, noBox, {});
         for (const Region *region : m_regions)
             addContents(*region);
+        // A frame in two parts is still one loop.
+        for (size_t scope = 0; scope < m_scopes.scopes.size(); ++scope) {
+            if (m_boxOfScope[0][scope] != noBox && m_boxOfScope[1][scope] != noBox)
+                m_tree.boxes[m_boxOfScope[1][scope]].loops = 0;
+        }
         const size_t ungrouped = m_tree.boxes.size();
         m_tree.isSmall = ungrouped <= (m_scopes.scopes.empty() ? smallGraph : smallDataflowGraph);
         if (!m_tree.isSmall) {
@@ -143,7 +150,9 @@ private:
     {
         const int container = m_boxOfRegion.at(&region);
         for (const Node *parameter : region.parameters)
-            m_tree.boxOfNode[parameter->id] = add({.node = parameter->id}, container, {.pinned = true});
+            m_tree.boxOfNode[parameter->id] =
+                add({.node = parameter->id}, container,
+                    {.name = parameter->name, .pinned = region.parameters.size() <= mostLooseParameters});
         for (const Node *node : region.nodes) {
             if (!m_hosts[node->id])
                 addNode(*node, boxAround(*node, container));
@@ -287,8 +296,8 @@ private:
     const Graph &m_graph;
     const Region &m_root;
     const std::vector<Region *> m_regions;
-    const std::vector<const Node *> m_hosts;
     const std::vector<bool> m_used;
+    const std::vector<const Node *> m_hosts;
     DataflowScopes m_scopes;
     /// Whether the unused nodes of a scope, such as its gradients, get a box apart from the others.
     bool m_partsScopes = false;

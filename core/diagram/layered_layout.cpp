@@ -239,10 +239,11 @@ private:
         }
 
         // The effort is capped, since dot's grows faster than the graph.
-        const bool large = m_vertices.size() > 400;
+        const auto count = static_cast<double>(m_vertices.size());
+        const double passes = std::clamp(300'000 / (count * count), 0.1, 20.0);
         std::string text =
-            fmt::format("nodesep={:.3f};nslimit={};mclimit={};node[width={:.3f}];", vertexGap / pointsPerInch,
-                        large ? 2 : 20, large ? 0.3 : 1, waypointWidth / pointsPerInch);
+            fmt::format("nodesep={:.3f};nslimit={:.1f};mclimit={};node[width={:.3f}];", vertexGap / pointsPerInch,
+                        passes, count > 400 ? 0.3 : 1, waypointWidth / pointsPerInch);
         for (int box = 0; isBox(box); ++box)
             text += describeBox(box, ports[box], scale);
         for (const Rank &rank : m_ranks) {

@@ -18,6 +18,9 @@ constexpr size_t mostPrivateCaptures = 3;
 /// With more captures than this, their edges stop at the border of a loop or a call.
 constexpr size_t mostThreadedCaptures = 6;
 
+/// With more captures or results than this in a region, all those of one box share a pill.
+constexpr size_t mostPills = 40;
+
 class SceneBuilder {
 public:
     SceneBuilder(const Graph &graph, const Region &root, const Hierarchy &tree, const std::vector<bool> &faded)
@@ -207,12 +210,23 @@ private:
         // A variable that never changes needs no `next`.
         const bool unchanged =
             output >= 0 && output < form.carriedCount && &node == region.parameters[form.firstParameter + output];
-        const int pill =
-            unchanged ? itemOf(node)
-                      : addPort(std::move(face), result, container, region, isLoopBody ? Pull::Bottom : Pull::None);
+        const int pill = unchanged ? itemOf(node) : resultPill(std::move(face), result, container, region);
         m_uses[&region].push_back({result, pill});
         if (!isRoot && isInline(region) && output >= 0)
             m_resultPills[keyOf(region.owner->output(output))] = pill;
+    }
+
+    int resultPill(Face face, Value result, int container, const Region &region)
+    {
+        const Pull pull = face.color == Color::Loop ? Pull::Bottom : Pull::None;
+        if (region.results.size() <= mostPills)
+            return addPort(std::move(face), result, container, region, pull);
+        auto &[pill, count] = m_sharedResults[{container, itemOf(*result.node)}];
+        if (++count == 1)
+            pill = addPort(std::move(face), result, container, region, pull);
+        else
+            item(pill).face.rows = {{"and " + std::to_string(count - 1) + " more"}};
+        return pill;
     }
 
     void link(int from, int to, Value value)
@@ -246,7 +260,7 @@ private:
         for (const Use &found : uses)
             ++userCounts[keyOf(found.value)];
         const auto isPrivate = [&](const Use &found) {
-            return userCounts[keyOf(found.value)] == 1 && item(found.item).isClosed();
+            return userCounts[keyOf(found.value)] == 1 && (item(found.item).isClosed() || uses.size() > mostPills);
         };
         std::map<int, size_t> privateCounts;
         for (const Use &found : uses)
@@ -290,6 +304,8 @@ private:
     std::unordered_map<const Region *, std::vector<Use>> m_uses;
     /// Where an output of an open loop or call comes from.
     std::unordered_map<uint64_t, int> m_resultPills;
+    /// By container and source, a pill and how many results it stands for.
+    std::map<std::pair<int, int>, std::pair<int, int>> m_sharedResults;
 };
 
 } // namespace

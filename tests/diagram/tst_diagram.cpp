@@ -200,8 +200,9 @@ private slots:
         QTest::newRow("frames and sides")
             << "loop/collatz" << true << QStringList{"frame", "then", "else", "T", "F", "NextIteration"};
         QTest::newRow("a case") << "functional/switch_case" << false << QStringList{"Case", "case 0", "case 1"};
+        QTest::newRow("an ONNX loop") << "onnx/loop_count_only" << false << QStringList{"Loop", "continue?"};
         QTest::newRow("a dataset's function")
-            << "dataset/range" << false << QStringList{"TakeWhileDataset", "predicate"};
+            << "dataset/range" << false << QStringList{"TakeWhileDataset", "predicate", "element"};
     }
 
     void saysWhatMatters()
@@ -280,7 +281,7 @@ private slots:
         }
         const Graph &graph = s.finish(chain.back());
         const DisplayList first = drawGraph(graph);
-        QVERIFY(first.size.height <= 2500);
+        QVERIFY(first.size.height <= 1200);
         QCOMPARE(textsOf(first).contains("stage3"), scoped);
 
         const NodeId deep = chain[3456].node->id;
@@ -295,6 +296,32 @@ private slots:
         view.toggle(opened.elements[opened.elements[opened.find(deep)].parent]);
         const DisplayList closed = drawGraph(graph, view);
         QCOMPARE(closed.elements[closed.find(deep)].kind, ElementKind::Group);
+    }
+
+    void drawsAWideLoopWithFewBoxes()
+    {
+        Sketch s;
+        Node &loop = makeControlNode(s.graph, "While", "loop");
+        Region &condition = s.graph.addRegion(loop, RegionKind::Condition);
+        Region &body = s.graph.addRegion(loop, RegionKind::Body);
+        condition.results = {s.input("go", DType::Bool)};
+        for (int i = 0; i < 2000; ++i) {
+            const std::string name = "x" + std::to_string(i);
+            s.region = &s.graph.root();
+            const Value first = loop.inputs.emplace_back(s.input(name));
+            loop.outputs.push_back(first.type());
+            s.graph.addParameter(condition, name, first.type());
+            s.region = &body;
+            body.results.push_back(s.op("Mul", {s.graph.addParameter(body, name, first.type()).output(), first}));
+            s.graph.root().results.push_back(loop.output(i));
+        }
+        s.graph.root().append(loop);
+        ViewState view;
+        QVERIFY(reveal(drawGraph(s.graph), body.nodes[1000]->id, view));
+        const DisplayList picture = drawGraph(s.graph, view);
+        QCOMPARE(geometryFault(picture), std::string());
+        QVERIFY2(std::ranges::count_if(picture.elements, isBox) < 300,
+                 qPrintable(QString::number(picture.elements.size())));
     }
 
     void drawsDeepNesting()
