@@ -35,20 +35,22 @@ int fadeRemoved(const std::shared_ptr<const Conversion> &conversion, const std::
     const Provenance provenance(conversion);
     faded.resize(std::max(faded.size(), conversion->before().idLimit()));
     std::vector<bool> feedsWhatStays(faded.size());
+    std::vector<bool> feedsWhatWent(faded.size());
     for (const Value &output : conversion->before().root().results)
         feedsWhatStays[output.node->id] = true;
     int count = 0;
     for (const Node *node : nodes | std::views::reverse) {
         // Fading an Identity between two nodes that stay would only break the picture apart.
         const bool bridges = roleOf(*node) == Role::Identity && feedsWhatStays[node->id];
-        if (provenance.fate(node->id) == Fate::Removed && !bridges) {
-            faded[node->id] = true;
-            ++count;
-            continue;
-        }
+        // A folded predicate was replaced by a constant, but that went too.
+        const bool needless = feedsWhatWent[node->id] && !feedsWhatStays[node->id] && roleOf(*node) != Role::Input;
+        const Fate fate = provenance.fate(node->id);
+        const bool went = (fate == Fate::Removed && !bridges) || (fate == Fate::Replaced && needless);
+        faded[node->id] = faded[node->id] || went;
+        count += went;
         for (const Value &input : node->inputs) {
             if (input)
-                feedsWhatStays[input.node->id] = true;
+                (went ? feedsWhatWent : feedsWhatStays)[input.node->id] = true;
         }
     }
     return count;

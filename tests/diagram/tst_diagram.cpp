@@ -225,6 +225,14 @@ private slots:
         QVERIFY(fadedTexts({{"training", "false"}}).contains("RandomUniform"));
     }
 
+    void fadesAFoldedPredicate()
+    {
+        const auto conversion = convert(loadModel(test::sourcePath("samples/constant_predicate.pb")), {});
+        const auto faded = textsOf(drawStage(conversion, Stage::Before).picture, true);
+        QVERIFY(faded.contains("Shape") && faded.contains("Equal") && faded.contains("Tile"));
+        QVERIFY(!faded.contains("image") && !faded.contains("ReverseV2") && !faded.contains("scaled"));
+    }
+
     void spellsExpressions()
     {
         Sketch s;
