@@ -111,7 +111,8 @@ public:
     ExitStatus run() override
     {
         const Runnable runnable = m_arguments.open();
-        const TraceOptions options = {runnable.options, runnable.conversion->variableNames, m_watches, m_stopsOnNan};
+        const TraceOptions options = {runnable.options, runnable.conversion->variableNames,
+                                      &runnable.conversion->before(), m_watches, m_stopsOnNan};
         const std::optional<Tensors> results = namingModel(m_arguments.model(), [&] {
             return traceRun(*runnable.graph, runnable.feeds, options,
                             [this](const TraceEvent &event) { print(event); });

@@ -57,8 +57,10 @@ Tensor tameValue(DType dtype, const Dims &dims, RandomBits bits)
     // A lone integer is most often a count, and a loop of no iterations shows little.
     if (isInteger(dtype) && dims.empty())
         return math::scalarOf(dtype, 3);
-    const double limit = isFloat(dtype) ? 1 : dtype == DType::Bool ? 2 : 3;
-    return tensorOf(dtype, dims, [&] { return limit * bits.nextFloat(); });
+    // Others are lengths or indices, and 1 and 2 do for both.
+    const double lowest = isInteger(dtype) ? 1 : 0;
+    const double width = isFloat(dtype) ? 1 : 2;
+    return tensorOf(dtype, dims, [&] { return lowest + width * bits.nextFloat(); });
 }
 
 Tensor variedValue(DType dtype, const Dims &dims, RandomBits bits, std::span<const double> thresholds)

@@ -16,10 +16,18 @@ namespace {
 
 using Kind = TraceEvent::Kind;
 
-std::optional<TraceEvent> controlEvent(const Machine &machine, const ControlMap &map)
+std::string nameInFile(const Node *node, std::string_view name, const TraceOptions &options)
+{
+    const Node *original = options.before && node && node->name == name ? options.before->find(node->id) : nullptr;
+    return original ? original->name : std::string(name);
+}
+
+std::optional<TraceEvent> controlEvent(const Machine &machine, const ControlMap &map, const TraceOptions &options)
 {
     const Event &event = machine.event();
-    const auto make = [&](Kind kind) { return TraceEvent{kind, map.nameOf(event), machine.within(), event.index}; };
+    const auto make = [&](Kind kind) {
+        return TraceEvent{kind, nameInFile(event.node, map.nameOf(event), options), machine.within(), event.index};
+    };
     std::optional<TraceEvent> made;
     if (event.kind == Event::Kind::Iteration || event.kind == Event::Kind::LoopEnd) {
         made = make(event.kind == Event::Kind::Iteration ? Kind::Iteration : Kind::LoopEnd);
@@ -78,7 +86,7 @@ std::string valuesText(const TraceEvent &event)
 
 std::string row(std::string_view event, const std::string &node, const std::string &within, const std::string &what)
 {
-    std::string text = fmt::format("{:<12}{:<27} {:<9} {}", event, printable(node), within, printable(what));
+    std::string text = fmt::format("{:<12}{:<28} {:<9} {}", event, printable(node), within, printable(what));
     return text.erase(text.find_last_not_of(' ') + 1);
 }
 
@@ -96,8 +104,9 @@ std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const Tr
     while (machine.step()) {
         throwIfStopped(stop);
         for (const BranchChoice &choice : branches.observe(machine))
-            report({Kind::Branch, std::string(choice.name), machine.within(), choice.index, choice.label()});
-        const std::optional<TraceEvent> event = controlEvent(machine, map);
+            report({Kind::Branch, nameInFile(choice.node, choice.name, options), machine.within(), choice.index,
+                    choice.label()});
+        const std::optional<TraceEvent> event = controlEvent(machine, map, options);
         if (event)
             report(*event);
         for (size_t i = 0; i < watches.size(); ++i) {

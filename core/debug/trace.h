@@ -26,6 +26,8 @@ struct TraceEvent {
 struct TraceOptions {
     RunOptions run;
     VariableNames names;
+    /// The stage `before`, if this is a later one. A node is then called as in the file, though inlining renamed it.
+    const Graph *before = nullptr;
     /// Each is an Expression.
     std::vector<std::string> watches;
     bool stopsOnNan = false;

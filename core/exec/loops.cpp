@@ -9,6 +9,11 @@
 namespace switchyard {
 namespace {
 
+int bodyOf(const Instruction &loop)
+{
+    return loop.firstBlock + (loop.opcode == Opcode::While ? 1 : 0);
+}
+
 /// One of a Scan's attributes that have an entry for each scan input or output, and default to zeros.
 int64_t scanSetting(const Node &loop, std::string_view name, size_t index)
 {
@@ -43,29 +48,26 @@ Tensor shapedFor(const Node &parameter, const Tensor &scalar)
 void Machine::startLoop(const Instruction &instruction)
 {
     const LoopForm form = loopForm(*instruction.node);
-    const Block &block = m_program->blocks[instruction.firstBlock];
-    for (int i = 0; i < form.carriedCount; ++i)
-        m_slots[block.parameters[form.firstParameter + i]] = input(instruction, form.firstInput + i);
+    for (const Carry &carry : m_program->blocks[bodyOf(instruction)].carries)
+        m_slots[carry.parameter] = input(instruction, form.firstInput + carry.output);
     push(instruction, instruction.firstBlock);
     m_frames.back().rows.resize(instruction.outputCount - form.carriedCount);
 }
 
-void Machine::carryResults(int firstResult, int firstParameter)
+void Machine::carryResults()
 {
     const Block &body = *m_frames.back().block;
-    const int count = static_cast<int>(body.carried.size());
     if (body.swapsParameters) {
-        for (int i = 0; i < count; ++i)
-            m_swapped.push_back(result(body, firstResult + i));
-        for (int i = 0; i < count; ++i)
-            m_slots[body.parameters[firstParameter + i]] = std::move(m_swapped[i]);
+        for (const Carry &carry : body.carries)
+            m_swapped.push_back(result(body, carry.result));
+        for (size_t i = 0; i < m_swapped.size(); ++i)
+            m_slots[body.carries[i].parameter] = std::move(m_swapped[i]);
         m_swapped.clear();
         return;
     }
-    for (int i = 0; i < count; ++i) {
-        const Slot parameter = body.parameters[firstParameter + i];
-        if (parameter != body.results[firstResult + i])
-            m_slots[parameter] = result(body, firstResult + i);
+    for (const Carry &carry : body.carries) {
+        if (carry.parameter != body.results[carry.result])
+            m_slots[carry.parameter] = result(body, carry.result);
     }
 }
 
@@ -73,14 +75,14 @@ bool Machine::endLoop()
 {
     const Frame &frame = m_frames.back();
     const Instruction &loop = *frame.owner;
-    m_eventBlock = loop.firstBlock + (loop.opcode == Opcode::While ? 1 : 0);
+    m_eventBlock = bodyOf(loop);
     const Block &body = m_program->blocks[m_eventBlock];
-    Slot output = loop.firstOutput;
-    for (const Value &carried : body.carried)
-        m_slots[output++] = m_slots[m_program->slotOf(carried)];
+    for (const Carry &carry : body.carries)
+        m_slots[loop.firstOutput + carry.output] = m_slots[carry.parameter];
     for (size_t i = 0; i < frame.rows.size(); ++i) {
-        const Value row = body.region->results[loopForm(*loop.node).firstResult + body.carried.size() + i];
-        m_slots[output++] = scanOutput(*loop.node, i, frame.rows[i], row.type());
+        const size_t output = loop.outputCount - frame.rows.size() + i;
+        const Value row = body.region->results[loopForm(*loop.node).firstResult + output];
+        m_slots[loop.firstOutput + output] = scanOutput(*loop.node, i, frame.rows[i], row.type());
     }
     const int64_t count = frame.iteration;
     m_frames.pop_back();
@@ -100,7 +102,7 @@ bool Machine::endCondition()
 bool Machine::endWhileBody()
 {
     Frame &frame = m_frames.back();
-    carryResults(0, 0);
+    carryResults();
     ++frame.iteration;
     enter(frame.owner->firstBlock);
     return false;
@@ -132,7 +134,7 @@ bool Machine::continueOnnxLoop(const Tensor &condition)
 bool Machine::startScan(const Instruction &instruction)
 {
     const Block &body = m_program->blocks[instruction.firstBlock];
-    const size_t first = body.carried.size();
+    const size_t first = loopForm(*instruction.node).carriedCount;
     if (first == instruction.inputs.size() || body.parameters.size() != instruction.inputs.size())
         throw Error("A Scan needs at least one scan input, and a parameter of its body for each input.");
     int64_t length = 0;
@@ -155,7 +157,7 @@ bool Machine::continueScan()
     const Instruction &scan = *frame.owner;
     if (frame.iteration == frame.limit)
         return endLoop();
-    const size_t first = frame.block->carried.size();
+    const size_t first = scan.outputCount - frame.rows.size();
     for (size_t i = first; i < scan.inputs.size(); ++i) {
         const Tensor &scanned = input(scan, static_cast<int>(i));
         const int axis = math::normalizeAxis(scanSetting(*scan.node, "scan_input_axes", i - first), scanned.rank());
@@ -173,11 +175,11 @@ bool Machine::endOnnxBody()
     Frame &frame = m_frames.back();
     const Block &body = *frame.block;
     const bool isScan = body.kind == Block::Kind::ScanBody;
-    const int firstResult = isScan ? 0 : 1;
+    const size_t firstRow = (isScan ? 0 : 1) + frame.owner->outputCount - frame.rows.size();
     for (size_t i = 0; i < frame.rows.size(); ++i)
-        frame.rows[i].append(result(body, static_cast<int>(firstResult + body.carried.size() + i)));
+        frame.rows[i].append(result(body, static_cast<int>(firstRow + i)));
     const Tensor condition = isScan ? Tensor() : result(body, 0);
-    carryResults(firstResult, isScan ? 0 : 2);
+    carryResults();
     ++frame.iteration;
     return isScan ? continueScan() : continueOnnxLoop(condition);
 }

@@ -161,14 +161,11 @@ const Tensor &Machine::readRef(const Tensor &handle) const
     return handle.handleAs<ResourceHandle>()->isRef ? valueOfVariable(m_resources, handle) : handle;
 }
 
-const Tensor &Machine::result(const Block &block, int index) const
+void Machine::failDeadResult(const Block &block, int index)
 {
-    const Tensor &tensor = read(block.results[index]);
-    if (!tensor)
-        throw Error({.node = block.region->results[index].node->name,
-                     .cause = "It has no value, since it lies in a branch that was not taken.",
-                     .remedy = "Ask for the Merge that follows it, or change the inputs so that the branch runs."});
-    return tensor;
+    throw Error({.node = block.region->results[index].node->name,
+                 .cause = "It has no value, since it lies in a branch that was not taken.",
+                 .remedy = "Ask for the Merge that follows it, or change the inputs so that the branch runs."});
 }
 
 Tensors Machine::results() const

@@ -130,6 +130,7 @@ private:
     const Tensor &readRef(const Tensor &handle) const;
     const Tensor &input(const Instruction &instruction, int index) const;
     const Tensor &result(const Block &block, int index) const;
+    [[noreturn]] static void failDeadResult(const Block &block, int index);
     std::span<const Tensor *const> gatherInputs(const Instruction &instruction);
     void release(const Instruction &instruction);
     void push(const Instruction &owner, int block);
@@ -152,7 +153,7 @@ private:
     bool beginFrameIteration();
     // in loops.cpp,
     void startLoop(const Instruction &instruction);
-    void carryResults(int firstResult, int firstParameter);
+    void carryResults();
     bool endLoop();
     bool endCondition();
     bool endWhileBody();
@@ -219,6 +220,14 @@ inline const Tensor &Machine::input(const Instruction &instruction, int index) c
 {
     const Slot slot = instruction.inputs[index];
     return index < instruction.refInputCount ? m_slots[slot] : read(slot);
+}
+
+inline const Tensor &Machine::result(const Block &block, int index) const
+{
+    const Tensor &tensor = read(block.results[index]);
+    if (!tensor)
+        failDeadResult(block, index);
+    return tensor;
 }
 
 /// Starts a pass through a block, in the innermost frame.

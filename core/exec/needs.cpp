@@ -1,6 +1,6 @@
 #include "core/exec/needs.h"
 
-#include "core/ops/op.h"
+#include "core/ops/control_flow.h"
 
 #include <utility>
 
@@ -53,32 +53,53 @@ void Needs::need(Value value)
     if (!value)
         return;
     need(*value.node);
+    if (isLoop(roleOf(*value.node)))
+        needVariable(*value.node, value.index);
     if (isBranching(*value.node) && m_outputs.insert(keyOf(value)).second) {
         for (const Region *region : value.node->regions)
             m_pendingValues.push_back(region->results[value.index]);
     }
 }
 
+void Needs::needVariable(const Node &loop, int index)
+{
+    const LoopForm form = loopForm(loop);
+    if (index < 0 || index >= form.carriedCount || !m_outputs.insert(keyOf(loop.output(index))).second)
+        return;
+    m_pendingValues.push_back(loop.inputs[form.firstInput + index]);
+    m_pendingValues.push_back(form.body->results[form.firstResult + index]);
+}
+
 void Needs::needInputsOf(const Node &node)
 {
     if (m_given[node.id])
         return;
-    for (const Value &input : node.inputs)
-        need(input);
+    if (const Node *owner = node.parent->owner; node.isParameter() && isLoop(roleOf(*owner))) {
+        const std::vector<Node *> &parameters = node.parent->parameters;
+        const auto index = static_cast<int>(std::ranges::find(parameters, &node) - parameters.begin());
+        return needVariable(*owner, index - loopForm(*owner).firstParameter);
+    }
+    // Among Switches, any input or captured value may be what makes the node dead.
+    const bool mayBeDead = !node.regions.empty() && isDataflow(*node.parent);
+    const LoopForm form = isLoop(roleOf(node)) ? loopForm(node) : LoopForm();
+    const auto isCarried = [&form](int index, int first) {
+        return index >= first && index < first + form.carriedCount;
+    };
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+        if (mayBeDead || !isCarried(i, form.firstInput))
+            need(node.inputs[i]);
+    }
+    for (const Value &captured : mayBeDead ? m_captures->of(node) : Values())
+        need(captured);
     for (const Node *control : node.controlInputs)
         need(*control);
     for (const Region *region : node.regions) {
         for (const Node *effect : region->controlResults)
             need(*effect);
-        for (const Node *parameter : region->parameters)
-            need(*parameter);
-        if (!isBranching(node))
-            m_pendingValues.insert(m_pendingValues.end(), region->results.begin(), region->results.end());
-    }
-    // Among Switches, any captured value may be what makes the node dead.
-    if (!node.regions.empty() && isDataflow(*node.parent)) {
-        for (const Value &captured : m_captures->of(node))
-            need(captured);
+        for (int i = 0; !isBranching(node) && i < std::ssize(region->results); ++i) {
+            if (region != form.body || !isCarried(i, form.firstResult))
+                need(region->results[i]);
+        }
     }
 }
 

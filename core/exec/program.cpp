@@ -176,8 +176,17 @@ private:
             const bool isShared = block.kind == Block::Kind::WhileBody;
             block.parameters.push_back(isShared ? m_program.blocks[index - 1].parameters[i] : addSlots(1));
             m_program.firstSlotOfNode[parameters[i]->id] = block.parameters.back();
-            m_program.blockOfNode[parameters[i]->id] = index;
+            if (isNeeded(*parameters[i], static_cast<int>(i)))
+                m_program.blockOfNode[parameters[i]->id] = index;
         }
+    }
+
+    bool isNeeded(const Node &parameter, int index) const
+    {
+        const Node &owner = *parameter.parent->owner;
+        const LoopForm form = isLoop(roleOf(owner)) ? loopForm(owner) : LoopForm();
+        index -= form.firstParameter;
+        return index < 0 || index >= form.carriedCount || m_needs.hasOutput(owner.output(index));
     }
 
     void planResults(Block &block) const
@@ -191,6 +200,9 @@ private:
             return;
         const LoopForm form = loopForm(*region.owner);
         for (int i = 0; i < form.carriedCount; ++i) {
+            if (!m_needs.hasOutput(region.owner->output(i)))
+                continue;
+            block.carries.push_back({i, form.firstResult + i, block.parameters[form.firstParameter + i]});
             const Node *parameter = region.parameters[form.firstParameter + i];
             const Node *result = region.results[form.firstResult + i].node;
             block.carried.push_back(parameter->output());

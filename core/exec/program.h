@@ -51,6 +51,14 @@ struct Instruction {
     SmallVector<Slot, 2> lastUses;
 };
 
+/// How one loop variable goes round.
+struct Carry {
+    /// Of its output, and of its result among the body's.
+    int output = 0;
+    int result = 0;
+    Slot parameter = noSlot;
+};
+
 /// A straight run of instructions: a region, or one iteration of a frame.
 struct Block {
     enum class Kind { Root, Branch, Condition, WhileBody, LoopBody, ScanBody, Function, Frame, Routine };
@@ -63,8 +71,10 @@ struct Block {
     std::vector<Slot> parameters;
     /// noSlot for one that nothing needs.
     std::vector<Slot> results;
-    /// What a loop carries: its body's parameters, or a frame's Merges.
+    /// What a loop carries, if it is needed: its body's parameters, or a frame's Merges.
     Values carried;
+    /// For each of a body's.
+    std::vector<Carry> carries;
     /// A result of a loop's body is another of its parameters, so they cannot be copied one by one.
     bool swapsParameters = false;
 
