@@ -29,4 +29,8 @@ inline Tensor listTensor(TensorList list)
     return Tensor::holding(DType::Variant, std::make_shared<TensorList>(std::move(list)));
 }
 
+/// ZerosLike and AddN of lists, which gradients need. Both work item by item, and an unwritten item counts as zeros.
+Tensor zerosLikeList(const Tensor &list);
+Tensor addLists(const Tensor &first, const Tensor &second);
+
 } // namespace switchyard

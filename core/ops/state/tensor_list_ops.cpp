@@ -2,6 +2,7 @@
 
 #include "core/ops/state/families.h"
 #include "core/ops/state/tensor_list.h"
+#include "core/tensor/elementwise.h"
 #include "core/tensor/fail.h"
 #include "core/tensor/rearrange.h"
 
@@ -334,6 +335,31 @@ void addOptionalOps(OpRegistry &ops)
 }
 
 } // namespace
+
+Tensor zerosLikeList(const Tensor &list)
+{
+    TensorList zeros = listOf(list);
+    for (int64_t index = 0; index < zeros.items.size(); ++index) {
+        if (const Tensor item = zeros.items[index])
+            zeros.items.set(index, item.handle() ? zerosLikeList(item) : Tensor::zeros(item.dtype(), item.dims()));
+    }
+    return listTensor(std::move(zeros));
+}
+
+Tensor addLists(const Tensor &first, const Tensor &second)
+{
+    TensorList sum = listOf(first);
+    const TensorList &added = listOf(second);
+    if (sum.items.size() != added.items.size())
+        math::fail("Lists of {} and {} elements cannot be added.", sum.items.size(), added.items.size());
+    sum.elementShape = mergedShape(sum.elementShape, added.elementShape);
+    for (int64_t index = 0; index < sum.items.size(); ++index) {
+        const Tensor &a = sum.items[index];
+        if (const Tensor &b = added.items[index])
+            setItem(sum, index, !a ? b : a.handle() ? addLists(a, b) : math::apply(math::Binary::Add, a, b));
+    }
+    return listTensor(std::move(sum));
+}
 
 void addTensorListOps(OpRegistry &ops)
 {
