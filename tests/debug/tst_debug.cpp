@@ -29,7 +29,8 @@ std::string traceOf(const Conversion &conversion, Stage stage, const Feeds &feed
             event.values = {};
         text += traceJson(event) + "\n";
     };
-    const std::string error = errorOf([&] { traceRun(conversion.graph(stage), feeds, {.before = &conversion.before()}, append); });
+    const std::string error =
+        errorOf([&] { traceRun(conversion.graph(stage), feeds, {.before = &conversion.before()}, append); });
     return text + (error.empty() ? "" : "fails");
 }
 
@@ -59,7 +60,8 @@ std::string stateText(const Machine &machine, const std::vector<Node *> &nodes)
 
 /// A session on a case, in the stage of the current row.
 struct Debugged {
-    Debugged(const std::string &name, std::string_view feeds, const ModelOptions &options = {}, DebugOptions debugOptions = {})
+    Debugged(const std::string &name, std::string_view feeds, const ModelOptions &options = {},
+             DebugOptions debugOptions = {})
         : Debugged(openCase(name, options).conversion, feeds, std::move(debugOptions))
     {
     }
@@ -133,7 +135,8 @@ private slots:
         QFETCH(QString, name);
         const OpenCase opened = openCase(name.toStdString(), {.fold = false});
         for (const Feeds &feeds : opened.feeds)
-            QCOMPARE(traceOf(*opened.conversion, Stage::Before, feeds), traceOf(*opened.conversion, Stage::After, feeds));
+            QCOMPARE(traceOf(*opened.conversion, Stage::Before, feeds),
+                     traceOf(*opened.conversion, Stage::After, feeds));
     }
 
     void tracesNameWhatHappened_data() { addStageRows(); }
@@ -142,16 +145,22 @@ private slots:
         QFETCH(Stage, stage);
         const auto collatz = openCase("loop/collatz").conversion;
         QCOMPARE(traceOf(*collatz, stage, feedsOf(collatz->before(), "n=2")),
-                 R"({"event": "iteration", "node": "while", "within": [], "index": 0, "values": {}})" "\n"
-                 R"({"event": "branch", "node": "while/cond", "within": [0], "taken": "then"})" "\n"
-                 R"({"event": "loop_end", "node": "while", "within": [], "iterations": 1})" "\n");
+                 R"({"event": "iteration", "node": "while", "within": [], "index": 0, "values": {}})"
+                 "\n"
+                 R"({"event": "branch", "node": "while/cond", "within": [0], "taken": "then"})"
+                 "\n"
+                 R"({"event": "loop_end", "node": "while", "within": [], "iterations": 1})"
+                 "\n");
 
         const auto root = openCase("loop/nan_in_iteration_4").conversion;
         std::vector<std::string> lines;
-        QVERIFY(!traceRun(root->graph(stage), feedsOf(root->before(), "x=3.5 n=7"), {.watches = {"x * 2"}, .stopsOnNan = true},
+        QVERIFY(!traceRun(root->graph(stage), feedsOf(root->before(), "x=3.5 n=7"),
+                          {.watches = {"x * 2"}, .stopsOnNan = true},
                           [&lines](const TraceEvent &event) { lines.push_back(traceJson(event)); }));
         QCOMPARE(lines.back(), R"({"event": "nan", "node": "while/root", "within": [4]})");
-        VERIFY_CONTAINS(lines.end()[-2], R"("node": "x * 2", "within": [4], "value": {"dtype": "float64", "shape": [], "data": [-1.0]})");
+        VERIFY_CONTAINS(
+            lines.end()[-2],
+            R"("node": "x * 2", "within": [4], "value": {"dtype": "float64", "shape": [], "data": [-1.0]})");
     }
 
     void verifyReachesBranchesOrSaysSo()
@@ -171,7 +180,7 @@ private slots:
     void verifyNamesAMiswiredNode_data()
     {
         QTest::addColumn<bool>("areStages");
-        
+
         QTest::newRow("by origin") << true;
         QTest::newRow("by name") << false;
     }
@@ -191,26 +200,35 @@ private slots:
         VERIFY_CONTAINS(differenceOn("n=3"), "node 'while/Maximum': Its value is the first to differ, in iteration 1 "
                                              "of 'while': it is 10 in before but 5 in after.");
         QCOMPARE(differenceOn("n=1"), "");
-        QCOMPARE(verifyGraphs(conversion->before(), miswired, {.areStages = areStages}).difference.value().node, "while/Maximum");
+        QCOMPARE(verifyGraphs(conversion->before(), miswired, {.areStages = areStages}).difference.value().node,
+                 "while/Maximum");
     }
 
     void verifyFindsTheFirstDifferenceInLittleMemory()
     {
         const auto loop = [](const QString &name, const char *step) {
-            return QString("e% = Enter x @%; k% = Enter zero @%; n% = Enter n @@%; v% = Merge e% nv%; i% = Merge k% ni%;"
-                           "l% = Less i% n%; c% = LoopCond l%; sv% = Switch v% c%; si% = Switch i% c%; b% = Identity si%:1;"
-                           "one% = 1 ^b%; add% = AddV2 b% one%; ni% = NextIteration add% T=DT_INT32; f% = $;"
-                           "nv% = NextIteration f% T=DT_FLOAT; out% = Exit sv%;").replace('$', step).replace('%', name).toStdString();
+            return QString(
+                       "e% = Enter x @%; k% = Enter zero @%; n% = Enter n @@%; v% = Merge e% nv%; i% = Merge k% ni%;"
+                       "l% = Less i% n%; c% = LoopCond l%; sv% = Switch v% c%; si% = Switch i% c%; b% = Identity si%:1;"
+                       "one% = 1 ^b%; add% = AddV2 b% one%; ni% = NextIteration add% T=DT_INT32; f% = $;"
+                       "nv% = NextIteration f% T=DT_FLOAT; out% = Exit sv%;")
+                .replace('$', step)
+                .replace('%', name)
+                .toStdString();
         };
         const std::string inputs = "x: float[2]; n: int; zero = 0;";
         const ModelOptions options = {.outputs = {"outA", "outB"}};
         // In the other order, so that one whole loop must wait for its match.
-        const auto first = convert(modelFromShorthand(inputs + loop("A", "Maximum sv%:1 sv%:1") + loop("B", "Cos sv%:1")), options);
-        const auto second = convert(modelFromShorthand(inputs + loop("B", "Cos sv%:1") + loop("A", "AddV2 sv%:1 sv%:1")), options);
+        const auto first =
+            convert(modelFromShorthand(inputs + loop("A", "Maximum sv%:1 sv%:1") + loop("B", "Cos sv%:1")), options);
+        const auto second =
+            convert(modelFromShorthand(inputs + loop("B", "Cos sv%:1") + loop("A", "AddV2 sv%:1 sv%:1")), options);
         for (const size_t budget : {size_t{1} << 24, size_t{2000}, size_t{0}}) {
-            const VerifyOptions settings = {.areStages = false, .feeds = {feedsOf(first->before(), "x=[0,1] n=50")}, .memoryBudget = budget};
+            const VerifyOptions settings = {
+                .areStages = false, .feeds = {feedsOf(first->before(), "x=[0,1] n=50")}, .memoryBudget = budget};
             VERIFY_CONTAINS(verifyGraphs(first->before(), second->before(), settings).difference.value().text(),
-                            "node 'nvA': Its value is the first to differ, in iteration 0 of 'A': element [1] is 1 in before but 2 in after.");
+                            "node 'nvA': Its value is the first to differ, in iteration 0 of 'A': element [1] is 1 in "
+                            "before but 2 in after.");
         }
     }
 
@@ -253,8 +271,9 @@ private slots:
     {
         QTest::addColumn<QString>("name");
         QTest::addColumn<Stage>("stage");
-        for (const char *name : {"state/random_walk", "state/ref_in_loop", "state/array_gradient", "state/dataset_iterator",
-                                 "state/dataset_transformations", "functional/tensor_list_push_pop", "loop/nested_2"}) {
+        for (const char *name :
+             {"state/random_walk", "state/ref_in_loop", "state/array_gradient", "state/dataset_iterator",
+              "state/dataset_transformations", "functional/tensor_list_push_pop", "loop/nested_2"}) {
             QTest::addRow("%s before", name) << name << Stage::Before;
             QTest::addRow("%s after", name) << name << Stage::After;
         }
@@ -266,7 +285,8 @@ private slots:
         QFETCH(Stage, stage);
         const OpenCase opened = openCase(name.toStdString());
         const auto graph = opened.conversion->stages.at(stage);
-        const Feeds &feeds = opened.feeds.at(name.contains("array") || name.contains("iterator") ? 0 : opened.feeds.size() - 1);
+        const Feeds &feeds =
+            opened.feeds.at(name.contains("array") || name.contains("iterator") ? 0 : opened.feeds.size() - 1);
         const std::vector<Node *> nodes = nodesAndParametersWithin(graph->root());
         Machine straight(planRun(*graph, feeds, {.seed = 7}));
         std::vector<std::string> expected = {stateText(straight, nodes)};
@@ -286,7 +306,9 @@ private slots:
             else
                 session.move(static_cast<Move>(choice / 2), choice % 2 ? backward : Direction::Forward);
             QCOMPARE(stateText(session.machine(), nodes), expected.at(session.step()));
-            QVERIFY(choice >= 10 || (choice % 2 ? session.step() < from || from == 0 : session.step() > from || session.lastStop().reason == Reason::Finished));
+            QVERIFY(choice >= 10
+                    || (choice % 2 ? session.step() < from || from == 0
+                                   : session.step() > from || session.lastStop().reason == Reason::Finished));
             QVERIFY(session.historyBytes() <= 400'000);
             visited.insert(session.step());
         }
@@ -322,7 +344,8 @@ private slots:
         const std::vector<NodeState> states = run.session.machine().nodeStates();
         QCOMPARE(states[tripled], NodeState::Done);
         QCOMPARE(states[nodeNamed(graph, "while/cond/add").id], NodeState::Waiting);
-        QCOMPARE(states[nodeNamed(graph, "while/cond/floordiv").id], run.currentStage() == Stage::Before ? NodeState::Dead : NodeState::NotTaken);
+        QCOMPARE(states[nodeNamed(graph, "while/cond/floordiv").id],
+                 run.currentStage() == Stage::Before ? NodeState::Dead : NodeState::NotTaken);
         QCOMPARE(run.move(Move::Over), "while[1] › while/cond:else | while/cond/add");
         VERIFY_CONTAINS(run.move(Move::Out), "while[1] | while/cond");
         VERIFY_CONTAINS(run.move(Move::Over, backward), "while[1] | ");
@@ -370,8 +393,10 @@ private slots:
         QCOMPARE(stops({.kind = Kind::Condition, .condition = "while/cond/mul/3 == 5"}), "5 ");
         QCOMPARE(stops({.kind = Kind::Iteration, .iteration = 1, .condition = "peak[2]"}), "3! ");
         VERIFY_CONTAINS(stops({.node = "nowhere"}), "no node 'nowhere'");
-        VERIFY_CONTAINS(stops({.kind = Kind::Condition, .condition = "steps >"}), "a name or a number was expected at the end");
-        VERIFY_CONTAINS(stops({.kind = Kind::Condition, .condition = "stops > 1"}), "no loop variable or tensor 'stops'");
+        VERIFY_CONTAINS(stops({.kind = Kind::Condition, .condition = "steps >"}),
+                        "a name or a number was expected at the end");
+        VERIFY_CONTAINS(stops({.kind = Kind::Condition, .condition = "stops > 1"}),
+                        "no loop variable or tensor 'stops'");
     }
 
     void evaluatesExpressions_data() { addStageRows(); }
@@ -379,10 +404,15 @@ private slots:
     {
         Debugged run(convert(modelFromShorthand("m: float[2,2]; out = Neg m"), {}), "m=[[0.1,-2],[3,4]]");
         run.session.move(Move::Continue);
-        const std::pair<const char *, const char *> rows[] = {
-            {"m[0, 0] == 0.1", "true"}, {"m[-1]", "[3, 4]"}, {"1 + 2 * 3 - -4 / 2", "9"}, {"(1 + 2) * 3 % 5", "4"},
-            {"norm(m[1])", "5"}, {"sum(m > 0) + size(\"out:0\")", "7"}, {"!false && 1 < 2 || false", "true"},
-            {"any(isnan(sqrt(m))) and all(m != 0)", "true"}, {"min(out) > -inf", "true"}};
+        const std::pair<const char *, const char *> rows[] = {{"m[0, 0] == 0.1", "true"},
+                                                              {"m[-1]", "[3, 4]"},
+                                                              {"1 + 2 * 3 - -4 / 2", "9"},
+                                                              {"(1 + 2) * 3 % 5", "4"},
+                                                              {"norm(m[1])", "5"},
+                                                              {"sum(m > 0) + size(\"out:0\")", "7"},
+                                                              {"!false && 1 < 2 || false", "true"},
+                                                              {"any(isnan(sqrt(m))) and all(m != 0)", "true"},
+                                                              {"min(out) > -inf", "true"}};
         for (const auto &[expression, expected] : rows)
             QCOMPARE(run.value(expression), expected);
         VERIFY_CONTAINS(errorOf([&] { run.value(std::string(5000, '(')); }), "nested too deeply");
@@ -394,7 +424,8 @@ private slots:
         Debugged run("loop/nan_in_iteration_4", "x=3.5 n=7");
         run.session.setBreakpoints({{.kind = Breakpoint::Kind::NaN}});
         QCOMPARE(run.move(Move::Continue), "while[4] | while/root");
-        run.session.setBreakpoints({{.kind = Breakpoint::Kind::NaN, .ignored = {"while/root"}}, {.kind = Breakpoint::Kind::Infinity}});
+        run.session.setBreakpoints(
+            {{.kind = Breakpoint::Kind::NaN, .ignored = {"while/root"}}, {.kind = Breakpoint::Kind::Infinity}});
         QCOMPARE(run.session.move(Move::Continue).reason, Reason::Finished);
 
         // Iterations 5 and 6 make NaNs too, but the sum had one already.
@@ -448,20 +479,24 @@ private slots:
         run.session.explore();
         QCOMPARE(run.session.step(), 0);
         QCOMPARE(run.session.timeline().loops, std::vector<std::string>{"while"});
-        const auto table = run.session.iterationTable({.loop = "while", .watches = {"while/cond/mul", "peak - state.v"}});
+        const auto table =
+            run.session.iterationTable({.loop = "while", .watches = {"while/cond/mul", "peak - state.v"}});
         const std::string condition = table->columns.at(3).name;
         QVERIFY(condition.ends_with(" > 1"));
-        QCOMPARE(tableText(*table), "state.v|steps|peak|" + condition + "|while/cond/mul|peak - state.v|while/cond|\n"
-                                    "0: 5|0|5|true|15|0|else|\n1: 16|1|16|true||0|then|\n2: 8|2|16|true||8|then|\n"
-                                    "3: 4|3|16|true||12|then|\n4: 2|4|16|true||14|then|\n5: 1|5|16|false||15||\n"
-                                        + condition + " became false");
+        QCOMPARE(tableText(*table),
+                 "state.v|steps|peak|" + condition
+                     + "|while/cond/mul|peak - state.v|while/cond|\n"
+                       "0: 5|0|5|true|15|0|else|\n1: 16|1|16|true||0|then|\n2: 8|2|16|true||8|then|\n"
+                       "3: 4|3|16|true||12|then|\n4: 2|4|16|true||14|then|\n5: 1|5|16|false||15||\n"
+                     + condition + " became false");
         run.session.goToStep(table->rows[0].cells[4].step);
         QCOMPARE(run.where(), "while[0] › while/cond:else | while/cond/mul");
 
         Debugged nested("loop/nested_2", "n=4");
         nested.session.explore();
         for (const int64_t outer : {3, 0, 2})
-            QCOMPARE(nested.session.iterationTable({.loop = "while/while", .within = {outer, 1}})->iterationCount, outer);
+            QCOMPARE(nested.session.iterationTable({.loop = "while/while", .within = {outer, 1}})->iterationCount,
+                     outer);
     }
 
     void showsAStream_data() { addStageRows(); }
@@ -478,8 +513,10 @@ private slots:
         QCOMPARE(refused.components.at(0).text(), "-1");
         run.session.goToStep(refused.callStep.value());
         QCOMPARE(run.move(Move::Into), "ReduceDataset › TakeWhileDataset[2]:predicate | Greater");
-        QCOMPARE(run.move(Move::Iteration, backward), "ReduceDataset › TakeWhileDataset[2]:predicate | TakeWhileDataset");
-        QCOMPARE(run.move(Move::Iteration, backward), "ReduceDataset › TakeWhileDataset[1]:predicate | TakeWhileDataset");
+        QCOMPARE(run.move(Move::Iteration, backward),
+                 "ReduceDataset › TakeWhileDataset[2]:predicate | TakeWhileDataset");
+        QCOMPARE(run.move(Move::Iteration, backward),
+                 "ReduceDataset › TakeWhileDataset[1]:predicate | TakeWhileDataset");
     }
 
     void scrubsAMillionIterations_data() { addStageRows(); }

@@ -82,20 +82,23 @@ private slots:
         QTest::addColumn<QString>("expected");
         const QString gate = "p: bool; x = 5; s = Switch x p; yes = Identity s:1;";
         const QString loop = countingLoop;
-        QTest::newRow("a dead output is an error") << gate + "out = Identity yes" << "p=false" << "branch that was not taken";
+        QTest::newRow("a dead output is an error")
+            << gate + "out = Identity yes" << "p=false" << "branch that was not taken";
         QTest::newRow("a control edge carries deadness")
             << gate + "c = 7 ^yes; m = Merge c s; out = Identity m" << "p=false" << "int32 5";
         QTest::newRow("and life") << gate + "c = 7 ^yes; m = Merge s c; out = Identity m:1" << "p=true" << "int32 1";
         QTest::newRow("a ControlTrigger fires though its input is dead")
             << gate + "t = ControlTrigger ^yes; out = Identity x ^t" << "p=false" << "int32 5";
         QTest::newRow("a NoOp does not") << gate + "t = NoOp ^yes; out = Identity x ^t" << "p=false" << "not taken";
-        QTest::newRow("a Merge ignores a dead control input") << gate + "out = Merge s s:1 ^yes" << "p=false" << "int32 5";
+        QTest::newRow("a Merge ignores a dead control input")
+            << gate + "out = Merge s s:1 ^yes" << "p=false" << "int32 5";
         QTest::newRow("_SwitchN takes its last output when out of range")
             << "k: int; s = _SwitchN k k num_outs=3; m = Merge s s:1 s:2; out = Identity m:1" << "k=-4" << "int32 2";
-        QTest::newRow("a predicate must be a scalar")
-            << "p: bool[1]; s = Switch p p; out = Merge s s:1" << "p=[true]" << "must be a scalar boolean, but is bool[1]";
+        QTest::newRow("a predicate must be a scalar") << "p: bool[1]; s = Switch p p; out = Merge s s:1" << "p=[true]"
+                                                      << "must be a scalar boolean, but is bool[1]";
         QTest::newRow("a loop") << loop + "out = Identity exit" << "n=4" << "int32 4";
-        QTest::newRow("a value inside a loop cannot be an output") << loop + "out = Identity sum" << "n=4" << "lies inside a loop";
+        QTest::newRow("a value inside a loop cannot be an output")
+            << loop + "out = Identity sum" << "n=4" << "lies inside a loop";
         QTest::newRow("a loop that waits for itself")
             << loop + "again = Enter exit @loop; out = Exit again" << "n=1" << "waits for one of its own results";
         QTest::newRow("a value from a sibling loop")
@@ -120,7 +123,8 @@ private slots:
         QFETCH(QString, expected);
         const auto conversion = sketch(shorthand.toStdString());
         const Graph &graph = conversion->before();
-        VERIFY_CONTAINS(textOf([&] { return runGraph(graph, feedsOf(graph, feeds.toStdString())).at(0); }), expected.toStdString());
+        VERIFY_CONTAINS(textOf([&] { return runGraph(graph, feedsOf(graph, feeds.toStdString())).at(0); }),
+                        expected.toStdString());
     }
 
     void errorsNameNodeIterationAndShapes()
@@ -167,7 +171,10 @@ private slots:
         std::string text = "n0: int; one = 1; x0 = 0";
         for (int i = 0; i < depth; ++i)
             text += QString(";p%1 = Greater n%1 x%1; s%1 = Switch x%1 p%1; t%1 = Switch n%1 p%1; n%2 = Identity t%1:1;"
-                            "c%1 = 1 ^n%2; x%2 = AddV2 s%1:1 c%1").arg(i).arg(i + 1).toStdString();
+                            "c%1 = 1 ^n%2; x%2 = AddV2 s%1:1 c%1")
+                        .arg(i)
+                        .arg(i + 1)
+                        .toStdString();
         text += QString(";m%1 = Identity x%1").arg(depth).toStdString();
         for (int i = depth - 1; i >= 0; --i)
             text += QString(";m%1 = Merge s%1 m%2").arg(i).arg(i + 1).toStdString();
@@ -198,7 +205,8 @@ private slots:
     {
         const auto conversion = openCase("dataset/true_again_later", {.outputs = {"TakeWhileDataset"}}).conversion;
         const auto draw = [&](const char *feeds, int64_t most) {
-            const Tensor result = runGraph(conversion->after(), feedsOf(conversion->before(), feeds), {.maxElements = most}).at(0);
+            const Tensor result =
+                runGraph(conversion->after(), feedsOf(conversion->before(), feeds), {.maxElements = most}).at(0);
             const std::optional<StreamEnding> ending = result.handleAs<DrawnDataset>()->ending;
             return summarize(result) + ", " + std::string(ending ? endingText(*ending) : "unfinished");
         };
@@ -285,8 +293,9 @@ private slots:
         QTest::addColumn<QString>("expected");
         const auto row = [](const char *name, const char *descriptor, const char *order, const char *shape,
                             const char *data, const char *expected) {
-            QTest::newRow(name) << QString("{'descr': '%1', 'fortran_order': %2, 'shape': (%3), }").arg(descriptor, order, shape)
-                                << QByteArray(data) << expected;
+            QTest::newRow(name)
+                << QString("{'descr': '%1', 'fortran_order': %2, 'shape': (%3), }").arg(descriptor, order, shape)
+                << QByteArray(data) << expected;
         };
         row("big-endian", ">i2", "False", "2,", "0102 fffe", "int16[2] [258, -2]");
         row("big-endian complex", ">c8", "False", "", "3f800000 40000000", "complex64 1+2j");
@@ -340,9 +349,11 @@ private slots:
         QCOMPARE(width({file("a.npz", npzBytes({{"width", doubles}}))}), "float32[1,2] [[1.5, 2]]");
         QCOMPARE(width({"width=" + file("any.npy", npyBytes(doubles))}), "float32[1,2] [[1.5, 2]]");
         VERIFY_CONTAINS(width({file("any.npy", npyBytes(doubles))}), "does not say which input");
-        VERIFY_CONTAINS(width({"width=[1,2]"}), "node 'width': The input wants float32[?,2], but was given float32[2].");
+        VERIFY_CONTAINS(width({"width=[1,2]"}),
+                        "node 'width': The input wants float32[?,2], but was given float32[2].");
         VERIFY_CONTAINS(width({"widht=1"}), "Did you mean 'width'?");
-        VERIFY_CONTAINS(width({file("b.json", "{\n\"n\": }")}), "b.json: This is not valid JSON: parse error at line 2");
+        VERIFY_CONTAINS(width({file("b.json", "{\n\"n\": }")}),
+                        "b.json: This is not valid JSON: parse error at line 2");
     }
 };
 

@@ -175,12 +175,12 @@ void addArithmetic(const Family &family)
                        {"Xlog1py", Binary::Xlog1py}});
     family.add({"AddN"}, inferCommonShape, [sum = foldingKernel(Binary::Add)](KernelCall &call) {
         requireOneShape(call);
-if (call.input(0).dtype() != DType::Variant)
-    return sum(call);
-Tensor list = call.input(0);
-for (int i = 1; i < call.inputCount(); ++i)
-    list = addLists(list, call.input(i));
-call.setOutput(0, std::move(list));
+        if (call.input(0).dtype() != DType::Variant)
+            return sum(call);
+        Tensor list = call.input(0);
+        for (int i = 1; i < call.inputCount(); ++i)
+            list = addLists(list, call.input(i));
+        call.setOutput(0, std::move(list));
     });
     family.add({"Ndtri"}, inferSameShape, [](KernelCall &call) {
         call.setOutput(0, apply(Erfinv, call.input(0) * 2 + -1) * std::numbers::sqrt2);

@@ -179,9 +179,11 @@ void addMakers(const Family &family)
     family.add(
         {"Fill"}, [](InferCall &call) { call.setShape(0, call.shapeFromValue(0)); },
         [](KernelCall &call) { call.setOutput(0, fill(shapeArgument(call, 0), call.input(1))); }, secondInput);
-    family.add({"ZerosLike"}, inferSameShape,
-               [](KernelCall &call) { const Tensor &like = call.input(0);
-call.setOutput(0, like.dtype() == DType::Variant ? zerosLikeList(like) : Tensor::zeros(like.dtype(), like.dims())); });
+    family.add({"ZerosLike"}, inferSameShape, [](KernelCall &call) {
+        const Tensor &like = call.input(0);
+        call.setOutput(0,
+                       like.dtype() == DType::Variant ? zerosLikeList(like) : Tensor::zeros(like.dtype(), like.dims()));
+    });
     family.add({"OnesLike"}, inferSameShape, [](KernelCall &call) {
         call.setOutput(0, fill(call.input(0).dims(), scalarOf(call.input(0).dtype(), 1)));
     });
