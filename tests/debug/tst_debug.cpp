@@ -10,6 +10,8 @@
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
 
+#include <set>
+
 using namespace switchyard;
 using namespace switchyard::test;
 

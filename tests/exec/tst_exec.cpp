@@ -13,6 +13,8 @@
 
 #include <QTemporaryDir>
 
+#include <set>
+
 using namespace switchyard;
 using namespace switchyard::test;
 
@@ -188,7 +190,7 @@ private slots:
 
     void randomValuesFollowSeedNodeAndIteration()
     {
-        const auto conversion = openCase("state/random_walk", {.outputs = {"sums/TensorArrayGatherV3"}}).conversion;
+        const auto conversion = openCase("state/random_walk", {.outputs = {"sums"}}).conversion;
         const auto sums = [&](Stage stage, uint64_t seed) {
             return runGraph(conversion->graph(stage), {{"n", Tensor::scalar(20)}}, {.seed = seed}).at(0);
         };
@@ -220,19 +222,19 @@ private slots:
         RandomBits bits(1);
         std::vector<std::pair<TensorSlots, Tensors>> versions(1);
         for (int change = 0; change < 600; ++change) {
-            auto [slots, plain] = versions[bits.next() % versions.size()];
+            auto [shared, plain] = versions[bits.next() % versions.size()];
             if (plain.empty() || bits.next() % 4 == 0) {
                 plain.resize(bits.next() % 300);
-                slots.resize(std::ssize(plain));
+                shared.resize(std::ssize(plain));
             }
             for (size_t count = std::min<size_t>(plain.size(), 9); count > 0; --count) {
                 const size_t index = bits.next() % plain.size();
-                slots.set(index, plain[index] = Tensor::scalar(change));
+                shared.set(index, plain[index] = Tensor::scalar(change));
             }
-            versions.emplace_back(slots, plain);
+            versions.emplace_back(shared, plain);
         }
-        for (const auto &[slots, plain] : versions)
-            QVERIFY(slots.toVector() == plain);
+        for (const auto &[shared, plain] : versions)
+            QVERIFY(shared.toVector() == plain);
 
         const TensorSlots large(Tensors(100'000, Tensor::scalar(1)));
         TensorSlots changed = large;
