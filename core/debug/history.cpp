@@ -5,14 +5,6 @@
 namespace switchyard {
 namespace {
 
-/// A guess at what the last step cost, in steps on scalars.
-int64_t workOf(const Machine &machine)
-{
-    constexpr int64_t elementsPerStep = 16;
-    const Node *node = machine.event().node;
-    return 1 + (node && !node->outputs.empty() ? machine.value(node->output()).size() / elementsPerStep : 0);
-}
-
 /// Copying and measuring a slot costs less than a step, so this keeps recording a small part of a run.
 int64_t defaultSpacing(const Program &program)
 {
@@ -56,7 +48,7 @@ bool History::advance()
     }
     if (m_machine.stepCount() > m_furthestStep) {
         m_furthestStep = m_machine.stepCount();
-        m_workSinceSnapshot += workOf(m_machine);
+        m_workSinceSnapshot += m_machine.workOfStep();
         if (m_workSinceSnapshot >= m_spacing)
             takeSnapshot();
     }

@@ -1,9 +1,11 @@
 #include "core/debug/made_inputs.h"
 
 #include "core/diagram/expression.h"
+#include "core/exec/machine.h"
 #include "core/exec/needs.h"
 #include "core/ops/op.h"
 #include "core/ops/state/random_bits.h"
+#include "core/support/cancel.h"
 #include "core/tensor/cast.h"
 
 #include <cmath>
@@ -17,17 +19,21 @@ struct Sizes {
     int64_t firstAxis = 3;
     int64_t otherAxes = 3;
     int rank = 0;
+    /// The batch is an input's first open axis, wherever that is.
+    bool batchIsFirstOpen = false;
 };
 
-constexpr Sizes allSizes[] = {{3, 3, 0}, {1, 1, 1},   {1, 32, 0},  {2, 2, 2},   {4, 4, 1},
-                              {1, 8, 2}, {48, 48, 0}, {1, 512, 2}, {1, 128, 4}, {5, 5, 3}};
+constexpr Sizes allSizes[] = {{3, 3, 0},        {1, 1, 1},         {1, 32, 0},       {2, 2, 2},   {4, 4, 1},
+                              {1, 8, 2},        {48, 48, 0},       {1, 512, 2},      {1, 128, 4}, {5, 5, 3},
+                              {1, 32, 0, true}, {1, 256, 0, true}, {1, 512, 0, true}};
 
 Dims closedDims(const Shape &shape, const Sizes &sizes)
 {
     Dims dims = shape.hasRank() ? shape.dims() : Dims(sizes.rank, unknownDim);
+    const size_t batchAxis = sizes.batchIsFirstOpen ? std::ranges::find(dims, unknownDim) - dims.begin() : 0;
     for (size_t axis = 0; axis < dims.size(); ++axis) {
         if (dims[axis] == unknownDim)
-            dims[axis] = axis == 0 ? sizes.firstAxis : sizes.otherAxes;
+            dims[axis] = axis == batchAxis ? sizes.firstAxis : sizes.otherAxes;
     }
     return dims;
 }
@@ -80,7 +86,7 @@ Tensor variedValue(DType dtype, const Dims &dims, RandomBits bits, std::span<con
 /// The scalar constants that comparisons take, other than huge ones, which would make loops long.
 std::vector<double> thresholdsOf(const Graph &graph)
 {
-    constexpr double largest = 10'000;
+    constexpr double largest = 100'000;
     std::set<double> found;
     for (const Node *node : nodesWithin(graph.root())) {
         if (opOf(*node).category != Category::Logic)
@@ -165,8 +171,12 @@ Feeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed, co
         try {
             const AllocationLimit limit(InputMaker::largestTensor);
             Feeds feeds = maker.make(trial);
-            runGraph(graph, feeds, {.seed = seed, .maxSteps = InputMaker::mostSteps}, stop);
-            return feeds;
+            Machine machine(planRun(graph, feeds, {.seed = seed}), false);
+            for (int64_t work = 0; work < InputMaker::mostWork; work += machine.workOfStep()) {
+                throwIfStopped(stop);
+                if (!machine.step())
+                    return feeds;
+            }
         } catch (const Error &) {
             continue;
         }

@@ -26,8 +26,9 @@ public:
     /// Says that the graph ran on a trial's feeds, so that most later ones keep its dimensions.
     void noteSuccess(int trial);
 
-    /// Made-up numbers can make a loop endless or a tensor huge, so a trial's run needs these bounds.
-    static constexpr int64_t mostSteps = 2'000'000;
+    /// Made-up numbers can make a loop endless or a tensor huge, so a trial's run needs these bounds. The work is as
+    /// Machine::workOfStep() counts it.
+    static constexpr int64_t mostWork = 20'000'000;
     static constexpr size_t largestTensor = size_t{128} << 20;
 
 private:

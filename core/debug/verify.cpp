@@ -44,8 +44,8 @@ struct Outcome {
     Tensors results;
     std::optional<Diagnostic> failure;
     bool failedAnAssertion = false;
-    bool ranOutOfSteps = false;
-    int64_t stepCount = 0;
+    bool wasCutShort = false;
+    int64_t work = 0;
 };
 
 class Verifier {
@@ -72,63 +72,73 @@ public:
 private:
     void tryFeeds(const Feeds &given)
     {
-        constexpr int leastRuns = 4;
-        // In steps of the first graph, so that a small model gets many tries and a large one few.
-        constexpr int64_t patience = 20'000;
         InputMaker maker(m_first, given, m_options.run.seed);
-        if (!maker.hasChoices()) {
-            const Outcome outcome = runFirst(given, m_options.run.maxSteps);
-            compare(given, outcome, true);
-            if (outcome.failure && !m_verdict.failure)
-                m_verdict.failure = outcome.failure;
-            return;
-        }
+        if (maker.hasChoices())
+            return tryMadeFeeds(maker);
+        const Outcome outcome = runFirst(given, INT64_MAX);
+        compare(given, outcome, true);
+        if (outcome.failure && !m_verdict.failure)
+            m_verdict.failure = outcome.failure;
+    }
+
+    /// Its effort is measured in work, so that a small model gets many tries and a large one few.
+    void tryMadeFeeds(InputMaker &maker)
+    {
+        constexpr int leastRuns = 4;
+        constexpr int64_t patience = 100'000;
+        constexpr int64_t longestOverFirst = 20;
         const AllocationLimit limit(InputMaker::largestTensor);
         int runs = 0;
-        int64_t fruitlessSteps = 0;
+        int64_t mostWork = InputMaker::mostWork;
+        int64_t fruitlessWork = 0;
         for (int trial = 0; trial < m_options.mostTrials && !m_verdict.difference; ++trial) {
             const size_t reachedBefore = m_reached.size();
             const Feeds feeds = maker.make(trial);
-            const Outcome outcome =
-                runFirst(feeds, m_options.run.maxSteps ? m_options.run.maxSteps : InputMaker::mostSteps);
+            const Outcome outcome = runFirst(feeds, mostWork);
             compare(feeds, outcome, false);
-            if (!outcome.failure) {
+            if (!outcome.failure && runs++ == 0) {
                 maker.noteSuccess(trial);
-                ++runs;
+                mostWork = patience + longestOverFirst * outcome.work;
             }
-            fruitlessSteps = m_reached.size() > reachedBefore ? 0 : fruitlessSteps + outcome.stepCount;
-            if (runs >= leastRuns && (m_reached.size() >= m_branches.size() || fruitlessSteps > patience))
+            fruitlessWork = m_reached.size() > reachedBefore ? 0 : fruitlessWork + outcome.work;
+            const bool isEnough =
+                runs >= leastRuns && (m_reached.size() >= m_branches.size() || fruitlessWork > patience);
+            if (isEnough || fruitlessWork > (runs > 0 ? 1 : leastRuns) * InputMaker::mostWork)
                 return;
         }
     }
 
     template <class Observe>
-    Outcome runOne(const Graph &graph, const Feeds &feeds, const RunOptions &options, Observe observe) const
+    Outcome runOne(const Graph &graph, const Feeds &feeds, const RunOptions &options, int64_t mostWork,
+                   Observe observe) const
     {
         Outcome outcome;
         std::optional<Machine> machine;
         try {
             outcome.program = planRun(graph, feeds, options);
-            for (machine.emplace(outcome.program); machine->step(); observe(*machine))
+            for (machine.emplace(outcome.program); machine->step(); observe(*machine)) {
                 throwIfStopped(m_stop);
+                if ((outcome.work += machine->workOfStep()) > mostWork)
+                    throw Error(
+                        {.node = machine->event().node->name,
+                         .cause = "The run had not ended after " + counted(machine->stepCount(), "step") + "."});
+            }
             outcome.results = machine->results();
         } catch (const Error &error) {
             outcome.failure = error.diagnostic();
-            outcome.ranOutOfSteps = machine && machine->stepCount() == options.maxSteps && options.maxSteps > 0;
-            outcome.failedAnAssertion = machine && !outcome.ranOutOfSteps && machine->nextNode()
+            outcome.wasCutShort = outcome.work > mostWork
+                                  || (machine && options.maxSteps > 0 && machine->stepCount() == options.maxSteps);
+            outcome.failedAnAssertion = machine && !outcome.wasCutShort && machine->nextNode()
                                         && machine->nextNode()->op.isTensorFlow("Assert");
         }
-        outcome.stepCount = machine ? machine->stepCount() : 0;
         return outcome;
     }
 
-    Outcome runFirst(const Feeds &feeds, int64_t maxSteps)
+    Outcome runFirst(const Feeds &feeds, int64_t mostWork)
     {
-        RunOptions options = m_options.run;
-        options.maxSteps = maxSteps;
         BranchTracker tracker(m_map);
         std::set<BranchKey> reached;
-        Outcome outcome = runOne(m_first, feeds, options, [&](const Machine &machine) {
+        Outcome outcome = runOne(m_first, feeds, m_options.run, mostWork, [&](const Machine &machine) {
             for (const BranchChoice &choice : tracker.observe(machine))
                 reached.insert(keyOf(choice));
         });
@@ -149,12 +159,12 @@ private:
         }
         RunOptions options = m_options.run;
         // Room for any honest restating, but an end to a loop that conversion made endless.
-        options.maxSteps = 100 * first.stepCount + InputMaker::mostSteps;
+        options.maxSteps = 100 * first.work + InputMaker::mostWork;
         for (NodeId id = 0; !m_options.areStages && id < m_matches.size(); ++id) {
             if (const Node *match = m_matches[id]; match && opOf(*match).category == Category::Random)
                 options.randomOrigins[id] = match->origins.empty() ? match->id : match->origins.front();
         }
-        return runOne(m_second, renamed, options, [](const Machine &) {});
+        return runOne(m_second, renamed, options, INT64_MAX, [](const Machine &) {});
     }
 
     /// On made-up inputs, the first graph may fail in an op that the second rightly lacks; but never in an Assert.
@@ -162,7 +172,7 @@ private:
     {
         if (first.failure && !m_firstFailure)
             m_firstFailure = first.failure;
-        if (first.failure && (!first.program || first.ranOutOfSteps || !(isGiven || first.failedAnAssertion)))
+        if (first.failure && (!first.program || first.wasCutShort || !(isGiven || first.failedAnAssertion)))
             return;
         const Outcome second = runSecond(feeds, first);
         if (first.failure && second.failure) {

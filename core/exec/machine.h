@@ -66,6 +66,8 @@ public:
     const Program &program() const { return *m_program; }
     const Event &event() const { return m_event; }
     int64_t stepCount() const { return m_stepCount; }
+    /// A guess at what the last step cost, in steps on scalars.
+    int64_t workOfStep() const;
     /// Null at the end of the run.
     const Node *nextNode() const;
     bool canSupplyOutputs() const { return m_frames.back().next->op != nullptr; }
@@ -228,6 +230,16 @@ inline const Tensor &Machine::result(const Block &block, int index) const
     if (!tensor)
         failDeadResult(block, index);
     return tensor;
+}
+
+inline int64_t Machine::workOfStep() const
+{
+    constexpr int64_t elementsPerStep = 16;
+    if (m_event.kind != Event::Kind::Evaluated)
+        return 1;
+    const Instruction &done = m_frames.back().next[-1];
+    const bool hasComputed = done.opcode == Opcode::Kernel && done.outputCount > 0;
+    return 1 + (hasComputed ? m_slots[done.firstOutput].size() / elementsPerStep : 0);
 }
 
 /// Starts a pass through a block, in the innermost frame.

@@ -190,7 +190,7 @@ private slots:
 
     void randomValuesFollowSeedNodeAndIteration()
     {
-        const auto conversion = openCase("state/random_walk", {.outputs = {"sums"}}).conversion;
+        const auto conversion = openCase("state/random_walk", {.outputs = {"sums/sums"}}).conversion;
         const auto sums = [&](Stage stage, uint64_t seed) {
             return runGraph(conversion->graph(stage), {{"n", Tensor::scalar(20)}}, {.seed = seed}).at(0);
         };
