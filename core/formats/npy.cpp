@@ -199,6 +199,8 @@ Tensor parseNpy(std::string_view bytes)
 
 NamedTensors parseNpz(std::string_view bytes)
 {
+    if (!isNpz(bytes))
+        failDamaged("it does not begin as a zip archive does");
     const Source source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free);
     const Archive archive = openArchive(source, ZIP_RDONLY);
     NamedTensors tensors;
