@@ -12,8 +12,8 @@ namespace {
 
 constexpr double headingHeight = 36;
 constexpr double headingInset = 16;
-constexpr Font titleFont{13, 700};
-constexpr Font subtitleFont{11.5};
+constexpr Font paneTitleFont{13, 700};
+constexpr Font paneSubtitleFont{11.5};
 
 std::string escaped(std::string_view text)
 {
@@ -147,12 +147,12 @@ private:
 
 double subtitleStart(const Pane &pane)
 {
-    return headingInset + textWidth(printable(pane.title), titleFont) + 10;
+    return headingInset + textWidth(printable(pane.title), paneTitleFont) + 10;
 }
 
 double widthOf(const Pane &pane)
 {
-    const double heading = subtitleStart(pane) + textWidth(printable(pane.subtitle), subtitleFont) + headingInset;
+    const double heading = subtitleStart(pane) + textWidth(printable(pane.subtitle), paneSubtitleFont) + headingInset;
     return std::ceil(std::max(pane.picture->size.width, heading));
 }
 
@@ -175,11 +175,11 @@ std::string toSvg(std::span<const Pane> panes, Theme theme)
         if (left > 0)
             svg.write(RoundedBox{.rect = {left, 0, 1, size.height}, .fill = {Color::Divider}});
         if (headed) {
-            const double baseline = baselineFor(top / 2, titleFont);
-            svg.write(TextRun{printable(pane.title), {left + headingInset, baseline}, titleFont});
+            const double baseline = baselineFor(top / 2, paneTitleFont);
+            svg.write(TextRun{printable(pane.title), {left + headingInset, baseline}, paneTitleFont});
             svg.write(TextRun{printable(pane.subtitle),
                               {left + subtitleStart(pane), baseline},
-                              subtitleFont,
+                              paneSubtitleFont,
                               Anchor::Start,
                               Color::MutedText});
         }
