@@ -40,7 +40,7 @@ Tensor scanOutput(const Node &loop, size_t index, const TensorSlots &rows, const
 /// Some exporters declare a Loop's counter and condition as vectors of one element.
 Tensor shapedFor(const Node &parameter, const Tensor &scalar)
 {
-    return parameter.outputs[0].shape.rank() == 1 ? scalar.reshaped({1}) : scalar;
+    return scalar.reshaped(Dims(parameter.outputs[0].shape.rank() == 1 ? 1 : 0, 1));
 }
 
 } // namespace
