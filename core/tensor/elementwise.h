@@ -30,9 +30,7 @@ enum class Unary {
     Atanh,
     Erf,
     Erfc,
-    Erfinv,
     Lgamma,
-    Digamma,
     Floor,
     Ceil,
     Round, ///< Halves go to the even neighbour.

@@ -8,17 +8,6 @@
 namespace switchyard::math {
 namespace {
 
-double weightAt(double distance, const Interpolation &how)
-{
-    const double x = std::abs(distance) / how.stretch;
-    const double a = how.cubicCoefficient;
-    if (!how.cubic)
-        return std::max(1 - x, 0.0);
-    if (x <= 1)
-        return ((a + 2) * x - (a + 3)) * x * x + 1;
-    return x < 2 ? ((a * x - 5 * a) * x + 8 * a) * x - 4 * a : 0;
-}
-
 struct Tap {
     int64_t place;
     double weight;
@@ -139,6 +128,17 @@ bool survives(Candidate &candidate, const std::vector<KeptBox> &kept, const floa
 }
 
 } // namespace
+
+double weightAt(double distance, const Interpolation &how)
+{
+    const double x = std::abs(distance) / how.stretch;
+    const double a = how.cubicCoefficient;
+    if (!how.cubic)
+        return std::max(1 - x, 0.0);
+    if (x <= 1)
+        return ((a + 2) * x - (a + 3)) * x * x + 1;
+    return x < 2 ? ((a * x - 5 * a) * x + 8 * a) * x - 4 * a : 0;
+}
 
 Tensor interpolate(const Tensor &x, int64_t axis, std::span<const double> sources, const Interpolation &how)
 {

@@ -16,6 +16,9 @@ struct Interpolation {
     double stretch = 1;
 };
 
+/// What a pixel counts for at a distance from the place sampled.
+double weightAt(double distance, const Interpolation &how);
+
 /// Samples an axis of a Float32 or Float64 tensor at the fractional places `sources`.
 Tensor interpolate(const Tensor &x, int64_t axis, std::span<const double> sources, const Interpolation &how);
 

@@ -4,7 +4,6 @@
 #include "core/tensor/float_kernels.h"
 
 #include <cmath>
-#include <numbers>
 
 namespace switchyard::math {
 namespace {
@@ -30,34 +29,6 @@ UnaryRow fastRow(Function)
         for (int64_t i = 0; i < count; ++i)
             static_cast<T *>(out)[i] = Function()(static_cast<const T *>(in)[i]);
     };
-}
-
-/// Newton's method on erfc, which keeps its precision in the tails, from Winitzki's approximation.
-double inverseErf(double y)
-{
-    const double size = std::abs(y);
-    if (!(size < 1))
-        return size == 1 ? y * HUGE_VAL : NAN;
-    const double logarithm = std::log1p(-size * size);
-    const double middle = 2 / (std::numbers::pi * 0.147) + logarithm / 2;
-    double x = std::sqrt(std::sqrt(middle * middle - logarithm / 0.147) - middle);
-    for (int round = 0; round < 5; ++round) {
-        const double excess = size < 0.5 ? std::erf(x) - size : (1 - size) - std::erfc(x);
-        x -= excess * std::exp(x * x) / (2 * std::numbers::inv_sqrtpi);
-    }
-    return std::copysign(x, y);
-}
-
-/// Reflected to the positive side, raised by the recurrence, and then summed from the asymptotic series.
-double digamma(double x)
-{
-    if (x <= 0)
-        return x == std::floor(x) ? NAN : digamma(1 - x) - std::numbers::pi / std::tan(std::numbers::pi * x);
-    double sum = 0;
-    for (; x < 20; ++x)
-        sum -= 1 / x;
-    const double r = 1 / (x * x);
-    return sum + std::log(x) - 0.5 / x - r * (1.0 / 12 - r * (1.0 / 120 - r * (1.0 / 252 - r * (1.0 / 240 - r / 132))));
 }
 
 double logGamma(double x)
@@ -110,9 +81,7 @@ UnaryRow floatRow(Unary op)
     case Unary::Log1p: return row<T>([](T x) { return std::log1p(x); });
     case Unary::Erf: return row<T>([](T x) { return std::erf(x); });
     case Unary::Erfc: return row<T>([](T x) { return std::erfc(x); });
-    case Unary::Erfinv: return row<T>([](T x) { return T(inverseErf(x)); });
     case Unary::Lgamma: return row<T>([](T x) { return T(logGamma(x)); });
-    case Unary::Digamma: return row<T>([](T x) { return T(digamma(x)); });
     case Unary::Floor: return row<T>([](T x) { return std::floor(x); });
     case Unary::Ceil: return row<T>([](T x) { return std::ceil(x); });
     case Unary::Round: return row<T>([](T x) { return std::nearbyint(x); });

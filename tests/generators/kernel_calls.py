@@ -73,6 +73,9 @@ def unary_calls():
     ok("Invert PopulationCount", np.array([0, 200], np.uint8))
     ok("Lgamma Digamma", [-2.5, 0.125, 1.0, 4.5, 30.0])
     ok("Erfinv Ndtri", [0.0, 0.001, 0.25, 0.5, 0.875, 1.0, 2.0])
+    ok(" ".join("Bessel" + kind for kind in "I0 I0e I1 I1e J0 J1 K0 K0e K1 K1e Y0 Y1".split()), [0.25, 3.0, 9.0])
+    ok("Igamma Igammac Zeta Polygamma", [[2.0], [3.0]], [0.5, 4.0])
+    ok("Betainc", [1.0, 2.5], [3.0, 0.5], 0.25)
     ok("LogicalNot", flags(2, 2))
     ok("LeakyRelu", real(4), alpha=1.5)
     ok("Softmax LogSoftmax", real(2, 3, 4))
@@ -138,6 +141,7 @@ def binary_calls():
     bad("Pow", 2, -1)
     ok("AddN", [real(2, 2), real(2, 2), real(2, 2)])
     ok("AddN", [ints(2)])
+    ok("AccumulateNV2", [real(2), real(2)], shape=tf.TensorShape([2]))
     bad("AddN", [real(2), real(1)])
     ok("ClipByValue", real(2, 3), -0.5, 1.0)
     ok("ClipByValue", ints(3), [0, 1, 2], 5)
@@ -193,6 +197,11 @@ def shape_calls():
     ok("Shape Size Rank ZerosLike OnesLike DebugGradientIdentity", True)
     ok("Shape Size", real(2, 0), out_type=tf.int64)
     ok("ZerosLike", words(2))
+    ok("Empty", [2, 1], dtype=tf.int32, init=True)
+    ok("FakeParam", dtype=tf.float32, shape=tf.TensorShape([0, 2]))
+    ok("DataFormatVecPermute", [1, 2, 3, 4])
+    ok("DataFormatVecPermute", ints(2, 2), src_format="NHWC", dst_format="NCWH")
+    ok("DataFormatDimMap", [0, 1, -1])
     ok("ShapeN", [real(2), real(1, 3)])
     ok("EnsureShape", real(2, 3), shape=tf.TensorShape([None, 3]))
     bad("EnsureShape", real(2, 3), shape=tf.TensorShape([None, 2]))
@@ -370,6 +379,8 @@ def search_calls():
     bad("Bincount", [-1], 2, real(0))
     for merge in (False, True):
         ok("CTCGreedyDecoder", np.repeat(distinct(3, 2, 3), 2, 0), [6, 3], merge_repeated=merge)
+        ok("CTCBeamSearchDecoder", distinct(6, 2, 4) / 9, [6, 4], beam_width=3, top_paths=2, merge_repeated=merge)
+    bad("CTCGreedyDecoder", real(2, 1, 2), [3])
 
 
 def sparse_calls():
@@ -402,6 +413,13 @@ def sparse_calls():
     ok("SparseTensorDenseMatMul", places, real(3), shape, real(2, 4), adjoint_a=True, adjoint_b=True)
     ok("SparseTensorDenseAdd", places, real(3), shape, real(4, 3))
     ok("RaggedRange", [0, 5, 2], [3, 4, 7], 2)
+    splits = [long([0, 2, 2, 3]), long([0, 1, 4, 4])]
+    ok("RaggedTensorToSparse", splits, real(4, 2))
+    ok("RaggedGather", splits, real(4), [[2, 0], [1, 0]], OUTPUT_RAGGED_RANK=3)
+    bad("RaggedGather", splits, real(4), [3], OUTPUT_RAGGED_RANK=2)
+    ok("RaggedTensorToTensor", long(-1), real(4, 2), real(2), splits, row_partition_types=["ROW_SPLITS"] * 2)
+    ok("RaggedTensorToTensor", long([-1, 2]), words(4), "", [long(3), long([0, 0, 0, 2])],
+       row_partition_types=["FIRST_DIM_SIZE", "VALUE_ROWIDS"])
 
 
 def matrix_calls():
@@ -448,6 +466,21 @@ def matrix_calls():
         ok("MatrixDiagPartV3", distinct(2, 3, 4), [-2, 2], -1.0, align=align)
         ok("MatrixSetDiagV3", distinct(4, 3), real(3, 3), [-2, 0], align=align)
     bad("MatrixDiagPartV3", real(2, 2), 3, 0.0)
+
+
+def algebra_calls():
+    square = real(2, 3, 3) + np.float32(4 * np.eye(3)[::-1])
+    for adjoint in (False, True):
+        ok("MatrixInverse", square, adjoint=adjoint)
+        ok("MatrixSolve", square, real(2, 3, 2), adjoint=adjoint)
+        ok("MatrixTriangularSolve", positive(3, 3), real(2, 3, 1), adjoint=adjoint, lower=adjoint)
+    ok("MatrixDeterminant LogMatrixDeterminant", square)
+    ok("MatrixDeterminant MatrixInverse Cholesky", real(0, 0))
+    ok("Cholesky", square @ square.transpose(0, 2, 1))
+    ok("Cholesky", [[1.0, 2.0], [2.0, 1.0]])
+    bad("MatrixInverse", [[1.0, 2.0], [2.0, 4.0]])
+    bad("MatrixDeterminant", real(2, 3))
+    ok("Cross", real(2, 3), real(2, 3))
 
 
 def convolution_calls():
@@ -516,6 +549,9 @@ def layer_calls():
     ok("FakeQuantWithMinMaxArgs", real(8), min=-1.1, max=1.0, num_bits=4)
     ok("FakeQuantWithMinMaxVars", real(8), 0.3, 1.7, narrow_range=True)
     ok("FakeQuantWithMinMaxVarsPerChannel", real(3, 2), [-1.3, 0.0], [1.0, 0.6])
+    for mode in ("MIN_COMBINED", "MIN_FIRST", "SCALED"):
+        ok("Dequantize", tf.constant([0, 3, 255], tf.quint8), -1.25, 2.0, mode=mode)
+        ok("Dequantize", tf.constant([-128, 3, 127], tf.qint8), -3.0, 2.0, mode=mode)
     state = (real(2, 2), real(2, 2), real(5, 8), real(2), real(2), real(2), real(8))
     for peephole in (False, True):
         ok("LSTMBlockCell", real(2, 3), *state, use_peephole=peephole, cell_clip=0.75)
@@ -590,6 +626,12 @@ def string_calls():
         ok("AsString", values)
     ok("AsString", [1234.5], precision=2, scientific=True)
     ok("AsString", long([7]), width=3, fill="0")
+    ok("StringFormat", [ints(2, 2, 5), np.float32([1.5, 0.1, 1 / 3]), "a", True], template="%s and %s, %s %s",
+       summarize=2)
+    ok("StringFormat", [words(2), real(0), 7], template="%s%s%s", summarize=-1)
+    ok("DecodeRaw", ["abcd", "0123"], out_type=tf.int16, little_endian=False)
+    ok("DecodeRaw", "abcd", out_type=tf.int32)
+    bad("DecodeRaw", "abc", out_type=tf.int16)
     ok("ShardedFilename", "part", 3, 12)
 
 
@@ -610,8 +652,8 @@ def dropped_calls():
 def calls(for_tensorflow_1):
     """Each is an op, its arguments, its attributes, and whether it must fail."""
     groups = [unary_calls, cast_calls, binary_calls, reduction_calls, shape_calls, rearranging_calls, slice_calls,
-              index_calls, search_calls, sparse_calls, matrix_calls, convolution_calls, pool_calls, layer_calls,
-              signal_calls, string_calls]
+              index_calls, search_calls, sparse_calls, matrix_calls, algebra_calls, convolution_calls, pool_calls,
+              layer_calls, signal_calls, string_calls]
     for group in [dropped_calls] if for_tensorflow_1 else groups:
         _random.seed(1)
         group()

@@ -27,8 +27,9 @@ def element(value, digits):
 
 
 def tensor(array, digits):
-    array = np.asarray(array, dtype=object if isinstance(array, bytes) else None)
+    """Takes an eager tensor or an array."""
     dtype = tf.as_dtype(array.dtype)
+    array = np.asarray(array, dtype=object if dtype == tf.string else None)
     values = array.astype(np.float64) if dtype.is_floating else array
     digits = 15 if dtype in (tf.float64, tf.complex128) else digits
     return {"dtype": dtype.name, "shape": array.shape, "data": [element(x, digits) for x in values.ravel().tolist()]}
@@ -51,7 +52,9 @@ def complete(definition, arguments, given):
     attributes.update(given)
     inputs = []
     for declared, argument in zip(definition.input_arg, arguments):
-        items = [tf.constant(x) for x in (argument if declared.number_attr else [argument])]
+        items = [tf.constant(x) for x in (argument if declared.number_attr or declared.type_list_attr else [argument])]
+        if declared.type_list_attr:
+            attributes[declared.type_list_attr] = [x.dtype.as_datatype_enum for x in items]
         if declared.number_attr:
             attributes[declared.number_attr] = len(items)
         if declared.type_attr:
@@ -82,7 +85,9 @@ def record(op, arguments, given, must_fail):
     from tensorflow.python.eager import context, execute
     from tensorflow.python.framework import op_def_registry
     inputs, attributes, count = complete(op_def_registry.get(op), arguments, given)
-    row = row_of(op, [x.numpy() for x in inputs], given)
+    row = row_of(op, inputs, given)
+    if op == "AccumulateNV2":  # It has no kernel: TensorFlow rewrites it into a sum.
+        return dict(row, outputs=[tensor(tf.add_n(inputs), 7)])
     flat = [x for name, value in attributes.items()
             for x in (name, value.as_datatype_enum if isinstance(value, tf.DType) else value)]
     try:
@@ -92,7 +97,7 @@ def record(op, arguments, given, must_fail):
         return dict(row, fails=True)
     assert not must_fail, "it did not fail"
     kept = kernel_calls.MEANINGFUL_OUTPUTS.get(op, count)
-    row["outputs"] = [tensor(x.numpy(), 7) for x in outputs[:kept]]
+    row["outputs"] = [tensor(x, 7) for x in outputs[:kept]]
     return dict(row, open=True) if is_open(op, inputs, attributes) else row
 
 

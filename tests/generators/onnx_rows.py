@@ -156,6 +156,10 @@ def signal_rows():
        coordinate_transformation_mode="half_pixel_symmetric")
     for policy in ("not_larger", "not_smaller"):
         ok("Resize", 19, x, None, None, [3, 7], axes=[2, 3], keep_aspect_ratio_policy=policy)
+    ok("GridSample", 20, real(2, 2, 2, 3, 2), real(2, 1, 2, 2, 3) * 0.7, padding_mode="reflection")
+    for mode in ("avg", "max"):
+        ok("RoiAlign", 16, real(2, 2, 4, 4), [[0.0, 1.0, 7.0, 9.0], [2.0, 2.0, 3.0, 5.0]], [1, 0], mode=mode,
+           output_height=2, spatial_scale=0.5)
     ok("DFT", 20, real(2, 6, 1), 8, onesided=1)
     ok("DFT", 20, real(1, 3, 2, 2), None, 1, inverse=1)
     ok("STFT", 17, real(1, 9, 1), 2, positive(4))

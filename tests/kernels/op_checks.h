@@ -204,6 +204,8 @@ inline std::string faultOfRow(const KernelRow &row)
 {
     Graph graph = graphOf(row);
     Node &node = *graph.root().nodes.back();
+    if (!opOf(node).evaluate)
+        return "it has no kernel";
     Tensors outputs;
     try {
         outputs = evaluate(node, row.inputs);

@@ -1,3 +1,4 @@
+#include "core/ops/state/tensor_list.h"
 #include "core/tensor/gather_tree.h"
 #include "tests/kernels/op_checks.h"
 #include "tests/support/kernel_rows.h"
@@ -15,6 +16,7 @@ private slots:
     void everyKernelHasARow();
     void matchesTensorFlow_data();
     void matchesTensorFlow();
+    void addsAndZeroesLists();
     void gathersTreeFromArray_data();
     void gathersTreeFromArray();
     void refusesArraysThatDoNotFitTheBeams();
@@ -46,6 +48,24 @@ void TestTensorFlowKernels::matchesTensorFlow()
 {
     QFETCH(int, index);
     QCOMPARE(faultOfRow(kernelRows()[index]), std::string());
+}
+
+void TestTensorFlowKernels::addsAndZeroesLists()
+{
+    const auto list = [](const Tensors &items) {
+        TensorList made;
+        made.elementDType = DType::Float32;
+        made.items = TensorSlots(items);
+        return listTensor(made);
+    };
+    const auto itemsAfter = [](const char *op, const Tensors &inputs) {
+        const Graph graph = graphOf({.op = op, .inputs = inputs});
+        return listOf(evaluate(*graph.root().nodes.back(), inputs)[0]).items.toVector();
+    };
+    const Tensor two = Tensor::scalar(2.0F);
+    QVERIFY(itemsAfter("AddN", {list({two, {}}), list({two, two})}) == (Tensors{Tensor::scalar(4.0F), two}));
+    QVERIFY(itemsAfter("ZerosLike", {list({two, {}})}) == (Tensors{Tensor::scalar(0.0F), {}}));
+    VERIFY_CONTAINS(errorOf([&] { itemsAfter("AddN", {list({two}), list({})}); }), "cannot be added");
 }
 
 void TestTensorFlowKernels::gathersTreeFromArray_data()

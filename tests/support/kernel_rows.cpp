@@ -36,6 +36,18 @@ Attribute attributeOf(const Json &json)
     return Shape(Dims(dims.begin(), dims.end()));
 }
 
+/// A quantised tensor is read as the plain integers of the same name.
+Tensor inputOf(Json json)
+{
+    if (json.is_null())
+        return {};
+    const std::string name = json.at("dtype");
+    if (!name.starts_with('q'))
+        return tensorFromJson(json);
+    json["dtype"] = name.substr(1);
+    return math::bitcast(tensorFromJson(json), dtypeFromName(name).value());
+}
+
 KernelRow rowOf(const Json &json, const std::string &place)
 {
     KernelRow row = {.op = json.at("op"),
@@ -46,7 +58,7 @@ KernelRow rowOf(const Json &json, const std::string &place)
     for (const auto &[name, value] : json.at("attributes").items())
         row.attributes.set(name, attributeOf(value));
     for (const Json &input : json.at("inputs"))
-        row.inputs.push_back(input.is_null() ? Tensor() : tensorFromJson(input));
+        row.inputs.push_back(inputOf(input));
     for (const Json &output : json.value("outputs", Json::array()))
         row.outputs.push_back(tensorFromJson(output));
     return row;

@@ -2,6 +2,7 @@
 
 #include "core/tensor/einsum.h"
 #include "core/tensor/indexing.h"
+#include "core/tensor/linear_algebra.h"
 #include "core/tensor/rearrange.h"
 
 namespace switchyard {
@@ -158,6 +159,12 @@ void inferEinsum(InferCall &call)
     for (int index = 0; index < call.inputCount(); ++index)
         operands.push_back(call.shape(index).dims());
     call.setShape(0, einsumDims(call.attribute<std::string>("equation"), operands));
+}
+
+void inferDeterminant(InferCall &call)
+{
+    for (int index = 0; index < call.outputCount() && haveRanks(call, 1); ++index)
+        call.setShape(index, batchOfSquares(call.shape(0).dims()));
 }
 
 Tensors inputsOf(const KernelCall &call, int first, int end)

@@ -68,6 +68,8 @@ void inferBroadcast(InferCall &call);
 void inferTile(InferCall &call);
 void inferRange(InferCall &call);
 void inferEinsum(InferCall &call);
+/// Sets every output.
+void inferDeterminant(InferCall &call);
 
 /// The inputs from `first` up to `end`.
 Tensors inputsOf(const KernelCall &call, int first, int end);

@@ -21,11 +21,7 @@ void inferLoopParameters(InferCall &call)
     const std::vector<Node *> &parameters = loopForm(call.node()).body->parameters;
     for (size_t index = 0; index < std::min<size_t>(parameters.size(), 2); ++index) {
         ValueType &type = parameters[index]->outputs[0];
-        const bool takesInputShape =
-            index == 1 && type.shape.rank() < 0 && call.hasInput(1) && call.shape(1).rank() != 0;
-        type = {index == 0 ? DType::Int64 : DType::Bool, type.shape.rank() == 1 ? Shape(Dims{1})
-                                                         : takesInputShape      ? Shape()
-                                                                                : Shape::scalar()};
+        type = {index == 0 ? DType::Int64 : DType::Bool, Dims(type.shape.rank() == 1 ? 1 : 0, 1)};
     }
 }
 

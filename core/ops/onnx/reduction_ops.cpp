@@ -2,6 +2,7 @@
 
 #include "core/ops/onnx/onnx_ops.h"
 #include "core/tensor/indexing.h"
+#include "core/tensor/linear_algebra.h"
 #include "core/tensor/matrix.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/reduce.h"
@@ -232,6 +233,8 @@ void addProducts(const Family &family)
         },
         evaluateQuantizedMatMul);
     family.add({"Gemm"}, 1, likeInput, inferGemm, evaluateGemm);
+    family.add({"Det"}, 11, likeInput, inferDeterminant,
+               [](KernelCall &call) { call.setOutput(0, determinant(call.input(0))); });
     family.add({"Einsum"}, 12, likeInput, inferEinsum, evaluateEinsum);
     family.add({"NegativeLogLikelihoodLoss"}, 12, likeInput, inferLoss,
                [](KernelCall &call) { call.setOutput(0, likelihoodLoss(call, call.input(0))); });

@@ -1,4 +1,4 @@
-// Resizing and Fourier transforms.
+// Resizing, sampling and Fourier transforms.
 
 #include "core/ops/onnx/onnx_ops.h"
 #include "core/tensor/fourier.h"
@@ -6,6 +6,7 @@
 #include "core/tensor/indexing.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/reduce.h"
+#include "core/tensor/sampling.h"
 
 #include <cmath>
 #include <numbers>
@@ -191,6 +192,44 @@ void evaluateResize(KernelCall &call)
     call.setOutput(0, cast(x, call.input(0).dtype()));
 }
 
+void inferGridSample(InferCall &call)
+{
+    if (const int rank = std::max(call.shape(0).rank(), call.shape(1).rank()); rank >= 0)
+        call.setShape(0, gridSampleDims(dimsAtRank(call, 0, rank), dimsAtRank(call, 1, rank)));
+}
+
+void evaluateGridSample(KernelCall &call)
+{
+    using enum GridSampling::Kind;
+    using enum GridSampling::Outside;
+    const std::string mode = textOr(call.node(), "mode", "linear");
+    const std::string outside = textOr(call.node(), "padding_mode", "zeros");
+    call.setOutput(0, gridSample(call.input(0), call.input(1),
+                                 {mode == "nearest"         ? Nearest
+                                  : mode.ends_with("cubic") ? Cubic
+                                                            : Linear,
+                                  outside == "border"       ? Border
+                                  : outside == "reflection" ? Reflection
+                                                            : Zeros,
+                                  intOr(call.node(), "align_corners", 0) != 0}));
+}
+
+RegionPooling regionPoolingOf(const Node &node)
+{
+    return {intOr(node, "output_height", 1),
+            intOr(node, "output_width", 1),
+            intOr(node, "sampling_ratio", 0),
+            floatOr(node, "spatial_scale", 1),
+            node.op.version() >= 16 && placementOf(node) == "half_pixel",
+            textOr(node, "mode", "avg") == "max"};
+}
+
+void inferRoiAlign(InferCall &call)
+{
+    const RegionPooling how = regionPoolingOf(call.node());
+    call.setShape(0, Dims{dimsAtRank(call, 1, 2)[0], dimsAtRank(call, 0, 4)[1], how.height, how.width});
+}
+
 /// ONNX keeps a real signal in a last axis of 1, and a complex one in a last axis of 2.
 Tensor complexFromParts(const Tensor &parts)
 {
@@ -293,6 +332,10 @@ void addSignalOps(OpRegistry &ops)
     const Family network(ops, Category::Network);
     network.add({"Resize"}, 10, likeInput, inferResize, evaluateResize);
     network.add({"Upsample"}, 7, likeInput, inferResize, evaluateResize);
+    network.add({"GridSample"}, 16, likeInput, inferGridSample, evaluateGridSample);
+    network.add({"RoiAlign"}, 10, likeInput, inferRoiAlign, [](KernelCall &call) {
+        call.setOutput(0, poolRegions(call.input(0), call.input(1), vectorOf(call, 2), regionPoolingOf(call.node())));
+    });
     const Family arithmetic(ops, Category::Math);
     arithmetic.add({"DFT"}, 17, likeInput, inferDft, evaluateDft);
     arithmetic.add({"STFT"}, 17, likeInput, inferStft, evaluateStft);

@@ -1,9 +1,9 @@
 #include "core/ops/state/tensor_list.h"
 #include "core/ops/tensorflow/pure_ops.h"
 #include "core/tensor/reduce.h"
+#include "core/tensor/special.h"
 
 #include <bit>
-#include <numbers>
 
 namespace switchyard::tensorflow_ops {
 namespace {
@@ -138,19 +138,48 @@ void evaluateCheckNumerics(KernelCall &call)
     passInputOn(call);
 }
 
+void inferSum(InferCall &call)
+{
+    call.output(0).elementDType = call.type(0).elementDType;
+    inferCommonShape(call);
+}
+
+void evaluateSum(KernelCall &call)
+{
+    requireOneShape(call);
+    Tensor sum = call.input(0);
+    for (int index = 1; index < call.inputCount(); ++index)
+        sum = sum.handle() ? addLists(sum, call.input(index)) : sum + call.input(index);
+    call.setOutput(0, std::move(sum));
+}
+
+void addSpecialFunctions(const Family &family)
+{
+    using enum Special;
+    const std::initializer_list<Named<Special>> table = {
+        {"Digamma", Digamma},     {"Erfinv", Erfinv},     {"Ndtri", Ndtri},         {"BesselI0", BesselI0},
+        {"BesselI0e", BesselI0e}, {"BesselI1", BesselI1}, {"BesselI1e", BesselI1e}, {"BesselJ0", BesselJ0},
+        {"BesselJ1", BesselJ1},   {"BesselK0", BesselK0}, {"BesselK0e", BesselK0e}, {"BesselK1", BesselK1},
+        {"BesselK1e", BesselK1e}, {"BesselY0", BesselY0}, {"BesselY1", BesselY1},   {"Igamma", Igamma},
+        {"Igammac", Igammac},     {"Zeta", Zeta},         {"Polygamma", Polygamma}, {"Betainc", Betainc}};
+    for (const Named<Special> &entry : table)
+        family.add({entry.name}, inferBroadcast, [function = entry.function](KernelCall &call) {
+            call.setOutput(0, specialFunction(function, inputsOf(call, 0, call.inputCount())));
+        });
+}
+
 void addArithmetic(const Family &family)
 {
     using enum Unary;
-    addUnary(family, {{"Abs", Abs},       {"ComplexAbs", Abs}, {"Neg", Negate},      {"Sign", Sign},
-                      {"Square", Square}, {"Inv", Reciprocal}, {"Sqrt", Sqrt},       {"Reciprocal", Reciprocal},
-                      {"Rsqrt", Rsqrt},   {"Exp", Exp},        {"Expm1", Expm1},     {"Log", Log},
-                      {"Log1p", Log1p},   {"Sin", Sin},        {"Cos", Cos},         {"Tan", Tan},
-                      {"Asin", Asin},     {"Acos", Acos},      {"Atan", Atan},       {"Sinh", Sinh},
-                      {"Cosh", Cosh},     {"Asinh", Asinh},    {"Acosh", Acosh},     {"Atanh", Atanh},
-                      {"Erf", Erf},       {"Erfc", Erfc},      {"Erfinv", Erfinv},   {"Lgamma", Lgamma},
-                      {"Floor", Floor},   {"Ceil", Ceil},      {"Digamma", Digamma}, {"Round", Round},
-                      {"Rint", Round},    {"Conj", Conjugate}, {"Imag", Imaginary},  {"Real", Real},
-                      {"Angle", Angle}});
+    addUnary(family, {{"Abs", Abs},        {"ComplexAbs", Abs}, {"Neg", Negate},    {"Sign", Sign},
+                      {"Square", Square},  {"Inv", Reciprocal}, {"Sqrt", Sqrt},     {"Reciprocal", Reciprocal},
+                      {"Rsqrt", Rsqrt},    {"Exp", Exp},        {"Expm1", Expm1},   {"Log", Log},
+                      {"Log1p", Log1p},    {"Sin", Sin},        {"Cos", Cos},       {"Tan", Tan},
+                      {"Asin", Asin},      {"Acos", Acos},      {"Atan", Atan},     {"Sinh", Sinh},
+                      {"Cosh", Cosh},      {"Asinh", Asinh},    {"Acosh", Acosh},   {"Atanh", Atanh},
+                      {"Erf", Erf},        {"Erfc", Erfc},      {"Lgamma", Lgamma}, {"Floor", Floor},
+                      {"Ceil", Ceil},      {"Round", Round},    {"Rint", Round},    {"Conj", Conjugate},
+                      {"Imag", Imaginary}, {"Real", Real},      {"Angle", Angle}});
     addBinary(family, {{"Add", Binary::Add},
                        {"AddV2", Binary::Add},
                        {"Sub", Binary::Subtract},
@@ -173,18 +202,7 @@ void addArithmetic(const Family &family)
                        {"Xdivy", Binary::Xdivy},
                        {"Xlogy", Binary::Xlogy},
                        {"Xlog1py", Binary::Xlog1py}});
-    family.add({"AddN"}, inferCommonShape, [sum = foldingKernel(Binary::Add)](KernelCall &call) {
-        requireOneShape(call);
-        if (call.input(0).dtype() != DType::Variant)
-            return sum(call);
-        Tensor list = call.input(0);
-        for (int i = 1; i < call.inputCount(); ++i)
-            list = addLists(list, call.input(i));
-        call.setOutput(0, std::move(list));
-    });
-    family.add({"Ndtri"}, inferSameShape, [](KernelCall &call) {
-        call.setOutput(0, apply(Erfinv, call.input(0) * 2 + -1) * std::numbers::sqrt2);
-    });
+    family.add({"AddN", "AccumulateNV2"}, inferSum, evaluateSum);
     family.add({"Complex"}, inferBroadcast,
                [](KernelCall &call) { call.setOutput(0, makeComplex(call.input(0), call.input(1))); });
     family.add({"ClipByValue"}, inferSameShape, evaluateClip);
@@ -300,6 +318,7 @@ void addGradients(const Family &family)
 void addElementwiseOps(OpRegistry &ops)
 {
     addArithmetic({ops, Category::Math});
+    addSpecialFunctions({ops, Category::Math});
     addLogic({ops, Category::Logic});
     addActivations({ops, Category::Activation});
     addGradients({ops, Category::Math});

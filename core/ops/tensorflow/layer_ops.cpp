@@ -113,6 +113,43 @@ Tensor fakeQuantize(const KernelCall &call, const Tensor &low, const Tensor &hig
     return choose(apply(Binary::Equal, step, 0), step, result);
 }
 
+/// The integers that a quantised tensor is stored as.
+Tensor storedIntegers(const Tensor &x)
+{
+    for (const auto &[quantized, plain] :
+         {std::pair(DType::QInt8, DType::Int8), std::pair(DType::QUInt8, DType::UInt8),
+          std::pair(DType::QInt16, DType::Int16), std::pair(DType::QUInt16, DType::UInt16),
+          std::pair(DType::QInt32, DType::Int32)}) {
+        if (x.dtype() == quantized)
+            return bitcast(x, plain);
+    }
+    failUnsupported(x.dtype());
+}
+
+void evaluateDequantize(KernelCall &call)
+{
+    const Tensor stored = storedIntegers(call.input(0));
+    const Tensor x = cast(stored, DType::Float32);
+    const auto axis = call.attribute<int64_t>("axis");
+    const auto bound = [&](int input) {
+        return axis == -1 ? scalarInput(call, input) : alongAxis(call.input(input), x, axis);
+    };
+    const double lowest = lowestOf(stored.dtype()).toDouble();
+    const double highest = highestOf(stored.dtype()).toDouble();
+    const auto &mode = call.attribute<std::string>("mode");
+    Tensor step = apply(Binary::Divide, bound(2) - bound(1), highest - lowest);
+    Tensor start = bound(1);
+    if (mode == "MIN_FIRST") {
+        start = choose(apply(Binary::Equal, step, 0), start, apply(Unary::Round, start / step) * step);
+    } else if (mode == "SCALED") {
+        step = apply(Binary::Divide, bound(2), highest);
+        if (lowest < 0)
+            step = apply(Binary::Maximum, step,
+                         apply(Binary::Divide, start, lowest + (call.attribute<bool>("narrow_range") ? 1 : 0)));
+    }
+    call.setOutput(0, cast(mode == "SCALED" ? x * step : (x + -lowest) * step + start, call.attribute<DType>("dtype")));
+}
+
 Tensor affine(const Tensor &x, const Tensor &state, const Tensor &weights, const Tensor &bias)
 {
     requireRank(x.dims(), 2, "The input");
@@ -210,6 +247,7 @@ void addLayerOps(OpRegistry &ops)
     });
     family.add({"FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"}, inferSameShape,
                [](KernelCall &call) { call.setOutput(0, fakeQuantize(call, call.input(1), call.input(2))); });
+    family.add({"Dequantize"}, inferSameShape, evaluateDequantize);
     family.add({"LSTMBlockCell"}, inferCell<0, 2>,
                [](KernelCall &call) { setOutputs(call, lstmStep(call, call.input(0), call.input(1), call.input(2))); });
     family.add({"BlockLSTM", "BlockLSTMV2"}, inferCell<1, 3>, evaluateBlockLstm);

@@ -1,5 +1,7 @@
 #include "core/ops/tensorflow/pure_ops.h"
+#include "core/tensor/linear_algebra.h"
 #include "core/tensor/matrix.h"
+#include "core/tensor/rearrange.h"
 #include "core/tensor/reduce.h"
 
 namespace switchyard::tensorflow_ops {
@@ -79,10 +81,62 @@ void evaluateBiasAddGrad(KernelCall &call)
         0, reduce(Reduction::Sum, x, withoutAxis(axisRange(0, x.rank()), channelAxisOf(call.node(), x.rank())), false));
 }
 
+Tensor perhapsTransposed(const KernelCall &call, const Tensor &matrices)
+{
+    return call.attribute<bool>("adjoint") ? moveAxis(matrices, -1, -2) : matrices;
+}
+
+void inferSolve(InferCall &call)
+{
+    if (haveRanks(call, 2))
+        call.setShape(0, solvedDims(call.shape(0).dims(), call.shape(1).dims()));
+}
+
+void evaluateTriangularSolve(KernelCall &call)
+{
+    const bool lower = call.attribute<bool>("lower");
+    const Tensor triangle = keepDiagonals(call.input(0), lower ? INT64_MIN : 0, lower ? 0 : INT64_MAX);
+    call.setOutput(0, solve(perhapsTransposed(call, triangle), call.input(1)));
+}
+
+void evaluateLogDeterminant(KernelCall &call)
+{
+    const Tensor factors = determinantFactors(call.input(0));
+    const auto over = [&](Reduction reduction, const Tensor &x) {
+        return cast(reduce(reduction, x, Dims{-1}, false), call.input(0).dtype());
+    };
+    call.setOutput(0, over(Reduction::Product, apply(Unary::Sign, factors)));
+    call.setOutput(1, over(Reduction::Sum, apply(Unary::Log, apply(Unary::Abs, factors))));
+}
+
+void evaluateCross(KernelCall &call)
+{
+    const Tensor &a = call.input(0);
+    const Tensor &b = call.input(1);
+    sameDims(a.dims(), withDim(b.dims(), -1, sameDim(b.dim(-1), 3)));
+    call.setOutput(0, roll(a * roll(b, -1, -1) - roll(a, -1, -1) * b, -1, -1));
+}
+
+void addLinearAlgebra(const Family &family)
+{
+    family.add({"MatrixInverse"}, inferSameShape,
+               [](KernelCall &call) { call.setOutput(0, inverse(perhapsTransposed(call, call.input(0)))); });
+    family.add({"MatrixSolve"}, inferSolve, [](KernelCall &call) {
+        call.setOutput(0, solve(perhapsTransposed(call, call.input(0)), call.input(1)));
+    });
+    family.add({"MatrixTriangularSolve"}, inferSolve, evaluateTriangularSolve);
+    family.add({"MatrixDeterminant"}, inferDeterminant,
+               [](KernelCall &call) { call.setOutput(0, determinant(call.input(0))); });
+    family.add({"LogMatrixDeterminant"}, inferDeterminant, evaluateLogDeterminant);
+    family.add({"Cholesky"}, inferSameShape, [](KernelCall &call) { call.setOutput(0, cholesky(call.input(0))); });
+    family.add({"Cross"}, inferSameShape, evaluateCross);
+}
+
 } // namespace
 
 void addMatrixOps(OpRegistry &ops)
 {
+    addLinearAlgebra({ops, Category::Math});
     const Family network(ops, Category::Network);
     network.add({"MatMul"}, inferMatMul,
                 [](KernelCall &call) { call.setOutput(0, multiplyTwoMatrices(call, call.input(0), call.input(1))); });

@@ -38,6 +38,7 @@ void addTensorFlowPureOps(OpRegistry &ops)
     addLayoutOps(ops);
     addSearchOps(ops);
     addSparseOps(ops);
+    addRaggedOps(ops);
     addSignalOps(ops);
     addStringOps(ops);
 }

@@ -36,6 +36,7 @@ void addLayerOps(OpRegistry &ops);
 void addLayoutOps(OpRegistry &ops);
 void addSearchOps(OpRegistry &ops);
 void addSparseOps(OpRegistry &ops);
+void addRaggedOps(OpRegistry &ops);
 void addSignalOps(OpRegistry &ops);
 void addStringOps(OpRegistry &ops);
 

@@ -153,39 +153,6 @@ void evaluateBincount(KernelCall &call)
     call.setOutput(0, scatterRows(zeros, bins, 1, amounts, binary ? Combiner() : Binary::Add));
 }
 
-/// The most likely class at each step, less blanks and perhaps repeats, as a sparse [batch, length] tensor.
-void evaluateGreedyDecoder(KernelCall &call)
-{
-    const Tensor &logits = call.input(0);
-    requireRank(logits.dims(), 3, "The logits");
-    const Dims lengths = vectorOf(call, 1);
-    const int64_t batch = sameDim(logits.dim(1), std::ssize(lengths));
-    const int64_t givenBlank = call.attribute<int64_t>("blank_index");
-    const int64_t blank = givenBlank < 0 ? givenBlank + logits.dim(2) : givenBlank;
-    const Dims best = argReduce(Reduction::Max, logits, 2).toInts();
-    Tensor costs = Tensor::zeros(DType::Float64, {batch, 1});
-    Dims coordinates;
-    Dims labels;
-    int64_t longest = 0;
-    for (int64_t entry = 0; entry < batch; ++entry) {
-        if (lengths[entry] > logits.dim(0))
-            fail("The length {} of sequence {} is more than the {} steps.", lengths[entry], entry, logits.dim(0));
-        for (int64_t time = 0, written = 0; time < lengths[entry]; ++time) {
-            const int64_t place = time * batch + entry;
-            costs.mutableValues<double>()[entry] -= logits.toDouble(place * logits.dim(2) + best[place]);
-            if (best[place] == blank
-                || (time > 0 && best[place] == best[place - batch] && call.attribute<bool>("merge_repeated")))
-                continue;
-            coordinates.insert(coordinates.end(), {entry, written++});
-            labels.push_back(best[place]);
-            longest = std::max(longest, written);
-        }
-    }
-    setOutputs(call,
-               {Tensor::ofInts(DType::Int64, {std::ssize(labels), 2}, coordinates), intVector(DType::Int64, labels),
-                intVector(DType::Int64, {batch, longest}), cast(costs, logits.dtype())});
-}
-
 } // namespace
 
 void addSearchOps(OpRegistry &ops)
@@ -210,10 +177,6 @@ void addSearchOps(OpRegistry &ops)
     family.add({"UpperBound"}, inferBound, evaluateBound<true>);
     family.add({"Bucketize"}, inferSameShape, evaluateBucketize);
     family.add({"Bincount", "DenseBincount"}, inferBincount, evaluateBincount);
-    family.add(
-        {"CTCGreedyDecoder"},
-        [](InferCall &call) { setShapes(call, {{unknownDim, 2}, {unknownDim}, {2}, {dimsAtRank(call, 0, 3)[1], 1}}); },
-        evaluateGreedyDecoder);
 }
 
 } // namespace switchyard::tensorflow_ops

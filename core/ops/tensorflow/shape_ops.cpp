@@ -174,16 +174,54 @@ void evaluateLinSpace(KernelCall &call)
     call.setOutput(0, cast(start + span * shares, call.input(0).dtype()));
 }
 
+/// One branch gives it in place of a value that only the other computes, so nothing reads it.
+void evaluateFakeParam(KernelCall &call)
+{
+    const auto dtype = call.attribute<DType>("dtype");
+    const auto &shape = call.attribute<Shape>("shape");
+    Dims dims = shape.dims();
+    std::ranges::replace(dims, unknownDim, 0);
+    call.setOutput(0, isHandle(dtype) ? Tensor::holding(dtype, std::make_shared<TensorList>())
+                                      : Tensor::zeros(dtype, dims));
+}
+
+Tensor placesOfLetters(const std::string &letters, const std::string &within)
+{
+    Dims places;
+    for (const char letter : letters)
+        places.push_back(std::ranges::find(within, letter) - within.begin());
+    return intVector(DType::Int64, places);
+}
+
+/// The entries of a vector, or the rows of a matrix, from one data format to another; perhaps only the spatial ones.
+void evaluateFormatPermutation(KernelCall &call)
+{
+    std::string from = call.attribute<std::string>("src_format");
+    std::string to = call.attribute<std::string>("dst_format");
+    if (call.input(0).dim(0) == std::ssize(from) - 2) {
+        for (std::string *format : {&from, &to})
+            std::erase_if(*format, [](char axis) { return axis == 'N' || axis == 'C'; });
+    }
+    sameDim(call.input(0).dim(0), sameDim(std::ssize(from), std::ssize(to)));
+    call.setOutput(0, gather(call.input(0), placesOfLetters(to, from)));
+}
+
 void addMakers(const Family &family)
 {
     family.add(
         {"Fill"}, [](InferCall &call) { call.setShape(0, call.shapeFromValue(0)); },
         [](KernelCall &call) { call.setOutput(0, fill(shapeArgument(call, 0), call.input(1))); }, secondInput);
-    family.add({"ZerosLike"}, inferSameShape, [](KernelCall &call) {
-        const Tensor &like = call.input(0);
-        call.setOutput(0,
-                       like.dtype() == DType::Variant ? zerosLikeList(like) : Tensor::zeros(like.dtype(), like.dims()));
-    });
+    family.add(
+        {"ZerosLike"}, [](InferCall &call) { call.output(0) = call.type(0); },
+        [](KernelCall &call) {
+            const Tensor &x = call.input(0);
+            call.setOutput(0, x.handle() ? zerosLikeList(x) : Tensor::zeros(x.dtype(), x.dims()));
+        });
+    family.add(
+        {"Empty"}, [](InferCall &call) { call.setShape(0, call.shapeFromValue(0)); },
+        [](KernelCall &call) { call.setOutput(0, Tensor::zeros(call.attribute<DType>("dtype"), vectorOf(call, 0))); });
+    family.add(
+        {"FakeParam"}, [](InferCall &call) { call.setShape(0, call.attribute<Shape>("shape")); }, evaluateFakeParam);
     family.add({"OnesLike"}, inferSameShape, [](KernelCall &call) {
         call.setOutput(0, fill(call.input(0).dims(), scalarOf(call.input(0).dtype(), 1)));
     });
@@ -376,6 +414,12 @@ void addPermutations(const Family &family)
                                                call.attribute<int64_t>("batch_dim")));
         },
         firstInput);
+    family.add({"DataFormatVecPermute"}, inferSameShape, evaluateFormatPermutation, firstInput);
+    family.add({"DataFormatDimMap"}, inferSameShape, [](KernelCall &call) {
+        const Tensor places =
+            placesOfLetters(call.attribute<std::string>("src_format"), call.attribute<std::string>("dst_format"));
+        call.setOutput(0, cast(gather(places, call.input(0), 0, 0, Negative::FromEnd), call.input(0).dtype()));
+    });
     family.add({"Roll"}, inferSameShape, evaluateRoll, firstInput);
 }
 

@@ -225,26 +225,6 @@ void evaluateSparseDenseAdd(KernelCall &call)
     call.setOutput(0, scatterRows(dense, places, 1, call.input(1), Binary::Add));
 }
 
-void evaluateRaggedRange(KernelCall &call)
-{
-    Dims rows = {1};
-    for (const int input : {0, 1, 2})
-        rows = broadcastDims(rows, call.input(input).dims());
-    requireRank(rows, 1, "An input");
-    const auto entry = [&](int input, int64_t row) {
-        const Tensor &given = call.input(input);
-        return given.size() == 1 ? given.reshaped({}) : rowOf(given, row);
-    };
-    Tensors parts = {Tensor::zeros(call.input(0).dtype(), {0})};
-    Dims splits = {0};
-    for (int64_t row = 0; row < rows[0]; ++row) {
-        parts.push_back(range(entry(0, row), entry(1, row), entry(2, row)));
-        splits.push_back(splits.back() + parts.back().size());
-        AllocationLimit::check(splits.back(), sizeof(int64_t));
-    }
-    setOutputs(call, {intVector(call.attribute<DType>("Tsplits"), splits), concat(parts, 0)});
-}
-
 void addSparse(const Family &family)
 {
     family.add(
@@ -257,8 +237,6 @@ void addSparse(const Family &family)
     family.add({"SparseTensorDenseMatMul"}, inferSparseMatMul, evaluateSparseMatMul);
     family.add(
         {"SparseTensorDenseAdd"}, [](InferCall &call) { call.setShape(0, call.shape(3)); }, evaluateSparseDenseAdd);
-    family.add(
-        {"RaggedRange"}, [](InferCall &call) { setShapes(call, {{unknownDim}, {unknownDim}}); }, evaluateRaggedRange);
 }
 
 } // namespace

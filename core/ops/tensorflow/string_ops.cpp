@@ -3,9 +3,12 @@
 #include "core/tensor/indexing.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/reduce.h"
+#include "core/tensor/tensor_text.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include <farmhash.h>
 #include <re2/re2.h>
 
@@ -324,6 +327,68 @@ void evaluateAsString(KernelCall &call)
     call.setOutput(0, std::move(result));
 }
 
+std::string printedElement(const Tensor &x, int64_t index)
+{
+    if (x.dtype() == DType::String)
+        return '"' + absl::Utf8SafeCEscape(x.values<std::string>()[index]) + '"';
+    if (x.dtype() == DType::Bool)
+        return x.values<bool>()[index] ? "1" : "0";
+    if (x.dtype() != DType::Float32)
+        return elementText(x, index);
+    const float value = x.values<float>()[index];
+    const std::string brief = fmt::format("{:.6g}", value);
+    float readBack = 0;
+    return absl::SimpleAtof(brief, &readBack) && readBack == value ? brief : fmt::format("{:.9g}", value);
+}
+
+/// As tf.print shows a tensor: in nested brackets, with `edge` entries at each end of a long axis.
+std::string printedTensor(const Tensor &x, int64_t edge, int axis = 0, int64_t row = 0)
+{
+    if (axis == x.rank())
+        return printedElement(x, row);
+    if (x.size() == 0)
+        return "[]";
+    const int64_t dim = x.dim(axis);
+    const int below = x.rank() - 1 - axis;
+    Strings parts;
+    for (int64_t index = 0; index < dim; ++index) {
+        const bool elided = index == edge && dim - edge > edge;
+        parts.push_back(elided ? "..." : printedTensor(x, edge, axis + 1, row * dim + index));
+        index = elided ? dim - edge - 1 : index;
+    }
+    return "[" + joinedWith(parts, std::string(below, '\n') + std::string(below > 0 ? axis + 1 : 1, ' ')) + "]";
+}
+
+void evaluateFormat(KernelCall &call)
+{
+    const Strings pieces =
+        absl::StrSplit(call.attribute<std::string>("template"), call.attribute<std::string>("placeholder"));
+    if (std::ssize(pieces) != call.inputCount() + 1)
+        fail("The template has {} placeholders for {} inputs.", pieces.size() - 1, call.inputCount());
+    constexpr int mostAxes = 254; // TensorFlow's own limit.
+    std::string text = pieces[0];
+    for (int index = 0; index < call.inputCount(); ++index) {
+        if (call.input(index).rank() > mostAxes)
+            fail("A tensor of rank {} cannot be printed.", call.input(index).rank());
+        text += printedTensor(call.input(index), call.attribute<int64_t>("summarize")) + pieces[index + 1];
+    }
+    call.setOutput(0, Tensor::scalar(std::move(text)));
+}
+
+void evaluateDecodeRaw(KernelCall &call)
+{
+    const auto texts = call.input(0).values<std::string>();
+    const auto dtype = call.attribute<DType>("out_type");
+    const auto width = static_cast<int64_t>(elementSize(dtype));
+    const int64_t length = texts.empty() ? 0 : std::ssize(texts[0]);
+    if (std::ranges::any_of(texts, [length](const std::string &text) { return std::ssize(text) != length; }))
+        fail("The strings differ in length.");
+    const Dims dims = joinDims(call.input(0).dims(), {divideDim(length, width)});
+    const Tensor bytes = Tensor::fromBytes(DType::UInt8, joinDims(dims, {width}), joinedWith(texts, ""));
+    const Tensor ordered = call.attribute<bool>("little_endian") ? bytes : reverse(bytes, Dims{-1});
+    call.setOutput(0, Tensor::fromBytes(dtype, dims, ordered.bytes()));
+}
+
 void inferPieces(InferCall &call)
 {
     setShapes(call, {{unknownDim, 2}, {unknownDim}, {2}});
@@ -355,6 +420,14 @@ void addStringOps(OpRegistry &ops)
     family.add({"RegexFullMatch", "StaticRegexFullMatch"}, inferSameShape, evaluateRegexMatch);
     family.add({"RegexReplace", "StaticRegexReplace"}, inferSameShape, evaluateRegexReplace);
     family.add({"StringToNumber"}, inferSameShape, evaluateToNumber);
+    family.add({"StringFormat"}, inferScalar, evaluateFormat);
+    family.add(
+        {"DecodeRaw"},
+        [](InferCall &call) {
+            if (haveRanks(call, 1))
+                call.setShape(0, joinDims(call.shape(0).dims(), {unknownDim}));
+        },
+        evaluateDecodeRaw);
     family.add({"AsString"}, inferSameShape, evaluateAsString);
     family.add({"ShardedFilename"}, inferScalar, [](KernelCall &call) {
         call.setOutput(0, Tensor::scalar(fmt::format("{}-{:05}-of-{:05}", stringInput(call, 0), call.input(1).toInt(),
