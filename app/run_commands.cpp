@@ -241,6 +241,8 @@ private:
     {
         printLine(printable(fmt::format("{} and {} differ at node '{}'. {}", options.firstName, options.secondName,
                                         verdict.difference->node, verdict.difference->cause)));
+        if (!verdict.difference->remedy.empty())
+            printLine(printable(verdict.difference->remedy));
         for (const auto &[name, tensor] : verdict.differingFeeds)
             printLine(printable(fmt::format("  with {} = {}", name, summarize(tensor, 16))));
         if (!m_savedFeed.empty())

@@ -6,8 +6,6 @@
 namespace switchyard {
 namespace {
 
-using Kind = Breakpoint::Kind;
-
 /// A node with regions has several events, and only one of them should stop.
 bool isOwnStop(const Event &event)
 {
@@ -30,14 +28,14 @@ bool isNamed(const Node &node, const std::string &name, const ControlMap &map)
 
 std::string Breakpoint::text() const
 {
-    std::string words = kind == Kind::NaN         ? "NaN"
-                        : kind == Kind::Infinity  ? "Inf"
-                        : kind == Kind::Condition ? condition
-                                                  : node;
+    std::string words = kind == Breakpoint::Kind::NaN         ? "NaN"
+                        : kind == Breakpoint::Kind::Infinity  ? "Inf"
+                        : kind == Breakpoint::Kind::Condition ? condition
+                                                              : node;
     const auto append = [&words](const std::string &part) { words += (words.empty() ? "" : ", ") + part; };
-    if (iteration || kind == Kind::Iteration)
+    if (iteration || kind == Breakpoint::Kind::Iteration)
         append(iteration ? "iteration " + std::to_string(*iteration) : "each iteration");
-    if (kind != Kind::Condition && !condition.empty())
+    if (kind != Breakpoint::Kind::Condition && !condition.empty())
         append("if " + condition);
     return words;
 }
@@ -59,19 +57,20 @@ BreakpointSet::BreakpointSet(std::vector<Breakpoint> breakpoints, const ControlM
 BreakpointSet::Armed BreakpointSet::arm(size_t index, Breakpoint breakpoint, const ControlMap &map)
 {
     Armed armed = {.index = index, .appliesTo = std::vector<bool>(map.graph().idLimit())};
-    const bool isForAll = breakpoint.kind != Kind::Node && breakpoint.node.empty();
+    const bool isForAll = breakpoint.kind != Breakpoint::Kind::Node && breakpoint.node.empty();
     bool isFound = isForAll;
     for (const Node *node : nodesWithin(map.graph().root())) {
         const bool fits =
-            breakpoint.kind != Kind::Iteration || isLoop(roleOf(*node)) || isDataflowControl(roleOf(*node));
+            breakpoint.kind != Breakpoint::Kind::Iteration || isLoop(roleOf(*node)) || isDataflowControl(roleOf(*node));
         const bool isMeant = isForAll || (fits && !constantOf(*node) && isNamed(*node, breakpoint.node, map));
         isFound = isFound || isMeant;
         armed.appliesTo[node->id] = isMeant && std::ranges::count(breakpoint.ignored, node->name) == 0;
     }
     if (!isFound)
-        throw Error("This stage runs no " + std::string(breakpoint.kind == Kind::Iteration ? "loop" : "node") + " '"
+        throw Error("This stage runs no "
+                    + std::string(breakpoint.kind == Breakpoint::Kind::Iteration ? "loop" : "node") + " '"
                     + breakpoint.node + "'.");
-    if (breakpoint.kind == Kind::Condition || !breakpoint.condition.empty())
+    if (breakpoint.kind == Breakpoint::Kind::Condition || !breakpoint.condition.empty())
         armed.condition.emplace(breakpoint.condition, map);
     armed.breakpoint = std::move(breakpoint);
     return armed;
@@ -80,14 +79,14 @@ BreakpointSet::Armed BreakpointSet::arm(size_t index, Breakpoint breakpoint, con
 bool BreakpointSet::isDue(const Armed &armed, const Machine &machine)
 {
     switch (armed.breakpoint.kind) {
-    case Kind::Node:
+    case Breakpoint::Kind::Node:
         return isOwnStop(machine.event());
-    case Kind::Iteration:
+    case Breakpoint::Kind::Iteration:
         return machine.event().kind == Event::Kind::Iteration;
-    case Kind::Condition:
+    case Breakpoint::Kind::Condition:
         return armed.condition->isDueAt(machine);
     default:
-        return hasJustMade(machine, armed.breakpoint.kind == Kind::NaN ? Special::NaN : Special::Infinity);
+        return hasJustMade(machine, armed.breakpoint.kind == Breakpoint::Kind::NaN ? Special::NaN : Special::Infinity);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/exec/frames.h"
 #include "core/ops/state/dataset.h"
+#include "core/ops/state/random_bits.h"
 #include "core/ops/state/tensor_list.h"
 #include "core/support/cancel.h"
 #include "core/tensor/cast.h"
@@ -70,6 +71,26 @@ bool isComparable(const Node &a, const Node &b)
     return areVariables || (a.op.name() == b.op.name() && a.regions.empty() && a.outputCount() == b.outputCount());
 }
 
+/// By a hash of the name; null where several share one. `withOwners` puts the names of the enclosing nodes in front,
+/// as inlining does, and so tells two calls of one function apart.
+std::map<uint64_t, const Node *> byUniqueName(const Graph &graph, bool withOwners)
+{
+    std::map<uint64_t, const Node *> nodes;
+    std::vector<uint64_t> hashes(graph.idLimit());
+    for (const Node *node : nodesAndParametersWithin(graph.root())) {
+        uint64_t &hash = hashes[node->id];
+        if (const Node *owner = node->parent->owner; owner && withOwners)
+            hash = mixKey(hashes[owner->id], '/');
+        for (const char character : node->name)
+            hash = mixKey(hash, character);
+        if (node->isParameter() && node->parent->kind == RegionKind::Condition)
+            continue;
+        if (const auto [entry, isNew] = nodes.emplace(hash, node); !isNew)
+            entry->second = nullptr;
+    }
+    return nodes;
+}
+
 /// Steps a machine, and tells of each value that it computes.
 class Observer {
 public:
@@ -95,7 +116,7 @@ public:
         const Event &event = m_machine.event();
         if (event.kind == Event::Kind::Evaluated && !isLoopMerge(*event.node))
             see(*event.node);
-        if (event.kind == Event::Kind::Iteration || event.kind == Event::Kind::LoopEnd) {
+        if (event.isOfLoop()) {
             for (const Value &variable : m_machine.loopVariables())
                 see(*variable.node);
         }
@@ -281,22 +302,14 @@ NodeMatches matchByOrigin(const Graph &first, const Graph &second)
 
 NodeMatches matchByName(const Graph &first, const Graph &second)
 {
-    const auto uniqueNames = [](const Graph &graph) {
-        std::map<std::string_view, const Node *> nodes;
-        for (const Node *node : nodesAndParametersWithin(graph.root())) {
-            if (node->isParameter() && node->parent->kind == RegionKind::Condition)
-                continue;
-            if (const auto [entry, isNew] = nodes.emplace(node->name, node); !isNew)
-                entry->second = nullptr;
-        }
-        return nodes;
-    };
-    const auto inFirst = uniqueNames(first);
     NodeMatches matches(second.idLimit());
-    for (const auto &[name, node] : uniqueNames(second)) {
-        const auto found = inFirst.find(name);
-        if (node && found != inFirst.end() && found->second && isComparable(*found->second, *node))
-            matches[node->id] = found->second;
+    for (const bool withOwners : {false, true}) {
+        const auto inFirst = byUniqueName(first, withOwners);
+        for (const auto &[name, node] : byUniqueName(second, withOwners)) {
+            const auto found = inFirst.find(name);
+            if (node && found != inFirst.end() && found->second && isComparable(*found->second, *node))
+                matches[node->id] = found->second;
+        }
     }
     return matches;
 }

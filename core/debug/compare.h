@@ -16,7 +16,7 @@ using NodeMatches = std::vector<const Node *>;
 
 /// For two stages of one conversion. A loop's parameter is matched with the Merge that it came from.
 NodeMatches matchByOrigin(const Graph &first, const Graph &second);
-/// For two files. Only names that are unique in both count.
+/// For two files. Only names that are unique in both count, alone or after those of the enclosing nodes.
 NodeMatches matchByName(const Graph &first, const Graph &second);
 
 /// A value that two runs computed differently.

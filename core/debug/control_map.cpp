@@ -113,8 +113,7 @@ void ControlMap::nameVariables(const VariableNames &names)
 const std::string &ControlMap::nameOf(const Event &event) const
 {
     static const std::string nameless;
-    const bool isOfLoop = event.kind == Event::Kind::Iteration || event.kind == Event::Kind::LoopEnd;
-    return !event.node ? nameless : isOfLoop ? loopName(*event.node) : event.node->name;
+    return !event.node ? nameless : event.isOfLoop() ? loopName(*event.node) : event.node->name;
 }
 
 const std::string &ControlMap::loopName(const Node &loop) const
@@ -188,8 +187,8 @@ std::vector<StackEntry> ControlMap::stack(const Machine &machine, const Node *no
                            level.region ? level.region->label() : "", level.iteration, level.node, level.region});
         innermost = level.node;
     }
-    const Event::Kind kind = machine.event().kind;
-    if (node && node != innermost && kind != Event::Kind::Element && kind != Event::Kind::StreamEnd)
+
+    if (node && node != innermost && !machine.event().isOfDataset())
         appendBranchesAround(*node, roleOf(*node) == Role::Enter || roleOf(*node) == Role::LoopCond, entries);
     return entries;
 }
@@ -213,7 +212,7 @@ std::vector<BranchChoice> ControlMap::allBranches(const Program &program) const
 void BranchTracker::findChoices(const Machine &machine)
 {
     const Event &event = machine.event();
-    if (!event.node || event.kind == Event::Kind::Element || event.kind == Event::Kind::StreamEnd)
+    if (!event.node || event.isOfDataset())
         return;
     reveal(machine, m_map.m_scopes.scopeOfNode[event.node->id]);
     if (event.kind == Event::Kind::Branch)

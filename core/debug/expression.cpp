@@ -110,14 +110,9 @@ bool isNameCharacter(char character)
            || std::string_view("_./:#'").find(character) != std::string_view::npos;
 }
 
-bool isOfLoop(const Event &event)
-{
-    return event.kind == Event::Kind::Iteration || event.kind == Event::Kind::LoopEnd;
-}
-
 bool isCarriedNow(const Machine &machine, Value value)
 {
-    return isOfLoop(machine.event())
+    return machine.event().isOfLoop()
            && std::ranges::find(machine.loopVariables(), value) != machine.loopVariables().end();
 }
 

@@ -69,11 +69,10 @@ public:
     bool observe(const Machine &machine)
     {
         const Event &event = machine.event();
-        const bool isOfLoop = event.kind == Event::Kind::Iteration || event.kind == Event::Kind::LoopEnd;
-        if (isOfLoop && !m_table.node && isWanted(machine))
+        if (event.isOfLoop() && !m_table.node && isWanted(machine))
             begin(machine);
         const std::span<const BranchChoice> choices = m_branches.observe(machine);
-        const bool isOwn = isOfLoop && event.node == m_table.node;
+        const bool isOwn = event.isOfLoop() && event.node == m_table.node;
         if (isOwn)
             addRow(machine);
         for (const BranchChoice &choice : choices)

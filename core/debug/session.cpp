@@ -8,18 +8,17 @@
 namespace switchyard {
 namespace {
 
-using Kind = Event::Kind;
-
-bool isEntering(Kind kind)
+bool isEntering(Event::Kind kind)
 {
-    return kind == Kind::Start || kind == Kind::Branch || kind == Kind::Call || kind == Kind::Iteration;
+    return kind == Event::Kind::Start || kind == Event::Kind::Branch || kind == Event::Kind::Call
+           || kind == Event::Kind::Iteration;
 }
 
 Place placeOf(const Machine &machine, const ControlMap &map)
 {
     const Event &event = machine.event();
     Place place = {map.nameOf(event), machine.iterations(), isEntering(event.kind)};
-    if (event.kind == Kind::Element || event.kind == Kind::StreamEnd)
+    if (event.isOfDataset())
         place.within.push_back(event.index);
     return place;
 }
@@ -33,15 +32,15 @@ std::function<bool(const Machine &)> iterationTest(const Machine &from, Directio
     const Node *loop = innermost == levels.rend() ? nullptr : innermost->node;
     size_t depth = levels.rend() - innermost;
     // Backwards from a loop's end is its last iteration.
-    if (direction == Direction::Backward && from.event().kind == Kind::LoopEnd) {
+    if (direction == Direction::Backward && from.event().kind == Event::Kind::LoopEnd) {
         loop = from.event().node;
         depth = levels.size() + 1;
     }
     const bool isFunction = loop && roleOf(*loop) == Role::Plain;
     return [loop, depth, isFunction](const Machine &machine) {
         const Event &event = machine.event();
-        const bool begins =
-            event.kind == Kind::Iteration || (event.kind == Kind::Call && roleOf(*event.node) != Role::Call);
+        const bool begins = event.kind == Event::Kind::Iteration
+                            || (event.kind == Event::Kind::Call && roleOf(*event.node) != Role::Call);
         // A dataset's function ends after each element; what counts is the op that draws them.
         return loop ? (begins && event.node == loop) || machine.depth() < depth - (isFunction ? 1 : 0) : begins;
     };
@@ -184,7 +183,7 @@ bool DebugSession::goTo(const Place &wanted, const std::stop_token &stop)
         // A saved place need not say that it is an iteration's beginning, since no other has these numbers.
         const Place here = place();
         return here.within == wanted.within
-               && (here.isEntering == wanted.isEntering || machine().event().kind == Kind::Iteration);
+               && (here.isEntering == wanted.isEntering || machine().event().kind == Event::Kind::Iteration);
     };
     const int64_t startStep = step();
     const Stop startStop = m_stop;

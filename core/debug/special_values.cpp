@@ -80,10 +80,9 @@ void SpecialTracer::set(Value value, Origin origin)
 void SpecialTracer::observe(const Machine &machine)
 {
     const Event &event = machine.event();
-    const bool isOfLoop = event.kind == Event::Kind::Iteration || event.kind == Event::Kind::LoopEnd;
     if (event.kind == Event::Kind::Evaluated)
         observeNode(machine, *event.node);
-    else if (isOfLoop && isLoop(roleOf(*event.node)))
+    else if (event.isOfLoop() && isLoop(roleOf(*event.node)))
         observeLoop(machine, *event.node);
     else if (event.kind == Event::Kind::Branch)
         m_chosen[event.node] = event.index;

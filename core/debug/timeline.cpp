@@ -57,9 +57,9 @@ void TimelineRecorder::noteBranch(const BranchChoice &choice)
 void TimelineRecorder::noteEvent(const Machine &machine)
 {
     const Event &event = machine.event();
-    if (event.kind == Event::Kind::Iteration || event.kind == Event::Kind::LoopEnd)
+    if (event.isOfLoop())
         noteLoop(machine);
-    else if (event.kind == Event::Kind::Element || event.kind == Event::Kind::StreamEnd)
+    else if (event.isOfDataset())
         noteStream(machine);
     else if (event.kind == Event::Kind::Call && roleOf(*event.node) != Role::Call)
         m_lastCall[event.node] = machine.stepCount();

@@ -14,8 +14,6 @@
 namespace switchyard {
 namespace {
 
-using Kind = TraceEvent::Kind;
-
 std::string nameInFile(const Node *node, std::string_view name, const TraceOptions &options)
 {
     const Node *original = options.before && node && node->name == name ? options.before->find(node->id) : nullptr;
@@ -25,12 +23,12 @@ std::string nameInFile(const Node *node, std::string_view name, const TraceOptio
 std::optional<TraceEvent> controlEvent(const Machine &machine, const ControlMap &map, const TraceOptions &options)
 {
     const Event &event = machine.event();
-    const auto make = [&](Kind kind) {
+    const auto make = [&](TraceEvent::Kind kind) {
         return TraceEvent{kind, nameInFile(event.node, map.nameOf(event), options), machine.within(), event.index};
     };
     std::optional<TraceEvent> made;
-    if (event.kind == Event::Kind::Iteration || event.kind == Event::Kind::LoopEnd) {
-        made = make(event.kind == Event::Kind::Iteration ? Kind::Iteration : Kind::LoopEnd);
+    if (event.isOfLoop()) {
+        made = make(event.kind == Event::Kind::Iteration ? TraceEvent::Kind::Iteration : TraceEvent::Kind::LoopEnd);
         for (const Value &variable : machine.loopVariables()) {
             if (!machine.value(variable))
                 continue;
@@ -38,14 +36,14 @@ std::optional<TraceEvent> controlEvent(const Machine &machine, const ControlMap 
             made->values.push_back(machine.value(variable));
         }
     } else if (event.kind == Event::Kind::Element) {
-        made = make(Kind::Element);
+        made = make(TraceEvent::Kind::Element);
         made->values = machine.element();
         made->kept = event.kept;
     } else if (event.kind == Event::Kind::StreamEnd) {
-        made = make(Kind::StreamEnd);
+        made = make(TraceEvent::Kind::StreamEnd);
         made->outcome = endingText(event.ending);
     } else if (hasJustMade(machine, Special::NaN)) {
-        made = make(Kind::NaN);
+        made = make(TraceEvent::Kind::NaN);
     }
     return made;
 }
@@ -104,19 +102,19 @@ std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const Tr
     while (machine.step()) {
         throwIfStopped(stop);
         for (const BranchChoice &choice : branches.observe(machine))
-            report({Kind::Branch, nameInFile(choice.node, choice.name, options), machine.within(), choice.index,
-                    choice.label()});
+            report({TraceEvent::Kind::Branch, nameInFile(choice.node, choice.name, options), machine.within(),
+                    choice.index, choice.label()});
         const std::optional<TraceEvent> event = controlEvent(machine, map, options);
         if (event)
             report(*event);
         for (size_t i = 0; i < watches.size(); ++i) {
             if (const Tensor value = watches[i].isDueAt(machine) ? watches[i].evaluate(machine) : Tensor())
-                report({.kind = Kind::Watch,
+                report({.kind = TraceEvent::Kind::Watch,
                         .node = options.watches[i],
                         .within = machine.iterations(),
                         .values = {value}});
         }
-        if (event && event->kind == Kind::NaN && options.stopsOnNan)
+        if (event && event->kind == TraceEvent::Kind::NaN && options.stopsOnNan)
             return std::nullopt;
     }
     return machine.results();
@@ -145,20 +143,20 @@ std::string traceJson(const TraceEvent &event)
                            withinText(event.within), rest);
     };
     switch (event.kind) {
-    case Kind::Branch:
+    case TraceEvent::Kind::Branch:
         return line("branch", fmt::format(R"(, "taken": "{}")", event.outcome));
-    case Kind::Iteration:
+    case TraceEvent::Kind::Iteration:
         return line("iteration", fmt::format(R"(, "index": {}, "values": {{{}}})", event.index, variablesJson(event)));
-    case Kind::LoopEnd:
+    case TraceEvent::Kind::LoopEnd:
         return line("loop_end", fmt::format(R"(, "iterations": {})", event.index));
-    case Kind::Element:
+    case TraceEvent::Kind::Element:
         return line("element", fmt::format(R"(, "index": {}, "values": {}, "kept": {})", event.index,
                                            slotsJson(TensorSlots(event.values)), event.kept));
-    case Kind::StreamEnd:
+    case TraceEvent::Kind::StreamEnd:
         return line("stream_end", fmt::format(R"(, "elements": {}, "reason": "{}")", event.index, event.outcome));
-    case Kind::Watch:
+    case TraceEvent::Kind::Watch:
         return line("watch", ", \"value\": " + valueJsonText(event.values.front()));
-    case Kind::NaN:
+    case TraceEvent::Kind::NaN:
         break;
     }
     return line("nan", "");
@@ -175,19 +173,19 @@ std::string traceRow(const TraceEvent &event)
         return row(kind, event.node, event.within.empty() ? "" : withinText(event.within), what);
     };
     switch (event.kind) {
-    case Kind::Branch:
+    case TraceEvent::Kind::Branch:
         return line("branch", event.outcome);
-    case Kind::Iteration:
+    case TraceEvent::Kind::Iteration:
         return line("iteration", fmt::format("{}: {}", event.index, valuesText(event)));
-    case Kind::LoopEnd:
+    case TraceEvent::Kind::LoopEnd:
         return line("loop end", fmt::format("after {}: {}", counted(event.index, "iteration"), valuesText(event)));
-    case Kind::Element:
+    case TraceEvent::Kind::Element:
         return line("element", fmt::format("{}: {}{}", event.index, valuesText(event), event.kept ? "" : " (refused)"));
-    case Kind::StreamEnd:
+    case TraceEvent::Kind::StreamEnd:
         return line("stream end", fmt::format("after {}: {}", counted(event.index, "element"), event.outcome));
-    case Kind::Watch:
+    case TraceEvent::Kind::Watch:
         return line("watch", valuesText(event));
-    case Kind::NaN:
+    case TraceEvent::Kind::NaN:
         break;
     }
     return line("NaN", "made here, from inputs that hold none");

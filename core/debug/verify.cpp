@@ -3,6 +3,7 @@
 #include "core/debug/compare.h"
 #include "core/debug/control_map.h"
 #include "core/debug/made_inputs.h"
+#include "core/graph/walk.h"
 #include "core/support/cancel.h"
 #include "core/support/text.h"
 
@@ -186,8 +187,21 @@ private:
             return;
         }
         m_verdict.differingFeeds = feeds;
+        m_verdict.difference->remedy = adviceOnRandomOps();
         if (second.program)
             blameFirstNode(first, second);
+    }
+
+    std::string adviceOnRandomOps() const
+    {
+        for (const Node *node : nodesWithin(m_second.root())) {
+            if (!m_options.areStages && !m_matches[node->id] && opOf(*node).category == Category::Random
+                && isStateful(*node))
+                return fmt::format("The random op '{}' has no namesake in {}, so it draws other numbers; cut both "
+                                   "graphs after it with --inputs.",
+                                   node->name, m_options.firstName);
+        }
+        return {};
     }
 
     Diagnostic loneFailure(const Outcome &first, const Outcome &second) const

@@ -29,6 +29,9 @@ struct Event {
     /// For Element: false if a predicate refused it.
     bool kept = true;
     StreamEnding ending = StreamEnding::SourceExhausted;
+
+    bool isOfLoop() const { return kind == Kind::Iteration || kind == Kind::LoopEnd; }
+    bool isOfDataset() const { return kind == Kind::Element || kind == Kind::StreamEnd; }
 };
 
 /// A region or a frame that is running.

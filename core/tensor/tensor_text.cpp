@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 namespace switchyard {
 namespace {
 
@@ -18,6 +20,8 @@ std::string complexText(std::complex<T> value)
 
 std::string elementText(const Tensor &tensor, int64_t index)
 {
+    if (isFloat(tensor.dtype()) && std::isnan(tensor.toDouble(index)))
+        return "nan"; // Its sign means nothing.
     switch (tensor.dtype()) {
     case DType::Bool:
         return tensor.values<bool>()[index] ? "true" : "false";

@@ -246,6 +246,17 @@ private slots:
         VERIFY_CONTAINS(verifyGraphs(conversion->before(), careless).difference.value().text(), "Only before fails");
     }
 
+    void aWrittenFileDrawsTheSameRandomValues()
+    {
+        for (const auto &[name, output] :
+             {std::pair("state/random_in_two_calls", "second"), std::pair("state/random_walk", "sums/sums")}) {
+            const auto conversion = openCase(name, {.outputs = {output}}).conversion;
+            const Verdict verdict =
+                verifyGraphs(conversion->before(), writtenAndReread(*conversion)->before(), {.areStages = false});
+            QCOMPARE(verdict.problem().value_or(Diagnostic()).text(), "");
+        }
+    }
+
     void madeInputsRunTheModel_data()
     {
         QTest::addColumn<QString>("name");

@@ -266,6 +266,16 @@ def random_moments(n=i32()):
             tf.reduce_any(tf.equal(normal, tf.random.normal([n]))))
 
 
+@case("A function with a random op in a branch is called twice, and draws differently each time.", True, False)
+def random_in_two_calls(p=flag()):
+    @tf.function
+    def draw(flag):
+        return tf.cond(flag, lambda: ops.RandomUniform(shape=[8], dtype=tf.float32), lambda: tf.zeros([8]))
+
+    first, second = tf.identity(draw(p), "first"), tf.identity(draw(p), "second")
+    return tf.reduce_all(tf.equal(first, second))
+
+
 # Datasets
 
 

@@ -81,7 +81,7 @@ void stack(KernelCall &call)
     call.setOutput(0, stackItems(list, list.items.toVector(), call.input(1)));
 }
 
-void gather(KernelCall &call)
+void gatherItems(KernelCall &call)
 {
     const TensorList &list = inputList(call);
     Tensors items;
@@ -92,7 +92,7 @@ void gather(KernelCall &call)
     call.setOutput(0, stackItems(list, std::move(items), call.input(2)));
 }
 
-void concat(KernelCall &call)
+void concatItems(KernelCall &call)
 {
     const TensorList &list = inputList(call);
     const Shape declared = mergedShape(list.elementShape, call.hasInput(1) ? shapeIn(call.input(1))
@@ -152,7 +152,7 @@ Tensor scattered(TensorList list, const Tensor &rows, const Tensor &indexTensor)
     return listTensor(std::move(list));
 }
 
-void scatter(KernelCall &call)
+void scatterItems(KernelCall &call)
 {
     TensorList list = newList(call, 2);
     const int64_t count = call.hasInput(3) ? call.input(3).toInt() : -1;
@@ -224,7 +224,7 @@ Shape itemShape(const InferCall &call, int shapeInput)
     return mergedShape(call.type(0).elementShape, call.shapeFromValue(shapeInput));
 }
 
-void inferConcat(InferCall &call)
+void inferListConcat(InferCall &call)
 {
     const Shape element = call.hasInput(1)
                               ? itemShape(call, 1)
@@ -265,7 +265,7 @@ void addMakingOps(OpRegistry &ops)
                           call.setOutput(0, listTensor(std::move(list)));
                       }));
     ops.addTensorFlow({"TensorListFromTensor"}, listOp(inferNewList<1>, fromTensor));
-    ops.addTensorFlow({"TensorListScatter", "TensorListScatterV2"}, listOp(inferNewList<2>, scatter));
+    ops.addTensorFlow({"TensorListScatter", "TensorListScatterV2"}, listOp(inferNewList<2>, scatterItems));
     ops.addTensorFlow({"TensorListSplit"}, listOp(inferNewList<1>, [](KernelCall &call) {
                           call.setOutput(
                               0, withItems(newList(call, 1), math::split(call.input(0), 0, call.input(2).toInts())));
@@ -292,7 +292,7 @@ void addChangingOps(OpRegistry &ops)
     ops.addTensorFlow({"TensorListPopBack"}, listOp(inferPop, popBack));
 }
 
-void addReadingOps(OpRegistry &ops)
+void addListReadingOps(OpRegistry &ops)
 {
     const InferRule inferItem = [](InferCall &call) { call.setShape(0, itemShape(call, 2)); };
     ops.addTensorFlow({"TensorListGetItem"}, listOp(inferItem, [](KernelCall &call) {
@@ -305,8 +305,8 @@ void addReadingOps(OpRegistry &ops)
     const InferRule inferGather = [](InferCall &call) {
         call.setShape(0, withLeadingDim(call.shape(1).dim(0), itemShape(call, 2)));
     };
-    ops.addTensorFlow({"TensorListGather"}, listOp(inferGather, gather));
-    ops.addTensorFlow({"TensorListConcat", "TensorListConcatV2"}, listOp(inferConcat, concat));
+    ops.addTensorFlow({"TensorListGather"}, listOp(inferGather, gatherItems));
+    ops.addTensorFlow({"TensorListConcat", "TensorListConcatV2"}, listOp(inferListConcat, concatItems));
     ops.addTensorFlow({"TensorListElementShape"}, listOp([](InferCall &) {}, elementShape));
     ops.addTensorFlow({"TensorListLength"}, listOp(inferScalars, [](KernelCall &call) {
                           call.setOutput(0, Tensor::scalar(static_cast<int32_t>(listOf(call.input(0)).items.size())));
@@ -365,7 +365,7 @@ void addTensorListOps(OpRegistry &ops)
 {
     addMakingOps(ops);
     addChangingOps(ops);
-    addReadingOps(ops);
+    addListReadingOps(ops);
     addOptionalOps(ops);
 }
 
