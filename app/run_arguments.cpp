@@ -35,11 +35,10 @@ RunOptions RunArguments::runOptions() const
 Feeds RunArguments::workspaceFeeds(const Graph &before) const
 {
     const Workspace workspace = m_modelArguments.resolve(m_model);
-    try {
-        return feedsOf(workspace, before);
-    } catch (const Error &error) {
-        throw error.inFile(m_model);
-    }
+    return namingFile(m_model, [&] {
+        return workspace.feedFile.empty() ? parseFeeds(workspace.feed, before)
+                                          : readFeedFile(workspace.feedFile, before);
+    });
 }
 
 Runnable RunArguments::open() const
@@ -51,7 +50,8 @@ Runnable RunArguments::open() const
         m_modelArguments.open(m_model, {.keepAllStages = stage != Stage::Before && stage != Stage::After});
     runnable.graph = &runnable.conversion->graph(stage);
     const Graph &before = runnable.conversion->before();
-    for (auto &[name, tensor] : overlaid(workspaceFeeds(before), feedsFromArguments(m_feeds, before))) {
+    Feeds given = namingFile(m_model, [&] { return feedsFromArguments(m_feeds, before); });
+    for (auto &[name, tensor] : overlaid(workspaceFeeds(before), std::move(given))) {
         if (const GraphInput *input = inputNamed(*runnable.graph, name))
             runnable.feeds[input->name] = std::move(tensor);
     }

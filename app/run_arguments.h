@@ -42,6 +42,17 @@ private:
     int64_t m_maxElements = RunOptions().maxElements;
 };
 
+/// Any Error of the work names the file, unless it names one already.
+template <class Work>
+auto namingFile(const std::string &file, Work work)
+{
+    try {
+        return work();
+    } catch (const Error &error) {
+        throw error.inFile(file);
+    }
+}
+
 /// Writes to standard output. Throws Error if that fails, so that an endless trace ends when its reader does.
 void printLine(const std::string &line);
 

@@ -16,17 +16,6 @@
 namespace switchyard::app {
 namespace {
 
-/// An error of the run names the model, unless it names a file already.
-template <class Work>
-auto namingModel(const std::string &model, Work work)
-{
-    try {
-        return work();
-    } catch (const Error &error) {
-        throw error.inFile(model);
-    }
-}
-
 NamedTensors namedResults(const Runnable &runnable, const Tensors &results)
 {
     NamedTensors named;
@@ -63,7 +52,7 @@ public:
     {
         const Runnable runnable = m_arguments.open();
         const NamedTensors results =
-            namedResults(runnable, namingModel(m_arguments.model(), [&] {
+            namedResults(runnable, namingFile(m_arguments.model(), [&] {
                              return runGraph(*runnable.graph, runnable.feeds, runnable.options);
                          }));
         if (m_output.empty())
@@ -71,7 +60,7 @@ public:
         else if (m_output.ends_with(".json"))
             writeFileAtomically(m_output, jsonOf(results) + "\n");
         else
-            writeFileAtomically(m_output, namingModel(m_output, [&] { return npzBytes(results); }));
+            writeFileAtomically(m_output, namingFile(m_output, [&] { return npzBytes(results); }));
         return Done;
     }
 
@@ -113,7 +102,7 @@ public:
         const Runnable runnable = m_arguments.open();
         const TraceOptions options = {runnable.options, runnable.conversion->variableNames,
                                       &runnable.conversion->before(), m_watches, m_stopsOnNan};
-        const std::optional<Tensors> results = namingModel(m_arguments.model(), [&] {
+        const std::optional<Tensors> results = namingFile(m_arguments.model(), [&] {
             return traceRun(*runnable.graph, runnable.feeds, options,
                             [this](const TraceEvent &event) { print(event); });
         });
@@ -178,12 +167,15 @@ public:
         const auto first = m_arguments.modelArguments().open(model);
         const auto second = m_other.empty() ? first : m_arguments.modelArguments().open(m_other);
         if (!m_other.empty()) {
-            options.firstName = model;
-            options.secondName = m_other;
+            const std::string firstName = std::filesystem::path(model).filename();
+            const std::string secondName = std::filesystem::path(m_other).filename();
+            const bool areTelling = firstName != secondName && !firstName.empty() && !secondName.empty();
+            options.firstName = areTelling ? firstName : "the first";
+            options.secondName = areTelling ? secondName : "the second";
             options.areStages = false;
         }
         options.feeds = trialsFor(first->before());
-        const Verdict verdict = namingModel(model, [&] {
+        const Verdict verdict = namingFile(model, [&] {
             return verifyGraphs(first->before(), m_other.empty() ? first->after() : second->before(), options);
         });
         if (verdict.difference)
@@ -218,7 +210,7 @@ private:
 
     static Error unverifiable(Diagnostic failure, const VerifyOptions &options)
     {
-        failure.cause = fmt::format("Nothing could be compared, since {} fails. {}", options.firstName, failure.cause);
+        failure.cause = fmt::format("The two cannot be compared, since {} fails. {}", options.firstName, failure.cause);
         if (failure.remedy.empty())
             failure.remedy = "Give inputs on which it runs with --feed.";
         return Error(std::move(failure));

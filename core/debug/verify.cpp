@@ -117,6 +117,7 @@ private:
         std::optional<Machine> machine;
         try {
             outcome.program = planRun(graph, feeds, options);
+            outcome.work = std::ssize(outcome.program->initialValues); // Planning costs too.
             for (machine.emplace(outcome.program); machine->step(); observe(*machine)) {
                 throwIfStopped(m_stop);
                 if ((outcome.work += machine->workOfStep()) > mostWork)

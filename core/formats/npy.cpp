@@ -159,7 +159,7 @@ std::pair<std::string, std::string> storedForm(const Tensor &tensor)
         if (dtype == stored.dtype())
             return {(elementSize(dtype) == 1 ? "|" : "<") + std::string(name), std::string(stored.bytes())};
     }
-    throw Error(fmt::format("NumPy cannot hold a {} value.", dtypeName(tensor.dtype())));
+    throw Error(fmt::format("NumPy cannot hold a {} value.", dtypeName(tensor.dtype())), "Write JSON instead.");
 }
 
 } // namespace

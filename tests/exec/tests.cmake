@@ -1,0 +1,1 @@
+add_dependencies(tst_run_commands switchyard)
