@@ -158,7 +158,8 @@ void Machine::supplyOutputs(const Tensors &outputs)
 
 const Tensor &Machine::readRef(const Tensor &handle) const
 {
-    return handle.handleAs<ResourceHandle>()->isRef ? valueOfVariable(m_resources, handle) : handle;
+    const auto *named = handle.handleAs<ResourceHandle>();
+    return named && named->isRef ? valueOfVariable(m_resources, handle) : handle;
 }
 
 void Machine::failDeadResult(const Block &block, int index)

@@ -68,6 +68,18 @@ Opcode opcodeOf(const Node &node)
     }
 }
 
+/// A kernel checks its own inputs, and a Loop's first two are optional. The machine trusts all others to be there.
+void requireInputs(const Instruction &instruction)
+{
+    const Opcode opcode = instruction.opcode;
+    if (opcode == Opcode::Kernel || opcode == Opcode::Missing || opcode == Opcode::Routine || opcode == Opcode::Loop)
+        return;
+    const bool hasTooFew = opcode == Opcode::Copy && std::ssize(instruction.inputs) < instruction.outputCount;
+    if (hasTooFew || !std::ranges::all_of(instruction.node->inputs, [](Value input) { return bool(input); }))
+        throw Error(
+            {.node = instruction.node->name, .cause = "An input is missing.", .remedy = "The graph is malformed."});
+}
+
 Block::Kind kindOf(const Region &region)
 {
     switch (roleOf(*region.owner)) {
@@ -252,6 +264,8 @@ private:
     void planNode(int block, const Node &node, bool amongSwitches)
     {
         m_program.blockOfNode[node.id] = block;
+        if (constantOf(node) && node.outputs.empty())
+            return;
         if (constantOf(node) && (!amongSwitches || node.controlInputs.empty())) {
             m_program.initialValues[m_program.slotOf(node.output())] = *constantOf(node);
             return;
@@ -270,6 +284,7 @@ private:
         } else {
             for (const Value &input : node.inputs)
                 instruction.inputs.push_back(sourceSlot(input));
+            requireInputs(instruction);
             if (amongSwitches)
                 addGuards(instruction);
         }

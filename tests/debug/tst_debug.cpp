@@ -478,7 +478,7 @@ private slots:
         QCOMPARE(run.session.move(Move::Continue).reason, Reason::Finished);
         QCOMPARE(summarize(run.session.machine().results().at(0)), "2106");
 
-        Debugged lacking(convert(modelFromShorthand("a: float; z = Zeta a a; out = Neg z"), {}), "a=2");
+        Debugged lacking(convert(modelFromShorthand("a: float; z = Riddle a a; out = Neg z T=DT_FLOAT"), {}), "a=2");
         QCOMPARE(lacking.session.move(Move::Continue).reason, Reason::MissingKernel);
         lacking.session.supplyOutputs({Tensor::scalar(0.5F)});
         lacking.session.move(Move::Continue);

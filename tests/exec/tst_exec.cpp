@@ -112,10 +112,11 @@ private slots:
             << "a: float[?,3]; b: float; c: float; s = AddV2 a b; out = AddV2 s c" << "c=1"
             << "inputs 'a', which wants float32[?,3]; 'b', which wants a scalar float32.";
         QTest::newRow("all missing ops are listed")
-            << "a: float; b = MatrixLogarithm a; c = Zeta b b; out = Polygamma c c" << "a=1"
-            << "node 'b': Switchyard cannot run the op 'MatrixLogarithm', nor 'Polygamma' and 'Zeta'";
+            << "a: float; b = Mystery a; c = Riddle b b; out = Enigma c c" << "a=1"
+            << "node 'b': Switchyard cannot run the op 'Mystery', nor 'Enigma' and 'Riddle'";
         QTest::newRow("but not if they are never reached")
-            << "p: bool; a = 1.5; s = Switch a p; z = Zeta s:1 s:1; out = Merge z s" << "p=false" << "float32 1.5";
+            << "p: bool; a = 1.5; s = Switch a p; z = Riddle s:1 s:1; out = Merge z s T=DT_FLOAT" << "p=false"
+            << "float32 1.5";
     }
 
     void followsDataflowRules()

@@ -26,7 +26,7 @@ private slots:
         row("run @loop/collatz --feed n=27 --max-steps -1", 2, "negative");
         row("run @loop/counter --random-inputs", 0, "[3]");
         row("run @loop/counter --feed n=9 --outputs n -o saved.npz; run @loop/counter --feed saved.npz", 0, "[9]");
-        row("run @fold/pinned_default --set is_training=0 --feed is_training=1 --random-inputs", 0, "float32");
+        row("run @loop/counter --set n=2 --feed n=5", 0, "[2]");
         row("run @dataset/range --feed n=9 --outputs TakeWhileDataset", 0, R"([3]}]], "ended": "predicate false")");
         row("run @dataset/range --feed n=9 --outputs TakeWhileDataset --max-elements 2", 0, "stopped after 2 elements");
         row("trace $nan_loop --stage before", 0, "1: step = 1, x = 0.30791977");
