@@ -160,34 +160,69 @@ inline Tensors corruptionsOf(const Tensor &input)
     return all;
 }
 
-/// With one input corrupted, the kernel may throw Error. If it succeeds, the type rule must admit its result.
-inline std::string mishandledInput(Node &node, const Tensors &inputs)
+inline std::vector<Attribute> corruptionsOf(const Attribute &attribute)
+{
+    std::vector<Attribute> all;
+    const Ints *list = std::get_if<Ints>(&attribute);
+    for (const int64_t value : Ints{-1, 0, 7, INT64_MAX, INT64_MIN}) {
+        if (list)
+            all.emplace_back(Ints(list->size(), value));
+        else if (std::holds_alternative<int64_t>(attribute))
+            all.emplace_back(value);
+    }
+    if (list)
+        all.insert(all.end(), {Ints(), Ints(list->size() + 1, 1)});
+    if (std::holds_alternative<std::string>(attribute))
+        all.emplace_back(std::string());
+    return all;
+}
+
+/// Given bad input the kernel may throw Error. If it succeeds, the type rule must admit its result.
+inline std::string mishandling(Node &node, const Tensors &inputs)
 {
     const AllocationLimit limit(8 << 20);
+    try {
+        try {
+            infer(node, fullKnowledge(inputs));
+        } catch (const Error &) {
+            for (ValueType &output : node.outputs)
+                output.shape = {};
+        }
+        const Tensors outputs = evaluate(node, inputs);
+        for (size_t index = 0; index < outputs.size(); ++index) {
+            if (!outputs[index] || !node.outputs[index].shape.admits(outputs[index].dims()))
+                return toString(outputs[index].dims()) + " is not " + toString(node.outputs[index].shape);
+        }
+    } catch (const Error &) {
+        return {};
+    } catch (const std::exception &fault) {
+        return fault.what();
+    }
+    return {};
+}
+
+inline std::string mishandledInput(Node &node, const Tensors &inputs)
+{
     for (size_t i = 0; i < inputs.size(); ++i) {
         for (const Tensor &corrupt : corruptionsOf(inputs[i])) {
             Tensors changed = inputs;
             changed[i] = corrupt;
-            const std::string given = "with " + typeText(corrupt.dtype(), corrupt.dims()) + " " + summarize(corrupt)
-                                      + " as input " + std::to_string(i) + ": ";
-            try {
-                infer(node, fullKnowledge(changed));
-            } catch (const Error &) {
-                for (ValueType &output : node.outputs)
-                    output.shape = {};
-            }
-            try {
-                const Tensors outputs = evaluate(node, changed);
-                for (size_t index = 0; index < outputs.size(); ++index) {
-                    if (!outputs[index] || !node.outputs[index].shape.admits(outputs[index].dims()))
-                        return given + toString(outputs[index].dims()) + " is not "
-                               + toString(node.outputs[index].shape);
-                }
-            } catch (const Error &) {
-                continue;
-            } catch (const std::exception &fault) {
-                return given + fault.what();
-            }
+            if (const std::string fault = mishandling(node, changed); !fault.empty())
+                return "with " + typeText(corrupt.dtype(), corrupt.dims()) + " " + summarize(corrupt) + " as input "
+                       + std::to_string(i) + ": " + fault;
+        }
+    }
+    return {};
+}
+
+inline std::string mishandledAttribute(const Node &node, const Tensors &inputs)
+{
+    for (const auto &[name, value] : node.attributes) {
+        for (const Attribute &corrupt : corruptionsOf(value)) {
+            Node changed = node;
+            changed.attributes.set(name, corrupt);
+            if (const std::string fault = mishandling(changed, inputs); !fault.empty())
+                return "with " + name + " = " + toString(corrupt) + ": " + fault;
         }
     }
     return {};
@@ -196,7 +231,8 @@ inline std::string mishandledInput(Node &node, const Tensors &inputs)
 inline std::string faultOfOp(Node &node, const Tensors &inputs)
 {
     const Tensors outputs = evaluate(node, inputs);
-    return unsoundClaim(node, inputs, outputs) + falseCopyClaim(node, inputs, outputs) + mishandledInput(node, inputs);
+    return unsoundClaim(node, inputs, outputs) + falseCopyClaim(node, inputs, outputs) + mishandledInput(node, inputs)
+           + mishandledAttribute(node, inputs);
 }
 
 /// Also compares the values with the recorded ones, and wants a type rule as precise as the framework's.
