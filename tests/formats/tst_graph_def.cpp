@@ -244,7 +244,7 @@ private slots:
                 .warnings;
         QCOMPARE(warnings.size(), 2U);
         QCOMPARE(warnings[0].line, 3);
-        QCOMPARE(warnings[0].remedy, "Did you mean 'Sigmoid'?");
+        VERIFY_CONTAINS(warnings[0].remedy, "Did you mean 'Sigmoid'?");
         QCOMPARE(warnings[1].remedy, "Did you mean 'transpose_a'?");
     }
 

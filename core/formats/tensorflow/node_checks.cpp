@@ -107,11 +107,12 @@ Diagnostics checkAttributes(const Node &node)
 
 Diagnostic unknownOpWarning(const Node &node)
 {
+    const std::string guess = suggestion(node.op.name(), signatureNames(), "");
     return {.node = node.name,
             .cause =
                 fmt::format("The op '{}' is not one of TensorFlow's own, so it is kept as it is but cannot be run.",
                             node.op.name()),
-            .remedy = suggestion(node.op.name(), signatureNames(), "Give its signature with --op-defs.")};
+            .remedy = (guess.empty() ? "" : guess + " ") + "If it is a custom op, give its signature with --op-defs."};
 }
 
 std::string suggestion(std::string_view name, std::span<const std::string> candidates, std::string otherwise)
