@@ -35,6 +35,6 @@ inline char *toString(const std::string &text)
 /// Fails the test, showing the whole text, unless it holds the part.
 #define VERIFY_CONTAINS(text, part)                                                                                    \
     do {                                                                                                               \
-        const std::string wholeText = (text);                                                                          \
+        const auto wholeText = std::string(text);                                                                      \
         QVERIFY2(wholeText.find(part) != std::string::npos, ("in: " + wholeText).c_str());                             \
     } while (false)
