@@ -128,7 +128,8 @@ private slots:
     void tracesAgreeAcrossStages_data()
     {
         QTest::addColumn<QString>("name");
-        for (const std::string &name : casesIn({"cond", "loop", "functional", "dataset", "reported", "rnn", "format"}))
+        for (const std::string &name :
+             casesIn({"cond", "loop", "functional", "dataset", "reported", "rnn", "format", "onnx"}))
             QTest::newRow(name.c_str()) << name.c_str();
     }
 
@@ -286,7 +287,8 @@ private slots:
         QTest::addColumn<Stage>("stage");
         for (const char *name :
              {"state/random_walk", "state/ref_in_loop", "state/array_gradient", "state/dataset_iterator",
-              "state/dataset_transformations", "functional/tensor_list_push_pop", "loop/nested_2"}) {
+              "state/dataset_transformations", "functional/tensor_list_push_pop", "loop/nested_2", "onnx/loop_sequence",
+              "onnx/scan_reverse"}) {
             QTest::addRow("%s before", name) << name << Stage::Before;
             QTest::addRow("%s after", name) << name << Stage::After;
         }
@@ -510,6 +512,27 @@ private slots:
         for (const int64_t outer : {3, 0, 2})
             QCOMPARE(nested.session.iterationTable({.loop = "while/while", .within = {outer, 1}})->iterationCount,
                      outer);
+    }
+
+    void saysWhyALoopEnded_data()
+    {
+        QTest::addColumn<QString>("name");
+        QTest::addColumn<QString>("ending");
+        QTest::newRow("a trip count") << "onnx/loop_count_only" << "it reached its trip count";
+        QTest::newRow("a condition") << "onnx/loop_condition_only" << "its condition became false";
+        QTest::newRow("a Scan") << "onnx/scan_reverse" << "its inputs ran out";
+    }
+
+    void saysWhyALoopEnded()
+    {
+        QFETCH(QString, name);
+        QFETCH(QString, ending);
+        const OpenCase opened = openCase(name.toStdString());
+        DebugSession session(opened.conversion->stages.at(Stage::After), opened.feeds.back());
+        session.explore();
+        const auto table = session.iterationTable({.loop = session.timeline().loops.at(0)});
+        QCOMPARE(table->ending, ending.toStdString());
+        QCOMPARE(std::ssize(table->rows), table->iterationCount + 1);
     }
 
     void showsAStream_data() { addStageRows(); }
