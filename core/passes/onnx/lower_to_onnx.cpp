@@ -1,0 +1,92 @@
+#include "core/passes/onnx/lower_to_onnx.h"
+
+#include "core/passes/effects.h"
+#include "core/passes/infer_types.h"
+#include "core/passes/lower_gather_tree.h"
+#include "core/passes/onnx/prepare.h"
+#include "core/passes/onnx/region_lowering.h"
+#include "core/passes/onnx/shortcuts.h"
+#include "core/passes/simplify.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+
+namespace switchyard {
+namespace {
+
+using namespace lowering;
+
+/// Removes what the rules left unused, and their marks.
+void tidy(Graph &graph, bool fold, const std::stop_token &stop)
+{
+    PassReport ignored;
+    keepEffects(graph);
+    simplify(graph, fold, ignored, stop);
+    for (Node *node : nodesWithin(graph.root())) {
+        node->attributes.erase(fitsMark);
+        node->attributes.erase(layoutMark);
+    }
+    inferTypes(graph, stop);
+}
+
+} // namespace
+
+OnnxLowering lowerToOnnx(const Graph &graph, bool fold, const std::stop_token &stop)
+{
+    SWITCHYARD_ASSERT(graph.dialect == Dialect::TensorFlow);
+    requireExpressibleControlFlow(graph);
+    OnnxLowering result = {graph.clone()};
+    Graph &lowered = result.graph;
+    dropControlEdges(lowered, result.report, result.refusals);
+    lowerGatherTree(lowered, result.report);
+    inferTypes(lowered, stop);
+    const size_t warningCount = result.report.warnings.size();
+    declareScalarInputs(lowered, result.report.warnings);
+    if (result.report.warnings.size() > warningCount)
+        inferTypes(lowered, stop);
+
+    RegionLowering lowering(result, stop);
+    lowering.run();
+    std::vector<Shape> outputShapes;
+    for (const Value &output : lowered.root().results)
+        outputShapes.push_back(output.type().shape);
+    tidy(lowered, fold, stop);
+    lowering.builder().restoreRefinedShapes();
+    for (size_t i = 0; const Value &output : lowered.root().results) {
+        Shape &shape = output.node->outputs[output.index].shape;
+        shape = bothShapes(shape, outputShapes[i++]).value_or(shape);
+    }
+    return {lowered.clone(), std::move(result.report), std::move(result.refusals)};
+}
+
+Diagnostic describeRefusals(const std::vector<Refusal> &refusals)
+{
+    std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodesByCauseAndOp;
+    std::vector<std::string> remedies;
+    for (const Refusal &refusal : refusals) {
+        nodesByCauseAndOp[{refusal.cause, refusal.op}].push_back(refusal.nodeName);
+        if (!refusal.remedy.empty() && std::ranges::count(remedies, refusal.remedy) == 0)
+            remedies.push_back(refusal.remedy);
+    }
+    Diagnostic message = {.cause = counted(std::ssize(refusals), "node") + " cannot be lowered to ONNX"};
+    char separator = ':';
+    for (const auto &[key, nodes] : nodesByCauseAndOp) {
+        message.cause += fmt::format("{} {} {}, because {}", std::exchange(separator, ';'), key.second,
+                                     quotedList(nodes, 2), key.first);
+    }
+    message.cause += '.';
+    for (const std::string &remedy : remedies)
+        message.remedy += remedy + ' ';
+    message.remedy += "With --partial, convert keeps such ops in the domain 'tensorflow'.";
+    return message;
+}
+
+bool hasOnnxLowering(OpId op)
+{
+    const Role role = lookUpOp(op).role;
+    const bool isStructure = role == Role::Input || isConditional(role) || role == Role::While || role == Role::Call;
+    const bool goesFirst = role == Role::NoOp || op.name().ends_with("GatherTree");
+    return op.isTensorFlow() && (isStructure || goesFirst || Rules::instance().has(op.name()));
+}
+
+} // namespace switchyard

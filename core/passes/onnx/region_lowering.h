@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/passes/onnx/list_plan.h"
+#include "core/passes/onnx/lower_to_onnx.h"
+#include "core/passes/onnx/rules.h"
+
+namespace switchyard::lowering {
+
+/// Replaces the TensorFlow nodes of a graph with ONNX's: control flow here, and all else by its rule.
+///
+/// It recurses on the nesting, which requireExpressibleControlFlow() has bounded.
+class RegionLowering final : public Surroundings {
+public:
+    RegionLowering(OnnxLowering &result, std::stop_token stop);
+
+    void run();
+
+    Term lowered(Value value) const override { return m_lowered.at(keyOf(value)); }
+    const ListPlan &lists() const override { return m_lists; }
+    Builder &builder() override { return m_builder; }
+
+private:
+    Terms lowered(std::span<const Value> values) const;
+    Terms lowerRegion(const Region &region, const Terms &arguments = {});
+    void lowerNode(const Node &node);
+    Terms outputsOf(const Node &node);
+    Terms applyRule(const Node &node);
+    Terms keep(const Node &node, const Diagnostic &why);
+    Term lowerInput(const Node &node);
+
+    Terms lowerCase(const Node &node, Term index, size_t first, size_t end);
+    Terms lowerWhile(const Node &loop);
+    Terms lowerWhileWithTestInside(const Node &loop);
+    ValueType carriedType(const Node &loop, int index) const;
+    void record(const Node &node, const Terms &outputs, std::string summary, std::string reason);
+
+    OnnxLowering &m_result;
+    Graph &m_graph;
+    std::stop_token m_stop;
+    const Uses m_uses;
+    const ListPlan m_lists;
+    Builder m_builder;
+    std::unordered_map<uint64_t, Term> m_lowered;
+    std::vector<bool> m_isRefused;
+};
+
+} // namespace switchyard::lowering
