@@ -1,0 +1,82 @@
+// A stateless random op promises particular numbers, which no ONNX op draws, and so has no rule.
+
+#include "core/ops/onnx/element_type.h"
+#include "core/passes/onnx/rules.h"
+
+namespace switchyard::lowering {
+namespace {
+
+using C = const Call &;
+
+/// In ONNX Runtime, two nodes with one seed draw the same.
+Attributes withSeed(C c, Attributes attributes)
+{
+    const auto seed = static_cast<uint64_t>(c.attribute<int64_t>("seed"));
+    const auto second = static_cast<uint64_t>(c.attribute<int64_t>("seed2"));
+    if (seed != 0 || second != 0)
+        attributes.set("seed", static_cast<float>(((seed * 8191 + second) * 8191 + c.node().id) % (1 << 24)));
+    return attributes;
+}
+
+Term drawn(C c, std::string_view name, Term shape, DType dtype)
+{
+    const DType wide = dtype == DType::Float64 ? dtype : DType::Float32;
+    const Term like = expand(c.builder().constant(Tensor::zeros(wide, {})), {shape});
+    return cast(op(name, {like}, withSeed(c, {})), dtype);
+}
+
+/// Rounding to a narrow float could give 1, which lies outside the range.
+Term uniform(C c)
+{
+    const DType dtype = c.outputDType();
+    if (elementSize(dtype) > 2)
+        return drawn(c, "RandomUniformLike", c[0], dtype);
+    const double steps = dtype == DType::Float16 ? 1024 : 128;
+    return cast(op("Floor", {drawn(c, "RandomUniformLike", c[0], DType::Float32) * steps}) / steps, dtype);
+}
+
+/// Draws again for each value that lies two deviations or more from zero.
+Term truncatedNormal(C c)
+{
+    const auto isOutside = [](Term x) { return op("Abs", {x}) >= 2; };
+    const auto redraw = [&](Term, const Terms &carried) -> Trip {
+        const Term x = where(isOutside(carried[0]), drawn(c, "RandomNormalLike", c[0], c.outputDType()), carried[0]);
+        return {.next = {x}, .goesOn = reduceAll("ReduceSum", asInt64(isOutside(x))) > 0};
+    };
+    const Term outside = expand(cast(c[0].integer(2), c.outputDType()), {c[0]});
+    return c.builder().loop({}, c.builder().constant(Tensor::scalar(true)), {outside}, redraw)[0];
+}
+
+Term uniformInt(C c)
+{
+    const Term range = cast(c[2], DType::Float64) - cast(c[1], DType::Float64);
+    return c[1] + cast(op("Floor", {drawn(c, "RandomUniformLike", c[0], DType::Float64) * range}), c.outputDType());
+}
+
+Term shuffle(C c)
+{
+    if (c[0].rank() == 0)
+        return c[0];
+    const Term count = asVector(dimOf(c[0], 0));
+    return gather(c[0], opWithOutputs(2, "TopK", {drawn(c, "RandomUniformLike", count, DType::Float64), count})[1]);
+}
+
+Term multinomial(C c)
+{
+    return op("Multinomial", {cast(c[0], DType::Float32)},
+              withSeed(c, {{"sample_size", c.integer(1)}, {"dtype", onnxElementType(c.outputDType())}}));
+}
+
+} // namespace
+
+void addRandomRules(Rules &rules)
+{
+    rules.add({"RandomUniform"}, uniform);
+    rules.add({"RandomStandardNormal"}, [](C c) { return drawn(c, "RandomNormalLike", c[0], c.outputDType()); });
+    rules.add({"TruncatedNormal"}, truncatedNormal);
+    rules.add({"RandomUniformInt"}, uniformInt);
+    rules.add({"RandomShuffle"}, shuffle);
+    rules.add({"Multinomial"}, multinomial);
+}
+
+} // namespace switchyard::lowering

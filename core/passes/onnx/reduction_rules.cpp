@@ -1,0 +1,180 @@
+#include "core/passes/onnx/loop_plan.h"
+#include "core/passes/onnx/rules.h"
+#include "core/tensor/axes.h"
+
+namespace switchyard::lowering {
+namespace {
+
+using C = const Call &;
+
+/// Range(0, Rank(x), 1) is how all the axes of an unknown rank are spelled.
+bool reducesAllAxes(const Node &node)
+{
+    const Node &axes = *node.inputs[1].node;
+    if (!axes.op.isTensorFlow("Range"))
+        return false;
+    const Node &limit = *axes.inputs[1].node;
+    return limit.op.isTensorFlow("Rank") && limit.inputs[0] == node.inputs[0] && isConstantInt(axes.inputs[0], 0)
+           && isConstantInt(axes.inputs[2], 1);
+}
+
+/// Only ReduceSum takes its axes at run time.
+Term reduceAsAsked(std::string_view name, Term x, C c)
+{
+    const bool keepDims = c.attribute<bool>("keep_dims");
+    if (!c[1].constant() && reducesAllAxes(c.node()))
+        return keepDims ? op(name, {x}) : reduceAll(name, flattened(x));
+    if (!c[1].constant() && name == "ReduceSum") {
+        const Term axes = floorMod(joined(x, {c[1]}), maximum(rankOf(x), 1));
+        return op(name, {x, axes}, {{"keepdims", int64_t{keepDims}}, {"noop_with_empty_axes", 1}});
+    }
+    return reduce(name, x, c.ints(1), keepDims);
+}
+
+/// ONNX Runtime's mean of nothing is 0, and TensorFlow's is NaN.
+Term mean(C c)
+{
+    const Term x = c[0];
+    const auto hasElements = [&x](int64_t axis) { return x.shape().dim(static_cast<int>(axis)) > 0; };
+    if (isFloat(x.dtype()) && c[1].constant() && std::ranges::all_of(c.ints(1), hasElements))
+        return reduceAsAsked("ReduceMean", x, c);
+    const DType wide = isFloat(x.dtype()) ? (x.dtype() == DType::Float64 ? x.dtype() : DType::Float32) : DType::Int64;
+    const Term sum = reduceAsAsked("ReduceSum", cast(x, wide), c);
+    const Term count = sizeOf(x) / maximum(sizeOf(sum), 1);
+    return cast(sum / (isFloat(wide) ? cast(count, wide) : maximum(count, 1)), x.dtype());
+}
+
+Term countOf(Term mask, C c)
+{
+    return reduceAsAsked("ReduceSum", cast(mask, DType::Int32), c);
+}
+
+Term argReduce(C c)
+{
+    const int64_t axis = c[0].shape().hasRank() ? math::normalizeAxis(c.integer(1), c[0].rank()) : c.integer(1);
+    return narrowed(op(c.opName(), {c[0]}, {{"axis", axis}, {"keepdims", 0}}), c.outputDType());
+}
+
+Term cumulativeProduct(C c)
+{
+    const int axis = math::normalizeAxis(c.integer(1), c[0].rank());
+    const Term rows = moveAxis(c[0], axis, 0);
+    const Term count = dimOf(rows, 0);
+    const auto inOrder = [&](Term index) { return c.attribute<bool>("reverse") ? count - 1 - index : index; };
+    const auto step = [&](Term index, const Terms &carried) -> Trip {
+        const Term product = carried[0] * gather(rows, inOrder(index));
+        return {{product}, {c.attribute<bool>("exclusive") ? carried[0] : product}};
+    };
+    const Term products = c.builder().loop(count, {}, {expand(rows.like(1), {dimsOf(rows, 1)})}, step)[1];
+    return moveAxis(gather(reshape(products, {shapeOf(rows)}), inOrder(iota(count))), 0, axis);
+}
+
+Terms crossEntropy(Term logits, Term labels)
+{
+    const Term logarithms = op("LogSoftmax", {logits});
+    return {reduce("ReduceSum", labels * -logarithms, {1}), op("Exp", {logarithms}) - labels};
+}
+
+Terms sparseCrossEntropy(C c)
+{
+    const Term logarithms = op("LogSoftmax", {c.atRank(0, 2)});
+    const Term labels = unsqueeze(asInt64(c.atRank(1, 1)), {1});
+    return {-squeeze(op("GatherElements", {logarithms, labels}, {{"axis", 1}}), {1}),
+            op("Exp", {logarithms}) - cast(equal(labels, iota(dimOf(logarithms, 1))), c.outputDType())};
+}
+
+Term transposedMatrices(Term x, bool wanted)
+{
+    return wanted ? moveAxis(x, -1, -2) : x;
+}
+
+Term matMul(C c)
+{
+    const auto factor = [&](int input, const char *flag) {
+        const Term x = cast(c[input], c.outputDType());
+        return c.attribute<bool>(flag) ? transpose(x, {1, 0}) : x;
+    };
+    const Term product = op("MatMul", {factor(0, "transpose_a"), factor(1, "transpose_b")});
+    c.builder().refine(product, Shape::ofRank(2));
+    return product;
+}
+
+Term batchMatMul(C c)
+{
+    return op("MatMul", {transposedMatrices(cast(c[0], c.outputDType()), c.attribute<bool>("adj_x")),
+                         transposedMatrices(cast(c[1], c.outputDType()), c.attribute<bool>("adj_y"))});
+}
+
+/// Spells out each ellipsis, and renames the axes to lower-case letters, which are all that some runtimes take.
+Term einsum(C c)
+{
+    const auto &given = c.attribute<std::string>("equation");
+    std::vector<std::string> parts(1);
+    for (const char letter : given) {
+        if (letter == ',' || letter == '>')
+            parts.emplace_back();
+        else if (letter != ' ' && letter != '-')
+            parts.back() += letter;
+    }
+    if (std::ssize(parts) != c.inputCount() + 1)
+        throw Error("its equation does not suit its inputs");
+    std::map<char, char> renamed;
+    std::string equation;
+    int widest = 0;
+    for (int index = 0; index < std::ssize(parts); ++index) {
+        std::string &part = parts[index];
+        const bool isOutput = index == c.inputCount();
+        if (const size_t dots = part.find("..."); dots != std::string::npos) {
+            const int width = isOutput ? widest : c[index].rank() - static_cast<int>(part.size() - 3);
+            widest = std::max(widest, width);
+            part.erase(dots, 3);
+            for (int fromEnd = 1; fromEnd <= width; ++fromEnd)
+                part.insert(dots, 1, static_cast<char>(fromEnd));
+        }
+        equation += isOutput ? "->" : index > 0 ? "," : "";
+        for (const char letter : part)
+            equation += renamed.emplace(letter, static_cast<char>('a' + renamed.size())).first->second;
+        if (isOutput && std::ranges::any_of(part, [&](char letter) { return std::ranges::count(part, letter) > 1; }))
+            throw Error("its equation repeats an axis of the output");
+    }
+    return op("Einsum", c.inputs(0, c.inputCount()), {{"equation", equation}});
+}
+
+Term biasAdd(C c)
+{
+    return c[0] + (c.hasChannelsFirst() ? unsqueeze(c[1], math::axisRange(1, c[0].rank() - 1)) : c[1]);
+}
+
+} // namespace
+
+void addReductionRules(Rules &rules)
+{
+    rules.add({"Sum", "Prod", "Min", "Max"}, [](C c) { return reduceAsAsked("Reduce" + c.opName(), c[0], c); });
+    rules.add({"Mean"}, mean);
+    rules.add({"EuclideanNorm"}, [](C c) {
+        const Term x = isFloat(c[0].dtype()) ? c[0] : cast(c[0], DType::Float64);
+        return cast(op("Sqrt", {reduceAsAsked("ReduceSum", x * x, c)}), c.outputDType());
+    });
+    rules.add({"All"}, [](C c) { return equal(countOf(~c[0], c), 0); });
+    rules.add({"Any"}, [](C c) { return countOf(c[0], c) > 0; });
+    rules.add({"ArgMin", "ArgMax"}, argReduce);
+    rules.add({"Cumsum"}, [](C c) {
+        return op("CumSum", {c[0], asScalar(c[1])},
+                  {{"exclusive", int64_t{c.attribute<bool>("exclusive")}},
+                   {"reverse", int64_t{c.attribute<bool>("reverse")}}});
+    });
+    rules.add({"Cumprod"}, cumulativeProduct);
+    rules.add({"L2Loss"}, [](C c) { return reduceAll("ReduceSum", c[0] * c[0]) * 0.5; });
+    rules.add({"SoftmaxCrossEntropyWithLogits"}, [](C c) { return crossEntropy(expand(c[0], {shapeOf(c[1])}), c[1]); });
+    rules.add({"SparseSoftmaxCrossEntropyWithLogits"}, sparseCrossEntropy);
+
+    rules.add({"MatMul", "SparseMatMul"}, matMul);
+    rules.add({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, batchMatMul);
+    rules.add({"Einsum"}, einsum);
+    rules.add({"BiasAdd", "BiasAddV1"}, biasAdd);
+    rules.add({"BiasAddGrad"}, [](C c) {
+        return reduce("ReduceSum", c[0], math::withoutAxis(math::axisRange(0, c[0].rank()), c.hasChannelsFirst() ? 1 : -1));
+    });
+}
+
+} // namespace switchyard::lowering
