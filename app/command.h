@@ -61,5 +61,6 @@ std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeTraceCommand();
 std::unique_ptr<Command> makeVerifyCommand();
 std::unique_ptr<Command> makeBeamsCommand();
+std::unique_ptr<Command> makeOpsCommand();
 
 } // namespace switchyard::app

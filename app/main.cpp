@@ -12,5 +12,6 @@ int main(int argc, char **argv)
     commands.push_back(makeTraceCommand());
     commands.push_back(makeVerifyCommand());
     commands.push_back(makeBeamsCommand());
+    commands.push_back(makeOpsCommand());
     return runCommandLine(argc, argv, commands);
 }

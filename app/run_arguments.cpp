@@ -21,8 +21,9 @@ Options RunArguments::around(Options own)
 
 Options RunArguments::stageOptions()
 {
-    return {{"--stage", &m_stage, "STAGE", "What to run (default: after)", {"before", "loops", "conds", "after"}},
-            {"--random-inputs", &m_makesInputs, "", "Make up values for the inputs that are not fed"}};
+    return {
+        {"--stage", &m_stage, "STAGE", "What to run (default: after)", {"before", "loops", "conds", "after", "onnx"}},
+        {"--random-inputs", &m_makesInputs, "", "Make up values for the inputs that are not fed"}};
 }
 
 RunOptions RunArguments::runOptions() const
@@ -46,8 +47,8 @@ Runnable RunArguments::open() const
     Runnable runnable = {.options = runOptions()};
     runnable.options.print = printNote;
     const Stage stage = stageFromName(m_stage).value();
-    runnable.conversion =
-        m_modelArguments.open(m_model, {.keepAllStages = stage != Stage::Before && stage != Stage::After});
+    runnable.conversion = m_modelArguments.open(m_model, settingsFor(stage));
+    requireWhollyLowered(*runnable.conversion);
     runnable.graph = &runnable.conversion->graph(stage);
     const Graph &before = runnable.conversion->before();
     Feeds given = namingFile(m_model, [&] { return feedsFromArguments(m_feeds, before); });

@@ -152,6 +152,11 @@ public:
     {
         return m_arguments.around(
             {{"OTHER", &m_other, "", "A second model, to compare with the first as both are"},
+             {"--stage",
+              &m_stage,
+              "STAGE",
+              "What to compare with before (default: after)",
+              {"loops", "conds", "after", "onnx"}},
              {"--tolerance", &m_tolerance, "X", "For floats, both absolute and relative (default: 1e-5)"},
              {"--trials", &m_trials, "N", "Make up at most this many sets of inputs (default: 100)"},
              {"--save-feed", &m_savedFeed, "FILE", "Write the inputs that show a difference to this .npz file"}});
@@ -164,7 +169,14 @@ public:
         VerifyOptions options = {
             .mostTrials = static_cast<int>(m_trials), .tolerance = m_tolerance, .run = m_arguments.runOptions()};
         const std::string &model = m_arguments.model();
-        const auto first = m_arguments.modelArguments().open(model);
+        const Stage stage = stageFromName(m_stage).value();
+        if (!m_other.empty() && stage != Stage::After)
+            throw UsageError("--stage chooses among the stages of one model, so it cannot go with two.");
+        const auto first = m_arguments.modelArguments().open(model, settingsFor(stage));
+        requireWhollyLowered(*first);
+        options.secondName = m_stage;
+        // A lowered node shares its origin with the nodes that lead up to it, but not its name.
+        options.areStages = stage != Stage::Onnx;
         const auto second = m_other.empty() ? first : m_arguments.modelArguments().open(m_other);
         if (!m_other.empty()) {
             const std::string firstName = std::filesystem::path(model).filename();
@@ -176,7 +188,7 @@ public:
         }
         options.feeds = trialsFor(first->before());
         const Verdict verdict = namingFile(model, [&] {
-            return verifyGraphs(first->before(), m_other.empty() ? first->after() : second->before(), options);
+            return verifyGraphs(first->before(), m_other.empty() ? first->graph(stage) : second->before(), options);
         });
         if (verdict.difference)
             reportDifference(verdict, options);
@@ -243,6 +255,7 @@ private:
 
     RunArguments m_arguments;
     std::string m_other;
+    std::string m_stage = "after";
     std::string m_savedFeed;
     double m_tolerance = VerifyOptions().tolerance;
     int64_t m_trials = VerifyOptions().mostTrials;

@@ -45,7 +45,7 @@ public:
              &m_stage,
              "STAGE",
              "What to draw; 'both' is before beside after (default: after)",
-             {"before", "loops", "conds", "after", "both"}},
+             {"before", "loops", "conds", "after", "onnx", "both"}},
             {"--region", &m_region, "PATH", "Draw only this region, such as cond:then or while:body"},
             {"--expand", &m_expand, "N|all", "How many levels of boxes to open (default: as many as stay readable)"},
             {"--changes", &m_marksChanges, "", "Mark the nodes that conversion removes, adds, changes or moves"},
@@ -58,8 +58,7 @@ public:
         diagram::ViewState view{.levels = parseLevels(m_expand)};
         const std::vector<Stage> stages =
             m_stage == "both" ? std::vector{Stage::Before, Stage::After} : std::vector{stageFromName(m_stage).value()};
-        const bool between = stages[0] != Stage::Before && stages[0] != Stage::After;
-        const std::shared_ptr<const Conversion> conversion = m_arguments.open(m_model, {.keepAllStages = between});
+        const std::shared_ptr<const Conversion> conversion = m_arguments.open(m_model, settingsFor(stages[0]));
         try {
             if (!m_region.empty())
                 view.root = findRegion(conversion->graph(stages.back()), m_region);

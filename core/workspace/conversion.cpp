@@ -16,8 +16,11 @@
 namespace switchyard {
 namespace {
 
-constexpr std::pair<Stage, std::string_view> stageNames[] = {
-    {Stage::Before, "before"}, {Stage::Loops, "loops"}, {Stage::Conds, "conds"}, {Stage::After, "after"}};
+constexpr std::pair<Stage, std::string_view> stageNames[] = {{Stage::Before, "before"},
+                                                             {Stage::Loops, "loops"},
+                                                             {Stage::Conds, "conds"},
+                                                             {Stage::After, "after"},
+                                                             {Stage::Onnx, "onnx"}};
 
 void pinValue(GraphInput &input, const std::string &text)
 {
@@ -133,7 +136,26 @@ void runPasses(Conversion &conversion, const ConvertSettings &settings, const st
     std::ranges::move(report.warnings, std::back_inserter(conversion.warnings));
 }
 
+void addOnnxStage(Conversion &conversion, const std::stop_token &stop)
+{
+    if (conversion.after().dialect == Dialect::Onnx) {
+        conversion.stages[Stage::Onnx] = conversion.stages.at(Stage::After);
+        return;
+    }
+    OnnxLowering lowered = lowerToOnnx(conversion.after(), conversion.options.fold, stop);
+    conversion.stages[Stage::Onnx] = std::make_shared<Graph>(std::move(lowered.graph));
+    conversion.lowering = std::move(lowered.report);
+    conversion.refusals = std::move(lowered.refusals);
+    for (Diagnostic &warning : conversion.lowering.warnings)
+        warning.file = conversion.model->path.string();
+}
+
 } // namespace
+
+ConvertSettings settingsFor(Stage stage)
+{
+    return {.keepAllStages = stage == Stage::Loops || stage == Stage::Conds, .lowerToOnnx = stage == Stage::Onnx};
+}
 
 std::string_view stageName(Stage stage)
 {
@@ -167,12 +189,36 @@ std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, co
     conversion->warnings = model->file.warnings;
     try {
         runPasses(*conversion, settings, stop);
+        if (settings.lowerToOnnx) {
+            addOnnxStage(*conversion, stop);
+            std::ranges::copy(conversion->lowering.warnings, std::back_inserter(conversion->warnings));
+            if (settings.verifyPasses)
+                verifyGraph(conversion->graph(Stage::Onnx));
+        }
     } catch (const Error &error) {
         throw error.inFile(model->path.string());
     }
     for (Diagnostic &warning : conversion->warnings)
         warning.file = warning.file.empty() ? model->path.string() : warning.file;
     return conversion;
+}
+
+std::shared_ptr<const Conversion> withOnnxStage(const Conversion &conversion, const std::stop_token &stop)
+{
+    auto lowered = std::make_shared<Conversion>(conversion);
+    try {
+        if (!lowered->stages.contains(Stage::Onnx))
+            addOnnxStage(*lowered, stop);
+    } catch (const Error &error) {
+        throw error.inFile(conversion.model->path.string());
+    }
+    return lowered;
+}
+
+void requireWhollyLowered(const Conversion &conversion)
+{
+    if (!conversion.refusals.empty())
+        throw Error(describeRefusals(conversion.refusals)).inFile(conversion.model->path.string());
 }
 
 } // namespace switchyard

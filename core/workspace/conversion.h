@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/model_file.h"
-#include "core/graph/rewrite.h"
+#include "core/passes/onnx/lower_to_onnx.h"
 #include "core/workspace/model_options.h"
 
 namespace switchyard {
@@ -11,9 +11,10 @@ enum class Stage {
     Loops,  ///< Pruned and pinned, with frames turned into While.
     Conds,  ///< With Switch and Merge turned into If and Case.
     After,  ///< With calls inlined, folded and cleaned up.
+    Onnx,   ///< Lowered to ONNX's ops. For an ONNX model, it is `after` itself.
 };
 
-/// "before", "loops", "conds", "after".
+/// "before", "loops", "conds", "after", "onnx".
 std::string_view stageName(Stage stage);
 std::optional<Stage> stageFromName(std::string_view name);
 
@@ -41,6 +42,9 @@ struct Conversion {
     std::map<NodeId, std::string> variableNames;
     /// The reader's, then the passes'. Each names the file.
     Diagnostics warnings;
+    /// What making the `onnx` stage did and said, and the nodes that it had to leave as they were.
+    PassReport lowering;
+    std::vector<Refusal> refusals;
 
     const Graph &graph(Stage stage) const { return *stages.at(stage); }
     const Graph &before() const { return graph(Stage::Before); }
@@ -52,11 +56,22 @@ struct ConvertSettings {
     bool keepAllStages = false;
     /// Run the verifier after each pass.
     bool verifyPasses = false;
+    /// Make the `onnx` stage too. Its warnings join the others.
+    bool lowerToOnnx = false;
 };
+
+/// The least that makes `convert` keep a stage.
+ConvertSettings settingsFor(Stage stage);
 
 /// Throws Error, naming the file, if the options do not fit the model; or Cancelled. Control flow that cannot be
 /// structured stays as it is, with a warning.
 std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, const ModelOptions &options,
                                           const ConvertSettings &settings = {}, const std::stop_token &stop = {});
+
+/// The conversion with its `onnx` stage, which is made if it is not there. Throws as `convert` does.
+std::shared_ptr<const Conversion> withOnnxStage(const Conversion &conversion, const std::stop_token &stop = {});
+
+/// Throws one Error that lists the conversion's refusals, if it has any.
+void requireWhollyLowered(const Conversion &conversion);
 
 } // namespace switchyard

@@ -65,6 +65,11 @@ StagePicture drawStage(const std::shared_ptr<const Conversion> &conversion, Stag
     const std::vector<Node *> nodes = nodesWithin(graph.root());
     StagePicture drawn{.title = std::string(stageName(stage)), .subtitle = describe(nodes)};
     drawn.title[0] = static_cast<char>(std::toupper(drawn.title[0]));
+    if (stage == Stage::Onnx) {
+        drawn.title = "ONNX";
+        if (!conversion->refusals.empty())
+            drawn.subtitle += ", " + std::to_string(conversion->refusals.size()) + " not lowered";
+    }
     if (stage == Stage::Before && conversion->stages.contains(Stage::After)) {
         if (const int removed = fadeRemoved(conversion, nodes, view.faded); removed > 0)
             drawn.subtitle += ", " + std::to_string(removed) + " removed (faded)";

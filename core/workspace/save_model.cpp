@@ -1,6 +1,7 @@
 #include "core/workspace/save_model.h"
 
 #include "core/formats/graph_def_writer.h"
+#include "core/formats/onnx_writer.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/passes/prepare_graph_def.h"
@@ -47,6 +48,64 @@ Diagnostics writeTensorFlow(const Conversion &conversion, OutputFormat format, A
     });
 }
 
+/// "x" as "x:0", which is how ONNX models made from TensorFlow's name a tensor.
+std::string asTensorName(const std::string &name)
+{
+    const size_t digits = name.find_last_not_of("0123456789");
+    return digits != std::string::npos && digits + 1 < name.size() && name[digits] == ':' ? name : name + ":0";
+}
+
+/// The keys of a signature stay as they are.
+Graph withOnnxNames(const Conversion &conversion)
+{
+    Graph graph = conversion.graph(Stage::Onnx).clone();
+    const ModelFile &file = conversion.model->file;
+    if (file.graph.dialect == Dialect::Onnx)
+        return graph;
+    for (GraphInput &input : graph.inputs) {
+        const auto read = std::ranges::find(file.graph.inputs, input.name, &GraphInput::name);
+        if (read == file.graph.inputs.end() || (file.signatures.empty() && read->name == read->node->name))
+            input.name = asTensorName(input.name);
+    }
+    for (std::string &name : graph.outputNames) {
+        if (std::ranges::count(file.graph.outputNames, name) == 0)
+            name = asTensorName(name);
+    }
+    return graph;
+}
+
+Diagnostics saveOnnx(const Conversion &conversion, const fs::path &path, const SaveOptions &options,
+                     const std::stop_token &stop)
+{
+    const std::shared_ptr<const Conversion> lowered = withOnnxStage(conversion, stop);
+    Diagnostics warnings = lowered->lowering.warnings;
+    if (!options.partial)
+        requireWhollyLowered(*lowered);
+    else if (!lowered->refusals.empty())
+        warnings.push_back({.cause = describeRefusals(lowered->refusals).cause,
+                            .remedy = "They are kept in the domain 'tensorflow', for which a runtime needs kernels."});
+    const auto beforeCommit = [&](const fs::path &written) {
+        std::ranges::move(checkWrittenFile(conversion, written, options.feeds, stop), std::back_inserter(warnings));
+    };
+    const OnnxWriteOptions how = {options.verify ? std::function(beforeCommit) : nullptr};
+    std::ranges::move(writeOnnx(withOnnxNames(*lowered), path, how), std::back_inserter(warnings));
+    return warnings;
+}
+
+Diagnostics saveGraphDef(const Conversion &conversion, const fs::path &path, OutputFormat format,
+                         const SaveOptions &options, const std::stop_token &stop)
+{
+    if (!options.partial)
+        requireStructured(conversion.after());
+    AtomicFile file(path);
+    Diagnostics warnings = writeTensorFlow(conversion, format, file, stop);
+    if (options.verify)
+        std::ranges::move(checkWrittenFile(conversion, file.flushedPath(), options.feeds, stop),
+                          std::back_inserter(warnings));
+    file.commit();
+    return warnings;
+}
+
 } // namespace
 
 std::string_view formatName(OutputFormat format)
@@ -81,16 +140,8 @@ Diagnostics saveModel(const Conversion &conversion, const fs::path &path, const 
                      .cause = "Writing there would replace the model itself.",
                      .remedy = "Choose another path."});
     try {
-        if (!options.partial)
-            requireStructured(conversion.after());
-        if (*format == OutputFormat::Onnx)
-            throw Error("This build cannot write ONNX.");
-        AtomicFile file(path);
-        Diagnostics warnings = writeTensorFlow(conversion, *format, file, stop);
-        if (options.verify)
-            std::ranges::move(checkWrittenFile(conversion, file.flushedPath(), options.feeds, stop),
-                              std::back_inserter(warnings));
-        file.commit();
+        Diagnostics warnings = *format == OutputFormat::Onnx ? saveOnnx(conversion, path, options, stop)
+                                                             : saveGraphDef(conversion, path, *format, options, stop);
         for (Diagnostic &warning : warnings)
             warning.file = source;
         return warnings;

@@ -201,11 +201,57 @@ def check_tensorflow(case):
             case.require_outputs(run, outputs)
 
 
+def onnx_runs(case):
+    runs = [run for run in case.runs if "expect" in run]
+    if not runs or not case.spec.get("onnx", True):
+        raise Skipped
+    return runs
+
+
+@check("onnx-stage")
+def check_onnx_stage(case):
+    """What ONNX can express is written and, read back, gives the same values. Anything else is refused."""
+    if not case.spec.get("onnx", True):
+        path = case.scratch / "refused.onnx"
+        message = case.switchyard("convert", case.model, *case.flags, "-o", path, fails=True).stderr
+        require("cannot be lowered" in message and not path.exists(), message)
+        case.switchyard("convert", case.model, *case.flags, "-o", path, "--partial")
+        return
+    onnx_runs(case)
+    case.run_written(case.converted("onnx"))
+
+
+@check("onnx")
+def check_onnx(case):
+    import onnx
+    import onnxruntime
+
+    runs = onnx_runs(case)
+    path = str(case.converted("onnx"))
+    model = onnx.load(path)
+    # The checker demands a rank of every output, even of one whose rank changes from run to run.
+    answers = [case.arrays(run["expect"]) for run in runs]
+    varying = [output for output in model.graph.output
+               if len({answer[output.name].ndim for answer in answers if output.name in answer}) > 1]
+    for output in varying:
+        model.graph.output.remove(output)
+    onnx.checker.check_model(model, full_check=True)
+    onnxruntime.set_default_logger_severity(4)
+    session = onnxruntime.InferenceSession(path)
+    inputs = {tensor_name(entry.name): entry.name
+              for entry in session.get_inputs() + session.get_overridable_initializers()}
+    for run in runs:
+        feed = {inputs[tensor_name(name)]: value for name, value in case.arrays(run["feed"]).items()
+                if tensor_name(name) in inputs}
+        case.require_outputs(run, dict(zip(case.spec["outputs"], session.run(case.spec["outputs"], feed))))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program")
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--checks", default="convert,svg,before,after,trace", help="any of " + ",".join(CHECKS))
+    parser.add_argument("--checks", default="convert,svg,before,after,trace,onnx-stage",
+                        help="any of " + ",".join(CHECKS))
     arguments = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     outcomes = {name: [] for name in arguments.checks.split(",")}

@@ -97,7 +97,8 @@ Term fromBits(Term bits, DType dtype)
 Term shift(C c)
 {
     const Term x = c[0];
-    const Term count = cast(minimum(maximum(c[1], 0), 8.0 * static_cast<double>(elementSize(x.dtype())) - 1), DType::UInt64);
+    const Term count =
+        cast(minimum(maximum(c[1], 0), 8.0 * static_cast<double>(elementSize(x.dtype())) - 1), DType::UInt64);
     const auto shifted = [&](Term value, const char *direction) {
         return cast(op("BitShift", {cast(value, DType::UInt64), count}, {{"direction", std::string(direction)}}),
                     x.dtype());
@@ -141,8 +142,8 @@ Term clip(Term x, Term low, Term high)
 
 void addArithmetic(Rules &rules)
 {
-    rules.add({"Abs", "Sign", "Sqrt", "Exp", "Log", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh",
-               "Asinh", "Acosh", "Atanh", "Erf", "Floor", "Ceil", "Sub", "Mul", "Div", "Pow"},
+    rules.add({"Abs",  "Sign",  "Sqrt",  "Exp",   "Log", "Sin",   "Cos",  "Tan", "Asin", "Acos", "Atan", "Sinh",
+               "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Floor", "Ceil", "Sub", "Mul",  "Div",  "Pow"},
               sameOp);
     rules.add({"Add", "AddV2"}, [](C c) { return c[0] + c[1]; });
     rules.add({"Neg"}, [](C c) { return -c[0]; });

@@ -20,7 +20,8 @@ Term resizePlaces(C c, Term from, Term to)
 {
     const Term less = c.attribute<bool>("align_corners") ? asInt64(to > 1) : to.integer(0);
     const Term indices = asFloat(iota(to));
-    return (c.attribute<bool>("half_pixel_centers") ? indices + 0.5 : indices) * (asFloat(from - less) / asFloat(to - less));
+    return (c.attribute<bool>("half_pixel_centers") ? indices + 0.5 : indices)
+           * (asFloat(from - less) / asFloat(to - less));
 }
 
 Term resize(Term image, Term size, const Attributes &attributes)
@@ -41,9 +42,9 @@ Term resizeNearest(C c)
         return std::ranges::count(Dims{from, 2 * from, 4 * from, 8 * from}, c.ints(1).at(axis - 1)) > 0;
     };
     if (!corners && c[1].constant() && c.constant(1).size() == 2 && repeats(1) && repeats(2))
-        return resize(image, c[1],
-                      {{"coordinate_transformation_mode", std::string("asymmetric")},
-                       {"nearest_mode", std::string("floor")}});
+        return resize(
+            image, c[1],
+            {{"coordinate_transformation_mode", std::string("asymmetric")}, {"nearest_mode", std::string("floor")}});
     for (const int axis : {1, 2}) {
         const Term from = dimOf(image, axis);
         const Term places = resizePlaces(c, from, elementOf(asInt64(c[1]), axis - 1));
@@ -129,7 +130,8 @@ Term cropAndResize(C c)
 Term suppress(Term boxes, Term scores, Term most, Term overlap, Term threshold)
 {
     const auto scalar = [](Term x) { return x ? asVector(asFloat(x)) : x; };
-    return op("NonMaxSuppression", {asFloat(boxes), asFloat(scores), joined(boxes, {most}), scalar(overlap), scalar(threshold)});
+    return op("NonMaxSuppression",
+              {asFloat(boxes), asFloat(scores), joined(boxes, {most}), scalar(overlap), scalar(threshold)});
 }
 
 /// Each version has one more input than the last. V4 also gives the count, and V5 the scores before that.

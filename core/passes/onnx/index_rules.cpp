@@ -32,7 +32,8 @@ public:
         for (const int input : {1, 2, 3})
             entries = std::max(entries, c[input].shape().rank() == 1 ? c[input].shape().dim(0) : unknownDim);
         if (entries == unknownDim)
-            throw Error("the number of its indices is not known", "Give the shapes of the model's inputs with --shape.");
+            throw Error("the number of its indices is not known",
+                        "Give the shapes of the model's inputs with --shape.");
         // For an unknown rank, any that is large enough will do if axes after the ellipsis count from the end.
         const int count = static_cast<int>(std::min<int64_t>(entries, 64));
         m_rank = x.shape().hasRank() ? x.rank() : count + 1;
@@ -42,7 +43,8 @@ public:
     Term read()
     {
         const auto isWhole = [](const StridedSliceForm::Axis &axis) { return axis.entry < 0; };
-        const int64_t gap = m_x.shape().hasRank() ? m_rank : std::ranges::find_if(m_form.axes, isWhole) - m_form.axes.begin();
+        const int64_t gap =
+            m_x.shape().hasRank() ? m_rank : std::ranges::find_if(m_form.axes, isWhole) - m_form.axes.begin();
         const auto number = [&](int axis) { return axis < gap ? axis : axis - m_rank; };
         for (int axis = 0; axis < m_rank; ++axis) {
             if (!isWhole(m_form.axes[axis]) && !m_form.axes[axis].shrinks)
@@ -132,7 +134,8 @@ Term gatherBatched(C c)
     const Term length = dimOf(x, axis);
     const Term moved = moveAxis(x, axis, batch);
     const Term rows = reshape(moved, {productOf(batchDims) * length, dimsOf(moved, batch + 1)});
-    const Term offsets = reshape(iota(productOf(batchDims)) * length, {batchDims, x.ints(Dims(indices.rank() - batch, 1))});
+    const Term offsets =
+        reshape(iota(productOf(batchDims)) * length, {batchDims, x.ints(Dims(indices.rank() - batch, 1))});
     const int between = axis - batch;
     Dims order = math::joinDims(math::axisRange(0, batch), math::axisRange(indices.rank(), indices.rank() + between));
     order = math::joinDims(order, math::axisRange(batch, indices.rank()));
@@ -221,7 +224,8 @@ Term dynamicStitch(C c)
     const Term rows = concat(parts, 0);
     const Term indices = joined(rows, places);
     const Term length = reduceAll("ReduceMax", joined(rows, {indices, -1})) + 1;
-    const Term sources = op("ScatterElements", {expand(length.integer(-1), {length}), indices, iota(dimOf(indices, 0))});
+    const Term sources =
+        op("ScatterElements", {expand(length.integer(-1), {length}), indices, iota(dimOf(indices, 0))});
     return gather(withZeroRows(rows, length.integer(1)), sources);
 }
 

@@ -41,10 +41,7 @@ public:
     Term count() const { return cast(dimOf(image, 0) * productOf(dimsOf(image, 2)), image.dtype()); }
     Term mean(Term x) const { return sum(x) / count(); }
 
-    Term asOutput(Term x) const
-    {
-        return cast(m_call.hasChannelsFirst() ? x : channelsLast(x), m_call.outputDType());
-    }
+    Term asOutput(Term x) const { return cast(m_call.hasChannelsFirst() ? x : channelsLast(x), m_call.outputDType()); }
 
     Term image;
 

@@ -169,7 +169,8 @@ void addLayoutRules(Rules &rules)
               [](C c) { return withDiagonal(c[0], dimOf(c[0], -2), dimOf(c[0], -1), c[1], diagonalOf(c, 2)); });
     rules.add({"Diag"}, [](C c) {
         const Term size = sizeOf(c[0]);
-        return reshape(where(equal(diagonalNumbers(size, size), 0), flattened(c[0]), 0), {shapeOf(c[0]), shapeOf(c[0])});
+        return reshape(where(equal(diagonalNumbers(size, size), 0), flattened(c[0]), 0),
+                       {shapeOf(c[0]), shapeOf(c[0])});
     });
     rules.add({"DiagPart"}, [](C c) {
         const Term half = dimsOf(c[0], c[0].rank() / 2);

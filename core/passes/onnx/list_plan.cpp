@@ -278,8 +278,8 @@ const Node *ListPlan::findScanWrite(Value output) const
     if (listOp->indices == ListOp::none)
         return maker.op.isTensorFlow("EmptyTensorList") ? &write : nullptr;
     const auto counter = std::ranges::find(body.parameters, write.inputs[listOp->indices].node);
-    const bool isInOrder =
-        counter != body.parameters.end() && isIterationNumber(loop, static_cast<int>(counter - body.parameters.begin()));
+    const bool isInOrder = counter != body.parameters.end()
+                           && isIterationNumber(loop, static_cast<int>(counter - body.parameters.begin()));
     return isInOrder ? &write : nullptr;
 }
 

@@ -74,7 +74,7 @@ public:
         const Term count = dimOf(data(), 0);
         if (isNew && isBuffer() && countsFromZero(m_call.node().inputs[m_op.indices]))
             return ListCall(sourceCall).startingWith(data(), count);
-        Term target = !isNew      ? list()
+        Term target = !isNew       ? list()
                       : isBuffer() ? expand(m_zero, {ListCall(sourceCall).initialSize(), dimsOf(data(), 1)})
                                    : ListCall(sourceCall).blank();
         if (m_family.grows || m_op.name.starts_with("TensorList"))
@@ -237,7 +237,8 @@ private:
     {
         const Term shape = repeated(otherwise, dimOf(places, 0), [&](Term index, Term found) {
             const Term item = op("SequenceAt", {list(), gather(places, index)});
-            return m_builder.branch(isMarker(item), [&] { return Terms{found}; }, [&] { return Terms{shapeOf(item)}; })[0];
+            return m_builder.branch(
+                isMarker(item), [&] { return Terms{found}; }, [&] { return Terms{shapeOf(item)}; })[0];
         });
         if (m_family.elementShape.hasRank())
             m_builder.refine(shape, Dims{m_family.elementShape.rank()});

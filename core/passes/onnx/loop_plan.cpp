@@ -28,7 +28,8 @@ std::optional<LoopTests::Bound> asBound(const Node &loop, const Node &test, cons
     if (!rises && !test.op.isTensorFlow("Greater") && !test.op.isTensorFlow("GreaterEqual"))
         return std::nullopt;
     const std::vector<Node *> &parameters = loop.regions[0]->parameters;
-    const auto index = static_cast<int>(std::ranges::find(parameters, test.inputs[rises ? 0 : 1].node) - parameters.begin());
+    const auto index =
+        static_cast<int>(std::ranges::find(parameters, test.inputs[rises ? 0 : 1].node) - parameters.begin());
     const Value limit = test.inputs[rises ? 1 : 0];
     const bool inclusive = test.op.name().ends_with("Equal");
     // One more than an int64 limit might not fit.

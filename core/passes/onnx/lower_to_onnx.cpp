@@ -84,9 +84,12 @@ Diagnostic describeRefusals(const std::vector<Refusal> &refusals)
 bool hasOnnxLowering(OpId op)
 {
     const Role role = lookUpOp(op).role;
-    const bool isStructure = role == Role::Input || isConditional(role) || role == Role::While || role == Role::Call;
-    const bool goesFirst = role == Role::NoOp || op.name().ends_with("GatherTree");
-    return op.isTensorFlow() && (isStructure || goesFirst || Rules::instance().has(op.name()));
+    // These are structured, frozen, restated or dropped before the rules are applied.
+    constexpr std::string_view goFirst[] = {"GatherTree",       "Addons>GatherTree", "Assert",
+                                            "PrintV2",          "ReadVariableOp",    "ResourceGather",
+                                            "ResourceGatherNd", "TensorArrayCloseV3"};
+    return op.isTensorFlow()
+           && (role != Role::Plain || std::ranges::count(goFirst, op.name()) > 0 || Rules::instance().has(op.name()));
 }
 
 } // namespace switchyard

@@ -50,9 +50,10 @@ std::unordered_set<const Node *> nodesThatMustBeScalars(const Graph &graph)
         if (node.isParameter() && roleOf(*node.parent->owner) == Role::While) {
             const std::vector<Node *> &all = node.parent->parameters;
             pending.push_back(node.parent->owner->inputs[std::ranges::find(all, &node) - all.begin()]);
-        } else if (isAmong(node, {"Identity", "Cast", "Less", "LessEqual", "Greater", "GreaterEqual", "Equal",
-                                  "NotEqual", "LogicalAnd", "LogicalOr", "LogicalNot", "Add", "AddV2", "Sub", "Mul",
-                                  "FloorDiv", "FloorMod", "Minimum", "Maximum", "PlaceholderWithDefault"})) {
+        } else if (isAmong(node, {"Identity",     "Cast",     "Less",     "LessEqual",  "Greater",
+                                  "GreaterEqual", "Equal",    "NotEqual", "LogicalAnd", "LogicalOr",
+                                  "LogicalNot",   "Add",      "AddV2",    "Sub",        "Mul",
+                                  "FloorDiv",     "FloorMod", "Minimum",  "Maximum",    "PlaceholderWithDefault"})) {
             pending.insert(pending.end(), node.inputs.begin(), node.inputs.end());
         }
     }

@@ -173,7 +173,8 @@ void addReductionRules(Rules &rules)
     rules.add({"Einsum"}, einsum);
     rules.add({"BiasAdd", "BiasAddV1"}, biasAdd);
     rules.add({"BiasAddGrad"}, [](C c) {
-        return reduce("ReduceSum", c[0], math::withoutAxis(math::axisRange(0, c[0].rank()), c.hasChannelsFirst() ? 1 : -1));
+        return reduce("ReduceSum", c[0],
+                      math::withoutAxis(math::axisRange(0, c[0].rank()), c.hasChannelsFirst() ? 1 : -1));
     });
 }
 

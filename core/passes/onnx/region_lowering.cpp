@@ -173,7 +173,8 @@ Terms RegionLowering::keep(const Node &node, const Diagnostic &why)
     if (!m_isRefused[node.id]) {
         m_isRefused[node.id] = true;
         // A cause from elsewhere is a whole sentence.
-        std::string cause = why.cause.ends_with('.') ? "of this: " + why.cause.substr(0, why.cause.size() - 1) : why.cause;
+        std::string cause =
+            why.cause.ends_with('.') ? "of this: " + why.cause.substr(0, why.cause.size() - 1) : why.cause;
         m_result.refusals.push_back({node.id, node.name, node.op.name(), std::move(cause), why.remedy});
     }
     // Without its regions, control flow must not be taken for what it was.
@@ -195,9 +196,9 @@ Term RegionLowering::lowerInput(const Node &node)
 {
     const Term fallback = node.inputs.empty() ? Term() : lowered(node.inputs[0]);
     if (fallback && (node.parent->owner || !fallback.constant())) {
-        m_builder.warn(fmt::format("The default of '{}' is computed, which ONNX does not allow, so it cannot be fed.",
-                                   node.name),
-                       "Name it in --inputs to make it an input that must be fed.");
+        m_builder.warn(
+            fmt::format("The default of '{}' is computed, which ONNX does not allow, so it cannot be fed.", node.name),
+            "Name it in --inputs to make it an input that must be fed.");
         return op("Identity", {fallback});
     }
     if (node.parent->owner)
@@ -286,9 +287,11 @@ Terms RegionLowering::lowerWhile(const Node &loop)
     for (const int index : scanned) {
         const Term rows = *result++;
         m_builder.refine(rows, m_lists.familyOf(loop.output(index))->loweredType().shape);
-        outputs[index] = bufferStartingWith(Call(*loop.inputs[index].node, *this), rows, enters ? dimOf(rows, 0) : count);
+        outputs[index] =
+            bufferStartingWith(Call(*loop.inputs[index].node, *this), rows, enters ? dimOf(rows, 0) : count);
     }
-    record(loop, results, fmt::format("While to a {}Loop, {}", enters ? "" : "counted ", counted(std::ssize(scanned), "scan output")),
+    record(loop, results,
+           fmt::format("While to a {}Loop, {}", enters ? "" : "counted ", counted(std::ssize(scanned), "scan output")),
            enters ? "A Loop is told whether to go on, so the condition is tested before it and at the end of its body."
                   : "Its condition only compares counters with limits, so the number of trips is known at its start.");
     return outputs;

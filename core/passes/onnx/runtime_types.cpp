@@ -10,8 +10,8 @@ namespace switchyard::lowering {
 namespace {
 
 constexpr std::pair<char, DType> letters[] = {
-    {'b', DType::Bool},    {'c', DType::Int8},    {'C', DType::UInt8},  {'s', DType::Int16},  {'S', DType::UInt16},
-    {'i', DType::Int32},   {'I', DType::UInt32},  {'l', DType::Int64},  {'L', DType::UInt64}, {'h', DType::Float16},
+    {'b', DType::Bool},    {'c', DType::Int8},    {'C', DType::UInt8}, {'s', DType::Int16},  {'S', DType::UInt16},
+    {'i', DType::Int32},   {'I', DType::UInt32},  {'l', DType::Int64}, {'L', DType::UInt64}, {'h', DType::Float16},
     {'f', DType::Float32}, {'d', DType::Float64}, {'t', DType::String}};
 
 constexpr unsigned everyInput = ~0U;

@@ -160,7 +160,8 @@ Terms fillEmptyRows(C c)
 {
     const Term indices = c.atRank(0, 2);
     const Term rows = gather(indices, indices.integer(0), 1);
-    const Term isEmpty = equal(foldSegments("Sum", expand(rows.integer(1), {shapeOf(rows)}), rows, elementOf(c[2], 0)), 0);
+    const Term isEmpty =
+        equal(foldSegments("Sum", expand(rows.integer(1), {shapeOf(rows)}), rows, elementOf(c[2], 0)), 0);
     const Term emptyRows = placesOf(isEmpty);
     const Term order = risingOrder(concat({rows, emptyRows}, 0));
     const Term added = pad(unsqueeze(emptyRows, {1}), {0, 0}, {0, dimOf(indices, 1) - 1});
@@ -195,7 +196,8 @@ void addSearchRules(Rules &rules)
         return Terms{found[0], narrowed(found[1], c.outputDType(1))};
     });
     rules.add({"InTopK", "InTopKV2"}, inTopK);
-    rules.add({"NthElement"}, [](C c) { return gather(top(c[0], c[1] + 1, c.attribute<bool>("reverse"))[0], c[1], -1); });
+    rules.add({"NthElement"},
+              [](C c) { return gather(top(c[0], c[1] + 1, c.attribute<bool>("reverse"))[0], c[1], -1); });
     rules.add({"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"}, unique);
     rules.add({"ListDiff"}, listDiff);
     rules.add({"LowerBound", "UpperBound"}, bound);

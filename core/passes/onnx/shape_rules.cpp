@@ -32,7 +32,9 @@ Terms shapes(C c)
 Terms alignedShapes(C c)
 {
     const Term rank = maximum(sizeOf(c[0]), sizeOf(c[1]));
-    const auto aligned = [&](Term shape) { return joined(shape, {expand(rank.integer(1), {rank - sizeOf(shape)}), shape}); };
+    const auto aligned = [&](Term shape) {
+        return joined(shape, {expand(rank.integer(1), {rank - sizeOf(shape)}), shape});
+    };
     return {aligned(c[0]), aligned(c[1])};
 }
 

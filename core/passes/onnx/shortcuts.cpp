@@ -3,7 +3,7 @@
 #include "core/ops/onnx/element_type.h"
 #include "core/passes/onnx/runtime_types.h"
 #include "core/passes/onnx/terms.h"
-#include "core/tensor/axes.h"
+#include "core/tensor/rearrange.h"
 
 namespace switchyard::lowering {
 namespace {

@@ -45,7 +45,8 @@ public:
             throw Error("the size of its filter is not known", "Give the shapes of the model's inputs with --shape.");
         m_sizes = std::move(sizes);
         m_strides = spatial(strides);
-        m_dilations = spatial(m_call.node().attributeOr("dilations", m_call.node().attributeOr("rates", Ints(m_rank, 1))));
+        m_dilations =
+            spatial(m_call.node().attributeOr("dilations", m_call.node().attributeOr("rates", Ints(m_rank, 1))));
     }
 
     const Ints &sizes() const { return m_sizes; }
@@ -148,7 +149,8 @@ struct Filter {
             groups = channels / inputs;
         }
         if (groups < 1)
-            throw Error("the number of its channels is not known", "Give the shapes of the model's inputs with --shape.");
+            throw Error("the number of its channels is not known",
+                        "Give the shapes of the model's inputs with --shape.");
         weights = transpose(weights, math::joinDims({rank - 1, rank - 2}, math::axisRange(0, rank - 2)));
     }
 

@@ -1,0 +1,151 @@
+// Puts every call that TensorFlow's kernels were recorded on through the lowering. If SWITCHYARD_KEEP_MODELS names a
+// folder, the models stay there for check_rules.py, which has ONNX Runtime run them.
+
+#include "core/exec/run.h"
+#include "core/formats/onnx_writer.h"
+#include "core/ops/verifier.h"
+#include "core/passes/interface.h"
+#include "core/passes/onnx/lower_to_onnx.h"
+#include "tests/support/kernel_rows.h"
+#include "tests/support/qtest_support.h"
+
+#include <QTemporaryDir>
+
+#include <set>
+
+using namespace switchyard;
+using namespace switchyard::test;
+
+namespace {
+
+enum class Shapes { Static, FirstOpen, AllOpen, NoRank };
+
+/// How much is known before the run.
+struct Knowledge {
+    std::string name;
+    /// Whether axes, sizes and their kin are constants.
+    bool pinsSettings;
+    Shapes shapes;
+};
+
+const Knowledge allKnowledge[] = {{"static", true, Shapes::Static},
+                                  {"fed", false, Shapes::Static},
+                                  {"open", true, Shapes::FirstOpen},
+                                  {"unknown", false, Shapes::AllOpen},
+                                  {"rankless", true, Shapes::NoRank}};
+
+/// The input that the op works on: the first that holds floats, or else the largest.
+size_t mainInputOf(const KernelRow &row)
+{
+    const auto weight = [](const Tensor &input) { return isFloat(input.dtype()) ? INT64_MAX : input.size(); };
+    return std::ranges::max_element(row.inputs, {}, weight) - row.inputs.begin();
+}
+
+Graph graphWith(const KernelRow &row, const Knowledge &knowledge)
+{
+    Graph graph = graphOf(row);
+    for (size_t i = 0; i < row.inputs.size(); ++i) {
+        const Tensor &value = row.inputs[i];
+        const bool isMain = i == mainInputOf(row);
+        Attributes &attributes = graph.inputs[i].node->attributes;
+        if (knowledge.pinsSettings && !isMain && (!isFloat(value.dtype()) || value.rank() == 0))
+            graph.inputs[i].pinned = value;
+        else if (knowledge.shapes == Shapes::NoRank)
+            attributes.set("shape", Shape());
+        else if (knowledge.shapes == Shapes::AllOpen || (knowledge.shapes == Shapes::FirstOpen && isMain))
+            attributes.set("shape", Shape::ofRank(value.rank()));
+    }
+    PassReport ignored;
+    applyPins(graph, ignored);
+    return graph;
+}
+
+bool isLessPrecise(const OnnxLowering &lowered)
+{
+    return std::ranges::any_of(lowered.report.warnings, [](const Diagnostic &warning) {
+        return warning.cause.find("less precise") != std::string::npos;
+    });
+}
+
+} // namespace
+
+class TestLoweringRules : public QObject {
+    Q_OBJECT
+
+private slots:
+    void matchesTensorFlow_data();
+    void matchesTensorFlow();
+    void everyRuleServesSomeRow();
+
+private:
+    std::string faultOf(const KernelRow &row, const Knowledge &knowledge);
+
+    QTemporaryDir m_scratch;
+};
+
+void TestLoweringRules::matchesTensorFlow_data()
+{
+    QTest::addColumn<int>("index");
+    for (int index = 0; index < std::ssize(kernelRows()); ++index) {
+        if (const KernelRow &row = kernelRows()[index]; !row.fails && hasOnnxLowering(OpId::tensorFlow(row.op)))
+            QTest::newRow(row.name.c_str()) << index;
+    }
+}
+
+/// A refusal is no fault.
+std::string TestLoweringRules::faultOf(const KernelRow &row, const Knowledge &knowledge)
+{
+    const OnnxLowering lowered = lowerToOnnx(graphWith(row, knowledge));
+    verifyGraph(lowered.graph);
+    if (!lowered.refusals.empty())
+        return {};
+    const std::filesystem::path folder = qEnvironmentVariable("SWITCHYARD_KEEP_MODELS", m_scratch.path()).toStdString();
+    const std::string precision = isLessPrecise(lowered) ? "rough" : "exact";
+    writeOnnx(lowered.graph, folder / (row.name + " " + knowledge.name + " " + precision + ".onnx"));
+
+    Feeds feeds;
+    for (size_t i = 0; i < row.inputs.size(); ++i)
+        feeds["input" + std::to_string(i)] = row.inputs[i];
+    const Tensors outputs = runGraph(lowered.graph, feeds);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        const bool isRough = isLessPrecise(lowered) && outputs[i].dtype() == DType::Float64;
+        if (std::string difference = differenceFrom(row.outputs[i], outputs[i], isRough ? 1e2 : 1e-5);
+            !difference.empty())
+            return difference;
+        if (const Shape &declared = lowered.graph.root().results[i].type().shape; !declared.admits(outputs[i].dims()))
+            return "the output is declared as " + toString(declared);
+    }
+    return {};
+}
+
+void TestLoweringRules::matchesTensorFlow()
+{
+    QFETCH(int, index);
+    for (const Knowledge &knowledge : allKnowledge) {
+        std::string fault;
+        const std::string error = errorOf([&] { fault = faultOf(kernelRows()[index], knowledge); });
+        QVERIFY2(fault.empty() && error.empty(), (knowledge.name + ": " + fault + error).c_str());
+    }
+}
+
+void TestLoweringRules::everyRuleServesSomeRow()
+{
+    std::map<std::string, std::string> causes;
+    std::set<std::string> served;
+    for (const KernelRow &row : kernelRows()) {
+        if (row.fails || !hasOnnxLowering(OpId::tensorFlow(row.op)) || served.contains(row.op))
+            continue;
+        const OnnxLowering lowered = lowerToOnnx(graphWith(row, allKnowledge[0]));
+        if (lowered.refusals.empty())
+            served.insert(row.op);
+        else
+            causes[row.op] = lowered.refusals[0].cause;
+    }
+    std::string refused;
+    for (const auto &[op, cause] : causes)
+        refused += served.contains(op) ? "" : op + ": " + cause + "\n";
+    QVERIFY2(refused.empty(), refused.c_str());
+}
+
+QTEST_APPLESS_MAIN(TestLoweringRules)
+#include "tst_lowering_rules.moc"
