@@ -5,6 +5,7 @@
 
 #include "core/ops/onnx/element_type.h"
 #include "core/passes/onnx/list_plan.h"
+#include "core/tensor/axes.h"
 
 namespace switchyard::lowering {
 namespace {
@@ -153,7 +154,10 @@ public:
             const Term part = itemOrZeros(index, [&] { return shape; });
             return {{op("SequenceInsert", {carried[0], part})}, {dimOf(part, 0)}};
         });
-        return {op("ConcatFromSequence", {parts[0]}, {{"axis", 0}}), parts[1]};
+        const Term whole = op("ConcatFromSequence", {parts[0]}, {{"axis", 0}});
+        if (m_family.elementShape.rank() > 0)
+            m_builder.refine(whole, math::withDim(m_family.elementShape.dims(), 0, unknownDim));
+        return {whole, parts[1]};
     }
 
 private:
