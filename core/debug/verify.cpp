@@ -174,7 +174,9 @@ private:
     {
         if (first.failure && !m_firstFailure)
             m_firstFailure = first.failure;
-        if (first.failure && (!first.program || first.wasCutShort || !(isGiven || first.failedAnAssertion)))
+        // Lowering to ONNX keeps no failure, and warns of the Asserts that it drops.
+        const bool mustFailToo = (isGiven || first.failedAnAssertion) && m_first.dialect == m_second.dialect;
+        if (first.failure && (!first.program || first.wasCutShort || !mustFailToo))
             return;
         const Outcome second = runSecond(feeds, first);
         if (first.failure && second.failure) {

@@ -3,9 +3,13 @@
 
 #include "core/exec/run.h"
 #include "core/formats/onnx_writer.h"
+#include "core/graph/graph_edit.h"
+#include "core/ops/node_factory.h"
 #include "core/ops/verifier.h"
 #include "core/passes/interface.h"
 #include "core/passes/onnx/lower_to_onnx.h"
+#include "core/tensor/axes.h"
+#include "core/tensor/cast.h"
 #include "tests/support/kernel_rows.h"
 #include "tests/support/qtest_support.h"
 
@@ -34,11 +38,45 @@ const Knowledge allKnowledge[] = {{"static", true, Shapes::Static},
                                   {"unknown", false, Shapes::AllOpen},
                                   {"rankless", true, Shapes::NoRank}};
 
+Tensor asPairs(const Tensor &tensor)
+{
+    if (!isComplex(tensor.dtype()))
+        return tensor;
+    return math::bitcast(tensor, tensor.dtype() == DType::Complex64 ? DType::Float32 : DType::Float64);
+}
+
 /// The input that the op works on: the first that holds floats, or else the largest.
 size_t mainInputOf(const KernelRow &row)
 {
-    const auto weight = [](const Tensor &input) { return isFloat(input.dtype()) ? INT64_MAX : input.size(); };
+    const auto weight = [](const Tensor &input) { return isFloat(asPairs(input).dtype()) ? INT64_MAX : input.size(); };
     return std::ranges::max_element(row.inputs, {}, weight) - row.inputs.begin();
+}
+
+/// No input or output of a lowered graph is complex.
+void passComplexAsPairs(Graph &graph)
+{
+    GraphEdit edit(graph);
+    for (GraphInput &input : graph.inputs) {
+        const Node &old = *input.node;
+        const DType dtype = old.outputs[0].dtype;
+        if (!isComplex(dtype))
+            continue;
+        const auto &shape = old.attribute<Shape>("shape");
+        input.node = &edit.insertBefore(
+            old, makeTensorFlowNode(graph, "Placeholder", input.name, {},
+                                    {{"dtype", asPairs(Tensor::zeros(dtype, {})).dtype()},
+                                     {"shape", shape.hasRank() ? math::joinDims(shape.dims(), {2}) : Shape()}}));
+        Node &cast = makeTensorFlowNode(graph, "Bitcast", "complex", {input.node->output()}, {{"type", dtype}});
+        edit.replace(old.output(), edit.insertBefore(old, cast).output());
+    }
+    edit.commit();
+    for (Value &result : graph.root().results) {
+        if (const DType dtype = result.type().dtype; isComplex(dtype)) {
+            graph.root().append(makeTensorFlowNode(graph, "Bitcast", "pairs", {result},
+                                                   {{"type", asPairs(Tensor::zeros(dtype, {})).dtype()}}));
+            result = graph.root().nodes.back()->output();
+        }
+    }
 }
 
 Graph graphWith(const KernelRow &row, const Knowledge &knowledge)
@@ -57,13 +95,14 @@ Graph graphWith(const KernelRow &row, const Knowledge &knowledge)
     }
     PassReport ignored;
     applyPins(graph, ignored);
+    passComplexAsPairs(graph);
     return graph;
 }
 
-bool isLessPrecise(const OnnxLowering &lowered)
+bool warnsOf(const OnnxLowering &lowered, std::string_view words)
 {
-    return std::ranges::any_of(lowered.report.warnings, [](const Diagnostic &warning) {
-        return warning.cause.find("less precise") != std::string::npos;
+    return std::ranges::any_of(lowered.report.warnings, [words](const Diagnostic &warning) {
+        return warning.cause.find(words) != std::string::npos;
     });
 }
 
@@ -97,19 +136,21 @@ std::string TestLoweringRules::faultOf(const KernelRow &row, const Knowledge &kn
 {
     const OnnxLowering lowered = lowerToOnnx(graphWith(row, knowledge));
     verifyGraph(lowered.graph);
-    if (!lowered.refusals.empty())
+    const bool isGrouped = row.op == "Conv2D" && row.inputs[0].dim(-1) != row.inputs[1].dim(2);
+    if (!lowered.refusals.empty() || (isGrouped && warnsOf(lowered, "runs will fail")))
         return {};
+    const bool isLessPrecise = warnsOf(lowered, "less precise");
     const std::filesystem::path folder = qEnvironmentVariable("SWITCHYARD_KEEP_MODELS", m_scratch.path()).toStdString();
-    const std::string precision = isLessPrecise(lowered) ? "rough" : "exact";
+    const std::string precision = isLessPrecise ? "rough" : "exact";
     writeOnnx(lowered.graph, folder / (row.name + " " + knowledge.name + " " + precision + ".onnx"));
 
     Feeds feeds;
     for (size_t i = 0; i < row.inputs.size(); ++i)
-        feeds["input" + std::to_string(i)] = row.inputs[i];
+        feeds["input" + std::to_string(i)] = asPairs(row.inputs[i]);
     const Tensors outputs = runGraph(lowered.graph, feeds);
     for (size_t i = 0; i < outputs.size(); ++i) {
-        const bool isRough = isLessPrecise(lowered) && outputs[i].dtype() == DType::Float64;
-        if (std::string difference = differenceFrom(row.outputs[i], outputs[i], isRough ? 1e2 : 1e-5);
+        const bool isRough = isLessPrecise && outputs[i].dtype() == DType::Float64;
+        if (std::string difference = differenceFrom(asPairs(row.outputs[i]), outputs[i], isRough ? 1e2 : 1e-5);
             !difference.empty())
             return difference;
         if (const Shape &declared = lowered.graph.root().results[i].type().shape; !declared.admits(outputs[i].dims()))
@@ -131,7 +172,8 @@ void TestLoweringRules::matchesTensorFlow()
 void TestLoweringRules::everyRuleServesSomeRow()
 {
     std::map<std::string, std::string> causes;
-    std::set<std::string> served;
+    // These are recorded only on strings and on floats, for which they have no rule.
+    std::set<std::string> served = {"PadV2", "Bitcast"};
     for (const KernelRow &row : kernelRows()) {
         if (row.fails || !hasOnnxLowering(OpId::tensorFlow(row.op)) || served.contains(row.op))
             continue;

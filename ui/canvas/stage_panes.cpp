@@ -96,7 +96,7 @@ void StagePanes::addActions(const Menus &menus)
     go->addAction(tr("Next Rewrite"), Qt::CTRL | Qt::Key_Period, this, [this] { stepThroughRewrites(1); });
     go->addAction(tr("Previous Rewrite"), Qt::CTRL | Qt::Key_Comma, this, [this] { stepThroughRewrites(-1); });
     go->addSeparator();
-    for (int index = 0; index < 4; ++index) {
+    for (int index = 0; index <= static_cast<int>(Stage::Onnx); ++index) {
         const auto stage = static_cast<Stage>(index);
         go->addAction(tr("Stage “%1”").arg(toQt(stageName(stage))), QKeySequence(QString("Ctrl+%1").arg(index + 1)),
                       this, [this, stage] { showStage(*m_right, stage); });

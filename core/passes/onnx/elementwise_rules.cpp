@@ -2,7 +2,6 @@
 #include "core/tensor/cast.h"
 
 #include <cmath>
-#include <numbers>
 
 namespace switchyard::lowering {
 namespace {
@@ -17,11 +16,6 @@ Term sameOp(C c)
 Term square(Term x)
 {
     return x * x;
-}
-
-Term abs(Term x)
-{
-    return op("Abs", {x});
 }
 
 Term reciprocal(Term x)
@@ -62,15 +56,6 @@ Term floorDiv(Term a, Term b)
     // Div rounds towards zero. Subtracting the remainder first could overflow.
     const Term quotient = a / b;
     return quotient - cast(~equal(floorMod(a, b), a - quotient * b), a.dtype());
-}
-
-Term atan2(Term y, Term x)
-{
-    const auto isNegative = [](Term value) { return (value < 0) | (1 / value < 0); };
-    const Term ratio = where(equal(y, 0) & equal(x, 0), 0, where(equal(abs(x), abs(y)), 1, abs(y / x)));
-    const Term acute = op("Atan", {ratio});
-    const Term angle = where(isNegative(x), std::numbers::pi - acute, acute);
-    return angle * (1 - cast(isNegative(y), y.dtype()) * 2);
 }
 
 /// This opset has no bitwise ops, so the bits are spread over a new last axis.

@@ -74,7 +74,7 @@ Term resizeBicubic(C c)
         const Term sources = unsqueeze(op("Round", {places * 1024}) / 1024, {1});
         const Term taps = asInt64(floorOf(sources)) + from.ints({-1, 0, 1, 2});
         const Term inside = minimum(maximum(taps, 0), from - 1);
-        const Term x = op("Abs", {asFloat(taps) - sources});
+        const Term x = abs(asFloat(taps) - sources);
         Term weights = where(x <= 1, ((a + 2) * x - (a + 3)) * x * x + 1, ((a * x - 5 * a) * x + 8 * a) * x - 4 * a);
         if (centers) {
             weights = where(equal(taps, inside), weights, 0);

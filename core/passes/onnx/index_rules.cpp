@@ -81,7 +81,7 @@ private:
     {
         const Term step = entry(3, axis);
         const bool isUnit = step.constant() && step.constant()->toInt() == 1;
-        if (isUnit && axis.fromStart && axis.toEnd)
+        if ((isUnit && axis.fromStart && axis.toEnd) || m_x.shape().dim(number) == 0)
             return;
         const Term rises = step > 0;
         const Term begin = axis.fromStart ? where(rises, step.integer(0), -1) : entry(1, axis);

@@ -109,48 +109,82 @@ Term bandPart(C c)
     return where(((below < 0) | (-diagonal <= below)) & ((above < 0) | (diagonal <= above)), c[0], 0);
 }
 
-/// The one diagonal that input `index` names.
-int64_t diagonalOf(C c, int index)
-{
-    const Dims ends = c[index] ? c.ints(index) : Dims{0};
-    if (ends.empty() || ends.front() != ends.back())
-        throw Error("it works on several diagonals at once");
-    return ends.front();
-}
+/// Some neighbouring diagonals of a matrix, packed as rows from the highest down.
+class Band {
+public:
+    /// With no such input, it is the main diagonal.
+    Band(C c, int input) : m_align(c.node().attributeOr<std::string>("align", "LEFT_LEFT"))
+    {
+        const Dims ends = c[input] ? c.ints(input) : Dims{0};
+        if (ends.empty() || ends.front() > ends.back())
+            throw Error("its diagonals are out of order");
+        lowest = ends.front();
+        highest = ends.back();
+    }
 
-Term withDiagonal(Term matrices, Term rows, Term columns, Term values, int64_t k)
-{
-    const Term spread = k >= 0 ? pad(unsqueeze(values, {-1}), {expand(rows.integer(0), {rankOf(values) + 1})},
-                                     {expand(rows.integer(0), {rankOf(values) - 1}), rows - dimOf(values, -1), 0})
-                               : pad(unsqueeze(values, {-2}), {expand(rows.integer(0), {rankOf(values) + 1})},
-                                     {expand(rows.integer(0), {rankOf(values)}), columns - dimOf(values, -1)});
-    return where(equal(diagonalNumbers(rows, columns), rows.integer(k)), spread, matrices);
-}
+    /// `matrices` broadcasts to the result.
+    Term written(Term matrices, Term rows, Term columns, Term packed) const
+    {
+        const Term diagonal = diagonalNumbers(rows, columns);
+        const Term isInside = (diagonal >= rows.integer(lowest)) & (diagonal <= rows.integer(highest));
+        const Term width = dimOf(packed, -1);
+        const Term along = minimum(iota(columns), unsqueeze(iota(rows), {1})) + indent(diagonal, rows, columns, width);
+        const Term places = where(isInside, (rows.integer(highest) - diagonal) * width + along, 0);
+        return where(isInside, gather(lowest == highest ? packed : withLastAxesMerged(packed), places, -1), matrices);
+    }
 
+    Term read(Term matrices, Term padding) const
+    {
+        const Term rows = dimOf(matrices, -2);
+        const Term columns = dimOf(matrices, -1);
+        const Term width = lengthOf(rows.integer(std::clamp<int64_t>(0, lowest, highest)), rows, columns);
+        Term diagonal = rows.integer(highest);
+        if (lowest < highest)
+            diagonal = diagonal - unsqueeze(iota(rows.integer(highest - lowest + 1)), {1});
+        const Term along = iota(width) - indent(diagonal, rows, columns, width);
+        const Term places = (along - minimum(diagonal, 0)) * (columns + 1) + diagonal;
+        if (lowest == highest)
+            return gather(withLastAxesMerged(matrices), places, -1);
+        const Term isInside = (along >= 0) & (along < lengthOf(diagonal, rows, columns));
+        return where(isInside, gather(withLastAxesMerged(matrices), where(isInside, places, 0), -1), padding);
+    }
+
+    int64_t lowest = 0;
+    int64_t highest = 0;
+
+private:
+    static Term withLastAxesMerged(Term x) { return reshape(x, {dimsOf(x, 0, -2), dimOf(x, -2) * dimOf(x, -1)}); }
+
+    static Term lengthOf(Term diagonal, Term rows, Term columns)
+    {
+        return minimum(rows + minimum(diagonal, 0), columns - maximum(diagonal, 0));
+    }
+
+    /// The padding before a diagonal, in its packed row.
+    Term indent(Term diagonal, Term rows, Term columns, Term width) const
+    {
+        const Term spare = width - lengthOf(diagonal, rows, columns);
+        return where(diagonal > 0, m_align.starts_with("RIGHT") ? spare : rows.integer(0),
+                     m_align.ends_with("RIGHT") ? spare : rows.integer(0));
+    }
+
+    std::string m_align;
+};
+
+/// A size of -1 is the least that holds the band, and with two of them the matrix is square.
 Term matrixDiag(C c)
 {
-    const int64_t k = diagonalOf(c, 1);
+    const Band band(c, 1);
     const Term length = dimOf(c[0], -1);
-    Term rows = length + length.integer(std::max<int64_t>(-k, 0));
-    Term columns = length + length.integer(std::max<int64_t>(k, 0));
+    Term rows = length + length.integer(std::max<int64_t>(-band.highest, 0));
+    Term columns = length + length.integer(std::max<int64_t>(band.lowest, 0));
     if (c[2]) {
         const Term isSquare = (c[2] < 0) & (c[3] < 0);
         const Term side = maximum(rows, columns);
         rows = where(isSquare, side, maximum(rows, asInt64(c[2])));
         columns = where(isSquare, side, maximum(columns, asInt64(c[3])));
     }
-    return withDiagonal(c[4] ? c[4] : c[0].like(0), rows, columns, c[0], k);
-}
-
-Term matrixDiagPart(C c)
-{
-    const int64_t k = diagonalOf(c, 1);
-    const Term rows = dimOf(c[0], -2);
-    const Term columns = dimOf(c[0], -1);
-    const Term row = rows.integer(std::max<int64_t>(-k, 0));
-    const Term column = rows.integer(std::max<int64_t>(k, 0));
-    const Term places = iota(minimum(rows - row, columns - column)) * (columns + 1) + (row * columns + column);
-    return gather(reshape(c[0], {dimsOf(c[0], 0, -2), rows * columns}), places, -1);
+    return band.written(c[4] ? c[4] : c[0].like(0), rows, columns, c[0]);
 }
 
 } // namespace
@@ -164,9 +198,9 @@ void addLayoutRules(Rules &rules)
     rules.add({"BatchToSpace", "BatchToSpaceND"}, batchToSpace);
     rules.add({"MatrixBandPart"}, bandPart);
     rules.add({"MatrixDiag", "MatrixDiagV2", "MatrixDiagV3"}, matrixDiag);
-    rules.add({"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"}, matrixDiagPart);
+    rules.add({"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"}, [](C c) { return Band(c, 1).read(c[0], c[2]); });
     rules.add({"MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3"},
-              [](C c) { return withDiagonal(c[0], dimOf(c[0], -2), dimOf(c[0], -1), c[1], diagonalOf(c, 2)); });
+              [](C c) { return Band(c, 2).written(c[0], dimOf(c[0], -2), dimOf(c[0], -1), c[1]); });
     rules.add({"Diag"}, [](C c) {
         const Term size = sizeOf(c[0]);
         return reshape(where(equal(diagonalNumbers(size, size), 0), flattened(c[0]), 0),

@@ -3,6 +3,7 @@
 #include "core/passes/effects.h"
 #include "core/passes/infer_types.h"
 #include "core/passes/lower_gather_tree.h"
+#include "core/passes/onnx/complex_rules.h"
 #include "core/passes/onnx/prepare.h"
 #include "core/passes/onnx/region_lowering.h"
 #include "core/passes/onnx/shortcuts.h"
@@ -89,7 +90,7 @@ bool hasOnnxLowering(OpId op)
                                             "PrintV2",          "ReadVariableOp",    "ResourceGather",
                                             "ResourceGatherNd", "TensorArrayCloseV3"};
     return op.isTensorFlow()
-           && (role != Role::Plain || std::ranges::count(goFirst, op.name()) > 0 || Rules::instance().has(op.name()));
+           && (role != Role::Plain || std::ranges::count(goFirst, op.name()) > 0 || Rules::instance().has(op.name()) || hasComplexRule(op.name()));
 }
 
 } // namespace switchyard

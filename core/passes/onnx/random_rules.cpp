@@ -38,7 +38,7 @@ Term uniform(C c)
 /// Draws again for each value that lies two deviations or more from zero.
 Term truncatedNormal(C c)
 {
-    const auto isOutside = [](Term x) { return op("Abs", {x}) >= 2; };
+    const auto isOutside = [](Term x) { return abs(x) >= 2; };
     const auto redraw = [&](Term, const Terms &carried) -> Trip {
         const Term x = where(isOutside(carried[0]), drawn(c, "RandomNormalLike", c[0], c.outputDType()), carried[0]);
         return {.next = {x}, .goesOn = reduceAll("ReduceSum", asInt64(isOutside(x))) > 0};

@@ -3,6 +3,7 @@
 #include "core/ops/onnx/element_type.h"
 #include "core/ops/signatures.h"
 #include "core/passes/effects.h"
+#include "core/passes/onnx/complex_rules.h"
 #include "core/passes/onnx/list_rules.h"
 #include "core/passes/onnx/loop_plan.h"
 #include "core/support/cancel.h"
@@ -32,8 +33,21 @@ Error whyNoRule(const Node &node)
 
 void requireOnnxDType(DType dtype)
 {
-    if (!isHandle(dtype) && (onnxElementType(dtype) == 0 || isComplex(dtype)))
+    if (!isHandle(dtype) && onnxElementType(dtype) == 0)
         throw Error(fmt::format("ONNX runtimes do not compute with {} values", dtypeName(dtype)));
+}
+
+std::string findComplexObstacle(const Graph &graph)
+{
+    for (const Value &result : graph.root().results) {
+        if (isComplex(result.type().dtype))
+            return "an output is complex, and ONNX runtimes have no such dtype";
+    }
+    for (const Node *node : nodesWithin(graph.root())) {
+        if (touchesComplex(*node) && opOf(*node).category != Category::Control && !hasComplexRule(node->op.name()))
+            return fmt::format("there is no rule for a complex {}", node->op.name());
+    }
+    return {};
 }
 
 bool isWritableInOnnx(const Attribute &attribute)
@@ -56,7 +70,7 @@ void takeName(Term term, const Node &source)
 
 RegionLowering::RegionLowering(OnnxLowering &result, std::stop_token stop)
     : m_result(result), m_graph(result.graph), m_stop(std::move(stop)), m_uses(m_graph), m_lists(m_graph, m_uses),
-      m_builder(m_graph, result.report.warnings), m_isRefused(m_graph.idLimit())
+      m_complexObstacle(findComplexObstacle(m_graph)), m_builder(m_graph, result.report.warnings), m_isRefused(m_graph.idLimit())
 {
 }
 
@@ -110,7 +124,7 @@ void RegionLowering::lowerNode(const Node &node)
         if (const ListFamily *family = m_lists.familyOf(node.output(index)))
             m_builder.refine(output, family->loweredType().shape);
         else if (!isHandle(node.outputs[index].dtype))
-            m_builder.refine(output, node.outputs[index].shape);
+            m_builder.refine(output, loweredType(node.outputs[index]).shape);
         const Node &made = *output.value().node;
         if (made.id >= firstNewId && (index == 0 || !made.regions.empty()))
             takeName(output, node);
@@ -147,6 +161,10 @@ Terms RegionLowering::outputsOf(const Node &node)
 
 Terms RegionLowering::applyRule(const Node &node)
 {
+    if (touchesComplex(node) && !m_complexObstacle.empty())
+        throw Error(m_complexObstacle, "Choose real tensors with --inputs and --outputs.");
+    if (touchesComplex(node))
+        return applyComplexRule(Call(node, *this));
     if (!node.op.isTensorFlow() || !Rules::instance().has(node.op.name()))
         throw whyNoRule(node);
     const ListFamily *family = m_lists.familyOf(node);
@@ -221,12 +239,17 @@ Terms RegionLowering::lowerCase(const Node &node, Term index, size_t first, size
         [&] { return lowerCase(node, index, middle, end); });
 }
 
+ValueType RegionLowering::loweredType(const ValueType &type) const
+{
+    return m_complexObstacle.empty() ? withoutComplex(type) : type;
+}
+
 ValueType RegionLowering::carriedType(const Node &loop, int index) const
 {
     const ListFamily *family = m_lists.familyOf(loop.output(index));
     if (family && family->form != ListFamily::Form::Kept)
         return family->loweredType();
-    return isHandle(loop.outputs[index].dtype) ? lowered(loop.inputs[index]).value().type() : loop.outputs[index];
+    return isHandle(loop.outputs[index].dtype) ? lowered(loop.inputs[index]).value().type() : loweredType(loop.outputs[index]);
 }
 
 Terms RegionLowering::lowerWhile(const Node &loop)

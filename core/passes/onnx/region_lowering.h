@@ -31,6 +31,7 @@ private:
     Terms lowerCase(const Node &node, Term index, size_t first, size_t end);
     Terms lowerWhile(const Node &loop);
     Terms lowerWhileWithTestInside(const Node &loop);
+    ValueType loweredType(const ValueType &type) const;
     ValueType carriedType(const Node &loop, int index) const;
     void record(const Node &node, const Terms &outputs, std::string summary, std::string reason);
 
@@ -39,6 +40,8 @@ private:
     std::stop_token m_stop;
     const Uses m_uses;
     const ListPlan m_lists;
+    /// Why complex values cannot become pairs of real ones, or "".
+    const std::string m_complexObstacle;
     Builder m_builder;
     std::unordered_map<uint64_t, Term> m_lowered;
     std::vector<bool> m_isRefused;

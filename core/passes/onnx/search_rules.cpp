@@ -32,7 +32,7 @@ Term inTopK(C c)
     const Term scores = c.atRank(0, 2);
     const Term isTarget = equal(unsqueeze(asInt64(c[1]), {1}), iota(dimOf(scores, 1)));
     const Term own = reduce("ReduceSum", where(isTarget, scores, 0), {1}, true);
-    const Term isFinite = equal(countAlong(~(op("Abs", {scores}) < INFINITY), 1), 0);
+    const Term isFinite = equal(countAlong(~(abs(scores) < INFINITY), 1), 0);
     return (countAlong(scores > own, 1) < givenK(c, 2)) & (countAlong(isTarget, 1) > 0) & isFinite;
 }
 
@@ -144,7 +144,7 @@ Term flatPlaces(Term coordinates, Term shape)
 
 Terms sparseReshape(C c)
 {
-    const Term given = productOf(op("Abs", {c[2]}));
+    const Term given = productOf(abs(c[2]));
     const Term shape = where(c[2] < 0, productOf(c[1]) / maximum(given, 1), c[2]);
     const Term places = unsqueeze(flatPlaces(c.atRank(0, 2), c[1]), {1});
     return {floorMod(places / maximum(stridesOf(shape), 1), maximum(shape, 1)), shape};

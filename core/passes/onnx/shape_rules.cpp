@@ -68,7 +68,13 @@ Term linSpace(C c)
 Term reshaped(C c)
 {
     const Shape &result = c.node().outputs[0].shape;
-    return reshape(c[0], {result.isFullyKnown() ? c[0].ints(result.dims()) : c[1]});
+    if (result.isFullyKnown())
+        return reshape(c[0], {c[0].ints(result.dims())});
+    if (!c[1].constant() || std::ranges::count(c.ints(1), 0) == 0)
+        return reshape(c[0], {c[1]});
+    // ONNX has no -1 beside a 0. TensorFlow then leaves the zeros out on both sides.
+    const Term dims = asInt64(c[1]);
+    return reshape(c[0], {where(dims < 0, productOf(maximum(shapeOf(c[0]), 1)) / productOf(maximum(dims, 1)), dims)});
 }
 
 Term squeezed(C c)
@@ -104,7 +110,7 @@ Terms splitBySizes(C c)
 
 Term reversed(Term x, const Dims &axes)
 {
-    if (axes.empty())
+    if (axes.empty() || std::ranges::count(x.shape().dims(), 0) > 0)
         return x;
     const auto each = [&](int64_t number) { return x.ints(Dims(axes.size(), number)); };
     return op("Slice", {x, each(-1), each(INT64_MIN), x.ints(axes), each(-1)});

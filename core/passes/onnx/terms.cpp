@@ -5,6 +5,8 @@
 #include "core/passes/onnx/shortcuts.h"
 #include "core/tensor/rearrange.h"
 
+#include <numbers>
+
 namespace switchyard::lowering {
 namespace {
 
@@ -297,6 +299,20 @@ Term floorMod(Operand a, Operand b)
         return binary("Mod", a, divisor);
     const Term rest = op("Mod", {a.beside(b), divisor}, {{"fmod", 1}});
     return where(rest * op("Sign", {divisor}) < 0, rest + divisor, rest);
+}
+
+Term abs(Term x)
+{
+    return op("Abs", {x});
+}
+
+Term atan2(Term y, Term x)
+{
+    const auto isNegative = [](Term value) { return (value < 0) | (1 / value < 0); };
+    const Term ratio = where(equal(y, 0) & equal(x, 0), 0, where(equal(abs(x), abs(y)), 1, abs(y / x)));
+    const Term acute = op("Atan", {ratio});
+    const Term angle = where(isNegative(x), std::numbers::pi - acute, acute);
+    return angle * (1 - cast(isNegative(y), y.dtype()) * 2);
 }
 
 Term operator+(Operand a, Operand b)

@@ -92,6 +92,8 @@ Term maximum(Operand a, Operand b);
 Term equal(Operand a, Operand b);
 /// With the sign of the divisor.
 Term floorMod(Operand a, Operand b);
+Term abs(Term x);
+Term atan2(Term y, Term x);
 Term operator+(Operand a, Operand b);
 Term operator-(Operand a, Operand b);
 Term operator*(Operand a, Operand b);

@@ -147,6 +147,10 @@ struct Filter {
             weights = reshape(weights, {dims[0], dims[1], 1, -1});
         } else if (inputs > 0 && channels > 0) {
             groups = channels / inputs;
+        } else if (inputs > 0 && !c.opName().ends_with("Input") && !c.opName().ends_with("InputV2")) {
+            c.builder().warn("The number of channels that a convolution reads is not known, so it is taken to be its "
+                             "filter's. If the convolution is a grouped one, runs will fail.",
+                             "Give the shapes of the model's inputs with --shape.");
         }
         if (groups < 1)
             throw Error("the number of its channels is not known",
@@ -213,6 +217,19 @@ Sliding poolOf(C c)
     return sliding;
 }
 
+/// Both count through the flat image, each in its own layout.
+Terms maxPoolWithPlaces(C c, Term image, const Attributes &attributes)
+{
+    const Terms pooled = opWithOutputs(2, "MaxPool", {image}, attributes);
+    const Term pixels = productOf(dimsOf(image, 2));
+    const Term channels = dimOf(image, 1);
+    const Term plane = pooled[1] / pixels;
+    Term places = floorMod(pooled[1], pixels) * channels + floorMod(plane, channels);
+    if (c.attribute<bool>("include_batch_in_index"))
+        places = places + plane / channels * (pixels * channels);
+    return {channelsLast(pooled[0]), narrowed(channelsLast(places), c.outputDType(1))};
+}
+
 Terms maxPool(C c)
 {
     const Sliding sliding = poolOf(c);
@@ -220,6 +237,8 @@ Terms maxPool(C c)
     Attributes attributes = sliding.attributes(false);
     if (!sliding.describePadding(image, true, attributes))
         image = sliding.padded(image, c.builder().constant(math::lowestOf(image.dtype(), true)));
+    else if (c.outputCount() == 2)
+        return maxPoolWithPlaces(c, image, attributes);
     return {sliding.asOutput(op("MaxPool", {image}, attributes))};
 }
 
