@@ -14,6 +14,9 @@ TOLERANCES = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-12}
 
 
 def array_of(tensor):
+    if "complex" in tensor["dtype"]:  # The models take and give pairs of floats.
+        numbers = np.array([complex(element) for element in tensor["data"]], dtype=tensor["dtype"])
+        return numbers.view(numbers.real.dtype).reshape(tensor["shape"] + [2])
     dtype = object if tensor["dtype"] == "string" else tensor["dtype"]
     data = [float(element) for element in tensor["data"]] if "float" in tensor["dtype"] else tensor["data"]
     return np.array(data, dtype=dtype).reshape(tensor["shape"])
@@ -27,8 +30,8 @@ def check(path, row, is_rough):
             for entry in session.get_inputs()}
     for actual, tensor in zip(session.run(None, feed), row["outputs"], strict=True):
         expected = array_of(tensor)
-        if tensor["dtype"] in TOLERANCES:
-            slack = max(TOLERANCES[tensor["dtype"]], 1e-5 if is_rough else 0)
+        if expected.dtype.name in TOLERANCES:
+            slack = max(TOLERANCES[expected.dtype.name], 1e-5 if is_rough else 0)
             np.testing.assert_allclose(actual, expected, rtol=slack, atol=slack, strict=True)
         else:
             np.testing.assert_array_equal(actual, expected, strict=True)
@@ -38,7 +41,7 @@ def main():
     onnxruntime.set_default_logger_severity(4)
     passed = []
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([sys.argv[1], "-silent"], env={**os.environ, "SWITCHYARD_KEEP_MODELS": folder})
+        suite = subprocess.run([sys.argv[1], "-silent"], env={**os.environ, "SWITCHYARD_KEEP_MODELS": folder})
         for path in sorted(Path(folder).iterdir()):
             _, place, _, precision = path.stem.split()
             name, number = place.split(":")
@@ -52,7 +55,7 @@ def main():
                 print(f"FAIL {path.stem}: {' '.join(str(error).split()):.400}", flush=True)
                 passed.append(False)
     print(f"rules {sum(passed)}/{len(passed)}")
-    return 0 if passed and all(passed) else 1
+    return 0 if passed and all(passed) and suite.returncode == 0 else 1
 
 
 if __name__ == "__main__":

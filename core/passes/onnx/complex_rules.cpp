@@ -138,12 +138,13 @@ Term transform(C c)
 Rules makeComplexRules()
 {
     Rules rules;
-    rules.add({"Add",       "AddV2",      "AddN",     "Sub",       "Neg",    "Sum",       "Mean",         "Cumsum",
-               "Select",    "SelectV2",   "Reshape",  "Squeeze",   "Pack",   "Unpack",    "ExpandDims",   "Transpose",
-               "ConcatV2",  "Split",      "SplitV",   "Tile",      "Pad",    "Slice",     "StridedSlice", "GatherV2",
-               "ReverseV2", "ZerosLike",  "Fill",     "Roll",      "Shape",  "Size",      "Rank",         "BroadcastTo"},
+    rules.add({"Add",       "AddV2",     "AddN",    "Sub",     "Neg",   "Sum",    "Mean",         "Cumsum",
+               "Select",    "SelectV2",  "Reshape", "Squeeze", "Pack",  "Unpack", "ExpandDims",   "Transpose",
+               "ConcatV2",  "Split",     "SplitV",  "Tile",    "Pad",   "Slice",  "StridedSlice", "GatherV2",
+               "ReverseV2", "ZerosLike", "Fill",    "Roll",    "Shape", "Size",   "Rank",         "BroadcastTo"},
               partByPart);
-    rules.add({"Identity", "IdentityN", "StopGradient", "EnsureShape"}, [](C c) { return c.inputs(0, c.outputCount()); });
+    rules.add({"Identity", "IdentityN", "StopGradient", "EnsureShape"},
+              [](C c) { return c.inputs(0, c.outputCount()); });
     rules.add({"Const"}, constant);
     rules.add({"Cast"}, castComplex);
     rules.add({"Bitcast"}, [](C c) {
@@ -151,7 +152,8 @@ Rules makeComplexRules()
             throw Error("ONNX cannot reinterpret floats");
         return c[0];
     });
-    rules.add({"Complex"}, [](C c) { return Number(expand(c[0], {shapeOf(c[1])}), expand(c[1], {shapeOf(c[0])})).pair(); });
+    rules.add({"Complex"},
+              [](C c) { return Number(expand(c[0], {shapeOf(c[1])}), expand(c[1], {shapeOf(c[0])})).pair(); });
     rules.add({"Real"}, [](C c) { return partOf(c[0], 0); });
     rules.add({"Imag"}, [](C c) { return partOf(c[0], 1); });
     rules.add({"Conj"}, [](C c) { return Number(c[0]).conjugate().pair(); });

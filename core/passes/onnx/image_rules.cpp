@@ -27,7 +27,8 @@ Term resizePlaces(C c, Term from, Term to)
 Term resize(Term image, Term size, const Attributes &attributes)
 {
     const Term planes = channelsFirst(image);
-    const Term resized = op("Resize", {planes, {}, {}, joined(image, {dimsOf(planes, 0, 2), size})}, attributes);
+    const Term resized =
+        op("Resize", {planes, {}, {}, joined(image, {dimsOf(planes, 0, 2), reshape(size, {2})})}, attributes);
     image.builder().refine(resized, Dims{planes.shape().dim(0), planes.shape().dim(1), unknownDim, unknownDim});
     return channelsLast(resized);
 }

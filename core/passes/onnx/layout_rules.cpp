@@ -198,7 +198,8 @@ void addLayoutRules(Rules &rules)
     rules.add({"BatchToSpace", "BatchToSpaceND"}, batchToSpace);
     rules.add({"MatrixBandPart"}, bandPart);
     rules.add({"MatrixDiag", "MatrixDiagV2", "MatrixDiagV3"}, matrixDiag);
-    rules.add({"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"}, [](C c) { return Band(c, 1).read(c[0], c[2]); });
+    rules.add({"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"},
+              [](C c) { return Band(c, 1).read(c[0], c[2]); });
     rules.add({"MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3"},
               [](C c) { return Band(c, 2).written(c[0], dimOf(c[0], -2), dimOf(c[0], -1), c[1]); });
     rules.add({"Diag"}, [](C c) {

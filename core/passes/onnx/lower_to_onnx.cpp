@@ -90,7 +90,8 @@ bool hasOnnxLowering(OpId op)
                                             "PrintV2",          "ReadVariableOp",    "ResourceGather",
                                             "ResourceGatherNd", "TensorArrayCloseV3"};
     return op.isTensorFlow()
-           && (role != Role::Plain || std::ranges::count(goFirst, op.name()) > 0 || Rules::instance().has(op.name()) || hasComplexRule(op.name()));
+           && (role != Role::Plain || std::ranges::count(goFirst, op.name()) > 0 || Rules::instance().has(op.name())
+               || hasComplexRule(op.name()));
 }
 
 } // namespace switchyard

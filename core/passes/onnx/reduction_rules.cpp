@@ -44,6 +44,16 @@ Term mean(C c)
     return cast(sum / (isFloat(wide) ? cast(count, wide) : maximum(count, 1)), x.dtype());
 }
 
+/// ONNX Runtime's extremes pass over NaN. A sum of sizes is NaN just if one of them is.
+Term extreme(C c)
+{
+    const Term found = reduceAsAsked("Reduce" + c.opName(), c[0], c);
+    if (!isFloat(found.dtype()))
+        return found;
+    const Term total = reduceAsAsked("ReduceL1", c[0], c);
+    return where(op("IsNaN", {total}), total, found);
+}
+
 Term countOf(Term mask, C c)
 {
     return reduceAsAsked("ReduceSum", cast(mask, DType::Int32), c);
@@ -83,73 +93,12 @@ Terms sparseCrossEntropy(C c)
             op("Exp", {logarithms}) - cast(equal(labels, iota(dimOf(logarithms, 1))), c.outputDType())};
 }
 
-Term transposedMatrices(Term x, bool wanted)
-{
-    return wanted ? moveAxis(x, -1, -2) : x;
-}
-
-Term matMul(C c)
-{
-    const auto factor = [&](int input, const char *flag) {
-        const Term x = cast(c[input], c.outputDType());
-        return c.attribute<bool>(flag) ? transpose(x, {1, 0}) : x;
-    };
-    const Term product = op("MatMul", {factor(0, "transpose_a"), factor(1, "transpose_b")});
-    c.builder().refine(product, Shape::ofRank(2));
-    return product;
-}
-
-Term batchMatMul(C c)
-{
-    return op("MatMul", {transposedMatrices(cast(c[0], c.outputDType()), c.attribute<bool>("adj_x")),
-                         transposedMatrices(cast(c[1], c.outputDType()), c.attribute<bool>("adj_y"))});
-}
-
-/// Spells out each ellipsis, and renames the axes to lower-case letters, which are all that some runtimes take.
-Term einsum(C c)
-{
-    const auto &given = c.attribute<std::string>("equation");
-    std::vector<std::string> parts(1);
-    for (const char letter : given) {
-        if (letter == ',' || letter == '>')
-            parts.emplace_back();
-        else if (letter != ' ' && letter != '-')
-            parts.back() += letter;
-    }
-    if (std::ssize(parts) != c.inputCount() + 1)
-        throw Error("its equation does not suit its inputs");
-    std::map<char, char> renamed;
-    std::string equation;
-    int widest = 0;
-    for (int index = 0; index < std::ssize(parts); ++index) {
-        std::string &part = parts[index];
-        const bool isOutput = index == c.inputCount();
-        if (const size_t dots = part.find("..."); dots != std::string::npos) {
-            const int width = isOutput ? widest : c[index].rank() - static_cast<int>(part.size() - 3);
-            widest = std::max(widest, width);
-            part.erase(dots, 3);
-            for (int fromEnd = 1; fromEnd <= width; ++fromEnd)
-                part.insert(dots, 1, static_cast<char>(fromEnd));
-        }
-        equation += isOutput ? "->" : index > 0 ? "," : "";
-        for (const char letter : part)
-            equation += renamed.emplace(letter, static_cast<char>('a' + renamed.size())).first->second;
-        if (isOutput && std::ranges::any_of(part, [&](char letter) { return std::ranges::count(part, letter) > 1; }))
-            throw Error("its equation repeats an axis of the output");
-    }
-    return op("Einsum", c.inputs(0, c.inputCount()), {{"equation", equation}});
-}
-
-Term biasAdd(C c)
-{
-    return c[0] + (c.hasChannelsFirst() ? unsqueeze(c[1], math::axisRange(1, c[0].rank() - 1)) : c[1]);
-}
-
 } // namespace
 
 void addReductionRules(Rules &rules)
 {
-    rules.add({"Sum", "Prod", "Min", "Max"}, [](C c) { return reduceAsAsked("Reduce" + c.opName(), c[0], c); });
+    rules.add({"Sum", "Prod"}, [](C c) { return reduceAsAsked("Reduce" + c.opName(), c[0], c); });
+    rules.add({"Min", "Max"}, extreme);
     rules.add({"Mean"}, mean);
     rules.add({"EuclideanNorm"}, [](C c) {
         const Term x = isFloat(c[0].dtype()) ? c[0] : cast(c[0], DType::Float64);
@@ -167,15 +116,6 @@ void addReductionRules(Rules &rules)
     rules.add({"L2Loss"}, [](C c) { return reduceAll("ReduceSum", c[0] * c[0]) * 0.5; });
     rules.add({"SoftmaxCrossEntropyWithLogits"}, [](C c) { return crossEntropy(expand(c[0], {shapeOf(c[1])}), c[1]); });
     rules.add({"SparseSoftmaxCrossEntropyWithLogits"}, sparseCrossEntropy);
-
-    rules.add({"MatMul", "SparseMatMul"}, matMul);
-    rules.add({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, batchMatMul);
-    rules.add({"Einsum"}, einsum);
-    rules.add({"BiasAdd", "BiasAddV1"}, biasAdd);
-    rules.add({"BiasAddGrad"}, [](C c) {
-        return reduce("ReduceSum", c[0],
-                      math::withoutAxis(math::axisRange(0, c[0].rank()), c.hasChannelsFirst() ? 1 : -1));
-    });
 }
 
 } // namespace switchyard::lowering

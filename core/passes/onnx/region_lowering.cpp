@@ -70,7 +70,8 @@ void takeName(Term term, const Node &source)
 
 RegionLowering::RegionLowering(OnnxLowering &result, std::stop_token stop)
     : m_result(result), m_graph(result.graph), m_stop(std::move(stop)), m_uses(m_graph), m_lists(m_graph, m_uses),
-      m_complexObstacle(findComplexObstacle(m_graph)), m_builder(m_graph, result.report.warnings), m_isRefused(m_graph.idLimit())
+      m_complexObstacle(findComplexObstacle(m_graph)), m_builder(m_graph, result.report.warnings),
+      m_isRefused(m_graph.idLimit())
 {
 }
 
@@ -249,7 +250,8 @@ ValueType RegionLowering::carriedType(const Node &loop, int index) const
     const ListFamily *family = m_lists.familyOf(loop.output(index));
     if (family && family->form != ListFamily::Form::Kept)
         return family->loweredType();
-    return isHandle(loop.outputs[index].dtype) ? lowered(loop.inputs[index]).value().type() : loweredType(loop.outputs[index]);
+    return isHandle(loop.outputs[index].dtype) ? lowered(loop.inputs[index]).value().type()
+                                               : loweredType(loop.outputs[index]);
 }
 
 Terms RegionLowering::lowerWhile(const Node &loop)

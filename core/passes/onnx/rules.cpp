@@ -51,8 +51,8 @@ const Rules &Rules::instance()
     static const Rules all = [] {
         Rules rules;
         for (const auto addFamily :
-             {addElementwiseRules, addReductionRules, addShapeRules, addLayoutRules, addIndexRules, addSearchRules,
-              addLayerRules, addWindowRules, addImageRules, addRandomRules, addListRules})
+             {addElementwiseRules, addReductionRules, addProductRules, addShapeRules, addLayoutRules, addIndexRules,
+              addSearchRules, addLayerRules, addWindowRules, addImageRules, addRandomRules, addListRules})
             addFamily(rules);
         return rules;
     }();

@@ -81,6 +81,7 @@ private:
 
 void addElementwiseRules(Rules &rules);
 void addReductionRules(Rules &rules);
+void addProductRules(Rules &rules);
 void addShapeRules(Rules &rules);
 void addLayoutRules(Rules &rules);
 void addIndexRules(Rules &rules);

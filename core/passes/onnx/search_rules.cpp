@@ -38,12 +38,21 @@ Term inTopK(C c)
 
 Terms unique(C c)
 {
+    const bool isVector = !c[1] || c.ints(1).empty() || c[0].rank() == 1;
+    const int64_t axis = isVector ? 0 : c.integer(1);
+    Term keys = isVector ? c.atRank(0, 1) : c[0];
+    if (isFloat(keys.dtype())) {
+        // No NaN equals another, so each gets a number of its own.
+        const Term isNan = op("IsNaN", {keys});
+        const Term numbers = reshape(cast(iota(sizeOf(keys)) + 1, DType::Float64), {shapeOf(keys)});
+        keys = stack({cast(where(isNan, 0, keys), DType::Float64), where(isNan, numbers, 0)}, keys.rank());
+    }
     Attributes attributes = {{"sorted", 0}};
-    if (c[1] && !c.ints(1).empty() && c[0].rank() > 1)
-        attributes.set("axis", c.integer(1));
-    const Terms found = opWithOutputs(4, "Unique", {c[0]}, attributes);
+    if (keys.rank() > 1)
+        attributes.set("axis", int64_t{math::normalizeAxis(axis, isVector ? 1 : c[0].rank())});
+    const Terms found = opWithOutputs(4, "Unique", {keys}, attributes);
     const DType dtype = c.outputDType(1);
-    return {found[0], narrowed(found[2], dtype), narrowed(found[3], dtype)};
+    return {gather(c[0], found[1], axis), narrowed(found[2], dtype), narrowed(found[3], dtype)};
 }
 
 Terms listDiff(C c)

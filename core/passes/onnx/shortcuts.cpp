@@ -167,9 +167,9 @@ public:
 private:
     static bool isElementwise(std::string_view name)
     {
-        return isAmong(name, {"Add",  "Sub",  "Mul",       "Div",     "Min",      "Max",      "Sum",  "Pow",
-                              "Neg",  "Abs",  "Sqrt",      "Exp",     "Log",      "Erf",      "Clip", "Cast",
-                              "Relu", "Elu",  "LeakyRelu", "Sigmoid", "Softplus", "Softsign", "Selu", "Reciprocal",
+        return isAmong(name, {"Add",  "Sub",  "Mul",       "Div",     "Min",      "Max",      "IsNaN", "Pow",
+                              "Neg",  "Abs",  "Sqrt",      "Exp",     "Log",      "Erf",      "Clip",  "Cast",
+                              "Relu", "Elu",  "LeakyRelu", "Sigmoid", "Softplus", "Softsign", "Selu",  "Reciprocal",
                               "Tanh", "Less", "Greater",   "Floor",   "Round",    "Where"});
     }
 

@@ -1,0 +1,194 @@
+"""Programs that are hard to lower to ONNX. Run it with TensorFlow 1.14 and with 2.19: lowering_cases.py tests/cases"""
+import tensorflow as tf
+
+from case_writer import TF_MAJOR, Group, Input, f32, flag, frozen, i32, i64, noise, traced
+
+group = Group("lowering", needs=2, save=traced())
+case = group.case
+ops = tf.raw_ops
+ROWS = noise(1, 1, 2), noise(2, 4, 3)
+
+
+def old_case(about, *runs, **options):
+    return case(about, *runs, needs=1, save=frozen(), **options)
+
+
+def repeat(n, step, value, **options):
+    return tf.while_loop(lambda i, v: i < n, lambda i, v: (i + 1, step(i, v)), [0, value], **options)[1]
+
+
+def weights(seed, *shape):
+    return tf.constant(noise(seed, *shape), tf.float32)
+
+
+# Loops
+
+
+@case("Counters that start anywhere, with inclusive, reversed and int64 limits.",
+      (0, 0, 0), (2, 7, 5), (5, -3, -1), (-4, 1, 3))
+def counters(start=i32(), limit=i32(), wide=i64()):
+    def run(test, first):
+        return tf.while_loop(lambda i, s: test(i), lambda i, s: (i + 1, s * 2 + tf.cast(i, tf.int32)), [first, 1])
+
+    return [run(lambda i: i <= limit, start), run(lambda i: limit * 2 > i, start),
+            run(lambda i: i < wide, tf.constant(0, tf.int64)), run(lambda i: (i < limit) & (i * i < 10), start)]
+
+
+@case("A loop that stacks its own int64 counter, and one whose limit changes as it runs.", 0, 1, 6)
+def stacked_counter(n=i64()):
+    rows = tf.TensorArray(tf.int64, 0, dynamic_size=True, element_shape=[])
+    zero = tf.constant(0, tf.int64)
+    _, rows = tf.while_loop(lambda i, a: i < n, lambda i, a: (i + 1, a.write(tf.cast(i, tf.int32), i)), [zero, rows])
+    return rows.stack(), tf.while_loop(lambda i, m: i < m, lambda i, m: (i + 1, m - 1), [zero, n])
+
+
+@case("A condition that draws a random number, and one that holds a loop.", 0, 1, 20)
+def busy_conditions(n=i32()):
+    drawn = tf.while_loop(lambda i: tf.cast(i, tf.float32) + tf.random.uniform([]) < tf.cast(n, tf.float32),
+                          lambda i: [i + 1], [0])
+    nested = tf.while_loop(lambda i: repeat(i, lambda j, s: s + j, 0) < n, lambda i: [i + 1], [0])
+    return drawn, nested
+
+
+@case("A Case of seven branches, with indices past both ends.", -5, -1, 0, 1, 2, 3, 4, 5, 6, 7, 99)
+def wide_case(index=i32()):
+    return tf.switch_case(index, [lambda k=k: tf.fill([k], index * k) for k in range(7)])
+
+
+# Lists
+
+
+@case("A loop stops before its list is full, or never starts, and the rows are of open width.",
+      (ROWS[0], 1), (ROWS[1], 2), (ROWS[1], 0), (ROWS[1], 4))
+def list_left_short(x=f32(None, None), n=i32()):
+    shape = tf.shape(x)[1:]
+    rows = ops.TensorListReserve(element_shape=shape, num_elements=4, element_dtype=tf.float32)
+    rows = repeat(n, lambda i, a: ops.TensorListSetItem(input_handle=a, index=i, item=x[i] * 2), rows)
+    return ops.TensorListStack(input_handle=rows, element_shape=[-1], element_dtype=tf.float32)
+
+
+@case("Rows of open width are written backwards with gaps, which read as zeros like the others.", *ROWS)
+def list_with_gaps(x=f32(None, None)):
+    n = tf.shape(x)[0]
+    rows = repeat(n, lambda i, a: a.write(2 * (n - i) - 1, x[i]), tf.TensorArray(tf.float32, 2 * n))
+    return rows.stack(), rows.read(0), rows.gather([1, 0]), rows.size()
+
+
+@case("Elements of different lengths, some empty, are read back, resized and joined.", 1, 2, 5)
+def ragged_list(n=i32()):
+    items = ops.EmptyTensorList(element_shape=[-1], max_num_elements=-1, element_dtype=tf.int32)
+    items = repeat(n, lambda i, a: ops.TensorListPushBack(input_handle=a, tensor=tf.range(i)), items)
+    both = ops.TensorListConcatLists(input_a=items, input_b=items, element_dtype=tf.int32)
+    shorter = ops.TensorListResize(input_handle=both, size=n + 1)
+    read = dict(element_shape=[-1], element_dtype=tf.int32)
+    return (ops.TensorListGetItem(input_handle=items, index=0, **read),
+            ops.TensorListPopBack(input_handle=items, **read)[1],
+            *ops.TensorListConcatV2(input_handle=shorter, leading_dims=tf.zeros([0], tf.int64), **read))
+
+
+@case("Lists meet in an If, and are split and scattered outside any loop.",
+      (ROWS[1], True), (ROWS[1], False))
+def lists_outside_loops(x=f32(None, None), p=flag()):
+    parts = tf.TensorArray(tf.float32, 3, infer_shape=False).split(x, [1, 0, 3])
+    rows = tf.TensorArray(tf.float32, 6).scatter([5, 0, 2, 3], x)
+    chosen = tf.cond(p, lambda: rows.write(1, -x[0]), lambda: tf.TensorArray(tf.float32, 4).unstack(x))
+    return parts.read(1), parts.read(2), parts.concat(), chosen.stack()
+
+
+@case("map_fn inside map_fn, over strings and booleans too.", *ROWS)
+def nested_maps(x=f32(None, None)):
+    def cell(value):
+        return value * 2, value > 0, tf.where(value > 0, "up", "down")
+
+    kinds = (tf.float32, tf.bool, tf.string)
+    return tf.map_fn(lambda row: tf.map_fn(cell, row, fn_output_signature=kinds), x, fn_output_signature=kinds)
+
+
+@old_case("TensorArrays of open width: one left short, one written backwards, one read while it is written.", *ROWS)
+def open_arrays(x=f32(None, None)):
+    n = tf.shape(x)[0]
+    short = repeat(n, lambda i, a: a.write(i, x[i]), tf.TensorArray(tf.float32, n + 2))
+    backwards = repeat(n, lambda i, a: a.write(n - 1 - i, x[i]), tf.TensorArray(tf.float32, n))
+    sums = tf.TensorArray(tf.float32, n + 1, clear_after_read=False).write(0, x[0])
+    sums = repeat(n, lambda i, a: a.write(i + 1, a.read(i) + x[i]), sums)
+    return short.stack(), backwards.stack(), sums.stack()
+
+
+@old_case("Inputs with no rank decide a cond and a loop, and one has a default.", (True, 3), (False, 0))
+def rankless_switches(p=Input("bool", None), n=Input("int32", None)):
+    step = tf.placeholder_with_default(2, None, name="step")
+    return repeat(n, lambda i, v: tf.cond(p, lambda: v + step, lambda: v - step), step)
+
+
+# Networks
+
+
+@case("Convolutions, pools and resizing on images of open size.", noise(1, 1, 8, 8, 3), noise(2, 2, 9, 7, 3),
+      tolerance=1e-4)
+def open_images(x=f32(None, None, None, 3)):
+    a = tf.nn.relu6(tf.nn.bias_add(tf.nn.conv2d(x, weights(1, 3, 3, 3, 4), 2, "SAME"), weights(2, 4)))
+    b = tf.nn.depthwise_conv2d(a, weights(3, 3, 3, 4, 1), [1, 1, 1, 1], "SAME")
+    b = tf.compat.v1.nn.fused_batch_norm(b, weights(4, 4), weights(5, 4), weights(6, 4), weights(7, 4) + 2,
+                                         is_training=False)[0]
+    c = tf.concat([a + b, tf.nn.avg_pool2d(a, 2, 1, "SAME")], -1)
+    c = c * tf.sigmoid(tf.nn.conv2d(tf.reduce_mean(c, [1, 2], keepdims=True), weights(8, 1, 1, 8, 8), 1, "VALID"))
+    d = tf.nn.max_pool2d(tf.pad(c, [[0, 0], [1, 0], [0, 2], [0, 0]]), 3, 2, "SAME")
+    d = tf.image.resize(d, tf.shape(a)[1:3])
+    return tf.nn.conv2d_transpose(d, weights(9, 3, 3, 3, 8), tf.shape(x), 2, "SAME")
+
+
+@case("Dilated and widely strided windows on images of open size.", noise(1, 1, 8, 8, 2), noise(2, 2, 9, 7, 2),
+      tolerance=1e-4)
+def odd_windows(x=f32(None, None, None, 2)):
+    kernel = weights(1, 2, 2, 2, 3)
+    return (tf.nn.atrous_conv2d(x, kernel, 2, "SAME"), tf.nn.conv2d(x, kernel, 3, "SAME"),
+            tf.nn.max_pool2d(x, 2, 3, "SAME"), tf.nn.avg_pool2d(x, 2, 3, "SAME"),
+            tf.image.resize(x, tf.shape(x)[1:3] * 3 // 2, "nearest"), tf.nn.conv1d(x[:, 0], kernel[0], 2, "SAME"))
+
+
+@case("A spectrogram, and the way back.", noise(1, 1, 40), noise(2, 2, 53), tolerance=1e-4)
+def spectrogram(x=f32(None, None)):
+    spectrum = tf.signal.stft(x, 12, 6, 12)
+    return tf.abs(spectrum), tf.signal.inverse_stft(spectrum * tf.cast(tf.abs(spectrum), tf.complex64), 12, 6, 12)
+
+
+@case("Ops on a batch of nothing, as after a detector that found nothing.", (ROWS[1], 9.0), (ROWS[1], -9.0))
+def empty_batches(x=f32(None, 3), least=f32()):
+    kept = tf.boolean_mask(x, x[:, 0] > least)
+    return (tf.reduce_mean(kept, 0), tf.reduce_max(kept, 0), tf.reduce_min(kept), tf.reduce_sum(kept, -1),
+            tf.reduce_prod(kept, 0), tf.reduce_all(kept > 0, 1), tf.argmax(kept, 1), tf.nn.softmax(kept),
+            tf.matmul(kept, kept, transpose_a=True), tf.matmul(kept, x, transpose_b=True), kept[::-1], kept[-2:, 1],
+            tf.reshape(kept, [tf.shape(kept)[0], -1]), tf.tile(kept, [2, 2]), tf.cumsum(kept), tf.math.top_k(kept, 2)[1],
+            tf.gather_nd(x, tf.where(kept > 0)), tf.pad(kept, [[1, 0], [0, 1]]), tf.sort(kept[:, 0]),
+            tf.split(kept, 3, 1)[2], tf.unique(kept[:, 1])[0], tf.one_hot(tf.argmin(kept, 1), 3))
+
+
+@case("Integers at the ends of their ranges.", ([2**62 + 3, -2**62 - 1, 2**31, -2**31 - 1, 2**32 + 5, 7],))
+def wide_integers(x=i64(None)):
+    y = tf.reverse(x, [0])
+    return (tf.maximum(x, y), tf.minimum(x, 3), tf.clip_by_value(x, -5, 2**40), tf.sign(x), tf.abs(x), x // 7, x % -7,
+            tf.reduce_max(x[2:]), tf.reduce_min(x), tf.reduce_sum(x), tf.cumsum(x), tf.argmax(x), x < y, tf.sort(x))
+
+
+@case("NaN and infinity pass through comparisons, extremes and choices.",
+      ([[1, float("nan"), -2, float("inf")], [float("-inf"), 0, 3, -1]],))
+def not_a_number(x=f32(None, 4)):
+    return (tf.maximum(x, 0), tf.minimum(0.5, x), tf.nn.relu(x), tf.where(x > 0, x, -x), x >= 0, x <= 0,
+            tf.cast(x, tf.bool), x != x, tf.math.floormod(x, -2), tf.reduce_sum(x, 0), tf.clip_by_value(x, -1, 1))
+
+
+if TF_MAJOR == 2:
+    @case("A masked bidirectional LSTM, then a GRU that gives only its last state.",
+          [[3, 1, 0, 0], [2, 2, 4, 1]], [[1]], save=traced(lower=False))
+    def masked_rnn(tokens=i32(None, None)):
+        layers = tf.keras.layers
+        if not hasattr(masked_rnn, "model"):
+            with tf.init_scope():
+                masked_rnn.model = tf.keras.Sequential([
+                    tf.keras.Input([None], dtype="int32"), layers.Embedding(5, 3, mask_zero=True),
+                    layers.Bidirectional(layers.LSTM(2, return_sequences=True)), layers.GRU(3)])
+        return masked_rnn.model(tokens)
+
+
+if __name__ == "__main__":
+    group.main()

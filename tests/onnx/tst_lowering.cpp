@@ -1,0 +1,233 @@
+// The form of lowered graphs, and what is said about them. The conformance cases check their values.
+
+#include "core/graph/walk.h"
+#include "core/ops/node_factory.h"
+#include "core/workspace/op_support.h"
+#include "core/workspace/save_model.h"
+#include "tests/support/paths.h"
+#include "tests/support/qtest_support.h"
+
+#include <QTemporaryDir>
+
+using namespace switchyard;
+using namespace switchyard::test;
+
+namespace {
+
+std::shared_ptr<const Conversion> lowerCase(const QString &name, const ModelOptions &options = {})
+{
+    const std::filesystem::path folder = casePath(name.toStdString());
+    const std::filesystem::path file = folder / "model.pb";
+    return convert(loadModel(exists(file) ? file : folder / "saved_model"), options,
+                   {.verifyPasses = true, .lowerToOnnx = true});
+}
+
+std::vector<Node *> nodesOf(const Graph &graph, const std::string &op)
+{
+    std::vector<Node *> nodes = nodesWithin(graph.root());
+    std::erase_if(nodes, [&op](const Node *node) { return node->op.name() != op; });
+    return nodes;
+}
+
+std::string textOf(const Diagnostics &warnings)
+{
+    std::string text;
+    for (const Diagnostic &warning : warnings)
+        text += warning.text() + "\n";
+    return text;
+}
+
+/// Ifs inside one another's then branches.
+Graph nestedIfs(int depth)
+{
+    Graph graph;
+    Node &flag =
+        makeTensorFlowNode(graph, "Placeholder", "p", {}, {{"dtype", DType::Bool}, {"shape", Shape::scalar()}});
+    graph.root().append(flag);
+    graph.inputs = {{"p", &flag}};
+    graph.outputNames = {"out"};
+    Region *region = &graph.root();
+    for (int level = 0; level < depth; ++level) {
+        Node &cond = makeControlNode(graph, "If", "cond" + std::to_string(level));
+        cond.inputs = {flag.output()};
+        cond.outputs = flag.outputs;
+        region->append(cond);
+        region->results = {cond.output()};
+        region = &graph.addRegion(cond, RegionKind::Then);
+        region->results = graph.addRegion(cond, RegionKind::Else).results = {flag.output()};
+    }
+    return graph;
+}
+
+} // namespace
+
+class TestLowering : public QObject {
+    Q_OBJECT
+
+private slots:
+    void choosesOps_data();
+    void choosesOps();
+    void countsTripsWhereItCan_data();
+    void countsTripsWhereItCan();
+    void balancesCases();
+    void isTidyAndKeepsOrigins();
+    void warns_data();
+    void warns();
+    void refusesInOneMessage();
+    void refusesDeepNesting();
+    void namesInputsAndOutputs_data();
+    void namesInputsAndOutputs();
+    void listsOps();
+};
+
+void TestLowering::choosesOps_data()
+{
+    QTest::addColumn<QString>("name");
+    QTest::addColumn<QString>("op");
+    QTest::addColumn<int>("count");
+    QTest::newRow("a list written in order is a scan output") << "functional/keras_lstm" << "ScatterND" << 0;
+    QTest::newRow("and needs no loop of its own") << "functional/keras_lstm" << "Loop" << 1;
+    QTest::newRow("nor does a list of one") << "functional/keras_gru" << "Loop" << 1;
+    QTest::newRow("nor TensorFlow 1's arrays") << "rnn/lstm" << "Loop" << 1;
+    QTest::newRow("a list left short is padded") << "lowering/list_left_short" << "SequenceInsert" << 0;
+    QTest::newRow("rows of one shape go in a buffer") << "reported/list_in_nested_loops" << "ScatterND" << 2;
+    QTest::newRow("rows of many go in a sequence") << "lowering/ragged_list" << "SequenceEmpty" << 1;
+    QTest::newRow("a random condition is not copied") << "lowering/busy_conditions" << "RandomUniformLike" << 1;
+    QTest::newRow("images are transposed only in and out") << "lowering/open_images" << "Transpose" << 2;
+}
+
+void TestLowering::choosesOps()
+{
+    QFETCH(QString, name);
+    QFETCH(QString, op);
+    QFETCH(int, count);
+    QCOMPARE(std::ssize(nodesOf(lowerCase(name)->graph(Stage::Onnx), op.toStdString())), count);
+}
+
+void TestLowering::countsTripsWhereItCan_data()
+{
+    QTest::addColumn<QString>("name");
+    QTest::addColumn<std::string>("forms");
+    QTest::newRow("a counter") << "loop/counter" << std::string("count,");
+    QTest::newRow("two counters") << "functional/keras_lstm" << std::string("count,");
+    QTest::newRow("no counter") << "loop/collatz" << std::string("test,");
+    QTest::newRow("a limit that changes") << "lowering/stacked_counter" << std::string("count,test,");
+    QTest::newRow("a counter and a test") << "lowering/counters" << std::string("count,count,count,counttest,");
+}
+
+void TestLowering::countsTripsWhereItCan()
+{
+    QFETCH(QString, name);
+    QFETCH(std::string, forms);
+    const auto conversion = lowerCase(name);
+    std::string found;
+    for (const Node *loop : nodesOf(conversion->graph(Stage::Onnx), "Loop"))
+        found += std::string(loop->inputs[0] ? "count" : "") + (loop->inputs[1] ? "test," : ",");
+    QCOMPARE(found, forms);
+}
+
+void TestLowering::balancesCases()
+{
+    const auto conversion = lowerCase("lowering/wide_case");
+    const std::vector<Node *> tests = nodesOf(conversion->graph(Stage::Onnx), "If");
+    int deepest = 0;
+    for (const Node *node : tests) {
+        int depth = 0;
+        for (; node; node = node->parent->owner)
+            ++depth;
+        deepest = std::max(deepest, depth);
+    }
+    QCOMPARE(std::ssize(tests), 6);
+    QCOMPARE(deepest, 3);
+}
+
+void TestLowering::isTidyAndKeepsOrigins()
+{
+    for (const char *name : {"rnn/beam_decoder", "lowering/masked_rnn", "lowering/open_images", "cond/dtypes"}) {
+        const auto conversion = lowerCase(name);
+        for (const Node *node : nodesAndParametersWithin(conversion->graph(Stage::Onnx).root())) {
+            QVERIFY2(!node->op.isTensorFlow() && !node->op.isOnnx("Identity"), node->name.c_str());
+            QVERIFY2(!node->origins.empty() && conversion->before().find(node->origins[0]), node->name.c_str());
+            QVERIFY(node->id >= conversion->after().idLimit());
+            QVERIFY2(!node->op.isOnnx("Transpose") || node->inputs[0].node->op != node->op, node->name.c_str());
+            if (node->op.isOnnx("Cast") && node->inputs[0].node->op == node->op)
+                QVERIFY2(node->inputs[0].node->inputs[0].type().dtype != node->outputs[0].dtype, node->name.c_str());
+        }
+    }
+}
+
+void TestLowering::warns_data()
+{
+    QTest::addColumn<QString>("name");
+    QTest::addColumn<std::string>("words");
+    QTest::newRow("Assert") << "cond/assert_in_branch" << std::string("ONNX has no Assert, so one is dropped");
+    QTest::newRow("predicate") << "lowering/rankless_switches" << std::string("--shape p=");
+    QTest::newRow("loop bound") << "lowering/rankless_switches" << std::string("--shape n=");
+}
+
+void TestLowering::warns()
+{
+    QFETCH(QString, name);
+    QFETCH(std::string, words);
+    VERIFY_CONTAINS(textOf(lowerCase(name)->warnings), words);
+}
+
+void TestLowering::refusesInOneMessage()
+{
+    const QTemporaryDir folder;
+    const std::filesystem::path path = folder.filePath("model.onnx").toStdString();
+    const auto conversion = lowerCase("dataset/map_filter");
+    const std::string message = errorOf([&] { saveModel(*conversion, path); });
+    for (const char *part : {"MapDataset", "FilterDataset", "ONNX has no datasets", "--inputs", "--partial"})
+        VERIFY_CONTAINS(message, part);
+    QVERIFY(!exists(path));
+
+    VERIFY_CONTAINS(textOf(saveModel(*conversion, path, {.partial = true})), "domain 'tensorflow'");
+    QCOMPARE(std::ssize(nodesOf(loadModel(path)->file.graph, "MapDataset")), 1);
+}
+
+void TestLowering::refusesDeepNesting()
+{
+    QCOMPARE(errorOf([] { lowerToOnnx(nestedIfs(30)); }), std::string());
+    VERIFY_CONTAINS(errorOf([] { lowerToOnnx(nestedIfs(5000)); }),
+                    "'cond30': Control flow is nested more than 30 deep");
+}
+
+void TestLowering::namesInputsAndOutputs_data()
+{
+    QTest::addColumn<QString>("name");
+    QTest::addColumn<std::string>("output");
+    QTest::addColumn<std::string>("names");
+    QTest::newRow("tensors") << "cond/simple" << std::string("out") << std::string("x:0 p:0 out:0");
+    QTest::newRow("a signature's keys") << "format/saved_model_v1" << std::string() << std::string("x p out");
+}
+
+void TestLowering::namesInputsAndOutputs()
+{
+    QFETCH(QString, name);
+    QFETCH(std::string, output);
+    QFETCH(std::string, names);
+    const QTemporaryDir folder;
+    const std::filesystem::path path = folder.filePath("model.onnx").toStdString();
+    saveModel(*lowerCase(name, {.outputs = output.empty() ? std::vector<std::string>() : std::vector{output}}), path,
+              {.verify = true});
+    const auto written = loadModel(path);
+    std::string found;
+    for (const GraphInput &input : written->file.graph.inputs)
+        found += input.name + " ";
+    QCOMPARE(found + written->file.graph.outputNames[0], names);
+}
+
+void TestLowering::listsOps()
+{
+    std::string found;
+    for (const OpSupport &op : listOpSupport()) {
+        if (op.name == "Conv2D" || op.name == "MapDataset" || op.name == "Scan" || op.name == "While")
+            found += op.domain + " " + op.name + (op.runs ? " runs" : "") + (op.lowers ? " lowers; " : "; ");
+    }
+    QCOMPARE(found, std::string("ai.onnx Scan runs lowers; tensorflow Conv2D runs lowers; tensorflow MapDataset runs; "
+                                "tensorflow While runs lowers; "));
+}
+
+QTEST_APPLESS_MAIN(TestLowering)
+#include "tst_lowering.moc"
