@@ -167,7 +167,8 @@ def empty_batches(x=f32(None, 3), least=f32()):
 def wide_integers(x=i64(None)):
     y = tf.reverse(x, [0])
     return (tf.maximum(x, y), tf.minimum(x, 3), tf.clip_by_value(x, -5, 2**40), tf.sign(x), tf.abs(x), x // 7, x % -7,
-            tf.reduce_max(x[2:]), tf.reduce_min(x), tf.reduce_sum(x), tf.cumsum(x), tf.argmax(x), x < y, tf.sort(x))
+            tf.reduce_max(tf.tile(x[2::3], [9])), tf.reduce_min(tf.tile(x[3::2], [9]) % 2**32),
+            tf.reduce_max(x[:0]), tf.reduce_min(x), tf.reduce_sum(x), tf.cumsum(x), tf.argmax(x), x < y, tf.sort(x))
 
 
 @case("NaN and infinity pass through comparisons, extremes and choices.",

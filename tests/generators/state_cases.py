@@ -114,7 +114,8 @@ def uninitialised(p=flag()):
 # Arrays and stacks
 
 
-@case("A TensorArray is split into uneven parts, and joined again.", (ROWS, [2, 0, 1]))
+@case("A TensorArray is split into uneven parts, and joined again.", (ROWS, [2, 0, 1]),
+      onnx=True)
 def array_split_concat(x=f32(3, 2), lengths=i64(3)):
     handle, flow = ops.TensorArrayV3(size=3, dtype=tf.float32, clear_after_read=False)
     flow = ops.TensorArraySplitV3(handle=handle, value=x, lengths=lengths, flow_in=flow)
@@ -123,7 +124,8 @@ def array_split_concat(x=f32(3, 2), lengths=i64(3)):
 
 
 @case("Unwritten slots read as zeros; a slot is written and read only once, and only within the size.",
-      (0, 1, 2), (2, 0, 0), fails(1, 1, 0), fails(0, 3, 0), fails(0, 1, 1))
+      (0, 1, 2), (2, 0, 0), fails(1, 1, 0), fails(0, 3, 0), fails(0, 1, 1),
+      onnx=True)
 def array_rules(first=i32(), second=i32(), read=i32()):
     handle, flow = ops.TensorArrayV3(size=3, dtype=tf.float32, element_shape=[2])
     flow = ops.TensorArrayWriteV3(handle=handle, index=first, value=[1.0, 2.0], flow_in=flow)
@@ -170,7 +172,8 @@ def list_scatter(x=f32(3, 2), at=i32(3)):
 
 
 @case("A list shrinks and grows, is split and joined, and older copies stay as they were.", (ROWS, 0), (ROWS, 2),
-      (noise(3, 70, 2), 5))
+      (noise(3, 70, 2), 5),
+      onnx=True)
 def list_resize(x=f32(None, 2), size=i32()):
     rows = ops.TensorListFromTensor(tensor=x, element_shape=[2])
     cut = ops.TensorListResize(input_handle=rows, size=size)
@@ -185,7 +188,8 @@ def list_resize(x=f32(None, 2), size=i32()):
 
 
 @case("A list refuses an index out of range, an item of another shape, and more than its capacity.",
-      (0, [1, 2], 1), fails(1, [1, 2], 1), fails(0, [1], 1), fails(0, [1, 2], 0))
+      (0, [1, 2], 1), fails(1, [1, 2], 1), fails(0, [1], 1), fails(0, [1, 2], 0),
+      onnx=True)
 def list_rules(index=i32(), item=f32(None), capacity=i32()):
     items = ops.EmptyTensorList(element_shape=[2], max_num_elements=capacity, **FLOATS)
     items = ops.TensorListPushBack(input_handle=items, tensor=[0.0, 0.0])
@@ -251,7 +255,8 @@ def random_walk(n=i32()):
     return tf.shape(sums), tf.reduce_all(sums[1:] > sums[:-1])
 
 
-@case("Stateful random ops, judged by what holds for any draw.", 4000)
+@case("Stateful random ops, judged by what holds for any draw.", 4000,
+      onnx=True)
 def random_moments(n=i32()):
     def near(value, wanted):
         return tf.abs(value - wanted) < 0.1
@@ -266,7 +271,8 @@ def random_moments(n=i32()):
             tf.reduce_any(tf.equal(normal, tf.random.normal([n]))))
 
 
-@case("A function with a random op in a branch is called twice, and draws differently each time.", True, False)
+@case("A function with a random op in a branch is called twice, and draws differently each time.", True, False,
+      onnx=True)
 def random_in_two_calls(p=flag()):
     @tf.function
     def draw(flag):

@@ -183,7 +183,7 @@ void TestLowering::refusesInOneMessage()
     QVERIFY(!exists(path));
 
     VERIFY_CONTAINS(textOf(saveModel(*conversion, path, {.partial = true})), "domain 'tensorflow'");
-    QCOMPARE(std::ssize(nodesOf(loadModel(path)->file.graph, "MapDataset")), 1);
+    QCOMPARE(std::ssize(nodesOf(loadModel(path)->file.graph, "MapDatasetStub")), 1);
 }
 
 void TestLowering::refusesDeepNesting()
@@ -198,8 +198,8 @@ void TestLowering::namesInputsAndOutputs_data()
     QTest::addColumn<QString>("name");
     QTest::addColumn<std::string>("output");
     QTest::addColumn<std::string>("names");
-    QTest::newRow("tensors") << "cond/simple" << std::string("out") << std::string("x:0 p:0 out:0");
-    QTest::newRow("a signature's keys") << "format/saved_model_v1" << std::string() << std::string("x p out");
+    QTest::newRow("tensors") << "cond/simple" << std::string("out") << std::string("x:0 out:0");
+    QTest::newRow("a signature's keys") << "format/saved_model_v1" << std::string() << std::string("n p x result");
 }
 
 void TestLowering::namesInputsAndOutputs()

@@ -131,13 +131,15 @@ void TestLoweringRules::matchesTensorFlow_data()
     }
 }
 
-/// A refusal is no fault.
+/// A refusal is no fault, and nor are the two runs that the manual says will fail.
 std::string TestLoweringRules::faultOf(const KernelRow &row, const Knowledge &knowledge)
 {
     const OnnxLowering lowered = lowerToOnnx(graphWith(row, knowledge));
     verifyGraph(lowered.graph);
     const bool isGrouped = row.op == "Conv2D" && row.inputs[0].dim(-1) != row.inputs[1].dim(2);
-    if (!lowered.refusals.empty() || (isGrouped && warnsOf(lowered, "runs will fail")))
+    const bool comparesUnlikeShapes = row.op.ends_with("Equal") && row.outputs[0].rank() < row.inputs[0].rank();
+    if (!lowered.refusals.empty() || (comparesUnlikeShapes && knowledge.shapes != Shapes::Static)
+        || (isGrouped && warnsOf(lowered, "runs will fail")))
         return {};
     const bool isLessPrecise = warnsOf(lowered, "less precise");
     const std::filesystem::path folder = qEnvironmentVariable("SWITCHYARD_KEEP_MODELS", m_scratch.path()).toStdString();

@@ -76,7 +76,7 @@ Terms partByPart(C c)
     return outputs;
 }
 
-Term constant(C c)
+Term complexConstant(C c)
 {
     const Tensor *value = constantOf(c.node());
     if (!value)
@@ -145,7 +145,7 @@ Rules makeComplexRules()
               partByPart);
     rules.add({"Identity", "IdentityN", "StopGradient", "EnsureShape"},
               [](C c) { return c.inputs(0, c.outputCount()); });
-    rules.add({"Const"}, constant);
+    rules.add({"Const"}, complexConstant);
     rules.add({"Cast"}, castComplex);
     rules.add({"Bitcast"}, [](C c) {
         if (c[0].dtype() != partDType(c.outputDType()))

@@ -93,13 +93,28 @@ Term shift(C c)
     return where(x < 0, -1 - shifted(-1 - x, "RIGHT"), shifted(x, "RIGHT"));
 }
 
+/// TensorFlow can be told to answer for shapes that do not broadcast. Unless that is known to happen, the run fails.
 Term equality(C c)
 {
-    if (!c.attribute<bool>("incompatible_shape_error") && c[0].shape().rank() != 0 && c[1].shape().rank() != 0
-        && !(c[0].shape().isFullyKnown() && c[0].shape() == c[1].shape()))
-        throw Error("it compares shapes that need not broadcast");
-    const Term same = equal(c[0], c[1]);
+    const bool differ = c.node().outputs[0].shape.rank() == 0 && c[0].shape().rank() > 0;
+    const Term same = differ ? c.builder().constant(Tensor::scalar(false)) : equal(c[0], c[1]);
     return c.opName() == "Equal" ? same : ~same;
+}
+
+/// ONNX Runtime's Min, Max, Clip and Sign go wrong on int64 values beyond int32, but its comparisons do not.
+Term lesser(Term a, Term b)
+{
+    return needsInt64(a) || needsInt64(b) ? where(a < b, a, b) : minimum(a, b);
+}
+
+Term greater(Term a, Term b)
+{
+    return needsInt64(a) || needsInt64(b) ? where(a > b, a, b) : maximum(a, b);
+}
+
+Term sign(Term x)
+{
+    return needsInt64(x) ? asInt64(x > 0) - asInt64(x < 0) : op("Sign", {x});
 }
 
 /// A vector of conditions picks whole rows.
@@ -119,18 +134,19 @@ Term select(C c)
 
 Term clip(Term x, Term low, Term high)
 {
-    if (low.constant() && high.constant() && low.rank() == 0 && high.rank() == 0
+    if (x.dtype() != DType::Int64 && low.constant() && high.constant() && low.rank() == 0 && high.rank() == 0
         && low.constant()->toDouble() <= high.constant()->toDouble())
         return op("Clip", {x, low, high});
-    return maximum(minimum(x, high), low);
+    return greater(lesser(x, high), low);
 }
 
 void addArithmetic(Rules &rules)
 {
-    rules.add({"Abs",  "Sign",  "Sqrt",  "Exp",   "Log", "Sin",   "Cos",  "Tan", "Asin", "Acos", "Atan", "Sinh",
-               "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Floor", "Ceil", "Sub", "Mul",  "Div",  "Pow"},
+    rules.add({"Abs",  "Sqrt",  "Exp",   "Log",   "Sin", "Cos",   "Tan",  "Asin", "Acos", "Atan", "Sinh",
+               "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Floor", "Ceil", "Sub",  "Mul",  "Div",  "Pow"},
               sameOp);
     rules.add({"Add", "AddV2"}, [](C c) { return c[0] + c[1]; });
+    rules.add({"Sign"}, [](C c) { return sign(c[0]); });
     rules.add({"Neg"}, [](C c) { return -c[0]; });
     rules.add({"Square"}, [](C c) { return square(c[0]); });
     rules.add({"Inv", "Reciprocal"}, [](C c) { return reciprocal(c[0]); });
@@ -146,8 +162,8 @@ void addArithmetic(Rules &rules)
     rules.add({"Mod", "TruncateMod"}, [](C c) {
         return isFloat(c[0].dtype()) ? op("Mod", {c[0], c[1]}, {{"fmod", 1}}) : c[0] - c[0] / c[1] * c[1];
     });
-    rules.add({"Maximum"}, [](C c) { return maximum(c[0], c[1]); });
-    rules.add({"Minimum"}, [](C c) { return minimum(c[0], c[1]); });
+    rules.add({"Maximum"}, [](C c) { return greater(c[0], c[1]); });
+    rules.add({"Minimum"}, [](C c) { return lesser(c[0], c[1]); });
     rules.add({"SquaredDifference"}, [](C c) { return square(c[0] - c[1]); });
     rules.add({"Atan2"}, [](C c) { return atan2(c[0], c[1]); });
     rules.add({"DivNoNan"}, [](C c) { return where(equal(c[1], 0), 0, c[0] / c[1]); });
@@ -155,7 +171,7 @@ void addArithmetic(Rules &rules)
     rules.add({"Xdivy"}, [](C c) { return where(equal(c[0], 0), 0, c[0] / c[1]); });
     rules.add({"Xlogy"}, [](C c) { return where(equal(c[0], 0), 0, c[0] * op("Log", {c[1]})); });
     rules.add({"Xlog1py"}, [](C c) { return where(equal(c[0], 0), 0, c[0] * log1p(c[1])); });
-    rules.add({"AddN"}, [](C c) {
+    rules.add({"AddN", "AccumulateNV2"}, [](C c) {
         Term sum = c[0];
         for (const Term &next : c.inputs(1, c.inputCount()))
             sum = sum + next;

@@ -79,11 +79,6 @@ bool carriesValues(const Node *node)
     return node && (isConditional(roleOf(*node)) || roleOf(*node) == Role::While);
 }
 
-bool passesOn(const Node &node)
-{
-    return roleOf(node) == Role::Identity || node.op.isTensorFlow("StopGradient");
-}
-
 /// Adds the values that `value` is another version of. False if it comes from something that we cannot follow.
 bool addSources(Value value, Values &values)
 {
@@ -132,6 +127,11 @@ const ListOp *listOpOf(const Node &node)
         return nullptr;
     const auto *found = std::ranges::find(listOps, node.op.name(), &ListOp::name);
     return found == std::end(listOps) ? nullptr : found;
+}
+
+bool passesOn(const Node &node)
+{
+    return roleOf(node) == Role::Identity || node.op.isTensorFlow("StopGradient");
 }
 
 bool countsFromZero(Value indices)
@@ -235,7 +235,8 @@ void ListPlan::decide(ListFamily &family, const Members &members)
 
     std::vector<const Node *> scanWrites;
     for (const Value &value : members.values) {
-        if (const Node *write = findScanWrite(value))
+        // ONNX Runtime crashes on a scan output of strings.
+        if (const Node *write = family.dtype == DType::String ? nullptr : findScanWrite(value))
             m_scanOutputs[scanWrites.emplace_back(write)] = value;
     }
     family.isSingle = !family.grows && std::ranges::all_of(members.ops, [](const Node *node) {

@@ -27,6 +27,9 @@ struct ListOp {
 /// Null for any other op.
 const ListOp *listOpOf(const Node &node);
 
+/// Whether each output is the input of the same number, even if that is a list.
+bool passesOn(const Node &node);
+
 /// Whether the value is Range(0, n, 1), or such a constant.
 bool countsFromZero(Value indices);
 /// Whether the node stacks all of a list's elements in order.

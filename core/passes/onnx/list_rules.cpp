@@ -133,9 +133,12 @@ public:
         const Term common = shapeAmong(iota(length()), declaredShape());
         const Term shape = isWhole ? common : shapeAmong(places, common);
         const Term count = dimOf(places, 0);
-        const Term rows = m_builder.loop(count, {}, {}, [&](Term index, const Terms &) -> Trip {
-            return {.rows = {itemOrZeros(gather(places, index), [&] { return shape; })}};
-        })[0];
+        const auto rowAt = [&](Term index) { return itemOrZeros(gather(places, index), [&] { return shape; }); };
+        const auto scan = [&](Term index, const Terms &) { return Trip{.rows = {rowAt(index)}}; };
+        const auto append = [&](Term index, Term all) { return concat({all, flattened(rowAt(index))}, 0); };
+        // ONNX Runtime crashes on a scan output of strings.
+        const Term rows = m_family.dtype == DType::String ? repeated(expand(m_zero, {0}), count, append)
+                                                          : m_builder.loop(count, {}, {}, scan)[0];
         return reshape(rows, {count, shape});
     }
 

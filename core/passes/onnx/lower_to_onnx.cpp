@@ -1,5 +1,6 @@
 #include "core/passes/onnx/lower_to_onnx.h"
 
+#include "core/ops/node_factory.h"
 #include "core/passes/effects.h"
 #include "core/passes/infer_types.h"
 #include "core/passes/lower_gather_tree.h"
@@ -17,6 +18,17 @@ namespace {
 
 using namespace lowering;
 
+/// An If or a Loop needs an output, even if it is only there for the effects of an op that was kept.
+void giveOutput(Graph &graph, Node &owner)
+{
+    for (Region *region : owner.regions) {
+        region->append(makeConstant(graph, owner.name + "/done", Tensor::scalar(true)));
+        region->nodes.back()->origins = owner.origins;
+        region->results.push_back(region->nodes.back()->output());
+    }
+    owner.outputs = {{.dtype = DType::Bool}};
+}
+
 /// Removes what the rules left unused, and their marks.
 void tidy(Graph &graph, bool fold, const std::stop_token &stop)
 {
@@ -26,6 +38,8 @@ void tidy(Graph &graph, bool fold, const std::stop_token &stop)
     for (Node *node : nodesWithin(graph.root())) {
         node->attributes.erase(fitsMark);
         node->attributes.erase(layoutMark);
+        if (!node->regions.empty() && node->outputs.empty())
+            giveOutput(graph, *node);
     }
     inferTypes(graph, stop);
 }

@@ -17,7 +17,7 @@ namespace {
 /// What protobuf's readers accept. It also bounds the recursion of the lowering.
 constexpr int deepestNesting = 30;
 
-bool isAmong(const Node &node, std::initializer_list<std::string_view> names)
+bool isOneOf(const Node &node, std::initializer_list<std::string_view> names)
 {
     return node.op.isTensorFlow() && std::ranges::count(names, node.op.name()) > 0;
 }
@@ -27,7 +27,7 @@ Values valuesThatMustBeScalars(const Graph &graph)
     Values values;
     for (const Node *node : nodesWithin(graph.root())) {
         const ListOp *listOp = listOpOf(*node);
-        if (isConditional(roleOf(*node)) || isAmong(*node, {"Range"}))
+        if (isConditional(roleOf(*node)) || isOneOf(*node, {"Range"}))
             values.insert(values.end(), node->inputs.begin(), node->inputs.end());
         else if (roleOf(*node) == Role::While)
             values.push_back(node->regions[0]->results[0]);
@@ -50,7 +50,7 @@ std::unordered_set<const Node *> nodesThatMustBeScalars(const Graph &graph)
         if (node.isParameter() && roleOf(*node.parent->owner) == Role::While) {
             const std::vector<Node *> &all = node.parent->parameters;
             pending.push_back(node.parent->owner->inputs[std::ranges::find(all, &node) - all.begin()]);
-        } else if (isAmong(node, {"Identity",     "Cast",     "Less",     "LessEqual",  "Greater",
+        } else if (isOneOf(node, {"Identity",     "Cast",     "Less",     "LessEqual",  "Greater",
                                   "GreaterEqual", "Equal",    "NotEqual", "LogicalAnd", "LogicalOr",
                                   "LogicalNot",   "Add",      "AddV2",    "Sub",        "Mul",
                                   "FloorDiv",     "FloorMod", "Minimum",  "Maximum",    "PlaceholderWithDefault"})) {
@@ -79,7 +79,7 @@ void keepOnlyLastingEffects(Graph &graph, Diagnostics &warnings)
     std::vector<bool> isKept(graph.idLimit());
     for (Node *node : nodesWithin(graph.root())) {
         node->controlInputs.clear();
-        if (isAmong(*node, {"Assert", "Print", "PrintV2"})) {
+        if (isOneOf(*node, {"Assert", "Print", "PrintV2"})) {
             (node->op.name() == "Assert" ? asserts : prints).push_back(node->name);
         } else if (effects.has(*node, Effects::Acts) && opOf(*node).category != Category::Control) {
             for (Node *kept = node; kept && !isKept[kept->id]; kept = kept->parent->owner) {

@@ -151,6 +151,10 @@ void addProductRules(Rules &rules)
 {
     rules.add({"MatMul", "SparseMatMul"}, matMul);
     rules.add({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, batchMatMul);
+    rules.add({"Cross"}, [](C c) {
+        const auto turned = [&](int input, const Dims &order) { return gather(c[input], c[input].ints(order), -1); };
+        return turned(0, {1, 2, 0}) * turned(1, {2, 0, 1}) - turned(0, {2, 0, 1}) * turned(1, {1, 2, 0});
+    });
     rules.add({"Einsum"}, einsum);
     rules.add({"BiasAdd", "BiasAddV1"}, biasAdd);
     rules.add({"BiasAddGrad"}, [](C c) {

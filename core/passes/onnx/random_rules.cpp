@@ -8,12 +8,12 @@ namespace {
 
 using C = const Call &;
 
-/// In ONNX Runtime, two nodes with one seed draw the same.
+/// In ONNX Runtime, two nodes with one seed draw the same, and so may two with none that lie in different subgraphs.
 Attributes withSeed(C c, Attributes attributes)
 {
     const auto seed = static_cast<uint64_t>(c.attribute<int64_t>("seed"));
     const auto second = static_cast<uint64_t>(c.attribute<int64_t>("seed2"));
-    if (seed != 0 || second != 0)
+    if (seed != 0 || second != 0 || c.node().parent->owner || c.opName() == "TruncatedNormal")
         attributes.set("seed", static_cast<float>(((seed * 8191 + second) * 8191 + c.node().id) % (1 << 24)));
     return attributes;
 }
@@ -61,8 +61,15 @@ Term shuffle(C c)
     return gather(c[0], opWithOutputs(2, "TopK", {drawn(c, "RandomUniformLike", count, DType::Float64), count})[1]);
 }
 
+/// ONNX's own op needs a constant count. Else, the largest logit after Gumbel noise is a draw.
 Term multinomial(C c)
 {
+    if (!c[1].constant()) {
+        const Term logits = cast(unsqueeze(c.atRank(0, 2), {1}), DType::Float64);
+        const Term shape = joined(logits, {dimOf(logits, 0), c[1], dimOf(logits, 2)});
+        const Term noise = op("Log", {-op("Log", {drawn(c, "RandomUniformLike", shape, DType::Float64)})});
+        return narrowed(op("ArgMax", {logits - noise}, {{"axis", 2}, {"keepdims", 0}}), c.outputDType());
+    }
     return op("Multinomial", {cast(c[0], DType::Float32)},
               withSeed(c, {{"sample_size", c.integer(1)}, {"dtype", onnxElementType(c.outputDType())}}));
 }

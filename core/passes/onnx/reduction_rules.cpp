@@ -1,6 +1,7 @@
 #include "core/passes/onnx/loop_plan.h"
 #include "core/passes/onnx/rules.h"
 #include "core/tensor/axes.h"
+#include "core/tensor/cast.h"
 
 namespace switchyard::lowering {
 namespace {
@@ -19,9 +20,9 @@ bool reducesAllAxes(const Node &node)
 }
 
 /// Only ReduceSum takes its axes at run time.
-Term reduceAsAsked(std::string_view name, Term x, C c)
+Term reduceAsAsked(std::string_view name, Term x, C c, bool keepDims = false)
 {
-    const bool keepDims = c.attribute<bool>("keep_dims");
+    keepDims |= c.attribute<bool>("keep_dims");
     if (!c[1].constant() && reducesAllAxes(c.node()))
         return keepDims ? op(name, {x}) : reduceAll(name, flattened(x));
     if (!c[1].constant() && name == "ReduceSum") {
@@ -29,6 +30,17 @@ Term reduceAsAsked(std::string_view name, Term x, C c)
         return op(name, {x, axes}, {{"keepdims", int64_t{keepDims}}, {"noop_with_empty_axes", 1}});
     }
     return reduce(name, x, c.ints(1), keepDims);
+}
+
+Term reducedCount(Term x, const Dims &axes)
+{
+    Dims distinct;
+    const math::AxisSet isReduced = math::axisSet(axes, x.rank());
+    for (int axis = 0; axis < x.rank(); ++axis) {
+        if (isReduced[axis])
+            distinct.push_back(axis);
+    }
+    return productOf(gather(shapeOf(x), x.ints(distinct)));
 }
 
 /// ONNX Runtime's mean of nothing is 0, and TensorFlow's is NaN.
@@ -40,16 +52,31 @@ Term mean(C c)
         return reduceAsAsked("ReduceMean", x, c);
     const DType wide = isFloat(x.dtype()) ? (x.dtype() == DType::Float64 ? x.dtype() : DType::Float32) : DType::Int64;
     const Term sum = reduceAsAsked("ReduceSum", cast(x, wide), c);
-    const Term count = sizeOf(x) / maximum(sizeOf(sum), 1);
+    const Term count =
+        c[1].constant() && x.shape().hasRank() ? reducedCount(x, c.ints(1)) : sizeOf(x) / maximum(sizeOf(sum), 1);
     return cast(sum / (isFloat(wide) ? cast(count, wide) : maximum(count, 1)), x.dtype());
 }
 
-/// ONNX Runtime's extremes pass over NaN. A sum of sizes is NaN just if one of them is.
+/// ONNX Runtime's extremes go wrong on int64 values beyond int32, so the upper halves decide, and then the lower.
+Term wideExtreme(C c)
+{
+    constexpr double half = 0x1p31;
+    const std::string name = "Reduce" + c.opName();
+    const Term rest = floorMod(c[0], 2 * half);
+    const Term upper = cast((c[0] - rest) / (2 * half), DType::Int32);
+    const Term lower = where(equal(upper, reduceAsAsked(name, upper, c, true)), cast(rest - half, DType::Int32),
+                             c.opName() == "Max" ? INT32_MIN : INT32_MAX);
+    return asInt64(reduceAsAsked(name, upper, c)) * (2 * half) + (asInt64(reduceAsAsked(name, lower, c)) + half);
+}
+
+/// ONNX Runtime's extremes pass over NaN, and are 0 for no integers. A sum of sizes is NaN just if one of them is.
 Term extreme(C c)
 {
-    const Term found = reduceAsAsked("Reduce" + c.opName(), c[0], c);
-    if (!isFloat(found.dtype()))
-        return found;
+    const DType dtype = c[0].dtype();
+    const Term found = needsInt64(c[0]) ? wideExtreme(c) : reduceAsAsked("Reduce" + c.opName(), c[0], c);
+    if (!isFloat(dtype))
+        return where(sizeOf(c[0]) > 0, found,
+                     c.builder().constant(c.opName() == "Max" ? math::lowestOf(dtype) : math::highestOf(dtype)));
     const Term total = reduceAsAsked("ReduceL1", c[0], c);
     return where(op("IsNaN", {total}), total, found);
 }

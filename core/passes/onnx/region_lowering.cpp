@@ -173,8 +173,8 @@ Terms RegionLowering::applyRule(const Node &node)
         throw Error(family->obstacle, "Choose tensors, and not lists, with --inputs and --outputs.");
     for (const Value &input : node.inputs) {
         requireOnnxDType(input.type().dtype);
-        if (isHandle(input.type().dtype) && !family && roleOf(node) != Role::Identity && !m_lists.familyOf(input))
-            throw Error("it takes a handle");
+        if (isHandle(input.type().dtype) && !family && !passesOn(node))
+            throw Error("it takes a list or another handle");
     }
     for (const ValueType &output : node.outputs)
         requireOnnxDType(output.dtype);

@@ -11,9 +11,21 @@ namespace {
 
 using C = const Call &;
 
+/// ONNX Runtime's TopK crashes if there are no rows, so then it is given one.
 Terms top(Term x, Term count, bool largest = true)
 {
-    return opWithOutputs(2, "TopK", {x, joined(x, {count})}, {{"largest", int64_t{largest}}});
+    const auto apply = [&](Term rows) {
+        return opWithOutputs(2, "TopK", {rows, joined(x, {count})}, {{"largest", int64_t{largest}}});
+    };
+    const Dims &dims = x.shape().dims();
+    if (!dims.empty() && std::all_of(dims.begin(), dims.end() - 1, [](int64_t dim) { return dim > 0; }))
+        return apply(x);
+    const Term leading = dimsOf(x, 0, -1);
+    const Term origin = expand(x.integer(0), {sizeOf(leading)});
+    Terms outputs = apply(pad(x, {origin, 0}, {asInt64(equal(leading, 0)), 0}));
+    for (Term &output : outputs)
+        output = op("Slice", {output, origin, leading});
+    return outputs;
 }
 
 Term countAlong(Term mask, int64_t axis)

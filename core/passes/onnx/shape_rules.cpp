@@ -65,11 +65,23 @@ Term linSpace(C c)
     return c[0] + (c[1] - c[0]) * cast(shares, c.outputDType());
 }
 
+/// ONNX cannot work out a -1 in an empty batch. For [batch, -1] and rows of a static shape, it need not.
+Term withRowsSpelledOut(Term x, Term dims)
+{
+    if (dims.constant() || dims.shape() != Shape(Dims{2}) || x.shape().rank() < 1)
+        return {};
+    const int64_t rowSize = math::productOfDims(math::dimsFrom(x.shape().dims(), 1));
+    const bool flattensRows = elementOf(dims, 0).isSameAs(dimOf(x, 0)) && elementOf(dims, 1).isSameAs(x.integer(-1));
+    return flattensRows && rowSize > 0 ? joined(x, {dimOf(x, 0), rowSize}) : Term();
+}
+
 Term reshaped(C c)
 {
     const Shape &result = c.node().outputs[0].shape;
     if (result.isFullyKnown())
         return reshape(c[0], {c[0].ints(result.dims())});
+    if (const Term dims = withRowsSpelledOut(c[0], asInt64(c[1])))
+        return reshape(c[0], {dims});
     if (!c[1].constant() || std::ranges::count(c.ints(1), 0) == 0)
         return reshape(c[0], {c[1]});
     // ONNX has no -1 beside a 0. TensorFlow then leaves the zeros out on both sides.
@@ -167,6 +179,7 @@ void addMakers(Rules &rules)
     rules.add({"Const", "HostConst"}, constant);
     rules.add({"Fill"}, [](C c) { return expand(asScalar(c[1]), {c[0]}); });
     rules.add({"ZerosLike"}, [](C c) { return expand(c[0].like(0), {shapeOf(c[0])}); });
+    rules.add({"Empty"}, [](C c) { return expand(c.builder().constant(Tensor::zeros(c.outputDType(), {})), {c[0]}); });
     rules.add({"OnesLike"}, [](C c) { return expand(c[0].like(1), {shapeOf(c[0])}); });
     rules.add({"Range"}, [](C c) { return op("Range", {asScalar(c[0]), asScalar(c[1]), asScalar(c[2])}); });
     rules.add({"LinSpace"}, linSpace);

@@ -25,7 +25,10 @@ Term scatterExtremes(Term target, Term indices, Term rows, std::string_view extr
 {
     const auto step = [&](Term index, const Terms &carried) -> Trip {
         const Term place = asVector(gather(indices, index));
-        const Term row = op(extreme, {gather(carried[0], place), gather(rows, asVector(index))});
+        const Term old = gather(carried[0], place);
+        const Term given = gather(rows, asVector(index));
+        const Term row = needsInt64(old) ? where(extreme == "Min" ? given < old : given > old, given, old)
+                                         : op(extreme, {old, given});
         return {{scatterRows(carried[0], place, row, "none")}};
     };
     return target.builder().loop(dimOf(indices, 0), {}, {target}, step, {target.value().type()})[0];
@@ -80,6 +83,14 @@ Term asInt64(Term x)
 Term narrowed(Term sizes, DType dtype)
 {
     return op("Cast", {sizes}, {{"to", onnxElementType(dtype)}, {std::string(fitsMark), true}});
+}
+
+bool needsInt64(Term x)
+{
+    if (x.dtype() != DType::Int64 || (x.madeBy("Cast") && holdsExactly(x.operand(0).dtype(), DType::Int32)))
+        return false;
+    const auto fits = [](int64_t number) { return std::in_range<int32_t>(number); };
+    return !x.constant() || !std::ranges::all_of(x.constant()->values<int64_t>(), fits);
 }
 
 Term asScalar(Term x)

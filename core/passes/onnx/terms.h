@@ -29,6 +29,8 @@ Term cast(Term x, DType dtype);
 Term asInt64(Term x);
 /// Casts sizes or indices, which are known to fit, so that a later asInt64() costs nothing.
 Term narrowed(Term sizes, DType dtype);
+/// Whether it is int64, and is not known to fit in int32.
+bool needsInt64(Term x);
 /// A tensor of one element as a scalar, and a scalar or a vector as a vector.
 Term asScalar(Term x);
 Term asVector(Term x);
