@@ -52,6 +52,11 @@ std::string findComplexObstacle(const Graph &graph)
 
 bool isWritableInOnnx(const Attribute &attribute)
 {
+    const auto isOnnxDType = [](DType dtype) { return onnxElementType(dtype) != 0; };
+    if (const auto *dtype = std::get_if<DType>(&attribute))
+        return isOnnxDType(*dtype);
+    if (const auto *dtypes = std::get_if<std::vector<DType>>(&attribute))
+        return !dtypes->empty() && std::ranges::all_of(*dtypes, isOnnxDType);
     return !std::holds_alternative<OpaqueAttribute>(attribute) && !std::holds_alternative<std::vector<Shape>>(attribute)
            && !isEmptyList(attribute);
 }
