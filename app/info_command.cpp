@@ -55,6 +55,11 @@ std::string controlFlowRow(const Json &entry)
     return keptBy.empty() ? row : row + (keptBy.size() > 3 ? " and more)" : ")");
 }
 
+std::string problemRow(const Json &problem)
+{
+    return fmt::format("{}: {}\n    {}", text(problem["node"]), text(problem["reason"]), text(problem["remedy"]));
+}
+
 std::string countsRow(const Json &counts)
 {
     std::string row = counted(counts["nodes"].get<int64_t>(), "node");
@@ -70,7 +75,7 @@ class InfoCommand : public Command {
 public:
     CommandHelp help() const override
     {
-        return {"info", "List a model's inputs, outputs, conds and loops",
+        return {"info", "List a model's inputs, outputs, conds, loops and problems",
                 "Examples:\n  switchyard info model.pb\n  switchyard info model.pb --set is_training=false --json"};
     }
 
@@ -92,6 +97,7 @@ public:
         printSection("Inputs", info["inputs"], tensorRow);
         printSection("Outputs", info["outputs"], tensorRow);
         printSection("Control flow after conversion", info["control_flow"], controlFlowRow);
+        printSection("Problems", info["problems"], problemRow);
         return Done;
     }
 

@@ -4,6 +4,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/passes/deciding_inputs.h"
+#include "core/workspace/problems.h"
 
 #include <nlohmann/json.hpp>
 
@@ -31,6 +32,17 @@ Json inputsJson(const Conversion &conversion)
         entry["used"] = conversion.after().find(input.node->id) != nullptr;
     }
     return inputs;
+}
+
+Json problemsJson(const Conversion &conversion)
+{
+    Json problems = Json::array();
+    for (const auto &[kind, problem] : findProblems(conversion))
+        problems.push_back({{"kind", problemKey(kind)},
+                            {"node", problem.node},
+                            {"reason", problem.cause},
+                            {"remedy", problem.remedy}});
+    return problems;
 }
 
 } // namespace
@@ -122,6 +134,7 @@ Json infoJson(const Conversion &conversion)
             {"before", countsJson(conversion.before())},
             {"after", countsJson(after)},
             {"control_flow", controlFlowJson(conversion)},
+            {"problems", problemsJson(conversion)},
             {"warnings", warningsJson(conversion.warnings)}};
 }
 

@@ -1,0 +1,238 @@
+#include "tests/support/conversions.h"
+#include "tests/support/paths.h"
+#include "tests/support/qtest_support.h"
+
+#include <QDirIterator>
+#include <QJsonArray>
+#include <QJsonDocument>
+#include <QJsonObject>
+#include <QProcess>
+#include <QRegularExpression>
+#include <QTemporaryDir>
+
+using namespace switchyard;
+using namespace switchyard::test;
+
+namespace {
+
+QString text(const std::filesystem::path &path)
+{
+    return QString::fromStdString(path.string());
+}
+
+QByteArray contentOf(const QString &path)
+{
+    QFile file(path);
+    return file.open(QIODevice::ReadOnly) ? file.readAll() : QByteArray();
+}
+
+QByteArray graph(const char *shorthand)
+{
+    return QByteArray::fromStdString(graphDefText(shorthand));
+}
+
+const char *const cond = "x: float; p: bool; s = Switch x p; a = Neg s; out = Merge a s:1";
+const char *const plain = "x: float; out = Neg x";
+const char *const endless = "x: float; e = Enter x @w; m = Merge e n; t = true ^m; go = LoopCond t; s = Switch m go;"
+                            "c = Cos s:1; n = NextIteration c; out = Exit s";
+
+} // namespace
+
+class TestCommandLine : public QObject {
+    Q_OBJECT
+
+private slots:
+    void init() { m_folder = std::make_unique<QTemporaryDir>(); }
+
+    void refusesAndWritesNothing_data()
+    {
+        QTest::addColumn<QString>("words");
+        QTest::addColumn<int>("status");
+        QTest::addColumn<QString>("message");
+        QTest::newRow("a missing file") << "convert none.pb -o out.pb" << 1 << "none.pb";
+        QTest::newRow("a truncated file") << "convert cut.pb -o out.pb" << 1 << "cut.pb";
+        QTest::newRow("a foreign file") << "convert page.pb -o out.pb" << 1 << "page.pb";
+        QTest::newRow("an unknown output") << "convert m.pbtxt --outputs outt -o out.pb" << 1 << "Did you mean 'out'?";
+        QTest::newRow("a pin of the wrong type") << "convert m.pbtxt --set p=0.5 -o out.pb" << 1 << "node 'p'";
+        QTest::newRow("the model as its own output") << "convert m.pbtxt -o ./m.pbtxt" << 1 << "replace";
+        QTest::newRow("a result that cannot be run")
+            << "convert odd.pbtxt --verify -o out.pb" << 1 << "Nothing was written";
+        QTest::newRow("no output") << "convert m.pbtxt" << 2 << "--output";
+        QTest::newRow("an ending that is no format") << "convert m.pbtxt -o out.bin" << 2 << "--to";
+        QTest::newRow("a pin with no value") << "info m.pbtxt --set p" << 2 << "is_training=false";
+        QTest::newRow("a misspelled command") << "covert m.pbtxt" << 2 << "Did you mean 'convert'?";
+    }
+
+    void refusesAndWritesNothing()
+    {
+        QFETCH(QString, words);
+        QFETCH(int, status);
+        QFETCH(QString, message);
+        write("m.pbtxt", graph(cond));
+        write("odd.pbtxt", graph("x: float; out = Mystery x"));
+        write("cut.pb", contentOf(text(casePath("cond/nested_2/model.pb"))).chopped(90));
+        write("page.pb", "<!DOCTYPE html><html></html>");
+        const QStringList before = files();
+        QCOMPARE(run(words), status);
+        VERIFY_CONTAINS(m_errors.toStdString(), message.toStdString());
+        QCOMPARE(files(), before);
+        QCOMPARE(contentOf(m_folder->filePath("m.pbtxt")), graph(cond));
+    }
+
+    void writesEachEncodingRepeatably()
+    {
+        write("m.pbtxt", graph(cond));
+        for (const QString ending : {"pb", "pbtxt", "json"}) {
+            QCOMPARE(run("convert m.pbtxt --verify -o a." + ending), 0);
+            QCOMPARE(run("convert m.pbtxt -o b --to " + ending), 0);
+            QCOMPARE(contentOf(m_folder->filePath("a." + ending)), contentOf(m_folder->filePath("b")));
+            QCOMPARE(run("info b --json"), 0);
+            QCOMPARE(printed()["before"]["ops"]["StatelessIf"].toInt(), 1);
+        }
+    }
+
+    void mirrorsAFolderAndReportsEachModel()
+    {
+        write("in/a/cond.pbtxt", graph(cond));
+        write("in/b/plain.pbtxt", graph(plain));
+        write("in/b/damaged.pb", "\x0a\x7f\x0a");
+        write("in/notes.txt", "no model");
+        write("in/feed.json", R"({"x": 1})");
+        write("in/c/model.pbtxt", graph(cond));
+        write("in/c/only_neg.switchyard.json", R"({"version": 1, "model": "model.pbtxt", "outputs": ["x"]})");
+        QCOMPARE(run("convert in -o out -j 2 --svg --set p=false --report report.json"), 1);
+        QCOMPARE(files("out"), QStringList({"a/cond.pb", "a/cond.svg", "b/plain.pb", "b/plain.svg", "c/only_neg.pb",
+                                            "c/only_neg.svg"}));
+        VERIFY_CONTAINS(m_errors.toStdString(), "4 models: 3 converted, 0 up to date, 1 failed.");
+
+        const QJsonDocument report = QJsonDocument::fromJson(contentOf(m_folder->filePath("report.json")));
+        const QJsonValue models = report["models"];
+        QCOMPARE(models[0]["output"].toString(), "out/a/cond.pb");
+        QCOMPARE(models[0]["before"]["ops"]["Switch"].toInt(), 1);
+        QCOMPARE(models[0]["after"]["nodes"].toInt(), 2);
+        QCOMPARE(models[0]["rewrites"][0]["kind"].toString(), "pinned_input");
+        QVERIFY(models[0]["ok"].toBool() && models[0]["error"].isNull());
+        QVERIFY(!models[1]["ok"].toBool() && models[1]["error"].toString().contains("damaged.pb"));
+        QVERIFY(models[2]["warnings"][0].toString().contains("no input named 'p'"));
+        QCOMPARE(models[3]["after"]["nodes"].toInt(), 1);
+    }
+
+    void refusesABatchBeforeAnyWork()
+    {
+        write("a/model.pbtxt", graph(cond));
+        write("b/model.pbtxt", graph(plain));
+        const QStringList before = files();
+        for (const auto &[words, message] :
+             {std::pair("convert a/model.pbtxt b/model.pbtxt -o out", "both be written"),
+              {"convert a -o a --to pbtxt", "would replace the input"},
+              {"convert . -o out --set q=true", "None of the models has an input named 'q'"}}) {
+            QCOMPARE(run(words), 1);
+            VERIFY_CONTAINS(m_errors.toStdString(), message);
+            QCOMPARE(files(), before);
+        }
+    }
+
+    void aHangStopsNoOtherModel()
+    {
+        write("in/endless.pbtxt", graph(endless));
+        write("in/endless.switchyard.json", R"({"version": 1, "model": "endless.pbtxt", "feed": {"x": 1}})");
+        write("in/plain.pbtxt", graph(plain));
+        QCOMPARE(run("convert in -o out --verify --time-limit 3"), 1);
+        QCOMPARE(files("out"), QStringList{"plain.pb"});
+    }
+
+    void skipsWhatIsUpToDate()
+    {
+        write("in/new.pbtxt", graph(plain));
+        write("in/old.pbtxt", graph(plain));
+        write("out/new.pb", "stale");
+        write("out/old.pb", "fresh");
+        for (const char *name : {"in/old.pbtxt", "out/new.pb"})
+            std::filesystem::last_write_time(m_folder->filePath(name).toStdString(),
+                                             std::filesystem::file_time_type::clock::now() - std::chrono::hours(1));
+        QCOMPARE(run("convert in -o out --update"), 0);
+        QCOMPARE(contentOf(m_folder->filePath("out/old.pb")), "fresh");
+        QVERIFY(contentOf(m_folder->filePath("out/new.pb")).contains("Neg"));
+    }
+
+    void listsProblems_data()
+    {
+        QTest::addColumn<QByteArray>("model");
+        QTest::addColumn<QString>("kinds");
+        QTest::addColumn<QString>("remedy");
+        const auto ofCase = [](const char *name) { return contentOf(text(casePath(name) / "model.pb")); };
+        QTest::newRow("none") << graph(cond) << "" << "";
+        QTest::newRow("ranks that differ") << ofCase("cond/different_ranks") << "branch_shapes" << "--set p=VALUE";
+        QTest::newRow("a dimension decides") << graph("v: float[?,3]; y: float; n = Size v; k = 3; p = Less n k; s = "
+                                                      "Switch v p; t = Switch y p; out = Merge s t:1")
+                                             << "branch_shapes" << "--shape v=N,3";
+        QTest::newRow("a growing variable") << ofCase("loop/growing_concat") << "loop_shape" << "TensorArray";
+        QTest::newRow("dropout behind a flag") << graph(
+            "x: float; p: bool; s = Switch x p; d = Shape s:1; r = RandomUniform d dtype=DT_FLOAT; out = Merge s r")
+                                               << "training_switch" << "--set p=false";
+        QTest::newRow("a race") << graph("x: float; y: float; out = Merge x y") << "unstructured" << "warnings";
+        QTest::newRow("an unknown op") << graph("x: float; out = Mystery x") << "no_kernel no_lowering" << "--inputs";
+    }
+
+    void listsProblems()
+    {
+        QFETCH(QByteArray, model);
+        write("model", model);
+        QCOMPARE(run("info model --outputs out --json"), 0);
+        QStringList kinds;
+        for (const QJsonValue problem : printed()["problems"].toArray())
+            kinds << problem["kind"].toString();
+        QTEST(kinds.join(' '), "kinds");
+        QFETCH(QString, remedy);
+        VERIFY_CONTAINS(printed()["problems"][0]["remedy"].toString().toStdString(), remedy.toStdString());
+    }
+
+    void runsTheReadme()
+    {
+        const QString readme = QString::fromUtf8(contentOf(text(sourcePath("README.md"))));
+        write("cond.pbtxt", readme.section("```protobuf", 1).section("```", 0, 0).toUtf8());
+        const QRegularExpression command("^switchyard (.*cond\\.pbtxt.*)$", QRegularExpression::MultilineOption);
+        for (const QRegularExpressionMatch &match : command.globalMatch(readme))
+            QVERIFY2(run(match.captured(1)) == 0, m_errors);
+        QCOMPARE(run("run clean.pb --feed x=2"), 0);
+        QCOMPARE(printed()["out:0"]["data"][0].toDouble(), 2.0);
+    }
+
+private:
+    void write(const QString &name, const QByteArray &content) const
+    {
+        QFile file(m_folder->filePath(name));
+        QVERIFY(QFileInfo(file).dir().mkpath(".") && file.open(QIODevice::WriteOnly));
+        file.write(content);
+    }
+
+    QStringList files(const QString &folder = ".") const
+    {
+        const QDir top(m_folder->filePath(folder));
+        QStringList names;
+        for (QDirIterator entry(top.path(), QDir::Files | QDir::Hidden, QDirIterator::Subdirectories); entry.hasNext();)
+            names << top.relativeFilePath(entry.next());
+        names.sort();
+        return names;
+    }
+
+    int run(const QString &words)
+    {
+        QProcess process;
+        process.setWorkingDirectory(m_folder->path());
+        process.start(text(programPath("switchyard")), words.split(' '));
+        process.waitForFinished(-1);
+        m_output = process.readAllStandardOutput();
+        m_errors = process.readAllStandardError();
+        return process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1;
+    }
+
+    QJsonDocument printed() const { return QJsonDocument::fromJson(m_output); }
+
+    std::unique_ptr<QTemporaryDir> m_folder;
+    QByteArray m_output;
+    QByteArray m_errors;
+};
+
+QTEST_GUILESS_MAIN(TestCommandLine)
+#include "tst_command_line.moc"
