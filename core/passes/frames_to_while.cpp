@@ -46,7 +46,7 @@ std::string loopName(const Node &enter)
 }
 
 /// What the frames of one graph share while they are converted.
-struct Context {
+struct FrameContext {
     Graph &graph;
     PassReport &report;
     GraphEdit edit{graph};
@@ -75,7 +75,7 @@ struct Context {
 /// loop and then at the end of each body, and what it computed is carried as further loop variables.
 class WhileBuilder {
 public:
-    WhileBuilder(Context &context, const Nodes &nodes, LoopParts parts, Nodes &outerNodes)
+    WhileBuilder(FrameContext &context, const Nodes &nodes, LoopParts parts, Nodes &outerNodes)
         : m_context(context), m_nodes(nodes), m_parts(std::move(parts)), m_outerNodes(outerNodes),
           m_outerRegion(*nodes.front()->parent),
           m_loop(makeControlNode(context.graph, "While", loopName(*m_parts.variables.front().enter))),
@@ -441,7 +441,7 @@ private:
         m_context.report.rewrites.push_back(std::move(rewrite));
     }
 
-    Context &m_context;
+    FrameContext &m_context;
     const Nodes &m_nodes;
     const LoopParts m_parts;
     Nodes &m_outerNodes;
@@ -460,7 +460,7 @@ private:
 };
 
 /// A frame with no back edge runs once, so its Enters and Exits only pass values on.
-void dissolveFrame(Context &context, const Nodes &nodes, Nodes &outerNodes)
+void dissolveFrame(FrameContext &context, const Nodes &nodes, Nodes &outerNodes)
 {
     for (Node *node : nodes) {
         const Role role = roleOf(*node);
@@ -483,7 +483,8 @@ void requireNothingEscapes(const Nodes &nodes, const std::unordered_set<const No
     }
 }
 
-void convertFrame(Context &context, Nodes &nodes, Nodes &outerNodes, const std::unordered_set<const Node *> &regionEnds)
+void convertFrame(FrameContext &context, Nodes &nodes, Nodes &outerNodes,
+                  const std::unordered_set<const Node *> &regionEnds)
 {
     for (Node *node : nodes) {
         context.edit.resolve(node->controlInputs);
@@ -506,7 +507,7 @@ void convertFrame(Context &context, Nodes &nodes, Nodes &outerNodes, const std::
     WhileBuilder(context, nodes, std::move(parts), outerNodes).build();
 }
 
-void convertRegion(Context &context, Region &region, const std::stop_token &stop)
+void convertRegion(FrameContext &context, Region &region, const std::stop_token &stop)
 {
     Frames found = findFrames(region, context.captures);
     std::unordered_set<const Node *> regionEnds(region.controlResults.begin(), region.controlResults.end());
@@ -554,7 +555,7 @@ void framesToWhile(Graph &graph, PassReport &report, const std::stop_token &stop
     });
     if (regions.empty())
         return;
-    Context context{graph, report};
+    FrameContext context{graph, report};
     for (Region *region : regions | std::views::reverse)
         convertRegion(context, *region, stop);
     context.edit.commit();

@@ -33,7 +33,7 @@ std::string scopeOf(std::string name)
 }
 
 /// What the regions of one graph share while they are converted.
-struct Context {
+struct CondContext {
     Graph &graph;
     PassReport &report;
     GraphEdit edit{graph};
@@ -50,7 +50,7 @@ struct Context {
 /// enough to place its source; exportBranchValues() and placeControlEdges() then mend the edge itself.
 class CondConverter {
 public:
-    CondConverter(Context &context, Region &region)
+    CondConverter(CondContext &context, Region &region)
         : m_context(context), m_region(region), m_guards(region, context.captures), m_tree(m_guards.tree())
     {
     }
@@ -433,7 +433,7 @@ private:
                                                  .removed = std::move(m_neverRun)});
     }
 
-    Context &m_context;
+    CondContext &m_context;
     Region &m_region;
     Guards m_guards;
     GuardTree &m_tree;
@@ -459,7 +459,7 @@ void switchMergeToIf(Graph &graph, PassReport &report, const std::stop_token &st
     });
     if (regions.empty())
         return;
-    Context context{graph, report};
+    CondContext context{graph, report};
     for (Region *region : regions | std::views::reverse)
         CondConverter(context, *region).run(stop);
     context.edit.commit();
