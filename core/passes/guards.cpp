@@ -18,6 +18,20 @@ bool isSwitch(const Node &node)
 Guards::Guards(const Region &region, const LocalCaptures &captures)
     : m_captures(captures), m_labels(region.nodes.size())
 {
+    labelAll(region);
+    if (m_warnings.empty())
+        return;
+    m_relatesPredicates = true;
+    labelAll(region);
+}
+
+void Guards::labelAll(const Region &region)
+{
+    m_tree = {};
+    m_labels.clear();
+    m_plans.clear();
+    m_frameTests.clear();
+    m_warnings.clear();
     for (const Node *node : region.nodes)
         label(*node);
     for (const Value &result : region.results) {
@@ -43,7 +57,7 @@ Guard Guards::of(Value value) const
     if (!label)
         return GuardTree::always;
     if (label->fork >= 0)
-        return m_tree.fork(label->fork).firstSide + value.index;
+        return m_tree.fork(label->fork).firstSide + (value.index ^ label->isOpposite);
     return label->liveOutput < 0 || label->liveOutput == value.index ? label->guard : GuardTree::never;
 }
 
@@ -61,7 +75,8 @@ Value Guards::sourceOf(Value value) const
 std::vector<Node *> Guards::extraWaitsOf(const Node &gate) const
 {
     std::vector<Node *> waits = gate.controlInputs;
-    if (const Label *predicate = find(*gate.inputs[1].node); predicate && predicate->waitsOnTheWay)
+    if (const Label *predicate = find(*gate.inputs[1].node);
+        predicate && (predicate->waitsOnTheWay || m_relatesPredicates))
         waits.push_back(gate.inputs[1].node);
     return waits;
 }
@@ -96,13 +111,47 @@ void Guards::label(const Node &node)
     m_labels[&node] = label;
 }
 
+/// Moves one step from a predicate to another that decides it, if there is one.
+bool Guards::restate(Value &predicate, bool &isOpposite) const
+{
+    const Node &node = *predicate.node;
+    if (!find(node))
+        return false;
+    if (node.op.isTensorFlow("LogicalNot") && !isRef(node.inputs[0])) {
+        predicate = sourceOf(node.inputs[0]);
+        isOpposite = !isOpposite;
+        return true;
+    }
+    // The gradient of a Merge tests which input it took.
+    for (int position = 0; position < 2 && node.op.isTensorFlow("Equal"); ++position) {
+        const Value index = sourceOf(node.inputs[position]);
+        const Tensor *wanted = constantOf(*sourceOf(node.inputs[1 - position]).node);
+        const auto plan = m_plans.find(index.node);
+        if (index.index != 1 || !wanted || wanted->rank() != 0 || plan == m_plans.end()
+            || plan->second.steps.size() != 1)
+            continue;
+        const MergePlan::Step &step = plan->second.steps[0];
+        const auto side = std::ranges::find(step.sources, wanted->toInt(), &MergePlan::Source::index);
+        if (m_tree.test(step.test).isCase || !m_tree.test(step.test).predicate || side == step.sources.end())
+            continue;
+        predicate = m_tree.test(step.test).predicate;
+        isOpposite ^= side == step.sources.begin();
+        return true;
+    }
+    return false;
+}
+
 void Guards::labelSwitch(const Node &gate, Label &label)
 {
     if (label.guard == GuardTree::never)
         return;
-    const int test = m_tree.testOf({sourceOf(gate.inputs[1]), gate.outputCount(), roleOf(gate) == Role::SwitchN});
+    const bool isCase = roleOf(gate) == Role::SwitchN;
+    Value predicate = sourceOf(gate.inputs[1]);
+    while (m_relatesPredicates && !isCase && restate(predicate, label.isOpposite)) {
+    }
+    const int test = m_tree.testOf({predicate, gate.outputCount(), isCase});
     if (const std::optional<int> taken = m_tree.sideTaken(label.guard, test))
-        label.liveOutput = *taken;
+        label.liveOutput = *taken ^ label.isOpposite;
     else
         label.fork = m_tree.forkUnder(label.guard, test);
 }

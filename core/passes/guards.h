@@ -35,6 +35,8 @@ private:
         /// For a Switch: its fork, or else the only output that can be live.
         int fork = -1;
         int liveOutput = -1;
+        /// Whether its outputs are the fork's sides in reverse, because it tests the opposite.
+        bool isOpposite = false;
         /// The longest path from a source, which tells the likely winner of a race.
         int distance = 0;
         /// For an Identity or a Switch, the value that it passes on, and whether control edges lie on the way.
@@ -45,6 +47,8 @@ private:
 
     const Label *find(const Node &node) const;
     Value sourceOf(Value value) const;
+    bool restate(Value &predicate, bool &isOpposite) const;
+    void labelAll(const Region &region);
     void label(const Node &node);
     void labelSwitch(const Node &gate, Label &label);
     void labelMerge(const Node &merge, Label &label);
@@ -58,6 +62,9 @@ private:
     std::unordered_map<const Node *, MergePlan> m_plans;
     std::map<std::string, int> m_frameTests;
     Diagnostics m_warnings;
+    /// Whether `not p` and a test of a Merge's value_index count as tests of p. It would swap the branches of an
+    /// ordinary cond, so it is a second resort.
+    bool m_relatesPredicates = false;
 };
 
 } // namespace switchyard

@@ -76,6 +76,8 @@ private slots:
             "s = Switch q p; t = Switch x s:1; a = Neg t; m = Merge a t:1; u = Switch y p; out = Merge u m", "2 If");
         row("a side that can never run is dropped",
             "s = Switch x p; t = Switch s:1 p; a = Neg t; b = Exp t:1; m = Merge a b; out = Merge s m", "1 If");
+        row("one side hangs on the negated predicate",
+            "r = LogicalNot p; s = Switch x p; t = Switch y r; out = Merge s:1 t:1", "1 If");
         row("a _SwitchN becomes a Case", "s = _SwitchN x n num_outs=3; a = Neg s; b = Exp s:2; out = Merge b a s:1",
             "1 Case");
         row("only a control edge from a Merge reaches an Assert",
