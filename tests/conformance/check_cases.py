@@ -163,7 +163,8 @@ def check_trace(case):
     if not runs:
         raise Skipped
     for run in runs:
-        process = case.switchyard("trace", case.model, *case.flags, "--json", "--no-fold", "--feed", case.feed_path(run))
+        process = case.switchyard("trace", case.model, *case.flags, "--json", "--no-fold",
+                                  "--feed", case.feed_path(run))
         events = [json.loads(line) for line in process.stdout.splitlines()]
         if run.get("loops"):
             trips = [event["iterations"] for event in events if event["event"] == "loop_end" and event["within"] == []]

@@ -116,7 +116,7 @@ def calls_in_frames(x=f32(2), n=i32()):
     return repeat(n, lambda i, v: tf.reshape(tf.cond(i > 0, lambda: scale(v), lambda: ignore(v)), [2]), x)
 
 
-@case("The gradient of nested Ifs, which pass their values on as optionals.", *FLAGS, needs=2, save=traced(), onnx=False)
+@case("The gradient of nested Ifs, which pass values on as optionals.", *FLAGS, needs=2, save=traced(), onnx=False)
 def if_gradient(x=f32(2), p=flag(), q=flag()):
     return with_gradient(nested(x, p, q), x)
 
