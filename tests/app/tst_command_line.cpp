@@ -178,7 +178,7 @@ private slots:
     {
         QFETCH(QByteArray, model);
         write("model", model);
-        QCOMPARE(run("info model --outputs out --json"), 0);
+        QCOMPARE(run("info model --json"), 0);
         QStringList kinds;
         for (const QJsonValue problem : printed()["problems"].toArray())
             kinds << problem["kind"].toString();
