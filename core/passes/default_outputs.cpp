@@ -48,7 +48,7 @@ public:
                 own.needsInput |= m_facts[source.id].needsInput && !looksAtShapeOnly(*node);
             });
             own.isInput =
-                roleOf(*node) == Role::Input
+                roleOf(*node) == Role::Input || (bringsData(*node) && m_hasVariables)
                 || (roleOf(*node) == Role::Identity && m_hasVariables && m_facts[node->inputs[0].node->id].isInput);
             for (const Region *region : node->regions)
                 own.isMachinery |= std::ranges::any_of(nodesWithin(*region), [](const Node *inner) {
