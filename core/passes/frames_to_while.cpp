@@ -483,8 +483,7 @@ void requireNothingEscapes(const Nodes &nodes, const std::unordered_set<const No
     }
 }
 
-void convertFrame(FrameContext &context, Nodes &nodes, Nodes &outerNodes,
-                  const std::unordered_set<const Node *> &regionEnds)
+void convertFrame(FrameContext &context, Nodes &nodes, Nodes &outerNodes, std::unordered_set<const Node *> &regionEnds)
 {
     for (Node *node : nodes) {
         context.edit.resolve(node->controlInputs);
@@ -505,6 +504,10 @@ void convertFrame(FrameContext &context, Nodes &nodes, Nodes &outerNodes,
                      .cause = "No Merge in its frame takes a value from a NextIteration.",
                      .remedy = "Close the loop, or remove the NextIteration."});
     WhileBuilder(context, nodes, std::move(parts), outerNodes).build();
+    for (const Node *node : nodes) {
+        if (regionEnds.contains(node))
+            regionEnds.insert(context.edit.resolve(node->output()).node);
+    }
 }
 
 void convertRegion(FrameContext &context, Region &region, const std::stop_token &stop)

@@ -155,6 +155,11 @@ private slots:
                      "sum = Add sa:1 use; na = NextIteration sum; bad = Exit sa"
                    + cond
             << "1 If, 2 Switch, 2 Merge, 4 Enter" << "Set is_constant";
+        QTest::newRow("an output from a loop inside a loop")
+            << plainCounter
+                   + "e = Enter body @v; j = Merge e nj; f = false ^j; t = LoopCond f; s = Switch j t;"
+                     "nj = NextIteration s:1; out = Exit s"
+            << "1 While, 1 Switch, 1 Merge, 2 Enter" << "lies inside a loop";
         QTest::newRow("an output inside a loop")
             << plainCounter + "out = Neg inc" << "1 Switch, 1 Merge, 2 Enter" << "lies inside a loop";
     }
