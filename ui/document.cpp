@@ -1,5 +1,6 @@
 #include "ui/document.h"
 
+#include "core/formats/feeds.h"
 #include "ui/base/qt_text.h"
 
 #include <QFileSystemWatcher>
@@ -14,9 +15,8 @@ Workspace resolve(const OpenRequest &request)
         isWorkspaceFile(request.path) ? loadWorkspace(request.path) : Workspace{.model = request.path};
     workspace.options = overlaid(workspace.options, request.options);
     for (const std::string &feed : request.feeds) {
-        std::error_code ignored;
-        const size_t equals = feed.find('=');
-        if (equals != std::string::npos && !std::filesystem::exists(feed, ignored)) {
+        if (!isFeedFile(feed)) {
+ const size_t equals = feed.find('=');
             workspace.feed[feed.substr(0, equals)] = feed.substr(equals + 1);
         } else {
             workspace.feed.clear();

@@ -5,6 +5,8 @@
 #include "ui/canvas/canvas.h"
 #include "ui/canvas/graph_pane.h"
 #include "ui/canvas/stage_panes.h"
+#include "ui/debugger/attach_debugger.h"
+#include "ui/debugger/debugger.h"
 #include "ui/file_actions.h"
 #include "ui/panels/inputs_panel.h"
 #include "ui/panels/inspector.h"
@@ -91,6 +93,14 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
     m_files->addActions(m_menus);
     m_panes->addActions(m_menus);
     addViewActions();
+    Debugger *debugger = attachDebugger({*this, *m_document, *m_selection, *m_panes, *m_inputs, *m_inspector, *m_tabs, m_menus, *m_runTools, *m_underPanes});
+    m_debugger = debugger;
+    connect(debugger, &Debugger::failed, this, &MainWindow::showError);
+    connect(debugger, &Debugger::moved, m_banner, [this](bool isNewStop) {
+        if (isNewStop)
+            m_banner->hide();
+    });
+    connect(m_tabs, &Tabs::pageShown, this, &MainWindow::makeRoomFor);
     auto *problems = new ProblemsPanel(*m_document, *m_selection, *m_tabs);
 
     connect(m_files, &FileActions::warned, problems, &ProblemsPanel::addProblems);
@@ -118,6 +128,7 @@ MainWindow::~MainWindow()
     m_selection->blockSignals(true);
     if (QWidget *focused = focusWidget())
         focused->clearFocus();
+    delete m_debugger;
     delete m_pages;
 }
 
@@ -126,12 +137,15 @@ QWidget *MainWindow::makeToolBar()
     auto *menuBar = new QMenuBar;
     menuBar->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
     m_menus = {menuBar->addMenu(tr("&File")), menuBar->addMenu(tr("&Edit")), menuBar->addMenu(tr("&View")),
-               menuBar->addMenu(tr("&Go"))};
+               menuBar->addMenu(tr("&Go")), menuBar->addMenu(tr("&Debug"))};
 
     m_modelTools = new QWidget;
     QBoxLayout *tools = rowIn(m_modelTools, {}, 12);
     tools->addWidget(makeDivider());
     tools->addWidget(m_panes->picker());
+    tools->addWidget(makeDivider());
+    m_runTools = rowIn(nullptr);
+    tools->addLayout(m_runTools);
     tools->addStretch(1);
     tools->addWidget(m_search, 100);
     m_modelTools->hide();
@@ -194,7 +208,10 @@ QWidget *MainWindow::makeWorkPage()
 {
     m_columns = makeSplitter(Qt::Horizontal, {makeSideBar(), m_panes, m_inspector}, 1);
     m_columns->setSizes({232, 600, 272});
-    m_rows = makeSplitter(Qt::Vertical, {m_columns, m_tabs}, 0);
+    auto *upper = new QWidget;
+    m_underPanes = columnIn(upper);
+    m_underPanes->addWidget(m_columns, 1);
+    m_rows = makeSplitter(Qt::Vertical, {upper, m_tabs}, 0);
     m_rows->setSizes({400, 200});
     return m_rows;
 }
@@ -255,6 +272,14 @@ void MainWindow::start(const OpenRequest &request)
             });
         },
         Qt::SingleShotConnection);
+}
+
+/// A page that says how tall it wants to be gets that, up to half the window.
+void MainWindow::makeRoomFor(const QWidget *page)
+{
+    const int wanted = std::min(page->property("wantedHeight").toInt(), height() / 2);
+    if (wanted > m_rows->sizes().back())
+        m_rows->setSizes({m_rows->height() - wanted, wanted});
 }
 
 void MainWindow::showDocument()

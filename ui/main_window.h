@@ -49,6 +49,7 @@ private:
     QWidget *makeActivity();
     void addEditActions();
     void addViewActions();
+    void makeRoomFor(const QWidget *page);
     void showDocument();
     void showError(const Diagnostic &error);
 
@@ -65,6 +66,9 @@ private:
     WelcomePage *m_welcome;
     QStackedWidget *m_pages;
     QWidget *m_modelTools = nullptr;
+    QBoxLayout *m_runTools = nullptr;
+    QBoxLayout *m_underPanes = nullptr;
+    QObject *m_debugger = nullptr;
     QSplitter *m_columns = nullptr;
     QSplitter *m_rows = nullptr;
 };

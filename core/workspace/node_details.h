@@ -14,6 +14,8 @@ struct DetailRow {
     Value value;
     /// A constant or an attribute, for a closer look.
     Tensor tensor;
+    /// The note says why there is no value.
+    bool isAbsent = false;
 };
 
 struct DetailSection {

@@ -64,7 +64,7 @@ public:
 
     void paint(QPainter *painter, const QStyleOptionViewItem &option, const QModelIndex &index) const override
     {
-        const Cell cell = m_view.m_model->grid().cell(index.row(), index.column());
+        const GridCell cell = m_view.m_model->grid().cell(index.row(), index.column());
         painter->save();
         if (index.row() == m_view.m_currentStep)
             painter->fillRect(option.rect, colorOf(Chrome::CurrentRow));

@@ -8,7 +8,7 @@
 
 namespace switchyard::ui {
 
-struct Cell {
+struct GridCell {
     QString text;
     QColor color = colorOf(Color::Text);
     QColor fill;
@@ -20,7 +20,7 @@ struct Cell {
 struct Grid {
     int rows = 0;
     int columns = 0;
-    std::function<Cell(int row, int column)> cell;
+    std::function<GridCell(int row, int column)> cell;
     std::function<QString(int column)> columnTitle;
     /// If unset, rows have no titles.
     std::function<QString(int row)> rowTitle;

@@ -185,6 +185,15 @@ RowList::RowList(Detail detail) : RowView(detail), m_model(new Model(this))
     setModel(m_model);
 }
 
+void RowList::paintEvent(QPaintEvent *event)
+{
+    RowView::paintEvent(event);
+    if (count() == 0) {
+        QPainter painter(viewport());
+        drawElided(painter, QRect(14, 0, width(), 24), m_placeholder, sansFont(12), Color::MutedText);
+    }
+}
+
 void RowList::setRows(size_t count, std::function<Row(int)> row)
 {
     m_model->reset(count, std::move(row));

@@ -56,12 +56,18 @@ public:
     explicit RowList(Detail detail);
     /// `row` must stay valid until the next call, so it should own what it reads.
     void setRows(size_t count, std::function<Row(int)> row);
+    /// Shown while there are no rows.
+    void setPlaceholder(const QString &text) { m_placeholder = text; }
     int count() const { return model()->rowCount(); }
     void showCurrentRow(int row) { showCurrent(model()->index(row, 0)); }
+
+protected:
+    void paintEvent(QPaintEvent *event) override;
 
 private:
     class Model;
     Model *m_model;
+    QString m_placeholder;
 };
 
 } // namespace switchyard::ui

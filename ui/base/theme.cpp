@@ -15,12 +15,13 @@ QToolTip { background: @field; color: @text; border: 1px solid @divider; padding
 QSplitter::handle, [kind=divider] { background: @divider; }
 [kind=bar] { background: @panel; border-bottom: 1px solid @divider; }
 [kind=header] { background: @canvas; border-bottom: 1px solid @divider; }
+[kind=strip] { background: @panel; border-top: 1px solid @divider; }
 [kind=panel] { background: @panel; }
 [kind=page] { background: @canvas; }
 [kind=section] { border-bottom: 1px solid @divider; }
-[kind=error] { background: @dangerFill; border-bottom: 1px solid @divider; }
-[kind=notice] { background: @selected; border-bottom: 1px solid @divider; }
-[kind=stop] { background: @currentRow; border-bottom: 1px solid @divider; }
+[kind=error] { background: @dangerFill; }
+[kind=notice] { background: @selected; }
+[kind=stop] { background: @currentRow; }
 [kind=popup] { background: @field; border: 1px solid @border; border-radius: 8px; }
 QLabel[kind=heading] { color: @muted; font-size: 11px; font-weight: 600; }
 QLabel[kind=muted] { color: @muted; font-size: 12px; }

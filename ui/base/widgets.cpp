@@ -179,26 +179,34 @@ void Banner::say(const char *kind, const QString &text, const std::vector<Choice
     show();
 }
 
-Tabs::Tabs() : m_bar(new QTabBar), m_pages(new QStackedWidget)
+Tabs::Tabs() : m_bar(new QTabBar), m_tools(new QStackedWidget), m_pages(new QStackedWidget)
 {
     setKind(this, "page");
     m_bar->setDrawBase(false);
     m_bar->setExpanding(false);
     m_bar->setUsesScrollButtons(false);
+    m_bar->setElideMode(Qt::ElideNone);
+    m_tools->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     auto *header = styled(new QFrame, "bar");
-    QBoxLayout *row = rowIn(header, {4, 0, 0, 0});
-    row->addWidget(m_bar);
-    row->addStretch();
+    header->setFixedHeight(34);
+    QBoxLayout *row = rowIn(header, {4, 0, 8, 0}, 20);
+    row->addWidget(m_bar, 0, Qt::AlignBottom);
+    row->addWidget(m_tools, 1);
     QBoxLayout *column = columnIn(this);
     column->addWidget(header);
     column->addWidget(m_pages, 1);
-    connect(m_bar, &QTabBar::currentChanged, m_pages, &QStackedWidget::setCurrentIndex);
+    connect(m_bar, &QTabBar::currentChanged, this, [this](int index) {
+        m_wanted = m_pages->widget(index);
+        showWanted();
+    });
     hide();
 }
 
-void Tabs::addPage(QWidget *page, const QString &title)
+void Tabs::addPage(QWidget *page, const QString &title, QWidget *tools)
 {
+    const QSignalBlocker quiet(m_bar);
     m_pages->addWidget(page);
+    m_tools->addWidget(tools ? tools : new QWidget);
     m_bar->setTabVisible(m_bar->addTab(title), false);
 }
 
@@ -208,16 +216,26 @@ void Tabs::setAvailable(QWidget *page, bool available)
     // Telling QTabBar what it knows already makes it forget to lay out an earlier change.
     if (m_bar->isTabVisible(index) == available)
         return;
-    const int current = m_bar->currentIndex();
-    const bool keep = current >= 0 && current != index && m_bar->isTabVisible(current);
+    const QSignalBlocker quiet(m_bar);
     m_bar->setTabVisible(index, available);
     m_bar->updateGeometry();
+    showWanted();
+}
 
-    int first = 0;
-    while (first < m_bar->count() && !m_bar->isTabVisible(first))
-        ++first;
-    m_bar->setCurrentIndex(keep ? current : first);
-    setVisible(first < m_bar->count());
+void Tabs::showWanted()
+{
+    int index = m_pages->indexOf(m_wanted);
+    if (index < 0 || !m_bar->isTabVisible(index)) {
+        for (index = 0; index < m_bar->count() && !m_bar->isTabVisible(index);)
+            ++index;
+    }
+    const QSignalBlocker quiet(m_bar);
+    m_bar->setCurrentIndex(index);
+    m_tools->setCurrentIndex(index);
+    m_pages->setCurrentIndex(index);
+    setVisible(index < m_bar->count());
+    if (index < m_bar->count())
+        emit pageShown(m_pages->widget(index));
 }
 
 void Tabs::setTitle(QWidget *page, const QString &title)
@@ -227,8 +245,9 @@ void Tabs::setTitle(QWidget *page, const QString &title)
 
 void Tabs::bringUp(QWidget *page)
 {
+    m_wanted = page;
     setAvailable(page, true);
-    m_bar->setCurrentIndex(m_pages->indexOf(page));
+    showWanted();
 }
 
 } // namespace switchyard::ui

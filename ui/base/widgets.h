@@ -87,6 +87,7 @@ public:
     Banner();
     /// `kind` is "error", "notice" or "stop".
     void say(const char *kind, const QString &text, const std::vector<Choice> &choices = {});
+    void append(const QString &text) { m_text->setText(m_text->text() + ' ' + text); }
     QString text() const { return isHidden() ? QString() : m_text->text(); }
 
 private:
@@ -100,15 +101,23 @@ class Tabs : public QFrame {
 
 public:
     Tabs();
-    /// Tabs stand in the order of adding. They start hidden.
-    void addPage(QWidget *page, const QString &title);
+    /// Tabs stand in the order of adding. They start hidden. `tools` go beside the tabs while the page is up.
+    void addPage(QWidget *page, const QString &title, QWidget *tools = nullptr);
     void setAvailable(QWidget *page, bool available);
     void setTitle(QWidget *page, const QString &title);
     void bringUp(QWidget *page);
 
+signals:
+    void pageShown(QWidget *page);
+
 private:
+    void showWanted();
+
     QTabBar *m_bar;
+    QStackedWidget *m_tools;
     QStackedWidget *m_pages;
+    /// The page that the user last asked for, which is up whenever it is there. Otherwise the first is.
+    QWidget *m_wanted = nullptr;
 };
 
 } // namespace switchyard::ui

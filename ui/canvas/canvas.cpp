@@ -82,8 +82,7 @@ void Canvas::setPicture(std::shared_ptr<const diagram::DisplayList> picture)
     m_glide.stop();
     m_scene = Scene(std::move(picture));
     m_selected.clear();
-    m_faded.clear();
-    m_marks.clear();
+    m_overlay = {};
     m_hovered = noElement;
     m_minimap->sceneChanged();
     setView(m_zoom, m_origin);
@@ -101,23 +100,10 @@ void Canvas::setSelected(std::vector<int> elements)
     update();
 }
 
-void Canvas::setOverlay(std::vector<bool> faded, std::vector<diagram::Element> marks)
+void Canvas::setOverlay(Overlay overlay)
 {
-    m_faded = std::move(faded);
-    m_marks = std::move(marks);
+    m_overlay = std::move(overlay);
     update();
-}
-
-diagram::DisplayList Canvas::flattened() const
-{
-    diagram::DisplayList picture = m_scene.picture();
-    for (size_t index = 0; index < m_faded.size(); ++index)
-        picture.elements[index].faded |= m_faded[index];
-    for (const diagram::Element &mark : m_marks) {
-        picture.elements.push_back(mark);
-        picture.size.width = std::max(picture.size.width, mark.bounds.right() + 8);
-    }
-    return picture;
 }
 
 QTransform Canvas::fromPicture() const
@@ -154,8 +140,7 @@ void Canvas::setView(double zoom, QPointF origin)
         return std::round(std::clamp(position, part - length, room - part));
     };
     m_origin = {kept(origin.x(), extent.width(), width()), kept(origin.y(), extent.height(), height())};
-    if (std::exchange(m_zoom, zoom) != zoom)
-        emit zoomChanged();
+    m_zoom = zoom;
 
     m_minimap->setViewport(visibleArea());
     m_minimap->move(width() - m_minimap->width() - 10, height() - m_minimap->height() - 10);
@@ -247,9 +232,9 @@ void Canvas::paintEvent(QPaintEvent *event)
     }
     painter.setTransform(fromPicture());
     const QRectF area = fromPicture().inverted().mapRect(QRectF(event->rect()));
-    m_scene.paint(painter, area, m_zoom, m_faded);
+    m_scene.paint(painter, area, m_zoom, m_overlay);
     paintHighlights(painter, area);
-    for (const diagram::Element &mark : m_marks) {
+    for (const diagram::Element &mark : m_overlay.marks) {
         if (toQt(mark.bounds).intersects(area))
             paintElement(painter, mark, m_zoom);
     }

@@ -24,11 +24,10 @@ public:
 
     void setSelected(std::vector<int> elements);
     const std::vector<int> &selected() const { return m_selected; }
-    /// Fades elements, by index, and paints `marks` over all.
-    void setOverlay(std::vector<bool> faded, std::vector<diagram::Element> marks);
-    const std::vector<diagram::Element> &marks() const { return m_marks; }
+    void setOverlay(Overlay overlay);
+    const Overlay &overlay() const { return m_overlay; }
     /// The picture with its overlay, for export.
-    diagram::DisplayList flattened() const;
+    diagram::DisplayList flattened() const { return switchyard::flattened(m_scene.picture(), m_overlay); }
 
     /// All of the picture if that can be read, else its start. It follows the canvas's size until the view is moved.
     void showFirstView();
@@ -48,7 +47,7 @@ signals:
     void picked(int element);
     void activated(int element);
     void menuRequested(int element, QPoint globalPosition);
-    void zoomChanged();
+    
 
 protected:
     bool event(QEvent *event) override;
@@ -77,8 +76,7 @@ private:
     Minimap *m_minimap;
     QString m_placeholder;
     std::vector<int> m_selected;
-    std::vector<bool> m_faded;
-    std::vector<diagram::Element> m_marks;
+    Overlay m_overlay;
     int m_hovered = diagram::noElement;
 
     double m_zoom = 1;

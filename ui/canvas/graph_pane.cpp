@@ -163,7 +163,7 @@ void GraphPane::publish(StagePicture picture)
     }
     m_anchor.reset();
     ringSelection();
-    setOverlay({}, {});
+    setOverlay({});
     emit drawn();
     pursueReveal();
 }
@@ -303,10 +303,9 @@ std::optional<RegionId> GraphPane::regionOf(int element) const
     return RegionId{node->id, node->regions[0]->kind == RegionKind::Condition ? 1 : 0};
 }
 
-void GraphPane::setOverlay(std::vector<bool> faded, std::vector<diagram::Element> marks)
+void GraphPane::setOverlay(Overlay overlay)
 {
-    m_faded = std::move(faded);
-    m_marks = std::move(marks);
+    m_overlay = std::move(overlay);
     showOverlay();
 }
 
@@ -319,27 +318,10 @@ void GraphPane::setLineage(std::vector<bool> lineage)
 
 void GraphPane::showOverlay()
 {
-    const Scene &scene = m_canvas->scene();
-    std::vector<bool> faded = m_faded;
-    if (!m_lineage.empty()) {
-        std::vector<bool> lit(scene.count());
-        for (NodeId node = 0; node < m_lineage.size(); ++node) {
-            if (m_lineage[node] && scene.picture().find(node) != noElement)
-                lit[scene.picture().find(node)] = true;
-        }
-        for (int index = scene.count() - 1; index >= 0; --index) {
-            const diagram::Element &element = scene.element(index);
-            lit[index] = lit[index] || (element.node && m_lineage[*element.node]);
-            if (lit[index] && element.parent != noElement && element.kind != ElementKind::Row)
-                lit[element.parent] = true;
-        }
-        faded.resize(scene.count());
-        for (int index = 0; index < scene.count(); ++index) {
-            const int to = scene.element(index).to;
-            faded[index] = faded[index] || !lit[index] || (to != noElement && !lit[to]);
-        }
-    }
-    m_canvas->setOverlay(std::move(faded), m_marks);
+    Overlay overlay = m_overlay;
+    if (!m_lineage.empty())
+        fadeAllBut(m_lineage, m_canvas->scene().picture(), overlay);
+    m_canvas->setOverlay(std::move(overlay));
 }
 
 void GraphPane::setStatus(const QString &status)

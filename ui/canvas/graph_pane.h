@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/workspace/overlay.h"
 #include "core/workspace/pictures.h"
 #include "ui/base/job.h"
 
@@ -50,7 +51,7 @@ public:
     std::optional<diagram::RegionId> regionOf(int element) const;
 
     /// The debugger's marks, and the fading of all but a node's lineage, which add up.
-    void setOverlay(std::vector<bool> faded, std::vector<diagram::Element> marks);
+    void setOverlay(Overlay overlay);
     /// By node id; empty to fade nothing.
     void setLineage(std::vector<bool> lineage);
 
@@ -94,8 +95,7 @@ private:
     std::optional<Place> m_toReveal;
     std::vector<NodeId> m_selectedNodes;
     int m_selectedRegion = -1;
-    std::vector<bool> m_faded;
-    std::vector<diagram::Element> m_marks;
+    Overlay m_overlay;
     std::vector<bool> m_lineage;
 
     Canvas *m_canvas;

@@ -225,13 +225,15 @@ int Scene::neighbour(int from, QPointF direction) const
     return nearest;
 }
 
-void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const std::vector<bool> &faded) const
+void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay) const
 {
     painter.setRenderHint(QPainter::Antialiasing);
     for (const int index : elementsIn(area, zoom)) {
-        const bool isFaded = element(index).faded || (index < std::ssize(faded) && faded[index]);
-        painter.setOpacity(isFaded ? diagram::fadedOpacity : 1);
-        paintElement(painter, element(index), zoom);
+        painter.setOpacity(element(index).faded || overlay.fades(index) ? diagram::fadedOpacity : 1);
+        for (const diagram::Primitive &primitive : element(index).primitives) {
+            if (!overlay.unlabels(index) || !std::holds_alternative<diagram::TextRun>(primitive))
+                std::visit(PrimitivePainter{painter, zoom, Color::None}, primitive);
+        }
     }
     painter.setOpacity(1);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/diagram/display_list.h"
+#include "core/workspace/overlay.h"
 
 #include <QRectF>
 
@@ -19,7 +19,7 @@ inline QRectF toQt(const diagram::Rect &rect)
 }
 
 /// Paints in the picture's own coordinates, and leaves out what is too small to see at `zoom`.
-/// Lines take `tint` in place of their own colour, if one is given.
+/// With a `tint`, lines take that colour and there is no text.
 void paintElement(QPainter &painter, const diagram::Element &element, double zoom,
                   diagram::Color tint = diagram::Color::None);
 
@@ -41,8 +41,8 @@ public:
     /// The nearest box to the side of `from` that the unit vector `direction` points at, or noElement.
     int neighbour(int from, QPointF direction) const;
 
-    /// `faded` is by element, may be short, and adds to the picture's own fading.
-    void paint(QPainter &painter, const QRectF &area, double zoom, const std::vector<bool> &faded = {}) const;
+    /// Leaves the overlay's marks to the caller.
+    void paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay = {}) const;
 
 private:
     struct Extent {

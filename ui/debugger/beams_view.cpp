@@ -1,6 +1,7 @@
 #include "ui/debugger/beams_view.h"
 
 #include "ui/base/qt_text.h"
+#include "ui/base/theme.h"
 #include "ui/base/widgets.h"
 #include "ui/canvas/canvas.h"
 #include "ui/canvas/picture_export.h"
@@ -20,10 +21,11 @@ bool isSame(const BeamSearch &a, const BeamSearch &b)
 } // namespace
 
 BeamsView::BeamsView()
-    : m_source(new ElidedLabel({}, "strong")), m_walkTools(new QWidget), m_entryLabel(makeLabel({}, "muted")),
+    : m_tools(new QWidget), m_source(new ElidedLabel({}, "strong")), m_walkTools(new QWidget), m_entryLabel(makeLabel({}, "muted")),
       m_entry(new QSlider(Qt::Horizontal)), m_story(new ElidedLabel({}, "muted")), m_canvas(new Canvas)
 {
     setObjectName("beams");
+    setProperty("wantedHeight", 400);
     m_story->setObjectName("beamStory");
     m_entry->setObjectName("batchEntry");
     m_entry->setAccessibleName(tr("Batch entry"));
@@ -37,23 +39,16 @@ BeamsView::BeamsView()
     tools->addWidget(makeButton(tr("Whole walk"), "link", [this] { walkTo(std::nullopt); }));
     tools->addWidget(m_story, 1);
     tools->addWidget(makeButton(tr("Export…"), "link", [this] { exportPicture(); }));
-    m_heading = rowIn(nullptr, {14, 5, 8, 1}, 10);
-    m_heading->addWidget(m_source);
-    m_heading->addWidget(m_walkTools, 1);
-    m_heading->addStretch();
-    QBoxLayout *column = columnIn(this);
-    column->addLayout(m_heading);
-    column->addWidget(m_canvas, 1);
+    QBoxLayout *heading = rowIn(m_tools, {}, 10);
+    heading->addWidget(m_source);
+    heading->addWidget(m_walkTools, 1);
+    heading->addStretch();
+    columnIn(this)->addWidget(m_canvas);
 
     connect(m_entry, &QSlider::valueChanged, this, &BeamsView::showEntry);
     connect(m_canvas, &Canvas::picked, this, &BeamsView::pick);
     for (const Job *job : {&m_reading, &m_drawing})
         connect(job, &Job::failed, this, [this](const Diagnostic &error) { setAbsent(toQt(error.text())); });
-}
-
-void BeamsView::addTool(QWidget *tool)
-{
-    m_heading->addWidget(tool);
 }
 
 void BeamsView::setAbsent(const QString &reason)
@@ -70,7 +65,7 @@ void BeamsView::setAbsent(const QString &reason)
 
 void BeamsView::setSearch(const QString &source, BeamSearch search)
 {
-    m_source->setText(source);
+    m_source->setText(QFontMetrics(sansFont()).elidedText(source, Qt::ElideLeft, 170));
     if (isSame(search, m_search))
         return;
     m_search = std::move(search);

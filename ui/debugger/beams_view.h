@@ -5,7 +5,7 @@
 
 #include <QWidget>
 
-class QBoxLayout;
+
 class QLabel;
 class QSlider;
 
@@ -24,8 +24,8 @@ public:
     /// Says why there is no lattice.
     void setAbsent(const QString &reason);
     const BeamLattice *lattice() const { return m_lattice.get(); }
-    /// Adds to the row of buttons.
-    void addTool(QWidget *tool);
+    /// Its row of buttons, which the caller places, and so owns.
+    QWidget *tools() const { return m_tools; }
 
 signals:
     void failed(const switchyard::Diagnostic &error);
@@ -45,7 +45,7 @@ private:
     Job m_reading;
     Job m_drawing;
 
-    QBoxLayout *m_heading;
+    QWidget *m_tools;
     QLabel *m_source;
     QWidget *m_walkTools;
     QLabel *m_entryLabel;

@@ -26,14 +26,14 @@ Plot::Plot()
     setAccessibleName(tr("Plot"));
 }
 
-void Plot::setSeries(const QString &title, std::vector<double> values)
+void Plot::setSeries(const QString &title, std::vector<Sample> samples)
 {
     m_title = title;
-    m_values = std::move(values);
+    m_samples = std::move(samples);
     m_low = std::numeric_limits<double>::infinity();
     m_high = -m_low;
-    for (const double value : m_values) {
-        if (std::isfinite(value)) {
+    for (const Sample &sample : m_samples) {
+        if (const double value = sample.value.value_or(NAN); std::isfinite(value)) {
             m_low = std::min(m_low, value);
             m_high = std::max(m_high, value);
         }
@@ -63,17 +63,17 @@ QRectF Plot::area() const
 
 QPointF Plot::pointOf(size_t index) const
 {
-    const double value = m_values[index];
+    const double value = m_samples[index].value.value_or(NAN);
     const double up = std::isnan(value) ? 0 : std::clamp((value / 2 - m_low / 2) / (m_high / 2 - m_low / 2), 0.0, 1.0);
     const double along =
-        m_values.size() > 1 ? static_cast<double>(index) / static_cast<double>(m_values.size() - 1) : 0.5;
+        m_samples.size() > 1 ? static_cast<double>(index) / static_cast<double>(m_samples.size() - 1) : 0.5;
     const QRectF room = area();
     return {room.left() + along * room.width(), room.bottom() - up * room.height()};
 }
 
 void Plot::paintEvent(QPaintEvent *)
 {
-    if (m_values.empty())
+    if (m_samples.empty())
         return;
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
@@ -89,54 +89,48 @@ void Plot::paintEvent(QPaintEvent *)
         painter.drawText(QRectF(0, y - 8, room.left() - 14, 16), Qt::AlignRight | Qt::AlignVCenter,
                          QString::number(m_low * (1 - part) + m_high * part, 'g', 4));
     }
-    for (const size_t index : {size_t{0}, m_values.size() - 1})
+    for (const size_t index : {size_t{0}, m_samples.size() - 1})
         painter.drawText(QRectF(pointOf(index).x() - 40, room.bottom() + 6, 80, 14), Qt::AlignCenter,
-                         QString::number(index));
+                         QString::number(m_samples[index].iteration));
 
     paintLine(painter);
-    if (m_current >= 0 && m_current < std::ssize(m_values))
+    if (m_current >= 0 && m_current < std::ssize(m_samples) && m_samples[m_current].value)
         paintHandle(painter, pointOf(m_current), 6);
 }
 
 void Plot::paintLine(QPainter &painter) const
 {
-    // Of the values that share a pixel's column, only the extremes can be seen.
-    const size_t stride = std::max<size_t>(1, m_values.size() / std::max(1, width()));
-    const bool sparse = static_cast<double>(m_values.size()) * 10 < area().width();
+    const bool sparse = static_cast<double>(m_samples.size()) * 10 < area().width();
     std::optional<QPointF> last;
-    for (size_t first = 0; first < m_values.size(); first += stride) {
-        const auto block = std::span(m_values).subspan(first, std::min(stride, m_values.size() - first));
-        const auto odd = std::ranges::find_if_not(block, [](double value) { return std::isfinite(value); });
-        if (odd != block.end()) {
-            const QPointF point = pointOf(first + (odd - block.begin()));
-            painter.setPen(QPen(colorOf(Chrome::Danger), 1.6, Qt::SolidLine, Qt::RoundCap));
-            painter.drawLine(point + QPointF(-3.5, -3.5), point + QPointF(3.5, 3.5));
-            painter.drawLine(point + QPointF(-3.5, 3.5), point + QPointF(3.5, -3.5));
-            last.reset();
+    painter.setBrush(colorOf(Color::Accent));
+    for (size_t index = 0; index < m_samples.size(); ++index) {
+        const std::optional<double> value = m_samples[index].value;
+        const QPointF point = pointOf(index);
+        if (value && std::isfinite(*value)) {
+            painter.setPen(QPen(colorOf(Color::Accent), sparse ? 1.6 : 1, Qt::SolidLine, Qt::RoundCap));
+            painter.drawLine(last.value_or(point), point);
+            if (sparse)
+                painter.drawEllipse(point, 2.2, 2.2);
+            last = point;
             continue;
         }
-        const auto [low, high] = std::ranges::minmax_element(block);
-        painter.setPen(QPen(colorOf(Color::Accent), sparse ? 1.6 : 1, Qt::SolidLine, Qt::RoundCap));
-        painter.setBrush(colorOf(Color::Accent));
-        for (const auto extreme : {std::min(low, high), std::max(low, high)}) {
-            const QPointF point = pointOf(first + (extreme - block.begin()));
-            if (point != last)
-                painter.drawLine(last.value_or(point), point);
-            last = point;
+        last.reset();
+        if (value) {
+            painter.setPen(QPen(colorOf(Chrome::Danger), sparse ? 1.6 : 1, Qt::SolidLine, Qt::RoundCap));
+            painter.drawLine(point + QPointF(-3.5, -3.5), point + QPointF(3.5, 3.5));
+            painter.drawLine(point + QPointF(-3.5, 3.5), point + QPointF(3.5, -3.5));
         }
-        if (sparse)
-            painter.drawEllipse(*last, 2.2, 2.2);
     }
 }
 
 void Plot::mousePressEvent(QMouseEvent *event)
 {
     const double along = std::clamp((event->position().x() - area().left()) / area().width(), 0.0, 1.0);
-    if (!m_values.empty())
-        emit chosen(qRound(along * static_cast<double>(m_values.size() - 1)));
+    if (!m_samples.empty())
+        emit chosen(qRound(along * static_cast<double>(m_samples.size() - 1)));
 }
 
-Timeline::Timeline()
+TimelineBar::TimelineBar()
 {
     setFixedHeight(34);
     setFocusPolicy(Qt::StrongFocus);
@@ -144,7 +138,7 @@ Timeline::Timeline()
     setAccessibleName(tr("Timeline"));
 }
 
-void Timeline::setRun(int64_t length, std::vector<Span> spans, std::vector<Span> marks)
+void TimelineBar::setRun(int64_t length, std::vector<Span> spans, std::vector<Span> marks)
 {
     m_length = length;
     m_spans = std::move(spans);
@@ -152,25 +146,25 @@ void Timeline::setRun(int64_t length, std::vector<Span> spans, std::vector<Span>
     update();
 }
 
-void Timeline::setPosition(int64_t step)
+void TimelineBar::setPosition(int64_t step)
 {
     m_position = step;
     update();
 }
 
-double Timeline::xOf(int64_t step) const
+double TimelineBar::xOf(int64_t step) const
 {
     const double part = static_cast<double>(step) / static_cast<double>(std::max<int64_t>(m_length, 1));
     return handleRadius + 1 + std::min(part, 1.0) * (width() - 2 * handleRadius - 2);
 }
 
-int64_t Timeline::stepAt(double x) const
+int64_t TimelineBar::stepAt(double x) const
 {
     const double part = (x - handleRadius - 1) / (width() - 2 * handleRadius - 2);
     return std::llround(std::clamp(part, 0.0, 1.0) * static_cast<double>(m_length));
 }
 
-void Timeline::paintSpans(QPainter &painter) const
+void TimelineBar::paintSpans(QPainter &painter) const
 {
     const double middle = height() / 2.0;
     painter.fillRect(QRectF(QPointF(xOf(0), middle - 1), QPointF(xOf(m_length), middle + 1)),
@@ -189,7 +183,7 @@ void Timeline::paintSpans(QPainter &painter) const
     }
 }
 
-void Timeline::paintEvent(QPaintEvent *)
+void TimelineBar::paintEvent(QPaintEvent *)
 {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
@@ -211,7 +205,7 @@ void Timeline::paintEvent(QPaintEvent *)
     paintHandle(painter, {now, height() / 2.0}, handleRadius);
 }
 
-bool Timeline::event(QEvent *event)
+bool TimelineBar::event(QEvent *event)
 {
     if (event->type() != QEvent::ToolTip)
         return QWidget::event(event);
@@ -229,7 +223,7 @@ bool Timeline::event(QEvent *event)
     return true;
 }
 
-void Timeline::mousePressEvent(QMouseEvent *event)
+void TimelineBar::mousePressEvent(QMouseEvent *event)
 {
     const int64_t step = stepAt(event->position().x());
     if (std::exchange(m_held, step) != step)
@@ -237,12 +231,12 @@ void Timeline::mousePressEvent(QMouseEvent *event)
     update();
 }
 
-void Timeline::mouseReleaseEvent(QMouseEvent *)
+void TimelineBar::mouseReleaseEvent(QMouseEvent *)
 {
     m_position = std::exchange(m_held, std::nullopt).value_or(m_position);
 }
 
-void Timeline::keyPressEvent(QKeyEvent *event)
+void TimelineBar::keyPressEvent(QKeyEvent *event)
 {
     const std::pair<Qt::Key, int64_t> goals[] = {
         {Qt::Key_Left, m_position - 1}, {Qt::Key_Right, m_position + 1}, {Qt::Key_Home, 0}, {Qt::Key_End, m_length}};

@@ -12,9 +12,15 @@ class Plot : public QWidget {
     Q_OBJECT
 
 public:
+    struct Sample {
+        int64_t iteration = 0;
+        /// One that is not finite is marked. Like a missing one, it breaks the line.
+        std::optional<double> value;
+    };
+
     Plot();
-    /// A value that is not finite is marked, and breaks the line.
-    void setSeries(const QString &title, std::vector<double> values);
+    /// They are spaced evenly.
+    void setSeries(const QString &title, std::vector<Sample> samples);
     void setCurrent(int index);
 
 signals:
@@ -31,14 +37,14 @@ private:
     void paintLine(QPainter &painter) const;
 
     QString m_title;
-    std::vector<double> m_values;
+    std::vector<Sample> m_samples;
     double m_low = 0;
     double m_high = 1;
     int m_current = -1;
 };
 
 /// A whole run as a bar, to scrub through.
-class Timeline : public QWidget {
+class TimelineBar : public QWidget {
     Q_OBJECT
 
 public:
@@ -50,7 +56,7 @@ public:
         QString toolTip;
     };
 
-    Timeline();
+    TimelineBar();
     /// Both lists are in order, and spans do not overlap.
     void setRun(int64_t length, std::vector<Span> spans, std::vector<Span> marks);
     void setPosition(int64_t step);

@@ -60,8 +60,8 @@ Tensor slotOf(const Tensor &tensor, int slot)
 } // namespace
 
 TensorView::TensorView()
-    : m_name(new ElidedLabel({}, "strong")), m_type(makeLabel({}, "muted")), m_statistics(new ElidedLabel({}, "muted")),
-      m_axes(rowIn(nullptr, {14, 0, 14, 0}, 6)), m_buttons(new QWidget), m_slots(new RowList(RowView::Detail::Beside)),
+    : m_tools(new QWidget), m_name(new ElidedLabel({}, "strong")), m_type(makeLabel({}, "muted")), m_statistics(new ElidedLabel({}, "muted")),
+      m_axes(rowIn(nullptr, {10, 2, 14, 0}, 6)), m_buttons(new QWidget), m_slots(new RowList(RowView::Detail::Beside)),
       m_table(new GridView), m_heatMap(new HeatMapView)
 {
     setObjectName("tensorView");
@@ -79,7 +79,7 @@ TensorView::TensorView()
     buttons->addWidget(copy);
     buttons->addWidget(makeButton(tr("Save .npy…"), "link", [this] { save(); }));
 
-    QBoxLayout *heading = rowIn(nullptr, {14, 5, 8, 1}, 12);
+    QBoxLayout *heading = rowIn(m_tools, {}, 12);
     heading->addWidget(m_name);
     heading->addWidget(m_type);
     heading->addWidget(m_statistics, 1);
@@ -90,8 +90,8 @@ TensorView::TensorView()
     body->addWidget(m_table);
     body->addWidget(m_heatMap);
     body->setSizes({240, 860, 340});
-    QBoxLayout *column = columnIn(this, {}, 2);
-    column->addLayout(heading);
+    QBoxLayout *column = columnIn(this);
+    
     column->addLayout(m_axes);
     column->addWidget(body, 1);
 
@@ -234,8 +234,8 @@ void TensorView::fillTable(double heatScale)
     const auto cell = [tensor = m_tensor, earlier = m_earlier, plane = m_plane, heatScale](int row, int column) {
         const int64_t index = plane.indexOf(row, column);
         if (index < 0)
-            return Cell{};
-        Cell shown{toQt(elementText(tensor, index))};
+            return GridCell{};
+        GridCell shown{toQt(elementText(tensor, index))};
         if (elementChanged(tensor, earlier, index))
             shown.color = colorOf(Color::Accent);
         if (isNumeric(tensor)) {

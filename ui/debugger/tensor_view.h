@@ -25,6 +25,9 @@ public:
     /// Says why there is no value.
     void setAbsent(const QString &name, const QString &reason);
 
+/// Its heading and buttons, which the caller places, and so owns.
+    QWidget *tools() const { return m_tools; }
+
 signals:
     void failed(const switchyard::Diagnostic &error);
 
@@ -52,6 +55,7 @@ private:
     Plane m_plane;
     Job m_job;
 
+    QWidget *m_tools;
     QLabel *m_name;
     QLabel *m_type;
     QLabel *m_statistics;

@@ -24,6 +24,7 @@ QString styleRules()
                    ".label { font-size: 12px; font-weight: 600; padding: 4px 0; }"
                    ".text { font-size: 12px; color: %2; padding: 4px 0; }"
                    ".note { font-family: 'DejaVu Sans Mono'; font-size: 12px; padding: 4px 0; }"
+                   ".absent { font-family: Inter; color: %2; }"
                    ".block { padding: 12px %4px; border-bottom: 1px solid %3; }")
         .arg(colorOf(Color::Accent).name(), colorOf(Color::MutedText).name(), colorOf(Color::Divider).name(),
              QString::number(margin));
@@ -140,6 +141,8 @@ QString Inspector::rowsHtml(int section, int width) const
         const int noteWidth = std::min(QFontMetrics(monoFont()).horizontalAdvance(toQt(row.note)) + 2,
                                        row.text.empty() ? room : room * 3 / 5);
         QString note = fitted(toQt(row.note), monoFont(), Qt::ElideRight, noteWidth);
+        if (row.isAbsent)
+            note = "<span class=absent>" + note + "</span>";
         if (row.tensor)
             note = linked(QString("tensor:%1/%2").arg(section).arg(index), note);
         // The end of a name tells the most. Other text may wrap.

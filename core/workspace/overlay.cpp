@@ -1,0 +1,43 @@
+#include "core/workspace/overlay.h"
+
+namespace switchyard {
+
+using namespace diagram;
+
+DisplayList flattened(DisplayList picture, const Overlay &overlay)
+{
+    for (int index = 0; index < std::ssize(picture.elements); ++index) {
+        Element &element = picture.elements[index];
+        element.faded = element.faded || overlay.fades(index);
+        if (overlay.unlabels(index))
+            std::erase_if(element.primitives, [](const Primitive &part) { return std::holds_alternative<TextRun>(part); });
+    }
+    for (const Element &mark : overlay.marks) {
+        picture.elements.push_back(mark);
+        picture.size.width = std::max(picture.size.width, mark.bounds.right() + 8);
+    }
+    return picture;
+}
+
+void fadeAllBut(const std::vector<bool> &kept, const DisplayList &picture, Overlay &overlay)
+{
+    const std::vector<Element> &elements = picture.elements;
+    std::vector<bool> lit(elements.size());
+    for (NodeId node = 0; node < kept.size(); ++node) {
+        if (kept[node] && picture.find(node) != noElement)
+            lit[picture.find(node)] = true;
+    }
+    for (size_t index = elements.size(); index-- > 0;) {
+        const Element &element = elements[index];
+        lit[index] = lit[index] || (element.node && kept[*element.node]);
+        if (lit[index] && element.parent != noElement && element.kind != ElementKind::Row)
+            lit[element.parent] = true;
+    }
+    overlay.faded.resize(elements.size());
+    for (size_t index = 0; index < elements.size(); ++index) {
+        const int to = elements[index].to;
+        overlay.faded[index] = overlay.faded[index] || !lit[index] || (to != noElement && !lit[to]);
+    }
+}
+
+} // namespace switchyard

@@ -1,0 +1,352 @@
+#include "ui/debugger/debugger.h"
+
+#include "core/formats/feeds.h"
+#include "core/support/cancel.h"
+#include "ui/base/qt_text.h"
+#include "ui/document.h"
+
+namespace switchyard::ui {
+namespace {
+
+/// A held key must not go on stepping long after it is let go.
+constexpr size_t mostWaiting = 16;
+constexpr int heartbeatMilliseconds = 200;
+
+struct SurveyRequest {
+    std::string loop;
+    DebugSettings settings;
+    Value tracked;
+};
+
+Survey takeSurvey(DebugRun &run, const SurveyRequest &request, const std::stop_token &stop)
+{
+    DebugSession &session = run.session();
+    run.lookAhead(stop);
+    Survey survey{.loop = request.loop, .tracked = request.tracked, .step = session.step()};
+    if (request.tracked)
+        survey.earlier = session.valueAnIterationAgo(request.tracked, stop);
+
+    const std::vector<std::string> &loops = session.timeline().loops;
+    if (!loops.empty()) {
+        if (std::ranges::count(loops, survey.loop) == 0)
+            survey.loop = loops.front();
+        survey.table = session.iterationTable({survey.loop, session.machine().iterations(), request.settings.watches}, stop);
+    }
+    try {
+        if (request.settings.beams != BeamChoice() || hasBeams(session.graph()))
+            survey.beams = run.findBeams(request.settings.beams, stop);
+    } catch (const Error &error) {
+        survey.beams.emplace();
+        survey.beamProblem = error.what();
+    }
+    return survey;
+}
+
+/// Passes a stop of the job on to the work, which can also be interrupted by itself.
+auto relay(const std::stop_token &cancelled, const std::stop_source &interrupt)
+{
+    return std::stop_callback(cancelled, [interrupt] { interrupt.request_stop(); });
+}
+
+} // namespace
+
+struct Debugger::Outcome {
+    std::shared_ptr<const RunMoment> moment;
+    std::shared_ptr<const Timeline> timeline;
+    std::string note;
+    std::optional<Diagnostic> error;
+};
+
+Debugger::Debugger(Document &document, QObject *parent) : QObject(parent), m_document(document)
+{
+    m_heartbeat.setInterval(heartbeatMilliseconds);
+    connect(&m_heartbeat, &QTimer::timeout, this, [this] {
+        setRunning(true);
+        if (m_underWay == Command::Kind::Resumable && m_moment)
+            m_interrupt.request_stop();
+    });
+    connect(&m_job, &Job::failed, this, [this](const Diagnostic &error) {
+        const bool wasPaused = m_pausing && !m_moment;
+        end();
+        if (!wasPaused)
+            emit failed(error);
+    });
+    connect(&document, &Document::converted, this, &Debugger::showDocument);
+    connect(&document, &Document::edited, this, &Debugger::showEdit);
+    connect(&document, &Document::aboutToSave, this, [this] {
+        m_settings.position = m_moment ? std::optional(RunPosition{m_stage, m_moment->place}) : std::nullopt;
+        m_document.edit([this](Workspace &workspace) { storeDebugSettings(m_settings, workspace); });
+    });
+}
+
+void Debugger::showDocument(bool anotherModel)
+{
+    if (!anotherModel)
+        return startAgain();
+    end();
+    m_stage = Stage::After;
+    m_loop.clear();
+    m_settings = {};
+    try {
+        m_settings = debugSettingsOf(m_document.workspace());
+    } catch (const Error &error) {
+        emit failed(error.inFile(m_document.path()).diagnostic());
+    }
+    emit settingsChanged();
+    if (m_settings.position) {
+        emit stageWanted(m_settings.position->stage);
+        resumeAt(*m_settings.position);
+    }
+}
+
+void Debugger::showEdit()
+{
+    const Workspace &workspace = m_document.workspace();
+    if (workspace.feed != m_startedFrom.feed || workspace.feedFile != m_startedFrom.feedFile)
+        startAgain();
+}
+
+/// Whoever had run to the end wants to see the new end.
+void Debugger::startAgain()
+{
+    if (!isActive())
+        return;
+    const bool hadEnded = m_moment && (m_moment->stop.reason == Stop::Reason::Finished || m_moment->hasFailed());
+    end();
+    if (hadEnded)
+        move(Move::Continue, Direction::Forward);
+    else
+        goToStep(0);
+}
+
+void Debugger::setStage(Stage stage)
+{
+    const Stage old = std::exchange(m_stage, stage);
+    if (old == stage || !isActive())
+        return;
+    const Place place = m_moment ? m_moment->place : Place{.isEntering = true};
+    end();
+    resumeAt({old, place});
+}
+
+void Debugger::resumeAt(const RunPosition &position)
+{
+    enqueue({.apply = [position, provenance = m_document.provenance()](DebugRun &run, const std::stop_token &stop) {
+        return run.goTo(position, provenance, stop) || stop.stop_requested()
+                   ? ""
+                   : "This run does not reach '" + position.place.node + "' there, so it stands at its start.";
+    }});
+}
+
+void Debugger::move(Move move, Direction direction)
+{
+    const bool resumable = move == Move::Continue && direction == Direction::Forward;
+    enqueue({resumable ? Command::Kind::Resumable : Command::Kind::Plain, [=](DebugRun &run, const std::stop_token &stop) {
+                 run.session().move(move, direction, stop);
+                 return "";
+             }});
+}
+
+void Debugger::runTo(NodeId node)
+{
+    enqueue({Command::Kind::Resumable, [node](DebugRun &run, const std::stop_token &stop) {
+                 run.session().runTo(node, Direction::Forward, stop);
+                 return "";
+             }});
+}
+
+void Debugger::goToStep(int64_t step)
+{
+    if (m_isRunning)
+        pause();
+    if (!m_commands.empty() && m_commands.back().kind == Command::Kind::Jump)
+        m_commands.pop_back();
+    enqueue({Command::Kind::Jump, [step](DebugRun &run, const std::stop_token &stop) {
+                 run.session().goToStep(step, stop);
+                 return "";
+             }});
+}
+
+void Debugger::goToOrigin(Value value)
+{
+    enqueue({.apply = [value](DebugRun &run, const std::stop_token &stop) {
+        const std::optional<SpecialOrigin> origin = run.session().findOrigin(value, Special::NaN, stop);
+        if (!origin)
+            return "The trail of the NaN in '" + value.name() + "' is lost.";
+        run.session().goToStep(origin->step, stop);
+        const std::string place = stackText(run.session().stack());
+        return "The NaN in '" + value.name() + "' was made by '" + origin->node->name + "'"
+               + (place.empty() ? "." : ", in " + place + ".");
+    }});
+}
+
+void Debugger::supplyOutputs(const std::vector<std::string> &texts, bool always)
+{
+    enqueue({.apply = [=](DebugRun &run, const std::stop_token &) {
+        const Node *node = run.session().currentNode();
+        Tensors outputs;
+        for (size_t index = 0; node && index < std::min(texts.size(), node->outputs.size()); ++index)
+            outputs.push_back(parseFeedValue(texts[index], {node->outputs[index].dtype}));
+        run.session().supplyOutputs(outputs, always);
+        return "";
+    }});
+}
+
+void Debugger::pause()
+{
+    m_commands.clear();
+    m_pausing = true;
+    m_interrupt.request_stop();
+}
+
+void Debugger::end()
+{
+    m_job.cancel();
+    m_commands.clear();
+    m_run.reset();
+    m_tracked = {};
+    m_wantsSurvey = false;
+    m_heartbeat.stop();
+    setRunning(false);
+    // Views may point into these until they have heard.
+    const auto moment = std::exchange(m_moment, nullptr);
+    const auto timeline = std::exchange(m_timeline, nullptr);
+    const Survey survey = std::exchange(m_survey, {});
+    emit moved(false);
+    emit surveyed();
+}
+
+void Debugger::changeSettings(const std::function<void(DebugSettings &)> &change)
+{
+    change(m_settings);
+    m_document.edit([this](Workspace &workspace) { storeDebugSettings(m_settings, workspace); });
+    emit settingsChanged();
+    if (isActive())
+        enqueue({Command::Kind::Refresh, [](DebugRun &, const std::stop_token &) { return ""; }});
+}
+
+void Debugger::chooseLoop(const std::string &loop)
+{
+    m_loop = loop;
+    m_wantsSurvey = true;
+    runNext();
+}
+
+void Debugger::track(Value value)
+{
+    if (std::exchange(m_tracked, value) != value && value) {
+        m_wantsSurvey = true;
+        runNext();
+    }
+}
+
+void Debugger::enqueue(Command command)
+{
+    if (!m_document.isOpen() || m_commands.size() >= mostWaiting)
+        return;
+    if (!m_run) {
+        m_run = std::make_shared<std::optional<DebugRun>>();
+        m_startedFrom = m_document.workspace();
+    }
+    m_commands.push_back(std::move(command));
+    if (m_job.isRunning() && !m_underWay)
+        m_interrupt.request_stop();
+    runNext();
+}
+
+void Debugger::runNext()
+{
+    if (m_job.isRunning() || !m_run)
+        return;
+    m_interrupt = {};
+    m_pausing = false;
+    if (m_commands.empty())
+        return startSurvey();
+
+    const Command command = std::move(m_commands.front());
+    m_commands.pop_front();
+    m_underWay = command.kind;
+    m_heartbeat.start();
+    m_job.start(
+        [run = m_run, command, interrupt = m_interrupt, conversion = m_document.conversion(), stage = m_stage,
+         workspace = m_startedFrom, breakpoints = m_settings.breakpoints](const std::stop_token &cancelled) {
+            const auto relayed = relay(cancelled, interrupt);
+            Outcome outcome;
+            if (!*run) {
+                const std::vector<std::string> &madeUp = run->emplace(conversion, stage, workspace, interrupt.get_token()).madeUpInputs();
+                if (!madeUp.empty())
+                    outcome.note = "This run has made-up values for " + quotedList(madeUp) + ". Give your own under Inputs. ";
+            }
+            try {
+                (*run)->setBreakpoints(breakpoints);
+                outcome.note += command.apply(**run, interrupt.get_token());
+            } catch (const Error &error) {
+                outcome.error = error.diagnostic();
+            } catch (const Cancelled &) {
+                outcome.note = "Paused before the answer was found.";
+            }
+            outcome.moment = std::make_shared<RunMoment>((*run)->moment());
+            outcome.timeline = (*run)->timeline();
+            return outcome;
+        },
+        [this, command](Outcome outcome) { publish(std::move(outcome), command); });
+}
+
+void Debugger::publish(Outcome outcome, const Command &command)
+{
+    const auto old = std::exchange(m_moment, std::move(outcome.moment));
+    m_timeline = std::move(outcome.timeline);
+    const bool goesOn = command.kind == Command::Kind::Resumable && !m_pausing && m_moment->stop.reason == Stop::Reason::Interrupted;
+    if (goesOn) {
+        m_commands.push_front(command);
+    } else {
+        m_heartbeat.stop();
+        setRunning(false);
+    }
+    const bool isNewStop = !goesOn && command.kind != Command::Kind::Refresh;
+    for (const StackEntry &entry : m_moment->stack) {
+        if (isNewStop && entry.iteration && std::ranges::count(m_timeline->loops, entry.name) > 0)
+            m_loop = entry.name;
+    }
+    m_wantsSurvey = true;
+    emit moved(isNewStop);
+    if (!outcome.note.empty())
+        emit noted(toQt(outcome.note).trimmed());
+    if (outcome.error)
+        emit failed(*outcome.error);
+    runNext();
+}
+
+void Debugger::startSurvey()
+{
+    if (!std::exchange(m_wantsSurvey, false))
+        return;
+    m_underWay.reset();
+    m_job.start(
+        [run = m_run, interrupt = m_interrupt, request = SurveyRequest{m_loop, m_settings, m_tracked}](const std::stop_token &cancelled) {
+            const auto relayed = relay(cancelled, interrupt);
+            std::optional<Survey> survey;
+            try {
+                survey = takeSurvey(**run, request, interrupt.get_token());
+            } catch (const Cancelled &) {
+                survey.reset(); // A command is waiting, and another survey will follow it.
+            }
+            return std::pair(std::move(survey), (*run)->timeline());
+        },
+        [this](std::pair<std::optional<Survey>, std::shared_ptr<const Timeline>> result) {
+            m_timeline = std::move(result.second);
+            if (result.first) {
+                m_survey = std::move(*result.first);
+                emit surveyed();
+            }
+            runNext();
+        });
+}
+
+void Debugger::setRunning(bool running)
+{
+    if (std::exchange(m_isRunning, running) != running)
+        emit runningChanged();
+}
+
+} // namespace switchyard::ui

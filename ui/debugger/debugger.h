@@ -1,0 +1,122 @@
+#pragma once
+
+#include "core/workspace/debug_run.h"
+#include "ui/base/job.h"
+
+#include <QTimer>
+
+#include <deque>
+
+namespace switchyard::ui {
+
+class Document;
+
+/// What is worked out after each stop, while the user is not asking for another move.
+struct Survey {
+    std::shared_ptr<const IterationTable> table;
+    std::string loop;
+    /// Unset if the graph has no beams and none were chosen.
+    std::optional<FoundBeams> beams;
+    std::string beamProblem;
+    /// The tracked value, and what it was an iteration before `step`.
+    Value tracked;
+    int64_t step = 0;
+    Tensor earlier;
+};
+
+/// Runs the document's model on another thread, one command after another, and keeps a copy of where it stands.
+/// The first command starts a run. A change of the model or of its inputs starts it again.
+class Debugger : public QObject {
+    Q_OBJECT
+
+public:
+    Debugger(Document &document, QObject *parent);
+
+    /// Carries a run over to another stage, at the same place if it has one.
+    void setStage(Stage stage);
+    void move(Move move, Direction direction);
+    /// For a node of the run's stage.
+    void runTo(NodeId node);
+    /// Replaces an earlier request that is still waiting, so that scrubbing keeps up.
+    void goToStep(int64_t step);
+    void goToOrigin(Value value);
+    void supplyOutputs(const std::vector<std::string> &texts, bool always);
+    void pause();
+    void end();
+
+    Stage stage() const { return m_stage; }
+    bool isActive() const { return m_run != nullptr; }
+    /// A command has been going for long enough to be worth pausing.
+    bool isRunning() const { return m_isRunning; }
+    /// Both are null until a run's first stop.
+    const RunMoment *moment() const { return m_moment.get(); }
+    const std::shared_ptr<const Timeline> &timeline() const { return m_timeline; }
+    const Survey &survey() const { return m_survey; }
+
+    const DebugSettings &settings() const { return m_settings; }
+    void changeSettings(const std::function<void(DebugSettings &)> &change);
+    /// Which loop the survey's table is of, until the run stops inside another.
+    void chooseLoop(const std::string &loop);
+    void track(Value value);
+
+signals:
+    /// There is another moment, or none. `isNewStop` is false in passing, and when only the breakpoints changed.
+    void moved(bool isNewStop);
+    void surveyed();
+    void runningChanged();
+    void settingsChanged();
+    /// A saved position is in this stage.
+    void stageWanted(switchyard::Stage stage);
+    void noted(const QString &text);
+    void failed(const switchyard::Diagnostic &error);
+
+private:
+    struct Command {
+        enum class Kind {
+            Plain,
+            Resumable, ///< It can be cut short to show progress, and given again.
+            Jump,
+            Refresh, ///< It does not move the run.
+        };
+        Kind kind = Kind::Plain;
+        /// Gives something to tell the user, or "".
+        std::function<std::string(DebugRun &, const std::stop_token &)> apply;
+    };
+    struct Outcome;
+
+    void showDocument(bool anotherModel);
+    void showEdit();
+    void resumeAt(const RunPosition &position);
+    void startAgain();
+    void enqueue(Command command);
+    void runNext();
+    void publish(Outcome outcome, const Command &command);
+    void startSurvey();
+    void setRunning(bool running);
+
+    Document &m_document;
+    Stage m_stage = Stage::After;
+    DebugSettings m_settings;
+    /// Only the job touches what it holds.
+    std::shared_ptr<std::optional<DebugRun>> m_run;
+    /// Its feeds are those that the run began with.
+    Workspace m_startedFrom;
+    std::deque<Command> m_commands;
+    Job m_job;
+    /// Cuts the job short, which unlike cancelling it still gives its result.
+    std::stop_source m_interrupt;
+    /// Of the job under way; unset for a survey.
+    std::optional<Command::Kind> m_underWay;
+    QTimer m_heartbeat;
+    bool m_isRunning = false;
+    bool m_pausing = false;
+    bool m_wantsSurvey = false;
+
+    std::shared_ptr<const RunMoment> m_moment;
+    std::shared_ptr<const Timeline> m_timeline;
+    Survey m_survey;
+    std::string m_loop;
+    Value m_tracked;
+};
+
+} // namespace switchyard::ui
