@@ -16,7 +16,7 @@ Workspace resolve(const OpenRequest &request)
     workspace.options = overlaid(workspace.options, request.options);
     for (const std::string &feed : request.feeds) {
         if (!isFeedFile(feed)) {
- const size_t equals = feed.find('=');
+            const size_t equals = feed.find('=');
             workspace.feed[feed.substr(0, equals)] = feed.substr(equals + 1);
         } else {
             workspace.feed.clear();

@@ -93,7 +93,8 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
     m_files->addActions(m_menus);
     m_panes->addActions(m_menus);
     addViewActions();
-    Debugger *debugger = attachDebugger({*this, *m_document, *m_selection, *m_panes, *m_inputs, *m_inspector, *m_tabs, m_menus, *m_runTools, *m_underPanes});
+    Debugger *debugger = attachDebugger({*this, *m_document, *m_selection, *m_panes, *m_inputs, *m_inspector, *m_tabs,
+                                         m_menus, *m_runTools, *m_underPanes});
     m_debugger = debugger;
     connect(debugger, &Debugger::failed, this, &MainWindow::showError);
     connect(debugger, &Debugger::moved, m_banner, [this](bool isNewStop) {

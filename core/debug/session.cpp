@@ -238,6 +238,24 @@ std::optional<SpecialOrigin> DebugSession::findOrigin(Value value, Special speci
     return tracer.originOf(machine(), value);
 }
 
+void DebugSession::replay(const std::function<bool(const Machine &)> &visit, const std::stop_token &stop) const
+{
+    m_history.replay(0, m_history.furthestStep(), visit, stop);
+}
+
+Tensor DebugSession::valueAnIterationAgo(Value value, const std::stop_token &stop) const
+{
+    Iterations previous = machine().iterations();
+    if (previous.empty() || previous.back()-- == 0)
+        return {};
+    Tensor found;
+    const auto isInIt = [&previous](const Machine &at) { return at.iterations() == previous; };
+    const auto read = [&](const Machine &at) { return found = at.contentOf(at.value(value)), true; };
+    if (const std::optional<int64_t> last = m_history.findLast(step(), isInIt, stop))
+        m_history.replay(*last, *last, read, stop);
+    return found;
+}
+
 std::shared_ptr<const IterationTable> DebugSession::iterationTable(const TableRequest &request,
                                                                    const std::stop_token &stop)
 {

@@ -105,6 +105,10 @@ public:
     /// The maker of a NaN or an infinity that the value holds now. Pass its step to goToStep().
     std::optional<SpecialOrigin> findOrigin(Value value, Special special = Special::NaN,
                                             const std::stop_token &stop = {}) const;
+    /// Shows `visit` every step that the run has reached, until that gives false.
+    void replay(const std::function<bool(const Machine &)> &visit, const std::stop_token &stop = {}) const;
+    /// What the value was as the last iteration of the innermost loop ended; no tensor if there was none.
+    Tensor valueAnIterationAgo(Value value, const std::stop_token &stop = {}) const;
     std::shared_ptr<const IterationTable> iterationTable(const TableRequest &request, const std::stop_token &stop = {});
 
 private:

@@ -79,7 +79,9 @@ Feeds parseFeedFile(std::string_view bytes, const std::string &stem, const Graph
     return feeds;
 }
 
-Tensor parseValue(const std::string &text, const ValueType &type)
+} // namespace
+
+Tensor parseFeedValue(const std::string &text, const ValueType &type)
 {
     if (!text.ends_with(".npy"))
         return parseTensorText(text, type);
@@ -89,8 +91,6 @@ Tensor parseValue(const std::string &text, const ValueType &type)
         throw error.inFile(text);
     }
 }
-
-} // namespace
 
 const GraphInput *inputNamed(const Graph &graph, std::string_view name)
 {
@@ -120,7 +120,8 @@ Feeds parseFeeds(const std::map<std::string, std::string> &texts, const Graph &g
 {
     Feeds feeds;
     for (const auto &entry : texts)
-        addFeed(feeds, graph, entry.first, [&entry](const ValueType &type) { return parseValue(entry.second, type); });
+        addFeed(feeds, graph, entry.first,
+                [&entry](const ValueType &type) { return parseFeedValue(entry.second, type); });
     return feeds;
 }
 

@@ -13,6 +13,9 @@ using Feeds = std::map<std::string, Tensor>;
 /// The input that a user's name means: "x" or "x:0", a signature's key or its node. Null if there is none.
 const GraphInput *inputNamed(const Graph &graph, std::string_view name);
 
+/// One value, as parseTensorText() takes it or as the path of an .npy file. Throws Error.
+Tensor parseFeedValue(const std::string &text, const ValueType &type);
+
 // These three give each value its input's name and dtype. Pass the `before` stage, which has every input that the
 // file had. They throw Error if there is no such input, or if a value does not fit it.
 

@@ -22,7 +22,7 @@ BeamChoice guessBeams(const Graph &graph)
     };
     return {.tokens = firstInput({"step_ids", "array"}),
             .parents = firstInput({"parent_ids"}),
-            .lengths = firstInput({"max_sequence_lengths", "max_lengths", "sequence_length"}),
+            .lengths = firstInput({"max_sequence_lengths", "max_lengths", "sequence_length", "lengths"}),
             .endToken = firstInput({"end_token"})};
 }
 
@@ -87,7 +87,8 @@ FoundBeams collectBeams(const DebugSession &session, const BeamChoice &choice, c
 {
     const std::optional<int64_t> endNumber = numberIn(choice.endToken);
     std::vector<Collector> collectors;
-    for (const std::string &name : {choice.tokens, choice.parents, choice.lengths, choice.scores, endNumber ? "" : choice.endToken})
+    for (const std::string &name :
+         {choice.tokens, choice.parents, choice.lengths, choice.scores, endNumber ? "" : choice.endToken})
         collectors.emplace_back(name, session.controlMap());
 
     FoundBeams found{.source = choice.tokens + " and " + choice.parents};
@@ -175,7 +176,8 @@ Value RunMoment::findNaN(const Node *around) const
         values.push_back(around->output(index));
     if (around)
         values.insert(values.end(), around->inputs.begin(), around->inputs.end());
-    const auto found = std::ranges::find_if(values, [this](Value value) { return holds(valueOf(value), Special::NaN); });
+    const auto found =
+        std::ranges::find_if(values, [this](Value value) { return holds(valueOf(value), Special::NaN); });
     return found == values.end() ? Value() : *found;
 }
 
@@ -190,12 +192,13 @@ DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, co
     : m_conversion(std::move(conversion)), m_stage(stage), m_vocabulary(workspace.vocabulary)
 {
     const std::shared_ptr<const Graph> &graph = m_conversion->stages.at(stage);
-    const DebugOptions options{.names = namesFromStructure(m_conversion->before(), workspace.structure)};
+
     // An input that a cut removed may still have a value in the workspace.
     Workspace wanted = workspace;
     std::erase_if(wanted.feed, [this](const auto &entry) {
         return !m_conversion->options.inputs.empty() && !inputNamed(m_conversion->before(), entry.first);
     });
+    const DebugOptions options{.names = m_conversion->variableNames};
     const Feeds given = feedsOf(wanted, m_conversion->before());
     try {
         m_session.emplace(graph, given, options);
@@ -219,8 +222,11 @@ void DebugRun::setBreakpoints(const std::vector<Breakpoint> &breakpoints)
 RunMoment DebugRun::moment() const
 {
     const DebugSession &session = *m_session;
-    return {m_conversion,          m_stage,         session.machine(), session.machine().nodeStates(), session.lastStop(),
-            session.currentNode(), session.place(), session.stack(),   m_breakpointProblems};
+    return {m_conversion,        m_stage,
+            session.machine(),   session.machine().nodeStates(),
+            session.lastStop(),  session.currentNode(),
+            session.place(),     session.stack(),
+            m_breakpointProblems};
 }
 
 std::shared_ptr<const Timeline> DebugRun::timeline()
@@ -234,11 +240,13 @@ std::shared_ptr<const Timeline> DebugRun::timeline()
 bool DebugRun::goTo(const RunPosition &position, const Provenance &provenance, const std::stop_token &stop)
 {
     const auto stage = m_conversion->stages.find(position.stage);
-    const Node *node = stage == m_conversion->stages.end() ? nullptr : findNodeNamed(*stage->second, position.place.node);
+    const Node *node =
+        stage == m_conversion->stages.end() ? nullptr : findNodeNamed(*stage->second, position.place.node);
     if (m_session->goTo(position.place, stop))
         return true;
     const std::vector<NodeId> others = node ? provenance.counterparts(node->id, m_stage) : std::vector<NodeId>();
-    return !others.empty() && m_session->goTo({m_session->graph().find(others.front())->name, position.place.within}, stop);
+    return !others.empty()
+           && m_session->goTo({m_session->graph().find(others.front())->name, position.place.within}, stop);
 }
 
 void DebugRun::lookAhead(const std::stop_token &stop)

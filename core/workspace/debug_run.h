@@ -23,7 +23,10 @@ struct RunMoment {
 
     const Graph &graph() const { return conversion->graph(stage); }
     int64_t step() const { return machine.stepCount(); }
-    bool hasFailed() const { return stop.reason == Stop::Reason::Failure || stop.reason == Stop::Reason::MissingKernel; }
+    bool hasFailed() const
+    {
+        return stop.reason == Stop::Reason::Failure || stop.reason == Stop::Reason::MissingKernel;
+    }
 
     /// The value of this run's stage that is the same as one of any stage; null if none is known to be.
     Value own(Value value, const Provenance &provenance) const;

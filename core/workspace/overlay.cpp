@@ -10,7 +10,8 @@ DisplayList flattened(DisplayList picture, const Overlay &overlay)
         Element &element = picture.elements[index];
         element.faded = element.faded || overlay.fades(index);
         if (overlay.unlabels(index))
-            std::erase_if(element.primitives, [](const Primitive &part) { return std::holds_alternative<TextRun>(part); });
+            std::erase_if(element.primitives,
+                          [](const Primitive &part) { return std::holds_alternative<TextRun>(part); });
     }
     for (const Element &mark : overlay.marks) {
         picture.elements.push_back(mark);

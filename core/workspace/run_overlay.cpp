@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <set>
 
 namespace switchyard {
@@ -30,9 +31,10 @@ Element badge(const Tensor &tensor, Point anchor)
     const Color color = hasNaN ? Color::Fault : Color::Accent;
     const Rect rect{anchor.x - 1, anchor.y - 7.5, textWidth(text, badgeFont) + 8, 15};
     return {.bounds = rect,
-            .primitives = {RoundedBox{.rect = rect, .radius = 4, .fill = {Color::Canvas}},
-                           RoundedBox{.rect = rect, .radius = 4, .fill = {color, 0.13F}},
-                           TextRun{text, {rect.center().x, baselineFor(anchor.y, badgeFont)}, badgeFont, Anchor::Middle, color}}};
+            .primitives = {
+                RoundedBox{.rect = rect, .radius = 4, .fill = {Color::Canvas}},
+                RoundedBox{.rect = rect, .radius = 4, .fill = {color, 0.13F}},
+                TextRun{text, {rect.center().x, baselineFor(anchor.y, badgeFont)}, badgeFont, Anchor::Middle, color}}};
 }
 
 Element note(const Element &box, const std::string &text, Color color)
@@ -113,7 +115,8 @@ private:
         std::vector<bool> live(m_elements.size());
         for (NodeId node = 0; node < m_picture.elementOfNode.size(); ++node) {
             const std::optional<NodeState> state = stateOf(node);
-            if (const int element = m_picture.find(node); element != noElement && state && !constantOf(*m_shown.find(node))) {
+            if (const int element = m_picture.find(node);
+                element != noElement && state && !constantOf(*m_shown.find(node))) {
                 skipped[element] = skipped[element] || isSkipped(state);
                 live[element] = live[element] || (!isSkipped(state) && state != NodeState::Unneeded);
             }
@@ -154,7 +157,8 @@ private:
                     m_overlay.marks.push_back(note(element, "not taken", Color::MutedText));
             } else {
                 const bool isOwner = element.kind == ElementKind::Node && element.open;
-                m_overlay.faded[index] = isOwner ? isSkipped(stateOf(element.node)) : skipped[index] && element.kind != ElementKind::Row;
+                m_overlay.faded[index] =
+                    isOwner ? isSkipped(stateOf(element.node)) : skipped[index] && element.kind != ElementKind::Row;
             }
         }
     }
@@ -226,7 +230,9 @@ private:
         if (box == noElement || !m_elements[box].open)
             return;
         const bool isFunction = entry.region && entry.region->kind == RegionKind::Function;
-        m_overlay.marks.push_back(note(m_elements[box], fmt::format("{} {}", isFunction ? "element" : "iteration", *entry.iteration), Color::Loop));
+        m_overlay.marks.push_back(note(m_elements[box],
+                                       fmt::format("{} {}", isFunction ? "element" : "iteration", *entry.iteration),
+                                       Color::Loop));
     }
 
     void addCurrent()
@@ -234,8 +240,10 @@ private:
         if (!m_moment.node)
             return;
         const Event &event = m_moment.machine.event();
-        const bool begins = !m_moment.hasFailed() && (event.kind == Event::Kind::Branch || event.kind == Event::Kind::Iteration);
-        const Region *branch = begins && event.kind == Event::Kind::Branch ? m_moment.node->regions[event.index] : nullptr;
+        const bool begins =
+            !m_moment.hasFailed() && (event.kind == Event::Kind::Branch || event.kind == Event::Kind::Iteration);
+        const Region *branch =
+            begins && event.kind == Event::Kind::Branch ? m_moment.node->regions[event.index] : nullptr;
         int element = begins && (m_isOwnStage || !branch) ? boxOf(*m_moment.node, branch) : noElement;
         if (const std::vector<NodeId> nodes = shownAs(*m_moment.node); element == noElement && !nodes.empty())
             element = m_picture.find(nodes.front());

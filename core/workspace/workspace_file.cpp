@@ -157,6 +157,10 @@ Workspace readWorkspace(const Json &file, const fs::path &folder)
     if (file["version"] != formatVersion)
         throw Error(fmt::format("Its version is {}, and this release reads {}.", dump(file["version"]), formatVersion),
                     "Open it with a newer Switchyard.");
+    const auto feedText = [&folder](const Json &value) {
+        const bool isFile = value.is_string() && value.get<std::string>().ends_with(".npy");
+        return isFile ? (folder / value.get<std::string>()).string() : dump(value);
+    };
     Workspace workspace;
     for (const auto &[key, value] : file.items()) {
         if (key == "model")
@@ -165,8 +169,8 @@ Workspace readWorkspace(const Json &file, const fs::path &folder)
             workspace.about = textOf(key, value);
         else if (key == "feed" && value.is_string())
             workspace.feedFile = folder / textOf(key, value);
-        else if (key == "feed")
-            workspace.feed = entriesOf(key, value, dump);
+        else if (key == "feed" || key == "feed_overrides")
+            workspace.feed = entriesOf(key, value, feedText);
         else if (key == "structure")
             workspace.structure = entriesOf(key, value, nestOf);
         else if (key == "vocabulary")
@@ -213,6 +217,9 @@ void saveWorkspace(const Workspace &workspace, const fs::path &path)
     Json opDefinitions;
     for (const fs::path &file : options.opDefinitions)
         opDefinitions.push_back(relative(file));
+    Json feed;
+    for (const auto &[name, value] : workspace.feed)
+        feed[name] = value.ends_with(".npy") ? Json(relative(value)) : parseValue(value);
     Json structure;
     for (const auto &[node, nest] : workspace.structure)
         structure[node] = jsonOf(nest);
@@ -228,7 +235,8 @@ void saveWorkspace(const Workspace &workspace, const fs::path &path)
     put("op_defs", opDefinitions);
     put("max_nodes", options.maxNodes > 0 ? Json(options.maxNodes) : Json());
     put("no_fold", options.fold ? Json() : Json(true));
-    put("feed", workspace.feedFile.empty() ? parseValues(workspace.feed) : Json(relative(workspace.feedFile)));
+    put("feed", relative(workspace.feedFile));
+    put(workspace.feedFile.empty() ? "feed" : "feed_overrides", feed);
     put("structure", structure);
     put("vocabulary", relative(workspace.vocabulary));
     for (const auto &[key, value] : workspace.otherKeys)

@@ -11,9 +11,9 @@ struct Workspace {
     std::filesystem::path model;
     std::string about;
     ModelOptions options;
-    /// From an input's name to its value as JSON text.
+    /// From an input's name to its value as JSON text, or to the path of an .npy file.
     std::map<std::string, std::string> feed;
-    /// Set if "feed" names a file instead.
+    /// Set if "feed" names a file instead. Values laid over that file's are under "feed_overrides".
     std::filesystem::path feedFile;
     /// From the name of a loop or a conditional to the tree whose leaves name its values.
     std::map<std::string, Nest<int>> structure;

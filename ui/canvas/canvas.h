@@ -47,7 +47,6 @@ signals:
     void picked(int element);
     void activated(int element);
     void menuRequested(int element, QPoint globalPosition);
-    
 
 protected:
     bool event(QEvent *event) override;

@@ -64,6 +64,7 @@ GraphPane::GraphPane()
     row->addWidget(makeZoomButton("+", tr("Zoom in (Ctrl++)"), [this] { m_canvas->zoomBy(1.25); }));
     row->addWidget(makeZoomButton(tr("Fit"), tr("Show all (Ctrl+0)"), [this] { m_canvas->zoomToFit(); }));
     m_title->setToolTip(tr("Choose the stage in this pane"));
+    m_note->setObjectName("paneNote");
     m_cancel->hide();
 
     QBoxLayout *column = columnIn(this);

@@ -29,7 +29,8 @@ void askForBeamTensors(Debugger &debugger, Tabs &tabs, BeamsView &view)
     const QString fromNode = BeamsView::tr("from the GatherTree node");
     const QString optional = BeamsView::tr("optional");
     askForm(view.window(), BeamsView::tr("Beam Tensors"),
-            BeamsView::tr("Name tensors or loop variables. One inside a loop is collected over its iterations, and a list is stacked."),
+            BeamsView::tr("Name tensors or loop variables. One inside a loop is collected over its iterations, and a "
+                          "list is stacked."),
             {{BeamsView::tr("Tokens"), toQt(now.tokens), fromNode},
              {BeamsView::tr("Parents"), toQt(now.parents), fromNode},
              {BeamsView::tr("Lengths"), toQt(now.lengths), optional},
@@ -43,7 +44,8 @@ void askForBeamTensors(Debugger &debugger, Tabs &tabs, BeamsView &view)
 /// In a window of its own, since it has nothing to do with the open model.
 void openBeamArrays(Debugger &debugger, QWidget &window)
 {
-    const std::filesystem::path path = askFileToOpen(&window, BeamsView::tr("Open Beam Arrays"), {BeamsView::tr("Arrays (*.npz *.json)")});
+    const std::filesystem::path path =
+        askFileToOpen(&window, BeamsView::tr("Open Beam Arrays"), {BeamsView::tr("Arrays (*.npz *.json)")});
     if (path.empty())
         return;
     auto *frame = styled(new QFrame(&window, Qt::Window), "panel");
@@ -80,12 +82,17 @@ QAction *attachBeams(Debugger &debugger, const WindowParts &parts)
         if (survey.beams && survey.beams->search)
             view->setSearch(toQt(survey.beams->source), *survey.beams->search);
         else
-            view->setAbsent(survey.beamProblem.empty() ? BeamsView::tr("The run has not reached the beams yet.") : toQt(survey.beamProblem));
+            view->setAbsent(survey.beamProblem.empty() ? BeamsView::tr("The run has not reached the beams yet.")
+                                                       : toQt(survey.beamProblem));
     });
-    QObject::connect(&parts.panes, &StagePanes::nodeMenuOpening, view, [&debugger, &tabs, view](QMenu *menu, Stage, const Node &node) {
-        if (isGatherTree(node))
-            menu->addAction(BeamsView::tr("Show Beams"), view, [&debugger, &tabs, view, name = node.name] { showBeams(debugger, {.node = name}, tabs, *view); });
-    });
+    QObject::connect(&parts.panes, &StagePanes::nodeMenuOpening, view,
+                     [&debugger, &tabs, view](QMenu *menu, Stage, const Node &node) {
+                         if (isGatherTree(node))
+                             menu->addAction(BeamsView::tr("Show Beams"), view,
+                                             [&debugger, &tabs, view, name = node.name] {
+                                                 showBeams(debugger, {.node = name}, tabs, *view);
+                                             });
+                     });
     auto *action = new QAction(BeamsView::tr("Choose Beam Tensors…"), view);
     QObject::connect(action, &QAction::triggered, view, choose);
     return action;
@@ -107,10 +114,12 @@ Debugger *attachDebugger(const WindowParts &parts)
     QObject::connect(iterations, &IterationsPanel::tensorRequested, display, &RunDisplay::showTensor);
 
     QMenu *menu = parts.menus.debug;
-    QAction *addBreakpoint = menu->addAction(Debugger::tr("Break on Condition…"), Qt::CTRL | Qt::Key_B, breakpoints, &BreakpointsPanel::beginAdding);
+    QAction *addBreakpoint = menu->addAction(Debugger::tr("Break on Condition…"), Qt::CTRL | Qt::Key_B, breakpoints,
+                                             &BreakpointsPanel::beginAdding);
     menu->addSeparator();
     menu->addAction(chooseBeams);
-    menu->addAction(Debugger::tr("Open Beam Arrays…"), debugger, [debugger, &window = parts.window] { openBeamArrays(*debugger, window); });
+    menu->addAction(Debugger::tr("Open Beam Arrays…"), debugger,
+                    [debugger, &window = parts.window] { openBeamArrays(*debugger, window); });
     const auto enable = [=, &document = parts.document] {
         addBreakpoint->setEnabled(document.isOpen());
         chooseBeams->setEnabled(document.isOpen());

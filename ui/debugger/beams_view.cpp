@@ -21,8 +21,9 @@ bool isSame(const BeamSearch &a, const BeamSearch &b)
 } // namespace
 
 BeamsView::BeamsView()
-    : m_tools(new QWidget), m_source(new ElidedLabel({}, "strong")), m_walkTools(new QWidget), m_entryLabel(makeLabel({}, "muted")),
-      m_entry(new QSlider(Qt::Horizontal)), m_story(new ElidedLabel({}, "muted")), m_canvas(new Canvas)
+    : m_tools(new QWidget), m_source(new ElidedLabel({}, "strong")), m_walkTools(new QWidget),
+      m_entryLabel(makeLabel({}, "muted")), m_entry(new QSlider(Qt::Horizontal)), m_story(new ElidedLabel({}, "muted")),
+      m_canvas(new Canvas)
 {
     setObjectName("beams");
     setProperty("wantedHeight", 400);

@@ -30,7 +30,8 @@ Survey takeSurvey(DebugRun &run, const SurveyRequest &request, const std::stop_t
     if (!loops.empty()) {
         if (std::ranges::count(loops, survey.loop) == 0)
             survey.loop = loops.front();
-        survey.table = session.iterationTable({survey.loop, session.machine().iterations(), request.settings.watches}, stop);
+        survey.table =
+            session.iterationTable({survey.loop, session.machine().iterations(), request.settings.watches}, stop);
     }
     try {
         if (request.settings.beams != BeamChoice() || hasBeams(session.graph()))
@@ -141,10 +142,11 @@ void Debugger::resumeAt(const RunPosition &position)
 void Debugger::move(Move move, Direction direction)
 {
     const bool resumable = move == Move::Continue && direction == Direction::Forward;
-    enqueue({resumable ? Command::Kind::Resumable : Command::Kind::Plain, [=](DebugRun &run, const std::stop_token &stop) {
-                 run.session().move(move, direction, stop);
-                 return "";
-             }});
+    enqueue(
+        {resumable ? Command::Kind::Resumable : Command::Kind::Plain, [=](DebugRun &run, const std::stop_token &stop) {
+             run.session().move(move, direction, stop);
+             return "";
+         }});
 }
 
 void Debugger::runTo(NodeId node)
@@ -273,9 +275,11 @@ void Debugger::runNext()
             const auto relayed = relay(cancelled, interrupt);
             Outcome outcome;
             if (!*run) {
-                const std::vector<std::string> &madeUp = run->emplace(conversion, stage, workspace, interrupt.get_token()).madeUpInputs();
+                const std::vector<std::string> &madeUp =
+                    run->emplace(conversion, stage, workspace, interrupt.get_token()).madeUpInputs();
                 if (!madeUp.empty())
-                    outcome.note = "This run has made-up values for " + quotedList(madeUp) + ". Give your own under Inputs. ";
+                    outcome.note =
+                        "This run has made-up values for " + quotedList(madeUp) + ". Give your own under Inputs. ";
             }
             try {
                 (*run)->setBreakpoints(breakpoints);
@@ -296,7 +300,8 @@ void Debugger::publish(Outcome outcome, const Command &command)
 {
     const auto old = std::exchange(m_moment, std::move(outcome.moment));
     m_timeline = std::move(outcome.timeline);
-    const bool goesOn = command.kind == Command::Kind::Resumable && !m_pausing && m_moment->stop.reason == Stop::Reason::Interrupted;
+    const bool goesOn =
+        command.kind == Command::Kind::Resumable && !m_pausing && m_moment->stop.reason == Stop::Reason::Interrupted;
     if (goesOn) {
         m_commands.push_front(command);
     } else {
@@ -323,7 +328,8 @@ void Debugger::startSurvey()
         return;
     m_underWay.reset();
     m_job.start(
-        [run = m_run, interrupt = m_interrupt, request = SurveyRequest{m_loop, m_settings, m_tracked}](const std::stop_token &cancelled) {
+        [run = m_run, interrupt = m_interrupt,
+         request = SurveyRequest{m_loop, m_settings, m_tracked}](const std::stop_token &cancelled) {
             const auto relayed = relay(cancelled, interrupt);
             std::optional<Survey> survey;
             try {

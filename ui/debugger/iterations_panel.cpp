@@ -29,7 +29,8 @@ bool isFinalRow(const IterationTable &table, int row)
 GridCell cellOf(const IterationTable &table, int row, int column)
 {
     if (column < firstValueColumn)
-        return {isFinalRow(table, row) ? IterationsPanel::tr("end") : QString::number(table.rows[row].index), colorOf(Color::MutedText)};
+        return {isFinalRow(table, row) ? IterationsPanel::tr("end") : QString::number(table.rows[row].index),
+                colorOf(Color::MutedText)};
     const Column &heading = table.columns[column - firstValueColumn];
     const Cell &cell = table.rows[row].cells[column - firstValueColumn];
     GridCell shown{toQt(cell.value.size() > 1 || cell.value.handle() ? badgeText(cell.value) : cell.text())};
@@ -71,10 +72,14 @@ size_t mostTelling(const IterationTable &table)
             const Tensor &value = row.cells[column].value;
             const Tensor &first = table.rows[0].cells[column].value;
             return isNumeric(value) && value.size() == 1 && first.size() == 1 && isNumeric(first)
-                   && (value.toDouble() == first.toDouble() || value.toDouble() - first.toDouble() == static_cast<double>(row.index));
+                   && (value.toDouble() == first.toDouble()
+                       || value.toDouble() - first.toDouble() == static_cast<double>(row.index));
         };
         const Column::Kind kind = table.columns[column].kind;
-        return kind == Column::Kind::Watch ? 4 : kind != Column::Kind::Variable ? 1 : std::ranges::all_of(table.rows, counts) ? 2 : 3;
+        return kind == Column::Kind::Watch               ? 4
+               : kind != Column::Kind::Variable          ? 1
+               : std::ranges::all_of(table.rows, counts) ? 2
+                                                         : 3;
     };
     size_t best = 0;
     for (size_t column = 1; column < table.columns.size(); ++column)
@@ -121,11 +126,13 @@ IterationsPanel::IterationsPanel(Debugger &debugger, Tabs &tabs)
     connect(m_grid, &GridView::activated, this, [this](const QModelIndex &index) {
         const int column = index.column() - firstValueColumn;
         if (column >= 0 && m_table->rows[index.row()].cells[column].value)
-            emit tensorRequested(tr("%1 in iteration %2").arg(toQt(m_table->columns[column].name)).arg(m_table->rows[index.row()].index),
-                                 m_table->rows[index.row()].cells[column].value);
+            emit tensorRequested(
+                tr("%1 in iteration %2").arg(toQt(m_table->columns[column].name)).arg(m_table->rows[index.row()].index),
+                m_table->rows[index.row()].cells[column].value);
     });
     connect(m_grid, &QWidget::customContextMenuRequested, this, &IterationsPanel::showCellMenu);
-    connect(m_grid->horizontalHeader(), &QHeaderView::sectionClicked, this, [this](int column) { plot(column - firstValueColumn); });
+    connect(m_grid->horizontalHeader(), &QHeaderView::sectionClicked, this,
+            [this](int column) { plot(column - firstValueColumn); });
     connect(m_plot, &Plot::chosen, this, [this](int index) { goTo(index, 0); });
 }
 
@@ -143,11 +150,13 @@ void IterationsPanel::showTable()
     m_loop->setText(toQt(survey.loop).replace('&', "&&") + (m_debugger.timeline()->loops.size() > 1 ? " ▾" : ""));
     m_ending->setText(summaryOf(*m_table));
     m_ending->setToolTip(plainToolTip(m_ending->text()));
-    m_grid->setGrid({static_cast<int>(m_table->rows.size()), static_cast<int>(m_table->columns.size()) + firstValueColumn,
-                     [table = m_table](int row, int column) { return cellOf(*table, row, column); },
-                     [table = m_table](int column) {
-                         return column < firstValueColumn ? tr("iteration") : toQt(shortened(table->columns[column - firstValueColumn].name, 28));
-                     }});
+    m_grid->setGrid(
+        {static_cast<int>(m_table->rows.size()), static_cast<int>(m_table->columns.size()) + firstValueColumn,
+         [table = m_table](int row, int column) { return cellOf(*table, row, column); },
+         [table = m_table](int column) {
+             return column < firstValueColumn ? tr("iteration")
+                                              : toQt(shortened(table->columns[column - firstValueColumn].name, 28));
+         }});
     if (m_table->columns.size() != oldColumnCount) {
         const int room = window()->width();
         const int wanted = std::clamp(m_grid->wantedWidth(), room / 4, room * 2 / 3);

@@ -110,7 +110,8 @@ void RunControls::addMoves()
         if (const Node *node = selectedInRun())
             m_debugger.runTo(node->id);
     });
-    m_needRun << menu->addAction(tr("Restart"), Qt::CTRL | Qt::SHIFT | Qt::Key_F5, this, [this] { m_debugger.goToStep(0); });
+    m_needRun << menu->addAction(tr("Restart"), Qt::CTRL | Qt::SHIFT | Qt::Key_F5, this,
+                                 [this] { m_debugger.goToStep(0); });
     QAction *stop = menu->addAction(tr("Stop"), Qt::SHIFT | Qt::Key_F5, &m_debugger, &Debugger::end);
     explainKeys(stop);
     m_needRun << stop;
@@ -141,7 +142,8 @@ void RunControls::addBreakpointActions()
         if (const Node *node = selectedInRun())
             toggleBreakpoint({.node = node->name});
     });
-    for (const auto &[text, kind] : {std::pair(tr("Break on NaN"), Kind::NaN), std::pair(tr("Break on Infinity"), Kind::Infinity)}) {
+    for (const auto &[text, kind] :
+         {std::pair(tr("Break on NaN"), Kind::NaN), std::pair(tr("Break on Infinity"), Kind::Infinity)}) {
         QAction *action = menu->addAction(text, this, [this, kind = kind] { toggleBreakpoint({.kind = kind}); });
         action->setCheckable(true);
         m_specials.emplace_back(action, kind);
@@ -183,7 +185,8 @@ const Node *RunControls::selectedInRun() const
     const std::vector<NodeId> nodes =
         selected ? m_parts.document.provenance().counterparts(*selected, m_debugger.stage()) : std::vector<NodeId>();
     if (nodes.empty())
-        m_banner->say("notice", selected ? tr("That node is not part of the stage that runs.") : tr("Select a node first."));
+        m_banner->say("notice",
+                      selected ? tr("That node is not part of the stage that runs.") : tr("Select a node first."));
     return nodes.empty() ? nullptr : m_parts.document.conversion()->graph(m_debugger.stage()).find(nodes.front());
 }
 
@@ -226,8 +229,8 @@ void RunControls::addInputActions(QMenu &menu, const GraphInput &input)
         });
     };
     menu.addAction(tr("Load…"), this, [this, feed] {
-        const std::filesystem::path path =
-            askFileToOpen(&m_parts.window, tr("Load Inputs"), {tr("An array, or a feed for all inputs (*.npy *.npz *.json)")});
+        const std::filesystem::path path = askFileToOpen(
+            &m_parts.window, tr("Load Inputs"), {tr("An array, or a feed for all inputs (*.npy *.npz *.json)")});
         if (path.extension() == ".npy") {
             feed(path);
         } else if (!path.empty()) {
@@ -241,7 +244,8 @@ void RunControls::addInputActions(QMenu &menu, const GraphInput &input)
         return;
     menu.addAction(tr("Fill with Zeros"), this, [feed] { feed("zeros"); });
     menu.addAction(tr("Fill with a Range"), this, [feed] { feed("range"); });
-    menu.addAction(tr("Fill with Random Numbers"), this, [this, feed] { feed("random " + std::to_string(++m_lastSeed)); });
+    menu.addAction(tr("Fill with Random Numbers"), this,
+                   [this, feed] { feed("random " + std::to_string(++m_lastSeed)); });
 }
 
 void RunControls::findNaN()
@@ -270,7 +274,10 @@ void RunControls::explainStop()
         std::vector<Banner::Choice> choices;
         if (moment->hasFailed() && moment->machine.canSupplyOutputs())
             choices.push_back({tr("Give its outputs…"), [this] { askForOutputs(); }});
-        m_banner->say("error", toQt(stop.problem->node.empty() ? stop.problem->cause : stop.problem->node + ": " + stop.problem->cause), choices);
+        m_banner->say(
+            "error",
+            toQt(stop.problem->node.empty() ? stop.problem->cause : stop.problem->node + ": " + stop.problem->cause),
+            choices);
     } else if (stop.breakpoint && *stop.breakpoint < breakpoints.size()) {
         const Breakpoint &hit = breakpoints[*stop.breakpoint];
         const std::string name = moment->node->name;
@@ -285,7 +292,9 @@ void RunControls::explainStop()
             });
             runOrPause();
         };
-        m_banner->say("stop", tr("'%1' made %2 from inputs that have none%3.").arg(toQt(name), hit.kind == Kind::NaN ? tr("a NaN") : tr("an infinity"), place),
+        m_banner->say("stop",
+                      tr("'%1' made %2 from inputs that have none%3.")
+                          .arg(toQt(name), hit.kind == Kind::NaN ? tr("a NaN") : tr("an infinity"), place),
                       {{tr("Ignore this node and continue"), ignore}});
     } else if (const Value value = stop.reason == Stop::Reason::Finished ? moment->findNaN(nullptr) : Value()) {
         m_banner->say("stop", tr("The result '%1' holds a NaN.").arg(toQt(value.name())),
@@ -298,10 +307,13 @@ void RunControls::askForOutputs()
     const Node &node = *m_debugger.moment()->node;
     std::vector<FormField> fields;
     for (int index = 0; index < node.outputCount(); ++index)
-        fields.push_back({toQt(outputLabel(node, index)), {}, toQt(typeText(node.outputs[index].dtype, node.outputs[index].shape))});
-    askForm(&m_parts.window, tr("Give Outputs"),
-            tr("The run goes on as if '%1' gave these each time that it fails. Type a value, or the path of an .npy file.").arg(toQt(node.name)),
-            fields, [this](const std::vector<std::string> &texts) { m_debugger.supplyOutputs(texts, true); });
+        fields.push_back(
+            {toQt(outputLabel(node, index)), {}, toQt(typeText(node.outputs[index].dtype, node.outputs[index].shape))});
+    askForm(
+        &m_parts.window, tr("Give Outputs"),
+        tr("The run goes on as if '%1' gave these each time that it fails. Type a value, or the path of an .npy file.")
+            .arg(toQt(node.name)),
+        fields, [this](const std::vector<std::string> &texts) { m_debugger.supplyOutputs(texts, true); });
 }
 
 } // namespace switchyard::ui

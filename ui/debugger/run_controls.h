@@ -17,7 +17,8 @@ public:
     RunControls(Debugger &debugger, const WindowParts &parts);
 
 private:
-    QAction *addMove(const QString &text, const QString &shortText, const QKeySequence &keys, Move move, Direction direction);
+    QAction *addMove(const QString &text, const QString &shortText, const QKeySequence &keys, Move move,
+                     Direction direction);
     void addMoves();
     void addBreakpointActions();
     void addNodeActions(QMenu &menu, const Node &node, int output);

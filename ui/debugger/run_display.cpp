@@ -21,7 +21,8 @@ QString statusOf(const RunMoment &moment)
     if (!moment.node)
         return moment.step() == 0 ? RunDisplay::tr("at the start") : RunDisplay::tr("finished");
     const bool isCut = moment.stack.size() > mostLevels;
-    return toQt((isCut ? "… › " : "") + stackText(std::span(moment.stack).last(std::min(moment.stack.size(), mostLevels))));
+    return toQt((isCut ? "… › " : "")
+                + stackText(std::span(moment.stack).last(std::min(moment.stack.size(), mostLevels))));
 }
 
 } // namespace
@@ -32,8 +33,10 @@ RunDisplay::RunDisplay(Debugger &debugger, const WindowParts &parts)
     parts.tabs.addPage(m_tensorView, tr("Tensor"), m_tensorView->tools());
     connect(m_tensorView, &TensorView::failed, &debugger, &Debugger::failed);
 
-    connect(&parts.panes, &StagePanes::stagesChanged, this, [this] { m_debugger.setStage(m_parts.panes.right().stage()); });
-    connect(&debugger, &Debugger::stageWanted, this, [this](Stage stage) { m_parts.panes.showStage(m_parts.panes.right(), stage); });
+    connect(&parts.panes, &StagePanes::stagesChanged, this,
+            [this] { m_debugger.setStage(m_parts.panes.right().stage()); });
+    connect(&debugger, &Debugger::stageWanted, this,
+            [this](Stage stage) { m_parts.panes.showStage(m_parts.panes.right(), stage); });
     connect(&debugger, &Debugger::moved, this, &RunDisplay::showMoment);
     connect(&debugger, &Debugger::surveyed, this, &RunDisplay::showTracked);
     for (GraphPane *pane : {&parts.panes.left(), &parts.panes.right()}) {
@@ -69,7 +72,10 @@ void RunDisplay::showMoment(bool isNewStop)
     if (moment && isNewStop) {
         const Event &event = moment->machine.event();
         const bool entersBranch = event.kind == Event::Kind::Branch && !moment->hasFailed();
-        m_parts.selection.follow(moment->node ? Subject{moment->node->id, moment->stage, entersBranch ? static_cast<int>(event.index) : -1} : Subject{}, this);
+        m_parts.selection.follow(
+            moment->node ? Subject{moment->node->id, moment->stage, entersBranch ? static_cast<int>(event.index) : -1}
+                         : Subject{},
+            this);
     } else {
         m_parts.inspector.refresh();
     }
@@ -119,7 +125,9 @@ void RunDisplay::showSelected(const QObject *source)
         return;
     const Node *node = subject.node ? findInStages(*moment->conversion, *subject.node, subject.stage).first : nullptr;
     const Values &results = moment->graph().root().results;
-    const Value value = !node ? (results.empty() ? Value() : results.front()) : node->outputCount() > 0 ? node->output() : Value();
+    const Value value = !node                     ? (results.empty() ? Value() : results.front())
+                        : node->outputCount() > 0 ? node->output()
+                                                  : Value();
     m_isChosen = !isStep && node;
     m_tracked = moment->own(value, m_parts.document.provenance());
     if (!m_tracked)

@@ -15,7 +15,7 @@ class RunDisplay : public QObject {
 
 public:
     RunDisplay(Debugger &debugger, const WindowParts &parts);
-    
+
     /// Brings up the Tensor tab on a value that does not change with the run.
     void showTensor(const QString &name, const Tensor &tensor);
 

@@ -17,7 +17,9 @@ using MarkKind = TimelineMark::Kind;
 
 Color colorOfChoice(const std::string &label)
 {
-    return label == "then" || label == "kept" ? Color::Then : label == "else" || label == "refused" ? Color::Else : Color::Case;
+    return label == "then" || label == "kept"      ? Color::Then
+           : label == "else" || label == "refused" ? Color::Else
+                                                   : Color::Case;
 }
 
 /// The outermost iterations, each coloured by its first branch; in a run with none, the elements or else the branches.
@@ -30,7 +32,8 @@ std::vector<Span> spansOf(const Timeline &timeline)
     std::vector<Span> spans;
     for (size_t index = 0; index < marks.size(); ++index) {
         const TimelineMark &mark = marks[index];
-        Span span{mark.step, index + 1 < marks.size() ? marks[index + 1].step : timeline.lastStep, colorOfChoice(mark.label)};
+        Span span{mark.step, index + 1 < marks.size() ? marks[index + 1].step : timeline.lastStep,
+                  colorOfChoice(mark.label)};
         std::string words = mark.name + (mark.kind == MarkKind::Branch ? "" : "[" + std::to_string(mark.index) + "]");
         if (mark.kind == MarkKind::Iteration) {
             const auto branch = std::ranges::lower_bound(branches, span.begin, {}, &TimelineMark::step);
@@ -65,14 +68,16 @@ QString endingOf(const Timeline &timeline)
     // A dataset that runs dry because the one before it stopped is not the cause.
     const StreamStage *cause = nullptr;
     for (const StreamStage &stage : timeline.stream) {
-        if (stage.ending && (!cause || (cause->ending == StreamEnding::SourceExhausted && stage.ending != cause->ending)))
+        if (stage.ending
+            && (!cause || (cause->ending == StreamEnding::SourceExhausted && stage.ending != cause->ending)))
             cause = &stage;
     }
     if (!cause)
         return StreamPanel::tr("The stream has not ended.");
     const int64_t refused = cause->ending == StreamEnding::PredicateFalse ? 1 : 0;
     return StreamPanel::tr("%1 stopped after %2: %3.")
-        .arg(toQt(cause->node->name), toQt(counted(cause->elementCount - refused, "element")), toQt(endingText(*cause->ending)));
+        .arg(toQt(cause->node->name), toQt(counted(cause->elementCount - refused, "element")),
+             toQt(endingText(*cause->ending)));
 }
 
 } // namespace
@@ -101,7 +106,10 @@ void TimelineStrip::refresh()
     if (std::exchange(m_shown, timeline) != timeline && timeline) {
         std::vector<Span> stops;
         for (const TimelineMark &stop : timeline->stops)
-            stops.push_back({.begin = stop.step, .toolTip = (stop.kind == MarkKind::Failure ? tr("%1 fails") : tr("Stopped at %1")).arg(toQt(stop.name))});
+            stops.push_back(
+                {.begin = stop.step,
+                 .toolTip =
+                     (stop.kind == MarkKind::Failure ? tr("%1 fails") : tr("Stopped at %1")).arg(toQt(stop.name))});
         m_bar->setRun(timeline->lastStep, spansOf(*timeline), std::move(stops));
     }
     if (!timeline)
@@ -144,7 +152,8 @@ struct StreamPanel::Table {
         if (!element->kept) {
             const StreamStage &stage = timeline->stream[columns[column].stage];
             const bool stops = stage.ending == StreamEnding::PredicateFalse && element == &stage.elements.back();
-            return {stops ? tr("stops here") : tr("dropped"), colorOf(stops ? Color::Else : Color::MutedText), {}, true};
+            return {
+                stops ? tr("stops here") : tr("dropped"), colorOf(stops ? Color::Else : Color::MutedText), {}, true};
         }
         QStringList parts;
         for (const Cell &component : element->components)
@@ -176,7 +185,8 @@ StreamPanel::StreamPanel(Debugger &debugger, Tabs &tabs)
     connect(&debugger, &Debugger::surveyed, this, &StreamPanel::refresh);
     connect(this, &GridView::clicked, this, [this](const QModelIndex &index) {
         if (const StreamElement *element = m_table->elementAt(index.row(), index.column()))
-            m_debugger.goToStep(m_table->columns[index.column()].isPredicate ? element->callStep.value_or(element->step) : element->step);
+            m_debugger.goToStep(m_table->columns[index.column()].isPredicate ? element->callStep.value_or(element->step)
+                                                                             : element->step);
     });
 }
 
@@ -227,7 +237,8 @@ BreakpointsPanel::BreakpointsPanel(Debugger &debugger, Tabs &tabs)
         const std::string text = m_field->text().trimmed().toStdString();
         m_field->clear();
         if (!text.empty())
-            m_debugger.changeSettings([&](DebugSettings &settings) { settings.breakpoints.push_back(parseBreakpoint(text)); });
+            m_debugger.changeSettings(
+                [&](DebugSettings &settings) { settings.breakpoints.push_back(parseBreakpoint(text)); });
     });
 }
 
@@ -246,11 +257,15 @@ void BreakpointsPanel::refresh()
     for (size_t index = 0; index < breakpoints.size(); ++index) {
         const Breakpoint &breakpoint = breakpoints[index];
         const std::string problem = isChecked ? moment->breakpointProblems[index] : "";
-        const std::string remark = !breakpoint.isEnabled ? "off" : !problem.empty() ? problem
-                                   : breakpoint.ignored.empty() ? "" : "but not at " + quotedList(breakpoint.ignored);
-        rows.push_back({toQt(breakpoint.text() + (remark.empty() ? "" : "  –  " + remark)), {},
-                        !breakpoint.isEnabled ? colorOf(Color::Edge) : colorOf(problem.empty() ? Chrome::Danger : Chrome::Warning),
-                        isChecked && moment->stop.breakpoint == index});
+        const std::string remark = !breakpoint.isEnabled        ? "off"
+                                   : !problem.empty()           ? problem
+                                   : breakpoint.ignored.empty() ? ""
+                                                                : "but not at " + quotedList(breakpoint.ignored);
+        rows.push_back(
+            {toQt(breakpoint.text() + (remark.empty() ? "" : "  –  " + remark)),
+             {},
+             !breakpoint.isEnabled ? colorOf(Color::Edge) : colorOf(problem.empty() ? Chrome::Danger : Chrome::Warning),
+             isChecked && moment->stop.breakpoint == index});
     }
     const int current = currentIndex().row();
     setRows(rows.size(), [rows](int row) { return rows[row]; });
@@ -262,7 +277,8 @@ void BreakpointsPanel::refresh()
 void BreakpointsPanel::removeCurrent()
 {
     if (const int row = currentIndex().row(); row >= 0)
-        m_debugger.changeSettings([row](DebugSettings &settings) { settings.breakpoints.erase(settings.breakpoints.begin() + row); });
+        m_debugger.changeSettings(
+            [row](DebugSettings &settings) { settings.breakpoints.erase(settings.breakpoints.begin() + row); });
 }
 
 void BreakpointsPanel::toggleCurrent()

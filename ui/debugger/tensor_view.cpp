@@ -60,9 +60,9 @@ Tensor slotOf(const Tensor &tensor, int slot)
 } // namespace
 
 TensorView::TensorView()
-    : m_tools(new QWidget), m_name(new ElidedLabel({}, "strong")), m_type(makeLabel({}, "muted")), m_statistics(new ElidedLabel({}, "muted")),
-      m_axes(rowIn(nullptr, {10, 2, 14, 0}, 6)), m_buttons(new QWidget), m_slots(new RowList(RowView::Detail::Beside)),
-      m_table(new GridView), m_heatMap(new HeatMapView)
+    : m_tools(new QWidget), m_name(new ElidedLabel({}, "strong")), m_type(makeLabel({}, "muted")),
+      m_statistics(new ElidedLabel({}, "muted")), m_axes(rowIn(nullptr, {10, 2, 14, 0}, 6)), m_buttons(new QWidget),
+      m_slots(new RowList(RowView::Detail::Beside)), m_table(new GridView), m_heatMap(new HeatMapView)
 {
     setObjectName("tensorView");
     m_statistics->setObjectName("tensorStatistics");
@@ -91,7 +91,7 @@ TensorView::TensorView()
     body->addWidget(m_heatMap);
     body->setSizes({240, 860, 340});
     QBoxLayout *column = columnIn(this);
-    
+
     column->addLayout(m_axes);
     column->addWidget(body, 1);
 

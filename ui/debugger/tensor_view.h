@@ -25,7 +25,7 @@ public:
     /// Says why there is no value.
     void setAbsent(const QString &name, const QString &reason);
 
-/// Its heading and buttons, which the caller places, and so owns.
+    /// Its heading and buttons, which the caller places, and so owns.
     QWidget *tools() const { return m_tools; }
 
 signals:
