@@ -49,7 +49,7 @@ Document::Document(QObject *parent) : QObject(parent), m_watcher(new QFileSystem
     connect(&m_job, &Job::runningChanged, this, [this] {
         if (!m_job.isRunning())
             m_pendingOptions.reset();
-        emit activityChanged();
+        Q_EMIT activityChanged();
     });
     connect(&m_job, &Job::failed, this, &Document::failed);
 
@@ -73,7 +73,7 @@ void Document::open(OpenRequest request)
                     m_historyIndex = 0;
                     publish(std::move(result), true);
                 });
-    emit activityChanged();
+    Q_EMIT activityChanged();
 }
 
 void Document::close()
@@ -85,8 +85,8 @@ void Document::close()
     m_historyIndex = 0;
     m_conversion.reset();
     m_provenance.reset();
-    emit converted(true);
-    emit edited();
+    Q_EMIT converted(true);
+    Q_EMIT edited();
 }
 
 void Document::cancel()
@@ -155,23 +155,23 @@ void Document::publish(Result result, bool anotherModel)
         m_watcher->removePaths(m_watcher->files());
     if (std::error_code ignored; std::filesystem::is_regular_file(m_workspace.model, ignored))
         m_watcher->addPath(fromPath(m_workspace.model));
-    emit converted(anotherModel);
-    emit edited();
+    Q_EMIT converted(anotherModel);
+    Q_EMIT edited();
 }
 
 void Document::edit(const std::function<void(Workspace &)> &change)
 {
     change(m_workspace);
-    emit edited();
+    Q_EMIT edited();
 }
 
 void Document::saveAs(const std::filesystem::path &path)
 {
-    emit aboutToSave();
+    Q_EMIT aboutToSave();
     saveWorkspace(m_workspace, path);
     m_path = path;
     m_saved = m_workspace;
-    emit edited();
+    Q_EMIT edited();
 }
 
 QString Document::title() const

@@ -142,7 +142,7 @@ void FileActions::writeConverted(const std::filesystem::path &path)
                     path](const std::stop_token &stop) { return saveModel(*conversion, path, {}, stop); },
                    [this, path](const Diagnostics &warnings) {
                        m_banner.say("notice", tr("Saved the converted model as %1").arg(fromPath(path)));
-                       emit warned(warnings);
+                       Q_EMIT warned(warnings);
                    });
 }
 

@@ -302,7 +302,7 @@ void MainWindow::showDocument()
 void MainWindow::showError(const Diagnostic &error)
 {
     m_banner->say("error", toQt(error.text()));
-    emit failed(error);
+    Q_EMIT failed(error);
 }
 
 bool MainWindow::isSettled() const

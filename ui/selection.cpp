@@ -14,7 +14,7 @@ void Selection::select(const Subject &subject, const QObject *source)
 void Selection::follow(const Subject &subject, const QObject *source)
 {
     m_subject = subject;
-    emit changed(source);
+    Q_EMIT changed(source);
 }
 
 void Selection::reset()

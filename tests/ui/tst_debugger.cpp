@@ -53,7 +53,8 @@ ui::OpenRequest openCase(const std::string &name, int index = 0)
     ui::OpenRequest request{.path = casePath(name) / "model.pb"};
     const QJsonObject feed = runOfCase(name, index)["feed"].toObject();
     for (const QString &input : feed.keys())
-        request.feeds.push_back(input.toStdString() + "=" + QJsonDocument(feed[input].toObject()).toJson(QJsonDocument::Compact).toStdString());
+        request.feeds.push_back(input.toStdString() + "="
+                                + QJsonDocument(feed[input].toObject()).toJson(QJsonDocument::Compact).toStdString());
     return request;
 }
 
@@ -76,7 +77,10 @@ public:
     QString label(const QString &name) { return find<QLabel>(name).text(); }
     ui::GridView &grid(const QString &name) { return find<ui::GridView>(name); }
 
-    QString cell(const QString &name, int row, int column) { return grid(name).model()->index(row, column).data().toString(); }
+    QString cell(const QString &name, int row, int column)
+    {
+        return grid(name).model()->index(row, column).data().toString();
+    }
 
     QStringList column(const QString &name, const QString &title)
     {
@@ -100,7 +104,10 @@ public:
         return texts;
     }
 
-    bool isFaded(ui::GraphPane &pane, const std::string &name) { return pane.canvas().overlay().fades(elementOf(pane, name)); }
+    bool isFaded(ui::GraphPane &pane, const std::string &name)
+    {
+        return pane.canvas().overlay().fades(elementOf(pane, name));
+    }
 
     void openTab(const QString &title)
     {
@@ -192,7 +199,8 @@ private slots:
             QVERIFY(driver.marks(*pane).contains("iteration 0"));
         }
         driver.clickNode(driver.left(), "while/cond/add");
-        QVERIFY2(driver.inspector().contains("while/cond/mul 15") && driver.inspector().contains("not yet"), qPrintable(driver.inspector()));
+        QVERIFY2(driver.inspector().contains("while/cond/mul 15") && driver.inspector().contains("not yet"),
+                 qPrintable(driver.inspector()));
 
         driver.press(stepInto);
         QVERIFY(driver.marks(driver.right()).contains("16"));
@@ -229,7 +237,8 @@ private slots:
         driver.clickButton("Run");
         QCOMPARE(driver.column("iterations", "n").join(' '), "6 3 10 5 16 8 4 2 1");
         QCOMPARE(driver.column("iterations", "while/cond").mid(0, 3).join(' '), "then else then");
-        QVERIFY(driver.label("loopEnding").contains("8 iterations") && driver.label("loopEnding").contains("became false"));
+        QVERIFY(driver.label("loopEnding").contains("8 iterations")
+                && driver.label("loopEnding").contains("became false"));
         driver.enter("newWatch", "n * 2");
         QCOMPARE(driver.column("iterations", "n * 2").mid(0, 3).join(' '), "12 6 20");
 
@@ -320,7 +329,8 @@ private slots:
         DebugDriver driver({.path = scratch("custom.pbtxt")});
         driver.press(run);
         QVERIFY(driver.stopBanner().contains("NoSuchOp"));
-        driver.answer([&] { driver.clickButton("Give its outputs…"); }, [](QDialog &dialog) { fillIn(dialog, {"20.5"}); });
+        driver.answer([&] { driver.clickButton("Give its outputs…"); },
+                      [](QDialog &dialog) { fillIn(dialog, {"20.5"}); });
         driver.press(run);
         QVERIFY(driver.marks(driver.right()).contains("41"));
     }
@@ -351,7 +361,8 @@ private slots:
 
         writeFileAtomically(scratch("x.npy"), npyBytes(Tensor::of<float>({3}, {1.5, -2, 0.25})));
         driver.click(driver.find("more:x"));
-        driver.answer([&] { driver.chooseFromMenu("Load"); }, [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("x.npy")); });
+        driver.answer([&] { driver.chooseFromMenu("Load"); },
+                      [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("x.npy")); });
         QVERIFY(driver.inspector().contains("[7.5, -3, 3.75]"));
         driver.answerFileDialog(QKeySequence::Save, scratch("fed"));
         VERIFY_CONTAINS(std::string(FileBytes::open(scratch("fed.switchyard.json"))->view()), R"("x":"x.npy")");
@@ -375,7 +386,8 @@ private slots:
         driver.press(QKeySequence::Copy);
         QCOMPARE(QApplication::clipboard()->text().trimmed(), "64");
 
-        driver.answer([&] { driver.clickButton("Save .npy…"); }, [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("ids")); });
+        driver.answer([&] { driver.clickButton("Save .npy…"); },
+                      [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("ids")); });
         QCOMPARE(toString(parseNpy(FileBytes::open(scratch("ids.npy"))->view()).dims()), "[7,1,5]");
     }
 
@@ -407,8 +419,10 @@ private slots:
         const Plane plane(large.dims(), 0, 0, {0});
         QCOMPARE(plane.indexOf(plane.rows() - 1, plane.columns() - 1), 9'999'999);
         const TensorStatistics statistics = statisticsOf(large);
-        QVERIFY(statistics.nans == 1 && statistics.maximum == 9'999'999 && std::abs(statistics.mean - 4'999'999.5) < 0.01);
-        QCOMPARE(std::ranges::count_if(heatMapOf(large, plane, 50).cells, [](double cell) { return std::isnan(cell); }), 1);
+        QVERIFY(statistics.nans == 1 && statistics.maximum == 9'999'999
+                && std::abs(statistics.mean - 4'999'999.5) < 0.01);
+        QCOMPARE(std::ranges::count_if(heatMapOf(large, plane, 50).cells, [](double cell) { return std::isnan(cell); }),
+                 1);
         QCOMPARE(Plane({2, 3, 4}, 2, 0, {0, 1, 0}).indexOf(3, 1), 12 + 4 + 3);
         QCOMPARE(badgeText(large), "10000000 values");
     }
@@ -419,7 +433,8 @@ private slots:
         ui::OpenRequest request = openCase(name);
         DebugDriver driver(request);
         driver.press(run);
-        driver.answer([&] { driver.clickButton("Tensors…"); }, [](QDialog &dialog) { fillIn(dialog, {"array", "parent_ids", "lengths"}); });
+        driver.answer([&] { driver.clickButton("Tensors…"); },
+                      [](QDialog &dialog) { fillIn(dialog, {"array", "parent_ids", "lengths"}); });
         const BeamLattice &lattice = *driver.find<ui::BeamsView>("beams").lattice();
         for (int move = 0; move < std::ssize(lattice.walk()); ++move) {
             driver.clickButton("Next cell");
@@ -464,7 +479,11 @@ private slots:
         driver.press(run);
         const QStringList fromNode = driver.reorderedBeams();
         QVERIFY(!fromNode.isEmpty() && fromNode.front().front().isLetter());
-        driver.answer([&] { driver.clickButton("Tensors…"); }, [](QDialog &dialog) { fillIn(dialog, {"TOKENS", "PARENTS"}); });
+        driver.answer([&] { driver.clickButton("Tensors…"); },
+                      [](QDialog &dialog) {
+                          fillIn(dialog, {"decoder/while/BeamSearchDecoderStep/next_beam_word_ids",
+                                          "decoder/while/BeamSearchDecoderStep/next_beam_parent_ids"});
+                      });
         QCOMPARE(driver.reorderedBeams(), fromNode);
     }
 
@@ -478,7 +497,9 @@ private slots:
 
     void opensBeamArrays()
     {
-        writeFileAtomically(scratch("beams.json"), R"({"array": [[[1, 2]], [[3, 4]]], "parent_ids": [[[0, 0]], [[1, 0]]], "sequence_length": [[2, 2]]})");
+        writeFileAtomically(
+            scratch("beams.json"),
+            R"({"array": [[[1, 2]], [[3, 4]]], "parent_ids": [[[0, 0]], [[1, 0]]], "sequence_length": [[2, 2]]})");
         DebugDriver driver;
         const auto open = [&] {
             for (QAction *action : driver.window.findChildren<QAction *>()) {
@@ -530,9 +551,13 @@ private slots:
 
     void refusesMalformedSettings()
     {
-        for (const auto &[key, json] : {std::pair("breakpoints", "[3]"), {"breakpoints", R"([{"on": "rain"}])"}, {"watches", "{}"},
-                                        {"position", R"({"within": "x"})"}, {"beams", R"({"tokens": []})"}})
-            QVERIFY2(!errorOf([&, key = key, json = json] { debugSettingsOf({.otherKeys = {{key, json}}}); }).empty(), json);
+        for (const auto &[key, json] : {std::pair("breakpoints", "[3]"),
+                                        {"breakpoints", R"([{"on": "rain"}])"},
+                                        {"watches", "{}"},
+                                        {"position", R"({"within": "x"})"},
+                                        {"beams", R"({"tokens": []})"}})
+            QVERIFY2(!errorOf([&, key = key, json = json] { debugSettingsOf({.otherKeys = {{key, json}}}); }).empty(),
+                     json);
     }
 
     void everySampleRunsAtOnce()

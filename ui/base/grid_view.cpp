@@ -32,7 +32,7 @@ public:
         if (resized)
             endResetModel();
         else if (m_grid.rows > 0 && m_grid.columns > 0)
-            emit dataChanged(index(0, 0), index(m_grid.rows - 1, m_grid.columns - 1));
+            Q_EMIT dataChanged(index(0, 0), index(m_grid.rows - 1, m_grid.columns - 1));
     }
 
     int rowCount(const QModelIndex &parent) const override { return parent.isValid() ? 0 : m_grid.rows; }

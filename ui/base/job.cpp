@@ -44,7 +44,7 @@ void Job::launch(std::function<Continuation(const std::stop_token &)> work)
         try {
             publish = work(stop);
         } catch (...) {
-            publish = [this, error = describeCurrentException()] { emit failed(error); };
+            publish = [this, error = describeCurrentException()] { Q_EMIT failed(error); };
         }
         QMetaObject::invokeMethod(application, [this, stop, publish = std::move(publish)] {
             if (stop.stop_requested())
@@ -61,7 +61,7 @@ void Job::setRunning(bool running)
         return;
     m_running = running;
     runningJobs += running ? 1 : -1;
-    emit runningChanged();
+    Q_EMIT runningChanged();
 }
 
 } // namespace switchyard::ui

@@ -112,7 +112,7 @@ void RowView::keyPressEvent(QKeyEvent *event)
     const QModelIndex before = currentIndex();
     QTreeView::keyPressEvent(event);
     if (currentIndex().isValid() && currentIndex() != before)
-        emit chosen(currentIndex());
+        Q_EMIT chosen(currentIndex());
 }
 
 void RowView::drawRow(QPainter *painter, const QStyleOptionViewItem &option, const QModelIndex &index) const

@@ -235,7 +235,7 @@ void Tabs::showWanted()
     m_pages->setCurrentIndex(index);
     setVisible(index < m_bar->count());
     if (index < m_bar->count())
-        emit pageShown(m_pages->widget(index));
+        Q_EMIT pageShown(m_pages->widget(index));
 }
 
 void Tabs::setTitle(QWidget *page, const QString &title)

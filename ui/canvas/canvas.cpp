@@ -329,13 +329,13 @@ void Canvas::mouseReleaseEvent(QMouseEvent *event)
     m_dragging = false;
     unsetCursor();
     if (clicked)
-        emit picked(elementAt(event->position()));
+        Q_EMIT picked(elementAt(event->position()));
 }
 
 void Canvas::mouseDoubleClickEvent(QMouseEvent *event)
 {
     if (event->button() == Qt::LeftButton)
-        emit activated(elementAt(event->position()));
+        Q_EMIT activated(elementAt(event->position()));
 }
 
 void Canvas::keyPressEvent(QKeyEvent *event)
@@ -345,7 +345,7 @@ void Canvas::keyPressEvent(QKeyEvent *event)
         if (event->modifiers() & Qt::ShiftModifier) {
             panBy(*direction * -60);
         } else if (const int next = m_scene.neighbour(firstSelected(), *direction); next != noElement) {
-            emit picked(next);
+            Q_EMIT picked(next);
             bringIntoView({next});
         }
     } else if (key == Qt::Key_PageUp || key == Qt::Key_PageDown) {
@@ -353,9 +353,9 @@ void Canvas::keyPressEvent(QKeyEvent *event)
     } else if (key == Qt::Key_Home) {
         showFirstView();
     } else if (key == Qt::Key_Return || key == Qt::Key_Enter || key == Qt::Key_Space) {
-        emit activated(firstSelected());
+        Q_EMIT activated(firstSelected());
     } else if (key == Qt::Key_Escape) {
-        emit picked(noElement);
+        Q_EMIT picked(noElement);
     } else {
         event->ignore();
     }
@@ -364,7 +364,7 @@ void Canvas::keyPressEvent(QKeyEvent *event)
 void Canvas::contextMenuEvent(QContextMenuEvent *event)
 {
     const bool byMouse = event->reason() == QContextMenuEvent::Mouse;
-    emit menuRequested(byMouse ? elementAt(event->pos()) : firstSelected(), event->globalPos());
+    Q_EMIT menuRequested(byMouse ? elementAt(event->pos()) : firstSelected(), event->globalPos());
 }
 
 void Canvas::setHovered(int element)

@@ -46,7 +46,7 @@ QToolButton *makeZoomButton(const QString &text, const QString &toolTip, std::fu
 GraphPane::GraphPane()
     : m_canvas(new Canvas),
       m_title(
-          makeButton({}, "title", [this] { emit titleClicked(m_title->mapToGlobal(m_title->rect().bottomLeft())); })),
+          makeButton({}, "title", [this] { Q_EMIT titleClicked(m_title->mapToGlobal(m_title->rect().bottomLeft())); })),
       m_crumbs(rowIn(nullptr)), m_note(new ElidedLabel({}, "muted")), m_cancel(makeButton(tr("Cancel"), "link", [this] {
           m_job.cancel();
           m_canvas->setPlaceholder(tr("Not drawn. Choose a stage to draw it."));
@@ -86,7 +86,7 @@ GraphPane::GraphPane()
     });
     connect(&m_job, &Job::failed, this, [this](const Diagnostic &error) {
         m_canvas->setPlaceholder(tr("This stage could not be drawn."));
-        emit failed(error);
+        Q_EMIT failed(error);
     });
     connect(m_canvas, &Canvas::activated, this, &GraphPane::toggle);
 }
@@ -165,7 +165,7 @@ void GraphPane::publish(StagePicture picture)
     m_anchor.reset();
     ringSelection();
     setOverlay({});
-    emit drawn();
+    Q_EMIT drawn();
     pursueReveal();
 }
 

@@ -91,7 +91,7 @@ void Minimap::paintEvent(QPaintEvent *)
 
 void Minimap::mousePressEvent(QMouseEvent *event)
 {
-    emit pointed(fromPicture().inverted().map(event->position()));
+    Q_EMIT pointed(fromPicture().inverted().map(event->position()));
 }
 
 void Minimap::mouseMoveEvent(QMouseEvent *event)

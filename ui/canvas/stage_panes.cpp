@@ -152,7 +152,7 @@ void StagePanes::arrange()
     m_picker->setCurrent(static_cast<int>(std::ranges::find(m_stages, m_right->stage()) - m_stages.begin()));
     m_left->compareWith(m_marksChanges ? std::optional(m_right->stage()) : std::nullopt);
     m_right->compareWith(m_marksChanges ? std::optional(m_left->stage()) : std::nullopt);
-    emit stagesChanged();
+    Q_EMIT stagesChanged();
 }
 
 std::vector<NodeId> StagePanes::nodesToRing(Stage stage) const
@@ -238,7 +238,7 @@ void StagePanes::showElementMenu(GraphPane &pane, int element, QPoint position)
             menu->addAction(tr("Enter Region"), &pane, [&pane, region] { pane.enter(region); });
         if (const Node *node = shown.node ? m_document.conversion()->graph(pane.stage()).find(*shown.node) : nullptr) {
             menu->addSeparator();
-            emit nodeMenuOpening(menu, pane.stage(), *node, shown.output);
+            Q_EMIT nodeMenuOpening(menu, pane.stage(), *node, shown.output);
             menu->addSeparator();
             addWhatIfActions(*menu, *node, std::max(shown.output, 0));
         }

@@ -147,7 +147,7 @@ void BeamsView::exportPicture()
         if (!path.empty())
             exportPictures({picture}, path);
     } catch (...) {
-        emit failed(describeCurrentException());
+        Q_EMIT failed(describeCurrentException());
     }
 }
 

@@ -127,7 +127,7 @@ void Plot::mousePressEvent(QMouseEvent *event)
 {
     const double along = std::clamp((event->position().x() - area().left()) / area().width(), 0.0, 1.0);
     if (!m_samples.empty())
-        emit chosen(qRound(along * static_cast<double>(m_samples.size() - 1)));
+        Q_EMIT chosen(qRound(along * static_cast<double>(m_samples.size() - 1)));
 }
 
 TimelineBar::TimelineBar()
@@ -227,7 +227,7 @@ void TimelineBar::mousePressEvent(QMouseEvent *event)
 {
     const int64_t step = stepAt(event->position().x());
     if (std::exchange(m_held, step) != step)
-        emit scrubbed(step);
+        Q_EMIT scrubbed(step);
     update();
 }
 
@@ -242,7 +242,7 @@ void TimelineBar::keyPressEvent(QKeyEvent *event)
         {Qt::Key_Left, m_position - 1}, {Qt::Key_Right, m_position + 1}, {Qt::Key_Home, 0}, {Qt::Key_End, m_length}};
     for (const auto &[key, step] : goals) {
         if (event->key() == key)
-            return emit scrubbed(std::clamp<int64_t>(step, 0, m_length));
+            return Q_EMIT scrubbed(std::clamp<int64_t>(step, 0, m_length));
     }
     event->ignore();
 }
@@ -296,8 +296,8 @@ void HeatMapView::mousePressEvent(QMouseEvent *event)
     const QRectF map = area();
     const QPointF inside = event->position() - map.topLeft();
     if (!m_image.isNull())
-        emit pointed({std::clamp(inside.x() / map.width(), 0.0, 0.999999),
-                      std::clamp(inside.y() / map.height(), 0.0, 0.999999)});
+        Q_EMIT pointed({std::clamp(inside.x() / map.width(), 0.0, 0.999999),
+                        std::clamp(inside.y() / map.height(), 0.0, 0.999999)});
 }
 
 } // namespace switchyard::ui

@@ -70,7 +70,7 @@ Debugger::Debugger(Document &document, QObject *parent) : QObject(parent), m_doc
         const bool wasPaused = m_pausing && !m_moment;
         end();
         if (!wasPaused)
-            emit failed(error);
+            Q_EMIT failed(error);
     });
     connect(&document, &Document::converted, this, &Debugger::showDocument);
     connect(&document, &Document::edited, this, &Debugger::showEdit);
@@ -91,11 +91,11 @@ void Debugger::showDocument(bool anotherModel)
     try {
         m_settings = debugSettingsOf(m_document.workspace());
     } catch (const Error &error) {
-        emit failed(error.inFile(m_document.path()).diagnostic());
+        Q_EMIT failed(error.inFile(m_document.path()).diagnostic());
     }
-    emit settingsChanged();
+    Q_EMIT settingsChanged();
     if (m_settings.position) {
-        emit stageWanted(m_settings.position->stage);
+        Q_EMIT stageWanted(m_settings.position->stage);
         resumeAt(*m_settings.position);
     }
 }
@@ -214,15 +214,15 @@ void Debugger::end()
     const auto moment = std::exchange(m_moment, nullptr);
     const auto timeline = std::exchange(m_timeline, nullptr);
     const Survey survey = std::exchange(m_survey, {});
-    emit moved(false);
-    emit surveyed();
+    Q_EMIT moved(false);
+    Q_EMIT surveyed();
 }
 
 void Debugger::changeSettings(const std::function<void(DebugSettings &)> &change)
 {
     change(m_settings);
     m_document.edit([this](Workspace &workspace) { storeDebugSettings(m_settings, workspace); });
-    emit settingsChanged();
+    Q_EMIT settingsChanged();
     if (isActive())
         enqueue({Command::Kind::Refresh, [](DebugRun &, const std::stop_token &) { return ""; }});
 }
@@ -314,11 +314,11 @@ void Debugger::publish(Outcome outcome, const Command &command)
             m_loop = entry.name;
     }
     m_wantsSurvey = true;
-    emit moved(isNewStop);
+    Q_EMIT moved(isNewStop);
     if (!outcome.note.empty())
-        emit noted(toQt(outcome.note).trimmed());
+        Q_EMIT noted(toQt(outcome.note).trimmed());
     if (outcome.error)
-        emit failed(*outcome.error);
+        Q_EMIT failed(*outcome.error);
     runNext();
 }
 
@@ -343,7 +343,7 @@ void Debugger::startSurvey()
             m_timeline = std::move(result.second);
             if (result.first) {
                 m_survey = std::move(*result.first);
-                emit surveyed();
+                Q_EMIT surveyed();
             }
             runNext();
         });
@@ -352,7 +352,7 @@ void Debugger::startSurvey()
 void Debugger::setRunning(bool running)
 {
     if (std::exchange(m_isRunning, running) != running)
-        emit runningChanged();
+        Q_EMIT runningChanged();
 }
 
 } // namespace switchyard::ui

@@ -126,7 +126,7 @@ IterationsPanel::IterationsPanel(Debugger &debugger, Tabs &tabs)
     connect(m_grid, &GridView::activated, this, [this](const QModelIndex &index) {
         const int column = index.column() - firstValueColumn;
         if (column >= 0 && m_table->rows[index.row()].cells[column].value)
-            emit tensorRequested(
+            Q_EMIT tensorRequested(
                 tr("%1 in iteration %2").arg(toQt(m_table->columns[column].name)).arg(m_table->rows[index.row()].index),
                 m_table->rows[index.row()].cells[column].value);
     });

@@ -72,7 +72,7 @@ TensorView::TensorView()
         if (m_tensor.size() <= mostElementsCopied)
             QGuiApplication::clipboard()->setText(QString::fromStdString(tensorJsonText(m_tensor)));
         else
-            emit failed({.cause = "This tensor is too large to copy as text.", .remedy = "Save it as .npy."});
+            Q_EMIT failed({.cause = "This tensor is too large to copy as text.", .remedy = "Save it as .npy."});
     });
     copy->setToolTip(tr("Copy it all as JSON. Ctrl+C in the table copies the selected cells."));
     QBoxLayout *buttons = rowIn(m_buttons, {}, 4);
@@ -260,7 +260,7 @@ void TensorView::save()
         if (!path.empty())
             writeFileAtomically(path, npyBytes(tensor));
     } catch (...) {
-        emit failed(describeCurrentException());
+        Q_EMIT failed(describeCurrentException());
     }
 }
 

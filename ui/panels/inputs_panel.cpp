@@ -191,7 +191,7 @@ void InputsPanel::togglePin(const GraphInput &input, QLineEdit &field, QWidget &
 void InputsPanel::showMenu(const GraphInput &input, QWidget &button)
 {
     QMenu *menu = makeMenuUnder(button);
-    emit inputMenuOpening(menu, input);
+    Q_EMIT inputMenuOpening(menu, input);
     menu->addSeparator();
     menu->addAction(tr("Pin Shape…"), this, [this, &input] { askForShape(input); });
     connect(&m_document, &Document::converted, menu, &QMenu::close);

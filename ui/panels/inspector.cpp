@@ -92,7 +92,7 @@ void Inspector::refresh()
         m_details = node              ? describeNode(conversion->graph(m_stage), *node, m_document.provenance())
                     : subject.rewrite ? describeRewrite(*conversion, conversion->rewrites[*subject.rewrite])
                                       : describeModel(*conversion);
-        emit describing(m_details, m_stage);
+        Q_EMIT describing(m_details, m_stage);
     }
     render();
 }
@@ -168,7 +168,7 @@ void Inspector::follow(const QUrl &link)
         m_selection.select({node, findInStages(*m_document.conversion(), node, m_stage).second});
     } else {
         const DetailRow row = m_details.sections[numbers[0].toInt()].rows[numbers[1].toInt()];
-        emit tensorRequested(row, m_stage);
+        Q_EMIT tensorRequested(row, m_stage);
     }
 }
 

@@ -83,7 +83,7 @@ OutlinePanel::OutlinePanel(Document &document, Selection &selection)
     connect(m_view, &RowView::activated, this, [this](const QModelIndex &index) {
         const OutlineEntry &entry = m_model->entry(index);
         if (entry.regionIndex >= 0 || !entry.node)
-            emit enterRequested(entry.node, entry.regionIndex);
+            Q_EMIT enterRequested(entry.node, entry.regionIndex);
         else
             m_view->setExpanded(index, !m_view->isExpanded(index));
     });

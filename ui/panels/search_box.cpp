@@ -103,7 +103,7 @@ void SearchBox::choose(int row)
     m_chosen = row;
     m_list->showCurrentRow(row);
     m_selection.select({m_hits[row].node, m_hits[row].stage});
-    emit finished();
+    Q_EMIT finished();
 }
 
 void SearchBox::step(int distance)
@@ -126,7 +126,7 @@ void SearchBox::keyPressEvent(QKeyEvent *event)
         return choose(m_choosesFirst ? -1 : row);
     case Qt::Key_Escape:
         clear();
-        return emit finished();
+        return Q_EMIT finished();
     default:
         QLineEdit::keyPressEvent(event);
     }

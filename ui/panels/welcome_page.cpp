@@ -123,7 +123,7 @@ WelcomePage::WelcomePage()
     QBoxLayout *samples = columnIn(nullptr, {}, 12);
     for (const QFileInfo &file : sampleFiles()) {
         auto *card = m_cards.emplace_back(new SampleCard(file));
-        connect(card, &QAbstractButton::clicked, this, [this, card] { emit openRequested(card->path()); });
+        connect(card, &QAbstractButton::clicked, this, [this, card] { Q_EMIT openRequested(card->path()); });
     }
     if (!m_cards.empty())
         samples->addWidget(makeLabel(tr("SAMPLES"), "heading"));
@@ -139,7 +139,7 @@ WelcomePage::WelcomePage()
 
     connect(m_recent, &RowView::clicked, m_recent, &RowView::activated);
     connect(m_recent, &RowView::activated, this,
-            [this](const QModelIndex &index) { emit openRequested(m_recentPaths[index.row()]); });
+            [this](const QModelIndex &index) { Q_EMIT openRequested(m_recentPaths[index.row()]); });
     // A sample that cannot be drawn says why when it is opened.
     connect(&m_job, &Job::failed, this, [this] { drawSample(m_drawing + 1); });
 }
@@ -161,7 +161,7 @@ QWidget *WelcomePage::makeIntroduction()
     top->addWidget(name);
     top->addWidget(purpose);
     top->addSpacing(8);
-    top->addWidget(makeButton(tr("Open a model…"), "primary", [this] { emit browseRequested(); }));
+    top->addWidget(makeButton(tr("Open a model…"), "primary", [this] { Q_EMIT browseRequested(); }));
     top->addWidget(formats);
     top->addSpacing(20);
     top->addWidget(m_recentHeading);
