@@ -101,7 +101,7 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
         if (isNewStop)
             m_banner->hide();
     });
-    connect(m_tabs, &Tabs::pageShown, this, &MainWindow::makeRoomFor);
+
     auto *problems = new ProblemsPanel(*m_document, *m_selection, *m_tabs);
 
     connect(m_files, &FileActions::warned, problems, &ProblemsPanel::addProblems);
@@ -273,14 +273,6 @@ void MainWindow::start(const OpenRequest &request)
             });
         },
         Qt::SingleShotConnection);
-}
-
-/// A page that says how tall it wants to be gets that, up to half the window.
-void MainWindow::makeRoomFor(const QWidget *page)
-{
-    const int wanted = std::min(page->property("wantedHeight").toInt(), height() / 2);
-    if (wanted > m_rows->sizes().back())
-        m_rows->setSizes({m_rows->height() - wanted, wanted});
 }
 
 void MainWindow::showDocument()

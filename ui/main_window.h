@@ -49,7 +49,7 @@ private:
     QWidget *makeActivity();
     void addEditActions();
     void addViewActions();
-    void makeRoomFor(const QWidget *page);
+
     void showDocument();
     void showError(const Diagnostic &error);
 

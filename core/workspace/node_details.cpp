@@ -112,7 +112,7 @@ std::map<std::string, int> countControlFlow(const Graph &graph)
     std::map<std::string, int> counts{{"", 0}};
     for (const Node *node : nodesWithin(graph.root())) {
         ++counts[""];
-        if (isDataflowControl(roleOf(*node)) || !node->regions.empty())
+        if (roleOf(*node) >= Role::Switch)
             ++counts[node->op.name()];
     }
     return counts;

@@ -1,6 +1,7 @@
 #include "core/workspace/outline.h"
 
 #include "core/diagram/expression.h"
+#include "core/diagram/text_metrics.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
 #include "core/support/text.h"
@@ -8,13 +9,19 @@
 namespace switchyard {
 namespace {
 
+/// "If cond" for while/cond inside the loop while.
+std::string labelOf(const Node &node)
+{
+    const Node *around = node.parent->owner;
+    const bool isScoped = around && node.name.starts_with(around->name + "/");
+    const std::string name = diagram::nameTail(node.name.substr(isScoped ? around->name.size() + 1 : 0), 22);
+    return node.name.starts_with(node.op.name()) ? node.name : node.op.name() + " " + name;
+}
+
 OutlineEntry ownerEntry(const Node &node, int parent)
 {
     const Role role = roleOf(node);
-    OutlineEntry entry{.parent = parent,
-                       .label = node.op.name() + " " + node.name.substr(node.name.rfind('/') + 1),
-                       .color = diagram::Color::Group,
-                       .node = node.id};
+    OutlineEntry entry{.parent = parent, .label = labelOf(node), .color = diagram::Color::Group, .node = node.id};
     if (isLoop(role)) {
         entry.detail = counted(loopForm(node).carriedCount, "variable");
         entry.color = diagram::Color::Loop;

@@ -2,6 +2,7 @@
 
 #include "core/diagram/text_metrics.h"
 #include "core/ops/control_flow.h"
+#include "core/ops/state/tensor_list.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 #include "core/workspace/node_details.h"
@@ -133,10 +134,10 @@ private:
 
     bool carriesNothing(const Element &edge) const
     {
-        if (m_overlay.fades(std::max(edge.from, 0)) && edge.from != noElement)
-            return true;
-        if (m_overlay.fades(std::max(edge.to, 0)) && edge.to != noElement)
-            return true;
+        for (const int end : {edge.from, edge.to}) {
+            if (end != noElement && m_overlay.fades(end))
+                return true;
+        }
         const Node *source = m_isOwnStage && edge.output >= 0 ? m_shown.find(*edge.node) : nullptr;
         const bool isSwitched = source && isDataflowControl(roleOf(*source)) && stateOf(edge.node) == NodeState::Done;
         return isSkipped(stateOf(edge.node)) || (isSwitched && !m_moment.valueOf(source->output(edge.output)));
@@ -175,10 +176,11 @@ private:
                 continue;
             const Node &source = *m_shown.find(*element.node);
             const Tensor value = m_moment.valueOf(source.output(element.output));
-            if (!value)
+            if (!value || (value.handle() && !value.handleAs<TensorList>()))
                 continue;
             m_overlay.unlabelled[index] = leavesBox;
-            if (shown.emplace(leavesBox ? element.from : index, source.id, element.output).second)
+            const bool isShownAtItsEnd = element.to != noElement && isGraphOutput(element.to);
+            if (!isShownAtItsEnd && shown.emplace(leavesBox ? element.from : index, source.id, element.output).second)
                 m_overlay.marks.push_back(badge(value, element.noteAnchor));
         }
     }
@@ -276,11 +278,12 @@ std::string badgeText(const Tensor &tensor)
         return shortened(printable(summarize(tensor)), longest);
     if (tensor.rank() == 0)
         return shortened(printable(briefElement(tensor, 0)), longest);
+    const bool isLine = std::ranges::count(tensor.dims(), 1) >= tensor.rank() - 1;
     std::string text;
-    for (int64_t index = 0; tensor.rank() == 1 && index < tensor.size() && text.size() <= longest; ++index)
+    for (int64_t index = 0; isLine && index < tensor.size() && text.size() <= longest; ++index)
         text += (index > 0 ? " " : "") + briefElement(tensor, index);
-    if (tensor.rank() == 1 && text.size() + 2 <= longest)
-        return "[" + printable(text) + "]";
+    if (isLine && text.size() + 2 * tensor.rank() <= longest)
+        return std::string(tensor.rank(), '[') + printable(text) + std::string(tensor.rank(), ']');
     text.clear();
     for (const int64_t dim : tensor.dims())
         text += (text.empty() ? "" : "×") + std::to_string(dim);

@@ -177,7 +177,8 @@ WORDS = list(NEXT_WORDS)
 
 
 @sample("A beam-search decoder that finds a better sentence than the greedy one. Run it and open Beams.",
-        {"start": [0], "most_words": 8}, vocabulary="beam_decoder.txt")
+        {"start": [0], "most_words": 8}, vocabulary="beam_decoder.txt",
+        beams={"scores": "decoder/while/BeamSearchDecoderStep/TopKV2"})
 def beam_decoder():
     size, width = len(WORDS), 3
     logits = np.log([[NEXT_WORDS[word].get(following, 1e-6) for following in WORDS] for word in WORDS])

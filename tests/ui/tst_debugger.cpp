@@ -440,7 +440,7 @@ private slots:
             driver.clickButton("Next cell");
             QCOMPARE(driver.label("beamStory"), toQt(lattice.describeMove(move)));
         }
-        QCOMPARE(driver.reorderedBeams(), numbersOf(runOfCase(name, 0)["expect"]["out:0"]));
+        QCOMPARE(driver.reorderedBeams(), numbersOf(runOfCase(name, 0).value("expect")["out:0"]));
     }
 
     void showsLattices_data()
@@ -460,7 +460,7 @@ private slots:
         DebugDriver driver(openCase(name.toStdString(), index));
         driver.press(run);
         QVERIFY(driver.find("beams").isVisible());
-        const QJsonValue expected = runOfCase(name.toStdString(), index)["expect"][output];
+        const QJsonValue expected = runOfCase(name.toStdString(), index).value("expect")[output];
         const int batches = expected["shape"][1].toInt();
         const int beams = expected["shape"][2].toInt();
         for (int entry = 0; entry < batches; ++entry) {

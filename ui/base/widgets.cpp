@@ -4,12 +4,15 @@
 
 #include <QButtonGroup>
 #include <QPainter>
+#include <QSplitter>
 #include <QStackedWidget>
 #include <QStyle>
 #include <QTabBar>
 
 namespace switchyard::ui {
 namespace {
+
+constexpr int headerHeight = 34;
 
 QBoxLayout *makeLayout(QBoxLayout::Direction direction, QWidget *parent, QMargins margins, int spacing)
 {
@@ -188,7 +191,7 @@ Tabs::Tabs() : m_bar(new QTabBar), m_tools(new QStackedWidget), m_pages(new QSta
     m_bar->setElideMode(Qt::ElideNone);
     m_tools->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     auto *header = styled(new QFrame, "bar");
-    header->setFixedHeight(34);
+    header->setFixedHeight(headerHeight);
     QBoxLayout *row = rowIn(header, {4, 0, 8, 0}, 20);
     row->addWidget(m_bar, 0, Qt::AlignBottom);
     row->addWidget(m_tools, 1);
@@ -234,8 +237,14 @@ void Tabs::showWanted()
     m_tools->setCurrentIndex(index);
     m_pages->setCurrentIndex(index);
     setVisible(index < m_bar->count());
-    if (index < m_bar->count())
-        Q_EMIT pageShown(m_pages->widget(index));
+}
+
+void Tabs::askForHeight(int height)
+{
+    auto *splitter = static_cast<QSplitter *>(parentWidget());
+    const int wanted = std::min(height + headerHeight, splitter->height() / 2);
+    if (wanted > splitter->sizes().back())
+        splitter->setSizes({splitter->height() - wanted, wanted});
 }
 
 void Tabs::setTitle(QWidget *page, const QString &title)

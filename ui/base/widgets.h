@@ -107,8 +107,8 @@ public:
     void setTitle(QWidget *page, const QString &title);
     void bringUp(QWidget *page);
 
-signals:
-    void pageShown(QWidget *page);
+    /// Grows, within reason, until a page is this tall. It must be the last part of a splitter.
+    void askForHeight(int height);
 
 private:
     void showWanted();

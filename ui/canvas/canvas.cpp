@@ -126,6 +126,15 @@ int Canvas::elementAt(QPointF position) const
     return m_scene.elementAt((position - m_origin) / m_zoom, 4 / m_zoom);
 }
 
+/// A closed box has one in its upper right corner.
+bool Canvas::isOnPlusSign(int element, QPointF position) const
+{
+    if (element == noElement || m_scene.element(element).open || m_scene.element(element).key.empty())
+        return false;
+    const double side = 24 * m_zoom;
+    return QRectF(onScreen(element).topRight(), QSizeF(-side, side)).contains(position);
+}
+
 double Canvas::zoomThatFits() const
 {
     const QSizeF picture = m_scene.bounds().size().expandedTo({1, 1});
@@ -145,7 +154,7 @@ void Canvas::setView(double zoom, QPointF origin)
     m_minimap->setViewport(visibleArea());
     m_minimap->move(width() - m_minimap->width() - 10, height() - m_minimap->height() - 10);
     m_minimap->setVisible((extent.width() > 1.3 * width() || extent.height() > 1.3 * height())
-                          && height() > 2 * m_minimap->height());
+                          && height() > 3 * m_minimap->height());
     update();
 }
 
@@ -161,7 +170,7 @@ void Canvas::showFirstView()
     const QRectF picture = m_scene.bounds();
     double zoom = zoomThatFits();
     if (zoom < smallestWholeZoom)
-        zoom = std::clamp(width() / picture.width(), readableZoom, 1.0);
+        zoom = std::clamp(width() / picture.width(), readableZoom, 0.9);
 
     double left = (width() - picture.width() * zoom) / 2;
     if (const int top = left < 0 ? m_scene.neighbour(noElement, {0, 1}) : noElement; top != noElement)
@@ -310,6 +319,7 @@ void Canvas::mouseMoveEvent(QMouseEvent *event)
 {
     if (!m_grabbedAt) {
         setHovered(elementAt(event->position()));
+        setCursor(isOnPlusSign(m_hovered, event->position()) ? Qt::PointingHandCursor : Qt::ArrowCursor);
         return;
     }
     const QPointF distance = event->position() - *m_grabbedAt;
@@ -328,13 +338,19 @@ void Canvas::mouseReleaseEvent(QMouseEvent *event)
     m_grabbedAt.reset();
     m_dragging = false;
     unsetCursor();
-    if (clicked)
-        Q_EMIT picked(elementAt(event->position()));
+    if (!clicked)
+        return;
+    const int element = elementAt(event->position());
+    m_clickOpened = isOnPlusSign(element, event->position());
+    if (m_clickOpened)
+        Q_EMIT activated(element);
+    else
+        Q_EMIT picked(element);
 }
 
 void Canvas::mouseDoubleClickEvent(QMouseEvent *event)
 {
-    if (event->button() == Qt::LeftButton)
+    if (event->button() == Qt::LeftButton && !std::exchange(m_clickOpened, false))
         Q_EMIT activated(elementAt(event->position()));
 }
 

@@ -63,6 +63,7 @@ protected:
 private:
     QTransform fromPicture() const;
     QRectF visibleArea() const;
+    bool isOnPlusSign(int element, QPointF position) const;
     double zoomThatFits() const;
     void setView(double zoom, QPointF origin);
     void moveView(double zoom, QPointF origin);
@@ -85,6 +86,8 @@ private:
     QVariantAnimation m_glide;
     std::optional<QPointF> m_grabbedAt;
     bool m_dragging = false;
+    /// So that a double click on a plus sign does not close what its first click opened.
+    bool m_clickOpened = false;
 };
 
 } // namespace switchyard::ui

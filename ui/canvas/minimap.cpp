@@ -8,7 +8,7 @@
 namespace switchyard::ui {
 namespace {
 
-constexpr QSizeF largest(120, 150);
+constexpr QSizeF largest(110, 130);
 /// A long chain is stretched to this, to stay a shape.
 constexpr QSizeF smallest(36, 36);
 constexpr int padding = 5;

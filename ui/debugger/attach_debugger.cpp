@@ -75,6 +75,7 @@ QAction *attachBeams(Debugger &debugger, const WindowParts &parts)
     const auto choose = [&debugger, &tabs, view] { askForBeamTensors(debugger, tabs, *view); };
     view->tools()->layout()->addWidget(makeButton(BeamsView::tr("Tensors…"), "link", choose));
     tabs.addPage(view, BeamsView::tr("Beams"), view->tools());
+    QObject::connect(view, &BeamsView::heightWanted, &tabs, &Tabs::askForHeight);
     QObject::connect(view, &BeamsView::failed, &debugger, &Debugger::failed);
     QObject::connect(&debugger, &Debugger::surveyed, view, [&debugger, &tabs, view] {
         const Survey &survey = debugger.survey();

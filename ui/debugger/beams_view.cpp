@@ -26,7 +26,7 @@ BeamsView::BeamsView()
       m_canvas(new Canvas)
 {
     setObjectName("beams");
-    setProperty("wantedHeight", 400);
+
     m_story->setObjectName("beamStory");
     m_entry->setObjectName("batchEntry");
     m_entry->setAccessibleName(tr("Batch entry"));
@@ -132,8 +132,10 @@ void BeamsView::draw(bool afresh)
                     [this, afresh](BeamPicture drawn) {
                         m_cells = std::move(drawn.cells);
                         m_canvas->setPicture(std::make_shared<diagram::DisplayList>(std::move(drawn.picture)));
-                        if (afresh)
+                        if (afresh) {
                             m_canvas->showFirstView();
+                            Q_EMIT heightWanted(qRound(m_canvas->scene().bounds().height()));
+                        }
                         if (drawn.current != diagram::noElement)
                             m_canvas->bringIntoView({drawn.current});
                     });

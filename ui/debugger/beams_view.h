@@ -27,6 +27,7 @@ public:
     QWidget *tools() const { return m_tools; }
 
 signals:
+    void heightWanted(int height);
     void failed(const switchyard::Diagnostic &error);
 
 private:

@@ -43,6 +43,9 @@ std::vector<Span> spansOf(const Timeline &timeline)
         } else {
             words += ": " + mark.label;
         }
+        // An element is marked once it is judged, which is at its end.
+        if (mark.kind == MarkKind::Element)
+            span = {index > 0 ? marks[index - 1].step : 0, mark.step, span.color};
         span.toolTip = toQt(words);
         if (mark.kind != MarkKind::LoopEnd)
             spans.push_back(std::move(span));
