@@ -7,9 +7,8 @@
 #include <QTimer>
 
 namespace switchyard::ui {
-namespace {
 
-Workspace resolve(const OpenRequest &request)
+Workspace workspaceOf(const OpenRequest &request)
 {
     Workspace workspace =
         isWorkspaceFile(request.path) ? loadWorkspace(request.path) : Workspace{.model = request.path};
@@ -25,8 +24,6 @@ Workspace resolve(const OpenRequest &request)
     }
     return workspace;
 }
-
-} // namespace
 
 struct Document::Result {
     Result(Workspace opened, std::shared_ptr<const Model> model, const std::stop_token &stop)
@@ -65,7 +62,7 @@ void Document::open(OpenRequest request)
 {
     m_pendingOptions.reset();
     m_activity = tr("Opening %1").arg(fromPath(request.path.filename()));
-    m_job.start([request](const std::stop_token &stop) { return Result(resolve(request), nullptr, stop); },
+    m_job.start([request](const std::stop_token &stop) { return Result(workspaceOf(request), nullptr, stop); },
                 [this, path = request.path](Result result) {
                     m_path = path;
                     m_saved = m_workspace = result.workspace;

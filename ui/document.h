@@ -16,6 +16,9 @@ struct OpenRequest {
     std::vector<std::string> feeds;
 };
 
+/// What a request stands for. Throws Error.
+Workspace workspaceOf(const OpenRequest &request);
+
 /// The open model: its workspace and its conversion. A request that fails or is cancelled leaves both as they were.
 class Document : public QObject {
     Q_OBJECT

@@ -1,5 +1,8 @@
 #include "ui/file_actions.h"
 
+#include "core/support/atomic_file.h"
+#include "core/workspace/debug_run.h"
+#include "core/workspace/region_model.h"
 #include "core/workspace/save_model.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/widgets.h"
@@ -17,10 +20,23 @@
 
 namespace switchyard::ui {
 
+namespace {
+
+std::filesystem::path askForModel(QWidget *window, const QString &title)
+{
+    return askFileToOpen(window, title,
+                         {FileActions::tr("Models and workspaces (*.pb *.pbtxt *.meta *.json *.onnx)"),
+                          FileActions::tr("All files (*)")});
+}
+
+} // namespace
+
 FileActions::FileActions(Document &document, StagePanes &panes, Banner &banner, QWidget *window)
     : QObject(window), m_document(document), m_panes(panes), m_banner(banner), m_window(window)
 {
     connect(&m_saving, &Job::failed, this, &FileActions::showError);
+    connect(&m_comparing, &Job::failed, this, &FileActions::showError);
+    connect(&document, &Document::converted, &m_comparing, &Job::cancel);
     connect(&document, &Document::converted, this, [this](bool anotherModel) {
         if (anotherModel && m_document.isOpen())
             rememberFile(fromPath(m_document.path()));
@@ -41,25 +57,43 @@ void FileActions::addActions(const Menus &menus)
         recent->setEnabled(!recent->isEmpty());
     });
 
+    QMenu *signatures = file->addMenu(tr("Si&gnature"));
+    connect(file, &QMenu::aboutToShow, this, [this, signatures] {
+        signatures->clear();
+        for (const std::string &key :
+             m_document.isOpen() ? m_document.conversion()->model->file.signatures : std::vector<std::string>()) {
+            signatures->addAction(toQt(key).replace('&', "&&"), this, [this, key] {
+                // Outputs, cuts and pins name the tensors of another signature.
+                m_document.changeOptions([&](ModelOptions &options) {
+                    options = {.signature = key, .opDefinitions = options.opDefinitions, .fold = options.fold};
+                });
+            });
+        }
+        signatures->menuAction()->setVisible(signatures->actions().size() > 1);
+    });
+
     const QList<QAction *> needModel = {
         file->addAction(tr("Re&load"), Qt::CTRL | Qt::Key_R, &m_document, &Document::reload),
+        file->addAction(tr("Compare &With…"), Qt::CTRL | Qt::SHIFT | Qt::Key_K, this, &FileActions::compareWithFile),
         file->addSeparator(),
         file->addAction(tr("&Save Workspace"), QKeySequence::Save, this, [this] { saveWorkspace(false); }),
         file->addAction(tr("Save Workspace &As…"), Qt::CTRL | Qt::SHIFT | Qt::Key_S, this,
                         [this] { saveWorkspace(true); }),
         file->addAction(tr("Save Converted &Model…"), Qt::CTRL | Qt::Key_M, this, &FileActions::saveConverted),
         file->addSeparator(),
-        file->addAction(tr("&Export Picture…"), Qt::CTRL | Qt::Key_E, this, [this] { exportPicture(false); }),
+        file->addAction(tr("&Export Picture…"), Qt::CTRL | Qt::Key_E, this, [this] { exportPicture(Extent::Panes); }),
         file->addAction(tr("Export This &Pane…"), Qt::CTRL | Qt::SHIFT | Qt::Key_E, this,
-                        [this] { exportPicture(true); }),
+                        [this] { exportPicture(Extent::ActivePane); }),
+        file->addAction(tr("Export Selec&tion…"), this, [this] { exportPicture(Extent::Selection); }),
         file->addSeparator(),
         file->addAction(tr("&Close"), Qt::CTRL | Qt::Key_W, this,
                         [this] {
                             if (mayDiscard())
                                 m_document.close();
                         }),
-        menus.edit->addAction(tr("Copy as &Picture"), Qt::CTRL | Qt::SHIFT | Qt::Key_C, this,
-                              [this] { QGuiApplication::clipboard()->setImage(renderPictures(pictures(false))); })};
+        menus.edit->addAction(tr("Copy as &Picture"), Qt::CTRL | Qt::SHIFT | Qt::Key_C, this, [this] {
+            QGuiApplication::clipboard()->setImage(renderPictures(pictures(Extent::Panes)));
+        })};
     file->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, m_window, &QWidget::close);
 
     const auto enable = [this, needModel] {
@@ -72,9 +106,30 @@ void FileActions::addActions(const Menus &menus)
 
 void FileActions::browse()
 {
-    open(fromPath(
-        askFileToOpen(m_window, tr("Open a Model"),
-                      {tr("Models and workspaces (*.pb *.pbtxt *.meta *.json *.onnx)"), tr("All files (*)")})));
+    open(fromPath(askForModel(m_window, tr("Open a Model"))));
+}
+
+void FileActions::compareWithFile()
+{
+    const std::filesystem::path path = askForModel(m_window, tr("Compare With"));
+    if (path.empty())
+        return;
+    const auto stop = [this] {
+        m_comparing.cancel();
+        m_banner.hide();
+        m_panes.showOtherModel(nullptr);
+    };
+    m_banner.say(
+        "notice",
+        tr("Comparing with %1, on the left:  − only there,  + only here,  ~ changed,  › moved").arg(fromPath(path)),
+        {{tr("Stop comparing"), stop}});
+    m_comparing.start(
+        [path](const std::stop_token &cancelled) {
+            const Workspace other = workspaceOf({.path = path});
+            return convert(loadModel(other.model, other.options, cancelled), other.options, {.keepAllStages = true},
+                           cancelled);
+        },
+        [this](std::shared_ptr<const Conversion> other) { m_panes.showOtherModel(std::move(other)); });
 }
 
 void FileActions::open(const QString &path)
@@ -122,41 +177,81 @@ bool FileActions::saveWorkspace(bool askForName)
     return true;
 }
 
-void FileActions::saveConverted()
+std::filesystem::path FileActions::askModelFile(const QString &title, const std::string &ending) const
 {
-    const std::filesystem::path path = askFileToSave(
-        m_window, tr("Save Converted Model"), suggestion(".converted.pb"),
+    if (m_document.conversion()->after().dialect == Dialect::Onnx)
+        return askFileToSave(m_window, title, suggestion(ending + ".onnx"), {tr("ONNX (*.onnx)")});
+    return askFileToSave(
+        m_window, title, suggestion(ending + ".pb"),
         {tr("GraphDef (*.pb)"), tr("GraphDef text (*.pbtxt)"), tr("GraphDef JSON (*.json)"), tr("ONNX (*.onnx)")});
-    if (!path.empty())
-        writeConverted(path);
 }
 
-void FileActions::writeConverted(const std::filesystem::path &path)
+void FileActions::saveConverted()
 {
+    const std::filesystem::path path = askModelFile(tr("Save Converted Model"), ".converted");
+    save(path, tr("Saved the converted model as %1").arg(fromPath(path)),
+         [conversion = m_document.conversion(), path](const std::stop_token &stop) {
+             return saveModel(*conversion, path, {}, stop);
+         });
+}
+
+void FileActions::saveRegion(Stage stage, diagram::RegionId region, const RunMoment *moment)
+{
+    // The dialog lets the run and the document move on.
+    const auto values = moment ? std::make_shared<const RunMoment>(*moment) : nullptr;
+    const std::shared_ptr<const Conversion> conversion = m_document.conversion();
+    const Provenance provenance = m_document.provenance();
+    const std::filesystem::path path = askModelFile(tr("Save Region as a Model"), ".region");
+    const std::filesystem::path feedPath = std::filesystem::path(path).replace_extension(".feed.npz");
+    save(path, tr("Saved the region as %1").arg(fromPath(path)), [=](const std::stop_token &stop) {
+        const auto valueOf = [&](Value value) {
+            return values ? values->valueOf(values->own(value, provenance)) : Tensor();
+        };
+        const RegionModel model = modelOfRegion(*conversion, stage, region, valueOf, stop);
+        Diagnostics warnings = saveModel(*model.conversion, path, {}, stop);
+        if (!model.feed.empty())
+            writeFileAtomically(feedPath, npzBytes(model.feed));
+        else if (values)
+            warnings.push_back({.cause = "The region was saved with no feed, since its inputs have no values now.",
+                                .remedy = "Pause inside it first."});
+        return warnings;
+    });
+}
+
+void FileActions::save(const std::filesystem::path &path, const QString &done,
+                       std::function<Diagnostics(const std::stop_token &)> write)
+{
+    if (path.empty())
+        return;
     const auto cancel = [this] {
         m_saving.cancel();
         m_banner.hide();
     };
     m_banner.say("notice", tr("Saving %1…").arg(fromPath(path)), {{tr("Cancel"), cancel}});
-    m_saving.start([conversion = m_document.conversion(),
-                    path](const std::stop_token &stop) { return saveModel(*conversion, path, {}, stop); },
-                   [this, path](const Diagnostics &warnings) {
-                       m_banner.say("notice", tr("Saved the converted model as %1").arg(fromPath(path)));
-                       Q_EMIT warned(warnings);
-                   });
+    m_saving.start(std::move(write), [this, done](const Diagnostics &warnings) {
+        m_banner.say("notice", done);
+        Q_EMIT warned(warnings);
+    });
 }
 
-std::vector<StagePicture> FileActions::pictures(bool activePaneOnly) const
+std::vector<StagePicture> FileActions::pictures(Extent extent) const
 {
     std::vector<StagePicture> shown;
-    for (const GraphPane *pane : activePaneOnly ? std::vector{&m_panes.active()} : m_panes.visiblePanes())
-        shown.push_back({pane->title().toStdString(), pane->subtitle().toStdString(), pane->canvas().flattened()});
+    for (const GraphPane *pane : extent == Extent::Panes ? m_panes.visiblePanes() : std::vector{&m_panes.active()}) {
+        const Canvas &canvas = pane->canvas();
+        if (extent != Extent::Selection)
+            shown.push_back({pane->title().toStdString(), pane->subtitle().toStdString(), canvas.flattened()});
+        else if (!canvas.selected().empty())
+            shown.push_back({pane->title().toStdString(), "", cropped(canvas.flattened(), canvas.selected())});
+    }
     return shown;
 }
 
-void FileActions::exportPicture(bool activePaneOnly)
+void FileActions::exportPicture(Extent extent)
 {
-    const std::vector<StagePicture> shown = pictures(activePaneOnly);
+    const std::vector<StagePicture> shown = pictures(extent);
+    if (shown.empty())
+        return m_banner.say("notice", tr("Select a box, a node or a rewrite first."));
     const std::filesystem::path path = askPictureFile(m_window, suggestion(".svg"));
     if (path.empty())
         return;

@@ -4,6 +4,10 @@
 #include "ui/base/job.h"
 #include "ui/menus.h"
 
+namespace switchyard {
+struct RunMoment;
+}
+
 namespace switchyard::ui {
 
 class Banner;
@@ -23,18 +27,26 @@ public:
     void open(const QString &path);
     /// Offers to save any changes. False if the user would rather keep the document open.
     bool mayDiscard();
+    /// Beside the model goes a feed of the values that `moment`, if there is one, has for its inputs.
+    void saveRegion(Stage stage, diagram::RegionId region, const RunMoment *moment);
 
 signals:
     void warned(const switchyard::Diagnostics &warnings);
 
 private:
+    enum class Extent { Panes, ActivePane, Selection };
+
     /// Beside the model, and named after it.
     std::filesystem::path suggestion(const std::string &ending) const;
-    std::vector<StagePicture> pictures(bool activePaneOnly) const;
+    std::vector<StagePicture> pictures(Extent extent) const;
     bool saveWorkspace(bool askForName);
     void saveConverted();
-    void writeConverted(const std::filesystem::path &path);
-    void exportPicture(bool activePaneOnly);
+    std::filesystem::path askModelFile(const QString &title, const std::string &ending) const;
+    /// Runs `write` in the background, with the banner to say so.
+    void save(const std::filesystem::path &path, const QString &done,
+              std::function<Diagnostics(const std::stop_token &)> write);
+    void exportPicture(Extent extent);
+    void compareWithFile();
     void showError(const Diagnostic &error);
 
     Document &m_document;
@@ -42,6 +54,7 @@ private:
     Banner &m_banner;
     QWidget *m_window;
     Job m_saving;
+    Job m_comparing;
 };
 
 } // namespace switchyard::ui

@@ -96,6 +96,9 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
     Debugger *debugger = attachDebugger({*this, *m_document, *m_selection, *m_panes, *m_inputs, *m_inspector, *m_tabs,
                                          m_menus, *m_runTools, *m_underPanes});
     m_debugger = debugger;
+    connect(m_panes, &StagePanes::regionSaveRequested, this, [this, debugger](Stage stage, diagram::RegionId region) {
+        m_files->saveRegion(stage, region, debugger->moment());
+    });
     connect(debugger, &Debugger::failed, this, &MainWindow::showError);
     connect(debugger, &Debugger::moved, m_banner, [this](bool isNewStop) {
         if (isNewStop)

@@ -14,6 +14,8 @@ struct Subject {
     int regionIndex = -1;
     /// Among the conversion's rewrites.
     std::optional<size_t> rewrite;
+    /// The debugger stands there, and marks it in its own way.
+    bool isStep = false;
 
     bool operator==(const Subject &) const = default;
 };

@@ -71,6 +71,8 @@ Shape parseShape(const std::string &text)
     return dims;
 }
 
+} // namespace
+
 Node &makeInput(Graph &graph, const std::string &name, const ValueType &type)
 {
     Node &input = graph.dialect == Dialect::Onnx
@@ -81,8 +83,6 @@ Node &makeInput(Graph &graph, const std::string &name, const ValueType &type)
     input.origins = {input.id};
     return input;
 }
-
-} // namespace
 
 bool spellSameTensor(const std::string &a, const std::string &b)
 {

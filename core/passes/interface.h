@@ -5,6 +5,9 @@
 
 namespace switchyard {
 
+/// An Input node of the graph's dialect that is in no region yet.
+Node &makeInput(Graph &graph, const std::string &name, const ValueType &type);
+
 /// True of "x" and "x:0".
 bool spellSameTensor(const std::string &a, const std::string &b);
 

@@ -2,7 +2,7 @@
 
 #include "core/diagram/expression.h"
 #include "core/graph/walk.h"
-#include "core/ops/op.h"
+#include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
@@ -48,12 +48,35 @@ DetailRow valueRow(std::string label, Value value)
     return row;
 }
 
+/// The parameter that holds a loop's carried value `index`; null for another node, or if there is no such value.
+Value loopVariable(const Node &node, int index)
+{
+    const LoopForm form = isLoop(roleOf(node)) ? loopForm(node) : LoopForm();
+    return index >= 0 && index < form.carriedCount ? form.body->parameters[form.firstParameter + index]->output()
+                                                   : Value();
+}
+
+std::vector<DetailRow> variableRows(const Node &node)
+{
+    std::vector<DetailRow> rows;
+    while (const Value variable = loopVariable(node, static_cast<int>(rows.size())))
+        rows.push_back({.text = diagram::shortName(variable),
+                        .note = typeText(variable.type().dtype, variable.type().shape),
+                        .link = variable.node->id,
+                        .value = variable});
+    return rows;
+}
+
 std::vector<DetailRow> inputRows(const Node &node)
 {
     std::vector<DetailRow> rows;
     for (int index = 0; index < std::ssize(node.inputs); ++index) {
         const bool selects = index == 0 && isConditional(roleOf(node));
-        rows.push_back(valueRow(selects ? "on" : inputLabel(node, index), node.inputs[index]));
+        const Value variable = loopVariable(node, isLoop(roleOf(node)) ? index - loopForm(node).firstInput : -1);
+        rows.push_back(valueRow(selects    ? "on"
+                                : variable ? diagram::shortName(variable)
+                                           : inputLabel(node, index),
+                                node.inputs[index]));
     }
     for (const Node *control : node.controlInputs)
         rows.push_back({.label = "after", .text = control->name, .link = control->id});
@@ -65,7 +88,10 @@ std::vector<DetailRow> outputRows(const Node &node)
     std::vector<DetailRow> rows;
     for (int index = 0; index < node.outputCount(); ++index) {
         const bool named = index < std::ssize(node.outputNames) && !node.outputNames[index].empty();
-        rows.push_back({.label = named ? diagram::shortName(node.output(index)) : outputLabel(node, index),
+        const Value variable = loopVariable(node, index);
+        rows.push_back({.label = variable ? diagram::shortName(variable)
+                                 : named  ? diagram::shortName(node.output(index))
+                                          : outputLabel(node, index),
                         .text = describeType(node.outputs[index]),
                         .value = node.output(index)});
     }
@@ -169,6 +195,7 @@ Details describeModel(const Conversion &conversion)
 Details describeNode(const Graph &graph, const Node &node, const Provenance &provenance)
 {
     Details details{.title = node.op.name(), .subtitle = node.name, .changes = provenance.explain(node.id)};
+    addSection(details, "Loop variables", variableRows(node));
     addSection(details, "Inputs", inputRows(node));
     addSection(details, "Outputs", outputRows(node));
     addSection(details, "Used by", userRows(graph, node));

@@ -20,6 +20,38 @@ DisplayList flattened(DisplayList picture, const Overlay &overlay)
     return picture;
 }
 
+DisplayList cropped(const DisplayList &picture, const std::vector<int> &elements)
+{
+    constexpr double margin = 16;
+    Rect area = picture.elements[elements.front()].bounds;
+    for (const int element : elements)
+        area = area.united(picture.elements[element].bounds);
+    area = area.grownBy(margin);
+
+    const Point shift = area.topLeft() * -1;
+    const auto move = [shift](auto &part) {
+        if constexpr (requires { part.rect; })
+            part.rect = part.rect.movedBy(shift);
+        else if constexpr (requires { part.position; })
+            part.position = part.position + shift;
+        else
+            std::ranges::for_each(part.points, [shift](Point &point) { point = point + shift; });
+    };
+    DisplayList part{.size = {area.width, area.height}};
+    for (const Element &element : picture.elements) {
+        if (!area.contains(element.bounds))
+            continue;
+        part.elements.push_back({.kind = element.kind,
+                                 .bounds = element.bounds.movedBy(shift),
+                                 .primitives = element.primitives,
+                                 .tooltip = element.tooltip,
+                                 .faded = element.faded});
+        for (Primitive &primitive : part.elements.back().primitives)
+            std::visit(move, primitive);
+    }
+    return part;
+}
+
 void fadeAllBut(const std::vector<bool> &kept, const DisplayList &picture, Overlay &overlay)
 {
     const std::vector<Element> &elements = picture.elements;

@@ -26,7 +26,7 @@ constexpr int64_t largestSearched = 1 << 16;
 Element badge(const Tensor &tensor, Point anchor)
 {
     const bool hasNaN = tensor.size() <= largestSearched && holds(tensor, Special::NaN);
-    std::string text = badgeText(tensor);
+    std::string text = briefText(tensor);
     if (hasNaN && text.find("nan") == std::string::npos)
         text += " nan";
     const Color color = hasNaN ? Color::Fault : Color::Accent;
@@ -181,8 +181,18 @@ private:
             m_overlay.unlabelled[index] = leavesBox;
             const bool isShownAtItsEnd = element.to != noElement && isGraphOutput(element.to);
             if (!isShownAtItsEnd && shown.emplace(leavesBox ? element.from : index, source.id, element.output).second)
-                m_overlay.marks.push_back(badge(value, element.noteAnchor));
+                addBadge(badge(value, element.noteAnchor), source.id);
         }
+    }
+
+    /// The outputs of one node may leave it too close together for each to have its badge.
+    void addBadge(Element mark, NodeId source)
+    {
+        std::vector<Rect> &siblings = m_badgesOfNode[source];
+        if (std::ranges::any_of(siblings, [&](const Rect &other) { return other.overlaps(mark.bounds); }))
+            return;
+        siblings.push_back(mark.bounds);
+        m_overlay.marks.push_back(std::move(mark));
     }
 
     bool isGraphOutput(int index) const
@@ -260,6 +270,7 @@ private:
     const Provenance &m_provenance;
     const bool m_isOwnStage;
     Stage m_shownStage = Stage::After;
+    std::map<NodeId, std::vector<Rect>> m_badgesOfNode;
     Overlay m_overlay;
 };
 
@@ -271,23 +282,38 @@ std::string briefElement(const Tensor &tensor, int64_t index)
 
 } // namespace
 
-std::string badgeText(const Tensor &tensor)
+std::string briefText(const Tensor &tensor, size_t longest)
 {
-    constexpr size_t longest = 16;
     if (isHandle(tensor.dtype()))
         return shortened(printable(summarize(tensor)), longest);
     if (tensor.rank() == 0)
         return shortened(printable(briefElement(tensor, 0)), longest);
-    const bool isLine = std::ranges::count(tensor.dims(), 1) >= tensor.rank() - 1;
+
     std::string text;
-    for (int64_t index = 0; isLine && index < tensor.size() && text.size() <= longest; ++index)
-        text += (index > 0 ? " " : "") + briefElement(tensor, index);
-    if (isLine && text.size() + 2 * tensor.rank() <= longest)
-        return std::string(tensor.rank(), '[') + printable(text) + std::string(tensor.rank(), ']');
-    text.clear();
+    int64_t listed = 0;
+    const auto list = [&](size_t room) {
+        for (listed = 0; listed < tensor.size(); ++listed) {
+            const std::string next = (text.empty() ? "" : " ") + printable(briefElement(tensor, listed));
+            if (text.size() + next.size() > room)
+                break;
+            text += next;
+        }
+    };
+    const size_t brackets = tensor.rank();
+    if (std::ranges::count(tensor.dims(), 1) + 1 >= tensor.rank() && longest > 2 * brackets) {
+        list(longest - 2 * brackets);
+        if (listed == tensor.size())
+            return std::string(brackets, '[') + text + std::string(brackets, ']');
+    }
+    std::string shape;
     for (const int64_t dim : tensor.dims())
-        text += (text.empty() ? "" : "×") + std::to_string(dim);
-    return tensor.rank() == 1 ? text + " values" : text;
+        shape += (shape.empty() ? "" : "×") + std::to_string(dim);
+    text = shape + ":";
+    list(longest - 2);
+    constexpr size_t leastRoomForElements = 24;
+    if (longest < leastRoomForElements || listed == 0)
+        return tensor.rank() == 1 ? shape + " values" : shape;
+    return listed == tensor.size() ? text : text + " …";
 }
 
 Overlay overlayOf(const RunMoment &moment, const DisplayList &picture, const Graph &shown, const Provenance &provenance)

@@ -339,7 +339,7 @@ private slots:
     {
         DebugDriver driver(collatzFrom(0));
         QTest::keyClick(&driver.window, run);
-        QTRY_VERIFY_WITH_TIMEOUT(driver.debugger().isRunning() && driver.debugger().moment(), 60'000);
+        QTRY_VERIFY_WITH_TIMEOUT(driver.debugger().isRunning() && driver.debugger().moment(), 30'000);
         driver.clickButton("Pause");
         const int64_t paused = driver.debugger().moment()->step();
         QVERIFY(paused > 0 && driver.label("position").endsWith('+'));
@@ -396,12 +396,10 @@ private slots:
         DebugDriver driver(sample("lstm"));
         driver.addBreakpoint("iteration 2");
         driver.press(run);
-        const ui::GridView &table = driver.grid("iterations");
-        const Values variables = driver.debugger().moment()->machine.loopVariables();
-        driver.clickNode(driver.right(), variables.back().node->name);
+        driver.clickNode(driver.right(), "rnn/while/lstm_cell/add");
+        driver.press(Qt::Key_F4);
         driver.openTab("Tensor");
         QVERIFY2(driver.label("tensorStatistics").contains("4 changed"), qPrintable(driver.label("tensorStatistics")));
-        QCOMPARE(table.currentStep(), 2);
 
         driver.clickNode(driver.right(), "rnn/TensorArray");
         const QAbstractItemModel &items = *driver.find<QAbstractItemView>("tensorSlots").model();
@@ -424,7 +422,8 @@ private slots:
         QCOMPARE(std::ranges::count_if(heatMapOf(large, plane, 50).cells, [](double cell) { return std::isnan(cell); }),
                  1);
         QCOMPARE(Plane({2, 3, 4}, 2, 0, {0, 1, 0}).indexOf(3, 1), 12 + 4 + 3);
-        QCOMPARE(badgeText(large), "10000000 values");
+        QCOMPARE(briefText(large), "10000000 values");
+        QCOMPARE(briefText(large, 24), "10000000: 0 1 2 3 4 5 …");
     }
 
     void walksTheBeamTrajectory()
@@ -448,8 +447,9 @@ private slots:
         QTest::addColumn<QString>("name");
         QTest::addColumn<QString>("output");
         QTest::addColumn<int>("index");
-        QTest::newRow("a GatherTree node") << "rnn/beam_decoder" << "out_0:0" << -1;
-        QTest::newRow("inputs named as its arguments") << "beam/while_loop_tf2" << "Identity:0" << 0;
+        QTest::addColumn<int>("timeAxis");
+        QTest::newRow("a GatherTree node") << "rnn/beam_decoder" << "out_0:0" << -1 << 1;
+        QTest::newRow("inputs named as its arguments") << "beam/while_loop_tf2" << "Identity:0" << 0 << 0;
     }
 
     void showsLattices()
@@ -457,16 +457,19 @@ private slots:
         QFETCH(QString, name);
         QFETCH(QString, output);
         QFETCH(int, index);
+        QFETCH(int, timeAxis);
         DebugDriver driver(openCase(name.toStdString(), index));
         driver.press(run);
         QVERIFY(driver.find("beams").isVisible());
         const QJsonValue expected = runOfCase(name.toStdString(), index).value("expect")[output];
-        const int batches = expected["shape"][1].toInt();
+        const int steps = expected["shape"][timeAxis].toInt();
+        const int batches = expected["shape"][1 - timeAxis].toInt();
         const int beams = expected["shape"][2].toInt();
         for (int entry = 0; entry < batches; ++entry) {
             QStringList wanted;
-            for (int step = 0; step < expected["shape"][0].toInt(); ++step)
-                wanted << numbersOf(expected).mid((step * batches + entry) * beams, beams);
+            for (int step = 0; step < steps; ++step)
+                wanted << numbersOf(expected).mid(
+                    (timeAxis == 0 ? step * batches + entry : entry * steps + step) * beams, beams);
             QCOMPARE(driver.reorderedBeams(), wanted);
             QTest::keyClick(&driver.find("batchEntry"), Qt::Key_Right);
             driver.settle();
@@ -501,13 +504,8 @@ private slots:
             scratch("beams.json"),
             R"({"array": [[[1, 2]], [[3, 4]]], "parent_ids": [[[0, 0]], [[1, 0]]], "sequence_length": [[2, 2]]})");
         DebugDriver driver;
-        const auto open = [&] {
-            for (QAction *action : driver.window.findChildren<QAction *>()) {
-                if (action->text() == "Open Beam Arrays…")
-                    action->trigger();
-            }
-        };
-        driver.answer(open, [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("beams.json")); });
+        driver.answer([&] { driver.trigger("Open Beam Arrays…"); },
+                      [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("beams.json")); });
         QCOMPARE(driver.reorderedBeams("openedBeams").join(' '), "2 1 3 4");
     }
 
@@ -524,6 +522,18 @@ private slots:
         driver.press(stepInto);
         QVERIFY(driver.stack().contains("TakeWhileDataset[8]"));
         QVERIFY(driver.marks(driver.right()).contains("64") && driver.marks(driver.right()).contains("false"));
+    }
+
+    void savesALoopBodyWithItsValues()
+    {
+        DebugDriver driver(collatzFrom(5));
+        driver.press(nextIteration);
+        driver.answer([&] { driver.chooseForNode(driver.right(), "while", "Save Region"); },
+                      [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("body.pb")); });
+        const auto body = convert(loadModel(scratch("body.pb")), {.outputs = {"output_0", "output_1"}});
+        const Tensors next = runGraph(body->after(), readFeedFile(scratch("body.feed.npz"), body->before()));
+        QCOMPARE(next[0].toInt(), 16);
+        QCOMPARE(next[1].toInt(), 1);
     }
 
     void reopensAtTheSameStep()

@@ -162,7 +162,8 @@ private slots:
         QCOMPARE(driver.elementOf(pane, "while/cond/mul"), driver.elementOf(pane, "while/cond"));
         QVERIFY(closed.height() < open.height() / 2);
         QVERIFY(std::abs(closed.top() - open.top()) <= 1 && std::abs(closed.center().x() - open.center().x()) <= 1);
-        QCOMPARE(toggle().size(), open.size());
+        driver.click(pane.canvas(), (closed.topRight() + QPointF(-10, 10)).toPoint());
+        QCOMPARE(pane.canvas().onScreen(driver.elementOf(pane, "while/cond")).size(), open.size());
     }
 
     void entersRegionsWithABreadcrumb()
@@ -381,6 +382,39 @@ private slots:
         WindowDriver driver(openCase("loop/collatz"));
         driver.answerFileDialog(Qt::CTRL | Qt::Key_E, scratch(name));
         QVERIFY(contentOf(scratch(name)).find(holds.toStdString()) != std::string::npos);
+    }
+
+    void exportsTheSelection()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        driver.clickRow("outline", "else");
+        driver.answer([&] { driver.trigger("Export Selec&tion…"); },
+                      [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("else.svg")); });
+        const std::string svg = contentOf(scratch("else.svg"));
+        QVERIFY(svg.find(">Mul<") != std::string::npos && svg.find(">FloorDiv<") == std::string::npos);
+    }
+
+    void marksChangesBetweenStagesAndFiles()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        const auto signOf = [&](ui::GraphPane &pane, const char *name) {
+            const auto *text = std::get_if<diagram::TextRun>(
+                &pane.canvas().scene().element(driver.elementOf(pane, name)).primitives.back());
+            return text ? text->text : "";
+        };
+        driver.press(Qt::CTRL | Qt::Key_K);
+        QCOMPARE(signOf(driver.left(), "while/cond/Merge"), "−");
+        QCOMPARE(signOf(driver.right(), "while/cond"), "+");
+        driver.press(Qt::CTRL | Qt::Key_K);
+
+        driver.answerFileDialog(Qt::CTRL | Qt::SHIFT | Qt::Key_K, sourcePath("samples/collatz.pbtxt"));
+        QCOMPARE(signOf(driver.left(), "while/cond/half"), "−");
+        QCOMPARE(signOf(driver.right(), "while/Maximum"), "+");
+        driver.clickNode(driver.left(), "while/cond/mul");
+        QCOMPARE(driver.selectedIn(driver.right()), {"while/cond/mul"});
+        driver.clickButton("Stop comparing");
+        QCOMPARE(driver.left().title(), "Before");
+        QVERIFY(signOf(driver.right(), "while/Maximum") != "+");
     }
 
     void asksAboutUnsavedChanges()

@@ -74,7 +74,7 @@ public:
 
     int elementOf(ui::GraphPane &pane, const std::string &name)
     {
-        const Node *node = findNodeNamed(conversion().graph(pane.stage()), name);
+        const Node *node = findNodeNamed(pane.conversion()->graph(pane.stage()), name);
         const int element = node ? pane.canvas().scene().picture().find(node->id) : diagram::noElement;
         require(element != diagram::noElement, "Nothing shows " + ui::toQt(name));
         return element;
@@ -86,7 +86,7 @@ public:
         QStringList names;
         for (const int element : pane.canvas().selected()) {
             if (const std::optional<NodeId> node = pane.canvas().scene().element(element).node)
-                names << ui::toQt(conversion().graph(pane.stage()).find(*node)->name);
+                names << ui::toQt(pane.conversion()->graph(pane.stage()).find(*node)->name);
         }
         return names;
     }
@@ -163,6 +163,16 @@ public:
         QTest::keyClicks(&field, text);
         QTest::keyClick(&field, Qt::Key_Return);
         settle();
+    }
+
+    /// For an item of the menu bar that has no keys.
+    void trigger(const QString &text)
+    {
+        for (QAction *action : window.findChildren<QAction *>()) {
+            if (action->text() == text && action->isEnabled())
+                return action->trigger();
+        }
+        require(false, "No action says " + text);
     }
 
     void chooseFromMenu(const QString &text)

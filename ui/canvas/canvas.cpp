@@ -212,6 +212,10 @@ void Canvas::bringIntoView(const std::vector<int> &elements)
         target |= onScreen(element);
     if (target.width() > width() || target.height() > height())
         target = onScreen(elements.front());
+    // Whoever is looking inside a large box has it in view already.
+    const QRectF covered = target & QRectF(rect());
+    if (covered.width() * covered.height() > 0.7 * width() * height())
+        return;
     const QPointF shift(shiftInto(target.left(), target.right(), width()),
                         shiftInto(target.top(), target.bottom(), height()));
     m_glide.stop();

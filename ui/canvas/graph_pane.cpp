@@ -123,9 +123,9 @@ QString GraphPane::title() const
     return name == "onnx" ? name.toUpper() : name.left(1).toUpper() + name.mid(1);
 }
 
-void GraphPane::compareWith(std::optional<Stage> other)
+void GraphPane::compareWith(const Comparison &comparison)
 {
-    if (std::exchange(m_other, other) != other && m_conversion)
+    if (std::exchange(m_comparison, comparison) != comparison && m_conversion)
         layOut();
 }
 
@@ -133,14 +133,14 @@ void GraphPane::layOut()
 {
     updateHeading();
     m_job.start(
-        [conversion = m_conversion, stage = m_stage, other = m_other, view = view()](const std::stop_token &stop) {
+        [conversion = m_conversion, stage = m_stage, comparison = m_comparison,
+         view = view()](const std::stop_token &stop) {
             diagram::ViewState marked = view;
-            if (other && other != stage) {
-                const diagram::Changes changes =
-                    diagram::findChanges(conversion->graph(std::min(stage, *other)),
-                                         conversion->graph(std::max(stage, *other)), diagram::Match::ById);
-                marked.changes = stage < other ? changes.first : changes.second;
-            }
+            const Graph &own = conversion->graph(stage);
+            if (comparison.other)
+                marked.changes = comparison.otherIsEarlier
+                                     ? diagram::findChanges(*comparison.other, own, comparison.match).second
+                                     : diagram::findChanges(own, *comparison.other, comparison.match).first;
             return drawStage(conversion, stage, marked, stop);
         },
         [this](StagePicture picture) { publish(std::move(picture)); });
@@ -218,6 +218,12 @@ void GraphPane::reveal(NodeId node, int regionIndex)
     pursueReveal();
 }
 
+void GraphPane::approach(NodeId node)
+{
+    m_toReveal = Place{node, -1, false};
+    pursueReveal();
+}
+
 void GraphPane::pursueReveal()
 {
     if (!m_toReveal || !m_drawn || m_job.isRunning())
@@ -234,7 +240,7 @@ void GraphPane::pursueReveal()
     }
 
     const diagram::Element &shown = m_canvas->scene().element(element);
-    bool changed = diagram::reveal(m_canvas->scene().picture(), place.node, view());
+    bool changed = place.opens && diagram::reveal(m_canvas->scene().picture(), place.node, view());
     if (!changed && place.regionIndex >= 0 && !shown.key.empty() && !shown.open)
         changed = !std::exchange(view().opened[shown.key], true);
     if (changed) {

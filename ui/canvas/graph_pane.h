@@ -14,6 +14,15 @@ namespace switchyard::ui {
 
 class Canvas;
 
+/// What a pane marks its differences from.
+struct Comparison {
+    std::shared_ptr<const Graph> other;
+    bool otherIsEarlier = false;
+    diagram::Match match = diagram::Match::ById;
+
+    bool operator==(const Comparison &) const = default;
+};
+
 /// One stage of a conversion under its heading. It keeps what is open, and lays the stage out again when that changes.
 class GraphPane : public QWidget {
     Q_OBJECT
@@ -23,6 +32,7 @@ public:
 
     /// Shows nothing for a null conversion. `afresh` forgets what was open.
     void setContent(std::shared_ptr<const Conversion> conversion, Stage stage, bool afresh);
+    const std::shared_ptr<const Conversion> &conversion() const { return m_conversion; }
     Stage stage() const { return m_stage; }
     Canvas &canvas() const { return *m_canvas; }
     /// Whether the canvas shows the present content. If not, it shows nothing or is about to change.
@@ -32,13 +42,15 @@ public:
     /// Shown in place of the subtitle while it is not empty.
     void setStatus(const QString &status);
 
-    /// Marks what differs from another stage, or with none, nothing.
-    void compareWith(std::optional<Stage> other);
+    /// With no other graph, it marks nothing.
+    void compareWith(const Comparison &comparison);
 
     /// Rings these nodes, or region `regionIndex` of the first.
     void setSelection(std::vector<NodeId> nodes, int regionIndex);
     /// Opens whatever hides the node, or that region of it, and brings it into sight.
     void reveal(NodeId node, int regionIndex = -1);
+    /// The same without opening anything.
+    void approach(NodeId node);
 
     /// Opens or closes a box, which stays where it is on screen.
     void toggle(int element);
@@ -65,6 +77,7 @@ private:
     struct Place {
         NodeId node;
         int regionIndex;
+        bool opens = true;
     };
     /// A box, by its key, and where the middle of its top is on screen.
     struct Anchor {
@@ -87,7 +100,7 @@ private:
     std::shared_ptr<const Conversion> m_conversion;
     Stage m_stage = Stage::After;
     std::map<Stage, diagram::ViewState> m_views;
-    std::optional<Stage> m_other;
+    Comparison m_comparison;
     Job m_job;
     bool m_drawn = false;
     bool m_wantsFirstView = true;

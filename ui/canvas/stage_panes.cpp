@@ -14,6 +14,15 @@ namespace {
 
 using diagram::noElement;
 
+/// A step that stands for more nodes than this, as a loop does, opens no box to show one of them.
+constexpr size_t mostRevealed = 6;
+
+std::optional<NodeId> namesakeOf(const Node *node, const Graph &graph)
+{
+    const Node *found = node ? findNodeNamed(graph, node->name) : nullptr;
+    return found ? std::optional(found->id) : std::nullopt;
+}
+
 void addToggle(QMenu *menu, const QString &text, const QKeySequence &shortcut, bool on, std::function<void(bool)> set)
 {
     QAction *action = menu->addAction(text, shortcut);
@@ -121,6 +130,8 @@ GraphPane &StagePanes::active() const
 void StagePanes::showConversion(bool anotherModel)
 {
     const std::shared_ptr<const Conversion> &conversion = m_document.conversion();
+    const bool wasComparing = std::exchange(m_otherModel, nullptr) != nullptr;
+    m_left->setStatus({});
     m_stages.clear();
     QStringList names;
     if (conversion) {
@@ -131,8 +142,9 @@ void StagePanes::showConversion(bool anotherModel)
     }
     m_picker->setChoices(names);
     for (const auto &[pane, usual] : {std::pair(m_left, Stage::Before), std::pair(m_right, Stage::After)}) {
-        const bool stays = !anotherModel && conversion->stages.contains(pane->stage());
-        pane->setContent(conversion, stays ? pane->stage() : usual, anotherModel);
+        const bool afresh = anotherModel || (wasComparing && pane == m_left);
+        const bool stays = !afresh && conversion->stages.contains(pane->stage());
+        pane->setContent(conversion, stays ? pane->stage() : usual, afresh);
     }
     arrange();
 }
@@ -141,18 +153,40 @@ void StagePanes::showStage(GraphPane &pane, Stage stage)
 {
     if (std::ranges::count(m_stages, stage) == 0 || (stage == pane.stage() && pane.isDrawn()))
         return;
-    pane.setContent(m_document.conversion(), stage, false);
+    pane.setContent(pane.conversion(), stage, false);
     showSelection(pane, true);
+    arrange();
+}
+
+void StagePanes::showOtherModel(std::shared_ptr<const Conversion> other)
+{
+    m_otherModel = std::move(other);
+    m_left->setContent(m_otherModel ? m_otherModel : m_document.conversion(),
+                       m_otherModel ? Stage::After : Stage::Before, true);
+    m_left->setStatus(m_otherModel ? tr("of %1").arg(fromPath(m_otherModel->model->path.filename())) : QString());
+    showSelection(*m_left, true);
     arrange();
 }
 
 void StagePanes::arrange()
 {
-    m_left->setVisible(m_sideBySide && m_left->stage() != m_right->stage());
+    m_left->setVisible(m_otherModel || (m_sideBySide && m_left->stage() != m_right->stage()));
     m_picker->setCurrent(static_cast<int>(std::ranges::find(m_stages, m_right->stage()) - m_stages.begin()));
-    m_left->compareWith(m_marksChanges ? std::optional(m_right->stage()) : std::nullopt);
-    m_right->compareWith(m_marksChanges ? std::optional(m_left->stage()) : std::nullopt);
+    compare();
     Q_EMIT stagesChanged();
+}
+
+void StagePanes::compare()
+{
+    const bool marks = m_document.isOpen() && (m_otherModel || (m_marksChanges && m_left->stage() != m_right->stage()));
+    const bool leftIsEarlier = m_otherModel || m_left->stage() < m_right->stage();
+    const auto against = [&](const GraphPane &other, bool isEarlier) {
+        return marks ? Comparison{other.conversion()->stages.at(other.stage()), isEarlier,
+                                  m_otherModel ? diagram::Match::ByName : diagram::Match::ById}
+                     : Comparison();
+    };
+    m_left->compareWith(against(*m_right, !leftIsEarlier));
+    m_right->compareWith(against(*m_left, leftIsEarlier));
 }
 
 std::vector<NodeId> StagePanes::nodesToRing(Stage stage) const
@@ -181,12 +215,22 @@ void StagePanes::showSelection(GraphPane &pane, bool reveal)
     if (!m_document.isOpen())
         return;
     const Subject &subject = m_selection.subject();
-    const std::vector<NodeId> nodes = nodesToRing(pane.stage());
-    const int region = !nodes.empty() && nodes.front() == subject.node ? subject.regionIndex : -1;
-    pane.setSelection(nodes, region);
-    pane.setLineage(m_dimsUnrelated && !nodes.empty() ? lineageOf(m_document.conversion()->graph(pane.stage()), nodes)
-                                                      : std::vector<bool>());
-    if (reveal && !nodes.empty())
+    const Graph &graph = pane.conversion()->graph(pane.stage());
+    std::vector<NodeId> nodes;
+    if (!showsOtherModel(pane))
+        nodes = nodesToRing(pane.stage());
+    else if (const auto namesake = namesakeOf(
+                 subject.node ? findInStages(*m_document.conversion(), *subject.node, subject.stage).first : nullptr,
+                 graph))
+        nodes = {*namesake};
+
+    const bool isItself = !nodes.empty() && nodes.front() == subject.node && !showsOtherModel(pane);
+    const int region = isItself ? subject.regionIndex : -1;
+    pane.setSelection(subject.isStep && nodes.size() > 1 ? std::vector<NodeId>() : nodes, region);
+    pane.setLineage(m_dimsUnrelated && !nodes.empty() ? lineageOf(graph, nodes) : std::vector<bool>());
+    if (reveal && nodes.size() > mostRevealed && subject.isStep)
+        pane.approach(nodes.front());
+    else if (reveal && !nodes.empty())
         pane.reveal(nodes.front(), region);
 }
 
@@ -198,7 +242,11 @@ void StagePanes::pick(GraphPane &pane, int element)
     if (element == noElement)
         return m_selection.select({}, &pane);
     const diagram::Element &shown = pane.canvas().scene().element(element);
-    const Subject subject = shown.node ? Subject{shown.node, pane.stage(), shown.regionIndex} : Subject{};
+    Subject subject = shown.node ? Subject{shown.node, pane.stage(), shown.regionIndex} : Subject{};
+    if (shown.node && showsOtherModel(pane))
+        subject = {namesakeOf(m_otherModel->graph(pane.stage()).find(*shown.node),
+                              m_right->conversion()->graph(m_right->stage())),
+                   m_right->stage()};
     // An edge is followed to where its value is made.
     const bool follows = shown.kind == diagram::ElementKind::Edge;
     m_selection.select(subject, follows ? nullptr : &pane);
@@ -234,9 +282,15 @@ void StagePanes::showElementMenu(GraphPane &pane, int element, QPoint position)
         if (!shown.key.empty())
             menu->addAction(shown.open ? tr("Close Box") : tr("Open Box"), &pane,
                             [&pane, element] { pane.toggle(element); });
-        if (const std::optional<diagram::RegionId> region = pane.regionOf(element))
+        const std::optional<diagram::RegionId> region = pane.regionOf(element);
+        if (region)
             menu->addAction(tr("Enter Region"), &pane, [&pane, region] { pane.enter(region); });
-        if (const Node *node = shown.node ? m_document.conversion()->graph(pane.stage()).find(*shown.node) : nullptr) {
+        if (region && !showsOtherModel(pane))
+            menu->addAction(tr("Save Region as a Model…"), this,
+                            [this, stage = pane.stage(), region] { Q_EMIT regionSaveRequested(stage, *region); });
+        if (const Node *node = shown.node && !showsOtherModel(pane)
+                                   ? m_document.conversion()->graph(pane.stage()).find(*shown.node)
+                                   : nullptr) {
             menu->addSeparator();
             Q_EMIT nodeMenuOpening(menu, pane.stage(), *node, shown.output);
             menu->addSeparator();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/diagram/view_state.h"
 #include "ui/menus.h"
 #include "ui/selection.h"
 
@@ -28,11 +29,16 @@ public:
     /// The one last clicked.
     GraphPane &active() const;
     void showStage(GraphPane &pane, Stage stage);
+    /// Puts another model in the left pane, with the differences marked and the selection linked by name.
+    /// Null brings `before` back.
+    void showOtherModel(std::shared_ptr<const Conversion> other);
+    bool showsOtherModel(const GraphPane &pane) const { return m_otherModel && &pane == m_left; }
 
 signals:
     void stagesChanged();
     /// Lets others add to the menu of a node. `output` is -1 unless a value was pointed at.
     void nodeMenuOpening(QMenu *menu, switchyard::Stage stage, const switchyard::Node &node, int output);
+    void regionSaveRequested(switchyard::Stage stage, switchyard::diagram::RegionId region);
     void failed(const switchyard::Diagnostic &error);
 
 private:
@@ -40,6 +46,7 @@ private:
     void showConversion(bool anotherModel);
     void arrange();
     std::vector<NodeId> nodesToRing(Stage stage) const;
+    void compare();
     void showSelection(GraphPane &pane, bool reveal);
     void pick(GraphPane &pane, int element);
     void showStageMenu(GraphPane &pane, QPoint position);
@@ -54,6 +61,7 @@ private:
     GraphPane *m_right;
     GraphPane *m_active;
     Segments *m_picker;
+    std::shared_ptr<const Conversion> m_otherModel;
     std::vector<Stage> m_stages;
     bool m_sideBySide = true;
     bool m_marksChanges = false;

@@ -63,14 +63,12 @@ Debugger::Debugger(Document &document, QObject *parent) : QObject(parent), m_doc
     m_heartbeat.setInterval(heartbeatMilliseconds);
     connect(&m_heartbeat, &QTimer::timeout, this, [this] {
         setRunning(true);
-        if (m_underWay == Command::Kind::Resumable && m_moment)
+        if (m_underWay == Command::Kind::Resumable)
             m_interrupt.request_stop();
     });
     connect(&m_job, &Job::failed, this, [this](const Diagnostic &error) {
-        const bool wasPaused = m_pausing && !m_moment;
         end();
-        if (!wasPaused)
-            Q_EMIT failed(error);
+        Q_EMIT failed(error);
     });
     connect(&document, &Document::converted, this, &Debugger::showDocument);
     connect(&document, &Document::edited, this, &Debugger::showEdit);
@@ -196,6 +194,9 @@ void Debugger::supplyOutputs(const std::vector<std::string> &texts, bool always)
 
 void Debugger::pause()
 {
+    // Making up inputs has no place to pause at.
+    if (!m_moment)
+        return end();
     m_commands.clear();
     m_pausing = true;
     m_interrupt.request_stop();
@@ -208,6 +209,7 @@ void Debugger::end()
     m_run.reset();
     m_tracked = {};
     m_wantsSurvey = false;
+    m_note.clear();
     m_heartbeat.stop();
     setRunning(false);
     // Views may point into these until they have heard.
@@ -276,7 +278,7 @@ void Debugger::runNext()
             Outcome outcome;
             if (!*run) {
                 const std::vector<std::string> &madeUp =
-                    run->emplace(conversion, stage, workspace, interrupt.get_token()).madeUpInputs();
+                    run->emplace(conversion, stage, workspace, cancelled).madeUpInputs();
                 if (!madeUp.empty())
                     outcome.note =
                         "This run has made-up values for " + quotedList(madeUp) + ". Give your own under Inputs. ";
@@ -315,8 +317,9 @@ void Debugger::publish(Outcome outcome, const Command &command)
     }
     m_wantsSurvey = true;
     Q_EMIT moved(isNewStop);
-    if (!outcome.note.empty())
-        Q_EMIT noted(toQt(outcome.note).trimmed());
+    m_note += outcome.note;
+    if (!goesOn && !m_note.empty())
+        Q_EMIT noted(toQt(std::exchange(m_note, {})).trimmed());
     if (outcome.error)
         Q_EMIT failed(*outcome.error);
     runNext();

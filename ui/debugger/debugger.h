@@ -115,6 +115,8 @@ private:
     std::shared_ptr<const RunMoment> m_moment;
     std::shared_ptr<const Timeline> m_timeline;
     Survey m_survey;
+    /// What to tell the user at the next stop.
+    std::string m_note;
     std::string m_loop;
     Value m_tracked;
 };

@@ -33,7 +33,7 @@ GridCell cellOf(const IterationTable &table, int row, int column)
                 colorOf(Color::MutedText)};
     const Column &heading = table.columns[column - firstValueColumn];
     const Cell &cell = table.rows[row].cells[column - firstValueColumn];
-    GridCell shown{toQt(cell.value.size() > 1 || cell.value.handle() ? badgeText(cell.value) : cell.text())};
+    GridCell shown{toQt(cell.value.size() > 1 || cell.value.handle() ? briefText(cell.value, 34) : cell.text())};
     if (heading.kind == Column::Kind::Branch) {
         shown.color = colorOf(cell.note == "then" ? Color::Then : cell.note == "else" ? Color::Else : Color::Case);
         shown.isWord = true;

@@ -72,10 +72,11 @@ void RunDisplay::showMoment(bool isNewStop)
     if (moment && isNewStop) {
         const Event &event = moment->machine.event();
         const bool entersBranch = event.kind == Event::Kind::Branch && !moment->hasFailed();
-        m_parts.selection.follow(
-            moment->node ? Subject{moment->node->id, moment->stage, entersBranch ? static_cast<int>(event.index) : -1}
-                         : Subject{},
-            this);
+        m_parts.selection.follow(moment->node
+                                     ? Subject{moment->node->id, moment->stage,
+                                               entersBranch ? static_cast<int>(event.index) : -1, std::nullopt, true}
+                                     : Subject{},
+                                 this);
     } else {
         m_parts.inspector.refresh();
     }
@@ -88,7 +89,7 @@ void RunDisplay::showMoment(bool isNewStop)
 
 void RunDisplay::overlay(GraphPane &pane)
 {
-    if (!pane.isDrawn())
+    if (!pane.isDrawn() || m_parts.panes.showsOtherModel(pane))
         return;
     const Document &document = m_parts.document;
     const diagram::DisplayList &picture = pane.canvas().scene().picture();
@@ -109,7 +110,9 @@ void RunDisplay::fillIn(Details &details) const
             const Value value = row.tensor ? Value() : moment->own(row.value, m_parts.document.provenance());
             if (value) {
                 row.tensor = moment->valueOf(value);
-                row.note = row.tensor ? summarize(row.tensor, 4) : moment->whyAbsent(value);
+                row.note = row.tensor.size() > 1 ? briefText(row.tensor, 20)
+                           : row.tensor          ? summarize(row.tensor)
+                                                 : moment->whyAbsent(value);
                 row.isAbsent = !row.tensor;
             }
         }
