@@ -2,7 +2,6 @@
 
 #include "app/messages.h"
 #include "core/debug/made_inputs.h"
-#include "core/workspace/debug_settings.h"
 
 #include <cstdio>
 

@@ -1,7 +1,5 @@
 #include "core/workspace/debug_settings.h"
 
-#include "core/debug/made_inputs.h"
-
 #include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
@@ -77,17 +75,6 @@ void readKey(const std::string &key, const Json &json, DebugSettings &settings)
     }
 }
 
-std::optional<Tensor> filled(const std::string &text, const ValueType &type)
-{
-    static const RE2 pattern(R"re("?(zeros|range|random)(?: (\d{1,18}))?"?)re");
-    std::string word;
-    std::string seed;
-    if (type.dtype == DType::String || !RE2::FullMatch(text, pattern, &word, &seed))
-        return std::nullopt;
-    const Filler filler = word == "zeros" ? Filler::Zeros : word == "range" ? Filler::Range : Filler::Random;
-    return fillInput(type, filler, seed.empty() ? 0 : std::stoull(seed));
-}
-
 } // namespace
 
 DebugSettings debugSettingsOf(const Workspace &workspace)
@@ -154,20 +141,6 @@ std::string watchOf(const std::string &name)
 {
     static const RE2 plain(R"([A-Za-z_][\w./:#']*)");
     return RE2::FullMatch(name, plain) ? name : '"' + name + '"';
-}
-
-Feeds feedsOf(const Workspace &workspace, const Graph &before)
-{
-    Feeds feeds = workspace.feedFile.empty() ? Feeds() : readFeedFile(workspace.feedFile, before);
-    std::map<std::string, std::string> texts;
-    for (const auto &[name, text] : workspace.feed) {
-        const GraphInput *input = inputNamed(before, name);
-        if (std::optional<Tensor> value = input ? filled(text, input->node->outputs[0]) : std::nullopt)
-            feeds[input->name] = std::move(*value);
-        else
-            texts[name] = text;
-    }
-    return overlaid(std::move(feeds), parseFeeds(texts, before));
 }
 
 } // namespace switchyard

@@ -49,8 +49,4 @@ Breakpoint parseBreakpoint(std::string_view text);
 /// The watch that shows the tensor of this name, which may need quotes.
 std::string watchOf(const std::string &name);
 
-/// The feed file's values under the workspace's own, by the names of the inputs of `before`. Besides what parseFeeds()
-/// takes, a value for an input that is not a string may be "zeros", "range", "random" or "random SEED". Throws Error.
-Feeds feedsOf(const Workspace &workspace, const Graph &before);
-
 } // namespace switchyard

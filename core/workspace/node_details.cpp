@@ -40,7 +40,10 @@ DetailRow valueRow(std::string label, Value value)
 {
     if (!value)
         return {.label = std::move(label), .text = "left out"};
-    DetailRow row{.label = std::move(label), .text = value.name(), .link = value.node->id, .value = value};
+    DetailRow row{.label = std::move(label),
+                  .text = value.node->isParameter() ? diagram::shortName(value) : value.name(),
+                  .link = value.node->id,
+                  .value = value};
     if (const Tensor *constant = constantOf(*value.node)) {
         row.tensor = *constant;
         row.note = summarize(*constant, 4);

@@ -293,7 +293,7 @@ std::string briefText(const Tensor &tensor, size_t longest)
     int64_t listed = 0;
     const auto list = [&](size_t room) {
         for (listed = 0; listed < tensor.size(); ++listed) {
-            const std::string next = (text.empty() ? "" : " ") + printable(briefElement(tensor, listed));
+            const std::string next = (listed > 0 ? ", " : "") + printable(briefElement(tensor, listed));
             if (text.size() + next.size() > room)
                 break;
             text += next;
@@ -308,7 +308,7 @@ std::string briefText(const Tensor &tensor, size_t longest)
     std::string shape;
     for (const int64_t dim : tensor.dims())
         shape += (shape.empty() ? "" : "×") + std::to_string(dim);
-    text = shape + ":";
+    text = shape + ": ";
     list(longest - 2);
     constexpr size_t leastRoomForElements = 24;
     if (longest < leastRoomForElements || listed == 0)

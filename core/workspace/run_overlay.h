@@ -15,7 +15,7 @@ Overlay overlayOf(const RunMoment &moment, const diagram::DisplayList &picture, 
 void markBreakpoints(std::span<const Breakpoint> breakpoints, const diagram::DisplayList &picture, const Graph &shown,
                      Overlay &overlay);
 
-/// A value in about `longest` characters: "0.1235", "[1 2]", "2×3×4", and with more room "2×3×4: 0.5 1.25 …".
+/// A value in about `longest` characters: "0.1235", "[1, 2]", "2×3×4", and with more room "2×3×4: 0.5, 1.25 …".
 std::string briefText(const Tensor &tensor, size_t longest = 16);
 
 } // namespace switchyard

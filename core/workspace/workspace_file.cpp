@@ -1,10 +1,12 @@
 #include "core/workspace/workspace_file.h"
 
+#include "core/debug/made_inputs.h"
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
+#include <re2/re2.h>
 
 namespace switchyard {
 namespace {
@@ -183,6 +185,17 @@ Workspace readWorkspace(const Json &file, const fs::path &folder)
     return workspace;
 }
 
+std::optional<Tensor> filled(const std::string &text, const ValueType &type)
+{
+    static const RE2 pattern(R"re("?(zeros|range|random)(?: (\d{1,18}))?"?)re");
+    std::string word;
+    std::string seed;
+    if (type.dtype == DType::String || !RE2::FullMatch(text, pattern, &word, &seed))
+        return std::nullopt;
+    const Filler filler = word == "zeros" ? Filler::Zeros : word == "range" ? Filler::Range : Filler::Random;
+    return fillInput(type, filler, seed.empty() ? 0 : std::stoull(seed));
+}
+
 } // namespace
 
 bool isWorkspaceFile(const fs::path &path)
@@ -246,7 +259,16 @@ void saveWorkspace(const Workspace &workspace, const fs::path &path)
 
 Feeds feedsOf(const Workspace &workspace, const Graph &before)
 {
-    return workspace.feedFile.empty() ? parseFeeds(workspace.feed, before) : readFeedFile(workspace.feedFile, before);
+    Feeds feeds = workspace.feedFile.empty() ? Feeds() : readFeedFile(workspace.feedFile, before);
+    std::map<std::string, std::string> texts;
+    for (const auto &[name, text] : workspace.feed) {
+        const GraphInput *input = inputNamed(before, name);
+        if (std::optional<Tensor> value = input ? filled(text, input->node->outputs[0]) : std::nullopt)
+            feeds[input->name] = std::move(*value);
+        else
+            texts[name] = text;
+    }
+    return overlaid(std::move(feeds), parseFeeds(texts, before));
 }
 
 ModelOptions overlaid(ModelOptions base, const ModelOptions &given)

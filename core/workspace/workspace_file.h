@@ -31,7 +31,8 @@ bool isWorkspaceFile(const std::filesystem::path &path);
 Workspace loadWorkspace(const std::filesystem::path &path);
 void saveWorkspace(const Workspace &workspace, const std::filesystem::path &path);
 
-/// The workspace's feed, fitted to the inputs of the `before` stage. Throws Error.
+/// The feed file's values under the workspace's own, fitted to the inputs of the `before` stage. Besides what
+/// parseFeeds() takes, a value that is no string may be "zeros", "range", "random" or "random SEED". Throws Error.
 Feeds feedsOf(const Workspace &workspace, const Graph &before);
 
 /// `base`, with whatever `given` sets in place of its own.

@@ -401,7 +401,7 @@ private slots:
         driver.openTab("Tensor");
         QVERIFY2(driver.label("tensorStatistics").contains("4 changed"), qPrintable(driver.label("tensorStatistics")));
 
-        driver.clickNode(driver.right(), "rnn/TensorArray");
+        driver.enter("search", "rnn/TensorArray");
         const QAbstractItemModel &items = *driver.find<QAbstractItemView>("tensorSlots").model();
         QCOMPARE(items.rowCount(), 6);
         QCOMPARE(items.index(1, 0).data(Qt::AccessibleDescriptionRole), "float32[1,4]");
@@ -423,7 +423,7 @@ private slots:
                  1);
         QCOMPARE(Plane({2, 3, 4}, 2, 0, {0, 1, 0}).indexOf(3, 1), 12 + 4 + 3);
         QCOMPARE(briefText(large), "10000000 values");
-        QCOMPARE(briefText(large, 24), "10000000: 0 1 2 3 4 5 …");
+        QCOMPARE(briefText(large, 24), "10000000: 0, 1, 2, 3 …");
     }
 
     void walksTheBeamTrajectory()
