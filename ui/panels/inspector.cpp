@@ -14,7 +14,7 @@ namespace {
 
 constexpr int margin = 16;
 
-QString styleRules()
+QString textStyles()
 {
     return QString("a { text-decoration: none; color: %1; }"
                    ".title { font-size: 17px; font-weight: 700; }"
@@ -118,7 +118,7 @@ void Inspector::render()
     }
 
     const int scrolled = verticalScrollBar()->value();
-    QTextBrowser::document()->setDefaultStyleSheet(styleRules());
+    QTextBrowser::document()->setDefaultStyleSheet(textStyles());
     setHtml("<table width=100% cellspacing=0 style='border-collapse:collapse'>" + text + (told ? "" : changes)
             + "</table>");
     verticalScrollBar()->setValue(scrolled);
