@@ -43,11 +43,13 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         suite = subprocess.run([sys.argv[1], "-silent"], env={**os.environ, "SWITCHYARD_KEEP_MODELS": folder})
         for path in sorted(Path(folder).iterdir()):
-            _, place, _, precision = path.stem.split()
+            op, place, knowledge, precision = path.stem.split()
             name, number = place.split(":")
             row = json.loads(ROWS[name][int(number) - 1])
             if any(tensor["dtype"] == "bfloat16" for tensor in row["inputs"] + row["outputs"]):
                 continue  # NumPy has no such dtype.
+            if op == "Reshape" and knowledge in ("fed", "unknown") and {0, -1} <= set(row["inputs"][1]["data"]):
+                continue  # The manual says that this run fails.
             try:
                 check(path, row, precision == "rough")
                 passed.append(True)

@@ -2,9 +2,6 @@
 #include "core/passes/onnx/rules.h"
 #include "core/tensor/axes.h"
 
-#include <bit>
-#include <ranges>
-
 namespace switchyard::lowering {
 namespace {
 

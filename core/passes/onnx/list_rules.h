@@ -4,8 +4,8 @@
 
 namespace switchyard::lowering {
 
-/// The buffer that a list, new from `maker`, becomes once its first elements are `rows`, of which there are `count`
-/// if that is positive.
+/// The buffer that a list, new from `maker`, becomes once its first elements are `rows`. `count` is their number, or
+/// any negative one for none.
 Term bufferStartingWith(const Call &maker, Term rows, Term count);
 
 } // namespace switchyard::lowering

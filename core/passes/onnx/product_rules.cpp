@@ -6,13 +6,13 @@ namespace {
 
 using C = const Call &;
 
-/// ONNX Runtime fuses a Transpose into a MatMul, and then has no kernel for float64. A Reshape keeps them apart.
+/// ONNX Runtime fuses a Transpose into a MatMul, and then has no kernel for float64. A Gather keeps them apart.
 Term multiplied(Term a, Term b)
 {
     const auto guarded = [](Term x) {
         if (x.dtype() != DType::Float64 || !x.madeBy("Transpose"))
             return x;
-        return x.builder().emit({"Reshape", {x, shapeOf(x)}, {{"allowzero", 1}}})[0];
+        return gather(x, iota(dimOf(x, 0)));
     };
     return op("MatMul", {guarded(a), guarded(b)});
 }

@@ -18,7 +18,8 @@ Error whyNoRule(const Node &node)
 {
     const std::string &name = node.op.name();
     const auto mentions = [&name](std::string_view word) { return name.find(word) != std::string::npos; };
-    if (roleOf(node) == Role::Variable && !node.findAttribute(savedValueAttribute))
+    const Node &variable = readsVariable(node) ? *node.inputs[0].node : node;
+    if (roleOf(variable) == Role::Variable && !variable.findAttribute(savedValueAttribute))
         return Error("the variable has no saved value", "Put the checkpoint beside the model, or freeze the model.");
     if (roleOf(node) == Role::Variable || readsVariable(node) || mentions("Assign") || name.starts_with("Resource"))
         return Error("ONNX has no variables",
