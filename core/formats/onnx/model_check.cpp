@@ -77,6 +77,14 @@ void checkStructure(onnx::ModelProto &model)
         type->clear_shape();
 }
 
+/// ONNX's inference copies every visible name for each subgraph, which takes minutes if there are thousands of both.
+bool isQuickToInfer(onnx::ModelProto &model)
+{
+    constexpr size_t mostCopies = 100'000'000;
+    const size_t names = model.graph().node_size() + model.graph().initializer_size();
+    return allGraphs(model).size() * names <= mostCopies;
+}
+
 } // namespace
 
 void checkOnnxModel(onnx::ModelProto model, bool cameFromOnnx)
@@ -88,7 +96,7 @@ void checkOnnxModel(onnx::ModelProto model, bool cameFromOnnx)
         hideUnknownOps(model);
     try {
         checkStructure(model);
-        if (!cameFromOnnx)
+        if (!cameFromOnnx && isQuickToInfer(model))
             onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(), {true, 1});
     } catch (const std::runtime_error &error) {
         std::string finding = error.what();
