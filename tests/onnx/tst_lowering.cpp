@@ -69,6 +69,7 @@ private slots:
     void choosesOps();
     void countsTripsWhereItCan_data();
     void countsTripsWhereItCan();
+    void padsNoArrayThatIsFull();
     void balancesCases();
     void isTidyAndKeepsOrigins();
     void warns_data();
@@ -124,6 +125,13 @@ void TestLowering::countsTripsWhereItCan()
     for (const Node *loop : nodesOf(conversion->graph(Stage::Onnx), "Loop"))
         found += std::string(loop->inputs[0] ? "count" : "") + (loop->inputs[1] ? "test," : ",");
     QCOMPARE(found, forms);
+}
+
+void TestLowering::padsNoArrayThatIsFull()
+{
+    const auto conversion = convert(loadModel(sourcePath("samples/lstm.pb")), {}, {.lowerToOnnx = true});
+    QCOMPARE(std::ssize(nodesOf(conversion->graph(Stage::Onnx), "Loop")), 1);
+    QCOMPARE(std::ssize(nodesOf(conversion->graph(Stage::Onnx), "Expand")), 0);
 }
 
 void TestLowering::balancesCases()

@@ -95,6 +95,16 @@ bool isScalarEqualTo(Term term, double number)
     return constant && constant->rank() == 0 && isInteger(constant->dtype()) && constant->toDouble() == number;
 }
 
+/// The lesser of n and max(n, m) is n, which is how TensorFlow 1 bounds an RNN's loop.
+Term shortenMin(Term a, Term b)
+{
+    const auto isAtLeast = [](Term larger, Term n) {
+        return larger.madeBy("Max") && isInteger(n.dtype()) && larger.shape().rank() == 0
+               && (larger.operand(0).isSameAs(n) || larger.operand(1).isSameAs(n));
+    };
+    return a.isSameAs(b) || isAtLeast(b, a) ? a : isAtLeast(a, b) ? b : Term();
+}
+
 Term shorten(const Application &application)
 {
     const std::string_view name = application.op;
@@ -107,6 +117,8 @@ Term shorten(const Application &application)
         return shortenReshape(application);
     if (name == "Gather")
         return shortenGather(application);
+    if (name == "Min")
+        return shortenMin(inputs[0], inputs[1]);
     if (name == "Not" && inputs[0].madeBy("Not"))
         return inputs[0].operand(0);
     if (isAmong(name, {"Squeeze", "Unsqueeze"}) && inputs[0].madeBy(name == "Squeeze" ? "Unsqueeze" : "Squeeze")
@@ -114,7 +126,7 @@ Term shorten(const Application &application)
         return inputs[0].operand(0);
     const bool isIdle = (isAmong(name, {"Add", "Sub"}) && isScalarEqualTo(inputs[1], 0))
                         || (isAmong(name, {"Mul", "Div"}) && isScalarEqualTo(inputs[1], 1))
-                        || (isAmong(name, {"Min", "Max"}) && inputs.size() == 2 && inputs[0].isSameAs(inputs[1]));
+                        || (name == "Max" && inputs[0].isSameAs(inputs[1]));
     return isIdle ? inputs[0] : Term();
 }
 
