@@ -158,7 +158,8 @@ def empty_batches(x=f32(None, 3), least=f32()):
     return (tf.reduce_mean(kept, 0), tf.reduce_max(kept, 0), tf.reduce_min(kept), tf.reduce_sum(kept, -1),
             tf.reduce_prod(kept, 0), tf.reduce_all(kept > 0, 1), tf.argmax(kept, 1), tf.nn.softmax(kept),
             tf.matmul(kept, kept, transpose_a=True), tf.matmul(kept, x, transpose_b=True), kept[::-1], kept[-2:, 1],
-            tf.reshape(kept, [tf.shape(kept)[0], -1]), tf.tile(kept, [2, 2]), tf.cumsum(kept), tf.math.top_k(kept, 2)[1],
+            tf.reshape(kept, [tf.shape(kept)[0], -1]), tf.tile(kept, [2, 2]), tf.cumsum(kept),
+            tf.math.top_k(kept, 2)[1],
             tf.gather_nd(x, tf.where(kept > 0)), tf.pad(kept, [[1, 0], [0, 1]]), tf.sort(kept[:, 0]),
             tf.split(kept, 3, 1)[2], tf.unique(kept[:, 1])[0], tf.one_hot(tf.argmin(kept, 1), 3))
 
