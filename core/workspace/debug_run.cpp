@@ -191,6 +191,8 @@ DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, co
                    const std::stop_token &stop)
     : m_conversion(std::move(conversion)), m_stage(stage), m_vocabulary(workspace.vocabulary)
 {
+    if (stage == Stage::Onnx)
+        requireWhollyLowered(*m_conversion);
     const std::shared_ptr<const Graph> &graph = m_conversion->stages.at(stage);
 
     // An input that a cut removed may still have a value in the workspace.

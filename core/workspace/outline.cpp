@@ -14,8 +14,10 @@ std::string labelOf(const Node &node)
 {
     const Node *around = node.parent->owner;
     const bool isScoped = around && node.name.starts_with(around->name + "/");
-    const std::string name = diagram::nameTail(node.name.substr(isScoped ? around->name.size() + 1 : 0), 22);
-    return node.name.starts_with(node.op.name()) ? node.name : node.op.name() + " " + name;
+    const std::string name = diagram::nameTail(node.name.substr(isScoped ? around->name.size() + 1 : 0), 16);
+    return node.name.starts_with(node.op.name()) && node.name.find('/') == std::string::npos
+               ? node.name
+               : node.op.name() + " " + name;
 }
 
 OutlineEntry ownerEntry(const Node &node, int parent)

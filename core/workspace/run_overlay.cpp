@@ -181,14 +181,14 @@ private:
             m_overlay.unlabelled[index] = leavesBox;
             const bool isShownAtItsEnd = element.to != noElement && isGraphOutput(element.to);
             if (!isShownAtItsEnd && shown.emplace(leavesBox ? element.from : index, source.id, element.output).second)
-                addBadge(badge(value, element.noteAnchor), source.id);
+                addBadge(badge(value, element.noteAnchor), leavesBox ? element.from : index);
         }
     }
 
-    /// The outputs of one node may leave it too close together for each to have its badge.
-    void addBadge(Element mark, NodeId source)
+    /// The outputs of one box may leave it too close together for each to have its badge.
+    void addBadge(Element mark, int box)
     {
-        std::vector<Rect> &siblings = m_badgesOfNode[source];
+        std::vector<Rect> &siblings = m_badgesOfBox[box];
         if (std::ranges::any_of(siblings, [&](const Rect &other) { return other.overlaps(mark.bounds); }))
             return;
         siblings.push_back(mark.bounds);
@@ -270,7 +270,7 @@ private:
     const Provenance &m_provenance;
     const bool m_isOwnStage;
     Stage m_shownStage = Stage::After;
-    std::map<NodeId, std::vector<Rect>> m_badgesOfNode;
+    std::map<int, std::vector<Rect>> m_badgesOfBox;
     Overlay m_overlay;
 };
 

@@ -231,6 +231,15 @@ private slots:
         QCOMPARE(driver.stack(), "while[4]");
     }
 
+    void runsTheOnnxStage()
+    {
+        DebugDriver driver(collatzFrom(27));
+        driver.clickButton("onnx");
+        driver.press(run);
+        QVERIFY(driver.debugger().moment()->stage == Stage::Onnx);
+        QVERIFY(driver.marks(driver.right()).contains("111"));
+    }
+
     void listsIterationsAndWatches()
     {
         DebugDriver driver(collatzFrom(6));

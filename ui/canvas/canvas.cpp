@@ -295,10 +295,15 @@ bool Canvas::event(QEvent *event)
 
 void Canvas::resizeEvent(QResizeEvent *event)
 {
+    // A panel that appears must not hide what was being looked at.
+    const bool showedSelection =
+        !m_selected.empty() && (isGliding() || onScreen(m_selected.front()).intersects(QRectF({}, event->oldSize())));
     if (m_atFirstView)
         showFirstView();
     else
         setView(m_zoom, m_origin + QPointF((width() - event->oldSize().width()) / 2.0, 0));
+    if (showedSelection)
+        bringIntoView(m_selected);
 }
 
 void Canvas::wheelEvent(QWheelEvent *event)
