@@ -31,7 +31,7 @@ void simplify(Graph &graph, bool fold, PassReport &report, const std::stop_token
     finish(inlineCalls(graph, report));
     for (int round = 0; round < mostRounds; ++round) {
         finish(dropIdentities(graph, report));
-        const bool bypassed = finish(bypassUnchangedValues(graph, report));
+        const bool bypassed = finish(bypassUnchangedValues(graph, report, !fold));
         const bool pruned = dropDead();
         const bool frozen = finish(freezeVariables(graph, report));
         if (frozen)

@@ -17,8 +17,8 @@ bool inlineCalls(Graph &graph, PassReport &report);
 bool dropIdentities(Graph &graph, PassReport &report);
 
 /// Takes out of each loop the values that it never changes, and out of each conditional those that every branch
-/// gives alike.
-bool bypassUnchangedValues(Graph &graph, PassReport &report);
+/// gives alike. That can leave a loop unused, so `handlesOnly` limits it to what freezing variables needs.
+bool bypassUnchangedValues(Graph &graph, PassReport &report, bool handlesOnly = false);
 
 /// Turns each variable that has a saved value and is only read into a constant.
 bool freezeVariables(Graph &graph, PassReport &report);

@@ -13,7 +13,10 @@ namespace {
 
 class Bypasser {
 public:
-    explicit Bypasser(Graph &graph) : m_graph(graph), m_effects(graph), m_edit(graph) {}
+    Bypasser(Graph &graph, bool handlesOnly)
+        : m_graph(graph), m_handlesOnly(handlesOnly), m_effects(graph), m_edit(graph)
+    {
+    }
 
     bool run(PassReport &report)
     {
@@ -35,6 +38,11 @@ public:
     }
 
 private:
+    bool mayBypass(const Node &owner, int index) const
+    {
+        return !m_handlesOnly || isHandle(owner.outputs[index].dtype);
+    }
+
     /// Effects are control results, so an Identity that waits for one inside the region can be skipped.
     Value sourceWithin(const Region &region, Value value)
     {
@@ -61,6 +69,8 @@ private:
         const LoopForm form = loopForm(loop);
         int count = 0;
         for (int i = 0; i < form.carriedCount; ++i) {
+            if (!mayBypass(loop, i))
+                continue;
             const Value first = m_edit.resolve(loop.inputs[form.firstInput + i]);
             const Value next = sourceWithin(*form.body, form.body->results[form.firstResult + i]);
             if ((next != form.body->parameters[form.firstParameter + i]->output() && next != first) || isRef(first))
@@ -78,6 +88,8 @@ private:
         std::map<std::vector<uint64_t>, int> firstWithResults;
         int count = 0;
         for (int i = 0; i < conditional.outputCount(); ++i) {
+            if (!mayBypass(conditional, i))
+                continue;
             std::vector<uint64_t> keys;
             Value result;
             for (const Region *region : conditional.regions)
@@ -95,15 +107,16 @@ private:
     }
 
     Graph &m_graph;
+    bool m_handlesOnly;
     const Effects m_effects;
     GraphEdit m_edit;
 };
 
 } // namespace
 
-bool bypassUnchangedValues(Graph &graph, PassReport &report)
+bool bypassUnchangedValues(Graph &graph, PassReport &report, bool handlesOnly)
 {
-    return Bypasser(graph).run(report);
+    return Bypasser(graph, handlesOnly).run(report);
 }
 
 } // namespace switchyard

@@ -85,6 +85,8 @@ private slots:
         add("a small result of a large one", {"a = 0; b = 2000; c = 1; r = Range a b c; out = Sum r a", "Const"});
         add("a loop that is never entered", {"limit = 0" + loopTo("limit") + "c = Cos sa:1; na = NextIteration c", ""});
         add("a loop variable that never changes", {loopTo("n") + "na = NextIteration sa:1", ""});
+        add("not that loop, when folding is off",
+            {loopTo("n") + "na = NextIteration sa:1", "Const While Less Const Add", {.fold = false}});
         add("no loop whose first test merely passes",
             {"limit = 2" + loopTo("limit") + "c = Cos sa:1; na = NextIteration c",
              "Const Const While Less Const Add Cos"});
