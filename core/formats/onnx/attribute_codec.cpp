@@ -112,9 +112,11 @@ Tensor tensorOf(const onnx::TensorProto &proto, OnnxDecoder &decoder)
     throw Error(fmt::format("Tensors of ONNX's element type {} are not supported.", proto.data_type()));
 }
 
-Tensor listHolding(const Tensors &items)
+/// An optional is a list with room for one item.
+Tensor listHolding(const Tensors &items, int64_t capacity = -1)
 {
     TensorList list;
+    list.capacity = capacity;
     list.elementDType = items.empty() ? DType::Unknown : items[0].dtype();
     list.items = TensorSlots(items);
     return listTensor(std::move(list));
@@ -386,9 +388,9 @@ Tensor readOnnxValue(const std::filesystem::path &path, OnnxValueKind kind)
             return sequenceOf(parsed<onnx::SequenceProto>(*file), decoder);
         const auto optional = parsed<onnx::OptionalProto>(*file);
         if (optional.has_sequence_value())
-            return listHolding({sequenceOf(optional.sequence_value(), decoder)});
-        return optional.has_tensor_value() ? listHolding({tensorOf(optional.tensor_value(), decoder)})
-                                           : listHolding({});
+            return listHolding({sequenceOf(optional.sequence_value(), decoder)}, 1);
+        return optional.has_tensor_value() ? listHolding({tensorOf(optional.tensor_value(), decoder)}, 1)
+                                           : listHolding({}, 1);
     } catch (const Error &error) {
         throw error.inFile(path.string());
     }

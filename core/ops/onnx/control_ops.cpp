@@ -118,9 +118,10 @@ void append(TensorList &list, const Tensor &item)
     list.items.append(item);
 }
 
-Tensor sequenceOf(DType dtype, std::span<const Tensor> items)
+Tensor sequenceOf(DType dtype, std::span<const Tensor> items, int64_t capacity = -1)
 {
     TensorList list;
+    list.capacity = capacity;
     list.elementDType = dtype;
     for (const Tensor &item : items)
         append(list, item);
@@ -232,10 +233,10 @@ void addSequences(const Family &family)
     family.add({"SplitToSequence"}, 11, variant, inferSplitToSequence, evaluateSplitToSequence);
 }
 
-/// An optional is a list of at most one item. From opset 18, a plain value may stand for one that holds it.
+/// An optional is a list with room for one item. From opset 18, a plain value may stand for one that holds it.
 Tensor contentOf(const KernelCall &call)
 {
-    if (!call.hasInput(0) || !call.input(0).handle() || listOf(call.input(0)).items.size() > 1)
+    if (!call.hasInput(0) || !call.input(0).handle() || listOf(call.input(0)).capacity != 1)
         return optionalInput(call, 0);
     const TensorSlots &items = listOf(call.input(0)).items;
     return items.size() == 0 ? Tensor() : items[0];
@@ -250,7 +251,7 @@ void addOptionals(const Family &family)
                             call.hasInput(0) ? call.shape(0) : Shape());
         },
         [](KernelCall &call) {
-            call.setOutput(0, sequenceOf(DType::Unknown, inputsOf(call, 0, call.hasInput(0) ? 1 : 0)));
+            call.setOutput(0, sequenceOf(DType::Unknown, inputsOf(call, 0, call.hasInput(0) ? 1 : 0), 1));
         });
     family.add({"OptionalHasElement"}, 15, DType::Bool, inferScalar,
                [](KernelCall &call) { call.setOutput(0, Tensor::scalar(static_cast<bool>(contentOf(call)))); });

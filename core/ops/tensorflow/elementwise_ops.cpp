@@ -26,6 +26,16 @@ void addBinary(const Family &family, std::initializer_list<Named<Binary>> table)
         family.add({name}, inferBroadcast, binaryKernel(function));
 }
 
+void evaluateCast(KernelCall &call)
+{
+    const DType from = call.input(0).dtype();
+    const DType to = call.attribute<DType>("DstT");
+    if (isFloat(from) && isFloat(to) && from != to && elementSize(to) <= elementSize(from)
+        && call.attribute<bool>("Truncate"))
+        throw Error("Switchyard can only round one float to another, and this Cast truncates.", "Unset Truncate.");
+    call.setOutput(0, cast(call.input(0), to));
+}
+
 void inferCommonShape(InferCall &call)
 {
     call.setShape(0, commonShape(call, 0, call.inputCount()));
@@ -207,8 +217,7 @@ void addArithmetic(const Family &family)
                [](KernelCall &call) { call.setOutput(0, makeComplex(call.input(0), call.input(1))); });
     family.add({"ClipByValue"}, inferSameShape, evaluateClip);
     family.add({"CheckNumerics", "CheckNumericsV2"}, inferSameShape, evaluateCheckNumerics);
-    family.add({"Cast"}, inferSameShape,
-               [](KernelCall &call) { call.setOutput(0, cast(call.input(0), call.attribute<DType>("DstT"))); });
+    family.add({"Cast"}, inferSameShape, evaluateCast);
     family.add(
         {"Bitcast"},
         [](InferCall &call) {
