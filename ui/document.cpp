@@ -1,6 +1,7 @@
 #include "ui/document.h"
 
 #include "core/formats/feeds.h"
+#include "core/workspace/problems.h"
 #include "ui/base/qt_text.h"
 
 #include <QFileSystemWatcher>
@@ -32,13 +33,16 @@ struct Document::Result {
               convert(model ? std::move(model) : loadModel(workspace.model, workspace.options, stop), workspace.options,
                       {.keepAllStages = true}, stop),
               stop)),
-          provenance(conversion)
+          provenance(conversion), problems(conversion->warnings)
     {
+        for (Problem &problem : findProblems(*conversion))
+            problems.push_back(std::move(problem.diagnostic));
     }
 
     Workspace workspace;
     std::shared_ptr<const Conversion> conversion;
     Provenance provenance;
+    Diagnostics problems;
 };
 
 Document::Document(QObject *parent) : QObject(parent), m_watcher(new QFileSystemWatcher(this))
@@ -148,6 +152,7 @@ void Document::publish(Result result, bool anotherModel)
     // The old conversion outlives the signal, since its listeners still point into it.
     const std::shared_ptr<const Conversion> old = std::exchange(m_conversion, std::move(result.conversion));
     m_provenance = std::move(result.provenance);
+    m_problems = result.problems;
     if (!m_watcher->files().isEmpty())
         m_watcher->removePaths(m_watcher->files());
     if (std::error_code ignored; std::filesystem::is_regular_file(m_workspace.model, ignored))

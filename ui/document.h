@@ -57,6 +57,8 @@ public:
     /// Null while nothing is open.
     const std::shared_ptr<const Conversion> &conversion() const { return m_conversion; }
     const Provenance &provenance() const { return *m_provenance; }
+    /// The conversion's warnings, then what deployers would trip on.
+    const Diagnostics &problems() const { return m_problems; }
 
 signals:
     /// There is another conversion, or none. `anotherModel` is false after a change of options or a reload.
@@ -82,6 +84,7 @@ private:
     Workspace m_saved;
     std::shared_ptr<const Conversion> m_conversion;
     std::optional<Provenance> m_provenance;
+    Diagnostics m_problems;
     std::vector<ModelOptions> m_history;
     size_t m_historyIndex = 0;
     /// Options still being converted, on which a further change builds.

@@ -57,7 +57,7 @@ ProblemsPanel::ProblemsPanel(Document &document, Selection &selection, Tabs &tab
     tabs.addPage(this, {});
     connect(&document, &Document::converted, this, [this, &document] {
         m_problems = std::make_shared<Diagnostics>();
-        addProblems(document.isOpen() ? document.conversion()->warnings : Diagnostics());
+        addProblems(document.isOpen() ? document.problems() : Diagnostics());
     });
     connect(this, &RowView::chosen, this, [this, &document, &selection](const QModelIndex &index) {
         for (const Stage stage : {Stage::Before, Stage::After}) {
