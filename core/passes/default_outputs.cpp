@@ -6,6 +6,7 @@
 #include "core/passes/variable_uses.h"
 
 #include <unordered_set>
+#include <utility>
 
 namespace switchyard {
 namespace {
@@ -42,11 +43,8 @@ public:
         for (const Node *node : m_root.nodes) {
             Facts &own = m_facts[node->id];
             own.isMachinery = savesOrReports(*node);
-            own.needsInput = bringsData(*node);
-            forEachDependency(*node, m_captures, [&](const Node &source) {
-                own.isMachinery |= m_facts[source.id].isMachinery;
-                own.needsInput |= m_facts[source.id].needsInput && !looksAtShapeOnly(*node);
-            });
+            forEachDependency(*node, m_captures,
+                              [&](const Node &source) { own.isMachinery |= m_facts[source.id].isMachinery; });
             own.isInput =
                 roleOf(*node) == Role::Input || (bringsData(*node) && m_hasVariables)
                 || (roleOf(*node) == Role::Identity && m_hasVariables && m_facts[node->inputs[0].node->id].isInput);
@@ -55,18 +53,22 @@ public:
                     return inner->op.name().starts_with("Save") || inner->op.name().starts_with("Restore");
                 });
         }
+        followInputs();
         for (const Node *node : m_root.nodes) {
             if (!m_facts[node->id].isMachinery && !isTraining(*node))
                 forEachDependency(*node, m_captures, [&](const Node &source) { markUsed(source, *node); });
         }
     }
 
-    /// With `strict`, only those that look like a model's results.
-    Values ends(bool strict) const
+    enum class Choice { Results, Unguarded, All };
+
+    Values ends(Choice choice) const
     {
         Values found;
         for (const Node *node : m_root.nodes) {
-            if (m_facts[node->id].isUsed || (strict && !looksLikeResult(*node)))
+            const bool isGuarded = isSwitch(*node) || m_guards.of(*node) != GuardTree::always;
+            if (m_facts[node->id].isUsed || (choice != Choice::All && isGuarded)
+                || (choice == Choice::Results && !looksLikeResult(*node)))
                 continue;
             for (int i = 0; i < (roleOf(*node) == Role::Merge ? 1 : node->outputCount()); ++i) {
                 if (node->outputs[i].dtype != DType::Resource)
@@ -85,6 +87,25 @@ private:
         bool isUsed = false;
     };
 
+    /// Along users rather than in order, since data may reach a loop's result through a back edge alone.
+    void followInputs()
+    {
+        std::vector<std::vector<const Node *>> users(m_facts.size());
+        std::vector<const Node *> pending;
+        for (const Node *node : m_hasVariables ? m_root.nodes : std::vector<Node *>{}) {
+            if (bringsData(*node))
+                pending.push_back(node);
+            if (!looksAtShapeOnly(*node))
+                forEachDependency(*node, m_captures, [&](const Node &source) { users[source.id].push_back(node); });
+        }
+        while (!pending.empty()) {
+            const NodeId next = pending.back()->id;
+            pending.pop_back();
+            if (!std::exchange(m_facts[next].needsInput, true))
+                std::ranges::copy(users[next], std::back_inserter(pending));
+        }
+    }
+
     void markUsed(const Node &source, const Node &user)
     {
         // A NoOp that only groups nodes, as a training step does, takes no value from them.
@@ -102,8 +123,7 @@ private:
     bool looksLikeResult(const Node &node) const
     {
         const Facts &facts = m_facts[node.id];
-        if (facts.isMachinery || isTraining(node) || facts.isInput || isSwitch(node)
-            || m_guards.of(node) != GuardTree::always || m_usedLoops.contains(loopOf(node)))
+        if (facts.isMachinery || isTraining(node) || facts.isInput || m_usedLoops.contains(loopOf(node)))
             return false;
         return !m_hasVariables || (facts.needsInput && (node.inputs.empty() || !takesRef(node, 0)));
     }
@@ -121,9 +141,10 @@ private:
 void chooseDefaultOutputs(Graph &graph)
 {
     const EndFinder finder(graph);
-    Values ends = finder.ends(true);
-    if (ends.empty())
-        ends = finder.ends(false);
+    Values ends;
+    using enum EndFinder::Choice;
+    for (const EndFinder::Choice choice : {Results, Unguarded, All})
+        ends = ends.empty() ? finder.ends(choice) : ends;
     if (ends.empty())
         throw Error("The graph has no end that gives a value.", "Name the tensors that you want with --outputs.");
     graph.outputNames.clear();

@@ -128,6 +128,10 @@ private slots:
         add("less unused pivots", {"s = Switch p p; pivot = Identity s:1" + condOn("p"), "out:0"});
         add("less the unused Exits of a loop that is used",
             {loopTo("n") + "na = NextIteration sa:1; count = Exit si; end = Neg out", "end:0"});
+        add("with one that an input reaches through a back edge alone",
+            {"w = VariableV2 dtype=DT_FLOAT shape=[]; loose = Neg w; e = Enter w @w; a = Merge e na; ex = Enter x @@w;"
+             "f = false ^a; go = LoopCond f; s = Switch a go; sum = Add s:1 ex; na = NextIteration sum; out = Exit s",
+             "out:0"});
         add("less initialisers",
             {"w = VariableV2 dtype=DT_FLOAT shape=[]; c = 1.0; set = Assign w c; init = NoOp ^set; out = Mul x w",
              "out:0"});
