@@ -162,12 +162,11 @@ const Stop &DebugSession::goToStep(int64_t target, const std::stop_token &stop)
     return stopHere(step() < target && stop.stop_requested() ? Stop::Reason::Interrupted : Stop::Reason::Step);
 }
 
-void DebugSession::returnTo(int64_t target, const Stop &stop)
+void DebugSession::returnTo(int64_t target, Stop kept)
 {
-    const Stop kept = stop;
     const bool hadFailed = kept.reason == Stop::Reason::Failure || kept.reason == Stop::Reason::MissingKernel;
     goToStep(target + (hadFailed ? 1 : 0));
-    m_stop = kept;
+    m_stop = std::move(kept);
 }
 
 bool DebugSession::goTo(const Place &wanted, const std::stop_token &stop)

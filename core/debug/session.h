@@ -119,7 +119,7 @@ private:
     const Stop &runUntil(const Test &hasArrived, Direction direction, const std::stop_token &stop);
     const Stop &stopHere(Stop::Reason reason = Stop::Reason::Step);
     const Stop &stopAtBreakpointOrHere();
-    void returnTo(int64_t step, const Stop &stop);
+    void returnTo(int64_t step, Stop kept);
 
     std::shared_ptr<const Graph> m_graph;
     History m_history;

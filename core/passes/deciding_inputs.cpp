@@ -37,9 +37,15 @@ Values sourcesOf(Value value)
     return sources;
 }
 
-/// A selector does, and so may an integer input after the first: an axis, a size, a count.
+/// A selector does, as does the data of an op that picks from it, and so may an integer input after the first.
 bool valueDecidesShape(const Node &node, Value input)
 {
+    constexpr std::string_view sizedByValues[] = {"Compress",    "ConstantOfShape", "DynamicPartition", "Fill",
+                                                  "NonMax",      "NonZero",         "Random",           "Range",
+                                                  "StringSplit", "Unique"};
+    const auto isNamed = [&node](std::string_view prefix) { return node.op.name().starts_with(prefix); };
+    if (node.op.isTensorFlow("Where") || std::ranges::any_of(sizedByValues, isNamed))
+        return true;
     if (isConditional(roleOf(node)))
         return input == node.inputs[0];
     return node.regions.empty() && !node.isParameter() && input != node.inputs[0] && isInteger(input.type().dtype)

@@ -53,7 +53,8 @@ public:
                     return inner->op.name().starts_with("Save") || inner->op.name().starts_with("Restore");
                 });
         }
-        followInputs();
+        followInputs(&Facts::needsData, false);
+        followInputs(&Facts::needsInput, true);
         for (const Node *node : m_root.nodes) {
             if (!m_facts[node->id].isMachinery && !isTraining(*node))
                 forEachDependency(*node, m_captures, [&](const Node &source) { markUsed(source, *node); });
@@ -81,27 +82,28 @@ public:
 private:
     struct Facts {
         bool isMachinery = false;
-        /// Whether it depends on the data that is fed, and not just on its shape.
+        /// Whether it depends on an input; and on more of one than its shape.
         bool needsInput = false;
+        bool needsData = false;
         bool isInput = false;
         bool isUsed = false;
     };
 
     /// Along users rather than in order, since data may reach a loop's result through a back edge alone.
-    void followInputs()
+    void followInputs(bool Facts::*mark, bool throughShapes)
     {
         std::vector<std::vector<const Node *>> users(m_facts.size());
         std::vector<const Node *> pending;
         for (const Node *node : m_hasVariables ? m_root.nodes : std::vector<Node *>{}) {
             if (bringsData(*node))
                 pending.push_back(node);
-            if (!looksAtShapeOnly(*node))
+            if (throughShapes || !looksAtShapeOnly(*node))
                 forEachDependency(*node, m_captures, [&](const Node &source) { users[source.id].push_back(node); });
         }
         while (!pending.empty()) {
             const NodeId next = pending.back()->id;
             pending.pop_back();
-            if (!std::exchange(m_facts[next].needsInput, true))
+            if (!std::exchange(m_facts[next].*mark, true))
                 std::ranges::copy(users[next], std::back_inserter(pending));
         }
     }
@@ -125,7 +127,9 @@ private:
         const Facts &facts = m_facts[node.id];
         if (facts.isMachinery || isTraining(node) || facts.isInput || m_usedLoops.contains(loopOf(node)))
             return false;
-        return !m_hasVariables || (facts.needsInput && (node.inputs.empty() || !takesRef(node, 0)));
+        // Training graphs are strewn with unused shape arithmetic, but exporters name a result with an Identity.
+        const bool isResult = facts.needsData || (facts.needsInput && roleOf(node) == Role::Identity);
+        return !m_hasVariables || (isResult && (node.inputs.empty() || !takesRef(node, 0)));
     }
 
     const Region &m_root;
