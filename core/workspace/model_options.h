@@ -21,7 +21,7 @@ struct ModelOptions {
     bool fold = true;
     /// The most nodes that copying functions for their calls may add; 0 leaves the reader's own limit.
     int64_t maxNodes = 0;
-    /// From a loop's name to names for its variables, in order: the leaves of a workspace's `structure`.
+    /// From a loop's or a conditional's name to names for its values: the leaves of a workspace's `structure`.
     std::map<std::string, std::vector<std::string>> variableNames;
 
     bool operator==(const ModelOptions &) const = default;

@@ -2,6 +2,7 @@
 
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
+#include "core/passes/dataflow_scopes.h"
 #include "core/passes/structure.h"
 #include "core/support/text.h"
 
@@ -48,6 +49,28 @@ void nameVariables(Graph &graph, const VariableNames &names)
         const auto name = node->isParameter() ? names.find(node->origins[0]) : names.end();
         if (name != names.end() && !name->second.empty())
             node->nameOutput(0, name->second);
+    }
+}
+
+void nameResults(Graph &graph, const Graph &before, const std::map<std::string, std::vector<std::string>> &byNode)
+{
+    if (byNode.empty())
+        return;
+    std::map<std::string, std::string> byMerge;
+    for (const DataflowCond &cond :
+         &graph == &before ? std::vector<DataflowCond>{} : findDataflowScopes(before).conds) {
+        const auto names = byNode.find(cond.name);
+        for (size_t i = 0; names != byNode.end() && i < std::min(names->second.size(), cond.merges.size()); ++i)
+            byMerge[before.find(cond.merges[i])->name] = names->second[i];
+    }
+    for (Node *node : nodesWithin(graph.root())) {
+        const auto names = &graph == &before ? byNode.find(node->name) : byNode.end();
+        for (int i = 0; isConditional(roleOf(*node)) && i < node->outputCount(); ++i) {
+            if (names != byNode.end() && i < std::ssize(names->second))
+                node->nameOutput(i, names->second[i]);
+            else if (const auto named = byMerge.find(node->output(i).name()); named != byMerge.end())
+                node->nameOutput(i, named->second);
+        }
     }
 }
 

@@ -16,4 +16,8 @@ VariableNames findVariableNames(const Graph &before, const std::map<std::string,
 /// Gives the names to the outputs of the loops' parameters.
 void nameVariables(Graph &graph, const VariableNames &names);
 
+/// Gives each conditional's list of names to its results, in the order that `before` has them. `graph` is `before`
+/// itself, or the stage in which its Merges have just become results.
+void nameResults(Graph &graph, const Graph &before, const std::map<std::string, std::vector<std::string>> &byNode);
+
 } // namespace switchyard

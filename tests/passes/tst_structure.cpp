@@ -202,6 +202,20 @@ private slots:
         QCOMPARE(regionPath(*nodeNamed(conversion->after(), "while/cond/add").parent), "while:body/while/cond:else");
     }
 
+    void aStructureNamesTheResultsOfACond()
+    {
+        const ModelOptions options = {.outputs = {"out"}, .variableNames = {{"c", {"state.c", "state.h"}}}};
+        const std::string cond = "s = Switch x p; a = Neg s; c/first = Merge s s:1; c/second = Merge a s:1;";
+        const auto dataflow =
+            convertChecked(modelFromShorthand(inputs.toStdString() + cond + "out = Exp c/second"), options);
+        QCOMPARE(nodeNamed(dataflow->after(), "out").inputs[0].name(), "state.h");
+
+        const auto both =
+            convertShorthand(QString::fromStdString(cond) + "out = Sub c/second c/first", {.fold = false});
+        const auto functional = convertChecked(writtenAndReread(*both)->model, options);
+        QCOMPARE(nodeNamed(functional->after(), "c").outputNames, std::vector<std::string>{"state.h"});
+    }
+
     void saysWhatEachNodeBecame()
     {
         const auto conversion = convertChecked(loadModel(sourcePath("samples/collatz.pbtxt")));
