@@ -6,6 +6,8 @@
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
+#include <absl/strings/ascii.h>
+
 #include <cctype>
 #include <ranges>
 
@@ -33,7 +35,7 @@ std::string lastPart(std::string name)
 /// Whether a framework, not a person, chose the name: "Merge_1", "while_placeholder_2".
 bool saysNothing(std::string name)
 {
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    absl::AsciiStrToLower(&name);
     name.erase(name.find_last_not_of("0123456789_:") + 1);
     for (const char *word : {"merge", "identity", "switch", "enter", "exit", "const", "constant", "placeholder"}) {
         if (name == word || name.ends_with(std::string("_") + word))
@@ -106,7 +108,7 @@ bool hasDefaultName(const Node &node)
 {
     const auto stemOf = [](std::string name) {
         std::erase_if(name, [](unsigned char c) { return !std::isalpha(c); });
-        std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+        absl::AsciiStrToLower(&name);
         return name;
     };
     const std::string stem = stemOf(lastPart(node.name));

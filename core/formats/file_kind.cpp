@@ -3,6 +3,7 @@
 #include "core/formats/wire_format.h"
 #include "core/support/text.h"
 
+#include <absl/strings/ascii.h>
 #include <nlohmann/json.hpp>
 
 #include <set>
@@ -124,7 +125,7 @@ std::optional<FileKind> binaryKind(std::string_view bytes)
 std::optional<FileKind> kindWithField(std::string field)
 {
     std::erase(field, '_');
-    std::ranges::transform(field, field.begin(), [](uint8_t letter) { return std::tolower(letter); });
+    absl::AsciiStrToLower(&field);
     if (field == "node" || field == "library" || field == "versions" || field == "debuginfo")
         return FileKind::GraphDef;
     if (field == "metainfodef" || field == "graphdef")

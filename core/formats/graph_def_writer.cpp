@@ -9,6 +9,7 @@
 #include "core/ops/signatures.h"
 #include "core/support/text.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <ranges>
@@ -41,7 +42,7 @@ std::vector<DType> knownDTypes(const Values &values)
 /// Any machine has these. A graph that names another device runs only where it was trained.
 bool isLocalCpu(std::string device)
 {
-    std::ranges::transform(device, device.begin(), [](uint8_t letter) { return std::tolower(letter); });
+    absl::AsciiStrToLower(&device);
     return device == "/device:cpu:0" || device == "/device:cpu:*" || device == "/cpu:0"
            || device == "/job:localhost/replica:0/task:0/device:cpu:0";
 }

@@ -3,6 +3,7 @@
 #include "core/formats/readers.h"
 #include "core/ops/verifier.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 namespace switchyard {
@@ -74,7 +75,7 @@ bool isModel(const std::filesystem::path &path)
     if (!std::filesystem::is_regular_file(path, ignored) || name == "fingerprint.pb" || name == "keras_metadata.pb")
         return false;
     std::string ending = path.extension().string();
-    std::ranges::transform(ending, ending.begin(), [](uint8_t letter) { return std::tolower(letter); });
+    absl::AsciiStrToLower(&ending);
     if (ending == ".pb" || ending == ".onnx")
         return true;
     if (ending.starts_with(".data") || ending == ".index")

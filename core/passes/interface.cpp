@@ -1,5 +1,6 @@
 #include "core/passes/interface.h"
 
+#include "core/formats/feeds.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
@@ -89,17 +90,6 @@ bool spellSameTensor(const std::string &a, const std::string &b)
     return splitTensorName(a) == splitTensorName(b);
 }
 
-std::optional<size_t> inputIndex(const Graph &graph, const std::string &name)
-{
-    for (const bool byNode : {false, true}) {
-        for (size_t i = 0; i < graph.inputs.size(); ++i) {
-            if (spellSameTensor(byNode ? graph.inputs[i].node->name : graph.inputs[i].name, name))
-                return i;
-        }
-    }
-    return std::nullopt;
-}
-
 Value findTensor(const Graph &graph, const std::string &name)
 {
     for (size_t i = 0; i < graph.outputNames.size(); ++i) {
@@ -129,8 +119,8 @@ Value findTensor(const Graph &graph, const std::string &name)
 
 GraphInput &findInput(Graph &graph, const std::string &name)
 {
-    if (const std::optional<size_t> index = inputIndex(graph, name))
-        return graph.inputs[*index];
+    if (const GraphInput *input = inputNamed(graph, name))
+        return graph.inputs[input - graph.inputs.data()];
     std::vector<std::string> names;
     for (const GraphInput &input : graph.inputs)
         names.push_back(input.name);

@@ -11,9 +11,6 @@ Node &makeInput(Graph &graph, const std::string &name, const ValueType &type);
 /// True of "x" and "x:0".
 bool spellSameTensor(const std::string &a, const std::string &b);
 
-/// The place in `graph.inputs` of the one with that name, or whose node has it.
-std::optional<size_t> inputIndex(const Graph &graph, const std::string &name);
-
 // Choosing a graph's outputs and inputs by name. Each throws an Error that suggests the nearest name.
 
 /// An output's key, or a tensor of the root: "add", "split:1".

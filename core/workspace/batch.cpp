@@ -144,7 +144,7 @@ std::vector<std::string> dropUnknownPins(ModelOptions &options, const ModelOptio
     for (const auto list : {&ModelOptions::pins, &ModelOptions::shapes}) {
         for (const auto &[name, value] : given.*list) {
             const auto isCutThere = [&name](const std::string &cut) { return spellSameTensor(cut, name); };
-            if (!inputIndex(model.file.graph, name) && std::ranges::none_of(options.inputs, isCutThere))
+            if (!inputNamed(model.file.graph, name) && std::ranges::none_of(options.inputs, isCutThere))
                 (options.*list).erase(unknown.emplace_back(name));
         }
     }

@@ -71,9 +71,8 @@ void tidyRewrites(std::vector<Rewrite> &rewrites, const Graph &after)
             claimed[id] = true;
             return isRepeat || after.find(id);
         });
-        if (!countsOnly(rewrite.kind) || tidy.empty() || tidy.back().kind != rewrite.kind)
-            tidy.push_back(std::move(rewrite));
-        else if (tidy.back().reason == rewrite.reason)
+        if (countsOnly(rewrite.kind) && !tidy.empty() && tidy.back().kind == rewrite.kind
+            && tidy.back().reason == rewrite.reason)
             std::ranges::copy(rewrite.removed, std::back_inserter(tidy.back().removed));
         else
             tidy.push_back(std::move(rewrite));

@@ -6,6 +6,7 @@
 #include "core/passes/onnx/lower_to_onnx.h"
 #include "core/support/text.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <ranges>
@@ -18,7 +19,7 @@ using Kind = Problem::Kind;
 
 bool isNamedLikeTrainingSwitch(std::string name)
 {
-    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    absl::AsciiStrToLower(&name);
     return name.find("train") != std::string::npos || name.find("phase") != std::string::npos;
 }
 

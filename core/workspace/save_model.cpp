@@ -10,6 +10,7 @@
 #include "core/support/text.h"
 #include "core/workspace/check_written.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 namespace switchyard {
@@ -122,7 +123,7 @@ std::optional<OutputFormat> formatFromName(std::string_view name)
 std::optional<OutputFormat> formatFromPath(const fs::path &path)
 {
     std::string ending = path.extension().string();
-    std::ranges::transform(ending, ending.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    absl::AsciiStrToLower(&ending);
     return ending.empty() ? std::nullopt : formatFromName(ending.substr(1));
 }
 

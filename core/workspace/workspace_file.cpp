@@ -4,6 +4,7 @@
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 #include <re2/re2.h>
@@ -201,7 +202,7 @@ std::optional<Tensor> filled(const std::string &text, const ValueType &type)
 bool isWorkspaceFile(const fs::path &path)
 {
     std::string name = path.filename().string();
-    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    absl::AsciiStrToLower(&name);
     return name.ends_with(".switchyard.json");
 }
 
