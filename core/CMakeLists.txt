@@ -6,6 +6,9 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(switchyard_core STATIC ${sources})
+# It also goes into the shared library, which exports none of it.
+set_target_properties(switchyard_core PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(switchyard_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(switchyard_core SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(switchyard_core
