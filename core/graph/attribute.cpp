@@ -49,13 +49,6 @@ std::string toString(const Attribute &attribute)
     return std::visit(AttributeText{}, attribute);
 }
 
-Attributes::Attributes() = default;
-Attributes::Attributes(const Attributes &) = default;
-Attributes::Attributes(Attributes &&) noexcept = default;
-Attributes &Attributes::operator=(const Attributes &) = default;
-Attributes &Attributes::operator=(Attributes &&) noexcept = default;
-Attributes::~Attributes() = default;
-
 Attributes::Attributes(std::initializer_list<Entry> entries)
 {
     for (const auto &[name, value] : entries)
@@ -64,30 +57,39 @@ Attributes::Attributes(std::initializer_list<Entry> entries)
 
 const Attribute *Attributes::find(std::string_view name) const
 {
-    for (const Entry &entry : m_entries) {
+    for (const Entry &entry : *this) {
         if (entry.first == name)
             return &entry.second;
     }
     return nullptr;
 }
 
+std::vector<Attributes::Entry> &Attributes::ownEntries()
+{
+    if (m_entries.use_count() != 1)
+        m_entries = std::make_shared<std::vector<Entry>>(begin(), end());
+    return *m_entries;
+}
+
 void Attributes::set(std::string_view name, Attribute value)
 {
-    const auto place = std::ranges::find_if(m_entries, [name](const Entry &entry) { return entry.first >= name; });
-    if (place != m_entries.end() && place->first == name)
+    std::vector<Entry> &entries = ownEntries();
+    const auto place = std::ranges::find_if(entries, [name](const Entry &entry) { return entry.first >= name; });
+    if (place != entries.end() && place->first == name)
         place->second = std::move(value);
     else
-        m_entries.emplace(place, name, std::move(value));
+        entries.emplace(place, name, std::move(value));
 }
 
 void Attributes::erase(std::string_view name)
 {
-    std::erase_if(m_entries, [name](const Entry &entry) { return entry.first == name; });
+    if (find(name))
+        std::erase_if(ownEntries(), [name](const Entry &entry) { return entry.first == name; });
 }
 
 bool Attributes::operator==(const Attributes &other) const
 {
-    return std::ranges::equal(m_entries, other.m_entries, [](const Entry &a, const Entry &b) {
+    return std::ranges::equal(*this, other, [](const Entry &a, const Entry &b) {
         return a.first == b.first && (a.second == b.second || (isEmptyList(a.second) && isEmptyList(b.second)));
     });
 }

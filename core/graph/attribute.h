@@ -26,31 +26,27 @@ bool isEmptyList(const Attribute &attribute);
 /// The value for people, such as "float32" or "[1, 2, 2, 1]".
 std::string toString(const Attribute &attribute);
 
-/// A few attributes, sorted by name.
+/// A few attributes, sorted by name. Copies share them until one is changed, so a stage is cheap to clone.
 class Attributes {
 public:
     using Entry = std::pair<std::string, Attribute>;
 
-    Attributes();
+    Attributes() = default;
     Attributes(std::initializer_list<Entry> entries);
-    // Defined out of line: copying a variant this wide is slow to compile in every file.
-    Attributes(const Attributes &);
-    Attributes(Attributes &&) noexcept;
-    Attributes &operator=(const Attributes &);
-    Attributes &operator=(Attributes &&) noexcept;
-    ~Attributes();
 
     const Attribute *find(std::string_view name) const;
     void set(std::string_view name, Attribute value);
     void erase(std::string_view name);
 
-    auto begin() const { return m_entries.begin(); }
-    auto end() const { return m_entries.end(); }
-    bool empty() const { return m_entries.empty(); }
+    const Entry *begin() const { return m_entries ? m_entries->data() : nullptr; }
+    const Entry *end() const { return m_entries ? m_entries->data() + m_entries->size() : nullptr; }
+    bool empty() const { return begin() == end(); }
     bool operator==(const Attributes &other) const;
 
 private:
-    std::vector<Entry> m_entries;
+    std::vector<Entry> &ownEntries();
+
+    std::shared_ptr<std::vector<Entry>> m_entries;
 };
 
 } // namespace switchyard
