@@ -28,6 +28,8 @@ public:
     /// Makes the next advance(), and its replays, take these for the outputs of the node that failed. With `always`,
     /// they do whenever that node fails.
     void supplyOutputs(Tensors outputs, bool always);
+    /// The same for whenever a node fails, before the first step.
+    void presetOutputs(NodeId node, Tensors outputs) { m_suppliedAlways[node] = std::move(outputs); }
 
     /// Shows each step from `first` to `last` to `visit`, until that gives false. The run itself does not move.
     /// Throws Cancelled.

@@ -46,6 +46,24 @@ std::function<bool(const Machine &)> iterationTest(const Machine &from, Directio
     };
 }
 
+Tensors fittedOutputs(const Node &node, const Tensors &outputs)
+{
+    Tensors fitted;
+    try {
+        if (std::ssize(outputs) != node.outputCount())
+            throw Error("It has " + counted(node.outputCount(), "output") + ", not " + std::to_string(outputs.size())
+                        + ".");
+        for (int i = 0; i < node.outputCount(); ++i) {
+            if (!outputs[i])
+                throw Error("Its output " + std::to_string(i) + " was given no value.");
+            fitted.push_back(fitTensor(outputs[i], {node.outputs[i].dtype}));
+        }
+    } catch (const Error &error) {
+        throw error.atNode(node.name);
+    }
+    return fitted;
+}
+
 } // namespace
 
 DebugSession::DebugSession(std::shared_ptr<const Graph> graph, Feeds feeds, const DebugOptions &options)
@@ -211,23 +229,15 @@ const Stop &DebugSession::supplyOutputs(const Tensors &outputs, bool always)
 {
     if (!m_history.failure() || !machine().canSupplyOutputs())
         throw Error("The run is not stopped at a node that failed.");
-    const Node &node = *currentNode();
-    Tensors fitted;
-    try {
-        if (std::ssize(outputs) != node.outputCount())
-            throw Error("It has " + counted(node.outputCount(), "output") + ", not " + std::to_string(outputs.size())
-                        + ".");
-        for (int i = 0; i < node.outputCount(); ++i) {
-            if (!outputs[i])
-                throw Error("Its output " + std::to_string(i) + " was given no value.");
-            fitted.push_back(fitTensor(outputs[i], {node.outputs[i].dtype}));
-        }
-    } catch (const Error &error) {
-        throw error.atNode(node.name);
-    }
-    m_history.supplyOutputs(std::move(fitted), always);
+    m_history.supplyOutputs(fittedOutputs(*currentNode(), outputs), always);
     advance();
     return stopHere();
+}
+
+void DebugSession::presetOutputs(const Node &node, const Tensors &outputs)
+{
+    SWITCHYARD_ASSERT(m_history.furthestStep() == 0);
+    m_history.presetOutputs(node.id, fittedOutputs(node, outputs));
 }
 
 std::optional<SpecialOrigin> DebugSession::findOrigin(Value value, Special special, const std::stop_token &stop) const

@@ -100,6 +100,8 @@ public:
     /// After a failure, goes on as if the current node had given these. With `always`, so it does each time that the
     /// node fails. Throws Error if they do not fit, or if the failure is not a node's own.
     const Stop &supplyOutputs(const Tensors &outputs, bool always = false);
+    /// Before the first step: the run goes on with these whenever the node fails. Throws Error if they do not fit.
+    void presetOutputs(const Node &node, const Tensors &outputs);
 
     // These replay the run without moving, and throw Cancelled.
     /// The maker of a NaN or an infinity that the value holds now. Pass its step to goToStep().

@@ -127,6 +127,18 @@ FoundBeams collectBeams(const DebugSession &session, const BeamChoice &choice, c
     return found;
 }
 
+Tensors parseOutputs(const Node &node, const std::vector<std::string> &texts)
+{
+    Tensors outputs;
+    try {
+        for (size_t index = 0; index < std::min(texts.size(), node.outputs.size()); ++index)
+            outputs.push_back(parseFeedValue(texts[index], {node.outputs[index].dtype}));
+    } catch (const Error &error) {
+        throw error.atNode(node.name);
+    }
+    return outputs;
+}
+
 } // namespace
 
 Value RunMoment::own(Value value, const Provenance &provenance) const
@@ -213,6 +225,20 @@ DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, co
                 m_madeUp.push_back(name);
         }
     }
+}
+
+void DebugRun::presetOutputs(const std::map<std::string, std::vector<std::string>> &givenOutputs)
+{
+    for (const auto &[name, texts] : givenOutputs) {
+        if (const Node *node = findNodeNamed(m_session->graph(), name))
+            m_session->presetOutputs(*node, parseOutputs(*node, texts));
+    }
+}
+
+void DebugRun::supplyOutputs(const std::vector<std::string> &texts)
+{
+    const Node *node = m_session->currentNode();
+    m_session->supplyOutputs(node ? parseOutputs(*node, texts) : Tensors(), true);
 }
 
 void DebugRun::setBreakpoints(const std::vector<Breakpoint> &breakpoints)

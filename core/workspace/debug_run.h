@@ -58,6 +58,10 @@ public:
     DebugSession &session() { return *m_session; }
     const std::vector<std::string> &madeUpInputs() const { return m_madeUp; }
     void setBreakpoints(const std::vector<Breakpoint> &breakpoints);
+    /// Before the first step. A name that this stage lacks is passed over. Throws Error if a text does not fit.
+    void presetOutputs(const std::map<std::string, std::vector<std::string>> &givenOutputs);
+    /// After a failure, goes on with these, now and each time that the node fails. Throws Error.
+    void supplyOutputs(const std::vector<std::string> &texts);
 
     RunMoment moment() const;
     std::shared_ptr<const Timeline> timeline();

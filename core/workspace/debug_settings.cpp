@@ -65,6 +65,8 @@ void readKey(const std::string &key, const Json &json, DebugSettings &settings)
         std::ranges::transform(json.get<std::vector<Json>>(), std::back_inserter(settings.breakpoints), breakpointOf);
     } else if (key == "watches") {
         settings.watches = json.get<std::vector<std::string>>();
+    } else if (key == "given_outputs") {
+        settings.givenOutputs = json.get<decltype(settings.givenOutputs)>();
     } else if (key == "position") {
         settings.position = positionOf(json);
     } else {
@@ -80,7 +82,7 @@ void readKey(const std::string &key, const Json &json, DebugSettings &settings)
 DebugSettings debugSettingsOf(const Workspace &workspace)
 {
     DebugSettings settings;
-    for (const std::string key : {"breakpoints", "watches", "beams", "position"}) {
+    for (const std::string key : {"breakpoints", "watches", "beams", "given_outputs", "position"}) {
         const auto found = workspace.otherKeys.find(key);
         try {
             if (found != workspace.otherKeys.end() && found->second != "null")
@@ -116,6 +118,7 @@ void storeDebugSettings(const DebugSettings &settings, Workspace &workspace)
     store("breakpoints", breakpoints);
     store("watches", settings.watches);
     store("beams", beams);
+    store("given_outputs", settings.givenOutputs);
     store("position", position);
 }
 

@@ -28,11 +28,13 @@ struct RunPosition {
     bool operator==(const RunPosition &) const = default;
 };
 
-/// The debugger's keys of a workspace file: "breakpoints", "watches", "beams" and "position".
+/// The debugger's keys of a workspace file: "breakpoints", "watches", "beams", "given_outputs" and "position".
 struct DebugSettings {
     std::vector<Breakpoint> breakpoints;
     std::vector<std::string> watches;
     BeamChoice beams;
+    /// By the name of a node that fails, a text for each of its outputs: a value, or the path of an .npy file.
+    std::map<std::string, std::vector<std::string>> givenOutputs;
     std::optional<RunPosition> position;
 
     bool operator==(const DebugSettings &) const = default;
