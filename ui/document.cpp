@@ -29,10 +29,8 @@ Workspace workspaceOf(const OpenRequest &request)
 struct Document::Result {
     Result(Workspace opened, std::shared_ptr<const Model> model, const std::stop_token &stop)
         : workspace(std::move(opened)),
-          conversion(withOnnxStageIfQuick(
-              convert(model ? std::move(model) : loadModel(workspace.model, workspace.options, stop), workspace.options,
-                      {.keepAllStages = true}, stop),
-              stop)),
+          conversion(convert(model ? std::move(model) : loadModel(workspace.model, workspace.options, stop),
+                             workspace.options, {.keepAllStages = true}, stop)),
           provenance(conversion), problems(conversion->warnings)
     {
         for (Problem &problem : findProblems(*conversion))

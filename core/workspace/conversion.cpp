@@ -216,20 +216,6 @@ std::shared_ptr<const Conversion> withOnnxStage(const Conversion &conversion, co
     return lowered;
 }
 
-std::shared_ptr<const Conversion> withOnnxStageIfQuick(std::shared_ptr<const Conversion> conversion,
-                                                       const std::stop_token &stop)
-{
-    constexpr size_t mostNodes = 20'000;
-    const Graph &after = conversion->after();
-    try {
-        if (after.dialect == Dialect::TensorFlow && nodesWithin(after.root()).size() <= mostNodes)
-            return withOnnxStage(*conversion, stop);
-    } catch (const Error &) {
-        return conversion; // Exporting says why.
-    }
-    return conversion;
-}
-
 void requireWhollyLowered(const Conversion &conversion)
 {
     if (!conversion.refusals.empty())

@@ -71,10 +71,6 @@ std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, co
 /// The conversion with its `onnx` stage, which is made if it is not there. Throws as `convert` does.
 std::shared_ptr<const Conversion> withOnnxStage(const Conversion &conversion, const std::stop_token &stop = {});
 
-/// The same for a window: if the model is too large to lower at once, or cannot be, the conversion as it is.
-std::shared_ptr<const Conversion> withOnnxStageIfQuick(std::shared_ptr<const Conversion> conversion,
-                                                       const std::stop_token &stop = {});
-
 /// Throws one Error that lists the conversion's refusals, if it has any.
 void requireWhollyLowered(const Conversion &conversion);
 
