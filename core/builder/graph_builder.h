@@ -14,8 +14,6 @@ enum class ControlForm {
 };
 
 using ValueNest = Nest<Value>;
-/// A structure alone; its leaves do not matter.
-using Prototype = Nest<int>;
 
 struct LoopOptions {
     std::string name = "while";

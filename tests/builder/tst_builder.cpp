@@ -62,7 +62,7 @@ private slots:
         QCOMPARE(leafPaths(nest), (std::vector<std::string>{"a.0", "a.1.c", "a.1.h", "z"}));
         QCOMPARE(unflattenLike(nest, std::vector<std::string>{"w", "x", "y", "z"})["a"][1]["h"].leaf(), "y");
         QCOMPARE(unflattenLike(Ints(0), std::vector{9}), Ints(9));
-        VERIFY_CONTAINS(errorOf([&] { unflattenLike(nest, std::vector{1}); }), "holds 4 values, but 1");
+        QVERIFY_THROWS_EXCEPTION(api::Error, unflattenLike(nest, std::vector{1}));
     }
 
     void condOfASingleLeaf()

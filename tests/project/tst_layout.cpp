@@ -8,8 +8,10 @@ using namespace switchyard;
 
 namespace {
 
-const QStringList coreFolders = {"support", "tensor",  "graph",   "ops",   "formats",  "exec",
-                                 "passes",  "builder", "diagram", "debug", "workspace"};
+const QStringList coreFolders = {"support", "tensor",  "graph",   "ops",   "formats",   "exec",
+                                 "passes",  "builder", "diagram", "debug", "workspace", "api"};
+
+const char *const installedFolder = "core/api/include";
 
 /// Each source under a folder, by its path from the top, with what it includes.
 QMap<QString, QStringList> includesUnder(const char *folder)
@@ -44,9 +46,22 @@ private slots:
             QVERIFY2(rank >= 0, qPrintable(source + " lies in no known folder"));
             for (const QString &header : includes) {
                 const QByteArray message = (source + " includes " + header).toUtf8();
-                QVERIFY2(!header.startsWith("core/") || coreFolders.indexOf(header.section('/', 1, 1)) <= rank,
-                         message);
+                const bool isInternal = header.startsWith("core/") && !header.startsWith(installedFolder);
+                QVERIFY2(!isInternal || coreFolders.indexOf(header.section('/', 1, 1)) <= rank, message);
                 QVERIFY2(!header.startsWith('Q') && !header.startsWith("ui/") && !header.startsWith("app/"), message);
+            }
+        }
+    }
+
+    void installedHeadersNeedOnlyTheStandardLibrary()
+    {
+        const auto headers = includesUnder(installedFolder);
+        QVERIFY(!headers.isEmpty());
+        for (const auto &[source, includes] : headers.toStdMap()) {
+            for (const QString &header : includes) {
+                const bool isStandard = !header.contains('.') && !header.contains('/');
+                QVERIFY2(isStandard || headers.contains(source.section('/', 0, -2) + '/' + header),
+                         qPrintable(source + " includes " + header));
             }
         }
     }
