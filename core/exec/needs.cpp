@@ -74,11 +74,8 @@ void Needs::needInputsOf(const Node &node)
 {
     if (m_given[node.id])
         return;
-    if (const Node *owner = node.parent->owner; node.isParameter() && isLoop(roleOf(*owner))) {
-        const std::vector<Node *> &parameters = node.parent->parameters;
-        const auto index = static_cast<int>(std::ranges::find(parameters, &node) - parameters.begin());
-        return needVariable(*owner, index - loopForm(*owner).firstParameter);
-    }
+    if (const Node *owner = node.parent->owner; node.isParameter() && isLoop(roleOf(*owner)))
+        return needVariable(*owner, parameterIndex(node) - loopForm(*owner).firstParameter);
     // Among Switches, any input or captured value may be what makes the node dead.
     const bool mayBeDead = !node.regions.empty() && isDataflow(*node.parent);
     const LoopForm form = isLoop(roleOf(node)) ? loopForm(node) : LoopForm();

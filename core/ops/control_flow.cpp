@@ -23,6 +23,12 @@ LoopForm loopForm(const Node &loop)
     }
 }
 
+int parameterIndex(const Node &parameter)
+{
+    const std::vector<Node *> &all = parameter.parent->parameters;
+    return static_cast<int>(std::ranges::find(all, &parameter) - all.begin());
+}
+
 bool isTrue(const Tensor &predicate)
 {
     if (predicate.rank() > 0)

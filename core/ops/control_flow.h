@@ -17,6 +17,9 @@ struct LoopForm {
 
 LoopForm loopForm(const Node &loop);
 
+/// A parameter's place among those of its region.
+int parameterIndex(const Node &parameter);
+
 /// TensorFlow's reading of a predicate: a scalar is true unless it is zero or "", any other tensor unless empty.
 bool isTrue(const Tensor &predicate);
 

@@ -42,7 +42,9 @@ void OpRegistry::addTensorFlow(std::initializer_list<std::string_view> names, co
 
 const Op &lookUpOp(OpId id)
 {
-    const Op *best = nullptr;
+    const Op *best = id.definitionCache().load(std::memory_order_acquire);
+    if (best)
+        return *best;
     for (const Op &op : OpRegistry::instance().all()) {
         const bool applies =
             op.id.name() == id.name() && op.id.domain() == id.domain() && op.id.version() <= id.version();

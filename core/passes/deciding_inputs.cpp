@@ -17,11 +17,7 @@ Values sourcesOf(Value value)
     const Node *owner = node.isParameter() ? node.parent->owner : &node;
     if (isLoop(roleOf(*owner))) {
         const LoopForm form = loopForm(*owner);
-        int index = value.index;
-        if (node.isParameter()) {
-            const std::vector<Node *> &parameters = node.parent->parameters;
-            index = static_cast<int>(std::ranges::find(parameters, &node) - parameters.begin()) - form.firstParameter;
-        }
+        const int index = node.isParameter() ? parameterIndex(node) - form.firstParameter : value.index;
         if (index >= 0 && index < form.carriedCount) {
             Values sources = {owner->inputs[form.firstInput + index], form.body->results[form.firstResult + index]};
             if (!node.isParameter() && form.condition)

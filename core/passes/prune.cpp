@@ -75,10 +75,8 @@ private:
         const Node *owner = parameter.parent->owner;
         if (!isLoop(roleOf(*owner)) || !hasSeparateOutputs(*owner))
             return;
-        const std::vector<Node *> &all = parameter.parent->parameters;
-        const auto index = std::ranges::find(all, &parameter) - all.begin() - loopForm(*owner).firstParameter;
-        if (index >= 0)
-            needValue(owner->output(static_cast<int>(index)));
+        if (const int index = parameterIndex(parameter) - loopForm(*owner).firstParameter; index >= 0)
+            needValue(owner->output(index));
     }
 
     void visitNode(const Node &node)
@@ -177,6 +175,8 @@ std::vector<NodeId> prune(Graph &graph)
                 newIndexes[node].push_back(isLive ? next++ : -1);
         }
     }
+    if (removed.empty() && newIndexes.empty())
+        return removed;
     const auto renumber = [&newIndexes](Value &value, const Region &) {
         if (const auto found = newIndexes.find(value.node); found != newIndexes.end())
             value.index = found->second[value.index];

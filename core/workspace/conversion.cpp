@@ -104,7 +104,7 @@ void runPasses(Conversion &conversion, const ConvertSettings &settings, const st
     const VariableNames variableNames = findVariableNames(before, options.variableNames, report.warnings);
     conversion.variableNames = variableNames;
     nameVariables(before, variableNames);
-    nameResults(before, before, options.variableNames);
+    nameResults(before, options.variableNames);
     Graph graph = before.clone();
     conversion.stages[Stage::Before] = std::make_shared<Graph>(std::move(before));
     const auto finish = [&](Stage stage) {
@@ -125,7 +125,7 @@ void runPasses(Conversion &conversion, const ConvertSettings &settings, const st
     nameVariables(graph, variableNames);
     finish(Stage::Loops);
     switchMergeToIf(graph, report, stop);
-    nameResults(graph, conversion.before(), options.variableNames);
+    nameFormerMerges(graph, conversion.before(), options.variableNames);
     warnOfStrays(graph, warningsBefore, report.warnings);
     finish(Stage::Conds);
     simplify(graph, options.fold, report, stop, settings.verifyPasses ? verifyGraph : nullptr);

@@ -10,8 +10,7 @@
 
 namespace switchyard {
 
-VariableNames findVariableNames(const Graph &before, const std::map<std::string, std::vector<std::string>> &byLoop,
-                                Diagnostics &warnings)
+VariableNames findVariableNames(const Graph &before, const NameLists &byLoop, Diagnostics &warnings)
 {
     VariableNames found;
     if (byLoop.empty())
@@ -52,23 +51,32 @@ void nameVariables(Graph &graph, const VariableNames &names)
     }
 }
 
-void nameResults(Graph &graph, const Graph &before, const std::map<std::string, std::vector<std::string>> &byNode)
+void nameResults(Graph &graph, const NameLists &byNode)
+{
+    if (byNode.empty())
+        return;
+    for (Node *node : nodesWithin(graph.root())) {
+        const auto names = byNode.find(node->name);
+        if (names == byNode.end() || !isConditional(roleOf(*node)))
+            continue;
+        for (int i = 0; i < std::min<int>(node->outputCount(), names->second.size()); ++i)
+            node->nameOutput(i, names->second[i]);
+    }
+}
+
+void nameFormerMerges(Graph &structured, const Graph &before, const NameLists &byNode)
 {
     if (byNode.empty())
         return;
     std::map<std::string, std::string> byMerge;
-    for (const DataflowCond &cond :
-         &graph == &before ? std::vector<DataflowCond>{} : findDataflowScopes(before).conds) {
+    for (const DataflowCond &cond : findDataflowScopes(before).conds) {
         const auto names = byNode.find(cond.name);
         for (size_t i = 0; names != byNode.end() && i < std::min(names->second.size(), cond.merges.size()); ++i)
             byMerge[before.find(cond.merges[i])->name] = names->second[i];
     }
-    for (Node *node : nodesWithin(graph.root())) {
-        const auto names = &graph == &before ? byNode.find(node->name) : byNode.end();
+    for (Node *node : nodesWithin(structured.root())) {
         for (int i = 0; isConditional(roleOf(*node)) && i < node->outputCount(); ++i) {
-            if (names != byNode.end() && i < std::ssize(names->second))
-                node->nameOutput(i, names->second[i]);
-            else if (const auto named = byMerge.find(node->output(i).name()); named != byMerge.end())
+            if (const auto named = byMerge.find(node->output(i).name()); named != byMerge.end())
                 node->nameOutput(i, named->second);
         }
     }

@@ -62,7 +62,7 @@ void numberOutputs(Node &node)
 int Term::rank() const
 {
     if (!shape().hasRank())
-        throw Error("the rank of an input is not known", "Give the shapes of the model's inputs with --shape.");
+        throw Error("the rank of an input is not known", giveShapes);
     return shape().rank();
 }
 

@@ -10,6 +10,9 @@
 
 namespace switchyard::lowering {
 
+/// The remedy where a rule needs a rank or a size that is not known.
+inline constexpr const char *giveShapes = "Give the shapes of the model's inputs with --shape.";
+
 class Builder;
 
 /// A value of the ONNX graph under construction. It is null for an optional input that is left out.

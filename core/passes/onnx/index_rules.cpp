@@ -29,8 +29,7 @@ public:
         for (const int input : {1, 2, 3})
             entries = std::max(entries, c[input].shape().rank() == 1 ? c[input].shape().dim(0) : unknownDim);
         if (entries == unknownDim)
-            throw Error("the number of its indices is not known",
-                        "Give the shapes of the model's inputs with --shape.");
+            throw Error("the number of its indices is not known", giveShapes);
         // For an unknown rank, any that is large enough will do if axes after the ellipsis count from the end.
         const int count = static_cast<int>(std::min<int64_t>(entries, 64));
         m_rank = x.shape().hasRank() ? x.rank() : count + 1;
@@ -146,8 +145,7 @@ struct Rows {
     {
         const int64_t depth = coordinates.shape().dim(-1);
         if (depth == unknownDim)
-            throw Error("the last dimension of its indices is not known",
-                        "Give the shapes of the model's inputs with --shape.");
+            throw Error("the last dimension of its indices is not known", giveShapes);
         rowDims = dimsOf(tensor, depth);
         all = reshape(tensor, {productOf(dimsOf(tensor, 0, depth)), productOf(rowDims)});
         const auto column = [&](int axis) { return gather(asInt64(coordinates), tensor.integer(axis), -1); };

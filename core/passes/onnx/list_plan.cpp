@@ -1,6 +1,6 @@
 #include "core/passes/onnx/list_plan.h"
 
-#include "core/ops/op.h"
+#include "core/ops/control_flow.h"
 #include "core/ops/state/families.h"
 #include "core/passes/onnx/loop_plan.h"
 
@@ -89,8 +89,7 @@ bool addSources(Value value, Values &values)
         if (listOp->name == "TensorListConcatLists")
             values.push_back(node.inputs[1]);
     } else if (node.isParameter() && carriesValues(node.parent->owner)) {
-        const std::vector<Node *> &all = node.parent->parameters;
-        addCarried(*node.parent->owner, static_cast<int>(std::ranges::find(all, &node) - all.begin()), values);
+        addCarried(*node.parent->owner, parameterIndex(node), values);
     } else if (carriesValues(&node)) {
         addCarried(node, value.index, values);
     } else if (passesOn(node)) {

@@ -1,7 +1,7 @@
 #include "core/passes/onnx/prepare.h"
 
 #include "core/formats/model_file.h"
-#include "core/ops/op.h"
+#include "core/ops/control_flow.h"
 #include "core/passes/effects.h"
 #include "core/passes/onnx/list_plan.h"
 #include "core/passes/prune.h"
@@ -48,8 +48,7 @@ std::unordered_set<const Node *> nodesThatMustBeScalars(const Graph &graph)
         if (value.type().shape.hasRank() || !nodes.insert(&node).second)
             continue;
         if (node.isParameter() && roleOf(*node.parent->owner) == Role::While) {
-            const std::vector<Node *> &all = node.parent->parameters;
-            pending.push_back(node.parent->owner->inputs[std::ranges::find(all, &node) - all.begin()]);
+            pending.push_back(node.parent->owner->inputs[parameterIndex(node)]);
         } else if (isOneOf(node, {"Identity",     "Cast",     "Less",     "LessEqual",  "Greater",
                                   "GreaterEqual", "Equal",    "NotEqual", "LogicalAnd", "LogicalOr",
                                   "LogicalNot",   "Add",      "AddV2",    "Sub",        "Mul",

@@ -42,7 +42,7 @@ public:
     void setWindow(Ints sizes, std::span<const int64_t> strides)
     {
         if (std::ranges::count(sizes, unknownDim) > 0)
-            throw Error("the size of its filter is not known", "Give the shapes of the model's inputs with --shape.");
+            throw Error("the size of its filter is not known", giveShapes);
         m_sizes = std::move(sizes);
         m_strides = spatial(strides);
         m_dilations =
@@ -150,11 +150,10 @@ struct Filter {
         } else if (inputs > 0 && !c.opName().ends_with("Input") && !c.opName().ends_with("InputV2")) {
             c.builder().warn("The number of channels that a convolution reads is not known, so it is taken to be its "
                              "filter's. If the convolution is a grouped one, runs will fail.",
-                             "Give the shapes of the model's inputs with --shape.");
+                             giveShapes);
         }
         if (groups < 1)
-            throw Error("the number of its channels is not known",
-                        "Give the shapes of the model's inputs with --shape.");
+            throw Error("the number of its channels is not known", giveShapes);
         weights = transpose(weights, math::joinDims({rank - 1, rank - 2}, math::axisRange(0, rank - 2)));
     }
 
