@@ -1,9 +1,18 @@
 find_package(CLI11 REQUIRED)
 
+# A large graph is millions of small allocations, and glibc's allocator nearly doubles the time to convert one.
+# Debian's mimalloc is as fast, but aborts where it should throw bad_alloc. A sanitiser brings its own allocator.
+option(SWITCHYARD_JEMALLOC "Link the programs with jemalloc" ON)
+add_library(switchyard_allocator INTERFACE)
+if(SWITCHYARD_JEMALLOC AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    find_library(jemalloc_library jemalloc REQUIRED)
+    target_link_libraries(switchyard_allocator INTERFACE ${jemalloc_library})
+endif()
+
 # What the two programs share: parsing, the model options and messages.
 set(shared_sources command_line.cpp messages.cpp model_arguments.cpp)
 add_library(switchyard_command_line STATIC ${shared_sources})
-target_link_libraries(switchyard_command_line PUBLIC switchyard_core PRIVATE CLI11::CLI11)
+target_link_libraries(switchyard_command_line PUBLIC switchyard_core switchyard_allocator PRIVATE CLI11::CLI11)
 # The parser runs once, and optimising it takes longer than any other file.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
     COMPILE_DEFINITIONS SWITCHYARD_VERSION="${PROJECT_VERSION}")
