@@ -2,6 +2,7 @@
 
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
+#include "core/tensor/cast.h"
 
 #include <cmath>
 
@@ -25,6 +26,9 @@ std::shared_ptr<const SpecialOrigin> originHere(const Machine &machine, const No
 bool holds(const Tensor &tensor, Special special)
 {
     const Tensor &stored = tensor.repeatedHead() ? *tensor.repeatedHead() : tensor;
+    if (isComplex(stored.dtype()))
+        return holds(math::bitcast(stored, stored.dtype() == DType::Complex64 ? DType::Float32 : DType::Float64),
+                     special);
     if (stored.dtype() == DType::Float32)
         return anyIs(stored.values<float>(), special);
     if (stored.dtype() == DType::Float64)

@@ -5,24 +5,16 @@
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
+#include "core/support/parse_number.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <ranges>
 
 namespace switchyard {
 namespace {
-
-template <class Number>
-std::optional<Number> parseNumber(std::string_view text)
-{
-    Number number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
 
 /// "split:1" as "split" and 1.
 std::pair<std::string, int> splitTensorName(const std::string &name)

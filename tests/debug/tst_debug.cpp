@@ -450,6 +450,13 @@ private slots:
         QCOMPARE(run.where(), "while[4] | while/root");
     }
 
+    void seesANanInAComplexNumber()
+    {
+        const Tensor parts = Tensor::of<float>({2}, {1, std::numeric_limits<float>::quiet_NaN()});
+        const Tensor number = Tensor::fromBytes(DType::Complex64, {}, parts.bytes());
+        QVERIFY(holds(number, Special::NaN) && !holds(number, Special::Infinity));
+    }
+
     void followsANanThroughAnArray_data() { addStageRows(); }
     void followsANanThroughAnArray()
     {

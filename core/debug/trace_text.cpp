@@ -1,0 +1,128 @@
+// Spells a trace's events, as JSON and as a table.
+
+#include "core/debug/trace.h"
+#include "core/formats/tensor_json.h"
+#include "core/ops/state/dataset.h"
+#include "core/ops/state/tensor_list.h"
+#include "core/support/text.h"
+#include "core/tensor/tensor_text.h"
+
+#include <fmt/core.h>
+
+namespace switchyard {
+namespace {
+
+template <class Item>
+std::string joined(int64_t count, Item item)
+{
+    std::string text;
+    for (int64_t index = 0; index < count; ++index)
+        text.append(index > 0 ? ", " : "").append(item(index));
+    return text;
+}
+
+std::string withinText(const Iterations &within)
+{
+    return "[" + joined(std::ssize(within), [&](int64_t i) { return std::to_string(within[i]); }) + "]";
+}
+
+std::string slotsJson(const TensorSlots &slots)
+{
+    AllocationLimit::check(slots.size(), sizeof(Tensor));
+    return "[" + joined(slots.size(), [&](int64_t i) { return valueJsonText(slots[i]); }) + "]";
+}
+
+std::string variablesJson(const TraceEvent &event)
+{
+    // A list is only named: in full, it would make a trace grow with the square of the iterations.
+    return joined(std::ssize(event.values),
+                  [&](int64_t i) { return jsonQuoted(event.names[i]) + ": " + tensorJsonText(event.values[i]); });
+}
+
+std::string valuesText(const TraceEvent &event)
+{
+    return joined(std::ssize(event.values), [&](int64_t i) {
+        return (event.names.empty() ? "" : event.names[i] + " = ") + shortened(summarize(event.values[i], 8), 100);
+    });
+}
+
+std::string row(std::string_view event, const std::string &node, const std::string &within, const std::string &what)
+{
+    std::string text = fmt::format("{:<12}{:<28} {:<9} {}", event, printable(node), within, printable(what));
+    return text.erase(text.find_last_not_of(' ') + 1);
+}
+
+} // namespace
+
+std::string valueJsonText(const Tensor &value)
+{
+    if (!value)
+        return "null";
+    std::string text = tensorJsonText(value);
+    if (const auto *list = value.handleAs<TensorList>())
+        text.insert(text.size() - 1, ", \"items\": " + slotsJson(list->items));
+    if (const auto *drawn = value.handleAs<DrawnDataset>()) {
+        const std::string elements =
+            joined(drawn->elements.size(), [&](int64_t i) { return slotsJson(listOf(drawn->elements[i]).items); });
+        text.insert(text.size() - 1, fmt::format(R"(, "elements": [{}], "ended": {})", elements,
+                                                 drawn->ending ? jsonQuoted(endingText(*drawn->ending)) : "null"));
+    }
+    return text;
+}
+
+std::string traceJson(const TraceEvent &event)
+{
+    const auto line = [&event](std::string_view kind, const std::string &rest) {
+        return fmt::format(R"({{"event": "{}", "node": {}, "within": {}{}}})", kind, jsonQuoted(event.node),
+                           withinText(event.within), rest);
+    };
+    switch (event.kind) {
+    case TraceEvent::Kind::Branch:
+        return line("branch", fmt::format(R"(, "taken": "{}")", event.outcome));
+    case TraceEvent::Kind::Iteration:
+        return line("iteration", fmt::format(R"(, "index": {}, "values": {{{}}})", event.index, variablesJson(event)));
+    case TraceEvent::Kind::LoopEnd:
+        return line("loop_end", fmt::format(R"(, "iterations": {})", event.index));
+    case TraceEvent::Kind::Element:
+        return line("element", fmt::format(R"(, "index": {}, "values": {}, "kept": {})", event.index,
+                                           slotsJson(TensorSlots(event.values)), event.kept));
+    case TraceEvent::Kind::StreamEnd:
+        return line("stream_end", fmt::format(R"(, "elements": {}, "reason": "{}")", event.index, event.outcome));
+    case TraceEvent::Kind::Watch:
+        return line("watch", ", \"value\": " + valueJsonText(event.values.front()));
+    case TraceEvent::Kind::NaN:
+        break;
+    }
+    return line("nan", "");
+}
+
+std::string traceHeading()
+{
+    return row("EVENT", "NODE", "WITHIN", "WHAT");
+}
+
+std::string traceRow(const TraceEvent &event)
+{
+    const auto line = [&event](std::string_view kind, const std::string &what) {
+        return row(kind, event.node, event.within.empty() ? "" : withinText(event.within), what);
+    };
+    switch (event.kind) {
+    case TraceEvent::Kind::Branch:
+        return line("branch", event.outcome);
+    case TraceEvent::Kind::Iteration:
+        return line("iteration", fmt::format("{}: {}", event.index, valuesText(event)));
+    case TraceEvent::Kind::LoopEnd:
+        return line("loop end", fmt::format("after {}: {}", counted(event.index, "iteration"), valuesText(event)));
+    case TraceEvent::Kind::Element:
+        return line("element", fmt::format("{}: {}{}", event.index, valuesText(event), event.kept ? "" : " (refused)"));
+    case TraceEvent::Kind::StreamEnd:
+        return line("stream end", fmt::format("after {}: {}", counted(event.index, "element"), event.outcome));
+    case TraceEvent::Kind::Watch:
+        return line("watch", valuesText(event));
+    case TraceEvent::Kind::NaN:
+        break;
+    }
+    return line("NaN", "made here, from inputs that hold none");
+}
+
+} // namespace switchyard
