@@ -2,15 +2,26 @@ cmake_minimum_required(VERSION 3.25)
 project(Switchyard VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "See, convert and debug control flow in machine-learning graphs")
 
-option(SWITCHYARD_GUI "Build the window (needs Qt 6)" ON)
-option(SWITCHYARD_TESTS "Build the tests (needs Qt 6)" ${PROJECT_IS_TOP_LEVEL})
+# Inside another project, only the library is built, and every setting below stays in this folder.
+include(CMakeDependentOption)
+option(SWITCHYARD_PROGRAMS "Build the command line" ${PROJECT_IS_TOP_LEVEL})
+cmake_dependent_option(SWITCHYARD_GUI "Build the window (needs Qt 6)" ON SWITCHYARD_PROGRAMS OFF)
+cmake_dependent_option(SWITCHYARD_TESTS "Build the tests (needs Qt 6)" ${PROJECT_IS_TOP_LEVEL} SWITCHYARD_PROGRAMS OFF)
+option(SWITCHYARD_INSTALL "Add Switchyard's files to cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(SWITCHYARD_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Graphviz's layout plugin lies in a folder that the loader does not search.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+    if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS)
+        set(CMAKE_BUILD_TYPE Release)
+    endif()
+endif()
 
 # g++ 12 reports -Wrestrict and -Wmaybe-uninitialized falsely inside std::string and std::optional.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
@@ -21,7 +32,12 @@ add_subdirectory(core)
 if(SWITCHYARD_GUI)
     add_subdirectory(ui)
 endif()
-add_subdirectory(app)
+if(SWITCHYARD_PROGRAMS)
+    add_subdirectory(app)
+endif()
+if(SWITCHYARD_INSTALL)
+    add_subdirectory(resources/package)
+endif()
 if(SWITCHYARD_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -18,9 +18,14 @@ set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
     COMPILE_DEFINITIONS SWITCHYARD_VERSION="${PROJECT_VERSION}")
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(REMOVE_ITEM sources gui_main.cpp ${shared_sources})
-add_executable(switchyard ${sources})
-target_link_libraries(switchyard PRIVATE switchyard_command_line)
+list(REMOVE_ITEM sources main.cpp gui_main.cpp ${shared_sources})
+add_library(switchyard_commands STATIC ${sources})
+target_link_libraries(switchyard_commands PUBLIC switchyard_command_line)
+
+add_executable(switchyard main.cpp)
+target_link_libraries(switchyard PRIVATE switchyard_commands)
+
+add_subdirectory(describe)
 
 if(TARGET switchyard_ui)
     add_executable(switchyard-gui gui_main.cpp)

@@ -59,12 +59,11 @@ void supplyDefaultCommand(std::vector<std::string> &words, const std::vector<std
 
 int parseAndRun(std::vector<std::string> words, const Commands &commands)
 {
-    CLI::App parser("See, convert and debug control flow in machine-learning graphs.", "switchyard");
+    CLI::App parser(programSummary, "switchyard");
     parser.set_version_flag("--version", "switchyard " SWITCHYARD_VERSION, "Print the version and exit");
     parser.require_subcommand(1);
     parser.get_formatter()->label("SUBCOMMAND", "COMMAND");
-    parser.footer("With no command, opens the window. Each command has its own --help.\n"
-                  "Exit status: 0 done; 1 the model, a feed or a run is at fault; 2 wrong usage.");
+    parser.footer(programFooter);
     std::vector<std::string> names;
     for (const auto &command : commands) {
         const CommandHelp help = command->help();

@@ -1,8 +1,7 @@
 #include "app/model_arguments.h"
 #include "core/support/atomic_file.h"
-#include "core/workspace/pictures.h"
-
-#include <charconv>
+#include "core/support/parse_number.h"
+#include "core/workspace/model_svg.h"
 
 namespace switchyard::app {
 namespace {
@@ -13,9 +12,8 @@ std::optional<int> parseLevels(const std::string &text)
         return std::nullopt;
     if (text == "all")
         return diagram::allLevels;
-    int levels = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), levels);
-    if (error != std::errc() || end != text.data() + text.size() || levels < 0)
+    const std::optional<int> levels = parseNumber<int>(text);
+    if (!levels || *levels < 0)
         throw UsageError("--expand cannot be '" + text + "'.", "Give a number of levels, or 'all'.");
     return levels;
 }
@@ -55,29 +53,13 @@ public:
 
     ExitStatus run() override
     {
-        diagram::ViewState view{.levels = parseLevels(m_expand)};
-        const std::vector<Stage> stages =
-            m_stage == "both" ? std::vector{Stage::Before, Stage::After} : std::vector{stageFromName(m_stage).value()};
-        const std::shared_ptr<const Conversion> conversion = m_arguments.open(m_model, settingsFor(stages[0]));
-        try {
-            if (!m_region.empty())
-                view.root = findRegion(conversion->graph(stages.back()), m_region);
-        } catch (const Error &error) {
-            throw error.inFile(m_model);
-        }
-        std::vector<StagePicture> pictures;
-        const Graph &converted = conversion->graph(stages.back() == Stage::Before ? Stage::After : stages.back());
-        const diagram::Changes changes =
-            m_marksChanges ? diagram::findChanges(conversion->before(), converted, diagram::Match::ById)
-                           : diagram::Changes{};
-        for (const Stage stage : stages) {
-            view.changes = stage == Stage::Before ? changes.first : changes.second;
-            pictures.push_back(drawStage(conversion, stage, view));
-        }
-        if (view.root)
-            pictures.back().subtitle = m_region;
-        writeFileAtomically(m_output,
-                            toSvg(pictures, m_theme == "dark" ? diagram::Theme::Dark : diagram::Theme::Light));
+        const ModelSvgOptions options = {.stages = m_stage == "both" ? std::vector{Stage::Before, Stage::After}
+                                                                     : std::vector{stageFromName(m_stage).value()},
+                                         .region = m_region,
+                                         .levels = parseLevels(m_expand),
+                                         .marksChanges = m_marksChanges,
+                                         .theme = m_theme == "dark" ? diagram::Theme::Dark : diagram::Theme::Light};
+        writeFileAtomically(m_output, drawModelSvg(m_arguments.open(m_model, settingsFor(options.stages[0])), options));
         return Done;
     }
 

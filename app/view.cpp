@@ -42,7 +42,8 @@ public:
         execvp(program.c_str(), arguments.data());
         throw Error({.file = program,
                      .cause = std::string("The window's program cannot be started: ") + std::strerror(errno) + ".",
-                     .remedy = "Build it with './dev build', or use 'switchyard svg' for a picture."});
+                     .remedy = "Install the package switchyard-gui, or in a checkout run './dev build'. "
+                               "'switchyard svg' draws a picture without it."});
     }
 };
 

@@ -5,6 +5,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/core/api/[^/]+$")
 add_library(switchyard_core STATIC ${sources})
 # It also goes into the shared library, which exports none of it.
 set_target_properties(switchyard_core PROPERTIES
@@ -20,3 +21,5 @@ file(GLOB folder_rules CONFIGURE_DEPENDS */dependencies.cmake)
 foreach(rules IN LISTS folder_rules)
     include(${rules})
 endforeach()
+
+add_subdirectory(api)

@@ -60,6 +60,39 @@ void requireScalar(const std::string &node, Value value, DType dtype, std::strin
                      .remedy = "Compare, reduce or cast it first."});
 }
 
+/// `type` is as TensorFlow spells it.
+bool isOfType(const Attribute &attribute, std::string_view type)
+{
+    // In the order of Attribute's alternatives.
+    constexpr std::string_view types[] = {"bool",         "int",        "float",       "string",       "type",
+                                          "shape",        "tensor",     "list(bool)",  "list(int)",    "list(float)",
+                                          "list(string)", "list(type)", "list(shape)", "list(tensor)", "func"};
+    static_assert(std::size(types) == std::variant_size_v<Attribute>);
+    return types[attribute.index()] == type || (isEmptyList(attribute) && type.starts_with("list"));
+}
+
+/// A misspelt attribute would otherwise leave the real one at its default, unnoticed.
+void requireAttributesFit(const Node &node)
+{
+    std::vector<std::string> names;
+    for (const AttributeSignature &known : node.signature->attributes)
+        names.push_back(known.name);
+    for (const auto &[name, value] : node.attributes) {
+        if (!name.starts_with('_') && !std::ranges::count(names, name))
+            throw Error({.node = node.name,
+                         .cause = fmt::format("{} has no attribute '{}'.", node.op.name(), name),
+                         .remedy = names.empty() ? "It has none." : "It has " + quotedList(names, names.size()) + "."});
+    }
+    for (const AttributeSignature &known : node.signature->attributes) {
+        const Attribute *given = node.attributes.find(known.name);
+        if (given ? !isOfType(*given, known.type) : known.required)
+            throw Error({.node = node.name,
+                         .cause = fmt::format("{} needs the attribute '{}', of the type {}.", node.op.name(),
+                                              known.name, known.type),
+                         .remedy = "Give it one."});
+    }
+}
+
 Values outputsOf(const Node &node, size_t count)
 {
     Values outputs;
@@ -200,8 +233,10 @@ Node &GraphBuilder::node(std::string_view op, const Values &inputs, Attributes a
     if (role >= Role::Switch || role == Role::Input)
         throw Error(fmt::format("{} cannot be added by itself.", op), "Use input(), cond() or whileLoop().");
     m_state->requireVisible(inputs);
-    return m_state->add(makeTensorFlowNode(
-        m_state->graph, op, m_state->uniqueName(name.empty() ? std::string(op) : name), inputs, std::move(attributes)));
+    Node &node = makeTensorFlowNode(m_state->graph, op, m_state->uniqueName(name.empty() ? std::string(op) : name),
+                                    inputs, std::move(attributes));
+    requireAttributesFit(node);
+    return m_state->add(node);
 }
 
 Value GraphBuilder::op(std::string_view op, const Values &inputs, Attributes attributes, const std::string &name)

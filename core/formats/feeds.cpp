@@ -1,5 +1,6 @@
 #include "core/formats/feeds.h"
 
+#include "core/formats/fit_feeds.h"
 #include "core/formats/npy.h"
 #include "core/formats/tensor_json.h"
 #include "core/support/file_bytes.h"
@@ -114,6 +115,14 @@ Feeds readFeedFile(const std::filesystem::path &path, const Graph &graph)
     } catch (const Error &error) {
         throw error.inFile(path.string());
     }
+}
+
+Feeds fitFeeds(const Feeds &given, const Graph &graph)
+{
+    Feeds feeds;
+    for (const auto &[name, tensor] : given)
+        addTensor(feeds, graph, name, tensor);
+    return feeds;
 }
 
 Feeds parseFeeds(const std::map<std::string, std::string> &texts, const Graph &graph)

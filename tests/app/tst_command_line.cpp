@@ -187,17 +187,6 @@ private slots:
         VERIFY_CONTAINS(printed()["problems"][0]["remedy"].toString().toStdString(), remedy.toStdString());
     }
 
-    void runsTheReadme()
-    {
-        const QString readme = QString::fromUtf8(contentOf(text(sourcePath("README.md"))));
-        write("cond.pbtxt", readme.section("```protobuf", 1).section("```", 0, 0).toUtf8());
-        const QRegularExpression command("^switchyard (.*cond\\.pbtxt.*)$", QRegularExpression::MultilineOption);
-        for (const QRegularExpressionMatch &match : command.globalMatch(readme))
-            QVERIFY2(run(match.captured(1)) == 0, m_errors);
-        QCOMPARE(run("run clean.pb --feed x=2"), 0);
-        QCOMPARE(printed()["out:0"]["data"][0].toDouble(), 2.0);
-    }
-
 private:
     void write(const QString &name, const QByteArray &content) const
     {

@@ -1,6 +1,7 @@
 """Runs the commands that the README and the pages in docs/ show, and follows their links.
 
 Usage: check_manual.py FOLDER_OF_PROGRAMS [PAGE...]
+       check_manual.py --install BUILD_TREE PAGE...
 
 Each page gets a new folder that holds samples/ and model.pb, and its blocks run there in order:
 
@@ -10,7 +11,8 @@ Each page gets a new folder that holds samples/ and model.pb, and its blocks run
 - Any block after a sentence that ends in "as `NAME`:" is saved as that file.
 
 A command that would open the window takes a screenshot instead. Those that install or build are not run, but each
-`./dev` command must exist.
+`./dev` command must exist. With --install, the tree is first installed to a temporary prefix, and what the pages build
+is built against that.
 """
 
 import os
@@ -24,7 +26,8 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"(?:as `([^`\n]+)`:\n\n)?^```(\w*)\n(.*?)^```$", re.M | re.S)
-BUILDS_OR_INSTALLS = re.compile(r"(\w+=\S+ )*(sudo|cmake|ninja|\./dev|build/\S+) ")
+CHANGES_THE_MACHINE = re.compile(r"(\w+=\S+ )*(sudo|\./dev) |cp -r /usr/share/")
+BUILDS = re.compile(r"(\w+=\S+ )*(cmake|ninja|build/\S+)( |$)")
 
 
 class Mismatch(Exception):
@@ -57,14 +60,15 @@ def run_step(command, shown, last_status, may_fail, folder, programs):
         name = words[words.index("./dev") + 1]
         if not re.search(rf"^  {re.escape(name)}\b", (TOP / "dev").read_text(), re.M):
             raise Mismatch(f"{command}\n./dev has no such command")
-    if BUILDS_OR_INSTALLS.match(command):
+    is_installed = (programs.parent / "include/switchyard").exists()
+    if CHANGES_THE_MACHINE.match(command) or (BUILDS.match(command) and not is_installed):
         return 0
     if opens_window(words, folder):
         if not (programs / "switchyard-gui").exists():
             return 0
         command = shlex.join(words if "--screenshot" in words else words + ["--screenshot", "window.png"])
     environment = dict(os.environ, PATH=f"{programs}:{os.environ['PATH']}", DISPLAY="", WAYLAND_DISPLAY="",
-                       XDG_RUNTIME_DIR=str(folder))
+                       XDG_RUNTIME_DIR=str(folder), CMAKE_PREFIX_PATH=str(programs.parent))
     done = subprocess.run(["bash", "-o", "pipefail", "-c", f"(exit {last_status}); {command}"], cwd=folder,
                           env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=120)
     if done.returncode != 0 and not may_fail:
@@ -105,9 +109,8 @@ def follow_links(page):
                 raise Mismatch(f"links to {target}#{anchor}, which is no heading")
 
 
-def main():
-    programs = Path(sys.argv[1]).resolve()
-    pages = [Path(name) for name in sys.argv[2:]] or [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
+def check_pages(programs, names):
+    pages = [Path(name) for name in names] or [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
     status = 0
     for page in pages:
         try:
@@ -117,6 +120,16 @@ def main():
             print(f"{page.name}: {mismatch}")
             status = 1
     return status
+
+
+def main():
+    if sys.argv[1] != "--install":
+        return check_pages(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    with tempfile.TemporaryDirectory() as prefix:
+        subprocess.run(["cmake", "--install", sys.argv[2], "--prefix", prefix], check=True, stdout=subprocess.DEVNULL)
+        if not Path(prefix, "include/switchyard").exists():
+            return "No header was installed."
+        return check_pages(Path(prefix, "bin"), sys.argv[3:])
 
 
 if __name__ == "__main__":

@@ -1,15 +1,16 @@
-#include "core/builder/smart.h"
+#include <switchyard/smart.h>
 
+#include "core/api/bridge.h"
 #include "core/tensor/tensor_text.h"
 
 #include <fmt/core.h>
 
-namespace switchyard {
+namespace switchyard::api {
 namespace {
 
-void addAssert(GraphBuilder &builder, Value holds, const std::string &message, const std::string &name)
+void addAssert(GraphBuilder &builder, const Value &holds, const std::string &message, const std::string &name)
 {
-    builder.node("Assert", {holds, builder.scalar(message)}, {}, name + "/Assert");
+    builder.node("Assert", {holds, builder.constant(message)}, {}, name + "/Assert");
 }
 
 void requireAtMostOne(GraphBuilder &builder, const std::vector<CaseArm> &arms, const std::string &name)
@@ -23,20 +24,21 @@ void requireAtMostOne(GraphBuilder &builder, const std::vector<CaseArm> &arms, c
             counts.push_back(builder.op("Cast", {std::get<Value>(arm.predicate)}, {{"DstT", DType::Int32}}));
     }
     if (alwaysTrue > 1)
-        throw Error({.node = name,
-                     .cause = fmt::format("It is exclusive, but {} of its predicates are always true.", alwaysTrue),
-                     .remedy = "Correct them, or leave `exclusive` off so that the first wins."});
+        throw toPublicError(
+            {.node = name,
+             .cause = fmt::format("It is exclusive, but {} of its predicates are always true.", alwaysTrue),
+             .remedy = "Correct them, or leave `exclusive` off so that the first wins."});
     if (alwaysTrue + std::ssize(counts) > 1)
-        addAssert(builder, builder.op("LessEqual", {builder.op("AddN", counts), builder.scalar(1 - alwaysTrue)}),
+        addAssert(builder, builder.op("LessEqual", {builder.op("AddN", counts), builder.constant(1 - alwaysTrue)}),
                   "More than one predicate of an exclusive case is true.", name);
 }
 
-ValueNest buildChain(GraphBuilder &builder, std::span<const CaseArm> arms, const GraphBuilder::Branch &otherwise,
+ValueNest buildChain(GraphBuilder &builder, std::span<const CaseArm> arms, const Branch &otherwise,
                      const std::string &name)
 {
     if (arms.empty())
         return otherwise();
-    const Value predicate = std::get<Value>(arms[0].predicate);
+    const Value &predicate = std::get<Value>(arms[0].predicate);
     if (arms.size() == 1 && !otherwise) {
         addAssert(builder, predicate, "No predicate of a case with no default is true.", name);
         return arms[0].branch();
@@ -54,22 +56,23 @@ std::optional<bool> smartConstantValue(const GraphBuilder &builder, const Predic
         return *truth;
     if (const int *number = std::get_if<int>(&predicate)) {
         if (*number != 0 && *number != 1)
-            throw Error(fmt::format("{} is not a predicate.", *number), remedy);
+            throw toPublicError({.cause = fmt::format("{} is not a predicate.", *number), .remedy = remedy});
         return *number == 1;
     }
-    const Value value = std::get<Value>(predicate);
-    const Tensor *constant = builder.constantValue(value);
-    if (value.type().dtype != DType::Bool || value.type().shape.rank() > 0)
-        throw Error({.node = value.node->name,
-                     .cause = fmt::format("It is {}, which is not a predicate.",
-                                          typeText(value.type().dtype, value.type().shape)),
-                     .remedy = remedy});
+    const Value &value = std::get<Value>(predicate);
+    const std::optional<Tensor> constant = builder.constantValue(value);
+    if (value.dtype() != DType::Bool || !value.shape().dims.empty())
+        throw toPublicError({.node = value.name(),
+                             .cause = fmt::format("It is {}, which is not a predicate.",
+                                                  core::typeText(toCore(value.dtype()), toCore(value.shape()))),
+                             .remedy = remedy});
     return constant ? std::optional(constant->values<bool>()[0]) : std::nullopt;
 }
 
-ValueNest smartCond(GraphBuilder &builder, const Predicate &predicate, const GraphBuilder::Branch &ifTrue,
-                    const GraphBuilder::Branch &ifFalse, const std::string &name)
+ValueNest smartCond(GraphBuilder &builder, const Predicate &predicate, const Branch &ifTrue, const Branch &ifFalse,
+                    const std::string &name)
 {
+    requireFunctions(ifTrue, ifFalse);
     if (const std::optional<bool> known = smartConstantValue(builder, predicate))
         return *known ? ifTrue() : ifFalse();
     return builder.cond(std::get<Value>(predicate), ifTrue, ifFalse, {}, name);
@@ -78,21 +81,22 @@ ValueNest smartCond(GraphBuilder &builder, const Predicate &predicate, const Gra
 ValueNest smartCase(GraphBuilder &builder, const std::vector<CaseArm> &arms, const CaseOptions &options)
 {
     std::vector<CaseArm> open;
-    const GraphBuilder::Branch *certain = nullptr;
+    const Branch *certain = nullptr;
     for (const CaseArm &arm : arms) {
+        requireFunctions(arm.branch);
         const std::optional<bool> known = smartConstantValue(builder, arm.predicate);
         if (!certain && !known)
             open.push_back(arm);
         else if (!certain && *known)
             certain = &arm.branch;
     }
-    const GraphBuilder::Branch &otherwise = certain ? *certain : options.otherwise;
+    const Branch &otherwise = certain ? *certain : options.otherwise;
     if (open.empty() && !otherwise)
-        throw Error(
+        throw toPublicError(
             {.node = options.name, .cause = "None of its predicates can be true.", .remedy = "Give it a default."});
     if (options.exclusive)
         requireAtMostOne(builder, arms, options.name);
     return buildChain(builder, open, otherwise, options.name);
 }
 
-} // namespace switchyard
+} // namespace switchyard::api

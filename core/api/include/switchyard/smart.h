@@ -1,27 +1,27 @@
 #pragma once
 
-#include "core/builder/graph_builder.h"
+#include "builder.h"
 
-namespace switchyard {
+namespace switchyard::api {
 
 /// A bool, the integer 0 or 1, or a scalar boolean tensor.
 using Predicate = std::variant<bool, int, Value>;
 
 /// The predicate's value if it is known without a run. Throws Error for any other integer or kind of tensor.
-std::optional<bool> smartConstantValue(const GraphBuilder &builder, const Predicate &predicate);
+SWITCHYARD_API std::optional<bool> smartConstantValue(const GraphBuilder &builder, const Predicate &predicate);
 
 /// Calls only the live function if the predicate is constant, and otherwise builds a cond.
-ValueNest smartCond(GraphBuilder &builder, const Predicate &predicate, const GraphBuilder::Branch &ifTrue,
-                    const GraphBuilder::Branch &ifFalse, const std::string &name = "cond");
+SWITCHYARD_API ValueNest smartCond(GraphBuilder &builder, const Predicate &predicate, const Branch &ifTrue,
+                                   const Branch &ifFalse, const std::string &name = "cond");
 
 struct CaseArm {
     Predicate predicate;
-    GraphBuilder::Branch branch;
+    Branch branch;
 };
 
 struct CaseOptions {
     /// Runs if no predicate is true. Without one, that fails the run.
-    GraphBuilder::Branch otherwise;
+    Branch otherwise = {};
     /// Fail the run if more than one predicate is true.
     bool exclusive = false;
     std::string name = "case";
@@ -29,6 +29,7 @@ struct CaseOptions {
 
 /// The first arm whose predicate is true. An arm whose predicate is constant false is never called, nor is any after
 /// one that is constant true.
-ValueNest smartCase(GraphBuilder &builder, const std::vector<CaseArm> &arms, const CaseOptions &options = {});
+SWITCHYARD_API ValueNest smartCase(GraphBuilder &builder, const std::vector<CaseArm> &arms,
+                                   const CaseOptions &options = {});
 
-} // namespace switchyard
+} // namespace switchyard::api

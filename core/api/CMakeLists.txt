@@ -1,0 +1,16 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB headers CONFIGURE_DEPENDS include/switchyard/*.h)
+add_library(switchyard_library SHARED ${sources})
+add_library(Switchyard::switchyard ALIAS switchyard_library)
+target_sources(switchyard_library PUBLIC FILE_SET HEADERS BASE_DIRS include FILES ${headers})
+target_compile_features(switchyard_library PUBLIC cxx_std_20)
+target_link_libraries(switchyard_library PRIVATE switchyard_core)
+
+# Hidden visibility alone would still export the standard library's templates and protobuf's messages.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(switchyard_library PRIVATE LINKER:--version-script=${exports})
+
+# Raise SOVERSION whenever a program would have to be compiled again, as after a new field in a struct of options.
+set_target_properties(switchyard_library PROPERTIES
+    OUTPUT_NAME switchyard EXPORT_NAME switchyard VERSION ${PROJECT_VERSION} SOVERSION 0
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LINK_DEPENDS ${exports})

@@ -1,0 +1,102 @@
+#pragma once
+
+// How values and exceptions cross between the installed interface and the rest of core.
+
+#include <switchyard/error.h>
+#include <switchyard/tensor.h>
+
+#include "core/tensor/tensor.h"
+
+#include <exception>
+
+namespace switchyard::api {
+
+namespace core = ::switchyard;
+
+struct Bridge {
+    template <class Handle, class... Parts>
+    static Handle make(Parts &&...parts)
+    {
+        Handle handle;
+        handle.m_impl = std::make_shared<const typename Handle::Impl>(std::forward<Parts>(parts)...);
+        return handle;
+    }
+
+    /// Null for an empty Tensor or Value.
+    template <class Handle>
+    static const auto *open(const Handle &handle)
+    {
+        return handle.m_impl.get();
+    }
+};
+
+inline core::DType toCore(DType dtype)
+{
+    return static_cast<core::DType>(dtype);
+}
+
+inline DType toPublic(core::DType dtype)
+{
+    return static_cast<DType>(dtype);
+}
+
+core::Shape toCore(const Shape &shape);
+Shape toPublic(const core::Shape &shape);
+
+/// Throws Error for an empty one.
+const core::Tensor &toCore(const Tensor &tensor);
+/// A dataset points into its graph, so the result keeps `graph` alive if it holds a handle.
+Tensor toPublic(core::Tensor tensor, std::shared_ptr<const void> graph = {});
+
+Diagnostic toPublic(const core::Diagnostic &diagnostic);
+Error toPublicError(const core::Diagnostic &diagnostic);
+
+/// Converts each of a range.
+template <class Range, class Convert>
+auto each(const Range &items, Convert convert)
+{
+    std::vector<std::remove_cvref_t<decltype(convert(*std::begin(items)))>> converted;
+    converted.reserve(std::size(items));
+    for (const auto &item : items)
+        converted.push_back(convert(item));
+    return converted;
+}
+
+/// Throws the exception that is being handled as the interface promises it.
+[[noreturn]] void rethrowAsPublic();
+
+/// Every call into core goes through this.
+template <class Work>
+decltype(auto) guarded(Work work)
+{
+    try {
+        return work();
+    } catch (...) {
+        rethrowAsPublic();
+    }
+}
+
+/// Carries what a function of the caller's threw through core, which must not take it for a fault of its own.
+struct CallersException {
+    std::exception_ptr thrown;
+};
+
+/// Every call back to the caller goes through this.
+template <class Function, class... Arguments>
+auto callBack(const Function &function, const Arguments &...arguments)
+{
+    try {
+        return function(arguments...);
+    } catch (...) {
+        throw CallersException{std::current_exception()};
+    }
+}
+
+template <class... Functions>
+void requireFunctions(const Functions &...functions)
+{
+    if (!(functions && ...))
+        throw Error("A function is needed here, but an empty one was given.");
+}
+
+} // namespace switchyard::api

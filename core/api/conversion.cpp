@@ -1,0 +1,273 @@
+#include <switchyard/conversion.h>
+
+#include "core/api/model_impl.h"
+#include "core/debug/trace.h"
+#include "core/formats/fit_feeds.h"
+#include "core/formats/tensor_json.h"
+#include "core/workspace/model_svg.h"
+#include "core/workspace/report.h"
+#include "core/workspace/save_model.h"
+
+#include <nlohmann/json.hpp>
+
+#include <mutex>
+
+namespace switchyard::api {
+namespace {
+
+using Stages = std::shared_ptr<const core::Conversion>;
+
+// These two enums are cast, so core's must stay in the order that was promised.
+static_assert(int(Stage::Loops) == int(core::Stage::Loops) && int(Stage::Conds) == int(core::Stage::Conds)
+              && int(Stage::After) == int(core::Stage::After) && int(Stage::Onnx) == int(core::Stage::Onnx));
+static_assert(int(TraceEvent::Kind::Watch) == int(core::TraceEvent::Kind::Watch));
+
+core::Stage coreStage(Stage stage)
+{
+    return static_cast<core::Stage>(stage);
+}
+
+std::optional<core::OutputFormat> coreFormat(Format format)
+{
+    switch (format) {
+    case Format::GraphDef:
+        return core::OutputFormat::Binary;
+    case Format::GraphDefText:
+        return core::OutputFormat::Text;
+    case Format::GraphDefJson:
+        return core::OutputFormat::Json;
+    case Format::Onnx:
+        return core::OutputFormat::Onnx;
+    case Format::FromEnding:
+        break;
+    }
+    return std::nullopt;
+}
+
+/// Core takes pins and shapes as the command line spells them.
+core::ModelOptions spelled(const ConvertOptions &options)
+{
+    core::ModelOptions given = {.outputs = options.outputs, .inputs = options.inputs, .fold = options.fold};
+    for (const auto &[name, value] : options.pins) {
+        const std::string &text = given.pins[name] = core::tensorJsonText(toCore(value));
+        if (value.dtype() == DType::String && core::parseTensorText(text) != toCore(value))
+            throw core::Error({.node = name, .cause = "Its pin is not UTF-8 text.", .remedy = "Feed it instead."});
+    }
+    for (const auto &[name, shape] : options.shapes) {
+        if (shape.hasRank)
+            given.shapes[name] = core::toString(toCore(shape));
+    }
+    return given;
+}
+
+std::vector<Diagnostic> publicWarnings(const core::Diagnostics &warnings)
+{
+    return each(warnings, [](const core::Diagnostic &warning) { return toPublic(warning); });
+}
+
+TensorInfo infoOf(const std::string &name, const core::ValueType &type)
+{
+    return {name, toPublic(type.dtype), toPublic(type.shape)};
+}
+
+TraceEvent publicEvent(const core::TraceEvent &event, const Stages &stages)
+{
+    return {static_cast<TraceEvent::Kind>(event.kind),
+            event.node,
+            event.within,
+            event.index,
+            event.outcome,
+            each(event.values, [&](const core::Tensor &value) { return toPublic(value, stages); }),
+            event.names,
+            event.kept};
+}
+
+} // namespace
+
+struct Conversion::Impl {
+    /// All that a run needs.
+    struct Run {
+        Stages stages;
+        const core::Graph &graph;
+        core::Feeds feeds;
+        core::RunOptions options;
+
+        NamedTensors named(const core::Tensors &results) const
+        {
+            NamedTensors outputs;
+            for (size_t i = 0; i < results.size(); ++i)
+                outputs[stages->before().outputNames[i]] = toPublic(results[i], stages);
+            return outputs;
+        }
+    };
+
+    Impl(Stages converted, core::Workspace loaded)
+        : basic(converted), workspace(std::move(loaded)), m_fullest(std::move(converted))
+    {
+    }
+
+    /// As guarded(), and an error names the model's file.
+    template <class Work>
+    auto inFile(Work work) const
+    {
+        return guarded([&] {
+            try {
+                return work();
+            } catch (const core::Error &error) {
+                throw error.inFile(basic->model->path.string());
+            }
+        });
+    }
+
+    /// Most callers want only `before` and `after`, so the other stages are made when they are first asked for.
+    Stages having(const std::vector<Stage> &wanted, const std::stop_token &stop) const
+    {
+        std::unique_lock lock(m_mutex);
+        Stages stages = m_fullest;
+        lock.unlock();
+        const auto lacks = [&](Stage stage) {
+            return std::ranges::count(wanted, stage) && !stages->stages.contains(coreStage(stage));
+        };
+        if (lacks(Stage::Loops) || lacks(Stage::Conds))
+            stages = core::convert(basic->model, basic->options, {.keepAllStages = true}, stop);
+        if (lacks(Stage::Onnx))
+            stages = core::withOnnxStage(*stages, stop);
+        lock.lock();
+        if (stages->stages.size() > m_fullest->stages.size())
+            m_fullest = stages;
+        return stages;
+    }
+
+    core::Feeds feedsOver(const NamedTensors &given) const
+    {
+        core::Feeds feeds;
+        for (const auto &[name, tensor] : given)
+            feeds[name] = toCore(tensor);
+        return core::overlaid(core::feedsOf(workspace, basic->before()), core::fitFeeds(feeds, basic->before()));
+    }
+
+    Run prepare(const NamedTensors &feeds, const RunOptions &options, const std::stop_token &stop) const
+    {
+        if (options.maxSteps < 0 || options.maxElements < 0)
+            throw Error("maxSteps and maxElements cannot be negative.");
+        const Stages stages = having({options.stage}, stop);
+        if (options.stage == Stage::Onnx)
+            core::requireWhollyLowered(*stages);
+        Run run = {stages, stages->graph(coreStage(options.stage))};
+        for (auto &[name, tensor] : feedsOver(feeds)) {
+            if (const core::GraphInput *input = core::inputNamed(run.graph, name))
+                run.feeds[input->name] = std::move(tensor);
+        }
+        run.options = {.seed = options.seed, .maxSteps = options.maxSteps, .maxElements = options.maxElements};
+        if (options.print)
+            run.options.print = [&options](const std::string &line) { callBack(options.print, line); };
+        return run;
+    }
+
+    const Stages basic;
+    const core::Workspace workspace;
+
+private:
+    mutable std::mutex m_mutex;
+    mutable Stages m_fullest;
+};
+
+Conversion convert(const Model &model, const ConvertOptions &options, const std::stop_token &stop)
+{
+    return guarded([&] {
+        const auto &[loaded, workspace] = *Bridge::open(model);
+        return Bridge::make<Conversion>(
+            core::convert(loaded, core::overlaid(workspace.options, spelled(options)), {}, stop), workspace);
+    });
+}
+
+std::vector<TensorInfo> Conversion::inputs() const
+{
+    return each(m_impl->basic->after().inputs,
+                [](const core::GraphInput &input) { return infoOf(input.name, input.node->outputs[0]); });
+}
+
+std::vector<TensorInfo> Conversion::outputs() const
+{
+    const core::Graph &after = m_impl->basic->after();
+    std::vector<TensorInfo> outputs;
+    for (size_t i = 0; i < after.outputNames.size(); ++i)
+        outputs.push_back(infoOf(after.outputNames[i], after.root().results[i].type()));
+    return outputs;
+}
+
+std::vector<Diagnostic> Conversion::warnings() const
+{
+    return publicWarnings(m_impl->basic->warnings);
+}
+
+std::map<std::string, int64_t> Conversion::opCounts(Stage stage, const std::stop_token &stop) const
+{
+    return m_impl->inFile([&] { return core::countOps(m_impl->having({stage}, stop)->graph(coreStage(stage))); });
+}
+
+std::string Conversion::reportJson() const
+{
+    return m_impl->inFile([&] {
+        nlohmann::ordered_json report = core::infoJson(*m_impl->basic);
+        report["rewrites"] = core::rewritesJson(*m_impl->basic);
+        return core::jsonText(report);
+    });
+}
+
+std::vector<Diagnostic> Conversion::save(const std::filesystem::path &path, const SaveOptions &options,
+                                         const std::stop_token &stop) const
+{
+    return m_impl->inFile([&] {
+        const core::SaveOptions how = {.format = coreFormat(options.format),
+                                       .partial = options.partial,
+                                       .verify = options.verify,
+                                       .feeds = options.verify ? m_impl->feedsOver(options.feeds) : core::Feeds()};
+        return publicWarnings(core::saveModel(*m_impl->basic, path, how, stop));
+    });
+}
+
+std::string Conversion::svg(const SvgOptions &options, const std::stop_token &stop) const
+{
+    if (options.stages.empty() || options.expand.value_or(0) < 0)
+        throw Error("A picture needs at least one stage, and `expand` cannot be negative.");
+    return m_impl->inFile([&] {
+        return core::drawModelSvg(
+            m_impl->having(options.stages, stop),
+            {.stages = each(options.stages, coreStage),
+             .region = options.region,
+             .levels = options.expand,
+             .marksChanges = options.changes,
+             .theme = options.theme == Theme::Dark ? diagram::Theme::Dark : diagram::Theme::Light},
+            stop);
+    });
+}
+
+NamedTensors Conversion::run(const NamedTensors &feeds, const RunOptions &options, const std::stop_token &stop) const
+{
+    return m_impl->inFile([&] {
+        const Impl::Run run = m_impl->prepare(feeds, options, stop);
+        return run.named(core::runGraph(run.graph, run.feeds, run.options, stop));
+    });
+}
+
+std::optional<NamedTensors> Conversion::trace(const NamedTensors &feeds,
+                                              const std::function<void(const TraceEvent &)> &report,
+                                              const TraceOptions &options, const std::stop_token &stop) const
+{
+    requireFunctions(report);
+    return m_impl->inFile([&] {
+        const Impl::Run run = m_impl->prepare(feeds, options.run, stop);
+        const std::optional<core::Tensors> results = core::traceRun(
+            run.graph, run.feeds,
+            {.run = run.options,
+             .names = run.stages->variableNames,
+             .before = &run.stages->before(),
+             .watches = options.watches,
+             .stopsOnNan = options.stopOnNan},
+            [&](const core::TraceEvent &event) { callBack(report, publicEvent(event, run.stages)); }, stop);
+        return results ? std::optional(run.named(*results)) : std::nullopt;
+    });
+}
+
+} // namespace switchyard::api

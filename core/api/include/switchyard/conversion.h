@@ -1,0 +1,144 @@
+#pragma once
+
+#include "model.h"
+#include "tensor.h"
+
+#include <functional>
+#include <map>
+#include <optional>
+
+namespace switchyard::api {
+
+/// Inputs or outputs by name. For an input, "x" and "x:0" are the same.
+using NamedTensors = std::map<std::string, Tensor>;
+
+enum class Stage {
+    Before, ///< The model as it is.
+    Loops,  ///< Pruned and pinned, with each frame a While.
+    Conds,  ///< With Switch and Merge turned into If and Case.
+    After,  ///< With calls inlined, folded and cleaned up.
+    Onnx,   ///< Lowered to ONNX's ops.
+};
+
+// An option that is not explained here means what the command line's flag of that name does.
+
+struct ConvertOptions {
+    std::vector<std::string> outputs = {};
+    std::vector<std::string> inputs = {};
+    /// --set
+    NamedTensors pins = {};
+    /// --shape
+    std::map<std::string, Shape> shapes = {};
+    /// False is --no-fold.
+    bool fold = true;
+};
+
+enum class Format { FromEnding, GraphDef, GraphDefText, GraphDefJson, Onnx };
+
+struct SaveOptions {
+    Format format = Format::FromEnding;
+    bool partial = false;
+    bool verify = false;
+    /// What to verify with. Other inputs are made up.
+    NamedTensors feeds = {};
+};
+
+enum class Theme { Light, Dark };
+
+struct SvgOptions {
+    /// Drawn side by side.
+    std::vector<Stage> stages = {Stage::After};
+    std::string region = {};
+    std::optional<int> expand = {};
+    bool changes = false;
+    Theme theme = Theme::Light;
+};
+
+struct RunOptions {
+    Stage stage = Stage::After;
+    uint64_t seed = 0;
+    /// 0 sets no limit.
+    int64_t maxSteps = 0;
+    int64_t maxElements = 10'000;
+    /// Takes each line that a Print op writes.
+    std::function<void(const std::string &)> print = {};
+};
+
+struct TraceOptions {
+    RunOptions run = {};
+    std::vector<std::string> watches = {};
+    bool stopOnNan = false;
+};
+
+/// What `switchyard trace` prints a line for.
+struct TraceEvent {
+    enum class Kind { Branch, Iteration, LoopEnd, Element, StreamEnd, NaN, Watch };
+
+    Kind kind = Kind::Branch;
+    /// For a Watch, its expression.
+    std::string node;
+    /// The iteration of each enclosing loop, outermost first.
+    std::vector<int64_t> within;
+    /// Of the branch, the iteration or the element; at an end, how many there were.
+    int64_t index = 0;
+    /// The branch that was taken, such as "then"; or why a stream ended.
+    std::string outcome;
+    /// The loop's variables, the element's components, or the watched value.
+    std::vector<Tensor> values;
+    /// One for each of a loop's variables.
+    std::vector<std::string> names;
+    /// False for an element that a predicate refused.
+    bool kept = true;
+};
+
+/// An input or an output.
+struct TensorInfo {
+    std::string name;
+    DType dtype = DType::Unknown;
+    Shape shape;
+};
+
+/// The stages of one model under one set of options. Copies and threads may share it.
+class SWITCHYARD_API Conversion {
+public:
+    Conversion(const Conversion &) = default;
+    Conversion &operator=(const Conversion &) = default;
+
+    /// Those of `after`, so not the inputs that were pinned or pruned.
+    std::vector<TensorInfo> inputs() const;
+    std::vector<TensorInfo> outputs() const;
+    std::vector<Diagnostic> warnings() const;
+    /// How many nodes of each op a stage has, at all depths.
+    std::map<std::string, int64_t> opCounts(Stage stage = Stage::After, const std::stop_token &stop = {}) const;
+    /// What `switchyard info --json` prints, with the "rewrites" of `convert --report`.
+    std::string reportJson() const;
+
+    /// Writes the whole file or leaves the old one. Returns the writer's warnings.
+    std::vector<Diagnostic> save(const std::filesystem::path &path, const SaveOptions &options = {},
+                                 const std::stop_token &stop = {}) const;
+
+    /// The text of an SVG file.
+    std::string svg(const SvgOptions &options = {}, const std::stop_token &stop = {}) const;
+
+    /// A feed may differ from its input in width, such as double for float, but not in kind.
+    NamedTensors run(const NamedTensors &feeds = {}, const RunOptions &options = {},
+                     const std::stop_token &stop = {}) const;
+
+    /// Runs, and reports as it goes. Gives the outputs, or nothing if it stopped at a NaN.
+    std::optional<NamedTensors> trace(const NamedTensors &feeds, const std::function<void(const TraceEvent &)> &report,
+                                      const TraceOptions &options = {}, const std::stop_token &stop = {}) const;
+
+private:
+    friend Bridge;
+    struct Impl;
+
+    Conversion() = default;
+
+    std::shared_ptr<const Impl> m_impl;
+};
+
+/// Control flow that cannot be structured stays as it is, with a warning.
+SWITCHYARD_API Conversion convert(const Model &model, const ConvertOptions &options = {},
+                                  const std::stop_token &stop = {});
+
+} // namespace switchyard::api

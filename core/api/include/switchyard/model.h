@@ -1,0 +1,47 @@
+#pragma once
+
+#include "export.h"
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+namespace switchyard::api {
+
+struct LoadOptions {
+    /// --signature
+    std::string signature = {};
+    /// --op-defs
+    std::vector<std::filesystem::path> opDefinitions = {};
+    /// --max-nodes; 0 leaves the default.
+    int64_t maxNodes = 0;
+};
+
+/// A graph that was read or built, which can be converted under any number of options.
+/// It is immutable, so copies and threads share it.
+class SWITCHYARD_API Model {
+public:
+    Model(const Model &) = default;
+    Model &operator=(const Model &) = default;
+
+    /// The keys of a SavedModel's signatures.
+    std::vector<std::string> signatures() const;
+
+private:
+    friend Bridge;
+    struct Impl;
+
+    Model() = default;
+
+    std::shared_ptr<const Impl> m_impl;
+};
+
+/// Reads whatever the command line takes as MODEL. A workspace file brings its options and its feed, under any that
+/// later calls give. Weights stay in the file, which must not be changed in place while they are in use.
+SWITCHYARD_API Model loadModel(const std::filesystem::path &path, const LoadOptions &options = {},
+                               const std::stop_token &stop = {});
+
+} // namespace switchyard::api

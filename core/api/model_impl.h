@@ -1,0 +1,17 @@
+#pragma once
+
+#include <switchyard/model.h>
+
+#include "core/api/bridge.h"
+#include "core/workspace/conversion.h"
+#include "core/workspace/workspace_file.h"
+
+namespace switchyard::api {
+
+struct Model::Impl {
+    std::shared_ptr<const core::Model> model;
+    /// The options that it was loaded with, and whatever else a workspace file brought.
+    core::Workspace workspace;
+};
+
+} // namespace switchyard::api
