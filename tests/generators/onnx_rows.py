@@ -141,7 +141,7 @@ def recurrent_rows():
         ok(op, 14, real(3, 1, 3), *(x[:1] for x in weights), hidden_size=2, direction="reverse", clip=0.75,
            outputs=outputs)
     ok("GRU", 14, real(2, 1, 2), real(1, 6, 2), real(1, 6, 2), real(1, 12), hidden_size=2, linear_before_reset=1,
-       activations=["HardSigmoid", "Softsign"], activation_alpha=[0.25], activation_beta=[0.5], outputs=2)
+       activations=["HardSigmoid", "softsign"], activation_alpha=[0.25], activation_beta=[0.5], outputs=2)
     ok("LSTM", 14, real(2, 1, 2), real(1, 8, 2), real(1, 8, 2), None, None, real(1, 1, 2), real(1, 1, 2), real(1, 6),
        hidden_size=2, input_forget=1, outputs=3)
 

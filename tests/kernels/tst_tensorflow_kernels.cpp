@@ -17,6 +17,7 @@ private slots:
     void matchesTensorFlow_data();
     void matchesTensorFlow();
     void addsAndZeroesLists();
+    void countsTheBitsOfIntegersOnly();
     void gathersTreeFromArray_data();
     void gathersTreeFromArray();
     void refusesArraysThatDoNotFitTheBeams();
@@ -66,6 +67,13 @@ void TestTensorFlowKernels::addsAndZeroesLists()
     QVERIFY(itemsAfter("AddN", {list({two, {}}), list({two, two})}) == (Tensors{Tensor::scalar(4.0F), two}));
     QVERIFY(itemsAfter("ZerosLike", {list({two, {}})}) == (Tensors{Tensor::scalar(0.0F), {}}));
     VERIFY_CONTAINS(errorOf([&] { itemsAfter("AddN", {list({two}), list({})}); }), "cannot be added");
+}
+
+void TestTensorFlowKernels::countsTheBitsOfIntegersOnly()
+{
+    const Tensors inputs = {Tensor::scalar<std::string>("text")};
+    const Graph graph = graphOf({.op = "PopulationCount", .inputs = inputs});
+    VERIFY_CONTAINS(errorOf([&] { evaluate(*graph.root().nodes.back(), inputs); }), "does not work on string");
 }
 
 void TestTensorFlowKernels::gathersTreeFromArray_data()

@@ -5,6 +5,8 @@
 #include "core/tensor/rearrange.h"
 #include "core/tensor/reduce.h"
 
+#include <absl/strings/match.h>
+
 namespace switchyard::onnx_ops {
 namespace {
 
@@ -151,8 +153,6 @@ struct Activation {
             return x * floatOr(node, "alpha", 1) + floatOr(node, "beta", 0);
         if (name == "ScaledTanh")
             return apply(Unary::Tanh, x * floatOr(node, "beta", 1)) * floatOr(node, "alpha", 1);
-        if (opOf(node).category != Category::Activation)
-            fail("An activation is not one that ONNX defines.");
         const Tensor *input = &x;
         Tensor result;
         KernelCall call(node, {&input, 1}, {&result, 1}, nullptr);
@@ -160,6 +160,17 @@ struct Activation {
         return result;
     }
 };
+
+/// Some exporters write these in lower case, which ONNX Runtime accepts.
+std::string activationNamed(const std::string &given)
+{
+    for (const char *name : {"Relu", "Tanh", "Sigmoid", "Affine", "LeakyRelu", "ThresholdedRelu", "ScaledTanh",
+                             "HardSigmoid", "Elu", "Softsign", "Softplus"}) {
+        if (absl::EqualsIgnoreCase(given, name))
+            return name;
+    }
+    fail("The activation '{}' is not one that ONNX defines.", given);
+}
 
 std::vector<Activation> activationsOf(const Node &node, const std::vector<std::string> &defaults, int64_t directions)
 {
@@ -172,7 +183,7 @@ std::vector<Activation> activationsOf(const Node &node, const std::vector<std::s
                         node.attributeOr<std::vector<float>>("activation_beta", {})};
     std::vector<Activation> activations;
     for (size_t i = 0; i < names.size(); ++i) {
-        const std::string &name = names[i].empty() ? names[i % defaults.size()] : names[i];
+        const std::string name = activationNamed(names[i].empty() ? names[i % defaults.size()] : names[i]);
         const bool takesBoth = name == "Affine" || name == "ScaledTanh" || name == "HardSigmoid";
         const bool takesAlpha = takesBoth || name == "LeakyRelu" || name == "ThresholdedRelu" || name == "Elu";
         activations.push_back({name});

@@ -1,6 +1,7 @@
 // Random numbers. A stateless op gives the very numbers that TensorFlow does. A stateful one takes its key from
 // the run, so that every stage and every replay draws the same.
 
+#include "core/ops/onnx/element_type.h"
 #include "core/ops/run_context.h"
 #include "core/ops/state/families.h"
 #include "core/ops/state/random_bits.h"
@@ -230,20 +231,10 @@ void addTensorFlowSamplers(OpRegistry &ops)
 /// The float dtype that an ONNX op's "dtype" names, else that of its input, else float32.
 DType onnxFloatType(const Node &node, DType inputDType)
 {
-    switch (node.attributeOr<int64_t>("dtype", 0)) {
-    case 0:
-        return inputDType;
-    case 1:
-        return DType::Float32;
-    case 10:
-        return DType::Float16;
-    case 11:
-        return DType::Float64;
-    case 16:
-        return DType::BFloat16;
-    default:
+    const auto number = node.attributeOr<int64_t>("dtype", 0);
+    if (number != 0 && !isFloat(dtypeOfOnnxElementType(number)))
         throw Error("The dtype must be a float.");
-    }
+    return number == 0 ? inputDType : dtypeOfOnnxElementType(number);
 }
 
 Dims onnxShape(const Node &node)
@@ -275,8 +266,7 @@ void drawForOnnx(KernelCall &call)
 
 DType onnxIndexType(const Node &node)
 {
-    constexpr int64_t int64Number = 7;
-    return node.attributeOr<int64_t>("dtype", 0) == int64Number ? DType::Int64 : DType::Int32;
+    return node.attributeOr<int64_t>("dtype", 0) == onnxElementType(DType::Int64) ? DType::Int64 : DType::Int32;
 }
 
 void addOnnxSamplers(OpRegistry &ops)

@@ -1,9 +1,11 @@
 // TensorFlow 1's ref variables and TensorFlow 2's resource variables. Both are reached through a handle, so most
 // ops have one kernel under two names; the ref form also passes its handle on.
 
+#include "core/ops/common/pure_op.h"
 #include "core/ops/run_context.h"
 #include "core/ops/state/families.h"
 #include "core/ops/state/variable.h"
+#include "core/ops/tensorflow/strided_slice.h"
 #include "core/tensor/fail.h"
 #include "core/tensor/indexing.h"
 #include "core/tensor/rearrange.h"
@@ -71,15 +73,10 @@ void accumulate(KernelCall &call, Binary op)
 
 void assignToSlice(KernelCall &call)
 {
-    // Slicing the places of the elements says where the new ones go.
     const Tensor &old = currentValue(call);
-    const Tensor all = math::iota(old.size()).reshaped(old.dims());
-    const Tensor *inputs[] = {&all, &call.input(1), &call.input(2), &call.input(3)};
-    Tensor places;
-    KernelCall slicing(call.node(), inputs, std::span(&places, 1), nullptr);
-    lookUpOp(OpId::tensorFlow("StridedSlice")).evaluate(slicing);
-    const Tensor values = math::broadcastTo(call.input(4), places.dims());
-    store(call, math::scatter(old.reshaped({old.size()}), places, values).reshaped(old.dims()));
+    const StridedSlice place =
+        resolveStridedSlice(call.node(), old.dims(), call.input(1), call.input(2), call.input(3));
+    store(call, place.write(old, call.input(4)));
 }
 
 void countUpTo(KernelCall &call)
@@ -89,11 +86,6 @@ void countUpTo(KernelCall &call)
         math::fail("The counter has reached its limit of {}.", call.attribute<int64_t>("limit"));
     store(call, math::apply(Binary::Add, old, 1.0));
     call.setOutput(0, std::move(old));
-}
-
-void inferSameShape(InferCall &call)
-{
-    call.setShape(0, call.shape(0));
 }
 
 void addHandleOps(OpRegistry &ops)

@@ -92,6 +92,8 @@ void evaluateShift(KernelCall &call)
 void evaluatePopulationCount(KernelCall &call)
 {
     const Tensor &x = call.input(0);
+    if (!isInteger(x.dtype()))
+        failUnsupported(x.dtype());
     Tensor counts = Tensor::zeros(DType::UInt8, x.dims());
     const std::string_view bytes = x.bytes();
     const std::span<uint8_t> out = counts.mutableValues<uint8_t>();
