@@ -67,8 +67,11 @@ const TensorSlots *slotsOf(const Tensor &tensor)
 bool isComparable(const Node &a, const Node &b)
 {
     const bool areVariables = (a.isParameter() || isLoopMerge(a)) && (b.isParameter() || isLoopMerge(b));
+    // ONNX's random ops have other names than TensorFlow's, and must still draw alike.
+    const bool areRandom = opOf(a).category == Category::Random && opOf(b).category == Category::Random;
     // Passes drop the outputs of control flow that nothing uses, and so renumber them.
-    return areVariables || (a.op.name() == b.op.name() && a.regions.empty() && a.outputCount() == b.outputCount());
+    return areVariables
+           || ((areRandom || a.op.name() == b.op.name()) && a.regions.empty() && a.outputCount() == b.outputCount());
 }
 
 /// By a hash of the name; null where several share one. `withOwners` puts the names of the enclosing nodes in front,

@@ -36,6 +36,7 @@ private slots:
         row("verify @cond/nested_2", 0, "branches were reached");
         row("verify @fold/const_predicate", 0, "2 of 4 branches never reached: 'cond:else' and 'cond_1:then'");
         row("convert @loop/collatz -o c.pb; verify @loop/collatz c.pb", 0, "model.pb and c.pb agree");
+        row("convert $batch_norm --set is_training=true -o dropout.onnx --verify", 0, "");
         row("verify @loop/counter @loop/nested_2", 1, "it is 3 in the first but 5 in the second");
         row("verify @loop/counter @loop/nested_2 --save-feed bad.npz; run @loop/nested_2 --feed bad.npz", 0, "[5]");
         row("verify @loop/counter @loop/nested_2 --feed n=0", 0, "agree on 1 set");
