@@ -4,6 +4,7 @@
 #include "core/diagram/text_metrics.h"
 #include "core/formats/tensor_json.h"
 #include "core/support/atomic_file.h"
+#include "core/workspace/input_guard.h"
 
 #include <fmt/core.h>
 
@@ -58,7 +59,7 @@ public:
             {.names = "FILE", .target = &m_file, .help = "What the search recorded", .required = true},
             {"--json", &m_json, "", "Print {\"beams\": TENSOR}, in the shape that the values were given"},
             {"--svg", &m_svg, "FILE", "Draw the lattice; with a bad parent too, which it points at"},
-            {"--batch", &m_batch, "N", "The batch entry to print and draw (default: print all, draw the first)"},
+            {"--batch", &m_batch, "N", "The batch entry to tabulate and draw (default: all tables, the first picture)"},
             {"--vocabulary", &m_vocabulary, "FILE", "The word for each token, one on a line"},
             {"--theme", &m_theme, "THEME", "The picture's colours (default: light)", {"light", "dark"}},
         };
@@ -66,6 +67,7 @@ public:
 
     ExitStatus run() override
     {
+        requireNoInputAt(m_svg, {m_file, m_vocabulary});
         BeamSearch search = readBeamSearch(m_file);
         if (!m_vocabulary.empty())
             search.vocabulary = readVocabulary(m_vocabulary);

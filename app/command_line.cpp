@@ -8,6 +8,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <csignal>
 #include <filesystem>
 
 namespace switchyard::app {
@@ -60,7 +61,7 @@ void supplyDefaultCommand(std::vector<std::string> &words, const std::vector<std
 int parseAndRun(std::vector<std::string> words, const Commands &commands)
 {
     CLI::App parser(programSummary, "switchyard");
-    parser.set_version_flag("--version", "switchyard " SWITCHYARD_VERSION, "Print the version and exit");
+    parser.set_version_flag("--version", programVersion(), "Print the version and exit");
     parser.require_subcommand(1);
     parser.get_formatter()->label("SUBCOMMAND", "COMMAND");
     parser.footer(programFooter);
@@ -88,8 +89,15 @@ int parseAndRun(std::vector<std::string> words, const Commands &commands)
 
 } // namespace
 
+std::string programVersion()
+{
+    return "switchyard " SWITCHYARD_VERSION;
+}
+
 int runCommandLine(int argc, const char *const *argv, const Commands &commands)
 {
+    // A limit on the size of files is then an error like a full disk.
+    std::signal(SIGXFSZ, SIG_IGN);
     try {
         const int status = parseAndRun({argv + std::min(argc, 1), argv + argc}, commands);
         if (std::fflush(stdout) != 0 || std::ferror(stdout))

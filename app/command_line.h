@@ -6,6 +6,9 @@ namespace switchyard::app {
 
 using Commands = std::vector<std::unique_ptr<Command>>;
 
+/// "switchyard 1.0.0".
+std::string programVersion();
+
 inline constexpr const char *programSummary = "See, convert and debug control flow in machine-learning graphs.";
 inline constexpr const char *programFooter =
     "With no command, opens the window. Each command has its own --help.\n"

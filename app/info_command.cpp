@@ -1,4 +1,5 @@
 #include "app/model_arguments.h"
+#include "app/progress.h"
 #include "core/support/text.h"
 #include "core/workspace/report.h"
 
@@ -86,7 +87,9 @@ public:
 
     ExitStatus run() override
     {
+        ModelProgress progress(m_model);
         const Json info = infoJson(*m_arguments.open(m_model));
+        progress.end();
         if (m_json) {
             fmt::print("{}", jsonText(info));
             return Done;

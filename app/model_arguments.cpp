@@ -1,6 +1,7 @@
 #include "app/model_arguments.h"
 
 #include "app/messages.h"
+#include "core/workspace/input_guard.h"
 
 #include <ranges>
 
@@ -75,12 +76,25 @@ Workspace ModelArguments::resolve(const std::string &model) const
     return workspace;
 }
 
-std::shared_ptr<const Conversion> ModelArguments::open(const std::string &model, const ConvertSettings &settings) const
+std::shared_ptr<const Conversion> ModelArguments::open(const std::string &model, const ConvertSettings &settings,
+                                                       const std::string &output) const
 {
     const Workspace workspace = resolve(model);
-    auto conversion = convert(loadModel(workspace.model, workspace.options), workspace.options, settings);
+    printWarnings(warningsOf(workspace, model));
+    const std::shared_ptr<const Model> loaded = loadModel(workspace.model, workspace.options);
+    for (const Paths &inputs : {Paths{model}, loaded->file.files, sideFilesOf(workspace)})
+        requireNoInputAt(output, inputs);
+    auto conversion = convert(loaded, workspace.options, settings);
     printWarnings(conversion->warnings);
     return conversion;
+}
+
+Diagnostics warningsOf(const Workspace &workspace, const std::string &path)
+{
+    Diagnostics warnings = findMisspeltKeys(workspace);
+    for (Diagnostic &warning : warnings)
+        warning.file = path;
+    return warnings;
 }
 
 Option modelOption(std::string &path)

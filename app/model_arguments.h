@@ -18,8 +18,10 @@ public:
     /// What MODEL stands for, be it a model or a workspace file, with these options laid over the file's.
     Workspace resolve(const std::string &model) const;
 
-    /// Loads and converts what MODEL stands for, and prints its warnings.
-    std::shared_ptr<const Conversion> open(const std::string &model, const ConvertSettings &settings = {}) const;
+    /// Loads and converts what MODEL stands for, and prints its warnings. Throws Error if `output`, a file that the
+    /// command is going to write, is among those that it reads.
+    std::shared_ptr<const Conversion> open(const std::string &model, const ConvertSettings &settings = {},
+                                           const std::string &output = {}) const;
 
 private:
     std::vector<std::string> m_outputs;
@@ -31,6 +33,9 @@ private:
     int64_t m_maxNodes = 0;
     bool m_noFold = false;
 };
+
+/// What is amiss in the workspace file at `path`.
+Diagnostics warningsOf(const Workspace &workspace, const std::string &path);
 
 /// The positional argument that names one model.
 Option modelOption(std::string &path);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <functional>
+#include "core/workspace/phase.h"
+
 #include <string>
 
 namespace switchyard::app {
@@ -20,11 +21,21 @@ struct PoolLimits {
     double seconds = 0;
 };
 
-/// Runs each task in a process of its own, so that one that crashes, hangs or runs out of memory harms no other.
-/// `finish` is called here, as each ends.
+/// Numbered tasks. Only `run` is called in a task's own process.
+struct Tasks {
+    size_t count = 0;
+    /// Gives text with no zero byte.
+    std::function<std::string(size_t)> run;
+    /// Returns whether the other tasks are still wanted.
+    std::function<bool(size_t, const TaskOutcome &)> finish;
+    /// Called several times a second, with the task that has run the longest.
+    std::function<void(size_t, Phase)> watch;
+};
+
+/// Runs each task in a process of its own, so that one that crashes, hangs or runs out of memory harms no other. Their
+/// messages are printed by this process, and none of them outlives it.
 ///
 /// On Ctrl-C or SIGTERM the running tasks are killed and finished, and then the signal ends the program.
-void runInProcesses(size_t count, PoolLimits limits, const std::function<std::string(size_t)> &task,
-                    const std::function<void(size_t, const TaskOutcome &)> &finish);
+void runInProcesses(const Tasks &tasks, PoolLimits limits);
 
 } // namespace switchyard::app

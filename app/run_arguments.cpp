@@ -2,6 +2,12 @@
 
 #include "app/messages.h"
 #include "core/debug/made_inputs.h"
+#include "core/ops/state/dataset.h"
+#include "core/support/text.h"
+#include "core/workspace/input_guard.h"
+#include "core/workspace/phase.h"
+
+#include <fmt/core.h>
 
 #include <cstdio>
 
@@ -36,18 +42,22 @@ RunOptions RunArguments::runOptions() const
 Feeds RunArguments::workspaceFeeds(const Graph &before) const
 {
     const Workspace workspace = m_modelArguments.resolve(m_model);
-    return namingFile(m_model, [&] {
-        return workspace.feedFile.empty() ? parseFeeds(workspace.feed, before)
-                                          : readFeedFile(workspace.feedFile, before);
-    });
+    return namingFile(m_model, [&] { return feedsOf(workspace, before); });
 }
 
-Runnable RunArguments::open() const
+void RunArguments::requireNoFeedAt(const std::string &output) const
 {
+    for (const std::string &feed : m_feeds)
+        requireNoInputAt(output, {isFeedFile(feed) ? feed : feed.substr(feed.find('=') + 1)});
+}
+
+Runnable RunArguments::open(const std::string &output) const
+{
+    requireNoFeedAt(output);
     Runnable runnable = {.options = runOptions()};
     runnable.options.print = printNote;
     const Stage stage = stageFromName(m_stage).value();
-    runnable.conversion = m_modelArguments.open(m_model, settingsFor(stage));
+    runnable.conversion = m_modelArguments.open(m_model, settingsFor(stage), output);
     requireWhollyLowered(*runnable.conversion);
     runnable.graph = &runnable.conversion->graph(stage);
     const Graph &before = runnable.conversion->before();
@@ -56,9 +66,25 @@ Runnable RunArguments::open() const
         if (const GraphInput *input = inputNamed(*runnable.graph, name))
             runnable.feeds[input->name] = std::move(tensor);
     }
+    announcePhase(Phase::Running);
     if (m_makesInputs)
         runnable.feeds = makeWorkingFeeds(*runnable.graph, runnable.feeds, runnable.options.seed);
     return runnable;
+}
+
+NamedTensors namedResults(const Runnable &runnable, const Tensors &results)
+{
+    NamedTensors named;
+    for (size_t i = 0; i < results.size(); ++i) {
+        const std::string &name = runnable.conversion->before().outputNames[i];
+        if (std::ranges::find(named, name, &NamedTensors::value_type::first) == named.end())
+            named.emplace_back(name, results[i]);
+        if (const auto *drawn = results[i].handleAs<DrawnDataset>(); drawn && !drawn->ending)
+            printWarnings({{.cause = fmt::format("Drawing '{}' stopped after {}.", name,
+                                                 counted(drawn->elements.size(), "element")),
+                            .remedy = "Raise --max-elements for more."}});
+    }
+    return named;
 }
 
 void printLine(const std::string &line)

@@ -2,6 +2,7 @@
 
 #include "app/model_arguments.h"
 #include "core/exec/run.h"
+#include "core/formats/npy.h"
 
 namespace switchyard::app {
 
@@ -29,7 +30,9 @@ public:
     RunOptions runOptions() const;
     /// The feed of the workspace file, if MODEL is one.
     Feeds workspaceFeeds(const Graph &before) const;
-    Runnable open() const;
+    /// Throws Error if `output`, a file that the command is going to write, is among those that it reads.
+    Runnable open(const std::string &output = {}) const;
+    void requireNoFeedAt(const std::string &output) const;
 
 private:
     ModelArguments m_modelArguments;
@@ -41,6 +44,9 @@ private:
     int64_t m_maxSteps = 0;
     int64_t m_maxElements = RunOptions().maxElements;
 };
+
+/// Each output once, under the name that was asked for. Warns of a dataset that was not drawn to its end.
+NamedTensors namedResults(const Runnable &runnable, const Tensors &results);
 
 /// Any Error of the work names the file, unless it names one already.
 template <class Work>

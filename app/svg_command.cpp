@@ -1,4 +1,5 @@
 #include "app/model_arguments.h"
+#include "app/progress.h"
 #include "core/support/atomic_file.h"
 #include "core/support/parse_number.h"
 #include "core/workspace/model_svg.h"
@@ -59,7 +60,10 @@ public:
                                          .levels = parseLevels(m_expand),
                                          .marksChanges = m_marksChanges,
                                          .theme = m_theme == "dark" ? diagram::Theme::Dark : diagram::Theme::Light};
-        writeFileAtomically(m_output, drawModelSvg(m_arguments.open(m_model, settingsFor(options.stages[0])), options));
+        const ModelProgress progress(m_model);
+        const auto conversion = m_arguments.open(m_model, settingsFor(options.stages[0]), m_output);
+        announcePhase(Phase::Drawing);
+        writeFileAtomically(m_output, drawModelSvg(conversion, options));
         return Done;
     }
 

@@ -19,6 +19,8 @@ void appendWords(const Option &option, std::vector<std::string> &words)
         words.push_back(option.names);
     else if (const auto *text = std::get_if<std::string *>(&option.target); text && !(*text)->empty())
         append(**text);
+    else if (const auto *number = std::get_if<int64_t *>(&option.target); number && **number != 0)
+        append(std::to_string(**number));
     else if (const auto *list = std::get_if<std::vector<std::string> *>(&option.target))
         std::ranges::for_each(**list, append);
 }

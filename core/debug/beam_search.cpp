@@ -2,6 +2,7 @@
 
 #include "core/formats/npy.h"
 #include "core/formats/tensor_json.h"
+#include "core/formats/text_file.h"
 #include "core/support/file_bytes.h"
 #include "core/support/text.h"
 #include "core/tensor/gather_tree.h"
@@ -64,9 +65,9 @@ int64_t endTokenOf(const Tensor &tensor)
 const std::vector<std::string> knownKeys = {
     "array", "step_ids", "parent_ids", "sequence_length", "max_sequence_lengths", "end_token", "scores", "vocabulary"};
 
-NamedTensors parseJsonTensors(std::string_view text)
+NamedTensors parseJsonTensors(std::string_view bytes)
 {
-    const nlohmann::json json = nlohmann::json::parse(text, nullptr, false);
+    const auto json = parseJsonFile<nlohmann::json>(bytes);
     if (!json.is_object())
         throw Error("It is neither a JSON object nor an .npz file.", "Run 'switchyard beams --help' for an example.");
     NamedTensors tensors;
@@ -180,10 +181,16 @@ BeamSearch readBeamSearch(const std::filesystem::path &path)
 
 std::vector<std::string> readVocabulary(const std::filesystem::path &path)
 {
-    const std::shared_ptr<const FileBytes> bytes = FileBytes::open(path);
+    std::string text;
+    try {
+        text = decodeText(FileBytes::open(path)->view());
+    } catch (const Error &error) {
+        throw error.inFile(path.string());
+    }
+    const char lineEnd = text.find('\n') == std::string::npos ? '\r' : '\n';
     std::vector<std::string> words;
-    for (std::string_view rest = bytes->view(); !rest.empty();) {
-        const std::string_view line = rest.substr(0, rest.find('\n'));
+    for (std::string_view rest = text; !rest.empty();) {
+        const std::string_view line = rest.substr(0, rest.find(lineEnd));
         rest.remove_prefix(std::min(rest.size(), line.size() + 1));
         // Many vocabularies put a count after a tab.
         words.emplace_back(line.substr(0, line.find_first_of("\t\r")));

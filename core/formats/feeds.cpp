@@ -3,6 +3,7 @@
 #include "core/formats/fit_feeds.h"
 #include "core/formats/npy.h"
 #include "core/formats/tensor_json.h"
+#include "core/formats/text_file.h"
 #include "core/support/file_bytes.h"
 #include "core/support/text.h"
 
@@ -44,19 +45,11 @@ void addTensor(Feeds &feeds, const Graph &graph, const std::string &name, const 
     addFeed(feeds, graph, name, [&tensor](const ValueType &type) { return fitTensor(tensor, type); });
 }
 
-Feeds parseJsonFeeds(std::string_view text, const Graph &graph)
+Feeds parseJsonFeeds(std::string_view bytes, const Graph &graph)
 {
-    const char *remedy = R"(A feed is an .npz file, or JSON like {"x": [1, 2]}.)";
-    nlohmann::json json;
-    try {
-        json = nlohmann::json::parse(text);
-    } catch (const nlohmann::json::exception &error) {
-        const std::string_view message = error.what();
-        throw Error(fmt::format("This is not valid JSON: {}.", shortened(message.substr(message.find("] ") + 2), 160)),
-                    remedy);
-    }
+    const auto json = parseJsonFile<nlohmann::json>(bytes);
     if (!json.is_object())
-        throw Error("This JSON is not an object.", remedy);
+        throw Error("This JSON is not an object.", R"(A feed is an .npz file, or JSON like {"x": [1, 2]}.)");
     Feeds feeds;
     for (const auto &item : json.items())
         addFeed(feeds, graph, item.key(),
@@ -84,7 +77,7 @@ Feeds parseFeedFile(std::string_view bytes, const std::string &stem, const Graph
 
 Tensor parseFeedValue(const std::string &text, const ValueType &type)
 {
-    if (!text.ends_with(".npy"))
+    if (!hasEnding(text, ".npy"))
         return parseTensorText(text, type);
     try {
         return fitTensor(parseNpy(FileBytes::open(text)->view()), type);

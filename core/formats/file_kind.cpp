@@ -151,7 +151,10 @@ std::optional<FileKind> textKind(std::string_view text)
 /// Finds the keys of a JSON object and of the objects right inside it, and the first fault in its syntax.
 class JsonOutline : public nlohmann::json::json_sax_t {
 public:
-    explicit JsonOutline(std::string_view text) { nlohmann::json::sax_parse(text, this); }
+    explicit JsonOutline(std::string_view text, bool allowsComments = false)
+    {
+        nlohmann::json::sax_parse(text, this, nlohmann::json::input_format_t::json, true, allowsComments);
+    }
 
     /// "key", or "key/innerKey".
     std::set<std::string> paths;
@@ -258,6 +261,7 @@ constexpr ForeignKind foreignKinds[] = {
     {"{", 0, "\"modelTopology\"", "This is a TensorFlow.js layers model, which holds Keras layers but no graph.",
      "Convert it with 'tensorflowjs_converter --output_format tfjs_graph_model'."},
     {"{", 0, "\"class_name\"", "This is the configuration of a Keras model, which holds no graph.", exportKeras},
+    {"{", 0, "\"model\"", "This JSON holds no graph.", "If it is a workspace file, end its name in .switchyard.json."},
     {"```", 0, "", "The text begins with a Markdown fence.", "Remove the lines of backquotes."},
     {"//", 0, "", "The text begins with a // comment.", "In a text graph, write it with #. JSON has no comments."},
     {"ir_version", 0, "", "This is an ONNX model as text.", "Save it as binary with onnx.save, and open that."},
@@ -307,9 +311,9 @@ Error describeForeign(const FileContent &content)
                  "Open a GraphDef, a MetaGraph, a SavedModel, a TensorFlow.js graph model or an ONNX model.");
 }
 
-void checkJsonSyntax(std::string_view text)
+void checkJsonSyntax(std::string_view text, bool allowsComments)
 {
-    const JsonOutline outline(text);
+    const JsonOutline outline(text, allowsComments);
     if (outline.fault.empty())
         return;
     const std::string_view before = text.substr(0, outline.faultOffset - 1);

@@ -25,6 +25,6 @@ bool isLfsPointer(std::string_view bytes);
 Error describeForeign(const FileContent &content);
 
 /// Throws Error, with the line and column, unless the text is JSON.
-void checkJsonSyntax(std::string_view text);
+void checkJsonSyntax(std::string_view text, bool allowsComments = false);
 
 } // namespace switchyard

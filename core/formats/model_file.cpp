@@ -1,6 +1,7 @@
 #include "core/formats/model_file.h"
 
 #include "core/formats/readers.h"
+#include "core/formats/wire_format.h"
 #include "core/ops/verifier.h"
 
 #include <absl/strings/ascii.h>
@@ -41,6 +42,32 @@ ModelFile readContent(const ReadRequest &request)
     return model;
 }
 
+/// As in the test_data_set folders that come with ONNX models: dimensions, a data type, and nothing amiss after them.
+bool isOnnxTensor(std::string_view bytes)
+{
+    WireReader reader(bytes);
+    std::optional<WireField> field = reader.next();
+    while (field && field->number == 1 && field->isVarint)
+        field = reader.next();
+    constexpr uint64_t farFutureDataType = 100;
+    const bool hasDataType = field && field->number == 2 && field->isVarint && field->value < farFutureDataType;
+    constexpr uint32_t lastField = 16;
+    while (field && field->number > 1 && field->number <= lastField)
+        field = reader.next();
+    return hasDataType && !field && !reader.isDamaged();
+}
+
+/// Whether a file of no known kind is what a failed download or copy leaves, rather than another program's text.
+/// Throws Error if it is malformed JSON.
+bool isWreckage(const FileContent &content)
+{
+    if (content.encoding == GraphDefEncoding::Json)
+        checkJsonSyntax(content.bytes);
+    const size_t first = content.bytes.find_first_not_of(" \t\r\n");
+    return content.encoding == GraphDefEncoding::Binary || first == std::string_view::npos
+           || content.bytes[first] == '<' || isLfsPointer(content.bytes);
+}
+
 } // namespace
 
 Error tooManyNodes(int64_t limit)
@@ -69,24 +96,24 @@ ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &op
 bool isModel(const std::filesystem::path &path)
 {
     std::error_code ignored;
-    if (std::filesystem::is_directory(path, ignored))
-        return exists(path / "saved_model.pb", ignored) || exists(path / "saved_model.pbtxt", ignored);
-    const std::string name = path.filename().string();
-    if (!std::filesystem::is_regular_file(path, ignored) || name == "fingerprint.pb" || name == "keras_metadata.pb")
-        return false;
-    std::string ending = path.extension().string();
-    absl::AsciiStrToLower(&ending);
-    if (ending == ".pb" || ending == ".onnx")
-        return true;
-    if (ending.starts_with(".data") || ending == ".index")
+    const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+    if (is_directory(status))
+        return exists(path / "saved_model.pb", ignored) || exists(path / "saved_model.pbtxt", ignored)
+               || exists(path / "variables/variables.index", ignored);
+    const std::string name = absl::AsciiStrToLower(path.filename().string());
+    const std::string ending = std::filesystem::path(name).extension().string();
+    if (is_other(status) || name == "fingerprint.pb" || name == "keras_metadata.pb" || ending.starts_with(".data")
+        || ending == ".index" || ending == ".yaml" || ending == ".yml")
         return false;
     // Other files have these names too.
     const bool isLikely = ending == ".pbtxt" || ending == ".meta" || name == "model.json";
     try {
         const FileContent content = decodeContent(FileBytes::open(path));
-        return kindOf(content) || (isLikely && (content.bytes.empty() || isLfsPointer(content.bytes)));
+        if (ending == ".pb" || ending == ".onnx")
+            return ending == ".onnx" || !isOnnxTensor(content.bytes);
+        return kindOf(content) || (isLikely && isWreckage(content));
     } catch (const Error &) {
-        return isLikely;
+        return isLikely || ending == ".pb" || ending == ".onnx";
     }
 }
 

@@ -73,6 +73,10 @@ fs::path mainFileIn(const fs::path &folder)
         return folder / metaGraphs[0];
     if (metaGraphs.size() > 1)
         throw Error("This folder holds several checkpoints.", fmt::format("Name one of {}.", quotedList(metaGraphs)));
+    if (isFile(folder / "variables/variables.index"))
+        throw Error("This SavedModel has its variables, but no saved_model.pb.", "Copy or export it again.");
+    if (std::error_code failed; fs::directory_iterator(folder, failed) == fs::directory_iterator() && failed)
+        throw Error("This folder cannot be read: " + failed.message() + ".", "Check its permissions.");
     throw Error("This folder holds no SavedModel, checkpoint or TensorFlow.js model.", "Name the model's file.");
 }
 

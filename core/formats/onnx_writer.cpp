@@ -61,13 +61,17 @@ void writeWithExternalData(onnx::ModelProto &model, const DetachedWeights &weigh
     };
     if (options.beforeCommit) {
         AtomicFile trial(path);
-        writeNaming(data.flushedPath(), trial);
-        options.beforeCommit(trial.flushedPath());
+        writeNaming(data.flushedPathInFolder(), trial);
+        options.beforeCommit(trial.flushedPathInFolder());
     }
     AtomicFile file(path);
     writeNaming(dataPath, file);
     // A full disk must show before either file is replaced.
     file.flushedPath();
+    data.flushedPath();
+    // No call replaces two files at once. A kill between them must not leave the old model with the new weights.
+    if (std::error_code ignored; exists(dataPath, ignored) && is_regular_file(path, ignored))
+        std::filesystem::remove(std::filesystem::canonical(path, ignored), ignored);
     data.commit();
     file.commit();
 }

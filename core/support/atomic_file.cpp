@@ -2,35 +2,81 @@
 
 #include "core/support/error.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cstring>
+#include <memory>
 #include <utility>
 
 namespace switchyard {
+namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char *descriptorFolder = "/proc/self/fd/";
+
+std::string temporaryPrefix(int process)
+{
+    return fmt::format(".switchyard-{}-", process);
+}
+
+/// Also makes the folder. If that fails, so does whatever uses the name, which then says why.
+fs::path temporaryNameBeside(const fs::path &path)
+{
+    static std::atomic<unsigned> serial = 0;
+    std::error_code ignored;
+    fs::create_directories(path.parent_path(), ignored);
+    fs::path name;
+    do // Process numbers repeat, above all in containers.
+        name = path.parent_path() / fmt::format("{}{}.tmp", temporaryPrefix(::getpid()), serial++);
+    while (fs::exists(name, ignored));
+    return name;
+}
+
+/// On the file system where `path` will be. Null if that has no such files.
+std::FILE *openUnnamed(const fs::path &path)
+{
+    std::error_code ignored;
+    fs::path folder = fs::absolute(path, ignored).parent_path();
+    while (folder.has_relative_path() && !fs::exists(folder, ignored))
+        folder = folder.parent_path();
+    if (!fs::exists(descriptorFolder, ignored))
+        return nullptr;
+    const int descriptor = ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    return descriptor < 0 ? nullptr : ::fdopen(descriptor, "wb");
+}
+
+/// The shell may have led it to an ordinary file, which is still not ours to replace.
+bool namesDescriptor(const fs::path &path)
+{
+    return path == "/dev/stdout" || path == "/dev/stderr" || path.parent_path() == "/dev/fd";
+}
+
+} // namespace
 
 AtomicFile::AtomicFile(fs::path path) : m_path(std::move(path))
 {
     std::error_code ignored; // Whatever goes wrong here, fopen reports it below.
     const fs::file_status status = fs::status(m_path, ignored);
-    if (fs::exists(status) && !fs::is_regular_file(status)) {
-        m_file = std::fopen(m_path.c_str(), "wbe");
-    } else {
-        if (fs::exists(status) && fs::is_symlink(m_path, ignored))
-            m_path = fs::canonical(m_path, ignored);
-        fs::create_directories(m_path.parent_path(), ignored);
-        static std::atomic<unsigned> serial = 0;
-        m_temporary = m_path.parent_path() / fmt::format(".switchyard-{}-{}.tmp", ::getpid(), serial++);
+    if (fs::is_directory(status) || !m_path.has_filename())
+        fail(EISDIR);
+    m_isStream = fs::exists(status) && (!fs::is_regular_file(status) || namesDescriptor(m_path));
+    const bool replacesFile = fs::exists(status) && !m_isStream;
+    if (replacesFile && fs::is_symlink(m_path, ignored))
+        m_path = fs::canonical(m_path, ignored);
+    m_file = m_isStream ? std::tmpfile() : openUnnamed(m_path);
+    if (!m_file && !m_isStream) {
+        m_temporary = temporaryNameBeside(m_path);
         m_file = std::fopen(m_temporary.c_str(), "wbxe");
-        if (m_file && fs::exists(status))
-            fs::permissions(m_temporary, status.permissions(), ignored);
     }
     if (!m_file)
         fail(errno);
+    if (replacesFile)
+        ::fchmod(::fileno(m_file), static_cast<mode_t>(status.permissions() & fs::perms::all));
 }
 
 AtomicFile::~AtomicFile()
@@ -47,37 +93,68 @@ void AtomicFile::write(std::string_view bytes)
         fail(errno);
 }
 
-const fs::path &AtomicFile::flushedPath()
+fs::path AtomicFile::flushedPath()
 {
     if (std::fflush(m_file) != 0)
         fail(errno);
-    return m_temporary.empty() ? m_path : m_temporary;
+    return m_temporary.empty() ? fs::path(descriptorFolder + std::to_string(::fileno(m_file))) : m_temporary;
+}
+
+fs::path AtomicFile::flushedPathInFolder()
+{
+    const fs::path readable = flushedPath();
+    if (m_temporary.empty()) {
+        fs::path name = temporaryNameBeside(m_path);
+        if (::linkat(AT_FDCWD, readable.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
+            fail(errno);
+        m_temporary = std::move(name);
+    }
+    return m_temporary;
 }
 
 void AtomicFile::commit()
 {
-    if (std::fclose(std::exchange(m_file, nullptr)) != 0)
-        fail(errno);
-    if (!m_temporary.empty() && std::rename(m_temporary.c_str(), m_path.c_str()) != 0)
+    if (m_isStream)
+        return copyToStream();
+    flushedPathInFolder();
+    if (std::fclose(std::exchange(m_file, nullptr)) != 0 || std::rename(m_temporary.c_str(), m_path.c_str()) != 0)
         fail(errno);
     m_temporary.clear();
 }
 
+void AtomicFile::copyToStream()
+{
+    flushedPath();
+    std::rewind(m_file);
+    const auto close = [](std::FILE *file) { std::fclose(file); };
+    const std::unique_ptr<std::FILE, decltype(close)> stream(std::fopen(m_path.c_str(), "abe"));
+    if (!stream)
+        fail(errno);
+    char piece[1 << 16];
+    while (const size_t count = std::fread(piece, 1, sizeof piece, m_file)) {
+        if (std::fwrite(piece, 1, count, stream.get()) != count)
+            fail(errno);
+    }
+    if (std::ferror(m_file) || std::fflush(stream.get()) != 0)
+        fail(errno);
+}
+
 void AtomicFile::fail(int code) const
 {
+    const bool lacksRoom = code == ENOSPC || code == EDQUOT || code == EFBIG;
     throw Error({.file = m_path.string(),
                  .cause = fmt::format("The file cannot be written: {}.", std::strerror(code)),
-                 .remedy = code == ENOSPC ? "Free some space, or write it elsewhere." : "Choose another path."});
+                 .remedy = lacksRoom ? "Free some space, or write it elsewhere." : "Choose another path."});
 }
 
 void removeTemporaryFiles(const fs::path &folder, int process)
 {
-    const std::string prefix = fmt::format(".switchyard-{}-", process);
+    const std::string prefix = temporaryPrefix(process);
     std::error_code failed;
     for (fs::directory_iterator entry(folder.empty() ? "." : folder, failed), end; !failed && entry != end;
          entry.increment(failed)) {
         if (std::error_code ignored; entry->path().filename().string().starts_with(prefix))
-            fs::remove_all(entry->path(), ignored);
+            fs::remove(entry->path(), ignored);
     }
 }
 

@@ -8,9 +8,9 @@ namespace switchyard {
 
 /// Writes a file so that its path holds the old content or the new, never a part.
 ///
-/// The bytes go to a temporary file beside it, which commit() renames and the destructor otherwise removes.
-/// Missing folders are made. A pipe or a device, such as /dev/stdout, is written directly.
-/// Every call throws Error, naming the file, on failure.
+/// The bytes go to a temporary file, which commit() puts in place. Where the file system allows it, that file has no
+/// name until then, so not even a kill leaves it behind. Missing folders are made. A pipe or a device, such as
+/// /dev/stdout, gets its bytes at commit(). Every call throws Error, naming the file, on failure.
 class AtomicFile {
 public:
     explicit AtomicFile(std::filesystem::path path);
@@ -21,15 +21,20 @@ public:
     void write(std::string_view bytes);
     void commit();
 
-    /// Where the bytes written so far can be read back before commit().
-    const std::filesystem::path &flushedPath();
+    /// Where this process can read back the bytes written so far. A full disk shows here at the latest.
+    std::filesystem::path flushedPath();
+    /// The same, but under a hidden name in the file's own folder, for files that name each other.
+    std::filesystem::path flushedPathInFolder();
 
 private:
+    void copyToStream();
     [[noreturn]] void fail(int code) const;
 
     std::filesystem::path m_path;
+    /// Empty while the temporary file has no name.
     std::filesystem::path m_temporary;
     std::FILE *m_file = nullptr;
+    bool m_isStream = false;
 };
 
 /// Removes what a process that was killed left half written in a folder.

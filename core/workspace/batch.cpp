@@ -1,9 +1,11 @@
 #include "core/workspace/batch.h"
 
+#include "core/formats/file_kind.h"
 #include "core/passes/interface.h"
-#include "core/workspace/workspace_file.h"
+#include "core/workspace/find_models.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <set>
 
@@ -12,130 +14,166 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path identityOf(const fs::path &path)
-{
-    std::error_code failed;
-    fs::path real = fs::weakly_canonical(fs::absolute(path, failed), failed);
-    real = failed ? path : real;
-    return real.has_filename() ? real : real.parent_path();
-}
-
-/// The file itself if it is no workspace file, or a damaged one: converting it will then say so.
-fs::path modelPathOf(const fs::path &input)
+/// None for a model, or for a damaged workspace file: converting it will say so.
+Paths sideFilesOfInput(const fs::path &input)
 {
     try {
-        return isWorkspaceFile(input) ? loadWorkspace(input).model : input;
+        return isWorkspaceFile(input) ? sideFilesOf(loadWorkspace(input)) : Paths();
     } catch (const Error &) {
-        return input;
+        return {};
     }
 }
 
-std::vector<fs::path> findModels(const fs::path &folder, const fs::path &outputFolder)
+OutputFormat naturalFormatOf(const fs::path &graphFile)
 {
-    std::vector<fs::path> found;
-    std::set<fs::path> represented;
-    std::error_code failed;
-    for (fs::recursive_directory_iterator entry(folder, failed), end; !failed && entry != end;
-         entry.increment(failed)) {
-        const fs::path &path = entry->path();
-        std::error_code ignored;
-        const bool isFolder = entry->is_directory(ignored);
-        if (path.filename().string().starts_with('.') || (isFolder && identityOf(path) == outputFolder)) {
-            entry.disable_recursion_pending();
-        } else if (!isFolder && isWorkspaceFile(path)) {
-            if (const fs::path model = modelPathOf(found.emplace_back(path)); model != path)
-                represented.insert(identityOf(model));
-        } else if (isModel(path)) {
-            found.push_back(path);
-            entry.disable_recursion_pending();
+    bool isOnnx = formatFromPath(graphFile) == OutputFormat::Onnx;
+    try {
+        // Reading a pipe here would leave nothing for the conversion.
+        if (std::error_code ignored; fs::is_regular_file(graphFile, ignored)) {
+            const FileContent content = decodeContent(FileBytes::open(graphFile));
+            isOnnx = content.encoding == GraphDefEncoding::Binary && kindOf(content) == FileKind::Onnx;
+        }
+    } catch (const Error &) {
+        // Converting it will say why it cannot be read.
+    }
+    return isOnnx ? OutputFormat::Onnx : OutputFormat::Binary;
+}
+
+fs::path folderName(const fs::path &folder)
+{
+    const fs::path named = folder.has_filename() ? folder : folder.parent_path();
+    const bool hasName = named.has_filename() && named.filename() != "." && named.filename() != "..";
+    return (hasName ? named : identityOf(folder.empty() ? "." : folder)).filename();
+}
+
+/// The output's name less its ending: the same for all the ways to name one model.
+fs::path outputStemOf(const fs::path &input)
+{
+    std::error_code ignored;
+    if (fs::is_directory(input, ignored))
+        return folderName(input);
+    if (isWorkspaceFile(input))
+        return input.stem().stem();
+    const fs::path graphFile = graphFileOf(input);
+    const bool isInSavedModel = graphFile.filename() == "saved_model.pb" || graphFile.filename() == "saved_model.pbtxt";
+    return isInSavedModel ? folderName(graphFile.parent_path()) : graphFile.stem();
+}
+
+/// Drops the models that workspace files stand in for, and the files that they name for other purposes.
+void dropRepresented(Paths &found, Paths represented)
+{
+    for (const fs::path &input : found) {
+        if (isWorkspaceFile(input)) {
+            represented.push_back(graphFileOf(input));
+            std::ranges::copy(sideFilesOfInput(input), std::back_inserter(represented));
         }
     }
-    if (failed)
-        throw Error({.file = folder.string(),
-                     .cause = "It cannot be searched: " + failed.message() + ".",
-                     .remedy = "Check the permissions of it and of the folders in it."});
-    std::erase_if(found, [&](const fs::path &path) { return represented.contains(identityOf(path)); });
-    std::ranges::sort(found);
-    return found;
+    std::set<fs::path> identities;
+    std::ranges::transform(represented, std::inserter(identities, identities.end()), identityOf);
+    std::erase_if(found, [&](const fs::path &input) {
+        return !isWorkspaceFile(input) && identities.contains(identityOf(graphFileOf(input)));
+    });
 }
 
-BatchJob planJob(const fs::path &input, fs::path output, std::optional<OutputFormat> format)
+/// A shell's `*` names a checkpoint by each of its files, and a model beside its workspace file.
+void dropRepeats(std::vector<BatchJob> &jobs)
 {
-    if (!format)
-        format = formatFromPath(modelPathOf(input)) == OutputFormat::Onnx ? OutputFormat::Onnx : OutputFormat::Binary;
-    std::error_code ignored;
-    if (isWorkspaceFile(input))
-        output.replace_extension();
-    if (fs::is_regular_file(input, ignored))
-        output.replace_extension();
-    output += "." + std::string(formatName(*format));
-    return {input, output, *format};
-}
-
-void requireSeparateFiles(const std::vector<BatchJob> &jobs)
-{
-    std::set<fs::path> inputs;
-    for (const BatchJob &job : jobs)
-        inputs.insert({identityOf(job.input), identityOf(modelPathOf(job.input))});
-    std::map<fs::path, fs::path> writers;
-    for (const BatchJob &job : jobs) {
-        const fs::path output = identityOf(job.output);
-        if (inputs.contains(output))
-            throw Error({.file = job.input.string(),
-                         .cause = fmt::format("Its output would replace the input '{}'.", job.output.string()),
-                         .remedy = "Choose another folder with -o. Nothing was written."});
-        if (const auto [first, isNew] = writers.emplace(output, job.input); !isNew)
-            throw Error({.file = job.input.string(),
-                         .cause = fmt::format("It and '{}' would both be written to '{}'.", first->second.string(),
-                                              job.output.string()),
-                         .remedy = "Rename one, or give the folder above them so that its tree is mirrored. Nothing "
-                                   "was written."});
+    std::map<std::pair<fs::path, fs::path>, size_t> places;
+    std::vector<BatchJob> kept;
+    for (BatchJob &job : jobs) {
+        const auto [place, isNew] =
+            places.try_emplace({identityOf(graphFileOf(job.input)), job.output.lexically_normal()}, kept.size());
+        if (isNew)
+            kept.push_back(std::move(job));
+        else if (BatchJob &first = kept[place->second]; !isWorkspaceFile(first.input) && isWorkspaceFile(job.input))
+            first = std::move(job);
+        else if (isWorkspaceFile(job.input) && identityOf(job.input) != identityOf(first.input))
+            kept.push_back(std::move(job));
     }
+    jobs = std::move(kept);
+}
+
+using Inode = std::pair<dev_t, ino_t>;
+
+std::optional<Inode> inodeOf(const fs::path &path)
+{
+    struct stat status{};
+    const bool isFile = ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+    return isFile ? std::optional(Inode(status.st_dev, status.st_ino)) : std::nullopt;
 }
 
 } // namespace
 
-bool isFolderOfModels(const fs::path &path)
+Paths BatchJob::outputs() const
 {
-    std::error_code ignored;
-    return fs::is_directory(path, ignored) && !isModel(path);
+    Paths files = filesWrittenAt(output, format);
+    if (!picture.empty())
+        files.push_back(picture);
+    return files;
 }
 
-std::vector<BatchJob> planBatch(const std::vector<fs::path> &inputs, const fs::path &outputFolder,
-                                std::optional<OutputFormat> format)
+BatchPlan planBatch(const Paths &inputs, const fs::path &outputFolder, std::optional<OutputFormat> format,
+                    const Paths &sideFiles)
 {
     if (std::error_code ignored; fs::exists(outputFolder, ignored) && !fs::is_directory(outputFolder, ignored))
         throw Error({.file = outputFolder.string(),
                      .cause = "With several models, -o must be a folder, but this is a file.",
                      .remedy = "Name a folder; it is made if it is missing."});
-    std::vector<BatchJob> jobs;
-    std::set<fs::path> seen;
-    const auto add = [&](const fs::path &input, const fs::path &relative) {
-        if (seen.insert(identityOf(input)).second)
-            jobs.push_back(planJob(input, outputFolder / relative, format));
+    BatchPlan plan;
+    const auto add = [&](const fs::path &input, const fs::path &subfolder) {
+        const OutputFormat chosen = format ? *format : naturalFormatOf(graphFileOf(input));
+        fs::path output = outputFolder / subfolder / outputStemOf(input);
+        output += fmt::format(".{}", formatName(chosen));
+        plan.jobs.push_back({input, output, chosen});
     };
     for (const fs::path &input : inputs) {
         if (!isFolderOfModels(input)) {
-            const bool isNamed = input.has_filename() && input.filename() != "." && input.filename() != "..";
-            add(input, (isNamed ? input : identityOf(input)).filename());
+            add(input, {});
             continue;
         }
-        const std::vector<fs::path> models = findModels(input, identityOf(outputFolder));
+        Diagnostics skipped;
+        Paths models = findModels(input, outputFolder, skipped);
+        dropRepresented(models, sideFiles);
+        if (models.empty() && !skipped.empty())
+            throw Error(skipped.front());
         if (models.empty())
             throw Error({.file = input.string(), .cause = "It holds no model.", .remedy = "Check the folder's name."});
+        std::ranges::move(skipped, std::back_inserter(plan.warnings));
         for (const fs::path &model : models)
-            add(model, model.lexically_relative(input));
+            add(model, model.lexically_relative(input).parent_path());
     }
-    requireSeparateFiles(jobs);
-    return jobs;
+    dropRepeats(plan.jobs);
+    return plan;
 }
 
-bool isUpToDate(const BatchJob &job, const Model &model)
+void requireSeparateFiles(const std::vector<BatchJob> &jobs, const fs::path &report, const Paths &sideFiles)
 {
-    std::error_code failed;
-    const fs::file_time_type written = fs::last_write_time(job.output, failed);
-    const auto isOlder = [&](const fs::path &file) { return fs::last_write_time(file, failed) < written && !failed; };
-    return !failed && isOlder(job.input) && std::ranges::all_of(model.file.files, isOlder);
+    Paths read = sideFiles;
+    for (const BatchJob &job : jobs) {
+        read.insert(read.end(), {job.input, graphFileOf(job.input)});
+        std::ranges::copy(sideFilesOfInput(job.input), std::back_inserter(read));
+    }
+    std::map<Inode, fs::path> inputs;
+    for (const fs::path &file : read) {
+        if (const std::optional<Inode> inode = inodeOf(file))
+            inputs.emplace(*inode, file);
+    }
+    std::map<fs::path, std::string> writers;
+    const auto claim = [&](const fs::path &output, const std::string &writer) {
+        if (const std::optional<Inode> inode = inodeOf(output); inode && inputs.contains(*inode))
+            requireNoInputAt(output, {inputs.at(*inode)});
+        if (const auto [first, isNew] = writers.emplace(identityOf(output), writer); !isNew)
+            throw Error({.file = output.string(),
+                         .cause = fmt::format("{} and {} would both be written here.", first->second, writer),
+                         .remedy = "Rename one, or give the folder above them so that its tree is mirrored. Nothing "
+                                   "was written."});
+    };
+    if (!report.empty())
+        claim(report, "The report");
+    for (const BatchJob &job : jobs) {
+        for (const fs::path &output : job.outputs())
+            claim(output, "'" + job.input.string() + "'");
+    }
 }
 
 std::vector<std::string> dropUnknownPins(ModelOptions &options, const ModelOptions &given, const Model &model)

@@ -4,12 +4,14 @@
 #include "core/passes/infer_types.h"
 #include "core/passes/interface.h"
 #include "core/support/text.h"
+#include "core/workspace/phase.h"
 
 namespace switchyard {
 
 Diagnostics checkWrittenFile(const Conversion &conversion, const std::filesystem::path &path, const Feeds &feeds,
                              const std::stop_token &stop)
 {
+    announcePhase(Phase::Verifying);
     Graph written = readModelFile(path, {.opDefinitions = conversion.options.opDefinitions}, stop).graph;
     chooseOutputs(written, conversion.after().outputNames);
     inferTypes(written, stop);

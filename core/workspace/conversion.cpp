@@ -11,6 +11,7 @@
 #include "core/passes/simplify.h"
 #include "core/passes/structure.h"
 #include "core/support/text.h"
+#include "core/workspace/phase.h"
 #include "core/workspace/variable_names.h"
 
 namespace switchyard {
@@ -100,6 +101,7 @@ void runPasses(Conversion &conversion, const ConvertSettings &settings, const st
 {
     const ModelOptions &options = conversion.options;
     PassReport report;
+    announcePhase(Phase::Pruning);
     Graph before = applyOptions(conversion.model->file.graph, options, report.warnings, stop);
     const VariableNames variableNames = findVariableNames(before, options.variableNames, report.warnings);
     conversion.variableNames = variableNames;
@@ -121,13 +123,16 @@ void runPasses(Conversion &conversion, const ConvertSettings &settings, const st
     report.rewrites.push_back(
         {.kind = RewriteKind::Pruned, .reason = "No output needs them.", .removed = prune(graph)});
     const size_t warningsBefore = report.warnings.size();
+    announcePhase(Phase::Loops);
     framesToWhile(graph, report, stop);
     nameVariables(graph, variableNames);
     finish(Stage::Loops);
+    announcePhase(Phase::Conds);
     switchMergeToIf(graph, report, stop);
     nameFormerMerges(graph, conversion.before(), options.variableNames);
     warnOfStrays(graph, warningsBefore, report.warnings);
     finish(Stage::Conds);
+    announcePhase(Phase::Folding);
     simplify(graph, options.fold, report, stop, settings.verifyPasses ? verifyGraph : nullptr);
     refsToResources(graph, report);
     finish(Stage::After);
@@ -143,6 +148,7 @@ void addOnnxStage(Conversion &conversion, const std::stop_token &stop)
         conversion.stages[Stage::Onnx] = conversion.stages.at(Stage::After);
         return;
     }
+    announcePhase(Phase::Lowering);
     OnnxLowering lowered = lowerToOnnx(conversion.after(), conversion.options.fold, stop);
     conversion.stages[Stage::Onnx] = std::make_shared<Graph>(std::move(lowered.graph));
     conversion.lowering = std::move(lowered.report);
@@ -172,6 +178,7 @@ std::optional<Stage> stageFromName(std::string_view name)
 std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options,
                                        const std::stop_token &stop)
 {
+    announcePhase(Phase::Reading);
     ReadOptions read = {.signature = options.signature, .opDefinitions = options.opDefinitions};
     if (options.maxNodes > 0)
         read.maxNodes = options.maxNodes;

@@ -110,7 +110,7 @@ Json controlFlowJson(const Conversion &conversion)
                                               {"op", node->op.name()},
                                               {"depth", depth},
                                               {"predicate", diagram::spellPredicate(*node, 48)},
-                                              {"values", node->outputCount()},
+                                              {"value_count", node->outputCount()},
                                               {"kept_by", Json::array()}});
         for (const DecidingInput &input :
              isConditional(role) ? findDecidingInputs(*node) : std::vector<DecidingInput>{})

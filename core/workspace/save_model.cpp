@@ -9,6 +9,8 @@
 #include "core/support/cancel.h"
 #include "core/support/text.h"
 #include "core/workspace/check_written.h"
+#include "core/workspace/input_guard.h"
+#include "core/workspace/phase.h"
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
@@ -85,6 +87,7 @@ Diagnostics saveOnnx(const Conversion &conversion, const fs::path &path, const S
     else if (!lowered->refusals.empty())
         warnings.push_back({.cause = describeRefusals(lowered->refusals).cause,
                             .remedy = "They are kept in the domain 'tensorflow', for which a runtime needs kernels."});
+    announcePhase(Phase::Writing);
     const auto beforeCommit = [&](const fs::path &written) {
         std::ranges::move(checkWrittenFile(conversion, written, options.feeds, stop), std::back_inserter(warnings));
     };
@@ -98,6 +101,7 @@ Diagnostics saveGraphDef(const Conversion &conversion, const fs::path &path, Out
 {
     if (!options.partial)
         requireStructured(conversion.after());
+    announcePhase(Phase::Writing);
     AtomicFile file(path);
     Diagnostics warnings = writeTensorFlow(conversion, format, file, stop);
     if (options.verify)
@@ -127,6 +131,11 @@ std::optional<OutputFormat> formatFromPath(const fs::path &path)
     return ending.empty() ? std::nullopt : formatFromName(ending.substr(1));
 }
 
+std::vector<fs::path> filesWrittenAt(const fs::path &path, OutputFormat format)
+{
+    return format == OutputFormat::Onnx ? std::vector{path, fs::path(path) += ".data"} : std::vector{path};
+}
+
 Diagnostics saveModel(const Conversion &conversion, const fs::path &path, const SaveOptions &options,
                       const std::stop_token &stop)
 {
@@ -136,10 +145,8 @@ Diagnostics saveModel(const Conversion &conversion, const fs::path &path, const 
                      .cause = "Its ending names no format.",
                      .remedy = "End it in .pb, .pbtxt, .json or .onnx."});
     const std::string source = conversion.model->path.string();
-    if (std::error_code ignored; fs::equivalent(path, source, ignored))
-        throw Error({.file = source,
-                     .cause = "Writing there would replace the model itself.",
-                     .remedy = "Choose another path."});
+    for (const fs::path &file : filesWrittenAt(path, *format))
+        requireNoInputAt(file, filesReadFor(conversion));
     try {
         Diagnostics warnings = *format == OutputFormat::Onnx ? saveOnnx(conversion, path, options, stop)
                                                              : saveGraphDef(conversion, path, *format, options, stop);

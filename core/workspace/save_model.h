@@ -12,6 +12,9 @@ std::string_view formatName(OutputFormat format);
 std::optional<OutputFormat> formatFromName(std::string_view name);
 std::optional<OutputFormat> formatFromPath(const std::filesystem::path &path);
 
+/// The file itself, and any other that saving it may write: a large ONNX model keeps its weights apart.
+std::vector<std::filesystem::path> filesWrittenAt(const std::filesystem::path &path, OutputFormat format);
+
 struct SaveOptions {
     /// If unset, the path's ending decides.
     std::optional<OutputFormat> format;

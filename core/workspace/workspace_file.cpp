@@ -1,10 +1,12 @@
 #include "core/workspace/workspace_file.h"
 
 #include "core/debug/made_inputs.h"
+#include "core/formats/text_file.h"
+#include "core/passes/interface.h"
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
+#include "core/support/text.h"
 
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 #include <re2/re2.h>
@@ -17,7 +19,12 @@ using Json = nlohmann::ordered_json;
 using TextMap = std::map<std::string, std::string>;
 
 constexpr int formatVersion = 1;
-constexpr int deepestNesting = 100;
+
+/// The last five are the debugger's.
+constexpr std::string_view knownKeys[] = {"version",     "model",   "about",          "outputs",       "inputs",
+                                          "set",         "shape",   "signature",      "op_defs",       "max_nodes",
+                                          "no_fold",     "feed",    "feed_overrides", "structure",     "vocabulary",
+                                          "breakpoints", "watches", "beams",          "given_outputs", "position"};
 
 [[noreturn]] void failKey(const std::string &key, std::string_view wanted)
 {
@@ -107,19 +114,12 @@ Json parseValues(const TextMap &texts)
     return values;
 }
 
-Json parseFile(const fs::path &path)
+/// "x" replaces "x:0" too.
+void layOver(TextMap &base, const TextMap &given)
 {
-    const auto limitDepth = [](int depth, Json::parse_event_t, Json &) {
-        if (depth > deepestNesting)
-            throw Error(fmt::format("It nests more than {} deep.", deepestNesting), "Correct the workspace file.");
-        return true;
-    };
-    try {
-        return Json::parse(FileBytes::open(path)->view(), limitDepth, true, true);
-    } catch (const Json::exception &error) {
-        const std::string_view message = error.what();
-        throw Error(fmt::format("It is not valid JSON: {}.", message.substr(message.find("] ") + 2)),
-                    "Correct the workspace file.");
+    for (const auto &entry : given) {
+        std::erase_if(base, [&entry](const auto &old) { return spellSameTensor(old.first, entry.first); });
+        base.insert(entry);
     }
 }
 
@@ -152,28 +152,47 @@ bool readOption(ModelOptions &options, const std::string &key, const Json &value
     return true;
 }
 
-Workspace readWorkspace(const Json &file, const fs::path &folder)
+void requireKnownVersion(const Json &file)
 {
-    if (!file.is_object() || !file.contains("version") || !file.contains("model"))
+    const Json version = file.is_object() ? file.value("version", Json()) : Json();
+    // A later version may have other keys, so this comes first.
+    if (version.is_number() && version > formatVersion)
+        throw Error(fmt::format("Its version is {}, and this release reads {}.", dump(version), formatVersion),
+                    "Open it with a newer Switchyard.");
+    if (version.is_null() || file.value("model", Json()).is_null())
         throw Error("A workspace file needs the keys \"version\" and \"model\".",
                     R"(Write it as {"version": 1, "model": "model.pb"}.)");
-    if (file["version"] != formatVersion)
-        throw Error(fmt::format("Its version is {}, and this release reads {}.", dump(file["version"]), formatVersion),
-                    "Open it with a newer Switchyard.");
+    if (version != formatVersion)
+        failKey("version", fmt::format("the number {}", formatVersion));
+}
+
+bool isKnownKey(const std::string &key)
+{
+    return std::ranges::count(knownKeys, key) > 0;
+}
+
+Workspace readWorkspace(const Json &file, const fs::path &folder)
+{
+    requireKnownVersion(file);
     const auto feedText = [&folder](const Json &value) {
-        const bool isFile = value.is_string() && value.get<std::string>().ends_with(".npy");
+        const bool isFile = value.is_string() && hasEnding(value.get<std::string>(), ".npy");
         return isFile ? (folder / value.get<std::string>()).string() : dump(value);
     };
     Workspace workspace;
+    TextMap overrides;
     for (const auto &[key, value] : file.items()) {
+        if (value.is_null() && isKnownKey(key))
+            continue;
         if (key == "model")
             workspace.model = folder / textOf(key, value);
         else if (key == "about")
             workspace.about = textOf(key, value);
         else if (key == "feed" && value.is_string())
             workspace.feedFile = folder / textOf(key, value);
-        else if (key == "feed" || key == "feed_overrides")
+        else if (key == "feed")
             workspace.feed = entriesOf(key, value, feedText);
+        else if (key == "feed_overrides")
+            overrides = entriesOf(key, value, feedText);
         else if (key == "structure")
             workspace.structure = entriesOf(key, value, nestOf);
         else if (key == "vocabulary")
@@ -181,6 +200,7 @@ Workspace readWorkspace(const Json &file, const fs::path &folder)
         else if (key != "version" && !readOption(workspace.options, key, value, folder))
             workspace.otherKeys[key] = dump(value);
     }
+    layOver(workspace.feed, overrides);
     for (const auto &[node, nest] : workspace.structure)
         workspace.options.variableNames[node] = leafPaths(nest);
     return workspace;
@@ -201,15 +221,13 @@ std::optional<Tensor> filled(const std::string &text, const ValueType &type)
 
 bool isWorkspaceFile(const fs::path &path)
 {
-    std::string name = path.filename().string();
-    absl::AsciiStrToLower(&name);
-    return name.ends_with(".switchyard.json");
+    return hasEnding(path.filename().string(), ".switchyard.json");
 }
 
 Workspace loadWorkspace(const fs::path &path)
 {
     try {
-        return readWorkspace(parseFile(path), path.parent_path());
+        return readWorkspace(parseJsonFile<Json>(FileBytes::open(path)->view()), path.parent_path());
     } catch (const Error &error) {
         throw error.inFile(path.string());
     }
@@ -217,10 +235,19 @@ Workspace loadWorkspace(const fs::path &path)
 
 void saveWorkspace(const Workspace &workspace, const fs::path &path)
 {
+    writeFileAtomically(path, workspaceText(workspace, path));
+}
+
+std::string workspaceText(const Workspace &workspace, const fs::path &path)
+{
     const auto relative = [folder = fs::absolute(path).parent_path()](const fs::path &target) {
+        if (target.empty())
+            return std::string();
+        // A file that is a link stays one: in a download cache, its weights lie beside the link.
+        const fs::path whole = fs::absolute(target);
         std::error_code failed;
-        const fs::path found = target.empty() ? target : fs::proximate(target, folder, failed);
-        return (failed ? fs::absolute(target) : found).generic_string();
+        const fs::path found = fs::proximate(whole.parent_path(), folder, failed) / whole.filename();
+        return (failed ? whole : found.lexically_normal()).generic_string();
     };
     std::string text;
     const auto put = [&text](const std::string &key, const Json &value) {
@@ -233,7 +260,7 @@ void saveWorkspace(const Workspace &workspace, const fs::path &path)
         opDefinitions.push_back(relative(file));
     Json feed;
     for (const auto &[name, value] : workspace.feed)
-        feed[name] = value.ends_with(".npy") ? Json(relative(value)) : parseValue(value);
+        feed[name] = hasEnding(value, ".npy") ? Json(relative(value)) : parseValue(value);
     Json structure;
     for (const auto &[node, nest] : workspace.structure)
         structure[node] = jsonOf(nest);
@@ -255,7 +282,19 @@ void saveWorkspace(const Workspace &workspace, const fs::path &path)
     put("vocabulary", relative(workspace.vocabulary));
     for (const auto &[key, value] : workspace.otherKeys)
         text += fmt::format(",\n  {}: {}", dump(key), dump(parseValue(value)));
-    writeFileAtomically(path, text + "\n}\n");
+    return text + "\n}\n";
+}
+
+Diagnostics findMisspeltKeys(const Workspace &workspace)
+{
+    const std::vector<std::string> known(std::begin(knownKeys), std::end(knownKeys));
+    Diagnostics warnings;
+    for (const auto &[key, value] : workspace.otherKeys) {
+        if (const std::string nearest = nearestName(key, known); !nearest.empty() && nearest != key)
+            warnings.push_back({.cause = fmt::format("The key \"{}\" is not known, so it has no effect.", key),
+                                .remedy = fmt::format("Did you mean \"{}\"?", nearest)});
+    }
+    return warnings;
 }
 
 Feeds feedsOf(const Workspace &workspace, const Graph &before)
@@ -280,10 +319,8 @@ ModelOptions overlaid(ModelOptions base, const ModelOptions &given)
         base.inputs = given.inputs;
     if (!given.signature.empty())
         base.signature = given.signature;
-    for (const auto &[name, value] : given.pins)
-        base.pins[name] = value;
-    for (const auto &[name, shape] : given.shapes)
-        base.shapes[name] = shape;
+    layOver(base.pins, given.pins);
+    layOver(base.shapes, given.shapes);
     base.opDefinitions.insert(base.opDefinitions.end(), given.opDefinitions.begin(), given.opDefinitions.end());
     if (given.maxNodes > 0)
         base.maxNodes = given.maxNodes;

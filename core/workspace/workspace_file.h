@@ -31,6 +31,12 @@ bool isWorkspaceFile(const std::filesystem::path &path);
 Workspace loadWorkspace(const std::filesystem::path &path);
 void saveWorkspace(const Workspace &workspace, const std::filesystem::path &path);
 
+/// What saveWorkspace() would write there.
+std::string workspaceText(const Workspace &workspace, const std::filesystem::path &path);
+
+/// A warning for each key that is not known but looks like one that is.
+Diagnostics findMisspeltKeys(const Workspace &workspace);
+
 /// The feed file's values under the workspace's own, fitted to the inputs of the `before` stage. Besides what
 /// parseFeeds() takes, a value that is no string may be "zeros", "range", "random" or "random SEED". Throws Error.
 Feeds feedsOf(const Workspace &workspace, const Graph &before);

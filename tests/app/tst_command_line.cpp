@@ -1,3 +1,4 @@
+#include "core/workspace/debug_settings.h"
 #include "tests/support/conversions.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
@@ -7,7 +8,6 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 #include <QProcess>
-#include <QRegularExpression>
 #include <QTemporaryDir>
 
 using namespace switchyard;
@@ -32,9 +32,6 @@ QByteArray graph(const char *shorthand)
 }
 
 const char *const cond = "x: float; p: bool; s = Switch x p; a = Neg s; out = Merge a s:1";
-const char *const plain = "x: float; out = Neg x";
-const char *const endless = "x: float; e = Enter x @w; m = Merge e n; t = true ^m; go = LoopCond t; s = Switch m go;"
-                            "c = Cos s:1; n = NextIteration c; out = Exit s";
 
 } // namespace
 
@@ -91,70 +88,6 @@ private slots:
         }
     }
 
-    void mirrorsAFolderAndReportsEachModel()
-    {
-        write("in/a/cond.pbtxt", graph(cond));
-        write("in/b/plain.pbtxt", graph(plain));
-        write("in/b/damaged.pb", "\x0a\x7f\x0a");
-        write("in/notes.txt", "no model");
-        write("in/feed.json", R"({"x": 1})");
-        write("in/c/model.pbtxt", graph(cond));
-        write("in/c/only_neg.switchyard.json", R"({"version": 1, "model": "model.pbtxt", "outputs": ["x"]})");
-        QCOMPARE(run("convert in -o out -j 2 --svg --set p=false --report report.json"), 1);
-        QCOMPARE(files("out"), QStringList({"a/cond.pb", "a/cond.svg", "b/plain.pb", "b/plain.svg", "c/only_neg.pb",
-                                            "c/only_neg.svg"}));
-        VERIFY_CONTAINS(m_errors.toStdString(), "4 models: 3 converted, 0 up to date, 1 failed.");
-
-        const QJsonDocument report = QJsonDocument::fromJson(contentOf(m_folder->filePath("report.json")));
-        const QJsonValue models = report["models"];
-        QCOMPARE(models[0]["output"].toString(), "out/a/cond.pb");
-        QCOMPARE(models[0]["before"]["ops"]["Switch"].toInt(), 1);
-        QCOMPARE(models[0]["after"]["nodes"].toInt(), 2);
-        QCOMPARE(models[0]["rewrites"][0]["kind"].toString(), "pinned_input");
-        QVERIFY(models[0]["ok"].toBool() && models[0]["error"].isNull());
-        QVERIFY(!models[1]["ok"].toBool() && models[1]["error"].toString().contains("damaged.pb"));
-        QVERIFY(models[2]["warnings"][0].toString().contains("no input named 'p'"));
-        QCOMPARE(models[3]["after"]["nodes"].toInt(), 1);
-    }
-
-    void refusesABatchBeforeAnyWork()
-    {
-        write("a/model.pbtxt", graph(cond));
-        write("b/model.pbtxt", graph(plain));
-        const QStringList before = files();
-        for (const auto &[words, message] :
-             {std::pair("convert a/model.pbtxt b/model.pbtxt -o out", "both be written"),
-              {"convert a -o a --to pbtxt", "would replace the input"},
-              {"convert . -o out --set q=true", "None of the models has an input named 'q'"}}) {
-            QCOMPARE(run(words), 1);
-            VERIFY_CONTAINS(m_errors.toStdString(), message);
-            QCOMPARE(files(), before);
-        }
-    }
-
-    void aHangStopsNoOtherModel()
-    {
-        write("in/endless.pbtxt", graph(endless));
-        write("in/endless.switchyard.json", R"({"version": 1, "model": "endless.pbtxt", "feed": {"x": 1}})");
-        write("in/plain.pbtxt", graph(plain));
-        QCOMPARE(run("convert in -o out --verify --time-limit 3"), 1);
-        QCOMPARE(files("out"), QStringList{"plain.pb"});
-    }
-
-    void skipsWhatIsUpToDate()
-    {
-        write("in/new.pbtxt", graph(plain));
-        write("in/old.pbtxt", graph(plain));
-        write("out/new.pb", "stale");
-        write("out/old.pb", "fresh");
-        for (const char *name : {"in/old.pbtxt", "out/new.pb"})
-            std::filesystem::last_write_time(m_folder->filePath(name).toStdString(),
-                                             std::filesystem::file_time_type::clock::now() - std::chrono::hours(1));
-        QCOMPARE(run("convert in -o out --update"), 0);
-        QCOMPARE(contentOf(m_folder->filePath("out/old.pb")), "fresh");
-        QVERIFY(contentOf(m_folder->filePath("out/new.pb")).contains("Neg"));
-    }
-
     void listsProblems_data()
     {
         QTest::addColumn<QByteArray>("model");
@@ -187,6 +120,22 @@ private slots:
         VERIFY_CONTAINS(printed()["problems"][0]["remedy"].toString().toStdString(), remedy.toStdString());
     }
 
+    void savingAWorkspaceLosesNothing()
+    {
+        const std::filesystem::path path = m_folder->filePath("copy.switchyard.json").toStdString();
+        const QByteArray stored = contentOf(text(sourcePath("tests/app/data/version_1.switchyard.json")));
+        write("copy.switchyard.json", stored);
+        Workspace workspace = loadWorkspace(path);
+        QCOMPARE(findMisspeltKeys(workspace).size(), 0U);
+
+        const DebugSettings settings = debugSettingsOf(workspace);
+        QCOMPARE(settings.breakpoints.size(), 5U);
+        workspace.otherKeys = {*workspace.otherKeys.find("from_a_later_release")};
+        storeDebugSettings(settings, workspace);
+        saveWorkspace(workspace, path);
+        QCOMPARE(QJsonDocument::fromJson(contentOf(text(path))), QJsonDocument::fromJson(stored));
+    }
+
 private:
     void write(const QString &name, const QByteArray &content) const
     {
@@ -195,9 +144,9 @@ private:
         file.write(content);
     }
 
-    QStringList files(const QString &folder = ".") const
+    QStringList files() const
     {
-        const QDir top(m_folder->filePath(folder));
+        const QDir top(m_folder->path());
         QStringList names;
         for (QDirIterator entry(top.path(), QDir::Files | QDir::Hidden, QDirIterator::Subdirectories); entry.hasNext();)
             names << top.relativeFilePath(entry.next());

@@ -182,7 +182,8 @@ private slots:
         QTest::addColumn<QString>("content");
         QTest::addColumn<QString>("message");
         const QString rest = R"("parent_ids": [[[0, 0]]], "sequence_length": [[1, 1]]})";
-        QTest::newRow("not JSON") << "hello" << "neither a JSON object nor";
+        QTest::newRow("not JSON") << "hello" << ":1:1: The JSON is malformed";
+        QTest::newRow("a list") << "[1]" << "neither a JSON object nor";
         QTest::newRow("a misspelled key") << R"({"arrays": [[[1, 2]]], )" + rest << "Is 'arrays' meant to be it?";
         QTest::newRow("too few beams") << R"({"array": [[[1]]], )" + rest << "The tokens must be of shape [1,1,2,...]";
         QTest::newRow("ragged") << R"({"array": [[[1, 2], [1]]], )" + rest << "In 'array'";

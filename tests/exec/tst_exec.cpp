@@ -355,8 +355,7 @@ private slots:
         VERIFY_CONTAINS(width({"width=[1,2]"}),
                         "node 'width': The input wants float32[?,2], but was given float32[2].");
         VERIFY_CONTAINS(width({"widht=1"}), "Did you mean 'width'?");
-        VERIFY_CONTAINS(width({file("b.json", "{\n\"n\": }")}),
-                        "b.json: This is not valid JSON: parse error at line 2");
+        VERIFY_CONTAINS(width({file("b.json", "{\n\"n\": }")}), "b.json:2:");
     }
 };
 

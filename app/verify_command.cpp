@@ -1,12 +1,6 @@
-// The commands run, trace and verify.
-
-#include "app/messages.h"
+#include "app/progress.h"
 #include "app/run_arguments.h"
-#include "core/debug/trace.h"
 #include "core/debug/verify.h"
-#include "core/formats/npy.h"
-#include "core/formats/tensor_json.h"
-#include "core/ops/state/dataset.h"
 #include "core/support/atomic_file.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
@@ -15,126 +9,6 @@
 
 namespace switchyard::app {
 namespace {
-
-NamedTensors namedResults(const Runnable &runnable, const Tensors &results)
-{
-    NamedTensors named;
-    for (size_t i = 0; i < results.size(); ++i) {
-        const std::string &name = runnable.conversion->before().outputNames[i];
-        if (std::ranges::find(named, name, &NamedTensors::value_type::first) == named.end())
-            named.emplace_back(name, results[i]);
-        if (const auto *drawn = results[i].handleAs<DrawnDataset>(); drawn && !drawn->ending)
-            printWarnings({{.cause = fmt::format("Drawing '{}' stopped after {}.", name,
-                                                 counted(drawn->elements.size(), "element")),
-                            .remedy = "Raise --max-elements for more."}});
-    }
-    return named;
-}
-
-class RunCommand : public Command {
-public:
-    CommandHelp help() const override
-    {
-        return {"run", "Run a model, and print its outputs as JSON",
-                "Examples:\n"
-                "  switchyard run model.pb --feed x=[1,2,3] --feed n=5\n"
-                "  switchyard run saved_model --feed inputs.npz -o outputs.npz"};
-    }
-
-    Options options() override
-    {
-        Options own = m_arguments.stageOptions();
-        own.push_back({"-o,--output", &m_output, "FILE", "Write the outputs to an .npz or a .json file instead"});
-        return m_arguments.around(std::move(own));
-    }
-
-    ExitStatus run() override
-    {
-        const Runnable runnable = m_arguments.open();
-        const NamedTensors results =
-            namedResults(runnable, namingFile(m_arguments.model(), [&] {
-                             return runGraph(*runnable.graph, runnable.feeds, runnable.options);
-                         }));
-        if (m_output.empty())
-            printLine(jsonOf(results));
-        else if (m_output.ends_with(".json"))
-            writeFileAtomically(m_output, jsonOf(results) + "\n");
-        else
-            writeFileAtomically(m_output, namingFile(m_output, [&] { return npzBytes(results); }));
-        return Done;
-    }
-
-private:
-    static std::string jsonOf(const NamedTensors &results)
-    {
-        std::string text = "{";
-        for (const auto &[name, tensor] : results)
-            text.append(text.size() > 1 ? ",\n " : "").append(jsonQuoted(name) + ": ").append(valueJsonText(tensor));
-        return text + "}";
-    }
-
-    RunArguments m_arguments;
-    std::string m_output;
-};
-
-class TraceCommand : public Command {
-public:
-    CommandHelp help() const override
-    {
-        return {"trace", "Run a model, and list its branches, iterations, elements and NaNs",
-                "A watch is a tensor, a loop variable, or an expression over them.\n\n"
-                "Examples:\n"
-                "  switchyard trace model.pb --feed n=6\n"
-                "  switchyard trace model.pb --feed inputs.json --watch 'max(abs(state.h))' --stop-on-nan"};
-    }
-
-    Options options() override
-    {
-        Options own = m_arguments.stageOptions();
-        own.insert(own.end(), {{"--json", &m_isJson, "", "Print one JSON event on each line"},
-                               {"--watch", &m_watches, "TENSOR", "Also list each value that this takes; repeatable"},
-                               {"--stop-on-nan", &m_stopsOnNan, "", "Stop at the first node that makes a NaN"}});
-        return m_arguments.around(std::move(own));
-    }
-
-    ExitStatus run() override
-    {
-        const Runnable runnable = m_arguments.open();
-        const TraceOptions options = {runnable.options, runnable.conversion->variableNames,
-                                      &runnable.conversion->before(), m_watches, m_stopsOnNan};
-        const std::optional<Tensors> results = namingFile(m_arguments.model(), [&] {
-            return traceRun(*runnable.graph, runnable.feeds, options,
-                            [this](const TraceEvent &event) { print(event); });
-        });
-        if (!results) {
-            printNote("Stopped at the first NaN.");
-            return Done;
-        }
-        const NamedTensors outputs = namedResults(runnable, *results);
-        if (m_isJson)
-            return Done;
-        if (m_hasHeading)
-            printLine("");
-        for (const auto &[name, tensor] : outputs)
-            printLine(printable(name + " = " + summarize(tensor, 16)));
-        return Done;
-    }
-
-private:
-    void print(const TraceEvent &event)
-    {
-        if (!m_isJson && !m_hasHeading)
-            printLine(traceHeading());
-        m_hasHeading = true;
-        printLine(m_isJson ? traceJson(event) : traceRow(event));
-    }
-
-    RunArguments m_arguments;
-    std::vector<std::string> m_watches;
-    bool m_isJson = false;
-    bool m_stopsOnNan = false;
-    bool m_hasHeading = false;
-};
 
 class VerifyCommand : public Command {
 public:
@@ -172,12 +46,14 @@ public:
         const Stage stage = stageFromName(m_stage).value();
         if (!m_other.empty() && stage != Stage::After)
             throw UsageError("--stage chooses among the stages of one model, so it cannot go with two.");
-        const auto first = m_arguments.modelArguments().open(model, settingsFor(stage));
+        m_arguments.requireNoFeedAt(m_savedFeed);
+        ModelProgress progress(model);
+        const auto first = m_arguments.modelArguments().open(model, settingsFor(stage), m_savedFeed);
         requireWhollyLowered(*first);
         options.secondName = m_stage;
         // A lowered node shares its origin with the nodes that lead up to it, but not its name.
         options.areStages = stage != Stage::Onnx;
-        const auto second = m_other.empty() ? first : m_arguments.modelArguments().open(m_other);
+        const auto second = m_other.empty() ? first : m_arguments.modelArguments().open(m_other, {}, m_savedFeed);
         if (!m_other.empty()) {
             const std::string firstName = std::filesystem::path(model).filename();
             const std::string secondName = std::filesystem::path(m_other).filename();
@@ -186,10 +62,12 @@ public:
             options.secondName = areTelling ? secondName : "the second";
             options.areStages = false;
         }
+        announcePhase(Phase::Verifying);
         options.feeds = trialsFor(first->before());
         const Verdict verdict = namingFile(model, [&] {
             return verifyGraphs(first->before(), m_other.empty() ? first->graph(stage) : second->before(), options);
         });
+        progress.end();
         if (verdict.difference)
             reportDifference(verdict, options);
         else if (verdict.failure)
@@ -262,16 +140,6 @@ private:
 };
 
 } // namespace
-
-std::unique_ptr<Command> makeRunCommand()
-{
-    return std::make_unique<RunCommand>();
-}
-
-std::unique_ptr<Command> makeTraceCommand()
-{
-    return std::make_unique<TraceCommand>();
-}
 
 std::unique_ptr<Command> makeVerifyCommand()
 {

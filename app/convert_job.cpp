@@ -1,0 +1,131 @@
+#include "app/convert_job.h"
+
+#include "app/command_line.h"
+#include "app/messages.h"
+#include "core/support/atomic_file.h"
+#include "core/workspace/output_record.h"
+#include "core/workspace/phase.h"
+#include "core/workspace/pictures.h"
+#include "core/workspace/report.h"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace switchyard::app {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json emptyEntry(const BatchJob &job)
+{
+    return {{"input", job.input.string()},
+            {"output", job.output.string()},
+            {"ok", false},
+            {"up_to_date", false},
+            {"error", nullptr},
+            {"files", Json::array()},
+            {"before", nullptr},
+            {"after", nullptr},
+            {"rewrites", Json::array()},
+            {"control_flow", Json::array()},
+            {"warnings", Json::array()}};
+}
+
+void addError(Json &entry, Diagnostic error, const BatchJob &job)
+{
+    error.file = error.file.empty() ? job.input.string() : error.file;
+    printError(error);
+    entry["error"] = error.text();
+}
+
+void addWarnings(Json &entry, const Diagnostics &warnings)
+{
+    printWarnings(warnings);
+    for (const Diagnostic &warning : warnings)
+        entry["warnings"].push_back(warning.text());
+}
+
+/// What decides the outputs besides the workspace and its files.
+std::string flagsOf(const BatchJob &job, const JobSettings &settings)
+{
+    return fmt::format("{} --to {}{}{}{}", programVersion(), formatName(job.format), settings.verify ? " --verify" : "",
+                       settings.partial ? " --partial" : "", job.picture.empty() ? "" : " --svg");
+}
+
+/// The picture is put in place last, but made first: if either file cannot be written, neither is.
+Diagnostics writeOutputs(const std::shared_ptr<const Conversion> &conversion, const BatchJob &job,
+                         const SaveOptions &options)
+{
+    std::optional<AtomicFile> picture;
+    if (!job.picture.empty()) {
+        announcePhase(Phase::Drawing);
+        const StagePicture stages[] = {drawStage(conversion, Stage::Before), drawStage(conversion, Stage::After)};
+        picture.emplace(job.picture).write(toSvg(stages, diagram::Theme::Light));
+        picture->flushedPath();
+    }
+    Diagnostics warnings = saveModel(*conversion, job.output, options);
+    if (picture)
+        picture->commit();
+    return warnings;
+}
+
+void convertInto(Json &entry, const BatchJob &job, const JobSettings &settings)
+{
+    Workspace workspace = settings.arguments.resolve(job.input);
+    addWarnings(entry, warningsOf(workspace, job.input));
+    const auto model = loadModel(workspace.model, workspace.options);
+    for (const std::filesystem::path &file : model->file.files)
+        entry["files"].push_back(file.string());
+    // Only now is it known which files hold the weights.
+    for (const std::filesystem::path &output : job.outputs())
+        requireNoInputAt(output, model->file.files);
+    if (settings.toleratesPins) {
+        for (const std::string &name : dropUnknownPins(workspace.options, settings.arguments.parsed(), *model))
+            addWarnings(
+                entry, {{.file = job.input, .cause = "It has no input named '" + name + "', so that pin is ignored."}});
+    }
+    std::optional<OutputRecord> record;
+    if (settings.update && record.emplace(job, workspace, *model, flagsOf(job, settings)).isUpToDate()) {
+        entry["up_to_date"] = true;
+        return;
+    }
+    const auto conversion = convert(model, workspace.options);
+    addWarnings(entry, conversion->warnings);
+    if (settings.reports) {
+        entry["before"] = countsJson(conversion->before());
+        entry["after"] = countsJson(conversion->after());
+        entry["rewrites"] = rewritesJson(*conversion);
+        entry["control_flow"] = controlFlowJson(*conversion);
+    }
+    const Feeds feeds = settings.verify ? feedsOf(workspace, conversion->before()) : Feeds();
+    addWarnings(entry, writeOutputs(conversion, job, {job.format, settings.partial, settings.verify, feeds}));
+    try {
+        if (record)
+            record->save();
+    } catch (const Error &error) {
+        addWarnings(entry, {error.diagnostic()}); // The model is written, and will only be converted once more.
+    }
+}
+
+} // namespace
+
+Json runJob(const BatchJob &job, const JobSettings &settings)
+{
+    Json entry = emptyEntry(job);
+    try {
+        convertInto(entry, job, settings);
+        entry["ok"] = true;
+    } catch (...) {
+        addError(entry, describeCurrentException(), job);
+    }
+    return entry;
+}
+
+Json failedEntry(const BatchJob &job, Diagnostic error)
+{
+    Json entry = emptyEntry(job);
+    addError(entry, std::move(error), job);
+    return entry;
+}
+
+} // namespace switchyard::app
