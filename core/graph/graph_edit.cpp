@@ -170,8 +170,14 @@ bool GraphEdit::commit()
 
 void placeControlEdges(Graph &graph)
 {
-    const RegionTree tree(graph.root());
     const std::vector<Region *> regions = regionsWithin(graph.root());
+    const auto hasControlEdges = [](const Region *region) {
+        return !region->controlResults.empty()
+               || std::ranges::any_of(region->nodes, [](const Node *node) { return !node->controlInputs.empty(); });
+    };
+    if (std::ranges::none_of(regions, hasControlEdges))
+        return;
+    const RegionTree tree(graph.root());
     for (Region *region : regions) {
         for (Node *node : region->nodes) {
             for (Node *source : std::exchange(node->controlInputs, {})) {

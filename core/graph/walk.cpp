@@ -6,6 +6,14 @@
 namespace switchyard {
 namespace {
 
+/// A large graph does not fit the processor's cache, and a walk would otherwise wait for one node at a time.
+constexpr size_t lookAhead = 8;
+
+void prefetchRegionsOf(const Node *node)
+{
+    __builtin_prefetch(&node->regions);
+}
+
 std::vector<Node *> collectNodes(const Region &region, bool withParameters)
 {
     std::vector<Node *> found;
@@ -14,12 +22,15 @@ std::vector<Node *> collectNodes(const Region &region, bool withParameters)
         pending.insert(pending.end(), next.nodes.rbegin(), next.nodes.rend());
         if (withParameters)
             pending.insert(pending.end(), next.parameters.rbegin(), next.parameters.rend());
+        std::ranges::for_each(next.nodes | std::views::take(lookAhead), prefetchRegionsOf);
     };
     push(region);
     while (!pending.empty()) {
         Node *node = pending.back();
         pending.pop_back();
         found.push_back(node);
+        if (pending.size() >= lookAhead)
+            prefetchRegionsOf(pending[pending.size() - lookAhead]);
         for (const Region *inner : node->regions | std::views::reverse)
             push(*inner);
     }
@@ -34,8 +45,10 @@ std::vector<Region *> regionsWithin(const Region &region)
 {
     std::vector<Region *> found = {const_cast<Region *>(&region)};
     for (size_t next = 0; next < found.size(); ++next) {
-        for (const Node *node : found[next]->nodes)
-            found.insert(found.end(), node->regions.begin(), node->regions.end());
+        for (const Node *node : found[next]->nodes) {
+            for (Region *inner : node->regions)
+                found.push_back(inner);
+        }
     }
     return found;
 }

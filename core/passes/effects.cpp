@@ -25,6 +25,11 @@ uint8_t ownEffects(const Node &node)
     return Effects::Acts | Effects::UsesState | Effects::UsesSharedState;
 }
 
+bool breaksStructure(const Node &node)
+{
+    return isDataflowControl(roleOf(node)) || roleOf(node) == Role::ControlTrigger;
+}
+
 } // namespace
 
 bool isRef(Value value)
@@ -43,21 +48,25 @@ bool readsVariable(const Node &node)
     return std::ranges::count(readers, node.op.name()) && node.op.isTensorFlow();
 }
 
-Effects::Effects(const Graph &graph) : m_captures(graph.root()), m_own(graph.idLimit()), m_upstream(graph.idLimit())
+Effects::Effects(const Graph &graph) : m_own(graph.idLimit()), m_upstream(graph.idLimit())
 {
     const std::vector<Node *> nodes = nodesWithin(graph.root());
+    bool isPure = true;
     for (const Node *node : nodes | std::views::reverse) {
-        m_own[node->id] |= ownEffects(*node);
-        if (const Node *owner = node->parent->owner)
-            m_own[owner->id] |= m_own[node->id];
+        const uint8_t own = m_own[node->id] |= ownEffects(*node);
+        if (own && node->parent->owner)
+            m_own[node->parent->owner->id] |= own;
+        isPure = isPure && !own && !breaksStructure(*node);
     }
+    if (isPure)
+        return;
+    m_captures.emplace(graph.root());
     for (const Node *node : nodes) {
         uint8_t &upstream = m_upstream[node->id] = m_own[node->id];
-        const Role role = roleOf(*node);
         const Node *owner = node->parent->owner;
-        if (isDataflowControl(role) || role == Role::ControlTrigger || (owner && isUnstructured(*owner)))
+        if (breaksStructure(*node) || (owner && isUnstructured(*owner)))
             upstream |= Unstructured;
-        forEachDependency(*node, m_captures, [&](const Node &source) {
+        forEachDependency(*node, *m_captures, [&](const Node &source) {
             if (source.parent == node->parent)
                 upstream |= m_upstream[source.id];
         });

@@ -31,10 +31,11 @@ public:
     bool follows(const Node &node, Kind kind) const { return node.id < m_own.size() && (m_upstream[node.id] & kind); }
     bool isUnstructured(const Node &node) const { return follows(node, Unstructured); }
 
-    const LocalCaptures &captures() const { return m_captures; }
+    /// Only for a graph in which some node has an effect.
+    const LocalCaptures &captures() const { return m_captures.value(); }
 
 private:
-    LocalCaptures m_captures;
+    std::optional<LocalCaptures> m_captures;
     std::vector<uint8_t> m_own;
     std::vector<uint8_t> m_upstream;
 };

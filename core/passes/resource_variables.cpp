@@ -26,22 +26,24 @@ bool takesAnyRef(const Node &node)
     return !node.inputs.empty() && takesRef(node, 0);
 }
 
+bool isWrittenRef(const VariableUses &variable)
+{
+    return variable.mayChange && isRef(variable.aliases[0]);
+}
+
 class ResourceConverter {
 public:
     explicit ResourceConverter(Graph &graph) : m_graph(graph), m_effects(graph), m_edit(graph) {}
 
-    void run(PassReport &report)
+    void run(const std::vector<VariableUses> &variables, PassReport &report)
     {
-        const std::vector<VariableUses> variables = findVariableUses(m_graph);
         // An optimiser's op takes several refs, so it is all of them or none.
         if (!std::ranges::all_of(variables, [this](const VariableUses &variable) { return canConvert(variable); }))
             return;
         for (const VariableUses &variable : variables) {
-            if (variable.mayChange && isRef(variable.aliases[0]))
+            if (isWrittenRef(variable))
                 convertVariable(variable, report);
         }
-        if (m_handles.empty())
-            return;
         for (Node *node : nodesWithin(m_graph.root()))
             convertUser(*node);
         for (Region *region : regionsWithin(m_graph.root())) {
@@ -61,7 +63,7 @@ public:
 private:
     bool canConvert(const VariableUses &variable) const
     {
-        if (!variable.mayChange || !isRef(variable.aliases[0]))
+        if (!isWrittenRef(variable))
             return true;
         return std::ranges::all_of(variable.users, [this](const Node *user) {
             return isKnown(*user) && !m_effects.isUnstructured(*user) && (!takesAnyRef(*user) || resourceTwin(*user));
@@ -153,8 +155,9 @@ private:
 
 void refsToResources(Graph &graph, PassReport &report)
 {
-    if (graph.dialect == Dialect::TensorFlow)
-        ResourceConverter(graph).run(report);
+    const std::vector<VariableUses> variables = findVariableUses(graph);
+    if (std::ranges::any_of(variables, isWrittenRef))
+        ResourceConverter(graph).run(variables, report);
 }
 
 void initializeOnFirstUse(Graph &graph)
