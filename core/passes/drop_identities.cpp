@@ -74,7 +74,7 @@ private:
     {
         Nodes found;
         for (Node *source : sources) {
-            if (const auto passed = m_passedOn.find(source); passed != m_passedOn.end())
+            if (const auto passed = m_passedOn.find(source->id); passed != m_passedOn.end())
                 std::ranges::copy(passed->second, std::back_inserter(found));
             else if (!source->isParameter() && (mustRun(*source) || m_effects.follows(*source, Effects::UsesState)))
                 found.push_back(source);
@@ -114,7 +114,7 @@ private:
             m_dropped.push_back(node.id);
         }
         if (isDropped || waits.size() <= mostForwardedEdges)
-            m_passedOn[&node] = std::move(waits);
+            m_passedOn[node.id] = std::move(waits);
     }
 
     /// A control edge says nothing if a data edge runs beside it.
@@ -149,7 +149,7 @@ private:
     const Effects m_effects;
     GraphEdit m_edit;
     std::vector<bool> m_isUsed;
-    std::unordered_map<const Node *, Nodes> m_passedOn;
+    std::unordered_map<NodeId, Nodes> m_passedOn;
     std::vector<NodeId> m_dropped;
     bool m_changed = false;
 };

@@ -51,18 +51,18 @@ private:
 Frames findFrames(const Region &region, const LocalCaptures &captures)
 {
     FrameSets sets;
-    std::unordered_map<const Node *, int> frameOf(region.nodes.size());
+    std::unordered_map<NodeId, int> frameOf(region.nodes.size());
     const auto frameAround = [&](const Node &node) {
         int frame = FrameSets::root;
         forEachDependency(node, captures, [&](const Node &source) {
-            if (const auto found = frameOf.find(&source); found != frameOf.end())
+            if (const auto found = frameOf.find(source.id); found != frameOf.end())
                 frame = sets.meet(frame, roleOf(source) == Role::Exit ? sets.parentOf(found->second) : found->second);
         });
         return frame;
     };
     for (const Node *node : region.nodes) {
         const int frame = frameAround(*node);
-        frameOf[node] = roleOf(*node) == Role::Enter ? sets.open(frame) : frame;
+        frameOf[node->id] = roleOf(*node) == Role::Enter ? sets.open(frame) : frame;
     }
     for (const Node *node : region.nodes) {
         if (roleOf(*node) == Role::Merge)
@@ -78,7 +78,7 @@ Frames findFrames(const Region &region, const LocalCaptures &captures)
         }
     }
     for (Node *node : region.nodes) {
-        const int index = indexOf[sets.find(frameOf[node])];
+        const int index = indexOf[sets.find(frameOf[node->id])];
         (index == Frame::none ? found.outside : found.frames[index].nodes).push_back(node);
     }
     return found;

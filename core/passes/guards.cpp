@@ -37,7 +37,7 @@ void Guards::labelAll(const Region &region)
     for (const Value &result : region.results) {
         if (of(result) != GuardTree::never)
             continue;
-        m_labels[result.node].mustStay = true;
+        m_labels[result.node->id].mustStay = true;
         m_warnings.push_back({.node = result.node->name,
                               .cause = "It needs both sides of one predicate, so it never has a value.",
                               .remedy = "Join the two sides with a Merge."});
@@ -47,7 +47,7 @@ void Guards::labelAll(const Region &region)
 
 const Guards::Label *Guards::find(const Node &node) const
 {
-    const auto found = m_labels.find(&node);
+    const auto found = m_labels.find(node.id);
     return found == m_labels.end() ? nullptr : &found->second;
 }
 
@@ -108,7 +108,7 @@ void Guards::label(const Node &node)
         labelSwitch(node, label);
     else if (isDataflowControl(role) && role != Role::Merge)
         labelFrameEdge(node, label);
-    m_labels[&node] = label;
+    m_labels[node.id] = label;
 }
 
 /// Moves one step from a predicate to another that decides it, if there is one.
@@ -126,7 +126,7 @@ bool Guards::restate(Value &predicate, bool &isOpposite) const
     for (int position = 0; position < 2 && node.op.isTensorFlow("Equal"); ++position) {
         const Value index = sourceOf(node.inputs[position]);
         const Tensor *wanted = constantOf(*sourceOf(node.inputs[1 - position]).node);
-        const auto plan = m_plans.find(index.node);
+        const auto plan = m_plans.find(index.node->id);
         if (index.index != 1 || !wanted || wanted->rank() != 0 || plan == m_plans.end()
             || plan->second.steps.size() != 1)
             continue;
@@ -212,7 +212,7 @@ void Guards::labelMerge(const Node &merge, Label &label)
         plan = planRace(merge, inputs);
     if (plan) {
         label.guard = plan->guard;
-        m_plans[&merge] = std::move(*plan);
+        m_plans[merge.id] = std::move(*plan);
         return;
     }
     label.mustStay = true;
@@ -258,7 +258,7 @@ void Guards::spreadMustStay(const Region &region)
             staying.insert(linked.find(static_cast<int>(node->id)));
     }
     for (const Node *node : region.nodes)
-        m_labels[node].mustStay = staying.contains(linked.find(static_cast<int>(node->id)));
+        m_labels[node->id].mustStay = staying.contains(linked.find(static_cast<int>(node->id)));
 }
 
 } // namespace switchyard

@@ -21,7 +21,7 @@ public:
     int forkOf(const Node &gate) const { return find(gate)->fork; }
     /// What a Switch waits for besides its data and the value that its test names.
     std::vector<Node *> extraWaitsOf(const Node &gate) const;
-    const MergePlan &planOf(const Node &merge) const { return m_plans.at(&merge); }
+    const MergePlan &planOf(const Node &merge) const { return m_plans.at(merge.id); }
 
     /// Whether the node belongs to a frame, or to a cond with a Merge that is no choice between branches.
     bool mustStay(const Node &node) const { return find(node) && find(node)->mustStay; }
@@ -58,8 +58,9 @@ private:
 
     const LocalCaptures &m_captures;
     GuardTree m_tree;
-    std::unordered_map<const Node *, Label> m_labels;
-    std::unordered_map<const Node *, MergePlan> m_plans;
+    /// By id rather than address, since neighbours then share the processor's cache lines.
+    std::unordered_map<NodeId, Label> m_labels;
+    std::unordered_map<NodeId, MergePlan> m_plans;
     std::map<std::string, int> m_frameTests;
     Diagnostics m_warnings;
     /// Whether `not p` and a test of a Merge's value_index count as tests of p. It would swap the branches of an

@@ -10,9 +10,9 @@ void sortByDependencies(std::vector<Node *> &nodes, const ListDependencies &list
     if (nodes.size() < 2)
         return;
     enum class State { Waiting, Open, Placed };
-    std::unordered_map<const Node *, State> states(nodes.size());
+    std::unordered_map<NodeId, State> states(nodes.size());
     for (const Node *node : nodes)
-        states[node] = State::Waiting;
+        states[node->id] = State::Waiting;
 
     // A null entry says that the node beneath it has had all its dependencies placed.
     std::vector<Node *> pending(nodes.rbegin(), nodes.rend());
@@ -22,11 +22,11 @@ void sortByDependencies(std::vector<Node *> &nodes, const ListDependencies &list
         Node *node = pending.back();
         pending.pop_back();
         if (!node) {
-            states[nodes.emplace_back(pending.back())] = State::Placed;
+            states[nodes.emplace_back(pending.back())->id] = State::Placed;
             pending.pop_back();
             continue;
         }
-        const auto state = states.find(node);
+        const auto state = states.find(node->id);
         if (state == states.end() || state->second == State::Placed)
             continue;
         if (state->second == State::Open)

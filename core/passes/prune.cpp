@@ -31,7 +31,7 @@ public:
     bool isLive(const Node &node) const { return m_live[node.id]; }
 
     /// For each live node with separate outputs, which of them are live.
-    const std::unordered_map<const Node *, std::vector<bool>> &outputs() const { return m_outputs; }
+    const std::unordered_map<NodeId, std::vector<bool>> &outputs() const { return m_outputs; }
 
 private:
     static constexpr int wholeNode = -1;
@@ -43,7 +43,7 @@ private:
         m_live[node.id] = true;
         m_pending.push_back({&node, wholeNode});
         if (hasSeparateOutputs(node))
-            m_outputs[&node].resize(node.outputCount());
+            m_outputs[node.id].resize(node.outputCount());
     }
 
     void needValue(Value value)
@@ -51,9 +51,9 @@ private:
         if (!value)
             return;
         needNode(*value.node);
-        if (!hasSeparateOutputs(*value.node) || m_outputs[value.node][value.index])
+        if (!hasSeparateOutputs(*value.node) || m_outputs[value.node->id][value.index])
             return;
-        m_outputs[value.node][value.index] = true;
+        m_outputs[value.node->id][value.index] = true;
         m_pending.push_back(value);
     }
 
@@ -113,7 +113,7 @@ private:
     }
 
     std::vector<bool> m_live;
-    std::unordered_map<const Node *, std::vector<bool>> m_outputs;
+    std::unordered_map<NodeId, std::vector<bool>> m_outputs;
     Values m_pending;
 };
 
@@ -166,7 +166,7 @@ std::vector<NodeId> prune(Graph &graph)
             if (node->parent)
                 markRemoved(*node);
         } else if (hasSeparateOutputs(*node)) {
-            const std::vector<bool> &live = liveness.outputs().at(node);
+            const std::vector<bool> &live = liveness.outputs().at(node->id);
             if (std::find(live.begin(), live.end(), false) == live.end())
                 continue;
             dropDeadOutputs(*node, live, removed);

@@ -97,13 +97,15 @@ private:
             m_indexIsUsed.insert(use.node);
     }
 
+    int itemOf(const Node &node) const { return m_itemOf.at(node.id); }
+
     int addItem(Node *node, Guard guard, int fork = -1)
     {
         m_items.push_back({.guard = guard, .fork = fork, .position = m_position});
         m_subjects.push_back({node});
         const int item = static_cast<int>(m_items.size()) - 1;
         if (node)
-            m_itemOf[node] = item;
+            m_itemOf[node->id] = item;
         return item;
     }
 
@@ -138,7 +140,7 @@ private:
 
     void depend(int item, const Node &source, Guard guard)
     {
-        const auto found = m_itemOf.find(&source);
+        const auto found = m_itemOf.find(source.id);
         if (found == m_itemOf.end())
             return;
         const int reached = reachFrom(found->second, guard);
@@ -152,7 +154,7 @@ private:
     {
         if (!value)
             return;
-        if (!isSwitch(*value.node) || !m_itemOf.contains(value.node) || m_guards.mustStay(*value.node))
+        if (!isSwitch(*value.node) || !m_itemOf.contains(value.node->id) || m_guards.mustStay(*value.node))
             return depend(item, value, guard);
         depend(item, *value.node, guard);
         std::ranges::copy(m_guards.extraWaitsOf(*value.node), std::back_inserter(user.controlInputs));
@@ -163,7 +165,7 @@ private:
         std::erase_if(node.controlInputs, [this](const Node *source) { return isDead(*source); });
         const int fork = m_items[item].fork;
         for (const Node *source : node.controlInputs) {
-            const auto found = m_itemOf.find(source);
+            const auto found = m_itemOf.find(source->id);
             const Guard guard = found == m_itemOf.end() ? GuardTree::always : m_items[found->second].guard;
             depend(item, *source, fork >= 0 && m_tree.forkOf(guard) == fork ? guard : m_items[item].guard);
         }
@@ -219,12 +221,12 @@ private:
             node.outputs = {node.inputs[0].type()};
         }
         if (!steps.empty()) {
-            m_subjects[m_itemOf.at(steps.back())].outputName = outputName;
+            m_subjects[itemOf(*steps.back())].outputName = outputName;
             return *steps.back();
         }
         const Value only = inputValue(plan.result.index, plan.guard);
         Node &identity = addNew(makeIdentity(m_context.graph, merge.name, only), merge, plan.guard);
-        use(m_itemOf.at(&identity), identity, only, plan.guard);
+        use(itemOf(identity), identity, only, plan.guard);
         return identity;
     }
 
@@ -232,7 +234,7 @@ private:
     {
         const auto finish = [&](int output, Node &result) {
             Nodes fromSwitches = std::exchange(result.controlInputs, merge.controlInputs);
-            dependOnControls(m_itemOf.at(&result), result);
+            dependOnControls(itemOf(result), result);
             std::ranges::copy(fromSwitches, std::back_inserter(result.controlInputs));
             m_context.edit.replace(merge.output(output), result.output());
         };
@@ -244,10 +246,10 @@ private:
         if (m_context.isAwaited[merge.id]) {
             // Waiting for the Merge asks for its value, which waiting for the If does not.
             awaited = &addNew(makeIdentity(m_context.graph, merge.name, value.output()), merge, m_guards.of(merge));
-            depend(m_itemOf.at(awaited), value, m_guards.of(merge));
+            depend(itemOf(*awaited), value, m_guards.of(merge));
             m_context.edit.replaceControl(merge, {awaited});
         }
-        m_itemOf[&merge] = m_itemOf.at(awaited);
+        m_itemOf[merge.id] = itemOf(*awaited);
         m_context.obsolete.push_back(&merge);
         if (!m_indexIsUsed.contains(&merge))
             return;
@@ -267,7 +269,7 @@ private:
                 addNew(makeConstant(graph, origin.name + "/not_taken/input", value), origin, guard).output());
         Node &failure = addNew(makeTensorFlowNode(graph, "Assert", origin.name + "/not_taken", inputs), origin, guard);
         for (const Value &input : inputs)
-            depend(m_itemOf.at(&failure), input, guard);
+            depend(itemOf(failure), input, guard);
         return failure;
     }
 
@@ -280,7 +282,7 @@ private:
                  "It is an output, but has a value on one side of a Switch only. The other side now fails an Assert.",
              .remedy = "Choose the Merge that follows it, or pin the predicate."});
         Node &identity = makeIdentity(m_context.graph, result.node->name + "/taken", result);
-        int item = m_itemOf.at(&addNew(identity, *result.node, m_guards.of(result)));
+        int item = itemOf(addNew(identity, *result.node, m_guards.of(result)));
         use(item, identity, result, m_items[item].guard);
         std::ranges::replace(m_region.results, result, identity.output());
         while (m_items[item].guard != GuardTree::always) {
@@ -439,7 +441,7 @@ private:
     GuardTree &m_tree;
     std::vector<BranchItem> m_items;
     std::vector<Subject> m_subjects;
-    std::unordered_map<const Node *, int> m_itemOf;
+    std::unordered_map<NodeId, int> m_itemOf;
     std::unordered_map<int, int> m_emptyJoins;
     std::unordered_set<const Node *> m_indexIsUsed;
     std::vector<int> m_needPredicate;

@@ -3,6 +3,8 @@
 #include "core/formats/tensorflow/function_library.h"
 #include "core/formats/tensorflow/tensor_name.h"
 
+#include <absl/container/flat_hash_map.h>
+
 namespace switchyard {
 
 /// What the names mean in a graph, or in one use of a function. Nodes are numbered as in the file.
@@ -32,7 +34,7 @@ private:
     const Bindings &m_bindings;
     bool m_isFunction = false;
     std::vector<Node *> m_nodes;
-    std::unordered_map<std::string_view, int> m_indices;
+    absl::flat_hash_map<std::string_view, int, std::hash<std::string_view>> m_indices;
     std::unordered_map<std::string_view, std::span<const Value>> m_arguments;
 };
 
