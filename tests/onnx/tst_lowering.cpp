@@ -1,5 +1,8 @@
 // The form of lowered graphs, and what is said about them. The conformance cases check their values.
 
+#include "core/builder/graph_builder.h"
+#include "core/exec/run.h"
+#include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/workspace/op_support.h"
@@ -71,6 +74,7 @@ private slots:
     void countsTripsWhereItCan();
     void padsNoArrayThatIsFull();
     void balancesCases();
+    void keepsDropoutMasksBelowTwo();
     void isTidyAndKeepsOrigins();
     void warns_data();
     void warns();
@@ -147,6 +151,21 @@ void TestLowering::balancesCases()
     }
     QCOMPARE(std::ssize(tests), 6);
     QCOMPARE(deepest, 3);
+}
+
+void TestLowering::keepsDropoutMasksBelowTwo()
+{
+    GraphBuilder b;
+    const Value noise = b.op("RandomUniform", {b.constant(Tensor::of<int32_t>({1}, {1}))}, {{"dtype", DType::Float32}});
+    const Value mask = b.op("Floor", {b.op("AddV2", {b.scalar(1.0F), noise})});
+    Graph lowered = convert(modelOf(b.finish(mask)), {}, {.lowerToOnnx = true})->graph(Stage::Onnx).clone();
+
+    // The largest number that a runtime may draw.
+    GraphEdit edit(lowered);
+    edit.replaceNode(*nodesOf(lowered, "RandomUniformLike").at(0),
+                     makeConstant(lowered, "drawn", Tensor::of<float>({1}, {1 - 0x1p-24F})));
+    edit.commit();
+    QCOMPARE(runGraph(lowered, {})[0].toDouble(), 1.0);
 }
 
 void TestLowering::isTidyAndKeepsOrigins()

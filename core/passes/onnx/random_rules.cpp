@@ -25,14 +25,17 @@ Term drawn(C c, std::string_view name, Term shape, DType dtype)
     return cast(op(name, {like}, withSeed(c, {})), dtype);
 }
 
-/// Rounding to a narrow float could give 1, which lies outside the range.
+/// TensorFlow draws only such u that 1 + u is exact. Dropout relies on it: a finer u just below 1 would make the mask
+/// floor(keep_prob + u) a 2, even for a keep_prob of 1.
 Term uniform(C c)
 {
     const DType dtype = c.outputDType();
-    if (elementSize(dtype) > 2)
-        return drawn(c, "RandomUniformLike", c[0], dtype);
-    const double steps = dtype == DType::Float16 ? 1024 : 128;
-    return cast(op("Floor", {drawn(c, "RandomUniformLike", c[0], DType::Float32) * steps}) / steps, dtype);
+    const double steps = dtype == DType::Float64   ? 0x1p52
+                         : dtype == DType::Float32 ? 0x1p23
+                         : dtype == DType::Float16 ? 0x1p10
+                                                   : 0x1p7;
+    const Term fine = drawn(c, "RandomUniformLike", c[0], dtype == DType::Float64 ? dtype : DType::Float32);
+    return cast(op("Floor", {fine * steps}) / steps, dtype);
 }
 
 /// Draws again for each value that lies two deviations or more from zero.
