@@ -202,7 +202,7 @@ Model GraphBuilder::finish(const ValueNest &outputs)
     return guarded([&] {
         core::Graph graph = m_impl->builder.finish(m_impl->unwrap(outputs));
         m_impl->graph = std::make_shared<char>();
-        return Bridge::make<Model>(core::modelOf(std::move(graph)), core::Workspace());
+        return Bridge::make<Model>(core::modelOf(std::move(graph)), core::Workspace(), "");
     });
 }
 

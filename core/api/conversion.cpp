@@ -4,6 +4,7 @@
 #include "core/debug/trace.h"
 #include "core/formats/fit_feeds.h"
 #include "core/formats/tensor_json.h"
+#include "core/workspace/input_guard.h"
 #include "core/workspace/model_svg.h"
 #include "core/workspace/report.h"
 #include "core/workspace/save_model.h"
@@ -101,8 +102,8 @@ struct Conversion::Impl {
         }
     };
 
-    Impl(Stages converted, core::Workspace loaded)
-        : basic(converted), workspace(std::move(loaded)), m_fullest(std::move(converted))
+    Impl(Stages converted, core::Workspace loaded, std::filesystem::path named)
+        : basic(converted), workspace(std::move(loaded)), path(std::move(named)), m_fullest(std::move(converted))
     {
     }
 
@@ -166,6 +167,7 @@ struct Conversion::Impl {
 
     const Stages basic;
     const core::Workspace workspace;
+    const std::filesystem::path path;
 
 private:
     mutable std::mutex m_mutex;
@@ -175,9 +177,9 @@ private:
 Conversion convert(const Model &model, const ConvertOptions &options, const std::stop_token &stop)
 {
     return guarded([&] {
-        const auto &[loaded, workspace] = *Bridge::open(model);
+        const auto &[loaded, workspace, path] = *Bridge::open(model);
         return Bridge::make<Conversion>(
-            core::convert(loaded, core::overlaid(workspace.options, spelled(options)), {}, stop), workspace);
+            core::convert(loaded, core::overlaid(workspace.options, spelled(options)), {}, stop), workspace, path);
     });
 }
 
@@ -198,7 +200,11 @@ std::vector<TensorInfo> Conversion::outputs() const
 
 std::vector<Diagnostic> Conversion::warnings() const
 {
-    return publicWarnings(m_impl->basic->warnings);
+    core::Diagnostics warnings = core::findMisspeltKeys(m_impl->workspace);
+    for (core::Diagnostic &warning : warnings)
+        warning.file = m_impl->path.string();
+    warnings.insert(warnings.end(), m_impl->basic->warnings.begin(), m_impl->basic->warnings.end());
+    return publicWarnings(warnings);
 }
 
 std::map<std::string, int64_t> Conversion::opCounts(Stage stage, const std::stop_token &stop) const
@@ -219,6 +225,8 @@ std::vector<Diagnostic> Conversion::save(const std::filesystem::path &path, cons
                                          const std::stop_token &stop) const
 {
     return m_impl->inFile([&] {
+        core::requireNoInputAt(path, {m_impl->path});
+        core::requireNoInputAt(path, core::sideFilesOf(m_impl->workspace));
         const core::SaveOptions how = {.format = coreFormat(options.format),
                                        .partial = options.partial,
                                        .verify = options.verify,

@@ -15,7 +15,7 @@ Model loadModel(const std::filesystem::path &path, const LoadOptions &options, c
         workspace.options = core::overlaid(
             workspace.options,
             {.signature = options.signature, .opDefinitions = options.opDefinitions, .maxNodes = options.maxNodes});
-        return Bridge::make<Model>(core::loadModel(workspace.model, workspace.options, stop), workspace);
+        return Bridge::make<Model>(core::loadModel(workspace.model, workspace.options, stop), workspace, path);
     });
 }
 

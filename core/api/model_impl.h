@@ -12,6 +12,8 @@ struct Model::Impl {
     std::shared_ptr<const core::Model> model;
     /// The options that it was loaded with, and whatever else a workspace file brought.
     core::Workspace workspace;
+    /// What the caller named, which may be a workspace file. Empty for a graph that was built.
+    std::filesystem::path path;
 };
 
 } // namespace switchyard::api

@@ -101,6 +101,24 @@ Values outputsOf(const Node &node, size_t count)
     return outputs;
 }
 
+/// In a written file, one name is one tensor.
+std::vector<std::string> outputNamesOf(const ValueNest &outputs, const Graph &graph)
+{
+    std::map<std::string, Value> named;
+    for (const GraphInput &input : graph.inputs)
+        named[input.name] = input.node->output();
+    std::vector<std::string> names = flatten(outputs.transformed([&named](Value value, const std::string &path) {
+        const auto entry = named.emplace(path.empty() ? "out" : path, value).first;
+        if (entry->second != value)
+            throw Error(fmt::format("The output '{}' has the name of an input, or of another output.", entry->first),
+                        "Put it under another key.");
+        return entry->first;
+    }));
+    if (names.empty())
+        throw Error("A graph needs at least one output.", "Give finish() a value.");
+    return names;
+}
+
 Attributes datasetAttributes(const Nest<ValueType> &element, const std::string &typesAttribute)
 {
     std::vector<DType> dtypes;
@@ -207,7 +225,9 @@ GraphBuilder::~GraphBuilder() = default;
 
 Value GraphBuilder::input(const std::string &name, DType dtype, const Shape &shape)
 {
-    if (!m_state->isAtRoot() || m_state->uniqueName(name) != name)
+    if (dtype == DType::Unknown)
+        throw Error({.node = name, .cause = "An input needs a dtype.", .remedy = "Give it one."});
+    if (name.empty() || !m_state->isAtRoot() || m_state->uniqueName(name) != name)
         throw Error({.node = name,
                      .cause = "An input needs a name of its own, and cannot be made inside a branch or a loop.",
                      .remedy = "Make each input once, first."});
@@ -230,8 +250,9 @@ Node &GraphBuilder::node(std::string_view op, const Values &inputs, Attributes a
         throw Error(fmt::format("TensorFlow has no op '{}'.", op),
                     nearest.empty() ? "" : "Did you mean '" + nearest + "'?");
     }
-    if (role >= Role::Switch || role == Role::Input)
-        throw Error(fmt::format("{} cannot be added by itself.", op), "Use input(), cond() or whileLoop().");
+    if (role >= Role::Switch || role == Role::Input || op == "Const")
+        throw Error(fmt::format("{} cannot be added by itself.", op),
+                    "Use input(), constant(), cond() or whileLoop().");
     m_state->requireVisible(inputs);
     Node &node = makeTensorFlowNode(m_state->graph, op, m_state->uniqueName(name.empty() ? std::string(op) : name),
                                     inputs, std::move(attributes));
@@ -315,6 +336,8 @@ ValueNest GraphBuilder::whileLoop(const Test &condition, const Body &body, const
 DatasetValue GraphBuilder::slices(const ValueNest &tensors)
 {
     m_state->requireVisible(flatten(tensors));
+    if (flatten(tensors).empty())
+        throw Error("There is nothing to slice.", "Give at least one tensor.");
     const Nest<ValueType> element = tensors.transformed([](Value value, const std::string &path) {
         const Shape &shape = value.type().shape;
         if (shape.rank() == 0)
@@ -369,10 +392,9 @@ Graph GraphBuilder::finish(const ValueNest &outputs)
     if (!m_state->isAtRoot())
         throw Error("The graph cannot be finished inside a branch or a loop.");
     m_state->requireVisible(flatten(outputs));
+    m_state->graph.outputNames = outputNamesOf(outputs, m_state->graph);
     const std::unique_ptr<State> state = std::exchange(m_state, std::make_unique<State>(m_state->form));
     state->graph.root().results = flatten(outputs);
-    for (const std::string &path : leafPaths(outputs))
-        state->graph.outputNames.push_back(path.empty() ? "out" : path);
     if (state->form == ControlForm::SwitchMerge)
         toSwitchMergeForm(state->graph);
     // Cloning leaves behind whatever a failed call had begun.

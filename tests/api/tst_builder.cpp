@@ -130,6 +130,17 @@ private slots:
         QCOMPARE(n.name(), "n");
     }
 
+    void aNameStandsForOneTensor()
+    {
+        const Value negated = b->op("Neg", {n});
+        VERIFY_CONTAINS(refusalOf([&] { b->finish(ValueNest::map({{"n", negated}})); }), "the name of an input");
+        VERIFY_CONTAINS(refusalOf([&] { b->finish(ValueNest::map({{"a.0", n}, {"a", ValueNest::list({negated})}})); }),
+                        "The output 'a.0'");
+        VERIFY_CONTAINS(refusalOf([&] { b->finish({}); }), "at least one output");
+        VERIFY_CONTAINS(refusalOf([&] { b->input("", DType::Int32); }), "a name of its own");
+        QCOMPARE(outcomeOf(finish(ValueNest::map({{"Neg", n}, {"m", negated}, {"n", n}})), 2), "2; -2; 2");
+    }
+
     void theCallersExceptionPassesThrough()
     {
         QVERIFY_THROWS_EXCEPTION(std::logic_error, b->cond(above(0), times(1), neverCalled));
@@ -161,6 +172,8 @@ private slots:
         VERIFY_CONTAINS(refusalOf([&] { b->op("AddV2", {n, b->constant(1.0F)}); }), "must be int32");
         VERIFY_CONTAINS(refusalOf([&] { b->op("Pack", {n}, {{"axes", 0}}); }), "no attribute 'axes'");
         VERIFY_CONTAINS(refusalOf([&] { b->op("Pack", {n}, {{"axis", 0.5}}); }), "'axis', of the type int");
+        VERIFY_CONTAINS(refusalOf([&] { b->op("Const", {}); }), "constant()");
+        VERIFY_CONTAINS(refusalOf([&] { b->slices({}); }), "nothing to slice");
         VERIFY_CONTAINS(refusalOf([&] { b->op("Cast", {n}); }), "needs the attribute 'DstT'");
     }
 

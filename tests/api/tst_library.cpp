@@ -136,6 +136,18 @@ private slots:
         QCOMPARE(conversion.run({{"year", 2023}}).at("days:0"), Tensor(365));
     }
 
+    void aWorkspaceIsCheckedAndNeverOverwritten()
+    {
+        const QTemporaryDir folder;
+        const std::string path = folder.filePath("cond.switchyard.json").toStdString();
+        std::ofstream(path) << "{\"version\": 1, \"outpts\": [\"y\"], \"model\": "
+                            << switchyard::test::sourcePath("samples/cond.pb") << "}";
+        const Conversion conversion = convert(loadModel(path));
+        QCOMPARE(conversion.warnings().at(0).file, path);
+        VERIFY_CONTAINS(conversion.warnings().at(0).message, "outpts");
+        VERIFY_CONTAINS(refusalOf([&] { conversion.save(path); }), "would replace the input");
+    }
+
     void tracesToTheFirstNan()
     {
         const Conversion conversion = convert(loadSample("nan_loop.switchyard.json"));

@@ -104,8 +104,8 @@ public:
     /// The value, if it can be computed without running the graph.
     std::optional<Tensor> constantValue(const Value &value) const;
 
-    /// The graph, with an output for each leaf, named by its path. A lone leaf is called "out".
-    /// The builder is empty again afterwards.
+    /// The graph, with an output for each leaf, named by its path. A lone leaf is called "out". No output may
+    /// take the name of an input. The builder is empty again afterwards.
     Model finish(const ValueNest &outputs);
 
 private:

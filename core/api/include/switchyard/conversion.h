@@ -113,7 +113,8 @@ public:
     /// What `switchyard info --json` prints, with the "rewrites" of `convert --report`.
     std::string reportJson() const;
 
-    /// Writes the whole file or leaves the old one. Returns the writer's warnings.
+    /// Writes the whole file or leaves the old one, and never replaces a file that was read. Returns the writer's
+    /// warnings.
     std::vector<Diagnostic> save(const std::filesystem::path &path, const SaveOptions &options = {},
                                  const std::stop_token &stop = {}) const;
 
