@@ -279,8 +279,16 @@ FileContent decodeContent(std::shared_ptr<const FileBytes> file)
     if (content.bytes.starts_with("\xef\xbb\xbf"))
         content.bytes.remove_prefix(3);
     // Every binary model has a control character among its first tags.
-    if (std::ranges::all_of(content.bytes.substr(0, sniffedBytes), isTextByte))
-        content.encoding = skipBlanks(content.bytes).starts_with('{') ? GraphDefEncoding::Json : GraphDefEncoding::Text;
+    const std::string_view start = content.bytes.substr(0, sniffedBytes);
+    if (!std::ranges::all_of(start, isTextByte))
+        return content;
+    if (start.find('\r') != std::string_view::npos && content.bytes.find('\n') == std::string_view::npos) {
+        std::string text(content.bytes);
+        std::ranges::replace(text, '\r', '\n');
+        content.owner = FileBytes::holding(std::move(text));
+        content.bytes = content.owner->view();
+    }
+    content.encoding = skipBlanks(content.bytes).starts_with('{') ? GraphDefEncoding::Json : GraphDefEncoding::Text;
     return content;
 }
 
@@ -307,6 +315,11 @@ Error describeForeign(const FileContent &content)
             && start.find(kind.mention) != std::string_view::npos)
             return Error(kind.cause, kind.remedy);
     }
+    if (const std::string_view text(start.begin(), std::ranges::find_if_not(start, isTextByte));
+        isBinary && textKind(text))
+        return Error({.line = static_cast<int>(std::ranges::count(text, '\n')) + 1,
+                      .cause = "The text has the control character " + printable(start.substr(text.size(), 1)) + ".",
+                      .remedy = "Remove it, or export the model again."});
     return Error("This is not a model that Switchyard reads, or its beginning is damaged.",
                  "Open a GraphDef, a MetaGraph, a SavedModel, a TensorFlow.js graph model or an ONNX model.");
 }

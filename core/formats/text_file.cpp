@@ -14,6 +14,8 @@ bool hasEnding(std::string_view name, std::string_view ending)
 std::string decodeText(std::string_view bytes)
 {
     const FileContent content = decodeContent(FileBytes::holding(std::string(bytes)));
+    if (content.bytes.find_first_not_of(" \t\r\n") == std::string_view::npos)
+        throw Error("The file is empty.", "Copy or save it again.");
     if (isLfsPointer(content.bytes))
         throw Error("This is a Git LFS pointer, not the file itself.", "Run 'git lfs pull' in its repository.");
     if (content.bytes.find('\0') != std::string_view::npos)
@@ -24,6 +26,8 @@ std::string decodeText(std::string_view bytes)
 std::string decodeJson(std::string_view bytes)
 {
     std::string text = decodeText(bytes);
+    if (text.starts_with("```"))
+        throw Error("The text begins with a Markdown fence.", "Remove the lines of backquotes.");
     try {
         checkJsonSyntax(text, /*allowsComments=*/true);
     } catch (const Error &error) {

@@ -10,7 +10,7 @@ namespace switchyard {
 /// Whether a file's name ends so, in any case. `ending` is in lower case.
 bool hasEnding(std::string_view name, std::string_view ending);
 
-/// The bytes of a text file as UTF-8 with no byte-order mark. Throws Error if they are not text.
+/// The bytes of a text file as UTF-8 with no byte-order mark. Throws Error if they are no text, or blank.
 std::string decodeText(std::string_view bytes);
 
 /// The same, but throws Error, with the line and column, unless the text is JSON. It may have comments.

@@ -16,6 +16,8 @@ from sandbox import CASES, COND, Sandbox, workspace
 SAVINGS = {
     "a byte-order mark": lambda text: codecs.BOM_UTF8 + text.encode(),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "trailing spaces": lambda text: text.replace("\n", "  \n").encode(),
     "UTF-16LE": lambda text: codecs.BOM_UTF16_LE + text.encode("utf-16-le"),
     "UTF-16BE with CRLF": lambda text: codecs.BOM_UTF16_BE + text.replace("\n", "\r\n").encode("utf-16-be"),
 }
@@ -83,7 +85,13 @@ class Text(Sandbox):
             self.call(f"convert {name}.json -o {name}.pb")
         self.assertEqual(self.files()["snake.pb"], self.files()["camel.pb"])
 
-    def test_a_fault_in_json_is_located(self):
+    def test_a_fault_is_named(self):
+        self.write("coloured.pbtxt", COND.replace("Switch", "\x1b[1mSwitch"))
+        self.refuses("info coloured.pbtxt", "coloured.pbtxt:4: The text has the control character")
+        self.write("beams.json", '{"array": [[0]], "parent_ids": [[0]], "sequence_length": [1]}')
+        for words, message in {"": "is empty", '{"a": 0}': "This is JSON", "\0\1": "not text"}.items():
+            self.write("words.txt", words)
+            self.refuses("beams beams.json --vocabulary words.txt", message)
         self.write("cond.pbtxt", COND)
         self.write("a.switchyard.json", '{"version": 1,\n "model": "cond.pbtxt",}')
         self.refuses("info a.switchyard.json", "a.switchyard.json:2:24: The JSON is malformed")

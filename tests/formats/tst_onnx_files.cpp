@@ -194,8 +194,12 @@ private slots:
 
             const OnnxWriteOptions failing{.beforeCommit = [](const fs::path &) { throw Error("No."); },
                                            .largestSingleFile = limit};
-            QCOMPARE(errorOf([&] { writeOnnx(graph, scratch / "other/m.onnx", failing); }), "No.");
-            QVERIFY(fs::is_empty(scratch / "other"));
+            const Graph other = graphHolding(Tensor::zeros(ramp().dtype(), ramp().dims()));
+            QCOMPARE(errorOf([&] { writeOnnx(other, scratch / "m.onnx", failing); }), "No.");
+            QVERIFY(holdsRamp(scratch / "m.onnx"));
+            writeOnnx(other, scratch / "m.onnx", {.largestSingleFile = limit});
+            QVERIFY(!holdsRamp(scratch / "m.onnx"));
+            QCOMPARE(std::ranges::distance(fs::directory_iterator(scratch / "")), limit == 1000 ? 2 : 1);
         }
     }
 
