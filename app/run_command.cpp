@@ -27,6 +27,9 @@ public:
 
     ExitStatus run() override
     {
+        const bool isJson = hasEnding(m_output, ".json");
+        if (!m_output.empty() && !isJson && !hasEnding(m_output, ".npz"))
+            throw UsageError("The ending of '" + m_output + "' names no format.", "End it in .npz or .json.");
         ModelProgress progress(m_arguments.model());
         const Runnable runnable = m_arguments.open(m_output);
         const NamedTensors results =
@@ -36,7 +39,7 @@ public:
         progress.end();
         if (m_output.empty())
             printLine(jsonOf(results));
-        else if (hasEnding(m_output, ".json"))
+        else if (isJson)
             writeFileAtomically(m_output, jsonOf(results) + "\n");
         else
             writeFileAtomically(m_output, namingFile(m_output, [&] { return npzBytes(results); }));

@@ -1,5 +1,6 @@
 #include "app/model_arguments.h"
 #include "app/progress.h"
+#include "core/formats/text_file.h"
 #include "core/support/atomic_file.h"
 #include "core/support/parse_number.h"
 #include "core/workspace/model_svg.h"
@@ -54,6 +55,9 @@ public:
 
     ExitStatus run() override
     {
+        if (hasEnding(m_output, ".png") || hasEnding(m_output, ".pdf"))
+            throw UsageError("This command writes SVG, which '" + m_output + "' would hide.",
+                             "End it in .svg, or export the picture from the window.");
         const ModelSvgOptions options = {.stages = m_stage == "both" ? std::vector{Stage::Before, Stage::After}
                                                                      : std::vector{stageFromName(m_stage).value()},
                                          .region = m_region,

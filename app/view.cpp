@@ -1,4 +1,6 @@
 #include "app/view_arguments.h"
+#include "core/workspace/find_models.h"
+#include "core/workspace/input_guard.h"
 
 #include <cstring>
 #include <unistd.h>
@@ -30,6 +32,8 @@ class ViewCommand : public ViewArguments {
 public:
     ExitStatus run() override
     {
+        requireNoInputAt(m_screenshot, {m_model, graphFileOf(m_model)});
+        requireNoInputAt(m_screenshot, {m_feeds.begin(), m_feeds.end()});
         std::error_code ignored;
         const std::filesystem::path program =
             std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename("switchyard-gui");

@@ -24,16 +24,27 @@ std::string temporaryPrefix(int process)
     return fmt::format(".switchyard-{}-", process);
 }
 
-/// Also makes the folder. If that fails, so does whatever uses the name, which then says why.
+[[noreturn]] void failToWrite(const fs::path &path, int code)
+{
+    const bool lacksRoom = code == ENOSPC || code == EDQUOT || code == EFBIG;
+    throw Error({.file = path.string(),
+                 .cause = fmt::format("The file cannot be written: {}.", std::strerror(code)),
+                 .remedy = lacksRoom ? "Free some space, or write it elsewhere." : "Choose another path."});
+}
+
+/// Also makes the folder.
 fs::path temporaryNameBeside(const fs::path &path)
 {
     static std::atomic<unsigned> serial = 0;
-    std::error_code ignored;
-    fs::create_directories(path.parent_path(), ignored);
+    std::error_code failed;
+    if (path.has_parent_path())
+        fs::create_directories(path.parent_path(), failed);
+    if (failed)
+        failToWrite(path, failed.value());
     fs::path name;
     do // Process numbers repeat, above all in containers.
         name = path.parent_path() / fmt::format("{}{}.tmp", temporaryPrefix(::getpid()), serial++);
-    while (fs::exists(name, ignored));
+    while (fs::exists(name, failed));
     return name;
 }
 
@@ -141,10 +152,7 @@ void AtomicFile::copyToStream()
 
 void AtomicFile::fail(int code) const
 {
-    const bool lacksRoom = code == ENOSPC || code == EDQUOT || code == EFBIG;
-    throw Error({.file = m_path.string(),
-                 .cause = fmt::format("The file cannot be written: {}.", std::strerror(code)),
-                 .remedy = lacksRoom ? "Free some space, or write it elsewhere." : "Choose another path."});
+    failToWrite(m_path, code);
 }
 
 void removeTemporaryFiles(const fs::path &folder, int process)

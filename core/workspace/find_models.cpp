@@ -44,6 +44,16 @@ std::optional<std::vector<fs::path>> visibleEntriesOf(const fs::path &folder)
     return failed ? std::nullopt : std::optional(entries);
 }
 
+/// A SavedModel's folder is not searched, but its workspace files may well be saved there.
+void addWithItsWorkspaces(const fs::path &model, std::vector<fs::path> &found)
+{
+    found.push_back(model);
+    for (const fs::path &file : visibleEntriesOf(model).value_or(std::vector<fs::path>())) {
+        if (std::error_code ignored; isWorkspaceFile(file) && fs::is_regular_file(file, ignored))
+            found.push_back(file);
+    }
+}
+
 } // namespace
 
 fs::path identityOf(const fs::path &path)
@@ -95,7 +105,7 @@ std::vector<fs::path> findModels(const fs::path &folder, const fs::path &outputF
             if (isFolderOfModels(path))
                 waiting.insert(fs::is_symlink(path, ignored) ? waiting.end() : waiting.begin(), path);
             else if (isWorkspaceFile(path) || isModel(path))
-                found.push_back(path);
+                addWithItsWorkspaces(path, found);
             else
                 warnIfForeignModel(path, warnings);
         }

@@ -44,7 +44,9 @@ bool OutputRecord::isUpToDate() const
 
 void OutputRecord::save() const
 {
-    writeFileAtomically(m_path, m_sources + fingerprintLines(m_job.outputs()));
+    // What went to a pipe, or through a link such as /dev/stdout, cannot be looked at again.
+    if (std::error_code ignored; fs::is_regular_file(fs::symlink_status(m_job.output, ignored)))
+        writeFileAtomically(m_path, m_sources + fingerprintLines(m_job.outputs()));
 }
 
 } // namespace switchyard

@@ -93,8 +93,10 @@ class Finding(Batch):
         self.write("in/by_file.switchyard.json", workspace("saved/saved_model.pb"))
         self.copy(CHECKPOINT, "in/training")
         self.write("in/by_prefix.switchyard.json", workspace("training/model"))
+        self.copy(SAVED_MODEL, "in/other")
+        self.write("in/other/inside.switchyard.json", workspace("."))
         self.call("convert in -o out")
-        self.assertEqual(self.names("out"), ["by_file.pb", "by_prefix.pb", "negative.pb"])
+        self.assertEqual(self.names("out"), ["by_file.pb", "by_prefix.pb", "negative.pb", "other/inside.pb"])
         self.assertIn("[-2.0]", self.call("run out/negative.pb --feed x=2"))
         self.call("convert in -o out --set p=true")
         self.assertIn("[2.0]", self.call("run out/negative.pb --feed x=2"))
@@ -241,6 +243,7 @@ class Refusing(Batch):
             "convert in -o out --report in/model.pbtxt", "svg in/model.pbtxt -o alias/model.pbtxt",
             "run in/model.pbtxt --feed feed.json -o feed.json", "run m.switchyard.json -o feed.json",
             "verify m.switchyard.json --save-feed in/model.pbtxt", "beams beams.json --svg beams.json",
+            "view m.switchyard.json --screenshot in/model.pbtxt",
         ]:
             with self.subTest(words):
                 self.refuses(words, "would replace the input")
@@ -250,7 +253,8 @@ class Refusing(Batch):
 
     def test_a_report_that_cannot_be_written_is_found_out_first(self):
         self.write("in/model.pbtxt", PLAIN)
-        self.refuses("convert in -o out --report in", "cannot be written")
+        self.refuses("convert in -o out --report in", "cannot be written: Is a directory")
+        self.refuses("convert in -o out --report in/model.pbtxt/a/report.json", "cannot be written: Not a directory")
 
 
 def is_running(process):

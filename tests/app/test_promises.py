@@ -2,8 +2,9 @@
 
 import json
 import re
+from pathlib import Path
 
-from sandbox import CASES, COND, DATA, SAMPLES, Sandbox, workspace
+from sandbox import CASES, COND, DATA, PROGRAM, SAMPLES, Sandbox, workspace
 
 MANUAL = DATA.parents[2] / "docs"
 
@@ -54,9 +55,17 @@ class CommandLine(Sandbox):
         self.write("cond.pbtxt", COND)
         self.write("other.pbtxt", COND.replace("Neg", "Cos"))
         for words, status in {"info cond.pbtxt": 0, "info none.pb": 1, "run cond.pbtxt": 1, "info": 2, "ops --all": 2,
-                              "verify cond.pbtxt other.pbtxt": 1, "convert cond.pbtxt -o a.pb -j 0": 2}.items():
+                              "verify cond.pbtxt other.pbtxt": 1, "convert cond.pbtxt -o a.pb -j 0": 2,
+                              "run cond.pbtxt -o a.npy": 2, "svg cond.pbtxt -o a.png": 2}.items():
             self.call(words, status)
         self.assertRegex(self.call("--version"), r"^switchyard \d+\.\d+\.\d+\n$")
+
+    def test_view_hands_its_flags_to_the_window(self):
+        self.copy(Path(PROGRAM), "switchyard")
+        self.write("switchyard-gui", '#!/bin/sh\necho "$@"')
+        self.path("switchyard-gui").chmod(0o755)
+        words = "view m.pb --feed x=1 --theme dark --set p=true --max-nodes 7 --no-fold"
+        self.assertEqual(self.call(words, executable=self.path("switchyard")), words + "\n")
 
 
 class Json(Sandbox):
