@@ -1,4 +1,6 @@
 #include "core/workspace/debug_settings.h"
+#include "core/workspace/phase.h"
+#include "core/workspace/save_model.h"
 #include "tests/support/conversions.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
@@ -118,6 +120,18 @@ private slots:
         QTEST(kinds.join(' '), "kinds");
         QFETCH(QString, remedy);
         VERIFY_CONTAINS(printed()["problems"][0]["remedy"].toString().toStdString(), remedy.toStdString());
+    }
+
+    void announcesEachPhase()
+    {
+        write("m.pbtxt", graph(cond));
+        const std::filesystem::path folder = m_folder->path().toStdString();
+        std::string heard;
+        const PhaseListener listener([&heard](Phase phase) { heard.append(describePhase(phase)).append("; "); });
+        saveModel(*convert(loadModel(folder / "m.pbtxt"), {}), folder / "m.onnx", {.verify = true});
+        QCOMPARE(
+            heard,
+            "reading; pruning; structuring loops; structuring conds; folding; lowering to ONNX; writing; verifying; ");
     }
 
     void savingAWorkspaceLosesNothing()
