@@ -176,7 +176,7 @@ Face ownerFace(const Node &node, bool open)
     if (name.starts_with("__inference_"))
         name.remove_prefix(12);
     if (name != node.op.name())
-        face.subtitle = nameTail(name, longestTitle - 6);
+        face.subtitle = nameTail(withoutCallScopes(name), longestTitle - 6);
     if (isConditional(role)) {
         face.color = Color::Control;
         face.expression = spellPredicate(node, longestExpression);
@@ -219,7 +219,6 @@ Face scopeFace(const Box &box)
     } else if (box.kind == BoxKind::Unused) {
         face.subtitle = "by any output";
     }
-
     return face;
 }
 
@@ -233,7 +232,7 @@ int prominenceOf(const Node &node)
         return node.op.name() == "BiasAdd" ? 2 : 4;
     if (op.category == Category::Activation || op.category == Category::Random || op.category == Category::Other)
         return 3;
-    return op.category == Category::Shape ? 1 : 2;
+    return op.category == Category::Shape || node.op.name() == "ReadVariableOp" ? 1 : 2;
 }
 
 /// Names the ops that stand out in a closed group, and gives it the colour of the first.

@@ -96,6 +96,9 @@ struct Element {
     /// For an edge, the elements at its ends; noElement at the border of `parent`.
     int from = noElement;
     int to = noElement;
+    /// The same past any borders. Where edges of one value run together, the target is the first of theirs.
+    int source = noElement;
+    int target = noElement;
 
     /// Where a debugger may write. For a value, the middle of the left side of a badge. For a loop, a region or a
     /// scope, the right end of the baseline of a note such as "iteration 3", for which the header leaves room.

@@ -20,6 +20,8 @@ constexpr Budget mediumBudget{110, {1500, 2500}};
 constexpr Budget largeBudget{90, {1250, 1600}};
 /// Groups with no control flow are opened only in a view of fewer boxes than this.
 constexpr size_t fewBoxes = 12;
+/// How far such a view may exceed the room that it was given.
+constexpr double leeway = 1.4;
 /// Each try at a first view visits every box, so this bounds their number.
 constexpr size_t boxesInAllTries = 300'000;
 constexpr double tallestSliver = 1200;
@@ -35,36 +37,45 @@ const Region &rootOf(const Graph &graph, const ViewState &view)
 
 class Drawing {
 public:
-    Drawing(const Graph &graph, const ViewState &view, const std::stop_token &stop)
-        : m_graph(graph), m_view(view), m_stop(stop), m_root(rootOf(graph, view)),
-          m_tree(std::make_shared<const Hierarchy>(buildHierarchy(graph, m_root))), m_boxes(m_tree->boxes)
+    Drawing(const Graph &graph, const ViewState &view, DrawingMemory &memory, const std::stop_token &stop)
+        : m_graph(graph), m_view(view), m_memory(memory), m_stop(stop), m_tree(*memory.tree), m_boxes(m_tree.boxes)
     {
     }
 
     DisplayList draw()
     {
-        std::vector<bool> open = m_view.levels ? openLevels(*m_view.levels) : firstView();
+        if (!m_view.levels && (m_memory.firstView.empty() || m_memory.room != m_view.room)) {
+            m_memory.firstView = firstView();
+            m_memory.room = m_view.room;
+        }
+        std::vector<bool> open = m_view.levels ? openLevels(*m_view.levels) : m_memory.firstView;
         for (size_t box = 0; box < m_boxes.size(); ++box) {
             if (m_boxes[box].key.empty())
                 continue;
             if (const auto chosen = m_view.opened.find(m_boxes[box].key); chosen != m_view.opened.end())
                 open[box] = chosen->second;
         }
-        layOut(open);
-        DisplayList picture = paintScene(m_graph, *m_tree, m_scene, m_arrangement, m_view);
-        picture.hierarchy = m_tree;
+        if (open != m_accepted.open)
+            m_accepted = layOut(open);
+        DisplayList picture = paintScene(m_graph, m_tree, m_accepted.scene, m_accepted.arrangement, m_view);
+        picture.hierarchy = m_memory.tree;
         return picture;
     }
 
 private:
-    Size layOut(const std::vector<bool> &open)
+    struct LaidOut {
+        std::vector<bool> open;
+        Scene scene;
+        Arrangement arrangement;
+
+        const Rect &bounds() const { return arrangement.rects[0]; }
+    };
+
+    LaidOut layOut(const std::vector<bool> &open) const
     {
-        if (open != m_open) {
-            m_open = open;
-            m_scene = buildScene(m_graph, m_root, *m_tree, open, m_view.faded);
-            m_arrangement = arrange(m_scene, m_stop);
-        }
-        return {m_arrangement.rects[0].width, m_arrangement.rects[0].height};
+        LaidOut laid{open, buildScene(m_graph, *m_memory.root, m_tree, open, m_view.faded), {}};
+        laid.arrangement = arrange(laid.scene, m_stop);
+        return laid;
     }
 
     bool isCondition(const Box &box) const { return box.kind == BoxKind::Region && box.color == Color::Loop; }
@@ -81,7 +92,7 @@ private:
         std::vector<bool> open(m_boxes.size());
         std::vector<int> level(m_boxes.size());
         open[0] = true;
-        for (const int index : m_tree->preorder) {
+        for (const int index : m_tree.preorder) {
             const Box &box = m_boxes[index];
             if (box.key.empty())
                 continue;
@@ -116,6 +127,16 @@ private:
         }
     }
 
+    /// A picture that is too wide already may still open what makes it no wider.
+    bool outgrowsRoom(double width, const std::vector<bool> &open, size_t shownCount)
+    {
+        if (m_view.room <= 0 || width <= m_view.room * (shownCount < fewBoxes ? leeway : 1))
+            return false;
+        if (open != m_accepted.open)
+            m_accepted = layOut(open);
+        return width > m_accepted.bounds().width;
+    }
+
     /// Opens the boxes if the picture then stays within the budget.
     bool tryToOpen(std::span<const int> boxes, std::vector<bool> &open, size_t &shownCount)
     {
@@ -126,13 +147,16 @@ private:
             wider[box] = true;
             count += shownBy(box).size();
         }
-        if (!m_tree->isSmall) {
+        if (!m_tree.isSmall) {
             if (count > budget.boxes || m_triesLeft-- <= 0)
                 return false;
-            const Size size = layOut(wider);
+            LaidOut tried = layOut(wider);
+            const Rect size = tried.bounds();
             const bool sliver = size.height > tallestSliver && size.height > 4 * size.width;
-            if (sliver || size.width > budget.size.width || size.height > budget.size.height)
+            if (sliver || size.width > budget.size.width || size.height > budget.size.height
+                || outgrowsRoom(size.width, open, shownCount))
                 return false;
+            m_accepted = std::move(tried);
         }
         open = std::move(wider);
         shownCount = count;
@@ -166,22 +190,28 @@ private:
 
     const Graph &m_graph;
     const ViewState &m_view;
+    DrawingMemory &m_memory;
     const std::stop_token &m_stop;
-    const Region &m_root;
-    const std::shared_ptr<const Hierarchy> m_tree;
+    const Hierarchy &m_tree;
     const std::vector<Box> &m_boxes;
     int m_triesLeft = static_cast<int>(std::clamp<size_t>(boxesInAllTries / m_boxes.size(), 3, 24));
-    /// The last layout, and the boxes that were open in it.
-    std::vector<bool> m_open;
-    Scene m_scene;
-    Arrangement m_arrangement;
+    /// The last layout that was within the budget.
+    LaidOut m_accepted;
 };
 
 } // namespace
 
 DisplayList drawGraph(const Graph &graph, const ViewState &view, const std::stop_token &stop)
 {
-    return Drawing(graph, view, stop).draw();
+    DrawingMemory memory;
+    return drawGraph(graph, view, memory, stop);
+}
+
+DisplayList drawGraph(const Graph &graph, const ViewState &view, DrawingMemory &memory, const std::stop_token &stop)
+{
+    if (const Region &root = rootOf(graph, view); memory.root != &root)
+        memory = {.root = &root, .tree = std::make_shared<const Hierarchy>(buildHierarchy(graph, root))};
+    return Drawing(graph, view, memory, stop).draw();
 }
 
 bool reveal(const DisplayList &picture, NodeId node, ViewState &view)

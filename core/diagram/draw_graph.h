@@ -7,6 +7,15 @@
 
 namespace switchyard::diagram {
 
+/// What one drawing of a graph leaves for the next, so that opening a box does not group the whole graph again.
+struct DrawingMemory {
+    const Region *root = nullptr;
+    std::shared_ptr<const Hierarchy> tree;
+    /// By box, whether the first view has it open, and the ViewState::room that this was chosen for.
+    std::vector<bool> firstView;
+    double room = 0;
+};
+
 /// Measures, lays out and paints a graph.
 ///
 /// Gives:  every box inside its parent, and no two boxes of one parent overlapping. The same input gives the same list.
@@ -15,5 +24,7 @@ namespace switchyard::diagram {
 ///
 /// Any thread may call it, but not the window's: it may wait for another call to finish with Graphviz.
 DisplayList drawGraph(const Graph &graph, const ViewState &view = {}, const std::stop_token &stop = {});
+/// The same picture, sooner. `memory` must be new, or come from this graph.
+DisplayList drawGraph(const Graph &graph, const ViewState &view, DrawingMemory &memory, const std::stop_token &stop);
 
 } // namespace switchyard::diagram

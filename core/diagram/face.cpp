@@ -211,17 +211,28 @@ private:
         }
     }
 
+    /// Only the rim that sticks out, since the rest would show through a faded card.
+    void paintSheetUnder(const Rect &front)
+    {
+        const Point left{front.x + 4, front.bottom()};
+        const Point right{front.right() - 4, front.bottom()};
+        const Point leftFoot = left + Point{4, sheetOffset};
+        const Point rightFoot = right + Point{-4, sheetOffset};
+        m_primitives.emplace_back(
+            Curve{.points = {left, left + Point{0.5, 2}, leftFoot - Point{2, 0}, leftFoot, leftFoot, rightFoot,
+                             rightFoot, rightFoot + Point{2, 0}, right + Point{-0.5, 2}, right},
+                  .color = isDark() ? Color::Control : Color::CardBorder,
+                  .width = borderWidth});
+    }
+
     void paintClosed()
     {
         if (m_face.style == FaceStyle::Condition) {
             addBox({.rect = m_rect, .radius = cardRadius, .fill = {Color::Card}, .border = outline(), .dashed = true});
         } else {
             const Rect front{m_rect.x, m_rect.y, m_rect.width, m_rect.height - sheetOffset};
-            addBox({.rect = {front.x + 4, front.bottom() - 8, front.width - 8, 8 + sheetOffset},
-                    .radius = cardRadius,
-                    .fill = {Color::Card},
-                    .border = outline()});
             paintCard(front, cardRadius, headerHeight);
+            paintSheetUnder(front);
         }
         paintHeading(headerHeight);
         paintChips();

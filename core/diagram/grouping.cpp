@@ -16,6 +16,9 @@ constexpr size_t tolerable = 36;
 constexpr size_t tolerableGroups = 16;
 /// Beside more boxes than this, a loop or a cond would have no room to start open.
 constexpr size_t fewBesideControlFlow = 10;
+/// So many plain blocks of one stem are a repeat even where there is room for them.
+constexpr size_t longRepeat = 6;
+constexpr size_t longestRunTitle = 26;
 constexpr size_t smallGroup = 8;
 constexpr size_t runsAtOnce = 12;
 constexpr size_t fewestUnused = 6;
@@ -61,8 +64,7 @@ private:
         if (task.stage != Stage::Runs) {
             if (members.size() > comfortable)
                 members = byName(members, task.prefix);
-            if (members.size() > comfortable)
-                members = byRepeat(members);
+            members = byRepeat(members);
             if (members.size() > tolerable)
                 members = byBank(members);
             const bool crowdsControlFlow =
@@ -201,8 +203,15 @@ private:
 
     int makeRun(std::span<const int> members)
     {
-        return makeGroup({members.begin(), members.end()},
-                         endTitle(members.front(), true) + " … " + endTitle(members.back(), false), {}, Stage::Runs);
+        const std::string first = endTitle(members.front(), true);
+        const std::string last = endTitle(members.back(), false);
+        const std::string stem = stemOf(members.front());
+        const bool repeats =
+            !stem.empty() && std::ranges::all_of(members, [&](int member) { return stemOf(member) == stem; });
+        std::string title = first + " … " + last;
+        if (characterCount(title) > longestRunTitle)
+            title = repeats ? nameTail(stem, 20) + " ×" + std::to_string(members.size()) : first + " …";
+        return makeGroup({members.begin(), members.end()}, std::move(title), {}, Stage::Runs);
     }
 
     /// Makes a run of each stretch of at least `fewest` neighbours that belong together.
@@ -243,15 +252,22 @@ private:
         return grouped;
     }
 
+    /// "layer" for the scope layer_1; "" for what is no group.
+    std::string stemOf(int member) const
+    {
+        std::string stem = m_boxes[member].kind == BoxKind::Group ? m_boxes[member].title : "";
+        stem.erase(std::min(stem.find_first_of("0123456789"), stem.size()));
+        return stem.substr(0, stem.find_last_not_of('_') + 1);
+    }
+
     /// Such as layer_1, layer_2, layer_3.
     Members byRepeat(const Members &members)
     {
-        const auto stemOf = [&](int member) {
-            std::string stem = m_boxes[member].kind == BoxKind::Group ? m_boxes[member].title : "";
-            stem.erase(std::min(stem.find_first_of("0123456789"), stem.size()));
-            return stem.substr(0, stem.find_last_not_of('_') + 1);
-        };
-        return byStretch(members, 3, [&](int a, int b) { return !stemOf(a).empty() && stemOf(a) == stemOf(b); });
+        const bool crowded = members.size() > comfortable;
+        return byStretch(members, crowded ? 3 : longRepeat, [&](int a, int b) {
+            return !stemOf(a).empty() && stemOf(a) == stemOf(b)
+                   && (crowded || (!holdsControlFlow(a) && !holdsControlFlow(b)));
+        });
     }
 
     bool holdsControlFlow(int member) const

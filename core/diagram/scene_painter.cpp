@@ -84,6 +84,10 @@ public:
             for (const int child : m_scene.items[index].children | std::views::reverse)
                 pending.emplace_back(child, false);
         }
+        for (const auto &[edge, link] : m_linkOfEdge) {
+            m_list.elements[edge].source = m_elementOfItem[link->from];
+            m_list.elements[edge].target = m_elementOfItem[link->to];
+        }
         for (NodeId id = 0; id < m_list.elementOfNode.size(); ++id) {
             if (m_list.elementOfNode[id] == noElement && m_tree.boxOfNode[id] != noBox)
                 m_list.elementOfNode[id] = m_elementOfItem[m_scene.itemOfBox[m_tree.boxOfNode[id]]];
@@ -94,7 +98,7 @@ public:
 private:
     int nextElement() const { return static_cast<int>(m_list.elements.size()); }
 
-    /// A node's own change, else that of all it hides if they agree. Rows show none.
+    /// A node's own change, else that of all it hides if they agree. A changed constant in a row changes its card.
     std::vector<Change> changesOfItems() const
     {
         std::vector<std::optional<Change>> found(m_scene.items.size());
@@ -107,6 +111,12 @@ private:
                 || (*shown != m_view.changes[box.node]
                     && (*shown != Change::Added || !isOwner(m_scene.itemOfBox[index]))))
                 shown = shown ? Change::Changed : m_view.changes[box.node];
+        }
+        for (NodeId id = 0; id < std::min(m_view.changes.size(), m_tree.boxOfNode.size()); ++id) {
+            if (m_view.changes[id] != Change::Changed || m_tree.boxOfNode[id] == noBox)
+                continue;
+            if (auto &shown = found[m_scene.itemOfBox[m_tree.boxOfNode[id]]]; shown == Change::None)
+                shown = Change::Changed;
         }
         std::vector<Change> changes(found.size());
         std::ranges::transform(found, changes.begin(),
@@ -222,6 +232,7 @@ private:
                                                     color == Color::Edge ? Color::MutedText : color});
             element.bounds = element.bounds.united({start.x, start.y - 9, textWidth(wire.label, edgeLabelFont), 12});
         }
+        m_linkOfEdge.emplace_back(nextElement(), &link);
         m_list.elements.push_back(std::move(element));
     }
 
@@ -234,6 +245,8 @@ private:
     /// By item; in the picture, once it is painted.
     std::vector<Rect> m_rects;
     const std::vector<Change> m_changes;
+    /// An edge is painted before some of the items that it leads to.
+    std::vector<std::pair<int, const Link *>> m_linkOfEdge;
     DisplayList m_list;
 };
 

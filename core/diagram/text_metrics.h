@@ -16,6 +16,9 @@ inline double baselineFor(double middle, const Font &font)
 /// A name made printable and cut to `most` characters. It keeps the end, which says the most.
 std::string nameTail(std::string_view name, size_t most);
 
+/// A node's name less the scopes that only calls gave it: "model/lstm/while" for "model/lstm/PartitionedCall/while".
+std::string withoutCallScopes(std::string_view name);
+
 /// The characters, not the bytes, of valid UTF-8.
 size_t characterCount(std::string_view text);
 

@@ -24,6 +24,8 @@ struct ViewState {
     std::optional<RegionId> root;
     /// How many levels of boxes start open. If unset, as many boxes as leave the picture readable.
     std::optional<int> levels;
+    /// The width, in the picture's pixels, that those boxes should keep within; 0 leaves it to the drawing.
+    double room = 0;
     /// By Element::key, the boxes that the user opened or closed.
     std::map<std::string, bool> opened;
     /// By node id; may be shorter than the graph. A closed box is faded if all in it is.

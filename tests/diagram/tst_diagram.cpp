@@ -5,6 +5,7 @@
 #include "core/diagram/text_metrics.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
+#include "core/workspace/outline.h"
 #include "core/workspace/pictures.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
@@ -306,6 +307,35 @@ private slots:
         QCOMPARE(closed.elements[closed.find(deep)].kind, ElementKind::Group);
     }
 
+    void keepsAFirstViewWithinItsRoom()
+    {
+        Sketch s;
+        Value x = s.input("x");
+        for (int block = 0; block < 3; ++block) {
+            const std::string scope = std::string(1, static_cast<char>('a' + block)) + "/";
+            Values heads;
+            for (int head = 0; head < 8; ++head)
+                heads.push_back(s.op("Cos", {s.op("Sin", {x}, scope + "in" + std::to_string(head))}, scope + "out"));
+            x = s.op("AddN", heads, scope + "sum");
+        }
+        const Graph &graph = s.finish(x);
+        QVERIFY(drawGraph(graph).size.width > 450);
+        QVERIFY(drawGraph(graph, {.room = 300}).size.width <= 300);
+    }
+
+    void drawsTheSameFromMemory()
+    {
+        const auto conversion = convertCase("rnn/beam_decoder");
+        StageDrawer drawer(conversion, Stage::After);
+        const std::vector<Node *> nodes = nodesWithin(conversion->after().root());
+        const Node &loop = **std::ranges::find(nodes, Role::While, [](const Node *node) { return roleOf(*node); });
+        ViewState opened;
+        QVERIFY(reveal(drawer.draw({}).picture, loop.regions[1]->nodes.back()->id, opened));
+        for (const ViewState &view : {opened, ViewState{.root = RegionId{loop.id, 1}}, ViewState{.room = 300}, {}})
+            QVERIFY(toSvg(drawer.draw(view).picture, Theme::Light)
+                    == toSvg(drawStage(conversion, Stage::After, view).picture, Theme::Light));
+    }
+
     void drawsAWideLoopWithFewBoxes()
     {
         Sketch s;
@@ -350,6 +380,25 @@ private slots:
         const DisplayList whole = drawGraph(s.graph, {.levels = allLevels});
         QCOMPARE(textsOf(whole).count("If"), 3000U);
         QCOMPARE(geometryFault(whole), std::string());
+    }
+
+    void outlineTellsLikeNamesApart()
+    {
+        Sketch s;
+        const Value flag = s.input("flag", DType::Bool);
+        for (const char *name : {"model/head/cond", "model/lstm/StatefulPartitionedCall/rnn/cond",
+                                 "model/lstm_1/PartitionedCall_3/rnn/cond", "If_2", "/cond", "a/", ""}) {
+            Node &cond = makeControlNode(s.graph, "If", name);
+            cond.inputs = {flag};
+            s.graph.addRegion(cond, RegionKind::Then);
+            s.graph.addRegion(cond, RegionKind::Else);
+            s.region->append(cond);
+        }
+        const Outline outline(s.graph, "");
+        QStringList labels;
+        for (const int entry : outline.entries()[0].children)
+            labels << QString::fromStdString(outline.entries()[entry].label);
+        QCOMPARE(labels.join('|'), "If head|If lstm/rnn|If lstm_1/rnn|If_2|If cond|If a/|If ");
     }
 
     void drawsOneRegion()
