@@ -77,6 +77,8 @@ public:
             QApplication::exec();
         else
             saveScreenshot(window, m_screenshot);
+        // The system takes a large model back far sooner than freeing it node by node would.
+        [[maybe_unused]] static const auto *const volatile kept = new auto(window.document().conversion());
         return Done;
     }
 

@@ -1,13 +1,29 @@
 #include "ui/document.h"
 
 #include "core/formats/feeds.h"
+#include "core/workspace/debug_settings.h"
 #include "core/workspace/problems.h"
+#include "core/workspace/with_stage.h"
 #include "ui/base/qt_text.h"
 
-#include <QFileSystemWatcher>
-#include <QTimer>
-
 namespace switchyard::ui {
+namespace {
+
+/// A larger model gets the stages between `before` and `after` only when one is chosen.
+constexpr size_t mostNodesInAllStages = 5000;
+
+/// The stage of the debugger's saved position, if there is one.
+std::vector<Stage> stagesNamedBy(const Workspace &workspace)
+{
+    try {
+        const std::optional<RunPosition> position = debugSettingsOf(workspace).position;
+        return position ? std::vector{position->stage} : std::vector<Stage>();
+    } catch (const Error &) {
+        return {}; // The debugger says what is wrong.
+    }
+}
+
+} // namespace
 
 Workspace workspaceOf(const OpenRequest &request)
 {
@@ -27,51 +43,67 @@ Workspace workspaceOf(const OpenRequest &request)
 }
 
 struct Document::Result {
-    Result(Workspace opened, std::shared_ptr<const Model> model, const std::stop_token &stop)
-        : workspace(std::move(opened)),
-          conversion(convert(model ? std::move(model) : loadModel(workspace.model, workspace.options, stop),
-                             workspace.options, {.keepAllStages = true}, stop)),
-          provenance(conversion), problems(conversion->warnings)
+    /// With no model, it reads the workspace's.
+    Result(Workspace opened, std::shared_ptr<const Model> model, const std::vector<Stage> &stages,
+           const std::stop_token &stop)
+        : workspace(std::move(opened))
     {
+        if (!model) {
+            stamp = stampOf(workspace.model);
+            model = loadModel(workspace.model, workspace.options, stop);
+        }
+        const bool keepAll =
+            model->file.graph.idLimit() <= mostNodesInAllStages
+            || std::ranges::any_of(stages, [](Stage stage) { return settingsFor(stage).keepAllStages; });
+        conversion = convert(std::move(model), workspace.options, {.keepAllStages = keepAll}, stop);
+        problems = conversion->warnings;
         for (Problem &problem : findProblems(*conversion))
             problems.push_back(std::move(problem.diagnostic));
+        try {
+            for (const Stage stage : stages)
+                conversion = withStage(conversion, stage, stop);
+        } catch (const Error &error) {
+            problems.push_back(error.diagnostic());
+        }
     }
 
     Workspace workspace;
+    /// Set if the model was read.
+    std::optional<ModelStamp> stamp;
     std::shared_ptr<const Conversion> conversion;
-    Provenance provenance;
     Diagnostics problems;
 };
 
-Document::Document(QObject *parent) : QObject(parent), m_watcher(new QFileSystemWatcher(this))
+Document::Document(QObject *parent) : QObject(parent)
 {
     connect(&m_job, &Job::runningChanged, this, [this] {
         if (!m_job.isRunning())
             m_pendingOptions.reset();
+        m_watch.setHeld(m_job.isRunning());
         Q_EMIT activityChanged();
     });
-    connect(&m_job, &Job::failed, this, &Document::failed);
-
-    // A file is written in many steps, so wait for the last.
-    auto *settled = new QTimer(this);
-    settled->setSingleShot(true);
-    settled->setInterval(400);
-    connect(m_watcher, &QFileSystemWatcher::fileChanged, settled, qOverload<>(&QTimer::start));
-    connect(settled, &QTimer::timeout, this, [this, settled] { m_job.isRunning() ? settled->start() : reload(); });
+    connect(&m_staging, &Job::runningChanged, this, &Document::activityChanged);
+    for (const Job *job : {&m_job, &m_staging})
+        connect(job, &Job::failed, this, &Document::failed);
+    connect(&m_watch, &ModelWatch::changed, this, &Document::reload);
 }
 
 void Document::open(OpenRequest request)
 {
     m_pendingOptions.reset();
     m_activity = tr("Opening %1").arg(fromPath(request.path.filename()));
-    m_job.start([request](const std::stop_token &stop) { return Result(workspaceOf(request), nullptr, stop); },
-                [this, path = request.path](Result result) {
-                    m_path = path;
-                    m_saved = m_workspace = result.workspace;
-                    m_history = {m_workspace.options};
-                    m_historyIndex = 0;
-                    publish(std::move(result), true);
-                });
+    m_job.start(
+        [request](const std::stop_token &stop) {
+            const Workspace workspace = workspaceOf(request);
+            return Result(workspace, nullptr, stagesNamedBy(workspace), stop);
+        },
+        [this, path = request.path](Result result) {
+            m_path = path;
+            m_saved = m_workspace = result.workspace;
+            m_history = {m_workspace.options};
+            m_historyIndex = 0;
+            publish(std::move(result), true);
+        });
     Q_EMIT activityChanged();
 }
 
@@ -84,6 +116,7 @@ void Document::close()
     m_historyIndex = 0;
     m_conversion.reset();
     m_provenance.reset();
+    m_watch.watch({}, {});
     Q_EMIT converted(true);
     Q_EMIT edited();
 }
@@ -91,15 +124,35 @@ void Document::close()
 void Document::cancel()
 {
     m_job.cancel();
+    m_staging.cancel();
 }
 
 void Document::reload()
 {
+    if (isOpen())
+        convertAgain(m_workspace.options, true, [] {});
+}
+
+std::vector<Stage> Document::offeredStages() const
+{
     if (!isOpen())
-        return;
-    // Replacing a file ends the watch on it, and this attempt may fail.
-    m_watcher->addPath(fromPath(m_workspace.model));
-    convertAgain(m_workspace.options, true, [] {});
+        return {};
+    std::vector stages{Stage::Before, Stage::Loops, Stage::Conds, Stage::After};
+    if (m_conversion->after().dialect != Dialect::Onnx)
+        stages.push_back(Stage::Onnx);
+    return stages;
+}
+
+void Document::addStage(Stage stage)
+{
+    m_activity = tr("Making the stage “%1”").arg(toQt(stageName(stage)));
+    m_staging.start(
+        [conversion = m_conversion, stage](const std::stop_token &stop) { return withStage(conversion, stage, stop); },
+        [this](std::shared_ptr<const Conversion> wider) {
+            m_conversion = std::move(wider);
+            m_provenance.emplace(m_conversion);
+            Q_EMIT stageAdded();
+        });
 }
 
 void Document::changeOptions(const std::function<void(ModelOptions &)> &change)
@@ -134,9 +187,12 @@ void Document::goToHistory(size_t index)
 void Document::convertAgain(const ModelOptions &options, bool readAgain, std::function<void()> onSuccess)
 {
     m_activity = readAgain ? tr("Reading %1 again").arg(title()) : tr("Converting");
-    m_job.start([wanted = Workspace{.model = m_workspace.model, .options = options},
+    std::vector<Stage> stages;
+    for (const auto &[stage, graph] : m_conversion->stages)
+        stages.push_back(stage);
+    m_job.start([wanted = Workspace{.model = m_workspace.model, .options = options}, stages,
                  model = readAgain ? nullptr : m_conversion->model](
-                    const std::stop_token &stop) { return Result(wanted, model, stop); },
+                    const std::stop_token &stop) { return Result(wanted, model, stages, stop); },
                 [this, onSuccess = std::move(onSuccess)](Result result) {
                     m_workspace.options = result.workspace.options;
                     onSuccess();
@@ -149,12 +205,11 @@ void Document::publish(Result result, bool anotherModel)
 {
     // The old conversion outlives the signal, since its listeners still point into it.
     const std::shared_ptr<const Conversion> old = std::exchange(m_conversion, std::move(result.conversion));
-    m_provenance = std::move(result.provenance);
-    m_problems = result.problems;
-    if (!m_watcher->files().isEmpty())
-        m_watcher->removePaths(m_watcher->files());
-    if (std::error_code ignored; std::filesystem::is_regular_file(m_workspace.model, ignored))
-        m_watcher->addPath(fromPath(m_workspace.model));
+    m_staging.cancel();
+    m_provenance.emplace(m_conversion);
+    m_problems = std::move(result.problems);
+    if (result.stamp)
+        m_watch.watch(m_workspace.model, *result.stamp);
     Q_EMIT converted(anotherModel);
     Q_EMIT edited();
 }

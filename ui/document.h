@@ -3,8 +3,7 @@
 #include "core/workspace/provenance.h"
 #include "core/workspace/workspace_file.h"
 #include "ui/base/job.h"
-
-class QFileSystemWatcher;
+#include "ui/model_watch.h"
 
 namespace switchyard::ui {
 
@@ -31,6 +30,11 @@ public:
     /// Reads the model again, as also happens when its file changes.
     void reload();
 
+    /// Those that can be shown. The conversion has only those that were asked for, or are quick to keep.
+    std::vector<Stage> offeredStages() const;
+    /// Works out a stage that the conversion lacks, and then emits stageAdded().
+    void addStage(Stage stage);
+
     /// Converts again under changed options, which undo() takes back.
     void changeOptions(const std::function<void(ModelOptions &)> &change);
     void undo();
@@ -45,7 +49,7 @@ public:
     bool isModified() const { return m_workspace != m_saved; }
 
     /// What is going on, such as "Opening a.pb", or "".
-    QString activity() const { return m_job.isRunning() ? m_activity : QString(); }
+    QString activity() const { return m_job.isRunning() || m_staging.isRunning() ? m_activity : QString(); }
     void cancel();
 
     bool isOpen() const { return m_conversion != nullptr; }
@@ -63,6 +67,8 @@ public:
 signals:
     /// There is another conversion, or none. `anotherModel` is false after a change of options or a reload.
     void converted(bool anotherModel);
+    /// There is another conversion, with the same graphs and more.
+    void stageAdded();
     void edited();
     /// The last moment to edit() in what is not kept up to date, such as the debugger's position.
     void aboutToSave();
@@ -77,8 +83,9 @@ private:
     void publish(Result result, bool anotherModel);
 
     Job m_job;
+    Job m_staging;
     QString m_activity;
-    QFileSystemWatcher *m_watcher;
+    ModelWatch m_watch;
     std::filesystem::path m_path;
     Workspace m_workspace;
     Workspace m_saved;

@@ -5,6 +5,7 @@
 #include "core/workspace/region_model.h"
 #include "core/workspace/save_model.h"
 #include "ui/base/qt_text.h"
+#include "ui/base/theme.h"
 #include "ui/base/widgets.h"
 #include "ui/canvas/canvas.h"
 #include "ui/canvas/graph_pane.h"
@@ -12,14 +13,14 @@
 #include "ui/canvas/stage_panes.h"
 #include "ui/document.h"
 #include "ui/file_dialogs.h"
-#include "ui/recent_files.h"
+#include "ui/settings.h"
 
 #include <QClipboard>
 #include <QGuiApplication>
 #include <QMessageBox>
+#include <QMimeData>
 
 namespace switchyard::ui {
-
 namespace {
 
 std::filesystem::path askForModel(QWidget *window, const QString &title)
@@ -57,20 +58,7 @@ void FileActions::addActions(const Menus &menus)
         recent->setEnabled(!recent->isEmpty());
     });
 
-    QMenu *signatures = file->addMenu(tr("Si&gnature"));
-    connect(file, &QMenu::aboutToShow, this, [this, signatures] {
-        signatures->clear();
-        for (const std::string &key :
-             m_document.isOpen() ? m_document.conversion()->model->file.signatures : std::vector<std::string>()) {
-            signatures->addAction(toQt(key).replace('&', "&&"), this, [this, key] {
-                // Outputs, cuts and pins name the tensors of another signature.
-                m_document.changeOptions([&](ModelOptions &options) {
-                    options = {.signature = key, .opDefinitions = options.opDefinitions, .fold = options.fold};
-                });
-            });
-        }
-        signatures->menuAction()->setVisible(signatures->actions().size() > 1);
-    });
+    addSignatureMenu(*file);
 
     const QList<QAction *> needModel = {
         file->addAction(tr("Re&load"), Qt::CTRL | Qt::Key_R, &m_document, &Document::reload),
@@ -80,6 +68,8 @@ void FileActions::addActions(const Menus &menus)
         file->addAction(tr("Save Workspace &As…"), Qt::CTRL | Qt::SHIFT | Qt::Key_S, this,
                         [this] { saveWorkspace(true); }),
         file->addAction(tr("Save Converted &Model…"), Qt::CTRL | Qt::Key_M, this, &FileActions::saveConverted),
+        file->addAction(tr("Save Region as a Mo&del…"), Qt::CTRL | Qt::SHIFT | Qt::Key_M, this,
+                        &FileActions::saveRegion),
         file->addSeparator(),
         file->addAction(tr("&Export Picture…"), Qt::CTRL | Qt::Key_E, this, [this] { exportPicture(Extent::Panes); }),
         file->addAction(tr("Export This &Pane…"), Qt::CTRL | Qt::SHIFT | Qt::Key_E, this,
@@ -91,9 +81,18 @@ void FileActions::addActions(const Menus &menus)
                             if (mayDiscard())
                                 m_document.close();
                         }),
-        menus.edit->addAction(tr("Copy as &Picture"), Qt::CTRL | Qt::SHIFT | Qt::Key_C, this, [this] {
-            QGuiApplication::clipboard()->setImage(renderPictures(pictures(Extent::Panes)));
-        })};
+        menus.edit->addAction(tr("Copy as &Picture"), Qt::CTRL | Qt::SHIFT | Qt::Key_C, this,
+                              [this] { copyPicture(Extent::Panes); })};
+    // Elsewhere these keys copy text.
+    QAction *copy = m_panes.addAction(tr("Copy Selection as Picture"), QKeySequence::Copy, this,
+                                      [this] { copyPicture(Extent::Selection); });
+    copy->setShortcutContext(Qt::WidgetWithChildrenShortcut);
+    connect(&m_panes, &StagePanes::selectionMenuOpening, this, [this, copy](QMenu *menu, bool isRegion) {
+        menu->addAction(copy);
+        menu->addAction(tr("Export Selection…"), this, [this] { exportPicture(Extent::Selection); });
+        if (isRegion)
+            menu->addAction(tr("Save Region as a Model…"), this, &FileActions::saveRegion);
+    });
     file->addAction(tr("&Quit"), Qt::CTRL | Qt::Key_Q, m_window, &QWidget::close);
 
     const auto enable = [this, needModel] {
@@ -102,6 +101,29 @@ void FileActions::addActions(const Menus &menus)
     };
     connect(&m_document, &Document::converted, this, enable);
     enable();
+}
+
+void FileActions::addSignatureMenu(QMenu &file)
+{
+    QMenu *menu = file.addMenu(tr("Si&gnature"));
+    connect(&file, &QMenu::aboutToShow, this, [this, menu] {
+        menu->clear();
+        const ModelFile *model = m_document.isOpen() ? &m_document.conversion()->model->file : nullptr;
+        const std::string &chosen = m_document.workspace().options.signature;
+        for (const std::string &key : model ? model->signatures : std::vector<std::string>()) {
+            QAction *action = menu->addAction(toQt(key).replace('&', "&&"), this, [this, key] {
+                m_document.changeOptions([&](ModelOptions &options) {
+                    options.signature = key;
+                    // These name the tensors of another signature.
+                    options.outputs = options.inputs = {};
+                    options.pins = options.shapes = {};
+                });
+            });
+            action->setCheckable(true);
+            action->setChecked(key == (chosen.empty() ? "serving_default" : chosen));
+        }
+        menu->menuAction()->setVisible(menu->actions().size() > 1);
+    });
 }
 
 void FileActions::browse()
@@ -195,8 +217,14 @@ void FileActions::saveConverted()
          });
 }
 
-void FileActions::saveRegion(Stage stage, diagram::RegionId region, const RunMoment *moment)
+void FileActions::saveRegion()
 {
+    const auto selected = m_panes.selectedRegion();
+    if (!selected.first || m_panes.showsOtherModel(*selected.first))
+        return m_banner.say("notice", tr("Select a branch, a loop or a call first."));
+    const Stage stage = selected.first->stage();
+    const diagram::RegionId region = selected.second;
+    const RunMoment *moment = m_moment();
     // The dialog lets the run and the document move on.
     const auto values = moment ? std::make_shared<const RunMoment>(*moment) : nullptr;
     const std::shared_ptr<const Conversion> conversion = m_document.conversion();
@@ -239,19 +267,35 @@ std::vector<StagePicture> FileActions::pictures(Extent extent) const
     std::vector<StagePicture> shown;
     for (const GraphPane *pane : extent == Extent::Panes ? m_panes.visiblePanes() : std::vector{&m_panes.active()}) {
         const Canvas &canvas = pane->canvas();
+        const std::string title = pane->title().toStdString();
+        const std::string note = (pane->status().isEmpty() ? pane->subtitle() : pane->status()).toStdString();
         if (extent != Extent::Selection)
-            shown.push_back({pane->title().toStdString(), pane->subtitle().toStdString(), canvas.flattened()});
+            shown.push_back({title, note, canvas.flattened()});
         else if (!canvas.selected().empty())
-            shown.push_back({pane->title().toStdString(), "", cropped(canvas.flattened(), canvas.selected())});
+            shown.push_back({title, pane->status().toStdString(),
+                             cropped(canvas.scene().picture(), canvas.overlay(), canvas.selected())});
     }
+    if (shown.empty())
+        m_banner.say("notice", tr("Select a box, a node or a rewrite first."));
     return shown;
+}
+
+void FileActions::copyPicture(Extent extent)
+{
+    const std::vector<StagePicture> shown = pictures(extent);
+    if (shown.empty())
+        return;
+    auto *data = new QMimeData;
+    data->setImageData(renderPictures(shown));
+    data->setData("image/svg+xml", QByteArray::fromStdString(toSvg(shown, currentTheme())));
+    QGuiApplication::clipboard()->setMimeData(data);
 }
 
 void FileActions::exportPicture(Extent extent)
 {
     const std::vector<StagePicture> shown = pictures(extent);
     if (shown.empty())
-        return m_banner.say("notice", tr("Select a box, a node or a rewrite first."));
+        return;
     const std::filesystem::path path = askPictureFile(m_window, suggestion(".svg"));
     if (path.empty())
         return;

@@ -27,8 +27,8 @@ public:
     void open(const QString &path);
     /// Offers to save any changes. False if the user would rather keep the document open.
     bool mayDiscard();
-    /// Beside the model goes a feed of the values that `moment`, if there is one, has for its inputs.
-    void saveRegion(Stage stage, diagram::RegionId region, const RunMoment *moment);
+    /// Where saving a region gets its present values from; it gives null if nothing runs.
+    void setMomentSource(std::function<const RunMoment *()> source) { m_moment = std::move(source); }
 
 signals:
     void warned(const switchyard::Diagnostics &warnings);
@@ -38,14 +38,19 @@ private:
 
     /// Beside the model, and named after it.
     std::filesystem::path suggestion(const std::string &ending) const;
+    /// If there is none, the banner says what to do.
     std::vector<StagePicture> pictures(Extent extent) const;
     bool saveWorkspace(bool askForName);
     void saveConverted();
+    /// Beside the model goes a feed of the values that its inputs have now.
+    void saveRegion();
+    void addSignatureMenu(QMenu &file);
     std::filesystem::path askModelFile(const QString &title, const std::string &ending) const;
     /// Runs `write` in the background, with the banner to say so.
     void save(const std::filesystem::path &path, const QString &done,
               std::function<Diagnostics(const std::stop_token &)> write);
     void exportPicture(Extent extent);
+    void copyPicture(Extent extent);
     void compareWithFile();
     void showError(const Diagnostic &error);
 
@@ -53,6 +58,7 @@ private:
     StagePanes &m_panes;
     Banner &m_banner;
     QWidget *m_window;
+    std::function<const RunMoment *()> m_moment;
     Job m_saving;
     Job m_comparing;
 };

@@ -1,7 +1,7 @@
 #include "ui/file_dialogs.h"
 
 #include "ui/base/qt_text.h"
-#include "ui/recent_files.h"
+#include "ui/settings.h"
 
 #include <QFileDialog>
 

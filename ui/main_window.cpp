@@ -4,6 +4,7 @@
 #include "ui/base/theme.h"
 #include "ui/canvas/canvas.h"
 #include "ui/canvas/graph_pane.h"
+#include "ui/canvas/navigation.h"
 #include "ui/canvas/stage_panes.h"
 #include "ui/debugger/attach_debugger.h"
 #include "ui/debugger/debugger.h"
@@ -18,9 +19,9 @@
 #include <QApplication>
 #include <QDropEvent>
 #include <QMenuBar>
+#include <QMessageBox>
 #include <QMimeData>
 #include <QProgressBar>
-#include <QSettings>
 #include <QStackedWidget>
 #include <QTimer>
 
@@ -60,16 +61,18 @@ void setUpApplication()
     QApplication::setDesktopFileName("switchyard");
     QApplication::setWindowIcon(QIcon(":/switchyard.svg"));
     const bool desktopIsDark = QApplication::palette().window().color().lightness() < 128;
-    applyTheme(QSettings().value("dark", desktopIsDark).toBool() ? Theme::Dark : Theme::Light);
+    applyTheme(rememberedTheme().value_or(desktopIsDark ? Theme::Dark : Theme::Light));
 }
 
 MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selection(this)), m_banner(new Banner)
 {
     // Listeners are called in order, and none may see a selection whose ids belong to the last conversion.
+    // The panes plan their pictures by their size, so they must be on show by then.
     connect(m_document, &Document::converted, this, [this] {
         const QSignalBlocker quiet(m_selection);
         m_selection->reset();
         m_banner->hide();
+        m_pages->setCurrentIndex(m_document->isOpen() ? 1 : 0);
     });
     m_panes = new StagePanes(*m_document, *m_selection);
     m_files = new FileActions(*m_document, *m_panes, *m_banner, this);
@@ -93,12 +96,11 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
     m_files->addActions(m_menus);
     m_panes->addActions(m_menus);
     addViewActions();
+    addGoActions();
     Debugger *debugger = attachDebugger({*this, *m_document, *m_selection, *m_panes, *m_inputs, *m_inspector, *m_tabs,
                                          m_menus, *m_runTools, *m_underPanes});
     m_debugger = debugger;
-    connect(m_panes, &StagePanes::regionSaveRequested, this, [this, debugger](Stage stage, diagram::RegionId region) {
-        m_files->saveRegion(stage, region, debugger->moment());
-    });
+    m_files->setMomentSource([debugger] { return debugger->moment(); });
     connect(debugger, &Debugger::failed, this, &MainWindow::showError);
     connect(debugger, &Debugger::moved, m_banner, [this](bool isNewStop) {
         if (isNewStop)
@@ -111,6 +113,10 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
     connect(m_welcome, &WelcomePage::browseRequested, m_files, &FileActions::browse);
     connect(m_welcome, &WelcomePage::openRequested, m_files, &FileActions::open);
     connect(m_search, &SearchBox::finished, m_panes, qOverload<>(&QWidget::setFocus));
+    connect(m_panes, &StagePanes::stagesChanged, this, [this] {
+        const Stage stage = m_panes->right().stage();
+        m_search->setStage(stage == Stage::Before ? Stage::After : stage);
+    });
     connect(m_panes, &StagePanes::failed, this, &MainWindow::showError);
     connect(m_document, &Document::failed, this, &MainWindow::showError);
     connect(m_document, &Document::converted, this, &MainWindow::showDocument);
@@ -119,10 +125,7 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
     setAcceptDrops(true);
     setWindowTitle("Switchyard[*]");
     resize(1440, 900);
-    const QSettings settings;
-    restoreGeometry(settings.value("geometry").toByteArray());
-    m_columns->restoreState(settings.value("columns").toByteArray());
-    m_rows->restoreState(settings.value("rows").toByteArray());
+    restoreGeometry(m_layout.geometry);
 }
 
 MainWindow::~MainWindow()
@@ -142,6 +145,7 @@ QWidget *MainWindow::makeToolBar()
     menuBar->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
     m_menus = {menuBar->addMenu(tr("&File")), menuBar->addMenu(tr("&Edit")), menuBar->addMenu(tr("&View")),
                menuBar->addMenu(tr("&Go")), menuBar->addMenu(tr("&Debug"))};
+    menuBar->addMenu(tr("&Help"))->addAction(tr("&About Switchyard"), this, &MainWindow::showAbout);
 
     m_modelTools = new QWidget;
     QBoxLayout *tools = rowIn(m_modelTools, {}, 12);
@@ -193,15 +197,15 @@ QWidget *MainWindow::makeActivity()
 
 QWidget *MainWindow::makeSideBar()
 {
-    auto *outline = new OutlinePanel(*m_document, *m_selection);
-    connect(outline, &OutlinePanel::enterRequested, this, [this](std::optional<NodeId> owner, int regionIndex) {
+    m_outline = new OutlinePanel(*m_document, *m_selection);
+    connect(m_outline, &OutlinePanel::enterRequested, this, [this](std::optional<NodeId> owner, int regionIndex) {
         m_panes->showStage(m_panes->right(), Stage::After);
         m_panes->right().enter(owner ? std::optional(diagram::RegionId{*owner, regionIndex}) : std::nullopt);
     });
     auto *side = styled(new QFrame, "panel");
     side->setMinimumWidth(180);
     QBoxLayout *column = columnIn(side);
-    column->addWidget(outline);
+    column->addWidget(m_outline);
     column->addWidget(m_inputs);
     column->addWidget(new RewritesPanel(*m_document, *m_selection), 1);
     column->addStretch();
@@ -211,13 +215,22 @@ QWidget *MainWindow::makeSideBar()
 QWidget *MainWindow::makeWorkPage()
 {
     m_columns = makeSplitter(Qt::Horizontal, {makeSideBar(), m_panes, m_inspector}, 1);
-    m_columns->setSizes({232, 600, 272});
+    m_columns->setChildrenCollapsible(false);
+    m_columns->setSizes({m_layout.sideBarWidth, 600, m_layout.inspectorWidth});
+    connect(m_columns, &QSplitter::splitterMoved, this, [this](int, int handle) {
+        const QList<int> widths = m_columns->sizes();
+        (handle == 1 ? m_layout.sideBarWidth : m_layout.inspectorWidth) = handle == 1 ? widths.front() : widths.back();
+    });
     auto *upper = new QWidget;
     m_underPanes = columnIn(upper);
     m_underPanes->addWidget(m_columns, 1);
-    m_rows = makeSplitter(Qt::Vertical, {upper, m_tabs}, 0);
-    m_rows->setSizes({400, 200});
-    return m_rows;
+    QSplitter *rows = makeSplitter(Qt::Vertical, {upper, m_tabs}, 0);
+    m_tabs->setUsualHeight(m_layout.tabsHeight);
+    connect(rows, &QSplitter::splitterMoved, this, [this, rows] {
+        if (const int height = rows->sizes().back(); height > 0 && !m_tabs->isSnug())
+            m_tabs->setUsualHeight(height);
+    });
+    return rows;
 }
 
 void MainWindow::addEditActions()
@@ -225,6 +238,12 @@ void MainWindow::addEditActions()
     QMenu *edit = m_menus.edit;
     QAction *undo = edit->addAction(tr("&Undo Pin or Cut"), QKeySequence::Undo, m_document, &Document::undo);
     QAction *redo = edit->addAction(tr("&Redo"), QKeySequence::Redo, m_document, &Document::redo);
+    QAction *clear = edit->addAction(tr("Clear Pins, Cuts and &Outputs"), this, [this] {
+        m_document->changeOptions([](ModelOptions &options) {
+            options.outputs = options.inputs = {};
+            options.pins = options.shapes = {};
+        });
+    });
     QAction *fold = edit->addAction(tr("Fold &Constants"), this, [this](bool on) {
         m_document->changeOptions([on](ModelOptions &options) { options.fold = on; });
     });
@@ -232,6 +251,7 @@ void MainWindow::addEditActions()
     const auto update = [=, this] {
         undo->setEnabled(m_document->canUndo());
         redo->setEnabled(m_document->canRedo());
+        clear->setEnabled(m_document->isOpen());
         fold->setEnabled(m_document->isOpen());
         fold->setChecked(m_document->workspace().options.fold);
     };
@@ -251,13 +271,39 @@ void MainWindow::addEditActions()
 
 void MainWindow::addViewActions()
 {
+    const auto addPart = [this](const QString &text, const QKeySequence &keys, QWidget *part, bool &isShown) {
+        QAction *action = makeToggle(text, keys, isShown, this);
+        m_menus.view->addAction(action);
+        if (!isShown)
+            part->hide();
+        connect(action, &QAction::toggled, this, [part, &isShown](bool on) { part->setVisible(isShown = on); });
+    };
+    m_panes->sideBySide().setChecked(m_layout.sideBySide);
+    addPart(tr("Side Bar"), Qt::CTRL | Qt::SHIFT | Qt::Key_B, m_columns->widget(0), m_layout.showsSideBar);
+    addPart(tr("Inspector"), Qt::CTRL | Qt::Key_I, m_inspector, m_layout.showsInspector);
     m_menus.view->addSeparator();
     QAction *dark = m_menus.view->addAction(tr("Dark Theme"), Qt::CTRL | Qt::SHIFT | Qt::Key_D, this, [](bool on) {
         applyTheme(on ? Theme::Dark : Theme::Light);
-        QSettings().setValue("dark", on);
+        rememberTheme(currentTheme());
     });
     dark->setCheckable(true);
     dark->setChecked(currentTheme() == Theme::Dark);
+}
+
+void MainWindow::addGoActions()
+{
+    (new Navigation(*m_document, *m_selection, *m_panes))->addActions(m_menus);
+    m_menus.go->addAction(tr("Next Loop or Cond"), Qt::CTRL | Qt::Key_L, this, [this] { m_outline->step(1); });
+    m_menus.go->addAction(tr("Previous Loop or Cond"), Qt::CTRL | Qt::SHIFT | Qt::Key_L, this,
+                          [this] { m_outline->step(-1); });
+}
+
+void MainWindow::showAbout()
+{
+    QMessageBox::about(this, tr("About Switchyard"),
+                       tr("Switchyard %1\n\nSee, convert and debug the conds and loops of a machine-learning graph.\n\n"
+                          "Under the Apache 2.0 licence. It uses Qt %2 and Graphviz.")
+                           .arg(QApplication::applicationVersion(), qVersion()));
 }
 
 void MainWindow::start(const OpenRequest &request)
@@ -281,10 +327,9 @@ void MainWindow::start(const OpenRequest &request)
 void MainWindow::showDocument()
 {
     const bool isOpen = m_document->isOpen();
-    const bool arrives = isOpen && m_pages->currentWidget() == m_welcome;
+    const bool arrives = isOpen && m_modelTools->isHidden();
     setWindowTitle(isOpen ? m_document->title() + "[*] – Switchyard" : "Switchyard[*]");
     m_modelTools->setVisible(isOpen);
-    m_pages->setCurrentIndex(isOpen ? 1 : 0);
     m_inspector->refresh();
     if (arrives)
         m_panes->setFocus();
@@ -309,13 +354,18 @@ void MainWindow::closeEvent(QCloseEvent *event)
 {
     if (!m_files->mayDiscard())
         return event->ignore();
-    QSettings settings;
-    settings.setValue("geometry", saveGeometry());
-    // A splitter that was never shown has no sizes worth keeping.
-    if (m_document->isOpen()) {
-        settings.setValue("columns", m_columns->saveState());
-        settings.setValue("rows", m_rows->saveState());
-    }
+    m_layout.geometry = saveGeometry();
+    m_layout.tabsHeight = m_tabs->usualHeight();
+    m_layout.sideBySide = m_panes->sideBySide().isChecked();
+    rememberLayout(m_layout);
+}
+
+void MainWindow::mousePressEvent(QMouseEvent *event)
+{
+    if (event->button() == Qt::BackButton)
+        m_selection->back();
+    else if (event->button() == Qt::ForwardButton)
+        m_selection->forward();
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent *event)

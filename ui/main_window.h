@@ -2,6 +2,7 @@
 
 #include "ui/document.h"
 #include "ui/menus.h"
+#include "ui/settings.h"
 
 class QBoxLayout;
 class QSplitter;
@@ -13,6 +14,7 @@ class Banner;
 class FileActions;
 class InputsPanel;
 class Inspector;
+class OutlinePanel;
 class SearchBox;
 class Selection;
 class StagePanes;
@@ -39,6 +41,7 @@ signals:
 
 protected:
     void closeEvent(QCloseEvent *event) override;
+    void mousePressEvent(QMouseEvent *event) override;
     void dragEnterEvent(QDragEnterEvent *event) override;
     void dropEvent(QDropEvent *event) override;
 
@@ -49,10 +52,13 @@ private:
     QWidget *makeActivity();
     void addEditActions();
     void addViewActions();
+    void addGoActions();
+    void showAbout();
 
     void showDocument();
     void showError(const Diagnostic &error);
 
+    WindowLayout m_layout = rememberedLayout();
     Document *m_document;
     Selection *m_selection;
     Menus m_menus;
@@ -65,12 +71,12 @@ private:
     Tabs *m_tabs;
     WelcomePage *m_welcome;
     QStackedWidget *m_pages;
+    OutlinePanel *m_outline = nullptr;
     QWidget *m_modelTools = nullptr;
     QBoxLayout *m_runTools = nullptr;
     QBoxLayout *m_underPanes = nullptr;
     QObject *m_debugger = nullptr;
     QSplitter *m_columns = nullptr;
-    QSplitter *m_rows = nullptr;
 };
 
 /// Names the application and gives it its icon and the theme last chosen. Call it before making a window.

@@ -138,9 +138,9 @@ std::vector<DetailRow> attributeRows(const Node &node)
 /// How many nodes there are of each control-flow op, and under "" in all.
 std::map<std::string, int> countControlFlow(const Graph &graph)
 {
-    std::map<std::string, int> counts{{"", 0}};
-    for (const Node *node : nodesWithin(graph.root())) {
-        ++counts[""];
+    const std::vector<Node *> nodes = nodesWithin(graph.root());
+    std::map<std::string, int> counts{{"", static_cast<int>(nodes.size())}};
+    for (const Node *node : nodes) {
         if (roleOf(*node) >= Role::Switch)
             ++counts[node->op.name()];
     }

@@ -21,7 +21,8 @@ struct OutlineEntry {
     int regionIndex = -1;
 };
 
-/// The conds, loops, calls and dataset functions of a graph, as a tree. Entry 0 is the graph.
+/// The conds, loops, calls and dataset functions of a graph, as a tree. Entry 0 is the graph, and the others
+/// are in program order. A label has as much of its node's name as tells it from its siblings.
 class Outline {
 public:
     Outline(const Graph &graph, std::string title);
@@ -32,6 +33,7 @@ public:
 
 private:
     int add(OutlineEntry entry);
+    void labelOwners(const Graph &graph, const std::vector<int> &siblings);
 
     std::vector<OutlineEntry> m_entries;
     std::vector<int> m_entryOfNode;

@@ -20,13 +20,19 @@ DisplayList flattened(DisplayList picture, const Overlay &overlay)
     return picture;
 }
 
-DisplayList cropped(const DisplayList &picture, const std::vector<int> &elements)
+DisplayList cropped(const DisplayList &picture, const Overlay &overlay, const std::vector<int> &elements)
 {
     constexpr double margin = 16;
     Rect area = picture.elements[elements.front()].bounds;
     for (const int element : elements)
         area = area.united(picture.elements[element].bounds);
     area = area.grownBy(margin);
+    // A badge may stick out; the ring of a box around all of it is not wanted.
+    const Rect near = area;
+    for (const Element &mark : overlay.marks) {
+        if (mark.bounds.overlaps(near) && mark.bounds.height <= margin)
+            area = area.united(mark.bounds.grownBy(4));
+    }
 
     const Point shift = area.topLeft() * -1;
     const auto move = [shift](auto &part) {
@@ -38,7 +44,8 @@ DisplayList cropped(const DisplayList &picture, const std::vector<int> &elements
             std::ranges::for_each(part.points, [shift](Point &point) { point = point + shift; });
     };
     DisplayList part{.size = {area.width, area.height}};
-    for (const Element &element : picture.elements) {
+    const DisplayList whole = flattened(picture, overlay);
+    for (const Element &element : whole.elements) {
         if (!area.contains(element.bounds))
             continue;
         part.elements.push_back({.kind = element.kind,

@@ -20,8 +20,10 @@ struct Overlay {
 /// One picture that looks as the two do together, for export.
 diagram::DisplayList flattened(diagram::DisplayList picture, const Overlay &overlay);
 
-/// The part of a picture around some of its elements: all that lies wholly within their bounds, with a margin.
-diagram::DisplayList cropped(const diagram::DisplayList &picture, const std::vector<int> &elements);
+/// The part of a picture around some of its elements: all that lies wholly within their bounds, with a margin,
+/// and the overlay's marks beside them.
+diagram::DisplayList cropped(const diagram::DisplayList &picture, const Overlay &overlay,
+                             const std::vector<int> &elements);
 
 /// Fades what shows none of the nodes that are `kept`, by id.
 void fadeAllBut(const std::vector<bool> &kept, const diagram::DisplayList &picture, Overlay &overlay);

@@ -1,12 +1,14 @@
 #include "core/workspace/pictures.h"
 
-#include "core/diagram/draw_graph.h"
 #include "core/diagram/svg_writer.h"
 #include "core/graph/walk.h"
+#include "core/support/cancel.h"
 #include "core/support/text.h"
 #include "core/workspace/provenance.h"
 
-#include <cctype>
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
 #include <ranges>
 
 namespace switchyard {
@@ -19,13 +21,28 @@ std::string describe(const std::vector<Node *> &nodes)
         {Role::Switch, "Switch"}, {Role::Merge, "Merge"}, {Role::While, "While"}, {Role::Loop, "Loop"},
         {Role::Scan, "Scan"},     {Role::If, "If"},       {Role::Case, "Case"},
     };
+    std::map<Role, int64_t> counts;
+    for (const Node *node : nodes)
+        ++counts[roleOf(*node)];
     std::string text = counted(std::ssize(nodes), "node");
     for (const auto &[role, name] : countedRoles) {
-        const auto count = std::ranges::count(nodes, role, [](const Node *node) { return roleOf(*node); });
-        if (count > 0)
+        if (const int64_t count = counts[role]; count > 0)
             text += ", " + counted(count, name, name);
     }
     return text;
+}
+
+/// "− 9 removed, › 4 moved", which is also the key to the marks.
+std::string describe(const std::vector<diagram::Change> &changes)
+{
+    using enum diagram::Change;
+    std::string text;
+    for (const auto &[change, words] : {std::pair(Removed, "− {} removed"), std::pair(Added, "+ {} added"),
+                                        std::pair(Changed, "~ {} changed"), std::pair(Moved, "› {} moved")}) {
+        if (const auto count = std::ranges::count(changes, change); count > 0)
+            text += (text.empty() ? "" : ",  ") + fmt::format(fmt::runtime(words), count);
+    }
+    return text.empty() ? "no changes" : text;
 }
 
 /// Returns how many nodes it faded.
@@ -33,7 +50,7 @@ int fadeRemoved(const std::shared_ptr<const Conversion> &conversion, const std::
                 std::vector<bool> &faded)
 {
     const Provenance provenance(conversion);
-    faded.resize(std::max(faded.size(), conversion->before().idLimit()));
+    faded.assign(conversion->before().idLimit(), false);
     std::vector<bool> feedsWhatStays(faded.size());
     std::vector<bool> feedsWhatWent(faded.size());
     for (const Value &output : conversion->before().root().results)
@@ -46,7 +63,7 @@ int fadeRemoved(const std::shared_ptr<const Conversion> &conversion, const std::
         const bool needless = feedsWhatWent[node->id] && !feedsWhatStays[node->id] && roleOf(*node) != Role::Input;
         const Fate fate = provenance.fate(node->id);
         const bool went = (fate == Fate::Removed && !bridges) || (fate == Fate::Replaced && needless);
-        faded[node->id] = faded[node->id] || went;
+        faded[node->id] = went;
         count += went;
         for (const Value &input : node->inputs) {
             if (input)
@@ -61,21 +78,49 @@ int fadeRemoved(const std::shared_ptr<const Conversion> &conversion, const std::
 StagePicture drawStage(const std::shared_ptr<const Conversion> &conversion, Stage stage, diagram::ViewState view,
                        const std::stop_token &stop)
 {
-    const Graph &graph = conversion->graph(stage);
+    return StageDrawer(conversion, stage).draw(std::move(view), stop);
+}
+
+StageDrawer::StageDrawer(std::shared_ptr<const Conversion> conversion, Stage stage, Comparison comparison)
+    : m_conversion(std::move(conversion)), m_stage(stage), m_comparison(std::move(comparison))
+{
+}
+
+void StageDrawer::survey()
+{
+    const Graph &graph = m_conversion->graph(m_stage);
+    if (const Graph *other = m_comparison.other.get())
+        m_changes = m_comparison.otherIsEarlier ? diagram::findChanges(*other, graph, m_comparison.match).second
+                                                : diagram::findChanges(graph, *other, m_comparison.match).first;
     const std::vector<Node *> nodes = nodesWithin(graph.root());
-    StagePicture drawn{.title = std::string(stageName(stage)), .subtitle = describe(nodes)};
-    drawn.title[0] = static_cast<char>(std::toupper(drawn.title[0]));
-    if (stage == Stage::Onnx) {
-        drawn.title = "ONNX";
-        if (!conversion->refusals.empty())
-            drawn.subtitle += ", " + std::to_string(conversion->refusals.size()) + " not lowered";
+    std::string subtitle = describe(nodes);
+    if (m_stage == Stage::Onnx && !m_conversion->refusals.empty())
+        subtitle += ", " + std::to_string(m_conversion->refusals.size()) + " not lowered";
+    if (m_stage == Stage::Before && m_conversion->stages.contains(Stage::After)) {
+        if (const int removed = fadeRemoved(m_conversion, nodes, m_faded); removed > 0)
+            subtitle += ", " + std::to_string(removed) + " removed";
     }
-    if (stage == Stage::Before && conversion->stages.contains(Stage::After)) {
-        if (const int removed = fadeRemoved(conversion, nodes, view.faded); removed > 0)
-            drawn.subtitle += ", " + std::to_string(removed) + " removed (faded)";
-    }
-    drawn.picture = diagram::drawGraph(graph, view, stop);
-    return drawn;
+    m_subtitle = m_comparison.other ? describe(m_changes) : subtitle;
+}
+
+StagePicture StageDrawer::draw(diagram::ViewState view, const std::stop_token &stop)
+{
+    const std::lock_guard lock(m_turn);
+    throwIfStopped(stop);
+    if (m_subtitle.empty())
+        survey();
+    if (!m_faded.empty())
+        view.faded = m_faded;
+    if (m_comparison.other)
+        view.changes = m_changes;
+    return {stageTitle(m_stage), m_subtitle, diagram::drawGraph(m_conversion->graph(m_stage), view, m_memory, stop)};
+}
+
+std::string stageTitle(Stage stage)
+{
+    std::string title(stage == Stage::Onnx ? "ONNX" : stageName(stage));
+    title[0] = absl::ascii_toupper(title[0]);
+    return title;
 }
 
 std::string toSvg(std::span<const StagePicture> pictures, diagram::Theme theme)

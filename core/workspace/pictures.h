@@ -1,8 +1,9 @@
 #pragma once
 
-#include "core/diagram/view_state.h"
+#include "core/diagram/draw_graph.h"
 #include "core/workspace/conversion.h"
 
+#include <mutex>
 #include <span>
 
 namespace switchyard {
@@ -17,6 +18,39 @@ struct StagePicture {
 /// Draws a stage that the conversion kept. In `before`, what conversion removed is faded too. Throws Cancelled.
 StagePicture drawStage(const std::shared_ptr<const Conversion> &conversion, Stage stage, diagram::ViewState view = {},
                        const std::stop_token &stop = {});
+
+/// What a stage has its differences marked from. With no other graph, nothing is marked.
+struct Comparison {
+    std::shared_ptr<const Graph> other;
+    bool otherIsEarlier = false;
+    diagram::Match match = diagram::Match::ById;
+
+    bool operator==(const Comparison &) const = default;
+};
+
+/// Draws one stage again and again, as drawStage() would, and works out only once what no view changes.
+/// Any thread may call it; calls take turns.
+class StageDrawer {
+public:
+    StageDrawer(std::shared_ptr<const Conversion> conversion, Stage stage, Comparison comparison = {});
+    StagePicture draw(diagram::ViewState view, const std::stop_token &stop = {});
+
+private:
+    void survey();
+
+    const std::shared_ptr<const Conversion> m_conversion;
+    const Stage m_stage;
+    const Comparison m_comparison;
+    std::mutex m_turn;
+    /// Empty until the survey.
+    std::string m_subtitle;
+    std::vector<bool> m_faded;
+    std::vector<diagram::Change> m_changes;
+    diagram::DrawingMemory m_memory;
+};
+
+/// "Before", "ONNX".
+std::string stageTitle(Stage stage);
 
 /// An SVG document of the pictures side by side, each under its title.
 std::string toSvg(std::span<const StagePicture> pictures, diagram::Theme theme);

@@ -6,10 +6,56 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
+#include <numeric>
+
 namespace switchyard {
 namespace {
 
 using NodeIds = std::vector<NodeId>;
+
+/// A list of numbers for each node id, all in one array.
+class ListsById {
+public:
+    using Entries = std::vector<std::pair<NodeId, uint32_t>>;
+
+    /// Each list keeps the order of its entries.
+    explicit ListsById(const Entries &entries) : m_numbers(entries.size())
+    {
+        m_starts.resize(entries.empty() ? 0 : size_t{std::ranges::max(entries).first} + 3);
+        for (const auto &[id, number] : entries)
+            ++m_starts[id + 2];
+        std::partial_sum(m_starts.begin(), m_starts.end(), m_starts.begin());
+        for (const auto &[id, number] : entries)
+            m_numbers[m_starts[id + 1]++] = number;
+    }
+
+    std::span<const uint32_t> operator[](size_t id) const
+    {
+        if (id + 1 >= m_starts.size())
+            return {};
+        return {m_numbers.data() + m_starts[id], m_starts[id + 1] - m_starts[id]};
+    }
+
+private:
+    std::vector<uint32_t> m_starts;
+    std::vector<uint32_t> m_numbers;
+};
+
+/// Most lists are never asked for, and a large model must open without waiting for them.
+class ListsOnDemand {
+public:
+    template <class Gather>
+    const ListsById &get(Gather gather) const
+    {
+        std::call_once(m_once, [&] { m_lists.emplace(gather()); });
+        return *m_lists;
+    }
+
+private:
+    mutable std::once_flag m_once;
+    mutable std::optional<ListsById> m_lists;
+};
 
 bool discards(RewriteKind kind)
 {
@@ -45,24 +91,42 @@ std::string whyRemoved(const Rewrite &rewrite)
 } // namespace
 
 struct Provenance::Index {
-    /// By node id, the rewrites that name it, in order.
-    struct Mentions {
-        SmallVector<int, 2> removedBy;
-        SmallVector<int, 2> addedBy;
-        SmallVector<int, 2> movedBy;
-    };
-
     std::shared_ptr<const Conversion> conversion;
-    std::vector<Mentions> mentions;
-    /// For each stage, from a node of `before` to the nodes that stand for it.
-    std::map<Stage, std::unordered_map<NodeId, NodeIds>> heirs;
+    ListsOnDemand removals;
+    ListsOnDemand additions;
+    ListsOnDemand moves;
+    std::array<ListsOnDemand, static_cast<size_t>(Stage::Onnx) + 1> heirsByStage;
 
-    const Rewrite &rewrite(int index) const { return conversion->rewrites[index]; }
+    const Rewrite &rewrite(size_t index) const { return conversion->rewrites[index]; }
 
-    const Mentions &mentionsOf(NodeId node) const
+    /// By node id, the rewrites that name it in that list of theirs, in order.
+    const ListsById &mentions(const ListsOnDemand &lists, NodeIds Rewrite::*named) const
     {
-        static const Mentions none;
-        return node < mentions.size() ? mentions[node] : none;
+        return lists.get([&] {
+            ListsById::Entries entries;
+            for (uint32_t index = 0; index < conversion->rewrites.size(); ++index) {
+                for (const NodeId id : rewrite(index).*named)
+                    entries.emplace_back(id, index);
+            }
+            return entries;
+        });
+    }
+
+    const ListsById &removedBy() const { return mentions(removals, &Rewrite::removed); }
+    const ListsById &addedBy() const { return mentions(additions, &Rewrite::added); }
+    const ListsById &movedBy() const { return mentions(moves, &Rewrite::moved); }
+
+    /// From a node of `before` to the nodes of the stage that stand for it.
+    const ListsById &heirs(Stage stage) const
+    {
+        return heirsByStage[static_cast<size_t>(stage)].get([&] {
+            ListsById::Entries entries;
+            for (const Node *node : nodesAndParametersWithin(conversion->graph(stage).root())) {
+                for (const NodeId origin : node->origins)
+                    entries.emplace_back(origin, node->id);
+            }
+            return entries;
+        });
     }
 
     /// In the latest stage that has it.
@@ -86,11 +150,10 @@ struct Provenance::Index {
 
     NodeIds heirsOf(NodeId origin, Stage stage) const
     {
-        const auto &ofStage = heirs.at(stage);
-        if (const auto found = ofStage.find(origin); found != ofStage.end())
-            return found->second;
+        if (const auto found = heirs(stage)[origin]; !found.empty())
+            return {found.begin(), found.end()};
         NodeIds added;
-        for (const int index : mentionsOf(origin).removedBy) {
+        for (const size_t index : removedBy()[origin]) {
             if (!rewrite(index).added.empty() && conversion->graph(stage).find(rewrite(index).added[0]))
                 added.push_back(rewrite(index).added[0]);
         }
@@ -117,23 +180,6 @@ struct Provenance::Index {
 Provenance::Provenance(std::shared_ptr<const Conversion> conversion)
 {
     auto index = std::make_shared<Index>();
-    for (const auto &[stage, graph] : conversion->stages) {
-        index->mentions.resize(std::max(index->mentions.size(), graph->idLimit()));
-        auto &heirs = index->heirs[stage];
-        for (const auto &nodes = nodesAndParametersWithin(graph->root()); const Node *node : nodes) {
-            for (const NodeId origin : node->origins)
-                heirs[origin].push_back(node->id);
-        }
-    }
-    for (int i = 0; i < std::ssize(conversion->rewrites); ++i) {
-        const Rewrite &rewrite = conversion->rewrites[i];
-        for (const NodeId id : rewrite.removed)
-            index->mentions[id].removedBy.push_back(i);
-        for (const NodeId id : rewrite.added)
-            index->mentions[id].addedBy.push_back(i);
-        for (const NodeId id : rewrite.moved)
-            index->mentions[id].movedBy.push_back(i);
-    }
     index->conversion = std::move(conversion);
     m_index = std::move(index);
 }
@@ -145,9 +191,9 @@ Fate Provenance::fate(NodeId beforeNode) const
     for (NodeId id = beforeNode;;) {
         if (conversion.after().find(id))
             return id == beforeNode ? Fate::Kept : Fate::Replaced;
-        const auto &removedBy = m_index->mentionsOf(id).removedBy;
+        const auto removedBy = m_index->removedBy()[id];
         const RewriteKind kind = removedBy.empty() ? RewriteKind::Lowered : m_index->rewrite(removedBy.back()).kind;
-        if (discards(kind) && !m_index->heirs.at(Stage::After).contains(id))
+        if (discards(kind) && m_index->heirs(Stage::After)[id].empty())
             return Fate::Removed;
         const Node *node = conversion.before().find(id);
         if (kind != RewriteKind::DroppedIdentity || !node || node->inputs.size() != 1 || id != beforeNode)
@@ -177,17 +223,16 @@ std::vector<NodeId> Provenance::counterparts(NodeId node, Stage stage) const
 std::vector<Explanation> Provenance::explain(NodeId node) const
 {
     std::vector<Explanation> found;
-    const Index::Mentions &mentions = m_index->mentionsOf(node);
     const Node *latest = m_index->find(node);
-    for (const int index : mentions.addedBy) {
+    for (const size_t index : m_index->addedBy()[node]) {
         const Rewrite &rewrite = m_index->rewrite(index);
         found.push_back({fmt::format("{}: {}. {}", rewriteTitle(rewrite.kind), rewrite.summary, rewrite.reason)});
     }
-    for (const int index : mentions.movedBy) {
+    for (const size_t index : m_index->movedBy()[node]) {
         if (latest)
             m_index->explainMove(*latest, m_index->rewrite(index), found);
     }
-    for (const int index : mentions.removedBy) {
+    for (const size_t index : m_index->removedBy()[node]) {
         const Rewrite &rewrite = m_index->rewrite(index);
         found.push_back(
             m_index->pointingTo(whyRemoved(rewrite), rewrite.added.empty() ? NodeId(-1) : rewrite.added[0]));

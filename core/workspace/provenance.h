@@ -19,7 +19,8 @@ struct Explanation {
     std::string relatedName;
 };
 
-/// Answers "what did this become, and why?" from origins and rewrite records.
+/// Answers "what did this become, and why?" from origins and rewrite records. It costs nothing until it is asked,
+/// copies share what it has worked out, and any thread may ask.
 class Provenance {
 public:
     explicit Provenance(std::shared_ptr<const Conversion> conversion);

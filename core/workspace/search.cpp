@@ -1,23 +1,16 @@
 #include "core/workspace/search.h"
 
 #include "core/graph/walk.h"
-#include "core/ops/control_flow.h"
 #include "core/support/cancel.h"
 #include "core/tensor/tensor_text.h"
 
+#include <absl/strings/ascii.h>
 #include <re2/re2.h>
 
 #include <sstream>
 
 namespace switchyard {
 namespace {
-
-std::string lowerCase(std::string text)
-{
-    for (char &letter : text)
-        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    return text;
-}
 
 class Query {
 public:
@@ -31,7 +24,7 @@ public:
                 throw Error("This is not a regular expression.", "Leave out the slashes to search for plain words.");
             return;
         }
-        std::istringstream words(lowerCase(std::string(text)));
+        std::istringstream words(absl::AsciiStrToLower(std::string(text)));
         for (std::string word; words >> word;)
             m_words.push_back(word);
     }
@@ -39,11 +32,11 @@ public:
     /// Lower is better; nothing if the node does not match.
     std::optional<int> rank(const Node &node) const
     {
-        const std::string name = lowerCase(node.name);
-        const std::string op = lowerCase(node.op.name());
+        const std::string name = absl::AsciiStrToLower(node.name);
+        const std::string op = absl::AsciiStrToLower(node.op.name());
         std::string fields = name + '\n' + op;
         for (const std::string &outputName : node.outputNames)
-            fields += '\n' + lowerCase(outputName);
+            fields += '\n' + absl::AsciiStrToLower(outputName);
         for (const ValueType &type : node.outputs)
             fields += '\n' + typeText(type.dtype, type.shape);
 
@@ -60,45 +53,6 @@ private:
     std::vector<std::string> m_words;
     std::optional<RE2> m_pattern;
 };
-
-using Neighbours = std::vector<std::vector<NodeId>>;
-
-void markReached(const Neighbours &neighbours, std::vector<NodeId> pending, std::vector<bool> &marks)
-{
-    std::vector<bool> seen(neighbours.size());
-    while (!pending.empty()) {
-        const NodeId node = pending.back();
-        pending.pop_back();
-        if (seen[node])
-            continue;
-        seen[node] = marks[node] = true;
-        pending.insert(pending.end(), neighbours[node].begin(), neighbours[node].end());
-    }
-}
-
-/// Calls `link(from, to)` for each way that a value or a control edge takes into, around and out of a node.
-template <class Link>
-void forEachLink(const Node &node, Link link)
-{
-    for (const Value &input : node.inputs)
-        link(input.node, &node);
-    for (const Node *control : node.controlInputs)
-        link(control, &node);
-    for (const Region *region : node.regions) {
-        for (const Value &result : region->results)
-            link(result.node, &node);
-    }
-    if (!isLoop(roleOf(node)))
-        return;
-    const LoopForm form = loopForm(node);
-    for (const Region *region : node.regions) {
-        for (int carried = 0; carried < form.carriedCount; ++carried) {
-            const Node *parameter = region->parameters[form.firstParameter + carried];
-            link(node.inputs[form.firstInput + carried].node, parameter);
-            link(form.body->results[form.firstResult + carried].node, parameter);
-        }
-    }
-}
 
 } // namespace
 
@@ -133,26 +87,6 @@ SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_
                                node.outputs.empty() ? "" : typeText(node.outputs[0].dtype, node.outputs[0].shape)});
     }
     return result;
-}
-
-std::vector<bool> lineageOf(const Graph &graph, std::span<const NodeId> nodes)
-{
-    Neighbours producers(graph.idLimit());
-    Neighbours consumers(graph.idLimit());
-    for (const Node *node : nodesWithin(graph.root())) {
-        forEachLink(*node, [&](const Node *from, const Node *to) {
-            if (from) {
-                producers[to->id].push_back(from->id);
-                consumers[from->id].push_back(to->id);
-            }
-        });
-    }
-    std::vector<NodeId> starts;
-    std::ranges::copy_if(nodes, std::back_inserter(starts), [&](NodeId id) { return graph.find(id); });
-    std::vector<bool> marks(graph.idLimit());
-    markReached(producers, starts, marks);
-    markReached(consumers, starts, marks);
-    return marks;
 }
 
 } // namespace switchyard

@@ -25,7 +25,4 @@ struct SearchResult {
 SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_view query, size_t mostHits = 200,
                          const std::stop_token &stop = {});
 
-/// By node id, whether a node feeds one of `nodes`, is fed by one, or is one.
-std::vector<bool> lineageOf(const Graph &graph, std::span<const NodeId> nodes);
-
 } // namespace switchyard

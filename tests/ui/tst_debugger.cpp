@@ -13,6 +13,7 @@
 #include <QJsonArray>
 #include <QJsonDocument>
 #include <QJsonObject>
+#include <QMimeData>
 #include <QSlider>
 #include <QTabBar>
 
@@ -202,6 +203,9 @@ private slots:
         QVERIFY2(driver.inspector().contains("while/cond/mul 15") && driver.inspector().contains("not yet"),
                  qPrintable(driver.inspector()));
 
+        driver.chooseForNode(driver.right(), "while/cond/mul", "Copy Selection");
+        QVERIFY(QGuiApplication::clipboard()->mimeData()->data("image/svg+xml").contains(">15<"));
+
         driver.press(stepInto);
         QVERIFY(driver.marks(driver.right()).contains("16"));
         driver.clickButton("Back");
@@ -238,6 +242,11 @@ private slots:
         driver.press(run);
         QVERIFY(driver.debugger().moment()->stage == Stage::Onnx);
         QVERIFY(driver.marks(driver.right()).contains("111"));
+
+        driver.answerFileDialog(QKeySequence::Save, scratch("lowered"));
+        DebugDriver reopened({.path = scratch("lowered.switchyard.json")});
+        QCOMPARE(reopened.right().title(), "ONNX");
+        QVERIFY(reopened.marks(reopened.right()).contains("111"));
     }
 
     void listsIterationsAndWatches()
@@ -342,6 +351,14 @@ private slots:
                       [](QDialog &dialog) { fillIn(dialog, {"20.5"}); });
         driver.press(run);
         QVERIFY(driver.marks(driver.right()).contains("41"));
+
+        driver.answerFileDialog(QKeySequence::Save, scratch("custom"));
+        DebugDriver reopened({.path = scratch("custom.switchyard.json")});
+        QVERIFY(reopened.marks(reopened.right()).contains("41"));
+        QVERIFY(reopened.stopBanner().contains("given by hand for 'custom'"));
+        reopened.trigger("Forget Given Outputs");
+        reopened.settle();
+        QVERIFY(reopened.stopBanner().contains("NoSuchOp"));
     }
 
     void pausesAnEndlessLoop()

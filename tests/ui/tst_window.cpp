@@ -1,16 +1,22 @@
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
+#include "core/workspace/lineage.h"
 #include "core/workspace/search.h"
 #include "tests/support/qtest_support.h"
 #include "tests/ui/window_driver.h"
 #include "ui/base/theme.h"
 
+#include <QClipboard>
 #include <QDropEvent>
+#include <QInputDialog>
 #include <QMessageBox>
 #include <QMimeData>
 #include <QProcess>
 #include <QPushButton>
+#include <QSplitter>
+#include <QTextDocumentFragment>
 #include <QThreadPool>
+#include <QToolTip>
 
 using namespace switchyard;
 using namespace switchyard::test;
@@ -47,6 +53,30 @@ std::string contentOf(const std::filesystem::path &path)
     return std::string(FileBytes::open(path)->view());
 }
 
+/// A GraphDef in text of the input "x" and a Cos for each name, one after another.
+std::string chainOf(const std::vector<std::string> &names)
+{
+    std::string text = R"(node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } })";
+    for (size_t index = 0; index < names.size(); ++index)
+        text += "\nnode { name: '" + names[index] + "' op: 'Cos' input: '" + (index > 0 ? names[index - 1] : "x")
+                + "' attr { key: 'T' value { type: DT_FLOAT } } }";
+    return text;
+}
+
+/// The sign of the change that is marked on a node, or some other text of its own.
+std::string signOf(WindowDriver &driver, ui::GraphPane &pane, const char *name)
+{
+    const auto *text =
+        std::get_if<diagram::TextRun>(&pane.canvas().scene().element(driver.elementOf(pane, name)).primitives.back());
+    return text ? text->text : "";
+}
+
+void typeInto(QDialog &dialog, const QString &text)
+{
+    static_cast<QInputDialog &>(dialog).setTextValue(text);
+    dialog.accept();
+}
+
 void pressButton(QDialog &dialog, QMessageBox::StandardButton button)
 {
     QTest::mouseClick(static_cast<QMessageBox &>(dialog).button(button), Qt::LeftButton);
@@ -62,6 +92,7 @@ class TestWindow : public QObject {
 
 private slots:
     void initTestCase() { setUpWindowTests(); }
+    void cleanup() { QSettings().clear(); }
 
     void firstViewIsReadable_data()
     {
@@ -77,13 +108,23 @@ private slots:
         QCOMPARE(driver.banner(), "");
         for (const ui::GraphPane *pane : {&driver.left(), &driver.right()}) {
             const ui::Canvas &canvas = pane->canvas();
-            QVERIFY(canvas.zoom() >= 0.6);
+            QVERIFY(canvas.zoom() >= 0.57);
             int cardsInSight = 0;
             for (int index = 0; index < canvas.scene().count(); ++index) {
                 cardsInSight += canvas.scene().element(index).kind != diagram::ElementKind::Edge
                                 && QRectF(canvas.rect()).contains(canvas.onScreen(index));
             }
             QVERIFY(cardsInSight >= 3);
+        }
+    }
+
+    void aWidePictureGetsTheRoom()
+    {
+        WindowDriver driver(openCase("cond/nested_2"));
+        QVERIFY(driver.left().width() > driver.right().width());
+        for (const ui::GraphPane *pane : {&driver.left(), &driver.right()}) {
+            for (int index = 0; index < pane->canvas().scene().count(); ++index)
+                QVERIFY(QRectF(pane->canvas().rect()).contains(pane->canvas().onScreen(index)));
         }
     }
 
@@ -131,8 +172,90 @@ private slots:
         QCOMPARE(canvas.onScreen(input).width(), moved.width() * 1.44);
         QVERIFY((canvas.onScreen(input).center() - moved.center()).manhattanLength() < 1.5);
 
+        const QRectF zoomed = canvas.onScreen(input);
+        QNativeGestureEvent pinch(Qt::ZoomNativeGesture, QPointingDevice::primaryPointingDevice(), 2, zoomed.center(),
+                                  {}, {}, -0.25, {});
+        QApplication::sendEvent(&canvas, &pinch);
+        const QRectF pinched = canvas.onScreen(input);
+        QCOMPARE(pinched.width(), zoomed.width() * 0.75);
+        QVERIFY((pinched.center() - zoomed.center()).manhattanLength() < 1.5);
+        QWheelEvent twoFingers({50, 50}, {}, {-7, 11}, {-14, 22}, {}, {}, Qt::ScrollUpdate, false);
+        QApplication::sendEvent(&canvas, &twoFingers);
+        QVERIFY((canvas.onScreen(input).center() - pinched.center() - QPointF(-7, 11)).manhattanLength() < 0.01);
+
         driver.press(Qt::CTRL | Qt::Key_0);
         QVERIFY(canvas.scene().bounds().height() * canvas.zoom() <= canvas.height() + 0.5);
+    }
+
+    void followsAnEdgeToItsFarEnd()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        ui::GraphPane &pane = driver.right();
+        const auto clickEdge = [&](double along) {
+            const QRectF from = pane.canvas().onScreen(driver.elementOf(pane, "while/cond/mul"));
+            const QRectF to = pane.canvas().onScreen(driver.elementOf(pane, "while/cond/add"));
+            driver.click(pane.canvas(),
+                         QPointF(from.center().x(), std::lerp(from.bottom(), to.top(), along)).toPoint());
+            return driver.selectedIn(pane);
+        };
+        driver.pointAt(pane, "while/cond");
+        QCOMPARE(clickEdge(0.25), {"while/cond/add"});
+        QCOMPARE(clickEdge(0.75), {"while/cond/mul"});
+        QTest::mouseClick(&pane.canvas(), Qt::BackButton);
+        QCOMPARE(driver.selectedIn(pane), {"while/cond/add"});
+    }
+
+    void findsItsWayByKeysAlone()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        const auto after = [&](const QKeySequence &keys) {
+            driver.press(keys);
+            return driver.selectedIn(driver.right()).join(' ');
+        };
+        driver.press(Qt::CTRL | Qt::Key_BracketLeft);
+        QCOMPARE(after(Qt::CTRL | Qt::Key_L), "while");
+        QCOMPARE(after(Qt::CTRL | Qt::Key_L), "while/cond");
+        QVERIFY(driver.elementOf(driver.right(), "while/cond/mul") != driver.elementOf(driver.right(), "while/cond"));
+        QCOMPARE(after(Qt::CTRL | Qt::Key_Up), "while/Equal");
+        QCOMPARE(after(Qt::CTRL | Qt::Key_Left), "while/cond/add");
+        QCOMPARE(after(Qt::CTRL | Qt::Key_Up), "while/cond/mul");
+        QCOMPARE(after(Qt::CTRL | Qt::Key_Down), "while/cond/add");
+        driver.press(Qt::SHIFT | Qt::Key_F10);
+        driver.chooseFromMenu("Toggle Breakpoint");
+        QVERIFY(driver.window.isWindowModified());
+        driver.press(Qt::Key_F6);
+        QVERIFY(driver.left().hasFocus());
+    }
+
+    void dimsWhatIsUnrelated()
+    {
+        WindowDriver driver(openCase("loop/collatz"));
+        const auto isDim = [&](ui::GraphPane &pane, const char *name) {
+            return pane.canvas().overlay().fades(driver.elementOf(pane, name));
+        };
+        driver.clickNode(driver.right(), "while/cond/mul");
+        driver.press(Qt::CTRL | Qt::Key_D);
+        for (ui::GraphPane *pane : {&driver.left(), &driver.right()})
+            QVERIFY(!isDim(*pane, "n") && !isDim(*pane, "while/cond/add"));
+        QVERIFY(isDim(driver.right(), "while/add"));
+        driver.press(Qt::Key_Escape);
+        QVERIFY(!isDim(driver.right(), "while/add"));
+    }
+
+    void keepsTheHeadingOfAWideBoxInSight()
+    {
+        WindowDriver driver(openCase("cond/nested_2"));
+        ui::Canvas &canvas = driver.right().canvas();
+        const int cond = driver.elementOf(driver.right(), "cond");
+        canvas.zoomBy(3 / canvas.zoom());
+        canvas.panBy(
+            QPointF(canvas.width() / 2.0 - canvas.onScreen(cond).center().x(), 10 - canvas.onScreen(cond).top()));
+        QVERIFY(canvas.onScreen(cond).left() < -300);
+        const QImage header = canvas.grab({0, 20, 120, 50}).toImage();
+        int lettered = 0;
+        for (int x = 0; x < header.width(); ++x)
+            lettered += header.pixelColor(x, header.height() / 2).lightness() > 200;
+        QVERIFY(lettered > 0 && lettered < header.width() / 2);
     }
 
     void paintsOnlyWhatIsOnScreen()
@@ -200,6 +323,43 @@ private slots:
         QVERIFY(driver.left().isVisible() && driver.left().isDrawn());
     }
 
+    void makesTheStagesOfALargeModelWhenChosen()
+    {
+        std::vector<std::string> names;
+        for (int index = 0; index < 5200; ++index)
+            names.push_back("block" + std::to_string(index / 400) + "/n" + std::to_string(index));
+        writeFileAtomically(scratch("large.pbtxt"), chainOf(names));
+        WindowDriver driver({.path = scratch("large.pbtxt")});
+        QCOMPARE(driver.conversion().stages.size(), 2);
+        const Graph *after = &driver.conversion().after();
+        driver.enter("search", "n2345");
+        QTest::keySequence(&driver.window, Qt::ALT | Qt::Key_2);
+        driver.press(Qt::CTRL | Qt::Key_5);
+        QCOMPARE(driver.left().title() + ' ' + driver.right().title(), "Loops ONNX");
+        QCOMPARE(&driver.conversion().after(), after);
+        QCOMPARE(driver.selectedIn(driver.left()), {"block5/n2345"});
+        QCOMPARE(driver.selectedIn(driver.right()).size(), 1);
+
+        driver.chooseForNode(driver.left(), "block5/n2345", "Make It the Only Output");
+        QCOMPARE(driver.right().title(), "ONNX");
+        QCOMPARE(countOps(driver.conversion().graph(Stage::Onnx), "Cos"), 2346);
+    }
+
+    void choosesASignature()
+    {
+        WindowDriver driver({.path = casePath("format/saved_model_two_signatures") / "saved_model"});
+        const std::vector<std::string> serving = driver.conversion().after().outputNames;
+        driver.press(Qt::ALT | Qt::Key_F);
+        driver.trigger("encode");
+        QApplication::activePopupWidget()->close();
+        driver.settle();
+        QCOMPARE(driver.window.document().workspace().options.signature, "encode");
+        QVERIFY(driver.conversion().after().outputNames != serving);
+        driver.trigger("&Undo Pin or Cut");
+        driver.settle();
+        QVERIFY(driver.conversion().after().outputNames == serving);
+    }
+
     void showsARewriteInBothPanes()
     {
         WindowDriver driver(openCase("loop/collatz"));
@@ -242,6 +402,71 @@ private slots:
         QCOMPARE(driver.conversion().after().outputNames.size(), 1);
         driver.chooseForNode(driver.left(), "out_1", "Cut Here");
         QCOMPARE(countOps(driver.conversion().after(), "While"), 0);
+    }
+
+    void asksWhatIfOnTheCanvas()
+    {
+        writeFileAtomically(scratch("chain.pbtxt"), chainOf({"a", "b", "c"}));
+        WindowDriver driver({.path = scratch("chain.pbtxt")});
+        const auto cosines = [&] { return countOps(driver.conversion().after(), "Cos"); };
+        const auto answer = [&](const char *node, const QString &item, const QString &text) {
+            driver.answer([&] { driver.chooseForNode(driver.left(), node, item); },
+                          [&](QDialog &dialog) { typeInto(dialog, text); });
+        };
+        driver.chooseForNode(driver.right(), "a", "Add to the Outputs");
+        QCOMPARE(driver.conversion().after().outputNames.size(), 2);
+        driver.chooseForNode(driver.right(), "c", "Remove from the Outputs");
+        QCOMPARE(cosines(), 1);
+        driver.press(QKeySequence::Undo);
+        QCOMPARE(cosines(), 3);
+
+        answer("x", "Pin Shape", "2,3");
+        QCOMPARE(toString(driver.conversion().after().root().results[0].type().shape), "[2,3]");
+        driver.chooseForNode(driver.right(), "x", "Unpin");
+        answer("x", "Pin Value", "0");
+        QCOMPARE(cosines(), 0);
+        driver.trigger("Clear Pins, Cuts and &Outputs");
+        driver.settle();
+        driver.chooseForNode(driver.right(), "b", "Cut Here");
+        QCOMPARE(cosines(), 1);
+        driver.chooseForNode(driver.right(), driver.conversion().after().inputs.back().node->name, "Remove the Cut");
+        QCOMPARE(cosines(), 3);
+    }
+
+    void namesStayText()
+    {
+        const QString name = "<b>x<img src=y>&amp;";
+        writeFileAtomically(scratch("<i>markup.pbtxt"), chainOf({name.toStdString()}) + R"(
+            node { name: "<img src=z>" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+            node { name: "<h1>race" op: "Merge" input: ["<img src=z>", "<b>x<img src=y>&amp;"] })");
+        WindowDriver driver({.path = scratch("<i>markup.pbtxt")});
+        QVERIFY(driver.inspector().contains("<i>markup.pbtxt"));
+        driver.enter("search", "src=y");
+        QVERIFY(driver.inspector().contains(name) && driver.inspector().contains("<h1>race"));
+
+        const auto asShown = [](const QString &toolTip) {
+            return Qt::mightBeRichText(toolTip) ? QTextDocumentFragment::fromHtml(toolTip).toPlainText() : toolTip;
+        };
+        const QPoint point = driver.pointAt(driver.right(), name.toStdString());
+        QHelpEvent help(QEvent::ToolTip, point, driver.right().canvas().mapToGlobal(point));
+        QApplication::sendEvent(&driver.right().canvas(), &help);
+        QVERIFY(asShown(QToolTip::text()).contains(name));
+        for (const auto &[view, text] :
+             {std::pair("searchHits", "<img src=y>"), {"problems", "<h1>race"}, {"outline", "<i>markup"}})
+            QVERIFY2(asShown(driver.find<QAbstractItemView>(view).model()->index(0, 0).data(Qt::ToolTipRole).toString())
+                         .contains(text),
+                     view);
+        int labels = 0;
+        for (const QLabel *label : driver.window.findChildren<QLabel *>()) {
+            if (label->text().contains("<img src=z>") && label->objectName() != "qtooltip_label") {
+                QVERIFY(label->textFormat() == Qt::PlainText && asShown(label->toolTip()).contains("<img src=z>"));
+                ++labels;
+            }
+        }
+        QCOMPARE(labels, 1);
+        driver.answerFileDialog(Qt::CTRL | Qt::Key_E, scratch("markup.svg"));
+        const std::string svg = contentOf(scratch("markup.svg"));
+        QVERIFY(svg.find("<img") == std::string::npos && svg.find("&lt;img src=z&gt;") != std::string::npos);
     }
 
     void searchesThroughClosedBoxes()
@@ -357,6 +582,18 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(countOps(driver.conversion().after(), "If"), 3, 60'000);
     }
 
+    void reloadsASavedModelThatIsReplaced()
+    {
+        const auto put = [&](const char *name) {
+            remove_all(scratch("exported"));
+            copy(casePath(name) / "saved_model", scratch("exported"), std::filesystem::copy_options::recursive);
+        };
+        put("format/saved_model_nested_dict");
+        WindowDriver driver({.path = scratch("exported")});
+        put("format/saved_model_two_signatures");
+        QTRY_COMPARE_WITH_TIMEOUT(driver.conversion().model->file.signatures.size(), 2, 60'000);
+    }
+
     void savesTheConvertedModel()
     {
         WindowDriver driver(openCase("cond/nested_2"));
@@ -392,29 +629,47 @@ private slots:
                       [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("else.svg")); });
         const std::string svg = contentOf(scratch("else.svg"));
         QVERIFY(svg.find(">Mul<") != std::string::npos && svg.find(">FloorDiv<") == std::string::npos);
+
+        driver.right().setFocus();
+        driver.press(QKeySequence::Copy);
+        QCOMPARE(QGuiApplication::clipboard()->mimeData()->data("image/svg+xml").toStdString(), svg);
+        const QSize part = QGuiApplication::clipboard()->image().size();
+        driver.press(Qt::CTRL | Qt::SHIFT | Qt::Key_C);
+        QVERIFY(!part.isEmpty() && QGuiApplication::clipboard()->image().height() > part.height());
     }
 
     void marksChangesBetweenStagesAndFiles()
     {
         WindowDriver driver(openCase("loop/collatz"));
-        const auto signOf = [&](ui::GraphPane &pane, const char *name) {
-            const auto *text = std::get_if<diagram::TextRun>(
-                &pane.canvas().scene().element(driver.elementOf(pane, name)).primitives.back());
-            return text ? text->text : "";
-        };
         driver.press(Qt::CTRL | Qt::Key_K);
-        QCOMPARE(signOf(driver.left(), "while/cond/Merge"), "−");
-        QCOMPARE(signOf(driver.right(), "while/cond"), "+");
+        QCOMPARE(signOf(driver, driver.left(), "while/cond/Merge"), "−");
+        QCOMPARE(signOf(driver, driver.right(), "while/cond"), "+");
         driver.press(Qt::CTRL | Qt::Key_K);
 
         driver.answerFileDialog(Qt::CTRL | Qt::SHIFT | Qt::Key_K, sourcePath("samples/collatz.pbtxt"));
-        QCOMPARE(signOf(driver.left(), "while/cond/half"), "−");
-        QCOMPARE(signOf(driver.right(), "while/Maximum"), "+");
+        QCOMPARE(signOf(driver, driver.left(), "while/cond/half"), "−");
+        QCOMPARE(signOf(driver, driver.right(), "while/Maximum"), "+");
         driver.clickNode(driver.left(), "while/cond/mul");
         QCOMPARE(driver.selectedIn(driver.right()), {"while/cond/mul"});
         driver.clickButton("Stop comparing");
         QCOMPARE(driver.left().title(), "Before");
-        QVERIFY(signOf(driver.right(), "while/Maximum") != "+");
+        QVERIFY(signOf(driver, driver.right(), "while/Maximum") != "+");
+    }
+
+    void marksACardWhoseConstantDiffers()
+    {
+        for (const std::string factor : {"2", "3"})
+            writeFileAtomically(scratch(QString("times%1.pbtxt").arg(factor.c_str())), chainOf({"a"}) + R"(
+                node { name: "k" op: "Const" attr { key: "value" value { tensor { dtype: DT_FLOAT float_val: )"
+                                                                                           + factor + R"( } } } }
+                node { name: "product" op: "Mul" input: ["a", "k"] attr { key: "T" value { type: DT_FLOAT } } })");
+        WindowDriver driver({.path = scratch("times2.pbtxt")});
+        driver.answerFileDialog(Qt::CTRL | Qt::SHIFT | Qt::Key_K, scratch("times3.pbtxt"));
+        QCOMPARE(signOf(driver, driver.right(), "product"), "~");
+        QCOMPARE(driver.right().subtitle(), "~ 1 changed");
+        // The other model has no such stage.
+        driver.press(Qt::ALT | Qt::Key_5);
+        QCOMPARE(driver.left().title(), "After");
     }
 
     void asksAboutUnsavedChanges()
@@ -443,6 +698,34 @@ private slots:
         QVERIFY(lightness() > 240);
     }
 
+    void remembersItsLayout()
+    {
+        int dragged = 0;
+        {
+            WindowDriver first(openCase("cond/simple"));
+            auto &columns = *qobject_cast<QSplitter *>(first.find("inspector").parentWidget());
+            QTest::mousePress(columns.handle(1), Qt::LeftButton, {}, {1, 100});
+            QTest::mouseMove(columns.handle(1), {51, 100});
+            QTest::mouseRelease(columns.handle(1), Qt::LeftButton, {}, {1, 100});
+            first.press(Qt::CTRL | Qt::Key_I);
+            first.press(Qt::CTRL | Qt::Key_Backslash);
+            dragged = first.find("outline").width();
+            QVERIFY(dragged > ui::WindowLayout().sideBarWidth + 40);
+            QVERIFY(first.window.close());
+        }
+        QCOMPARE(QSettings().allKeys().join(' '),
+                 "files/recent version window/geometry window/inspector window/inspector_width window/side_bar "
+                 "window/side_bar_width window/side_by_side window/tabs_height");
+        WindowDriver second(openCase("cond/simple"));
+        QVERIFY(!second.find("inspector").isVisible() && !second.left().isVisible());
+        QCOMPARE(second.find("outline").width(), dragged);
+
+        QSettings().setValue("version", 2);
+        QVERIFY(ui::rememberedLayout().showsInspector);
+        QVERIFY(second.window.close());
+        QCOMPARE(QSettings().value("version").toInt(), 2);
+    }
+
     void viewCommandTakesAScreenshot()
     {
         const auto view = [&](const QString &pin) {
@@ -455,6 +738,14 @@ private slots:
         QCOMPARE(view("p=true"), 0);
         const QImage shot(fromPath(scratch("shot.png")));
         QVERIFY(shot.width() >= 800 && shot.pixelColor(1, 1).lightness() < 60);
+
+        qputenv("QT_SCALE_FACTOR", "2");
+        const int status = view("p=true");
+        qunsetenv("QT_SCALE_FACTOR");
+        QCOMPARE(status, 0);
+        const QImage sharp(fromPath(scratch("shot.png")));
+        QCOMPARE(sharp.size(), shot.size() * 2);
+        QVERIFY(sharp != shot.scaled(sharp.size()));
     }
 };
 

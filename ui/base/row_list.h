@@ -30,6 +30,7 @@ public:
     explicit RowView(Detail detail);
     QSize sizeHint() const override;
     QSize minimumSizeHint() const override;
+    int rowHeight() const;
     void setMostRowsWanted(int rows) { m_mostRowsWanted = rows; }
     /// Marks a row, or none, without emitting chosen().
     void showCurrent(const QModelIndex &index);
@@ -43,7 +44,6 @@ protected:
     void keyPressEvent(QKeyEvent *event) override;
 
 private:
-    int rowHeight() const;
     void drawTexts(QPainter &painter, const QRect &room, const QModelIndex &index) const;
 
     Detail m_detail;

@@ -2,6 +2,7 @@
 
 #include "ui/base/theme.h"
 
+#include <QAction>
 #include <QButtonGroup>
 #include <QPainter>
 #include <QSplitter>
@@ -84,6 +85,15 @@ QFrame *makeDivider()
     auto *line = styled(new QFrame, "divider");
     line->setFixedSize(1, 20);
     return line;
+}
+
+QAction *makeToggle(const QString &text, const QKeySequence &keys, bool on, QObject *parent)
+{
+    auto *action = new QAction(text, parent);
+    action->setShortcut(keys);
+    action->setCheckable(true);
+    action->setChecked(on);
+    return action;
 }
 
 ElidedLabel::ElidedLabel(const QString &text, const char *kind) : QLabel(text)
@@ -198,6 +208,8 @@ Tabs::Tabs() : m_bar(new QTabBar), m_tools(new QStackedWidget), m_pages(new QSta
     QBoxLayout *column = columnIn(this);
     column->addWidget(header);
     column->addWidget(m_pages, 1);
+    // Or the tallest page, hidden or not, would set the least height.
+    setMinimumHeight(headerHeight + 40);
     connect(m_bar, &QTabBar::currentChanged, this, [this](int index) {
         m_wanted = m_pages->widget(index);
         showWanted();
@@ -237,14 +249,38 @@ void Tabs::showWanted()
     m_tools->setCurrentIndex(index);
     m_pages->setCurrentIndex(index);
     setVisible(index < m_bar->count());
+    const int fitting = isSnug() ? m_snugHeight + headerHeight : 0;
+    if (!isHidden() && std::exchange(m_fitted, fitting) != fitting)
+        takeHeight(isSnug() ? std::min(fitting, m_usualHeight) : m_usualHeight);
+}
+
+bool Tabs::isSnug() const
+{
+    for (int index = 0; index < m_bar->count(); ++index) {
+        if (m_bar->isTabVisible(index) != (m_pages->widget(index) == m_snugPage))
+            return false;
+    }
+    return true;
+}
+
+void Tabs::setSnugHeight(QWidget *page, int height)
+{
+    m_snugPage = page;
+    m_snugHeight = height;
+    showWanted();
+}
+
+void Tabs::takeHeight(int height)
+{
+    auto *splitter = static_cast<QSplitter *>(parentWidget());
+    splitter->setSizes({splitter->height() - height, height});
 }
 
 void Tabs::askForHeight(int height)
 {
-    auto *splitter = static_cast<QSplitter *>(parentWidget());
-    const int wanted = std::min(height + headerHeight, splitter->height() / 2);
-    if (wanted > splitter->sizes().back())
-        splitter->setSizes({splitter->height() - wanted, wanted});
+    const auto *splitter = static_cast<QSplitter *>(parentWidget());
+    if (const int wanted = std::min(height + headerHeight, splitter->height() / 2); wanted > splitter->sizes().back())
+        takeHeight(wanted);
 }
 
 void Tabs::setTitle(QWidget *page, const QString &title)

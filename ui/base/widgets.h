@@ -33,6 +33,7 @@ QToolButton *makeButton(const QString &text, const char *kind, std::function<voi
 /// A button whose text, tooltip and state follow an action.
 QToolButton *makeButton(QAction *action, const char *kind = "");
 QFrame *makeDivider();
+QAction *makeToggle(const QString &text, const QKeySequence &keys, bool on, QObject *parent);
 
 /// One line of plain text that gives way, with an ellipsis, when room is short.
 class ElidedLabel : public QLabel {
@@ -107,17 +108,30 @@ public:
     void setTitle(QWidget *page, const QString &title);
     void bringUp(QWidget *page);
 
-    /// Grows, within reason, until a page is this tall. It must be the last part of a splitter.
+    // For these it must be the last part of a splitter.
+    /// Grows, within reason, until a page is this tall.
     void askForHeight(int height);
+    /// While this page is the only one, it gets no more than this, and the graphs get the rest.
+    void setSnugHeight(QWidget *page, int height);
+    /// The height of the whole at all other times.
+    void setUsualHeight(int height) { m_usualHeight = height; }
+    int usualHeight() const { return m_usualHeight; }
+    bool isSnug() const;
 
 private:
     void showWanted();
+    void takeHeight(int height);
 
     QTabBar *m_bar;
     QStackedWidget *m_tools;
     QStackedWidget *m_pages;
     /// The page that the user last asked for, which is up whenever it is there. Otherwise the first is.
     QWidget *m_wanted = nullptr;
+    QWidget *m_snugPage = nullptr;
+    int m_snugHeight = 0;
+    int m_usualHeight = 200;
+    /// What it last asked for because of its pages: a snug height, 0 for the usual one, or -1 before that.
+    int m_fitted = -1;
 };
 
 } // namespace switchyard::ui

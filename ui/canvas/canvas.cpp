@@ -17,9 +17,11 @@ using diagram::noElement;
 
 constexpr double largestZoom = 4;
 constexpr double largestFirstZoom = 1.1;
-/// A picture is shown whole down to the first of these, and otherwise in part at the second or more.
-constexpr double smallestWholeZoom = 0.62;
-constexpr double readableZoom = 0.8;
+/// A picture is shown whole down to the first of these, and else in part at the second. Only so as not to cut boxes off
+/// at the sides does the view zoom out as far as the third.
+constexpr double smallestWholeZoom = 0.68;
+constexpr double readableZoom = 0.85;
+constexpr double smallestReadableZoom = 0.58;
 /// Of the picture, this much always stays on screen.
 constexpr double keptInSight = 80;
 
@@ -169,13 +171,22 @@ void Canvas::showFirstView()
 {
     const QRectF picture = m_scene.bounds();
     double zoom = zoomThatFits();
-    if (zoom < smallestWholeZoom)
-        zoom = std::clamp(width() / picture.width(), readableZoom, 0.9);
-
-    double left = (width() - picture.width() * zoom) / 2;
-    if (const int top = left < 0 ? m_scene.neighbour(noElement, {0, 1}) : noElement; top != noElement)
-        left = std::clamp(width() / 2.0 - m_scene.element(top).bounds.center().x * zoom, 2 * left, 0.0);
-    moveView(zoom, {left, std::clamp((height() - picture.height() * zoom) / 2, 0.0, 24.0)});
+    double middle = picture.center().x();
+    if (zoom < smallestWholeZoom) {
+        // What lies further down may be wider than what the first screen shows.
+        const auto firstScreen = [&] { return m_scene.boxesAbove(height() / zoom); };
+        const auto fitsAcross = [&] { return firstScreen().width() * zoom <= width() - 12; };
+        for (zoom = readableZoom; zoom - 0.009 > smallestReadableZoom && !fitsAcross();)
+            zoom -= 0.01;
+        if (picture.width() * zoom > width())
+            middle = firstScreen().center().x();
+        if (const int top = m_scene.neighbour(noElement, {0, 1}); !fitsAcross() && top != noElement) {
+            zoom = smallestWholeZoom;
+            const double half = std::min(width() / zoom, picture.width()) / 2;
+            middle = std::clamp(m_scene.element(top).bounds.center().x, half, picture.width() - half);
+        }
+    }
+    moveView(zoom, {width() / 2.0 - middle * zoom, std::clamp((height() - picture.height() * zoom) / 2, 0.0, 24.0)});
     m_atFirstView = true;
 }
 
@@ -207,6 +218,10 @@ void Canvas::bringIntoView(const std::vector<int> &elements)
         return;
     if (m_zoom < smallestWholeZoom / 2)
         zoomAbout(onScreen(elements.front()).center(), readableZoom / m_zoom);
+    // A box that is a little too large is better seen whole.
+    const double across = width() / m_scene.element(elements.front()).bounds.grownBy(12).width;
+    if (across < m_zoom && across >= smallestReadableZoom)
+        zoomBy(across / m_zoom);
     QRectF target;
     for (const int element : elements)
         target |= onScreen(element);
@@ -245,7 +260,7 @@ void Canvas::paintEvent(QPaintEvent *event)
     }
     painter.setTransform(fromPicture());
     const QRectF area = fromPicture().inverted().mapRect(QRectF(event->rect()));
-    m_scene.paint(painter, area, m_zoom, m_overlay);
+    m_scene.paint(painter, area, m_zoom, m_overlay, visibleArea());
     paintHighlights(painter, area);
     for (const diagram::Element &mark : m_overlay.marks) {
         if (toQt(mark.bounds).intersects(area))
@@ -286,6 +301,8 @@ bool Canvas::event(QEvent *event)
         const auto *gesture = static_cast<QNativeGestureEvent *>(event);
         if (gesture->gestureType() == Qt::ZoomNativeGesture)
             zoomAbout(gesture->position(), 1 + gesture->value());
+        else if (gesture->gestureType() == Qt::PanNativeGesture)
+            panBy(gesture->delta());
         return true;
     }
     if (event->type() == QEvent::Leave)
@@ -347,19 +364,36 @@ void Canvas::mouseReleaseEvent(QMouseEvent *event)
     m_grabbedAt.reset();
     m_dragging = false;
     unsetCursor();
-    if (!clicked)
-        return;
-    const int element = elementAt(event->position());
-    m_clickOpened = isOnPlusSign(element, event->position());
-    if (m_clickOpened)
+    if (clicked)
+        click(event->position());
+}
+
+void Canvas::click(QPointF position)
+{
+    const int element = elementAt(position);
+    const auto distanceTo = [&](int end) {
+        const QRectF box = onScreen(end);
+        const QPointF nearest(std::clamp(position.x(), box.left(), box.right()),
+                              std::clamp(position.y(), box.top(), box.bottom()));
+        return QLineF(position, nearest).length();
+    };
+    const diagram::Element *edge = element == noElement ? nullptr : &m_scene.element(element);
+    const bool follows = edge && edge->source != noElement && edge->target != noElement;
+    const bool opens = isOnPlusSign(element, position);
+    m_clickMoved = follows || opens;
+    if (opens)
         Q_EMIT activated(element);
+    else if (follows)
+        Q_EMIT followed(element, distanceTo(edge->target) > distanceTo(edge->source));
     else
         Q_EMIT picked(element);
 }
 
 void Canvas::mouseDoubleClickEvent(QMouseEvent *event)
 {
-    if (event->button() == Qt::LeftButton && !std::exchange(m_clickOpened, false))
+    if (event->button() != Qt::LeftButton)
+        event->ignore();
+    else if (!std::exchange(m_clickMoved, false))
         Q_EMIT activated(elementAt(event->position()));
 }
 

@@ -31,6 +31,7 @@ public:
 
     /// All of the picture if that can be read, else its start. It follows the canvas's size until the view is moved.
     void showFirstView();
+    bool isAtFirstView() const { return m_atFirstView; }
     void zoomToFit();
     void zoomBy(double factor);
     double zoom() const { return m_zoom; }
@@ -47,6 +48,8 @@ signals:
     void picked(int element);
     void activated(int element);
     void menuRequested(int element, QPoint globalPosition);
+    /// In place of picked(), for an edge that knows its ends: whether its target was the further from the pointer.
+    void followed(int edge, bool towardsTarget);
 
 protected:
     bool event(QEvent *event) override;
@@ -68,6 +71,7 @@ private:
     void setView(double zoom, QPointF origin);
     void moveView(double zoom, QPointF origin);
     void zoomAbout(QPointF position, double factor);
+    void click(QPointF position);
     void setHovered(int element);
     int firstSelected() const { return m_selected.empty() ? diagram::noElement : m_selected.front(); }
     void paintHighlights(QPainter &painter, const QRectF &area) const;
@@ -86,8 +90,8 @@ private:
     QVariantAnimation m_glide;
     std::optional<QPointF> m_grabbedAt;
     bool m_dragging = false;
-    /// So that a double click on a plus sign does not close what its first click opened.
-    bool m_clickOpened = false;
+    /// The last click opened a box or followed an edge, so a second would hit something else.
+    bool m_clickMoved = false;
 };
 
 } // namespace switchyard::ui

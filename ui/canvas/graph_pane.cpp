@@ -16,6 +16,8 @@ using diagram::RegionId;
 constexpr size_t mostCrumbs = 3;
 /// A layout that takes less than this many milliseconds is not announced.
 constexpr int patience = 250;
+/// A first view opens what fits across the pane at this zoom.
+constexpr double plannedZoom = 0.7;
 
 QPointF topCenter(const QRectF &rect)
 {
@@ -47,7 +49,8 @@ GraphPane::GraphPane()
     : m_canvas(new Canvas),
       m_title(
           makeButton({}, "title", [this] { Q_EMIT titleClicked(m_title->mapToGlobal(m_title->rect().bottomLeft())); })),
-      m_crumbs(rowIn(nullptr)), m_note(new ElidedLabel({}, "muted")), m_cancel(makeButton(tr("Cancel"), "link", [this] {
+      m_crumbs(rowIn(nullptr)), m_tools(rowIn(nullptr)), m_note(new ElidedLabel({}, "muted")),
+      m_cancel(makeButton(tr("Cancel"), "link", [this] {
           m_job.cancel();
           m_canvas->setPlaceholder(tr("Not drawn. Choose a stage to draw it."));
       }))
@@ -60,6 +63,7 @@ GraphPane::GraphPane()
     row->addSpacing(2);
     row->addWidget(m_note, 1);
     row->addWidget(m_cancel);
+    row->addLayout(m_tools);
     row->addWidget(makeZoomButton("−", tr("Zoom out (Ctrl+-)"), [this] { m_canvas->zoomBy(0.8); }));
     row->addWidget(makeZoomButton("+", tr("Zoom in (Ctrl++)"), [this] { m_canvas->zoomBy(1.25); }));
     row->addWidget(makeZoomButton(tr("Fit"), tr("Show all (Ctrl+0)"), [this] { m_canvas->zoomToFit(); }));
@@ -95,17 +99,18 @@ void GraphPane::setContent(std::shared_ptr<const Conversion> conversion, Stage s
 {
     if (afresh)
         m_views.clear();
-    // A new conversion of `before` looks as the old one did, so it need not blink or move.
-    const bool alike = !afresh && stage == m_stage && stage == Stage::Before;
+    // A new conversion of a stage looks much as the old one did, so it need not blink, nor lose the user's place.
+    const bool alike = !afresh && stage == m_stage;
+    m_wantsFirstView |= !alike || m_canvas->isAtFirstView();
     m_conversion = std::move(conversion);
     m_stage = stage;
+    m_drawer.reset();
     m_drawn = false;
     m_anchor.reset();
     m_toReveal.reset();
     m_selectedNodes.clear();
     m_lineage.clear();
     if (!alike) {
-        m_wantsFirstView = true;
         m_subtitle.clear();
         m_canvas->setPicture(std::make_shared<diagram::DisplayList>());
     }
@@ -119,31 +124,32 @@ void GraphPane::setContent(std::shared_ptr<const Conversion> conversion, Stage s
 
 QString GraphPane::title() const
 {
-    const QString name = toQt(stageName(m_stage));
-    return name == "onnx" ? name.toUpper() : name.left(1).toUpper() + name.mid(1);
+    return toQt(stageTitle(m_stage));
+}
+
+void GraphPane::addToHeading(QWidget *widget)
+{
+    m_tools->addWidget(widget);
 }
 
 void GraphPane::compareWith(const Comparison &comparison)
 {
-    if (std::exchange(m_comparison, comparison) != comparison && m_conversion)
+    if (std::exchange(m_comparison, comparison) == comparison)
+        return;
+    m_drawer.reset();
+    if (m_conversion)
         layOut();
 }
 
 void GraphPane::layOut()
 {
     updateHeading();
-    m_job.start(
-        [conversion = m_conversion, stage = m_stage, comparison = m_comparison,
-         view = view()](const std::stop_token &stop) {
-            diagram::ViewState marked = view;
-            const Graph &own = conversion->graph(stage);
-            if (comparison.other)
-                marked.changes = comparison.otherIsEarlier
-                                     ? diagram::findChanges(*comparison.other, own, comparison.match).second
-                                     : diagram::findChanges(own, *comparison.other, comparison.match).first;
-            return drawStage(conversion, stage, marked, stop);
-        },
-        [this](StagePicture picture) { publish(std::move(picture)); });
+    if (!m_drawer)
+        m_drawer = std::make_shared<StageDrawer>(m_conversion, m_stage, m_comparison);
+    if (view().room == 0)
+        view().room = std::max(width(), 440) / plannedZoom;
+    m_job.start([drawer = m_drawer, view = view()](const std::stop_token &stop) { return drawer->draw(view, stop); },
+                [this](StagePicture picture) { publish(std::move(picture)); });
 }
 
 void GraphPane::publish(StagePicture picture)
@@ -212,15 +218,9 @@ void GraphPane::ringSelection()
     m_canvas->setSelected(std::move(elements));
 }
 
-void GraphPane::reveal(NodeId node, int regionIndex)
+void GraphPane::reveal(NodeId node, int regionIndex, Opening opening)
 {
-    m_toReveal = Place{node, regionIndex};
-    pursueReveal();
-}
-
-void GraphPane::approach(NodeId node)
-{
-    m_toReveal = Place{node, -1, false};
+    m_toReveal = Place{node, regionIndex, opening};
     pursueReveal();
 }
 
@@ -240,8 +240,10 @@ void GraphPane::pursueReveal()
     }
 
     const diagram::Element &shown = m_canvas->scene().element(element);
-    bool changed = place.opens && diagram::reveal(m_canvas->scene().picture(), place.node, view());
-    if (!changed && place.regionIndex >= 0 && !shown.key.empty() && !shown.open)
+    bool changed =
+        place.opening != Opening::Nothing && diagram::reveal(m_canvas->scene().picture(), place.node, view());
+    const bool wantsItOpen = place.regionIndex >= 0 || place.opening == Opening::ItselfToo;
+    if (!changed && wantsItOpen && !shown.key.empty() && !shown.open)
         changed = !std::exchange(view().opened[shown.key], true);
     if (changed) {
         anchorAt(element);
@@ -278,6 +280,7 @@ void GraphPane::setLevels(std::optional<int> levels)
         return;
     view().levels = levels;
     view().opened.clear();
+    view().room = 0;
     m_wantsFirstView = true;
     layOut();
 }
@@ -293,7 +296,7 @@ void GraphPane::leave()
 {
     if (const Region *root = m_conversion ? rootRegion() : nullptr) {
         enter(idOf(root->enclosing()));
-        reveal(root->owner->id);
+        reveal(root->owner->id, -1, Opening::WhatHidesIt);
     }
 }
 

@@ -14,15 +14,6 @@ namespace switchyard::ui {
 
 class Canvas;
 
-/// What a pane marks its differences from.
-struct Comparison {
-    std::shared_ptr<const Graph> other;
-    bool otherIsEarlier = false;
-    diagram::Match match = diagram::Match::ById;
-
-    bool operator==(const Comparison &) const = default;
-};
-
 /// One stage of a conversion under its heading. It keeps what is open, and lays the stage out again when that changes.
 class GraphPane : public QWidget {
     Q_OBJECT
@@ -41,16 +32,17 @@ public:
     QString subtitle() const { return m_subtitle; }
     /// Shown in place of the subtitle while it is not empty.
     void setStatus(const QString &status);
+    QString status() const { return m_status; }
+    void addToHeading(QWidget *widget);
 
     /// With no other graph, it marks nothing.
     void compareWith(const Comparison &comparison);
 
     /// Rings these nodes, or region `regionIndex` of the first.
     void setSelection(std::vector<NodeId> nodes, int regionIndex);
-    /// Opens whatever hides the node, or that region of it, and brings it into sight.
-    void reveal(NodeId node, int regionIndex = -1);
-    /// The same without opening anything.
-    void approach(NodeId node);
+    enum class Opening { Nothing, WhatHidesIt, ItselfToo };
+    /// Brings the node, or that region of it, into sight.
+    void reveal(NodeId node, int regionIndex, Opening opening);
 
     /// Opens or closes a box, which stays where it is on screen.
     void toggle(int element);
@@ -77,7 +69,7 @@ private:
     struct Place {
         NodeId node;
         int regionIndex;
-        bool opens = true;
+        Opening opening = Opening::Nothing;
     };
     /// A box, by its key, and where the middle of its top is on screen.
     struct Anchor {
@@ -101,6 +93,7 @@ private:
     Stage m_stage = Stage::After;
     std::map<Stage, diagram::ViewState> m_views;
     Comparison m_comparison;
+    std::shared_ptr<StageDrawer> m_drawer;
     Job m_job;
     bool m_drawn = false;
     bool m_wantsFirstView = true;
@@ -114,6 +107,7 @@ private:
     Canvas *m_canvas;
     QToolButton *m_title;
     QBoxLayout *m_crumbs;
+    QBoxLayout *m_tools;
     QLabel *m_note;
     QToolButton *m_cancel;
     QString m_subtitle;

@@ -72,13 +72,13 @@ QPixmap Minimap::sketch() const
 
 void Minimap::paintEvent(QPaintEvent *)
 {
-    if (m_sketch.isNull())
+    if (m_sketch.isNull() || m_sketch.devicePixelRatio() != devicePixelRatio())
         m_sketch = sketch();
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
     const QRectF frame = QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5);
     painter.setPen(colorOf(Color::Divider));
-    painter.setBrush(colorOf(Color::Canvas, 0.94));
+    painter.setBrush(colorOf(Color::Canvas));
     painter.drawRoundedRect(frame, 6, 6);
     painter.drawPixmap(0, 0, m_sketch);
 

@@ -1,5 +1,6 @@
 #include "ui/canvas/scene.h"
 
+#include "core/diagram/text_metrics.h"
 #include "ui/base/theme.h"
 
 #include <QCoreApplication>
@@ -54,14 +55,66 @@ const ShapedText &shaped(const diagram::TextRun &run)
     return cache.emplace(std::move(key), result).first->second;
 }
 
-QPainterPath pathOf(const diagram::Curve &curve)
+/// With an `area`, only the stretches that come near it: an edge may be a thousand screens long.
+QPainterPath pathOf(const diagram::Curve &curve, const QRectF &area = {})
 {
     QPainterPath path;
-    if (!curve.points.empty())
-        path.moveTo(toQt(curve.points[0]));
-    for (size_t index = 1; index + 2 < curve.points.size(); index += 3)
-        path.cubicTo(toQt(curve.points[index]), toQt(curve.points[index + 1]), toQt(curve.points[index + 2]));
+    for (size_t index = 0; index + 3 < curve.points.size(); index += 3) {
+        std::array<QPointF, 4> stretch;
+        std::ranges::transform(std::span(curve.points).subspan(index, 4), stretch.begin(),
+                               [](diagram::Point point) { return toQt(point); });
+        const auto [top, bottom] = std::ranges::minmax(stretch, {}, &QPointF::y);
+        const auto [left, right] = std::ranges::minmax(stretch, {}, &QPointF::x);
+        if (area.isValid() && (bottom.y() < area.top() || top.y() > area.bottom()))
+            continue;
+        const bool isStraight = left.x() == right.x();
+        if (isStraight && area.isValid()) {
+            for (QPointF &point : stretch)
+                point.ry() = std::clamp(point.y(), area.top(), area.bottom());
+        }
+        if (path.isEmpty() || path.currentPosition() != stretch[0])
+            path.moveTo(stretch[0]);
+        if (isStraight)
+            path.lineTo(stretch[3]);
+        else
+            path.cubicTo(stretch[1], stretch[2], stretch[3]);
+    }
     return path;
+}
+
+/// How far the two ends of an open box's heading move inwards.
+struct Slide {
+    double start = 0;
+    double end = 0;
+};
+
+Slide slideOf(const Element &box, const QRectF &viewport)
+{
+    constexpr double gap = 16;
+    const Slide wanted{std::max(0.0, viewport.left() - box.bounds.x),
+                       std::max(0.0, box.bounds.right() - viewport.right())};
+    if (!box.open || !viewport.isValid() || wanted.start + wanted.end == 0)
+        return {};
+    double freeFrom = box.bounds.x;
+    double freeTo = box.bounds.right();
+    for (const diagram::Primitive &primitive : box.primitives) {
+        const auto *run = std::get_if<diagram::TextRun>(&primitive);
+        if (run && run->anchor == diagram::Anchor::Start)
+            freeFrom = std::max(freeFrom, run->position.x + diagram::textWidth(run->text, run->font));
+        else if (run && run->anchor == diagram::Anchor::End)
+            freeTo = std::min(freeTo, run->position.x - diagram::textWidth(run->text, run->font));
+    }
+    const double free = std::max(0.0, freeTo - freeFrom - gap);
+    const double start = std::min(wanted.start, free);
+    return {start, std::min(wanted.end, free - start)};
+}
+
+/// Whether it leaves nothing of what was painted in `area` before it.
+bool hidesAllOf(const Element &element, const QRectF &area)
+{
+    const auto *box = element.primitives.empty() ? nullptr : std::get_if<diagram::RoundedBox>(&element.primitives[0]);
+    return box && box->fill.color != Color::None && box->fill.opacity == 1 && !element.faded
+           && toQt(box->rect.grownBy(-box->radius)).contains(area);
 }
 
 QPainterPath headerPath(const QRectF &rect, double radius)
@@ -78,6 +131,9 @@ struct PrimitivePainter {
     QPainter &painter;
     double zoom;
     Color tint;
+    /// Well around all that can be seen, so that what is cut off there leaves no trace. If null, nothing is cut.
+    QRectF reach;
+    Slide slide;
 
     QPen pen(const QColor &color, double width, bool dashed) const
     {
@@ -89,7 +145,9 @@ struct PrimitivePainter {
 
     void operator()(const diagram::RoundedBox &box) const
     {
-        const QRectF rect = toQt(box.rect);
+        const QRectF rect = reach.isValid() && !box.dashed ? toQt(box.rect) & reach : toQt(box.rect);
+        if (rect.isEmpty())
+            return;
         const double radius = std::min({box.radius, rect.width() / 2, rect.height() / (box.squareBottom ? 1 : 2)});
         painter.setBrush(box.fill.color == Color::None ? QBrush() : colorOf(box.fill.color, box.fill.opacity));
         painter.setPen(box.border.color == Color::None
@@ -110,7 +168,7 @@ struct PrimitivePainter {
         const ShapedText &text = shaped(run);
         const double before = run.anchor == diagram::Anchor::Start ? 0 : run.anchor == diagram::Anchor::End ? 1 : 0.5;
         const QTransform transform = painter.transform();
-        painter.translate(toQt(run.position));
+        painter.translate(toQt(run.position) + QPointF(before == 0 ? slide.start : before == 1 ? -slide.end : 0, 0));
         painter.scale(1.0 / textScale, 1.0 / textScale);
         painter.setFont(text.font);
         painter.setPen(colorOf(run.color));
@@ -121,7 +179,7 @@ struct PrimitivePainter {
     void operator()(const diagram::Curve &curve) const
     {
         const bool tinted = tint != Color::None;
-        painter.strokePath(pathOf(curve),
+        painter.strokePath(pathOf(curve, curve.dashed ? QRectF() : reach),
                            pen(colorOf(tinted ? tint : curve.color), curve.width * (tinted ? 1.4 : 1), curve.dashed));
     }
 
@@ -190,6 +248,16 @@ std::vector<int> Scene::elementsIn(const QRectF &area, double zoom) const
     return found;
 }
 
+QRectF Scene::boxesAbove(double bottom) const
+{
+    QRectF around;
+    for (const int index : elementsIn({0, 0, bounds().width(), bottom}, 1)) {
+        if (element(index).kind != ElementKind::Edge)
+            around |= toQt(element(index).bounds);
+    }
+    return around;
+}
+
 int Scene::elementAt(QPointF point, double reach) const
 {
     int box = diagram::noElement;
@@ -225,14 +293,24 @@ int Scene::neighbour(int from, QPointF direction) const
     return nearest;
 }
 
-void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay) const
+void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay,
+                  const QRectF &viewport) const
 {
     painter.setRenderHint(QPainter::Antialiasing);
-    for (const int index : elementsIn(area, zoom)) {
+    std::vector<int> shown = elementsIn(area, zoom);
+    const auto cover = std::find_if(shown.rbegin(), shown.rend(), [&](int index) {
+        return !overlay.fades(index) && hidesAllOf(element(index), area);
+    });
+    if (cover != shown.rend())
+        shown.erase(shown.begin(), std::prev(cover.base()));
+    const double margin = 2 * overhang + 2 / zoom;
+    const QRectF reach = area.adjusted(-margin, -margin, margin, margin);
+    for (const int index : shown) {
+        const PrimitivePainter paintOne{painter, zoom, Color::None, reach, slideOf(element(index), viewport)};
         painter.setOpacity(element(index).faded || overlay.fades(index) ? diagram::fadedOpacity : 1);
         for (const diagram::Primitive &primitive : element(index).primitives) {
             if (!overlay.unlabels(index) || !std::holds_alternative<diagram::TextRun>(primitive))
-                std::visit(PrimitivePainter{painter, zoom, Color::None}, primitive);
+                std::visit(paintOne, primitive);
         }
     }
     painter.setOpacity(1);

@@ -36,13 +36,16 @@ public:
 
     /// The elements that reach into `area`, in the order of painting, less the contents of boxes too small to show any.
     std::vector<int> elementsIn(const QRectF &area, double zoom) const;
+    /// Around the boxes that begin above `bottom`.
+    QRectF boxesAbove(double bottom) const;
     /// The topmost box at the point, or an edge within `reach` of it; noElement if there is neither.
     int elementAt(QPointF point, double reach) const;
     /// The nearest box to the side of `from` that the unit vector `direction` points at, or noElement.
     int neighbour(int from, QPointF direction) const;
 
-    /// Leaves the overlay's marks to the caller.
-    void paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay = {}) const;
+    /// Leaves the overlay's marks to the caller. The heading of an open box slides along to stay within `viewport`.
+    void paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay = {},
+               const QRectF &viewport = {}) const;
 
 private:
     struct Extent {

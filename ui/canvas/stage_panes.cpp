@@ -1,13 +1,13 @@
 #include "ui/canvas/stage_panes.h"
 
-#include "core/ops/op.h"
+#include "core/workspace/lineage.h"
 #include "core/workspace/node_details.h"
-#include "core/workspace/search.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/widgets.h"
 #include "ui/canvas/canvas.h"
 #include "ui/canvas/graph_pane.h"
 #include "ui/document.h"
+#include "ui/what_if.h"
 
 namespace switchyard::ui {
 namespace {
@@ -23,19 +23,13 @@ std::optional<NodeId> namesakeOf(const Node *node, const Graph &graph)
     return found ? std::optional(found->id) : std::nullopt;
 }
 
-void addToggle(QMenu *menu, const QString &text, const QKeySequence &shortcut, bool on, std::function<void(bool)> set)
-{
-    QAction *action = menu->addAction(text, shortcut);
-    action->setCheckable(true);
-    action->setChecked(on);
-    QObject::connect(action, &QAction::toggled, menu, std::move(set));
-}
-
 } // namespace
 
 StagePanes::StagePanes(Document &document, Selection &selection)
     : m_document(document), m_selection(selection), m_left(new GraphPane), m_right(new GraphPane), m_active(m_right),
-      m_picker(new Segments)
+      m_picker(new Segments), m_sideBySide(makeToggle(tr("Side by Side"), Qt::CTRL | Qt::Key_Backslash, true, this)),
+      m_marksChanges(makeToggle(tr("Mark Changes"), Qt::CTRL | Qt::Key_K, false, this)),
+      m_dimsUnrelated(makeToggle(tr("Dim Unrelated Nodes"), Qt::CTRL | Qt::Key_D, false, this))
 {
     setHandleWidth(1);
     setChildrenCollapsible(false);
@@ -46,9 +40,31 @@ StagePanes::StagePanes(Document &document, Selection &selection)
     connectPane(*m_right);
     setSizes({1000, 1000});
     setFocusProxy(m_right);
+    m_marksChanges->setIconText(tr("Changes"));
+    m_marksChanges->setToolTip(tr("Mark what differs between the panes (Ctrl+K)"));
+    QToolButton *changes = makeButton(m_marksChanges, "quiet");
+    changes->setFocusPolicy(Qt::NoFocus);
+    m_right->addToHeading(changes);
 
+    connect(m_sideBySide, &QAction::toggled, this, &StagePanes::arrange);
+    connect(m_marksChanges, &QAction::toggled, this, &StagePanes::arrange);
+    connect(m_dimsUnrelated, &QAction::toggled, this, [this] {
+        for (GraphPane *pane : {m_left, m_right})
+            showSelection(*pane, false);
+    });
     connect(m_picker, &Segments::chosen, this, [this](int index) { showStage(*m_right, m_stages[index]); });
     connect(&document, &Document::converted, this, &StagePanes::showConversion);
+    connect(&document, &Document::stageAdded, this, &StagePanes::showAwaited);
+    // Once what ended has been published: if a choice is still waiting then, it failed or was cancelled.
+    connect(
+        &document, &Document::activityChanged, this,
+        [this] {
+            if (m_awaited.empty() || !m_document.activity().isEmpty())
+                return;
+            m_awaited.clear();
+            arrange();
+        },
+        Qt::QueuedConnection);
     connect(&selection, &Selection::changed, this, [this](const QObject *source) {
         for (GraphPane *pane : {m_left, m_right})
             showSelection(*pane, source != pane && source != this);
@@ -61,6 +77,14 @@ void StagePanes::connectPane(GraphPane &pane)
     connect(&pane, &GraphPane::failed, this, &StagePanes::failed);
     connect(&pane, &GraphPane::titleClicked, this, [this, &pane](QPoint position) { showStageMenu(pane, position); });
     connect(&pane.canvas(), &Canvas::picked, this, [this, &pane](int element) { pick(pane, element); });
+    connect(&pane, &GraphPane::drawn, this, &StagePanes::shareWidth);
+    connect(&pane.canvas(), &Canvas::followed, this,
+            [this, &pane](int edge, bool towardsTarget) { follow(pane, edge, towardsTarget); });
+    // A port names a value that is made elsewhere.
+    connect(&pane.canvas(), &Canvas::activated, this, [this, &pane](int element) {
+        if (element != noElement && pane.canvas().scene().element(element).kind == diagram::ElementKind::Port)
+            follow(pane, element, false);
+    });
     connect(&pane.canvas(), &Canvas::menuRequested, this,
             [this, &pane](int element, QPoint position) { showElementMenu(pane, element, position); });
 }
@@ -81,35 +105,16 @@ void StagePanes::addActions(const Menus &menus)
     view->addAction(tr("Close All Boxes"), Qt::CTRL | Qt::Key_BracketLeft, this, [this] { active().setLevels(0); });
     view->addAction(tr("Restore First View"), this, [this] { active().setLevels(std::nullopt); });
     view->addSeparator();
-    addToggle(view, tr("Side by Side"), Qt::CTRL | Qt::Key_Backslash, true, [this](bool on) {
-        m_sideBySide = on;
-        arrange();
-    });
-    addToggle(view, tr("Mark Changes"), Qt::CTRL | Qt::Key_K, false, [this](bool on) {
-        m_marksChanges = on;
-        arrange();
-    });
-    addToggle(view, tr("Dim Unrelated Nodes"), Qt::CTRL | Qt::Key_D, false, [this](bool on) {
-        m_dimsUnrelated = on;
-        for (GraphPane *pane : {m_left, m_right})
-            showSelection(*pane, false);
-    });
+    view->addActions({m_marksChanges, m_dimsUnrelated});
+    view->addSeparator();
+    view->addAction(m_sideBySide);
 
-    QMenu *go = menus.go;
-    go->addAction(tr("Back"), Qt::ALT | Qt::Key_Left, &m_selection, &Selection::back);
-    go->addAction(tr("Forward"), Qt::ALT | Qt::Key_Right, &m_selection, &Selection::forward);
-    go->addSeparator();
-    go->addAction(tr("Enter Region"), Qt::ALT | Qt::Key_Down, this, &StagePanes::enterSelected);
-    go->addAction(tr("Leave Region"), Qt::ALT | Qt::Key_Up, this, [this] { active().leave(); });
-    go->addSeparator();
-    go->addAction(tr("Next Rewrite"), Qt::CTRL | Qt::Key_Period, this, [this] { stepThroughRewrites(1); });
-    go->addAction(tr("Previous Rewrite"), Qt::CTRL | Qt::Key_Comma, this, [this] { stepThroughRewrites(-1); });
-    go->addSeparator();
-    for (int index = 0; index <= static_cast<int>(Stage::Onnx); ++index) {
-        const auto stage = static_cast<Stage>(index);
-        go->addAction(tr("Stage “%1”").arg(toQt(stageName(stage))), QKeySequence(QString("Ctrl+%1").arg(index + 1)),
-                      this, [this, stage] { showStage(*m_right, stage); });
-    }
+    menus.edit->addAction(tr("&Menu of the Selection"), Qt::SHIFT | Qt::Key_F10, this, [this] {
+        const Canvas &canvas = active().canvas();
+        const int element = canvas.selected().empty() ? noElement : canvas.selected().front();
+        const QRectF around = element == noElement ? canvas.rect() : canvas.onScreen(element) & canvas.rect();
+        showElementMenu(active(), element, canvas.mapToGlobal(around.center().toPoint()));
+    });
 }
 
 QWidget *StagePanes::picker() const
@@ -127,35 +132,77 @@ GraphPane &StagePanes::active() const
     return m_left->isHidden() ? *m_right : m_left->hasFocus() ? *m_left : m_right->hasFocus() ? *m_right : *m_active;
 }
 
+void StagePanes::activate(GraphPane &pane)
+{
+    m_active = &pane;
+    pane.setFocus();
+}
+
 void StagePanes::showConversion(bool anotherModel)
 {
     const std::shared_ptr<const Conversion> &conversion = m_document.conversion();
     const bool wasComparing = std::exchange(m_otherModel, nullptr) != nullptr;
     m_left->setStatus({});
-    m_stages.clear();
+    m_stages = m_document.offeredStages();
     QStringList names;
-    if (conversion) {
-        for (const auto &[stage, graph] : conversion->stages) {
-            m_stages.push_back(stage);
-            names << toQt(stageName(stage));
-        }
-    }
+    for (const Stage stage : m_stages)
+        names << toQt(stageName(stage));
     m_picker->setChoices(names);
+    if (anotherModel) {
+        m_awaited.clear();
+        m_isWidthShared = false;
+        setSizes({1000, 1000});
+    }
     for (const auto &[pane, usual] : {std::pair(m_left, Stage::Before), std::pair(m_right, Stage::After)}) {
         const bool afresh = anotherModel || (wasComparing && pane == m_left);
         const bool stays = !afresh && conversion->stages.contains(pane->stage());
         pane->setContent(conversion, stays ? pane->stage() : usual, afresh);
     }
     arrange();
+    showAwaited();
+}
+
+/// When a model opens, a picture that needs the room takes it from one that does not.
+void StagePanes::shareWidth()
+{
+    if (m_isWidthShared || !m_left->isDrawn() || !m_right->isDrawn())
+        return;
+    m_isWidthShared = true;
+    const auto needOf = [](const GraphPane *pane) { return pane->canvas().scene().bounds().width() * 0.85; };
+    const double left = needOf(m_left) / width();
+    const double right = needOf(m_right) / width();
+    const double part = left + right <= 1 ? std::max(left, std::min(0.5, 1 - right)) : left / (left + right);
+    const int share = qRound(width() * std::clamp(part, 0.36, 0.64));
+    setSizes({share, width() - share});
+}
+
+std::vector<Stage> StagePanes::stagesOf(const GraphPane &pane) const
+{
+    std::vector<Stage> stages = m_stages;
+    if (showsOtherModel(pane))
+        std::erase_if(stages, [this](Stage stage) { return !m_otherModel->stages.contains(stage); });
+    return stages;
 }
 
 void StagePanes::showStage(GraphPane &pane, Stage stage)
 {
-    if (std::ranges::count(m_stages, stage) == 0 || (stage == pane.stage() && pane.isDrawn()))
+    std::erase_if(m_awaited, [&pane](const auto &choice) { return choice.first == &pane; });
+    if (std::ranges::count(stagesOf(pane), stage) == 0 || (stage == pane.stage() && pane.isDrawn()))
         return;
-    pane.setContent(pane.conversion(), stage, false);
+    const std::shared_ptr<const Conversion> conversion = showsOtherModel(pane) ? m_otherModel : m_document.conversion();
+    if (!conversion->stages.contains(stage)) {
+        m_awaited.emplace_back(&pane, stage);
+        return m_document.addStage(stage);
+    }
+    pane.setContent(conversion, stage, false);
     showSelection(pane, true);
     arrange();
+}
+
+void StagePanes::showAwaited()
+{
+    for (const auto &[pane, stage] : std::exchange(m_awaited, {}))
+        showStage(*pane, stage);
 }
 
 void StagePanes::showOtherModel(std::shared_ptr<const Conversion> other)
@@ -170,7 +217,7 @@ void StagePanes::showOtherModel(std::shared_ptr<const Conversion> other)
 
 void StagePanes::arrange()
 {
-    m_left->setVisible(m_otherModel || (m_sideBySide && m_left->stage() != m_right->stage()));
+    m_left->setVisible(m_otherModel || (m_sideBySide->isChecked() && m_left->stage() != m_right->stage()));
     m_picker->setCurrent(static_cast<int>(std::ranges::find(m_stages, m_right->stage()) - m_stages.begin()));
     compare();
     Q_EMIT stagesChanged();
@@ -178,7 +225,8 @@ void StagePanes::arrange()
 
 void StagePanes::compare()
 {
-    const bool marks = m_document.isOpen() && (m_otherModel || (m_marksChanges && m_left->stage() != m_right->stage()));
+    const bool marks =
+        m_document.isOpen() && (m_otherModel || (m_marksChanges->isChecked() && m_left->stage() != m_right->stage()));
     const bool leftIsEarlier = m_otherModel || m_left->stage() < m_right->stage();
     const auto against = [&](const GraphPane &other, bool isEarlier) {
         return marks ? Comparison{other.conversion()->stages.at(other.stage()), isEarlier,
@@ -227,11 +275,26 @@ void StagePanes::showSelection(GraphPane &pane, bool reveal)
     const bool isItself = !nodes.empty() && nodes.front() == subject.node && !showsOtherModel(pane);
     const int region = isItself ? subject.regionIndex : -1;
     pane.setSelection(subject.isStep && nodes.size() > 1 ? std::vector<NodeId>() : nodes, region);
-    pane.setLineage(m_dimsUnrelated && !nodes.empty() ? lineageOf(graph, nodes) : std::vector<bool>());
-    if (reveal && nodes.size() > mostRevealed && subject.isStep)
-        pane.approach(nodes.front());
-    else if (reveal && !nodes.empty())
-        pane.reveal(nodes.front(), region);
+    pane.setLineage(m_dimsUnrelated->isChecked() && !nodes.empty() ? lineageOf(graph, nodes) : std::vector<bool>());
+    if (!reveal || nodes.empty())
+        return;
+    using enum GraphPane::Opening;
+    pane.reveal(nodes.front(), region,
+                !subject.isStep               ? ItselfToo
+                : nodes.size() > mostRevealed ? Nothing
+                                              : WhatHidesIt);
+}
+
+Subject StagePanes::subjectOf(const GraphPane &pane, int element) const
+{
+    const diagram::Element &shown = pane.canvas().scene().element(element);
+    if (!shown.node)
+        return {};
+    if (!showsOtherModel(pane))
+        return {shown.node, pane.stage(), shown.regionIndex};
+    return {
+        namesakeOf(m_otherModel->graph(pane.stage()).find(*shown.node), m_right->conversion()->graph(m_right->stage())),
+        m_right->stage()};
 }
 
 void StagePanes::pick(GraphPane &pane, int element)
@@ -239,26 +302,30 @@ void StagePanes::pick(GraphPane &pane, int element)
     m_active = &pane;
     if (!pane.isDrawn())
         return;
-    if (element == noElement)
-        return m_selection.select({}, &pane);
-    const diagram::Element &shown = pane.canvas().scene().element(element);
-    Subject subject = shown.node ? Subject{shown.node, pane.stage(), shown.regionIndex} : Subject{};
-    if (shown.node && showsOtherModel(pane))
-        subject = {namesakeOf(m_otherModel->graph(pane.stage()).find(*shown.node),
-                              m_right->conversion()->graph(m_right->stage())),
-                   m_right->stage()};
-    // An edge is followed to where its value is made.
-    const bool follows = shown.kind == diagram::ElementKind::Edge;
-    m_selection.select(subject, follows ? nullptr : &pane);
-    if (!follows)
+    m_selection.select(element == noElement ? Subject{} : subjectOf(pane, element), &pane);
+    if (element != noElement)
         pane.canvas().setSelected({element});
+}
+
+void StagePanes::follow(GraphPane &pane, int edge, bool towardsTarget)
+{
+    m_active = &pane;
+    if (!pane.isDrawn())
+        return;
+    const diagram::Element &shown = pane.canvas().scene().element(edge);
+    const int end = towardsTarget ? shown.target : shown.source;
+    const bool endsAtName = end == noElement || pane.canvas().scene().element(end).kind == diagram::ElementKind::Port;
+    if (!towardsTarget && endsAtName)
+        return m_selection.select(subjectOf(pane, edge));
+    pick(pane, end);
+    pane.canvas().bringIntoView({end});
 }
 
 void StagePanes::showStageMenu(GraphPane &pane, QPoint position)
 {
     auto *menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    for (const Stage stage : m_stages) {
+    for (const Stage stage : stagesOf(pane)) {
         QAction *action =
             menu->addAction(toQt(stageName(stage)), this, [this, &pane, stage] { showStage(pane, stage); });
         action->setCheckable(true);
@@ -279,71 +346,37 @@ void StagePanes::showElementMenu(GraphPane &pane, int element, QPoint position)
     if (element != noElement) {
         const diagram::Element shown = pane.canvas().scene().element(element);
         pick(pane, element);
+        activate(pane);
         if (!shown.key.empty())
             menu->addAction(shown.open ? tr("Close Box") : tr("Open Box"), &pane,
                             [&pane, element] { pane.toggle(element); });
         const std::optional<diagram::RegionId> region = pane.regionOf(element);
         if (region)
             menu->addAction(tr("Enter Region"), &pane, [&pane, region] { pane.enter(region); });
-        if (region && !showsOtherModel(pane))
-            menu->addAction(tr("Save Region as a Model…"), this,
-                            [this, stage = pane.stage(), region] { Q_EMIT regionSaveRequested(stage, *region); });
-        if (const Node *node = shown.node && !showsOtherModel(pane)
-                                   ? m_document.conversion()->graph(pane.stage()).find(*shown.node)
-                                   : nullptr) {
+        const Graph &graph = pane.conversion()->graph(pane.stage());
+        if (const Node *node = shown.node && !showsOtherModel(pane) ? graph.find(*shown.node) : nullptr) {
+            menu->addSeparator();
+            if (const int output = std::max(shown.output, 0); output < node->outputCount())
+                addWhatIfActions(*menu, m_document, graph, node->output(output));
             menu->addSeparator();
             Q_EMIT nodeMenuOpening(menu, pane.stage(), *node, shown.output);
-            menu->addSeparator();
-            addWhatIfActions(*menu, *node, std::max(shown.output, 0));
         }
+        menu->addSeparator();
+        Q_EMIT selectionMenuOpening(menu, region && !showsOtherModel(pane));
     }
     menu->addSeparator();
     menu->addAction(tr("Fit"), &pane.canvas(), &Canvas::zoomToFit);
     menu->popup(position);
 }
 
-void StagePanes::addWhatIfActions(QMenu &menu, const Node &node, int output)
-{
-    if (output >= node.outputCount() || node.parent->owner)
-        return;
-    const std::string name = node.output(output).name();
-    const bool isInput = roleOf(node) == Role::Input;
-    const auto add = [&](const QString &text, std::function<void(ModelOptions &)> change) {
-        menu.addAction(text, this, [this, change = std::move(change)] { m_document.changeOptions(change); });
-    };
-    if (node.outputs[output].dtype == DType::Bool && node.outputs[output].shape.rank() <= 0) {
-        for (const char *value : {"true", "false"}) {
-            add(tr("Pin to %1").arg(value), [=](ModelOptions &options) {
-                if (!isInput)
-                    options.inputs.push_back(name);
-                options.pins[name] = value;
-            });
-        }
-    }
-    if (!isInput)
-        add(tr("Cut Here: Make It an Input"), [name](ModelOptions &options) { options.inputs.push_back(name); });
-    add(tr("Make It the Only Output"), [name](ModelOptions &options) { options.outputs = {name}; });
-}
-
-void StagePanes::enterSelected()
+std::pair<GraphPane *, diagram::RegionId> StagePanes::selectedRegion() const
 {
     for (GraphPane *pane : {&active(), m_right}) {
         const std::vector<int> &selected = pane->canvas().selected();
-        if (const auto region = pane->regionOf(selected.empty() ? noElement : selected.front())) {
-            m_active = pane;
-            pane->setFocus();
-            return pane->enter(region);
-        }
+        if (const auto region = pane->regionOf(selected.empty() ? noElement : selected.front()))
+            return {pane, *region};
     }
-}
-
-void StagePanes::stepThroughRewrites(int step)
-{
-    const auto count = m_document.isOpen() ? std::ssize(m_document.conversion()->rewrites) : 0;
-    if (count == 0)
-        return;
-    const std::optional<size_t> current = m_selection.subject().rewrite;
-    m_selection.select({.rewrite = current ? (*current + count + step) % count : step > 0 ? 0 : count - 1});
+    return {};
 }
 
 } // namespace switchyard::ui

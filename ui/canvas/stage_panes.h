@@ -28,7 +28,12 @@ public:
     std::vector<GraphPane *> visiblePanes() const;
     /// The one last clicked.
     GraphPane &active() const;
+    void activate(GraphPane &pane);
+    /// A stage that the conversion lacks is shown once the document has made it.
     void showStage(GraphPane &pane, Stage stage);
+    QAction &sideBySide() const { return *m_sideBySide; }
+    /// The region that is selected in the active pane, or else in the right one; null with neither.
+    std::pair<GraphPane *, diagram::RegionId> selectedRegion() const;
     /// Puts another model in the left pane, with the differences marked and the selection linked by name.
     /// Null brings `before` back.
     void showOtherModel(std::shared_ptr<const Conversion> other);
@@ -38,7 +43,8 @@ signals:
     void stagesChanged();
     /// Lets others add to the menu of a node. `output` is -1 unless a value was pointed at.
     void nodeMenuOpening(QMenu *menu, switchyard::Stage stage, const switchyard::Node &node, int output);
-    void regionSaveRequested(switchyard::Stage stage, switchyard::diagram::RegionId region);
+    /// The same for the menu of whatever is selected.
+    void selectionMenuOpening(QMenu *menu, bool isRegion);
     void failed(const switchyard::Diagnostic &error);
 
 private:
@@ -48,12 +54,14 @@ private:
     std::vector<NodeId> nodesToRing(Stage stage) const;
     void compare();
     void showSelection(GraphPane &pane, bool reveal);
+    Subject subjectOf(const GraphPane &pane, int element) const;
     void pick(GraphPane &pane, int element);
     void showStageMenu(GraphPane &pane, QPoint position);
     void showElementMenu(GraphPane &pane, int element, QPoint position);
-    void addWhatIfActions(QMenu &menu, const Node &node, int output);
-    void enterSelected();
-    void stepThroughRewrites(int step);
+    void showAwaited();
+    void shareWidth();
+    void follow(GraphPane &pane, int edge, bool towardsTarget);
+    std::vector<Stage> stagesOf(const GraphPane &pane) const;
 
     Document &m_document;
     Selection &m_selection;
@@ -63,9 +71,12 @@ private:
     Segments *m_picker;
     std::shared_ptr<const Conversion> m_otherModel;
     std::vector<Stage> m_stages;
-    bool m_sideBySide = true;
-    bool m_marksChanges = false;
-    bool m_dimsUnrelated = false;
+    /// The choices that wait for the document.
+    std::vector<std::pair<GraphPane *, Stage>> m_awaited;
+    bool m_isWidthShared = true;
+    QAction *m_sideBySide;
+    QAction *m_marksChanges;
+    QAction *m_dimsUnrelated;
 };
 
 } // namespace switchyard::ui

@@ -1,6 +1,5 @@
 #include "ui/debugger/debugger.h"
 
-#include "core/formats/feeds.h"
 #include "core/support/cancel.h"
 #include "ui/base/qt_text.h"
 #include "ui/document.h"
@@ -43,6 +42,30 @@ Survey takeSurvey(DebugRun &run, const SurveyRequest &request, const std::stop_t
     return survey;
 }
 
+/// Anchors those of the texts that name an .npy file.
+std::vector<std::string> withPathsFrom(const std::filesystem::path &folder, std::vector<std::string> texts)
+{
+    for (std::string &text : texts)
+        text = text.ends_with(".npy") ? (folder / text).string() : text;
+    return texts;
+}
+
+/// Says what a run has that neither the model nor its feed gave it.
+std::string prepare(DebugRun &run, decltype(DebugSettings::givenOutputs) givenOutputs,
+                    const std::filesystem::path &folder)
+{
+    std::vector<std::string> names;
+    for (auto &[name, texts] : givenOutputs) {
+        names.push_back(name);
+        texts = withPathsFrom(folder, texts);
+    }
+    run.presetOutputs(givenOutputs);
+    std::string note;
+    if (!run.madeUpInputs().empty())
+        note = "This run has made-up values for " + quotedList(run.madeUpInputs()) + ". Give your own under Inputs. ";
+    return names.empty() ? note : note + "This run has outputs given by hand for " + quotedList(names) + ". ";
+}
+
 /// Passes a stop of the job on to the work, which can also be interrupted by itself.
 auto relay(const std::stop_token &cancelled, const std::stop_source &interrupt)
 {
@@ -71,6 +94,10 @@ Debugger::Debugger(Document &document, QObject *parent) : QObject(parent), m_doc
         Q_EMIT failed(error);
     });
     connect(&document, &Document::converted, this, &Debugger::showDocument);
+    connect(&document, &Document::stageAdded, this, [this] {
+        if (m_moment && m_moment->conversion != m_document.conversion())
+            carryOver(m_stage);
+    });
     connect(&document, &Document::edited, this, &Debugger::showEdit);
     connect(&document, &Document::aboutToSave, this, [this] {
         m_settings.position = m_moment ? std::optional(RunPosition{m_stage, m_moment->place}) : std::nullopt;
@@ -92,7 +119,7 @@ void Debugger::showDocument(bool anotherModel)
         Q_EMIT failed(error.inFile(m_document.path()).diagnostic());
     }
     Q_EMIT settingsChanged();
-    if (m_settings.position) {
+    if (m_settings.position && m_document.conversion()->stages.contains(m_settings.position->stage)) {
         Q_EMIT stageWanted(m_settings.position->stage);
         resumeAt(*m_settings.position);
     }
@@ -121,11 +148,15 @@ void Debugger::startAgain()
 void Debugger::setStage(Stage stage)
 {
     const Stage old = std::exchange(m_stage, stage);
-    if (old == stage || !isActive())
-        return;
+    if (old != stage && isActive())
+        carryOver(old);
+}
+
+void Debugger::carryOver(Stage from)
+{
     const Place place = m_moment ? m_moment->place : Place{.isEntering = true};
     end();
-    resumeAt({old, place});
+    resumeAt({from, place});
 }
 
 void Debugger::resumeAt(const RunPosition &position)
@@ -180,16 +211,25 @@ void Debugger::goToOrigin(Value value)
     }});
 }
 
-void Debugger::supplyOutputs(const std::vector<std::string> &texts, bool always)
+void Debugger::supplyOutputs(std::vector<std::string> texts)
 {
-    enqueue({.apply = [=](DebugRun &run, const std::stop_token &) {
-        const Node *node = run.session().currentNode();
-        Tensors outputs;
-        for (size_t index = 0; node && index < std::min(texts.size(), node->outputs.size()); ++index)
-            outputs.push_back(parseFeedValue(texts[index], {node->outputs[index].dtype}));
-        run.session().supplyOutputs(outputs, always);
+    if (!m_moment || !m_moment->node)
+        return;
+    texts = withPathsFrom(std::filesystem::current_path(), std::move(texts));
+    const auto supply = [texts](DebugRun &run, const std::stop_token &) {
+        run.supplyOutputs(texts);
         return "";
-    }});
+    };
+    const auto keep = [this, texts, name = m_moment->node->name] {
+        changeSettings([&](DebugSettings &settings) { settings.givenOutputs[name] = texts; });
+    };
+    enqueue({.apply = supply, .onSuccess = keep});
+}
+
+void Debugger::forgetGivenOutputs()
+{
+    changeSettings([](DebugSettings &settings) { settings.givenOutputs.clear(); });
+    startAgain();
 }
 
 void Debugger::pause()
@@ -273,18 +313,17 @@ void Debugger::runNext()
     m_heartbeat.start();
     m_job.start(
         [run = m_run, command, interrupt = m_interrupt, conversion = m_document.conversion(), stage = m_stage,
-         workspace = m_startedFrom, breakpoints = m_settings.breakpoints](const std::stop_token &cancelled) {
+         workspace = m_startedFrom, settings = m_settings,
+         folder = m_document.path().parent_path()](const std::stop_token &cancelled) {
             const auto relayed = relay(cancelled, interrupt);
             Outcome outcome;
-            if (!*run) {
-                const std::vector<std::string> &madeUp =
-                    run->emplace(conversion, stage, workspace, cancelled).madeUpInputs();
-                if (!madeUp.empty())
-                    outcome.note =
-                        "This run has made-up values for " + quotedList(madeUp) + ". Give your own under Inputs. ";
-            }
+            const bool isNew = !*run;
+            if (isNew)
+                run->emplace(conversion, stage, workspace, cancelled);
             try {
-                (*run)->setBreakpoints(breakpoints);
+                if (isNew)
+                    outcome.note = prepare(**run, settings.givenOutputs, folder);
+                (*run)->setBreakpoints(settings.breakpoints);
                 outcome.note += command.apply(**run, interrupt.get_token());
             } catch (const Error &error) {
                 outcome.error = error.diagnostic();
@@ -322,6 +361,8 @@ void Debugger::publish(Outcome outcome, const Command &command)
         Q_EMIT noted(toQt(std::exchange(m_note, {})).trimmed());
     if (outcome.error)
         Q_EMIT failed(*outcome.error);
+    else if (command.onSuccess)
+        command.onSuccess();
     runNext();
 }
 

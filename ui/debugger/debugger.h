@@ -40,7 +40,9 @@ public:
     /// Replaces an earlier request that is still waiting, so that scrubbing keeps up.
     void goToStep(int64_t step);
     void goToOrigin(Value value);
-    void supplyOutputs(const std::vector<std::string> &texts, bool always);
+    /// For the node that failed, in this run and in later ones.
+    void supplyOutputs(std::vector<std::string> texts);
+    void forgetGivenOutputs();
     void pause();
     void end();
 
@@ -81,11 +83,14 @@ private:
         Kind kind = Kind::Plain;
         /// Gives something to tell the user, or "".
         std::function<std::string(DebugRun &, const std::stop_token &)> apply;
+        /// Called on the window's thread, unless `apply` threw.
+        std::function<void()> onSuccess;
     };
     struct Outcome;
 
     void showDocument(bool anotherModel);
     void showEdit();
+    void carryOver(Stage from);
     void resumeAt(const RunPosition &position);
     void startAgain();
     void enqueue(Command command);

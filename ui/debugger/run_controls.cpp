@@ -150,6 +150,10 @@ void RunControls::addBreakpointActions()
         m_needModel << action;
     }
     m_needRun << menu->addAction(tr("Find Where NaN Came From"), Qt::Key_F7, this, &RunControls::findNaN);
+    QAction *forget = menu->addAction(tr("Forget Given Outputs"), &m_debugger, &Debugger::forgetGivenOutputs);
+    forget->setVisible(false);
+    connect(&m_debugger, &Debugger::settingsChanged, forget,
+            [this, forget] { forget->setVisible(!m_debugger.settings().givenOutputs.empty()); });
 }
 
 void RunControls::updateActions()
@@ -313,7 +317,7 @@ void RunControls::askForOutputs()
         &m_parts.window, tr("Give Outputs"),
         tr("The run goes on as if '%1' gave these each time that it fails. Type a value, or the path of an .npy file.")
             .arg(toQt(node.name)),
-        fields, [this](const std::vector<std::string> &texts) { m_debugger.supplyOutputs(texts, true); });
+        fields, [this](const std::vector<std::string> &texts) { m_debugger.supplyOutputs(texts); });
 }
 
 } // namespace switchyard::ui

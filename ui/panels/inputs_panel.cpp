@@ -4,16 +4,15 @@
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
 #include "ui/document.h"
+#include "ui/what_if.h"
 
 #include <QEvent>
-#include <QInputDialog>
+#include <QLineEdit>
 #include <QMenu>
 #include <QScrollArea>
 
 namespace switchyard::ui {
 namespace {
-
-using TextMap = std::map<std::string, std::string>;
 
 constexpr size_t mostInputs = 200;
 
@@ -32,28 +31,21 @@ protected:
     }
 };
 
-/// The key under which the user named the input, or else its own name.
-std::string keyIn(const TextMap &texts, const GraphInput &input)
+/// Those that no output needs come last.
+std::vector<const GraphInput *> inputsInOrder(const Conversion &conversion)
 {
-    for (const std::string &key : {input.name + ":0", input.node->name, input.node->name + ":0"}) {
-        if (texts.contains(key))
-            return key;
+    std::vector<bool> pruned(conversion.before().idLimit());
+    for (const Rewrite &rewrite : conversion.rewrites) {
+        for (const NodeId id :
+             rewrite.kind == RewriteKind::Pruned ? std::span(rewrite.removed) : std::span<const NodeId>())
+            if (id < pruned.size())
+                pruned[id] = true;
     }
-    return input.name;
-}
-
-const std::string *findIn(const TextMap &texts, const GraphInput &input)
-{
-    const auto found = texts.find(keyIn(texts, input));
-    return found == texts.end() ? nullptr : &found->second;
-}
-
-void setIn(TextMap &texts, const GraphInput &input, const QString &text)
-{
-    if (text.trimmed().isEmpty())
-        texts.erase(keyIn(texts, input));
-    else
-        texts[keyIn(texts, input)] = text.trimmed().toStdString();
+    std::vector<const GraphInput *> inputs;
+    for (const GraphInput &input : conversion.before().inputs)
+        inputs.push_back(&input);
+    std::ranges::stable_partition(inputs, [&](const GraphInput *input) { return !pruned[input->node->id]; });
+    return inputs;
 }
 
 QMenu *makeMenuUnder(QWidget &button)
@@ -91,9 +83,11 @@ void InputsPanel::rebuild()
     for (const auto &[input, field] : std::exchange(m_fields, {}))
         field->blockSignals(true);
     clearLayout(m_rows);
-    const size_t count = m_document.isOpen() ? m_document.conversion()->before().inputs.size() : 0;
+    const auto inputs =
+        m_document.isOpen() ? inputsInOrder(*m_document.conversion()) : std::vector<const GraphInput *>();
+    const size_t count = inputs.size();
     for (size_t index = 0; index < std::min(count, mostInputs); ++index)
-        m_rows->addWidget(makeRow(m_document.conversion()->before().inputs[index]));
+        m_rows->addWidget(makeRow(*inputs[index]));
     if (count > mostInputs)
         m_rows->addWidget(makeLabel(tr("and %1 more").arg(count - mostInputs), "muted"));
     setVisible(count > 0);
@@ -193,24 +187,9 @@ void InputsPanel::showMenu(const GraphInput &input, QWidget &button)
     QMenu *menu = makeMenuUnder(button);
     Q_EMIT inputMenuOpening(menu, input);
     menu->addSeparator();
-    menu->addAction(tr("Pin Shape…"), this, [this, &input] { askForShape(input); });
+    menu->addAction(tr("Pin Shape…"), this, [this, &input] { askForShape(m_document, input, this); });
     connect(&m_document, &Document::converted, menu, &QMenu::close);
     menu->popup(under(button));
-}
-
-void InputsPanel::askForShape(const GraphInput &input)
-{
-    const auto &shape = input.node->outputs[0].shape;
-    auto *dialog = new QInputDialog(this);
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    dialog->setWindowTitle(tr("Pin Shape"));
-    dialog->setLabelText(tr("The dimensions, such as 1,?,3. Leave it empty to unpin."));
-    dialog->setTextValue(shape.hasRank() ? toQt(toString(shape)).mid(1).chopped(1) : QString());
-    connect(&m_document, &Document::converted, dialog, &QDialog::reject);
-    connect(dialog, &QInputDialog::textValueSelected, this, [this, &input](const QString &text) {
-        m_document.changeOptions([&](ModelOptions &options) { setIn(options.shapes, input, text); });
-    });
-    dialog->open();
 }
 
 } // namespace switchyard::ui

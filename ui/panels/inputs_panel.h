@@ -31,7 +31,6 @@ private:
     void commit(const GraphInput &input, QLineEdit &field);
     void togglePin(const GraphInput &input, QLineEdit &field, QWidget &button);
     void showMenu(const GraphInput &input, QWidget &button);
-    void askForShape(const GraphInput &input);
 
     Document &m_document;
     QBoxLayout *m_rows;

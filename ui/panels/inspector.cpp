@@ -92,7 +92,10 @@ void Inspector::refresh()
         m_details = node              ? describeNode(conversion->graph(m_stage), *node, m_document.provenance())
                     : subject.rewrite ? describeRewrite(*conversion, conversion->rewrites[*subject.rewrite])
                                       : describeModel(*conversion);
-        if (const std::string &about = m_document.workspace().about; !node && !subject.rewrite && !about.empty())
+        const bool isSummary = !node && !subject.rewrite;
+        if (isSummary)
+            m_details.title = m_document.title().toStdString();
+        if (const std::string &about = m_document.workspace().about; isSummary && !about.empty())
             m_details.sections.insert(m_details.sections.begin(), {tr("About").toStdString(), {{.text = about}}});
         Q_EMIT describing(m_details, m_stage);
     }

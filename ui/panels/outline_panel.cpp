@@ -9,10 +9,11 @@
 namespace switchyard::ui {
 namespace {
 
-/// The tree starts with about this many rows open.
+/// It asks for the height of this many rows.
 constexpr size_t firstRows = 16;
 /// QTreeView recurses on the depth of what is open.
 constexpr int deepestShown = 64;
+constexpr int deepestAtFirst = 16;
 
 } // namespace
 
@@ -98,23 +99,44 @@ void OutlinePanel::rebuild()
                     const std::stop_token &) { return Outline(conversion->after(), title); },
                 [this](Outline outline) {
                     m_model->setOutline(std::move(outline));
-                    expandTop();
+                    expandAtFirst();
                     showSelection();
                 });
 }
 
-void OutlinePanel::expandTop()
+/// Every loop and cond gets a row. The branches of the innermost get theirs if all then fits.
+void OutlinePanel::expandAtFirst()
 {
     const std::vector<OutlineEntry> &entries = m_model->outline()->entries();
-    std::vector<int> shown{0};
-    for (size_t next = 0; next < shown.size(); ++next) {
-        const std::vector<int> &children = entries[shown[next]].children;
-        if (next > 0 && shown.size() + children.size() > firstRows)
-            break;
-        m_view->expand(m_model->indexOf(shown[next]));
-        shown.insert(shown.end(), children.begin(), children.end());
+    std::vector<int> depths(entries.size());
+    std::vector<bool> holdsOwner(entries.size());
+    for (size_t index = 1; index < entries.size(); ++index)
+        depths[index] = depths[entries[index].parent] + 1;
+    for (size_t index = entries.size(); index-- > 1;) {
+        if (holdsOwner[index] || entries[index].regionIndex < 0)
+            holdsOwner[entries[index].parent] = true;
+    }
+    // While a layout is pending, expanding a row costs nothing more.
+    m_view->reset();
+    for (int index = 0; index < std::ssize(entries); ++index) {
+        if (depths[index] < deepestAtFirst && (holdsOwner[index] || entries.size() <= firstRows))
+            m_view->expand(m_model->indexOf(index));
     }
     m_view->updateGeometry();
+}
+
+void OutlinePanel::step(int direction)
+{
+    if (!m_model->outline())
+        return;
+    const std::vector<OutlineEntry> &entries = m_model->outline()->entries();
+    const auto count = std::ssize(entries);
+    auto index = static_cast<ptrdiff_t>(m_view->currentIndex().internalId());
+    for (ptrdiff_t tried = 0; tried < count; ++tried) {
+        index = (index + count + direction) % count;
+        if (entries[index].node && entries[index].regionIndex < 0)
+            return m_selection.select({entries[index].node, Stage::After});
+    }
 }
 
 void OutlinePanel::showSelection()

@@ -16,6 +16,8 @@ class OutlinePanel : public Section {
 
 public:
     OutlinePanel(Document &document, Selection &selection);
+    /// Selects the next loop or cond after the current row, or with -1 the one before it.
+    void step(int direction);
 
 signals:
     /// A region of `after` was double-clicked; no owner means the whole graph.
@@ -23,7 +25,7 @@ signals:
 
 private:
     void rebuild();
-    void expandTop();
+    void expandAtFirst();
     void showSelection();
 
     Document &m_document;

@@ -14,7 +14,7 @@ Row rowOf(const Rewrite &rewrite)
 {
     const std::string separator = rewrite.subject.empty() || rewrite.summary.empty() ? "" : " · ";
     return {toQt(rewriteTitle(rewrite.kind)),
-            toQt(diagram::nameTail(rewrite.subject, 18) + separator + rewrite.summary)};
+            toQt(diagram::nameTail(diagram::withoutCallScopes(rewrite.subject), 18) + separator + rewrite.summary)};
 }
 
 Row rowOf(const Diagnostic &problem)
@@ -74,6 +74,7 @@ void ProblemsPanel::addProblems(const Diagnostics &problems)
                          [&](const Diagnostic &problem) { return std::ranges::count(earlier, problem) == 0; });
     setRows(m_problems->size(), [all = m_problems](int row) { return rowOf((*all)[row]); });
     m_tabs.setTitle(this, tr("Problems (%1)").arg(count()));
+    m_tabs.setSnugHeight(this, std::min(count(), 2) * rowHeight() + 7);
     m_tabs.setAvailable(this, count() > 0);
 }
 

@@ -67,11 +67,9 @@ void SearchBox::search()
         showResult({}, {});
         return;
     }
-    m_job.start(
-        [conversion = m_document.conversion(), query = text().trimmed().toStdString()](const std::stop_token &stop) {
-            return searchNodes(*conversion, Stage::After, query, mostHits, stop);
-        },
-        [this](const SearchResult &result) { showResult(result, summaryOf(result)); });
+    m_job.start([conversion = m_document.conversion(), stage = m_stage, query = text().trimmed().toStdString()](
+                    const std::stop_token &stop) { return searchNodes(*conversion, stage, query, mostHits, stop); },
+                [this](const SearchResult &result) { showResult(result, summaryOf(result)); });
 }
 
 void SearchBox::showResult(SearchResult result, const QString &summary)

@@ -22,6 +22,8 @@ public:
     SearchBox(Document &document, Selection &selection, QWidget *window);
     /// Selects the next or the previous hit, without the list.
     void step(int distance);
+    /// The stage to look in besides `before`.
+    void setStage(Stage stage) { m_stage = stage; }
 
 signals:
     /// The user is done with the box.
@@ -41,6 +43,7 @@ private:
 
     Document &m_document;
     Selection &m_selection;
+    Stage m_stage = Stage::After;
     Job m_job;
     std::vector<SearchHit> m_hits;
     int m_chosen = -1;

@@ -7,7 +7,7 @@
 #include "ui/base/theme.h"
 #include "ui/base/widgets.h"
 #include "ui/canvas/scene.h"
-#include "ui/recent_files.h"
+#include "ui/settings.h"
 
 #include <QCoreApplication>
 #include <QDir>

@@ -1,0 +1,164 @@
+#include "ui/what_if.h"
+
+#include "core/passes/interface.h"
+#include "core/tensor/tensor_text.h"
+#include "ui/base/qt_text.h"
+#include "ui/document.h"
+
+#include <QInputDialog>
+#include <QMenu>
+
+namespace switchyard::ui {
+namespace {
+
+using ChangeOptions = std::function<void(ModelOptions &)>;
+
+/// The key under which the user named the input, or else its own name.
+std::string keyIn(const InputTexts &texts, const GraphInput &input)
+{
+    for (const std::string &key : {input.name + ":0", input.node->name, input.node->name + ":0"}) {
+        if (texts.contains(key))
+            return key;
+    }
+    return input.name;
+}
+
+void askForText(Document &document, QWidget *parent, const QString &title, const QString &label, const QString &text,
+                std::function<void(ModelOptions &, const QString &)> change)
+{
+    auto *dialog = new QInputDialog(parent);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle(title);
+    dialog->setLabelText(label);
+    dialog->setTextValue(text);
+    QObject::connect(&document, &Document::converted, dialog, &QDialog::reject);
+    QObject::connect(dialog, &QInputDialog::textValueSelected, &document,
+                     [&document, change = std::move(change)](const QString &typed) {
+                         document.changeOptions([&](ModelOptions &options) { change(options, typed); });
+                     });
+    dialog->open();
+}
+
+class WhatIfMenu {
+public:
+    WhatIfMenu(QMenu &menu, Document &document) : m_menu(menu), m_document(document) {}
+
+    void addForInput(const GraphInput &input)
+    {
+        const ModelOptions &now = m_document.workspace().options;
+        const std::string *pin = findIn(now.pins, input);
+        if (isFlag(input.node->outputs[0])) {
+            for (const char *value : {"true", "false"})
+                add(QMenu::tr("Pin to %1").arg(value), [&input, value](auto &to) { setIn(to.pins, input, value); });
+        } else {
+            m_menu.addAction(
+                QMenu::tr("Pin Value…"), &m_document,
+                [&document = m_document, &input, parent = m_menu.parentWidget(), text = toQt(pin ? *pin : "")] {
+                    askForText(document, parent, QMenu::tr("Pin Value"),
+                               QMenu::tr("A number, or a list such as [1, 2]."), text,
+                               [&input](auto &to, const QString &typed) { setIn(to.pins, input, typed); });
+                });
+            m_menu.addAction(QMenu::tr("Pin Shape…"), &m_document,
+                             [&document = m_document, &input, parent = m_menu.parentWidget()] {
+                                 askForShape(document, input, parent);
+                             });
+        }
+        const auto unpin = [&input](ModelOptions &to) {
+            setIn(to.pins, input, {});
+            setIn(to.shapes, input, {});
+        };
+        if (pin || findIn(now.shapes, input))
+            add(QMenu::tr("Unpin"), unpin);
+        const auto isThisCut = [&input](const std::string &cut) { return spellSameTensor(cut, input.name); };
+        if (std::ranges::any_of(now.inputs, isThisCut)) {
+            add(QMenu::tr("Remove the Cut"), [=](ModelOptions &to) {
+                unpin(to);
+                std::erase_if(to.inputs, isThisCut);
+            });
+        }
+    }
+
+    void addCuts(Value value)
+    {
+        const std::string name = value.name();
+        if (isFlag(value.type())) {
+            for (const char *pin : {"true", "false"}) {
+                add(QMenu::tr("Pin to %1").arg(pin), [=](ModelOptions &to) {
+                    to.inputs.push_back(name);
+                    to.pins[name] = pin;
+                });
+            }
+        }
+        add(QMenu::tr("Cut Here: Make It an Input"), [name](ModelOptions &to) { to.inputs.push_back(name); });
+    }
+
+    void addOutputs(const Graph &graph, Value value)
+    {
+        std::vector<std::string> others = m_document.conversion()->before().outputNames;
+        const size_t index = std::ranges::find(graph.root().results, value) - graph.root().results.begin();
+        const bool isOutput = index < others.size();
+        const std::string name = isOutput ? others[index] : value.name();
+        std::erase(others, name);
+        if (others.empty())
+            return;
+        add(QMenu::tr("Make It the Only Output"), [name](ModelOptions &to) { to.outputs = {name}; });
+        if (!isOutput)
+            others.push_back(name);
+        add(isOutput ? QMenu::tr("Remove from the Outputs") : QMenu::tr("Add to the Outputs"),
+            [others](ModelOptions &to) { to.outputs = others; });
+    }
+
+private:
+    static bool isFlag(const ValueType &type) { return type.dtype == DType::Bool && type.shape.rank() <= 0; }
+
+    void add(const QString &text, ChangeOptions change)
+    {
+        m_menu.addAction(text, &m_document,
+                         [&document = m_document, change = std::move(change)] { document.changeOptions(change); });
+    }
+
+    QMenu &m_menu;
+    Document &m_document;
+};
+
+} // namespace
+
+const std::string *findIn(const InputTexts &texts, const GraphInput &input)
+{
+    const auto found = texts.find(keyIn(texts, input));
+    return found == texts.end() ? nullptr : &found->second;
+}
+
+void setIn(InputTexts &texts, const GraphInput &input, const QString &text)
+{
+    if (text.trimmed().isEmpty())
+        texts.erase(keyIn(texts, input));
+    else
+        texts[keyIn(texts, input)] = text.trimmed().toStdString();
+}
+
+void askForShape(Document &document, const GraphInput &input, QWidget *parent)
+{
+    const auto &shape = input.node->outputs[0].shape;
+    askForText(document, parent, QMenu::tr("Pin Shape"),
+               QMenu::tr("The dimensions, such as 1,?,3. Leave it empty to unpin."),
+               shape.hasRank() ? toQt(toString(shape)).mid(1).chopped(1) : QString(),
+               [&input](ModelOptions &options, const QString &typed) { setIn(options.shapes, input, typed); });
+}
+
+void addWhatIfActions(QMenu &menu, Document &document, const Graph &graph, const Value &value)
+{
+    // Options name tensors of the top level only.
+    if (value.node->parent->owner)
+        return;
+    const std::vector<GraphInput> &inputs = document.conversion()->before().inputs;
+    const auto input = std::ranges::find(inputs, value.node->id, [](const GraphInput &one) { return one.node->id; });
+    WhatIfMenu whatIf(menu, document);
+    if (input != inputs.end())
+        whatIf.addForInput(*input);
+    else
+        whatIf.addCuts(value);
+    whatIf.addOutputs(graph, value);
+}
+
+} // namespace switchyard::ui
