@@ -1,6 +1,7 @@
 #include "app/command_line.h"
 #include "app/view_arguments.h"
 #include "core/support/atomic_file.h"
+#include "core/workspace/input_guard.h"
 #include "ui/base/theme.h"
 #include "ui/main_window.h"
 
@@ -39,6 +40,11 @@ void saveScreenshot(ui::MainWindow &window, const std::filesystem::path &path)
     if (failure)
         throw Error(*failure);
 
+    if (const ui::Document &document = window.document(); document.isOpen()) {
+        for (const Paths &read :
+             {filesReadFor(*document.conversion()), sideFilesOf(document.workspace()), Paths{document.path()}})
+            requireNoInputAt(path, read);
+    }
     QBuffer png;
     window.grab().save(&png, "PNG");
     writeFileAtomically(path, {png.data().constData(), static_cast<size_t>(png.size())});

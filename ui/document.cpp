@@ -88,12 +88,20 @@ Document::Document(QObject *parent) : QObject(parent)
     connect(&m_watch, &ModelWatch::changed, this, &Document::reload);
 }
 
+std::function<void(Phase)> Document::beginActivity(const QString &text)
+{
+    m_activity = text;
+    m_phase = std::make_shared<std::atomic<Phase>>(Phase::Reading);
+    return [now = m_phase](Phase phase) { *now = phase; };
+}
+
 void Document::open(OpenRequest request)
 {
     m_pendingOptions.reset();
-    m_activity = tr("Opening %1").arg(fromPath(request.path.filename()));
+    const auto hear = beginActivity(tr("Opening %1").arg(fromPath(request.path.filename())));
     m_job.start(
-        [request](const std::stop_token &stop) {
+        [request, hear](const std::stop_token &stop) {
+            const PhaseListener listener(hear);
             const Workspace workspace = workspaceOf(request);
             return Result(workspace, nullptr, stagesNamedBy(workspace), stop);
         },
@@ -145,9 +153,12 @@ std::vector<Stage> Document::offeredStages() const
 
 void Document::addStage(Stage stage)
 {
-    m_activity = tr("Making the stage “%1”").arg(toQt(stageName(stage)));
+    const auto hear = beginActivity(tr("Making the stage “%1”").arg(toQt(stageName(stage))));
     m_staging.start(
-        [conversion = m_conversion, stage](const std::stop_token &stop) { return withStage(conversion, stage, stop); },
+        [conversion = m_conversion, stage, hear](const std::stop_token &stop) {
+            const PhaseListener listener(hear);
+            return withStage(conversion, stage, stop);
+        },
         [this](std::shared_ptr<const Conversion> wider) {
             m_conversion = std::move(wider);
             m_provenance.emplace(m_conversion);
@@ -186,18 +197,21 @@ void Document::goToHistory(size_t index)
 
 void Document::convertAgain(const ModelOptions &options, bool readAgain, std::function<void()> onSuccess)
 {
-    m_activity = readAgain ? tr("Reading %1 again").arg(title()) : tr("Converting");
+    const auto hear = beginActivity(readAgain ? tr("Reloading %1").arg(title()) : tr("Converting"));
     std::vector<Stage> stages;
     for (const auto &[stage, graph] : m_conversion->stages)
         stages.push_back(stage);
-    m_job.start([wanted = Workspace{.model = m_workspace.model, .options = options}, stages,
-                 model = readAgain ? nullptr : m_conversion->model](
-                    const std::stop_token &stop) { return Result(wanted, model, stages, stop); },
-                [this, onSuccess = std::move(onSuccess)](Result result) {
-                    m_workspace.options = result.workspace.options;
-                    onSuccess();
-                    publish(std::move(result), false);
-                });
+    m_job.start(
+        [wanted = Workspace{.model = m_workspace.model, .options = options}, stages, hear,
+         model = readAgain ? nullptr : m_conversion->model](const std::stop_token &stop) {
+            const PhaseListener listener(hear);
+            return Result(wanted, model, stages, stop);
+        },
+        [this, onSuccess = std::move(onSuccess)](Result result) {
+            m_workspace.options = result.workspace.options;
+            onSuccess();
+            publish(std::move(result), false);
+        });
     m_pendingOptions = options;
 }
 
@@ -207,7 +221,8 @@ void Document::publish(Result result, bool anotherModel)
     const std::shared_ptr<const Conversion> old = std::exchange(m_conversion, std::move(result.conversion));
     m_staging.cancel();
     m_provenance.emplace(m_conversion);
-    m_problems = std::move(result.problems);
+    m_problems = findMisspeltKeys(m_workspace);
+    std::ranges::move(result.problems, std::back_inserter(m_problems));
     if (result.stamp)
         m_watch.watch(m_workspace.model, *result.stamp);
     Q_EMIT converted(anotherModel);

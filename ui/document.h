@@ -1,9 +1,12 @@
 #pragma once
 
+#include "core/workspace/phase.h"
 #include "core/workspace/provenance.h"
 #include "core/workspace/workspace_file.h"
 #include "ui/base/job.h"
 #include "ui/model_watch.h"
+
+#include <atomic>
 
 namespace switchyard::ui {
 
@@ -50,6 +53,8 @@ public:
 
     /// What is going on, such as "Opening a.pb", or "".
     QString activity() const { return m_job.isRunning() || m_staging.isRunning() ? m_activity : QString(); }
+    /// How far that has got. No signal tells of a change.
+    Phase phase() const { return *m_phase; }
     void cancel();
 
     bool isOpen() const { return m_conversion != nullptr; }
@@ -61,7 +66,7 @@ public:
     /// Null while nothing is open.
     const std::shared_ptr<const Conversion> &conversion() const { return m_conversion; }
     const Provenance &provenance() const { return *m_provenance; }
-    /// The conversion's warnings, then what deployers would trip on.
+    /// The workspace's and the conversion's warnings, then what deployers would trip on.
     const Diagnostics &problems() const { return m_problems; }
 
 signals:
@@ -78,6 +83,8 @@ signals:
 private:
     struct Result;
 
+    /// Gives what the work should tell its phases to.
+    std::function<void(Phase)> beginActivity(const QString &text);
     void convertAgain(const ModelOptions &options, bool readAgain, std::function<void()> onSuccess);
     void goToHistory(size_t index);
     void publish(Result result, bool anotherModel);
@@ -85,6 +92,7 @@ private:
     Job m_job;
     Job m_staging;
     QString m_activity;
+    std::shared_ptr<std::atomic<Phase>> m_phase = std::make_shared<std::atomic<Phase>>();
     ModelWatch m_watch;
     std::filesystem::path m_path;
     Workspace m_workspace;

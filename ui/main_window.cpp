@@ -9,6 +9,7 @@
 #include "ui/debugger/attach_debugger.h"
 #include "ui/debugger/debugger.h"
 #include "ui/file_actions.h"
+#include "ui/panels/activity_strip.h"
 #include "ui/panels/inputs_panel.h"
 #include "ui/panels/inspector.h"
 #include "ui/panels/outline_panel.h"
@@ -21,7 +22,6 @@
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QMimeData>
-#include <QProgressBar>
 #include <QStackedWidget>
 #include <QTimer>
 
@@ -87,7 +87,7 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
 
     QBoxLayout *column = columnIn(this);
     column->addWidget(makeToolBar());
-    column->addWidget(makeActivity());
+    column->addWidget(new ActivityStrip(*m_document));
     column->addWidget(m_banner);
     column->addWidget(m_pages, 1);
     m_banner->setObjectName("banner");
@@ -165,34 +165,6 @@ QWidget *MainWindow::makeToolBar()
     row->addWidget(m_modelTools, 1);
     row->addStretch();
     return bar;
-}
-
-QWidget *MainWindow::makeActivity()
-{
-    auto *strip = styled(new QFrame, "notice");
-    QLabel *text = makeLabel({});
-    auto *progress = new QProgressBar;
-    progress->setRange(0, 0);
-    progress->setFixedWidth(160);
-    QBoxLayout *row = rowIn(strip, {14, 6, 8, 6}, 12);
-    row->addWidget(text);
-    row->addWidget(progress);
-    row->addWidget(makeButton(tr("Cancel"), "link", [this] { m_document->cancel(); }));
-    row->addStretch();
-    strip->hide();
-
-    // Most work is over before the strip would have been read, and it would only shake the window.
-    auto *slow = new QTimer(strip);
-    slow->setSingleShot(true);
-    connect(slow, &QTimer::timeout, strip, &QWidget::show);
-    connect(m_document, &Document::activityChanged, strip, [this, strip, text, slow] {
-        text->setText(m_document->activity() + "…");
-        if (!m_document->activity().isEmpty())
-            return slow->start(300);
-        slow->stop();
-        strip->hide();
-    });
-    return strip;
 }
 
 QWidget *MainWindow::makeSideBar()

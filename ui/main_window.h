@@ -49,7 +49,6 @@ private:
     QWidget *makeToolBar();
     QWidget *makeSideBar();
     QWidget *makeWorkPage();
-    QWidget *makeActivity();
     void addEditActions();
     void addViewActions();
     void addGoActions();

@@ -13,8 +13,8 @@ namespace switchyard::ui {
 
 struct WindowLayout {
     QByteArray geometry;
-    int sideBarWidth = 232;
-    int inspectorWidth = 272;
+    int sideBarWidth = 224;
+    int inspectorWidth = 256;
     int tabsHeight = 200;
     bool showsSideBar = true;
     bool showsInspector = true;

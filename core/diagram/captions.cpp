@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t mostRows = 5;
 constexpr size_t longestTitle = 30;
+constexpr size_t longestScope = 32;
 constexpr size_t longestValue = 22;
 constexpr size_t longestExpression = 44;
 constexpr size_t longestLine = 32;
@@ -208,7 +209,7 @@ Face regionFace(const Region &region, const Box &box, bool open)
 
 Face scopeFace(const Box &box)
 {
-    Face face{.style = FaceStyle::Outlined, .color = box.color, .title = nameTail(box.title, 44)};
+    Face face{.style = FaceStyle::Outlined, .color = box.color, .title = nameTail(box.title, longestScope)};
     if (box.kind == BoxKind::Frame) {
         face.title = "frame";
         face.subtitle = nameTail(box.title, longestTitle - 6);

@@ -13,6 +13,7 @@
 #include <QMimeData>
 #include <QProcess>
 #include <QPushButton>
+#include <QSemaphore>
 #include <QSplitter>
 #include <QTextDocumentFragment>
 #include <QThreadPool>
@@ -562,6 +563,29 @@ private slots:
         QThreadPool::globalInstance()->waitForDone();
         driver.settle();
         QCOMPARE(document.title(), "counter/model.pb");
+    }
+
+    void showsProgressThatCanBeCancelled()
+    {
+        WindowDriver driver(openCase("loop/counter"));
+        // With every thread taken, the work is slow for as long as we like.
+        QThreadPool &pool = *QThreadPool::globalInstance();
+        QSemaphore gate;
+        const int threads = pool.maxThreadCount();
+        for (int thread = 0; thread < threads; ++thread)
+            pool.start([&gate] { gate.acquire(); });
+        driver.window.setUpdatesEnabled(false); // Painting needs the pool too.
+        driver.window.document().open(openCase("cond/simple"));
+        QWidget &strip = driver.find("activity");
+        const bool isShown = QTest::qWaitFor([&] { return strip.isVisible(); }, 30'000);
+        const QString said = strip.findChild<QLabel *>()->text();
+        QTest::mouseClick(strip.findChild<QAbstractButton *>(), Qt::LeftButton);
+        gate.release(threads);
+        pool.waitForDone();
+        driver.settle();
+        QVERIFY(isShown && !strip.isVisible());
+        QCOMPARE(said, "Opening model.pb: reading…");
+        QCOMPARE(driver.window.document().title(), "counter/model.pb");
     }
 
     void opensADroppedFileAndReloadsIt()

@@ -16,6 +16,7 @@ using diagram::ElementKind;
 
 // In pixels on screen.
 constexpr double smallestText = 4.2;
+constexpr double smallestThinText = 8.5;
 constexpr double smallestOpenBox = 14;
 constexpr double leastZoomForTrim = 0.25;
 
@@ -32,12 +33,14 @@ struct ShapedText {
     double ascent = 0;
 };
 
-const ShapedText &shaped(const diagram::TextRun &run)
+const ShapedText &shaped(const diagram::TextRun &run, double zoom)
 {
     constexpr size_t mostCached = 20'000;
     static std::map<std::tuple<std::string, int, int, diagram::Typeface>, ShapedText> cache;
     const int pixels = qRound(run.font.size * textScale);
-    auto key = std::tuple(run.text, pixels, run.font.weight, run.font.typeface);
+    // Thin strokes turn grey when they are small.
+    const int boldness = std::max(run.font.weight, run.font.size * zoom < smallestThinText ? 500 : 0);
+    auto key = std::tuple(run.text, pixels, boldness, run.font.typeface);
     if (const auto found = cache.find(key); found != cache.end())
         return found->second;
 
@@ -45,7 +48,7 @@ const ShapedText &shaped(const diagram::TextRun &run)
         qAddPostRoutine([] { cache.clear(); }); // Fonts must go before the application does.
     if (cache.size() >= mostCached)
         cache.clear();
-    const auto weight = static_cast<QFont::Weight>(run.font.weight);
+    const auto weight = static_cast<QFont::Weight>(boldness);
     QFont font = run.font.typeface == diagram::Typeface::Mono ? monoFont(pixels, weight) : sansFont(pixels, weight);
     font.setHintingPreference(QFont::PreferNoHinting);
     QStaticText text(QString::fromStdString(run.text));
@@ -165,14 +168,22 @@ struct PrimitivePainter {
     {
         if (run.font.size * zoom < smallestText || tint != Color::None)
             return;
-        const ShapedText &text = shaped(run);
+        const ShapedText &text = shaped(run, zoom);
         const double before = run.anchor == diagram::Anchor::Start ? 0 : run.anchor == diagram::Anchor::End ? 1 : 0.5;
         const QTransform transform = painter.transform();
         painter.translate(toQt(run.position) + QPointF(before == 0 ? slide.start : before == 1 ? -slide.end : 0, 0));
         painter.scale(1.0 / textScale, 1.0 / textScale);
         painter.setFont(text.font);
         painter.setPen(colorOf(run.color));
+        // Letters cut out of a faded fill would vanish if they were faded as well.
+        const double opacity = painter.opacity();
+        const bool isOnDark = run.color == Color::ControlText || run.color == Color::ControlMutedText;
+        const bool isCutOut = run.color == Color::Canvas || (isOnDark && currentTheme() == Theme::Light);
+        painter.setOpacity(isCutOut ? 1 : opacity);
+        if (isCutOut && opacity < 1)
+            painter.setPen(colorOf(Color::Canvas));
         painter.drawStaticText(QPointF(-before * text.width, -text.ascent), text.text);
+        painter.setOpacity(opacity);
         painter.setTransform(transform);
     }
 
