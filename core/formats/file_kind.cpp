@@ -316,7 +316,7 @@ Error describeForeign(const FileContent &content)
             return Error(kind.cause, kind.remedy);
     }
     if (const std::string_view text(start.begin(), std::ranges::find_if_not(start, isTextByte));
-        isBinary && textKind(text))
+        isBinary && (textKind(text) || start.find("\nnode {") != std::string_view::npos))
         return Error({.line = static_cast<int>(std::ranges::count(text, '\n')) + 1,
                       .cause = "The text has the control character " + printable(start.substr(text.size(), 1)) + ".",
                       .remedy = "Remove it, or export the model again."});

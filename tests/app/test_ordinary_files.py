@@ -86,8 +86,9 @@ class Text(Sandbox):
         self.assertEqual(self.files()["snake.pb"], self.files()["camel.pb"])
 
     def test_a_fault_is_named(self):
-        self.write("coloured.pbtxt", COND.replace("Switch", "\x1b[1mSwitch"))
-        self.refuses("info coloured.pbtxt", "coloured.pbtxt:4: The text has the control character")
+        for line, word in {1: "#", 4: "Switch"}.items():
+            self.write("coloured.pbtxt", COND.replace(word, "\x1b[1m" + word))
+            self.refuses("info coloured.pbtxt", f"coloured.pbtxt:{line}: The text has the control character")
         self.write("beams.json", '{"array": [[0]], "parent_ids": [[0]], "sequence_length": [1]}')
         for words, message in {"": "is empty", '{"a": 0}': "This is JSON", "\0\1": "not text"}.items():
             self.write("words.txt", words)
