@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t mostRows = 5;
 constexpr size_t longestTitle = 30;
-constexpr size_t longestScope = 32;
+constexpr size_t longestScope = 36;
 constexpr size_t longestValue = 22;
 constexpr size_t longestExpression = 44;
 constexpr size_t longestLine = 32;

@@ -214,7 +214,7 @@ DisplayList drawGraph(const Graph &graph, const ViewState &view, DrawingMemory &
     return Drawing(graph, view, memory, stop).draw();
 }
 
-bool reveal(const DisplayList &picture, NodeId node, ViewState &view)
+bool reveal(const DisplayList &picture, NodeId node, ViewState &view, bool sparesBanks)
 {
     const int shown = picture.find(node);
     if (shown == noElement || !picture.hierarchy)
@@ -226,6 +226,16 @@ bool reveal(const DisplayList &picture, NodeId node, ViewState &view)
     int box = picture.hierarchy->boxOfNode[node];
     if (boxes[box].node == node)
         box = boxes[box].parent;
+    for (int around = box; sparesBanks && around != noBox; around = boxes[around].parent) {
+        if (boxes[around].kind != BoxKind::Bank)
+            continue;
+        // What hides the node may be the bank, or a run inside one that is open.
+        for (; box != boxes[around].parent; box = boxes[box].parent) {
+            if (boxes[box].key == element.key)
+                return false;
+        }
+        break;
+    }
     for (; box != noBox; box = boxes[box].parent) {
         if (!boxes[box].key.empty())
             view.opened[boxes[box].key] = true;

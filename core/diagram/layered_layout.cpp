@@ -28,7 +28,7 @@ constexpr double pointsPerInch = 72;
 constexpr double widestForDot = 20000;
 constexpr int widestFan = 4;
 constexpr double widestPulledRow = 400;
-constexpr double widestRow = 560;
+constexpr double widestRow = 500;
 constexpr double smallJog = 20;
 /// Boxes at least this tall line up with the top of their rank, and the others with its middle.
 constexpr double tallBox = 80;
@@ -46,28 +46,42 @@ std::vector<Pull> grantedPulls(const LayoutProblem &problem)
 }
 
 /// Moves boxes out of a row that is too wide into the next, where that is narrower and no edge ties them.
-void narrowRows(const LayoutProblem &problem, const std::vector<Pull> &pulls, std::vector<int> &ranks)
+void narrowRows(const LayoutProblem &problem, const std::vector<Pull> &pulls, const std::vector<int> &degree,
+                std::vector<int> &ranks)
 {
     const int count = static_cast<int>(problem.boxes.size());
     const auto roomOf = [&](int box) { return problem.boxes[box].size.width + 2 * boxMargin + vertexGap; };
     std::vector<double> widths(ranks.back() + 1);
     std::vector<bool> holdsTall(widths.size());
-    std::vector<int> lowest(count, ranks.back() - 1);
     for (int box = 0; box < count; ++box) {
         widths[ranks[box]] += roomOf(box);
         holdsTall[ranks[box]] = holdsTall[ranks[box]] || problem.boxes[box].size.height >= 2 * tallBox;
     }
+    // What hangs on a box alone, such as the pill of an output, goes along with it.
+    std::vector<std::vector<int>> pendants(count);
+    std::vector<int> lowest(count, ranks.back() - 1);
     for (const LayoutEdge &edge : problem.edges) {
-        if (edge.from != border && edge.to != border)
-            lowest[edge.from] = std::min(lowest[edge.from], ranks[edge.to] - 1);
+        if (edge.from == border || edge.to == border)
+            continue;
+        const bool hangs = degree[edge.to] == 1 && pulls[edge.to] == Pull::None;
+        if (hangs)
+            pendants[edge.from].push_back(edge.to);
+        lowest[edge.from] = std::min(lowest[edge.from], hangs ? ranks.back() - 2 : ranks[edge.to] - 1);
     }
+    const auto lower = [&](int box) {
+        widths[ranks[box]] -= roomOf(box);
+        widths[++ranks[box]] += roomOf(box);
+    };
     for (int rank = 1; rank < ranks.back(); ++rank) {
         for (int box = count - 1; box >= 0 && widths[rank] > widestRow && !holdsTall[rank]; --box) {
             if (ranks[box] != rank || rank == lowest[box] || pulls[box] != Pull::None || problem.boxes[box].order
                 || widths[rank + 1] + roomOf(box) >= widths[rank])
                 continue;
-            widths[rank] -= roomOf(box);
-            widths[++ranks[box]] += roomOf(box);
+            lower(box);
+            for (const int pendant : pendants[box]) {
+                if (ranks[pendant] == ranks[box])
+                    lower(pendant);
+            }
         }
     }
 }
@@ -114,7 +128,7 @@ std::vector<int> rankBoxes(const LayoutProblem &problem)
         if (box != top)
             ranks.push_back(static_cast<int>(found[box] - found[top]));
     }
-    narrowRows(problem, pulls, ranks);
+    narrowRows(problem, pulls, degree, ranks);
     return ranks;
 }
 

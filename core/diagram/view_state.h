@@ -38,7 +38,8 @@ struct ViewState {
 };
 
 /// Opens whatever hides `node` in `picture`. Returns whether the view changed, and so needs a new layout.
-/// Does nothing for a node outside the picture's root.
-bool reveal(const DisplayList &picture, NodeId node, ViewState &view);
+/// Does nothing for a node outside the picture's root. With `sparesBanks`, a box of all a frame's Enters, or the like,
+/// stays closed: it is far too wide, and says as much when the whole loop is meant.
+bool reveal(const DisplayList &picture, NodeId node, ViewState &view, bool sparesBanks = false);
 
 } // namespace switchyard::diagram

@@ -75,6 +75,8 @@ void fadeAllBut(const std::vector<bool> &kept, const DisplayList &picture, Overl
     }
     overlay.faded.resize(elements.size());
     for (size_t index = 0; index < elements.size(); ++index) {
+        if (elements[index].kind == ElementKind::Row)
+            lit[index] = lit[elements[index].parent];
         const int to = elements[index].to;
         overlay.faded[index] = overlay.faded[index] || !lit[index] || (to != noElement && !lit[to]);
     }

@@ -259,6 +259,31 @@ private slots:
         QVERIFY(lettered > 0 && lettered < header.width() / 2);
     }
 
+    void aPannedViewLooksFreshlyPainted()
+    {
+        WindowDriver driver(openCase("cond/nested_4"));
+        ui::Canvas &canvas = driver.left().canvas();
+        canvas.zoomBy(1.7);
+        for (const QPointF step : {QPointF(0, -40), {-70, -90}, {130, 35}, {-20, -150}}) {
+            canvas.panBy(step);
+            driver.settle();
+        }
+        const QImage panned = canvas.grab().toImage();
+        QEvent restyled(QEvent::StyleChange);
+        QApplication::sendEvent(&canvas, &restyled);
+        const QImage fresh = canvas.grab().toImage();
+        int inked = 0;
+        int different = 0;
+        for (int y = 0; y < fresh.height(); ++y) {
+            for (int x = 0; x < fresh.width(); ++x) {
+                inked += qGray(fresh.pixel(x, y)) < 200;
+                different += std::abs(qGray(fresh.pixel(x, y)) - qGray(panned.pixel(x, y))) > 40;
+            }
+        }
+        QVERIFY(inked > 2000);
+        QCOMPARE(different, 0);
+    }
+
     void paintsOnlyWhatIsOnScreen()
     {
         WindowDriver driver(openCase("cond/nested_4"));
@@ -359,6 +384,16 @@ private slots:
         driver.trigger("&Undo Pin or Cut");
         driver.settle();
         QVERIFY(driver.conversion().after().outputNames == serving);
+    }
+
+    void showsAFrameWithoutOpeningItsEnters()
+    {
+        WindowDriver driver(openCase("rnn/beam_decoder"));
+        driver.press(Qt::CTRL | Qt::Key_L);
+        const ui::Canvas &canvas = driver.left().canvas();
+        const diagram::Element &first = canvas.scene().element(canvas.selected().front());
+        QVERIFY(first.key.starts_with("bank") && !first.open);
+        QVERIFY(QRectF(canvas.rect()).contains(canvas.onScreen(canvas.selected().front())));
     }
 
     void showsARewriteInBothPanes()
@@ -560,7 +595,7 @@ private slots:
 
         document.open(openCase("cond/simple"));
         document.cancel();
-        QThreadPool::globalInstance()->waitForDone();
+        ui::Job::threads().waitForDone();
         driver.settle();
         QCOMPARE(document.title(), "counter/model.pb");
     }
@@ -569,12 +604,11 @@ private slots:
     {
         WindowDriver driver(openCase("loop/counter"));
         // With every thread taken, the work is slow for as long as we like.
-        QThreadPool &pool = *QThreadPool::globalInstance();
+        QThreadPool &pool = ui::Job::threads();
         QSemaphore gate;
         const int threads = pool.maxThreadCount();
         for (int thread = 0; thread < threads; ++thread)
             pool.start([&gate] { gate.acquire(); });
-        driver.window.setUpdatesEnabled(false); // Painting needs the pool too.
         driver.window.document().open(openCase("cond/simple"));
         QWidget &strip = driver.find("activity");
         const bool isShown = QTest::qWaitFor([&] { return strip.isVisible(); }, 30'000);

@@ -30,16 +30,26 @@ bool Job::anyRunning()
     return runningJobs > 0;
 }
 
+QThreadPool &Job::threads()
+{
+    // Not the global pool: Qt paints with that one, and would wait while jobs held its threads.
+    static QThreadPool *pool = nullptr;
+    if (!pool) {
+        pool = new QThreadPool;
+        pool->setMaxThreadCount(std::max(pool->maxThreadCount(), leastThreads));
+        qAddPostRoutine([] { delete std::exchange(pool, nullptr); });
+    }
+    return *pool;
+}
+
 void Job::launch(std::function<Continuation(const std::stop_token &)> work)
 {
     m_stop.request_stop();
     m_stop = {};
     setRunning(true);
 
-    QThreadPool *pool = QThreadPool::globalInstance();
-    pool->setMaxThreadCount(std::max(pool->maxThreadCount(), leastThreads));
     // `this` is used only back on its own thread, and only if no stop was requested, as the destructor does.
-    pool->start([this, application = qApp, work = std::move(work), stop = m_stop.get_token()] {
+    threads().start([this, application = qApp, work = std::move(work), stop = m_stop.get_token()] {
         Continuation publish;
         try {
             publish = work(stop);

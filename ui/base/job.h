@@ -8,6 +8,8 @@
 #include <memory>
 #include <stop_token>
 
+class QThreadPool;
+
 namespace switchyard::ui {
 
 /// Runs slow work off the window's thread. The newest request wins, and a cancelled one is never heard of again.
@@ -33,6 +35,7 @@ public:
     bool isRunning() const { return m_running; }
     /// Whether any job in the application is still to publish.
     static bool anyRunning();
+    static QThreadPool &threads();
 
 signals:
     void runningChanged();

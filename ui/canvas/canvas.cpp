@@ -19,7 +19,7 @@ constexpr double largestZoom = 4;
 constexpr double largestFirstZoom = 1.1;
 /// A picture is shown whole down to the first of these, and else in part at the second. Only so as not to cut boxes off
 /// at the sides does the view zoom out as far as the third.
-constexpr double smallestWholeZoom = 0.68;
+constexpr double smallestWholeZoom = 0.62;
 constexpr double readableZoom = 0.85;
 constexpr double smallestReadableZoom = 0.58;
 /// Of the picture, this much always stays on screen.
@@ -83,6 +83,7 @@ void Canvas::setPicture(std::shared_ptr<const diagram::DisplayList> picture)
 {
     m_glide.stop();
     m_scene = Scene(std::move(picture));
+    m_backdrop.forget();
     m_selected.clear();
     m_overlay = {};
     m_hovered = noElement;
@@ -104,6 +105,8 @@ void Canvas::setSelected(std::vector<int> elements)
 
 void Canvas::setOverlay(Overlay overlay)
 {
+    if (overlay.faded != m_overlay.faded || overlay.unlabelled != m_overlay.unlabelled)
+        m_backdrop.forget();
     m_overlay = std::move(overlay);
     update();
 }
@@ -146,9 +149,9 @@ double Canvas::zoomThatFits() const
 void Canvas::setView(double zoom, QPointF origin)
 {
     const QSizeF extent = m_scene.bounds().size() * zoom;
-    const auto kept = [](double position, double length, double room) {
+    const auto kept = [ratio = devicePixelRatio()](double position, double length, double room) {
         const double part = std::min({keptInSight, length, room});
-        return std::round(std::clamp(position, part - length, room - part));
+        return std::round(std::clamp(position, part - length, room - part) * ratio) / ratio;
     };
     m_origin = {kept(origin.x(), extent.width(), width()), kept(origin.y(), extent.height(), height())};
     m_zoom = zoom;
@@ -225,8 +228,15 @@ void Canvas::bringIntoView(const std::vector<int> &elements)
     QRectF target;
     for (const int element : elements)
         target |= onScreen(element);
-    if (target.width() > width() || target.height() > height())
-        target = onScreen(elements.front());
+    const QRectF first = onScreen(elements.front());
+    if (target.height() > height())
+        target.setTop(first.top());
+    // Of a box that is too wide the middle is shown, and its heading slides there.
+    if (target.width() > width()) {
+        const double shown = std::min(first.width(), 0.8 * width());
+        if (first.width() <= width() || !first.contains(QRectF(rect()).center()))
+            target = {first.center().x() - shown / 2, target.top(), shown, target.height()};
+    }
     // Whoever is looking inside a large box has it in view already.
     const QRectF covered = target & QRectF(rect());
     if (covered.width() * covered.height() > 0.7 * width() * height())
@@ -252,15 +262,17 @@ void Canvas::bringIntoView(const std::vector<int> &elements)
 void Canvas::paintEvent(QPaintEvent *event)
 {
     QPainter painter(this);
-    painter.fillRect(event->rect(), colorOf(Color::Canvas));
     if (m_scene.count() == 0) {
+        painter.fillRect(event->rect(), colorOf(Color::Canvas));
         painter.setPen(colorOf(Color::MutedText));
         painter.drawText(rect().adjusted(24, 0, -24, 0), Qt::AlignCenter | Qt::TextWordWrap, m_placeholder);
         return;
     }
+    m_backdrop.paint(painter, *this, m_scene, m_overlay, m_zoom, m_origin);
+    painter.setRenderHint(QPainter::Antialiasing);
     painter.setTransform(fromPicture());
     const QRectF area = fromPicture().inverted().mapRect(QRectF(event->rect()));
-    m_scene.paint(painter, area, m_zoom, m_overlay, visibleArea());
+    m_scene.paintHeadings(painter, visibleArea(), m_zoom, m_overlay);
     paintHighlights(painter, area);
     for (const diagram::Element &mark : m_overlay.marks) {
         if (toQt(mark.bounds).intersects(area))
@@ -305,6 +317,8 @@ bool Canvas::event(QEvent *event)
             panBy(gesture->delta());
         return true;
     }
+    if (event->type() == QEvent::PaletteChange || event->type() == QEvent::StyleChange)
+        m_backdrop.forget();
     if (event->type() == QEvent::Leave)
         setHovered(noElement);
     return QWidget::event(event);

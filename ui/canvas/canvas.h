@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/canvas/scene.h"
+#include "ui/canvas/backdrop.h"
 
 #include <QVariantAnimation>
 #include <QWidget>
@@ -77,6 +77,7 @@ private:
     void paintHighlights(QPainter &painter, const QRectF &area) const;
 
     Scene m_scene;
+    Backdrop m_backdrop;
     Minimap *m_minimap;
     QString m_placeholder;
     std::vector<int> m_selected;

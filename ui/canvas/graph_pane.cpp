@@ -240,9 +240,10 @@ void GraphPane::pursueReveal()
     }
 
     const diagram::Element &shown = m_canvas->scene().element(element);
-    bool changed =
-        place.opening != Opening::Nothing && diagram::reveal(m_canvas->scene().picture(), place.node, view());
-    const bool wantsItOpen = place.regionIndex >= 0 || place.opening == Opening::ItselfToo;
+    bool changed = place.opening != Opening::Nothing
+                   && diagram::reveal(m_canvas->scene().picture(), place.node, view(), m_selectedNodes.size() > 1);
+    const bool wantsItOpen =
+        shown.node == place.node && (place.regionIndex >= 0 || place.opening == Opening::ItselfToo);
     if (!changed && wantsItOpen && !shown.key.empty() && !shown.open)
         changed = !std::exchange(view().opened[shown.key], true);
     if (changed) {

@@ -59,12 +59,18 @@ QPixmap Minimap::sketch() const
     pixmap.fill(Qt::transparent);
     QPainter painter(&pixmap);
     painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(colorOf(Color::Divider));
+    painter.setBrush(colorOf(Color::Canvas));
+    painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
     const QTransform transform = fromPicture();
     for (const diagram::Element &element : m_scene.picture().elements) {
         if (element.kind == diagram::ElementKind::Edge || element.kind == diagram::ElementKind::Row)
             continue;
         QRectF rect = transform.mapRect(toQt(element.bounds));
         rect.setSize(rect.size().expandedTo({1, 0.5}));
+        // Tints laid on one another would turn muddy.
+        if (element.open)
+            painter.fillRect(rect, colorOf(Color::Canvas));
         painter.fillRect(rect, colorOf(tintOf(element), element.open ? 0.14 : 0.7));
     }
     return pixmap;
@@ -75,18 +81,13 @@ void Minimap::paintEvent(QPaintEvent *)
     if (m_sketch.isNull() || m_sketch.devicePixelRatio() != devicePixelRatio())
         m_sketch = sketch();
     QPainter painter(this);
-    painter.setRenderHint(QPainter::Antialiasing);
-    const QRectF frame = QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5);
-    painter.setPen(colorOf(Color::Divider));
-    painter.setBrush(colorOf(Color::Canvas));
-    painter.drawRoundedRect(frame, 6, 6);
     painter.drawPixmap(0, 0, m_sketch);
 
     QRectF viewport = fromPicture().mapRect(m_viewport);
     viewport.setSize(viewport.size().expandedTo({3, 3}));
     painter.setPen(colorOf(Color::Accent, 0.8));
     painter.setBrush(colorOf(Color::Accent, 0.07));
-    painter.drawRoundedRect(viewport & frame.adjusted(2, 2, -2, -2), 2, 2);
+    painter.drawRect(viewport.toRect() & rect().adjusted(2, 2, -3, -3));
 }
 
 void Minimap::mousePressEvent(QMouseEvent *event)

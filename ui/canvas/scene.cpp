@@ -85,6 +85,12 @@ QPainterPath pathOf(const diagram::Curve &curve, const QRectF &area = {})
     return path;
 }
 
+bool isHeading(const Element &element, const diagram::Primitive &primitive)
+{
+    const auto *run = std::get_if<diagram::TextRun>(&primitive);
+    return element.open && run && run->anchor != diagram::Anchor::Middle;
+}
+
 /// How far the two ends of an open box's heading move inwards.
 struct Slide {
     double start = 0;
@@ -96,7 +102,7 @@ Slide slideOf(const Element &box, const QRectF &viewport)
     constexpr double gap = 16;
     const Slide wanted{std::max(0.0, viewport.left() - box.bounds.x),
                        std::max(0.0, box.bounds.right() - viewport.right())};
-    if (!box.open || !viewport.isValid() || wanted.start + wanted.end == 0)
+    if (wanted.start + wanted.end == 0)
         return {};
     double freeFrom = box.bounds.x;
     double freeTo = box.bounds.right();
@@ -179,9 +185,10 @@ struct PrimitivePainter {
         const double opacity = painter.opacity();
         const bool isOnDark = run.color == Color::ControlText || run.color == Color::ControlMutedText;
         const bool isCutOut = run.color == Color::Canvas || (isOnDark && currentTheme() == Theme::Light);
-        painter.setOpacity(isCutOut ? 1 : opacity);
-        if (isCutOut && opacity < 1)
+        if (isCutOut && opacity < 1) {
+            painter.setOpacity(1);
             painter.setPen(colorOf(Color::Canvas));
+        }
         painter.drawStaticText(QPointF(-before * text.width, -text.ascent), text.text);
         painter.setOpacity(opacity);
         painter.setTransform(transform);
@@ -304,8 +311,7 @@ int Scene::neighbour(int from, QPointF direction) const
     return nearest;
 }
 
-void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay,
-                  const QRectF &viewport) const
+void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay, Headings headings) const
 {
     painter.setRenderHint(QPainter::Antialiasing);
     std::vector<int> shown = elementsIn(area, zoom);
@@ -317,10 +323,29 @@ void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Over
     const double margin = 2 * overhang + 2 / zoom;
     const QRectF reach = area.adjusted(-margin, -margin, margin, margin);
     for (const int index : shown) {
-        const PrimitivePainter paintOne{painter, zoom, Color::None, reach, slideOf(element(index), viewport)};
+        const PrimitivePainter paintOne{painter, zoom, Color::None, reach, {}};
         painter.setOpacity(element(index).faded || overlay.fades(index) ? diagram::fadedOpacity : 1);
         for (const diagram::Primitive &primitive : element(index).primitives) {
+            if (headings == Headings::LeftOut && isHeading(element(index), primitive))
+                continue;
             if (!overlay.unlabels(index) || !std::holds_alternative<diagram::TextRun>(primitive))
+                std::visit(paintOne, primitive);
+        }
+    }
+    painter.setOpacity(1);
+}
+
+void Scene::paintHeadings(QPainter &painter, const QRectF &viewport, double zoom, const Overlay &overlay) const
+{
+    constexpr double headingHeight = 30;
+    for (const int index : elementsIn(viewport, zoom)) {
+        const Element &box = element(index);
+        if (!box.open || box.bounds.y + headingHeight < viewport.top())
+            continue;
+        painter.setOpacity(box.faded || overlay.fades(index) ? diagram::fadedOpacity : 1);
+        const PrimitivePainter paintOne{painter, zoom, Color::None, {}, slideOf(box, viewport)};
+        for (const diagram::Primitive &primitive : box.primitives) {
+            if (isHeading(box, primitive))
                 std::visit(paintOne, primitive);
         }
     }

@@ -43,9 +43,12 @@ public:
     /// The nearest box to the side of `from` that the unit vector `direction` points at, or noElement.
     int neighbour(int from, QPointF direction) const;
 
-    /// Leaves the overlay's marks to the caller. The heading of an open box slides along to stay within `viewport`.
+    enum class Headings { Painted, LeftOut };
+    /// Leaves the overlay's marks to the caller.
     void paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay = {},
-               const QRectF &viewport = {}) const;
+               Headings headings = Headings::Painted) const;
+    /// The headings of the open boxes, each slid along its box to stay within the viewport.
+    void paintHeadings(QPainter &painter, const QRectF &viewport, double zoom, const Overlay &overlay) const;
 
 private:
     struct Extent {

@@ -131,7 +131,7 @@ void OutlinePanel::step(int direction)
         return;
     const std::vector<OutlineEntry> &entries = m_model->outline()->entries();
     const auto count = std::ssize(entries);
-    auto index = static_cast<ptrdiff_t>(m_view->currentIndex().internalId());
+    auto index = ptrdiff_t{selectedEntry()};
     for (ptrdiff_t tried = 0; tried < count; ++tried) {
         index = (index + count + direction) % count;
         if (entries[index].node && entries[index].regionIndex < 0)
@@ -139,19 +139,19 @@ void OutlinePanel::step(int direction)
     }
 }
 
-void OutlinePanel::showSelection()
+int OutlinePanel::selectedEntry() const
 {
     const Subject &subject = m_selection.subject();
-    std::vector<NodeId> nodes;
-    if (subject.node && m_model->outline())
-        nodes = m_document.provenance().counterparts(*subject.node, Stage::After);
-    if (nodes.empty())
-        return m_view->showCurrent({});
+    if (!subject.node || !m_model->outline())
+        return 0;
+    const std::vector<NodeId> nodes = m_document.provenance().counterparts(*subject.node, Stage::After);
+    return nodes.empty() ? 0 : m_model->outline()->entryOf(nodes.front(), subject.regionIndex);
+}
 
-    const Outline &outline = *m_model->outline();
+void OutlinePanel::showSelection()
+{
     std::vector<int> chain;
-    for (int entry = outline.entryOf(nodes.front(), subject.regionIndex); entry > 0;
-         entry = outline.entries()[entry].parent)
+    for (int entry = selectedEntry(); entry > 0; entry = m_model->outline()->entries()[entry].parent)
         chain.push_back(entry);
     m_view->showCurrent(
         m_model->indexOf(chain.empty() ? -1 : chain[std::max<int>(0, std::ssize(chain) - deepestShown)]));

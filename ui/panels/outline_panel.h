@@ -16,7 +16,7 @@ class OutlinePanel : public Section {
 
 public:
     OutlinePanel(Document &document, Selection &selection);
-    /// Selects the next loop or cond after the current row, or with -1 the one before it.
+    /// Selects the next loop or cond after the selection, or with -1 the one before it.
     void step(int direction);
 
 signals:
@@ -26,6 +26,8 @@ signals:
 private:
     void rebuild();
     void expandAtFirst();
+    /// 0, the graph itself, if the selection lies in no other.
+    int selectedEntry() const;
     void showSelection();
 
     Document &m_document;

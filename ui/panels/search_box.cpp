@@ -1,5 +1,6 @@
 #include "ui/panels/search_box.h"
 
+#include "core/diagram/text_metrics.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/row_list.h"
 #include "ui/base/theme.h"
@@ -17,8 +18,9 @@ constexpr size_t mostHits = 500;
 
 Row rowOf(const SearchHit &hit)
 {
-    return {toQt(hit.name), toQt(hit.op + "  " + hit.type)
-                                + (hit.stage == Stage::Before ? SearchBox::tr("  ·  only before") : QString())};
+    return {toQt(diagram::nameTail(hit.name, 54)),
+            toQt(hit.op + "  " + hit.type)
+                + (hit.stage == Stage::Before ? SearchBox::tr("  ·  only before") : QString())};
 }
 
 QString summaryOf(const SearchResult &result)
@@ -88,7 +90,7 @@ void SearchBox::showResult(SearchResult result, const QString &summary)
 void SearchBox::showList()
 {
     m_popup->layout()->activate();
-    m_popup->resize(std::max(400, m_summary->sizeHint().width()), m_popup->sizeHint().height());
+    m_popup->resize(std::max(440, m_summary->sizeHint().width()), m_popup->sizeHint().height());
     m_popup->move(mapTo(m_popup->parentWidget(), QPoint(width() - m_popup->width(), height() + 4)));
     m_popup->raise();
     m_popup->setVisible(hasFocus() && !m_summary->text().isEmpty());
