@@ -1,5 +1,6 @@
 #include "ui/main_window.h"
 
+#include "core/support/mapping_limit.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
 #include "ui/canvas/canvas.h"
@@ -54,6 +55,8 @@ QString droppedFile(const QDropEvent &event)
 
 void setUpApplication()
 {
+    // A model stays open for hours, and is often exported again meanwhile.
+    setSmallestMappedFile(256 << 20);
     linkResources();
     QApplication::setOrganizationName("Switchyard");
     QApplication::setApplicationName("Switchyard");

@@ -1,18 +1,20 @@
 #include "core/support/file_bytes.h"
 
 #include "core/support/error.h"
+#include "core/support/mapping_limit.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 
 namespace switchyard {
 namespace {
 
-constexpr off_t smallestMappedFile = 16 << 20;
+std::atomic<int64_t> smallestMappedFile = 16 << 20;
 
 [[noreturn]] void failToRead(const std::filesystem::path &path, int code)
 {
@@ -33,6 +35,11 @@ struct Descriptor {
 };
 
 } // namespace
+
+void setSmallestMappedFile(int64_t bytes)
+{
+    smallestMappedFile = bytes;
+}
 
 std::shared_ptr<const FileBytes> FileBytes::open(const std::filesystem::path &path)
 {

@@ -1,4 +1,4 @@
-// Prints the median seconds that the window takes for a frame while a model is panned. Every box is open, the zoom
+// Prints the mean seconds that the window takes for a frame while a model is panned. Every box is open, the zoom
 // is 1, and the view travels from node to node, so each frame is full and keeps meeting new text.
 
 #include "ui/canvas/canvas.h"
@@ -13,6 +13,7 @@
 #include <QThread>
 
 #include <iostream>
+#include <numeric>
 
 using namespace switchyard;
 
@@ -111,6 +112,6 @@ int main(int argc, char **argv)
         std::cerr << "bench_panning: only " << seconds.size() << " frames were painted.\n";
         return 1;
     }
-    std::ranges::sort(seconds);
-    std::cout << seconds[seconds.size() / 2] << '\n';
+    // Most frames only copy pixels that the canvas kept, so a median would leave out all the drawing.
+    std::cout << std::reduce(seconds.begin(), seconds.end()) / frameCount << '\n';
 }

@@ -640,6 +640,16 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(countOps(driver.conversion().after(), "If"), 3, 60'000);
     }
 
+    void keepsTheWeightsOfAFileThatIsCutShort()
+    {
+        const std::string weights(20 << 20, 'w');
+        writeFileAtomically(scratch("weights"), weights);
+        const WindowDriver driver;
+        const auto open = FileBytes::open(scratch("weights"));
+        resize_file(scratch("weights"), 0);
+        QVERIFY(open->view() == weights);
+    }
+
     void reloadsASavedModelThatIsReplaced()
     {
         const auto put = [&](const char *name) {
