@@ -113,7 +113,7 @@ struct GraphBuilder::Impl {
     auto adapt(const Function &function) const
     {
         requireFunctions(function);
-        return [this, &function](const auto &...nest) { return unwrap(callBack(function, wrap(nest)...)); };
+        return [this, &function](const auto &...nest) { return this->unwrap(callBack(function, wrap(nest)...)); };
     }
 
     core::GraphBuilder builder;
