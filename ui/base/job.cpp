@@ -3,6 +3,8 @@
 #include <QCoreApplication>
 #include <QThreadPool>
 
+#include <atomic>
+
 namespace switchyard::ui {
 namespace {
 
@@ -10,6 +12,42 @@ int runningJobs = 0;
 
 /// A cancelled job may hold its thread for a while, and must not keep its successor waiting.
 constexpr int leastThreads = 16;
+
+/// Qt's queues order the two threads already. This says so again where TSan can see it, as it cannot inside Qt.
+class HandOver {
+public:
+    void send() { m_count.fetch_add(1, std::memory_order_release); }
+    void receive() const { std::ignore = m_count.load(std::memory_order_acquire); }
+
+private:
+    std::atomic<unsigned> m_count = 0;
+};
+
+HandOver toWorker;
+HandOver toWindow;
+
+/// Runs what workers post to it on the thread that made it.
+class Mailbox : public QObject {
+public:
+    void post(std::function<void()> action)
+    {
+        auto *letter = new Letter(std::move(action));
+        toWindow.send();
+        QCoreApplication::postEvent(this, letter);
+    }
+
+private:
+    struct Letter : QEvent {
+        explicit Letter(std::function<void()> given) : QEvent(User), action(std::move(given)) {}
+        std::function<void()> action;
+    };
+
+    void customEvent(QEvent *event) override
+    {
+        toWindow.receive();
+        static_cast<Letter *>(event)->action();
+    }
+};
 
 } // namespace
 
@@ -48,21 +86,28 @@ void Job::launch(std::function<Continuation(const std::stop_token &)> work)
     m_stop = {};
     setRunning(true);
 
+    static auto *const mailbox = new Mailbox;
     // `this` is used only back on its own thread, and only if no stop was requested, as the destructor does.
-    threads().start([this, application = qApp, work = std::move(work), stop = m_stop.get_token()] {
+    auto task = [this, work = std::move(work), stop = m_stop.get_token()] {
         Continuation publish;
         try {
             publish = work(stop);
         } catch (...) {
             publish = [this, error = describeCurrentException()] { Q_EMIT failed(error); };
         }
-        QMetaObject::invokeMethod(application, [this, stop, publish = std::move(publish)] {
+        mailbox->post([this, stop, publish = std::move(publish)] {
             if (stop.stop_requested())
                 return;
             setRunning(false);
             publish();
         });
-    });
+    };
+    std::function<void()> received = [task = std::move(task)] {
+        toWorker.receive();
+        task();
+    };
+    toWorker.send();
+    threads().start(std::move(received));
 }
 
 void Job::setRunning(bool running)

@@ -29,7 +29,7 @@ struct Thumbnail {
 /// Beside an installed program, or in the checkout that it was built in.
 QFileInfoList sampleFiles()
 {
-    for (const char *folder : {"/../share/switchyard/samples", "/../../samples"}) {
+    for (const char *folder : {"/../share/switchyard/samples", "/../../samples", "/../../../samples"}) {
         const QDir samples(QDir::cleanPath(QCoreApplication::applicationDirPath() + folder));
         if (samples.exists())
             return samples.entryInfoList({"*.switchyard.json"}, QDir::Files, QDir::Name);

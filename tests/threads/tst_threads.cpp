@@ -1,0 +1,95 @@
+#include "core/tensor/convolution.h"
+#include "core/tensor/matrix.h"
+#include "core/tensor/rearrange.h"
+#include "core/workspace/pictures.h"
+#include "tests/support/paths.h"
+#include "tests/support/qtest_support.h"
+
+#include <future>
+
+using namespace switchyard;
+using namespace switchyard::math;
+
+namespace {
+
+/// Small whole numbers, so that sums are exact in any order.
+Tensor pattern(const Dims &dims)
+{
+    std::vector<float> values(elementCount(dims));
+    for (size_t i = 0; i < values.size(); ++i)
+        values[i] = static_cast<float>(i % 7);
+    return Tensor::of(dims, values);
+}
+
+template <class Work>
+auto onFourThreads(Work work)
+{
+    std::vector<std::future<decltype(work())>> running(4);
+    for (auto &future : running)
+        future = std::async(std::launch::async, work);
+    std::vector<decltype(work())> results;
+    for (auto &future : running)
+        results.push_back(future.get());
+    return results;
+}
+
+} // namespace
+
+/// What core does on several threads, or lets them share. `./dev sanitize` also runs it under TSan.
+class TestThreads : public QObject {
+    Q_OBJECT
+
+private slots:
+    void splitsAProduct()
+    {
+        const Tensor a = pattern({300, 256});
+        const Tensor b = pattern({256, 256});
+        const Tensor product = matMul(a, b);
+        for (int64_t first = 0; first < 300; first += 100)
+            QVERIFY(sliceAxis(product, 0, first, 100) == matMul(sliceAxis(a, 0, first, 100), b));
+    }
+
+    void splitsAConvolution_data()
+    {
+        QTest::addColumn<int>("channelsPerGroup");
+        QTest::newRow("dense") << 16;
+        QTest::newRow("depthwise") << 1;
+    }
+
+    void splitsAConvolution()
+    {
+        QFETCH(int, channelsPerGroup);
+        WindowAxis axis = {.input = 64, .size = 3};
+        axis.place(Padding::SameUpper);
+        const Window window = {{axis, axis}};
+        const Tensor images = pattern({5, 64, 64, 16});
+        const Tensor filter = pattern({3, 3, channelsPerGroup, 16});
+        const Tensor all = convolve(images, filter, window);
+        for (int64_t image = 0; image < 5; ++image)
+            QVERIFY(sliceAxis(all, 0, image, 1) == convolve(sliceAxis(images, 0, image, 1), filter, window));
+    }
+
+    void expandsAConstantOnce()
+    {
+        const Tensor lazy = Tensor::repeatingLast({100'000}, pattern({3}));
+        for (const float *last : onFourThreads([&lazy] { return &lazy.values<float>().back(); })) {
+            QCOMPARE(last, &lazy.values<float>().back());
+            QCOMPARE(*last, 2.0F);
+        }
+    }
+
+    void convertsAndDrawsOneModel()
+    {
+        const auto model = loadModel(test::sourcePath("samples/lstm.pb"));
+        const auto pictures = onFourThreads([&model] {
+            const auto conversion = convert(model, {}, {.lowerToOnnx = true});
+            return toSvg(std::vector{drawStage(conversion, Stage::Before), drawStage(conversion, Stage::Onnx)},
+                         diagram::Theme::Light);
+        });
+        VERIFY_CONTAINS(pictures[0], "Loop");
+        QCOMPARE(std::ranges::count(pictures, pictures[0]), 4);
+    }
+};
+
+QTEST_APPLESS_MAIN(TestThreads)
+#include "tst_threads.moc"
