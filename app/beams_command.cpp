@@ -1,4 +1,4 @@
-#include "app/command.h"
+#include "app/model_arguments.h"
 #include "core/debug/beam_picture.h"
 #include "core/diagram/svg_writer.h"
 #include "core/diagram/text_metrics.h"
@@ -62,12 +62,14 @@ public:
             {"--batch", &m_batch, "N", "The batch entry to tabulate and draw (default: all tables, the first picture)"},
             {"--vocabulary", &m_vocabulary, "FILE", "The word for each token, one on a line"},
             {"--theme", &m_theme, "THEME", "The picture's colours (default: light)", {"light", "dark"}},
+            m_tensorLimit.option(),
         };
     }
 
     ExitStatus run() override
     {
         requireNoInputAt(m_svg, {m_file, m_vocabulary});
+        m_tensorLimit.apply();
         BeamSearch search = readBeamSearch(m_file);
         if (!m_vocabulary.empty())
             search.vocabulary = readVocabulary(m_vocabulary);
@@ -123,6 +125,7 @@ private:
     int64_t m_batch = everyEntry;
     std::string m_vocabulary;
     std::string m_theme;
+    TensorLimitArgument m_tensorLimit;
 };
 
 } // namespace

@@ -1,8 +1,10 @@
 #include "app/model_arguments.h"
 
 #include "app/messages.h"
+#include "core/formats/onnx_nesting.h"
 #include "core/workspace/input_guard.h"
 
+#include <charconv>
 #include <ranges>
 
 namespace switchyard::app {
@@ -39,6 +41,27 @@ std::map<std::string, std::string> splitAssignments(const std::vector<std::strin
 
 } // namespace
 
+Option TensorLimitArgument::option()
+{
+    return {"--max-tensor-bytes", &m_size, "SIZE", "The largest tensor to make, such as 512M or 16G (default: 4G)"};
+}
+
+void TensorLimitArgument::apply() const
+{
+    if (m_size.empty())
+        return;
+    size_t count = 0;
+    const char *end = m_size.data() + m_size.size();
+    const std::string_view unit(std::from_chars(m_size.data(), end, count).ptr, end);
+    constexpr std::string_view units[] = {"", "K", "M", "G", "T"};
+    const auto *found = std::ranges::find(units, unit);
+    const auto shift = 10 * (found - units);
+    if (found == std::end(units) || count == 0 || count > static_cast<size_t>(INT64_MAX >> shift))
+        throw UsageError("--max-tensor-bytes cannot be '" + m_size + "'.",
+                         "Give a number of bytes, or end it in K, M, G or T, as in 16G.");
+    AllocationLimit::setDefault(count << shift);
+}
+
 Options ModelArguments::appendedTo(Options own)
 {
     const Options shared = {
@@ -48,7 +71,9 @@ Options ModelArguments::appendedTo(Options own)
         {"--shape", &m_shapes, "NAME=1,?,3", "Pin an input's shape; repeatable"},
         {"--signature", &m_signature, "KEY", "A SavedModel's signature (default: serving_default)"},
         {"--op-defs", &m_opDefinitions, "FILE", "An OpList that declares custom ops; repeatable"},
-        {"--max-nodes", &m_maxNodes, "N", "Raise the limit on the nodes that a model's calls expand to"},
+        {"--max-nodes", &m_maxNodes, "N", "The most nodes that a model's calls may expand to (default: 1000000)"},
+        {"--max-nesting", &m_maxNesting, "N", "How deep ONNX subgraphs may nest (default: 100 read, 30 written)"},
+        m_tensorLimit.option(),
         {"--no-fold", &m_noFold, "", "Structure the control flow, but fold nothing"},
     };
     for (const Option &option : shared)
@@ -58,6 +83,10 @@ Options ModelArguments::appendedTo(Options own)
 
 ModelOptions ModelArguments::parsed() const
 {
+    if (m_maxNesting < 0 || m_maxNesting > highestNestingLimit)
+        throw UsageError("--max-nesting must be between 1 and " + std::to_string(highestNestingLimit) + ".");
+    chosenNestingLimit = static_cast<int>(m_maxNesting);
+    m_tensorLimit.apply();
     return {.outputs = splitAtCommas(m_outputs, "--outputs"),
             .inputs = splitAtCommas(m_inputs, "--inputs"),
             .pins = splitAssignments(m_pins, "--set is_training=false"),

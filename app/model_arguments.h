@@ -6,13 +6,24 @@
 
 namespace switchyard::app {
 
+/// --max-tensor-bytes, which a command that reads tensors but no model needs too.
+class TensorLimitArgument {
+public:
+    Option option();
+    /// Sets the limit of the whole process. Throws UsageError.
+    void apply() const;
+
+private:
+    std::string m_size;
+};
+
 /// The options of every command that takes a model.
 class ModelArguments {
 public:
     /// `own`, then --outputs, --set and the rest.
     Options appendedTo(Options own);
 
-    /// Throws UsageError if one is misspelled.
+    /// Also sets the limits that hold for the whole process. Throws UsageError if one is misspelled.
     ModelOptions parsed() const;
 
     /// What MODEL stands for, be it a model or a workspace file, with these options laid over the file's.
@@ -31,6 +42,8 @@ private:
     std::vector<std::string> m_opDefinitions;
     std::string m_signature;
     int64_t m_maxNodes = 0;
+    int64_t m_maxNesting = 0;
+    TensorLimitArgument m_tensorLimit;
     bool m_noFold = false;
 };
 

@@ -20,7 +20,7 @@ Options RunArguments::around(Options own)
         own.end(),
         {{"--feed", &m_feeds, "FILE|NAME=VALUE", "Inputs from a .json or .npz file, or one input; repeatable"},
          {"--seed", &m_seed, "N", "Decides all random values (default: 0)"},
-         {"--max-steps", &m_maxSteps, "N", "Fail after evaluating this many nodes"},
+         {"--max-steps", &m_maxSteps, "N", "Fail after evaluating this many nodes; 0 for never (default: a billion)"},
          {"--max-elements", &m_maxElements, "N", "Draw at most this many from an output dataset (default: 10000)"}});
     return m_modelArguments.appendedTo(std::move(own));
 }

@@ -41,7 +41,7 @@ private:
     std::string m_stage = "after";
     bool m_makesInputs = false;
     int64_t m_seed = 0;
-    int64_t m_maxSteps = 0;
+    int64_t m_maxSteps = 1'000'000'000;
     int64_t m_maxElements = RunOptions().maxElements;
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/formats/wire_format.h"
 #include "core/support/text.h"
+#include "core/support/utf8.h"
 
 #include <absl/strings/ascii.h>
 #include <nlohmann/json.hpp>
@@ -14,15 +15,6 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr size_t sniffedBytes = 1 << 16;
-
-void appendUtf8(std::string &text, char32_t point)
-{
-    const int trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    constexpr uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    text += static_cast<char>(leads[trailing] | point >> 6 * trailing);
-    for (int i = trailing - 1; i >= 0; --i)
-        text += static_cast<char>(0x80 | (point >> 6 * i & 0x3f));
-}
 
 std::string fromUtf16(std::string_view bytes, bool isBigEndian)
 {

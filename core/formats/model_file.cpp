@@ -5,7 +5,6 @@
 #include "core/ops/verifier.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
 
 namespace switchyard {
 namespace {
@@ -69,12 +68,6 @@ bool isWreckage(const FileContent &content)
 }
 
 } // namespace
-
-Error tooManyNodes(int64_t limit)
-{
-    return Error(fmt::format("With a copy of each function for each call, the graph has more than {} nodes.", limit),
-                 "Raise the limit with --max-nodes if the model is sound.");
-}
 
 ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &options, const std::stop_token &stop)
 {

@@ -1,4 +1,5 @@
 #include "core/formats/readers.h"
+#include "core/support/folders.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -12,18 +13,6 @@ bool isFile(const fs::path &path)
 {
     std::error_code ignored;
     return fs::is_regular_file(path, ignored);
-}
-
-/// Empty if there is no such path.
-fs::path resolved(const fs::path &path)
-{
-    std::error_code ignored;
-    return fs::canonical(path.empty() ? "." : path, ignored);
-}
-
-bool isInside(const fs::path &file, const fs::path &folder)
-{
-    return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
 fs::path withEnding(fs::path path, std::string_view ending)
@@ -89,26 +78,22 @@ bool ModelFolder::has(const fs::path &relative) const
 
 std::shared_ptr<const FileBytes> ModelFolder::open(const fs::path &relative)
 {
-    const Error outside(fmt::format("The model names the file '{}', which lies outside its folder.", relative.string()),
-                        "Keep a model's files in its folder, and name them relative to it.");
     const fs::path normal = relative.lexically_normal();
+    if (const auto opened = m_opened.find(normal); opened != m_opened.end())
+        return opened->second;
+    const fs::path path = m_files[0].parent_path() / normal;
     if (normal.empty() || normal.is_absolute() || *normal.begin() == ".."
-        || normal.native().find('\0') != std::string::npos)
-        throw Error(outside);
+        || normal.native().find('\0') != std::string::npos || !liesWithFile(path, m_files[0]))
+        throw Error(fmt::format("The model names the file '{}', which lies outside its folder.", relative.string()),
+                    "Keep a model's files in its folder, and name them relative to it.");
     if (!has(normal))
         throw Error(fmt::format("The model's weights are in '{}', which is missing.", relative.string()),
                     "Copy it into the model's folder.");
-    // A download cache links each file, the main one too, into one store.
-    const fs::path path = m_files[0].parent_path() / normal;
-    const fs::path target = resolved(path);
-    if (!isInside(target, resolved(m_files[0].parent_path()))
-        && target.parent_path() != resolved(m_files[0]).parent_path())
-        throw Error(outside);
     std::shared_ptr<const FileBytes> bytes = FileBytes::open(path);
     if (isLfsPointer(bytes->view()))
         throw describeForeign(decodeContent(bytes)).inFile(path.string());
     m_files.push_back(path);
-    return bytes;
+    return m_opened[normal] = std::move(bytes);
 }
 
 std::string latestCheckpointIn(const fs::path &folder)

@@ -1,6 +1,7 @@
 #include "core/formats/npy.h"
 
 #include "core/support/text.h"
+#include "core/support/utf8.h"
 #include "core/tensor/cast.h"
 #include "core/tensor/rearrange.h"
 
@@ -68,10 +69,7 @@ std::string utf8Of(std::string_view utf32)
     for (size_t at = 0; at < utf32.size(); at += sizeof(char32_t)) {
         char32_t code = 0;
         std::memcpy(&code, utf32.data() + at, sizeof code);
-        const int following = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-        text += static_cast<char>((following ? 0xFF80 >> following : 0) | code >> 6 * following);
-        for (int rest = following - 1; rest >= 0; --rest)
-            text += static_cast<char>(0x80 | (code >> 6 * rest & 0x3F));
+        appendUtf8(text, code);
     }
     return text;
 }
@@ -81,7 +79,7 @@ Tensor parseStrings(std::string_view code, Dims dims, std::string_view data)
 {
     const bool isUnicode = code[0] == 'U';
     const int64_t width = elementCount({numberIn(code.substr(1)), isUnicode ? 4 : 1});
-    if (elementCount({elementCount(dims), width}) != std::ssize(data))
+    if (width == 0 || elementCount({elementCount(dims), width}) != std::ssize(data))
         failDamaged("its length does not fit its shape");
     Tensor tensor = Tensor::uninitialized(DType::String, std::move(dims));
     for (std::string &text : tensor.mutableValues<std::string>()) {
@@ -125,15 +123,17 @@ Archive openArchive(const Source &source, int flags)
     return {archive, zip_discard};
 }
 
-/// Trusts no size that the archive claims.
-std::string readEntry(zip_t *archive, zip_uint64_t index)
+/// `unpacked` counts the bytes of all entries. An entry may be larger than the archive claims.
+std::string readEntry(zip_t *archive, zip_uint64_t index, int64_t &unpacked)
 {
+    if (zip_stat_t claimed; zip_stat_index(archive, index, 0, &claimed) == 0)
+        AllocationLimit::check(static_cast<int64_t>(claimed.size), 1);
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, index, 0), zip_fclose);
     std::string bytes;
     char piece[1 << 16];
     zip_int64_t count = -1;
     while (file && (count = zip_fread(file.get(), piece, sizeof piece)) > 0) {
-        AllocationLimit::check(std::ssize(bytes) + count, 1);
+        AllocationLimit::check(unpacked += count, 1);
         bytes.append(piece, count);
     }
     if (count < 0)
@@ -204,13 +204,14 @@ NamedTensors parseNpz(std::string_view bytes)
     const Source source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free);
     const Archive archive = openArchive(source, ZIP_RDONLY);
     NamedTensors tensors;
+    int64_t unpacked = 0;
     for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
         const char *entryName = zip_get_name(archive.get(), index, 0);
         std::string_view name = entryName ? entryName : "";
         if (name.ends_with(".npy"))
             name.remove_suffix(4);
         try {
-            tensors.emplace_back(name, parseNpy(readEntry(archive.get(), index)));
+            tensors.emplace_back(name, parseNpy(readEntry(archive.get(), index, unpacked)));
         } catch (const Error &error) {
             throw Error(fmt::format("In '{}': {}", name, error.diagnostic().cause), error.diagnostic().remedy);
         }

@@ -3,6 +3,8 @@
 #include "core/formats/file_kind.h"
 #include "core/formats/model_file.h"
 
+#include <map>
+
 namespace switchyard {
 
 /// The folder of a model's main file, and the only way to the other files that the model names.
@@ -11,13 +13,14 @@ public:
     explicit ModelFolder(std::filesystem::path mainFile) : m_files{std::move(mainFile)} {}
 
     bool has(const std::filesystem::path &relative) const;
-    /// Throws Error if the file is missing, or lies outside the folder.
+    /// Reads each file once. Throws Error if it is missing, or lies outside the folder.
     std::shared_ptr<const FileBytes> open(const std::filesystem::path &relative);
     /// The main file, then each that was opened.
     const std::vector<std::filesystem::path> &files() const { return m_files; }
 
 private:
     std::vector<std::filesystem::path> m_files;
+    std::map<std::filesystem::path, std::shared_ptr<const FileBytes>> m_opened;
 };
 
 /// The file that holds the graph of the model at `path`. Throws Error if a folder or a checkpoint has none.
@@ -40,8 +43,6 @@ ModelFile readMetaGraph(const ReadRequest &request);
 ModelFile readSavedModel(const ReadRequest &request);
 ModelFile readTensorFlowJs(const ReadRequest &request);
 ModelFile readOnnx(const ReadRequest &request);
-
-Error tooManyNodes(int64_t limit);
 
 /// The remedy for most faults in a file that a program wrote.
 inline constexpr const char *exportAgain = "Export the model again.";

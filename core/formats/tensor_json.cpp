@@ -2,6 +2,7 @@
 
 #include "core/support/text.h"
 #include "core/tensor/complex.h"
+#include "core/tensor/limits.h"
 #include "core/tensor/tensor_text.h"
 
 #include <fmt/core.h>
@@ -129,10 +130,9 @@ bool storeElement(Tensor &tensor, int64_t index, const Json &element)
 /// The elements of a nested list in row-major order, found one level at a time.
 Elements flatten(const Json &json, Dims &dims)
 {
-    constexpr size_t highestRank = 254;
     Elements level = {&json};
     while (!level.empty() && level.front()->is_array()) {
-        if (dims.size() == highestRank)
+        if (std::ssize(dims) == highestRank)
             throw Error("The lists are nested too deeply to be a tensor.");
         dims.push_back(std::ssize(*level.front()));
         Elements next;
@@ -275,6 +275,8 @@ Tensor fitTensor(const Tensor &tensor, const ValueType &wanted)
 
 std::string tensorJsonText(const Tensor &tensor)
 {
+    constexpr size_t bytesPerElement = 8;
+    AllocationLimit::check(tensor.size(), bytesPerElement);
     std::string text = fmt::format(R"({{"dtype": "{}", "shape": [)", dtypeName(tensor.dtype()));
     for (int axis = 0; axis < tensor.rank(); ++axis)
         text.append(axis > 0 ? ", " : "").append(std::to_string(tensor.dim(axis)));

@@ -9,7 +9,7 @@ namespace {
 
 enum WireType { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5 };
 
-/// Protobuf refuses deeper messages, so this bounds the recursion below at no loss.
+/// Bounds the recursion below. Weights that lie deeper stay in their message.
 constexpr int deepestMessage = 100;
 
 std::string bytesHeader(uint32_t field, size_t size)
@@ -121,6 +121,21 @@ std::string detachWeights(std::string_view bytes, std::span<const WeightStep> st
                           DetachedWeights &weights)
 {
     return detach(bytes, steps, message, weights, 0);
+}
+
+int messageDepth(std::string_view bytes, std::span<const WeightStep> steps, int message)
+{
+    std::vector<std::pair<WireReader, int>> path = {{WireReader(bytes), message}};
+    size_t deepest = 0;
+    while (!path.empty()) {
+        deepest = std::max(deepest, path.size() - 1);
+        const std::optional<WireField> field = path.back().first.next();
+        if (!field)
+            path.pop_back();
+        else if (const WeightStep *step = findStep(steps, path.back().second, *field))
+            path.emplace_back(WireReader(field->payload), step->inner);
+    }
+    return static_cast<int>(deepest);
 }
 
 SplicedMessage::SplicedMessage(std::string_view bytes, std::span<const WeightStep> steps, int message,

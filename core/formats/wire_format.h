@@ -70,6 +70,9 @@ struct DetachedWeights {
 std::string detachWeights(std::string_view bytes, std::span<const WeightStep> steps, int message,
                           DetachedWeights &weights);
 
+/// How many of the steps can be taken one after another.
+int messageDepth(std::string_view bytes, std::span<const WeightStep> steps, int message);
+
 /// A serialised message with its weights back in place, as pieces that point into both.
 class SplicedMessage {
 public:

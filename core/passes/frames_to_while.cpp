@@ -6,6 +6,7 @@
 #include "core/support/cancel.h"
 
 #include <ranges>
+#include <unordered_map>
 #include <unordered_set>
 
 namespace switchyard {
@@ -64,6 +65,43 @@ void convertFrame(FrameContext &context, Nodes &nodes, Nodes &outerNodes, std::u
     }
 }
 
+/// For each frame, whether a Merge outside it uses one of its NextIterations, which a While would do away with.
+std::vector<bool> findLeakingFrames(const Frames &found, Diagnostics &warnings)
+{
+    std::unordered_map<const Node *, int> frameOf;
+    for (int index = 0; index < std::ssize(found.frames); ++index) {
+        for (const Node *node : found.frames[index].nodes) {
+            if (roleOf(*node) == Role::NextIteration)
+                frameOf[node] = index;
+        }
+    }
+    std::vector<bool> leaks(found.frames.size());
+    const auto checkEdge = [&](const Node &merge, int around, const Node &source) {
+        const auto home = frameOf.find(&source);
+        if (home == frameOf.end())
+            return;
+        while (around != Frame::none && around != home->second)
+            around = found.frames[around].parent;
+        if (around != Frame::none)
+            return;
+        leaks[home->second] = true;
+        warnings.push_back({.node = merge.name,
+                            .cause = "It uses '" + source.name + "', but no Enter leads it into that loop.",
+                            .remedy = "Give each loop variable an Enter, a Merge and a NextIteration of its own."});
+    };
+    for (int index = Frame::none; index < std::ssize(found.frames); ++index) {
+        for (const Node *node : index == Frame::none ? found.outside : found.frames[index].nodes) {
+            if (roleOf(*node) != Role::Merge)
+                continue;
+            for (const Value &input : node->inputs)
+                checkEdge(*node, index, *input.node);
+            for (const Node *control : node->controlInputs)
+                checkEdge(*node, index, *control);
+        }
+    }
+    return leaks;
+}
+
 void convertRegion(FrameContext &context, Region &region, const std::stop_token &stop)
 {
     Frames found = findFrames(region, context.captures);
@@ -71,7 +109,7 @@ void convertRegion(FrameContext &context, Region &region, const std::stop_token 
     for (const Value &result : region.results)
         regionEnds.insert(result.node);
 
-    std::vector<bool> staysRaw(found.frames.size());
+    std::vector<bool> staysRaw = findLeakingFrames(found, context.report.warnings);
     for (size_t index = found.frames.size(); index-- > 0;) {
         throwIfStopped(stop);
         Frame &frame = found.frames[index];

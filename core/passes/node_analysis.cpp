@@ -9,6 +9,7 @@ namespace {
 constexpr size_t mostBytesForShapes = size_t{16} << 10;
 /// What a value on the way to a small result may take, beyond the constants that it comes from.
 constexpr size_t spareBytesForFolding = size_t{4} << 20;
+constexpr size_t mostValuesPerConstant = 16;
 constexpr int64_t mostPartlyKnownElements = 64;
 
 size_t storedBytes(const Tensor &tensor)
@@ -63,12 +64,14 @@ public:
         m_own.sourceBytes = sourceBytes();
     }
 
-    bool evaluate(Evaluation evaluation)
+    bool evaluate(Evaluation evaluation, size_t &spareBytes)
     {
         if (!std::ranges::all_of(m_node.inputs, [this](Value input) { return !input || constant(input); }))
             return false;
         const size_t bytes = sourceBytes();
-        const size_t limit = evaluation == Evaluation::ForShapes ? mostBytesForShapes : bytes + spareBytesForFolding;
+        const size_t limit = evaluation == Evaluation::ForShapes
+                                 ? mostBytesForShapes
+                                 : std::clamp(spareBytes, mostBytesForShapes, bytes + spareBytesForFolding);
         Tensors inputs;
         for (const Value &input : m_node.inputs) {
             if (inputs.emplace_back(input ? *constant(input) : Tensor()) && inputs.back().byteSize() > limit)
@@ -81,6 +84,7 @@ public:
             set(i, {.elements = outputs[i]});
         }
         m_own.sourceBytes = std::min(bytes, outputBytes);
+        spareBytes -= std::min(spareBytes, outputBytes);
         return true;
     }
 
@@ -208,13 +212,16 @@ bool applyRule(const std::function<void(InferCall &)> &rule, Node &node, std::ve
     return true;
 }
 
-void analyzeNode(Node &node, std::vector<NodeFacts> &facts, Evaluation evaluation)
+void analyzeNode(Node &node, std::vector<NodeFacts> &facts, Evaluation evaluation, size_t *spareBytes)
 {
+    size_t unbounded = SIZE_MAX / 2;
+    size_t &spare = spareBytes ? *spareBytes : unbounded;
     const Op &op = opOf(node);
     NodeFacts &own = facts[node.id] = {};
     if (const Tensor *value = constantOf(node)) {
         node.outputs = {{.dtype = value->dtype(), .shape = value->dims()}};
         own = {.values = {{.elements = *value}}, .sourceBytes = storedBytes(*value)};
+        spare += mostValuesPerConstant * own.sourceBytes;
         return;
     }
     if (op.infer || op.evaluate)
@@ -227,7 +234,7 @@ void analyzeNode(Node &node, std::vector<NodeFacts> &facts, Evaluation evaluatio
         return analysis.passInputsOn();
     const auto holdsHandle = [](const ValueType &type) { return isHandle(type.dtype); };
     if (op.role != Role::Plain || !op.evaluate || node.outputs.empty() || !own.values.empty() || isStateful(node)
-        || std::ranges::any_of(node.outputs, holdsHandle) || analysis.evaluate(evaluation))
+        || std::ranges::any_of(node.outputs, holdsHandle) || analysis.evaluate(evaluation, spare))
         return;
     const std::string &name = node.op.name();
     if (op.copiesFrom)

@@ -7,7 +7,8 @@
 namespace switchyard {
 
 /// Applies the type rule of a node without regions, then computes what it can of its outputs. `facts` is by node id.
-void analyzeNode(Node &node, std::vector<NodeFacts> &facts, Evaluation evaluation);
+/// `spareBytes` bounds the computed values of a whole graph: each constant adds to it, and each such value draws on it.
+void analyzeNode(Node &node, std::vector<NodeFacts> &facts, Evaluation evaluation, size_t *spareBytes = nullptr);
 
 /// Applies one of the node's rules. Returns false if it found that the inputs cannot work.
 bool applyRule(const std::function<void(InferCall &)> &rule, Node &node, std::vector<NodeFacts> &facts);

@@ -101,7 +101,7 @@ private:
         if (role == Role::Merge)
             joinMerge(node, visit);
         else if (node.regions.empty())
-            analyzeNode(node, m_facts, m_evaluation);
+            analyzeNode(node, m_facts, m_evaluation, &m_spareBytes);
         else if (isLoop(role))
             return advanceLoop(node, visit.step);
         else if (isConditional(role) || role == Role::Call)
@@ -155,7 +155,7 @@ private:
             applyRule(op.inferParameters, node, m_facts);
         if (step < std::ssize(node.regions))
             return node.regions[step++];
-        analyzeNode(node, m_facts, m_evaluation);
+        analyzeNode(node, m_facts, m_evaluation, &m_spareBytes);
         return nullptr;
     }
 
@@ -350,6 +350,7 @@ private:
     }
 
     Evaluation m_evaluation;
+    size_t m_spareBytes = size_t{128} << 20;
     std::vector<NodeFacts> m_facts;
     std::vector<bool> m_seen;
     std::vector<Visit> m_stack;

@@ -60,7 +60,11 @@ std::shared_ptr<const FileBytes> FileBytes::open(const std::filesystem::path &pa
     }
     bytes->m_content.reserve(status.st_size);
     char chunk[1 << 16];
-    while (const ssize_t count = ::read(file.number, chunk, sizeof chunk)) {
+    // Some files of /proc pass for regular and empty, yet never end.
+    while (!S_ISREG(status.st_mode) || std::ssize(bytes->m_content) < status.st_size) {
+        const ssize_t count = ::read(file.number, chunk, sizeof chunk);
+        if (count == 0)
+            break;
         if (count > 0)
             bytes->m_content.append(chunk, count);
         else if (errno != EINTR)

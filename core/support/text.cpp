@@ -32,15 +32,22 @@ size_t printableLength(std::string_view text)
     }
     constexpr uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000};
     const bool reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
-    return code >= lowest[length] && code <= 0x10FFFF && !reserved ? length : 0;
+    const bool breaksOrReordersLine = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return code >= lowest[length] && code <= 0x10FFFF && !reserved && !breaksOrReordersLine ? length : 0;
 }
 
-size_t editDistance(std::string_view a, std::string_view b)
+/// Gives `bound` as soon as the distance is seen to reach it, or if the comparison would overdraw `budget`.
+size_t editDistance(std::string_view a, std::string_view b, size_t bound, size_t &budget)
 {
+    if (std::max(a.size(), b.size()) - std::min(a.size(), b.size()) >= bound)
+        return bound;
     const auto lower = [](char c) { return std::tolower(static_cast<unsigned char>(c)); };
     std::vector<size_t> row(b.size() + 1);
     std::iota(row.begin(), row.end(), 0);
     for (const char letter : a) {
+        if (budget < row.size() || std::ranges::min(row) >= bound)
+            return bound;
+        budget -= row.size();
         size_t diagonal = row[0]++;
         for (size_t j = 1; j <= b.size(); ++j) {
             const size_t replaced = diagonal + (lower(letter) != lower(b[j - 1]));
@@ -75,10 +82,12 @@ std::string nearestName(std::string_view name, std::span<const std::string> cand
 {
     std::string nearest;
     size_t least = std::max<size_t>(2, name.size() / 2) + 1;
+    size_t budget = 30'000'000; // A guess is not worth a wait.
     for (const std::string &candidate : candidates) {
         // People often leave the name scope out.
         const std::string_view leaf = std::string_view(candidate).substr(candidate.rfind('/') + 1);
-        const size_t distance = std::min(editDistance(name, candidate), editDistance(name, leaf) + 1);
+        const size_t distance =
+            std::min(editDistance(name, candidate, least, budget), editDistance(name, leaf, least, budget) + 1);
         if (distance < least) {
             least = distance;
             nearest = candidate;

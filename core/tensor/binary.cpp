@@ -1,6 +1,7 @@
 #include "core/tensor/complex.h"
 #include "core/tensor/dispatch.h"
 #include "core/tensor/elementwise.h"
+#include "core/tensor/limits.h"
 #include "core/tensor/strided.h"
 
 #include <cmath>
@@ -248,7 +249,7 @@ BinaryRow integerRow(Binary op)
 
 std::string joined(const std::string &a, const std::string &b)
 {
-    AllocationLimit::check(std::ssize(a) + std::ssize(b), 1);
+    countTensorText(a.size() + b.size());
     return a + b;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/tensor/dispatch.h"
 #include "core/tensor/elementwise.h"
+#include "core/tensor/limits.h"
 #include "core/tensor/matrix.h"
 #include "core/tensor/parallel.h"
 #include "core/tensor/rearrange.h"
@@ -68,6 +69,7 @@ Tensor convolveOneGroup(const Tensor &x, const Tensor &matrix, const Window &win
     if (result.size() == 0)
         return result;
     const int64_t pixels = result.size() / outputs;
+    checkWork(window.work(pixels, x.dim(-1)) + productWork(x.dtype(), result.size(), depth));
     const int64_t rowBytes = outputs * static_cast<int64_t>(elementSize(x.dtype()));
     const double operations = static_cast<double>(result.size()) * static_cast<double>(depth);
     forEachChunk(pixels, pixelsPerChunk(pixels, depth), operations, [&](int64_t first, int64_t end) {
@@ -86,6 +88,7 @@ Tensor convolveDepthwise(const Tensor &given, const Tensor &filter, const Window
     Tensor result = Tensor::zeros(DType::Float32, window.outputDims(given.dim(0), channels));
     if (result.size() == 0)
         return result;
+    checkWork(window.work(result.size() / channels, channels));
     const float *in = x.values<float>().data();
     const float *weights = filter.values<float>().data();
     float *out = result.mutableValues<float>().data();
@@ -134,6 +137,7 @@ Tensor transposeOneGroup(const Tensor &y, const Tensor &filter, const Window &wi
         return result;
     const int64_t pixels = y.size() / outputs;
     const int64_t depth = filter.size() / outputs;
+    checkWork(window.work(pixels, channels) + productWork(y.dtype(), y.size(), depth));
     const int64_t chunk = pixelsPerChunk(pixels, depth);
     const auto width = static_cast<int64_t>(elementSize(y.dtype()));
     const BinaryRow add = binaryRow(Binary::Add, y.dtype());

@@ -4,6 +4,7 @@
 #include "core/tensor/complex.h"
 #include "core/tensor/elementwise.h"
 #include "core/tensor/fail.h"
+#include "core/tensor/limits.h"
 #include "core/tensor/rearrange.h"
 
 #include <unsupported/Eigen/FFT>
@@ -21,6 +22,17 @@ Tensor rowsOf(const Tensor &x, int64_t axis, int64_t length)
     return pad(rows, none, withDim(none, -1, length - rows.dim(-1)));
 }
 
+/// Eigen makes a pass over the row for each factor, at a cost in proportion to it.
+int64_t sumOfPrimeFactors(int64_t number)
+{
+    int64_t sum = 0;
+    for (int64_t factor = 2; factor * factor <= number; ++factor) {
+        for (; number % factor == 0; number /= factor)
+            sum += factor;
+    }
+    return sum + (number > 1 ? number : 0);
+}
+
 } // namespace
 
 Tensor fourier(const Tensor &x, int64_t axis, int64_t length, bool inverse)
@@ -29,6 +41,7 @@ Tensor fourier(const Tensor &x, int64_t axis, int64_t length, bool inverse)
     const Tensor rows = rowsOf(x, axis, length);
     if (length <= 1)
         return moveAxis(rows, -1, axis);
+    checkWork(4 * static_cast<double>(rows.size()) * static_cast<double>(sumOfPrimeFactors(length)));
     thread_local Eigen::FFT<double> transform; // It keeps the factors of each length that it has seen.
     Tensor result = Tensor::uninitialized(DType::Complex128, rows.dims());
     const Complex *in = rows.values<Complex>().data();

@@ -1,6 +1,7 @@
 #include "core/tensor/image.h"
 
 #include "core/tensor/dispatch.h"
+#include "core/tensor/limits.h"
 
 #include <cmath>
 #include <queue>
@@ -150,8 +151,12 @@ Tensor interpolate(const Tensor &x, int64_t axis, std::span<const double> source
     if (view.length == 0)
         fail("Axis {} of the shape {} is empty, so it cannot be resized.", along, x.dims());
     std::vector<std::vector<Tap>> taps;
-    for (const double source : sources)
-        taps.push_back(tapsAround(source, view.length, how));
+    int64_t tapCount = 0;
+    for (const double source : sources) {
+        tapCount += std::ssize(taps.emplace_back(tapsAround(source, view.length, how)));
+        checkWork(static_cast<double>(taps.size()) * how.stretch * 16);
+    }
+    checkWork(static_cast<double>(tapCount) * static_cast<double>(view.outer * view.inner));
     visitFloat(x.dtype(),
                [&]<class T>(T) { applyTaps(x.values<T>().data(), result.mutableValues<T>().data(), view, taps); });
     return result;
@@ -206,8 +211,10 @@ std::vector<KeptBox> suppressNonMaxima(const Tensor &boxes, const Tensor &scores
     }
     std::priority_queue<Candidate> queue({}, std::move(candidates));
     std::vector<KeptBox> kept;
+    double work = 0;
     while (std::ssize(kept) < how.mostBoxes && !queue.empty()) {
         Candidate candidate = queue.top();
+        checkWork(work += 4 * static_cast<double>(kept.size() - candidate.compared));
         const float before = candidate.score;
         queue.pop();
         if (!survives(candidate, kept, corners.values<float>().data(), how))

@@ -2,6 +2,7 @@
 
 #include "core/tensor/dispatch.h"
 #include "core/tensor/elementwise.h"
+#include "core/tensor/limits.h"
 #include "core/tensor/parallel.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/strided.h"
@@ -53,6 +54,7 @@ Tensor multiplyBatches(const Tensor &a, const Tensor &b, bool transposeB, const 
     Tensor result = Tensor::uninitialized(a.dtype(), dims);
     if (result.size() == 0)
         return result;
+    checkWork(productWork(a.dtype(), result.size(), a.dim(-1)));
     ProductSizes sizes = {a.dim(-2), a.dim(-1), result.dim(-1), transposeB};
     char *out = mutableData(result);
     if (b.size() == sizes.depth * sizes.columns) {
@@ -98,6 +100,11 @@ Tensor matMul(const Tensor &a, const Tensor &b, bool transposeA, bool transposeB
         failUnsupported(a.dtype());
     const Dims dims = matMulDims(a.dims(), b.dims(), transposeA, transposeB);
     return multiplyBatches(transposeA ? moveAxis(a, -1, -2) : a, b, transposeB, dims);
+}
+
+double productWork(DType dtype, int64_t results, int64_t depth)
+{
+    return static_cast<double>(results) * static_cast<double>(depth) * (isFloat(dtype) ? 0.1 : 2);
 }
 
 void multiplyMatrices(DType dtype, const void *a, const void *b, void *c, const ProductSizes &sizes)

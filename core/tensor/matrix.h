@@ -10,6 +10,9 @@ namespace switchyard::math {
 Dims matMulDims(const Dims &a, const Dims &b, bool transposeA = false, bool transposeB = false);
 Tensor matMul(const Tensor &a, const Tensor &b, bool transposeA = false, bool transposeB = false);
 
+/// As checkWork() counts it: that of so many sums of `depth` products.
+double productWork(DType dtype, int64_t results, int64_t depth);
+
 /// One product on one thread, for a dtype that computeDType() gives.
 void multiplyMatrices(DType dtype, const void *a, const void *b, void *c, const ProductSizes &sizes);
 

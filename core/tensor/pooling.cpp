@@ -2,6 +2,7 @@
 
 #include "core/tensor/dispatch.h"
 #include "core/tensor/elementwise.h"
+#include "core/tensor/limits.h"
 #include "core/tensor/rearrange.h"
 
 #include <utility>
@@ -24,6 +25,7 @@ Tensor combineOverTaps(Binary op, const Tensor &given, const Window &window, con
     const int64_t channels = x.dim(-1);
     const int64_t pixelBytes = channels * static_cast<int64_t>(elementSize(x.dtype()));
     const int64_t pixels = channels == 0 ? 0 : elementCount(outputDims) / channels;
+    checkWork(window.work(pixels, channels));
     const char *in = dataOf(x);
     char *out = mutableData(result);
     TapFinder finder(window);
@@ -75,6 +77,7 @@ Tensor maxPoolSources(const Tensor &x, const Window &window)
     const Tensor doubles = cast(x, DType::Float64);
     const std::span<const double> values = doubles.values<double>();
     Tensor result = fill(window.outputDims(x.dim(0), channels), Tensor::scalar<int64_t>(-1));
+    checkWork(window.work(result.size(), 1));
     int64_t *sources = result.mutableValues<int64_t>().data();
     TapFinder finder(window);
     for (int64_t pixel = 0; pixel * channels < result.size(); ++pixel, sources += channels) {

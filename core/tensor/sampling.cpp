@@ -3,6 +3,7 @@
 #include "core/tensor/cast.h"
 #include "core/tensor/fail.h"
 #include "core/tensor/image.h"
+#include "core/tensor/limits.h"
 #include "core/tensor/rearrange.h"
 
 #include <cmath>
@@ -122,8 +123,10 @@ Tensor gridSample(const Tensor &images, const Tensor &grid, const GridSampling &
         Taps taps = {{point * channels / (result.size() / dims[0]), 1}};
         for (int axis = 0; axis < axes; ++axis) {
             const int64_t dim = images.dim(axis + 2);
+            AllocationLimit::check(std::ssize(taps), 4 * sizeof(Tap));
             taps = crossed(taps, gridTaps(grid.toDouble((point + 1) * axes - 1 - axis), dim, how), dim);
         }
+        checkWork(static_cast<double>(result.size()) * static_cast<double>(taps.size()));
         for (const Tap &tap : taps) {
             for (int64_t channel = 0; channel < channels; ++channel)
                 out[channel] += tap.weight * in[tap.place * channels + channel];
@@ -146,6 +149,7 @@ Tensor poolRegions(const Tensor &images, const Tensor &boxes, const Dims &imageO
         const auto corner = [&](int index) { return boxes.toDouble(4 * box + index); };
         const auto rows = binTaps(corner(1), corner(3), how.height, images.dim(2), how);
         const auto columns = binTaps(corner(0), corner(2), how.width, images.dim(3), how);
+        checkWork(40 * static_cast<double>(result.size()) * static_cast<double>(rows[0].size() * columns[0].size()));
         for (int64_t channel = 0; channel < channels; ++channel) {
             const double *plane =
                 pixels.values<double>().data() + (imageOfBox[box] * channels + channel) * images.dim(2) * images.dim(3);

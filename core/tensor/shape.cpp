@@ -1,6 +1,7 @@
 #include "core/tensor/shape.h"
 
 #include "core/support/error.h"
+#include "core/tensor/limits.h"
 
 #include <fmt/core.h>
 
@@ -10,6 +11,9 @@ namespace switchyard {
 
 int64_t elementCount(const Dims &dims)
 {
+    // Kernels may split each axis in two.
+    if (std::ssize(dims) > 2 * int64_t{highestRank})
+        throw Error(fmt::format("A tensor cannot have {} dimensions.", dims.size()));
     // Zeros are left out of the overflow test, so that any product of some of the dimensions is safe too.
     int64_t nonZeroProduct = 1;
     bool empty = false;

@@ -1,6 +1,7 @@
 #include "core/tensor/strided.h"
 
 #include "core/tensor/fail.h"
+#include "core/tensor/limits.h"
 
 namespace switchyard::math {
 namespace {
@@ -16,8 +17,11 @@ void copyBytes(void *to, int64_t toStep, const void *from, int64_t fromStep, int
 
 void copyStrings(void *to, int64_t toStep, const void *from, int64_t fromStep, int64_t count)
 {
-    for (int64_t i = 0; i < count; ++i)
-        static_cast<std::string *>(to)[i * toStep] = static_cast<const std::string *>(from)[i * fromStep];
+    for (int64_t i = 0; i < count; ++i) {
+        const std::string &text = static_cast<const std::string *>(from)[i * fromStep];
+        countTensorText(text.size());
+        static_cast<std::string *>(to)[i * toStep] = text;
+    }
 }
 
 auto rowCopierFor(DType dtype)

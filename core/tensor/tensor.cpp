@@ -1,5 +1,6 @@
 #include "core/tensor/tensor.h"
 
+#include "core/tensor/limits.h"
 #include "core/tensor/tensor_buffer.h"
 
 #include <fmt/core.h>
@@ -10,8 +11,9 @@
 namespace switchyard {
 namespace {
 
-std::atomic<size_t> defaultLimit = size_t{16} << 30;
+std::atomic<size_t> defaultLimit = size_t{4} << 30;
 thread_local size_t scopedLimit = 0;
+thread_local size_t textOfLastTensor = 0;
 
 /// Calls `visit` with the elements of an integer or boolean tensor.
 template <class Visit>
@@ -41,6 +43,15 @@ auto visitIntegers(const Tensor &tensor, Visit visit)
     }
 }
 
+std::string byteCountText(double bytes)
+{
+    constexpr std::string_view units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+    size_t unit = 0;
+    for (; bytes >= 1024 && unit + 1 < std::size(units); ++unit)
+        bytes /= 1024;
+    return fmt::format("{:.4g} {}", bytes, units[unit]);
+}
+
 void checkByteCount(DType dtype, const Dims &dims, size_t given)
 {
     const size_t width = elementSize(dtype);
@@ -62,6 +73,7 @@ Tensor Tensor::uninitialized(DType dtype, Dims dims)
     const size_t width = elementSize(dtype);
     if (dtype == DType::String) {
         AllocationLimit::check(tensor.m_size, sizeof(std::string));
+        textOfLastTensor = 0;
         tensor.m_buffer = std::make_shared<OwnedBuffer<std::string>>(tensor.m_size);
     } else if (width == 0) {
         throw Error(fmt::format("An array of {} values is not supported.", dtypeName(dtype)));
@@ -107,6 +119,8 @@ Tensor Tensor::repeatingLast(Dims dims, Tensor head)
     Tensor tensor(head.dtype(), std::move(dims));
     if (head.size() > tensor.size())
         throw Error(fmt::format("{} values do not fit the shape {}.", head.size(), toString(tensor.dims())));
+    if (tensor.size() > INT64_MAX / static_cast<int64_t>(std::max<size_t>(elementSize(head.dtype()), 1)))
+        throw Error(fmt::format("The shape {} holds more bytes than can be counted.", toString(tensor.dims())));
     if (head.size() == tensor.size())
         return head.reshaped(tensor.dims());
     if (tensor.size() < smallestLazy)
@@ -179,6 +193,8 @@ const Handle *Tensor::handle() const
 
 Dims Tensor::toInts() const
 {
+    if (constexpr int64_t surelySmall = 1024; m_size > surelySmall)
+        AllocationLimit::check(m_size, sizeof(int64_t));
     return visitIntegers(*this, [](auto values) { return Dims(values.begin(), values.end()); });
 }
 
@@ -249,9 +265,26 @@ void AllocationLimit::setDefault(size_t bytes)
 void AllocationLimit::check(int64_t count, size_t itemSize)
 {
     const size_t limit = scopedLimit ? scopedLimit : defaultLimit.load();
-    if (itemSize > 0 && static_cast<size_t>(count) > limit / itemSize)
-        throw Error(fmt::format("A tensor of {} elements would pass the limit of {} MiB.", count, limit >> 20),
-                    "Check the shapes that lead to it.");
+    if (itemSize == 0 || static_cast<size_t>(count) <= limit / itemSize)
+        return;
+    throw Error(
+        fmt::format("A tensor of {} would pass the limit of {}.",
+                    byteCountText(static_cast<double>(static_cast<size_t>(count)) * static_cast<double>(itemSize)),
+                    byteCountText(static_cast<double>(limit))),
+        scopedLimit ? "Check the shapes that lead to it."
+                    : "Check the shapes that lead to it, or raise --max-tensor-bytes.");
+}
+
+void countTensorText(size_t bytes)
+{
+    AllocationLimit::check(static_cast<int64_t>(textOfLastTensor += bytes), 1);
+}
+
+void checkWork(double units)
+{
+    constexpr double unitsPerByte = 100;
+    if (scopedLimit && units > unitsPerByte * static_cast<double>(scopedLimit))
+        throw Error("It would take too long to compute.", "Check the shapes that lead to it.");
 }
 
 } // namespace switchyard

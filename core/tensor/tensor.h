@@ -140,7 +140,7 @@ public:
     AllocationLimit &operator=(const AllocationLimit &) = delete;
     ~AllocationLimit();
 
-    /// The limit outside any AllocationLimit, for every thread. It starts at 16 GiB.
+    /// The limit outside any AllocationLimit, for every thread. It starts at 4 GiB.
     static void setDefault(size_t bytes);
     /// Throws Error if `count` items of `itemSize` bytes pass the limit. For scratch space that a model sizes.
     static void check(int64_t count, size_t itemSize);

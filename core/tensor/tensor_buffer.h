@@ -72,7 +72,11 @@ public:
     const void *storedData() const override { return m_bytes.data(); }
 
 private:
-    Tensor makeElements() const override { return Tensor::fromBytes(DType::UInt8, {std::ssize(m_bytes)}, m_bytes); }
+    Tensor makeElements() const override
+    {
+        const AllocationLimit asLargeAsInTheFile(m_bytes.size());
+        return Tensor::fromBytes(DType::UInt8, {std::ssize(m_bytes)}, m_bytes);
+    }
 
     std::string_view m_bytes;
     bool m_aligned;

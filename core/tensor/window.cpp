@@ -52,6 +52,14 @@ Dims Window::inputDims(int64_t batch, int64_t channels) const
     return joinDims(joinDims({batch}, each(&WindowAxis::input)), {channels});
 }
 
+double Window::work(int64_t pixels, int64_t channels) const
+{
+    double units = static_cast<double>(pixels) * (10 + static_cast<double>(channels) / 4);
+    for (const WindowAxis &axis : axes)
+        units *= static_cast<double>(std::min(axis.size, axis.input));
+    return units;
+}
+
 std::span<const TapFinder::Tap> TapFinder::at(int64_t outputPixel)
 {
     // From the innermost axis outwards, the taps found so far are repeated for each further tap of that axis.

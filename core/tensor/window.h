@@ -39,6 +39,8 @@ struct Window {
     /// [batch, output..., channels], and the same with the input's sizes.
     Dims outputDims(int64_t batch, int64_t channels) const;
     Dims inputDims(int64_t batch, int64_t channels) const;
+    /// As checkWork() counts it: that of visiting the taps of so many output pixels.
+    double work(int64_t pixels, int64_t channels) const;
 };
 
 /// Finds which taps of a window fall on the input rather than on padding.

@@ -22,6 +22,13 @@ void putIfSet(Json &object, const char *key, Json value)
         object[key] = std::move(value);
 }
 
+int64_t iterationOf(const Json &json)
+{
+    if (!json.is_number_integer())
+        throw Error("An iteration must be a whole number.", "Correct it in the workspace file.");
+    return json.get<int64_t>();
+}
+
 Breakpoint breakpointOf(const Json &json)
 {
     if (json.is_string())
@@ -31,7 +38,7 @@ Breakpoint breakpointOf(const Json &json)
                           .ignored = json.value("ignore", std::vector<std::string>()),
                           .isEnabled = json.value("enabled", true)};
     if (json.contains("iteration"))
-        breakpoint.iteration = json["iteration"].get<int64_t>();
+        breakpoint.iteration = iterationOf(json["iteration"]);
     const char *implied = !breakpoint.node.empty() ? "node" : breakpoint.iteration ? "iteration" : "condition";
     const auto kind = std::ranges::find(kindNames, json.value("on", implied));
     if (kind == kindNames.end())
@@ -56,7 +63,10 @@ RunPosition positionOf(const Json &json)
     const std::optional<Stage> stage = stageFromName(json.value("stage", "after"));
     if (!stage)
         throw Error("The position's \"stage\" is not the name of a stage.");
-    return {*stage, {json.value("node", ""), json.value("within", Iterations()), json.value("entering", false)}};
+    Iterations within;
+    for (const Json &iteration : json.value("within", std::vector<Json>()))
+        within.push_back(iterationOf(iteration));
+    return {*stage, {json.value("node", ""), within, json.value("entering", false)}};
 }
 
 void readKey(const std::string &key, const Json &json, DebugSettings &settings)

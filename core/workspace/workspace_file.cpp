@@ -5,6 +5,7 @@
 #include "core/passes/interface.h"
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
+#include "core/support/folders.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -206,6 +207,35 @@ Workspace readWorkspace(const Json &file, const fs::path &folder)
     return workspace;
 }
 
+/// Reading a pipe could wait for ever.
+void requireOrdinaryFiles(const Workspace &workspace)
+{
+    std::vector<fs::path> named = workspace.options.opDefinitions;
+    named.insert(named.end(), {workspace.model, workspace.feedFile, workspace.vocabulary});
+    for (const auto &[input, text] : workspace.feed) {
+        if (hasEnding(text, ".npy"))
+            named.emplace_back(text);
+    }
+    for (const fs::path &file : named) {
+        if (std::error_code ignored; fs::is_other(file, ignored))
+            throw Error(fmt::format("'{}' is no ordinary file.", file.string()),
+                        "Name a file, not a pipe or a device.");
+    }
+}
+
+/// Any text will do as a vocabulary, and is shown, so a workspace from elsewhere must not be free to choose it.
+void requireVocabularyNearby(const Workspace &workspace, const fs::path &path)
+{
+    std::error_code ignored;
+    const fs::path inModel =
+        fs::is_directory(workspace.model, ignored) ? workspace.model / "saved_model.pb" : workspace.model;
+    const fs::path &words = workspace.vocabulary;
+    if (!words.empty() && !liesWithFile(words, path) && !liesWithFile(words, inModel))
+        throw Error(fmt::format("The vocabulary '{}' lies outside the folders of the workspace file and the model.",
+                                words.string()),
+                    "Keep it in one of them.");
+}
+
 std::optional<Tensor> filled(const std::string &text, const ValueType &type)
 {
     static const RE2 pattern(R"re("?(zeros|range|random)(?: (\d{1,18}))?"?)re");
@@ -227,7 +257,10 @@ bool isWorkspaceFile(const fs::path &path)
 Workspace loadWorkspace(const fs::path &path)
 {
     try {
-        return readWorkspace(parseJsonFile<Json>(FileBytes::open(path)->view()), path.parent_path());
+        Workspace workspace = readWorkspace(parseJsonFile<Json>(FileBytes::open(path)->view()), path.parent_path());
+        requireOrdinaryFiles(workspace);
+        requireVocabularyNearby(workspace, path);
+        return workspace;
     } catch (const Error &error) {
         throw error.inFile(path.string());
     }
@@ -235,6 +268,7 @@ Workspace loadWorkspace(const fs::path &path)
 
 void saveWorkspace(const Workspace &workspace, const fs::path &path)
 {
+    requireVocabularyNearby(workspace, path);
     writeFileAtomically(path, workspaceText(workspace, path));
 }
 

@@ -63,6 +63,12 @@ void *operator new(size_t size)
     throw std::bad_alloc();
 }
 
+void *operator new(size_t size, const std::nothrow_t &) noexcept
+{
+    ++allocationCount;
+    return std::malloc(std::max<size_t>(size, 1));
+}
+
 void operator delete(void *memory) noexcept
 {
     std::free(memory);

@@ -225,6 +225,14 @@ private slots:
         }
         row("calls that double", "node { name: 'c' op: 'f0' input: 'x' }" + library(doubling), "more than 1000 nodes");
         row("outputs without end", wide, "--max-nodes");
+
+        std::string calls;
+        for (int i = 0; i < 20; ++i)
+            calls += "node { name: 'c" + std::to_string(i) + "' op: 'f' input: 'x' }";
+        const std::string wideConstant =
+            "node_def { name: 'n' op: 'Const' attr { key: 'value' value { tensor { dtype: DT_VARIANT tensor_content: '"
+            + std::string(100'000, 'v') + "' } } } attr { key: 'dtype' value { type: DT_VARIANT } } }";
+        row("copies of a wide node", calls + library(function("f", wideConstant, "a")), "larger than 1000 nodes");
     }
 
     void refuses()

@@ -1,6 +1,9 @@
 #include "core/formats/graph_def_writer.h"
 #include "core/ops/op.h"
 #include "tests/formats/model_files.h"
+#include "tests/fuzz/table_file.h"
+
+#include <snappy.h>
 
 #include <random>
 
@@ -205,6 +208,28 @@ private slots:
         VERIFY_CONTAINS(errorOf([&] { readModelFile(scratch / "partitioned/rows"); }), message.toStdString());
     }
 
+    void readsACompressedIndex()
+    {
+        const Scratch scratch;
+        const fs::path index = scratch.copy(dataPath("partitioned")) / "rows.index";
+        std::string block;
+        for (const auto &[key, value] : readSortedTable(bytesOf(index))) {
+            for (const size_t size : {size_t{0}, key.size(), value.size()})
+                appendVarint(block, size);
+            block += key + value;
+        }
+        block.append(4, 0);
+        std::string compressed;
+        QVERIFY(snappy::Compress(block.data(), block.size(), &compressed) < block.size());
+        writeFileAtomically(index, fuzz::tableHolding(compressed, true));
+        QCOMPARE(savedValue(readModelFile(index), "table/part_1").toDouble(4), 304.0);
+
+        for (const std::string &damaged : {compressed.substr(0, 20), "\xff\xff\xff\xff\x0f"s}) {
+            writeFileAtomically(index, fuzz::tableHolding(damaged, true));
+            VERIFY_CONTAINS(errorOf([&] { readModelFile(index); }), "index is cut short or damaged");
+        }
+    }
+
     void choosesASignature()
     {
         const fs::path folder = casePath("format/saved_model_two_signatures/saved_model");
@@ -275,11 +300,34 @@ private slots:
         const ModelFile model = readModelFile(path.parent_path());
         QCOMPARE(model.format, "TensorFlow.js");
         QCOMPARE(answers(model.graph, {{"x", "[[3]]"}}), "[[13, -2.5]]");
+    }
 
-        std::string escaping = bytesOf(path);
-        escaping.replace(escaping.find("a.bin"), 5, "../a.bin");
-        VERIFY_CONTAINS(errorOf([&] { readModelFile(scratch.write("inner/model.json", escaping)); }),
-                        "outside its folder");
+    void keepsShardsInsideTheFolder()
+    {
+        const Scratch scratch;
+        const std::string model = bytesOf(writeJsModel(scratch, jsConstant("y"), "", "1234"));
+        scratch.write("inner/b.bin", "4");
+        fs::create_symlink(scratch / "a.bin", scratch / "inner/link.bin");
+        fs::create_directory_symlink(scratch / "", scratch / "inner/up");
+        const auto errorWith = [&](const std::string &shard) {
+            const std::string changed = std::string(model).replace(model.find("a.bin"), 5, shard);
+            return errorOf([&] { readModelFile(scratch.write("inner/model.json", changed)); });
+        };
+        const std::string absolute = scratch / "a.bin";
+        for (const char *shard : {"../a.bin", absolute.c_str(), "link.bin", "up/a.bin", "up/missing.bin"})
+            VERIFY_CONTAINS(errorWith(shard), "outside its folder");
+        VERIFY_CONTAINS(errorWith("./b.bin"), "listed twice");
+    }
+
+    void followsTheLinksOfADownloadCache()
+    {
+        const Scratch scratch;
+        writeJsModel(scratch, jsConstant("y"), R"({"name": "y", "shape": [], "dtype": "float32"})",
+                     rawBytes<float>({2}));
+        fs::create_directory(scratch / "snapshot");
+        for (const char *name : {"model.json", "a.bin", "b.bin"})
+            fs::create_symlink(scratch / name, scratch / "snapshot" / name);
+        QCOMPARE(answers(readModelFile(scratch / "snapshot").graph), "2");
     }
 
     void runsAJsInitializer()
@@ -297,6 +345,28 @@ private slots:
             R"(, "modelInitializer": {"node": [)" + keys + jsConstant("values", "DT_INT32") + "," + table
                 + R"(, {"name": "fill", "op": "LookupTableImportV2", "input": ["table", "keys", "values"]}]})");
         QCOMPARE(answers(readModelFile(path).graph), "[10, 20]");
+    }
+
+    /// Newer converters make the table an input of the model, and pair it with the initializer's by a number.
+    void findsAJsTableByItsResourceId()
+    {
+        const Scratch scratch;
+        scratch.write("weights.bin", rawBytes<int32_t>({0, 1, 2, 10, 20, -1, 0, 0}));
+        const ModelFile model = readModelFile(scratch.copy(sourcePath("tests/fuzz/seeds/model/tensorflow_js.json")));
+        QCOMPARE(model.graph.inputs.size(), 1U);
+        QCOMPARE(answers(model.graph, {{"x", "[[0, 0]]"}}), "[10, 20] [[0, 0]]");
+    }
+
+    void survivesTablesThatFillEachOther()
+    {
+        const std::string table = "op: 'HashTableOfOurOwn' input: ";
+        VERIFY_CONTAINS(errorOf([&] {
+                            readBytes(
+                                "graph_def { node { name: 'a' " + table + "'b' } node { name: 'b' " + table
+                                + "'a' } node { name: 'y' op: 'Identity' input: 'a' } } "
+                                  "collection_def { key: 'table_initializer' value { node_list { value: 'a' } } }");
+                        }),
+                        "cycle");
     }
 
     void survivesDamage_data()

@@ -1,3 +1,4 @@
+#include "core/formats/onnx_nesting.h"
 #include "core/formats/onnx_value_file.h"
 #include "core/formats/onnx_writer.h"
 #include "core/ops/node_factory.h"
@@ -141,6 +142,8 @@ private slots:
                 functionHeader + "f" + std::to_string(i) + " (a) => (r) { b = " + next + "(a) r = " + next + "(b) }";
         }
         row("more than 1000 nodes", "y = local.f0(x)", doubling);
+        row("larger than 1000 nodes", "a = local.f(x) b = local.f(a) y = local.f(b)",
+            functionHeader + "f (a) => (r) { r = Mystery <wide = \"" + std::string(400'000, 'w') + "\"> (a) }");
     }
 
     void refuses()
@@ -210,6 +213,7 @@ private slots:
         QTest::addColumn<QString>("message");
         QTest::newRow("up") << 0 << "sub/../../m.onnx.data" << "outside its folder";
         QTest::newRow("absolute") << 0 << "SCRATCH/m.onnx.data" << "outside its folder";
+        QTest::newRow("a link out") << 0 << "link.data" << "outside its folder";
         QTest::newRow("missing") << 0 << "gone.data" << "'gone.data', which is missing";
         QTest::newRow("past the end") << 1 << "18446744073709551615" << "shorter than the model says";
         QTest::newRow("too few bytes") << 2 << "8" << "8 bytes do not make";
@@ -223,13 +227,26 @@ private slots:
         const Scratch scratch;
         const fs::path path = scratch / "model/m.onnx";
         writeOnnx(graphHolding(ramp()), path, {.largestSingleFile = 0});
-        scratch.copy(scratch / "model/m.onnx.data");
+        fs::create_symlink(scratch.copy(scratch / "model/m.onnx.data"), scratch / "model/link.data");
         onnx::ModelProto model;
         model.ParseFromString(bytesOf(path));
         model.mutable_graph()->mutable_initializer(0)->mutable_external_data(entry)->set_value(
             value.replace("SCRATCH", (scratch / "").c_str()).toStdString());
         writeFileAtomically(path, model.SerializeAsString());
         VERIFY_CONTAINS(errorOf([&] { readModelFile(path); }), message.toStdString());
+    }
+
+    void keepsNoPathInWhatItOnlyCarries()
+    {
+        onnx::ModelProto model = parsed("g (float x) => (float y) { y = local.Mystery(x) }");
+        onnx::AttributeProto &attribute = *model.mutable_graph()->mutable_node(0)->add_attribute();
+        attribute.set_name("carried");
+        attribute.set_type(onnx::AttributeProto::SPARSE_TENSORS);
+        onnx::TensorProto &values = *attribute.add_sparse_tensors()->mutable_values();
+        values.set_data_location(onnx::TensorProto::EXTERNAL);
+        values.add_external_data()->set_key("location");
+        values.mutable_external_data(0)->set_value("../other");
+        VERIFY_CONTAINS(errorOf([&] { read(model); }), "outside its folder");
     }
 
     void neverWritesAnInvalidModel_data()
@@ -260,7 +277,7 @@ private slots:
         VERIFY_CONTAINS(writeOnnx(graph, Scratch() / "m.onnx").at(0).text(), "node 'y': The rank");
     }
 
-    void nestsAsDeepAsProtobufReads()
+    void limitsNesting()
     {
         const auto nested = [](int depth) {
             Graph graph = graphHolding(Tensor::of<bool>({1}, {true}));
@@ -276,6 +293,17 @@ private slots:
         };
         QCOMPARE(regionsWithin(read(written(nested(30))).graph.root()).size(), 61U);
         VERIFY_CONTAINS(errorOf([&] { written(nested(31)); }), "nested more than 30 deep");
+
+        const auto restore = qScopeGuard([] { chosenNestingLimit = 0; });
+        for (const int depth : {defaultReadNesting + 1, highestNestingLimit}) {
+            const Scratch scratch;
+            chosenNestingLimit = depth;
+            writeOnnx(nested(depth), scratch / "m.onnx");
+            QCOMPARE(std::ssize(regionsWithin(readModelFile(scratch / "m.onnx").graph.root())), 2 * depth + 1);
+            chosenNestingLimit = 0;
+            VERIFY_CONTAINS(errorOf([&] { readModelFile(scratch / "m.onnx"); }),
+                            "more than 100 deep. Raise the limit with --max-nesting");
+        }
     }
 
     void readsLoneValues()

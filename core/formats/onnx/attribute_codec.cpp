@@ -4,6 +4,7 @@
 #include "core/ops/onnx/element_type.h"
 #include "core/ops/state/tensor_list.h"
 #include "core/support/overloaded.h"
+#include "core/tensor/limits.h"
 
 #include <fmt/core.h>
 #include <onnx/onnx-data_pb.h>
@@ -33,7 +34,6 @@ constexpr WeightStep weightSteps[] = {
 
 void checkRank(int rank)
 {
-    constexpr int highestRank = 254;
     if (rank > highestRank)
         throw Error(fmt::format("A shape has {} dimensions, and the most that we read is {}.", rank, highestRank));
 }
@@ -217,9 +217,7 @@ OnnxDecoder::Content OnnxDecoder::externalContent(const onnx::TensorProto &tenso
     for (const auto &entry : tensor.external_data())
         entries[entry.key()] = entry.value();
     const std::string &location = entries["location"];
-    std::shared_ptr<const FileBytes> &file = m_externalFiles[location];
-    if (!file)
-        file = m_folder.open(location);
+    const std::shared_ptr<const FileBytes> file = m_folder.open(location);
     const uint64_t size = file->view().size();
     const uint64_t offset = parseCount(entries["offset"]);
     const uint64_t length = entries.contains("length") ? parseCount(entries["length"]) : size - offset;
@@ -250,10 +248,15 @@ OpaqueAttribute OnnxDecoder::opaque(AttributeProto attribute, std::string summar
 {
     if (attribute.has_t())
         embedContent(*attribute.mutable_t());
-    if (attribute.has_sparse_tensor()) {
-        embedContent(*attribute.mutable_sparse_tensor()->mutable_values());
-        embedContent(*attribute.mutable_sparse_tensor()->mutable_indices());
-    }
+    for (onnx::TensorProto &tensor : *attribute.mutable_tensors())
+        embedContent(tensor);
+    const auto embedParts = [this](onnx::SparseTensorProto &sparse) {
+        embedContent(*sparse.mutable_values());
+        embedContent(*sparse.mutable_indices());
+    };
+    if (attribute.has_sparse_tensor())
+        embedParts(*attribute.mutable_sparse_tensor());
+    std::ranges::for_each(*attribute.mutable_sparse_tensors(), embedParts);
     return {.summary = std::move(summary), .bytes = attribute.SerializeAsString()};
 }
 

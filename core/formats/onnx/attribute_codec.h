@@ -43,7 +43,6 @@ private:
 
     const DetachedWeights &m_weights;
     ModelFolder &m_folder;
-    std::map<std::string, std::shared_ptr<const FileBytes>> m_externalFiles;
     /// A function that is called many times has one copy of each large constant.
     std::unordered_map<const onnx::TensorProto *, Tensor> m_large;
 };

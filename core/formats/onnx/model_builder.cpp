@@ -1,9 +1,11 @@
 #include "core/formats/onnx/model_builder.h"
 
 #include "core/formats/onnx/file_details.h"
+#include "core/formats/onnx_nesting.h"
 #include "core/formats/unique_names.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
+#include "core/tensor/limits.h"
 
 #include <fmt/core.h>
 
@@ -13,8 +15,6 @@
 namespace switchyard {
 namespace {
 
-/// Protobuf reads 100 nested messages. A subgraph takes three, and the type of one of its values seven.
-constexpr int deepestSubgraph = 30;
 constexpr int firstOpsetWithSequenceIdentity = 14;
 
 /// The oldest that has the opset, and initializers that are no inputs.
@@ -57,6 +57,16 @@ std::string graphAttribute(const Region &region)
     if (region.kind == RegionKind::Function)
         return region.attributeName;
     return region.kind == RegionKind::Then ? "then_branch" : region.kind == RegionKind::Else ? "else_branch" : "body";
+}
+
+/// ONNX's inference would spell out every dimension.
+void checkRankFromShape(const Node &node)
+{
+    const bool takesShape = node.op.isOnnx("Expand") || node.op.isOnnx("ConstantOfShape");
+    if (!takesShape || node.inputs.empty() || !node.inputs.back())
+        return;
+    if (const Shape &shape = node.inputs.back().type().shape; shape.rank() == 1 && shape.dim(0) > highestRank)
+        throw Error(fmt::format("Its result would have {} dimensions.", shape.dim(0)), exportAgain);
 }
 
 /// Takes from the file's type what inference cannot know or did not find.
@@ -182,13 +192,12 @@ private:
             *info.mutable_type() = std::move(proto);
     }
 
-    /// It recurses no deeper than deepestSubgraph.
     void addGraph(const Region &region, onnx::GraphProto &proto, int depth)
     {
-        if (depth > deepestSubgraph)
-            throw Error(fmt::format("Control flow is nested more than {} deep here, and no ONNX runtime reads that.",
-                                    deepestSubgraph),
-                        "Pin inputs with --set so that some of it folds, or write a GraphDef.");
+        if (const int deepest = nestingLimitOr(defaultWrittenNesting); depth > deepest)
+            throw Error(fmt::format("Control flow is nested more than {} deep here, and ONNX's own libraries read {}.",
+                                    deepest, defaultWrittenNesting),
+                        "Pin inputs with --set so that some of it folds, write a GraphDef, or raise --max-nesting.");
         proto.set_name(m_graphNames.fresh(!region.sourceName.empty() ? region.sourceName
                                           : region.owner             ? region.owner->name + "/" + region.label()
                                                                      : "main"));
@@ -283,6 +292,7 @@ private:
 
     const Node &addNode(const Node &node, onnx::GraphProto &graph, int depth)
     {
+        checkRankFromShape(node);
         onnx::NodeProto &proto = startNode(graph, node.op.name(), node.name);
         if (node.op.domain() != onnxDomain) {
             proto.set_domain(node.op.domain());

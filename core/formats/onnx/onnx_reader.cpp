@@ -1,16 +1,18 @@
+#include "core/formats/copy_budget.h"
 #include "core/formats/onnx/attribute_codec.h"
 #include "core/formats/onnx/file_details.h"
 #include "core/formats/onnx/node_checks.h"
+#include "core/formats/onnx_nesting.h"
 #include "core/ops/op.h"
 #include "core/support/cancel.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
+#include <google/protobuf/io/coded_stream.h>
 
 #include <utility>
 
 // A region is read once the region around it is complete, from a stack, so nothing recurses through functions.
-// Subgraphs alone nest no deeper than protobuf lets them.
 
 namespace switchyard {
 namespace {
@@ -36,6 +38,12 @@ Opsets opsetsOf(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProt
 std::string functionKey(const std::string &domain, const std::string &name, const std::vector<std::string> &overload)
 {
     return fmt::format("{}\n{}\n{}", domainOf(domain), name, overload.empty() ? "" : overload[0]);
+}
+
+Error tooDeeplyNested()
+{
+    return Error(fmt::format("Subgraphs are nested more than {} deep.", nestingLimitOr(defaultReadNesting)),
+                 "Raise the limit with --max-nesting if the model is sound.");
 }
 
 struct LocalFunction {
@@ -72,6 +80,7 @@ struct Import {
     Graph &graph;
     OnnxDetails &details;
     OnnxDecoder decoder;
+    CopyBudget copies;
     /// Before IR version 4 every initializer had to be listed as an input, so none is meant as one.
     bool hasDefaults = false;
     std::map<std::string, LocalFunction> functions;
@@ -139,11 +148,18 @@ private:
         return node;
     }
 
+    void countCopy(const Node &node)
+    {
+        if (m_instance.call->depth > 0)
+            m_import.copies.spendOn(node);
+    }
+
     void addInitializer(const std::string &name, const std::string &attribute, Attribute value)
     {
         Node &node = addNode(OpId::onnx("Constant", m_import.graph.opset), name);
         node.attributes.set(attribute, std::move(value));
         node.outputs.resize(1);
+        countCopy(node);
         completeOnnxNode(node);
         m_scope.values[name] = node.output(); // Runtimes take the last of a name.
     }
@@ -318,18 +334,18 @@ private:
              .function = function.proto,
              .call = std::make_shared<Call>(Call{&function.opsets, std::move(attributes), m_instance.call->depth + 1}),
              .arguments = Values(node.inputs.begin(), node.inputs.end())});
+        countCopy(node);
         node.inputs.clear();
         padOutputs(node, function.proto->output_size());
     }
 
     Region &addSubgraph(Node &node, RegionKind kind, const onnx::GraphProto &graph)
     {
-        // A graph that is passed to a function could be made to hold itself.
-        constexpr int deepest = 200;
+        // This also stops a graph that is passed to a function from holding itself.
         int depth = 0;
         for (const Scope *scope = &m_scope; scope; scope = scope->outer) {
-            if (++depth > deepest)
-                throw Error("Its subgraphs are nested without end.", exportAgain);
+            if (++depth > nestingLimitOr(defaultReadNesting))
+                throw tooDeeplyNested();
         }
         Region &region = m_import.graph.addRegion(node, kind);
         region.sourceName = graph.name();
@@ -363,6 +379,7 @@ private:
             if (graphs.empty() && !name.starts_with("_switchyard"))
                 node.attributes.set(name, m_import.decoder.decode(*attribute));
         }
+        countCopy(node);
         completeOnnxNode(node);
         if (node.op.name().starts_with("Optional") || node.op.name() == "ZipMap")
             m_import.details.hasOptionalsOrMaps = true;
@@ -388,6 +405,23 @@ void addFunctions(Import &import, const onnx::ModelProto &model, const Opsets &m
                 throw Error(fmt::format("The function '{}' is damaged.", proto.name()), exportAgain);
         }
     }
+}
+
+void parseModel(std::string_view bytes, onnx::ModelProto &model)
+{
+    constexpr int messagesPerSubgraph = 3;
+    constexpr int spareMessages = 100;
+    if (bytes.size() > largestMessage)
+        throw Error("Even without its weights, the model takes more than the 2 GB that protobuf reads.", exportAgain);
+    const int mostMessages = messagesPerSubgraph * nestingLimitOr(defaultReadNesting);
+    google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t *>(bytes.data()),
+                                                  static_cast<int>(bytes.size()));
+    stream.SetRecursionLimit(mostMessages + spareMessages);
+    if (model.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage())
+        return;
+    if (messageDepth(bytes, onnxWeightSteps(), 0) > mostMessages + messagesPerSubgraph)
+        throw tooDeeplyNested();
+    throw Error("The file is damaged.", "Copy, download or export it again.");
 }
 
 std::string headerOf(const onnx::ModelProto &model)
@@ -426,9 +460,7 @@ ModelFile readOnnx(const ReadRequest &request)
     google::protobuf::Arena arena;
     onnx::ModelProto &proto = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
     const std::string slim = detachWeights(request.content.bytes, onnxWeightSteps(), 0, weights);
-    if (slim.size() > largestMessage || !proto.ParseFromString(slim))
-        throw Error("The file is damaged, or its subgraphs are nested deeper than protobuf reads.",
-                    "Copy, download or export it again.");
+    parseModel(slim, proto);
     if (proto.graph().output().empty())
         throw Error("The graph has no outputs.", exportAgain);
 
@@ -438,7 +470,8 @@ ModelFile readOnnx(const ReadRequest &request)
     details->graphName = proto.graph().name();
     const Opsets opsets =
         proto.ir_version() < 3 ? Opsets{{std::string(onnxDomain), 1}} : opsetsOf(proto.opset_import());
-    Import import{model.graph, *details, OnnxDecoder(weights, request.folder), proto.ir_version() >= 4};
+    Import import{model.graph, *details, OnnxDecoder(weights, request.folder), CopyBudget(request.options.maxNodes),
+                  proto.ir_version() >= 4};
     addFunctions(import, proto, opsets);
     model.graph.dialect = Dialect::Onnx;
     model.graph.opset = defaultOpset(import, opsets);

@@ -1,6 +1,7 @@
 #include "core/formats/tensorflow/attribute_codec.h"
 
 #include "core/support/overloaded.h"
+#include "core/tensor/limits.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +11,6 @@ namespace switchyard {
 namespace {
 
 constexpr int refOffset = 100;
-constexpr int highestRank = 254;
 
 template <class Field>
 std::string_view bytesOf(const Field &field)

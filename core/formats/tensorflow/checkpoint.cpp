@@ -179,9 +179,8 @@ std::optional<Checkpoint::Entry> Checkpoint::find(const std::string &key) const
 
 Tensor Checkpoint::load(const std::string &name, const Entry &entry)
 {
-    std::shared_ptr<const FileBytes> &shard = m_shards[entry.proto.shard_id()];
-    if (!shard)
-        shard = m_folder.open(fmt::format("{}.data-{:05}-of-{:05}", m_prefix, entry.proto.shard_id(), m_shardCount));
+    const std::shared_ptr<const FileBytes> shard =
+        m_folder.open(fmt::format("{}.data-{:05}-of-{:05}", m_prefix, entry.proto.shard_id(), m_shardCount));
     const auto offset = static_cast<uint64_t>(entry.proto.offset());
     const auto size = static_cast<uint64_t>(entry.proto.size());
     require(offset <= shard->view().size() && size <= shard->view().size() - offset, name,
@@ -192,7 +191,7 @@ Tensor Checkpoint::load(const std::string &name, const Entry &entry)
     const std::optional<Tensor> tensor = entry.dtype == DType::String
                                              ? decodeStrings(entry.dims, bytes, crc)
                                              : Tensor::borrowing(entry.dtype, entry.dims, bytes, shard);
-    require(tensor && matchesCrc(crc, entry.proto.crc32c()), name, "does not match its checksum");
+    require(tensor && maskedCrc(crc) == entry.proto.crc32c(), name, "does not match its checksum");
     return *tensor;
 }
 

@@ -28,7 +28,6 @@ private:
     std::string m_prefix;
     std::map<std::string, std::string> m_index;
     int m_shardCount = 0;
-    std::map<int, std::shared_ptr<const FileBytes>> m_shards;
 };
 
 /// Leaves each variable's value in its savedValueAttribute, and returns the variables that have none.

@@ -69,7 +69,8 @@ void fillTablesBeforeUse(tf::GraphDef &graphDef, std::vector<std::string> pendin
         }
     }
     for (tf::NodeDef &node : *graphDef.mutable_node()) {
-        for (int i = 0; i < node.input_size() && !initialising.contains(&node); ++i) {
+        const int ownInputs = initialising.contains(&node) ? 0 : node.input_size();
+        for (int i = 0; i < ownInputs; ++i) {
             for (const std::string &filler : fillers[sourceOf(node.input(i))])
                 node.add_input(filler);
         }

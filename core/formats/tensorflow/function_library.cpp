@@ -1,6 +1,6 @@
 #include "core/formats/tensorflow/function_library.h"
 
-#include "core/formats/readers.h"
+#include "core/formats/copy_budget.h"
 #include "core/ops/signatures.h"
 
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 #include "core/formats/tensorflow/graph_importer.h"
 
+#include "core/formats/copy_budget.h"
 #include "core/formats/node_order.h"
-#include "core/formats/readers.h"
 #include "core/formats/tensorflow/file_details.h"
 #include "core/formats/tensorflow/node_checks.h"
 #include "core/formats/tensorflow/node_scope.h"
@@ -43,6 +43,7 @@ struct Import {
     int64_t maxNodes;
     /// How many more outputs and inputs the nodes may have than the file spells out.
     int64_t spareValues = 4 * std::min(maxNodes, INT64_MAX / 8);
+    CopyBudget copies{maxNodes};
     std::deque<Instance> queue;
     std::set<std::string> unknownOps;
     /// Each call that lies among Switches or frames, with its arguments.
@@ -78,6 +79,8 @@ public:
                 importNode(m_defs[index], node);
                 m_region.append(node);
                 countValues(node);
+                if (m_function)
+                    m_import.copies.spendOn(node);
             }
             focus(-1);
             if (m_function)

@@ -94,7 +94,7 @@ private:
         const uint64_t size = takeNumber(handle);
         require(offset <= m_file.size() && size <= m_file.size() && offset + size + trailerSize <= m_file.size());
         const std::string_view stored = m_file.substr(offset, size);
-        require(matchesCrc(extendCrc(0, m_file.substr(offset, size + 1)), load<uint32_t>(&m_file[offset + size + 1])));
+        require(maskedCrc(extendCrc(0, m_file.substr(offset, size + 1))) == load<uint32_t>(&m_file[offset + size + 1]));
         spend(size);
         if (m_file[offset + size] == None)
             return std::string(stored);
@@ -127,13 +127,9 @@ uint32_t extendCrc(uint32_t crc, std::string_view bytes)
     return ~crc;
 }
 
-bool matchesCrc([[maybe_unused]] uint32_t crc, [[maybe_unused]] uint32_t stored)
+uint32_t maskedCrc(uint32_t crc)
 {
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    return true; // A fuzzer would never get past a checksum.
-#else
-    return std::rotr(crc, 15) + 0xa282ead8 == stored;
-#endif
+    return std::rotr(crc, 15) + 0xa282ead8;
 }
 
 std::map<std::string, std::string> readSortedTable(std::string_view file)

@@ -25,14 +25,29 @@ const Json &member(const Json &object, const char *key)
     return object.contains(key) ? object[key] : null;
 }
 
+int64_t wholeNumber(const Json &number)
+{
+    if (!number.is_number_integer())
+        throw Error(fmt::format("The model has a {} where a whole number belongs.",
+                                number.is_number() ? "fraction" : number.type_name()),
+                    "Convert the model again.");
+    return number.get<int64_t>();
+}
+
 /// Reads the weights of one group, whose shards are one run of bytes cut at any place.
 class WeightGroup {
 public:
     WeightGroup(const Json &paths, ModelFolder &folder)
     {
         std::string joined;
-        for (const Json &path : paths)
+        for (const Json &path : paths) {
+            // Otherwise a short manifest could stand for any amount of memory.
+            const size_t openedBefore = folder.files().size();
             joined += folder.open(path.get<std::string>())->view();
+            if (folder.files().size() == openedBefore)
+                throw Error(fmt::format("The weight file '{}' is listed twice.", path.get<std::string>()),
+                            "Convert the model again.");
+        }
         m_bytes = FileBytes::holding(std::move(joined));
         m_rest = m_bytes->view();
     }
@@ -41,7 +56,7 @@ public:
     {
         Dims dims;
         for (const Json &dim : entry.at("shape"))
-            dims.push_back(dim.get<int64_t>());
+            dims.push_back(wholeNumber(dim));
         const DType dtype = dtypeOf(entry);
         const Json &quantization = member(entry, "quantization");
         if (dtype == DType::String)
@@ -120,7 +135,7 @@ void encodeByteLists(Json &topology)
             return;
         std::string bytes;
         for (const Json &byte : text)
-            bytes += static_cast<char>(byte.get<int>());
+            bytes += static_cast<char>(wholeNumber(byte));
         std::string base64;
         google::protobuf::Base64Escape(bytes, &base64);
         text = base64;

@@ -167,7 +167,7 @@ void pushBack(KernelCall &call)
     TensorList list = inputList(call);
     if (list.items.size() == list.capacity)
         math::fail("The list is full, with {} elements.", list.capacity);
-    list.items.resize(list.items.size() + 1);
+    list.items.append({});
     setItem(list, list.items.size() - 1, call.input(1));
     call.setOutput(0, listTensor(std::move(list)));
 }

@@ -102,6 +102,7 @@ void TensorSlots::set(int64_t index, Tensor value)
 
 void TensorSlots::append(Tensor value)
 {
+    AllocationLimit::check(m_size + 1, sizeof(Tensor));
     resize(m_size + 1);
     set(m_size - 1, std::move(value));
 }

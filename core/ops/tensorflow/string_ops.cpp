@@ -1,6 +1,7 @@
 #include "core/ops/tensorflow/pure_ops.h"
 #include "core/support/text.h"
 #include "core/tensor/indexing.h"
+#include "core/tensor/limits.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/reduce.h"
 #include "core/tensor/tensor_text.h"
@@ -38,7 +39,7 @@ std::string joinedWith(std::span<const std::string> parts, const std::string &se
 {
     std::string text;
     for (size_t i = 0; i < parts.size(); ++i) {
-        AllocationLimit::check(std::ssize(text) + std::ssize(parts[i]), 1);
+        countTensorText(separator.size() + parts[i].size());
         text.append(i == 0 ? "" : separator).append(parts[i]);
     }
     return text;

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <atomic>
+
+// How deep the subgraphs of an ONNX file may nest. Protobuf and ONNX's checker recurse on them.
+
+namespace switchyard {
+
+inline constexpr int defaultReadNesting = 100;
+/// ONNX's own libraries read 100 nested messages. A subgraph takes three, and the type of one of its values seven.
+inline constexpr int defaultWrittenNesting = 30;
+/// What a thread's stack has room for.
+inline constexpr int highestNestingLimit = 1000;
+
+/// For every thread, in place of both defaults unless it is 0.
+inline std::atomic<int> chosenNestingLimit = 0;
+
+inline int nestingLimitOr(int byDefault)
+{
+    const int chosen = chosenNestingLimit;
+    return chosen > 0 ? chosen : byDefault;
+}
+
+} // namespace switchyard

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+
+namespace switchyard {
+
+/// With symbolic links followed as far as the path exists. Empty if it cannot be resolved.
+inline std::filesystem::path resolvedPath(const std::filesystem::path &path)
+{
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path.empty() ? "." : path, ignored), ignored);
+}
+
+/// Whether `file` lies in or below the folder of `owner`, wherever symbolic links lead. A download cache links every
+/// file into one store, so it may also lie right beside the file that `owner` links to.
+inline bool liesWithFile(const std::filesystem::path &file, const std::filesystem::path &owner)
+{
+    const std::filesystem::path target = resolvedPath(file);
+    const std::filesystem::path folder = resolvedPath(owner.parent_path());
+    if (target.empty() || folder.empty())
+        return false;
+    return std::ranges::mismatch(folder, target).in1 == folder.end()
+           || target.parent_path() == resolvedPath(owner).parent_path();
+}
+
+} // namespace switchyard
