@@ -1,7 +1,12 @@
 #include "core/builder/graph_builder.h"
+#include "core/formats/graph_def_writer.h"
+#include "core/graph/walk.h"
+#include "core/support/atomic_file.h"
 #include "core/workspace/report.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
+
+#include <QTemporaryDir>
 
 #include <random>
 
@@ -172,6 +177,50 @@ std::string tangledGraph(unsigned seed)
     return text + sum;
 }
 
+/// Each node's op, attributes, outputs and edges, in the order of the graph. Names are left out.
+std::string structureOf(const Graph &graph)
+{
+    std::map<const Node *, size_t> numbers;
+    const auto spelled = [&numbers](const auto &values, const std::vector<Node *> &controls) {
+        std::string text;
+        for (const Value &value : values)
+            text += " " + std::to_string(numbers[value.node]) + ":" + std::to_string(value.index);
+        for (const Node *control : controls)
+            text += " ^" + std::to_string(numbers[control]);
+        return text;
+    };
+    const std::vector<Region *> regions = regionsWithin(graph.root());
+    for (const Region *region : regions) {
+        for (const auto *nodes : {&region->parameters, &region->nodes}) {
+            for (const Node *node : *nodes)
+                numbers.try_emplace(node, numbers.size());
+        }
+    }
+    std::string text;
+    for (const Region *region : regions) {
+        for (const Node *node : region->nodes) {
+            text += node->op.name() + spelled(node->inputs, node->controlInputs);
+            for (const auto &[name, value] : node->attributes)
+                text += " " + name + "=" + toString(value);
+            for (const ValueType &output : node->outputs)
+                text += " " + dtypeName(output.dtype);
+            text += "\n";
+        }
+        text += "->" + spelled(region->results, region->controlResults) + "\n";
+    }
+    return text;
+}
+
+Graph writtenAndRead(const Graph &graph, GraphDefEncoding encoding)
+{
+    const QTemporaryDir folder;
+    const std::string path = folder.filePath("model").toStdString();
+    std::string bytes;
+    writeGraphDef(graph, encoding, [&bytes](std::string_view piece) { bytes += piece; });
+    writeFileAtomically(path, bytes);
+    return readModelFile(path).graph;
+}
+
 } // namespace
 
 class TestRandomPrograms : public QObject {
@@ -195,10 +244,41 @@ private slots:
             }
             for (const Feeds &feeds : feedsForEveryBranch(regions->before()))
                 QCOMPARE(where + outcomeOf(dataflow->before(), feeds), where + outcomeOf(regions->before(), feeds));
-            QCOMPARE(where + controlFlowOf(writtenAndReread(*dataflow)->after()),
-                     where + controlFlowOf(dataflow->after()));
         }
         QVERIFY(skipped < seedCount() / 10);
+    }
+
+    /// Writing adds Identities for names, and Stateless to ops, so those are not counted.
+    void convertingTwiceChangesNothing()
+    {
+        const auto work = [](const Graph &graph) {
+            std::map<std::string, int64_t> counts;
+            for (const auto &[op, count] : countOps(graph))
+                counts[op.starts_with("Stateless") ? op.substr(std::size("Stateless") - 1) : op] += count;
+            std::string text;
+            for (const auto &[op, count] : counts)
+                text += op == "Identity" ? "" : " " + op + "=" + std::to_string(count);
+            return text;
+        };
+        for (int seed = 0; seed < seedCount(); ++seed) {
+            const auto once = convertChecked(modelOf(NestedProgram(seed, ControlForm::SwitchMerge).build()));
+            const auto twice = writtenAndReread(*once);
+            const std::string where = "seed " + std::to_string(seed) + ": ";
+            QCOMPARE(where + controlFlowOf(twice->after()), where + controlFlowOf(once->after()));
+            QCOMPARE(where + work(twice->after()), where + work(once->after()));
+        }
+    }
+
+    /// The first writing adds the nodes that carry the outputs' names.
+    void writingThenReadingGivesTheSameGraph()
+    {
+        for (int seed = 0; seed < seedCount(); ++seed) {
+            const ControlForm form = seed % 2 ? ControlForm::Regions : ControlForm::SwitchMerge;
+            const Graph graph = writtenAndRead(NestedProgram(seed, form).build(), GraphDefEncoding::Binary);
+            const std::string where = "seed " + std::to_string(seed) + ": ";
+            QCOMPARE(where + structureOf(writtenAndRead(graph, static_cast<GraphDefEncoding>(seed % 3))),
+                     where + structureOf(graph));
+        }
     }
 
     void tangledCondsKeepTheirValues()
