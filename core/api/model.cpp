@@ -1,6 +1,18 @@
 #include "core/api/model_impl.h"
+#include "core/formats/onnx_nesting.h"
+#include "core/tensor/limits.h"
 
 namespace switchyard::api {
+
+void setLimits(const Limits &limits)
+{
+    if (limits.maxTensorBytes < 0)
+        throw Error("maxTensorBytes cannot be negative.");
+    if (limits.maxNesting < 0 || limits.maxNesting > core::highestNestingLimit)
+        throw Error("maxNesting must be between 0 and " + std::to_string(core::highestNestingLimit) + ".");
+    core::AllocationLimit::setDefault(limits.maxTensorBytes > 0 ? limits.maxTensorBytes : core::defaultTensorLimit);
+    core::chosenNestingLimit = limits.maxNesting;
+}
 
 std::vector<std::string> Model::signatures() const
 {

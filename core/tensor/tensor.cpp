@@ -11,7 +11,7 @@
 namespace switchyard {
 namespace {
 
-std::atomic<size_t> defaultLimit = size_t{4} << 30;
+std::atomic<size_t> defaultLimit = defaultTensorLimit;
 thread_local size_t scopedLimit = 0;
 thread_local size_t textOfLastTensor = 0;
 

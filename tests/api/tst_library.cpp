@@ -178,6 +178,22 @@ private slots:
         QVERIFY_THROWS_EXCEPTION(Cancelled, convert(model, {}, source.get_token()));
     }
 
+    void limitsCanBeSetAndRestored()
+    {
+        const QTemporaryDir folder;
+        const std::string path = folder.filePath("days.onnx").toStdString();
+        const Conversion nested = convert(loadSample("nested_conds.pb"));
+        const std::vector<float> ones(1000, 1);
+        setLimits({.maxTensorBytes = 1024});
+        VERIFY_CONTAINS(refusalOf([&] { Tensor({1000}, ones); }), "the limit of 1 KiB");
+        setLimits({.maxNesting = 1});
+        QCOMPARE(Tensor({1000}, ones).dims(), Dims{1000});
+        VERIFY_CONTAINS(refusalOf([&] { nested.save(path); }), "nested more than 1 deep");
+        setLimits({});
+        QCOMPARE(refusalOf([&] { nested.save(path); }), "");
+        VERIFY_CONTAINS(refusalOf([] { setLimits({.maxNesting = 1001}); }), "between 0 and 1000");
+    }
+
     void anErrorNamesFileNodeCauseAndRemedy()
     {
         const QTemporaryDir folder;

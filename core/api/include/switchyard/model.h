@@ -20,6 +20,17 @@ struct LoadOptions {
     int64_t maxNodes = 0;
 };
 
+/// 0 stands for the default.
+struct Limits {
+    /// --max-tensor-bytes
+    int64_t maxTensorBytes = 0;
+    /// --max-nesting
+    int maxNesting = 0;
+};
+
+/// For the whole process, from now on.
+SWITCHYARD_API void setLimits(const Limits &limits);
+
 /// A graph that was read or built, which can be converted under any number of options.
 /// It is immutable, so copies and threads share it.
 class SWITCHYARD_API Model {
