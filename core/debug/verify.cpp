@@ -3,6 +3,7 @@
 #include "core/debug/compare.h"
 #include "core/debug/control_map.h"
 #include "core/debug/made_inputs.h"
+#include "core/graph/tensor_names.h"
 #include "core/graph/walk.h"
 #include "core/support/cancel.h"
 #include "core/support/text.h"
@@ -15,20 +16,12 @@
 namespace switchyard {
 namespace {
 
-std::string withIndex(const std::string &name)
-{
-    const size_t lastNonDigit = name.find_last_not_of("0123456789");
-    const bool hasIndex =
-        lastNonDigit != std::string::npos && lastNonDigit + 1 < name.size() && name[lastNonDigit] == ':';
-    return hasIndex ? name : name + ":0";
-}
-
 /// For each output of the first graph, its place among the second's.
 std::vector<size_t> matchOutputs(const Graph &first, const Graph &second, const VerifyOptions &options)
 {
     std::vector<size_t> places;
     for (const std::string &name : first.outputNames) {
-        const auto found = std::ranges::find(second.outputNames, withIndex(name), withIndex);
+        const auto found = std::ranges::find(second.outputNames, withOutputIndex(name), withOutputIndex);
         const bool areSole = first.outputNames.size() == 1 && second.outputNames.size() == 1;
         if (found == second.outputNames.end() && !areSole)
             throw Error(fmt::format("{} has the output '{}', but {} has only {}.", options.firstName, name,

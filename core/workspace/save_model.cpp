@@ -2,6 +2,7 @@
 
 #include "core/formats/graph_def_writer.h"
 #include "core/formats/onnx_writer.h"
+#include "core/graph/tensor_names.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/passes/prepare_graph_def.h"
@@ -52,12 +53,6 @@ Diagnostics writeTensorFlow(const Conversion &conversion, OutputFormat format, A
 }
 
 /// "x" as "x:0", which is how ONNX models made from TensorFlow's name a tensor.
-std::string asTensorName(const std::string &name)
-{
-    const size_t digits = name.find_last_not_of("0123456789");
-    return digits != std::string::npos && digits + 1 < name.size() && name[digits] == ':' ? name : name + ":0";
-}
-
 /// The keys of a signature stay as they are.
 Graph withOnnxNames(const Conversion &conversion)
 {
@@ -68,11 +63,11 @@ Graph withOnnxNames(const Conversion &conversion)
     for (GraphInput &input : graph.inputs) {
         const auto read = std::ranges::find(file.graph.inputs, input.name, &GraphInput::name);
         if (read == file.graph.inputs.end() || (file.signatures.empty() && read->name == read->node->name))
-            input.name = asTensorName(input.name);
+            input.name = withOutputIndex(input.name);
     }
     for (std::string &name : graph.outputNames) {
         if (std::ranges::count(file.graph.outputNames, name) == 0)
-            name = asTensorName(name);
+            name = withOutputIndex(name);
     }
     return graph;
 }
