@@ -2,6 +2,7 @@
 #include "core/support/folders.h"
 #include "core/support/text.h"
 
+#include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
 namespace switchyard {
@@ -100,14 +101,18 @@ std::string latestCheckpointIn(const fs::path &folder)
 {
     if (!isFile(folder / "checkpoint"))
         return {};
-    const auto file = FileBytes::open(folder / "checkpoint");
-    const std::string_view line = file->view().substr(0, file->view().find('\n'));
-    const size_t end = line.rfind('"');
-    if (!line.starts_with("model_checkpoint_path:") || end == line.find('"'))
+    const FileContent file = decodeContent(FileBytes::open(folder / "checkpoint"));
+    const std::string_view line = file.bytes.substr(0, file.bytes.find('\n'));
+    const size_t open = line.find('"');
+    const size_t close = line.rfind('"');
+    if (!line.starts_with("model_checkpoint_path:") || open == close)
         return {};
-    // The rest of the path is from the machine that trained it.
-    const size_t start = line.find_last_of("\"/\\", end - 1) + 1;
-    return std::string(line.substr(start, end - start));
+    // TensorFlow 1 escapes each byte of an accent.
+    std::string path(line.substr(open + 1, close - open - 1));
+    if (std::string unescaped; absl::CUnescape(path, &unescaped))
+        path = std::move(unescaped);
+    // The folders are those of the machine that trained it.
+    return path.substr(path.find_last_of("/\\") + 1);
 }
 
 fs::path mainFileOf(const fs::path &path)

@@ -152,6 +152,16 @@ private slots:
         }
     }
 
+    void findsTheNewestCheckpointByAnEscapedName()
+    {
+        const Scratch scratch;
+        const fs::path folder = scratch.copy(dataPath("partitioned"));
+        for (const std::string ending : {".meta", ".index", ".data-00000-of-00002", ".data-00001-of-00002"})
+            fs::rename(folder / ("rows" + ending), folder / ("modèle" + ending));
+        writeFileAtomically(folder / "checkpoint", "\ufeffmodel_checkpoint_path: \"/runs/mod\\303\\250le\"\r\n");
+        QCOMPARE(readModelFile(folder).files[0].filename().string(), "modèle.meta");
+    }
+
     /// The checkpoint holds the numbers 0 to 599 as two bands of 100 rows of 3.
     void restoresPartitionedVariables()
     {

@@ -80,7 +80,7 @@ def fuzz(fuzzer, target, seconds, folder):
     for number, seed in enumerate(seed for seed in seeds if len(seed) <= LARGEST_INPUT):
         (corpus / f"seed-{number}").write_bytes(seed)
     (folder / "words.dict").write_bytes(dictionary())
-    # Writing syncs each file, which costs nothing in memory.
+    # Each input is written to a file, which is quickest in memory.
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch, log.open("w") as output:
         subprocess.run([fuzzer, f"--target={target}", corpus, f"-dict={folder / 'words.dict'}", "-fork=1",
                         "-ignore_crashes=1", "-ignore_timeouts=1", "-ignore_ooms=1", "-timeout=30",
