@@ -160,7 +160,7 @@ def picture(bench):
 def panning(bench):
     names = ("conds 770", "flat 10000")
     base, *frames = printed_seconds(*([bench.build / "tests" / "bench_panning", bench.graph(name)]
-                                      for name in ("loops 1", *names)), rounds=3)
+                                      for name in ("loops 1", *names)), rounds=9)
     for name, seconds in zip(names, frames):
         bench.row(f"a frame while panning `{name}`, against `loops 1`", seconds, base, most=2)
 

@@ -12,7 +12,7 @@ class Backdrop {
 public:
     /// For when the scene, its overlay or the theme has changed.
     void forget() { m_painted = {}; }
-    /// Fills the widget with all of the scene but its headings and marks. `origin` is where the scene's corner is,
+    /// Fills the widget with all of the scene but its marks and sliding headings. `origin` is where the scene's corner is,
     /// which must be on a whole pixel of the screen.
     void paint(QPainter &painter, const QWidget &widget, const Scene &scene, const Overlay &overlay, double zoom,
                QPointF origin);
@@ -23,6 +23,7 @@ private:
     QPixmap m_pixmap;
     double m_zoom = 0;
     double m_pixelRatio = 0;
+    double m_viewportWidth = 0;
     // These are in the screen's pixels, from the scene's corner.
     QRect m_extent;
     QRegion m_painted;

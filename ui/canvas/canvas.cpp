@@ -272,7 +272,7 @@ void Canvas::paintEvent(QPaintEvent *event)
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setTransform(fromPicture());
     const QRectF area = fromPicture().inverted().mapRect(QRectF(event->rect()));
-    m_scene.paintHeadings(painter, visibleArea(), m_zoom, m_overlay);
+    m_scene.paintSlidingHeadings(painter, visibleArea(), m_zoom, m_overlay);
     paintHighlights(painter, area);
     for (const diagram::Element &mark : m_overlay.marks) {
         if (toQt(mark.bounds).intersects(area))

@@ -85,10 +85,16 @@ QPainterPath pathOf(const diagram::Curve &curve, const QRectF &area = {})
     return path;
 }
 
-bool isHeading(const Element &element, const diagram::Primitive &primitive)
+bool isHeading(const diagram::Primitive &primitive)
 {
     const auto *run = std::get_if<diagram::TextRun>(&primitive);
-    return element.open && run && run->anchor != diagram::Anchor::Middle;
+    return run && run->anchor != diagram::Anchor::Middle;
+}
+
+/// A narrower box is soon either whole or out of sight, and its heading can be kept with the rest of its pixels.
+bool headingSlides(const Element &box, double viewportWidth)
+{
+    return box.open && box.bounds.width > 0.6 * viewportWidth;
 }
 
 /// How far the two ends of an open box's heading move inwards.
@@ -311,7 +317,7 @@ int Scene::neighbour(int from, QPointF direction) const
     return nearest;
 }
 
-void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay, Headings headings) const
+void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay, double viewportWidth) const
 {
     painter.setRenderHint(QPainter::Antialiasing);
     std::vector<int> shown = elementsIn(area, zoom);
@@ -326,7 +332,7 @@ void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Over
         const PrimitivePainter paintOne{painter, zoom, Color::None, reach, {}};
         painter.setOpacity(element(index).faded || overlay.fades(index) ? diagram::fadedOpacity : 1);
         for (const diagram::Primitive &primitive : element(index).primitives) {
-            if (headings == Headings::LeftOut && isHeading(element(index), primitive))
+            if (headingSlides(element(index), viewportWidth) && isHeading(primitive))
                 continue;
             if (!overlay.unlabels(index) || !std::holds_alternative<diagram::TextRun>(primitive))
                 std::visit(paintOne, primitive);
@@ -335,17 +341,17 @@ void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Over
     painter.setOpacity(1);
 }
 
-void Scene::paintHeadings(QPainter &painter, const QRectF &viewport, double zoom, const Overlay &overlay) const
+void Scene::paintSlidingHeadings(QPainter &painter, const QRectF &viewport, double zoom, const Overlay &overlay) const
 {
     constexpr double headingHeight = 30;
     for (const int index : elementsIn(viewport, zoom)) {
         const Element &box = element(index);
-        if (!box.open || box.bounds.y + headingHeight < viewport.top())
+        if (!headingSlides(box, viewport.width()) || box.bounds.y + headingHeight < viewport.top())
             continue;
         painter.setOpacity(box.faded || overlay.fades(index) ? diagram::fadedOpacity : 1);
         const PrimitivePainter paintOne{painter, zoom, Color::None, {}, slideOf(box, viewport)};
         for (const diagram::Primitive &primitive : box.primitives) {
-            if (isHeading(box, primitive))
+            if (isHeading(primitive))
                 std::visit(paintOne, primitive);
         }
     }

@@ -43,12 +43,11 @@ public:
     /// The nearest box to the side of `from` that the unit vector `direction` points at, or noElement.
     int neighbour(int from, QPointF direction) const;
 
-    enum class Headings { Painted, LeftOut };
-    /// Leaves the overlay's marks to the caller.
+    /// Leaves to the caller the overlay's marks, and the headings that slide in a viewport of that width.
     void paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay = {},
-               Headings headings = Headings::Painted) const;
-    /// The headings of the open boxes, each slid along its box to stay within the viewport.
-    void paintHeadings(QPainter &painter, const QRectF &viewport, double zoom, const Overlay &overlay) const;
+               double viewportWidth = qInf()) const;
+    /// The headings of the wide open boxes, each slid along its box to stay within the viewport.
+    void paintSlidingHeadings(QPainter &painter, const QRectF &viewport, double zoom, const Overlay &overlay) const;
 
 private:
     struct Extent {
