@@ -12,8 +12,8 @@ class Backdrop {
 public:
     /// For when the scene, its overlay or the theme has changed.
     void forget() { m_painted = {}; }
-    /// Fills the widget with all of the scene but its marks and sliding headings. `origin` is where the scene's corner is,
-    /// which must be on a whole pixel of the screen.
+    /// Fills the widget with all of the scene but its marks and sliding headings. `origin` is where the scene's corner
+    /// is, which must be on a whole pixel of the screen.
     void paint(QPainter &painter, const QWidget &widget, const Scene &scene, const Overlay &overlay, double zoom,
                QPointF origin);
 

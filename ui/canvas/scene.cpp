@@ -317,7 +317,8 @@ int Scene::neighbour(int from, QPointF direction) const
     return nearest;
 }
 
-void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay, double viewportWidth) const
+void Scene::paint(QPainter &painter, const QRectF &area, double zoom, const Overlay &overlay,
+                  double viewportWidth) const
 {
     painter.setRenderHint(QPainter::Antialiasing);
     std::vector<int> shown = elementsIn(area, zoom);
