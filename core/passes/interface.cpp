@@ -64,6 +64,14 @@ Shape parseShape(const std::string &text)
     return dims;
 }
 
+void cutComputedDefault(Node &input)
+{
+    if (input.op.name() != "PlaceholderWithDefault" || constantOf(*input.inputs[0].node))
+        return;
+    setTensorFlowOp(input, "Placeholder");
+    input.inputs.clear();
+}
+
 } // namespace
 
 Node &makeInput(Graph &graph, const std::string &name, const ValueType &type)
@@ -143,9 +151,10 @@ void cutAtInputs(Graph &graph, const std::vector<std::string> &names, Diagnostic
     GraphEdit edit(graph);
     for (const std::string &name : names) {
         const auto isNamed = [&name](const GraphInput &input) { return spellSameTensor(input.name, name); };
-        if (std::ranges::any_of(graph.inputs, isNamed))
-            continue;
-        const Value value = findTensor(graph, name);
+        const auto known = std::ranges::find_if(graph.inputs, isNamed);
+        const Value value = known == graph.inputs.end() ? findTensor(graph, name) : known->node->output();
+        if (roleOf(*value.node) == Role::Input)
+            cutComputedDefault(*value.node);
         if (roleOf(*value.node) == Role::Input || edit.resolve(value) != value)
             continue;
         if (value.type().dtype == DType::Unknown || isHandle(value.type().dtype))

@@ -23,7 +23,7 @@ void chooseOutputs(Graph &graph, const std::vector<std::string> &names);
 /// The graph's ends, less what saves, initialises, summarises or trains, and less the loose ends of conds and loops.
 void chooseDefaultOutputs(Graph &graph);
 
-/// Makes each tensor an input. Needs inferred types.
+/// Makes each tensor an input; one that is already loses a default that is computed. Needs inferred types.
 void cutAtInputs(Graph &graph, const std::vector<std::string> &names, Diagnostics &warnings);
 
 /// `text` is such as "1,?,3". It must agree with what the model declares.

@@ -17,12 +17,13 @@ void sortByDependencies(std::vector<Node *> &nodes, const ListDependencies &list
     // A null entry says that the node beneath it has had all its dependencies placed.
     std::vector<Node *> pending(nodes.rbegin(), nodes.rend());
     std::vector<Node *> dependencies;
-    nodes.clear();
+    std::vector<Node *> sorted;
+    sorted.reserve(nodes.size());
     while (!pending.empty()) {
         Node *node = pending.back();
         pending.pop_back();
         if (!node) {
-            states[nodes.emplace_back(pending.back())->id] = State::Placed;
+            states[sorted.emplace_back(pending.back())->id] = State::Placed;
             pending.pop_back();
             continue;
         }
@@ -40,6 +41,7 @@ void sortByDependencies(std::vector<Node *> &nodes, const ListDependencies &list
         std::copy_if(dependencies.rbegin(), dependencies.rend(), std::back_inserter(pending),
                      [](const Node *source) { return roleOf(*source) != Role::NextIteration; });
     }
+    nodes = std::move(sorted);
 }
 
 std::vector<bool> findAwaitedNodes(const Graph &graph)

@@ -10,7 +10,7 @@ namespace switchyard {
 using ListDependencies = std::function<void(const Node &, std::vector<Node *> &)>;
 
 /// Moves each node after its dependencies, other than NextIterations, and otherwise keeps the order.
-/// Throws Error, naming a node on it, if there is a cycle.
+/// Throws Error, naming a node on it, if there is a cycle, and then leaves `nodes` as it was.
 void sortByDependencies(std::vector<Node *> &nodes, const ListDependencies &listDependencies);
 
 /// By node id, whether a control edge or a region's list of control results names it.

@@ -5,6 +5,7 @@
 #include "core/ops/op.h"
 #include "core/ops/verifier.h"
 #include "core/passes/infer_types.h"
+#include "core/passes/inner_inputs.h"
 #include "core/passes/interface.h"
 #include "core/passes/prune.h"
 #include "core/passes/resource_variables.h"
@@ -119,6 +120,7 @@ void runPasses(Conversion &conversion, const ConvertSettings &settings, const st
         conversion.stages[stage] = std::move(kept);
     };
 
+    liftInputs(graph);
     applyPins(graph, report);
     report.rewrites.push_back(
         {.kind = RewriteKind::Pruned, .reason = "No output needs them.", .removed = prune(graph)});
@@ -126,11 +128,15 @@ void runPasses(Conversion &conversion, const ConvertSettings &settings, const st
     announcePhase(Phase::Loops);
     framesToWhile(graph, report, stop);
     nameVariables(graph, variableNames);
+    Diagnostics retired;
+    retireInnerInputs(graph, retired);
     finish(Stage::Loops);
     announcePhase(Phase::Conds);
     switchMergeToIf(graph, report, stop);
     nameFormerMerges(graph, conversion.before(), options.variableNames);
     warnOfStrays(graph, warningsBefore, report.warnings);
+    retireInnerInputs(graph, retired);
+    std::ranges::move(retired, std::back_inserter(report.warnings));
     finish(Stage::Conds);
     announcePhase(Phase::Folding);
     simplify(graph, options.fold, report, stop, settings.verifyPasses ? verifyGraph : nullptr);

@@ -125,6 +125,15 @@ private slots:
                   "^a;"
                   "out = Identity count",
             "1 While");
+        row("an input made in a branch",
+            "s = Switch x p; t = Identity s:1; z = Placeholder ^t dtype=DT_FLOAT shape=[]; a = Mul t z; out = Merge s "
+            "a",
+            "1 If");
+        row("an input made in a loop's body",
+            plainCounter
+                + "z = Placeholder ^body dtype=DT_FLOAT shape=[]; ea = Enter y @w; a = Merge ea na; sa = Switch a go;"
+                  "sum = Add sa:1 z; na = NextIteration sum; out = Exit sa",
+            "1 While");
         row("a frame with no back edge", "e = Enter x @f; a = Neg e; out = Exit a", "");
     }
 
@@ -179,6 +188,50 @@ private slots:
         VERIFY_CONTAINS(errorOf([&] { saveModel(*conversion, path); }), "--partial");
         QVERIFY(std::filesystem::is_empty(path.parent_path()));
         QCOMPARE(controlFlowOf(writtenAndReread(*conversion)->before()), controlFlow.toStdString());
+    }
+
+    void refusesAnInnerLoopThatUsesItsOwnResult()
+    {
+        const QString graph = counter
+                              + "go = LoopCond less; e = Enter body @v; j = Merge e nj; f = false ^j; t = LoopCond f;"
+                                "s = Switch j t; last = Exit s; again = Identity last; sum = Add s:1 again;"
+                                "nj = NextIteration sum; more = Add inc last; ni = NextIteration more; out = Neg count";
+        VERIFY_CONTAINS(errorOf([&] { convertShorthand(graph, {}); }), "It needs its own result");
+    }
+
+    void keepsADefaultMadeInABranch()
+    {
+        const QString graph = "s = Switch x p; t = Identity s:1; five = 5.0 ^t;"
+                              "z = PlaceholderWithDefault five dtype=DT_FLOAT shape=[]; a = Neg z; out = Merge s a";
+        const auto conversion = convertShorthand(graph, {});
+        QVERIFY(conversion->warnings.empty());
+        for (const auto &converted : {conversion, writtenAndReread(*conversion), withOnnxStage(*conversion)}) {
+            const Graph &result = *converted->stages.rbegin()->second;
+            Feeds feeds = {{"x", Tensor::scalar(1.0F)}, {"p", Tensor::scalar(false)}};
+            QCOMPARE(outcomeOf(result, feeds), "1");
+            feeds["p"] = Tensor::scalar(true);
+            QCOMPARE(outcomeOf(result, feeds), "-5");
+            feeds["z"] = Tensor::scalar(2.0F);
+            QCOMPARE(outcomeOf(result, feeds), "-2");
+        }
+    }
+
+    void aDefaultComputedInABranchIsKeptOrCut()
+    {
+        const QString graph =
+            "s = Switch x p; twice = Add s:1 s:1;"
+            "z = PlaceholderWithDefault twice dtype=DT_FLOAT shape=[]; a = Mul z s:1; out = Merge s a";
+        Feeds feeds = {{"x", Tensor::scalar(3.0F)}, {"p", Tensor::scalar(true)}};
+        const auto kept = convertShorthand(graph, {});
+        QCOMPARE(kept->warnings.size(), 1U);
+        VERIFY_CONTAINS(kept->warnings[0].text(), "node 'z': Its default is computed inside a cond");
+        QCOMPARE(outcomeOf(kept->after(), feeds), "18");
+
+        const auto cut = convertShorthand(graph, {.inputs = {"z"}});
+        QVERIFY(cut->warnings.empty());
+        QCOMPARE(outcomeOf(cut->after(), feeds), "error");
+        feeds["z"] = Tensor::scalar(7.0F);
+        QCOMPARE(outcomeOf(cut->after(), feeds), "21");
     }
 
     void settlesARaceByTheShorterPath()
