@@ -4,6 +4,7 @@
 #include "core/ops/signatures.h"
 
 #include <ranges>
+#include <unordered_set>
 
 namespace switchyard {
 namespace {
@@ -28,6 +29,48 @@ uint8_t ownEffects(const Node &node)
 bool breaksStructure(const Node &node)
 {
     return isDataflowControl(roleOf(node)) || roleOf(node) == Role::ControlTrigger;
+}
+
+/// `starts` and what they need in their region, but for what lies behind an input.
+std::unordered_set<Node *> reachUpToInputs(std::vector<Node *> starts, const LocalCaptures &captures)
+{
+    std::unordered_set<Node *> reached;
+    while (!starts.empty()) {
+        Node *node = starts.back();
+        starts.pop_back();
+        if (reached.insert(node).second && roleOf(*node) != Role::Input)
+            forEachDependency(*node, captures, [&](Node &source) { starts.push_back(&source); });
+    }
+    return reached;
+}
+
+/// What only an input's default needs does not run when the input is fed, so the input is made to wait for it.
+/// Returns those of `acting` that remain.
+std::vector<Node *> leaveToInputs(Graph &graph, std::vector<Node *> acting, const Effects &effects)
+{
+    const auto hidesEffects = [&](const GraphInput &input) { return effects.follows(*input.node, Effects::Acts); };
+    if (std::ranges::none_of(graph.inputs, hidesEffects))
+        return acting;
+    std::vector<Node *> ends = graph.root().controlResults;
+    for (const Value &result : graph.root().results)
+        ends.push_back(result.node);
+    const std::unordered_set<Node *> alwaysRun = reachUpToInputs(std::move(ends), effects.captures());
+    std::unordered_set<const Node *> left;
+    for (const GraphInput &input : graph.inputs | std::views::filter(hidesEffects)) {
+        std::vector<Node *> sources;
+        forEachDependency(*input.node, effects.captures(), [&](Node &source) { sources.push_back(&source); });
+        const std::unordered_set<Node *> behind = reachUpToInputs(std::move(sources), effects.captures());
+        std::vector<Node *> &waits = input.node->controlInputs;
+        for (Node *node : acting) {
+            if (!behind.contains(node) || alwaysRun.contains(node))
+                continue;
+            left.insert(node);
+            if (std::ranges::count(waits, node) == 0)
+                waits.push_back(node);
+        }
+    }
+    std::erase_if(acting, [&left](const Node *node) { return left.contains(node); });
+    return acting;
 }
 
 } // namespace
@@ -77,12 +120,15 @@ void keepEffects(Graph &graph)
 {
     const Effects effects(graph);
     for (Region *region : regionsWithin(graph.root())) {
-        std::vector<Node *> &kept = region->controlResults;
         const auto isKept = [&](const Node *node) {
             return effects.has(*node, Effects::Acts) && !effects.isUnstructured(*node);
         };
-        std::erase_if(kept, isKept);
-        std::ranges::copy_if(region->nodes, std::back_inserter(kept), isKept);
+        std::vector<Node *> acting;
+        std::ranges::copy_if(region->nodes, std::back_inserter(acting), isKept);
+        if (!region->owner)
+            acting = leaveToInputs(graph, std::move(acting), effects);
+        std::erase_if(region->controlResults, isKept);
+        std::ranges::copy(acting, std::back_inserter(region->controlResults));
     }
 }
 

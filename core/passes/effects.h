@@ -41,7 +41,8 @@ private:
 };
 
 /// Makes each node that acts a control result of its region, so that it still runs once folding has removed its
-/// users. Needs a pruned graph: it would keep dead nodes alive.
+/// users. One that only serves an input's default becomes a control input of that input instead.
+/// Needs a pruned graph: it would keep dead nodes alive.
 void keepEffects(Graph &graph);
 
 } // namespace switchyard

@@ -4,6 +4,7 @@
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 
+#include <functional>
 #include <utility>
 
 namespace switchyard {
@@ -13,15 +14,29 @@ bool isPivot(const Node *node)
 {
     while (roleOf(*node) == Role::Identity && node->inputs.size() == 1)
         node = node->inputs[0].node;
-    return isDataflowControl(roleOf(*node));
+    // Waiting for the end of a cond or a loop does not put a node inside it.
+    if (roleOf(*node) == Role::Merge)
+        return std::ranges::any_of(node->inputs, [](Value input) { return roleOf(*input.node) == Role::Enter; });
+    return isDataflowControl(roleOf(*node)) && roleOf(*node) != Role::Exit;
+}
+
+bool needsGuard(const Node &input)
+{
+    const auto hasPivot = [](const Node &node) { return std::ranges::any_of(node.controlInputs, isPivot); };
+    if (input.inputs.empty())
+        return hasPivot(input);
+    const Node &fallback = *input.inputs[0].node;
+    return constantOf(fallback) && (hasPivot(input) || hasPivot(fallback));
 }
 
 /// Returns the Identity that waits in the input's place.
 Node &splitOffGuard(Graph &graph, GraphEdit &edit, Node &input)
 {
-    const Node &fallback = *input.inputs[0].node;
     Node &guard = edit.insertAfter(input, makeIdentity(graph, input.name + "/guard", input.output()));
     guard.controlInputs = std::exchange(input.controlInputs, {});
+    if (input.inputs.empty())
+        return guard;
+    const Node &fallback = *input.inputs[0].node;
     for (Node *control : fallback.controlInputs) {
         if (std::ranges::count(guard.controlInputs, control) == 0)
             guard.controlInputs.push_back(control);
@@ -39,12 +54,9 @@ void liftInputs(Graph &graph)
     std::vector<std::pair<Node *, Node *>> guards;
     for (const GraphInput &input : graph.inputs) {
         Node &node = *input.node;
-        if (node.inputs.empty()) {
-            node.controlInputs.clear();
-        } else if (const Node &fallback = *node.inputs[0].node;
-                   constantOf(fallback)
-                   && (std::ranges::any_of(node.controlInputs, isPivot)
-                       || std::ranges::any_of(fallback.controlInputs, isPivot))) {
+        if (node.inputs.empty())
+            std::erase_if(node.controlInputs, std::not_fn(isPivot));
+        if (needsGuard(node)) {
             Node &guard = splitOffGuard(graph, edit, node);
             edit.replace(node.output(), guard.output());
             edit.replaceControl(node, {&guard});

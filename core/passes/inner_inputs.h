@@ -9,8 +9,8 @@ namespace switchyard {
 
 /// Frees inputs from the pivots that would draw them into a branch or a body.
 ///
-/// An input with no default waits for nothing, as a fed one does in TensorFlow. One with a constant default leaves
-/// its pivots to an Identity behind it.
+/// One with no default, or a constant one, leaves its pivots to an Identity behind it. One with no default waits for
+/// nothing else, as a fed one does not in TensorFlow.
 void liftInputs(Graph &graph);
 
 /// An input that structuring has moved into a region, along with what computes its default, is an input no more.

@@ -129,6 +129,10 @@ private slots:
             "s = Switch x p; t = Identity s:1; z = Placeholder ^t dtype=DT_FLOAT shape=[]; a = Mul t z; out = Merge s "
             "a",
             "1 If");
+        row("a branch that uses only the input made in it",
+            "s = Switch x p; t = Identity s:1; z = Placeholder ^t dtype=DT_FLOAT shape=[]; a = Neg z; b = Abs s;"
+            "out = Merge b a",
+            "1 If");
         row("an input made in a loop's body",
             plainCounter
                 + "z = Placeholder ^body dtype=DT_FLOAT shape=[]; ea = Enter y @w; a = Merge ea na; sa = Switch a go;"
@@ -232,6 +236,23 @@ private slots:
         QCOMPARE(outcomeOf(cut->after(), feeds), "error");
         feeds["z"] = Tensor::scalar(7.0F);
         QCOMPARE(outcomeOf(cut->after(), feeds), "21");
+    }
+
+    void anAssertBehindADefaultRunsOnlyWhenTheDefaultIsUsed()
+    {
+        // Folding the cond leaves the Assert with no user.
+        const QString graph = "a = Assert p x; checked = Neg x ^a; c = false; s = Switch checked c; t = Switch y c;"
+                              "m = Merge s:1 t; z = PlaceholderWithDefault m dtype=DT_FLOAT shape=[]; out = Neg z";
+        const auto conversion = convertShorthand(graph, {});
+        for (const auto &converted : {conversion, writtenAndReread(*conversion)}) {
+            for (const Graph *stage : {&converted->before(), &converted->after()}) {
+                QCOMPARE(outcomeOf(*stage, {{"z", Tensor::scalar(2.0F)}}), "-2");
+                Feeds feeds = {{"x", Tensor::scalar(1.0F)}, {"y", Tensor::scalar(5.0F)}, {"p", Tensor::scalar(true)}};
+                QCOMPARE(outcomeOf(*stage, feeds), "-5");
+                feeds["p"] = Tensor::scalar(false);
+                QCOMPARE(outcomeOf(*stage, feeds), "error");
+            }
+        }
     }
 
     void settlesARaceByTheShorterPath()
