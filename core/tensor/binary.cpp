@@ -2,6 +2,7 @@
 #include "core/tensor/dispatch.h"
 #include "core/tensor/elementwise.h"
 #include "core/tensor/limits.h"
+#include "core/tensor/parallel.h"
 #include "core/tensor/strided.h"
 
 #include <cmath>
@@ -286,6 +287,29 @@ int64_t storedSize(DType dtype)
     return static_cast<int64_t>(dtype == DType::String ? sizeof(std::string) : elementSize(dtype));
 }
 
+/// As when a bias is added to a large image.
+bool isLargeAndEndsLike(const Tensor &a, const Tensor &b)
+{
+    return a.size() >= fewestElementsForThreads && a.dtype() == DType::Float32 && b.rank() == 1 && b.dim(0) > 1
+           && b.dim(0) == a.dim(-1);
+}
+
+Tensor applyToEachRow(BinaryRow applyRow, DType dtype, const Tensor &a, const Tensor &b)
+{
+    Tensor result = Tensor::uninitialized(dtype, a.dims());
+    const int64_t length = b.size();
+    const int64_t rowBytes = length * storedSize(a.dtype());
+    const int64_t resultRowBytes = length * storedSize(dtype);
+    const char *in = dataOf(a);
+    const char *repeated = dataOf(b);
+    char *out = mutableData(result);
+    forEachRun(a.size() / length, length, [&](int64_t first, int64_t end) {
+        for (int64_t row = first; row < end; ++row)
+            applyRow(in + row * rowBytes, 1, repeated, 1, out + row * resultRowBytes, length);
+    });
+    return result;
+}
+
 Tensor applyBroadcasting(BinaryRow applyRow, DType dtype, const Tensor &a, const Tensor &b)
 {
     Tensor result = Tensor::uninitialized(dtype, broadcastDims(a.dims(), b.dims()));
@@ -338,6 +362,8 @@ Tensor apply(Binary op, const Tensor &a, const Tensor &b)
         return applyInOneRow(applyRow, dtype, a.dims(), a, b);
     if (a.rank() == 0)
         return applyInOneRow(applyRow, dtype, b.dims(), a, b);
+    if (isLargeAndEndsLike(a, b))
+        return applyToEachRow(applyRow, dtype, a, b);
     return applyBroadcasting(applyRow, dtype, a, b);
 }
 

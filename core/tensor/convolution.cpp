@@ -33,7 +33,7 @@ Tensor patchRows(const Tensor &x, const Window &window, int64_t first, int64_t e
     const ElementCopier copier(rows, x);
     TapFinder finder(window);
     for (int64_t pixel = first, row = 0; row < rows.size(); ++pixel, row += depth) {
-        for (const TapFinder::Tap &tap : finder.at(pixel)) {
+        for (const Tap &tap : finder.at(pixel)) {
             if (order == PatchOrder::TapsFirst)
                 copier.copy(row + tap.index * channels, tap.pixel * channels, channels);
             else
@@ -85,22 +85,21 @@ Tensor convolveDepthwise(const Tensor &given, const Tensor &filter, const Window
 {
     const int64_t channels = filter.dim(-1);
     const Tensor x = broadcastTo(given.reshaped({given.size(), 1}), {given.size(), channels / given.dim(-1)});
-    Tensor result = Tensor::zeros(DType::Float32, window.outputDims(given.dim(0), channels));
+    Tensor result = Tensor::uninitialized(DType::Float32, window.outputDims(given.dim(0), channels));
     if (result.size() == 0)
         return result;
     checkWork(window.work(result.size() / channels, channels));
     const float *in = x.values<float>().data();
     const float *weights = filter.values<float>().data();
     float *out = result.mutableValues<float>().data();
-    const auto multiplyAdd = floatKernels().multiplyAdd;
+    const auto sumTaps = floatKernels().sumTaps;
     // Each multiplication here takes several times as long as one within a product of matrices.
     const double operations = 6.0 * static_cast<double>(result.size()) * static_cast<double>(tapCount(window));
     forEachChunk(result.size() / channels, 64, operations, [&](int64_t first, int64_t end) {
         TapFinder finder(window);
         for (int64_t pixel = first; pixel < end; ++pixel) {
-            for (const TapFinder::Tap &tap : finder.at(pixel))
-                multiplyAdd(in + tap.pixel * channels, weights + tap.index * channels, out + pixel * channels,
-                            channels);
+            const std::span<const Tap> taps = finder.at(pixel);
+            sumTaps(in, weights, taps.data(), taps.data() + taps.size(), out + pixel * channels, channels);
         }
     });
     return result;
@@ -150,7 +149,7 @@ Tensor transposeOneGroup(const Tensor &y, const Tensor &filter, const Window &wi
         multiplyMatrices(y.dtype(), dataOf(y) + first * outputs * width, filter.data(), patches,
                          {count, outputs, depth, true});
         for (int64_t row = 0; row < count; ++row) {
-            for (const TapFinder::Tap &tap : finder.at(first + row)) {
+            for (const Tap &tap : finder.at(first + row)) {
                 char *sum = out + tap.pixel * channels * width;
                 add(sum, 1, patches + (row * depth + tap.index * channels) * width, 1, sum, channels);
             }

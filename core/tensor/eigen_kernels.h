@@ -26,6 +26,30 @@ void multiplyWithEigen(const T *a, const T *b, T *c, const ProductSizes &sizes)
         result.noalias() = left * ConstMatrixMap<T>(b, sizes.depth, sizes.columns);
 }
 
+/// Takes the channels from `first` on, `width` at a time, while there are so many. Returns the first that is left.
+template <int width>
+int64_t sumTapsInBlocks(const float *pixels, const float *weights, const Tap *taps, const Tap *end, float *sums,
+                        int64_t channels, int64_t first)
+{
+    using Block = Eigen::Array<float, width, 1>;
+    for (; first + width <= channels; first += width) {
+        Block sum = Block::Zero();
+        for (const Tap *tap = taps; tap != end; ++tap)
+            sum += Block::Map(pixels + tap->pixel * channels + first)
+                   * Block::Map(weights + tap->index * channels + first);
+        Block::Map(sums + first) = sum;
+    }
+    return first;
+}
+
+inline void sumTaps(const float *pixels, const float *weights, const Tap *taps, const Tap *end, float *sums,
+                    int64_t channels)
+{
+    int64_t first = sumTapsInBlocks<32>(pixels, weights, taps, end, sums, channels, 0);
+    first = sumTapsInBlocks<8>(pixels, weights, taps, end, sums, channels, first);
+    sumTapsInBlocks<1>(pixels, weights, taps, end, sums, channels, first);
+}
+
 /// Sends every element down the vector path, so that a value does not depend on its place or on the alignment.
 template <class Function>
 void mapInBlocks(const void *in, void *out, int64_t count)
@@ -76,12 +100,7 @@ struct Sigmoid {
 inline FloatKernels compiledFloatKernels()
 {
     return {.multiply = multiplyWithEigen<float>,
-            .multiplyAdd =
-                [](const float *a, const float *b, float *sum, int64_t count) {
-#pragma omp simd
-                    for (int64_t i = 0; i < count; ++i)
-                        sum[i] += a[i] * b[i];
-                },
+            .sumTaps = sumTaps,
             .exp = mapInBlocks<Exp>,
             .tanh = mapInBlocks<Tanh>,
             .sigmoid = mapInBlocks<Sigmoid>};

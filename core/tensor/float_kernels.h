@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/tensor/tap.h"
+
 #include <cstdint>
 
 namespace switchyard::math {
@@ -18,8 +20,9 @@ struct FloatKernels {
     using Map = void (*)(const void *in, void *out, int64_t count);
 
     void (*multiply)(const float *a, const float *b, float *c, const ProductSizes &sizes);
-    /// sum[i] += a[i] * b[i]
-    void (*multiplyAdd)(const float *a, const float *b, float *sum, int64_t count);
+    /// For each channel, the sum over the taps of pixels[tap.pixel, channel] * weights[tap.index, channel].
+    void (*sumTaps)(const float *pixels, const float *weights, const Tap *taps, const Tap *end, float *sums,
+                    int64_t channels);
     Map exp;
     Map tanh;
     Map sigmoid;

@@ -6,11 +6,15 @@
 #include <vector>
 
 namespace switchyard::math {
+namespace {
+
+/// Starting a thread costs about as much as a million multiplications.
+constexpr double operationsPerThread = 8e6;
+
+} // namespace
 
 void forEachChunk(int64_t count, int64_t chunk, double operations, const std::function<void(int64_t, int64_t)> &work)
 {
-    // Starting a thread costs about as much as a million multiplications.
-    constexpr double operationsPerThread = 8e6;
     static const double cores = std::max(1U, std::thread::hardware_concurrency());
     const int64_t chunks = (count + chunk - 1) / chunk;
     const double threads = std::min({cores, operations / operationsPerThread, static_cast<double>(chunks)});
@@ -26,6 +30,13 @@ void forEachChunk(int64_t count, int64_t chunk, double operations, const std::fu
     takeChunks();
     for (std::future<void> &other : others)
         other.get();
+}
+
+void forEachRun(int64_t rows, int64_t length, const std::function<void(int64_t, int64_t)> &work)
+{
+    const double threads = 2 * static_cast<double>(rows * length) / fewestElementsForThreads;
+    forEachChunk(rows, std::max<int64_t>(fewestElementsForThreads / 8 / length, 1), threads * operationsPerThread,
+                 work);
 }
 
 } // namespace switchyard::math

@@ -30,7 +30,7 @@ Tensor combineOverTaps(Binary op, const Tensor &given, const Window &window, con
     char *out = mutableData(result);
     TapFinder finder(window);
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-        for (const TapFinder::Tap &tap : finder.at(pixel)) {
+        for (const Tap &tap : finder.at(pixel)) {
             char *total = out + (forward ? pixel : tap.pixel) * pixelBytes;
             combine(total, 1, in + (forward ? tap.pixel : pixel) * pixelBytes, 1, total, channels);
         }
@@ -81,7 +81,7 @@ Tensor maxPoolSources(const Tensor &x, const Window &window)
     int64_t *sources = result.mutableValues<int64_t>().data();
     TapFinder finder(window);
     for (int64_t pixel = 0; pixel * channels < result.size(); ++pixel, sources += channels) {
-        for (const TapFinder::Tap &tap : finder.at(pixel)) {
+        for (const Tap &tap : finder.at(pixel)) {
             for (int64_t channel = 0, place = tap.pixel * channels; channel < channels; ++channel, ++place) {
                 if (sources[channel] < 0 || values[place] > values[sources[channel]])
                     sources[channel] = place;

@@ -2,6 +2,7 @@
 #include "core/tensor/dispatch.h"
 #include "core/tensor/elementwise.h"
 #include "core/tensor/float_kernels.h"
+#include "core/tensor/parallel.h"
 
 #include <cmath>
 
@@ -86,7 +87,7 @@ UnaryRow floatRow(Unary op)
     case Unary::Ceil: return row<T>([](T x) { return std::ceil(x); });
     case Unary::Round: return row<T>([](T x) { return std::nearbyint(x); });
     case Unary::Relu: return fastRow<T>([](T x) { return x < 0 ? T(0) : x; });
-    case Unary::Relu6: return fastRow<T>([](T x) { return x < 0 ? T(0) : x > 6 ? T(6) : x; });
+    case Unary::Relu6: return fastRow<T>([](T x) { return std::min(std::max(x, T(0)), T(6)); });
     case Unary::Elu: return row<T>([](T x) { return x < 0 ? std::expm1(x) : x; });
     case Unary::Selu: return row<T>([](T x) { return seluScale * (x < 0 ? seluAlpha * std::expm1(x) : x); });
     case Unary::Softplus: return row<T>([](T x) { return std::max(x, T(0)) + std::log1p(std::exp(-std::abs(x))); });
@@ -163,7 +164,14 @@ UnaryRow findRow(Unary op, DType dtype)
 Tensor applyRow(UnaryRow mapElements, DType dtype, const Tensor &x)
 {
     Tensor result = Tensor::uninitialized(dtype, x.dims());
-    mapElements(x.data(), mutableData(result), x.size());
+    char *out = mutableData(result);
+    if (x.size() < fewestElementsForThreads) {
+        mapElements(x.data(), out, x.size());
+        return result;
+    }
+    forEachRun(x.size(), 1, [&](int64_t first, int64_t end) {
+        mapElements(dataOf(x) + first * elementSize(x.dtype()), out + first * elementSize(dtype), end - first);
+    });
     return result;
 }
 

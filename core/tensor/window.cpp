@@ -60,7 +60,32 @@ double Window::work(int64_t pixels, int64_t channels) const
     return units;
 }
 
-std::span<const TapFinder::Tap> TapFinder::at(int64_t outputPixel)
+std::span<const Tap> TapFinder::at(int64_t outputPixel)
+{
+    if (outputPixel == m_pixel + 1 && outputPixel <= m_lastAlike) {
+        const int64_t stride = m_window.axes.back().stride;
+        for (Tap &tap : m_taps)
+            tap.pixel += stride;
+    } else {
+        search(outputPixel);
+        m_lastAlike = outputPixel + alikeAfter(outputPixel);
+    }
+    m_pixel = outputPixel;
+    return m_taps;
+}
+
+int64_t TapFinder::alikeAfter(int64_t outputPixel) const
+{
+    if (m_window.axes.empty())
+        return 0;
+    const WindowAxis &axis = m_window.axes.back();
+    const int64_t place = outputPixel % axis.output;
+    const int64_t start = place * axis.stride - axis.before;
+    const int64_t room = axis.input - start - axis.extent();
+    return start < 0 || room < 0 ? 0 : std::min(room / axis.stride, axis.output - 1 - place);
+}
+
+void TapFinder::search(int64_t outputPixel)
 {
     // From the innermost axis outwards, the taps found so far are repeated for each further tap of that axis.
     m_taps.assign(1, {0, 0});
@@ -74,7 +99,7 @@ std::span<const TapFinder::Tap> TapFinder::at(int64_t outputPixel)
         const int64_t end =
             fits ? axis->size : divideRoundingUp(std::max<int64_t>(axis->input - start, 0), axis->dilation);
         if (first >= end)
-            return {};
+            return m_taps.clear();
         origin.index += first * stride.index;
         origin.pixel += (start + first * axis->dilation) * stride.pixel;
         const size_t found = m_taps.size();
@@ -88,7 +113,6 @@ std::span<const TapFinder::Tap> TapFinder::at(int64_t outputPixel)
     origin.pixel += outputPixel * stride.pixel;
     for (Tap &tap : m_taps)
         tap = {tap.index + origin.index, tap.pixel + origin.pixel};
-    return m_taps;
 }
 
 } // namespace switchyard::math

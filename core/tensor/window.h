@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/tensor/axes.h"
+#include "core/tensor/tap.h"
 
 #include <vector>
 
@@ -46,19 +47,20 @@ struct Window {
 /// Finds which taps of a window fall on the input rather than on padding.
 class TapFinder {
 public:
-    struct Tap {
-        int64_t index; ///< Within the window, row-major.
-        int64_t pixel; ///< Within the input, counting through the batch.
-    };
-
     explicit TapFinder(const Window &window) : m_window(window) {}
 
     /// For a pixel of the output, counting through the batch. Valid until the next call.
     std::span<const Tap> at(int64_t outputPixel);
 
 private:
+    void search(int64_t outputPixel);
+    /// How many pixels after this one have the same taps, each moved along the innermost axis.
+    int64_t alikeAfter(int64_t outputPixel) const;
+
     const Window &m_window;
     std::vector<Tap> m_taps;
+    int64_t m_pixel = -1;
+    int64_t m_lastAlike = -1;
 };
 
 } // namespace switchyard::math

@@ -1,4 +1,5 @@
 #include "core/tensor/convolution.h"
+#include "core/tensor/elementwise.h"
 #include "core/tensor/matrix.h"
 #include "core/tensor/rearrange.h"
 #include "core/workspace/pictures.h"
@@ -67,6 +68,32 @@ private slots:
         const Tensor all = convolve(images, filter, window);
         for (int64_t image = 0; image < 5; ++image)
             QVERIFY(sliceAxis(all, 0, image, 1) == convolve(sliceAxis(images, 0, image, 1), filter, window));
+    }
+
+    void splitsTheChannelsOfADepthwiseConvolution()
+    {
+        constexpr int64_t channels = 32 + 8 + 3;
+        WindowAxis axis = {.input = 13, .size = 3, .stride = 2, .dilation = 2};
+        axis.place(Padding::SameUpper);
+        const Window window = {{axis, axis}};
+        const Tensor images = pattern({2, 13, 13, channels});
+        const Tensor filter = pattern({3, 3, 1, channels});
+        const Tensor all = convolve(images, filter, window);
+        for (int64_t i = 0; i < channels; ++i)
+            QVERIFY(sliceAxis(all, 3, i, 1)
+                    == convolve(sliceAxis(images, 3, i, 1), sliceAxis(filter, 3, i, 1), window));
+    }
+
+    void splitsElementwiseOps()
+    {
+        const auto work = [](const Tensor &x) {
+            const Tensor shifted = apply(Unary::Relu6, x - pattern({37}) + 2);
+            return apply(Binary::Less, shifted, pattern({37}));
+        };
+        const Tensor x = pattern({5, 2000, 37});
+        const Tensor all = work(x);
+        for (int64_t part = 0; part < 5; ++part)
+            QVERIFY(sliceAxis(all, 0, part, 1) == work(sliceAxis(x, 0, part, 1)));
     }
 
     void expandsAConstantOnce()
