@@ -3,31 +3,33 @@ find_package(CLI11 REQUIRED)
 # A large graph is millions of small allocations, and glibc's allocator nearly doubles the time to convert one.
 # Debian's mimalloc is as fast, but aborts where it should throw bad_alloc. A sanitiser brings its own allocator.
 option(SWITCHYARD_JEMALLOC "Link the programs with jemalloc" ON)
-add_library(switchyard_allocator INTERFACE)
 if(SWITCHYARD_JEMALLOC AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     find_library(jemalloc_library jemalloc REQUIRED)
-    target_link_libraries(switchyard_allocator INTERFACE ${jemalloc_library})
+    add_library(switchyard_allocator OBJECT allocator.cpp)
+    target_link_libraries(switchyard_allocator PUBLIC ${jemalloc_library})
+else()
+    add_library(switchyard_allocator INTERFACE)
 endif()
 
 # What the two programs share: parsing, the model options and messages.
 set(shared_sources command_line.cpp messages.cpp model_arguments.cpp)
 add_library(switchyard_command_line STATIC ${shared_sources})
-target_link_libraries(switchyard_command_line PUBLIC switchyard_core switchyard_allocator PRIVATE CLI11::CLI11)
+target_link_libraries(switchyard_command_line PUBLIC switchyard_core PRIVATE CLI11::CLI11)
 # The parser runs once, and optimising it takes longer than any other file.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
     COMPILE_DEFINITIONS SWITCHYARD_VERSION="${PROJECT_VERSION}")
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(REMOVE_ITEM sources main.cpp gui_main.cpp ${shared_sources})
+list(REMOVE_ITEM sources allocator.cpp main.cpp gui_main.cpp ${shared_sources})
 add_library(switchyard_commands STATIC ${sources})
 target_link_libraries(switchyard_commands PUBLIC switchyard_command_line)
 
 add_executable(switchyard main.cpp)
-target_link_libraries(switchyard PRIVATE switchyard_commands)
+target_link_libraries(switchyard PRIVATE switchyard_commands switchyard_allocator)
 
 add_subdirectory(describe)
 
 if(TARGET switchyard_ui)
     add_executable(switchyard-gui gui_main.cpp)
-    target_link_libraries(switchyard-gui PRIVATE switchyard_ui switchyard_command_line)
+    target_link_libraries(switchyard-gui PRIVATE switchyard_ui switchyard_command_line switchyard_allocator)
 endif()
