@@ -39,6 +39,8 @@ public:
 private:
     struct Letter : QEvent {
         explicit Letter(std::function<void()> given) : QEvent(User), action(std::move(given)) {}
+        /// One that is still on its way when the program ends is destroyed unread.
+        ~Letter() override { toWindow.receive(); }
         std::function<void()> action;
     };
 
