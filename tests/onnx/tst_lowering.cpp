@@ -12,6 +12,8 @@
 
 #include <QTemporaryDir>
 
+#include <fstream>
+
 using namespace switchyard;
 using namespace switchyard::test;
 
@@ -79,6 +81,7 @@ private slots:
     void warns_data();
     void warns();
     void refusesInOneMessage();
+    void refusesAnOpWhoseAttributesOnnxCannotHold();
     void refusesDeepNesting();
     void namesInputsAndOutputs_data();
     void namesInputsAndOutputs();
@@ -211,6 +214,30 @@ void TestLowering::refusesInOneMessage()
 
     VERIFY_CONTAINS(textOf(saveModel(*conversion, path, {.partial = true})), "domain 'tensorflow'");
     QCOMPARE(std::ssize(nodesOf(loadModel(path)->file.graph, "MapDatasetStub")), 1);
+}
+
+void TestLowering::refusesAnOpWhoseAttributesOnnxCannotHold()
+{
+    const QTemporaryDir folder;
+    const std::filesystem::path source = folder.filePath("model.pbtxt").toStdString();
+    std::ofstream(source) << R"(
+        node { name: "bytes" op: "Placeholder" attr { key: "dtype" value { type: DT_STRING } } }
+        node { name: "fill" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+        node {
+          name: "parse" op: "ParseSingleExample" input: ["bytes", "fill"]
+          attr { key: "num_sparse" value { i: 0 } }
+          attr { key: "sparse_keys" value { list {} } }
+          attr { key: "sparse_types" value { list {} } }
+          attr { key: "dense_keys" value { list { s: "a" } } }
+          attr { key: "dense_shapes" value { list { shape {} } } }
+        }
+        node { name: "z" op: "PlaceholderWithDefault" input: "parse" attr { key: "shape" value { shape {} } } }
+        node { name: "out" op: "Neg" input: "z" })";
+    const auto conversion = convert(loadModel(source), {}, {.lowerToOnnx = true});
+    const std::filesystem::path path = folder.filePath("model.onnx").toStdString();
+    VERIFY_CONTAINS(errorOf([&] { saveModel(*conversion, path); }), "cannot be lowered to ONNX: ParseSingleExample");
+    saveModel(*conversion, path, {.partial = true});
+    QCOMPARE(std::ssize(nodesOf(loadModel(path)->file.graph, "ParseSingleExample")), 1);
 }
 
 void TestLowering::refusesDeepNesting()

@@ -214,6 +214,12 @@ Terms RegionLowering::keep(const Node &node, const Diagnostic &why)
         if (name.starts_with('_') || !isWritableInOnnx(attribute))
             copy.attributes.erase(name);
     }
+    // A signature counts and types the outputs by attributes that may have gone.
+    const auto isLost = [&](const AttributeSignature &known) {
+        return known.required && !copy.attributes.find(known.name);
+    };
+    if (copy.signature && std::ranges::any_of(copy.signature->attributes, isLost))
+        copy.signature = nullptr;
     return m_builder.adopt(copy);
 }
 
