@@ -19,6 +19,8 @@ struct ModelOptions {
     std::string signature;
     std::vector<std::filesystem::path> opDefinitions;
     bool fold = true;
+    /// Declare every input of the file in the result, whether or not an output needs it.
+    bool keepInputs = false;
     /// The most nodes that copying functions for their calls may add; 0 leaves the reader's own limit.
     int64_t maxNodes = 0;
     /// From a loop's or a conditional's name to names for its values: the leaves of a workspace's `structure`.
