@@ -98,7 +98,7 @@ std::map<uint64_t, const Node *> byUniqueName(const Graph &graph, bool withOwner
 class Observer {
 public:
     Observer(std::shared_ptr<const Program> program, const std::stop_token &stop)
-        : m_machine(std::move(program)), m_stop(stop)
+        : m_machine(std::move(program), false), m_stop(stop)
     {
     }
 

@@ -282,6 +282,14 @@ Expression::Expression(std::string_view text, const ControlMap &map)
         Parser(text, map, m_terms).parse();
 }
 
+Values Expression::namedValues() const
+{
+    Values values;
+    for (const Term &term : m_terms)
+        values.insert(values.end(), term.candidates.begin(), term.candidates.end());
+    return values;
+}
+
 bool Expression::isDueAt(const Machine &machine) const
 {
     const Event &event = machine.event();

@@ -16,6 +16,8 @@ public:
     /// Throws Error if the text is malformed, or names what the graph lacks.
     Expression(std::string_view text, const ControlMap &map);
 
+    /// All that its names may stand for.
+    Values namedValues() const;
     /// Whether the last step gave one of its names a new value.
     bool isDueAt(const Machine &machine) const;
     /// No tensor if one of its names has no value now. Throws Error if shapes or indices do not fit.

@@ -8,6 +8,8 @@
 #include "core/support/cancel.h"
 #include "core/support/text.h"
 
+#include <utility>
+
 namespace switchyard {
 namespace {
 
@@ -56,12 +58,16 @@ inline std::span<const Tensor *const> Machine::gatherInputs(const Instruction &i
     return {m_inputs.data(), count};
 }
 
-inline void Machine::release(const Instruction &instruction)
+inline void Machine::noteLastUses(const Instruction &instruction)
+{
+    if (!m_keepsValues && !instruction.lastUses.empty())
+        m_spent = &instruction;
+}
+
+inline void Machine::releaseSpentValues()
 {
     constexpr int64_t smallestReleased = 256;
-    if (m_keepsValues)
-        return;
-    for (const Slot slot : instruction.lastUses) {
+    for (const Slot slot : std::exchange(m_spent, nullptr)->lastUses) {
         if (m_slots[slot].size() >= smallestReleased)
             m_slots[slot] = {};
     }
@@ -69,6 +75,8 @@ inline void Machine::release(const Instruction &instruction)
 
 inline bool Machine::advance()
 {
+    if (m_spent)
+        releaseSpentValues();
     const Instruction &instruction = *m_frames.back().next;
     if (instruction.isGuarded && isDead(instruction))
         return skipDead(instruction);
@@ -77,7 +85,7 @@ inline bool Machine::advance()
         const std::span outputs(m_slots.data() + instruction.firstOutput, instruction.outputCount);
         KernelCall call(*instruction.node, gatherInputs(instruction), outputs, this);
         instruction.op->evaluate(call);
-        release(instruction);
+        noteLastUses(instruction);
         return complete();
     }
     case Opcode::Missing:
@@ -94,7 +102,7 @@ inline bool Machine::advance()
     case Opcode::Copy:
         for (int i = 0; i < instruction.outputCount; ++i)
             m_slots[instruction.firstOutput + i] = input(instruction, i);
-        release(instruction);
+        noteLastUses(instruction);
         return complete();
     case Opcode::Switch:
         return runSwitch(instruction);

@@ -57,7 +57,8 @@ enum class NodeState : uint8_t {
 /// The order is fixed, and one iteration ends before the next begins. Nothing recurses on the nesting.
 class Machine final : private RunContext {
 public:
-    /// Unless it `keepsValues`, large values are dropped after their last use, and only results() can be trusted.
+    /// Unless it `keepsValues`, a large value is dropped in the step after its last use. Then value() can be trusted
+    /// only for the inputs and outputs of the last step, for loop variables, and for RunOptions::watched.
     explicit Machine(std::shared_ptr<const Program> program, bool keepsValues = true);
 
     /// Returns false once the run has finished. If it throws Error, the node that failed is nextNode(), and all
@@ -74,6 +75,8 @@ public:
     /// Null at the end of the run.
     const Node *nextNode() const;
     bool canSupplyOutputs() const { return m_frames.back().next->op != nullptr; }
+    /// Whether nextNode() is one that we cannot evaluate, whatever its inputs.
+    bool lacksKernel() const { return m_frames.back().next->opcode == Opcode::Missing; }
     /// Once it has finished.
     Tensors results() const;
 
@@ -137,7 +140,8 @@ private:
     const Tensor &result(const Block &block, int index) const;
     [[noreturn]] static void failDeadResult(const Block &block, int index);
     std::span<const Tensor *const> gatherInputs(const Instruction &instruction);
-    void release(const Instruction &instruction);
+    void noteLastUses(const Instruction &instruction);
+    void releaseSpentValues();
     void push(const Instruction &owner, int block);
     void enter(int block);
     bool endBlock();
@@ -173,6 +177,8 @@ private:
 
     std::shared_ptr<const Program> m_program;
     bool m_keepsValues;
+    /// The last step's instruction, if it was the last to use some values.
+    const Instruction *m_spent = nullptr;
     Tensors m_slots;
     /// By node id, the serial of the pass in which it last ran; negative if it was dead.
     std::vector<int64_t> m_ranIn;

@@ -361,6 +361,8 @@ private:
             for (const Slot slot : block.results)
                 use(slot, &block, nullptr);
         }
+        for (const Value &value : m_program.options.watched)
+            use(m_program.slotOf(value), nullptr, nullptr);
         for (Slot slot = 0; slot < std::ssize(maker); ++slot) {
             if (maker[slot] && lastUser[slot])
                 lastUser[slot]->lastUses.push_back(slot);

@@ -18,6 +18,8 @@ struct RunOptions {
     int64_t maxElements = 10'000;
     /// Takes each line that a Print op writes.
     std::function<void(const std::string &)> print;
+    /// Values that are read from outside the run, and so must outlast their last use in it.
+    Values watched;
 };
 
 /// Evaluates the root's results, in order, and its control results. Nothing else runs.
