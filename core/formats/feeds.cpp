@@ -1,8 +1,10 @@
 #include "core/formats/feeds.h"
 
 #include "core/formats/fit_feeds.h"
+#include "core/formats/foreign_feed.h"
 #include "core/formats/npy.h"
 #include "core/formats/tensor_json.h"
+#include "core/formats/test_data_set.h"
 #include "core/formats/text_file.h"
 #include "core/support/file_bytes.h"
 #include "core/support/text.h"
@@ -12,6 +14,8 @@
 
 namespace switchyard {
 namespace {
+
+namespace fs = std::filesystem;
 
 std::string_view withoutFirstIndex(std::string_view name)
 {
@@ -45,42 +49,107 @@ void addTensor(Feeds &feeds, const Graph &graph, const std::string &name, const 
     addFeed(feeds, graph, name, [&tensor](const ValueType &type) { return fitTensor(tensor, type); });
 }
 
-Feeds parseJsonFeeds(std::string_view bytes, const Graph &graph)
+/// ONNX's test data numbers only the inputs that have no default, unless it has more files than those.
+std::vector<std::string> numberedInputs(const Graph &graph, size_t fileCount)
 {
-    const auto json = parseJsonFile<nlohmann::json>(bytes);
-    if (!json.is_object())
-        throw Error("This JSON is not an object.", R"(A feed is an .npz file, or JSON like {"x": [1, 2]}.)");
-    Feeds feeds;
-    for (const auto &item : json.items())
-        addFeed(feeds, graph, item.key(),
-                [&item](const ValueType &type) { return tensorFromJson(item.value(), type); });
-    return feeds;
+    const auto hasNoDefault = [](const GraphInput &input) { return input.node->inputs.empty(); };
+    const bool countsAll = std::cmp_greater(fileCount, std::ranges::count_if(graph.inputs, hasNoDefault));
+    std::vector<std::string> names;
+    for (const GraphInput &input : graph.inputs) {
+        if (countsAll || hasNoDefault(input))
+            names.push_back(input.name);
+    }
+    return names;
 }
 
-Feeds parseFeedFile(std::string_view bytes, const std::string &stem, const Graph &graph)
+Feeds readTestDataFeeds(const fs::path &path, const Graph &graph)
 {
+    const std::vector<fs::path> files = testDataAt(path, "input");
     Feeds feeds;
-    if (isNpz(bytes)) {
-        for (const auto &[name, tensor] : parseNpz(bytes))
-            addTensor(feeds, graph, name, tensor);
-    } else if (!isNpy(bytes)) {
-        return parseJsonFeeds(bytes, graph);
-    } else if (graph.inputs.size() == 1 || inputNamed(graph, stem)) {
-        addTensor(feeds, graph, graph.inputs.size() == 1 ? graph.inputs[0].name : stem, parseNpy(bytes));
-    } else {
-        throw Error("An .npy file does not say which input it is for.", "Give it as NAME=FILE.npy.");
+    for (const fs::path &file : files) {
+        const std::string ownName = testDataName(FileBytes::open(file)->view());
+        const GraphInput *named = ownName.empty() ? nullptr : inputNamed(graph, ownName);
+        try {
+            if (!named && !testDataNumber(file, "input"))
+                readTestData(file, {}); // That it is no tensor at all is the better message.
+            const std::string name =
+                named ? named->name : nameByPosition(file, "input", ownName, numberedInputs(graph, files.size()));
+            if (feeds.contains(name))
+                failAsSecondFile(file, name);
+            addFeed(feeds, graph, name,
+                    [&file](const ValueType &type) { return fitTensor(readTestData(file, type), type); });
+        } catch (const Error &error) {
+            throw error.inFile(file);
+        }
     }
     return feeds;
 }
 
+Feeds parseFeedFile(const fs::path &path, std::string_view bytes, const Graph &graph)
+{
+    const std::vector<std::string> needed = numberedInputs(graph, 1);
+    const GraphInput *meant = inputNamed(graph, path.stem().string());
+    if (!meant && needed.size() == 1)
+        meant = inputNamed(graph, needed.front());
+    Feeds feeds;
+    if (isNpz(bytes)) {
+        for (const auto &[name, tensor] : parseNpz(bytes))
+            addTensor(feeds, graph, name, tensor);
+    } else if (isNpy(bytes)) {
+        if (!meant)
+            throw Error("An .npy file does not say which input it is for.", "Give it as NAME=FILE.npy.");
+        addTensor(feeds, graph, meant->name, parseNpy(bytes));
+    } else if (const auto foreign = describeForeignFeed(path, bytes, meant ? meant->node->outputs[0] : ValueType())) {
+        throw meant
+            ? *foreign
+            : Error(foreign->diagnostic().cause, "Give it as NAME=FILE, to learn how to save it for that input.");
+    } else if (hasEnding(path.native(), ".pb")) {
+        return readTestDataFeeds(path, graph);
+    } else {
+        for (const auto &entry : parseJsonValues(bytes))
+            addFeed(feeds, graph, entry.first,
+                    [&entry](const ValueType &type) { return tensorFromJson(entry.second, type); });
+    }
+    return feeds;
+}
+
+bool hasDataEnding(std::string_view text)
+{
+    return hasEnding(text, ".pb") || hasEnding(text, ".npz") || hasEnding(text, ".json") || hasTableOrImageEnding(text);
+}
+
+Tensor readValueFile(const fs::path &path, const ValueType &type)
+{
+    const std::shared_ptr<const FileBytes> file = FileBytes::open(path);
+    if (hasEnding(path.native(), ".npy") || isNpy(file->view()))
+        return parseNpy(file->view());
+    if (hasEnding(path.native(), ".pb"))
+        return readTestData(path, type);
+    Diagnostic fault =
+        describeForeignFeed(path, file->view(), type)
+            .value_or(Error("This is not a file of one array.",
+                            "Give an .npy file here. An .npz or JSON file names its inputs, so give it with no NAME=."))
+            .diagnostic();
+    if (type.dtype == DType::String)
+        fault.remedy +=
+            fmt::format(" To feed its name as text, give {}.", tensorJsonText(Tensor::scalar(path.string())));
+    throw Error(std::move(fault));
+}
+
 } // namespace
+
+bool namesValueFile(const std::string &text)
+{
+    std::error_code ignored;
+    return hasEnding(text, ".npy") || (hasDataEnding(text) && fs::is_regular_file(text, ignored));
+}
 
 Tensor parseFeedValue(const std::string &text, const ValueType &type)
 {
-    if (!hasEnding(text, ".npy"))
+    if (!namesValueFile(text) && (type.dtype == DType::String || !hasDataEnding(text)))
         return parseTensorText(text, type);
     try {
-        return fitTensor(parseNpy(FileBytes::open(text)->view()), type);
+        return fitTensor(readValueFile(text, type), type);
     } catch (const Error &error) {
         throw error.inFile(text);
     }
@@ -104,7 +173,9 @@ const GraphInput *inputNamed(const Graph &graph, std::string_view name)
 Feeds readFeedFile(const std::filesystem::path &path, const Graph &graph)
 {
     try {
-        return parseFeedFile(FileBytes::open(path)->view(), path.stem().string(), graph);
+        std::error_code ignored;
+        return fs::is_directory(path, ignored) ? readTestDataFeeds(path, graph)
+                                               : parseFeedFile(path, FileBytes::open(path)->view(), graph);
     } catch (const Error &error) {
         throw error.inFile(path.string());
     }

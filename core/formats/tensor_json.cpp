@@ -1,5 +1,6 @@
 #include "core/formats/tensor_json.h"
 
+#include "core/formats/text_file.h"
 #include "core/support/text.h"
 #include "core/tensor/complex.h"
 #include "core/tensor/limits.h"
@@ -245,9 +246,26 @@ Tensor parseTensorText(std::string_view text, const ValueType &wanted)
     const Json json = Json::parse(text, nullptr, false);
     if (json.is_discarded() && text.find_first_of("[{") == 0 && wanted.dtype != DType::String)
         throw Error(fmt::format("{} is not valid JSON.", shortened(text, 40)), "Write a list like [1, 2].");
+    if (json.is_null())
+        throw Error("null is no value.", wanted.dtype == DType::String
+                                             ? R"(For the word, write "null" in double quotes.)"
+                                             : "Give a value, or leave the input out.");
     const bool isBareText =
         json.is_discarded() || (wanted.dtype == DType::String && !json.is_string() && !json.is_structured());
     return isBareText ? tensorFromJson(Json(text), wanted) : tensorFromJson(json, wanted);
+}
+
+std::map<std::string, Json> parseJsonValues(std::string_view bytes)
+{
+    auto json = parseJsonFile<Json>(bytes);
+    if (!json.is_object())
+        throw Error("This JSON is not an object.", R"(Give an .npz file, or JSON like {"x": [1, 2]}.)");
+    std::map<std::string, Json> values;
+    for (const auto &item : json.items()) {
+        if (!item.value().is_null())
+            values[item.key()] = std::move(item.value());
+    }
+    return values;
 }
 
 Tensor tensorFromJson(const Json &json, const ValueType &wanted)
@@ -265,6 +283,10 @@ Tensor tensorFromJson(const Json &json, const ValueType &wanted)
 
 Tensor fitTensor(const Tensor &tensor, const ValueType &wanted)
 {
+    const Dims &dims = wanted.shape.dims();
+    if (tensor && !tensor.handle() && tensor.rank() == 0 && !dims.empty()
+        && std::ranges::count(dims, 1) == std::ssize(dims))
+        return fitTensor(tensor.reshaped(dims), wanted);
     const DType given = tensor.dtype();
     const bool keepsDType = wanted.dtype == DType::Unknown || wanted.dtype == given;
     const bool sameKind = (isFloat(given) && isFloat(wanted.dtype)) || (isInteger(given) && isInteger(wanted.dtype));

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <map>
+
 namespace switchyard {
 
 // Each function that takes `wanted` checks the result against it, and otherwise throws an Error that says what is
@@ -17,7 +19,11 @@ Tensor parseTensorText(std::string_view text, const ValueType &wanted = {});
 /// "shape" and flat "data", which goes through fitTensor().
 Tensor tensorFromJson(const nlohmann::json &json, const ValueType &wanted = {});
 
+/// The entries of a file that holds a JSON object, but for those that are null. Throws Error.
+std::map<std::string, nlohmann::json> parseJsonValues(std::string_view bytes);
+
 /// Changes the width of floats, or of integers if each still fits. No other dtype is converted.
+/// A scalar also fits a shape of only ones, such as [1].
 Tensor fitTensor(const Tensor &tensor, const ValueType &wanted);
 
 /// {"dtype": "float32", "shape": [2], "data": [1.0, "nan"]}, with the shortest digits that read back the same.

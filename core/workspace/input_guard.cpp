@@ -1,6 +1,6 @@
 #include "core/workspace/input_guard.h"
 
-#include "core/formats/text_file.h"
+#include "core/formats/test_data_set.h"
 
 namespace switchyard {
 
@@ -8,8 +8,9 @@ Paths sideFilesOf(const Workspace &workspace)
 {
     Paths files = workspace.options.opDefinitions;
     files.insert(files.end(), {workspace.feedFile, workspace.vocabulary});
+    std::ranges::move(testDataFiles(workspace.feedFile, "input"), std::back_inserter(files));
     for (const auto &[name, value] : workspace.feed) {
-        if (hasEnding(value, ".npy"))
+        if (namesValueFile(value))
             files.emplace_back(value);
     }
     std::erase(files, std::filesystem::path());

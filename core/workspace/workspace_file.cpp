@@ -22,10 +22,10 @@ using TextMap = std::map<std::string, std::string>;
 constexpr int formatVersion = 1;
 
 /// The last five are the debugger's.
-constexpr std::string_view knownKeys[] = {"version",     "model",   "about",          "outputs",       "inputs",
-                                          "set",         "shape",   "signature",      "op_defs",       "max_nodes",
-                                          "no_fold",     "feed",    "feed_overrides", "structure",     "vocabulary",
-                                          "breakpoints", "watches", "beams",          "given_outputs", "position"};
+constexpr std::string_view knownKeys[] = {
+    "version",   "model",      "about",       "outputs", "inputs",      "set",           "shape",
+    "signature", "op_defs",    "max_nodes",   "no_fold", "keep_inputs", "feed",          "feed_overrides",
+    "structure", "vocabulary", "breakpoints", "watches", "beams",       "given_outputs", "position"};
 
 [[noreturn]] void failKey(const std::string &key, std::string_view wanted)
 {
@@ -55,6 +55,22 @@ auto entriesOf(const std::string &key, const Json &value, Convert convert)
     for (const auto &[name, item] : value.items())
         entries[name] = convert(item);
     return entries;
+}
+
+/// An input whose value is null counts as left out, as a key of the file does.
+template <class Convert>
+TextMap valuesOfInputs(const std::string &key, const Json &value, Convert convert)
+{
+    TextMap texts = entriesOf(key, value, [&](const Json &item) { return item.is_null() ? "" : convert(item); });
+    std::erase_if(texts, [&value](const auto &entry) { return value.at(entry.first).is_null(); });
+    return texts;
+}
+
+bool flagOf(const std::string &key, const Json &value)
+{
+    if (!value.is_boolean())
+        failKey(key, "true or false");
+    return value.get<bool>();
 }
 
 std::string dump(const Json &value)
@@ -107,6 +123,14 @@ Json parseValue(const std::string &text)
     return value.is_discarded() ? Json(text) : value;
 }
 
+/// Text that would be read back as the name of a file is spelled as a tensor.
+Json unlikeAPath(Json value, const fs::path &folder)
+{
+    if (value.is_string() && namesValueFile(folder / value.get<std::string>()))
+        return {{"dtype", "string"}, {"shape", Json::array()}, {"data", Json::array({value})}};
+    return value;
+}
+
 Json parseValues(const TextMap &texts)
 {
     Json values = Json::object();
@@ -131,9 +155,9 @@ bool readOption(ModelOptions &options, const std::string &key, const Json &value
     } else if (key == "inputs") {
         options.inputs = textsOf(key, value);
     } else if (key == "set") {
-        options.pins = entriesOf(key, value, dump);
+        options.pins = valuesOfInputs(key, value, dump);
     } else if (key == "shape") {
-        options.shapes = entriesOf(key, value, shapeText);
+        options.shapes = valuesOfInputs(key, value, shapeText);
     } else if (key == "signature") {
         options.signature = textOf(key, value);
     } else if (key == "op_defs") {
@@ -144,9 +168,9 @@ bool readOption(ModelOptions &options, const std::string &key, const Json &value
             failKey(key, "a whole number");
         options.maxNodes = value.get<int64_t>();
     } else if (key == "no_fold" || key == "no-fold" || key == "fold") {
-        if (!value.is_boolean())
-            failKey(key, "true or false");
-        options.fold = value.get<bool>() == (key == "fold");
+        options.fold = flagOf(key, value) == (key == "fold");
+    } else if (key == "keep_inputs") {
+        options.keepInputs = flagOf(key, value);
     } else {
         return false;
     }
@@ -176,7 +200,7 @@ Workspace readWorkspace(const Json &file, const fs::path &folder)
 {
     requireKnownVersion(file);
     const auto feedText = [&folder](const Json &value) {
-        const bool isFile = value.is_string() && hasEnding(value.get<std::string>(), ".npy");
+        const bool isFile = value.is_string() && namesValueFile(folder / value.get<std::string>());
         return isFile ? (folder / value.get<std::string>()).string() : dump(value);
     };
     Workspace workspace;
@@ -191,9 +215,9 @@ Workspace readWorkspace(const Json &file, const fs::path &folder)
         else if (key == "feed" && value.is_string())
             workspace.feedFile = folder / textOf(key, value);
         else if (key == "feed")
-            workspace.feed = entriesOf(key, value, feedText);
+            workspace.feed = valuesOfInputs(key, value, feedText);
         else if (key == "feed_overrides")
-            overrides = entriesOf(key, value, feedText);
+            overrides = valuesOfInputs(key, value, feedText);
         else if (key == "structure")
             workspace.structure = entriesOf(key, value, nestOf);
         else if (key == "vocabulary")
@@ -213,7 +237,7 @@ void requireOrdinaryFiles(const Workspace &workspace)
     std::vector<fs::path> named = workspace.options.opDefinitions;
     named.insert(named.end(), {workspace.model, workspace.feedFile, workspace.vocabulary});
     for (const auto &[input, text] : workspace.feed) {
-        if (hasEnding(text, ".npy"))
+        if (namesValueFile(text))
             named.emplace_back(text);
     }
     for (const fs::path &file : named) {
@@ -294,7 +318,7 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
         opDefinitions.push_back(relative(file));
     Json feed;
     for (const auto &[name, value] : workspace.feed)
-        feed[name] = hasEnding(value, ".npy") ? Json(relative(value)) : parseValue(value);
+        feed[name] = namesValueFile(value) ? Json(relative(value)) : unlikeAPath(parseValue(value), path.parent_path());
     Json structure;
     for (const auto &[node, nest] : workspace.structure)
         structure[node] = jsonOf(nest);
@@ -310,6 +334,7 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
     put("op_defs", opDefinitions);
     put("max_nodes", options.maxNodes > 0 ? Json(options.maxNodes) : Json());
     put("no_fold", options.fold ? Json() : Json(true));
+    put("keep_inputs", options.keepInputs ? Json(true) : Json());
     put("feed", relative(workspace.feedFile));
     put(workspace.feedFile.empty() ? "feed" : "feed_overrides", feed);
     put("structure", structure);
@@ -359,6 +384,7 @@ ModelOptions overlaid(ModelOptions base, const ModelOptions &given)
     if (given.maxNodes > 0)
         base.maxNodes = given.maxNodes;
     base.fold = base.fold && given.fold;
+    base.keepInputs = base.keepInputs || given.keepInputs;
     return base;
 }
 

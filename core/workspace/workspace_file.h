@@ -11,7 +11,7 @@ struct Workspace {
     std::filesystem::path model;
     std::string about;
     ModelOptions options;
-    /// From an input's name to its value as JSON text, or to the path of an .npy file.
+    /// From an input's name to its value as JSON text, or to a path that namesValueFile().
     std::map<std::string, std::string> feed;
     /// Set if "feed" names a file instead. Values laid over that file's are under "feed_overrides".
     std::filesystem::path feedFile;

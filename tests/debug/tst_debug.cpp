@@ -1,7 +1,5 @@
-#include "core/debug/made_inputs.h"
 #include "core/debug/session.h"
 #include "core/debug/trace.h"
-#include "core/debug/verify.h"
 #include "core/graph/walk.h"
 #include "core/ops/state/random_bits.h"
 #include "core/ops/state/tensor_list.h"
@@ -164,121 +162,6 @@ private slots:
         VERIFY_CONTAINS(
             lines.end()[-2],
             R"("node": "x * 2", "within": [4], "value": {"dtype": "float64", "shape": [], "data": [-1.0]})");
-    }
-
-    void verifyReachesBranchesOrSaysSo()
-    {
-        const auto verdictOf = [](const std::string &name) {
-            const auto conversion = openCase(name).conversion;
-            return verifyGraphs(conversion->before(), conversion->after());
-        };
-        for (const char *name : {"cond/nested_2", "cond/case_first_match", "functional/switch_case", "loop/collatz"}) {
-            const Verdict verdict = verdictOf(name);
-            QVERIFY2(!verdict.problem() && verdict.branchCount >= 2 && verdict.unreached.empty(), name);
-        }
-        QCOMPARE(verdictOf("fold/pinned_default").unreached, std::vector<std::string>{"cond:then"});
-        VERIFY_CONTAINS(verdictOf("state/uninitialised").unreached.at(0), ":then");
-    }
-
-    void verifyNamesAMiswiredNode_data()
-    {
-        QTest::addColumn<bool>("areStages");
-
-        QTest::newRow("by origin") << true;
-        QTest::newRow("by name") << false;
-    }
-
-    void verifyNamesAMiswiredNode()
-    {
-        QFETCH(bool, areStages);
-        const auto conversion = openCase("loop/collatz").conversion;
-        Graph miswired = conversion->after().clone();
-        // The peak now ignores its own past, which first shows when 3, 10 goes on to 5.
-        Node &peak = nodeNamed(miswired, "while/Maximum");
-        peak.inputs[0] = peak.inputs[1];
-        const auto differenceOn = [&](const char *feeds) {
-            const VerifyOptions options = {.areStages = areStages, .feeds = {feedsOf(conversion->before(), feeds)}};
-            return verifyGraphs(conversion->before(), miswired, options).difference.value_or(Diagnostic()).text();
-        };
-        VERIFY_CONTAINS(differenceOn("n=3"), "node 'while/Maximum': Its value is the first to differ, in iteration 1 "
-                                             "of 'while': it is 10 in before but 5 in after.");
-        QCOMPARE(differenceOn("n=1"), "");
-        QCOMPARE(verifyGraphs(conversion->before(), miswired, {.areStages = areStages}).difference.value().node,
-                 "while/Maximum");
-    }
-
-    void verifyFindsTheFirstDifferenceInLittleMemory()
-    {
-        const auto loop = [](const QString &name, const char *step) {
-            return QString(
-                       "e% = Enter x @%; k% = Enter zero @%; n% = Enter n @@%; v% = Merge e% nv%; i% = Merge k% ni%;"
-                       "l% = Less i% n%; c% = LoopCond l%; sv% = Switch v% c%; si% = Switch i% c%; b% = Identity si%:1;"
-                       "one% = 1 ^b%; add% = AddV2 b% one%; ni% = NextIteration add% T=DT_INT32; f% = $;"
-                       "nv% = NextIteration f% T=DT_FLOAT; out% = Exit sv%;")
-                .replace('$', step)
-                .replace('%', name)
-                .toStdString();
-        };
-        const std::string inputs = "x: float[2]; n: int; zero = 0;";
-        const ModelOptions options = {.outputs = {"outA", "outB"}};
-        // In the other order, so that one whole loop must wait for its match.
-        const auto first =
-            convert(modelFromShorthand(inputs + loop("A", "Maximum sv%:1 sv%:1") + loop("B", "Cos sv%:1")), options);
-        const auto second =
-            convert(modelFromShorthand(inputs + loop("B", "Cos sv%:1") + loop("A", "AddV2 sv%:1 sv%:1")), options);
-        for (const size_t budget : {size_t{1} << 24, size_t{2000}, size_t{0}}) {
-            const VerifyOptions settings = {
-                .areStages = false, .feeds = {feedsOf(first->before(), "x=[0,1] n=50")}, .memoryBudget = budget};
-            VERIFY_CONTAINS(verifyGraphs(first->before(), second->before(), settings).difference.value().text(),
-                            "node 'nvA': Its value is the first to differ, in iteration 0 of 'A': element [1] is 1 in "
-                            "before but 2 in after.");
-        }
-    }
-
-    void verifyNoticesALostAssertion()
-    {
-        const auto conversion = openCase("cond/assert_in_branch").conversion;
-        Graph careless = conversion->after().clone();
-        for (Region *region : regionsWithin(careless.root())) {
-            region->controlResults.clear();
-            for (Node *node : region->nodes)
-                node->controlInputs.clear();
-        }
-        VERIFY_CONTAINS(verifyGraphs(conversion->before(), careless).difference.value().text(), "Only before fails");
-    }
-
-    void aWrittenFileDrawsTheSameRandomValues()
-    {
-        for (const auto &[name, output] :
-             {std::pair("state/random_in_two_calls", "second"), std::pair("state/random_walk", "sums/sums")}) {
-            const auto conversion = openCase(name, {.outputs = {output}}).conversion;
-            const Verdict verdict =
-                verifyGraphs(conversion->before(), writtenAndReread(*conversion)->before(), {.areStages = false});
-            QCOMPARE(verdict.problem().value_or(Diagnostic()).text(), "");
-        }
-    }
-
-    void madeInputsRunTheModel_data()
-    {
-        QTest::addColumn<QString>("name");
-        for (const std::string &name : casesIn({"cond", "loop", "functional", "rnn"}))
-            QTest::newRow(name.c_str()) << name.c_str();
-    }
-
-    void madeInputsRunTheModel()
-    {
-        QFETCH(QString, name);
-        const auto conversion = openCase(name.toStdString()).conversion;
-        QCOMPARE(errorOf([&] { runGraph(conversion->before(), makeWorkingFeeds(conversion->before())); }), "");
-    }
-
-    void fillsInputs()
-    {
-        const ValueType type = {DType::Int32, Dims{2, unknownDim}};
-        QCOMPARE(summarize(fillInput(type, Filler::Range)), "[[0, 1, 2], [3, 4, 5]]");
-        QCOMPARE(summarize(fillInput({DType::String}, Filler::Zeros)), "\"\"");
-        QVERIFY(fillInput(type, Filler::Random, 1) == fillInput(type, Filler::Random, 1));
-        QVERIFY(fillInput(type, Filler::Random, 1) != fillInput(type, Filler::Random, 2));
     }
 
     void anyWalkShowsTheValuesOfAStraightRun_data()

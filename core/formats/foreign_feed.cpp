@@ -1,0 +1,119 @@
+#include "core/formats/foreign_feed.h"
+
+#include "core/formats/file_kind.h"
+#include "core/formats/tensor_json.h"
+#include "core/formats/text_file.h"
+
+#include <fmt/format.h>
+
+namespace switchyard {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_view_literals;
+
+constexpr std::string_view tableEndings[] = {".csv", ".tsv"};
+constexpr std::string_view imageEndings[] = {".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".tif", ".tiff"};
+
+struct ImageFormat {
+    std::string_view magic;
+    size_t offset;
+    const char *name;
+};
+
+constexpr ImageFormat imageFormats[] = {{"\x89PNG", 0, "a PNG"},  {"\xff\xd8\xff", 0, "a JPEG"},
+                                        {"GIF8", 0, "a GIF"},     {"WEBP", 8, "a WebP"},
+                                        {"II*\0"sv, 0, "a TIFF"}, {"MM\0*"sv, 0, "a TIFF"}};
+
+bool hasAnyEnding(std::string_view name, std::span<const std::string_view> endings)
+{
+    return std::ranges::any_of(endings, [name](std::string_view ending) { return hasEnding(name, ending); });
+}
+
+/// "a PNG", or "" for what is no image.
+std::string imageKindOf(const fs::path &path, std::string_view bytes)
+{
+    for (const ImageFormat &format : imageFormats) {
+        if (bytes.substr(std::min(format.offset, bytes.size())).starts_with(format.magic))
+            return format.name;
+    }
+    return hasAnyEnding(path.native(), imageEndings) ? "an" : "";
+}
+
+/// As NumPy spells it. It has no bfloat16, and any width of float will do.
+std::string numpyType(DType dtype)
+{
+    if (dtype == DType::String)
+        return "str";
+    return dtype == DType::Unknown || dtype == DType::BFloat16 ? "float32" : dtypeName(dtype);
+}
+
+std::string saveRemedy(const fs::path &path, const std::string &array, const std::string &note)
+{
+    const std::string saved = fs::path(path).replace_extension(".npy").string();
+    return fmt::format("Save it in Python with `numpy.save({}, {})`{}, and give that file instead.", jsonQuoted(saved),
+                       array, note);
+}
+
+Error describeTable(const fs::path &path, std::string_view text, const ValueType &wanted)
+{
+    const std::string_view heading = text.substr(0, text.find('\n'));
+    const auto has = [heading](char sign) { return heading.find(sign) != std::string_view::npos; };
+    const std::string delimiter = has('\t') ? "\t" : has(';') ? ";" : ",";
+    std::string array = fmt::format(R"(numpy.loadtxt({}, "{}", delimiter={}, encoding="utf-8-sig"))",
+                                    jsonQuoted(path.native()), numpyType(wanted.dtype), jsonQuoted(delimiter));
+    if (wanted.shape.rank() > 0 && std::ranges::count(wanted.shape.dims(), unknownDim) <= 1)
+        array += fmt::format(".reshape({})", fmt::join(wanted.shape.dims(), ", "));
+    return Error("This is a CSV table, which Switchyard does not read as a feed.",
+                 saveRemedy(path, array, ", with skiprows=1 if it has a heading"));
+}
+
+Error describeImage(const fs::path &path, const std::string &kind, const ValueType &wanted)
+{
+    const std::string cause = "This is " + kind + " image, which Switchyard does not read as a feed.";
+    const std::string file = jsonQuoted(path.native());
+    if (wanted.dtype == DType::String) {
+        const std::string bytes = fmt::format(R"(open({}, "rb").read())", file);
+        return Error(cause, saveRemedy(path, wanted.shape.rank() == 1 ? "[" + bytes + "]" : bytes, ""));
+    }
+    const Dims &dims = wanted.shape.dims();
+    const auto isChannels = [](int64_t dim) { return dim == 1 || dim == 3; };
+    const bool isBatch = dims.size() == 4;
+    const bool isImage = isBatch || dims.size() == 3;
+    const bool hasChannelsFirst = isImage && !isChannels(dims.back()) && isChannels(dims.end()[-3]);
+    const bool isGrey = isImage && dims.end()[hasChannelsFirst ? -3 : -1] == 1;
+    const int64_t height = isImage ? dims.end()[hasChannelsFirst ? -2 : -3] : unknownDim;
+    const int64_t width = isImage ? dims.end()[hasChannelsFirst ? -1 : -2] : unknownDim;
+
+    std::string image = fmt::format(R"(PIL.Image.open({}).convert("{}"))", file, isGrey ? "L" : "RGB");
+    if (height > 0 && width > 0)
+        image += fmt::format(".resize(({}, {}))", width, height);
+    const std::string array =
+        fmt::format(R"(numpy.asarray({}, "{}"){}{}{})", image, numpyType(wanted.dtype), isGrey ? "[..., None]" : "",
+                    hasChannelsFirst ? ".transpose(2, 0, 1)" : "", isBatch ? "[None]" : "");
+    return Error(cause, saveRemedy(path, array, ", scaled as the model was trained"));
+}
+
+} // namespace
+
+bool hasTableOrImageEnding(std::string_view name)
+{
+    return hasAnyEnding(name, tableEndings) || hasAnyEnding(name, imageEndings);
+}
+
+std::optional<Error> describeForeignFeed(const fs::path &path, std::string_view bytes, const ValueType &wanted)
+{
+    constexpr size_t sniffedBytes = 1 << 12;
+    const FileContent start = decodeContent(FileBytes::holding(std::string(bytes.substr(0, sniffedBytes))));
+    if (start.encoding == GraphDefEncoding::Json || isLfsPointer(bytes))
+        return std::nullopt;
+    if (const std::string kind = imageKindOf(path, bytes); !kind.empty())
+        return describeImage(path, kind, wanted);
+    const bool isRowsOfNumbers = start.bytes.find_first_not_of("0123456789.eE+-,;\t \r\n") == std::string_view::npos
+                                 && start.bytes.find_first_of(",;\t") != std::string_view::npos;
+    if (isRowsOfNumbers || hasAnyEnding(path.native(), tableEndings))
+        return describeTable(path, start.bytes, wanted);
+    return std::nullopt;
+}
+
+} // namespace switchyard
