@@ -3,6 +3,7 @@
 #include "core/exec/machine.h"
 
 #include "core/ops/control_flow.h"
+#include "core/ops/scan_rows.h"
 #include "core/tensor/fail.h"
 #include "core/tensor/rearrange.h"
 
@@ -21,10 +22,11 @@ int64_t scanSetting(const Node &loop, std::string_view name, size_t index)
     return settings && index < settings->size() ? (*settings)[index] : 0;
 }
 
-Tensor scanOutput(const Node &loop, size_t index, const TensorSlots &rows, const ValueType &rowType)
+Tensor scanOutput(const Node &loop, size_t index, const TensorSlots &rows, int output)
 {
     const int64_t axis = scanSetting(loop, "scan_output_axes", index);
     if (rows.size() == 0) {
+        const ValueType rowType = emptyRowType(loop, output);
         Dims dims = rowType.shape.dims();
         std::ranges::replace(dims, unknownDim, 0);
         const DType dtype = rowType.dtype == DType::Unknown ? DType::Float32 : rowType.dtype;
@@ -81,8 +83,7 @@ bool Machine::endLoop()
         m_slots[loop.firstOutput + carry.output] = m_slots[carry.parameter];
     for (size_t i = 0; i < frame.rows.size(); ++i) {
         const size_t output = loop.outputCount - frame.rows.size() + i;
-        const Value row = body.region->results[loopForm(*loop.node).firstResult + output];
-        m_slots[loop.firstOutput + output] = scanOutput(*loop.node, i, frame.rows[i], row.type());
+        m_slots[loop.firstOutput + output] = scanOutput(*loop.node, i, frame.rows[i], static_cast<int>(output));
     }
     const int64_t count = frame.iteration;
     m_frames.pop_back();

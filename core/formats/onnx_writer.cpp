@@ -26,7 +26,7 @@ std::vector<onnx::StringStringEntryProto *> writeExternalData(onnx::ModelProto &
                 entry->set_value(value);
                 return entry;
             };
-            tensor.mutable_unknown_fields()->Clear();
+            tensor.mutable_unknown_fields()->DeleteByNumber(weightMarkerField);
             tensor.set_data_location(onnx::TensorProto::EXTERNAL);
             locations.push_back(addEntry("location", ""));
             addEntry("offset", std::to_string(offset));
@@ -85,7 +85,8 @@ Diagnostics writeOnnx(const Graph &graph, const std::filesystem::path &path, con
     onnx::ModelProto &model = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
     DetachedWeights weights;
     Diagnostics warnings = buildOnnxModel(graph, model, weights);
-    checkOnnxModel(model, dynamic_cast<const OnnxDetails *>(graph.fileDetails.get()) != nullptr);
+    const bool cameFromOnnx = dynamic_cast<const OnnxDetails *>(graph.fileDetails.get()) != nullptr;
+    std::ranges::move(checkOnnxModel(model, cameFromOnnx), std::back_inserter(warnings));
 
     const std::string slim = serialised(model);
     const SplicedMessage whole(slim, onnxWeightSteps(), 0, weights);

@@ -14,7 +14,8 @@ struct OnnxWriteOptions {
     size_t largestSingleFile = 0x7fffffff;
 };
 
-/// Checks a graph of Dialect::Onnx, and writes it at its own opset. Returns a warning for anything that is lost.
+/// Checks a graph of Dialect::Onnx, and writes it at its own opset. Returns a warning for anything that is lost,
+/// and for anything that the checker could not check.
 ///
 /// Needs:  inferred types. Inputs are {ownDomain, "Input"} nodes, declared as their `outputs` say; the default of
 ///         one is a constant. A sequence has the dtype Variant and an element type. An op of another domain than
@@ -22,7 +23,7 @@ struct OnnxWriteOptions {
 ///         "_switchyard". Attributes are ints, floats, strings, tensors and lists of them; a bool becomes an int,
 ///         a DType ONNX's number for it, and a Shape its dimensions.
 /// Gives:  inputs and outputs under the names in `graph.inputs` and `graph.outputNames`. Other values keep
-///         Value::name() where that is free.
+///         Value::name() where that is free. The subgraphs of an unknown op keep the names of their inputs and outputs.
 /// Throws Error, and then writes nothing, if the model would be invalid.
 Diagnostics writeOnnx(const Graph &graph, const std::filesystem::path &path, const OnnxWriteOptions &options = {});
 

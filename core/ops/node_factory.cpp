@@ -1,5 +1,6 @@
 #include "core/ops/node_factory.h"
 
+#include "core/ops/op_limits.h"
 #include "core/ops/signatures.h"
 #include "core/support/text.h"
 
@@ -86,6 +87,12 @@ void checkDTypes(const Node &node, const ArgumentSignature &argument, std::span<
     }
 }
 
+/// What a pass adds has the meaning that we know, whatever the graph's opset.
+OpId onnxOp(std::string_view name, const Graph &graph)
+{
+    return OpId::onnx(name, std::min(graph.opset, lastCheckedOpset));
+}
+
 } // namespace
 
 void applySignature(Node &node)
@@ -137,7 +144,7 @@ Node &makeTensorFlowNode(Graph &graph, std::string_view opName, std::string name
 Node &makeConstant(Graph &graph, std::string name, Tensor value)
 {
     const bool isOnnx = graph.dialect == Dialect::Onnx;
-    Node &node = isOnnx ? graph.makeNode(OpId::onnx("Constant", graph.opset), std::move(name))
+    Node &node = isOnnx ? graph.makeNode(onnxOp("Constant", graph), std::move(name))
                         : makeTensorFlowNode(graph, "Const", std::move(name), {}, {{"dtype", value.dtype()}});
     node.outputs = {{.dtype = value.dtype(), .shape = value.dims()}};
     node.attributes.set("value", std::move(value));
@@ -147,7 +154,7 @@ Node &makeConstant(Graph &graph, std::string name, Tensor value)
 Node &makeIdentity(Graph &graph, std::string name, Value input)
 {
     const bool isOnnx = graph.dialect == Dialect::Onnx;
-    Node &node = isOnnx ? graph.makeNode(OpId::onnx("Identity", graph.opset), std::move(name))
+    Node &node = isOnnx ? graph.makeNode(onnxOp("Identity", graph), std::move(name))
                         : makeTensorFlowNode(graph, "Identity", std::move(name), {input});
     node.inputs = {input};
     node.outputs = {input.type()};

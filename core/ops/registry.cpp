@@ -1,6 +1,7 @@
 #include "core/ops/registry.h"
 
 #include "core/graph/op_signature.h"
+#include "core/ops/op_limits.h"
 
 namespace switchyard {
 namespace {
@@ -51,7 +52,7 @@ const Op &lookUpOp(OpId id)
         if (applies && (!best || op.id.version() > best->id.version()))
             best = &op;
     }
-    if (!best)
+    if (!best || isPastLastChecked(id))
         best = &undefinedOp();
     id.definitionCache().store(best, std::memory_order_release);
     return *best;

@@ -2,6 +2,7 @@
 
 #include "core/ops/kernel_call.h"
 #include "core/ops/op.h"
+#include "core/ops/op_limits.h"
 
 namespace switchyard {
 namespace {
@@ -23,7 +24,7 @@ void forgetShapes(Node &node)
         type = {.dtype = type.dtype};
 }
 
-/// Empty if the kernel fails: the node may lie in a branch that never runs.
+/// Empty if the node must stay, or if the kernel fails: the node may lie in a branch that never runs.
 Tensors tryKernel(const Node &node, const Tensors &inputs, size_t mostBytes)
 {
     SmallVector<const Tensor *, 4> given;
@@ -31,6 +32,8 @@ Tensors tryKernel(const Node &node, const Tensors &inputs, size_t mostBytes)
         given.push_back(input ? &input : nullptr);
     Tensors outputs(node.outputCount());
     try {
+        if (isLeftToRuntime(node, inputs))
+            return {};
         const AllocationLimit limit(mostBytes);
         KernelCall call(node, given, outputs, nullptr);
         opOf(node).evaluate(call);

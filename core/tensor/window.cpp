@@ -27,10 +27,11 @@ void WindowAxis::place(Padding padding, bool roundUp)
     const int64_t padded = addDims(input, addDims(before, after));
     if (padded == unknownDim || size == unknownDim)
         return;
-    output = (addDims(padded, stride) - extent()) / stride;
+    const int64_t room = addDims(padded, stride) - extent();
+    output = room / stride;
     if (output < 0)
         fail("A window of {} does not fit an input of {}.", extent(), padded);
-    if (roundUp && padded > extent() && (padded - extent()) % stride != 0 && output * stride < input + before)
+    if (roundUp && room > 0 && room % stride != 0 && output * stride < input + before)
         ++output;
 }
 

@@ -124,6 +124,8 @@ std::vector<DetailRow> attributeRows(const Node &node)
     if (std::string predicate = diagram::spellPredicate(node, 60); !predicate.empty())
         rows.push_back({.label = "tests", .text = std::move(predicate)});
     for (const auto &[name, attribute] : node.attributes) {
+        if (name.starts_with("_switchyard") && name != savedValueAttribute)
+            continue;
         const std::string label = name == savedValueAttribute ? "saved value" : name;
         if (const auto *tensor = std::get_if<Tensor>(&attribute))
             rows.push_back({.label = label, .note = summarize(*tensor, 4), .tensor = *tensor});

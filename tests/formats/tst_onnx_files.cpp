@@ -4,8 +4,8 @@
 #include "core/ops/node_factory.h"
 #include "core/ops/state/tensor_list.h"
 #include "tests/formats/model_files.h"
+#include "tests/formats/onnx_text.h"
 
-#include <onnx/defs/parser.h>
 #include <onnx/onnx-data_pb.h>
 
 #include <numeric>
@@ -16,18 +16,6 @@ using namespace std::string_literals;
 namespace fs = std::filesystem;
 
 namespace {
-
-const std::string functionHeader = R"(<domain: "local", opset_import: ["" : 16, "local" : 1]>)";
-
-onnx::ModelProto parsed(const std::string &text, int irVersion = 8, int opset = 16)
-{
-    const std::string header = "<ir_version: " + std::to_string(irVersion)
-                               + ", opset_import: [\"\" : " + std::to_string(opset) + ", \"local\" : 1]>";
-    onnx::ModelProto model;
-    if (const auto status = onnx::OnnxParser::Parse(model, (header + text).c_str()); !status.IsOK())
-        throw std::runtime_error(status.ErrorMessage());
-    return model;
-}
 
 ModelFile read(const onnx::ModelProto &model)
 {

@@ -165,9 +165,23 @@ def signal_rows():
     ok("STFT", 17, real(1, 9, 1), 2, positive(4))
 
 
+def corner_rows():
+    """Where the specification is silent or loose, and ONNX Runtime decides."""
+    ok("Range", 11, 0.0, 0.3, 0.1, open=True)
+    ok("Range", 11, -0.7, 1.0, 0.1, open=True)
+    for ceil_mode in (0, 1):
+        ok("MaxPool AveragePool LpPool", 19, real(1, 2, 2), kernel_shape=[3], strides=[2], ceil_mode=ceil_mode)
+    ok("ConvTranspose", 11, real(1, 2, 3), real(2, 2, 2), strides=[3], auto_pad="SAME_UPPER")
+    ok("Slice", 13, real(3, 2), [1], [2**63 - 1], [0], [-1], open=True)
+    for op, gates, outputs in (("GRU", 3, 2), ("LSTM", 4, 3)):
+        ok(op, 14, real(2, 2, 2), real(1, 2 * gates, 2), real(1, 2 * gates, 2), None, np.int32([0, 2]), real(1, 2, 2),
+           hidden_size=2, outputs=outputs)
+
+
 def main():
     onnxruntime.set_default_logger_severity(4)
-    for group in (elementwise_rows, reduction_rows, shape_rows, window_rows, recurrent_rows, signal_rows):
+    for group in (elementwise_rows, reduction_rows, shape_rows, window_rows, recurrent_rows, signal_rows,
+                  corner_rows):
         group()
     text = "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in ROWS)
     (Path(sys.argv[1]) / "onnx.jsonl").write_text(text)

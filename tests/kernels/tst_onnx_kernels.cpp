@@ -1,5 +1,6 @@
 #include "core/exec/run.h"
 #include "core/formats/model_file.h"
+#include "core/formats/onnx/optional_inputs.h"
 #include "core/formats/onnx_value_file.h"
 #include "core/graph/walk.h"
 #include "core/ops/state/tensor_list.h"
@@ -8,6 +9,7 @@
 #include "tests/kernels/op_checks.h"
 #include "tests/support/qtest_support.h"
 
+#include <map>
 #include <set>
 
 using namespace switchyard;
@@ -19,22 +21,56 @@ namespace {
 /// From the package libonnx-testdata.
 const fs::path testData = "/usr/share/libonnx-testdata/data";
 
-/// Why we do not give the recorded answer of one of ONNX's tests, or "".
-std::string excuseFor(const std::string &test)
+/// How many tests of each group ONNX 1.12 has.
+const std::pair<const char *, size_t> groups[] = {
+    {"node", 932}, {"simple", 23}, {"pytorch-converted", 82}, {"pytorch-operator", 35}};
+
+/// The operators of those tests that we do not claim. Before opset 7, arithmetic broadcast by other rules.
+const std::set<std::string> unclaimedOps = {"Adagrad 1",      "Adam 1",
+                                            "Add 6",          "Bernoulli 15",
+                                            "Div 6",          "Gradient 1",
+                                            "MaxUnpool 11",   "MelWeightMatrix 17",
+                                            "Momentum 1",     "Mul 6",
+                                            "PRelu 6",        "Pow 6",
+                                            "SequenceMap 17", "StringNormalizer 10",
+                                            "Sub 6",          "TfIdfVectorizer 9"};
+
+/// The tests that we refuse although we know their operators, and what the refusal says.
+const std::map<std::string, std::string> refusals = {
+    {"test_scan_sum", "The Scan of opset 8 is not supported"},
+    {"test_training_dropout", "Dropout in training mode is not supported"},
+    {"test_training_dropout_default", "Dropout in training mode is not supported"},
+    {"test_training_dropout_default_mask", "Dropout in training mode is not supported"},
+    {"test_training_dropout_mask", "Dropout in training mode is not supported"},
+    // The data of these two does not have the shape that their models declare.
+    {"test_castlike_FLOAT_to_BFLOAT16", "wants bfloat16[3,4], but was given bfloat16[1]"},
+    {"test_castlike_BFLOAT16_to_FLOAT", "wants float32[3,4], but was given float32[1]"}};
+
+/// Their answers come from NumPy's random numbers, so only the types are compared.
+const std::set<std::string> randomTests = {"test_bernoulli_expanded", "test_bernoulli_double_expanded",
+                                           "test_bernoulli_seed_expanded"};
+
+std::set<std::string> unknownOpsOf(const Graph &graph)
 {
-    if (test.starts_with("test_bernoulli")
-        || (test.starts_with("test_training_dropout") && test.find("zero_ratio") == std::string::npos))
-        return "Its answer comes from NumPy's random numbers.";
-    if (test == "test_castlike_FLOAT_to_BFLOAT16" || test == "test_castlike_BFLOAT16_to_FLOAT")
-        return "Its data does not have the shape that its model declares.";
-    if (test == "test_scan_sum")
-        return "We do not claim the Scan of opset 8.";
-    return {};
+    std::set<std::string> ops;
+    for (const Node *node : nodesWithin(graph.root())) {
+        if (!isKnown(*node))
+            ops.insert(node->op.name() + " " + std::to_string(node->op.version()));
+    }
+    return ops;
 }
 
-bool hasEveryOp(const Graph &graph)
+std::string joined(const std::set<std::string> &names)
 {
-    return std::ranges::all_of(nodesWithin(graph.root()), [](const Node *node) { return isKnown(*node); });
+    std::string text;
+    for (const std::string &name : names)
+        text += name + "; ";
+    return text;
+}
+
+fs::path valueFile(const fs::path &folder, const char *kind, size_t index)
+{
+    return folder / "test_data_set_0" / (kind + std::to_string(index) + ".pb");
 }
 
 /// A file does not say whether it holds a sequence or an optional, and it stores bfloat16 as uint16.
@@ -43,6 +79,24 @@ Tensor readValue(const fs::path &file, DType dtype, bool isOptional)
     if (dtype == DType::Variant)
         return readOnnxValue(file, isOptional ? OnnxValueKind::Optional : OnnxValueKind::Sequence);
     return dtype == DType::BFloat16 ? math::bitcast(readOnnxValue(file), dtype) : readOnnxValue(file);
+}
+
+/// Inputs that have an initializer come last, and have no file.
+Feeds feedsOf(const Graph &graph, const fs::path &folder)
+{
+    Feeds feeds;
+    for (size_t index = 0; index < graph.inputs.size(); ++index) {
+        const GraphInput &input = graph.inputs[index];
+        const ValueType &type = input.node->outputs[0];
+        const fs::path file = valueFile(folder, "input_", index);
+        if (isOptionalInput(*input.node)) {
+            if (const Tensor held = readOnnxValue(file, OnnxValueKind::Optional); listOf(held).items.size() > 0)
+                feeds[input.name] = listOf(held).items[0];
+        } else if (input.node->inputs.empty() || fs::exists(file)) {
+            feeds[input.name] = readValue(file, type.dtype, type.elementDType == DType::Variant);
+        }
+    }
+    return feeds;
 }
 
 std::string differenceOfValues(const Tensor &expected, const Tensor &actual)
@@ -77,19 +131,22 @@ private slots:
     void matchesOnnxRuntime_data();
     void matchesOnnxRuntime();
     void everyOperatorIsTested();
+    void everyExceptionIsNeeded();
 
 private:
     std::set<std::string> m_tested;
-    int m_nodeTests = 0;
-    int m_nodeTestsPassed = 0;
+    std::set<std::string> m_unclaimedMet;
+    size_t m_exceptionsMet = 0;
 };
 
 void TestOnnxKernels::passesOnnxTests_data()
 {
     QTest::addColumn<QString>("folder");
-    QVERIFY2(fs::exists(testData), "Install libonnx-testdata.");
-    for (const char *group : {"node", "simple", "pytorch-converted", "pytorch-operator"}) {
-        for (const fs::path &folder : std::set<fs::path>(fs::directory_iterator(testData / group), {}))
+    for (const auto &[group, count] : groups) {
+        QVERIFY2(fs::exists(testData / group), "Install libonnx-testdata.");
+        const std::set<fs::path> folders(fs::directory_iterator(testData / group), {});
+        QCOMPARE(folders.size(), count);
+        for (const fs::path &folder : folders)
             QTest::newRow((group / folder.filename()).c_str()) << QString(folder.c_str());
     }
 }
@@ -99,25 +156,30 @@ void TestOnnxKernels::passesOnnxTests()
     QFETCH(QString, folder);
     const fs::path path = folder.toStdString();
     const std::string test = path.filename();
-    const bool isNodeTest = path.parent_path().filename() == "node";
-    m_nodeTests += isNodeTest ? 1 : 0;
-    if (!excuseFor(test).empty())
-        QSKIP(excuseFor(test).c_str());
     Graph graph;
-    QCOMPARE(errorOf([&] { graph = readModelFile(path / "model.onnx").graph; }), std::string());
-    if (!hasEveryOp(graph))
-        QSKIP("It has an operator that we do not claim.");
-
-    const auto file = [&](const char *kind, size_t index) {
-        return path / "test_data_set_0" / (kind + std::to_string(index) + ".pb");
-    };
-    Feeds feeds;
-    for (const GraphInput &input : graph.inputs) {
-        const ValueType &type = input.node->outputs[0];
-        if (const fs::path next = file("input_", feeds.size()); fs::exists(next))
-            feeds[input.name] =
-                readValue(next, type.dtype, type.elementDType == DType::Variant || test.starts_with("test_optional"));
+    if (refusals.contains(test)) {
+        ++m_exceptionsMet;
+        VERIFY_CONTAINS(errorOf([&] {
+                            graph = readModelFile(path / "model.onnx").graph;
+                            runGraph(graph, feedsOf(graph, path));
+                        }),
+                        refusals.at(test));
+        return;
     }
+    Feeds feeds;
+    QCOMPARE(errorOf([&] {
+                 graph = readModelFile(path / "model.onnx").graph;
+                 feeds = feedsOf(graph, path);
+             }),
+             std::string());
+    if (const std::set<std::string> unknown = unknownOpsOf(graph); !unknown.empty()) {
+        QVERIFY2(std::ranges::includes(unclaimedOps, unknown), ("We have lost one of " + joined(unknown)).c_str());
+        m_unclaimedMet.insert(unknown.begin(), unknown.end());
+        VERIFY_CONTAINS(errorOf([&] { runGraph(graph, feeds); }), "cannot run the op");
+        return;
+    }
+    m_exceptionsMet += randomTests.count(test);
+
     inferTypes(graph);
     Tensors outputs;
     QCOMPARE(errorOf([&] { outputs = runGraph(graph, feeds); }), std::string());
@@ -127,8 +189,10 @@ void TestOnnxKernels::passesOnnxTests()
         QVERIFY(type.shape.admits(outputs[i].dims()));
         const DType held = outputs[i].handle() ? listOf(outputs[i]).elementDType : DType::Unknown;
         const Tensor expected =
-            readValue(file("output_", i), type.dtype, held == DType::Variant || held == DType::Unknown);
-        QCOMPARE(differenceOfValues(expected, outputs[i]), std::string());
+            readValue(valueFile(path, "output_", i), type.dtype, held == DType::Variant || held == DType::Unknown);
+        QCOMPARE(toString(outputs[i].dims()), toString(expected.dims()));
+        if (!randomTests.contains(test))
+            QCOMPARE(differenceOfValues(expected, outputs[i]), std::string());
     }
     if (Node *node = soleNode(graph)) {
         Tensors inputs;
@@ -138,7 +202,6 @@ void TestOnnxKernels::passesOnnxTests()
     }
     for (const Node *node : nodesWithin(graph.root()))
         m_tested.insert(node->op.name());
-    m_nodeTestsPassed += isNodeTest ? 1 : 0;
 }
 
 void TestOnnxKernels::matchesOnnxRuntime_data()
@@ -159,13 +222,18 @@ void TestOnnxKernels::matchesOnnxRuntime()
 
 void TestOnnxKernels::everyOperatorIsTested()
 {
-    qInfo("%d of ONNX's %d node tests pass.", m_nodeTestsPassed, m_nodeTests);
     OpRegistry onnx;
     addOnnxOps(onnx);
     std::string missing;
     for (const Op &op : onnx.all())
         missing += m_tested.contains(op.id.name()) ? "" : op.id.name() + " ";
     QCOMPARE(missing, std::string());
+}
+
+void TestOnnxKernels::everyExceptionIsNeeded()
+{
+    QCOMPARE(joined(m_unclaimedMet), joined(unclaimedOps));
+    QCOMPARE(m_exceptionsMet, refusals.size() + randomTests.size());
 }
 
 QTEST_APPLESS_MAIN(TestOnnxKernels)

@@ -32,10 +32,19 @@ constexpr WeightStep weightSteps[] = {
     {TensorMessage, 9, weightBytes},
 };
 
-void checkRank(int rank)
+/// The bytes that a tensor's elements take; nothing if its type is newer than we know, or has no fixed size.
+std::optional<uint64_t> packedSize(const onnx::TensorProto &tensor)
 {
-    if (rank > highestRank)
-        throw Error(fmt::format("A shape has {} dimensions, and the most that we read is {}.", rank, highestRank));
+    // From FLOAT8E4M3FN on: four 8-bit floats, three 4-bit types, another 8-bit float and two 2-bit integers.
+    constexpr uint64_t narrowBits[] = {8, 8, 8, 8, 4, 4, 4, 8, 2, 2};
+    const int64_t narrow = tensor.data_type() - std::ssize(onnxElementTypes);
+    const uint64_t bits = narrow < 0 ? 8 * elementSize(dtypeOfOnnxElementType(tensor.data_type()))
+                          : narrow < std::ssize(narrowBits) ? narrowBits[narrow]
+                                                            : 0;
+    const auto count = static_cast<uint64_t>(elementCount(Dims(tensor.dims().begin(), tensor.dims().end())));
+    if (bits == 0 || count > UINT64_MAX / bits - 1)
+        return std::nullopt;
+    return (count * bits + 7) / 8;
 }
 
 /// Each value is stored in a field that may be wider than it is.
@@ -170,6 +179,12 @@ uint64_t weightMarkerOf(const onnx::TensorProto &tensor)
     return 0;
 }
 
+void checkRank(int rank)
+{
+    if (rank > highestRank)
+        throw Error(fmt::format("A shape has {} dimensions, and the most that we read is {}.", rank, highestRank));
+}
+
 ValueType decodeOnnxType(const onnx::TypeProto &type)
 {
     if (type.has_sequence_type() || type.has_optional_type()) {
@@ -213,14 +228,15 @@ bool encodeOnnxType(const ValueType &type, onnx::TypeProto &proto)
 
 OnnxDecoder::Content OnnxDecoder::externalContent(const onnx::TensorProto &tensor)
 {
-    std::map<std::string, std::string> entries = {{"offset", "0"}};
+    std::map<std::string, std::string> entries = {{"offset", "0"}, {"length", "0"}};
     for (const auto &entry : tensor.external_data())
         entries[entry.key()] = entry.value();
     const std::string &location = entries["location"];
     const std::shared_ptr<const FileBytes> file = m_folder.open(location);
     const uint64_t size = file->view().size();
     const uint64_t offset = parseCount(entries["offset"]);
-    const uint64_t length = entries.contains("length") ? parseCount(entries["length"]) : size - offset;
+    const uint64_t given = parseCount(entries["length"]);
+    const uint64_t length = given > 0 ? given : packedSize(tensor).value_or(size - offset);
     if (offset > size || length > size - offset)
         throw Error(fmt::format("'{}' is shorter than the model says.", location), "Copy or download it again.");
     return {file->view().substr(offset, length), file};
@@ -241,13 +257,17 @@ void OnnxDecoder::embedContent(onnx::TensorProto &tensor)
         tensor.set_raw_data(std::string(content.bytes));
     tensor.clear_data_location();
     tensor.clear_external_data();
-    tensor.mutable_unknown_fields()->Clear();
+    tensor.mutable_unknown_fields()->DeleteByNumber(weightMarkerField);
 }
 
 OpaqueAttribute OnnxDecoder::opaque(AttributeProto attribute, std::string summary)
 {
-    if (attribute.has_t())
+    // These come back with the notes, and must not be there twice.
+    attribute.mutable_unknown_fields()->Clear();
+    if (attribute.has_t()) {
         embedContent(*attribute.mutable_t());
+        attribute.mutable_t()->mutable_unknown_fields()->Clear();
+    }
     for (onnx::TensorProto &tensor : *attribute.mutable_tensors())
         embedContent(tensor);
     const auto embedParts = [this](onnx::SparseTensorProto &sparse) {

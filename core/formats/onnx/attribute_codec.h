@@ -15,6 +15,9 @@ std::span<const WeightStep> onnxWeightSteps();
 /// The values of a field of text or messages that is newer than our ONNX library.
 std::vector<std::string> newerField(const google::protobuf::UnknownFieldSet &unknown, int number);
 
+/// Throws Error if it is more than we read.
+void checkRank(int rank);
+
 ValueType decodeOnnxType(const onnx::TypeProto &type);
 /// A Variant is taken for a sequence. Returns false, and sets nothing, if ONNX has no such dtype or it is unknown.
 bool encodeOnnxType(const ValueType &type, onnx::TypeProto &proto);

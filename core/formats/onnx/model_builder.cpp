@@ -1,20 +1,25 @@
 #include "core/formats/onnx/model_builder.h"
 
-#include "core/formats/onnx/file_details.h"
+#include "core/formats/onnx/fillers.h"
+#include "core/formats/onnx/note_writer.h"
+#include "core/formats/onnx/optional_inputs.h"
 #include "core/formats/onnx_nesting.h"
 #include "core/formats/unique_names.h"
 #include "core/graph/walk.h"
+#include "core/ops/onnx/sparse_constant.h"
 #include "core/ops/op.h"
 #include "core/tensor/limits.h"
 
 #include <fmt/core.h>
 
 #include <ranges>
+#include <set>
 #include <unordered_set>
 
 namespace switchyard {
 namespace {
 
+constexpr int firstOpsetWithSparseConstant = 11;
 constexpr int firstOpsetWithSequenceIdentity = 14;
 
 /// The oldest that has the opset, and initializers that are no inputs.
@@ -27,14 +32,6 @@ int64_t irVersionFor(int opset)
            : opset <= 18 ? 8
            : opset <= 20 ? 9
                          : 10;
-}
-
-/// ONNX's graphs cannot hold a call, so its nodes stand in its place.
-Value throughCalls(Value value)
-{
-    while (value && roleOf(*value.node) == Role::Call)
-        value = value.node->regions[0]->results[value.index];
-    return value;
 }
 
 std::vector<const Node *> nodesWithCallsInlined(const Region &region)
@@ -69,47 +66,107 @@ void checkRankFromShape(const Node &node)
         throw Error(fmt::format("Its result would have {} dimensions.", shape.dim(0)), exportAgain);
 }
 
-/// Takes from the file's type what inference cannot know or did not find.
-void completeType(onnx::TypeProto &type, const onnx::TypeProto &declared)
+/// An op that we do not know may find the inputs and outputs of its subgraphs by name, as BeamSearch does.
+bool hasFixedNames(const Region &region)
 {
-    const bool isSameTensor =
-        type.has_tensor_type() && type.tensor_type().elem_type() == declared.tensor_type().elem_type();
-    if (!isSameTensor || !type.tensor_type().has_shape()) {
-        const bool isSequence = type.has_sequence_type() && declared.has_sequence_type();
-        if (isSameTensor || (!type.has_tensor_type() && !isSequence))
-            type = declared;
-        return;
-    }
-    auto &dims = *type.mutable_tensor_type()->mutable_shape()->mutable_dim();
-    const auto &declaredDims = declared.tensor_type().shape().dim();
-    for (int axis = 0; dims.size() == declaredDims.size() && axis < dims.size(); ++axis) {
-        if (!dims[axis].has_dim_value() && declaredDims[axis].dim_value() >= 0)
-            dims[axis] = declaredDims[axis];
-    }
+    return region.kind == RegionKind::Function;
+}
+
+onnx::ValueInfoProto &addNamed(google::protobuf::RepeatedPtrField<onnx::ValueInfoProto> &infos, const std::string &name)
+{
+    onnx::ValueInfoProto &info = *infos.Add();
+    info.set_name(name);
+    return info;
 }
 
 class ModelBuilder {
 public:
     ModelBuilder(const Graph &graph, onnx::ModelProto &model, DetachedWeights &weights)
         : m_graph(graph), m_details(dynamic_cast<const OnnxDetails *>(graph.fileDetails.get())), m_model(model),
-          m_weights(weights)
+          m_weights(weights), m_notes(graph)
     {
     }
 
     Diagnostics run()
     {
+        survey();
         nameInterface();
         addGraph(m_graph.root(), *m_model.mutable_graph(), 0);
         if (m_details && !m_details->graphName.empty())
             m_model.mutable_graph()->set_name(m_details->graphName);
+        addFillers(m_model, m_graph.opset, m_valueNames, m_nodeNames);
+        m_notes.addAnnotations([this](const ValueKey &key, const Attribute &value) {
+            onnx::TensorProto &tensor = addTensor(*m_model.mutable_graph(), m_valueNames.fresh(key.second), value);
+            m_notes.describeInitializer(tensor, key.first);
+            return tensor.name();
+        });
         addHeader();
-        checkInterface(m_model.graph().input(), "input", "Pin its shape with --shape.");
+        std::ranges::move(m_notes.losses(), std::back_inserter(m_warnings));
+        checkInterface(m_model.graph().input(), "input",
+                       "Give its shape with --shape NAME=?,3, or an example of it with --feed.");
         checkInterface(m_model.graph().output(), "output",
                        "ONNX Runtime accepts it. Pin the inputs' shapes with --shape if that decides it.");
         return std::move(m_warnings);
     }
 
 private:
+    /// What is known while one graph is written.
+    struct Scope {
+        const Region &region;
+        onnx::GraphProto &proto;
+        int depth = 0;
+        /// Each node whose outputs a result may name directly.
+        std::unordered_set<const Node *> computed;
+        /// Each value that should have an entry in value_info, unless it is an output.
+        Values described;
+    };
+
+    void survey()
+    {
+        for (const Region *region : regionsWithin(m_graph.root())) {
+            for (const Node *user : region->nodes) {
+                for (const Value &input : user->inputs) {
+                    if (input && roleOf(*user) != Role::Input)
+                        ++m_useCounts[keyOf(input)];
+                }
+            }
+            for (const Value &result : region->results)
+                ++m_useCounts[keyOf(result)];
+            if (!m_captures && describesCaptures(*region))
+                m_captures.emplace(m_graph.root());
+            if (!hasFixedNames(*region))
+                continue;
+            for (const Node *parameter : region->parameters)
+                m_fixedNames.insert(parameter->name);
+            for (const OnnxResult &result : m_notes.detailsOf(*region).results)
+                m_fixedNames.insert(m_notes.nameOf(result));
+        }
+        for (const GraphInput &input : m_graph.inputs) {
+            if (!input.node->inputs.empty() && useCount(input.node->inputs[0]) == 0
+                && (isOptionalInput(*input.node) || hasSparseValue(*input.node->inputs[0].node)))
+                m_mereDefaults.insert(input.node->inputs[0].node);
+        }
+    }
+
+    /// Other than as an input's default.
+    int useCount(Value value) const
+    {
+        const auto found = m_useCounts.find(keyOf(value));
+        return found == m_useCounts.end() ? 0 : found->second;
+    }
+
+    /// A runtime does not pass types into the subgraphs of every op of its own.
+    bool describesCaptures(const Region &region) const
+    {
+        return hasFixedNames(region) || !m_notes.detailsOf(region).captures.empty();
+    }
+
+    /// Whether a result must be a copy of its value, so that what is declared of it stays its own.
+    bool standsApart(const OnnxResult *inFile, Value value) const
+    {
+        return inFile && useCount(value) > 1 && m_notes.claimsMore(*inFile, value);
+    }
+
     void addHeader()
     {
         if (m_details)
@@ -117,7 +174,6 @@ private:
         m_model.set_ir_version(
             std::max(m_model.ir_version(), m_details ? irVersionFor(1) : irVersionFor(m_graph.opset)));
         m_model.set_producer_name("Switchyard");
-        m_model.clear_opset_import();
         m_opsets[""] = m_graph.opset;
         for (const auto &[domain, version] : m_opsets) {
             onnx::OperatorSetIdProto &import = *m_model.add_opset_import();
@@ -159,8 +215,26 @@ private:
                 && (named == m_names.end() || named->second != name))
                 throw Error(fmt::format("An input and an output are both named '{}', which ONNX does not allow.", name),
                             "Name the output's tensor with --outputs.");
-            if (!result.node->op.isOnnx("Constant"))
+            // A subgraph cannot define a name that is in use around it, so a copy at the very end takes this one.
+            const bool mayClash = m_fixedNames.contains(name) && result.name() != name;
+            if (roleOf(*result.node) != Role::Constant && !mayClash
+                && !standsApart(m_notes.resultInFile(m_graph.root(), i), result))
                 m_names.try_emplace(keyOf(result), name);
+        }
+        for (const std::string &name : m_fixedNames)
+            m_valueNames.claim(name);
+    }
+
+    void nameAsInFile(const Region &region)
+    {
+        for (const Node *parameter : region.parameters)
+            m_names[keyOf(parameter->output())] = parameter->name;
+        for (size_t i = 0; i < region.results.size(); ++i) {
+            const Value result = region.results[i];
+            const OnnxResult *inFile = m_notes.resultInFile(region, i);
+            if (inFile && inFile->value == fileKeyOf(result) && result.node->parent == &region
+                && roleOf(*result.node) == Role::Plain)
+                m_names.try_emplace(keyOf(result), m_notes.nameOf(*inFile));
         }
     }
 
@@ -169,27 +243,8 @@ private:
         value = throughCalls(value);
         const auto [entry, isNew] = m_names.try_emplace(keyOf(value));
         if (isNew)
-            entry->second = m_valueNames.fresh(value.name().empty() ? "value" : value.name());
+            entry->second = m_valueNames.fresh(value.name().empty() ? "value" : m_notes.wantedName(value));
         return entry->second;
-    }
-
-    /// `nameInFile` finds the type that the file gave to the value.
-    void describe(onnx::ValueInfoProto &info, const std::string &name, const ValueType &type,
-                  const std::string &nameInFile)
-    {
-        info.set_name(name);
-        onnx::TypeProto proto;
-        const bool mayBeOtherVariant = m_details && m_details->hasOptionalsOrMaps && type.dtype == DType::Variant;
-        if (!mayBeOtherVariant)
-            encodeOnnxType(type, proto);
-        if (m_details) {
-            const auto found = m_details->declaredTypes.find(nameInFile);
-            if (onnx::TypeProto declared; found != m_details->declaredTypes.end() && !found->second.empty()
-                                          && declared.ParseFromString(found->second))
-                completeType(proto, declared);
-        }
-        if (proto.value_case() != onnx::TypeProto::VALUE_NOT_SET)
-            *info.mutable_type() = std::move(proto);
     }
 
     void addGraph(const Region &region, onnx::GraphProto &proto, int depth)
@@ -198,40 +253,52 @@ private:
             throw Error(fmt::format("Control flow is nested more than {} deep here, and ONNX's own libraries read {}.",
                                     deepest, defaultWrittenNesting),
                         "Pin inputs with --set so that some of it folds, write a GraphDef, or raise --max-nesting.");
-        proto.set_name(m_graphNames.fresh(!region.sourceName.empty() ? region.sourceName
-                                          : region.owner             ? region.owner->name + "/" + region.label()
-                                                                     : "main"));
-        addInputs(region, proto);
-        const std::vector<const Node *> nodes = nodesWithCallsInlined(region);
-        // Each node whose outputs a result may name directly.
-        std::unordered_set<const Node *> computed;
-        for (const Node *node : nodes) {
+        proto.set_name(m_details && !region.sourceName.empty()
+                           ? region.sourceName
+                           : m_graphNames.fresh(!region.sourceName.empty() ? region.sourceName
+                                                : region.owner             ? region.owner->name + "/" + region.label()
+                                                                           : "main"));
+        m_notes.describeGraph(proto, region);
+        if (hasFixedNames(region))
+            nameAsInFile(region);
+        Scope scope{region, proto, depth};
+        addInputs(scope);
+        for (const Node *node : nodesWithCallsInlined(region)) {
             try {
                 if (roleOf(*node) == Role::Input)
                     addDefault(*node, proto);
-                else if (!addInitializer(*node, proto))
-                    computed.insert(&addNode(*node, proto, depth));
+                else if (fitsInitializer(*node, false))
+                    addConstant(*node, scope);
+                else if (!m_mereDefaults.contains(node))
+                    addNode(*node, scope);
             } catch (const Error &error) {
                 throw error.atNode(node->name);
             }
         }
-        addOutputs(region, computed, proto);
+        addValueInfo(scope, addOutputs(scope));
     }
 
-    void addInputs(const Region &region, onnx::GraphProto &proto)
+    void addInput(Scope &scope, Value value, const ValueType &type)
     {
-        for (size_t i = 0; !region.owner && i < m_graph.inputs.size(); ++i) {
-            const GraphInput &input = m_graph.inputs[i];
-            describe(*proto.add_input(), input.name, input.node->outputs[0], input.name);
-        }
+        m_notes.describeInput(addNamed(*scope.proto.mutable_input(), nameOf(value)), value, type);
+        m_notes.place(fileKeyOf(value), scope.proto, nameOf(value));
+    }
+
+    void addInputs(Scope &scope)
+    {
+        const Region &region = scope.region;
+        for (size_t i = 0; !region.owner && i < m_graph.inputs.size(); ++i)
+            addInput(scope, m_graph.inputs[i].node->output(), m_graph.inputs[i].node->outputs[0]);
         for (const Node *parameter : region.parameters) {
             ValueType type = parameter->outputs[0];
             // ONNX Runtime needs the ranks of a Loop's count and condition.
-            if (region.owner->op.isOnnx("Loop") && proto.input_size() < 2)
-                type = {.dtype = proto.input_size() == 0 ? DType::Int64 : DType::Bool,
+            if (const int index = scope.proto.input_size(); roleOf(*region.owner) == Role::Loop && index < 2)
+                type = {.dtype = index == 0 ? DType::Int64 : DType::Bool,
                         .shape = type.shape.hasRank() ? type.shape : Shape::scalar()};
-            describe(*proto.add_input(), nameOf(parameter->output()), type, parameter->name);
+            addInput(scope, parameter->output(), type);
         }
+        for (const auto &[name, value] : m_notes.detailsOf(region).defaults)
+            addTensor(scope.proto, name, value, false);
     }
 
     void addDefault(const Node &input, onnx::GraphProto &graph)
@@ -239,47 +306,66 @@ private:
         if (std::ranges::count(m_graph.inputs, &input, &GraphInput::node) == 0)
             throw Error("It is an input inside a subgraph, which ONNX does not have.",
                         "Write the model as a GraphDef.");
-        if (!input.inputs.empty() && !addInitializer(*input.inputs[0].node, graph, nameOf(input.output())))
+        if (input.inputs.empty() || isOptionalInput(input))
+            return;
+        if (!fitsInitializer(*input.inputs[0].node, true))
             throw Error("Its default is computed, and ONNX allows only a constant.", "Pin it with --set.");
+        addInitializer(*input.inputs[0].node, graph, nameOf(input.output()));
     }
 
-    /// Returns false if the node is no constant that an initializer can hold.
-    bool addInitializer(const Node &node, onnx::GraphProto &graph, const std::string &name = {})
+    /// ONNX's checker lets no op read a sparse initializer, so a sparse value stays a Constant node where it can.
+    bool fitsInitializer(const Node &node, bool isDefault) const
     {
-        const Attribute *value = node.op.isOnnx("Constant") ? node.attributes.find("value") : nullptr;
-        if (!value)
+        if (roleOf(node) != Role::Constant)
             return false;
-        if (name.empty() && !isUsed(node))
-            return true;
+        const bool canBeNode = !isDefault && m_graph.opset >= firstOpsetWithSparseConstant;
+        return node.attributes.find("value") || (hasSparseValue(node) && !canBeNode);
+    }
+
+    /// Unless `mayDetach` is false, `value` must outlive the model.
+    onnx::TensorProto &addTensor(onnx::GraphProto &graph, const std::string &name, const Attribute &value,
+                                 bool mayDetach = true)
+    {
         onnx::TensorProto &tensor = *graph.add_initializer();
-        if (const auto *decoded = std::get_if<Tensor>(value)) {
-            encodeOnnxTensor(*decoded, tensor, &m_weights);
+        if (const auto *decoded = std::get_if<Tensor>(&value)) {
+            encodeOnnxTensor(*decoded, tensor, mayDetach ? &m_weights : nullptr);
         } else {
             onnx::AttributeProto opaque;
-            encodeOnnxAttribute("value", *value, opaque);
+            encodeOnnxAttribute("value", value, opaque);
             tensor = std::move(*opaque.mutable_t());
         }
-        tensor.set_name(name.empty() ? nameOf(node.output()) : name);
-        return true;
+        tensor.set_name(name);
+        return tensor;
     }
 
-    /// Other than as an input's default.
-    bool isUsed(const Node &node)
+    void addInitializer(const Node &constant, onnx::GraphProto &graph, const std::string &name)
     {
-        if (m_used.empty()) {
-            m_used.resize(m_graph.idLimit());
-            for (const Region *region : regionsWithin(m_graph.root())) {
-                for (const Node *user : region->nodes) {
-                    for (const Value &input : user->inputs) {
-                        if (input && roleOf(*user) != Role::Input)
-                            m_used[input.node->id] = true;
-                    }
-                }
-                for (const Value &result : region->results)
-                    m_used[result.node->id] = true;
-            }
-        }
-        return m_used[node.id];
+        const Attribute *value = constant.attributes.find("value");
+        m_notes.describeInitializer(value ? addTensor(graph, name, *value)
+                                          : addTensor(graph, name, denseValueOf(constant), false),
+                                    fileIdOf(constant));
+        if (!value)
+            m_warnings.push_back({.node = name,
+                                  .cause = "This sparse initializer is written as a dense one.",
+                                  .remedy = "From opset 11 it stays sparse, unless it is also an input."});
+    }
+
+    void addConstant(const Node &constant, Scope &scope)
+    {
+        if (useCount(constant.output()) == 0)
+            return;
+        addInitializer(constant, scope.proto, nameOf(constant.output()));
+        noteDefined(constant.output(), scope);
+    }
+
+    void noteDefined(Value value, Scope &scope)
+    {
+        // A runtime may not know what an op of another domain yields.
+        const DType dtype = value.type().dtype;
+        if (m_notes.isDeclared(value)
+            || (value.node->op.domain() != onnxDomain && dtype != DType::Unknown && !isHandle(dtype)))
+            scope.described.push_back(value);
+        m_notes.place(fileKeyOf(value), scope.proto, nameOf(value));
     }
 
     onnx::NodeProto &startNode(onnx::GraphProto &graph, const std::string &op, const std::string &name)
@@ -290,29 +376,76 @@ private:
         return proto;
     }
 
-    const Node &addNode(const Node &node, onnx::GraphProto &graph, int depth)
+    /// An op may act on whether an optional output is asked for, so one that the file leaves out stays out.
+    bool isLeftOut(Value value) const
+    {
+        const Node &node = *value.node;
+        return m_details && roleOf(node) == Role::Plain && value.index < std::ssize(node.outputNames)
+               && node.outputNames[value.index].empty() && useCount(value) == 0;
+    }
+
+    void addNode(const Node &node, Scope &scope)
     {
         checkRankFromShape(node);
-        onnx::NodeProto &proto = startNode(graph, node.op.name(), node.name);
+        scope.computed.insert(&node);
+        if (roleOf(node) == Role::Identity && needsCopyOfSequence(node.inputs[0])) {
+            addCopy(scope.proto, node.inputs[0], nameOf(node.output()));
+            return noteDefined(node.output(), scope);
+        }
+        const std::vector<std::pair<Value, std::string>> aliases = copyHiddenCaptures(node, scope.proto);
+        onnx::NodeProto &proto = startNode(scope.proto, node.op.name(), node.name);
         if (node.op.domain() != onnxDomain) {
-            proto.set_domain(node.op.domain());
+            proto.set_domain(std::string(
+                node.op.domain() == keptTensorFlowDomain ? tensorFlowDomain : std::string_view(node.op.domain())));
             m_opsets[proto.domain()] = std::max({m_opsets[proto.domain()], node.op.version(), 1});
         }
         for (const Value &input : node.inputs)
             proto.add_input(input ? nameOf(input) : "");
         for (int i = 0; i < node.outputCount(); ++i) {
-            proto.add_output(nameOf(node.output(i)));
-            // A runtime may not know what an op of another domain yields.
-            if (proto.has_domain() && node.outputs[i].dtype != DType::Unknown && !isHandle(node.outputs[i].dtype))
-                describe(*graph.add_value_info(), proto.output(i), node.outputs[i], "");
+            proto.add_output(isLeftOut(node.output(i)) ? "" : nameOf(node.output(i)));
+            if (!proto.output(i).empty())
+                noteDefined(node.output(i), scope);
         }
         for (const auto &[name, attribute] : node.attributes) {
             if (!name.starts_with("_switchyard"))
                 encodeOnnxAttribute(name, attribute, *proto.add_attribute());
         }
-        for (const Region *region : node.regions)
-            addGraph(*region, graphFor(*region, proto), depth + 1);
-        return node;
+        addSubgraphs(node, proto, aliases, scope.depth + 1);
+        m_notes.describeNode(proto, node);
+    }
+
+    /// With the Identity `a = x` dropped, a subgraph that captured `a` reads `x`, which may be the name of its own
+    /// input. Returns each such value with the name of a copy.
+    std::vector<std::pair<Value, std::string>> copyHiddenCaptures(const Node &owner, onnx::GraphProto &graph)
+    {
+        std::set<std::string> hiding;
+        for (const Region *region : owner.regions) {
+            for (size_t i = 0; hasFixedNames(*region) && i < region->parameters.size(); ++i)
+                hiding.insert(region->parameters[i]->name);
+        }
+        std::vector<std::pair<Value, std::string>> aliases;
+        if (hiding.empty() || !m_captures)
+            return aliases;
+        for (const Value &captured : m_captures->of(owner)) {
+            if (hiding.erase(nameOf(captured)) == 0)
+                continue;
+            aliases.emplace_back(throughCalls(captured), m_valueNames.fresh(nameOf(captured)));
+            addCopy(graph, captured, aliases.back().second);
+        }
+        return aliases;
+    }
+
+    void addSubgraphs(const Node &owner, onnx::NodeProto &proto, std::vector<std::pair<Value, std::string>> aliases,
+                      int depth)
+    {
+        const auto swapNames = [&] {
+            for (auto &[value, name] : aliases)
+                std::swap(m_names.at(keyOf(value)), name);
+        };
+        swapNames();
+        for (const Region *region : owner.regions)
+            addGraph(*region, graphFor(*region, proto), depth);
+        swapNames();
     }
 
     /// Regions that share an attribute's name make a list of graphs.
@@ -329,55 +462,102 @@ private:
         return isList ? *attribute.add_graphs() : *attribute.mutable_g();
     }
 
-    void addOutputs(const Region &region, const std::unordered_set<const Node *> &computed, onnx::GraphProto &graph)
+    std::string nameOfResult(const Scope &scope, size_t index, const std::unordered_set<std::string> &listed)
+    {
+        const Region &region = scope.region;
+        if (!region.owner)
+            return m_graph.outputNames[index];
+        const OnnxResult *inFile = m_notes.resultInFile(region, index);
+        if (inFile && hasFixedNames(region))
+            return m_notes.nameOf(*inFile);
+        const Value result = throughCalls(region.results[index]);
+        const std::string &own = nameOf(result);
+        const bool canBeNamed = scope.computed.contains(result.node) && !listed.contains(own);
+        return canBeNamed && !standsApart(inFile, result) ? own : m_valueNames.fresh(own + "/result");
+    }
+
+    /// Returns the names that need no further description.
+    std::unordered_set<std::string> addOutputs(const Scope &scope)
     {
         std::unordered_set<std::string> listed;
-        for (size_t i = 0; i < region.results.size(); ++i) {
-            const Value result = throughCalls(region.results[i]);
-            std::string name = region.owner ? nameOf(result) : m_graph.outputNames[i];
-            if (region.owner && (!computed.contains(result.node) || listed.contains(name)))
-                name = m_valueNames.fresh(name + "/result");
-            if (!listed.insert(name).second)
-                continue;
-            if (name != nameOf(result))
-                addCopy(graph, result, name);
-            describe(*graph.add_output(), name, result.type(), region.owner ? result.name() : name);
+        for (size_t i = 0; i < scope.region.results.size(); ++i) {
+            const Value result = throughCalls(scope.region.results[i]);
+            const std::string name = nameOfResult(scope, i, listed);
+            if (listed.insert(name).second && name != nameOf(result))
+                addCopy(scope.proto, result, name);
+            const OnnxResult *inFile = m_notes.resultInFile(scope.region, i);
+            m_notes.describeResult(addNamed(*scope.proto.mutable_output(), name), inFile, result);
+            if (inFile)
+                m_notes.place(inFile->value, scope.proto, name);
+            if (inFile && inFile->value == fileKeyOf(result) && roleOf(*result.node) == Role::Constant
+                && result.node->parent == &scope.region)
+                listed.insert(nameOf(result));
         }
-        auto &infos = *graph.mutable_value_info();
-        infos.erase(
-            std::remove_if(infos.begin(), infos.end(), [&](const auto &info) { return listed.contains(info.name()); }),
-            infos.end());
+        return listed;
+    }
+
+    /// `listed` has the names that are described already.
+    void addValueInfo(const Scope &scope, std::unordered_set<std::string> listed)
+    {
+        auto &infos = *scope.proto.mutable_value_info();
+        for (const Value &value : scope.described) {
+            if (!listed.contains(nameOf(value)))
+                m_notes.describeValue(addNamed(infos, nameOf(value)), value);
+        }
+        if (!m_captures || !describesCaptures(scope.region))
+            return;
+        const auto &declared = m_notes.detailsOf(scope.region).captures;
+        for (const Value &value : m_captures->of(scope.region)) {
+            if ((!hasFixedNames(scope.region) && !declared.contains(fileKeyOf(value)))
+                || !listed.insert(nameOf(value)).second)
+                continue;
+            m_notes.describeCapture(addNamed(infos, nameOf(value)), scope.region, value);
+            if (!infos.rbegin()->has_type())
+                infos.RemoveLast();
+        }
+    }
+
+    void addPlainNode(onnx::GraphProto &graph, const char *op, std::initializer_list<std::string> inputs,
+                      const std::string &output)
+    {
+        onnx::NodeProto &node = startNode(graph, op, output);
+        node.mutable_input()->Add(inputs.begin(), inputs.end());
+        node.add_output(output);
+    }
+
+    bool needsCopyOfSequence(Value value) const
+    {
+        return value.type().dtype == DType::Variant && m_graph.opset < firstOpsetWithSequenceIdentity;
     }
 
     void addCopy(onnx::GraphProto &graph, Value value, const std::string &name)
     {
-        const auto add = [&](const char *op, std::initializer_list<std::string> inputs, const std::string &output) {
-            onnx::NodeProto &node = startNode(graph, op, output);
-            node.mutable_input()->Add(inputs.begin(), inputs.end());
-            node.add_output(output);
-        };
-        if (value.type().dtype != DType::Variant || m_graph.opset >= firstOpsetWithSequenceIdentity) {
-            add("Identity", {nameOf(value)}, name);
-            return;
-        }
-        onnx::TensorProto &filler = *graph.add_initializer();
-        encodeOnnxTensor(Tensor::zeros(value.type().elementDType, {}), filler);
-        filler.set_name(m_valueNames.fresh(name + "/filler"));
+        if (!needsCopyOfSequence(value))
+            return addPlainNode(graph, "Identity", {nameOf(value)}, name);
+        const Tensor item = Tensor::zeros(value.type().elementDType, {});
+        const std::string filler = addTensor(graph, m_valueNames.fresh(name + "/filler"), item, false).name();
         const std::string longer = m_valueNames.fresh(name + "/longer");
-        add("SequenceInsert", {nameOf(value), filler.name()}, longer);
-        add("SequenceErase", {longer}, name);
+        addPlainNode(graph, "SequenceInsert", {nameOf(value), filler}, longer);
+        addPlainNode(graph, "SequenceErase", {longer}, name);
     }
 
     const Graph &m_graph;
     const OnnxDetails *m_details;
     onnx::ModelProto &m_model;
     DetachedWeights &m_weights;
+    NoteWriter m_notes;
 
+    std::unordered_map<uint64_t, int> m_useCounts;
+    /// Nodes that are only an input's default, and so are written with that input.
+    std::unordered_set<const Node *> m_mereDefaults;
+    /// Found only if some subgraph describes what it captures.
+    std::optional<Captures> m_captures;
+    /// The inputs and outputs of the subgraphs that hasFixedNames().
+    std::set<std::string> m_fixedNames;
     UniqueNames m_valueNames;
     UniqueNames m_nodeNames;
     UniqueNames m_graphNames;
     std::unordered_map<uint64_t, std::string> m_names;
-    std::vector<bool> m_used;
     std::map<std::string, int> m_opsets;
     Diagnostics m_warnings;
 };

@@ -11,9 +11,9 @@ Diagnostics buildOnnxModel(const Graph &graph, onnx::ModelProto &model, Detached
 /// The model's graph and all its subgraphs.
 std::vector<onnx::GraphProto *> allGraphs(onnx::ModelProto &model);
 
-/// Runs ONNX's own checker, if it knows the model's versions, and throws Error with what it finds.
+/// Runs ONNX's own checker, and throws Error with what it finds. Returns a warning for what it could not check.
 ///
 /// A model that came from an ONNX file may hold ops that the checker lacks, and is not held to its type rules.
-void checkOnnxModel(onnx::ModelProto model, bool cameFromOnnx);
+Diagnostics checkOnnxModel(onnx::ModelProto model, bool cameFromOnnx);
 
 } // namespace switchyard

@@ -1,6 +1,7 @@
 #include "core/formats/onnx/model_builder.h"
 #include "core/support/text.h"
 
+#include <fmt/core.h>
 #include <onnx/checker.h>
 #include <onnx/shape_inference/implementation.h>
 
@@ -9,13 +10,26 @@ namespace {
 
 using ValueInfos = google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>;
 
-bool isKnownToChecker(const onnx::ModelProto &model)
+const auto &knownOpsets()
 {
-    const auto &ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
-    return model.ir_version() <= onnx::IR_VERSION && std::ranges::all_of(model.opset_import(), [&](const auto &import) {
-               const auto range = ranges.find(import.domain());
-               return range == ranges.end() || import.version() <= range->second.second;
-           });
+    return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
+}
+
+Diagnostic uncheckedWarning(const std::string &cause)
+{
+    return {.cause = cause, .remedy = "Load the written file in your runtime, or check it with a newer onnx.checker."};
+}
+
+std::optional<Diagnostic> tooNewForChecker(const onnx::ModelProto &model)
+{
+    for (const onnx::OperatorSetIdProto &import : model.opset_import()) {
+        const auto range = knownOpsets().find(import.domain());
+        if (range != knownOpsets().end() && import.version() > range->second.second)
+            return uncheckedWarning(fmt::format(
+                "The file was not checked: it has opset {}{}, and the ONNX checker in Switchyard knows up to {}.",
+                import.version(), import.domain().empty() ? "" : " of " + import.domain(), range->second.second));
+    }
+    return std::nullopt;
 }
 
 /// The checker must not miss the bytes of a detached weight, so it sees an input. No two values share a name.
@@ -42,8 +56,10 @@ void turnWeightsIntoInputs(onnx::ModelProto &model)
 }
 
 /// Runtimes put ops of their own in ONNX's domains. The checker lets any op pass in a domain that it does not know.
-void hideUnknownOps(onnx::ModelProto &model)
+/// Returns the names of all such ops.
+std::vector<std::string> hideUnknownOps(onnx::ModelProto &model)
 {
+    std::set<std::string> names;
     std::map<std::string, int> opsets;
     for (const auto &import : model.opset_import())
         opsets[import.domain()] = static_cast<int>(import.version());
@@ -55,11 +71,13 @@ void hideUnknownOps(onnx::ModelProto &model)
             const onnx::OpSchema *schema =
                 onnx::OpSchemaRegistry::Schema(node.op_type(), opsets[node.domain()], node.domain());
             if (!schema || schema->Deprecated()) {
+                names.insert(node.op_type());
                 node.set_domain(hidden.domain());
                 node.set_op_type("Unchecked" + node.op_type());
             }
         }
     }
+    return {names.begin(), names.end()};
 }
 
 /// An input or output with no rank has had its warning, so the checker is shown a scalar.
@@ -87,23 +105,41 @@ bool isQuickToInfer(onnx::ModelProto &model)
 
 } // namespace
 
-void checkOnnxModel(onnx::ModelProto model, bool cameFromOnnx)
+Diagnostics checkOnnxModel(onnx::ModelProto model, bool cameFromOnnx)
 {
-    if (!isKnownToChecker(model))
-        return;
+    if (const std::optional<Diagnostic> warning = tooNewForChecker(model))
+        return {*warning};
+    // Exporters stamp their newest IR version on models that use nothing of it.
+    const int64_t irVersion = model.ir_version();
+    model.set_ir_version(std::min<int64_t>(irVersion, onnx::IR_VERSION));
     turnWeightsIntoInputs(model);
-    if (cameFromOnnx)
-        hideUnknownOps(model);
+    Diagnostics warnings;
+    if (const std::vector<std::string> ops = cameFromOnnx ? hideUnknownOps(model) : std::vector<std::string>();
+        !ops.empty())
+        warnings.push_back(
+            {.cause = fmt::format("ONNX's checker does not know {}, so those nodes were not checked.", quotedList(ops)),
+             .remedy = "Load the written file in the runtime that has those ops."});
     try {
         checkStructure(model);
         if (!cameFromOnnx && isQuickToInfer(model))
             onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(), {true, 1});
+        else if (!cameFromOnnx)
+            warnings.push_back({.cause = "The file's types and shapes were not checked, since with so many subgraphs "
+                                         "ONNX's checker would take minutes.",
+                                .remedy = "Load the written file in your runtime."});
     } catch (const std::runtime_error &error) {
         std::string finding = error.what();
         std::ranges::replace(finding, '\n', ' ');
-        throw Error("The ONNX model would be invalid, so it is not written: " + shortened(printable(finding), 600),
+        finding = shortened(printable(finding), 600);
+        if (irVersion > model.ir_version())
+            return {uncheckedWarning(
+                fmt::format("The file could not be checked: it has IR version {}, and the ONNX checker in Switchyard, "
+                            "which knows up to {}, stopped at this: {}",
+                            irVersion, model.ir_version(), finding))};
+        throw Error("The ONNX model would be invalid, so it is not written: " + finding,
                     cameFromOnnx ? "Check the original with onnx.checker." : "Write a GraphDef instead.");
     }
+    return warnings;
 }
 
 } // namespace switchyard

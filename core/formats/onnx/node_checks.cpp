@@ -2,6 +2,10 @@
 
 #include "core/formats/node_order.h"
 #include "core/formats/readers.h"
+#include "core/ops/control_flow.h"
+#include "core/ops/op_limits.h"
+
+#include <fmt/core.h>
 
 #include <unordered_map>
 #include <unordered_set>
@@ -99,6 +103,8 @@ std::vector<int> sortedNodes(const NodeProtos &nodes)
 
 void completeOnnxNode(Node &node)
 {
+    if (isPastLastChecked(node.op))
+        return;
     if (node.op.isOnnx("Constant"))
         completeConstant(node);
     if ((node.op.isOnnx("If") || node.op.isOnnx("Identity")) && node.inputs.size() != 1)
@@ -113,6 +119,27 @@ void completeOnnxNode(Node &node)
         if (scanned < 1 || scanned > std::ssize(node.inputs) || std::ranges::count(node.inputs, Value()) > 0)
             throw Error("Scan lacks some of its inputs.", exportAgain);
     }
+}
+
+void checkBodyInputs(const Node &loop)
+{
+    const LoopForm form = loopForm(loop);
+    if (form.body->parameters.size() != loop.inputs.size())
+        throw Error("It has not as many inputs as its body has.", exportAgain);
+    for (size_t i = form.firstInput; i < loop.inputs.size(); ++i) {
+        const Node &parameter = *form.body->parameters[i];
+        if (loop.inputs[i])
+            checkDeclaredDType(parameter.name, parameter.outputs[0].dtype, loop.inputs[i].type().dtype);
+    }
+}
+
+void checkDeclaredDType(const std::string &name, DType declared, DType actual)
+{
+    const auto isPlain = [](DType dtype) { return dtype != DType::Unknown && !isHandle(dtype); };
+    if (isPlain(declared) && isPlain(actual) && declared != actual)
+        throw Error(
+            fmt::format("'{}' is declared as {}, but its value is {}.", name, dtypeName(declared), dtypeName(actual)),
+            "Give both the same type in the model, or put a Cast between them.");
 }
 
 } // namespace switchyard

@@ -21,4 +21,10 @@ std::vector<int> sortedNodes(const NodeProtos &nodes);
 /// take for granted.
 void completeOnnxNode(Node &node);
 
+/// Throws Error if the parameters of a Loop's or a Scan's body do not fit the node's inputs.
+void checkBodyInputs(const Node &loop);
+
+/// Throws Error if both are the dtypes of tensors, and differ. No runtime loads such a model.
+void checkDeclaredDType(const std::string &name, DType declared, DType actual);
+
 } // namespace switchyard

@@ -1,9 +1,13 @@
 #include "core/formats/copy_budget.h"
 #include "core/formats/onnx/attribute_codec.h"
-#include "core/formats/onnx/file_details.h"
 #include "core/formats/onnx/node_checks.h"
+#include "core/formats/onnx/note_reader.h"
+#include "core/formats/onnx/optional_inputs.h"
 #include "core/formats/onnx_nesting.h"
-#include "core/ops/op.h"
+#include "core/ops/control_flow.h"
+#include "core/ops/onnx/sparse_constant.h"
+#include "core/ops/op_limits.h"
+#include "core/ops/scan_rows.h"
 #include "core/support/cancel.h"
 #include "core/support/text.h"
 
@@ -79,6 +83,7 @@ struct Instance {
 struct Import {
     Graph &graph;
     OnnxDetails &details;
+    NoteReader notes;
     OnnxDecoder decoder;
     CopyBudget copies;
     /// Before IR version 4 every initializer had to be listed as an input, so none is meant as one.
@@ -86,6 +91,7 @@ struct Import {
     std::map<std::string, LocalFunction> functions;
     std::deque<Scope> scopes;
     std::vector<Instance> pending;
+    std::vector<Node *> optionalInputs;
 };
 
 class RegionReader {
@@ -112,6 +118,9 @@ public:
             atNode(nameOf(nodes[index]), [&] { readNode(nodes[index]); });
         }
         atNode(m_region.owner ? m_region.owner->name : "", [this] { readResults(); });
+        if (graph)
+            m_import.notes.readGraph(*graph, m_region,
+                                     [this](const std::string &name) { return find(name).value_or(Value()); });
     }
 
 private:
@@ -131,12 +140,19 @@ private:
             throw Error(fmt::format("Two values are named '{}'.", name), "Rename one of them.");
     }
 
-    Value lookUp(const std::string &name) const
+    std::optional<Value> find(const std::string &name) const
     {
         for (const Scope *scope = &m_scope; scope; scope = scope->outer) {
             if (const auto found = scope->values.find(name); found != scope->values.end())
                 return found->second;
         }
+        return std::nullopt;
+    }
+
+    Value lookUp(const std::string &name) const
+    {
+        if (const std::optional<Value> value = find(name))
+            return *value;
         throw Error(fmt::format("'{}' is used, but nothing defines it.", name), exportAgain);
     }
 
@@ -154,38 +170,53 @@ private:
             m_import.copies.spendOn(node);
     }
 
-    void addInitializer(const std::string &name, const std::string &attribute, Attribute value)
+    /// An initializer means the same at every opset.
+    Node &addInitializer(const onnx::TensorProto &tensor, const std::string &attribute, Attribute value)
     {
-        Node &node = addNode(OpId::onnx("Constant", m_import.graph.opset), name);
+        Node &node = addNode(OpId::onnx("Constant", std::min(m_import.graph.opset, lastCheckedOpset)), tensor.name());
         node.attributes.set(attribute, std::move(value));
         node.outputs.resize(1);
         countCopy(node);
         completeOnnxNode(node);
-        m_scope.values[name] = node.output(); // Runtimes take the last of a name.
+        m_import.notes.readInitializer(tensor, node);
+        m_scope.values[tensor.name()] = node.output(); // Runtimes take the last of a name.
+        return node;
+    }
+
+    void readSparseValue(Node &constant, const onnx::SparseTensorProto &sparse)
+    {
+        const Attribute values = m_import.decoder.decode(sparse.values());
+        const Attribute indices = m_import.decoder.decode(sparse.indices());
+        checkRank(sparse.dims_size());
+        if (std::holds_alternative<Tensor>(values) && std::holds_alternative<Tensor>(indices))
+            setSparseValue(constant, std::get<Tensor>(values), std::get<Tensor>(indices),
+                           Dims(sparse.dims().begin(), sparse.dims().end()));
     }
 
     void readInitializers(const onnx::GraphProto &graph)
     {
         for (const onnx::TensorProto &tensor : graph.initializer())
-            atNode(tensor.name(), [&] { addInitializer(tensor.name(), "value", m_import.decoder.decode(tensor)); });
+            atNode(tensor.name(), [&] { addInitializer(tensor, "value", m_import.decoder.decode(tensor)); });
         for (const onnx::SparseTensorProto &sparse : graph.sparse_initializer()) {
             AttributeProto attribute;
             attribute.set_type(AttributeProto::SPARSE_TENSOR);
             *attribute.mutable_sparse_tensor() = sparse;
-            addInitializer(sparse.values().name(), "sparse_value", m_import.decoder.decode(attribute));
+            atNode(sparse.values().name(), [&] {
+                readSparseValue(addInitializer(sparse.values(), "sparse_value", m_import.decoder.decode(attribute)),
+                                sparse);
+            });
         }
     }
 
-    void noteDeclaredType(const onnx::ValueInfoProto &info)
+    /// Only the op itself knows whether it feeds such an input of its subgraph, so the initializer is no constant.
+    bool takeAsDefault(const std::string &name, const Node &initializer)
     {
-        const onnx::TypeProto &type = info.type();
-        const std::string bytes = type.SerializeAsString();
-        const auto [entry, isNew] = m_import.details.declaredTypes.try_emplace(info.name(), bytes);
-        // The root's are noted first, and matter most.
-        if (entry->second != bytes && m_region.owner && !m_import.scopes.front().values.contains(info.name()))
-            entry->second.clear();
-        if (type.has_optional_type() || type.has_map_type() || type.sequence_type().elem_type().has_map_type())
-            m_import.details.hasOptionalsOrMaps = true;
+        const Attribute *value = initializer.attributes.find("value");
+        if (m_region.kind != RegionKind::Function || !m_import.hasDefaults || !value)
+            return false;
+        m_import.details.graphs[fileKeyOf(m_region)].defaults[name] = *value;
+        m_scope.values.erase(name);
+        return true;
     }
 
     void readInputs(const onnx::GraphProto &graph)
@@ -193,9 +224,9 @@ private:
         const std::unordered_map<std::string_view, Value> initializers = m_scope.values;
         for (const onnx::ValueInfoProto &info : graph.input()) {
             const auto initializer = initializers.find(info.name());
-            if (initializer != initializers.end() && (m_region.owner || !m_import.hasDefaults))
+            if (initializer != initializers.end() && (m_region.owner || !m_import.hasDefaults)
+                && !takeAsDefault(info.name(), *initializer->second.node))
                 continue;
-            noteDeclaredType(info);
             const ValueType type = decodeOnnxType(info.type());
             if (m_region.owner) {
                 Node &parameter = m_import.graph.addParameter(m_region, info.name(), type);
@@ -211,14 +242,13 @@ private:
                 initializer->second.node->name += "/default";
                 m_scope.values.erase(info.name());
             }
+            if (info.type().optional_type().elem_type().has_tensor_type() && input.inputs.empty())
+                m_import.optionalInputs.push_back(&input);
             define(info.name(), input.output());
             m_import.graph.inputs.push_back({.name = info.name(), .node = &input});
         }
-        if (m_region.owner && m_region.kind == RegionKind::Body
-            && m_region.parameters.size() != m_region.owner->inputs.size())
-            throw Error({.node = m_region.owner->name,
-                         .cause = "It has not as many inputs as its body has.",
-                         .remedy = exportAgain});
+        if (m_region.kind == RegionKind::Body)
+            atNode(m_region.owner->name, [this] { checkBodyInputs(*m_region.owner); });
     }
 
     /// Where no rule of ours will find a value's type, the file's word for it stands.
@@ -245,13 +275,21 @@ private:
         }
         for (const onnx::ValueInfoProto &info : m_instance.graph->output()) {
             addResult(info.name());
-            noteDeclaredType(info);
             adoptDeclaredType(info);
             if (!m_region.owner)
                 m_import.graph.outputNames.push_back(info.name());
         }
         for (const onnx::ValueInfoProto &info : m_instance.graph->value_info())
             adoptDeclaredType(info);
+        if (m_region.kind == RegionKind::Body)
+            declareRowShapes(*m_region.owner);
+    }
+
+    void declareRowShapes(Node &loop)
+    {
+        const LoopForm form = loopForm(loop);
+        for (int i = form.carriedCount; i < loop.outputCount(); ++i)
+            declareRowShape(loop, i, decodeOnnxType(m_instance.graph->output(form.firstResult + i).type()).shape);
     }
 
     /// By name. One that refers to an attribute which the caller left out is left out too.
@@ -278,7 +316,7 @@ private:
             throw Error(fmt::format("{} is an op of '{}', for which the model has no opset.", proto.op_type(), domain),
                         exportAgain);
         // These come from --partial, and must not pass for nodes of a GraphDef.
-        return {domain == tensorFlowDomain ? "tensorflow.custom" : domain, proto.op_type(), opset->second};
+        return {domain == tensorFlowDomain ? keptTensorFlowDomain : domain, proto.op_type(), opset->second};
     }
 
     void readNode(const onnx::NodeProto &proto)
@@ -304,6 +342,7 @@ private:
             addCall(node, function->second, attributesOf(proto));
         else
             readAttributes(node, attributesOf(proto));
+        m_import.notes.readNode(proto, node);
         for (int i = 0; i < proto.output_size(); ++i)
             define(proto.output(i), node.output(i));
     }
@@ -362,13 +401,16 @@ private:
             addSubgraph(node, kind, entry.mapped()->g());
             return entry.mapped()->g().output_size();
         };
-        if (node.op.isOnnx("If")) {
+        for (const auto &[name, attribute] : attributes)
+            m_import.notes.readAttribute(*attribute, name, node);
+        const Role role = roleOf(node);
+        if (role == Role::If) {
             padOutputs(node, takeSubgraph(RegionKind::Then, "then_branch"));
             takeSubgraph(RegionKind::Else, "else_branch");
-        } else if (node.op.isOnnx("Loop")) {
+        } else if (role == Role::Loop) {
             padOutputs(node, takeSubgraph(RegionKind::Body, "body") - 1);
             node.inputs.resize(std::max<size_t>(node.inputs.size(), 2));
-        } else if (node.op.isOnnx("Scan")) {
+        } else if (role == Role::Scan) {
             padOutputs(node, takeSubgraph(RegionKind::Body, "body"));
         }
         const bool isControl = !node.regions.empty();
@@ -381,6 +423,8 @@ private:
         }
         countCopy(node);
         completeOnnxNode(node);
+        if (role == Role::Constant && attributes.contains("sparse_value"))
+            readSparseValue(node, attributes.at("sparse_value")->sparse_tensor());
         if (node.op.name().starts_with("Optional") || node.op.name() == "ZipMap")
             m_import.details.hasOptionalsOrMaps = true;
     }
@@ -424,21 +468,6 @@ void parseModel(std::string_view bytes, onnx::ModelProto &model)
     throw Error("The file is damaged.", "Copy, download or export it again.");
 }
 
-std::string headerOf(const onnx::ModelProto &model)
-{
-    onnx::ModelProto header;
-    header.set_ir_version(model.ir_version());
-    *header.mutable_opset_import() = model.opset_import();
-    *header.mutable_metadata_props() = model.metadata_props();
-    if (model.has_domain())
-        header.set_domain(model.domain());
-    if (model.has_model_version())
-        header.set_model_version(model.model_version());
-    if (model.has_doc_string())
-        header.set_doc_string(model.doc_string());
-    return header.SerializeAsString();
-}
-
 /// A model whose own graph only calls functions need not import the default domain.
 int defaultOpset(const Import &import, const Opsets &opsets)
 {
@@ -466,16 +495,25 @@ ModelFile readOnnx(const ReadRequest &request)
 
     ModelFile model;
     const auto details = std::make_shared<OnnxDetails>();
-    details->header = headerOf(proto);
-    details->graphName = proto.graph().name();
     const Opsets opsets =
         proto.ir_version() < 3 ? Opsets{{std::string(onnxDomain), 1}} : opsetsOf(proto.opset_import());
-    Import import{model.graph, *details, OnnxDecoder(weights, request.folder), CopyBudget(request.options.maxNodes),
+    Import import{model.graph,
+                  *details,
+                  NoteReader(*details),
+                  OnnxDecoder(weights, request.folder),
+                  CopyBudget(request.options.maxNodes),
                   proto.ir_version() >= 4};
+    import.notes.readModel(proto);
     addFunctions(import, proto, opsets);
     model.graph.dialect = Dialect::Onnx;
     model.graph.opset = defaultOpset(import, opsets);
     model.graph.fileDetails = details;
+    if (model.graph.opset > lastCheckedOpset)
+        model.warnings.push_back(
+            {.cause = fmt::format("The model has opset {}, and Switchyard knows ONNX's ops up to opset {}. They are "
+                                  "kept as they are, but cannot be run or folded.",
+                                  model.graph.opset, lastCheckedOpset),
+             .remedy = fmt::format("Export the model at opset {} or below.", lastCheckedOpset)});
 
     import.pending.push_back(
         {.region = &model.graph.root(), .graph = &proto.graph(), .call = std::make_shared<Call>(Call{&opsets})});
@@ -488,6 +526,9 @@ ModelFile readOnnx(const ReadRequest &request)
         import.pending.pop_back();
         RegionReader(import, std::move(instance)).run(request.stop);
     }
+    import.notes.followCalls(model.graph);
+    if (model.graph.opset <= lastCheckedOpset)
+        unwrapOptionalInputs(model.graph, std::move(import.optionalInputs));
     return model;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/ops/control_flow.h"
 #include "core/ops/onnx/onnx_ops.h"
+#include "core/ops/onnx/sparse_constant.h"
 #include "core/ops/state/tensor_list.h"
 #include "core/tensor/indexing.h"
 #include "core/tensor/rearrange.h"
@@ -67,11 +68,24 @@ void inferScanOutputs(InferCall &call)
     }
 }
 
+/// A dense constant has its type already.
+void inferConstant(InferCall &call)
+{
+    if (hasSparseValue(call.node()))
+        call.output(0) = typeOfSparseValue(call.node());
+}
+
+void evaluateConstant(KernelCall &call)
+{
+    call.setOutput(0, hasSparseValue(call.node()) ? denseValueOf(call.node()) : call.attribute<Tensor>("value"));
+}
+
 void addRoles(OpRegistry &ops)
 {
-    ops.add({.id = OpId::onnx("Constant", 1), .role = Role::Constant, .evaluate = [](KernelCall &call) {
-                 call.setOutput(0, call.attribute<Tensor>("value"));
-             }});
+    ops.add({.id = OpId::onnx("Constant", 1),
+             .role = Role::Constant,
+             .infer = inferConstant,
+             .evaluate = evaluateConstant});
     ops.add({.id = OpId::onnx("Identity", 1),
              .role = Role::Identity,
              .infer = [](InferCall &call) { call.output(0) = call.type(0); },
@@ -242,6 +256,18 @@ Tensor contentOf(const KernelCall &call)
     return items.size() == 0 ? Tensor() : items[0];
 }
 
+/// A type does not tell an optional from a sequence, so from opset 18 only the node that made it can.
+void inferContent(InferCall &call)
+{
+    if (!isHandle(call.dtype(0)))
+        return inferSameShape(call);
+    const Node &source = *call.node().inputs[0].node;
+    if (call.node().op.version() < 18 || source.op.isOnnx("Optional") || call.type(0).elementDType == DType::Variant)
+        inferElement(call);
+    else
+        call.output(0) = {};
+}
+
 void addOptionals(const Family &family)
 {
     family.add(
@@ -255,14 +281,11 @@ void addOptionals(const Family &family)
         });
     family.add({"OptionalHasElement"}, 15, DType::Bool, inferScalar,
                [](KernelCall &call) { call.setOutput(0, Tensor::scalar(static_cast<bool>(contentOf(call)))); });
-    family.add(
-        {"OptionalGetElement"}, 15, likeInput,
-        [](InferCall &call) { return isHandle(call.dtype(0)) ? inferElement(call) : inferSameShape(call); },
-        [](KernelCall &call) {
-            if (!contentOf(call))
-                fail("The optional is empty.");
-            call.setOutput(0, contentOf(call));
-        });
+    family.add({"OptionalGetElement"}, 15, likeInput, inferContent, [](KernelCall &call) {
+        if (!contentOf(call))
+            fail("The optional is empty.");
+        call.setOutput(0, contentOf(call));
+    });
 }
 
 } // namespace

@@ -101,10 +101,7 @@ void addCasts(const Family &family)
 {
     family.add(
         {"Cast"}, 6, likeInput,
-        [](InferCall &call) {
-            call.output(0).dtype = DType::Unknown; // In case the next line throws.
-            call.output(0) = {dtypeOr(call.node(), "to", DType::Unknown), call.shape(0)};
-        },
+        [](InferCall &call) { call.output(0) = {inferredDType(call.node(), "to", DType::Unknown), call.shape(0)}; },
         [](KernelCall &call) {
             call.setOutput(0, castWithText(call.input(0), dtypeOr(call.node(), "to", DType::Unknown)));
         });
@@ -242,9 +239,10 @@ Tensor quantizationParameter(const KernelCall &call, int index)
     return gather(given, iota(x.dim(axis)) / Tensor::scalar(block), axis);
 }
 
-DType quantizedDType(const Node &node, DType zeroPoint)
+/// `read` is dtypeOr for a kernel, and inferredDType for a rule.
+DType quantizedDType(const Node &node, DType fallback, decltype(dtypeOr) read = dtypeOr)
 {
-    return intOr(node, "output_dtype", 0) != 0 ? dtypeOr(node, "output_dtype", zeroPoint) : zeroPoint;
+    return intOr(node, "output_dtype", 0) != 0 ? read(node, "output_dtype", fallback) : fallback;
 }
 
 void evaluateQuantize(KernelCall &call)
@@ -277,13 +275,16 @@ void addQuantizers(const Family &family)
     family.add(
         {"QuantizeLinear"}, 10, DType::UInt8,
         [](InferCall &call) {
-            call.output(0) = {quantizedDType(call.node(), call.hasInput(2) ? call.dtype(2) : DType::UInt8),
-                              call.shape(0)};
+            call.output(0) = {
+                quantizedDType(call.node(), call.hasInput(2) ? call.dtype(2) : DType::UInt8, inferredDType),
+                call.shape(0)};
         },
         evaluateQuantize);
     family.add(
         {"DequantizeLinear"}, 10, DType::Float32,
-        [](InferCall &call) { call.output(0) = {quantizedDType(call.node(), call.dtype(1)), call.shape(0)}; },
+        [](InferCall &call) {
+            call.output(0) = {quantizedDType(call.node(), call.dtype(1), inferredDType), call.shape(0)};
+        },
         evaluateDequantize);
     family.add(
         {"DynamicQuantizeLinear"}, 11, DType::UInt8,

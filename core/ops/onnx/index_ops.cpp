@@ -7,10 +7,16 @@
 namespace switchyard::onnx_ops {
 namespace {
 
+/// ONNX Runtime takes the highest integer for "as far as it goes" in either direction. ONNX's inference does not.
+bool endsAtBeginning(int64_t end, int64_t step)
+{
+    return step < 0 && (end == INT32_MAX || end == INT64_MAX);
+}
+
 /// Unlike in Python, a start before the beginning still takes element 0 when the step is negative.
 SliceRange sliceRange(int64_t dim, int64_t start, int64_t end, int64_t step)
 {
-    return pythonRange(dim, std::max(start, -dim), end, step);
+    return pythonRange(dim, std::max(start, -dim), endsAtBeginning(end, step) ? INT64_MIN : end, step);
 }
 
 /// The axes and the steps of a Slice, of which either may be left out.
@@ -43,7 +49,9 @@ void inferSlice(InferCall &call)
     const bool known = starts && ends && givenSteps && ends->size() == starts->size();
     for (size_t i = 0; i < axes.size(); ++i) {
         int64_t &dim = dims[axes[i]];
-        dim = known && dim != unknownDim ? sliceRange(dim, (*starts)[i], (*ends)[i], steps[i]).count : unknownDim;
+        dim = known && dim != unknownDim && !endsAtBeginning((*ends)[i], steps[i])
+                  ? sliceRange(dim, (*starts)[i], (*ends)[i], steps[i]).count
+                  : unknownDim;
     }
     call.setShape(0, std::move(dims));
 }

@@ -275,6 +275,7 @@ private:
 };
 
 /// Gives [time, batch, units], and leaves the last state. Past its length an entry gives zeros and keeps its state.
+/// One of no length has no last state, and ONNX Runtime gives zeros for it.
 Tensor runSteps(const Cell &cell, const Tensor &x, const Tensor &lengths, bool backwards, State &state)
 {
     const Tensor projected = cell.project(x);
@@ -289,6 +290,8 @@ Tensor runSteps(const Cell &cell, const Tensor &x, const Tensor &lengths, bool b
             state[i] = choose(live, next[i], state[i]);
         rows[time] = lengths ? choose(live, next[0], zero) : next[0];
     }
+    for (size_t i = 0; lengths && i < state.size(); ++i)
+        state[i] = choose(apply(Binary::Greater, lengths, 0), state[i], zero);
     return rows.empty() ? Tensor::zeros(x.dtype(), joinDims({0}, state[0].dims())) : stack(rows);
 }
 

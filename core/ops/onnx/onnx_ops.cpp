@@ -52,6 +52,11 @@ DType dtypeOr(const Node &node, std::string_view name, DType fallback)
     return dtypeOfOnnxElementType(number);
 }
 
+DType inferredDType(const Node &node, std::string_view name, DType fallback)
+{
+    return node.findAttribute(name) ? dtypeOfOnnxElementType(node.attribute<int64_t>(name)) : fallback;
+}
+
 Dims intsArgument(const KernelCall &call, int index, std::string_view name)
 {
     return call.hasInput(index) ? call.input(index).toInts() : intsOr(call.node(), name, {});

@@ -2,7 +2,7 @@
 
 #include "core/ops/common/pure_op.h"
 
-/// The families of ONNX's operators. A kernel serves all later opsets too, unless a newer definition is added.
+/// The families of ONNX's operators. A definition holds up to a newer one, or else up to lastCheckedOpset.
 namespace switchyard::onnx_ops {
 
 using namespace math;
@@ -31,6 +31,8 @@ std::string textOr(const Node &node, std::string_view name, std::string_view fal
 Dims intsOr(const Node &node, std::string_view name, const Dims &fallback);
 /// An attribute that holds ONNX's number for a dtype.
 DType dtypeOr(const Node &node, std::string_view name, DType fallback);
+/// The same for a type rule: Unknown if we have no such dtype, so that the file's word for it stands.
+DType inferredDType(const Node &node, std::string_view name, DType fallback);
 
 /// Integers that are an attribute in older opsets and an input in newer ones; empty if the node has neither.
 Dims intsArgument(const KernelCall &call, int index, std::string_view name);

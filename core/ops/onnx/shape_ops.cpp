@@ -2,6 +2,7 @@
 #include "core/tensor/indexing.h"
 #include "core/tensor/matrix.h"
 #include "core/tensor/rearrange.h"
+#include "core/tensor/reduce.h"
 
 namespace switchyard::onnx_ops {
 namespace {
@@ -268,6 +269,39 @@ Tensor fillValueOf(const Node &node)
     return node.attributeOr("value", Tensor::scalar(0.0F));
 }
 
+void inferConstantOfShape(InferCall &call)
+{
+    const Attribute *value = call.node().findAttribute("value");
+    const bool isOpaque = value && std::holds_alternative<OpaqueAttribute>(*value);
+    call.output(0) = {isOpaque ? DType::Unknown : fillValueOf(call.node()).dtype(), call.shapeFromValue(0)};
+}
+
+// A Range of floats is ONNX Runtime's. It divides in float64, so that Range(0, 0.3, 0.1) of float32 has four elements,
+// and it adds the step again and again, so that errors pile up.
+
+int64_t rangeCount(const Tensor &start, const Tensor &limit, const Tensor &delta)
+{
+    if (!isFloat(start.dtype()))
+        return rangeLength(start, limit, delta);
+    return rangeLength(Tensor::scalar(0.0), cast(limit - start, DType::Float64), cast(delta, DType::Float64));
+}
+
+void inferOnnxRange(InferCall &call)
+{
+    const bool known = call.constant(0) && call.constant(1) && call.constant(2);
+    call.setShape(0, Dims{known ? rangeCount(*call.constant(0), *call.constant(1), *call.constant(2)) : unknownDim});
+}
+
+void evaluateRange(KernelCall &call)
+{
+    const Tensor &start = call.input(0);
+    if (!isFloat(start.dtype()))
+        return call.setOutput(0, range(start, call.input(1), call.input(2)));
+    const Tensor steps = fill({rangeCount(start, call.input(1), call.input(2))}, scalarInput(call, 2));
+    const Tensor terms = sliceAxis(concat(Tensors{start.reshaped({1}), steps}, 0), 0, 0, steps.size());
+    call.setOutput(0, accumulate(Binary::Add, terms, 0, false, false));
+}
+
 void inferExpand(InferCall &call)
 {
     const Shape wanted = call.shapeFromValue(1);
@@ -292,20 +326,17 @@ void evaluateEyeLike(KernelCall &call)
 
 void addMakers(const Family &family)
 {
-    family.add(
-        {"ConstantOfShape"}, 9, DType::Float32,
-        [](InferCall &call) { call.output(0) = {fillValueOf(call.node()).dtype(), call.shapeFromValue(0)}; },
-        [](KernelCall &call) { call.setOutput(0, fill(vectorOf(call, 0), fillValueOf(call.node()))); });
+    family.add({"ConstantOfShape"}, 9, DType::Float32, inferConstantOfShape,
+               [](KernelCall &call) { call.setOutput(0, fill(vectorOf(call, 0), fillValueOf(call.node()))); });
     family.add({"Expand"}, 8, likeInput, inferExpand, evaluateExpand, firstInput);
     family.add(
         {"Tile"}, 6, likeInput, inferTile,
         [](KernelCall &call) { call.setOutput(0, tile(call.input(0), vectorOf(call, 1))); }, firstInput);
-    family.add({"Range"}, 11, likeInput, inferRange,
-               [](KernelCall &call) { call.setOutput(0, range(call.input(0), call.input(1), call.input(2))); });
+    family.add({"Range"}, 11, likeInput, inferOnnxRange, evaluateRange);
     family.add(
         {"EyeLike"}, 9, likeInput,
         [](InferCall &call) {
-            call.output(0) = {dtypeOr(call.node(), "dtype", call.dtype(0)), dimsAtRank(call, 0, 2)};
+            call.output(0) = {inferredDType(call.node(), "dtype", call.dtype(0)), dimsAtRank(call, 0, 2)};
         },
         evaluateEyeLike);
 }

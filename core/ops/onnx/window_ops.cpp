@@ -34,7 +34,11 @@ Window windowOf(const Node &node, const Dims &image, const Dims &sizes)
     Window window;
     for (size_t i = 0; i < count; ++i) {
         window.axes.push_back({image[i + 2], sizes[i], strides[i], dilations[i], pads[i], pads[count + i]});
-        window.axes.back().place(paddingOf(node), intOr(node, "ceil_mode", 0) != 0);
+        WindowAxis &axis = window.axes.back();
+        // Runtimes divide toward zero, so a pool that is a little larger than its input still has one place.
+        const bool overhangs = node.op.name().ends_with("Pool") && axis.size > 0 && axis.dilation > 0
+                               && addDims(axis.input, addDims(axis.before, axis.after)) < axis.extent();
+        axis.place(paddingOf(node), intOr(node, "ceil_mode", 0) != 0 || overhangs);
     }
     return window;
 }
@@ -109,8 +113,9 @@ Window transposedWindow(const Node &node, const Dims &image, const Dims &sizes)
             axis.input = reach == unknownDim ? unknownDim : paddedDims({reach}, {-axis.before}, {-axis.after})[0];
             continue;
         }
-        axis.input =
-            asked.empty() ? multiplyDims(axis.output, axis.stride) : dimsFrom(asked, rankOf(asked) - rankOf(sizes))[i];
+        // SAME only ever cuts, so a filter that is narrower than the stride leaves the result short.
+        axis.input = asked.empty() ? std::min(multiplyDims(axis.output, axis.stride), reach)
+                                   : dimsFrom(asked, rankOf(asked) - rankOf(sizes))[i];
         const int64_t total = std::max<int64_t>(reach - std::max<int64_t>(axis.input, 0), 0);
         axis.before = padding == Padding::SameUpper ? total / 2 : total - total / 2;
     }
@@ -171,7 +176,10 @@ void inferPool(InferCall &call)
     call.output(1).dtype = DType::Int64;
     const Dims sizes = poolSizes(call.node());
     const Dims image = dimsAtRank(call, 0, rankOf(sizes) + 2);
-    const Dims dims = joinDims({image[0], image[1]}, windowOf(call.node(), image, sizes).each(&WindowAxis::output));
+    Dims dims = {image[0], image[1]};
+    // ONNX Runtime leaves the dilation out when it pads for SAME, and so gets another size than the specification.
+    for (const Window window = windowOf(call.node(), image, sizes); const WindowAxis &axis : window.axes)
+        dims.push_back(paddingOf(call.node()) != Padding::Explicit && axis.dilation > 1 ? unknownDim : axis.output);
     setShapes(call, {dims, dims});
 }
 
