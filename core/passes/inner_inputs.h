@@ -13,7 +13,9 @@ namespace switchyard {
 /// nothing else, as a fed one does not in TensorFlow.
 void liftInputs(Graph &graph);
 
-/// An input that structuring has moved into a region, along with what computes its default, is an input no more.
+/// Structuring moves an input into a region along with what computes its default. One in a branch goes back to the
+/// root, behind a conditional of its own that computes the default. One in a loop, which TensorFlow does not let be fed
+/// either, or whose default has state and so cannot be computed twice, is an input no more.
 void retireInnerInputs(Graph &graph, Diagnostics &warnings);
 
 } // namespace switchyard

@@ -635,6 +635,45 @@ def string_calls():
     ok("ShardedFilename", "part", 3, 12)
 
 
+def bad_index_calls():
+    ignore = dict(bad_indices_policy="IGNORE")
+    ok("GatherNd", real(3, 2), [[-1], [1], [3]], **ignore)
+    ok("GatherNd", ints(2, 3), long([[[0, 3], [1, 2]], [[2, 0], [1, -1]]]), **ignore)
+    ok("GatherNd", words(2), [2], **ignore)
+    ok("GatherNd", real(3, 2), ints(0, 1), **ignore)
+    bad("GatherNd", real(3), [[3]], bad_indices_policy="ERROR")
+    ok("ScatterNd", [[1], [9], [-1], [2], [1]], real(5, 2), [4, 2], **ignore)
+    scatters = "TensorScatterAdd TensorScatterSub TensorScatterMin TensorScatterMax ScatterNdNonAliasingAdd"
+    ok(scatters + " TensorScatterUpdate", real(2, 3), [[0, 3], [1, 1], [-1, 2], [0, 0]], real(4), **ignore)
+
+
+def extreme_calls():
+    """Values at the ends of their dtypes, where a shortcut in a kernel or a rule shows."""
+    infinities = np.array([-INF, -INF, INF, INF, -INF, 1, INF], np.float32)
+    ok("SegmentMin SegmentMax", infinities, [0, 0, 1, 1, 2, 2, 4])
+    ok("UnsortedSegmentMin UnsortedSegmentMax", infinities, [0, 0, 1, 1, 2, 2, 4], 5)
+    ok("Min Max ArgMin ArgMax", infinities[:6].reshape(3, 2), 1)
+    ok("TensorScatterMin TensorScatterMax", infinities[1:3], [[0], [1]], infinities[1:3])
+    ok("TopKV2", infinities, 7)
+    for dtype in (np.float32, np.float64):
+        ok("Erfc Sigmoid Tanh Softplus Elu Relu6", np.array([-INF, -800, -9, -0.5, 0, 2, 9, 800, INF, NAN], dtype))
+    ok("Pow", long([31, -31, 3, 2, 0]), long([12, 11, 39, 64, 0]))
+    ok("Pow", long([31, -31]), long(11))
+    ok("Pow", [[7], [-3]], [30, 21, 1])
+    ok("Pow", np.array([3, -2], np.int8), np.array([5, 7], np.int8))
+    ok("Pow", NO_INTS, 0)
+    ok("Div TruncateDiv FloorDiv Mod FloorMod", 1, [-2, -1, 1, 2, 2 ** 31 - 1])
+    ok("RealDiv", [[1.0]], [2.0, -4.0])
+    wide = long([2 ** 62 + 1, -2 ** 62 + 2, 2 ** 53 + 1, 2 ** 31 + 3])
+    ok("Sum Mean Prod Cumsum Cumprod", wide, 0)
+    ok("Sum Prod", [2 ** 31 - 1, 2 ** 30 + 1, 3], 0)
+    ok("Div FloorDiv Mod FloorMod", wide, long(-7))
+    for limits in [(0.0, 0.3, 0.1), (0.0, 0.6, 0.2), (1.0, -0.2, -0.3), np.array([0, 0.3, 0.1]), (5, -1, -1),
+                   (-2 * 10 ** 9, 2 * 10 ** 9, 10 ** 9), long([2 ** 60, 2 ** 60 + 7, 3]),
+                   long([0, 2 ** 60 + 1, 2 ** 59])]:
+        ok("Range", *limits)
+
+
 def dropped_calls():
     steps, parents = ints(4, 2, 3, low=0), ints(4, 2, 3, low=0, high=3)
     for lengths, end_token in [([4, 4], 99), ([2, 9], 5), ([0, 3], 0)]:
@@ -653,7 +692,7 @@ def calls(for_tensorflow_1):
     """Each is an op, its arguments, its attributes, and whether it must fail."""
     groups = [unary_calls, cast_calls, binary_calls, reduction_calls, shape_calls, rearranging_calls, slice_calls,
               index_calls, search_calls, sparse_calls, matrix_calls, algebra_calls, convolution_calls, pool_calls,
-              layer_calls, signal_calls, string_calls]
+              layer_calls, signal_calls, string_calls, bad_index_calls, extreme_calls]
     for group in [dropped_calls] if for_tensorflow_1 else groups:
         _random.seed(1)
         group()

@@ -7,13 +7,16 @@ been dropped. A row has "op", "attributes" and "inputs", and then "outputs" or "
 own inference leaves a dimension unknown, though it is given every input's shape and every integer input's value.
 """
 import json
+import os
 import sys
 from pathlib import Path
 
-import numpy as np
-import tensorflow as tf
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"  # Only then does the processor run images with their channels first.
 
-import kernel_calls
+import numpy as np  # noqa: E402
+import tensorflow as tf  # noqa: E402
+
+import kernel_calls  # noqa: E402
 
 
 def element(value, digits):

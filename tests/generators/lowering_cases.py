@@ -1,7 +1,7 @@
 """Programs that are hard to lower to ONNX. Run it with TensorFlow 1.14 and with 2.19: lowering_cases.py tests/cases"""
 import tensorflow as tf
 
-from case_writer import TF_MAJOR, Group, Input, f32, flag, frozen, i32, i64, noise, traced
+from case_writer import TF_MAJOR, Group, Input, all_nodes, f32, flag, frozen, i32, i64, noise, traced
 
 group = Group("lowering", needs=2, save=traced())
 case = group.case
@@ -11,6 +11,13 @@ ROWS = noise(1, 1, 2), noise(2, 4, 3)
 
 def old_case(about, *runs, **options):
     return case(about, *runs, needs=1, save=frozen(), **options)
+
+
+class Later(Input):
+    """An input that reaches its case as a function, to be called with its default."""
+
+    def placeholder(self, name):
+        return lambda default: tf.compat.v1.placeholder_with_default(default, self.shape, name)
 
 
 def repeat(n, step, value, **options):
@@ -53,6 +60,13 @@ def busy_conditions(n=i32()):
 @case("A Case of seven branches, with indices past both ends.", -5, -1, 0, 1, 2, 3, 4, 5, 6, 7, 99)
 def wide_case(index=i32()):
     return tf.switch_case(index, [lambda k=k: tf.fill([k], index * k) for k in range(7)])
+
+
+@case("Limits so far from their counters that the distance fits no int32, or no int64.",
+      (5, -2**63, 0), (-5, 2**63 - 1, -5), (0, 2**32 + 1, 2**31 - 3))
+def far_limits(first=i64(), limit=i64(), start=i32()):
+    return (tf.while_loop(lambda i, j: (i < limit) & (j < 3), lambda i, j: (i + 1, j + 1), [first, 0])[1],
+            tf.while_loop(lambda i, j: (i < 2**31 - 1) & (j < 3), lambda i, j: (i + 1, j + 1), [start, 0])[1])
 
 
 # Lists
@@ -104,6 +118,19 @@ def nested_maps(x=f32(None, None)):
     return tf.map_fn(lambda row: tf.map_fn(cell, row, fn_output_signature=kinds), x, fn_output_signature=kinds)
 
 
+@case("Each kind of reader names the shape of slots that a loop may never write, in order or backwards.",
+      (ROWS[1], 0), (ROWS[1], 1))
+def unwritten_slots(x=f32(None, None), n=i32()):
+    def written(size, place):
+        rows = ops.TensorListReserve(element_shape=-1, num_elements=size, element_dtype=tf.float32)
+        rows = repeat(n, lambda i, a: ops.TensorListSetItem(input_handle=a, index=place(i), item=x), rows)
+        return dict(input_handle=rows, element_shape=tf.shape(x), element_dtype=tf.float32)
+
+    return [(ops.TensorListGetItem(index=0, **read), ops.TensorListGather(indices=[0], **read),
+             ops.TensorListPopBack(**read)[1], ops.TensorListConcatV2(leading_dims=tf.zeros([0], tf.int64), **read)[0])
+            for read in (written(2, lambda i: i), written(2, lambda i: 1 - i), written(1, lambda i: i))]
+
+
 @old_case("TensorArrays of open width: one left short, one written backwards, one read while it is written.", *ROWS)
 def open_arrays(x=f32(None, None)):
     n = tf.shape(x)[0]
@@ -118,6 +145,63 @@ def open_arrays(x=f32(None, None)):
 def rankless_switches(p=Input("bool", None), n=Input("int32", None)):
     step = tf.placeholder_with_default(2, None, name="step")
     return repeat(n, lambda i, v: tf.cond(p, lambda: v + step, lambda: v - step), step)
+
+
+# What ONNX Runtime's optimiser would get wrong
+
+
+def unseeded(graph, keep):
+    for node in all_nodes(graph):
+        if "seed" in node.attr:
+            node.attr["seed"].i = node.attr["seed2"].i = 0
+    return graph
+
+
+@case("Zeros that are padded on count in pools that pad as well, even if they are wider than the window.",
+      noise(1, 1, 4, 5, 1) - 1)
+def padded_pools(x=f32(1, 4, 5, 1)):
+    def padded(amount):
+        return tf.pad(x, [[0, 0], [amount, 1], [1, amount], [0, 0]])
+
+    return (tf.nn.max_pool2d(padded(1), 3, 2, "SAME"), tf.nn.avg_pool2d(padded(2), 2, 2, "VALID"),
+            tf.nn.avg_pool2d(padded(3), 3, 1, "SAME"), tf.nn.max_pool2d(padded(4), [2, 3], [3, 1], "SAME"),
+            tf.nn.max_pool2d(padded(0), 2, 1, [[0, 0], [1, 0], [0, 1], [0, 0]]))
+
+
+@case("Patterns that look like those which ONNX Runtime fuses or drops, but are not.",
+      (noise(1, 3, 3), [0, -0.5, 7], [2, -1, 9]))
+def near_fusions(x=f32(3, 3), wide=Input("float64", [3]), k=i32(3)):
+    gain = weights(1, 3)
+    return (tf.nn.relu6(tf.nn.relu(k)), tf.nn.relu6(tf.nn.relu(wide)), wide * tf.sigmoid(wide),
+            x / tf.sqrt(tf.reduce_mean(x ** 4, -1, True) + 0.1) * gain,
+            x / tf.sqrt(tf.reduce_mean(x ** 2, -1) + 0.2) * gain,
+            tf.math.log(tf.abs(wide) + 1e-300), (wide * 3 * (1 + 1e-9) - wide * 3) * 1e9, tf.ones([1, 1]) / x[0] * x[1],
+            tf.abs(x[:, :1] + tf.zeros([0])), tf.abs(tf.broadcast_to(x[:1], [0, 3])),
+            tf.gather(x, tf.range(k[0], -1, -1)), tf.matmul(tf.cast(tf.transpose(x), tf.float64), wide[:, None]))
+
+
+@case("Functions keep their digits far out in their tails, where a logarithm or a division shows them.",
+      ([-2, -9, -15, -20],), tolerance=1e-4)
+def small_tails(x=f32(4)):
+    return (tf.math.log(tf.sigmoid(x)), tf.math.log(tf.clip_by_value(tf.sigmoid(x), 1e-8, 1)), 1 / tf.sigmoid(x),
+            tf.math.log(tf.math.erfc(tf.cast(-x, tf.float64))))
+
+
+@case("Unseeded draws are not all next to one another; fair ones fail this 4 times in a million.", 0.001,
+      save=frozen(unseeded))
+def separate_draws(gap=f32()):
+    draws = tf.stack([tf.random.uniform([]) for _ in range(3)])
+    return tf.reduce_max(draws) - tf.reduce_min(draws) > gap
+
+
+# Defaults
+
+
+@case("A default that would fail is not computed when its input is fed, and one default needs another.",
+      ([1, 2], 1, None, None), ([1, 2], 9, 5, None), ([1, 2], 9, 5, [3, 4]), save=frozen())
+def lazy_defaults(x=f32(None), at=i32(), picked=Later("float32", []), scaled=Later("float32", [None])):
+    picked = picked(tf.gather(x, at))
+    return scaled(x * picked) + picked
 
 
 # Networks

@@ -1,4 +1,7 @@
-"""Has ONNX Runtime run the models that tst_lowering_rules makes, and compares with what TensorFlow recorded."""
+"""Has ONNX Runtime run the models that tst_lowering_rules makes, and compares with what TensorFlow recorded.
+
+The optimiser is left at its default, which is how people run models.
+"""
 import json
 import os
 import subprocess

@@ -77,6 +77,8 @@ private slots:
     void padsNoArrayThatIsFull();
     void balancesCases();
     void keepsDropoutMasksBelowTwo();
+    void keepsPadsOutOfPools();
+    void seedsAllDrawsButOneFarApart();
     void isTidyAndKeepsOrigins();
     void warns_data();
     void warns();
@@ -101,6 +103,10 @@ void TestLowering::choosesOps_data()
     QTest::newRow("rows of one shape go in a buffer") << "reported/list_in_nested_loops" << "ScatterND" << 2;
     QTest::newRow("rows of many go in a sequence") << "lowering/ragged_list" << "SequenceEmpty" << 1;
     QTest::newRow("a random condition is not copied") << "lowering/busy_conditions" << "RandomUniformLike" << 1;
+    QTest::newRow("computed defaults are optional") << "lowering/lazy_defaults" << "OptionalHasElement" << 2;
+    QTest::newRow("no mean of a power invites a fusion") << "lowering/near_fusions" << "ReduceMean" << 0;
+    QTest::newRow("nor a Clip of integers or float64") << "lowering/near_fusions" << "Clip" << 0;
+    QTest::newRow("a sigmoid under a logarithm is precise") << "lowering/small_tails" << "Sigmoid" << 0;
     QTest::newRow("images are transposed only in and out") << "lowering/open_images" << "Transpose" << 2;
 }
 
@@ -169,6 +175,29 @@ void TestLowering::keepsDropoutMasksBelowTwo()
                      makeConstant(lowered, "drawn", Tensor::of<float>({1}, {1 - 0x1p-24F})));
     edit.commit();
     QCOMPARE(runGraph(lowered, {})[0].toDouble(), 1.0);
+}
+
+void TestLowering::keepsPadsOutOfPools()
+{
+    const auto conversion = lowerCase("lowering/padded_pools");
+    for (const char *op : {"MaxPool", "AveragePool"}) {
+        const std::vector<Node *> pools = nodesOf(conversion->graph(Stage::Onnx), op);
+        QVERIFY(!pools.empty());
+        for (const Node *pool : pools)
+            QVERIFY2(pool->findAttribute("auto_pad") && !pool->findAttribute("pads"), pool->name.c_str());
+    }
+}
+
+void TestLowering::seedsAllDrawsButOneFarApart()
+{
+    const auto conversion = lowerCase("lowering/separate_draws");
+    std::vector<float> seeds;
+    for (const Node *draw : nodesOf(conversion->graph(Stage::Onnx), "RandomUniformLike"))
+        seeds.push_back(draw->attributeOr("seed", 0.0F));
+    std::ranges::sort(seeds);
+    QCOMPARE(seeds.size(), 3U);
+    QCOMPARE(seeds[0], 0.0F);
+    QVERIFY(seeds[1] > 1e6F && seeds[2] - seeds[1] > 1e3F);
 }
 
 void TestLowering::isTidyAndKeepsOrigins()

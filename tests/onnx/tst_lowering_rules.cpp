@@ -15,6 +15,7 @@
 
 #include <QTemporaryDir>
 
+#include <ranges>
 #include <set>
 
 using namespace switchyard;
@@ -37,6 +38,78 @@ const Knowledge allKnowledge[] = {{"static", true, Shapes::Static},
                                   {"open", true, Shapes::FirstOpen},
                                   {"unknown", false, Shapes::AllOpen},
                                   {"rankless", true, Shapes::NoRank}};
+
+/// Any other refusal is a fault, and so is one of these that never happens.
+struct ExpectedRefusal {
+    /// How the cause begins.
+    std::string_view cause;
+    /// Both are lists of words. Each op must be refused for this cause under some of this knowledge.
+    std::string_view knowledge;
+    std::string_view ops;
+};
+
+constexpr std::string_view always = "static fed open unknown rankless";
+
+constexpr ExpectedRefusal expectedRefusals[] = {
+    {"ONNX can reinterpret only an integer as one of the same size", always, "Bitcast"},
+    {"ONNX cannot reinterpret floats", "fed unknown", "ConjugateTranspose"},
+    {"ONNX cannot reinterpret floats", "rankless", "FFT IFFT FFT2D IFFT2D FFT3D IFFT3D RFFT RFFT2D RFFT3D"},
+    {"ONNX cannot test whether a string is empty", always, "ToBool"},
+    {"ONNX has no Add of string values", always, "Add"},
+    {"ONNX has no Equal of string values", always, "Equal NotEqual"},
+    {"ONNX has no Pad of string values", always, "PadV2"},
+    {"ONNX has no soft suppression", "static open rankless", "NonMaxSuppressionV5"},
+    {"its input 'axis' is not constant", "fed unknown",
+     "Cumprod ConcatV2 ReverseV2 Roll GatherV2 UniqueV2 UniqueWithCountsV2"},
+    {"its input 'block_shape' is not constant", "fed unknown", "SpaceToBatchND BatchToSpaceND"},
+    {"its input 'concat_dim' is not constant", "fed unknown", "Concat"},
+    {"its input 'dimension' is not constant", "fed unknown", "ArgMax ArgMin"},
+    {"its input 'dims' is not constant", "fed unknown", "Reverse"},
+    {"its input 'k' is not constant", "fed unknown",
+     "MatrixDiagV2 MatrixDiagV3 MatrixDiagPartV2 MatrixSetDiagV2 MatrixDiagPartV3 MatrixSetDiagV3"},
+    {"its input 'perm' is not constant", "fed unknown", "Transpose ConjugateTranspose"},
+    {"its input 'reduction_indices' is not constant", always, "Prod Min Max"},
+    {"its input 'soft_nms_sigma' is not constant", "fed unknown", "NonMaxSuppressionV5"},
+    {"its input 'split_dim' is not constant", "fed unknown", "Split SplitV"},
+    {"its input 'strides' is not constant", "fed unknown", "MaxPoolV2"},
+    {"the last dimension of its indices is not known", "unknown",
+     "TensorScatterAdd TensorScatterSub TensorScatterMin TensorScatterMax ScatterNdNonAliasingAdd ScatterNd "
+     "SparseTensorDenseAdd TensorScatterUpdate"},
+    {"the last dimension of its indices is not known", "open unknown rankless", "GatherNd"},
+    {"the number of its dimensions is not known", "open unknown rankless", "UnravelIndex"},
+    {"the number of its indices is not known", "unknown", "StridedSlice StridedSliceGrad TensorStridedSliceUpdate"},
+    {"the rank of an input is not known", "rankless",
+     "Cumprod ReverseSequence SpaceToBatchND BatchToSpaceND GatherV2 OneHot Where InplaceAdd InplaceSub DynamicStitch "
+     "UniqueV2 UniqueWithCountsV2 DenseBincount SegmentSum SegmentProd SegmentMin SegmentMax SegmentMean "
+     "UnsortedSegmentSum UnsortedSegmentProd SparseSegmentSum SparseSegmentSumWithNumSegments SparseSegmentMean "
+     "SparseSegmentMeanWithNumSegments SparseSegmentSqrtN SparseSegmentSqrtNWithNumSegments SparseToDense "
+     "SparseFillEmptyRows BatchMatMulV2 BiasAdd BiasAddGrad Einsum DiagPart FusedBatchNormGrad FusedBatchNormGradV2 "
+     "FusedBatchNormGradV3 FFT IFFT FFT2D IFFT2D FFT3D IFFT3D RFFT IRFFT RFFT2D RFFT3D IRFFT2D IRFFT3D GatherTree "
+     "Addons>GatherTree"},
+    {"the size of its filter is not known", "unknown rankless", "Conv2D DepthwiseConv2dNative Conv3D"},
+    {"the size of its filter is not known", "open unknown rankless",
+     "Conv2DBackpropInput DepthwiseConv2dNativeBackpropInput Conv3DBackpropInputV2"},
+    {"there is no rule for a complex", always,
+     "Reciprocal Inv Sqrt Rsqrt Expm1 Log Log1p Sin Cos Tan Sinh Cosh Tanh Sigmoid Sign Pow Equal SquaredDifference "
+     "DivNoNan Prod MatMul BatchMatMulV2"},
+};
+
+std::vector<std::string> wordsOf(std::string_view list)
+{
+    std::vector<std::string> words;
+    for (const auto word : std::views::split(list, ' '))
+        words.emplace_back(word.begin(), word.end());
+    return words;
+}
+
+const ExpectedRefusal *findExpected(const Refusal &refusal, const KernelRow &row, const Knowledge &knowledge)
+{
+    const auto *found = std::ranges::find_if(expectedRefusals, [&](const ExpectedRefusal &expected) {
+        return refusal.cause.starts_with(expected.cause) && std::ranges::count(wordsOf(expected.ops), row.op) > 0
+               && std::ranges::count(wordsOf(expected.knowledge), knowledge.name) > 0;
+    });
+    return found == std::end(expectedRefusals) ? nullptr : found;
+}
 
 Tensor asPairs(const Tensor &tensor)
 {
@@ -115,6 +188,7 @@ private slots:
     void matchesTensorFlow_data();
     void matchesTensorFlow();
     void everyRuleServesSomeRow();
+    void everyExpectedRefusalHappens();
 
 private:
     std::string faultOf(const KernelRow &row, const Knowledge &knowledge);
@@ -131,11 +205,15 @@ void TestLoweringRules::matchesTensorFlow_data()
     }
 }
 
-/// A refusal is no fault, and nor are the two runs that the manual says will fail.
+/// An expected refusal is no fault, and nor are the two runs that the manual says will fail.
 std::string TestLoweringRules::faultOf(const KernelRow &row, const Knowledge &knowledge)
 {
     const OnnxLowering lowered = lowerToOnnx(graphWith(row, knowledge));
     verifyGraph(lowered.graph);
+    for (const Refusal &refusal : lowered.refusals) {
+        if (!findExpected(refusal, row, knowledge))
+            return "it is refused, because " + refusal.cause;
+    }
     const bool isGrouped = row.op == "Conv2D" && row.inputs[0].dim(-1) != row.inputs[1].dim(2);
     const bool comparesUnlikeShapes = row.op.ends_with("Equal") && row.outputs[0].rank() < row.inputs[0].rank();
     if (!lowered.refusals.empty() || (comparesUnlikeShapes && knowledge.shapes != Shapes::Static)
@@ -189,6 +267,25 @@ void TestLoweringRules::everyRuleServesSomeRow()
     for (const auto &[op, cause] : causes)
         refused += served.contains(op) ? "" : op + ": " + cause + "\n";
     QVERIFY2(refused.empty(), refused.c_str());
+}
+
+void TestLoweringRules::everyExpectedRefusalHappens()
+{
+    std::set<std::pair<const ExpectedRefusal *, std::string>> happened;
+    for (const KernelRow &row : kernelRows()) {
+        if (row.fails || !hasOnnxLowering(OpId::tensorFlow(row.op)))
+            continue;
+        for (const Knowledge &knowledge : allKnowledge) {
+            for (const Refusal &refusal : lowerToOnnx(graphWith(row, knowledge)).refusals)
+                happened.emplace(findExpected(refusal, row, knowledge), row.op);
+        }
+    }
+    std::string stale;
+    for (const ExpectedRefusal &expected : expectedRefusals) {
+        for (const std::string &op : wordsOf(expected.ops))
+            stale += happened.contains({&expected, op}) ? "" : op + ": " + std::string(expected.cause) + "\n";
+    }
+    QVERIFY2(stale.empty(), stale.c_str());
 }
 
 QTEST_APPLESS_MAIN(TestLoweringRules)

@@ -220,22 +220,38 @@ private slots:
         }
     }
 
-    void aDefaultComputedInABranchIsKeptOrCut()
+    void aDefaultComputedInABranchIsFedOrCut()
     {
         const QString graph =
             "s = Switch x p; twice = Add s:1 s:1;"
             "z = PlaceholderWithDefault twice dtype=DT_FLOAT shape=[]; a = Mul z s:1; out = Merge s a";
         Feeds feeds = {{"x", Tensor::scalar(3.0F)}, {"p", Tensor::scalar(true)}};
         const auto kept = convertShorthand(graph, {});
-        QCOMPARE(kept->warnings.size(), 1U);
-        VERIFY_CONTAINS(kept->warnings[0].text(), "node 'z': Its default is computed inside a cond");
-        QCOMPARE(outcomeOf(kept->after(), feeds), "18");
+        QVERIFY(kept->warnings.empty());
+        for (const auto &converted : {kept, writtenAndReread(*kept), withOnnxStage(*kept)}) {
+            const Graph &result = *converted->stages.rbegin()->second;
+            QCOMPARE(outcomeOf(result, feeds), "18");
+            QCOMPARE(outcomeOf(result, {{"x", feeds["x"]}, {"p", Tensor::scalar(false)}}), "3");
+            QCOMPARE(outcomeOf(result, {{"x", feeds["x"]}, {"p", feeds["p"]}, {"z", Tensor::scalar(7.0F)}}), "21");
+        }
 
         const auto cut = convertShorthand(graph, {.inputs = {"z"}});
         QVERIFY(cut->warnings.empty());
         QCOMPARE(outcomeOf(cut->after(), feeds), "error");
         feeds["z"] = Tensor::scalar(7.0F);
         QCOMPARE(outcomeOf(cut->after(), feeds), "21");
+    }
+
+    void aDefaultWithStateInABranchCannotBeFed()
+    {
+        const auto conversion = convertShorthand(
+            "s = Switch x p; size = Shape s:1; drawn = RandomUniform size dtype=DT_FLOAT;"
+            "z = PlaceholderWithDefault drawn dtype=DT_FLOAT shape=[]; a = Sub z drawn; out = Merge s a",
+            {});
+        QCOMPARE(conversion->warnings.size(), 1U);
+        VERIFY_CONTAINS(conversion->warnings[0].text(),
+                        "node 'z': Its default is computed inside a loop, or with state");
+        QCOMPARE(outcomeOf(conversion->after(), {{"x", Tensor::scalar(3.0F)}, {"p", Tensor::scalar(true)}}), "0");
     }
 
     void anAssertBehindADefaultRunsOnlyWhenTheDefaultIsUsed()

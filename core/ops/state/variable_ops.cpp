@@ -5,6 +5,7 @@
 #include "core/ops/run_context.h"
 #include "core/ops/state/families.h"
 #include "core/ops/state/variable.h"
+#include "core/ops/tensorflow/bad_indices.h"
 #include "core/ops/tensorflow/strided_slice.h"
 #include "core/tensor/fail.h"
 #include "core/tensor/indexing.h"
@@ -179,7 +180,8 @@ void addWritingOps(OpRegistry &ops)
             continue;
         ops.addTensorFlow({"ScatterNd" + suffix, "ResourceScatterNd" + suffix},
                           stateOp(inferSameShape, [combiner](KernelCall &call) {
-                              store(call, math::scatterNd(currentValue(call), call.input(1), call.input(2), combiner));
+                              store(call, tensorflow_ops::scatterNdByPolicy(call.node(), currentValue(call),
+                                                                            call.input(1), call.input(2), combiner));
                           }));
     }
 }

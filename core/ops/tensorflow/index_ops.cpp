@@ -1,3 +1,4 @@
+#include "core/ops/tensorflow/bad_indices.h"
 #include "core/ops/tensorflow/pure_ops.h"
 #include "core/ops/tensorflow/strided_slice.h"
 #include "core/tensor/gather_tree.h"
@@ -114,9 +115,9 @@ void inferOneHot(InferCall &call)
 void addGathers(const Family &family)
 {
     family.add({"Gather", "GatherV2"}, inferGather, evaluateGather, firstInput);
-    family.add(
-        {"GatherNd"}, inferGatherNd,
-        [](KernelCall &call) { call.setOutput(0, gatherNd(call.input(0), call.input(1))); }, firstInput);
+    family.add({"GatherNd"}, inferGatherNd, [](KernelCall &call) {
+        call.setOutput(0, gatherNdByPolicy(call.node(), call.input(0), call.input(1)));
+    });
     family.add({"GatherTree", "Addons>GatherTree"}, inferGatherTree, [](KernelCall &call) {
         call.setOutput(0, gatherTree(call.input(0), call.input(1), call.input(2), call.input(3).toInt()));
     });
@@ -138,15 +139,17 @@ Tensor scatterCoordinates(const Tensor &indices)
 Kernel tensorScatterKernel(Combiner combiner)
 {
     return [combiner](KernelCall &call) {
-        call.setOutput(0, scatterNd(call.input(0), scatterCoordinates(call.input(1)), call.input(2), combiner));
+        call.setOutput(0, scatterNdByPolicy(call.node(), call.input(0), scatterCoordinates(call.input(1)),
+                                            call.input(2), combiner));
     };
 }
 
 void evaluateScatterNd(KernelCall &call)
 {
     const Tensor &updates = call.input(1);
-    call.setOutput(0, scatterNd(Tensor::zeros(updates.dtype(), vectorOf(call, 2)), scatterCoordinates(call.input(0)),
-                                updates, updates.dtype() == DType::Bool ? Binary::Or : Binary::Add));
+    call.setOutput(0, scatterNdByPolicy(call.node(), Tensor::zeros(updates.dtype(), vectorOf(call, 2)),
+                                        scatterCoordinates(call.input(0)), updates,
+                                        updates.dtype() == DType::Bool ? Binary::Or : Binary::Add));
 }
 
 /// These work on a copy, whatever their names say. Their indices wrap around.

@@ -17,8 +17,9 @@ Tensor segmentSizes(const Dims &ids, const Tensor &result)
     return scatterRows(zeros, ids, 1, fill({std::ssize(ids)}, Tensor::scalar<int64_t>(1)), Binary::Add);
 }
 
-/// A row whose id is negative is dropped. An empty segment keeps the fold's neutral value.
-Tensor foldSegments(Fold fold, const Tensor &data, const Tensor &idTensor, int64_t count)
+/// A row whose id is negative is dropped. An empty segment keeps the fold's neutral value. The unsorted extremes start
+/// from a finite number, and the sorted ones do not.
+Tensor foldSegments(Fold fold, const Tensor &data, const Tensor &idTensor, int64_t count, bool startsFinite = false)
 {
     sameDims(idTensor.dims(), subDims(data.dims(), 0, idTensor.rank()));
     const Dims ids = idTensor.toInts();
@@ -31,9 +32,9 @@ Tensor foldSegments(Fold fold, const Tensor &data, const Tensor &idTensor, int64
     if (fold == Fold::Product)
         return combine(Binary::Multiply, scalarOf(data.dtype(), 1));
     if (fold == Fold::Min)
-        return combine(Binary::Minimum, highestOf(data.dtype(), true));
+        return combine(Binary::Minimum, highestOf(data.dtype(), startsFinite));
     if (fold == Fold::Max)
-        return combine(Binary::Maximum, lowestOf(data.dtype(), true));
+        return combine(Binary::Maximum, lowestOf(data.dtype(), startsFinite));
     const Tensor sums = combine(Binary::Add, scalarOf(data.dtype(), 0));
     if (fold == Fold::Sum)
         return sums;
@@ -91,7 +92,7 @@ void addSegments(const Family &family)
                                      std::pair("Min", Fold::Min), std::pair("Max", Fold::Max)}) {
         family.add({std::string("Segment") + name}, sortedSegmentRule(1), sortedSegmentKernel(fold, 1));
         family.add({std::string("UnsortedSegment") + name}, inferUnsortedSegments, [fold = fold](KernelCall &call) {
-            call.setOutput(0, foldSegments(fold, call.input(0), call.input(1), call.input(2).toInt()));
+            call.setOutput(0, foldSegments(fold, call.input(0), call.input(1), call.input(2).toInt(), true));
         });
     }
     family.add({"SegmentMean"}, sortedSegmentRule(1), sortedSegmentKernel(Fold::Mean, 1));

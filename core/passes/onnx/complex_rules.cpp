@@ -54,6 +54,7 @@ public:
 
     const ListPlan &lists() const override { return m_whole.lists(); }
     Builder &builder() override { return m_whole.builder(); }
+    bool claimRuntimeSeed() override { return m_whole.claimRuntimeSeed(); }
 
 private:
     Surroundings &m_whole;

@@ -18,11 +18,6 @@ Term square(Term x)
     return x * x;
 }
 
-Term reciprocal(Term x)
-{
-    return isFloat(x.dtype()) ? op("Reciprocal", {x}) : 1 / x;
-}
-
 Term isFinite(Term x)
 {
     return abs(x) < INFINITY;
@@ -40,6 +35,56 @@ Term expm1(Term x)
 {
     const Term half = op("Tanh", {x * 0.5});
     return where(abs(x) < 0.5, half * 2 / (1 - half), op("Exp", {x}) - 1);
+}
+
+/// 1 - erf(x) has no digits left in the tail. With t = 2 / (2 + |x|), erfc(|x|) is t * exp(p(2t - 1) - x * x) for a
+/// smooth p. These polynomials, highest power first, interpolate p at Chebyshev's points.
+Term erfc(Term given)
+{
+    static constexpr double rough[] = {4.65786229e-06, 0.000332440702, -0.000219426882, -0.00204580603,
+                                       0.00178649683,  0.0087016009,   -0.0098772444,   -0.0468742683,
+                                       0.0473435276,   0.67264217,     -0.671794084};
+    static constexpr double fine[] = {
+        -1.379130709171111e-08,  2.9923273057707581e-08,  8.3546942387408572e-08,  -2.9024439955999927e-07,
+        -5.7457241119140799e-08, 1.2851059663435587e-06,  -1.3853380961247152e-06, -2.965932985910632e-06,
+        8.6394853667440394e-06,  1.420950999465807e-07,   -3.0223285604111394e-05, 3.1745644525872318e-05,
+        7.1411974209959161e-05,  -0.00017430363340430627, -9.373724844136099e-05,  0.00067367901255959534,
+        -0.00014624658593819772, -0.0023458125344558512,  0.0017589335383343834,   0.0088249385597544503,
+        -0.0098726893657543283,  -0.046895610231268432,   0.047343306841898185,    0.67264322397765763,
+        -0.67179408405669228};
+    const bool isDouble = given.dtype() == DType::Float64;
+    const std::span<const double> coefficients = isDouble ? std::span<const double>(fine) : rough;
+    const Term x = isDouble ? given : cast(given, DType::Float32);
+    const Term t = 2 / (abs(x) + 2);
+    const Term place = t * 2 - 1;
+    Term polynomial = x.like(coefficients[0]);
+    for (const double coefficient : coefficients.subspan(1))
+        polynomial = polynomial * place + coefficient;
+    const Term tail = t * op("Exp", {polynomial - square(x)});
+    return cast(where(x < 0, 2 - tail, tail), given.dtype());
+}
+
+/// ONNX Runtime's Pow of integers goes through float64, so this squares and multiplies, a bit of the exponent at a
+/// time.
+Term integerPower(Term base, Term exponent)
+{
+    if (const Tensor *known = exponent.constant(); known && known->rank() == 0 && known->toInt() > 0) {
+        Term product;
+        for (int64_t rest = known->toInt(); rest > 0; rest /= 2, base = square(base)) {
+            if (rest % 2 == 1)
+                product = product ? product * base : base;
+        }
+        return product;
+    }
+    const auto step = [](Term, const Terms &carried) -> Trip {
+        const Term product = carried[0];
+        const Term factor = carried[1];
+        const Term rest = carried[2] / 2;
+        return {.next = {where(rest * 2 < carried[2], product * factor, product), square(factor), rest},
+                .goesOn = reduceAll("ReduceSum", asInt64(rest > 0)) > 0};
+    };
+    const Term ones = base * 0 + exponent * 0 + 1;
+    return base.builder().loop({}, base.builder().constant(Tensor::scalar(true)), {ones, base, exponent}, step)[0];
 }
 
 Term truncated(Term x)
@@ -101,17 +146,7 @@ Term equality(C c)
     return c.opName() == "Equal" ? same : ~same;
 }
 
-/// ONNX Runtime's Min, Max, Clip and Sign go wrong on int64 values beyond int32, but its comparisons do not.
-Term lesser(Term a, Term b)
-{
-    return needsInt64(a) || needsInt64(b) ? where(a < b, a, b) : minimum(a, b);
-}
-
-Term greater(Term a, Term b)
-{
-    return needsInt64(a) || needsInt64(b) ? where(a > b, a, b) : maximum(a, b);
-}
-
+/// ONNX Runtime's Sign goes wrong on int64 values beyond int32.
 Term sign(Term x)
 {
     return needsInt64(x) ? asInt64(x > 0) - asInt64(x < 0) : op("Sign", {x});
@@ -132,30 +167,32 @@ Term select(C c)
     return where(reshape(condition, {shapeOf(condition), ones}), c[1], c[2]);
 }
 
+/// ONNX Runtime merges a Relu into a Clip after it, and fails to load the model if they are of integers or float64.
 Term clip(Term x, Term low, Term high)
 {
-    if (x.dtype() != DType::Int64 && low.constant() && high.constant() && low.rank() == 0 && high.rank() == 0
-        && low.constant()->toDouble() <= high.constant()->toDouble())
+    if (isFloat(x.dtype()) && x.dtype() != DType::Float64 && low.constant() && high.constant() && low.rank() == 0
+        && high.rank() == 0 && low.constant()->toDouble() <= high.constant()->toDouble())
         return op("Clip", {x, low, high});
     return greater(lesser(x, high), low);
 }
 
 void addArithmetic(Rules &rules)
 {
-    rules.add({"Abs",  "Sqrt",  "Exp",   "Log",   "Sin", "Cos",   "Tan",  "Asin", "Acos", "Atan", "Sinh",
-               "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Floor", "Ceil", "Sub",  "Mul",  "Div",  "Pow"},
+    rules.add({"Abs",  "Sqrt", "Exp",   "Log",   "Sin",   "Cos", "Tan",   "Asin", "Acos", "Atan",
+               "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Floor", "Ceil", "Sub",  "Mul"},
               sameOp);
+    rules.add({"Pow"}, [](C c) { return isInteger(c[0].dtype()) ? integerPower(c[0], c[1]) : sameOp(c); });
     rules.add({"Add", "AddV2"}, [](C c) { return c[0] + c[1]; });
     rules.add({"Sign"}, [](C c) { return sign(c[0]); });
     rules.add({"Neg"}, [](C c) { return -c[0]; });
     rules.add({"Square"}, [](C c) { return square(c[0]); });
-    rules.add({"Inv", "Reciprocal"}, [](C c) { return reciprocal(c[0]); });
-    rules.add({"Rsqrt"}, [](C c) { return reciprocal(op("Sqrt", {c[0]})); });
+    rules.add({"Inv", "Reciprocal"}, [](C c) { return 1 / c[0]; });
+    rules.add({"Rsqrt"}, [](C c) { return 1 / op("Sqrt", {c[0]}); });
     rules.add({"Expm1"}, [](C c) { return expm1(c[0]); });
     rules.add({"Log1p"}, [](C c) { return log1p(c[0]); });
-    rules.add({"Erfc"}, [](C c) { return 1 - op("Erf", {c[0]}); });
+    rules.add({"Erfc"}, [](C c) { return erfc(c[0]); });
     rules.add({"Round", "Rint"}, [](C c) { return isFloat(c[0].dtype()) ? op("Round", {c[0]}) : c[0]; });
-    rules.add({"RealDiv"}, [](C c) { return c[0] / c[1]; });
+    rules.add({"Div", "RealDiv"}, [](C c) { return c[0] / c[1]; });
     rules.add({"FloorDiv"}, [](C c) { return floorDiv(c[0], c[1]); });
     rules.add({"TruncateDiv"}, [](C c) { return isFloat(c[0].dtype()) ? truncated(c[0] / c[1]) : c[0] / c[1]; });
     rules.add({"FloorMod"}, [](C c) { return floorMod(c[0], c[1]); });

@@ -1,3 +1,4 @@
+#include "core/ops/tensorflow/bad_indices.h"
 #include "core/ops/tensorflow/strided_slice.h"
 #include "core/passes/onnx/rules.h"
 #include "core/tensor/axes.h"
@@ -154,6 +155,15 @@ struct Rows {
             numbers = numbers * dimOf(tensor, axis) + column(axis);
     }
 
+    /// Adds a row of zeros at the end, and makes it that of all coordinates that lie outside the tensor.
+    void addSpareRow(Term tensor, Term coordinates)
+    {
+        const Term wide = asInt64(coordinates);
+        const Term isOutside = (wide < 0) | (wide >= dimsOf(tensor, 0, coordinates.shape().dim(-1)));
+        numbers = where(reduce("ReduceSum", asInt64(isOutside), {-1}) > 0, dimOf(all, 0), numbers);
+        all = withZeroRows(all, all.integer(1));
+    }
+
     Term rowDims;
     Term all;
     Term numbers;
@@ -161,22 +171,32 @@ struct Rows {
 
 Term gatherNd(C c)
 {
+    if (tensorflow_ops::ignoresBadIndices(c.node()) && c[1].shape().dim(-1) != 0) {
+        Rows rows(c[0], c[1]);
+        rows.addSpareRow(c[0], c[1]);
+        return reshape(gather(rows.all, rows.numbers), {dimsOf(c[1], 0, -1), rows.rowDims});
+    }
     if (c[1].shape().dim(-1) != 0)
         return op("GatherND", {c[0], asInt64(c[1])});
     return expand(c[0], {dimsOf(c[1], 0, -1), shapeOf(c[0])});
 }
 
 /// Unlike in GatherNd, a vector of indices is a list of places along axis 0.
-Term scatterNd(Term target, Term indices, Term updates, std::string_view how)
+Term scatterNd(C c, Term target, Term indices, Term updates, std::string_view how)
 {
     if (indices.rank() == 1)
         indices = unsqueeze(indices, {1});
-    if (how == "none" && indices.shape().dim(-1) != 0)
+    const bool hasDepth = indices.shape().dim(-1) != 0;
+    const bool needsSpareRow = hasDepth && tensorflow_ops::ignoresBadIndices(c.node());
+    if (how == "none" && hasDepth && !needsSpareRow)
         return op("ScatterND", {target, asInt64(indices), updates});
-    const Rows rows(target, indices);
+    Rows rows(target, indices);
+    if (needsSpareRow)
+        rows.addSpareRow(target, indices);
     const Term numbers = flattened(rows.numbers);
     const Term values = reshape(updates, {dimOf(numbers, 0), dimOf(rows.all, 1)});
-    return reshape(scatterRows(rows.all, numbers, values, how), {shapeOf(target)});
+    const Term written = scatterRows(rows.all, numbers, values, how);
+    return reshape(needsSpareRow ? slice(written, 0, 0, -1) : written, {shapeOf(target)});
 }
 
 Term oneHot(C c)
@@ -249,7 +269,7 @@ Term unravelIndex(C c)
 Term sparseToDense(C c)
 {
     const Term coordinates = c[0].rank() < 2 ? reshape(c[0], {-1, 1}) : c[0];
-    return scatterNd(expand(c[3], {c[1]}), coordinates, expand(c[2], {dimOf(coordinates, 0)}), "none");
+    return scatterNd(c, expand(c[3], {c[1]}), coordinates, expand(c[2], {dimOf(coordinates, 0)}), "none");
 }
 
 Term sparseMatMul(C c)
@@ -263,12 +283,13 @@ Term sparseMatMul(C c)
 
 void addScatters(Rules &rules)
 {
-    rules.add({"ScatterNd"}, [](C c) { return scatterNd(expand(c[1].like(0), {c[2]}), c[0], c[1], "add"); });
-    rules.add({"TensorScatterUpdate"}, [](C c) { return scatterNd(c[0], c[1], c[2], "none"); });
-    rules.add({"TensorScatterAdd", "ScatterNdNonAliasingAdd"}, [](C c) { return scatterNd(c[0], c[1], c[2], "add"); });
-    rules.add({"TensorScatterSub"}, [](C c) { return scatterNd(c[0], c[1], -c[2], "add"); });
-    rules.add({"TensorScatterMin"}, [](C c) { return scatterNd(c[0], c[1], c[2], "min"); });
-    rules.add({"TensorScatterMax"}, [](C c) { return scatterNd(c[0], c[1], c[2], "max"); });
+    rules.add({"ScatterNd"}, [](C c) { return scatterNd(c, expand(c[1].like(0), {c[2]}), c[0], c[1], "add"); });
+    rules.add({"TensorScatterUpdate"}, [](C c) { return scatterNd(c, c[0], c[1], c[2], "none"); });
+    rules.add({"TensorScatterAdd", "ScatterNdNonAliasingAdd"},
+              [](C c) { return scatterNd(c, c[0], c[1], c[2], "add"); });
+    rules.add({"TensorScatterSub"}, [](C c) { return scatterNd(c, c[0], c[1], -c[2], "add"); });
+    rules.add({"TensorScatterMin"}, [](C c) { return scatterNd(c, c[0], c[1], c[2], "min"); });
+    rules.add({"TensorScatterMax"}, [](C c) { return scatterNd(c, c[0], c[1], c[2], "max"); });
     rules.add({"InplaceUpdate"}, [](C c) { return inplace(c, c[2], "none"); });
     rules.add({"InplaceAdd"}, [](C c) { return inplace(c, c[2], "add"); });
     rules.add({"InplaceSub"}, [](C c) { return inplace(c, -c[2], "add"); });
@@ -276,7 +297,7 @@ void addScatters(Rules &rules)
     rules.add({"InvertPermutation"},
               [](C c) { return scatterRows(c[0], c[0], narrowed(iota(dimOf(c[0], 0)), c.outputDType()), "none"); });
     rules.add({"SparseToDense"}, sparseToDense);
-    rules.add({"SparseTensorDenseAdd"}, [](C c) { return scatterNd(c[3], c.atRank(0, 2), c[1], "add"); });
+    rules.add({"SparseTensorDenseAdd"}, [](C c) { return scatterNd(c, c[3], c.atRank(0, 2), c[1], "add"); });
     rules.add({"SparseTensorDenseMatMul"}, sparseMatMul);
 }
 

@@ -4,6 +4,7 @@
 #include "core/passes/onnx/list_rules.h"
 
 #include "core/ops/onnx/element_type.h"
+#include "core/ops/state/families.h"
 #include "core/passes/onnx/list_plan.h"
 #include "core/tensor/axes.h"
 
@@ -41,7 +42,8 @@ public:
     {
         if (!isBuffer())
             return appended(blank(), count, [&](Term index) { return gather(rows, index); });
-        rows = withDeclaredRows(rows);
+        if (m_op.writes == ListOp::Nothing)
+            rows = withNamedRows(rows);
         const Term size = initialSize();
         const bool isFull = size.isSameAs(count) || (size.constant() && size.constant()->toInt() == 0);
         if (isFull)
@@ -128,7 +130,7 @@ public:
     {
         const bool isWhole = stacksWholeList(m_call.node());
         if (isBuffer())
-            return isWhole ? withDeclaredRows(list()) : gather(list(), indices());
+            return isWhole ? bufferToRead() : gather(bufferToRead(), indices());
         const Term places = isWhole ? iota(length()) : indices();
         const Term common = shapeAmong(iota(length()), declaredShape());
         const Term shape = isWhole ? common : shapeAmong(places, common);
@@ -147,9 +149,10 @@ public:
     {
         if (m_call[2] && m_call[2].shape().dim(0) != 0)
             throw Error("it gives the lengths of elements that were not written");
-        if (isBuffer())
-            return {reshape(list(), {length() * dimOf(list(), 1), dimsOf(list(), 2)}),
-                    expand(dimOf(list(), 1), {length()})};
+        if (isBuffer()) {
+            const Term rows = bufferToRead();
+            return {reshape(rows, {length() * dimOf(rows, 1), dimsOf(rows, 2)}), expand(dimOf(rows, 1), {length()})};
+        }
         const Term shape = shapeAmong(iota(length()), declaredShape());
         // ConcatFromSequence needs at least one element.
         const Term start = op("SequenceConstruct", {expand(m_zero, {0, slice(shape, 0, 1)})});
@@ -178,10 +181,28 @@ private:
         return m_op.name == "TensorListScatterV2" ? maximum(size, 0) : size;
     }
 
-    /// All that the list's maker and this op say of an element's shape, with 0 for what they leave open.
-    Term declaredShape() const
+    /// What this op's type rule or attribute says of an element's shape.
+    Shape staticShape() const
     {
-        const Shape &known = m_family.elementShape;
+        const Node &node = m_call.node();
+        if (m_op.name == "TensorArrayV3")
+            return node.outputs[0].elementShape;
+        const Shape &read = node.outputs.back().shape;
+        if (m_op.name.ends_with("Stack") || m_op.name.find("Gather") != std::string_view::npos)
+            return read.rank() > 0 ? withoutLeadingDim(read) : Shape();
+        if (m_op.name.find("Concat") != std::string_view::npos && m_op.output == ListOp::none)
+            return node.outputs[0].shape.rank() > 0 ? math::withDim(node.outputs[0].shape.dims(), 0, unknownDim)
+                                                    : Shape();
+        const bool readsItem =
+            m_op.name == "TensorListPopBack" || (m_op.output == ListOp::none && m_op.indices != ListOp::none);
+        return readsItem ? read : Shape();
+    }
+
+    /// All that the list's maker and this op say of an element's shape, with -1 for what they leave open. Null if they
+    /// do not say its rank.
+    Term namedShape() const
+    {
+        const Shape known = bothShapes(m_family.elementShape, staticShape()).value_or(m_family.elementShape);
         Term shape = known.hasRank() ? m_zero.ints(known.dims()) : Term();
         const Node *maker = m_family.makers.size() == 1 ? m_family.makers[0] : nullptr;
         for (const Node *node : {&m_call.node(), maker}) {
@@ -192,19 +213,49 @@ private:
             if (spelled.shape().rank() == 1)
                 shape = shape ? maximum(shape, asInt64(spelled)) : asInt64(spelled);
         }
-        return shape ? maximum(shape, 0) : m_zero.ints({0});
+        return shape;
     }
 
-    /// With no rows, a scan output has 0 for each dimension that its type leaves open.
-    Term withDeclaredRows(Term rows) const
+    /// The same with 0 for what is open.
+    Term declaredShape() const
     {
-        const Term declared = declaredShape();
-        if (rows.shape().dim(0) > 0 || rows.shape().rank() != declared.shape().dim(0) + 1)
+        const Term named = namedShape();
+        return named ? maximum(named, 0) : m_zero.ints({0});
+    }
+
+    /// Whether a named shape tells a dimension or a rank that the type of a buffer does not.
+    static bool saysMoreThan(Term named, Term rows)
+    {
+        if (!named.constant() || rows.shape().rank() != named.constant()->size() + 1)
+            return true;
+        for (int axis = 1; const int64_t dim : named.constant()->toInts()) {
+            if (dim > std::max<int64_t>(rows.shape().dim(axis++), 0))
+                return true;
+        }
+        return false;
+    }
+
+    /// Until a row is written, a buffer or a scan output has 0 for each dimension that was open when it was made, and
+    /// may lack its rank. It is then empty, and is replaced by zeros of the shape that is named here.
+    Term withNamedRows(Term rows) const
+    {
+        const Term named = namedShape();
+        if (!named || !saysMoreThan(named, rows))
             return rows;
-        bool saysMore = !declared.constant();
-        for (int axis = 1; axis < rows.rank() && !saysMore; ++axis)
-            saysMore = rows.shape().dim(axis) == unknownDim && declared.constant()->toInts()[axis - 1] > 0;
-        return saysMore ? reshape(rows, {maximum(shapeOf(rows), joined(rows, {0, declared}))}) : rows;
+        const Term wanted = joined(rows, {0, named});
+        const Term own = slice(joined(rows, {shapeOf(rows), wanted * 0}), 0, 0, sizeOf(wanted));
+        const auto makeZeros = [&] { return Terms{expand(m_zero, {maximum(own, wanted)})}; };
+        const Term isEmpty = equal(sizeOf(rows), 0);
+        if (isEmpty.constant())
+            return isEmpty.constant()->toInt() != 0 ? makeZeros()[0] : rows;
+        return m_builder.branch(isEmpty, makeZeros, [&] { return Terms{rows}; })[0];
+    }
+
+    /// The buffer, for an op that reads it. One that was made from rows has their shape already.
+    Term bufferToRead() const
+    {
+        const auto isMadeFromRows = [](const Node *maker) { return listOpOf(*maker)->writes == ListOp::Rows; };
+        return std::ranges::all_of(m_family.makers, isMadeFromRows) ? list() : withNamedRows(list());
     }
 
     Term repeated(Term first, Term count, const std::function<Term(Term index, Term value)> &change) const
@@ -264,8 +315,12 @@ private:
     Term itemAt(Term index) const
     {
         if (isBuffer())
-            return gather(list(), index);
-        return itemOrZeros(index, [this] { return shapeAmong(iota(length()), declaredShape()); });
+            return gather(bufferToRead(), index);
+        // The other elements are asked only what the named shape leaves open.
+        return itemOrZeros(index, [this] {
+            return staticShape().isFullyKnown() ? m_zero.ints(staticShape().dims())
+                                                : shapeAmong(iota(length()), declaredShape());
+        });
     }
 
     const Call &m_call;

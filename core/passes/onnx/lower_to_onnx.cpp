@@ -5,6 +5,7 @@
 #include "core/passes/infer_types.h"
 #include "core/passes/lower_gather_tree.h"
 #include "core/passes/onnx/complex_rules.h"
+#include "core/passes/onnx/input_ranks.h"
 #include "core/passes/onnx/prepare.h"
 #include "core/passes/onnx/region_lowering.h"
 #include "core/passes/onnx/shortcuts.h"
@@ -55,10 +56,7 @@ OnnxLowering lowerToOnnx(const Graph &graph, bool fold, const std::stop_token &s
     dropControlEdges(lowered, result.report, result.refusals);
     lowerGatherTree(lowered, result.report);
     inferTypes(lowered, stop);
-    const size_t warningCount = result.report.warnings.size();
-    declareScalarInputs(lowered, result.report.warnings);
-    if (result.report.warnings.size() > warningCount)
-        inferTypes(lowered, stop);
+    declareInputRanks(lowered, result.report.warnings, stop);
 
     RegionLowering lowering(result, stop);
     lowering.run();

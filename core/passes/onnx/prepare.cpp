@@ -1,15 +1,12 @@
 #include "core/passes/onnx/prepare.h"
 
-#include "core/formats/model_file.h"
-#include "core/ops/control_flow.h"
+#include "core/ops/op.h"
 #include "core/passes/effects.h"
 #include "core/passes/onnx/list_plan.h"
 #include "core/passes/prune.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
-
-#include <unordered_set>
 
 namespace switchyard::lowering {
 namespace {
@@ -20,43 +17,6 @@ constexpr int deepestNesting = 30;
 bool isOneOf(const Node &node, std::initializer_list<std::string_view> names)
 {
     return node.op.isTensorFlow() && std::ranges::count(names, node.op.name()) > 0;
-}
-
-Values valuesThatMustBeScalars(const Graph &graph)
-{
-    Values values;
-    for (const Node *node : nodesWithin(graph.root())) {
-        const ListOp *listOp = listOpOf(*node);
-        if (isConditional(roleOf(*node)) || isOneOf(*node, {"Range"}))
-            values.insert(values.end(), node->inputs.begin(), node->inputs.end());
-        else if (roleOf(*node) == Role::While)
-            values.push_back(node->regions[0]->results[0]);
-        else if (listOp && listOp->size != ListOp::none)
-            values.push_back(node->inputs[listOp->size]);
-    }
-    return values;
-}
-
-/// The nodes of unknown rank that those values are computed from, element by element.
-std::unordered_set<const Node *> nodesThatMustBeScalars(const Graph &graph)
-{
-    std::unordered_set<const Node *> nodes;
-    for (Values pending = valuesThatMustBeScalars(graph); !pending.empty();) {
-        const Value value = pending.back();
-        const Node &node = *value.node;
-        pending.pop_back();
-        if (value.type().shape.hasRank() || !nodes.insert(&node).second)
-            continue;
-        if (node.isParameter() && roleOf(*node.parent->owner) == Role::While) {
-            pending.push_back(node.parent->owner->inputs[parameterIndex(node)]);
-        } else if (isOneOf(node, {"Identity",     "Cast",     "Less",     "LessEqual",  "Greater",
-                                  "GreaterEqual", "Equal",    "NotEqual", "LogicalAnd", "LogicalOr",
-                                  "LogicalNot",   "Add",      "AddV2",    "Sub",        "Mul",
-                                  "FloorDiv",     "FloorMod", "Minimum",  "Maximum",    "PlaceholderWithDefault"})) {
-            pending.insert(pending.end(), node.inputs.begin(), node.inputs.end());
-        }
-    }
-    return nodes;
 }
 
 void warnOfDropped(const std::vector<std::string> &names, std::string_view op, std::string_view effect,
@@ -125,22 +85,6 @@ void requireExpressibleControlFlow(const Graph &graph)
                                                   node->op.name()),
                              .remedy = "The warnings say why. With --partial, a GraphDef can hold it."});
         }
-    }
-}
-
-void declareScalarInputs(Graph &graph, Diagnostics &warnings)
-{
-    const std::unordered_set<const Node *> scalars = nodesThatMustBeScalars(graph);
-    for (const GraphInput &input : graph.inputs) {
-        Node &node = *input.node;
-        const bool hasScalarDefault = !node.inputs.empty() && node.inputs[0].type().shape.rank() == 0;
-        if (node.outputs[0].shape.hasRank()
-            || (!scalars.contains(&node) && !hasScalarDefault && !node.attributeOr(legacyScalarAttribute, false)))
-            continue;
-        node.attributes.set("shape", Shape::scalar());
-        warnings.push_back({.node = input.name,
-                            .cause = "This input has no rank, which ONNX needs, so it is declared a scalar.",
-                            .remedy = fmt::format("If it is none, give its shape, as in --shape {}=?,3.", input.name)});
     }
 }
 

@@ -7,10 +7,6 @@ namespace switchyard::lowering {
 /// Throws Error if the graph has dataflow control flow, or nests deeper than an ONNX file can.
 void requireExpressibleControlFlow(const Graph &graph);
 
-/// ONNX needs the rank of an input. Declares as a scalar each one of unknown rank that old TensorFlow would have
-/// written so, or that decides a branch or a loop, and warns of it.
-void declareScalarInputs(Graph &graph, Diagnostics &warnings);
-
 /// ONNX has no control edges. Removes them, with Asserts, Prints and all that only those need, and warns of it. Other
 /// effects stay, as control results.
 void dropControlEdges(Graph &graph, PassReport &report, std::vector<Refusal> &refusals);

@@ -1,6 +1,7 @@
 // A stateless random op promises particular numbers, which no ONNX op draws, and so has no rule.
 
 #include "core/ops/onnx/element_type.h"
+#include "core/ops/state/random_bits.h"
 #include "core/passes/onnx/rules.h"
 
 namespace switchyard::lowering {
@@ -8,13 +9,15 @@ namespace {
 
 using C = const Call &;
 
-/// In ONNX Runtime, two nodes with one seed draw the same, and so may two with none that lie in different subgraphs.
+/// ONNX Runtime's first draw is 16807 * seed / 2^31, less its whole part, so seeds must be large and far apart. Nodes
+/// with no seed get neighbouring or equal ones from it, so only one node of a model can go without.
 Attributes withSeed(C c, Attributes attributes)
 {
+    constexpr uint64_t leastSeed = 1 << 23; // A float holds each whole number up to twice this.
     const auto seed = static_cast<uint64_t>(c.attribute<int64_t>("seed"));
     const auto second = static_cast<uint64_t>(c.attribute<int64_t>("seed2"));
-    if (seed != 0 || second != 0 || c.node().parent->owner || c.opName() == "TruncatedNormal")
-        attributes.set("seed", static_cast<float>(((seed * 8191 + second) * 8191 + c.node().id) % (1 << 24)));
+    if (seed != 0 || second != 0 || !c.surroundings().claimRuntimeSeed())
+        attributes.set("seed", static_cast<float>(leastSeed + mixKey(mixKey(seed, second), c.node().id) % leastSeed));
     return attributes;
 }
 

@@ -43,12 +43,20 @@ Term reducedCount(Term x, const Dims &axes)
     return productOf(gather(shapeOf(x), x.ints(distinct)));
 }
 
+/// ONNX Runtime takes a ReduceMean of a Pow for part of a layer normalisation, whatever the exponent and the shapes.
+bool isPower(Term x)
+{
+    while (x.madeBy("Cast") || x.madeBy("Transpose"))
+        x = x.operand(0);
+    return x.madeBy("Pow");
+}
+
 /// ONNX Runtime's mean of nothing is 0, and TensorFlow's is NaN.
 Term mean(C c)
 {
     const Term x = c[0];
     const auto hasElements = [&x](int64_t axis) { return x.shape().dim(static_cast<int>(axis)) > 0; };
-    if (isFloat(x.dtype()) && c[1].constant() && std::ranges::all_of(c.ints(1), hasElements))
+    if (isFloat(x.dtype()) && !isPower(x) && c[1].constant() && std::ranges::all_of(c.ints(1), hasElements))
         return reduceAsAsked("ReduceMean", x, c);
     const DType wide = isFloat(x.dtype()) ? (x.dtype() == DType::Float64 ? x.dtype() : DType::Float32) : DType::Int64;
     const Term sum = reduceAsAsked("ReduceSum", cast(x, wide), c);

@@ -62,6 +62,15 @@ bool isWritableInOnnx(const Attribute &attribute)
            && !isEmptyList(attribute);
 }
 
+/// limit - first, in int64. Where that would overflow it is the largest int64 or 0, which make as many trips.
+Term distanceUpTo(Term first, Term limit)
+{
+    const Term distance = asInt64(limit) - asInt64(first);
+    if (first.dtype() != DType::Int64 || first.isSameAs(first.integer(0)))
+        return distance;
+    return where(first < limit, where(distance < 0, first.integer(INT64_MAX), distance), 0);
+}
+
 /// Gives a new node or parameter the name of the one that it stands for.
 void takeName(Term term, const Node &source)
 {
@@ -76,8 +85,8 @@ void takeName(Term term, const Node &source)
 
 RegionLowering::RegionLowering(OnnxLowering &result, std::stop_token stop)
     : m_result(result), m_graph(result.graph), m_stop(std::move(stop)), m_uses(m_graph), m_lists(m_graph, m_uses),
-      m_complexObstacle(findComplexObstacle(m_graph)), m_builder(m_graph, result.report.warnings),
-      m_isRefused(m_graph.idLimit())
+      m_complexObstacle(findComplexObstacle(m_graph)), m_defaults(m_graph, m_uses),
+      m_builder(m_graph, result.report.warnings), m_isRefused(m_graph.idLimit())
 {
 }
 
@@ -90,8 +99,8 @@ void RegionLowering::run()
     for (const Term &result : lowerRegion(source))
         m_graph.root().results.push_back(result.value());
     std::erase_if(m_graph.inputs, [this](GraphInput &input) {
-        input.node = lowered(input.node->output()).value().node;
-        return roleOf(*input.node) != Role::Input;
+        input.node = m_inputs[input.node->id];
+        return !input.node;
     });
     markRemoved(source);
 }
@@ -108,8 +117,10 @@ Terms RegionLowering::lowerRegion(const Region &region, const Terms &arguments)
 {
     for (size_t i = 0; i < arguments.size(); ++i)
         m_lowered[keyOf(region.parameters[i]->output())] = arguments[i];
-    for (const Node *node : region.nodes)
-        lowerNode(*node);
+    for (const Node *node : region.nodes) {
+        if (!m_defaults.servesOnlyADefault(*node))
+            lowerNode(*node);
+    }
     return lowered(region.results);
 }
 
@@ -223,22 +234,42 @@ Terms RegionLowering::keep(const Node &node, const Diagnostic &why)
     return m_builder.adopt(copy);
 }
 
+/// ONNX's defaults are constants. An input with any other is of an optional type, and an If chooses:
+///
+///     x --> OptionalHasElement --> If { OptionalGetElement(x) } else { the default }
 Term RegionLowering::lowerInput(const Node &node)
 {
-    const Term fallback = node.inputs.empty() ? Term() : lowered(node.inputs[0]);
-    if (fallback && (node.parent->owner || !fallback.constant())) {
-        m_builder.warn(
-            fmt::format("The default of '{}' is computed, which ONNX does not allow, so it cannot be fed.", node.name),
-            "Name it in --inputs to make it an input that must be fed.");
-        return op("Identity", {fallback});
-    }
-    if (node.parent->owner)
+    if (node.inputs.empty() && node.parent->owner)
         throw Error("it lies inside a function");
+    if (node.inputs.empty())
+        return addInput(node, {});
+    if (m_defaults.isOptional(node)) {
+        const Term given = addInput(node, m_builder.emit({"Optional"})[0]);
+        const auto computeDefault = [&] {
+            for (const Node *source : m_defaults.nodesOnlyFor(node))
+                lowerNode(*source);
+            return Terms{lowered(node.inputs[0])};
+        };
+        const auto takeGiven = [&] { return Terms{op("OptionalGetElement", {given})}; };
+        return m_builder.branch(op("OptionalHasElement", {given}), takeGiven, computeDefault)[0];
+    }
+    // A large constant of one value was lowered to an Expand, which cannot be a default.
+    if (const Tensor *constant = constantOf(*node.inputs[0].node); constant && !node.parent->owner)
+        return addInput(node, m_builder.constant(*constant));
+    m_builder.warn(fmt::format("The default of '{}' is computed, and it is {}, so it cannot be fed in ONNX.", node.name,
+                               node.parent->owner ? "inside a function" : "an output of the same name"),
+                   "Name it in --inputs to make it an input that must be fed.");
+    return op("Identity", {lowered(node.inputs[0])});
+}
+
+Term RegionLowering::addInput(const Node &node, Term fallback)
+{
     Node &input = m_graph.makeNode({ownDomain, "Input"}, node.name);
     input.origins = node.origins;
     input.outputs = node.outputs;
     if (fallback)
         input.inputs = {fallback.value()};
+    m_inputs[node.id] = &input;
     return m_builder.adopt(input)[0];
 }
 
@@ -281,9 +312,12 @@ Terms RegionLowering::lowerWhile(const Node &loop)
     const Terms first = lowered(loop.inputs);
     const Term enters = test(first);
     Term count;
+    bool countFitsInt32 = true;
     for (const auto &[counter, limit, inclusive] : tests.bounds) {
-        const Term trips = asInt64(lowered(limit)) - asInt64(first[counter]) + (inclusive ? 1 : 0);
-        count = count ? minimum(count, trips) : trips;
+        const Term trips = distanceUpTo(first[counter], lowered(limit)) + (inclusive ? 1 : 0);
+        const bool fitsInt32 = first[counter].dtype() == DType::Int32 && isIterationNumber(loop, counter) && !inclusive;
+        countFitsInt32 = countFitsInt32 && fitsInt32;
+        count = !count ? trips : countFitsInt32 ? minimum(count, trips) : lesser(count, trips);
     }
 
     std::vector<int> carried;

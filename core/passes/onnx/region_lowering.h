@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/passes/onnx/computed_defaults.h"
 #include "core/passes/onnx/list_plan.h"
 #include "core/passes/onnx/lower_to_onnx.h"
 #include "core/passes/onnx/rules.h"
@@ -18,6 +19,7 @@ public:
     Term lowered(Value value) const override { return m_lowered.at(keyOf(value)); }
     const ListPlan &lists() const override { return m_lists; }
     Builder &builder() override { return m_builder; }
+    bool claimRuntimeSeed() override { return !std::exchange(m_isRuntimeSeedClaimed, true); }
 
 private:
     Terms lowered(std::span<const Value> values) const;
@@ -27,6 +29,7 @@ private:
     Terms applyRule(const Node &node);
     Terms keep(const Node &node, const Diagnostic &why);
     Term lowerInput(const Node &node);
+    Term addInput(const Node &node, Term fallback);
 
     Terms lowerCase(const Node &node, Term index, size_t first, size_t end);
     Terms lowerWhile(const Node &loop);
@@ -42,9 +45,13 @@ private:
     const ListPlan m_lists;
     /// Why complex values cannot become pairs of real ones, or "".
     const std::string m_complexObstacle;
+    const ComputedDefaults m_defaults;
     Builder m_builder;
     std::unordered_map<uint64_t, Term> m_lowered;
+    /// By the id of a TensorFlow input, the ONNX input that is fed in its place.
+    std::unordered_map<NodeId, Node *> m_inputs;
     std::vector<bool> m_isRefused;
+    bool m_isRuntimeSeedClaimed = false;
 };
 
 } // namespace switchyard::lowering

@@ -13,6 +13,8 @@ public:
     virtual Term lowered(Value value) const = 0;
     virtual const ListPlan &lists() const = 0;
     virtual Builder &builder() = 0;
+    /// True only the first time: one random op may leave its seed to the runtime.
+    virtual bool claimRuntimeSeed() = 0;
 
 protected:
     ~Surroundings() = default;

@@ -107,8 +107,9 @@ Term bincount(C c)
     return isBinary ? minimum(counts, 1) : counts;
 }
 
-/// Rows whose id is negative go to a spare segment at the end. `fold` is how an op's name ends.
-Term foldSegments(std::string_view fold, Term data, Term ids, Term count)
+/// Rows whose id is negative go to a spare segment at the end. `fold` is how an op's name ends. TensorFlow's unsorted
+/// extremes start from a finite number, and its sorted ones do not.
+Term foldSegments(std::string_view fold, Term data, Term ids, Term count, bool startsFinite = false)
 {
     const Term rows = ids.rank() == 1 ? data : reshape(data, {sizeOf(ids), dimsOf(data, ids.rank())});
     const Term places = where(flattened(ids) < 0, count, flattened(asInt64(ids)));
@@ -119,9 +120,9 @@ Term foldSegments(std::string_view fold, Term data, Term ids, Term count)
     if (fold == "Prod")
         return combine(rows, math::scalarOf(data.dtype(), 1), "mul");
     if (fold == "Min")
-        return combine(rows, math::highestOf(data.dtype(), true), "min");
+        return combine(rows, math::highestOf(data.dtype(), startsFinite), "min");
     if (fold == "Max")
-        return combine(rows, math::lowestOf(data.dtype(), true), "max");
+        return combine(rows, math::lowestOf(data.dtype(), startsFinite), "max");
     return combine(rows, math::scalarOf(data.dtype(), 0), "add");
 }
 
@@ -226,7 +227,7 @@ void addSearchRules(Rules &rules)
     rules.add({"Bincount", "DenseBincount"}, bincount);
     rules.add({"CTCGreedyDecoder"}, greedyDecoder);
     rules.add({"UnsortedSegmentSum", "UnsortedSegmentProd", "UnsortedSegmentMin", "UnsortedSegmentMax"},
-              [](C c) { return foldSegments(foldOf(c), c[0], c[1], asInt64(asScalar(c[2]))); });
+              [](C c) { return foldSegments(foldOf(c), c[0], c[1], asInt64(asScalar(c[2])), true); });
     rules.add({"SegmentSum", "SegmentProd", "SegmentMin", "SegmentMax", "SegmentMean", "SparseSegmentSum",
                "SparseSegmentMean", "SparseSegmentSqrtN", "SparseSegmentSumWithNumSegments",
                "SparseSegmentMeanWithNumSegments", "SparseSegmentSqrtNWithNumSegments"},

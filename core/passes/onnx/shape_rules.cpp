@@ -58,6 +58,24 @@ Terms concatOffsets(C c)
     return offsets;
 }
 
+/// ONNX Runtime counts a Range in float64 and adds up its steps, so floats drift and may get one element more. It also
+/// turns a Gather by a Range into a Slice, for which a limit of -1 is the end. So only steps of 1 are left to it.
+Term range(C c)
+{
+    const DType dtype = c.outputDType();
+    const Term start = asScalar(c[0]);
+    const Term limit = asScalar(c[1]);
+    const Term step = asScalar(c[2]);
+    if (isFloat(dtype))
+        return start + cast(iota(op("Ceil", {(limit - start) / step})), dtype) * step;
+    if (step.constant() && step.constant()->toInt() == 1)
+        return op("Range", {start, limit, step});
+    const Term stride = asInt64(step);
+    const Term span = asInt64(limit) - asInt64(start);
+    const Term count = span / stride + asInt64(~equal(floorMod(span, stride), 0));
+    return narrowed(iota(count) * stride + asInt64(start), dtype);
+}
+
 Term linSpace(C c)
 {
     const Term count = asInt64(c[2]);
@@ -181,7 +199,7 @@ void addMakers(Rules &rules)
     rules.add({"ZerosLike"}, [](C c) { return expand(c[0].like(0), {shapeOf(c[0])}); });
     rules.add({"Empty"}, [](C c) { return expand(c.builder().constant(Tensor::zeros(c.outputDType(), {})), {c[0]}); });
     rules.add({"OnesLike"}, [](C c) { return expand(c[0].like(1), {shapeOf(c[0])}); });
-    rules.add({"Range"}, [](C c) { return op("Range", {asScalar(c[0]), asScalar(c[1]), asScalar(c[2])}); });
+    rules.add({"Range"}, range);
     rules.add({"LinSpace"}, linSpace);
     rules.add({"Tile"}, [](C c) { return c[0].shape().rank() == 0 ? c[0] : op("Tile", {c[0], asInt64(c[1])}); });
     rules.add({"BroadcastTo"}, [](C c) { return expand(c[0], {c[1]}); });

@@ -1,6 +1,7 @@
 #include "core/passes/onnx/terms.h"
 
 #include "core/ops/onnx/element_type.h"
+#include "core/passes/onnx/detours.h"
 #include "core/passes/onnx/runtime_types.h"
 #include "core/passes/onnx/shortcuts.h"
 #include "core/tensor/rearrange.h"
@@ -27,8 +28,7 @@ Term scatterExtremes(Term target, Term indices, Term rows, std::string_view extr
         const Term place = asVector(gather(indices, index));
         const Term old = gather(carried[0], place);
         const Term given = gather(rows, asVector(index));
-        const Term row = needsInt64(old) ? where(extreme == "Min" ? given < old : given > old, given, old)
-                                         : op(extreme, {old, given});
+        const Term row = extreme == "Min" ? lesser(old, given) : greater(old, given);
         return {{scatterRows(carried[0], place, row, "none")}};
     };
     return target.builder().loop(dimOf(indices, 0), {}, {target}, step, {target.value().type()})[0];
@@ -41,8 +41,10 @@ Terms opWithOutputs(int count, std::string_view name, Terms inputs, Attributes a
     while (!inputs.back())
         inputs.pop_back();
     const Application application = {name, std::move(inputs), std::move(attributes), count};
-    Terms shorter = takeShortcut(application);
-    return shorter.empty() ? emitInRuntimeTypes(application) : shorter;
+    if (Terms shorter = takeShortcut(application); !shorter.empty())
+        return shorter;
+    const Term detour = takeDetour(application);
+    return detour ? Terms{detour} : emitInRuntimeTypes(application);
 }
 
 Term op(std::string_view name, Terms inputs, Attributes attributes)
@@ -296,6 +298,16 @@ Term minimum(Operand a, Operand b)
 Term maximum(Operand a, Operand b)
 {
     return binary("Max", a, b);
+}
+
+Term lesser(Term a, Term b)
+{
+    return needsInt64(a) || needsInt64(b) ? where(a < b, a, b) : minimum(a, b);
+}
+
+Term greater(Term a, Term b)
+{
+    return needsInt64(a) || needsInt64(b) ? where(a > b, a, b) : maximum(a, b);
 }
 
 Term equal(Operand a, Operand b)

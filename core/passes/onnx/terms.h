@@ -91,6 +91,9 @@ struct Operand {
 Term where(Term condition, Operand whenTrue, Operand whenFalse);
 Term minimum(Operand a, Operand b);
 Term maximum(Operand a, Operand b);
+/// The same for values that are no sizes: ONNX Runtime's Min and Max go wrong on int64 values beyond int32.
+Term lesser(Term a, Term b);
+Term greater(Term a, Term b);
 Term equal(Operand a, Operand b);
 /// With the sign of the divisor.
 Term floorMod(Operand a, Operand b);

@@ -78,23 +78,23 @@ public:
     }
 
     /// Adds the padding to `attributes`. False if ONNX Runtime would not work it out as TensorFlow does.
-    bool describePadding(Term image, bool isPool, Attributes &attributes) const
+    bool describePadding(Term image, Attributes &attributes) const
     {
-        if (const Tensor *known = padding(image).constant()) {
-            const Dims amounts = known->toInts();
-            for (size_t i = 0; isPool && i < amounts.size(); ++i) {
-                if (amounts[i] >= m_sizes[i % m_sizes.size()])
-                    return false;
-            }
-            attributes.set("pads", Ints(amounts.begin(), amounts.end()));
-            return true;
-        }
-        for (size_t i = 0; i < m_sizes.size(); ++i) {
-            if (m_dilations[i] > 1 || m_sizes[i] < m_strides[i])
-                return false;
-        }
-        attributes.set("auto_pad", std::string("SAME_UPPER"));
+        const Tensor *known = padding(image).constant();
+        if (!known)
+            return describeSamePadding(attributes);
+        const Dims amounts = known->toInts();
+        attributes.set("pads", Ints(amounts.begin(), amounts.end()));
         return true;
+    }
+
+    /// The same for a pool, which is left VALID if this fails. ONNX Runtime merges a Pad of zeros into any pool that
+    /// has no "auto_pad", although those zeros count and the pool's own padding does not.
+    bool describePoolPadding(Term image, Attributes &attributes) const
+    {
+        attributes.set("auto_pad", std::string("VALID"));
+        const Tensor *known = padding(image).constant();
+        return (known && std::ranges::max(known->toInts()) == 0) || describeSamePadding(attributes);
     }
 
     Term padded(Term image, Term filler = {}) const
@@ -116,6 +116,18 @@ public:
     int64_t dilation(size_t axis) const { return m_dilations[axis]; }
 
 private:
+    bool describeSamePadding(Attributes &attributes) const
+    {
+        for (size_t i = 0; i < m_sizes.size(); ++i) {
+            if (m_dilations[i] > 1 || m_sizes[i] < m_strides[i])
+                return false;
+        }
+        if (m_call.attribute<std::string>("padding") != "SAME")
+            return false;
+        attributes.set("auto_pad", std::string("SAME_UPPER"));
+        return true;
+    }
+
     Ints explicitPadding(int side) const
     {
         const Ints &pairs = m_call.attribute<Ints>("explicit_paddings");
@@ -168,7 +180,7 @@ Term convolution(C c)
     const Filter filter(c, sliding, image.shape().dim(1));
     Attributes attributes = sliding.attributes(true);
     attributes.set("group", filter.groups);
-    if (!sliding.describePadding(image, false, attributes))
+    if (!sliding.describePadding(image, attributes))
         image = sliding.padded(image);
     return sliding.asOutput(op("Conv", {image, filter.weights}, attributes));
 }
@@ -234,10 +246,11 @@ Terms maxPool(C c)
     const Sliding sliding = poolOf(c);
     Term image = sliding.image(0);
     Attributes attributes = sliding.attributes(false);
-    if (!sliding.describePadding(image, true, attributes))
-        image = sliding.padded(image, c.builder().constant(math::lowestOf(image.dtype(), true)));
-    else if (c.outputCount() == 2)
+    // No Pad is merged into a pool that gives its places.
+    if (c.outputCount() == 2 && sliding.describePadding(image, attributes))
         return maxPoolWithPlaces(c, image, attributes);
+    if (!sliding.describePoolPadding(image, attributes))
+        image = sliding.padded(image, c.builder().constant(math::lowestOf(image.dtype(), true)));
     return {sliding.asOutput(op("MaxPool", {image}, attributes))};
 }
 
@@ -247,7 +260,7 @@ Term averagePool(C c)
     const Sliding sliding = poolOf(c);
     const Term image = sliding.image(0);
     Attributes attributes = sliding.attributes(false);
-    if (sliding.describePadding(image, true, attributes))
+    if (sliding.describePoolPadding(image, attributes))
         return sliding.asOutput(op("AveragePool", {image}, attributes));
     const auto pooled = [&](Term x) { return op("AveragePool", {sliding.padded(x)}, attributes); };
     return sliding.asOutput(pooled(image) / pooled(expand(image.like(1), {1, 1, dimsOf(image, 2)})));
