@@ -48,6 +48,11 @@ void CopyBudget::spendOn(const Node &copy)
         bytes += name.size();
     for (const auto &[name, attribute] : copy.attributes)
         bytes += sizeof(Attribute) + name.size() + heldBytes(attribute);
+    spend(bytes);
+}
+
+void CopyBudget::spend(size_t bytes)
+{
     m_spareBytes -= static_cast<int64_t>(bytes);
     if (m_spareBytes < 0)
         throw Error(fmt::format("With a copy of each function for each call, the graph is larger than {} nodes may be.",

@@ -14,6 +14,7 @@ public:
 
     /// Throws Error once the copies hold more than `maxNodes` ordinary nodes would.
     void spendOn(const Node &copy);
+    void spend(size_t bytes);
 
 private:
     int64_t m_maxNodes;

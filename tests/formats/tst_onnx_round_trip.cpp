@@ -143,6 +143,10 @@ private slots:
             "x[2]; y=Neg(x) -> y[2] x[2] y[2]");
         row("an output that is left out", "g (float[2] x) => (float[2] y) { a, , y = local.Three(x) }",
             "x[2]; a,,y=Three(x) -> y[2]");
+        row("a sequence from a function that holds an unknown op, where Identity takes none",
+            "g (float[2] x) => (int64 y) { q = local.f(x) y = SequenceLength(q) }" + functionHeader
+                + "f (a) => (r) { b = local.Log(a) r = SequenceConstruct(b) }",
+            "x[2]; b=Log(x) r=SequenceConstruct(b) y=SequenceLength(r) -> y[]", 13);
         row("quantisers of constants",
             "g () => (float[1] y, uint8[1] d) <float[1] w = {1.5}, float s = {0.5}> "
             "{ q = QuantizeLinear(w, s) y = DequantizeLinear(q, s) d, e, f = DynamicQuantizeLinear(w) }",
@@ -173,6 +177,13 @@ private slots:
         std::string found;
         QCOMPARE(errorOf([&] { found = spelled(roundTrip(parsed(text, 8, opset)).graph()); }), "");
         QCOMPARE(found, written);
+    }
+
+    void keepsTheLastInputsThatAnUnknownOpLeavesOut()
+    {
+        onnx::ModelProto model = parsed("g (float x) => (float y) { y = local.Count(x) }");
+        model.mutable_graph()->mutable_node(0)->add_input("");
+        QCOMPARE(spelled(roundTrip(model).graph()), "x[]; y=Count(x,) -> y[]");
     }
 
     void givesPinnedSizesForNames()

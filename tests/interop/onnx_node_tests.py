@@ -20,6 +20,8 @@ from onnx_judge import Miss, Refusal, call, compare, open_session, run_session, 
 
 TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
 NOT_CLAIMED = re.compile(r"cannot run the op|element type \d+ is not supported|Dropout in training|Scan of opset 8")
+# Their recorded values hold 0 / 0, or wrap around where the specification saturates. ONNX Runtime is the judge.
+BADLY_RECORDED = re.compile("test_l2normalization_axis_0|test_qlinearmatmul_.D_int8")
 RANDOM = re.compile("test_bernoulli|test_training_dropout(?!_zero_ratio)")
 
 
@@ -49,6 +51,8 @@ def passes_checker(path):
 
 
 def check_run(binary, folder, feed, recorded, scratch):
+    if BADLY_RECORDED.match(folder.name):
+        recorded = dict(zip(recorded, run_session(open_session(folder / "model.onnx"), feed)))
     got = run_switchyard(binary, folder / "model.onnx", feed, scratch, "--stage", "before")
     for name, want in recorded.items():
         compare(name, got[name], want, 1e-3)

@@ -34,6 +34,19 @@ int64_t irVersionFor(int opset)
                          : 10;
 }
 
+/// An Identity that only holds control edges, which ONNX does not have.
+bool onlyWaits(const Node &node)
+{
+    return roleOf(node) == Role::Identity && !node.controlInputs.empty();
+}
+
+Value writtenValue(Value value)
+{
+    for (value = throughCalls(value); onlyWaits(*value.node);)
+        value = throughCalls(value.node->inputs[value.index]);
+    return value;
+}
+
 std::vector<const Node *> nodesWithCallsInlined(const Region &region)
 {
     std::vector<const Node *> nodes;
@@ -43,7 +56,7 @@ std::vector<const Node *> nodesWithCallsInlined(const Region &region)
         pending.pop_back();
         if (roleOf(*node) == Role::Call)
             pending.insert(pending.end(), node->regions[0]->nodes.rbegin(), node->regions[0]->nodes.rend());
-        else
+        else if (!onlyWaits(*node))
             nodes.push_back(node);
     }
     return nodes;
@@ -126,12 +139,12 @@ private:
         for (const Region *region : regionsWithin(m_graph.root())) {
             for (const Node *user : region->nodes) {
                 for (const Value &input : user->inputs) {
-                    if (input && roleOf(*user) != Role::Input)
-                        ++m_useCounts[keyOf(input)];
+                    if (input && roleOf(*user) != Role::Input && !onlyWaits(*user))
+                        ++m_useCounts[keyOf(writtenValue(input))];
                 }
             }
-            for (const Value &result : region->results)
-                ++m_useCounts[keyOf(result)];
+            for (size_t i = 0; region->kind != RegionKind::Call && i < region->results.size(); ++i)
+                ++m_useCounts[keyOf(writtenValue(region->results[i]))];
             if (!m_captures && describesCaptures(*region))
                 m_captures.emplace(m_graph.root());
             if (!hasFixedNames(*region))
@@ -209,7 +222,7 @@ private:
         }
         for (size_t i = 0; i < m_graph.outputNames.size(); ++i) {
             const std::string &name = m_graph.outputNames[i];
-            const Value result = throughCalls(m_graph.root().results[i]);
+            const Value result = writtenValue(m_graph.root().results[i]);
             const auto named = m_names.find(keyOf(result));
             if (!m_valueNames.claim(name) && std::ranges::count(m_graph.inputs, name, &GraphInput::name) > 0
                 && (named == m_names.end() || named->second != name))
@@ -240,7 +253,7 @@ private:
 
     const std::string &nameOf(Value value)
     {
-        value = throughCalls(value);
+        value = writtenValue(value);
         const auto [entry, isNew] = m_names.try_emplace(keyOf(value));
         if (isNew)
             entry->second = m_valueNames.fresh(value.name().empty() ? "value" : m_notes.wantedName(value));
@@ -429,7 +442,7 @@ private:
         for (const Value &captured : m_captures->of(owner)) {
             if (hiding.erase(nameOf(captured)) == 0)
                 continue;
-            aliases.emplace_back(throughCalls(captured), m_valueNames.fresh(nameOf(captured)));
+            aliases.emplace_back(writtenValue(captured), m_valueNames.fresh(nameOf(captured)));
             addCopy(graph, captured, aliases.back().second);
         }
         return aliases;
@@ -470,7 +483,7 @@ private:
         const OnnxResult *inFile = m_notes.resultInFile(region, index);
         if (inFile && hasFixedNames(region))
             return m_notes.nameOf(*inFile);
-        const Value result = throughCalls(region.results[index]);
+        const Value result = writtenValue(region.results[index]);
         const std::string &own = nameOf(result);
         const bool canBeNamed = scope.computed.contains(result.node) && !listed.contains(own);
         return canBeNamed && !standsApart(inFile, result) ? own : m_valueNames.fresh(own + "/result");
@@ -481,7 +494,7 @@ private:
     {
         std::unordered_set<std::string> listed;
         for (size_t i = 0; i < scope.region.results.size(); ++i) {
-            const Value result = throughCalls(scope.region.results[i]);
+            const Value result = writtenValue(scope.region.results[i]);
             const std::string name = nameOfResult(scope, i, listed);
             if (listed.insert(name).second && name != nameOf(result))
                 addCopy(scope.proto, result, name);
@@ -534,6 +547,12 @@ private:
     {
         if (!needsCopyOfSequence(value))
             return addPlainNode(graph, "Identity", {nameOf(value)}, name);
+        if (value.type().elementDType == DType::Unknown)
+            throw Error({.node = value.node->name,
+                         .cause = fmt::format("Its sequence must be copied, and before opset {} that needs the type of "
+                                              "its items, which is not known.",
+                                              firstOpsetWithSequenceIdentity),
+                         .remedy = "Convert the model to a later opset with onnx.version_converter."});
         const Tensor item = Tensor::zeros(value.type().elementDType, {});
         const std::string filler = addTensor(graph, m_valueNames.fresh(name + "/filler"), item, false).name();
         const std::string longer = m_valueNames.fresh(name + "/longer");

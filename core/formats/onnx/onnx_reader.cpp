@@ -119,8 +119,7 @@ public:
         }
         atNode(m_region.owner ? m_region.owner->name : "", [this] { readResults(); });
         if (graph)
-            m_import.notes.readGraph(*graph, m_region,
-                                     [this](const std::string &name) { return find(name).value_or(Value()); });
+            readNotes(*graph);
     }
 
 private:
@@ -168,6 +167,18 @@ private:
     {
         if (m_instance.call->depth > 0)
             m_import.copies.spendOn(node);
+    }
+
+    void readNotes(const onnx::GraphProto &graph)
+    {
+        if (m_instance.call->depth > 0) {
+            for (const onnx::ValueInfoProto &info : graph.value_info())
+                m_import.copies.spend(sizeof(ValueKey) + info.name().size());
+            for (const onnx::TensorAnnotation &annotation : graph.quantization_annotation())
+                m_import.copies.spend(annotation.SpaceUsedLong());
+        }
+        m_import.notes.readGraph(graph, m_region,
+                                 [this](const std::string &name) { return find(name).value_or(Value()); });
     }
 
     /// An initializer means the same at every opset.
@@ -331,10 +342,11 @@ private:
         Node &node = addNode(isCall ? OpId(ownDomain, "Call") : opIdOf(proto), nameOf(proto));
         for (const std::string &input : proto.input())
             node.inputs.push_back(input.empty() ? Value() : lookUp(input));
-        while (!node.inputs.empty() && !node.inputs.back())
-            node.inputs.pop_back();
         node.outputNames.assign(proto.output().begin(), proto.output().end());
-        while (!node.outputNames.empty() && node.outputNames.back().empty())
+        // An op that we do not know may count even those that are left out.
+        while (isKnown(node) && !node.inputs.empty() && !node.inputs.back())
+            node.inputs.pop_back();
+        while (isKnown(node) && !node.outputNames.empty() && node.outputNames.back().empty())
             node.outputNames.pop_back();
         node.outputs.resize(node.outputNames.size());
 
@@ -442,8 +454,10 @@ void addFunctions(Import &import, const onnx::ModelProto &model, const Opsets &m
     for (const onnx::FunctionProto &proto : model.functions()) {
         LocalFunction &function = import.functions[functionKey(proto.domain(), proto.name(),
                                                                newerField(proto.unknown_fields(), overloadField))];
-        function = {.proto = &proto, .opsets = opsetsOf(proto.opset_import())};
-        function.opsets.insert(modelOpsets.begin(), modelOpsets.end());
+        // Its nodes will be written under the model's opsets, and ONNX Runtime reads them so too.
+        function = {.proto = &proto, .opsets = modelOpsets};
+        function.opsets.emplace(onnxDomain, import.graph.opset);
+        function.opsets.merge(opsetsOf(proto.opset_import()));
         for (const std::string &field : newerField(proto.unknown_fields(), defaultsField)) {
             if (!function.defaults.emplace_back().ParseFromString(field))
                 throw Error(fmt::format("The function '{}' is damaged.", proto.name()), exportAgain);
@@ -469,16 +483,13 @@ void parseModel(std::string_view bytes, onnx::ModelProto &model)
 }
 
 /// A model whose own graph only calls functions need not import the default domain.
-int defaultOpset(const Import &import, const Opsets &opsets)
+int defaultOpset(const onnx::ModelProto &model, Opsets opsets)
 {
     constexpr int opsetIfUnused = 17;
-    if (const auto found = opsets.find(onnxDomain); found != opsets.end())
-        return found->second;
-    for (const auto &[key, function] : import.functions) {
-        if (const auto found = function.opsets.find(onnxDomain); found != function.opsets.end())
-            return found->second;
-    }
-    return opsetIfUnused;
+    for (const onnx::FunctionProto &function : model.functions())
+        opsets.merge(opsetsOf(function.opset_import()));
+    const auto found = opsets.find(onnxDomain);
+    return found == opsets.end() ? opsetIfUnused : found->second;
 }
 
 } // namespace
@@ -504,9 +515,9 @@ ModelFile readOnnx(const ReadRequest &request)
                   CopyBudget(request.options.maxNodes),
                   proto.ir_version() >= 4};
     import.notes.readModel(proto);
-    addFunctions(import, proto, opsets);
     model.graph.dialect = Dialect::Onnx;
-    model.graph.opset = defaultOpset(import, opsets);
+    model.graph.opset = defaultOpset(proto, opsets);
+    addFunctions(import, proto, opsets);
     model.graph.fileDetails = details;
     if (model.graph.opset > lastCheckedOpset)
         model.warnings.push_back(

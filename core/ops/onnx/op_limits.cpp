@@ -13,7 +13,8 @@ using namespace onnx_ops;
 // quantises them again with a scale of its own. The quantisers of other domains are unknown ops, and so stay too.
 bool isQuantizer(const std::string &op)
 {
-    return op == "QuantizeLinear" || op == "DequantizeLinear" || op == "DynamicQuantizeLinear";
+    return op == "QuantizeLinear" || op == "DequantizeLinear" || op == "DynamicQuantizeLinear"
+           || op.starts_with("QLinear");
 }
 
 bool hasFraction(const Tensor &values)

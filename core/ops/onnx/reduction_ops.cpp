@@ -25,6 +25,9 @@ void inferReduction(InferCall &call)
     const bool keepDims = keepsDims(call.node());
     const std::optional<Dims> axes = intsArgument(call, 1, "axes");
     const Shape &shape = call.shape(0);
+    // ONNX Runtime reduces an empty tensor even where it is told to do nothing.
+    if (axes && axes->empty() && !reducesAll(call.node(), *axes) && sizeOf(call, 0) == 0)
+        return;
     if (!axes)
         call.setShape(0, shapeReducedSomehow(call, keepDims));
     else if (reducesAll(call.node(), *axes) && (!keepDims || shape.hasRank()))
