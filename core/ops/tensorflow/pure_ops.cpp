@@ -41,6 +41,7 @@ void addTensorFlowPureOps(OpRegistry &ops)
     addRaggedOps(ops);
     addSignalOps(ops);
     addStringOps(ops);
+    addUnicodeOps(ops);
 }
 
 } // namespace switchyard

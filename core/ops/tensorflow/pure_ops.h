@@ -39,5 +39,6 @@ void addSparseOps(OpRegistry &ops);
 void addRaggedOps(OpRegistry &ops);
 void addSignalOps(OpRegistry &ops);
 void addStringOps(OpRegistry &ops);
+void addUnicodeOps(OpRegistry &ops);
 
 } // namespace switchyard::tensorflow_ops

@@ -314,11 +314,41 @@ void evaluateDecoder(KernelCall &call)
     call.setOutput(3 * count, cast(Tensor::of({batch, count}, scores), call.input(0).dtype()));
 }
 
+void inferRaggedBincount(InferCall &call)
+{
+    const int64_t splits = dimsAtRank(call, 0, 1)[0];
+    call.setShape(0, Dims{splits > 0 ? splits - 1 : unknownDim, dimFromValue(call, 2)});
+}
+
+/// Counts the values of each row by itself.
+void evaluateRaggedBincount(KernelCall &call)
+{
+    const Dims splits = vectorOf(call, 0);
+    Dims bins = call.input(1).toInts();
+    requireSplits({splits}, std::ssize(bins));
+    const int64_t size = call.input(2).toInt();
+    const Tensor &weights = call.input(3);
+    const Tensor zeros = Tensor::zeros(weights.dtype(), {std::ssize(splits) - 1, size});
+    for (int64_t row = 0; row < zeros.dim(0); ++row) {
+        for (int64_t &bin : std::span(bins).subspan(splits[row], splits[row + 1] - splits[row])) {
+            if (bin < 0)
+                fail("Only values from 0 up can be counted, but one is {}.", bin);
+            bin = bin >= size ? -1 : row * size + bin;
+        }
+    }
+    const bool binary = call.attribute<bool>("binary_output");
+    const Dims dims = {std::ssize(bins)};
+    const Tensor amounts =
+        weights.size() > 0 && !binary ? weights.reshaped(dims) : fill(dims, scalarOf(weights.dtype(), 1));
+    call.setOutput(0, scatterRows(zeros, bins, 1, amounts, binary ? Combiner() : Binary::Add));
+}
+
 } // namespace
 
 void addRaggedOps(OpRegistry &ops)
 {
     const Family family(ops, Category::Index);
+    family.add({"RaggedBincount"}, inferRaggedBincount, evaluateRaggedBincount);
     family.add(
         {"RaggedRange"}, [](InferCall &call) { setShapes(call, {{unknownDim}, {unknownDim}}); }, evaluateRaggedRange);
     family.add({"RaggedGather"}, inferRaggedGather, evaluateRaggedGather);

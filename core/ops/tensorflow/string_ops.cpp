@@ -1,4 +1,5 @@
 #include "core/ops/tensorflow/pure_ops.h"
+#include "core/ops/tensorflow/string_hashes.h"
 #include "core/support/text.h"
 #include "core/tensor/indexing.h"
 #include "core/tensor/limits.h"
@@ -117,6 +118,8 @@ void evaluateStringSplitV2(KernelCall &call)
     const std::string separator = stringInput(call, 1);
     const auto mostSplits = call.attribute<int64_t>("maxsplit");
     setPieces(call, [&](std::string_view text) {
+        if (mostSplits == 0)
+            return Strings{std::string(text)};
         constexpr std::string_view space = " \t\n\v\f\r";
         for (Strings pieces;;) {
             if (separator.empty())
@@ -174,14 +177,25 @@ void evaluateNGrams(KernelCall &call)
     setOutputs(call, {Tensor::of({std::ssize(grams)}, grams), intVector(call.input(1).dtype(), gramSplits)});
 }
 
-void evaluateHashBucket(KernelCall &call)
+void hashIntoBuckets(KernelCall &call, const std::function<uint64_t(std::string_view)> &hash)
 {
     const auto buckets = call.attribute<int64_t>("num_buckets");
     if (buckets < 1)
         fail("The number of buckets must be positive, but is {}.", buckets);
-    mapStrings(call, [buckets](const std::string &text) {
-        return static_cast<int64_t>(util::Fingerprint64(text.data(), text.size()) % buckets);
-    });
+    mapStrings(call, [&](const std::string &text) { return static_cast<int64_t>(hash(text) % buckets); });
+}
+
+void evaluateFastHash(KernelCall &call)
+{
+    hashIntoBuckets(call, [](std::string_view text) { return util::Fingerprint64(text.data(), text.size()); });
+}
+
+void evaluateStrongHash(KernelCall &call)
+{
+    const auto &key = call.attribute<Ints>("key");
+    if (key.size() != 2)
+        fail("The key must be two numbers, but is {}.", key.size());
+    hashIntoBuckets(call, [&key](std::string_view text) { return sipHash(text, key[0], key[1]); });
 }
 
 /// Where each unit of a string starts, and then where the last ends. A unit is a byte or a UTF-8 character.
@@ -210,7 +224,11 @@ void evaluateSubstr(KernelCall &call)
         if (places[i] < -count || places[i] > count)
             fail("The position {} lies outside a string of length {}.", places[i], count);
         const int64_t first = places[i] < 0 ? places[i] + count : places[i];
-        const int64_t end = lengths[i] < 0 ? count : first + std::min(lengths[i], count - first);
+        // A negative length takes the rest of the bytes, but no characters.
+        const bool takesRest = lengths[i] < 0 && call.attribute<std::string>("unit") == "BYTE";
+        if (lengths[i] < 0 && places[i] < 0 && !takesRest)
+            fail("The position and the length cannot both be negative when they count characters.");
+        const int64_t end = takesRest ? count : first + std::clamp<int64_t>(lengths[i], 0, count - first);
         result.mutableValues<std::string>()[i] = text.substr(starts[first], starts[end] - starts[first]);
     }
     call.setOutput(0, std::move(result));
@@ -267,6 +285,8 @@ T parsedNumber(const std::string &text)
     bool parsed = false;
     if constexpr (std::is_integral_v<T>)
         parsed = absl::SimpleAtoi(text, &value);
+    else if constexpr (std::is_same_v<T, float>)
+        parsed = absl::SimpleAtof(text, &value);
     else
         parsed = absl::SimpleAtod(text, &value);
     if (!parsed)
@@ -284,7 +304,7 @@ void evaluateToNumber(KernelCall &call)
     else if (dtype == DType::Float64)
         mapStrings(call, parsedNumber<double>);
     else if (dtype == DType::Float32)
-        mapStrings(call, [](const std::string &text) { return static_cast<float>(parsedNumber<double>(text)); });
+        mapStrings(call, parsedNumber<float>);
     else
         failUnsupported(dtype);
 }
@@ -299,8 +319,12 @@ std::string numberFormat(const KernelCall &call)
     if (flag.size() > 1 || flag.find_first_not_of(" +-0#") != flag.npos || width > widest || precision > widest)
         fail("The fill, the width or the precision is not supported.");
     const std::string start = "%" + flag + (width > 0 ? std::to_string(width) : "");
-    if (!isFloat(call.input(0).dtype()))
-        return start + (call.input(0).dtype() == DType::UInt64 ? "llu" : "lld");
+    const DType dtype = call.input(0).dtype();
+    constexpr DType unsignedTypes[] = {DType::UInt8, DType::UInt16, DType::UInt32, DType::UInt64};
+    if (!isFloat(dtype) && (precision >= 0 || call.attribute<bool>("shortest") || call.attribute<bool>("scientific")))
+        fail("Only a float has a precision or a notation.");
+    if (!isFloat(dtype))
+        return start + (std::ranges::count(unsignedTypes, dtype) > 0 ? "llu" : "lld");
     return start + (precision >= 0 ? "." + std::to_string(precision) : "")
            + (call.attribute<bool>("shortest")     ? "g"
               : call.attribute<bool>("scientific") ? "e"
@@ -312,6 +336,16 @@ void evaluateAsString(KernelCall &call)
     const Tensor &x = call.input(0);
     if (x.dtype() == DType::Bool) {
         call.setOutput(0, choose(x, Tensor::scalar<std::string>("true"), Tensor::scalar<std::string>("false")));
+        return;
+    }
+    if (x.dtype() == DType::String) {
+        const auto width = static_cast<size_t>(std::max<int64_t>(call.attribute<int64_t>("width"), 0));
+        const bool alignsLeft = call.attribute<std::string>("fill") == "-";
+        mapStrings(call, [&](const std::string &text) {
+            countTensorText(width);
+            const std::string padding(width - std::min(width, text.size()), ' ');
+            return alignsLeft ? text + padding : padding + text;
+        });
         return;
     }
     const std::string format = numberFormat(call);
@@ -334,12 +368,14 @@ std::string printedElement(const Tensor &x, int64_t index)
         return '"' + absl::Utf8SafeCEscape(x.values<std::string>()[index]) + '"';
     if (x.dtype() == DType::Bool)
         return x.values<bool>()[index] ? "1" : "0";
-    if (x.dtype() != DType::Float32)
+    if (!isFloat(x.dtype()))
         return elementText(x, index);
-    const float value = x.values<float>()[index];
-    const std::string brief = fmt::format("{:.6g}", value);
-    float readBack = 0;
-    return absl::SimpleAtof(brief, &readBack) && readBack == value ? brief : fmt::format("{:.9g}", value);
+    // TensorFlow prints few digits if those give the number back, and else all of them.
+    const double value = x.toDouble(index);
+    const bool isDouble = x.dtype() == DType::Float64;
+    const std::string brief = fmt::format("{:.{}g}", value, isDouble ? 15 : 6);
+    const bool isExact = (isDouble ? parsedNumber<double>(brief) : parsedNumber<float>(brief)) == value;
+    return isExact ? brief : fmt::format("{:.{}g}", value, isDouble ? 17 : 9);
 }
 
 /// As tf.print shows a tensor: in nested brackets, with `edge` entries at each end of a long axis.
@@ -407,7 +443,9 @@ void addStringOps(OpRegistry &ops)
     family.add(
         {"StringNGrams"}, [](InferCall &call) { setShapes(call, {{unknownDim}, dimsAtRank(call, 1, 1)}); },
         evaluateNGrams);
-    family.add({"StringToHashBucketFast"}, inferSameShape, evaluateHashBucket);
+    family.add({"StringToHashBucketFast"}, inferSameShape, evaluateFastHash);
+    family.add({"StringToHashBucketStrong"}, inferSameShape, evaluateStrongHash);
+    family.add({"StringToHashBucket"}, inferSameShape, [](KernelCall &call) { hashIntoBuckets(call, murmurHash); });
     family.add({"StringLength"}, inferSameShape, [](KernelCall &call) {
         mapStrings(call,
                    [&](const std::string &text) { return static_cast<int32_t>(unitStarts(call, text).size() - 1); });
