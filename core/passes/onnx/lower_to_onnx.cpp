@@ -10,6 +10,7 @@
 #include "core/passes/onnx/region_lowering.h"
 #include "core/passes/onnx/shortcuts.h"
 #include "core/passes/simplify.h"
+#include "core/passes/unobserved_writes.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -54,6 +55,7 @@ OnnxLowering lowerToOnnx(const Graph &graph, bool fold, const std::stop_token &s
     OnnxLowering result = {graph.clone()};
     Graph &lowered = result.graph;
     dropControlEdges(lowered, result.report, result.refusals);
+    dropUnobservedWrites(lowered, result.report);
     lowerGatherTree(lowered, result.report);
     inferTypes(lowered, stop);
     declareInputRanks(lowered, result.report.warnings, stop);
