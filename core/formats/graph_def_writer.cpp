@@ -121,6 +121,9 @@ private:
         }
         for (const Alias *alias : aliases[nullptr])
             addAlias(*alias);
+        // Nothing else in a GraphDef says what its outputs are. TensorFlow ignores attributes that start with "_".
+        if (!m_names.outputs.empty())
+            setAttribute(*m_graphDef.mutable_node()->rbegin(), outputListAttribute, m_names.outputs);
     }
 
     void addAlias(const Alias &alias)

@@ -15,6 +15,7 @@ using ByteSink = std::function<void(std::string_view)>;
 ///
 /// Each input is a node of the name that it has in `graph.inputs`, and each output is the tensor that its name
 /// spells ("key" spells "key:0"). A named result of an If, a Case or a While in the root keeps its name too.
+/// The last node lists the outputs, for our own reader.
 /// Large binary weights go to the sink straight from their tensors. Throws Error.
 Diagnostics writeGraphDef(const Graph &graph, GraphDefEncoding encoding, const ByteSink &sink);
 

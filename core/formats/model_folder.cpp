@@ -88,7 +88,7 @@ std::shared_ptr<const FileBytes> ModelFolder::open(const fs::path &relative)
         throw Error(fmt::format("The model names the file '{}', which lies outside its folder.", relative.string()),
                     "Keep a model's files in its folder, and name them relative to it.");
     if (!has(normal))
-        throw Error(fmt::format("The model's weights are in '{}', which is missing.", relative.string()),
+        throw Error(fmt::format("The model needs the file '{}', which is missing.", relative.string()),
                     "Copy it into the model's folder.");
     std::shared_ptr<const FileBytes> bytes = FileBytes::open(path);
     if (isLfsPointer(bytes->view()))

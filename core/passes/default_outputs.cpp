@@ -19,6 +19,13 @@ bool savesOrReports(const Node &node)
            || op == "VarIsInitializedOp";
 }
 
+/// The If with which a variable of a GraphDef that we wrote initialises itself. The outputs wait for it.
+bool initializesOnFirstUse(const Node &node)
+{
+    return isConditional(roleOf(node)) && node.outputs.empty() && savesOrReports(*node.inputs[0].node)
+           && node.name.ends_with("/initialize");
+}
+
 bool bringsData(const Node &node)
 {
     const std::string &op = node.op.name();
@@ -38,11 +45,15 @@ public:
     explicit EndFinder(const Graph &graph)
         : m_root(graph.root()), m_captures(m_root), m_guards(m_root, m_captures), m_facts(graph.idLimit())
     {
-        m_hasVariables =
-            std::ranges::any_of(m_root.nodes, [](const Node *node) { return roleOf(*node) == Role::Variable; });
+        // A graph that we wrote has no training in it, whatever variables it has.
+        const bool isOurs =
+            std::ranges::any_of(m_root.nodes, [](const Node *node) { return initializesOnFirstUse(*node); });
+        m_hasVariables = !isOurs && std::ranges::any_of(m_root.nodes, [](const Node *node) {
+            return roleOf(*node) == Role::Variable;
+        });
         for (const Node *node : m_root.nodes) {
             Facts &own = m_facts[node->id];
-            own.isMachinery = savesOrReports(*node);
+            own.isMachinery = !isOurs && savesOrReports(*node);
             forEachDependency(*node, m_captures,
                               [&](const Node &source) { own.isMachinery |= m_facts[source.id].isMachinery; });
             own.isInput =

@@ -1,9 +1,11 @@
 #include "core/passes/prepare_graph_def.h"
 
 #include "core/ops/node_factory.h"
+#include "core/ops/state/saved_state.h"
 #include "core/passes/effects.h"
 #include "core/passes/lower_gather_tree.h"
 #include "core/passes/resource_variables.h"
+#include "core/passes/tensorflow/saved_tables.h"
 #include "core/passes/variable_uses.h"
 
 #include <fmt/core.h>
@@ -63,9 +65,12 @@ void requireRefsAreVariables(const Graph &graph)
 void prepareGraphDef(Graph &graph)
 {
     PassReport ignored;
+    for (const Node *node : nodesWithin(graph.root()))
+        requireLoaded(*node);
     requireRefsAreVariables(graph);
     lowerGatherTree(graph, ignored);
     initializeOnFirstUse(graph);
+    fillTablesOnFirstUse(graph);
     attachEffectsToOutputs(graph);
 }
 

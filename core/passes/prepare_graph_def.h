@@ -5,7 +5,8 @@
 namespace switchyard {
 
 /// Makes a converted graph one that stock TensorFlow runs from a GraphDef alone: GatherTree is lowered, variables
-/// initialise themselves, and the outputs wait for the root's effects. Throws Error if TensorFlow would refuse it.
+/// and tables initialise themselves, and the outputs wait for the root's effects. Throws Error if TensorFlow would
+/// refuse it, or if it needs state that loading could not set up.
 void prepareGraphDef(Graph &graph);
 
 } // namespace switchyard

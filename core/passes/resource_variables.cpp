@@ -4,6 +4,7 @@
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"
+#include "core/ops/state/saved_state.h"
 #include "core/passes/effects.h"
 #include "core/passes/variable_uses.h"
 
@@ -85,6 +86,8 @@ private:
                                                {"shared_name", shared.empty() ? node->name : shared}});
             if (const Tensor *saved = variable.savedValue())
                 handle.attributes.set(savedValueAttribute, *saved);
+            if (const std::optional<Diagnostic> failure = loadFailureOf(*node))
+                markLoadFailure(handle, *failure);
             m_edit.replaceNode(*node, handle);
             first = first ? first : handle.output();
             rewrite.removed.push_back(node->id);

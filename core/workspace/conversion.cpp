@@ -11,6 +11,7 @@
 #include "core/passes/resource_variables.h"
 #include "core/passes/simplify.h"
 #include "core/passes/structure.h"
+#include "core/passes/tensorflow/start_model.h"
 #include "core/support/text.h"
 #include "core/workspace/phase.h"
 #include "core/workspace/variable_names.h"
@@ -188,7 +189,9 @@ std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const 
     ReadOptions read = {.signature = options.signature, .opDefinitions = options.opDefinitions};
     if (options.maxNodes > 0)
         read.maxNodes = options.maxNodes;
-    return std::make_shared<Model>(Model{path, readModelFile(path, read, stop)});
+    const auto model = std::make_shared<Model>(Model{path, readModelFile(path, read, stop)});
+    startModel(model->file, stop);
+    return model;
 }
 
 std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name)

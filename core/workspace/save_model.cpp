@@ -65,8 +65,10 @@ Graph withOnnxNames(const Conversion &conversion)
         if (read == file.graph.inputs.end() || (file.signatures.empty() && read->name == read->node->name))
             input.name = withOutputIndex(input.name);
     }
+    // What a GraphDef lists as its outputs are tensors, not keys.
+    const bool hasKeys = !file.format.starts_with("GraphDef");
     for (std::string &name : graph.outputNames) {
-        if (std::ranges::count(file.graph.outputNames, name) == 0)
+        if (!hasKeys || std::ranges::count(file.graph.outputNames, name) == 0)
             name = withOutputIndex(name);
     }
     return graph;

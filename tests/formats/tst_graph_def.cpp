@@ -308,7 +308,8 @@ private slots:
         Diagnostics warnings;
         QCOMPARE(outline(readBytes(written(graph, GraphDefEncoding::Binary, &warnings)).graph.root()),
                  "key=Placeholder() p=Placeholder() key_1=Neg(key) c=StatelessIf(p){n=Neg(key_1) -> n}{-> key_1} "
-                 "cond/Merge=Identity(c) y=Abs(cond/Merge) pair=IdentityN(key_1,key_1) two_words=Identity(y)");
+                 "cond/Merge=Identity(c) y=Abs(cond/Merge) pair=IdentityN(key_1,key_1) two_words=Identity(y) "
+                 "-> y,pair:1,two_words");
         QCOMPARE(warnings.size(), 2U);
         VERIFY_CONTAINS(warnings[0].text(), "'two_words'");
         VERIFY_CONTAINS(warnings[1].text(), "'/job:ps'");

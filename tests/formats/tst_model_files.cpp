@@ -252,17 +252,6 @@ private slots:
                         "'encode' and 'serving_default'");
     }
 
-    void fillsTablesAndCutsInputs()
-    {
-        QCOMPARE(answers(readModelFile(dataPath("lookup")).graph, {{"word", R"(["b", "c", "a"])"}}), "[2, -1, 1]");
-    }
-
-    void restoresTablesOfTensorFlow2()
-    {
-        QCOMPARE(answers(readModelFile(dataPath("tables")).graph, {{"word", R"(["b", "c", "a"])"}}),
-                 "[2, -1, 1] [20, 30, 0]");
-    }
-
     void decodesJsWeights_data()
     {
         QTest::addColumn<std::string>("dtype");

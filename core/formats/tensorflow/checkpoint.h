@@ -30,11 +30,4 @@ private:
     int m_shardCount = 0;
 };
 
-/// Leaves each variable's value in its savedValueAttribute, and returns the variables that have none.
-/// A mutable table is filled with its saved entries before it is used.
-///
-/// The graph's own restore op says which tensor goes where. If `restoreOp` is null, the variables' names do.
-std::vector<std::string> restoreVariables(Graph &graph, const Node *restoreOp, Checkpoint &checkpoint,
-                                          const std::stop_token &stop);
-
 } // namespace switchyard

@@ -1,23 +1,34 @@
-#include "core/formats/tensorflow/checkpoint.h"
+#include "core/formats/tensorflow/assets.h"
 #include "core/formats/tensorflow/graph_importer.h"
 #include "core/formats/tensorflow/model_signature.h"
+#include "core/formats/tensorflow/restore_variables.h"
 #include "core/formats/tensorflow/tensor_name.h"
+#include "core/formats/tensorflow/tracing.h"
 #include "core/graph/walk.h"
+#include "core/ops/node_factory.h"
 #include "core/ops/op.h"
+#include "core/ops/state/saved_state.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
 #include <switchyard/saved_model.pb.h>
-
-#include <set>
 
 namespace switchyard {
 namespace {
 
 constexpr const char *defaultSignature = "serving_default";
 constexpr const char *initSignature = "__saved_model_init_op";
+/// What tf.tables_initializer() names its op, which is all that marks it in a bare graph.
+constexpr const char *tablesInitializer = "init_all_tables";
 
-/// The nodes that a loader runs once, after restoring the variables.
+/// Null if the root has no such node.
+Node *nodeNamed(const Graph &graph, std::string_view tensor)
+{
+    const auto found = std::ranges::find(graph.root().nodes, TensorName(tensor).node, &Node::name);
+    return found == graph.root().nodes.end() ? nullptr : *found;
+}
+
+/// The nodes that a loader runs after restoring: the first kind that the model has.
 std::vector<std::string> initOpsOf(const tf::MetaGraphDef &metaGraph)
 {
     std::vector<std::string> names;
@@ -26,55 +37,77 @@ std::vector<std::string> initOpsOf(const tf::MetaGraphDef &metaGraph)
             names.push_back(info.name());
     }
     for (const char *collection : {"saved_model_main_op", "legacy_init_op", "table_initializer"}) {
-        if (const auto found = metaGraph.collection_def().find(collection); found != metaGraph.collection_def().end())
+        const auto found = metaGraph.collection_def().find(collection);
+        if (names.empty() && found != metaGraph.collection_def().end())
             std::ranges::copy(found->second.node_list().value(), std::back_inserter(names));
     }
     return names;
 }
 
-/// A model that was loaded and saved again makes its tables in functions.
-bool isTable(const tf::NodeDef &node)
+AssetFiles assetsOf(const tf::MetaGraphDef &metaGraph)
 {
-    const auto results = node.attr().find("Tout");
-    return node.op().find("HashTable") != std::string::npos
-           || (node.op().ends_with("PartitionedCall") && results != node.attr().end()
-               && results->second.list().type_size() == 1 && results->second.list().type(0) == tf::DT_RESOURCE);
+    AssetFiles files;
+    const auto add = [&files](const tf::AssetFileDef &asset) {
+        files.try_emplace(std::string(TensorName(asset.tensor_info().name()).node), asset.filename());
+    };
+    std::ranges::for_each(metaGraph.asset_file_def(), add);
+    if (const auto found = metaGraph.collection_def().find("saved_model_assets");
+        found != metaGraph.collection_def().end()) {
+        for (const auto &packed : found->second.any_list().value()) {
+            if (tf::AssetFileDef asset; asset.ParseFromString(packed.value()))
+                add(asset);
+        }
+    }
+    return files;
 }
 
-/// Makes each user of a table wait for what fills it, so the graph needs no loader. TensorFlow lets a table
-/// be filled again with the same entries.
-void fillTablesBeforeUse(tf::GraphDef &graphDef, std::vector<std::string> pending)
+bool runsOpOnResource(const std::vector<Node *> &nodes)
 {
-    if (std::ranges::none_of(graphDef.node(), isTable))
-        return;
-    std::unordered_map<std::string_view, const tf::NodeDef *> nodes;
-    for (const tf::NodeDef &node : graphDef.node())
-        nodes[node.name()] = &node;
-    const auto sourceOf = [&nodes](const std::string &input) {
-        const auto found = nodes.find(TensorName(input).node);
-        return found == nodes.end() ? nullptr : found->second;
-    };
+    return std::ranges::any_of(nodes, [](const Node *node) { return takesResource(*node); });
+}
 
-    std::set<const tf::NodeDef *> initialising;
-    std::map<const tf::NodeDef *, std::set<std::string>> fillers;
-    while (!pending.empty()) {
-        const tf::NodeDef *node = sourceOf(pending.back());
-        pending.pop_back();
-        if (!node || !initialising.insert(node).second)
+/// A loader makes an anonymous table once, and keeps it. A graph can only do that with one that has a name.
+void nameAnonymousTables(const std::vector<Node *> &nodes)
+{
+    constexpr std::string_view prefix = "Anonymous";
+    for (Node *node : nodes) {
+        if (!isTable(*node) || !node->op.name().starts_with(prefix))
             continue;
-        for (const std::string &input : node->input()) {
-            pending.push_back(input);
-            if (const tf::NodeDef *source = sourceOf(input); source && isTable(*source) && !input.starts_with('^'))
-                fillers[source].insert("^" + node->name());
-        }
+        setTensorFlowOp(*node, node->op.name().substr(prefix.size()) + "V2");
+        node->attributes.set("shared_name", fmt::format("anonymous_table_{}", node->id));
     }
-    for (tf::NodeDef &node : *graphDef.mutable_node()) {
-        const int ownInputs = initialising.contains(&node) ? 0 : node.input_size();
-        for (int i = 0; i < ownInputs; ++i) {
-            for (const std::string &filler : fillers[sourceOf(node.input(i))])
-                node.add_input(filler);
-        }
+}
+
+/// Leaves the phase for startModel(), unless it can change nothing.
+void addLoadingPhase(Graph &graph, LoadingPhase phase)
+{
+    std::vector<Node *> ops;
+    for (const NodeId id : phase.ops)
+        ops.push_back(graph.find(id));
+    std::erase(ops, nullptr);
+    const std::vector<Node *> nodes = nodesRunBy(graph, ops);
+    if (!runsOpOnResource(nodes))
+        return;
+    nameAnonymousTables(nodes);
+    auto details = std::make_shared<TensorFlowDetails>(dynamic_cast<const TensorFlowDetails &>(*graph.fileDetails));
+    details->loading.push_back(std::move(phase));
+    graph.fileDetails = std::move(details);
+}
+
+/// A name that the graph lacks is left over from before it was pruned, as a collection's often is.
+void planInitOps(ModelFile &model, const std::vector<std::string> &names, const AssetFiles &assets, ModelFolder &folder)
+{
+    std::vector<Node *> ops;
+    for (const std::string &name : names) {
+        if (Node *op = nodeNamed(model.graph, name))
+            ops.push_back(op);
+        else
+            model.warnings.push_back({.cause = fmt::format("The graph lacks its init op '{}'.", name),
+                                      .remedy = "Export the model again, if the outputs need what that sets up."});
     }
+    LoadingPhase phase = {.skipped = buildInAssets(model, assets, ops, folder)};
+    std::ranges::transform(ops, std::back_inserter(phase.ops), &Node::id);
+    addLoadingPhase(model.graph, std::move(phase));
 }
 
 std::vector<std::string> signatureKeys(const tf::MetaGraphDef &metaGraph)
@@ -125,40 +158,54 @@ void useSignature(ModelFile &model, const tf::MetaGraphDef &metaGraph, const std
     setInputs(model.graph, flattened(signature.inputs()));
 }
 
+Diagnostic missingCheckpoint(const ModelFolder &folder, const std::string &prefix)
+{
+    const bool isOldFormat = folder.has(prefix);
+    return {.cause = fmt::format("The variables have no values: {}.",
+                                 isOldFormat ? "the checkpoint has the format of before TensorFlow 0.12"
+                                             : fmt::format("'{}.index' is missing", prefix)),
+            .remedy = isOldFormat ? "Restore it and save it again to run or freeze the model."
+                                  : "Copy it and its .data files beside the graph to run or freeze the model."};
+}
+
 /// `prefix` is relative to the model's folder.
 void loadWeights(ModelFile &model, const tf::MetaGraphDef &metaGraph, const std::string &prefix,
                  const ReadRequest &request)
 {
-    const std::vector<Node *> &nodes = model.graph.root().nodes;
-    const auto isSaved = [](const Node *node) {
-        return roleOf(*node) == Role::Variable || node->op.name().starts_with("Mutable");
-    };
-    if (std::ranges::none_of(nodesWithin(model.graph.root()), isSaved))
+    Graph &graph = model.graph;
+    Node *restoreOp = nodeNamed(graph, metaGraph.saver_def().restore_op_name());
+    const auto isVariable = [](const Node *node) { return roleOf(*node) == Role::Variable; };
+    if (std::ranges::none_of(nodesWithin(graph.root()), isVariable)
+        && (!restoreOp || !runsOpOnResource(nodesRunBy(graph, {restoreOp}))))
         return;
-    if (!request.folder.has(prefix + ".index")) {
-        const bool isOldFormat = request.folder.has(prefix);
+    std::optional<Checkpoint> checkpoint;
+    if (request.folder.has(prefix + ".index"))
+        checkpoint.emplace(request.folder, prefix);
+    Restoration restored = restoreVariables(graph, restoreOp, checkpoint ? &*checkpoint : nullptr, request.stop);
+    if (metaGraph.has_object_graph_def())
+        restoreOriginalsOfCopies(graph);
+    if (!checkpoint)
+        model.warnings.push_back(missingCheckpoint(request.folder, prefix));
+    else if (!restored.missing.empty())
         model.warnings.push_back(
-            {.cause = fmt::format("The variables have no values: {}.",
-                                  isOldFormat ? "the checkpoint has the format of before TensorFlow 0.12"
-                                              : fmt::format("'{}.index' is missing", prefix)),
-             .remedy = isOldFormat ? "Restore it and save it again to run or freeze the model."
-                                   : "Copy it and its .data files beside the graph to run or freeze the model."});
-        return;
-    }
-    const auto restoreOp =
-        std::ranges::find(nodes, TensorName(metaGraph.saver_def().restore_op_name()).node, &Node::name);
-    Checkpoint checkpoint(request.folder, prefix);
-    const std::vector<std::string> missing =
-        restoreVariables(model.graph, restoreOp == nodes.end() ? nullptr : *restoreOp, checkpoint, request.stop);
-    if (!missing.empty())
-        model.warnings.push_back(
-            {.cause = fmt::format("The checkpoint has no value for {}.", quotedList(missing)),
+            {.cause = fmt::format("The checkpoint has no value for {}.", quotedList(restored.missing)),
              .remedy = "Use the checkpoint that was saved with this graph, if the outputs need them."});
+    addLoadingPhase(graph, std::move(restored.rest));
 }
 
-ModelFile importMetaGraph(tf::MetaGraphDef &metaGraph, const MessageParser &parser, const ReadRequest &request)
+/// The outputs that our own writer listed; none for any other graph.
+std::vector<std::string> listedOutputs(const tf::GraphDef &graphDef)
 {
-    fillTablesBeforeUse(*metaGraph.mutable_graph_def(), initOpsOf(metaGraph));
+    std::vector<std::string> names;
+    for (const tf::NodeDef &node : graphDef.node()) {
+        if (const auto found = node.attr().find(outputListAttribute); found != node.attr().end())
+            std::ranges::copy(found->second.list().s(), std::back_inserter(names));
+    }
+    return names;
+}
+
+ModelFile importMetaGraph(const tf::MetaGraphDef &metaGraph, const MessageParser &parser, const ReadRequest &request)
+{
     ModelFile model = importGraphDef(metaGraph.graph_def(), metaGraph.meta_info_def().stripped_op_list(), parser,
                                      request.options, request.stop);
     model.signatures = signatureKeys(metaGraph);
@@ -182,7 +229,11 @@ tf::MetaGraphDef &chooseMetaGraph(tf::SavedModel &savedModel, const std::string 
 ModelFile readGraphDef(const ReadRequest &request)
 {
     MessageParser parser;
-    return importGraphDef(parser.parse<tf::GraphDef>(request.content), {}, parser, request.options, request.stop);
+    const auto &graphDef = parser.parse<tf::GraphDef>(request.content);
+    ModelFile model = importGraphDef(graphDef, {}, parser, request.options, request.stop);
+    if (!setListedOutputs(model.graph, listedOutputs(graphDef)) && nodeNamed(model.graph, tablesInitializer))
+        planInitOps(model, {tablesInitializer}, {}, request.folder);
+    return model;
 }
 
 ModelFile readMetaGraph(const ReadRequest &request)
@@ -203,6 +254,7 @@ ModelFile readMetaGraph(const ReadRequest &request)
         }
     }
     loadWeights(model, metaGraph, prefix, request);
+    planInitOps(model, initOpsOf(metaGraph), assetsOf(metaGraph), request.folder);
     if (!request.options.signature.empty())
         useSignature(model, metaGraph, request.options.signature);
     return model;
@@ -216,6 +268,7 @@ ModelFile readSavedModel(const ReadRequest &request)
         chooseMetaGraph(parser.parse<tf::SavedModel>(request.content), asked.empty() ? defaultSignature : asked);
     ModelFile model = importMetaGraph(metaGraph, parser, request);
     loadWeights(model, metaGraph, "variables/variables", request);
+    planInitOps(model, initOpsOf(metaGraph), assetsOf(metaGraph), request.folder);
     if (!asked.empty())
         useSignature(model, metaGraph, asked);
     else if (!model.signatures.empty())

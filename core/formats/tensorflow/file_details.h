@@ -6,14 +6,29 @@
 
 namespace switchyard {
 
-/// What TensorFlow's readers leave for the GraphDef writer.
+/// Nodes that a loader runs once, before the model is used.
+struct LoadingPhase {
+    /// Nodes of the root. There are none if nothing is left to do.
+    std::vector<NodeId> ops;
+    /// Nodes among those that they wait for, whose work the reader has done.
+    std::vector<NodeId> skipped;
+    /// By node and output, the tensors that the reader found for those nodes.
+    std::map<std::pair<NodeId, int>, Tensor> given;
+};
+
+/// What TensorFlow's readers leave for startModel() and for the GraphDef writer.
 struct TensorFlowDetails : FileDetails {
     /// The version decides which old ops TensorFlow still accepts, so it is written back as it was.
     int producer = 0;
     int minConsumer = 0;
     /// The serialised FunctionDefs that opaque attributes reach, by name.
     std::map<std::string, std::string> functions;
+    /// In order: the restore op, then the init op.
+    std::vector<LoadingPhase> loading;
 };
+
+/// On one node of a GraphDef that we wrote: the names of the model's outputs, in order.
+inline constexpr const char *outputListAttribute = "_switchyard_outputs";
 
 /// Up to this version, TensorFlow reads an empty Placeholder shape as unknown.
 inline constexpr int lastLegacyScalarProducer = 21;

@@ -3,6 +3,7 @@
 #include "core/formats/copy_budget.h"
 #include "core/formats/node_order.h"
 #include "core/formats/tensorflow/file_details.h"
+#include "core/formats/tensorflow/for_loops.h"
 #include "core/formats/tensorflow/node_checks.h"
 #include "core/formats/tensorflow/node_scope.h"
 #include "core/graph/walk.h"
@@ -461,6 +462,7 @@ ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, co
         RegionImporter(import, import.queue.front()).run(stop);
     }
     waitForUnusedArguments(import);
+    restateForLoops(model.graph);
     for (Node *node : model.graph.root().nodes) {
         if (roleOf(*node) == Role::Input)
             model.graph.inputs.push_back({.name = node->name, .node = node});

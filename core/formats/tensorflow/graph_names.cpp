@@ -48,6 +48,8 @@ struct NamedValues {
     std::string name;
     std::map<int, Value> values;
     bool isOutput = false;
+    /// Which of the graph's outputs they are, each with its index.
+    std::vector<std::pair<size_t, int>> outputs;
 };
 
 class NameChooser {
@@ -63,8 +65,9 @@ public:
             const TensorName name(input.name);
             m_names.nodes[input.node->id] = publicName(name.index == 0 ? std::string(name.node) : input.name);
         }
+        m_names.outputs = m_graph.outputNames;
         for (size_t i = 0; i < m_graph.outputNames.size(); ++i)
-            want(m_graph.outputNames[i], m_graph.root().results[i], true);
+            want(m_graph.outputNames[i], m_graph.root().results[i], i);
         wantNamedResults();
         for (const NamedValues &named : m_wanted)
             provide(named);
@@ -84,8 +87,19 @@ private:
         return name;
     }
 
-    void want(const std::string &spelling, Value value, bool isOutput)
+    std::string outputName(const NamedValues &named)
     {
+        std::string name = publicName(named.name);
+        for (const auto &[output, index] : named.outputs) {
+            if (name != named.name)
+                m_names.outputs[output] = index == 0 ? name : fmt::format("{}:{}", name, index);
+        }
+        return name;
+    }
+
+    void want(const std::string &spelling, Value value, std::optional<size_t> output)
+    {
+        const bool isOutput = output.has_value();
         constexpr int mostOutputs = 1 << 12;
         const TensorName name(spelling);
         const bool isTensor = name.index < mostOutputs && !name.isControl;
@@ -95,6 +109,8 @@ private:
             m_wanted.push_back({.name = entry->first, .isOutput = isOutput});
         if (isOutput == m_wanted[entry->second].isOutput)
             m_wanted[entry->second].values.try_emplace(isTensor ? name.index : 0, value);
+        if (output)
+            m_wanted[entry->second].outputs.emplace_back(*output, isTensor ? name.index : 0);
     }
 
     /// One that nothing uses gets no node, which would pass for an output of the written graph.
@@ -112,7 +128,7 @@ private:
         for (const Node *node : m_graph.root().nodes) {
             for (int i = 0; !node->regions.empty() && i < std::ssize(node->outputNames); ++i) {
                 if (!node->outputNames[i].empty() && used.contains(keyOf(node->output(i))))
-                    want(node->outputNames[i], node->output(i), false);
+                    want(node->outputNames[i], node->output(i), std::nullopt);
             }
         }
     }
@@ -129,13 +145,13 @@ private:
         if (isInPlace && current == named.name)
             return;
         if (isInPlace && current.empty() && first.name == named.name) {
-            current = publicName(named.name);
+            current = outputName(named);
             return;
         }
         if (!named.isOutput
             && (!isOneNode || validNodeName(named.name) != named.name || !m_rootNames.claim(named.name)))
             return;
-        Alias alias{.name = named.isOutput ? publicName(named.name) : named.name,
+        Alias alias{.name = named.isOutput ? outputName(named) : named.name,
                     .after = named.isOutput ? nullptr : &first};
         for (const auto &[index, value] : named.values)
             alias.values.resize(index + 1, value);

@@ -27,6 +27,8 @@ struct GraphNames {
     std::vector<std::string> nodes;
     std::unordered_map<const Region *, FunctionNames> functions;
     std::vector<Alias> aliases;
+    /// For each of the graph's outputs, a name that spells its tensor.
+    std::vector<std::string> outputs;
     /// For each input and output that cannot have its name.
     Diagnostics warnings;
 };

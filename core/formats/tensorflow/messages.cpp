@@ -6,6 +6,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/util/json_util.h>
 #include <google/protobuf/util/type_resolver_util.h>
+#include <switchyard/saved_model.pb.h>
 
 namespace switchyard {
 namespace {
@@ -74,10 +75,22 @@ public:
     Diagnostic diagnostic;
 };
 
+/// Text spells out an Any under TensorFlow's name for its type. The only ones that we look into are assets.
+class AssetFinder : public protobuf::TextFormat::Finder {
+public:
+    const protobuf::Descriptor *FindAnyType(const protobuf::Message &, const std::string &,
+                                            const std::string &) const override
+    {
+        return tf::AssetFileDef::descriptor();
+    }
+};
+
 void parseText(std::string_view text, protobuf::Message &message, bool skipUnknownFields, TextPlace::Tree *places)
 {
     FirstFault fault;
+    const AssetFinder finder;
     protobuf::TextFormat::Parser parser;
+    parser.SetFinder(&finder);
     parser.RecordErrorsTo(&fault);
     parser.WriteLocationsTo(places);
     parser.AllowUnknownField(skipUnknownFields);

@@ -1,6 +1,7 @@
 #include "core/formats/tensorflow/model_signature.h"
 
 #include "core/formats/tensorflow/tensor_name.h"
+#include "core/formats/tensorflow/tracing.h"
 #include "core/formats/unique_names.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
@@ -13,20 +14,36 @@
 namespace switchyard {
 namespace {
 
+class RootTensors {
+public:
+    explicit RootTensors(const Graph &graph)
+    {
+        for (Node *node : graph.root().nodes)
+            m_nodes.try_emplace(node->name, node);
+    }
+
+    /// Null if there is no such tensor.
+    Value find(std::string_view spelling) const
+    {
+        const TensorName name(spelling);
+        const auto found = m_nodes.find(name.node);
+        return found == m_nodes.end() || name.index >= found->second->outputCount() ? Value()
+                                                                                    : found->second->output(name.index);
+    }
+
+private:
+    std::unordered_map<std::string_view, Node *> m_nodes;
+};
+
 /// In the order of the keys.
 Values findValues(const Graph &graph, const TensorsByKey &tensors)
 {
-    std::unordered_map<std::string_view, Node *> nodes;
-    for (Node *node : graph.root().nodes)
-        nodes.try_emplace(node->name, node);
+    const RootTensors root(graph);
     Values values;
     for (const auto &[key, spelling] : tensors) {
-        const TensorName name(spelling);
-        const auto found = nodes.find(name.node);
-        if (found == nodes.end() || name.index >= found->second->outputCount())
+        if (!values.emplace_back(root.find(spelling)))
             throw Error(fmt::format("The signature's '{}' is the tensor '{}', which the graph lacks.", key, spelling),
                         "Export the model again.");
-        values.push_back(found->second->output(name.index));
     }
     return values;
 }
@@ -51,6 +68,27 @@ void setOutputs(Graph &graph, const TensorsByKey &outputs)
     graph.root().results = findValues(graph, outputs);
     for (const auto &[key, spelling] : outputs)
         graph.outputNames.push_back(key);
+}
+
+bool setListedOutputs(Graph &graph, const std::vector<std::string> &names)
+{
+    if (names.empty())
+        return false;
+    const RootTensors root(graph);
+    Values results;
+    std::vector<Node *> ends;
+    for (const std::string &name : names) {
+        if (!results.emplace_back(root.find(name)))
+            return false;
+        ends.push_back(results.back().node);
+    }
+    std::ranges::transform(graph.inputs, std::back_inserter(ends), &GraphInput::node);
+    const auto isInRoot = [&graph](const Node *node) { return node->parent == &graph.root(); };
+    if (std::ranges::count_if(nodesRunBy(graph, ends), isInRoot) < std::ssize(graph.root().nodes))
+        return false;
+    graph.root().results = std::move(results);
+    graph.outputNames = names;
+    return true;
 }
 
 void setInputs(Graph &graph, const TensorsByKey &inputs)

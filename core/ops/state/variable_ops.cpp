@@ -4,6 +4,7 @@
 #include "core/ops/common/pure_op.h"
 #include "core/ops/run_context.h"
 #include "core/ops/state/families.h"
+#include "core/ops/state/saved_state.h"
 #include "core/ops/state/variable.h"
 #include "core/ops/tensorflow/bad_indices.h"
 #include "core/ops/tensorflow/strided_slice.h"
@@ -31,6 +32,7 @@ void store(KernelCall &call, Tensor value)
 Tensor newVariable(const KernelCall &call)
 {
     const Node &node = call.node();
+    requireLoaded(node);
     const auto variable = std::make_shared<Variable>();
     variable->value = node.attributeOr(savedValueAttribute, Tensor());
     return call.context().resources().add(variable, "variable '" + node.name + "'", node.op.name() != "VarHandleOp");
