@@ -100,6 +100,16 @@ private slots:
         QCOMPARE(answers(model->file.graph, {{"word", R"(["b", "c", "a"])"}}), "[2, -1, 1] [20, 30, 0]");
     }
 
+    void fillsTheTablesOfAFrozenGraph()
+    {
+        const auto model = modelFromShorthand(
+            "table = HashTableV2 key_dtype=DT_INT32 value_dtype=DT_INT32; x: int; key = 3; value = 30; other = 0;"
+            "fill = InitializeTableV2 table key value; init_all_tables = NoOp ^fill;"
+            "y = LookupTableFindV2 table x other");
+        QCOMPARE(outcome(model, "y", {{"x", "3"}}), "30");
+        QCOMPARE(answers(writtenAndReread(*convert(model, {}))->before(), {{"x", "3"}}), "30");
+    }
+
     void refusesAMutableTableWithNoCheckpoint()
     {
         const Scratch scratch;
