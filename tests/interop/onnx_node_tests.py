@@ -50,23 +50,31 @@ def passes_checker(path):
     return True
 
 
+def runtime_outputs(path, feed):
+    """None if ONNX Runtime lacks one of the ops or types."""
+    try:
+        return run_session(open_session(path), feed)
+    except Exception:  # Its errors have no common base.
+        return None
+
+
 def check_run(binary, folder, feed, recorded, scratch):
     if BADLY_RECORDED.match(folder.name):
-        recorded = dict(zip(recorded, run_session(open_session(folder / "model.onnx"), feed)))
+        if (judged := runtime_outputs(folder / "model.onnx", feed)) is None:
+            return False
+        recorded = dict(zip(recorded, judged))
     got = run_switchyard(binary, folder / "model.onnx", feed, scratch, "--stage", "before")
     for name, want in recorded.items():
         compare(name, got[name], want, 1e-3)
+    return True
 
 
 def check_round_trip(binary, name, path, feed, scratch):
-    """Returns whether ONNX Runtime could run the original, and so judge the result."""
     written = scratch / "written.onnx"
     call(binary, "convert", path, "-o", written)
     if passes_checker(path) and not passes_checker(written):
         raise Miss("the original passes ONNX's checker, and what was written does not")
-    try:
-        want = run_session(open_session(path), feed)
-    except Exception:  # It lacks some ops and types, and its errors have no common base.
+    if (want := runtime_outputs(path, feed)) is None:
         return False
     # Its DFT is off by 1e-4 where the exact value, which folding gives, is 0.
     compare("the output", run_written(written, feed), want, 1e-3, 1e-3 if "dft" in name else 1e-5)
@@ -105,7 +113,7 @@ def main():
                 continue
             for kind, check in checks_of(binary, folder, Path(scratch)):
                 try:
-                    if check() is False:
+                    if not check():
                         unjudged[kind] += 1
                         continue
                     passed[kind] += 1

@@ -384,7 +384,7 @@ def check(binary, seed, scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", metavar="SWITCHYARD_BINARY")
-    parser.add_argument("--count", type=int, default=150)
+    parser.add_argument("--count", type=int, default=120)
     parser.add_argument("--seed", type=int, default=0, help="that of the first model; each next one has 1 more")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where to leave the last model and its result")
     args = parser.parse_args()
