@@ -58,6 +58,8 @@ class Case:
         self.spec = json.loads((folder / "case.json").read_text())
         self.model = folder / self.spec["model"]
         self.runs = self.spec.get("runs", [])
+        # Each command loads the model afresh, so it can repeat only the first call of one that keeps state.
+        self.own_runs = [] if self.spec.get("lacks_kernel") else self.runs[:1 if self.spec.get("stateful") else None]
         self.is_onnx = self.model.suffix == ".onnx"
         self.output_flags = ["--outputs", ",".join(self.spec["outputs"])] if self.spec.get("outputs") else []
         self.flags = list(self.output_flags)
@@ -73,7 +75,7 @@ class Case:
         if self.runs and all("error" in run for run in self.runs):
             raise Skipped
         path = self.scratch / ("converted." + ending)
-        self.switchyard("convert", self.model, *self.flags, "-o", path)
+        self.switchyard("convert", self.model, *self.flags, "-o", path, *self.spec.get("convert_options", []))
         return path
 
     def arrays(self, entry):
@@ -102,9 +104,9 @@ class Case:
             self.require_close(name, outputs[name], expected)
 
     def run_stage(self, stage):
-        if not self.runs:
+        if not self.own_runs:
             raise Skipped
-        for run in self.runs:
+        for run in self.own_runs:
             process = self.switchyard("run", self.model, *self.flags, "--stage", stage, "--feed", self.feed_path(run),
                                       fails="error" in run)
             if "error" in run:
@@ -116,7 +118,7 @@ class Case:
         """Reads a converted file back, and runs it as it is."""
         info = json.loads(self.switchyard("info", path, *self.output_flags, "--json").stdout)
         inputs = {tensor_name(entry["name"]): entry["name"] for entry in info["inputs"]}
-        for run in self.runs:
+        for run in self.own_runs:
             if "expect" not in run:
                 continue
             feed = run["feed"]
@@ -189,12 +191,14 @@ def check_tensorflow(case):
         tf.import_graph_def(definition, name="")
     present = {node.name + ":0" for node in definition.node}
     fetches = {name: tensor_name(name) for name in case.spec["outputs"]}
+    session = None
     # The loop that stands for GatherTree need not refuse a bad parent.
     for run in (run for run in case.runs if "GatherTree" not in run.get("error", "")):
         feed = {tensor_name(name): value for name, value in case.arrays(run["feed"]).items()}
+        if session is None or not case.spec.get("stateful"):
+            session = tf.Session(graph=graph)
         try:
-            with tf.Session(graph=graph) as session:
-                outputs = session.run(fetches, {name: value for name, value in feed.items() if name in present})
+            outputs = session.run(fetches, {name: value for name, value in feed.items() if name in present})
         except tf.errors.OpError as error:
             require("error" in run, error.message)
         else:
@@ -238,7 +242,10 @@ def check_onnx(case):
         model.graph.output.remove(output)
     onnx.checker.check_model(model, full_check=True)
     onnxruntime.set_default_logger_severity(4)
-    session = onnxruntime.InferenceSession(path)
+    options = onnxruntime.SessionOptions()
+    # Without VNNI, its fused product of uint8 and int8 saturates, on the original file too.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    session = onnxruntime.InferenceSession(path, options)
     inputs = {tensor_name(entry.name): entry.name
               for entry in session.get_inputs() + session.get_overridable_initializers()}
     for run in runs:
