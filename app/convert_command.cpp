@@ -4,6 +4,7 @@
 #include "app/progress.h"
 #include "core/support/atomic_file.h"
 #include "core/support/text.h"
+#include "core/workspace/feed_trials.h"
 #include "core/workspace/find_models.h"
 #include "core/workspace/report.h"
 
@@ -53,6 +54,8 @@ public:
              {"pb", "pbtxt", "json", "onnx"}},
             {"--report", &m_report, "FILE", "Write what happened to each model, as JSON"},
             {"--verify", &m_settings.verify, "", "Write nothing unless the result computes what the original does"},
+            {"--feed", &m_settings.feeds, "FILE|NAME=VALUE",
+             "Inputs for --verify, which also give a rank to any input that has none; repeatable"},
             {"--svg", &m_svg, "", "Also draw before and after, beside each output"},
             {"--partial", &m_settings.partial, "", "Write a model even if some of it could not be converted"},
             {"--update", &m_settings.update, "",
@@ -92,7 +95,8 @@ private:
     /// Refuses whatever can be seen to be wrong before any work.
     void plan()
     {
-        const Paths sideFiles = m_settings.arguments.parsed().opDefinitions;
+        Paths sideFiles = m_settings.arguments.parsed().opDefinitions;
+        std::ranges::copy(feedFilesOf(m_settings.feeds), std::back_inserter(sideFiles));
         std::error_code ignored;
         const std::optional<OutputFormat> chosen = formatFromName(m_format);
         const std::optional<OutputFormat> format = chosen ? chosen : formatFromPath(m_output);

@@ -3,6 +3,7 @@
 #include "app/command_line.h"
 #include "app/messages.h"
 #include "core/support/atomic_file.h"
+#include "core/workspace/feed_trials.h"
 #include "core/workspace/output_record.h"
 #include "core/workspace/phase.h"
 #include "core/workspace/pictures.h"
@@ -48,8 +49,12 @@ void addWarnings(Json &entry, const Diagnostics &warnings)
 /// What decides the outputs besides the workspace and its files.
 std::string flagsOf(const BatchJob &job, const JobSettings &settings)
 {
-    return fmt::format("{} --to {}{}{}{}", programVersion(), formatName(job.format), settings.verify ? " --verify" : "",
-                       settings.partial ? " --partial" : "", job.picture.empty() ? "" : " --svg");
+    std::string flags =
+        fmt::format("{} --to {}{}{}{}", programVersion(), formatName(job.format), settings.verify ? " --verify" : "",
+                    settings.partial ? " --partial" : "", job.picture.empty() ? "" : " --svg");
+    for (const std::string &feed : settings.feeds)
+        flags += " --feed " + feed;
+    return flags;
 }
 
 /// The picture is put in place last, but made first: if either file cannot be written, neither is.
@@ -85,11 +90,14 @@ void convertInto(Json &entry, const BatchJob &job, const JobSettings &settings)
                 entry, {{.file = job.input, .cause = "It has no input named '" + name + "', so that pin is ignored."}});
     }
     std::optional<OutputRecord> record;
-    if (settings.update && record.emplace(job, workspace, *model, flagsOf(job, settings)).isUpToDate()) {
+    if (settings.update
+        && record.emplace(job, workspace, *model, flagsOf(job, settings), feedFilesOf(settings.feeds)).isUpToDate()) {
         entry["up_to_date"] = true;
         return;
     }
-    const auto conversion = convert(model, workspace.options);
+    auto conversion = convert(model, workspace.options);
+    std::vector<Feeds> trials = trialsFromArguments(settings.feeds, {}, conversion->before());
+    conversion = withRanksOf(trials, conversion);
     addWarnings(entry, conversion->warnings);
     if (settings.reports) {
         entry["before"] = countsJson(conversion->before());
@@ -97,8 +105,10 @@ void convertInto(Json &entry, const BatchJob &job, const JobSettings &settings)
         entry["rewrites"] = rewritesJson(*conversion);
         entry["control_flow"] = controlFlowJson(*conversion);
     }
-    const Feeds feeds = settings.verify ? feedsOf(workspace, conversion->before()) : Feeds();
-    addWarnings(entry, writeOutputs(conversion, job, {job.format, settings.partial, settings.verify, feeds}));
+    const Feeds saved = settings.verify ? feedsOf(workspace, conversion->before()) : Feeds();
+    for (Feeds &trial : trials)
+        trial = overlaid(saved, std::move(trial));
+    addWarnings(entry, writeOutputs(conversion, job, {job.format, settings.partial, settings.verify, trials}));
     try {
         if (record)
             record->save();

@@ -10,6 +10,8 @@ namespace switchyard::app {
 /// What `convert` does with each of its models.
 struct JobSettings {
     ModelArguments arguments;
+    /// The arguments of --feed.
+    std::vector<std::string> feeds;
     bool verify = false;
     bool partial = false;
     bool update = false;

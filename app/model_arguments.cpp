@@ -2,7 +2,7 @@
 
 #include "app/messages.h"
 #include "core/formats/onnx_nesting.h"
-#include "core/workspace/input_guard.h"
+#include "core/workspace/batch.h"
 
 #include <charconv>
 #include <ranges>
@@ -75,6 +75,7 @@ Options ModelArguments::appendedTo(Options own)
         {"--max-nesting", &m_maxNesting, "N", "How deep ONNX subgraphs may nest (default: 100 read, 30 written)"},
         m_tensorLimit.option(),
         {"--no-fold", &m_noFold, "", "Structure the control flow, but fold nothing"},
+        {"--keep-inputs", &m_keepsInputs, "", "Declare every input of the file in the result, needed or not"},
     };
     for (const Option &option : shared)
         own.emplace_back(option).group = "Model options";
@@ -94,6 +95,7 @@ ModelOptions ModelArguments::parsed() const
             .signature = m_signature,
             .opDefinitions = {m_opDefinitions.begin(), m_opDefinitions.end()},
             .fold = !m_noFold,
+            .keepInputs = m_keepsInputs,
             .maxNodes = m_maxNodes};
 }
 
@@ -108,11 +110,24 @@ Workspace ModelArguments::resolve(const std::string &model) const
 std::shared_ptr<const Conversion> ModelArguments::open(const std::string &model, const ConvertSettings &settings,
                                                        const std::string &output) const
 {
-    const Workspace workspace = resolve(model);
+    return open(model, settings, output, false);
+}
+
+std::shared_ptr<const Conversion> ModelArguments::openBeside(const std::string &model, const std::string &output) const
+{
+    return open(model, {}, output, true);
+}
+
+std::shared_ptr<const Conversion> ModelArguments::open(const std::string &model, const ConvertSettings &settings,
+                                                       const std::string &output, bool toleratesPins) const
+{
+    Workspace workspace = resolve(model);
     printWarnings(warningsOf(workspace, model));
     const std::shared_ptr<const Model> loaded = loadModel(workspace.model, workspace.options);
     for (const Paths &inputs : {Paths{model}, loaded->file.files, sideFilesOf(workspace)})
         requireNoInputAt(output, inputs);
+    if (toleratesPins)
+        dropUnknownPins(workspace.options, parsed(), *loaded);
     auto conversion = convert(loaded, workspace.options, settings);
     printWarnings(conversion->warnings);
     return conversion;

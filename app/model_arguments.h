@@ -33,8 +33,13 @@ public:
     /// command is going to write, is among those that it reads.
     std::shared_ptr<const Conversion> open(const std::string &model, const ConvertSettings &settings = {},
                                            const std::string &output = {}) const;
+    /// The same for a second model, which may lack the inputs that are pinned, as a converted one does.
+    std::shared_ptr<const Conversion> openBeside(const std::string &model, const std::string &output) const;
 
 private:
+    std::shared_ptr<const Conversion> open(const std::string &model, const ConvertSettings &settings,
+                                           const std::string &output, bool toleratesPins) const;
+
     std::vector<std::string> m_outputs;
     std::vector<std::string> m_inputs;
     std::vector<std::string> m_pins;
@@ -45,6 +50,7 @@ private:
     int64_t m_maxNesting = 0;
     TensorLimitArgument m_tensorLimit;
     bool m_noFold = false;
+    bool m_keepsInputs = false;
 };
 
 /// What is amiss in the workspace file at `path`.

@@ -4,7 +4,7 @@
 #include "core/debug/made_inputs.h"
 #include "core/ops/state/dataset.h"
 #include "core/support/text.h"
-#include "core/workspace/input_guard.h"
+#include "core/workspace/feed_trials.h"
 #include "core/workspace/phase.h"
 
 #include <fmt/core.h>
@@ -47,8 +47,7 @@ Feeds RunArguments::workspaceFeeds(const Graph &before) const
 
 void RunArguments::requireNoFeedAt(const std::string &output) const
 {
-    for (const std::string &feed : m_feeds)
-        requireNoInputAt(output, {isFeedFile(feed) ? feed : feed.substr(feed.find('=') + 1)});
+    requireNoInputAt(output, feedFilesOf(m_feeds));
 }
 
 Runnable RunArguments::open(const std::string &output) const
@@ -67,8 +66,14 @@ Runnable RunArguments::open(const std::string &output) const
             runnable.feeds[input->name] = std::move(tensor);
     }
     announcePhase(Phase::Running);
-    if (m_makesInputs)
-        runnable.feeds = makeWorkingFeeds(*runnable.graph, runnable.feeds, runnable.options.seed);
+    if (!m_makesInputs)
+        return runnable;
+    MadeFeeds made = makeWorkingFeeds(*runnable.graph, runnable.feeds, runnable.options.seed);
+    runnable.feeds = std::move(made.feeds);
+    if (!made.suitsGraph)
+        printWarnings({{.file = m_model,
+                        .cause = "No made-up inputs that were tried suit the model.",
+                        .remedy = adviceToFeed(*runnable.graph)}});
     return runnable;
 }
 

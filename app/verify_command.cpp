@@ -1,11 +1,13 @@
+#include "app/messages.h"
 #include "app/progress.h"
 #include "app/run_arguments.h"
-#include "core/debug/verify.h"
 #include "core/support/atomic_file.h"
 #include "core/support/text.h"
-#include "core/tensor/tensor_text.h"
+#include "core/workspace/check_recording.h"
+#include "core/workspace/feed_trials.h"
+#include "core/workspace/report.h"
 
-#include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 namespace switchyard::app {
 namespace {
@@ -16,10 +18,12 @@ public:
     {
         return {
             "verify", "Check that conversion keeps a model's meaning, or that two files agree",
-            "Each feed file is one trial. Inputs that are not fed are made up, to reach both sides of each branch.\n\n"
+            "Each feed file is one trial. Inputs that are not fed are made up, to reach each branch and loop body.\n"
+            "With --expect there is one run, and nothing is made up.\n\n"
             "Examples:\n"
             "  switchyard verify model.pb\n"
-            "  switchyard verify model.pb converted.pb --feed a.npz --feed b.npz"};
+            "  switchyard verify model.pb converted.pb --feed a.npz --feed b.npz\n"
+            "  switchyard verify model.onnx --feed inputs.npz --expect outputs.npz"};
     }
 
     Options options() override
@@ -31,112 +35,120 @@ public:
               "STAGE",
               "What to compare with before (default: after)",
               {"loops", "conds", "after", "onnx"}},
+             {"--expect", &m_recording, "FILE",
+              "Compare with recorded values: an .npz or a JSON file, or an ONNX test_data_set folder"},
              {"--tolerance", &m_tolerance, "X", "For floats, both absolute and relative (default: 1e-5)"},
              {"--trials", &m_trials, "N", "Make up at most this many sets of inputs (default: 100)"},
-             {"--save-feed", &m_savedFeed, "FILE", "Write the inputs that show a difference to this .npz file"}});
+             {"--save-feed", &m_savedFeed, "FILE", "Write the inputs that show a difference to this .npz file"},
+             {"--json", &m_isJson, "", "Print the verdict as one JSON object"}});
     }
 
     ExitStatus run() override
     {
         if (!(m_tolerance >= 0) || m_trials < 1 || m_trials > INT32_MAX)
             throw UsageError("--tolerance cannot be negative, and --trials must be at least 1.");
-        VerifyOptions options = {
-            .mostTrials = static_cast<int>(m_trials), .tolerance = m_tolerance, .run = m_arguments.runOptions()};
-        const std::string &model = m_arguments.model();
-        const Stage stage = stageFromName(m_stage).value();
-        if (!m_other.empty() && stage != Stage::After)
+        if (!m_other.empty() && stage() != Stage::After)
             throw UsageError("--stage chooses among the stages of one model, so it cannot go with two.");
+        if (!m_other.empty() && !m_recording.empty())
+            throw UsageError("--expect judges one model, so it cannot go with two.", "Verify each of them by itself.");
         m_arguments.requireNoFeedAt(m_savedFeed);
+        requireNoInputAt(m_savedFeed, feedFilesOf(std::span(&m_recording, 1)));
+        const std::string &model = m_arguments.model();
         ModelProgress progress(model);
-        const auto first = m_arguments.modelArguments().open(model, settingsFor(stage), m_savedFeed);
+        const auto first = m_arguments.modelArguments().open(model, settingsFor(stage()), m_savedFeed);
         requireWhollyLowered(*first);
-        options.secondName = m_stage;
-        // A lowered node shares its origin with the nodes that lead up to it, but not its name.
-        options.areStages = stage != Stage::Onnx;
-        const auto second = m_other.empty() ? first : m_arguments.modelArguments().open(m_other, {}, m_savedFeed);
-        if (!m_other.empty()) {
-            const std::string firstName = std::filesystem::path(model).filename();
-            const std::string secondName = std::filesystem::path(m_other).filename();
-            const bool areTelling = firstName != secondName && !firstName.empty() && !secondName.empty();
-            options.firstName = areTelling ? firstName : "the first";
-            options.secondName = areTelling ? secondName : "the second";
-            options.areStages = false;
-        }
-        announcePhase(Phase::Verifying);
-        options.feeds = trialsFor(first->before());
-        const Verdict verdict = namingFile(model, [&] {
-            return verifyGraphs(first->before(), m_other.empty() ? first->graph(stage) : second->before(), options);
+        Verdict verdict = namingFile(model, [&] {
+            return !m_recording.empty() ? judgeByRecording(first)
+                   : m_other.empty()    ? compareStages(*first)
+                                        : compareFiles(*first);
         });
         progress.end();
-        if (verdict.difference)
-            reportDifference(verdict, options);
-        else if (verdict.failure)
-            throw unverifiable(*verdict.failure, options).inFile(model);
-        else
-            reportAgreement(verdict, options);
-        return verdict.difference ? Failed : Done;
+        if (verdict.failure)
+            verdict.failure->file = model;
+        report(verdict);
+        return verdict.problem() ? Failed : Done;
     }
 
 private:
-    /// Each file is a trial, and each NAME=VALUE belongs to all of them.
-    std::vector<Feeds> trialsFor(const Graph &before) const
+    Stage stage() const { return stageFromName(m_stage).value(); }
+
+    VerifyOptions startVerifying(const Graph &before) const
     {
-        std::vector<Feeds> trials;
-        Feeds common;
-        for (const std::string &argument : m_arguments.feedArguments()) {
-            Feeds given = feedsFromArguments(std::span(&argument, 1), before);
-            if (isFeedFile(argument))
-                trials.push_back(std::move(given));
-            else
-                common = overlaid(std::move(common), std::move(given));
+        announcePhase(Phase::Verifying);
+        return {.feeds = trialsFromArguments(m_arguments.feedArguments(), m_arguments.workspaceFeeds(before), before),
+                .mostTrials = static_cast<int>(m_trials),
+                .tolerance = m_tolerance,
+                .run = m_arguments.runOptions()};
+    }
+
+    Verdict compareStages(const Conversion &conversion) const
+    {
+        VerifyOptions options = startVerifying(conversion.before());
+        options.secondName = m_stage;
+        // A lowered node shares its origin with the nodes that lead up to it, but not its name.
+        options.areStages = stage() != Stage::Onnx;
+        return verifyGraphs(conversion.before(), conversion.graph(stage()), options);
+    }
+
+    Verdict compareFiles(const Conversion &first) const
+    {
+        const auto second = m_arguments.modelArguments().openBeside(m_other, m_savedFeed);
+        VerifyOptions options = startVerifying(first.before());
+        nameSides(options, m_other);
+        options.areStages = false;
+        return verifyGraphs(first.before(), second->before(), options);
+    }
+
+    Verdict judgeByRecording(const std::shared_ptr<const Conversion> &conversion) const
+    {
+        const Graph &before = conversion->before();
+        VerifyOptions options = startVerifying(before);
+        if (options.feeds.size() > 1)
+            throw UsageError("--expect holds the values of one run, so it cannot go with several feed files.");
+        // A test_data_set folder has the inputs too.
+        if (m_arguments.feedArguments().empty() && std::filesystem::is_directory(m_recording))
+            options.feeds = {readFeedFile(m_recording, before)};
+        nameSides(options, m_recording);
+        return checkAgainstRecording(conversion, stage(), readRecordedValues(m_recording, before), options);
+    }
+
+    void nameSides(VerifyOptions &options, const std::string &second) const
+    {
+        const auto nameOf = [](const std::filesystem::path &path) {
+            return (path.has_filename() ? path : path.parent_path()).filename().string();
+        };
+        options.firstName = nameOf(m_arguments.model());
+        options.secondName = nameOf(second);
+        if (options.firstName == options.secondName) {
+            options.firstName = "the first";
+            options.secondName = "the second";
         }
-        const Feeds saved = m_arguments.workspaceFeeds(before);
-        if (trials.empty())
-            trials.emplace_back();
-        for (Feeds &trial : trials)
-            trial = overlaid(overlaid(saved, std::move(trial)), common);
-        return trials;
     }
 
-    static Error unverifiable(Diagnostic failure, const VerifyOptions &options)
+    void report(const Verdict &verdict) const
     {
-        failure.cause = fmt::format("The two cannot be compared, since {} fails. {}", options.firstName, failure.cause);
-        if (failure.remedy.empty())
-            failure.remedy = "Give inputs on which it runs with --feed.";
-        return Error(std::move(failure));
-    }
-
-    static void reportAgreement(const Verdict &verdict, const VerifyOptions &options)
-    {
-        printLine(printable(
-            fmt::format("{} and {} agree on {} of inputs{}.", options.firstName, options.secondName,
-                        counted(verdict.agreedCount, "set"),
-                        verdict.failedCount ? fmt::format(", and both fail on {}", verdict.failedCount) : "")));
-        if (verdict.branchCount > 0 && verdict.unreached.empty())
-            printLine(fmt::format("All {} branches were reached.", verdict.branchCount));
-        if (!verdict.unreached.empty())
-            printLine(printable(fmt::format("{} of {} branches never reached: {}.", verdict.unreached.size(),
-                                            verdict.branchCount, quotedList(verdict.unreached, 20))));
-    }
-
-    void reportDifference(const Verdict &verdict, const VerifyOptions &options) const
-    {
-        printLine(printable(fmt::format("{} and {} differ at node '{}'. {}", options.firstName, options.secondName,
-                                        verdict.difference->node, verdict.difference->cause)));
-        if (!verdict.difference->remedy.empty())
-            printLine(printable(verdict.difference->remedy));
-        for (const auto &[name, tensor] : verdict.differingFeeds)
-            printLine(printable(fmt::format("  with {} = {}", name, summarize(tensor, 16))));
-        if (!m_savedFeed.empty())
-            writeFileAtomically(m_savedFeed, npzBytes({verdict.differingFeeds.begin(), verdict.differingFeeds.end()}));
+        if (m_isJson) {
+            std::string text = jsonText(verdictJson(verdict));
+            printLine(text.erase(text.find_last_not_of('\n') + 1));
+        } else {
+            for (const std::string &line : verdictLines(verdict))
+                printLine(printable(line));
+        }
+        if (verdict.failure)
+            printError(*verdict.failure);
+        if (verdict.difference && !m_savedFeed.empty())
+            writeFileAtomically(m_savedFeed,
+                                npzBytes({verdict.difference->feeds.begin(), verdict.difference->feeds.end()}));
     }
 
     RunArguments m_arguments;
     std::string m_other;
     std::string m_stage = "after";
+    std::string m_recording;
     std::string m_savedFeed;
     double m_tolerance = VerifyOptions().tolerance;
     int64_t m_trials = VerifyOptions().mostTrials;
+    bool m_isJson = false;
 };
 
 } // namespace

@@ -223,12 +223,18 @@ void MainWindow::addEditActions()
         m_document->changeOptions([on](ModelOptions &options) { options.fold = on; });
     });
     fold->setCheckable(true);
+    QAction *keepInputs = edit->addAction(tr("&Keep Unneeded Inputs"), this, [this](bool on) {
+        m_document->changeOptions([on](ModelOptions &options) { options.keepInputs = on; });
+    });
+    keepInputs->setCheckable(true);
     const auto update = [=, this] {
         undo->setEnabled(m_document->canUndo());
         redo->setEnabled(m_document->canRedo());
         clear->setEnabled(m_document->isOpen());
         fold->setEnabled(m_document->isOpen());
         fold->setChecked(m_document->workspace().options.fold);
+        keepInputs->setEnabled(m_document->isOpen());
+        keepInputs->setChecked(m_document->workspace().options.keepInputs);
     };
     connect(m_document, &Document::converted, this, update);
     connect(m_document, &Document::activityChanged, this, update);

@@ -48,7 +48,8 @@ std::optional<core::OutputFormat> coreFormat(Format format)
 /// Core takes pins and shapes as the command line spells them.
 core::ModelOptions spelled(const ConvertOptions &options)
 {
-    core::ModelOptions given = {.outputs = options.outputs, .inputs = options.inputs, .fold = options.fold};
+    core::ModelOptions given = {
+        .outputs = options.outputs, .inputs = options.inputs, .fold = options.fold, .keepInputs = options.keepInputs};
     for (const auto &[name, value] : options.pins) {
         const std::string &text = given.pins[name] = core::tensorJsonText(toCore(value));
         if (value.dtype() == DType::String && core::parseTensorText(text) != toCore(value))
@@ -230,7 +231,7 @@ std::vector<Diagnostic> Conversion::save(const std::filesystem::path &path, cons
         const core::SaveOptions how = {.format = coreFormat(options.format),
                                        .partial = options.partial,
                                        .verify = options.verify,
-                                       .feeds = options.verify ? m_impl->feedsOver(options.feeds) : core::Feeds()};
+                                       .trials = {options.verify ? m_impl->feedsOver(options.feeds) : core::Feeds()}};
         return publicWarnings(core::saveModel(*m_impl->basic, path, how, stop));
     });
 }

@@ -34,7 +34,7 @@ std::optional<int64_t> firstDifferingElement(const Tensor &a, const Tensor &b, d
         return index ? std::optional(*index / 2) : std::nullopt;
     }
     const size_t width = elementSize(a.dtype());
-    tolerance = std::max(tolerance, a.dtype() == DType::Float16 ? 0x1p-10 : a.dtype() == DType::BFloat16 ? 0x1p-7 : 0);
+    tolerance = std::max(tolerance, leastToleranceOf(a.dtype()));
     for (int64_t index = 0; index < a.size(); ++index) {
         const bool agrees = isFloat(a.dtype()) ? areClose(a.toDouble(index), b.toDouble(index), tolerance)
                             : width == 0
@@ -288,6 +288,22 @@ std::optional<std::string> differenceBetween(const Tensor &a, const Tensor &b, d
         return std::nullopt;
     return contrast(a.rank() == 0 ? "it" : "element " + toString(coordinatesOf(*index, a.dims())),
                     elementText(a, *index), elementText(b, *index));
+}
+
+double leastToleranceOf(DType dtype)
+{
+    return dtype == DType::Float16 ? 0x1p-10 : dtype == DType::BFloat16 ? 0x1p-7 : 0;
+}
+
+bool holdsValues(const Tensor &tensor)
+{
+    if (tensor.handle())
+        return slotsOf(tensor) && slotsOf(tensor)->size() > 0;
+    for (int64_t index = 0; index < tensor.size(); ++index) {
+        if (!isFloat(tensor.dtype()) || !std::isnan(tensor.toDouble(index)))
+            return true;
+    }
+    return false;
 }
 
 NodeMatches matchByOrigin(const Graph &first, const Graph &second)

@@ -11,6 +11,12 @@ namespace switchyard {
 std::optional<std::string> differenceBetween(const Tensor &a, const Tensor &b, double tolerance,
                                              std::string_view nameOfA, std::string_view nameOfB);
 
+/// One step of a 16-bit float, below which no tolerance makes sense. 0 for any other dtype.
+double leastToleranceOf(DType dtype);
+
+/// Whether agreeing with it shows anything: it has an element that is not NaN, or is a list or a dataset with items.
+bool holdsValues(const Tensor &tensor);
+
 /// By the id of a node of one graph, the node of another that computes the same; null if there is none.
 using NodeMatches = std::vector<const Node *>;
 

@@ -1,14 +1,16 @@
 #include "core/debug/made_inputs.h"
 
 #include "core/diagram/expression.h"
-#include "core/exec/machine.h"
 #include "core/exec/needs.h"
 #include "core/ops/op.h"
 #include "core/ops/state/random_bits.h"
-#include "core/support/cancel.h"
+#include "core/support/text.h"
 #include "core/tensor/cast.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
+#include <numeric>
 #include <set>
 
 namespace switchyard {
@@ -102,6 +104,32 @@ std::vector<double> thresholdsOf(const Graph &graph)
     return {found.begin(), found.end()};
 }
 
+/// In floating point, since a file may declare any shape.
+double roughElementCount(const Dims &dims)
+{
+    return std::accumulate(dims.begin(), dims.end(), 1.0, std::multiplies());
+}
+
+/// What a graph's types foretell of its tensors, if open dimensions are small.
+struct Forecast {
+    double largestBytes = 0;
+    double computedElements = 0;
+};
+
+Forecast forecastOf(const Graph &graph)
+{
+    Forecast forecast;
+    for (const Node *node : nodesWithin(graph.root())) {
+        for (const ValueType &type : node->outputs) {
+            const double elements = roughElementCount(closedDims(type.shape, allSizes[0]));
+            forecast.largestBytes =
+                std::max(forecast.largestBytes, elements * static_cast<double>(elementSize(type.dtype)));
+            forecast.computedElements += node->inputs.empty() ? 0 : elements;
+        }
+    }
+    return forecast;
+}
+
 } // namespace
 
 Tensor fillInput(const ValueType &type, Filler filler, uint64_t seed)
@@ -118,6 +146,13 @@ Tensor fillInput(const ValueType &type, Filler filler, uint64_t seed)
 InputMaker::InputMaker(const Graph &graph, Feeds given, uint64_t seed)
     : m_given(std::move(given)), m_seed(seed), m_thresholds(thresholdsOf(graph))
 {
+    constexpr int64_t mostIterations = 1024;
+    constexpr size_t largestTensor = size_t{128} << 20;
+    constexpr double manyElements = 16e6;
+    const Forecast forecast = forecastOf(graph);
+    m_isLarge = forecast.computedElements > manyElements;
+    // A graph that is known to have large tensors runs under the user's limit alone.
+    m_limits = {mostWork, mostIterations, 4 * forecast.largestBytes > largestTensor ? 0 : largestTensor};
     const Needs needs(graph, m_given);
     for (const GraphInput &input : graph.inputs) {
         if (needs.has(*input.node) && !input.pinned && !m_given.contains(input.name))
@@ -135,17 +170,27 @@ size_t InputMaker::sizesOf(int trial) const
     return trial % triesOthersEvery ? *m_workingSizes : smallSizes[trial / triesOthersEvery % std::size(smallSizes)];
 }
 
-void InputMaker::noteSuccess(int trial)
+void InputMaker::noteSuccess(int trial, int64_t work)
 {
-    m_workingSizes = m_workingSizes.value_or(sizesOf(trial));
+    constexpr int64_t leastWork = 100'000;
+    constexpr int64_t longestOverFirst = 20;
+    constexpr int64_t mostIterations = 256;
+    m_workingSizes = sizesOf(trial);
+    m_limits.work = leastWork + longestOverFirst * work;
+    m_limits.iterations = mostIterations;
 }
 
 Feeds InputMaker::make(int trial) const
 {
+    constexpr double mostElements = 1 << 25;
+    Sizes sizes = allSizes[sizesOf(trial)];
+    sizes.firstAxis = m_isLarge ? 1 : sizes.firstAxis;
     Feeds feeds = m_given;
     for (size_t index = 0; index < m_open.size(); ++index) {
         const GraphInput &input = *m_open[index];
-        const ValueType &type = input.node->outputs[0];
+        ValueType type = input.node->outputs[0];
+        if (const auto rank = m_ranks.find(input.name); rank != m_ranks.end() && !type.shape.hasRank())
+            type.shape = Dims(rank->second, unknownDim);
         RandomBits bits(mixKey(m_seed, trial), 0, index);
         // Until some dimensions are known to work, wild numbers would only hide which do.
         const bool isTame = !m_workingSizes && trial < std::ssize(allSizes);
@@ -153,7 +198,9 @@ Feeds InputMaker::make(int trial) const
         if (hasDefault && (isTame || type.shape.rank() != 0 || bits.next() % 4 == 0))
             continue;
         try {
-            const Dims dims = closedDims(type.shape, allSizes[sizesOf(trial)]);
+            Dims dims = closedDims(type.shape, sizes);
+            if (roughElementCount(dims) > mostElements)
+                dims = closedDims(type.shape, allSizes[1]);
             feeds[input.name] =
                 isTame ? tameValue(type.dtype, dims, bits) : variedValue(type.dtype, dims, bits, m_thresholds);
         } catch (const Error &error) {
@@ -163,25 +210,30 @@ Feeds InputMaker::make(int trial) const
     return feeds;
 }
 
-Feeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed, const std::stop_token &stop)
+MadeFeeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed, const std::stop_token &stop)
 {
     constexpr int mostTrials = 40;
+    constexpr int mostCutShort = 8;
     const InputMaker maker(graph, given, seed);
-    for (int trial = 0; trial < mostTrials && maker.hasChoices(); ++trial) {
-        try {
-            const AllocationLimit limit(InputMaker::largestTensor);
-            Feeds feeds = maker.make(trial);
-            Machine machine(planRun(graph, feeds, {.seed = seed}), false);
-            for (int64_t work = 0; work < InputMaker::mostWork; work += machine.workOfStep()) {
-                throwIfStopped(stop);
-                if (!machine.step())
-                    return feeds;
-            }
-        } catch (const Error &) {
-            continue;
-        }
+    if (!maker.hasChoices())
+        return {given};
+    for (int trial = 0, cutShort = 0; trial < mostTrials && cutShort < mostCutShort; ++trial) {
+        Feeds feeds = maker.make(trial);
+        const Trial::Ending ending = runTrial(graph, feeds, {.seed = seed}, maker.limits(), stop).ending;
+        if (ending == Trial::Ending::Finished || ending == Trial::Ending::LackedKernel)
+            return {std::move(feeds)};
+        cutShort += ending == Trial::Ending::CutShort ? 1 : 0;
     }
-    return maker.make(0);
+    return {maker.make(0), false};
+}
+
+std::string adviceToFeed(const Graph &graph)
+{
+    std::vector<std::string> names;
+    for (const GraphInput *input : Needs(graph, {}).unfedInputs())
+        names.push_back(input->name);
+    return fmt::format("Give real inputs with --feed FILE, an .npz or a JSON file{}, or with --feed NAME=VALUE.",
+                       names.empty() ? "" : " that holds " + quotedList(names));
 }
 
 } // namespace switchyard

@@ -1,156 +1,179 @@
 #include "core/debug/verify.h"
 
 #include "core/debug/compare.h"
-#include "core/debug/control_map.h"
 #include "core/debug/made_inputs.h"
-#include "core/graph/tensor_names.h"
-#include "core/graph/walk.h"
-#include "core/support/cancel.h"
+#include "core/debug/name_pairing.h"
+#include "core/exec/needs.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
 
 #include <ranges>
-#include <set>
 
 namespace switchyard {
 namespace {
+
+using Ending = Trial::Ending;
 
 /// For each output of the first graph, its place among the second's.
 std::vector<size_t> matchOutputs(const Graph &first, const Graph &second, const VerifyOptions &options)
 {
     std::vector<size_t> places;
-    for (const std::string &name : first.outputNames) {
-        const auto found = std::ranges::find(second.outputNames, withOutputIndex(name), withOutputIndex);
-        const bool areSole = first.outputNames.size() == 1 && second.outputNames.size() == 1;
-        if (found == second.outputNames.end() && !areSole)
+    for (const std::optional<size_t> place : pairNames(first.outputNames, second.outputNames)) {
+        // An ONNX graph may list an output twice.
+        const std::string &name = first.outputNames[places.size()];
+        const size_t earliest = std::ranges::find(first.outputNames, name) - first.outputNames.begin();
+        if (!place && earliest == places.size())
             throw Error(fmt::format("{} has the output '{}', but {} has only {}.", options.firstName, name,
                                     options.secondName, quotedList(second.outputNames)),
                         "Choose tensors that both have with --outputs.");
-        places.push_back(areSole ? 0 : found - second.outputNames.begin());
+        places.push_back(place ? *place : places[earliest]);
     }
     return places;
 }
 
-/// A run's results, or why it failed.
-struct Outcome {
-    std::shared_ptr<const Program> program;
-    Tensors results;
-    std::optional<Diagnostic> failure;
-    bool failedAnAssertion = false;
-    bool wasCutShort = false;
-    int64_t work = 0;
-};
+/// For each input of the first graph, the second's name for it, or "" if it lacks that input.
+std::vector<std::string> matchInputs(const Graph &first, const Graph &second)
+{
+    std::vector<std::string> twins;
+    std::vector<std::string> unpaired;
+    std::vector<size_t> places;
+    const Needs needs(first, {});
+    for (const GraphInput &input : first.inputs) {
+        const GraphInput *twin = inputNamed(second, input.name);
+        if (!twin && !input.pinned && needs.has(*input.node)) {
+            unpaired.push_back(input.name);
+            places.push_back(twins.size());
+        }
+        twins.push_back(twin ? twin->name : "");
+    }
+    const std::set<std::string> taken(twins.begin(), twins.end());
+    std::vector<std::string> others;
+    for (const GraphInput *input : Needs(second, {}).unfedInputs()) {
+        if (!taken.contains(input->name))
+            others.push_back(input->name);
+    }
+    for (size_t i = 0; const std::optional<size_t> other : pairNames(unpaired, others))
+        twins[places[i++]] = other ? others[*other] : "";
+    return twins;
+}
 
 class Verifier {
 public:
     Verifier(const Graph &first, const Graph &second, const VerifyOptions &options, const std::stop_token &stop)
         : m_first(first), m_second(second), m_options(options), m_stop(stop), m_map(first),
-          m_outputPlaces(matchOutputs(first, second, options)),
-          m_matches(options.areStages ? matchByOrigin(first, second) : matchByName(first, second))
+          m_outputPlaces(matchOutputs(first, second, options)), m_inputTwins(matchInputs(first, second)),
+          m_matches(options.areStages ? matchByOrigin(first, second) : matchByName(first, second)),
+          m_hasHeldValues(first.outputNames.size()), m_verdict{options.firstName, options.secondName}
     {
     }
 
     Verdict run()
     {
         for (const Feeds &given : m_options.feeds.empty() ? std::vector<Feeds>(1) : m_options.feeds) {
-            if (!m_verdict.difference)
-                tryFeeds(given);
+            if (m_verdict.problem())
+                break;
+            if (InputMaker maker(m_first, given, m_options.run.seed); maker.hasChoices())
+                tryMadeFeeds(maker);
+            else
+                tryGivenFeeds(given);
         }
-        if (m_verdict.agreedCount == 0 && !m_verdict.failure)
-            m_verdict.failure = m_firstFailure;
-        listUnreached();
+        for (const ControlPart &part : m_verdict.parts) {
+            if (!m_reached.contains(part))
+                m_verdict.unreached.push_back(part);
+        }
+        for (size_t i = 0; i < m_hasHeldValues.size() && m_verdict.agreedCount > 0; ++i) {
+            if (!m_hasHeldValues[i])
+                m_verdict.uncompared.push_back(m_first.outputNames[i]);
+        }
+        if (!m_verdict.problem())
+            m_verdict.failure = whyTooLittleWasCompared();
         return std::move(m_verdict);
     }
 
 private:
-    void tryFeeds(const Feeds &given)
+    void tryGivenFeeds(const Feeds &feeds)
     {
-        InputMaker maker(m_first, given, m_options.run.seed);
-        if (maker.hasChoices())
-            return tryMadeFeeds(maker);
-        const Outcome outcome = runFirst(given, INT64_MAX);
-        compare(given, outcome, true);
-        if (outcome.failure && !m_verdict.failure)
-            m_verdict.failure = outcome.failure;
+        m_hasGivenTrial = true;
+        const Trial first = tryOne(feeds, {}, true);
+        if (!first.hasFinished() && !m_verdict.problem())
+            fail(m_options.firstName + " fails", first.failure, "Give inputs on which it runs with --feed.");
     }
 
     /// Its effort is measured in work, so that a small model gets many tries and a large one few.
     void tryMadeFeeds(InputMaker &maker)
     {
         constexpr int leastRuns = 4;
+        constexpr int leastTrialsToReachAll = 8;
         constexpr int64_t patience = 100'000;
-        constexpr int64_t longestOverFirst = 20;
-        const AllocationLimit limit(InputMaker::largestTensor);
+        for (size_t i = 0; i < m_inputTwins.size(); ++i) {
+            const GraphInput *twin = m_inputTwins[i].empty() || m_first.inputs[i].node->outputs[0].shape.hasRank()
+                                         ? nullptr
+                                         : inputNamed(m_second, m_inputTwins[i]);
+            if (twin && twin->node->outputs[0].shape.hasRank())
+                maker.assumeRank(m_first.inputs[i].name, twin->node->outputs[0].shape.rank());
+        }
         int runs = 0;
-        int64_t mostWork = InputMaker::mostWork;
         int64_t fruitlessWork = 0;
-        for (int trial = 0; trial < m_options.mostTrials && !m_verdict.difference; ++trial) {
+        for (int trial = 0; trial < m_options.mostTrials && !m_verdict.problem(); ++trial) {
             const size_t reachedBefore = m_reached.size();
-            const Feeds feeds = maker.make(trial);
-            const Outcome outcome = runFirst(feeds, mostWork);
-            compare(feeds, outcome, false);
-            if (!outcome.failure && runs++ == 0) {
-                maker.noteSuccess(trial);
-                mostWork = patience + longestOverFirst * outcome.work;
-            }
-            fruitlessWork = m_reached.size() > reachedBefore ? 0 : fruitlessWork + outcome.work;
-            const bool isEnough =
-                runs >= leastRuns && (m_reached.size() >= m_branches.size() || fruitlessWork > patience);
-            if (isEnough || fruitlessWork > (runs > 0 ? 1 : leastRuns) * InputMaker::mostWork)
-                return;
+            const Trial first = tryOne(maker.make(trial), maker.limits(), false);
+            if (first.hasFinished() && runs++ == 0)
+                maker.noteSuccess(trial, first.work);
+            fruitlessWork = m_reached.size() > reachedBefore ? 0 : fruitlessWork + first.work;
+            const bool isComplete = runs > 0 && m_reached.size() >= m_verdict.parts.size()
+                                    && std::ranges::count(m_hasHeldValues, false) == 0;
+            const bool isEnough = runs >= leastRuns && (isComplete || fruitlessWork > patience);
+            const bool isCostly = fruitlessWork > (runs > 0 ? 1 : leastRuns) * InputMaker::mostWork;
+            if (isEnough || (isCostly && (isComplete || trial + 1 >= leastTrialsToReachAll)))
+                break;
         }
+        if (runs == 0 && !m_verdict.problem())
+            failOnMadeFeeds(fmt::format("no made-up inputs suit {}", m_options.firstName),
+                            m_verdict.skipped.empty() ? m_failedAssertion : m_verdict.skipped.front().reason);
     }
 
-    template <class Observe>
-    Outcome runOne(const Graph &graph, const Feeds &feeds, const RunOptions &options, int64_t mostWork,
-                   Observe observe) const
+    /// Runs the first graph and, unless that leaves nothing to compare, the second.
+    Trial tryOne(const Feeds &feeds, const TrialLimits &limits, bool isGiven)
     {
-        Outcome outcome;
-        std::optional<Machine> machine;
-        try {
-            outcome.program = planRun(graph, feeds, options);
-            outcome.work = std::ssize(outcome.program->initialValues); // Planning costs too.
-            for (machine.emplace(outcome.program); machine->step(); observe(*machine)) {
-                throwIfStopped(m_stop);
-                if ((outcome.work += machine->workOfStep()) > mostWork)
-                    throw Error(
-                        {.node = machine->event().node->name,
-                         .cause = "The run had not ended after " + counted(machine->stepCount(), "step") + "."});
-            }
-            outcome.results = machine->results();
-        } catch (const Error &error) {
-            outcome.failure = error.diagnostic();
-            outcome.wasCutShort = outcome.work > mostWork
-                                  || (machine && options.maxSteps > 0 && machine->stepCount() == options.maxSteps);
-            outcome.failedAnAssertion = machine && !outcome.wasCutShort && machine->nextNode()
-                                        && machine->nextNode()->op.isTensorFlow("Assert");
+        Coverage coverage(m_map);
+        Trial first = runTrial(m_first, feeds, m_options.run, limits, m_stop,
+                               [&coverage](const Machine &machine) { coverage.observe(machine); });
+        if (first.program && m_verdict.parts.empty())
+            m_verdict.parts = controlPartsOf(*first.program, m_map);
+        // The first graph may fail in an op that the second rightly lacks, but never in an Assert. Lowering to ONNX
+        // keeps no failure, and warns of the Asserts that it drops.
+        const bool mustFailToo =
+            (first.ending == Ending::FailedAssertion || (isGiven && first.ending == Ending::Failed)) && first.program
+            && m_first.dialect == m_second.dialect;
+        if (first.ending == Ending::LackedKernel) {
+            fail(m_options.firstName + " cannot be run", first.failure);
+        } else if (first.hasFinished() || mustFailToo) {
+            m_reached.insert(coverage.reached().begin(), coverage.reached().end());
+            compare(feeds, first, runSecond(feeds, first));
+        } else if (!isGiven) {
+            skip(first, coverage);
         }
-        return outcome;
+        return first;
     }
 
-    Outcome runFirst(const Feeds &feeds, int64_t mostWork)
+    void skip(const Trial &first, const Coverage &coverage)
     {
-        BranchTracker tracker(m_map);
-        std::set<BranchKey> reached;
-        Outcome outcome = runOne(m_first, feeds, m_options.run, mostWork, [&](const Machine &machine) {
-            for (const BranchChoice &choice : tracker.observe(machine))
-                reached.insert(keyOf(choice));
-        });
-        if (!outcome.failure || outcome.failedAnAssertion) // Only then is it compared.
-            m_reached.merge(reached);
-        if (outcome.program && m_branches.empty())
-            m_branches = m_map.allBranches(*outcome.program);
-        return outcome;
+        auto &skipped = m_verdict.skipped;
+        const auto isSame = [&](const Verdict::Skipped &some) { return some.reason.node == first.failure.node; };
+        const auto same = std::ranges::find_if(skipped, isSame);
+        ++(same == skipped.end() ? skipped.emplace_back(Verdict::Skipped{first.failure}) : *same).count;
+        for (const ControlPart &part : coverage.reached())
+            m_failureAfter.emplace(part, first.failure);
     }
 
-    Outcome runSecond(const Feeds &feeds, const Outcome &first) const
+    Trial runSecond(const Feeds &feeds, const Trial &first) const
     {
         Feeds renamed;
-        for (const GraphInput &input : m_first.inputs) {
-            const GraphInput *twin = inputNamed(m_second, input.name);
-            if (twin && (input.pinned || feeds.contains(input.name)))
-                renamed[twin->name] = input.pinned ? input.pinned : feeds.at(input.name);
+        for (size_t i = 0; i < m_first.inputs.size(); ++i) {
+            const GraphInput &input = m_first.inputs[i];
+            if (!m_inputTwins[i].empty() && (input.pinned || feeds.contains(input.name)))
+                renamed[m_inputTwins[i]] = input.pinned ? input.pinned : feeds.at(input.name);
         }
         RunOptions options = m_options.run;
         // Room for any honest restating, but an end to a loop that conversion made endless.
@@ -159,33 +182,65 @@ private:
             if (const Node *match = m_matches[id]; match && opOf(*match).category == Category::Random)
                 options.randomOrigins[id] = match->origins.empty() ? match->id : match->origins.front();
         }
-        return runOne(m_second, renamed, options, INT64_MAX, [](const Machine &) {});
+        return runTrial(m_second, renamed, options, {}, m_stop);
     }
 
-    /// On made-up inputs, the first graph may fail in an op that the second rightly lacks; but never in an Assert.
-    void compare(const Feeds &feeds, const Outcome &first, bool isGiven)
+    void compare(const Feeds &feeds, const Trial &first, const Trial &second)
     {
-        if (first.failure && !m_firstFailure)
-            m_firstFailure = first.failure;
-        // Lowering to ONNX keeps no failure, and warns of the Asserts that it drops.
-        const bool mustFailToo = (isGiven || first.failedAnAssertion) && m_first.dialect == m_second.dialect;
-        if (first.failure && (!first.program || first.wasCutShort || !mustFailToo))
-            return;
-        const Outcome second = runSecond(feeds, first);
-        if (first.failure && second.failure) {
+        if (second.ending == Ending::LackedKernel || !second.program)
+            return fail(m_options.secondName + " cannot be run", second.failure);
+        if (!first.hasFinished() && !second.hasFinished()) {
             ++m_verdict.failedCount;
+            m_failedAssertion = first.failure;
             return;
         }
         m_verdict.difference =
-            first.failure || second.failure ? loneFailure(first, second) : differingOutput(first, second);
-        if (!m_verdict.difference) {
-            ++m_verdict.agreedCount;
-            return;
+            first.hasFinished() && second.hasFinished() ? differingOutput(first, second) : loneFailure(first, second);
+        if (m_verdict.difference) {
+            m_verdict.difference->feeds = feeds;
+            m_verdict.difference->diagnostic.remedy = adviceOnRandomOps();
+            return blameFirstNode(first, second);
         }
-        m_verdict.differingFeeds = feeds;
-        m_verdict.difference->remedy = adviceOnRandomOps();
-        if (second.program)
-            blameFirstNode(first, second);
+        ++m_verdict.agreedCount;
+        for (size_t i = 0; i < first.results.size(); ++i)
+            m_hasHeldValues[i] = m_hasHeldValues[i] || holdsValues(first.results[i]);
+    }
+
+    void fail(const std::string &because, const Diagnostic &failure, const std::string &otherRemedy = {})
+    {
+        m_verdict.failure = {.node = failure.node,
+                             .cause = fmt::format("The two cannot be compared, since {}. {}", because, failure.cause),
+                             .remedy = failure.remedy.empty() ? otherRemedy : failure.remedy};
+    }
+
+    void failOnMadeFeeds(const std::string &because, const Diagnostic &failure)
+    {
+        fail(because, {.node = failure.node, .cause = failure.cause}, adviceToFeed(m_first));
+    }
+
+    std::optional<Diagnostic> whyTooLittleWasCompared()
+    {
+        for (const ControlPart &part : m_verdict.unreached) {
+            if (const auto found = m_failureAfter.find(part); part.isLoopBody && found != m_failureAfter.end()) {
+                failOnMadeFeeds(
+                    fmt::format("{} failed on all made-up inputs that reached '{}'", m_options.firstName, part.label),
+                    found->second);
+                return m_verdict.failure;
+            }
+        }
+        const Values &outputs = m_first.root().results;
+        if (m_verdict.uncompared.size() < outputs.size())
+            return std::nullopt;
+        // That an output is empty or NaN is an answer, if the user's inputs or the graph's own types call for it.
+        const auto isEmpty = [](Value output) { return std::ranges::count(output.type().shape.dims(), 0) > 0; };
+        const auto isResource = [](Value output) { return output.type().dtype == DType::Resource; };
+        if (std::ranges::all_of(outputs, isResource))
+            return Diagnostic{.cause = "The two cannot be compared, since every output is a handle.",
+                              .remedy = "Choose tensors with --outputs."};
+        if (m_hasGivenTrial || std::ranges::all_of(outputs, isEmpty))
+            return std::nullopt;
+        return Diagnostic{.cause = "The two cannot be compared, since on made-up inputs every output is empty or NaN.",
+                          .remedy = adviceToFeed(m_first)};
     }
 
     std::string adviceOnRandomOps() const
@@ -200,21 +255,23 @@ private:
         return {};
     }
 
-    Diagnostic loneFailure(const Outcome &first, const Outcome &second) const
+    Verdict::Difference loneFailure(const Trial &first, const Trial &second) const
     {
-        const Diagnostic &failure = first.failure ? *first.failure : *second.failure;
-        return {.node = failure.node,
-                .cause = fmt::format("Only {} fails, at '{}': {}",
-                                     first.failure ? m_options.firstName : m_options.secondName, failure.node,
-                                     failure.cause)};
+        const Trial &failed = first.hasFinished() ? second : first;
+        return {{.node = failed.failure.node,
+                 .cause = fmt::format("Only {} fails, at '{}': {}",
+                                      first.hasFinished() ? m_options.secondName : m_options.firstName,
+                                      failed.failure.node, failed.failure.cause)},
+                failed.within};
     }
 
-    std::optional<Diagnostic> differingOutput(const Outcome &first, const Outcome &second) const
+    std::optional<Verdict::Difference> differingOutput(const Trial &first, const Trial &second) const
     {
         for (size_t i = 0; i < first.results.size(); ++i) {
             if (const auto found = differenceOf(first.results[i], second.results[m_outputPlaces[i]]))
-                return Diagnostic{.node = m_second.root().results[m_outputPlaces[i]].node->name,
-                                  .cause = fmt::format("The output '{}' differs: {}.", m_first.outputNames[i], *found)};
+                return Verdict::Difference{
+                    {.node = m_second.root().results[m_outputPlaces[i]].node->name,
+                     .cause = fmt::format("The output '{}' differs: {}.", m_first.outputNames[i], *found)}};
         }
         return std::nullopt;
     }
@@ -224,7 +281,7 @@ private:
         return differenceBetween(a, b, m_options.tolerance, m_options.firstName, m_options.secondName);
     }
 
-    void blameFirstNode(const Outcome &first, const Outcome &second)
+    void blameFirstNode(const Trial &first, const Trial &second)
     {
         const std::optional<Divergence> found = findFirstDivergence(
             first.program, second.program, m_matches, m_options.tolerance, m_options.memoryBudget, m_stop);
@@ -239,25 +296,11 @@ private:
         const Value value = found->value;
         const std::string subject =
             value.node->outputCount() > 1 ? fmt::format("Its output {}", value.index) : "Its value";
-        Diagnostic &difference = *m_verdict.difference;
+        m_verdict.difference->within = found->within;
+        Diagnostic &difference = m_verdict.difference->diagnostic;
         difference.node = value.node->name;
         difference.cause = fmt::format("{} is the first to differ{}: {}. {}", subject, place,
                                        *differenceOf(found->first, found->second), difference.cause);
-    }
-
-    void listUnreached()
-    {
-        m_verdict.branchCount = static_cast<int>(m_branches.size());
-        for (const BranchChoice &branch : m_branches) {
-            if (!m_reached.contains(keyOf(branch)))
-                m_verdict.unreached.push_back(std::string(branch.name) + ":" + branch.label());
-        }
-    }
-
-    using BranchKey = std::tuple<NodeId, std::string_view, int>;
-    static BranchKey keyOf(const BranchChoice &choice)
-    {
-        return {choice.node ? choice.node->id : 0, choice.name, choice.index};
     }
 
     const Graph &m_first;
@@ -266,10 +309,15 @@ private:
     const std::stop_token &m_stop;
     const ControlMap m_map;
     const std::vector<size_t> m_outputPlaces;
+    const std::vector<std::string> m_inputTwins;
     const NodeMatches m_matches;
-    std::vector<BranchChoice> m_branches;
-    std::set<BranchKey> m_reached;
-    std::optional<Diagnostic> m_firstFailure;
+    std::set<ControlPart> m_reached;
+    /// For each part that a skipped run reached, why the first such run stopped.
+    std::map<ControlPart, Diagnostic> m_failureAfter;
+    Diagnostic m_failedAssertion;
+    /// By output, whether it held values in a run that agreed.
+    std::vector<bool> m_hasHeldValues;
+    bool m_hasGivenTrial = false;
     Verdict m_verdict;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/exec/run.h"
+#include "core/debug/verdict.h"
 
 namespace switchyard {
 
@@ -12,34 +12,28 @@ struct VerifyOptions {
     bool areStages = true;
     /// Each is tried, by the first graph's names. Inputs that one leaves out are made up, as all are if there is none.
     std::vector<Feeds> feeds;
-    /// How many sets of inputs to make up, at most. It stops sooner once no new branch is being reached.
+    /// How many sets of inputs to make up, at most. It stops sooner once nothing new is being reached.
     int mostTrials = 100;
     /// For floats, both absolute and relative.
     double tolerance = 1e-5;
-    size_t memoryBudget = size_t{256} << 20;
+    /// For the values that wait to be compared while the first node that differs is sought.
+    size_t memoryBudget = size_t{128} << 20;
     RunOptions run;
 };
 
-struct Verdict {
-    /// The sets of inputs on which both graphs ran and agreed, and those on which both failed.
-    int agreedCount = 0;
-    int failedCount = 0;
-    /// Names the first node that differs, its iteration and the element. The comparing ends there.
-    std::optional<Diagnostic> difference;
-    Feeds differingFeeds;
-    /// Why the first graph could not be run on a given feed, or on any that was made up.
-    std::optional<Diagnostic> failure;
-    /// Branches of the first graph that no run took, such as "cond:else".
-    std::vector<std::string> unreached;
-    int branchCount = 0;
-
-    /// What to report unless the graphs were shown to agree.
-    std::optional<Diagnostic> problem() const { return difference ? difference : failure; }
-};
-
-/// Runs two graphs on the same inputs, and compares the outputs of the same names. An input that is pinned in the
-/// first is fed to the second. Throws Error if they have different outputs, or Cancelled.
+/// Runs two graphs on the same inputs, and compares their outputs. An input that is pinned in the first is fed to the
+/// second.
+///
+/// They agree only if something was compared. The verdict is a failure if a run needs an op with no kernel, if no
+/// output ever held a value, or if every run that entered some loop had to be skipped.
+/// Throws Error if they have different outputs, or Cancelled.
 Verdict verifyGraphs(const Graph &first, const Graph &second, const VerifyOptions &options = {},
                      const std::stop_token &stop = {});
+
+/// Runs a graph once, on the only feed of the options, and compares its outputs with those of the same names that were
+/// recorded elsewhere, in the order of the run. `secondName` stands for the recording. Nothing is made up, and values
+/// may differ in width, as a recording's often do. Throws Cancelled.
+Verdict verifyAgainstRecording(const Graph &graph, const std::map<std::string, Tensor> &recorded,
+                               const VerifyOptions &options, const std::stop_token &stop = {});
 
 } // namespace switchyard

@@ -2,6 +2,7 @@
 
 #include "core/exec/machine.h"
 
+#include "core/ops/advice.h"
 #include "core/ops/state/variable.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
@@ -211,7 +212,7 @@ Error Machine::missingKernels(const Node &reached) const
     const std::vector<std::string> names(others.begin(), others.end());
     return Error(fmt::format("Switchyard cannot run the op '{}'{}.", reached.op.name(),
                              names.empty() ? "" : ", nor " + quotedList(names, names.size()) + " further on"),
-                 "Cut the graph after it with --inputs, or give its outputs by hand in the debugger.");
+                 adviceToCutAfter(reached) + " The debugger can also take its outputs by hand.");
 }
 
 } // namespace switchyard

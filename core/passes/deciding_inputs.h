@@ -19,6 +19,10 @@ struct DecidingInput {
 /// what lies very far upstream. Empty if the predicate hangs on loop variables and constants alone.
 std::vector<DecidingInput> findDecidingInputs(const Node &conditional);
 
+/// A sentence that says which inputs to pin so that the branch around a node folds away. Empty if it lies in no branch
+/// that the graph's inputs decide.
+std::string adviceToRuleOut(const Graph &graph, const Node &node);
+
 /// "the input 'x'", "the shape of 'x'", "the random op 'noise'".
 std::string describe(const DecidingInput &input);
 

@@ -1,53 +1,19 @@
 #include "core/passes/interface.h"
 
-#include "core/formats/feeds.h"
 #include "core/graph/graph_edit.h"
-#include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
+#include "core/passes/prune.h"
 #include "core/support/parse_number.h"
-#include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
 #include <fmt/core.h>
 
 #include <ranges>
+#include <utility>
 
 namespace switchyard {
 namespace {
-
-/// "split:1" as "split" and 1.
-std::pair<std::string, int> splitTensorName(const std::string &name)
-{
-    const size_t colon = name.rfind(':');
-    const auto index = colon == std::string::npos ? std::nullopt : parseNumber<int>(name.substr(colon + 1));
-    return index && *index >= 0 ? std::pair(name.substr(0, colon), *index) : std::pair(name, 0);
-}
-
-std::string suggestion(const std::string &name, const std::vector<std::string> &names, const std::string &otherwise)
-{
-    const std::string nearest = nearestName(splitTensorName(name).first, names);
-    return nearest.empty() ? otherwise : "Did you mean '" + nearest + "'?";
-}
-
-[[noreturn]] void failUnknownTensor(const Graph &graph, const std::string &name)
-{
-    const std::string nodeName = splitTensorName(name).first;
-    for (const Node *node : nodesWithin(graph.root())) {
-        if (node->name == nodeName && node->parent->owner)
-            throw Error(
-                {.node = nodeName,
-                 .cause = fmt::format("It lies inside '{}', not in the graph itself.", node->parent->owner->name),
-                 .remedy = "Choose one of that node's outputs, or follow it with trace --watch."});
-    }
-    std::vector<std::string> names = graph.outputNames;
-    for (const Node *node : graph.root().nodes) {
-        for (int i = 0; i < node->outputCount(); ++i)
-            names.push_back(node->output(i).name());
-    }
-    throw Error(fmt::format("The model has no tensor named '{}'.", name),
-                suggestion(name, names, "switchyard info lists its outputs."));
-}
 
 Shape parseShape(const std::string &text)
 {
@@ -64,12 +30,22 @@ Shape parseShape(const std::string &text)
     return dims;
 }
 
-void cutComputedDefault(Node &input)
+/// A call hands a value of its function on as one more output. No branch or loop can do that for every run.
+Value exportedToRoot(Value value, const std::string &name)
 {
-    if (input.op.name() != "PlaceholderWithDefault" || constantOf(*input.inputs[0].node))
-        return;
-    setTensorFlowOp(input, "Placeholder");
-    input.inputs.clear();
+    while (Node *owner = value.node->parent->owner) {
+        if (roleOf(*owner) != Role::Call)
+            throw Error({.node = name,
+                         .cause = fmt::format("It lies inside the {} '{}', so a run may give it no value, or many.",
+                                              owner->op.name(), owner->name),
+                         .remedy = fmt::format("Follow it with trace --stage before --watch '\"{}\"'.", value.name())});
+        value.node->parent->results.push_back(value);
+        owner->outputs.push_back(value.type());
+        if (!owner->outputNames.empty())
+            owner->outputNames.emplace_back();
+        value = owner->output(owner->outputCount() - 1);
+    }
+    return value;
 }
 
 } // namespace
@@ -85,55 +61,6 @@ Node &makeInput(Graph &graph, const std::string &name, const ValueType &type)
     return input;
 }
 
-bool spellSameTensor(const std::string &a, const std::string &b)
-{
-    return splitTensorName(a) == splitTensorName(b);
-}
-
-Value findTensor(const Graph &graph, const std::string &name)
-{
-    for (size_t i = 0; i < graph.outputNames.size(); ++i) {
-        if (spellSameTensor(graph.outputNames[i], name))
-            return graph.root().results[i];
-    }
-    for (const Node *node : graph.root().nodes) {
-        const auto named = std::ranges::find(node->outputNames, name);
-        if (named != node->outputNames.end() && !name.empty())
-            return node->output(static_cast<int>(named - node->outputNames.begin()));
-    }
-    const auto [nodeName, index] = splitTensorName(name);
-    for (const Node *node : graph.root().nodes) {
-        if (index == 0 && !nodeName.empty() && !node->outputNames.empty() && node->outputNames[0] == nodeName)
-            return node->output();
-        if (node->name != nodeName && node->name != name)
-            continue;
-        if (index >= node->outputCount())
-            throw Error(
-                {.node = nodeName,
-                 .cause = fmt::format("It has {}, so there is no '{}'.", counted(node->outputCount(), "output"), name),
-                 .remedy = node->outputs.empty() ? "Choose a node that gives a value." : "Count them from 0."});
-        return node->output(index);
-    }
-    failUnknownTensor(graph, name);
-}
-
-GraphInput &findInput(Graph &graph, const std::string &name)
-{
-    if (const GraphInput *input = inputNamed(graph, name))
-        return graph.inputs[input - graph.inputs.data()];
-    std::vector<std::string> names;
-    for (const GraphInput &input : graph.inputs)
-        names.push_back(input.name);
-    for (const Node *node : graph.root().nodes) {
-        if (spellSameTensor(node->name, name))
-            throw Error({.node = node->name,
-                         .cause = fmt::format("It is a {}, not an input.", node->op.name()),
-                         .remedy = fmt::format("Add --inputs {} to make it one.", name)});
-    }
-    throw Error(fmt::format("The model has no input named '{}'.", name),
-                suggestion(name, names, names.empty() ? "It has no inputs." : "It has " + quotedList(names) + "."));
-}
-
 void chooseOutputs(Graph &graph, const std::vector<std::string> &names)
 {
     Values results;
@@ -142,37 +69,10 @@ void chooseOutputs(Graph &graph, const std::vector<std::string> &names)
         if (!std::ranges::count(distinct, name))
             results.push_back(findTensor(graph, distinct.emplace_back(name)));
     }
+    for (size_t i = 0; i < results.size(); ++i)
+        results[i] = exportedToRoot(results[i], distinct[i]);
     graph.root().results = std::move(results);
     graph.outputNames = std::move(distinct);
-}
-
-void cutAtInputs(Graph &graph, const std::vector<std::string> &names, Diagnostics &warnings)
-{
-    GraphEdit edit(graph);
-    for (const std::string &name : names) {
-        const auto isNamed = [&name](const GraphInput &input) { return spellSameTensor(input.name, name); };
-        const auto known = std::ranges::find_if(graph.inputs, isNamed);
-        const Value value = known == graph.inputs.end() ? findTensor(graph, name) : known->node->output();
-        if (roleOf(*value.node) == Role::Input)
-            cutComputedDefault(*value.node);
-        if (roleOf(*value.node) == Role::Input || edit.resolve(value) != value)
-            continue;
-        if (value.type().dtype == DType::Unknown || isHandle(value.type().dtype))
-            throw Error({.node = value.node->name,
-                         .cause = fmt::format("An input cannot have its dtype, {}.", dtypeName(value.type().dtype)),
-                         .remedy = "Cut the graph at a plain tensor."});
-        std::string inputName = value.name();
-        if (graph.dialect == Dialect::TensorFlow && value.index > 0) {
-            std::ranges::replace(inputName, ':', '_');
-            warnings.push_back({.node = value.node->name,
-                                .cause = fmt::format("An input has one output, so '{}' is now '{}'.", name, inputName),
-                                .remedy = "Feed it by that name."});
-        }
-        Node &input = edit.insertBefore(*value.node, makeInput(graph, inputName, value.type()));
-        edit.replace(value, input.output());
-        graph.inputs.push_back({inputName, &input});
-    }
-    edit.commit();
 }
 
 void pinShape(GraphInput &input, const std::string &text)
@@ -192,17 +92,28 @@ void pinShape(GraphInput &input, const std::string &text)
 void applyPins(Graph &graph, PassReport &report)
 {
     GraphEdit edit(graph);
-    for (const GraphInput &input : graph.inputs) {
+    for (GraphInput &input : graph.inputs) {
         if (!input.pinned)
             continue;
-        Node &constant = makeConstant(graph, input.node->name, input.pinned);
-        edit.replaceNode(*input.node, constant);
+        Node &pinned = *input.node;
+        const bool staysDeclared = pinned.attributeOr(keptInputAttribute, false);
+        Node &constant = makeConstant(graph, pinned.name + (staysDeclared ? "/pinned" : ""), input.pinned);
         report.rewrites.push_back({.kind = RewriteKind::PinnedInput,
                                    .subject = input.name,
                                    .summary = summarize(input.pinned),
                                    .reason = "It was pinned to " + summarize(input.pinned) + ".",
-                                   .removed = {input.node->id},
+                                   .removed = {pinned.id},
                                    .added = {constant.id}});
+        if (!staysDeclared) {
+            edit.replaceNode(pinned, constant);
+            continue;
+        }
+        edit.insertBefore(pinned, constant).controlInputs = std::exchange(pinned.controlInputs, {});
+        edit.replace(pinned.output(), constant.output());
+        edit.replaceControl(pinned, {&constant});
+        input.pinned = {};
+        report.warnings.push_back(
+            {.node = input.name, .cause = "It stays an input, but is pinned, so what is fed to it has no effect."});
     }
     std::erase_if(graph.inputs, [](const GraphInput &input) { return bool(input.pinned); });
     edit.commit();

@@ -1,7 +1,9 @@
 #include "core/passes/prepare_graph_def.h"
 
+#include "core/ops/advice.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/state/saved_state.h"
+#include "core/passes/deciding_inputs.h"
 #include "core/passes/effects.h"
 #include "core/passes/lower_gather_tree.h"
 #include "core/passes/resource_variables.h"
@@ -51,12 +53,12 @@ void requireRefsAreVariables(const Graph &graph)
         const Value target = node->inputs[0];
         if (isRef(target) && target.node->parent == node->parent)
             continue;
+        const std::string advice = adviceToRuleOut(graph, *node);
         throw Error({.node = node->name,
                      .cause = fmt::format("This {} writes to '{}', which {}, so TensorFlow would refuse the graph.",
                                           node->op.name(), target.name(),
                                           isRef(target) ? "a function cannot take" : "is no longer a variable"),
-                     .remedy = "If it lies in a training branch, pin the switch that leads to it, as in --set "
-                               "is_training=false."});
+                     .remedy = advice.empty() ? adviceToCutAfter(*node) : advice});
     }
 }
 

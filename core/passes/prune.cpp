@@ -18,6 +18,10 @@ public:
     explicit Liveness(const Graph &graph) : m_live(graph.idLimit())
     {
         needAllOf(graph.root());
+        for (const GraphInput &input : graph.inputs) {
+            if (input.node->attributeOr(keptInputAttribute, false))
+                needNode(*input.node);
+        }
         while (!m_pending.empty()) {
             const Value next = m_pending.back();
             m_pending.pop_back();

@@ -4,7 +4,10 @@
 
 namespace switchyard {
 
-/// Removes all that no result or control result needs, and returns the ids of the nodes that went.
+/// Set to true on an input that is to stay declared even if nothing needs it.
+inline constexpr std::string_view keptInputAttribute = "_switchyard_kept";
+
+/// Removes all that no result, control result or kept input needs, and returns the ids of the nodes that went.
 ///
 /// Gives:  no dead node, graph input, branch result or loop variable, at any depth. Outputs that stay keep their
 ///         order, but not their numbers.

@@ -5,9 +5,9 @@
 
 namespace switchyard {
 
-/// Reads back a file written from the conversion, and runs it beside `before`, on `feeds` or else on made-up inputs.
-/// Throws Error if they differ or cannot be run. Warns of branches that no input reached.
-Diagnostics checkWrittenFile(const Conversion &conversion, const std::filesystem::path &path, const Feeds &feeds,
-                             const std::stop_token &stop);
+/// Reads back a file written from the conversion, and runs it beside `before` in each trial, with made-up values for
+/// the inputs that a trial leaves out. Throws Error unless they agree. Warns of what no run checked.
+Diagnostics checkWrittenFile(const Conversion &conversion, const std::filesystem::path &path,
+                             const std::vector<Feeds> &trials, const std::stop_token &stop);
 
 } // namespace switchyard

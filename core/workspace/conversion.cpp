@@ -4,6 +4,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/ops/verifier.h"
+#include "core/passes/cut_inputs.h"
 #include "core/passes/infer_types.h"
 #include "core/passes/inner_inputs.h"
 #include "core/passes/interface.h"
@@ -13,6 +14,7 @@
 #include "core/passes/structure.h"
 #include "core/passes/tensorflow/start_model.h"
 #include "core/support/text.h"
+#include "core/workspace/kept_inputs.h"
 #include "core/workspace/phase.h"
 #include "core/workspace/variable_names.h"
 
@@ -105,6 +107,8 @@ void runPasses(Conversion &conversion, const ConvertSettings &settings, const st
     PassReport report;
     announcePhase(Phase::Pruning);
     Graph before = applyOptions(conversion.model->file.graph, options, report.warnings, stop);
+    if (options.keepInputs)
+        keepInputs(before, conversion.model->file);
     const VariableNames variableNames = findVariableNames(before, options.variableNames, report.warnings);
     conversion.variableNames = variableNames;
     nameVariables(before, variableNames);

@@ -41,7 +41,7 @@ DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, co
         m_session.emplace(graph, given, options);
     } catch (const Error &) {
         // If a missing value was not the cause, the same Error comes again.
-        const Feeds feeds = makeWorkingFeeds(*graph, given, 0, stop);
+        const Feeds feeds = makeWorkingFeeds(*graph, given, 0, stop).feeds;
         m_session.emplace(graph, feeds, options);
         for (const auto &[name, value] : feeds) {
             if (!given.contains(name))

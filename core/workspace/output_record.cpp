@@ -26,13 +26,14 @@ std::string fingerprintLines(const Paths &files)
 
 } // namespace
 
-OutputRecord::OutputRecord(BatchJob job, Workspace workspace, const Model &model, const std::string &flags)
+OutputRecord::OutputRecord(BatchJob job, Workspace workspace, const Model &model, const std::string &flags,
+                           const Paths &flagFiles)
     : m_job(std::move(job)), m_path(m_job.output.parent_path() / ("." + m_job.output.filename().string() + ".record"))
 {
     workspace.about.clear();
     workspace.otherKeys.clear();
-    m_sources = fmt::format("{}\n{}{}{}", flags, workspaceText(workspace, m_path), fingerprintLines(model.file.files),
-                            fingerprintLines(sideFilesOf(workspace)));
+    m_sources = fmt::format("{}\n{}{}{}{}", flags, workspaceText(workspace, m_path), fingerprintLines(model.file.files),
+                            fingerprintLines(sideFilesOf(workspace)), fingerprintLines(flagFiles));
 }
 
 bool OutputRecord::isUpToDate() const

@@ -10,8 +10,10 @@ namespace switchyard {
 /// a cache or a copy sets them as it likes.
 class OutputRecord {
 public:
-    /// `flags` spells whatever else decides the outputs. Reads every input. Throws Error.
-    OutputRecord(BatchJob job, Workspace workspace, const Model &model, const std::string &flags);
+    /// `flags` spells whatever else decides the outputs, and `flagFiles` are the files that they name. Reads every
+    /// input. Throws Error.
+    OutputRecord(BatchJob job, Workspace workspace, const Model &model, const std::string &flags,
+                 const Paths &flagFiles);
 
     bool isUpToDate() const;
     /// To be called once the outputs are written.

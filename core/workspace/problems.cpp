@@ -1,6 +1,7 @@
 #include "core/workspace/problems.h"
 
 #include "core/graph/walk.h"
+#include "core/ops/advice.h"
 #include "core/ops/control_flow.h"
 #include "core/passes/deciding_inputs.h"
 #include "core/passes/onnx/lower_to_onnx.h"
@@ -47,11 +48,10 @@ public:
         findUnsupported(
             Kind::NoKernel, [](const Node &node) { return !opOf(node).evaluate && !opOf(node).start; },
             "Switchyard has no kernel for {}, so it cannot run or verify the model ({}).",
-            "Cut the graph after it with --inputs, or give its outputs by hand in the debugger.");
+            "The debugger can also take its outputs by hand.");
         findUnsupported(
             Kind::NoLowering, [](const Node &node) { return node.op.isTensorFlow() && !hasOnnxLowering(node.op); },
-            "{} has no lowering to ONNX ({}).",
-            "Cut it off with --inputs or --outputs, or keep it in a custom domain with --partial.");
+            "{} has no lowering to ONNX ({}).", "With --partial, convert keeps it in a custom domain.");
         std::ranges::stable_sort(m_problems, {}, &Problem::kind);
         return std::move(m_problems);
     }
@@ -161,7 +161,7 @@ private:
     }
 
     template <class Lacks>
-    void findUnsupported(Kind kind, Lacks lacks, std::string_view cause, const std::string &remedy)
+    void findUnsupported(Kind kind, Lacks lacks, std::string_view cause, const std::string &otherRemedy)
     {
         std::map<std::string, std::vector<const Node *>> byOp;
         for (const Node *node : m_nodes) {
@@ -169,7 +169,8 @@ private:
                 byOp[node->op.name()].push_back(node);
         }
         for (const auto &[op, nodes] : byOp)
-            add(kind, *nodes[0], fmt::format(fmt::runtime(cause), op, counted(std::ssize(nodes), "node")), remedy);
+            add(kind, *nodes[0], fmt::format(fmt::runtime(cause), op, counted(std::ssize(nodes), "node")),
+                adviceToCutAfter(*nodes[0]) + " " + otherRemedy);
     }
 
     const Graph &m_graph;

@@ -11,6 +11,7 @@
 #include "core/support/text.h"
 #include "core/workspace/check_written.h"
 #include "core/workspace/input_guard.h"
+#include "core/workspace/kept_inputs.h"
 #include "core/workspace/phase.h"
 
 #include <absl/strings/ascii.h>
@@ -79,6 +80,8 @@ Diagnostics saveOnnx(const Conversion &conversion, const fs::path &path, const S
 {
     const std::shared_ptr<const Conversion> lowered = withOnnxStage(conversion, stop);
     Diagnostics warnings = lowered->lowering.warnings;
+    std::ranges::move(warnOfDroppedInputs(conversion.before(), conversion.model->file, lowered->graph(Stage::Onnx)),
+                      std::back_inserter(warnings));
     if (!options.partial)
         requireWhollyLowered(*lowered);
     else if (!lowered->refusals.empty())
@@ -86,7 +89,7 @@ Diagnostics saveOnnx(const Conversion &conversion, const fs::path &path, const S
                             .remedy = "They are kept in the domain 'tensorflow', for which a runtime needs kernels."});
     announcePhase(Phase::Writing);
     const auto beforeCommit = [&](const fs::path &written) {
-        std::ranges::move(checkWrittenFile(conversion, written, options.feeds, stop), std::back_inserter(warnings));
+        std::ranges::move(checkWrittenFile(conversion, written, options.trials, stop), std::back_inserter(warnings));
     };
     const OnnxWriteOptions how = {options.verify ? std::function(beforeCommit) : nullptr};
     std::ranges::move(writeOnnx(withOnnxNames(*lowered), path, how), std::back_inserter(warnings));
@@ -101,8 +104,10 @@ Diagnostics saveGraphDef(const Conversion &conversion, const fs::path &path, Out
     announcePhase(Phase::Writing);
     AtomicFile file(path);
     Diagnostics warnings = writeTensorFlow(conversion, format, file, stop);
+    std::ranges::move(warnOfDroppedInputs(conversion.before(), conversion.model->file, conversion.after()),
+                      std::back_inserter(warnings));
     if (options.verify)
-        std::ranges::move(checkWrittenFile(conversion, file.flushedPath(), options.feeds, stop),
+        std::ranges::move(checkWrittenFile(conversion, file.flushedPath(), options.trials, stop),
                           std::back_inserter(warnings));
     file.commit();
     return warnings;

@@ -22,8 +22,8 @@ struct SaveOptions {
     bool partial = false;
     /// Read the bytes back first, and write nothing unless they compute what `before` does.
     bool verify = false;
-    /// What to verify with. If empty, inputs are made up.
-    Feeds feeds;
+    /// Each is a set of inputs to verify with. Those that it leaves out are made up.
+    std::vector<Feeds> trials;
 };
 
 /// Writes the converted model atomically, and returns warnings. Throws Error, leaving any old file as it was.

@@ -34,7 +34,7 @@ private slots:
         row("trace $nan_loop --json --stop-on-nan", 0, "\"descend/Log\", \"within\": [5]}\nStopped at the first NaN.");
         row("trace $nan_loop --watch nothing", 1, "no loop variable or tensor 'nothing'");
         row("verify @cond/nested_2", 0, "branches were reached");
-        row("verify @fold/const_predicate", 0, "2 of 4 branches never reached: 'cond:else' and 'cond_1:then'");
+        row("verify @fold/const_predicate", 0, "reached 2 branches: 'cond:else' and 'cond_1:then'");
         row("convert @loop/collatz -o c.pb; verify @loop/collatz c.pb", 0, "model.pb and c.pb agree");
         row("convert $batch_norm --set is_training=true -o dropout.onnx --verify", 0, "");
         row("verify @loop/counter @loop/nested_2", 1, "it is 3 in the first but 5 in the second");

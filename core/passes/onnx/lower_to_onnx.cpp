@@ -1,5 +1,6 @@
 #include "core/passes/onnx/lower_to_onnx.h"
 
+#include "core/ops/advice.h"
 #include "core/ops/node_factory.h"
 #include "core/passes/effects.h"
 #include "core/passes/infer_types.h"
@@ -46,6 +47,18 @@ void tidy(Graph &graph, bool fold, const std::stop_token &stop)
     inferTypes(graph, stop);
 }
 
+void nameCut(const Graph &graph, std::vector<Refusal> &refusals)
+{
+    std::vector<const Node *> unwanted;
+    for (const Refusal &refusal : refusals) {
+        if (refusal.remedy == cutItOff && graph.find(refusal.node))
+            unwanted.push_back(graph.find(refusal.node));
+    }
+    const std::string advice = unwanted.empty() ? std::string(cutItOff) : adviceToCutAfter(unwanted);
+    for (Refusal &refusal : refusals)
+        refusal.remedy = refusal.remedy == cutItOff ? advice : refusal.remedy;
+}
+
 } // namespace
 
 OnnxLowering lowerToOnnx(const Graph &graph, bool fold, const std::stop_token &stop)
@@ -62,6 +75,7 @@ OnnxLowering lowerToOnnx(const Graph &graph, bool fold, const std::stop_token &s
 
     RegionLowering lowering(result, stop);
     lowering.run();
+    nameCut(graph, result.refusals);
     std::vector<Shape> outputShapes;
     for (const Value &output : lowered.root().results)
         outputShapes.push_back(output.type().shape);

@@ -2,10 +2,12 @@
 
 #include "core/ops/onnx/element_type.h"
 #include "core/ops/signatures.h"
+#include "core/passes/deciding_inputs.h"
 #include "core/passes/effects.h"
 #include "core/passes/onnx/complex_rules.h"
 #include "core/passes/onnx/list_rules.h"
 #include "core/passes/onnx/loop_plan.h"
+#include "core/passes/prune.h"
 #include "core/support/cancel.h"
 #include "core/support/text.h"
 
@@ -14,22 +16,24 @@
 namespace switchyard::lowering {
 namespace {
 
-Error whyNoRule(const Node &node)
+Error whyNoRule(const Graph &graph, const Node &node)
 {
     const std::string &name = node.op.name();
     const auto mentions = [&name](std::string_view word) { return name.find(word) != std::string::npos; };
     const Node &variable = readsVariable(node) ? *node.inputs[0].node : node;
     if (roleOf(variable) == Role::Variable && !variable.findAttribute(savedValueAttribute))
         return Error("the variable has no saved value", "Put the checkpoint beside the model, or freeze the model.");
-    if (roleOf(node) == Role::Variable || readsVariable(node) || mentions("Assign") || name.starts_with("Resource"))
-        return Error("ONNX has no variables",
-                     "If only training writes them, pin its switch, as in --set is_training=false.");
+    if (roleOf(node) == Role::Variable || readsVariable(node))
+        return Error("ONNX has no variables");
+    if (mentions("Assign") || name.starts_with("Resource")) {
+        const std::string advice = adviceToRuleOut(graph, node);
+        return Error("ONNX has no variables", advice.empty() ? "A GraphDef can hold them: write a .pb file." : advice);
+    }
     if (mentions("Dataset") || mentions("Iterator"))
-        return Error("ONNX has no datasets", "Cut the graph after them with --inputs.");
+        return Error("ONNX has no datasets", std::string(cutItOff));
     if (name.starts_with("Stack") || name.starts_with("TensorArrayGrad"))
         return Error("it holds state for the gradient of a loop", "Leave the gradient out with --outputs.");
-    return Error(isKnown(node) ? "there is no rule for it" : "the op is unknown",
-                 "Cut it off with --inputs or --outputs.");
+    return Error(isKnown(node) ? "there is no rule for it" : "the op is unknown", std::string(cutItOff));
 }
 
 void requireOnnxDType(DType dtype)
@@ -184,7 +188,7 @@ Terms RegionLowering::applyRule(const Node &node)
     if (touchesComplex(node))
         return applyComplexRule(Call(node, *this));
     if (!node.op.isTensorFlow() || !Rules::instance().has(node.op.name()))
-        throw whyNoRule(node);
+        throw whyNoRule(m_graph, node);
     const ListFamily *family = m_lists.familyOf(node);
     if (family && family->form == ListFamily::Form::Kept)
         throw Error(family->obstacle, "Choose tensors, and not lists, with --inputs and --outputs.");
@@ -267,6 +271,8 @@ Term RegionLowering::addInput(const Node &node, Term fallback)
     Node &input = m_graph.makeNode({ownDomain, "Input"}, node.name);
     input.origins = node.origins;
     input.outputs = node.outputs;
+    if (node.attributeOr(keptInputAttribute, false))
+        input.attributes.set(keptInputAttribute, true);
     if (fallback)
         input.inputs = {fallback.value()};
     m_inputs[node.id] = &input;

@@ -7,6 +7,9 @@
 
 namespace switchyard::lowering {
 
+/// The remedy for a node that the graph must do without, until all of them are known and one cut can be named.
+inline constexpr std::string_view cutItOff = "Cut it off with --inputs or --outputs.";
+
 /// Replaces the TensorFlow nodes of a graph with ONNX's: control flow here, and all else by its rule.
 ///
 /// It recurses on the nesting, which requireExpressibleControlFlow() has bounded.

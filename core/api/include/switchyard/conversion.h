@@ -31,6 +31,7 @@ struct ConvertOptions {
     std::map<std::string, Shape> shapes = {};
     /// False is --no-fold.
     bool fold = true;
+    bool keepInputs = false;
 };
 
 enum class Format { FromEnding, GraphDef, GraphDefText, GraphDefJson, Onnx };

@@ -1,0 +1,62 @@
+#include "core/debug/trial.h"
+
+#include "core/support/cancel.h"
+#include "core/support/text.h"
+
+namespace switchyard {
+namespace {
+
+using Ending = Trial::Ending;
+
+bool isPastLimits(const Event &event, int64_t work, const TrialLimits &limits)
+{
+    const bool isRepeating = event.kind == Event::Kind::Iteration || event.kind == Event::Kind::Element;
+    return isRepeating && event.index >= limits.iterations && work > limits.work;
+}
+
+Ending endingOfFailed(const Machine &machine)
+{
+    const int64_t maxSteps = machine.program().options.maxSteps;
+    if (maxSteps > 0 && machine.stepCount() >= maxSteps)
+        return Ending::CutShort;
+    if (machine.lacksKernel())
+        return Ending::LackedKernel;
+    return machine.nextNode() && machine.nextNode()->op.isTensorFlow("Assert") ? Ending::FailedAssertion
+                                                                               : Ending::Failed;
+}
+
+} // namespace
+
+Trial runTrial(const Graph &graph, const Feeds &feeds, const RunOptions &options, const TrialLimits &limits,
+               const std::stop_token &stop, const std::function<void(const Machine &)> &observe)
+{
+    Trial trial;
+    std::optional<AllocationLimit> allocationLimit;
+    if (limits.tensorBytes > 0)
+        allocationLimit.emplace(limits.tensorBytes);
+    std::optional<Machine> machine;
+    try {
+        trial.program = planRun(graph, feeds, options);
+        trial.work = std::ssize(trial.program->initialValues); // Planning costs too.
+        for (machine.emplace(trial.program, false); machine->step();) {
+            throwIfStopped(stop);
+            if (observe)
+                observe(*machine);
+            trial.work += machine->workOfStep();
+            if (const Event &event = machine->event(); isPastLimits(event, trial.work, limits)) {
+                trial.ending = Ending::CutShort;
+                trial.failure = {.node = event.node->name,
+                                 .cause = "It had not ended after " + counted(event.index, "iteration") + "."};
+                return trial;
+            }
+        }
+        trial.results = machine->results();
+    } catch (const Error &error) {
+        trial.failure = error.diagnostic();
+        trial.ending = machine ? endingOfFailed(*machine) : Ending::Failed;
+        trial.within = machine ? machine->iterations() : Iterations();
+    }
+    return trial;
+}
+
+} // namespace switchyard

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/exec/machine.h"
+
+namespace switchyard {
+
+/// Bounds a run on made-up inputs, which can make a loop endless or a tensor huge. Only a long loop is ever cut short,
+/// so a network runs to its end whatever its size.
+struct TrialLimits {
+    /// The run ends once it is past both: this much work, as Machine::workOfStep() counts it, and this many iterations
+    /// of one loop.
+    int64_t work = INT64_MAX;
+    int64_t iterations = INT64_MAX;
+    /// 0 leaves the limit that holds for any run.
+    size_t tensorBytes = 0;
+};
+
+/// One run of a graph, whose failure is an outcome like any other.
+struct Trial {
+    enum class Ending { Finished, Failed, FailedAssertion, LackedKernel, CutShort };
+
+    Ending ending = Ending::Finished;
+    /// Null if the run could not even be planned.
+    std::shared_ptr<const Program> program;
+    Tensors results;
+    /// Why it did not finish, and in which iterations.
+    Diagnostic failure;
+    Iterations within;
+    int64_t work = 0;
+
+    bool hasFinished() const { return ending == Ending::Finished; }
+};
+
+/// Calls `observe`, if there is one, after each step. Throws only Cancelled.
+Trial runTrial(const Graph &graph, const Feeds &feeds, const RunOptions &options, const TrialLimits &limits,
+               const std::stop_token &stop, const std::function<void(const Machine &)> &observe = {});
+
+} // namespace switchyard

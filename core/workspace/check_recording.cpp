@@ -1,0 +1,44 @@
+#include "core/workspace/check_recording.h"
+
+#include "core/formats/fit_feeds.h"
+#include "core/passes/find_tensor.h"
+
+namespace switchyard {
+
+Verdict checkAgainstRecording(std::shared_ptr<const Conversion> conversion, Stage stage, const Feeds &recorded,
+                              VerifyOptions options, const std::stop_token &stop)
+{
+    const Graph &before = conversion->before();
+    ModelOptions withInnerTensors = conversion->options;
+    withInnerTensors.outputs = before.outputNames;
+    Feeds inputs;
+    Feeds expected;
+    for (const auto &[name, tensor] : recorded) {
+        const auto isNamed = [&name](const std::string &output) { return spellSameTensor(output, name); };
+        if (const auto output = std::ranges::find_if(before.outputNames, isNamed); output != before.outputNames.end())
+            expected[*output] = tensor;
+        else if (inputNamed(before, name))
+            inputs[name] = tensor;
+        else
+            expected[withInnerTensors.outputs.emplace_back(name)] = tensor;
+    }
+    const Feeds feeds = overlaid(fitFeeds(inputs, before), options.feeds.at(0));
+    if (withInnerTensors.outputs != before.outputNames) {
+        conversion = convert(conversion->model, withInnerTensors, settingsFor(stage), stop);
+        requireWhollyLowered(*conversion);
+    }
+
+    const std::string modelName = options.firstName;
+    Verdict verdict;
+    for (const Stage checked : {Stage::Before, stage}) {
+        options.firstName = checked == Stage::Before ? modelName : "the stage " + std::string(stageName(checked));
+        options.feeds = {feeds};
+        verdict = verifyAgainstRecording(conversion->graph(checked), expected, options, stop);
+        if (verdict.problem())
+            return verdict;
+    }
+    verdict.firstName = modelName;
+    return verdict;
+}
+
+} // namespace switchyard

@@ -1,0 +1,54 @@
+#include "core/workspace/kept_inputs.h"
+
+#include "core/exec/needs.h"
+#include "core/passes/prune.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace switchyard {
+namespace {
+
+/// A SavedModel's graph also holds the placeholders of its saver and its other signatures, which have no key.
+std::vector<const GraphInput *> declaredInputs(const Graph &before, const ModelFile &file)
+{
+    const Needs needs(before, {});
+    std::vector<const GraphInput *> declared;
+    for (const GraphInput &input : before.inputs) {
+        if (file.signatures.empty() || input.name != input.node->name || needs.has(*input.node))
+            declared.push_back(&input);
+    }
+    return declared;
+}
+
+} // namespace
+
+void keepInputs(Graph &before, const ModelFile &file)
+{
+    for (const GraphInput *input : declaredInputs(before, file))
+        input->node->attributes.set(keptInputAttribute, true);
+}
+
+Diagnostics warnOfDroppedInputs(const Graph &before, const ModelFile &file, const Graph &result)
+{
+    if (result.inputs.size() == before.inputs.size())
+        return {};
+    std::set<std::string_view> kept;
+    for (const GraphInput &input : result.inputs)
+        kept.insert(input.name);
+    std::vector<std::string> dropped;
+    for (const GraphInput *input : declaredInputs(before, file)) {
+        if (!input->pinned && !kept.contains(input->name))
+            dropped.push_back(input->name);
+    }
+    if (dropped.empty())
+        return {};
+    const bool isOne = dropped.size() == 1;
+    return {{.cause = fmt::format("The result does not need the input{} {}, so {} left out.", isOne ? "" : "s",
+                                  quotedList(dropped, dropped.size()), isOne ? "it is" : "they are"),
+             .remedy = fmt::format("If callers still feed {}, add --keep-inputs.", isOne ? "it" : "them")}};
+}
+
+} // namespace switchyard
