@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace switchyard {
 namespace {
 
@@ -68,30 +70,39 @@ Error describeTable(const fs::path &path, std::string_view text, const ValueType
                  saveRemedy(path, array, ", with skiprows=1 if it has a heading"));
 }
 
+/// Python that gives an image's pixels in the layout that a shape suggests.
+std::string pixelsOf(const std::string &file, const ValueType &wanted)
+{
+    const auto pixels = [&](bool isGrey, int64_t height, int64_t width) {
+        return fmt::format(R"(numpy.asarray(PIL.Image.open({}).convert("{}"){}, "{}"))", file, isGrey ? "L" : "RGB",
+                           height > 0 && width > 0 ? fmt::format(".resize(({}, {}))", width, height) : "",
+                           numpyType(wanted.dtype));
+    };
+    const Dims &dims = wanted.shape.dims();
+    if (dims.size() == 2 && dims[0] > 1)
+        return pixels(true, dims[0], dims[1]);
+    if (dims.size() == 1 || dims.size() == 2) {
+        const int64_t side = std::llround(std::sqrt(std::max<int64_t>(dims.back(), 0)));
+        return pixels(true, side, side) + (dims.size() == 2 ? ".reshape(1, -1)" : ".ravel()");
+    }
+    if (dims.size() != 3 && dims.size() != 4)
+        return pixels(false, unknownDim, unknownDim);
+    const auto isChannels = [](int64_t dim) { return dim == 1 || dim == 3; };
+    const std::span last = std::span(dims.data(), dims.size()).last(3);
+    const std::string batch = dims.size() == 4 ? "[None]" : "";
+    if (isChannels(last[2]) || (last[2] == unknownDim && !isChannels(last[0])))
+        return pixels(last[2] == 1, last[0], last[1]) + (last[2] == 1 ? "[..., None]" : "") + batch;
+    return pixels(last[0] != 3, last[1], last[2]) + (last[0] == 3 ? ".transpose(2, 0, 1)" : "[None]") + batch;
+}
+
 Error describeImage(const fs::path &path, const std::string &kind, const ValueType &wanted)
 {
     const std::string cause = "This is " + kind + " image, which Switchyard does not read as a feed.";
     const std::string file = jsonQuoted(path.native());
-    if (wanted.dtype == DType::String) {
-        const std::string bytes = fmt::format(R"(open({}, "rb").read())", file);
-        return Error(cause, saveRemedy(path, wanted.shape.rank() == 1 ? "[" + bytes + "]" : bytes, ""));
-    }
-    const Dims &dims = wanted.shape.dims();
-    const auto isChannels = [](int64_t dim) { return dim == 1 || dim == 3; };
-    const bool isBatch = dims.size() == 4;
-    const bool isImage = isBatch || dims.size() == 3;
-    const bool hasChannelsFirst = isImage && !isChannels(dims.back()) && isChannels(dims.end()[-3]);
-    const bool isGrey = isImage && dims.end()[hasChannelsFirst ? -3 : -1] == 1;
-    const int64_t height = isImage ? dims.end()[hasChannelsFirst ? -2 : -3] : unknownDim;
-    const int64_t width = isImage ? dims.end()[hasChannelsFirst ? -1 : -2] : unknownDim;
-
-    std::string image = fmt::format(R"(PIL.Image.open({}).convert("{}"))", file, isGrey ? "L" : "RGB");
-    if (height > 0 && width > 0)
-        image += fmt::format(".resize(({}, {}))", width, height);
-    const std::string array =
-        fmt::format(R"(numpy.asarray({}, "{}"){}{}{})", image, numpyType(wanted.dtype), isGrey ? "[..., None]" : "",
-                    hasChannelsFirst ? ".transpose(2, 0, 1)" : "", isBatch ? "[None]" : "");
-    return Error(cause, saveRemedy(path, array, ", scaled as the model was trained"));
+    if (wanted.dtype != DType::String)
+        return Error(cause, saveRemedy(path, pixelsOf(file, wanted), ", scaled as the model was trained"));
+    const std::string bytes = fmt::format(R"(open({}, "rb").read())", file);
+    return Error(cause, saveRemedy(path, wanted.shape.rank() == 1 ? "[" + bytes + "]" : bytes, ""));
 }
 
 } // namespace

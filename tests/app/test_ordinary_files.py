@@ -6,6 +6,8 @@ import io
 import json
 import pickle
 import re
+import subprocess
+import sys
 import tarfile
 import zipfile
 
@@ -164,6 +166,43 @@ class Arrays(Sandbox):
         for model, value in {"FLOAT": np.float64(1e300), "INT32": np.int64(1 << 31)}.items():
             np.save(self.path("x.npy"), value)
             self.refuses(f"run {model} --feed x=x.npy", "out of its range")
+
+
+class TablesAndImages(Sandbox):
+    def model(self, dtype, *dims):
+        shape = " ".join("dim { size: %d }" % dim for dim in dims)
+        self.write("m.pbtxt", 'node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_%s } }'
+                              'attr { key: "shape" value { shape { %s } } } }'
+                              'node { name: "out" op: "Identity" input: "x" }' % (dtype, shape))
+
+    def follow_remedy(self, name, kind):
+        """Gives the output of a run on the file that the message says to make."""
+        for feed in [name, "x=" + name]:
+            self.refuses(f"run m.pbtxt --feed {feed}", kind)
+        code = "import numpy\n" + self.messages.split("`")[1]
+        subprocess.run([sys.executable, "-c", code], cwd=self.folder, check=True)
+        self.call(f"run m.pbtxt --feed x={name.split('.')[0]}.npy -o out.npz")
+        with np.load(self.path("out.npz")) as outputs:
+            return outputs["out:0"].tolist()
+
+    def test_a_table(self):
+        for dtype, text, expected in [("FLOAT", "1.5,2\n3,4\n", [[1.5, 2], [3, 4]]),
+                                      ("INT32", "\ufeff1;2\r\n", [[1, 2]]),
+                                      ("INT64", "1\t2\n", [[1, 2]])]:
+            with self.subTest(text):
+                self.model(dtype, -1, 2)
+                self.write("rows.csv", text)
+                self.assertEqual(self.follow_remedy("rows.csv", "This is a CSV table"), expected)
+
+    def test_an_image_for_a_model_that_decodes_it(self):
+        self.model("STRING", -1)
+        self.write("cat.gif", b"GIF89a\0\1;")
+        self.assertEqual([np.bytes_(text) for text in self.follow_remedy("cat.gif", "a GIF image")], [b"GIF89a\0\1;"])
+
+    def test_an_image_for_a_model_of_pixels(self):
+        self.model("FLOAT", 1, 3, 20, 30)
+        self.write("cat.png", b"\x89PNG\r\n\x1a\n")
+        self.refuses("run m.pbtxt --feed cat.png", '.resize((30, 20)), "float32").transpose(2, 0, 1)[None])')
 
 
 class Foreign(Sandbox):
