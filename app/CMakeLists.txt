@@ -19,17 +19,26 @@ target_link_libraries(switchyard_command_line PUBLIC switchyard_core PRIVATE CLI
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
     COMPILE_DEFINITIONS SWITCHYARD_VERSION="${PROJECT_VERSION}")
 
+# A sanitiser reports crashes itself.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    add_library(switchyard_out_of_memory INTERFACE)
+else()
+    add_library(switchyard_out_of_memory OBJECT out_of_memory.cpp)
+    target_link_libraries(switchyard_out_of_memory PUBLIC switchyard_command_line)
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(REMOVE_ITEM sources allocator.cpp main.cpp gui_main.cpp ${shared_sources})
+list(REMOVE_ITEM sources allocator.cpp out_of_memory.cpp main.cpp gui_main.cpp ${shared_sources})
 add_library(switchyard_commands STATIC ${sources})
 target_link_libraries(switchyard_commands PUBLIC switchyard_command_line)
 
 add_executable(switchyard main.cpp)
-target_link_libraries(switchyard PRIVATE switchyard_commands switchyard_allocator)
+target_link_libraries(switchyard PRIVATE switchyard_commands switchyard_allocator switchyard_out_of_memory)
 
 add_subdirectory(describe)
 
 if(TARGET switchyard_ui)
     add_executable(switchyard-gui gui_main.cpp)
-    target_link_libraries(switchyard-gui PRIVATE switchyard_ui switchyard_command_line switchyard_allocator)
+    target_link_libraries(switchyard-gui PRIVATE switchyard_ui switchyard_command_line switchyard_allocator
+        switchyard_out_of_memory)
 endif()

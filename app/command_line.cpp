@@ -1,6 +1,7 @@
 #include "app/command_line.h"
 
 #include "app/messages.h"
+#include "app/stop_signals.h"
 #include "core/support/cancel.h"
 #include "core/support/text.h"
 
@@ -98,6 +99,7 @@ int runCommandLine(int argc, const char *const *argv, const Commands &commands)
 {
     // A limit on the size of files is then an error like a full disk.
     std::signal(SIGXFSZ, SIG_IGN);
+    handleStopSignals(dieOfSignal);
     try {
         const int status = parseAndRun({argv + std::min(argc, 1), argv + argc}, commands);
         if (std::fflush(stdout) != 0 || std::ferror(stdout))

@@ -1,4 +1,5 @@
 #include "app/command_line.h"
+#include "app/messages.h"
 #include "app/view_arguments.h"
 #include "core/support/atomic_file.h"
 #include "core/workspace/input_guard.h"
@@ -7,9 +8,7 @@
 
 #include <QApplication>
 #include <QBuffer>
-#include <QLoggingCategory>
 #include <QSettings>
-#include <QTemporaryDir>
 #include <QTimer>
 
 namespace switchyard::app {
@@ -19,6 +18,21 @@ bool hasDisplay()
 {
     return !qEnvironmentVariableIsEmpty("DISPLAY") || !qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY")
            || !qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM");
+}
+
+/// Qt only warns of a thread that it cannot start, such as one for painting, and then waits for that thread for ever.
+void handleQtMessages(bool showsWarnings)
+{
+    static const bool warns = showsWarnings;
+    static const QtMessageHandler usual =
+        qInstallMessageHandler([](QtMsgType type, const QMessageLogContext &context, const QString &message) {
+            if (message.contains("Thread creation error")) {
+                printError({.cause = "There is not enough memory for another thread.", .remedy = "Free some."});
+                std::_Exit(Failed);
+            }
+            if (type != QtWarningMsg || warns)
+                usual(type, context, message);
+        });
 }
 
 /// Throws the first error that the window shows.
@@ -60,18 +74,16 @@ public:
         if (!hasDisplay() && m_screenshot.empty())
             throw Error("There is no display to open the window on.",
                         "Use 'switchyard svg' or --screenshot for a picture, or see 'switchyard --help'.");
-        if (!hasDisplay()) {
+        // The offscreen platform warns of each thing that a real desktop would have had.
+        handleQtMessages(hasDisplay());
+        if (!hasDisplay())
             qputenv("QT_QPA_PLATFORM", "offscreen");
-            // That platform warns of each thing that a real desktop would have had.
-            QLoggingCategory::setFilterRules("default.warning=false");
-        }
 
         int count = 1;
         const QApplication application(count, &m_program);
-        // A screenshot neither depends on the user's settings nor changes them.
-        std::optional<QTemporaryDir> settingsFolder;
+        // A screenshot neither depends on the user's settings nor changes them. No file can lie under this path.
         if (!m_screenshot.empty())
-            QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, settingsFolder.emplace().path());
+            QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, "/dev/null");
         ui::setUpApplication();
         if (!m_theme.empty())
             ui::applyTheme(m_theme == "dark" ? ui::Theme::Dark : ui::Theme::Light);

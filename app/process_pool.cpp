@@ -40,11 +40,9 @@ public:
 
     ~SignalCatcher()
     {
-        handleStopSignals(SIG_DFL);
-        if (caughtSignal) {
-            wipeStatusLine();
-            std::raise(caughtSignal);
-        }
+        handleStopSignals(dieOfSignal);
+        if (caughtSignal)
+            dieOfSignal(caughtSignal);
     }
 };
 
@@ -74,7 +72,7 @@ void sendRecord(int pipe, RecordKind kind, const std::string &text)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(1);
-    handleStopSignals(SIG_DFL);
+    handleStopSignals(SIG_DFL); // The parent tidies up after it.
     redirectMessages([pipe](const std::string &line) { sendRecord(pipe, MessageRecord, line); });
     const PhaseListener listener(
         [pipe](Phase phase) { sendRecord(pipe, PhaseRecord, std::to_string(static_cast<int>(phase))); });

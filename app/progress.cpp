@@ -1,7 +1,6 @@
 #include "app/progress.h"
 
 #include "app/messages.h"
-#include "app/stop_signals.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -82,12 +81,7 @@ ModelProgress::ModelProgress(std::string model) : m_listener([this](Phase phase)
 {
     if (!::isatty(STDERR_FILENO))
         return;
-    handleStopSignals([](int number) {
-        wipeStatusLine();
-        std::signal(number, SIG_DFL);
-        std::raise(number);
-    });
-    m_painter = std::jthread([this, model = std::move(model)](const std::stop_token &stop) {
+    const auto paint = [this, model = std::move(model)](const std::stop_token &stop) {
         ProgressBar bar;
         std::mutex mutex;
         std::unique_lock lock(mutex);
@@ -95,7 +89,12 @@ ModelProgress::ModelProgress(std::string model) : m_listener([this](Phase phase)
             bar.show(m_phase, model);
             alarm.wait_for(lock, stop, drawingInterval, [] { return false; });
         }
-    });
+    };
+    try {
+        m_painter = std::jthread(paint);
+    } catch (const std::system_error &) {
+        return; // There is no room for a thread, and the work can do without a bar.
+    }
 }
 
 ModelProgress::~ModelProgress()
@@ -105,10 +104,7 @@ ModelProgress::~ModelProgress()
 
 void ModelProgress::end()
 {
-    if (!m_painter.joinable())
-        return;
     m_painter = {};
-    handleStopSignals(SIG_DFL);
 }
 
 } // namespace switchyard::app

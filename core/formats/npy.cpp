@@ -113,12 +113,21 @@ Tensor parseElements(std::string_view descriptor, Dims dims, std::string_view da
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
 
+/// libzip fails in the same way for want of memory as for a damaged file. Clear errno before calling it.
+void throwIfOutOfMemory()
+{
+    if (errno == ENOMEM)
+        throw std::bad_alloc();
+}
+
 /// The source outlives the archive, so that what was written can be read from it.
 Archive openArchive(const Source &source, int flags)
 {
     zip_t *archive = source ? zip_open_from_source(source.get(), flags, nullptr) : nullptr;
-    if (!archive)
+    if (!archive) {
+        throwIfOutOfMemory();
         failDamaged("it is not a whole zip archive");
+    }
     zip_source_keep(source.get());
     return {archive, zip_discard};
 }
@@ -136,8 +145,10 @@ std::string readEntry(zip_t *archive, zip_uint64_t index, int64_t &unpacked)
         AllocationLimit::check(unpacked += count, 1);
         bytes.append(piece, count);
     }
-    if (count < 0)
+    if (count < 0) {
+        throwIfOutOfMemory();
         failDamaged("an array cannot be unpacked");
+    }
     return bytes;
 }
 
@@ -201,6 +212,7 @@ NamedTensors parseNpz(std::string_view bytes)
 {
     if (!isNpz(bytes))
         failDamaged("it does not begin as a zip archive does");
+    errno = 0;
     const Source source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free);
     const Archive archive = openArchive(source, ZIP_RDONLY);
     NamedTensors tensors;
@@ -235,11 +247,14 @@ std::string npyBytes(const Tensor &tensor)
 
 std::string npzBytes(const NamedTensors &tensors)
 {
+    errno = 0;
     const Source source(zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
     Archive archive = openArchive(source, ZIP_TRUNCATE);
     const auto require = [&archive](bool succeeded) {
-        if (!succeeded)
-            throw Error(fmt::format("The archive cannot be made: {}.", zip_strerror(archive.get())));
+        if (succeeded)
+            return;
+        throwIfOutOfMemory();
+        throw Error(fmt::format("The archive cannot be made: {}.", zip_strerror(archive.get())));
     };
     std::vector<std::string> contents;
     contents.reserve(tensors.size()); // The archive reads them when it is closed.

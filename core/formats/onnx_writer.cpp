@@ -61,8 +61,8 @@ void writeWithExternalData(onnx::ModelProto &model, const DetachedWeights &weigh
     };
     if (options.beforeCommit) {
         AtomicFile trial(path);
-        writeNaming(data.flushedPathInFolder(), trial);
-        options.beforeCommit(trial.flushedPathInFolder());
+        writeNaming(data.flushedPath(), trial);
+        options.beforeCommit(trial.flushedPath());
     }
     AtomicFile file(path);
     writeNaming(dataPath, file);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <climits>
 #include <cstring>
 #include <memory>
 #include <utility>
@@ -32,15 +33,50 @@ std::string temporaryPrefix(int process)
                  .remedy = lacksRoom ? "Free some space, or write it elsewhere." : "Choose another path."});
 }
 
-/// Also makes the folder.
-fs::path temporaryNameBeside(const fs::path &path)
+/// The name of a temporary file, where a signal handler can read it.
+struct KnownName {
+    std::atomic<bool> isTaken = false;
+    std::atomic<bool> isSet = false;
+    char text[PATH_MAX] = {};
+};
+
+/// More than a program writes at once.
+KnownName knownNames[8];
+
+/// Gives the name's place, or -1 if there is none.
+int rememberName(const std::string &name)
 {
-    static std::atomic<unsigned> serial = 0;
+    for (int place = 0; place < std::ssize(knownNames) && name.size() < PATH_MAX; ++place) {
+        if (KnownName &known = knownNames[place]; !known.isTaken.exchange(true)) {
+            std::memcpy(known.text, name.c_str(), name.size() + 1);
+            known.isSet = true;
+            return place;
+        }
+    }
+    return -1;
+}
+
+void forgetName(int place)
+{
+    if (place < 0)
+        return;
+    knownNames[place].isSet = false;
+    knownNames[place].isTaken = false;
+}
+
+void makeFolderOf(const fs::path &path)
+{
     std::error_code failed;
     if (path.has_parent_path())
         fs::create_directories(path.parent_path(), failed);
     if (failed)
         failToWrite(path, failed.value());
+}
+
+fs::path temporaryNameBeside(const fs::path &path)
+{
+    static std::atomic<unsigned> serial = 0;
+    std::error_code failed;
     fs::path name;
     do // Process numbers repeat, above all in containers.
         name = path.parent_path() / fmt::format("{}{}.tmp", temporaryPrefix(::getpid()), serial++);
@@ -81,11 +117,14 @@ AtomicFile::AtomicFile(fs::path path) : m_path(std::move(path))
         m_path = fs::canonical(m_path, ignored);
     m_file = m_isStream ? std::tmpfile() : openUnnamed(m_path);
     if (!m_file && !m_isStream) {
-        m_temporary = temporaryNameBeside(m_path);
+        makeFolderOf(m_path);
+        chooseTemporaryName();
         m_file = std::fopen(m_temporary.c_str(), "wbxe");
     }
-    if (!m_file)
+    if (!m_file) {
+        forgetName(m_namePlace);
         fail(errno);
+    }
     if (replacesFile)
         ::fchmod(::fileno(m_file), static_cast<mode_t>(status.permissions() & fs::perms::all));
 }
@@ -96,6 +135,13 @@ AtomicFile::~AtomicFile()
         std::fclose(m_file);
     if (!m_temporary.empty())
         ::unlink(m_temporary.c_str());
+    forgetName(m_namePlace);
+}
+
+void AtomicFile::chooseTemporaryName()
+{
+    m_temporary = temporaryNameBeside(m_path);
+    m_namePlace = rememberName(m_temporary);
 }
 
 void AtomicFile::write(std::string_view bytes)
@@ -111,24 +157,26 @@ fs::path AtomicFile::flushedPath()
     return m_temporary.empty() ? fs::path(descriptorFolder + std::to_string(::fileno(m_file))) : m_temporary;
 }
 
-fs::path AtomicFile::flushedPathInFolder()
-{
-    const fs::path readable = flushedPath();
-    if (m_temporary.empty()) {
-        fs::path name = temporaryNameBeside(m_path);
-        if (::linkat(AT_FDCWD, readable.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
-            fail(errno);
-        m_temporary = std::move(name);
-    }
-    return m_temporary;
-}
-
 void AtomicFile::commit()
 {
     if (m_isStream)
         return copyToStream();
-    flushedPathInFolder();
-    if (std::fclose(std::exchange(m_file, nullptr)) != 0 || std::rename(m_temporary.c_str(), m_path.c_str()) != 0)
+    const fs::path written = flushedPath();
+    const auto linkAs = [&written](const fs::path &name) {
+        return ::linkat(AT_FDCWD, written.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    };
+    if (m_temporary.empty()) {
+        makeFolderOf(m_path);
+        if (linkAs(m_path))
+            return;
+        // A link cannot replace a file, so it has another name for the instant between two calls.
+        chooseTemporaryName();
+        if (!linkAs(m_temporary))
+            fail(errno);
+    } else if (std::fclose(std::exchange(m_file, nullptr)) != 0) {
+        fail(errno);
+    }
+    if (std::rename(m_temporary.c_str(), m_path.c_str()) != 0)
         fail(errno);
     m_temporary.clear();
 }
@@ -163,6 +211,14 @@ void removeTemporaryFiles(const fs::path &folder, int process)
          entry.increment(failed)) {
         if (std::error_code ignored; entry->path().filename().string().starts_with(prefix))
             fs::remove(entry->path(), ignored);
+    }
+}
+
+void removeOwnTemporaryFiles()
+{
+    for (const KnownName &known : knownNames) {
+        if (known.isSet)
+            ::unlink(known.text);
     }
 }
 

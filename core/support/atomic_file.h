@@ -22,23 +22,28 @@ public:
     void commit();
 
     /// Where this process can read back the bytes written so far. A full disk shows here at the latest.
+    /// Two files for one folder have these paths in one folder too, so they can name each other.
     std::filesystem::path flushedPath();
-    /// The same, but under a hidden name in the file's own folder, for files that name each other.
-    std::filesystem::path flushedPathInFolder();
 
 private:
+    void chooseTemporaryName();
     void copyToStream();
     [[noreturn]] void fail(int code) const;
 
     std::filesystem::path m_path;
     /// Empty while the temporary file has no name.
     std::filesystem::path m_temporary;
+    /// Where removeOwnTemporaryFiles() finds that name; -1 for nowhere.
+    int m_namePlace = -1;
     std::FILE *m_file = nullptr;
     bool m_isStream = false;
 };
 
 /// Removes what a process that was killed left half written in a folder.
 void removeTemporaryFiles(const std::filesystem::path &folder, int process);
+
+/// Removes those of this process's temporary files that have names. Safe in a signal handler.
+void removeOwnTemporaryFiles();
 
 void writeFileAtomically(const std::filesystem::path &path, std::string_view bytes);
 

@@ -18,6 +18,8 @@ std::atomic<int64_t> smallestMappedFile = 16 << 20;
 
 [[noreturn]] void failToRead(const std::filesystem::path &path, int code)
 {
+    if (code == ENOMEM)
+        throw std::bad_alloc();
     if (code == ENOENT)
         throw Error({.file = path.string(), .cause = "There is no such file.", .remedy = "Check the path."});
     throw Error({.file = path.string(),

@@ -12,10 +12,20 @@ inline std::filesystem::path resolvedPath(const std::filesystem::path &path)
     return std::filesystem::weakly_canonical(std::filesystem::absolute(path.empty() ? "." : path, ignored), ignored);
 }
 
+/// Whether it is the path of a descriptor, of a file that has no name: one that an AtomicFile is still writing.
+inline bool isUnnamedFile(const std::filesystem::path &path)
+{
+    std::error_code ignored;
+    return path.parent_path() == "/proc/self/fd" && std::filesystem::is_regular_file(path, ignored)
+           && std::filesystem::hard_link_count(path, ignored) == 0;
+}
+
 /// Whether `file` lies in or below the folder of `owner`, wherever symbolic links lead. A download cache links every
 /// file into one store, so it may also lie right beside the file that `owner` links to.
 inline bool liesWithFile(const std::filesystem::path &file, const std::filesystem::path &owner)
 {
+    if (isUnnamedFile(owner))
+        return isUnnamedFile(file);
     const std::filesystem::path target = resolvedPath(file);
     const std::filesystem::path folder = resolvedPath(owner.parent_path());
     if (target.empty() || folder.empty())

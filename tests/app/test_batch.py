@@ -7,7 +7,7 @@ import resource
 import signal
 from pathlib import Path
 
-from sandbox import CASES, COND, PLAIN, Sandbox, wait_for, workspace
+from sandbox import CASES, COND, PLAIN, PROGRAM, Sandbox, wait_for, workspace
 
 SAVED_MODEL = CASES / "format/saved_model_v2/saved_model"
 CHECKPOINT = CASES / "format/meta_ref"
@@ -329,6 +329,26 @@ class Mishaps(Batch):
                 if number == signal.SIGKILL and not self.has_unnamed_files():
                     after = {name: content for name, content in after.items() if not name.endswith(".tmp")}
                 self.assertEqual(after, before)
+
+    def test_too_little_memory_is_an_error(self):
+        if b"__asan_init" in Path(PROGRAM).read_bytes():
+            self.skipTest("A sanitiser reserves more address space than any limit allows.")
+        self.write("square.pbtxt", 'node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }'
+                                   'node { name: "out" op: "MatMul" input: "x" input: "x" }')
+        self.write("feed.json", json.dumps({"x": [[1] * 500] * 500}))
+        for words in ["run square.pbtxt --feed feed.json -o out.npz",
+                      "convert in/plain.pbtxt -o out.onnx --svg --verify"]:
+            statuses = []
+            while statuses[-1:] != [0]:
+                size = (16 + len(statuses)) << 20
+                process = self.start(words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (size, size)))
+                messages = process.communicate()[1]
+                statuses.append(process.returncode)
+                # With the least room, the system cannot even load the program.
+                if process.returncode not in (0, 127):
+                    self.assertEqual(process.returncode, 1, f"{words} in {size} bytes: {messages}")
+                    self.assertIn("not enough memory", messages)
+            self.assertIn(1, statuses)
 
     def has_unnamed_files(self):
         with contextlib.suppress(OSError):

@@ -4,6 +4,7 @@
 #include <QThreadPool>
 
 #include <atomic>
+#include <thread>
 
 namespace switchyard::ui {
 namespace {
@@ -25,6 +26,17 @@ private:
 
 HandOver toWorker;
 HandOver toWindow;
+
+/// A pool that cannot start a thread only warns, and its task then waits for ever.
+bool canStartThread()
+{
+    try {
+        std::thread([] {}).join();
+    } catch (const std::system_error &) {
+        return false;
+    }
+    return true;
+}
 
 /// Runs what workers post to it on the thread that made it.
 class Mailbox : public QObject {
@@ -104,6 +116,14 @@ void Job::launch(std::function<Continuation(const std::stop_token &)> work)
             publish();
         });
     };
+    if (!canStartThread()) {
+        return mailbox->post([this, stop = m_stop.get_token()] {
+            if (stop.stop_requested())
+                return;
+            setRunning(false);
+            Q_EMIT failed({.cause = "There is not enough memory for another thread.", .remedy = "Free some."});
+        });
+    }
     std::function<void()> received = [task = std::move(task)] {
         toWorker.receive();
         task();
