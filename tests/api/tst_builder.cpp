@@ -10,13 +10,15 @@ Q_DECLARE_METATYPE(ControlForm)
 
 namespace {
 
-/// The outputs, or "error". Converting must not change that.
+/// The outputs, or the first sentence of an error's cause. Converting must not change that.
 std::string outcomeOf(const Conversion &graph, int32_t n)
 {
-    const auto outcomeIn = [&](Stage stage) {
-        std::string outcome = "error";
-        refusalOf([&] { outcome = textOf(graph.run({{"n", n}}, {.stage = stage})); });
-        return outcome;
+    const auto outcomeIn = [&](Stage stage) -> std::string {
+        try {
+            return textOf(graph.run({{"n", n}}, {.stage = stage}));
+        } catch (const Error &error) {
+            return error.diagnostic().cause.substr(0, error.diagnostic().cause.find(". "));
+        }
     };
     const std::string before = outcomeIn(Stage::Before);
     return before == outcomeIn(Stage::After) ? before : before + ", but after converting " + outcomeIn(Stage::After);
@@ -244,7 +246,7 @@ private slots:
         const Conversion graph = finish(smartCase(*b, {{above(5), times(1)}, {above(0), times(2)}}));
         QCOMPARE(outcomeOf(graph, 6), "6");
         QCOMPARE(outcomeOf(graph, 1), "2");
-        QCOMPARE(outcomeOf(graph, 0), "error");
+        QCOMPARE(outcomeOf(graph, 0), "The assertion failed: [No predicate of a case with no default is true.]");
     }
 
     void exclusiveCaseRefusesTwoTruths()
@@ -252,7 +254,7 @@ private slots:
         VERIFY_CONTAINS(refusalOf([&] { smartCase(*b, {{true, neverCalled}, {1, neverCalled}}, {.exclusive = true}); }),
                         "2 of its");
         const Conversion graph = finish(smartCase(*b, {{above(5), times(1)}, {above(0), times(2)}}, {times(3), true}));
-        QCOMPARE(outcomeOf(graph, 6), "error");
+        QCOMPARE(outcomeOf(graph, 6), "The assertion failed: [More than one predicate of an exclusive case is true.]");
         QCOMPARE(outcomeOf(graph, 1), "2");
         QCOMPARE(outcomeOf(graph, -1), "-3");
     }

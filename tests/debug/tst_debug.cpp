@@ -20,7 +20,7 @@ namespace {
 using Reason = Stop::Reason;
 constexpr Direction backward = Direction::Backward;
 
-/// The events without their values, which hold different loop variables once unused ones are pruned.
+/// The events without their values, which hold different loop variables once unused ones are pruned; then any error.
 std::string traceOf(const Conversion &conversion, Stage stage, const Feeds &feeds)
 {
     std::string text;
@@ -29,9 +29,12 @@ std::string traceOf(const Conversion &conversion, Stage stage, const Feeds &feed
             event.values = {};
         text += traceJson(event) + "\n";
     };
-    const std::string error =
-        errorOf([&] { traceRun(conversion.graph(stage), feeds, {.before = &conversion.before()}, append); });
-    return text + (error.empty() ? "" : "fails");
+    try {
+        traceRun(conversion.graph(stage), feeds, {.before = &conversion.before()}, append);
+    } catch (const Error &error) {
+        text += "fails: " + std::string(error.what());
+    }
+    return text;
 }
 
 std::string contentText(const Tensor &tensor)
@@ -135,9 +138,20 @@ private slots:
     {
         QFETCH(QString, name);
         const OpenCase opened = openCase(name.toStdString(), {.fold = false});
-        for (const Feeds &feeds : opened.feeds)
-            QCOMPARE(traceOf(*opened.conversion, Stage::Before, feeds),
-                     traceOf(*opened.conversion, Stage::After, feeds));
+        if (opened.feeds.empty())
+            QSKIP("This case has no runs.");
+        for (size_t run = 0; run < opened.feeds.size(); ++run) {
+            const std::string &failingNode = opened.failingNodes[run];
+            QStringList traces;
+            for (const Stage stage : {Stage::Before, Stage::After}) {
+                const auto trace = QString::fromStdString(traceOf(*opened.conversion, stage, opened.feeds[run]));
+                const std::string failure = trace.section("fails: ", 1).toStdString();
+                QVERIFY2(failure.empty() == failingNode.empty(), failure.c_str());
+                VERIFY_CONTAINS(failure, failingNode);
+                traces << trace.section("fails: ", 0, 0);
+            }
+            QCOMPARE(traces[0], traces[1]);
+        }
     }
 
     void tracesNameWhatHappened_data() { addStageRows(); }
@@ -359,6 +373,7 @@ private slots:
         Debugged run("loop/error_in_iteration_3", "x=[1,2,3] n=6");
         QCOMPARE(run.session.move(Move::Continue).reason, Reason::Failure);
         QCOMPARE(run.where(), "while[3] | while/pick");
+        VERIFY_CONTAINS(run.session.lastStop().problem.value().cause, "The index 3 is not in [0, 3).");
         QCOMPARE(summarize(run.session.machine().value(run.session.currentNode()->inputs[1])), "3");
         QCOMPARE(run.session.move(Move::Into, backward).reason, Reason::Step);
         QCOMPARE(run.session.move(Move::Into).reason, Reason::Failure);

@@ -237,7 +237,7 @@ private slots:
 
         const auto cut = convertShorthand(graph, {.inputs = {"z"}});
         QVERIFY(cut->warnings.empty());
-        QCOMPARE(outcomeOf(cut->after(), feeds), "error");
+        VERIFY_CONTAINS(outcomeOf(cut->after(), feeds), "error: No value was given for the input 'z'");
         feeds["z"] = Tensor::scalar(7.0F);
         QCOMPARE(outcomeOf(cut->after(), feeds), "21");
     }
@@ -266,7 +266,7 @@ private slots:
                 Feeds feeds = {{"x", Tensor::scalar(1.0F)}, {"y", Tensor::scalar(5.0F)}, {"p", Tensor::scalar(true)}};
                 QCOMPARE(outcomeOf(*stage, feeds), "-5");
                 feeds["p"] = Tensor::scalar(false);
-                QCOMPARE(outcomeOf(*stage, feeds), "error");
+                VERIFY_CONTAINS(outcomeOf(*stage, feeds), "error: The assertion");
             }
         }
     }

@@ -3,6 +3,7 @@
 #include "core/formats/tensor_json.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
+#include "core/support/file_bytes.h"
 #include "core/workspace/pictures.h"
 #include "core/workspace/workspace_file.h"
 #include "tests/support/paths.h"
@@ -26,6 +27,15 @@ Workspace loadSample(const QString &name)
 std::shared_ptr<const Conversion> convertSample(const Workspace &workspace)
 {
     return convert(loadModel(workspace.model, workspace.options), workspace.options, {.verifyPasses = true});
+}
+
+/// TensorFlow's, for the samples that it made. Collatz is typed by hand, and goes 6 3 10 5 16 8 4 2 1.
+QJsonObject answersOf(const QString &name)
+{
+    if (name == "collatz")
+        return QJsonDocument::fromJson(R"({"out:0": {"dtype": "int32", "shape": [], "data": [8]}})").object();
+    const auto file = FileBytes::open(test::sourcePath("tests/samples/answers.json"));
+    return QJsonDocument::fromJson(QByteArray::fromStdString(std::string(file->view())))[name].toObject();
 }
 
 bool areClose(const Tensor &a, const Tensor &b)
@@ -65,11 +75,9 @@ private slots:
         const Tensors after = runGraph(conversion->after(), feeds);
         QVERIFY(!after.empty() && std::ranges::equal(before, after, areClose));
 
-        // TensorFlow's answers, for the samples that it made.
-        QFile file(test::sourcePath("tests/samples/answers.json"));
-        QVERIFY(file.open(QIODevice::ReadOnly));
-        const QJsonObject answers = QJsonDocument::fromJson(file.readAll())[name].toObject();
-        for (size_t i = 0; !answers.isEmpty() && i < after.size(); ++i) {
+        const QJsonObject answers = answersOf(name);
+        QCOMPARE(answers.size(), std::ssize(after));
+        for (size_t i = 0; i < after.size(); ++i) {
             const QJsonDocument answer(answers[conversion->after().outputNames[i].c_str()].toObject());
             QVERIFY2(areClose(after[i], parseTensorText(answer.toJson().toStdString())),
                      tensorJsonText(after[i]).c_str());

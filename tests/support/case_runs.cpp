@@ -22,6 +22,7 @@ OpenCase openCase(const std::string &name, ModelOptions options)
         options.pins[pin.key()] = pin.value().dump();
     OpenCase opened = {convert(loadModel(folder / spec.at("model").get<std::string>()), options)};
     for (const nlohmann::json &run : spec.at("runs")) {
+        opened.failingNodes.push_back(run.value("error", ""));
         const nlohmann::json &feed = run.at("feed");
         Feeds &feeds = opened.feeds.emplace_back();
         if (feed.is_string()) {

@@ -9,6 +9,8 @@ namespace switchyard::test {
 struct OpenCase {
     std::shared_ptr<const Conversion> conversion;
     std::vector<Feeds> feeds;
+    /// For each run, the node that must fail, or "".
+    std::vector<std::string> failingNodes;
 };
 
 /// `name` is such as "loop/collatz".

@@ -111,8 +111,13 @@ std::string outcomeOf(const Graph &graph, const Feeds &feeds)
         for (const Tensor &result : runGraph(graph, feeds, {.maxSteps = 1'000'000}))
             text += (text.empty() ? "" : "; ") + summarize(result, 64);
         return text;
-    } catch (const Error &) {
-        return "error";
+    } catch (const Error &error) {
+        const std::string &cause = error.diagnostic().cause;
+        // Conversion turns a dead output into an Assert, which says the same in other words.
+        if (cause.find("in a branch that was not taken") != std::string::npos)
+            return "error: An output is dead";
+        // What follows the first sentence names iterations and inputs, which differ between stages.
+        return "error: " + cause.substr(0, std::min(cause.find(". "), cause.size() - 1));
     }
 }
 
@@ -149,7 +154,7 @@ std::string firstDisagreement(const Conversion &conversion)
     bool anyRan = false;
     for (const Feeds &feeds : feedsForEveryBranch(conversion.before())) {
         const std::string expected = outcomeOf(conversion.before(), feeds);
-        anyRan = anyRan || expected != "error";
+        anyRan = anyRan || !expected.starts_with("error: ");
         for (const auto &[name, graph] : graphs) {
             const std::string actual = outcomeOf(*graph, feeds);
             if (actual == expected)

@@ -25,7 +25,7 @@ std::shared_ptr<const Conversion> writtenAndReread(const Conversion &conversion)
 /// "2 If, 1 While": the control flow at all depths, both forms of it.
 std::string controlFlowOf(const Graph &graph);
 
-/// The results, such as "3; [1, 2]", or "error".
+/// The results, such as "3; [1, 2]", or "error: " and the first sentence of the cause.
 std::string outcomeOf(const Graph &graph, const Feeds &feeds);
 
 /// Feeds that give the boolean inputs each combination of values, and the integer inputs 0, 1 and 3.
