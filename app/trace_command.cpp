@@ -32,9 +32,12 @@ public:
     Options options() override
     {
         Options own = m_arguments.stageOptions();
-        own.insert(own.end(), {{"--json", &m_isJson, "", "Print one JSON event on each line"},
-                               {"--watch", &m_watches, "TENSOR", "Also list each value that this takes; repeatable"},
-                               {"--stop-on-nan", &m_stopsOnNan, "", "Stop at the first node that makes a NaN"}});
+        own.insert(own.end(),
+                   {{"--json", &m_isJson, "", "Print one JSON event on each line"},
+                    {"--watch", &m_watches, "TENSOR", "Also list each value that this takes; repeatable"},
+                    {"--stop-on-nan", &m_stopsOnNan, "", "Stop where the first NaN is made, fed or read from a weight"},
+                    {"--stop-on-inf", &m_stopsOnInfinity, "",
+                     "Stop at the first infinity likewise, but not at a mask of -inf and 0"}});
         return m_arguments.around(std::move(own));
     }
 
@@ -43,8 +46,12 @@ public:
         ModelProgress progress(m_arguments.model());
         const bool keepsProgress = printsToFile();
         const Runnable runnable = m_arguments.open();
-        const TraceOptions options = {runnable.options, runnable.conversion->variableNames,
-                                      &runnable.conversion->before(), m_watches, m_stopsOnNan};
+        const TraceOptions options = {runnable.options,
+                                      runnable.conversion->variableNames,
+                                      &runnable.conversion->before(),
+                                      m_watches,
+                                      m_stopsOnNan,
+                                      m_stopsOnInfinity};
         const std::optional<Tensors> results = namingFile(m_arguments.model(), [&] {
             return traceRun(*runnable.graph, runnable.feeds, options, [&](const TraceEvent &event) {
                 if (!keepsProgress)
@@ -54,7 +61,7 @@ public:
         });
         progress.end();
         if (!results) {
-            printNote("Stopped at the first NaN.");
+            printNote(m_hasSeenInfinity ? "Stopped at the first infinity." : "Stopped at the first NaN.");
             return Done;
         }
         const NamedTensors outputs = namedResults(runnable, *results);
@@ -73,6 +80,7 @@ private:
         if (!m_isJson && !m_hasHeading)
             printLine(traceHeading());
         m_hasHeading = true;
+        m_hasSeenInfinity = m_hasSeenInfinity || event.kind == TraceEvent::Kind::Infinity;
         printLine(m_isJson ? traceJson(event) : traceRow(event));
     }
 
@@ -80,7 +88,9 @@ private:
     std::vector<std::string> m_watches;
     bool m_isJson = false;
     bool m_stopsOnNan = false;
+    bool m_stopsOnInfinity = false;
     bool m_hasHeading = false;
+    bool m_hasSeenInfinity = false;
 };
 
 } // namespace

@@ -1,6 +1,5 @@
 #include "core/debug/breakpoint.h"
 
-#include "core/debug/special_values.h"
 #include "core/graph/walk.h"
 
 namespace switchyard {
@@ -38,6 +37,13 @@ std::string Breakpoint::text() const
     if (kind != Breakpoint::Kind::Condition && !condition.empty())
         append("if " + condition);
     return words;
+}
+
+std::optional<Special> Breakpoint::special() const
+{
+    if (kind != Kind::NaN && kind != Kind::Infinity)
+        return std::nullopt;
+    return kind == Kind::NaN ? Special::NaN : Special::Infinity;
 }
 
 BreakpointSet::BreakpointSet(std::vector<Breakpoint> breakpoints, const ControlMap &map)
@@ -78,15 +84,19 @@ BreakpointSet::Armed BreakpointSet::arm(size_t index, Breakpoint breakpoint, con
 
 bool BreakpointSet::isDue(const Armed &armed, const Machine &machine)
 {
+    if (const std::optional<Special> special = armed.breakpoint.special()) {
+        const std::optional<SpecialArrival> arrival = findFaultyArrival(machine, *special);
+        return arrival && armed.appliesTo[arrival->node->id];
+    }
+    if (!armed.appliesTo[machine.event().node->id])
+        return false;
     switch (armed.breakpoint.kind) {
     case Breakpoint::Kind::Node:
         return isOwnStop(machine.event());
     case Breakpoint::Kind::Iteration:
         return machine.event().kind == Event::Kind::Iteration;
-    case Breakpoint::Kind::Condition:
-        return armed.condition->isDueAt(machine);
     default:
-        return hasJustMade(machine, armed.breakpoint.kind == Breakpoint::Kind::NaN ? Special::NaN : Special::Infinity);
+        return armed.condition->isDueAt(machine);
     }
 }
 
@@ -94,7 +104,7 @@ std::optional<size_t> BreakpointSet::hitBy(const Machine &machine, std::optional
 {
     const Event &event = machine.event();
     for (const Armed &armed : m_armed) {
-        if (!event.node || !armed.appliesTo[event.node->id] || !isDue(armed, machine))
+        if (!event.node || !isDue(armed, machine))
             continue;
         if (const std::optional<int64_t> &wanted = armed.breakpoint.iteration) {
             const bool hasIndex = event.kind == Event::Kind::Iteration || event.kind == Event::Kind::Element;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/debug/expression.h"
+#include "core/debug/special_arrivals.h"
 
 namespace switchyard {
 
@@ -10,8 +11,8 @@ struct Breakpoint {
         Node,      ///< When `node` has run, or its branch or loop begins.
         Iteration, ///< When an iteration begins, of the loop `node`, or of any if that is "".
         Condition, ///< When a name in `condition` gets a new value, and it holds.
-        NaN,       ///< At a node that makes one from inputs that have none.
-        Infinity,
+        NaN,       ///< Where one comes into the run.
+        Infinity,  ///< The same, but not for a mask.
     };
 
     Kind kind = Kind::Node;
@@ -26,6 +27,8 @@ struct Breakpoint {
 
     /// For people: "while, iteration 3, if i == 7".
     std::string text() const;
+    /// What it looks for, if it is one of the last two kinds.
+    std::optional<Special> special() const;
     bool operator==(const Breakpoint &) const = default;
 };
 

@@ -1,5 +1,6 @@
 #include "core/debug/expression.h"
 
+#include "core/debug/present_values.h"
 #include "core/exec/frames.h"
 #include "core/support/text.h"
 #include "core/tensor/cast.h"
@@ -315,7 +316,7 @@ Tensor Expression::evaluate(const Machine &machine) const
             stack.push_back(term.constant);
         } else {
             const Value value = nearest(machine, term.candidates);
-            if (!machine.hasRun(*value.node) || !machine.value(value))
+            if (!isPresent(machine, *value.node) || !machine.value(value))
                 return {};
             stack.push_back(machine.contentOf(machine.value(value)));
         }

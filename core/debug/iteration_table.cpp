@@ -95,10 +95,8 @@ private:
     struct Watch {
         std::optional<Expression> expression;
         std::string problem;
-        /// Its last value, which a row that has not begun may want: one of the condition, or from before the loop.
-        Tensor latest;
+        /// When it last changed, which may be before its row begins: in the condition, or before the loop.
         int64_t latestStep = 0;
-        Iterations latestWithin;
     };
 
     bool isWanted(const Machine &machine) const
@@ -141,9 +139,9 @@ private:
         for (size_t column = 0; column < m_firstWatchColumn; ++column)
             row.cells.push_back(
                 makeCell(machine.contentOf(machine.value(m_table.columns[column].value)), row.step, m_room));
-        for (const Watch &watch : m_watches) {
-            const bool isCurrent = iterationIn(watch.latestWithin).value_or(index) == index;
-            row.cells.push_back(isCurrent ? makeCell(watch.latest, watch.latestStep, m_room) : Cell());
+        for (Watch &watch : m_watches) {
+            const Tensor value = evaluate(watch, machine);
+            row.cells.push_back(value ? makeCell(value, watch.latestStep, m_room) : Cell());
         }
         m_table.rows.push_back(std::move(row));
     }
@@ -188,22 +186,25 @@ private:
         row->cells[column] = {.note = choice.label(), .step = machine.stepCount()};
     }
 
+    static Tensor evaluate(Watch &watch, const Machine &machine)
+    {
+        try {
+            return watch.expression ? watch.expression->evaluate(machine) : Tensor();
+        } catch (const Error &error) {
+            watch.problem = error.what();
+            return {};
+        }
+    }
+
     void noteWatch(const Machine &machine, size_t index, bool isOwnEvent)
     {
         Watch &watch = m_watches[index];
         if (!watch.expression || !watch.expression->isDueAt(machine))
             return;
-        try {
-            watch.latest = watch.expression->evaluate(machine);
-        } catch (const Error &error) {
-            watch.problem = error.what();
-            watch.latest = {};
-        }
         watch.latestStep = machine.stepCount();
-        watch.latestWithin = machine.iterations();
-        IterationTable::Row *row = rowOf(isOwnEvent ? machine.event().index : iterationIn(watch.latestWithin));
-        if (row && watch.latest)
-            row->cells[m_firstWatchColumn + index] = makeCell(watch.latest, watch.latestStep, m_room);
+        IterationTable::Row *row = rowOf(isOwnEvent ? machine.event().index : iterationIn(machine.iterations()));
+        if (const Tensor value = row ? evaluate(watch, machine) : Tensor())
+            row->cells[m_firstWatchColumn + index] = makeCell(value, watch.latestStep, m_room);
     }
 
     const ControlMap &m_map;

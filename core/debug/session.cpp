@@ -1,5 +1,6 @@
 #include "core/debug/session.h"
 
+#include "core/debug/present_values.h"
 #include "core/formats/tensor_json.h"
 #include "core/graph/walk.h"
 #include "core/support/cancel.h"
@@ -247,6 +248,18 @@ std::optional<SpecialOrigin> DebugSession::findOrigin(Value value, Special speci
     return tracer.originOf(machine(), value);
 }
 
+std::optional<SpecialOrigin> DebugSession::findFirstOrigin(Special special, const std::stop_token &stop) const
+{
+    std::optional<SpecialOrigin> origin;
+    const auto look = [&](const Machine &at) {
+        if (const std::optional<SpecialArrival> arrival = findFaultyArrival(at, special))
+            origin = {*arrival, at.stepCount(), at.within()};
+        return !origin;
+    };
+    m_history.replay(0, step(), look, stop);
+    return origin;
+}
+
 void DebugSession::replay(const std::function<bool(const Machine &)> &visit, const std::stop_token &stop) const
 {
     m_history.replay(0, m_history.furthestStep(), visit, stop);
@@ -259,7 +272,10 @@ Tensor DebugSession::valueAnIterationAgo(Value value, const std::stop_token &sto
         return {};
     Tensor found;
     const auto isInIt = [&previous](const Machine &at) { return at.iterations() == previous; };
-    const auto read = [&](const Machine &at) { return found = at.contentOf(at.value(value)), true; };
+    const auto read = [&](const Machine &at) {
+        found = isPresent(at, *value.node) ? at.contentOf(at.value(value)) : Tensor();
+        return true;
+    };
     if (const std::optional<int64_t> last = m_history.findLast(step(), isInIt, stop))
         m_history.replay(*last, *last, read, stop);
     return found;

@@ -107,6 +107,8 @@ public:
     /// The maker of a NaN or an infinity that the value holds now. Pass its step to goToStep().
     std::optional<SpecialOrigin> findOrigin(Value value, Special special = Special::NaN,
                                             const std::stop_token &stop = {}) const;
+    /// The first that came into the run so far, though no value may hold it any more. A mask does not count.
+    std::optional<SpecialOrigin> findFirstOrigin(Special special, const std::stop_token &stop = {}) const;
     /// Shows `visit` every step that the run has reached, until that gives false.
     void replay(const std::function<bool(const Machine &)> &visit, const std::stop_token &stop = {}) const;
     /// What the value was as the last iteration of the innermost loop ended; no tensor if there was none.

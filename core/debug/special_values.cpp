@@ -1,74 +1,30 @@
 #include "core/debug/special_values.h"
 
+#include "core/diagram/expression.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
-#include "core/tensor/cast.h"
-
-#include <cmath>
 
 namespace switchyard {
 namespace {
 
-template <class T>
-bool anyIs(std::span<const T> values, Special special)
+std::shared_ptr<const SpecialOrigin> originHere(const Machine &machine, const SpecialArrival &arrival)
 {
-    return special == Special::NaN ? std::ranges::any_of(values, [](T value) { return std::isnan(value); })
-                                   : std::ranges::any_of(values, [](T value) { return std::isinf(value); });
-}
-
-std::shared_ptr<const SpecialOrigin> originHere(const Machine &machine, const Node &node)
-{
-    return std::make_shared<SpecialOrigin>(SpecialOrigin{&node, machine.stepCount(), machine.within()});
+    return std::make_shared<SpecialOrigin>(SpecialOrigin{arrival, machine.stepCount(), machine.within()});
 }
 
 } // namespace
-
-bool holds(const Tensor &tensor, Special special)
-{
-    const Tensor &stored = tensor.repeatedHead() ? *tensor.repeatedHead() : tensor;
-    if (isComplex(stored.dtype()))
-        return holds(math::bitcast(stored, stored.dtype() == DType::Complex64 ? DType::Float32 : DType::Float64),
-                     special);
-    if (stored.dtype() == DType::Float32)
-        return anyIs(stored.values<float>(), special);
-    if (stored.dtype() == DType::Float64)
-        return anyIs(stored.values<double>(), special);
-    for (int64_t index = 0; isFloat(stored.dtype()) && index < stored.size(); ++index) {
-        if (special == Special::NaN ? std::isnan(stored.toDouble(index)) : std::isinf(stored.toDouble(index)))
-            return true;
-    }
-    return false;
-}
-
-bool hasJustMade(const Machine &machine, Special special)
-{
-    if (machine.event().kind != Event::Kind::Evaluated)
-        return false;
-    const Node &node = *machine.event().node;
-    const Role role = roleOf(node);
-    if (role == Role::Variable)
-        return holds(node.attributeOr(savedValueAttribute, Tensor()), special);
-    bool isInOutputs = false;
-    for (int i = 0; (role == Role::Plain || role == Role::Input) && i < node.outputCount(); ++i)
-        isInOutputs = isInOutputs || holds(machine.value(node.output(i)), special);
-    return isInOutputs && std::ranges::none_of(node.inputs, [&](const Value &input) {
-               return isHandle(machine.value(input).dtype()) || holds(machine.value(input), special);
-           });
-}
 
 SpecialTracer::Origin SpecialTracer::find(const Machine &machine, Value value) const
 {
     if (!value)
         return {};
     const Tensor &tensor = machine.value(value);
-    if (const auto *handle = tensor.dtype() == DType::Resource ? tensor.handleAs<ResourceHandle>() : nullptr) {
-        const auto found = m_ofResource.find(handle->id);
-        return found == m_ofResource.end() ? Origin() : found->second;
-    }
+    if (tensor.dtype() == DType::Resource)
+        return trailOf(machine, value);
     if (tensor.dtype() != DType::Variant && !holds(tensor, m_special))
         return {};
-    if (constantOf(*value.node))
-        return tensor.handle() ? Origin() : originHere(machine, *value.node);
+    if (const Node &source = *diagram::sourceOf(value).node; constantOf(source))
+        return tensor.handle() ? Origin() : originHere(machine, {&source, SpecialArrival::Way::Constant});
     const auto found = m_ofValue.find(keyOf(value));
     return found != m_ofValue.end() ? found->second : tensor.handle() ? Origin() : m_latest;
 }
@@ -100,17 +56,46 @@ void SpecialTracer::observeNode(const Machine &machine, const Node &node)
             set(node.output(i), find(machine, node.regions[m_chosen[&node]]->results[i]));
         return;
     }
+    const Value first = role == Role::Variable ? node.output() : node.inputs.empty() ? Value() : node.inputs[0];
     Origin source;
-    if (hasJustMade(machine, m_special))
-        source = m_latest = originHere(machine, node);
+    if (const std::optional<SpecialArrival> arrival = findArrival(machine, m_special)) {
+        // An update of a variable that held one already is not where it came from.
+        source = arrival->way == SpecialArrival::Way::Written ? trailOf(machine, first) : Origin();
+        source = m_latest = source ? source : originHere(machine, *arrival);
+    }
     for (size_t i = 0; !source && i < node.inputs.size(); ++i)
         source = find(machine, node.inputs[role == Role::Merge ? machine.event().index : i]);
     for (int i = 0; i < node.outputCount(); ++i)
         set(node.output(i), role == Role::Identity ? find(machine, node.inputs[i]) : source);
 
-    const Value first = role == Role::Variable ? node.output() : node.inputs.empty() ? Value() : node.inputs[0];
-    if (const auto *handle = source ? machine.value(first).handleAs<ResourceHandle>() : nullptr)
+    if (role == Role::Plain || role == Role::Variable)
+        observeHolder(machine, first, source);
+}
+
+void SpecialTracer::observeHolder(const Machine &machine, Value holder, const Origin &source)
+{
+    const Tensor &tensor = machine.value(holder);
+    const auto *handle = tensor.handleAs<ResourceHandle>();
+    if (!handle && !(holder && roleOf(*diagram::sourceOf(holder).node) == Role::Variable))
+        return;
+    const Tensor content = source || trailOf(machine, holder) ? machine.contentOf(tensor) : Tensor();
+    const bool isClean = !content.handle() && !holds(content, m_special);
+    if (!handle)
+        set(diagram::sourceOf(holder), isClean ? Origin() : source);
+    else if (isClean)
+        m_ofResource.erase(handle->id);
+    else if (source)
         m_ofResource.emplace(handle->id, source);
+}
+
+SpecialTracer::Origin SpecialTracer::trailOf(const Machine &machine, Value holder) const
+{
+    if (const auto *handle = machine.value(holder).handleAs<ResourceHandle>()) {
+        const auto found = m_ofResource.find(handle->id);
+        return found == m_ofResource.end() ? Origin() : found->second;
+    }
+    const auto found = m_ofValue.find(keyOf(diagram::sourceOf(holder)));
+    return found == m_ofValue.end() ? Origin() : found->second;
 }
 
 void SpecialTracer::observeLoop(const Machine &machine, const Node &loop)

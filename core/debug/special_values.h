@@ -1,22 +1,12 @@
 #pragma once
 
-#include "core/exec/machine.h"
+#include "core/debug/special_arrivals.h"
 
 namespace switchyard {
 
-enum class Special { NaN, Infinity };
-
-/// False for any tensor that is not of floats.
-bool holds(const Tensor &tensor, Special special);
-
-/// Whether the last step made such a value from inputs that hold none. Reading one from a list or a variable does
-/// not count; being fed one does, and so does a variable that was saved with one.
-bool hasJustMade(const Machine &machine, Special special);
-
-/// Where a NaN or an infinity came into a run.
-struct SpecialOrigin {
-    const Node *node = nullptr;
-    /// For a constant, which takes no step, that of its first user.
+/// Where and when a NaN or an infinity came into a run.
+struct SpecialOrigin : SpecialArrival {
+    /// For a constant, which takes no step, that of the node that read it.
     int64_t step = 0;
     Iterations within;
 };
@@ -37,6 +27,10 @@ private:
     Origin find(const Machine &machine, Value value) const;
     void set(Value value, Origin origin);
     void observeNode(const Machine &machine, const Node &node);
+    /// After an op whose first input is `holder`, which may be a variable or an array that the op has changed.
+    void observeHolder(const Machine &machine, Value holder, const Origin &source);
+    /// What is on record for such a holder, whatever it holds now.
+    Origin trailOf(const Machine &machine, Value holder) const;
     void observeLoop(const Machine &machine, const Node &loop);
 
     Special m_special;

@@ -1,7 +1,6 @@
 #include "core/debug/trace.h"
 
 #include "core/debug/expression.h"
-#include "core/debug/special_values.h"
 #include "core/support/cancel.h"
 
 namespace switchyard {
@@ -35,10 +34,21 @@ std::optional<TraceEvent> controlEvent(const Machine &machine, const ControlMap 
     } else if (event.kind == Event::Kind::StreamEnd) {
         made = make(TraceEvent::Kind::StreamEnd);
         made->outcome = endingText(event.ending);
-    } else if (hasJustMade(machine, Special::NaN)) {
-        made = make(TraceEvent::Kind::NaN);
     }
     return made;
+}
+
+std::optional<TraceEvent> arrivalEvent(const Machine &machine, Special special, const TraceOptions &options)
+{
+    const std::optional<SpecialArrival> arrival = findFaultyArrival(machine, special);
+    if (!arrival)
+        return std::nullopt;
+    const Node *reader = arrival->way == SpecialArrival::Way::Constant ? machine.event().node : nullptr;
+    return TraceEvent{.kind = special == Special::NaN ? TraceEvent::Kind::NaN : TraceEvent::Kind::Infinity,
+                      .node = nameInFile(arrival->node, arrival->node->name, options),
+                      .within = machine.iterations(),
+                      .outcome = reader ? nameInFile(reader, reader->name, options) : "",
+                      .way = arrival->way};
 }
 
 } // namespace
@@ -46,20 +56,27 @@ std::optional<TraceEvent> controlEvent(const Machine &machine, const ControlMap 
 std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const TraceOptions &options,
                                 const std::function<void(const TraceEvent &)> &report, const std::stop_token &stop)
 {
-    Machine machine(planRun(graph, feeds, options.run));
     const ControlMap map(graph, options.names);
     BranchTracker branches(map);
+    RunOptions run = options.run;
     std::vector<Expression> watches;
     for (const std::string &watch : options.watches)
-        watches.emplace_back(watch, map);
-    while (machine.step()) {
+        std::ranges::copy(watches.emplace_back(watch, map).namedValues(), std::back_inserter(run.watched));
+    Machine machine(planRun(graph, feeds, std::move(run)), false);
+    for (bool goesOn = true; goesOn;) {
+        goesOn = machine.step();
         throwIfStopped(stop);
-        for (const BranchChoice &choice : branches.observe(machine))
+        for (const BranchChoice &choice : goesOn ? branches.observe(machine) : std::span<const BranchChoice>())
             report({TraceEvent::Kind::Branch, nameInFile(choice.node, choice.name, options), machine.within(),
                     choice.index, choice.label()});
-        const std::optional<TraceEvent> event = controlEvent(machine, map, options);
-        if (event)
-            report(*event);
+        const std::optional<TraceEvent> control = controlEvent(machine, map, options);
+        const std::optional<TraceEvent> nan = arrivalEvent(machine, Special::NaN, options);
+        const std::optional<TraceEvent> infinity =
+            options.stopsOnInfinity ? arrivalEvent(machine, Special::Infinity, options) : std::nullopt;
+        for (const std::optional<TraceEvent> *event : {&control, &nan, &infinity}) {
+            if (*event)
+                report(**event);
+        }
         for (size_t i = 0; i < watches.size(); ++i) {
             if (const Tensor value = watches[i].isDueAt(machine) ? watches[i].evaluate(machine) : Tensor())
                 report({.kind = TraceEvent::Kind::Watch,
@@ -67,7 +84,7 @@ std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const Tr
                         .within = machine.iterations(),
                         .values = {value}});
         }
-        if (event && event->kind == TraceEvent::Kind::NaN && options.stopsOnNan)
+        if (infinity || (nan && options.stopsOnNan))
             return std::nullopt;
     }
     return machine.results();

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "core/debug/control_map.h"
+#include "core/debug/special_arrivals.h"
 
 namespace switchyard {
 
 /// Something worth telling about a run. Both forms of control flow give the same events under the same names.
 struct TraceEvent {
-    enum class Kind { Branch, Iteration, LoopEnd, Element, StreamEnd, NaN, Watch };
+    enum class Kind { Branch, Iteration, LoopEnd, Element, StreamEnd, NaN, Watch, Infinity };
 
     Kind kind = Kind::Branch;
     /// For a Watch, its text.
@@ -14,13 +15,14 @@ struct TraceEvent {
     Iterations within;
     /// Of the branch, the iteration or the element; at an end, how many there were.
     int64_t index = 0;
-    /// The branch's label, or why a stream ended.
+    /// The branch's label, why a stream ended, or the node that read a constant's NaN or infinity.
     std::string outcome;
     /// The loop's variables, the element's components, or the watched value.
     Tensors values;
     /// One for each of a loop's variables.
     std::vector<std::string> names;
     bool kept = true;
+    SpecialArrival::Way way = SpecialArrival::Way::Computed;
 };
 
 struct TraceOptions {
@@ -31,9 +33,11 @@ struct TraceOptions {
     /// Each is an Expression.
     std::vector<std::string> watches;
     bool stopsOnNan = false;
+    /// Only then are infinities looked for.
+    bool stopsOnInfinity = false;
 };
 
-/// Runs a graph, and reports as it goes. Gives its results, or nothing if it stopped at a NaN.
+/// Runs a graph, and reports as it goes. Gives its results, or nothing if it stopped at a NaN or an infinity.
 /// Throws as runGraph() does.
 std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const TraceOptions &options,
                                 const std::function<void(const TraceEvent &)> &report,

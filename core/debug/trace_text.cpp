@@ -46,6 +46,24 @@ std::string valuesText(const TraceEvent &event)
     });
 }
 
+std::string arrivalText(const TraceEvent &event)
+{
+    switch (event.way) {
+    case SpecialArrival::Way::Fed:
+        return "fed to this input";
+    case SpecialArrival::Way::Constant:
+        return "held by this constant, "
+               + (event.outcome.empty() ? "which is an output" : "and read by " + event.outcome);
+    case SpecialArrival::Way::Saved:
+        return "saved with this variable";
+    case SpecialArrival::Way::Written:
+        return "left in the variable, from operands that hold none";
+    case SpecialArrival::Way::Computed:
+        break;
+    }
+    return "made here, from inputs that hold none";
+}
+
 std::string row(std::string_view event, const std::string &node, const std::string &within, const std::string &what)
 {
     std::string text = fmt::format("{:<12}{:<28} {:<9} {}", event, printable(node), within, printable(what));
@@ -90,6 +108,8 @@ std::string traceJson(const TraceEvent &event)
         return line("stream_end", fmt::format(R"(, "elements": {}, "reason": "{}")", event.index, event.outcome));
     case TraceEvent::Kind::Watch:
         return line("watch", ", \"value\": " + valueJsonText(event.values.front()));
+    case TraceEvent::Kind::Infinity:
+        return line("inf", "");
     case TraceEvent::Kind::NaN:
         break;
     }
@@ -119,10 +139,12 @@ std::string traceRow(const TraceEvent &event)
         return line("stream end", fmt::format("after {}: {}", counted(event.index, "element"), event.outcome));
     case TraceEvent::Kind::Watch:
         return line("watch", valuesText(event));
+    case TraceEvent::Kind::Infinity:
+        return line("infinity", arrivalText(event));
     case TraceEvent::Kind::NaN:
         break;
     }
-    return line("NaN", "made here, from inputs that hold none");
+    return line("NaN", arrivalText(event));
 }
 
 } // namespace switchyard

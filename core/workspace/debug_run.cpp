@@ -1,6 +1,8 @@
 #include "core/workspace/debug_run.h"
 
 #include "core/debug/made_inputs.h"
+#include "core/debug/present_values.h"
+#include "core/graph/walk.h"
 #include "core/workspace/node_details.h"
 
 namespace switchyard {
@@ -73,11 +75,27 @@ void DebugRun::setBreakpoints(const std::vector<Breakpoint> &breakpoints)
 RunMoment DebugRun::moment() const
 {
     const DebugSession &session = *m_session;
-    return {m_conversion,        m_stage,
-            session.machine(),   session.machine().nodeStates(),
-            session.lastStop(),  session.currentNode(),
-            session.place(),     session.stack(),
-            m_breakpointProblems};
+    RunMoment moment = {.conversion = m_conversion,
+                        .stage = m_stage,
+                        .machine = session.machine(),
+                        .states = session.machine().nodeStates(),
+                        .stop = session.lastStop(),
+                        .node = session.currentNode(),
+                        .place = session.place(),
+                        .stack = session.stack(),
+                        .breakpointProblems = m_breakpointProblems};
+    moment.isOver = findIdleNodes(moment.machine, moment.hasFailed());
+    // A body that was not entered, or whose turn is still to come, says so already. Owners come before their nodes.
+    for (const Node *node : nodesAndParametersWithin(session.graph().root())) {
+        NodeState &state = moment.states[node->id];
+        if (!moment.isOver[node->id])
+            continue;
+        const bool hadItsTurn = state == NodeState::Done || state == NodeState::Dead;
+        moment.isOver[node->id] = hadItsTurn || moment.isOver[node->parent->owner->id];
+        if (moment.isOver[node->id])
+            state = NodeState::Waiting;
+    }
+    return moment;
 }
 
 std::shared_ptr<const Timeline> DebugRun::timeline()
@@ -98,6 +116,29 @@ bool DebugRun::goTo(const RunPosition &position, const Provenance &provenance, c
     const std::vector<NodeId> others = node ? provenance.counterparts(node->id, m_stage) : std::vector<NodeId>();
     return !others.empty()
            && m_session->goTo({m_session->graph().find(others.front())->name, position.place.within}, stop);
+}
+
+std::string DebugRun::goToOrigin(const Node *selected, const std::stop_token &stop)
+{
+    const RunMoment now = moment();
+    for (const Special special : {Special::NaN, Special::Infinity}) {
+        Value value = now.findSpecial(selected, special);
+        value = value ? value : now.findSpecial(nullptr, special);
+        std::optional<SpecialOrigin> origin = value ? m_session->findOrigin(value, special, stop) : std::nullopt;
+        const std::string word = special == Special::NaN ? "NaN" : "infinity";
+        const std::string subject =
+            origin ? "The " + word + " in '" + value.name() + "'" : "The first " + word + " of this run";
+        origin = origin ? origin : m_session->findFirstOrigin(special, stop);
+        if (!origin)
+            continue;
+        m_session->goToStep(origin->step, stop);
+        const std::string place = stackText(m_session->stack());
+        const std::string ending = place.empty() ? "." : ", in " + place + ".";
+        if (origin->way == SpecialArrival::Way::Computed)
+            return subject + " was made by '" + origin->node->name + "'" + ending;
+        return subject + " came in here" + ending + " " + origin->text(special) + ".";
+    }
+    return "This run has met no NaN so far, and no infinity outside a mask.";
 }
 
 void DebugRun::lookAhead(const std::stop_token &stop)

@@ -13,6 +13,8 @@ struct RunMoment {
     Machine machine;
     /// By node id.
     std::vector<NodeState> states;
+    /// By node id: its last pass is over, in a loop's body or a dataset's function. Its state is then Waiting.
+    std::vector<bool> isOver;
     Stop stop;
     /// Null at the start and at the end.
     const Node *node = nullptr;
@@ -32,10 +34,12 @@ struct RunMoment {
     Value own(Value value, const Provenance &provenance) const;
     /// For a value of this stage: what it is now, or a resource's content; no tensor if it has none.
     Tensor valueOf(Value value) const;
-    /// Why valueOf() gives nothing: "not yet", "dead", "not taken", "not needed".
+    /// Why valueOf() gives nothing: "not yet", "dead", "not taken", "loop ended", "not needed".
     std::string whyAbsent(Value value) const;
-    /// The first value that holds a NaN among the node's outputs and inputs, or with no node, the graph's outputs.
-    Value findNaN(const Node *around) const;
+    /// "now " for a variable or an array, whose content may have changed since a node read it; else "".
+    static std::string_view prefixOf(Value value);
+    /// The first value that holds one among the node's outputs and inputs, or with no node, the graph's outputs.
+    Value findSpecial(const Node *around, Special special) const;
 };
 
 struct FoundBeams {
@@ -68,6 +72,9 @@ public:
 
     /// Goes to a place of any stage, or to that of the node that its node became. False if the run never gets there.
     bool goTo(const RunPosition &position, const Provenance &provenance, const std::stop_token &stop = {});
+    /// Goes back to where a NaN came in: the one in `selected` or else in an output, or else the first of the run.
+    /// If there is none, the same for an infinity. Gives sentences on what it found. Throws Cancelled.
+    std::string goToOrigin(const Node *selected, const std::stop_token &stop = {});
     /// Runs some way past the present step and comes back, so that the timeline and the tables show what is to come.
     void lookAhead(const std::stop_token &stop = {});
     /// From as much of the run as is known. Throws Error if the choice does not fit, or Cancelled.

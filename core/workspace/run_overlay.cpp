@@ -23,10 +23,10 @@ constexpr Font noteFont{10.5, 400};
 /// A larger tensor is not searched for NaN at every step.
 constexpr int64_t largestSearched = 1 << 16;
 
-Element badge(const Tensor &tensor, Point anchor)
+Element badge(const Tensor &tensor, std::string_view prefix, Point anchor)
 {
     const bool hasNaN = tensor.size() <= largestSearched && holds(tensor, Special::NaN);
-    std::string text = briefText(tensor);
+    std::string text = std::string(prefix) + briefText(tensor);
     if (hasNaN && text.find("nan") == std::string::npos)
         text += " nan";
     const Color color = hasNaN ? Color::Fault : Color::Accent;
@@ -80,6 +80,7 @@ public:
             addValues();
         for (const StackEntry &entry : m_moment.stack)
             addIteration(entry);
+        addEndedLoops();
         addCurrent();
         return std::move(m_overlay);
     }
@@ -167,6 +168,10 @@ private:
     /// A value is shown where its edges leave its box, and beside a graph's output.
     void addValues()
     {
+        for (const Element &element : m_elements) {
+            if (element.kind == ElementKind::Edge && element.from != noElement && element.output >= 0)
+                m_edgesOfBox[element.from].push_back(&element);
+        }
         std::set<std::tuple<int, NodeId, int>> shown;
         for (int index = 0; index < std::ssize(m_elements); ++index) {
             const Element &element = m_elements[index];
@@ -181,13 +186,21 @@ private:
             m_overlay.unlabelled[index] = leavesBox;
             const bool isShownAtItsEnd = element.to != noElement && isGraphOutput(element.to);
             if (!isShownAtItsEnd && shown.emplace(leavesBox ? element.from : index, source.id, element.output).second)
-                addBadge(badge(value, element.noteAnchor), leavesBox ? element.from : index);
+                addBadge(badge(value, RunMoment::prefixOf(source.output(element.output)), element.noteAnchor), element,
+                         leavesBox ? element.from : index);
         }
     }
 
-    /// The outputs of one box may leave it too close together for each to have its badge.
-    void addBadge(Element mark, int box)
+    /// The outputs of one box may leave it too close together for each to have its badge. One that covered the place
+    /// of another output's would be read as that output's value.
+    void addBadge(Element mark, const Element &of, int box)
     {
+        const auto isCovered = [&](const Element *edge) {
+            const Rect place{edge->noteAnchor.x, edge->noteAnchor.y, 0, 0};
+            return (edge->node != of.node || edge->output != of.output) && mark.bounds.contains(place);
+        };
+        if (std::ranges::any_of(m_edgesOfBox[box], isCovered))
+            return;
         std::vector<Rect> &siblings = m_badgesOfBox[box];
         if (std::ranges::any_of(siblings, [&](const Rect &other) { return other.overlaps(mark.bounds); }))
             return;
@@ -247,6 +260,21 @@ private:
                                        Color::Loop));
     }
 
+    /// Says why a body has no values.
+    void addEndedLoops()
+    {
+        const Program &program = m_moment.machine.program();
+        for (const Block &block : program.blocks) {
+            const Node *loop = block.kind == Block::Kind::Frame ? block.anchor : block.region->owner;
+            const bool isBody = block.kind == Block::Kind::Frame || block.region->kind == RegionKind::Body;
+            if (!isBody || stateOf(loop->id) != NodeState::Done
+                || std::ranges::count(m_moment.stack, loop, &StackEntry::node) > 0)
+                continue;
+            if (const int box = boxOf(*loop, nullptr); box != noElement && m_elements[box].open)
+                m_overlay.marks.push_back(note(m_elements[box], "ended", Color::MutedText));
+        }
+    }
+
     void addCurrent()
     {
         if (!m_moment.node)
@@ -271,6 +299,7 @@ private:
     const bool m_isOwnStage;
     Stage m_shownStage = Stage::After;
     std::map<int, std::vector<Rect>> m_badgesOfBox;
+    std::map<int, std::vector<const Element *>> m_edgesOfBox;
     Overlay m_overlay;
 };
 

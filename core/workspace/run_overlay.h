@@ -6,8 +6,8 @@
 namespace switchyard {
 
 /// Shows a moment of a run on a picture of `shown`, which may be another stage of the same conversion: the current
-/// node is ringed, what is dead or not taken fades, and each loop says its iteration. On the run's own stage, edges
-/// show their values too.
+/// node is ringed, what is dead or not taken fades, and each loop says its iteration, or that it has ended. On the
+/// run's own stage, edges show their values too.
 Overlay overlayOf(const RunMoment &moment, const diagram::DisplayList &picture, const Graph &shown,
                   const Provenance &provenance);
 

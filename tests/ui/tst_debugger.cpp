@@ -3,6 +3,7 @@
 #include "core/support/file_bytes.h"
 #include "core/workspace/run_overlay.h"
 #include "core/workspace/tensor_summary.h"
+#include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
 #include "tests/ui/window_driver.h"
 #include "ui/base/grid_view.h"
@@ -327,6 +328,36 @@ private slots:
         QCOMPARE(driver.stopBanner(), "'while/root' made a NaN from inputs that have none, in while[4].");
         driver.clickButton("Ignore this node and continue");
         QCOMPARE(driver.stack(), "finished");
+    }
+
+    void findsANaNInAWeightThatNoOutputShows()
+    {
+        const std::filesystem::path path = scratch("weight.pbtxt");
+        QString text =
+            QString::fromStdString(graphDefText("x: float; w = 7.5; product = Mul x w; out = Less product x"));
+        writeFileAtomically(path, text.replace("7.5", "nan").toStdString());
+        DebugDriver driver({.path = path, .feeds = {"x=1"}});
+        driver.press(run);
+        driver.press(Qt::Key_F7);
+        QCOMPARE(driver.current(), "product");
+        QCOMPARE(driver.stopBanner(), "The first NaN of this run came in here. The constant 'w' holds a NaN.");
+
+        driver.press(Qt::CTRL | Qt::SHIFT | run);
+        driver.addBreakpoint("nan");
+        driver.press(run);
+        QCOMPARE(driver.stopBanner(), "The constant 'w' holds a NaN, which 'product' has read.");
+        driver.clickButton("Ignore this node and continue");
+        QCOMPARE(driver.stack(), "finished");
+    }
+
+    void showsNoIterationBesideALoopThatHasEnded()
+    {
+        DebugDriver driver(collatzFrom(6));
+        driver.press(run);
+        QStringList marks = driver.marks(driver.right());
+        marks.sort();
+        QCOMPARE(marks.join(' '), "6 8 8 ended"); // The input, and the loop's result on its way to the output.
+        QCOMPARE(driver.marks(driver.left()), QStringList{"ended"});
     }
 
     void stopsAtAFailureWithItsInputs()

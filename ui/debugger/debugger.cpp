@@ -42,11 +42,11 @@ Survey takeSurvey(DebugRun &run, const SurveyRequest &request, const std::stop_t
     return survey;
 }
 
-/// Anchors those of the texts that name an .npy file.
+/// Anchors those of the texts that name a file.
 std::vector<std::string> withPathsFrom(const std::filesystem::path &folder, std::vector<std::string> texts)
 {
     for (std::string &text : texts)
-        text = text.ends_with(".npy") ? (folder / text).string() : text;
+        text = namesValueFile(folder / text) ? (folder / text).string() : text;
     return texts;
 }
 
@@ -198,17 +198,10 @@ void Debugger::goToStep(int64_t step)
              }});
 }
 
-void Debugger::goToOrigin(Value value)
+void Debugger::goToOrigin(const Node *selected)
 {
-    enqueue({.apply = [value](DebugRun &run, const std::stop_token &stop) {
-        const std::optional<SpecialOrigin> origin = run.session().findOrigin(value, Special::NaN, stop);
-        if (!origin)
-            return "The trail of the NaN in '" + value.name() + "' is lost.";
-        run.session().goToStep(origin->step, stop);
-        const std::string place = stackText(run.session().stack());
-        return "The NaN in '" + value.name() + "' was made by '" + origin->node->name + "'"
-               + (place.empty() ? "." : ", in " + place + ".");
-    }});
+    enqueue(
+        {.apply = [selected](DebugRun &run, const std::stop_token &stop) { return run.goToOrigin(selected, stop); }});
 }
 
 void Debugger::supplyOutputs(std::vector<std::string> texts)

@@ -39,7 +39,8 @@ public:
     void runTo(NodeId node);
     /// Replaces an earlier request that is still waiting, so that scrubbing keeps up.
     void goToStep(int64_t step);
-    void goToOrigin(Value value);
+    /// `selected` is null, or a node of the run's stage.
+    void goToOrigin(const Node *selected);
     /// For the node that failed, in this run and in later ones.
     void supplyOutputs(std::vector<std::string> texts);
     void forgetGivenOutputs();

@@ -1,5 +1,6 @@
 #include "ui/debugger/run_controls.h"
 
+#include "core/formats/text_file.h"
 #include "core/ops/signatures.h"
 #include "core/tensor/tensor_text.h"
 #include "ui/base/qt_text.h"
@@ -220,7 +221,8 @@ void RunControls::addNodeActions(QMenu &menu, const Node &node, int output)
         });
     }
     const RunMoment *moment = m_debugger.moment();
-    if (const Node *own = moment ? moment->graph().find(node.id) : nullptr; own && moment->findNaN(own))
+    if (const Node *own = moment ? moment->graph().find(node.id) : nullptr;
+        own && moment->findSpecial(own, Special::NaN))
         menu.addAction(tr("Find Where NaN Came From\tF7"), this, &RunControls::findNaN);
 }
 
@@ -234,8 +236,8 @@ void RunControls::addInputActions(QMenu &menu, const GraphInput &input)
     };
     menu.addAction(tr("Load…"), this, [this, feed] {
         const std::filesystem::path path = askFileToOpen(
-            &m_parts.window, tr("Load Inputs"), {tr("An array, or a feed for all inputs (*.npy *.npz *.json)")});
-        if (path.extension() == ".npy") {
+            &m_parts.window, tr("Load Inputs"), {tr("An array, or a feed for all inputs (*.npy *.npz *.json *.pb)")});
+        if (hasEnding(path.native(), ".npy") || hasEnding(path.native(), ".pb")) {
             feed(path);
         } else if (!path.empty()) {
             m_parts.document.edit([&](Workspace &workspace) {
@@ -254,16 +256,8 @@ void RunControls::addInputActions(QMenu &menu, const GraphInput &input)
 
 void RunControls::findNaN()
 {
-    const RunMoment *moment = m_debugger.moment();
-    if (!moment)
-        return;
-    Value value = moment->findNaN(m_parts.selection.subject().node ? selectedInRun() : nullptr);
-    if (!value)
-        value = moment->findNaN(nullptr);
-    if (value)
-        m_debugger.goToOrigin(value);
-    else
-        m_banner->say("notice", tr("Neither the selected node nor an output holds a NaN now."));
+    if (m_debugger.moment())
+        m_debugger.goToOrigin(m_parts.selection.subject().node ? selectedInRun() : nullptr);
 }
 
 void RunControls::explainStop()
@@ -284,11 +278,12 @@ void RunControls::explainStop()
             choices);
     } else if (stop.breakpoint && *stop.breakpoint < breakpoints.size()) {
         const Breakpoint &hit = breakpoints[*stop.breakpoint];
-        const std::string name = moment->node->name;
         const QString place = moment->stack.empty() ? QString() : tr(", in %1").arg(toQt(stackText(moment->stack)));
-        if (hit.kind != Kind::NaN && hit.kind != Kind::Infinity)
+        const std::optional<Special> special = hit.special();
+        const auto arrival = special ? findArrival(moment->machine, *special) : std::nullopt;
+        if (!arrival)
             return m_banner->say("stop", tr("Stopped at the breakpoint “%1”%2.").arg(toQt(hit.text()), place));
-        const auto ignore = [this, hit, name] {
+        const auto ignore = [this, hit, name = arrival->node->name] {
             m_debugger.changeSettings([&](DebugSettings &settings) {
                 const auto found = std::ranges::find_if(settings.breakpoints, isSameAs(hit));
                 if (found != settings.breakpoints.end())
@@ -296,11 +291,12 @@ void RunControls::explainStop()
             });
             runOrPause();
         };
-        m_banner->say("stop",
-                      tr("'%1' made %2 from inputs that have none%3.")
-                          .arg(toQt(name), hit.kind == Kind::NaN ? tr("a NaN") : tr("an infinity"), place),
+        const QString reader =
+            arrival->node == moment->node ? QString() : tr(", which '%1' has read").arg(toQt(moment->node->name));
+        m_banner->say("stop", toQt(arrival->text(*special)) + reader + place + '.',
                       {{tr("Ignore this node and continue"), ignore}});
-    } else if (const Value value = stop.reason == Stop::Reason::Finished ? moment->findNaN(nullptr) : Value()) {
+    } else if (const Value value =
+                   stop.reason == Stop::Reason::Finished ? moment->findSpecial(nullptr, Special::NaN) : Value()) {
         m_banner->say("stop", tr("The result '%1' holds a NaN.").arg(toQt(value.name())),
                       {{tr("Find where it came from"), [this] { findNaN(); }}});
     }

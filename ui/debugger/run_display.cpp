@@ -114,6 +114,8 @@ void RunDisplay::fillIn(Details &details) const
                            : row.tensor          ? summarize(row.tensor)
                                                  : moment->whyAbsent(value);
                 row.isAbsent = !row.tensor;
+                if (row.tensor)
+                    row.note.insert(0, RunMoment::prefixOf(value));
             }
         }
     }

@@ -106,7 +106,7 @@ QWidget *InputsPanel::makeRow(const GraphInput &input)
     field->setAccessibleName(toQt(input.name));
     field->setFont(monoFont());
     field->setMaxLength(std::numeric_limits<int>::max());
-    field->setToolTip(tr("A number, true or false, a list such as [1, 2], or an .npy file"));
+    field->setToolTip(tr("A number, true or false, a list such as [1, 2], or an .npy or .pb file"));
     m_fields.emplace_back(&input, field);
     QToolButton *more = makeButton("⋯", "quiet", {});
     more->setObjectName("more:" + toQt(input.name));
