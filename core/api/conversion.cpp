@@ -21,7 +21,8 @@ using Stages = std::shared_ptr<const core::Conversion>;
 // These two enums are cast, so core's must stay in the order that was promised.
 static_assert(int(Stage::Loops) == int(core::Stage::Loops) && int(Stage::Conds) == int(core::Stage::Conds)
               && int(Stage::After) == int(core::Stage::After) && int(Stage::Onnx) == int(core::Stage::Onnx));
-static_assert(int(TraceEvent::Kind::Watch) == int(core::TraceEvent::Kind::Watch));
+static_assert(int(TraceEvent::Kind::Watch) == int(core::TraceEvent::Kind::Watch)
+              && int(TraceEvent::Kind::Infinity) == int(core::TraceEvent::Kind::Infinity));
 
 core::Stage coreStage(Stage stage)
 {
@@ -273,7 +274,8 @@ std::optional<NamedTensors> Conversion::trace(const NamedTensors &feeds,
              .names = run.stages->variableNames,
              .before = &run.stages->before(),
              .watches = options.watches,
-             .stopsOnNan = options.stopOnNan},
+             .stopsOnNan = options.stopOnNan,
+             .stopsOnInfinity = options.stopOnInf},
             [&](const core::TraceEvent &event) { callBack(report, publicEvent(event, run.stages)); }, stop);
         return results ? std::optional(run.named(*results)) : std::nullopt;
     });

@@ -159,6 +159,9 @@ private slots:
         QCOMPARE(events.front().values.at(1), Tensor(0.4F));
         QCOMPARE(events.back().kind, TraceEvent::Kind::NaN);
         QCOMPARE(events.back().node, "descend/Log");
+        QVERIFY(!conversion.trace({{"rate", HUGE_VAL}}, record, {.stopOnInf = true}));
+        QCOMPARE(events.back().kind, TraceEvent::Kind::Infinity);
+        QCOMPARE(events.back().node, "rate");
 
         events.clear();
         QVERIFY(conversion.trace({{"rate", 0.1}}, record, {.watches = {"x * 2"}}));

@@ -69,11 +69,13 @@ struct TraceOptions {
     RunOptions run = {};
     std::vector<std::string> watches = {};
     bool stopOnNan = false;
+    /// Only then are infinities reported. A mask of -inf and 0 is passed over.
+    bool stopOnInf = false;
 };
 
 /// What `switchyard trace` prints a line for.
 struct TraceEvent {
-    enum class Kind { Branch, Iteration, LoopEnd, Element, StreamEnd, NaN, Watch };
+    enum class Kind { Branch, Iteration, LoopEnd, Element, StreamEnd, NaN, Watch, Infinity };
 
     Kind kind = Kind::Branch;
     /// For a Watch, its expression.
@@ -82,7 +84,7 @@ struct TraceEvent {
     std::vector<int64_t> within;
     /// Of the branch, the iteration or the element; at an end, how many there were.
     int64_t index = 0;
-    /// The branch that was taken, such as "then"; or why a stream ended.
+    /// The branch that was taken, such as "then"; why a stream ended; or the node that read a constant's NaN.
     std::string outcome;
     /// The loop's variables, the element's components, or the watched value.
     std::vector<Tensor> values;
@@ -126,7 +128,7 @@ public:
     NamedTensors run(const NamedTensors &feeds = {}, const RunOptions &options = {},
                      const std::stop_token &stop = {}) const;
 
-    /// Runs, and reports as it goes. Gives the outputs, or nothing if it stopped at a NaN.
+    /// Runs, and reports as it goes. Gives the outputs, or nothing if it stopped at a NaN or an infinity.
     std::optional<NamedTensors> trace(const NamedTensors &feeds, const std::function<void(const TraceEvent &)> &report,
                                       const TraceOptions &options = {}, const std::stop_token &stop = {}) const;
 
