@@ -9,6 +9,14 @@
 namespace switchyard::math {
 namespace {
 
+/// TensorFlow gives 0 for a result that is too small to be normal, and a logarithm shows the difference.
+template <class T>
+T normalErfc(T x)
+{
+    const T result = std::erfc(x);
+    return result < std::numeric_limits<T>::min() ? 0 : result;
+}
+
 using Complex = std::complex<double>;
 using UnaryRow = FloatKernels::Map;
 
@@ -81,7 +89,7 @@ UnaryRow floatRow(Unary op)
     case Unary::Expm1: return row<T>([](T x) { return std::expm1(x); });
     case Unary::Log1p: return row<T>([](T x) { return std::log1p(x); });
     case Unary::Erf: return row<T>([](T x) { return std::erf(x); });
-    case Unary::Erfc: return row<T>([](T x) { return std::erfc(x); });
+    case Unary::Erfc: return row<T>([](T x) { return normalErfc(x); });
     case Unary::Lgamma: return row<T>([](T x) { return T(logGamma(x)); });
     case Unary::Floor: return row<T>([](T x) { return std::floor(x); });
     case Unary::Ceil: return row<T>([](T x) { return std::ceil(x); });

@@ -184,7 +184,8 @@ def near_fusions(x=f32(3, 3), wide=Input("float64", [3]), k=i32(3)):
       ([-2, -9, -15, -20],), tolerance=1e-4)
 def small_tails(x=f32(4)):
     return (tf.math.log(tf.sigmoid(x)), tf.math.log(tf.clip_by_value(tf.sigmoid(x), 1e-8, 1)), 1 / tf.sigmoid(x),
-            tf.math.log(tf.math.erfc(tf.cast(-x, tf.float64))))
+            tf.math.log(tf.math.erfc(tf.cast(-x, tf.float64))), tf.math.log(tf.math.erfc(0.5 - x)),
+            tf.math.log(1 - tf.sigmoid(-x / 4)))
 
 
 @case("Unseeded draws are not all next to one another; fair ones fail this 4 times in a million.", 0.001,

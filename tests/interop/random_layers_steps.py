@@ -43,6 +43,12 @@ def window(rng, most):
     return [1, rng.randint(1, most), rng.randint(1, most), 1]
 
 
+def with_channels(x, channels):
+    if x.shape[-1] not in (None, channels):
+        raise ValueError("The channels differ from the example's.")
+    return x
+
+
 def then(*functions):
     def run(x):
         for function in functions:
@@ -65,6 +71,8 @@ def pad(rng, x):
 @step(FLOAT_STEPS, INTEGER_STEPS, exact=True, weight=2)
 def max_pool(rng, x):
     options = dict(ksize=window(rng, 3), strides=window(rng, 3), padding=rng.choice(["SAME", "VALID", "EXPLICIT"]))
+    if x.dtype == tf.int64:
+        raise ValueError("It is computed in float64, as the conversion warns.")
     if options["padding"] == "EXPLICIT":
         options["explicit_paddings"] = [rng.randrange(size) for size in options["ksize"] for _ in range(2)]
     return lambda x: ops.MaxPool(input=x, **options)
@@ -87,7 +95,8 @@ def convolution(rng, x):
     if options["strides"] == [1] * 4:
         options["dilations"] = window(rng, 2)
     weights = numbers(rng, x, *window(rng, 3)[1:3], channels, rng.choice([1, 3, 8, 16])) / channels
-    return lambda x: ops.Conv2D(input=x, filter=weights, **options)
+    # With a multiple of these channels it would be a grouped convolution, which needs them to be declared.
+    return lambda x: ops.Conv2D(input=with_channels(x, channels), filter=weights, **options)
 
 
 @step(FLOAT_STEPS, weight=4)

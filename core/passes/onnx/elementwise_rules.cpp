@@ -1,6 +1,7 @@
 #include "core/passes/onnx/rules.h"
 #include "core/tensor/cast.h"
 
+#include <cfloat>
 #include <cmath>
 
 namespace switchyard::lowering {
@@ -61,7 +62,9 @@ Term erfc(Term given)
     for (const double coefficient : coefficients.subspan(1))
         polynomial = polynomial * place + coefficient;
     const Term tail = t * op("Exp", {polynomial - square(x)});
-    return cast(where(x < 0, 2 - tail, tail), given.dtype());
+    // TensorFlow gives 0 for a result that is too small to be normal.
+    const Term normal = where(tail < (isDouble ? DBL_MIN : FLT_MIN), 0, tail);
+    return cast(where(x < 0, 2 - tail, normal), given.dtype());
 }
 
 /// ONNX Runtime's Pow of integers goes through float64, so this squares and multiplies, a bit of the exponent at a

@@ -6,12 +6,12 @@ namespace {
 
 using C = const Call &;
 
-/// ONNX Runtime fuses a Transpose into a MatMul, even across a Cast, and then has no kernel for float64. A Gather keeps
+/// ONNX Runtime moves a Transpose along to a MatMul and fuses them, and then has no kernel for float64. A Gather keeps
 /// them apart.
 Term multiplied(Term a, Term b)
 {
     const auto guarded = [](Term x) {
-        if (x.dtype() != DType::Float64 || !(x.madeBy("Cast") ? x.operand(0) : x).madeBy("Transpose"))
+        if (x.dtype() != DType::Float64 || x.constant() || roleOf(*x.value().node) == Role::Input)
             return x;
         return gather(x, iota(dimOf(x, 0)));
     };
