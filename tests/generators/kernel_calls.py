@@ -688,6 +688,12 @@ def extreme_calls():
         ok("Range", *limits)
 
 
+def split_limit_calls():
+    for separator in (",", ""):
+        for limit in (0, -2, 2):
+            ok("StringSplitV2", [" a,b c,,d ", ""], separator, maxsplit=limit)
+
+
 def dropped_calls():
     steps, parents = ints(4, 2, 3, low=0), ints(4, 2, 3, low=0, high=3)
     for lengths, end_token in [([4, 4], 99), ([2, 9], 5), ([0, 3], 0)]:
@@ -706,7 +712,7 @@ def calls(for_tensorflow_1):
     """Each is an op, its arguments, its attributes, and whether it must fail."""
     groups = [unary_calls, cast_calls, binary_calls, reduction_calls, shape_calls, rearranging_calls, slice_calls,
               index_calls, search_calls, sparse_calls, matrix_calls, algebra_calls, convolution_calls, pool_calls,
-              layer_calls, signal_calls, string_calls, bad_index_calls, extreme_calls]
+              layer_calls, signal_calls, string_calls, bad_index_calls, extreme_calls, split_limit_calls]
     for group in [dropped_calls] if for_tensorflow_1 else groups:
         _random.seed(1)
         group()

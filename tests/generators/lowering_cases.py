@@ -177,6 +177,7 @@ def near_fusions(x=f32(3, 3), wide=Input("float64", [3]), k=i32(3)):
             x / tf.sqrt(tf.reduce_mean(x ** 2, -1) + 0.2) * gain,
             tf.math.log(tf.abs(wide) + 1e-300), (wide * 3 * (1 + 1e-9) - wide * 3) * 1e9, tf.ones([1, 1]) / x[0] * x[1],
             tf.abs(x[:, :1] + tf.zeros([0])), tf.abs(tf.broadcast_to(x[:1], [0, 3])),
+            tf.cast(tf.cast(x, tf.int32), tf.bool), tf.cast(tf.cast(wide - 1e-12, tf.float32), tf.int32),
             tf.gather(x, tf.range(k[0], -1, -1)), tf.matmul(tf.cast(tf.transpose(x), tf.float64), wide[:, None]))
 
 

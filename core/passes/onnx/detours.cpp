@@ -1,5 +1,7 @@
 #include "core/passes/onnx/detours.h"
 
+#include "core/ops/onnx/element_type.h"
+#include "core/passes/onnx/runtime_types.h"
 #include "core/passes/onnx/terms.h"
 
 namespace switchyard::lowering {
@@ -51,6 +53,19 @@ Term expandedToNothing(Term x, Term shape)
     return {};
 }
 
+/// Of two Casts that both lose something, the first is dropped: 0.5 would be true, and not false, by way of an integer.
+/// A Reshape keeps them apart. It is emitted as it is, since op() would see that it is idle.
+Term separatedCast(const Application &application)
+{
+    const Term x = application.inputs[0];
+    const DType to = dtypeOfOnnxElementType(std::get<int64_t>(*application.attributes.find("to")));
+    if (!x.madeBy("Cast") || holdsExactly(x.dtype(), to))
+        return {};
+    const Terms same = x.builder().emit({"Reshape", {x, shapeOf(x)}, {{"allowzero", 1}}});
+    x.builder().refine(same[0], x.shape());
+    return op("Cast", same, application.attributes);
+}
+
 Term sigmoidFromExp(Term x)
 {
     return 1 / (op("Exp", {-x}) + 1);
@@ -92,6 +107,8 @@ Term takeDetour(const Application &application)
         return dividedOne(inputs[0], inputs[1]);
     if ((name == "Add" && inputs[0].dtype() != DType::String) || name == "Sub" || name == "Mul" || name == "Div")
         return keptArithmetic(name, inputs[0], inputs[1]);
+    if (name == "Cast")
+        return separatedCast(application);
     if (name == "Expand")
         return expandedToNothing(inputs[0], inputs[1]);
     // x * sigmoid(x) is fused into an op that has no float64 kernel.
