@@ -686,6 +686,7 @@ def extreme_calls():
                    (-2 * 10 ** 9, 2 * 10 ** 9, 10 ** 9), long([2 ** 60, 2 ** 60 + 7, 3]),
                    long([0, 2 ** 60 + 1, 2 ** 59])]:
         ok("Range", *limits)
+    ok("Relu Relu6", wide)
 
 
 def split_limit_calls():

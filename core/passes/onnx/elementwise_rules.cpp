@@ -262,7 +262,9 @@ void addLogic(Rules &rules)
 
 void addActivations(Rules &rules)
 {
-    rules.add({"Tanh", "Sigmoid", "Relu", "Elu", "Selu", "Softplus", "Softsign", "Softmax", "LogSoftmax"}, sameOp);
+    rules.add({"Tanh", "Sigmoid", "Elu", "Selu", "Softplus", "Softsign", "Softmax", "LogSoftmax"}, sameOp);
+    // ONNX Runtime has no Relu of the wider integers, and float64 would round them.
+    rules.add({"Relu"}, [](C c) { return isInteger(c[0].dtype()) ? greater(c[0], c[0].like(0)) : sameOp(c); });
     rules.add({"Relu6"}, [](C c) { return clip(c[0], c[0].like(0), c[0].like(6)); });
     rules.add({"LeakyRelu"}, [](C c) { return op("LeakyRelu", {c[0]}, {{"alpha", c.attribute<float>("alpha")}}); });
 }
