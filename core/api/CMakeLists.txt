@@ -12,5 +12,5 @@ target_link_options(switchyard_library PRIVATE LINKER:--version-script=${exports
 
 # Raise SOVERSION whenever a program would have to be compiled again, as after a new field in a struct of options.
 set_target_properties(switchyard_library PROPERTIES
-    OUTPUT_NAME switchyard EXPORT_NAME switchyard VERSION ${PROJECT_VERSION} SOVERSION 0
+    OUTPUT_NAME switchyard EXPORT_NAME switchyard VERSION ${PROJECT_VERSION} SOVERSION 1
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LINK_DEPENDS ${exports})

@@ -2,6 +2,7 @@
 
 #include "core/graph/tensor_path.h"
 #include "core/graph/walk.h"
+#include "core/ops/op.h"
 
 #include <ranges>
 #include <unordered_set>
@@ -82,6 +83,27 @@ private:
     std::vector<std::pair<Value, const Node *>> m_cuts;
 };
 
+/// Whether each output of the graph is one of these values, or a copy of one.
+bool areAllOutputs(const Values &values, const Region &root)
+{
+    return std::ranges::all_of(root.results, [&values](Value result) {
+        while (std::ranges::count(values, result) == 0 && roleOf(*result.node) == Role::Identity)
+            result = result.node->inputs[result.index];
+        return std::ranges::count(values, result) > 0;
+    });
+}
+
+/// What would make a cut possible, if only a dtype is missing. It starts with a space.
+std::string adviceToDeclare(const Node &node, const Region &root)
+{
+    for (int i = 0; i < node.outputCount() && !isKnown(node); ++i) {
+        if (node.outputs[i].dtype == DType::Unknown && !areAllOutputs({node.output(i)}, root))
+            return " To cut the graph at '" + tensorPath(node.output(i)) + "' instead, declare its dtype "
+                   + (node.op.isTensorFlow() ? "with --op-defs." : "in the model's value_info.");
+    }
+    return {};
+}
+
 } // namespace
 
 bool canBeFed(const ValueType &type)
@@ -94,12 +116,14 @@ std::string adviceToCutAfter(std::span<const Node *const> nodes)
     const Region *root = nodes.front()->parent;
     while (root->owner)
         root = root->enclosing();
-    std::string names;
-    for (const Value &value : CutFinder(*root, nodes).cuts())
-        names += (names.empty() ? "" : ",") + tensorPath(value);
     const std::string them = nodes.size() == 1 ? "it" : "them";
-    return names.empty() ? "Choose tensors that do not need " + them + " with --outputs."
-                         : "Cut the graph after " + them + " with --inputs " + names + ".";
+    const Values cuts = CutFinder(*root, nodes).cuts();
+    if (cuts.empty() || areAllOutputs(cuts, *root))
+        return "Choose tensors that do not need " + them + " with --outputs." + adviceToDeclare(*nodes.front(), *root);
+    std::string names;
+    for (const Value &value : cuts)
+        names += (names.empty() ? "" : ",") + tensorPath(value);
+    return "Cut the graph after " + them + " with --inputs " + names + ".";
 }
 
 std::string adviceToCutAfter(const Node &node)

@@ -2,6 +2,7 @@
 
 #include "core/exec/needs.h"
 #include "core/passes/prune.h"
+#include "core/passes/tensorflow/saver_inputs.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -11,13 +12,16 @@
 namespace switchyard {
 namespace {
 
-/// A SavedModel's graph also holds the placeholders of its saver and its other signatures, which have no key.
+/// A graph may also hold the placeholders of its saver, and a SavedModel's those of other signatures, which have no
+/// key.
 std::vector<const GraphInput *> declaredInputs(const Graph &before, const ModelFile &file)
 {
     const Needs needs(before, {});
+    const std::set<NodeId> ofSaver = sourcesOfCheckpointNames(before);
     std::vector<const GraphInput *> declared;
     for (const GraphInput &input : before.inputs) {
-        if (file.signatures.empty() || input.name != input.node->name || needs.has(*input.node))
+        const bool isOwn = file.signatures.empty() ? !ofSaver.contains(input.node->id) : input.name != input.node->name;
+        if (isOwn || needs.has(*input.node))
             declared.push_back(&input);
     }
     return declared;

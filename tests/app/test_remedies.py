@@ -26,10 +26,17 @@ class Remedies(Sandbox):
         return [tensor["data"] for tensor in json.loads(self.call(words)).values()]
 
     def test_cutting_after_what_onnx_lacks(self):
+        root = PLAIN.replace('"Neg"', '"MatrixSquareRoot"')
+        self.write("m.pbtxt", root + 'node { name: "y" op: "Exp" input: "out" }')
+        self.call("convert m.pbtxt -o m.onnx", 1)
+        self.call(f"convert m.pbtxt -o m.onnx --verify {self.advised('--inputs')}")
+
+    def test_no_cut_is_advised_that_leaves_nothing_to_compute(self):
         for name in ["saved_asset_path", "saved_dense_table", "saved_anonymous_table"]:
             self.copy(CASES / "faithful" / name / "saved_model", name)
             self.call(f"convert {name} -o {name}.onnx", 1)
-            self.call(f"convert {name} -o {name}.onnx --verify {self.advised('--inputs')}")
+            self.assertIn("--outputs", self.messages)
+            self.assertNotIn("--inputs", self.messages)
 
     def test_pinning_the_switch_that_leads_to_a_write(self):
         self.write("m.pbtxt", WRITES_IN_A_BRANCH)

@@ -106,7 +106,9 @@ private slots:
             "x: float; p: bool; s = Switch x p; d = Shape s:1; r = RandomUniform d dtype=DT_FLOAT; out = Merge s r")
                                                << "training_switch" << "--set p=false";
         QTest::newRow("a race") << graph("x: float; y: float; out = Merge x y") << "unstructured" << "warnings";
-        QTest::newRow("an unknown op") << graph("x: float; out = Mystery x") << "no_kernel no_lowering" << "--inputs";
+        QTest::newRow("an unknown op") << graph("x: float; out = Mystery x") << "no_kernel no_lowering" << "--outputs";
+        QTest::newRow("an unknown op with a user")
+            << graph("x: float; m = Mystery x; out = Neg m") << "no_kernel no_lowering" << "--op-defs";
     }
 
     void listsProblems()

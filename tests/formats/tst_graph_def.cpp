@@ -397,10 +397,15 @@ private slots:
         const std::vector<Node *> before = nodesWithin(model.graph.root());
         const std::vector<Node *> after = nodesWithin(again.graph.root());
         QCOMPARE(after.size(), before.size());
+        const LocalCaptures captures(model.graph.root());
         for (size_t i = 0; i < before.size(); ++i) {
+            // A While that the reader made may capture values, and a file's While can only carry them.
+            const size_t carried = roleOf(*before[i]) == Role::While ? captures.of(*before[i]).size() : 0;
             QCOMPARE(after[i]->name, before[i]->name);
-            QCOMPARE(after[i]->inputs.size(), before[i]->inputs.size());
-            QVERIFY(after[i]->attributes == before[i]->attributes && after[i]->outputs == before[i]->outputs);
+            QCOMPARE(after[i]->inputs.size(), before[i]->inputs.size() + carried);
+            QCOMPARE(after[i]->outputs.size(), before[i]->outputs.size() + carried);
+            QVERIFY(after[i]->attributes == before[i]->attributes);
+            QVERIFY(std::equal(before[i]->outputs.begin(), before[i]->outputs.end(), after[i]->outputs.begin()));
         }
         const std::string second = written(again.graph, GraphDefEncoding::Binary);
         for (const GraphDefEncoding encoding : encodings)

@@ -237,7 +237,7 @@ void TestLowering::refusesInOneMessage()
     const std::filesystem::path path = folder.filePath("model.onnx").toStdString();
     const auto conversion = lowerCase("dataset/map_filter");
     const std::string message = errorOf([&] { saveModel(*conversion, path); });
-    for (const char *part : {"MapDataset", "FilterDataset", "ONNX has no datasets", "--inputs", "--partial"})
+    for (const char *part : {"MapDataset", "FilterDataset", "ONNX has no datasets", "--outputs", "--partial"})
         VERIFY_CONTAINS(message, part);
     QVERIFY(!exists(path));
 
