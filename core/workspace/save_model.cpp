@@ -53,9 +53,28 @@ Diagnostics writeTensorFlow(const Conversion &conversion, OutputFormat format, A
     });
 }
 
+/// A signature may use one key for an input and for an output, but ONNX has one set of names.
+void renameOutputsNamedAsInputs(Graph &graph, Diagnostics &warnings)
+{
+    for (size_t i = 0; i < graph.outputNames.size(); ++i) {
+        const std::string old = graph.outputNames[i];
+        const auto input = std::ranges::find(graph.inputs, old, &GraphInput::name);
+        if (input == graph.inputs.end() || input->node == graph.root().results[i].node)
+            continue;
+        std::string name = old;
+        while (std::ranges::count(graph.inputs, name, &GraphInput::name) + std::ranges::count(graph.outputNames, name)
+               > 0)
+            name += "_output";
+        graph.outputNames[i] = name;
+        warnings.push_back(
+            {.cause = fmt::format("An input and an output are both named '{}', which ONNX does not allow.", old),
+             .remedy = fmt::format("Refer to the output as '{}'.", name)});
+    }
+}
+
 /// "x" as "x:0", which is how ONNX models made from TensorFlow's name a tensor.
 /// The keys of a signature stay as they are.
-Graph withOnnxNames(const Conversion &conversion)
+Graph withOnnxNames(const Conversion &conversion, Diagnostics &warnings)
 {
     Graph graph = conversion.graph(Stage::Onnx).clone();
     const ModelFile &file = conversion.model->file;
@@ -72,6 +91,7 @@ Graph withOnnxNames(const Conversion &conversion)
         if (!hasKeys || std::ranges::count(file.graph.outputNames, name) == 0)
             name = withOutputIndex(name);
     }
+    renameOutputsNamedAsInputs(graph, warnings);
     return graph;
 }
 
@@ -92,7 +112,7 @@ Diagnostics saveOnnx(const Conversion &conversion, const fs::path &path, const S
         std::ranges::move(checkWrittenFile(conversion, written, options.trials, stop), std::back_inserter(warnings));
     };
     const OnnxWriteOptions how = {options.verify ? std::function(beforeCommit) : nullptr};
-    std::ranges::move(writeOnnx(withOnnxNames(*lowered), path, how), std::back_inserter(warnings));
+    std::ranges::move(writeOnnx(withOnnxNames(*lowered, warnings), path, how), std::back_inserter(warnings));
     return warnings;
 }
 

@@ -189,6 +189,27 @@ def small_tails(x=f32(4)):
             tf.math.log(1 - tf.sigmoid(-x / 4)))
 
 
+@case("A small sigmoid keeps its digits on any way to an op that magnifies or ranks it.", ([-30, -20, -25],),
+      tolerance=1e-4)
+def far_from_sigmoids(x=f32(None)):
+    return (tf.math.log(tf.reduce_mean(tf.sigmoid(x))), tf.math.rsqrt(tf.sigmoid(x)), tf.sigmoid(x) ** 0.1,
+            tf.math.log(tf.cond(x[0] < 0, lambda: tf.sigmoid(x), lambda: x)), tf.math.top_k(tf.sigmoid(x))[1],
+            tf.argmax(tf.sigmoid(x) * tf.sigmoid(-x)), tf.sigmoid(x) * 1e9, tf.sigmoid(x) > 0)
+
+
+@case("The magnitude of a complex number whose squares overflow or underflow.", ([1e30, 1e-30, 0, -3],))
+def extreme_magnitudes(x=f32(None)):
+    return tf.abs(tf.complex(x, x * 2)) / tf.where(x == 0, 1.0, x), tf.abs(tf.complex(x, -x)) > 0
+
+
+@case("Draws that ONNX makes by other methods stay in their ranges.", ([1, 2, 3, 4],))
+def other_draws(x=f32(4)):
+    draws = (tf.random.truncated_normal([4]), tf.random.shuffle(x) / 3, tf.random.uniform([4]),
+             tf.cast(tf.random.uniform([4], 0, 2, tf.int32), tf.float32),
+             tf.cond(x[0] > 0.5, lambda: tf.nn.dropout(x / 9, 0.5), lambda: x / 9))
+    return tf.abs(tf.stack(draws, name="draws")) < 2
+
+
 @case("Unseeded draws are not all next to one another; fair ones fail this 4 times in a million.", 0.001,
       save=frozen(unseeded))
 def separate_draws(gap=f32()):

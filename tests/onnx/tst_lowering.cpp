@@ -107,6 +107,8 @@ void TestLowering::choosesOps_data()
     QTest::newRow("no mean of a power invites a fusion") << "lowering/near_fusions" << "ReduceMean" << 0;
     QTest::newRow("nor a Clip of integers or float64") << "lowering/near_fusions" << "Clip" << 0;
     QTest::newRow("a sigmoid under a logarithm is precise") << "lowering/small_tails" << "Sigmoid" << 0;
+    QTest::newRow("however far the op is") << "lowering/far_from_sigmoids" << "Sigmoid" << 0;
+    QTest::newRow("the gates of an LSTM stay plain") << "functional/keras_lstm" << "Sigmoid" << 3;
     QTest::newRow("images are transposed only in and out") << "lowering/open_images" << "Transpose" << 2;
 }
 

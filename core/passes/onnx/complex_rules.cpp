@@ -53,6 +53,7 @@ public:
     }
 
     const ListPlan &lists() const override { return m_whole.lists(); }
+    const Uses &uses() const override { return m_whole.uses(); }
     Builder &builder() override { return m_whole.builder(); }
     bool claimRuntimeSeed() override { return m_whole.claimRuntimeSeed(); }
 
@@ -159,7 +160,15 @@ Rules makeComplexRules()
     rules.add({"Imag"}, [](C c) { return partOf(c[0], 1); });
     rules.add({"Conj"}, [](C c) { return Number(c[0]).conjugate().pair(); });
     rules.add({"ConjugateTranspose"}, [](C c) { return Number(partByPart(c)[0]).conjugate().pair(); });
-    rules.add({"ComplexAbs"}, [](C c) { return op("Sqrt", {Number(c[0]).norm()}); });
+    rules.add({"ComplexAbs"}, [](C c) {
+        // The squares of the parts could overflow or underflow, whereas that of their ratio cannot matter.
+        const Term a = abs(partOf(c[0], 0));
+        const Term b = abs(partOf(c[0], 1));
+        const Term isSwapped = a < b;
+        const Term larger = where(isSwapped, b, a);
+        const Term ratio = where(equal(a, b), 1, where(isSwapped, a, b) / larger);
+        return larger * op("Sqrt", {ratio * ratio + 1});
+    });
     rules.add({"Angle"}, [](C c) { return atan2(partOf(c[0], 1), partOf(c[0], 0)); });
     rules.add({"Mul"}, [](C c) { return Number(c[0]).times(c[1]).pair(); });
     rules.add({"Square"}, [](C c) { return Number(c[0]).times(c[0]).pair(); });

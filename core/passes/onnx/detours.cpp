@@ -76,7 +76,7 @@ Term sigmoidFromExp(Term x)
 Term withPreciseSigmoid(Term x, int reach = 4)
 {
     if (x.madeBy("Sigmoid"))
-        return cast(sigmoidFromExp(cast(x.operand(0), DType::Float32)), x.dtype());
+        return preciseSigmoid(x.operand(0));
     const auto makes = [x](std::string_view name) { return x.madeBy(name) != nullptr; };
     if (reach == 0 || std::ranges::none_of(std::array{"Add", "Sub", "Neg", "Mul", "Min", "Max", "Clip", "Cast"}, makes))
         return {};
@@ -92,6 +92,11 @@ Term withPreciseSigmoid(Term x, int reach = 4)
 }
 
 } // namespace
+
+Term preciseSigmoid(Term x)
+{
+    return cast(sigmoidFromExp(x.dtype() == DType::Float64 ? x : cast(x, DType::Float32)), x.dtype());
+}
 
 Term takeDetour(const Application &application)
 {

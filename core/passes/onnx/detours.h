@@ -11,4 +11,7 @@ namespace switchyard::lowering {
 /// reads, and never at what reads it.
 Term takeDetour(const Application &application);
 
+/// Sigmoid with all its digits in the lower tail, where ONNX Runtime's is right only to about 1e-7.
+Term preciseSigmoid(Term x);
+
 } // namespace switchyard::lowering

@@ -1,4 +1,6 @@
+#include "core/passes/onnx/detours.h"
 #include "core/passes/onnx/rules.h"
+#include "core/passes/onnx/small_values.h"
 #include "core/tensor/cast.h"
 
 #include <cfloat>
@@ -262,7 +264,10 @@ void addLogic(Rules &rules)
 
 void addActivations(Rules &rules)
 {
-    rules.add({"Tanh", "Sigmoid", "Elu", "Selu", "Softplus", "Softsign", "Softmax", "LogSoftmax"}, sameOp);
+    rules.add({"Tanh", "Elu", "Selu", "Softplus", "Softsign", "Softmax", "LogSoftmax"}, sameOp);
+    rules.add({"Sigmoid"}, [](C c) {
+        return needsSmallDigits(c.node().output(), c.surroundings().uses()) ? preciseSigmoid(c[0]) : sameOp(c);
+    });
     // ONNX Runtime has no Relu of the wider integers, and float64 would round them.
     rules.add({"Relu"}, [](C c) { return isInteger(c[0].dtype()) ? greater(c[0], c[0].like(0)) : sameOp(c); });
     rules.add({"Relu6"}, [](C c) { return clip(c[0], c[0].like(0), c[0].like(6)); });

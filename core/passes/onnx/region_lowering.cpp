@@ -247,6 +247,15 @@ Term RegionLowering::lowerInput(const Node &node)
         throw Error("it lies inside a function");
     if (node.inputs.empty())
         return addInput(node, {});
+    if (const Shape &own = node.inputs[0].type().shape;
+        !node.parent->owner && !bothShapes(own, node.outputs[0].shape)) {
+        m_builder.warn(
+            fmt::format("'{}' has the shape {} and its default has {}, which ONNX does not allow, so it must "
+                        "be fed.",
+                        node.name, toString(node.outputs[0].shape), toString(own)),
+            "To keep the default, give a --shape that it fits.");
+        return addInput(node, {});
+    }
     if (m_defaults.isOptional(node)) {
         const Term given = addInput(node, m_builder.emit({"Optional"})[0]);
         const auto computeDefault = [&] {

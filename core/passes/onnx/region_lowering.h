@@ -21,6 +21,7 @@ public:
 
     Term lowered(Value value) const override { return m_lowered.at(keyOf(value)); }
     const ListPlan &lists() const override { return m_lists; }
+    const Uses &uses() const override { return m_uses; }
     Builder &builder() override { return m_builder; }
     bool claimRuntimeSeed() override { return !std::exchange(m_isRuntimeSeedClaimed, true); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/passes/onnx/terms.h"
+#include "core/passes/onnx/uses.h"
 
 namespace switchyard::lowering {
 
@@ -12,6 +13,7 @@ public:
     /// What a value of the TensorFlow graph has become.
     virtual Term lowered(Value value) const = 0;
     virtual const ListPlan &lists() const = 0;
+    virtual const Uses &uses() const = 0;
     virtual Builder &builder() = 0;
     /// True only the first time: one random op may leave its seed to the runtime.
     virtual bool claimRuntimeSeed() = 0;
