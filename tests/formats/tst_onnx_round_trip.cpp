@@ -179,6 +179,39 @@ private slots:
         QCOMPARE(found, written);
     }
 
+    void foldsNothingThatRuntimesDispute_data()
+    {
+        QTest::addColumn<std::string>("nodes");
+        QTest::addColumn<std::string>("op");
+        const auto row = [](const char *op, const std::string &nodes) {
+            QTest::newRow(op) << nodes << std::string(op);
+        };
+        row("ReduceMax", "n = Div(a, a) r = ReduceMax(n)");
+        row("ArgMax", "n = Div(a, a) r = ArgMax(n)");
+        row("Unique", "n = Div(a, a) r = Unique(n)");
+        row("NonZero", "r = NonZero(depth)");
+        row("OneHot", "r = OneHot(a, depth, a)");
+        row("Mod", "r = Mod <fmod = 1> (wide, wide)");
+        row("BitShift", "u = Cast <to = 13> (wide) r = BitShift <direction = \"LEFT\"> (u, u)");
+    }
+
+    void foldsNothingThatRuntimesDispute()
+    {
+        QFETCH(std::string, nodes);
+        QFETCH(std::string, op);
+        const std::string text = "g () => (float y) <float[2] a = {0.0, 1.5}, float depth = {3.0}, int64[1] wide = "
+                                 "{9007199254740993}> { "
+                                 + nodes + " f = Cast <to = 1> (r) y = ReduceSum <keepdims = 0> (f) }";
+        VERIFY_CONTAINS(spelled(roundTrip(parsed(text)).graph()), "=" + op + "(");
+    }
+
+    void warnsOfALostDenotation()
+    {
+        onnx::ModelProto model = parsed("g (float x) => (float y) <float b> { a = Abs(x) b = Identity(a) y = Neg(b) }");
+        model.mutable_graph()->mutable_value_info(0)->mutable_type()->set_denotation("IMAGE");
+        VERIFY_CONTAINS(roundTrip(model).warnings, "'b' are not kept");
+    }
+
     void keepsTheLastInputsThatAnUnknownOpLeavesOut()
     {
         onnx::ModelProto model = parsed("g (float x) => (float y) { y = local.Count(x) }");

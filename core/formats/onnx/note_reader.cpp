@@ -16,6 +16,13 @@ bool isDescribed(const Message &message)
     return !message.doc_string().empty() || !message.unknown_fields().empty();
 }
 
+bool hasDenotation(const onnx::TypeProto &type)
+{
+    return !type.denotation().empty() || std::ranges::any_of(type.tensor_type().shape().dim(), [](const auto &dim) {
+        return !dim.denotation().empty();
+    });
+}
+
 template <class Message>
 Message descriptionOf(const Message &message)
 {
@@ -116,7 +123,7 @@ NoteId NoteReader::declaration(const onnx::ValueInfoProto &info)
     const onnx::TypeProto &type = info.type();
     if (type.has_optional_type() || type.has_map_type() || type.sequence_type().elem_type().has_map_type())
         m_details.hasOptionalsOrMaps = true;
-    return add(&info, info.name(), info, isDescribed(info));
+    return add(&info, info.name(), info, isDescribed(info) || hasDenotation(type));
 }
 
 /// The first declaration of a value stands.

@@ -26,6 +26,29 @@ bool hasFraction(const Tensor &values)
     return false;
 }
 
+template <class Test>
+bool anyElement(const Tensor &values, Test test)
+{
+    const Tensor &stored = values.repeatedHead() ? *values.repeatedHead() : values;
+    for (int64_t i = 0; i < stored.size(); ++i) {
+        if (test(stored.toDouble(i)))
+            return true;
+    }
+    return false;
+}
+
+/// Runtimes agree on copying a NaN and on whether it is less or equal, but not on its place in an order or its integer.
+bool computesWithNan(const Node &node, const Tensors &inputs)
+{
+    const Op &op = opOf(node);
+    if (op.copiesFrom || op.category == Category::Shape || op.category == Category::Logic
+        || op.category == Category::Data)
+        return false;
+    return std::ranges::any_of(inputs, [](const Tensor &input) {
+        return isFloat(input.dtype()) && anyElement(input, [](double value) { return std::isnan(value); });
+    });
+}
+
 /// Where ONNX Runtime 1.24 departs from the specification, or the specification is silent.
 bool isDisputed(const Node &node, const Tensors &inputs)
 {
@@ -40,6 +63,20 @@ bool isDisputed(const Node &node, const Tensors &inputs)
         return textOr(node, "mode", "constant") != "constant";
     if (op == "Resize")
         return inputs.size() > 2 && inputs[2] && hasFraction(inputs[2]);
+    if (op == "NonZero")
+        return inputs[0].rank() == 0;
+    if (op == "OneHot")
+        return hasFraction(inputs[0]) || (inputs.size() > 1 && inputs[1] && hasFraction(inputs[1]));
+    if (op == "BitShift" && inputs.size() > 1 && inputs[1])
+        return anyElement(inputs[1], [width = 8.0 * static_cast<double>(elementSize(inputs[0].dtype()))](double count) {
+            return count >= width;
+        });
+    if (op == "Mod" && intOr(node, "fmod", 0) != 0 && isInteger(inputs[0].dtype()))
+        return std::ranges::any_of(inputs, [](const Tensor &input) {
+            return anyElement(input, [](double value) { return std::abs(value) >= 0x1p53; });
+        });
+    if (op == "MeanVarianceNormalization")
+        return true;
     if (op == "Cast" || op == "CastLike")
         return (inputs[0].dtype() == DType::String) != (node.outputs[0].dtype == DType::String);
     return false;
@@ -54,7 +91,8 @@ bool isPastLastChecked(OpId id)
 
 bool isLeftToRuntime(const Node &node, const Tensors &inputs)
 {
-    return node.op.domain() == onnxDomain && (isQuantizer(node.op.name()) || isDisputed(node, inputs));
+    return node.op.domain() == onnxDomain
+           && (isQuantizer(node.op.name()) || computesWithNan(node, inputs) || isDisputed(node, inputs));
 }
 
 } // namespace switchyard
