@@ -5,6 +5,7 @@
 #include "core/ops/signatures.h"
 #include "core/ops/state/tensor_list.h"
 #include "core/tensor/cast.h"
+#include "core/tensor/mask.h"
 
 #include <fmt/core.h>
 
@@ -21,18 +22,6 @@ bool anyIs(std::span<const T> values, Special special)
 {
     return special == Special::NaN ? std::ranges::any_of(values, [](T value) { return std::isnan(value); })
                                    : std::ranges::any_of(values, [](T value) { return std::isinf(value); });
-}
-
-bool isMask(const Tensor &tensor)
-{
-    const Tensor &stored = tensor.repeatedHead() ? *tensor.repeatedHead() : tensor;
-    if (!isFloat(stored.dtype()))
-        return false;
-    for (int64_t index = 0; index < stored.size(); ++index) {
-        if (const double element = stored.toDouble(index); element != 0 && element != -INFINITY)
-            return false;
-    }
-    return true;
 }
 
 class ArrivalFinder {
@@ -80,7 +69,9 @@ private:
             if (const Found found = storedIn(node, list->items[item], way))
                 return found;
         }
-        return holds(tensor, m_special) ? Found({&node, way, isMask(tensor)}) : Found();
+        return holds(tensor, m_special)
+                   ? Found({&node, way, isMask(tensor) && !node.attributes.find(falseMaskAttribute)})
+                   : Found();
     }
 
     /// Identities, Switches and Enters are looked through, so that every stage names the same reader.

@@ -4,11 +4,13 @@
 #include "core/passes/splice.h"
 #include "core/passes/value_analysis.h"
 #include "core/support/text.h"
+#include "core/tensor/mask.h"
 #include "core/tensor/tensor_text.h"
 
 #include <fmt/core.h>
 
 #include <ranges>
+#include <set>
 
 namespace switchyard {
 namespace {
@@ -143,6 +145,30 @@ private:
         return cone;
     }
 
+    /// Whether a mask goes into the node's value, or may do so from inside a region.
+    bool comesFromMask(const Node &node) const
+    {
+        std::set<const Node *> seen;
+        for (std::vector<const Node *> pending = {&node}; !pending.empty();) {
+            const Node &next = *pending.back();
+            pending.pop_back();
+            const Tensor *constant = constantOf(next);
+            if (!next.regions.empty() || next.isParameter()
+                || (constant && isMask(*constant) && !next.attributes.find(falseMaskAttribute)))
+                return true;
+            for (const Value &input : next.inputs) {
+                if (input && isFloat(input.type().dtype) && seen.insert(input.node).second)
+                    pending.push_back(input.node);
+            }
+            // Such an op fills it in, from an attribute.
+            if (!constant && roleOf(next) == Role::Plain && m_facts[next.id].constant(0)
+                && isMask(*m_facts[next.id].constant(0))
+                && std::ranges::none_of(next.inputs, [](Value input) { return input && isFloat(input.type().dtype); }))
+                return true;
+        }
+        return false;
+    }
+
     void foldIfUsed(Value value, const Region &user)
     {
         const Tensor *known = canRun(user) ? foldedValue(value) : nullptr;
@@ -152,6 +178,8 @@ private:
         const std::string name = value.index == 0 ? node.name : fmt::format("{}_{}", node.name, value.index);
         Node &constant = m_edit.insertAfter(node, makeConstant(m_graph, name, *known));
         constant.controlInputs = m_waits.at(&node);
+        if (isMask(*known) && !comesFromMask(node))
+            constant.attributes.set(falseMaskAttribute, true);
         if (m_graph.dialect == Dialect::Onnx)
             constant.nameOutput(0, value.name());
         m_edit.replace(value, constant.output());

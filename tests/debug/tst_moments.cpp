@@ -209,9 +209,19 @@ private slots:
         row("an infinite weight", "w = 8.5; out = Mul x w", "x=1", false, "The constant 'w' holds an infinity");
         row("a bound", "w = 8.5; out = Minimum x w", "x=1", false, "");
         row("a stored mask", "w = 9.5; m = AddV2 x w; out = Exp m", "x=1", false, "");
+        row("a mask that is folded", "w = 9.5; t = 2.0; d = Mul w t; m = AddV2 x d; out = Exp m", "x=1", false, "");
         row("a fed mask", "m: float[2]; s = AddV2 x m; out = Exp s", "x=1 m=[0,\"-inf\"]", false, "");
         row("no mask", "m: float[2]; out = AddV2 x m", "x=1 m=[3,\"-inf\"]", false,
             "The input 'm' was fed an infinity");
+    }
+
+    void aFoldedLogarithmIsNoMask()
+    {
+        const auto conversion = withSpecials("x: float; zero = 0.0; w = Log zero; out = AddV2 x w");
+        std::string traced;
+        QVERIFY(!traceRun(conversion->after(), feedsOf(conversion->before(), "x=1"), {.stopsOnInfinity = true},
+                          [&traced](const TraceEvent &event) { traced = event.node; }));
+        QCOMPARE(traced, "w");
     }
 
     void findsWhereOneComesIn()
