@@ -202,7 +202,11 @@ Feeds feedsFromArguments(std::span<const std::string> arguments, const Graph &gr
 {
     Feeds feeds;
     for (const std::string &argument : arguments) {
-        const size_t equals = argument.find('=');
+        // An input's name may hold an equals sign too.
+        size_t equals = argument.find('=');
+        while (equals != std::string::npos && !inputNamed(graph, argument.substr(0, equals)))
+            equals = argument.find('=', equals + 1);
+        equals = equals == std::string::npos ? argument.find('=') : equals;
         feeds = overlaid(std::move(feeds),
                          isFeedFile(argument)
                              ? readFeedFile(argument, graph)

@@ -33,11 +33,22 @@ bool bringsData(const Node &node)
            || op.starts_with("QueueDequeue");
 }
 
-/// The LoopCond that an Exit hangs on, which its siblings share.
+/// The LoopCond that an Exit hangs on, which its siblings share. TensorFlow 2 instead puts an Identity, named after the
+/// loop, behind each of its outputs; for those it is that loop.
 const Node *loopOf(const Node &node)
 {
+    if (const Node *loop = roleOf(node) == Role::Identity && node.inputs.size() == 1 ? node.inputs[0].node : nullptr;
+        loop && loop->outputCount() > 1 && node.name.starts_with(loop->name + "/Identity")
+        && (roleOf(*loop) == Role::While || roleOf(*loop) == Role::Identity))
+        return loop;
     const Node *gate = roleOf(node) == Role::Exit ? node.inputs[0].node : nullptr;
     return gate && roleOf(*gate) == Role::Switch ? gate->inputs[1].node : nullptr;
+}
+
+/// map_fn leaves behind a list that it never fills.
+bool makesEmptyList(const Node &node)
+{
+    return node.op.isTensorFlow("TensorListReserve") || node.op.isTensorFlow("EmptyTensorList");
 }
 
 class EndFinder {
@@ -136,7 +147,8 @@ private:
     bool looksLikeResult(const Node &node) const
     {
         const Facts &facts = m_facts[node.id];
-        if (facts.isMachinery || isTraining(node) || facts.isInput || m_usedLoops.contains(loopOf(node)))
+        if (facts.isMachinery || isTraining(node) || facts.isInput || m_usedLoops.contains(loopOf(node))
+            || makesEmptyList(node))
             return false;
         // Training graphs are strewn with unused shape arithmetic, but exporters name a result with an Identity.
         const bool isResult = facts.needsData || (facts.needsInput && roleOf(node) == Role::Identity);

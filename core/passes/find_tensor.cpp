@@ -26,15 +26,18 @@ std::string suggestion(const std::string &name, const std::vector<std::string> &
     return nearest.empty() ? otherwise : "Did you mean '" + nearest + "'?";
 }
 
-/// Whether `path` is `own`, after the names of any of the nodes around `node`.
+/// Whether `path` is `own`, after the names of any of the nodes around `node`, each with or without a label.
 bool isPathTo(std::string_view path, std::string_view own, const Node &node)
 {
     if (own.empty() || !path.ends_with(own))
         return false;
     path.remove_suffix(own.size());
-    for (const Node *owner = node.parent->owner; owner && !path.empty(); owner = owner->parent->owner) {
-        if (path.ends_with(owner->name + "/"))
-            path.remove_suffix(owner->name.size() + 1);
+    for (const Region *region = node.parent; region->owner && !path.empty(); region = region->enclosing()) {
+        const std::string owner = region->owner->name + "/";
+        if (const std::string labelled = owner + pathPartOf(*region); path.ends_with(labelled))
+            path.remove_suffix(labelled.size());
+        else if (path.ends_with(owner))
+            path.remove_suffix(owner.size());
     }
     return path.empty();
 }
@@ -139,6 +142,31 @@ Value findTensor(const Graph &graph, const std::string &name)
     }
     throw Error(fmt::format("The model has no tensor named '{}'.", name),
                 suggestion(name, names, "switchyard info lists its outputs."));
+}
+
+std::vector<std::string> rejoinedAtCommas(const Graph &graph, const std::vector<std::string> &parts)
+{
+    const std::vector<Node *> nodes = parts.size() > 1 ? nodesWithin(graph.root()) : std::vector<Node *>();
+    size_t mostCommas = 0;
+    const auto note = [&mostCommas](const std::string &name) {
+        mostCommas = std::max<size_t>(mostCommas, std::ranges::count(name, ','));
+    };
+    for (const Node *node : nodes) {
+        note(node->name);
+        std::ranges::for_each(node->outputNames, note);
+    }
+    std::vector<std::string> names;
+    for (size_t next = 0; next < parts.size();) {
+        const size_t first = next++;
+        std::string joined = names.emplace_back(parts[first]);
+        for (size_t last = first + 1; last < parts.size() && last - first <= mostCommas; ++last) {
+            if (!valuesNamed(nodes, joined += "," + parts[last]).empty()) {
+                names.back() = joined;
+                next = last + 1;
+            }
+        }
+    }
+    return names;
 }
 
 GraphInput &findInput(Graph &graph, const std::string &name)

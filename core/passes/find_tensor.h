@@ -7,6 +7,9 @@ namespace switchyard {
 /// True of "x" and "x:0".
 bool spellSameTensor(const std::string &a, const std::string &b);
 
+/// A list of names that was split at its commas, with each name of the graph that holds some put together again.
+std::vector<std::string> rejoinedAtCommas(const Graph &graph, const std::vector<std::string> &parts);
+
 // Both of these throw an Error that suggests the nearest name.
 
 /// The value that a user's name means, at any depth. That is an output's key, a tensor such as "add" or "split:1", or

@@ -28,8 +28,10 @@ Paths feedFilesOf(std::span<const std::string> arguments)
 {
     std::set<fs::path> files;
     for (const std::string &argument : arguments) {
-        const fs::path path = isFeedFile(argument) ? argument : argument.substr(argument.find('=') + 1);
+        fs::path path = isFeedFile(argument) ? argument : argument.substr(argument.find('=') + 1);
         std::error_code ignored;
+        if (!fs::exists(path, ignored)) // The input's name may hold an equals sign too.
+            path = argument.substr(argument.rfind('=') + 1);
         if (fs::is_regular_file(path, ignored))
             files.insert(path);
         for (const fs::directory_entry &entry : fs::directory_iterator(path, ignored))

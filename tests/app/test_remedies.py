@@ -14,6 +14,23 @@ node { name: "write" op: "AssignSub" input: ["switch:1", "switch:1"] }
 node { name: "out" op: "Merge" input: ["switch", "write"] }
 """
 
+WITH_DEFAULT = """
+node { name: "two" op: "Const" attr { key: "value" value { tensor { dtype: DT_FLOAT float_val: 2 } } } }
+node { name: "d" op: "PlaceholderWithDefault" input: "two" attr { key: "dtype" value { type: DT_FLOAT } }
+       attr { key: "shape" value { shape { unknown_rank: true } } } }
+node { name: "out" op: "Neg" input: "d" }
+"""
+
+SAME_KEY = """
+meta_graphs {
+  meta_info_def { tags: "serve" }
+  graph_def { %s }
+  signature_def { key: "serving_default" value {
+    inputs { key: "x" value { name: "x:0" dtype: DT_FLOAT } }
+    outputs { key: "x" value { name: "out:0" dtype: DT_FLOAT } } } }
+}
+""" % PLAIN
+
 
 class Remedies(Sandbox):
     def advised(self, flag):
@@ -37,6 +54,30 @@ class Remedies(Sandbox):
             self.call(f"convert {name} -o {name}.onnx", 1)
             self.assertIn("--outputs", self.messages)
             self.assertNotIn("--inputs", self.messages)
+
+    def test_a_shape_that_the_default_lacks_makes_an_input_required(self):
+        self.write("m.pbtxt", WITH_DEFAULT)
+        self.call("convert m.pbtxt -o m.onnx")
+        self.assertIn("--shape d=?,3", self.messages)
+        for flag in ["--shape d=?,3", "--feed d=[1,2]"]:
+            self.call(f"convert m.pbtxt -o m.onnx --verify {flag}")
+            self.assertIn("must be fed", self.messages)
+
+    def test_names_may_hold_equals_signs_and_commas(self):
+        self.write("m.pbtxt", PLAIN.replace('"x"', '"a=b"').replace('"out"', '"c,d"'))
+        self.assertEqual(self.result("run m.pbtxt --feed a=b=2 --outputs c,d,a=b"), [[-2], [2]])
+
+    def test_an_output_with_the_key_of_an_input_is_renamed_for_onnx(self):
+        self.write("m/saved_model.pbtxt", SAME_KEY)
+        self.call("convert m -o m.onnx --verify")
+        self.assertIn("'x_output'", self.messages)
+        self.assertEqual(json.loads(self.call("run m.onnx --feed x=2"))["x_output"]["data"], [-2])
+
+    def test_a_map_leaves_no_loose_ends_among_the_outputs(self):
+        self.copy(CASES / "faithful/map_fn_empty_tf2/model.pb", "m.pb")
+        names = [output["name"] for output in json.loads(self.call("info m.pb --json"))["outputs"]]
+        self.assertEqual([name for name in names if name.startswith("map/")], [])
+        self.call("convert m.pb -o m.onnx")
 
     def test_pinning_the_switch_that_leads_to_a_write(self):
         self.write("m.pbtxt", WRITES_IN_A_BRANCH)
