@@ -300,7 +300,7 @@ bool holdsValues(const Tensor &tensor)
     if (tensor.handle())
         return slotsOf(tensor) && slotsOf(tensor)->size() > 0;
     for (int64_t index = 0; index < tensor.size(); ++index) {
-        if (!isFloat(tensor.dtype()) || !std::isnan(tensor.toDouble(index)))
+        if (!isFloat(tensor.dtype()) || std::isfinite(tensor.toDouble(index)))
             return true;
     }
     return false;

@@ -14,7 +14,7 @@ std::optional<std::string> differenceBetween(const Tensor &a, const Tensor &b, d
 /// One step of a 16-bit float, below which no tolerance makes sense. 0 for any other dtype.
 double leastToleranceOf(DType dtype);
 
-/// Whether agreeing with it shows anything: it has an element that is not NaN, or is a list or a dataset with items.
+/// Whether agreeing with it shows anything: it has an element that is finite, or is a list or a dataset with items.
 bool holdsValues(const Tensor &tensor);
 
 /// By the id of a node of one graph, the node of another that computes the same; null if there is none.

@@ -85,6 +85,14 @@ Tensor variedValue(DType dtype, const Dims &dims, RandomBits bits, std::span<con
     return tensorOf(dtype, dims, [&] { return range.first + (range.second - range.first) * bits.nextFloat(); });
 }
 
+/// Integers of 8 or 16 bits are pixels and samples, which take up their whole range.
+Tensor wholeRangeValue(DType dtype, const Dims &dims, RandomBits bits)
+{
+    const double count = std::ldexp(1, 8 * static_cast<int>(elementSize(dtype)));
+    const double lowest = isUnsigned(dtype) ? 0 : -count / 2;
+    return tensorOf(dtype, dims, [&] { return lowest + count * bits.nextFloat(); });
+}
+
 /// The scalar constants that comparisons take, other than huge ones, which would make loops long.
 std::vector<double> thresholdsOf(const Graph &graph)
 {
@@ -194,15 +202,18 @@ Feeds InputMaker::make(int trial) const
         RandomBits bits(mixKey(m_seed, trial), 0, index);
         // Until some dimensions are known to work, wild numbers would only hide which do.
         const bool isTame = !m_workingSizes && trial < std::ssize(allSizes);
-        const bool hasDefault = !input.node->inputs.empty();
+        const bool hasDefault = !input.node->inputs.empty()
+                                && (isHandle(type.dtype) || bothShapes(type.shape, input.node->inputs[0].type().shape));
         if (hasDefault && (isTame || type.shape.rank() != 0 || bits.next() % 4 == 0))
             continue;
         try {
             Dims dims = closedDims(type.shape, sizes);
             if (roughElementCount(dims) > mostElements)
                 dims = closedDims(type.shape, allSizes[1]);
-            feeds[input.name] =
-                isTame ? tameValue(type.dtype, dims, bits) : variedValue(type.dtype, dims, bits, m_thresholds);
+            const bool spansRange = isInteger(type.dtype) && elementSize(type.dtype) <= 2 && trial % 2 == 1;
+            feeds[input.name] = isTame       ? tameValue(type.dtype, dims, bits)
+                                : spansRange ? wholeRangeValue(type.dtype, dims, bits)
+                                             : variedValue(type.dtype, dims, bits, m_thresholds);
         } catch (const Error &error) {
             throw error.atNode(input.name);
         }
@@ -222,7 +233,7 @@ MadeFeeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed
         const Trial::Ending ending = runTrial(graph, feeds, {.seed = seed}, maker.limits(), stop).ending;
         if (ending == Trial::Ending::Finished || ending == Trial::Ending::LackedKernel)
             return {std::move(feeds)};
-        cutShort += ending == Trial::Ending::CutShort ? 1 : 0;
+        cutShort += ending == Trial::Ending::CutShort || ending == Trial::Ending::WasUnable ? 1 : 0;
     }
     return {maker.make(0), false};
 }

@@ -1,6 +1,7 @@
 #include "core/debug/trial.h"
 
 #include "core/support/cancel.h"
+#include "core/support/inability.h"
 #include "core/support/text.h"
 
 namespace switchyard {
@@ -25,10 +26,20 @@ Ending endingOfFailed(const Machine &machine)
                                                                                : Ending::Failed;
 }
 
+bool step(Machine &machine, const TrialLegacy &legacy)
+{
+    const Node *next = legacy.supply ? machine.nextNode() : nullptr;
+    const Tensor supplied = next && machine.canSupplyOutputs() ? legacy.supply(*next) : Tensor();
+    if (supplied)
+        machine.supplyOutputs({supplied});
+    return supplied || machine.step();
+}
+
 } // namespace
 
 Trial runTrial(const Graph &graph, const Feeds &feeds, const RunOptions &options, const TrialLimits &limits,
-               const std::stop_token &stop, const std::function<void(const Machine &)> &observe)
+               const std::stop_token &stop, const std::function<void(const Machine &)> &observe,
+               const TrialLegacy &legacy)
 {
     Trial trial;
     std::optional<AllocationLimit> allocationLimit;
@@ -38,7 +49,8 @@ Trial runTrial(const Graph &graph, const Feeds &feeds, const RunOptions &options
     try {
         trial.program = planRun(graph, feeds, options);
         trial.work = std::ssize(trial.program->initialValues); // Planning costs too.
-        for (machine.emplace(trial.program, false); machine->step();) {
+        machine.emplace(trial.program, false).setState(legacy.state);
+        while (step(*machine, legacy)) {
             throwIfStopped(stop);
             if (observe)
                 observe(*machine);
@@ -51,6 +63,10 @@ Trial runTrial(const Graph &graph, const Feeds &feeds, const RunOptions &options
             }
         }
         trial.results = machine->results();
+        trial.state = machine->state();
+    } catch (const Inability &error) {
+        trial.failure = error.diagnostic();
+        trial.ending = Ending::WasUnable;
     } catch (const Error &error) {
         trial.failure = error.diagnostic();
         trial.ending = machine ? endingOfFailed(*machine) : Ending::Failed;

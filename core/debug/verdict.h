@@ -37,7 +37,7 @@ struct Verdict {
     /// The branches and loop bodies of the first graph, and those that no compared run reached.
     std::vector<ControlPart> parts;
     std::vector<ControlPart> unreached;
-    /// Outputs that had nothing to compare in any run: they were empty, all NaN, handles, or not recorded.
+    /// Outputs that had nothing to compare in any run: they were empty, never finite, handles, or on one side only.
     std::vector<std::string> uncompared;
 
     /// What to report unless the two were shown to agree.

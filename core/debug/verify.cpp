@@ -3,11 +3,14 @@
 #include "core/debug/compare.h"
 #include "core/debug/made_inputs.h"
 #include "core/debug/name_pairing.h"
+#include "core/debug/random_twins.h"
 #include "core/exec/needs.h"
+#include "core/passes/effects.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
 
+#include <deque>
 #include <ranges>
 
 namespace switchyard {
@@ -58,13 +61,39 @@ std::vector<std::string> matchInputs(const Graph &first, const Graph &second)
     return twins;
 }
 
+NodeMatches matchNodes(const Graph &first, const Graph &second, bool areStages)
+{
+    NodeMatches matches = areStages ? matchByOrigin(first, second) : matchByName(first, second);
+    if (!areStages)
+        matchRandomNodes(first, second, matches);
+    return matches;
+}
+
+bool mayWriteState(const Graph &graph)
+{
+    const Effects effects(graph);
+    const Needs needs(graph, {});
+    return std::ranges::any_of(nodesWithin(graph.root()), [&](const Node *node) {
+        return needs.has(*node) && effects.has(*node, Effects::Acts) && effects.has(*node, Effects::UsesSharedState);
+    });
+}
+
+bool givesOnlyItsInputs(const Graph &graph)
+{
+    return std::ranges::all_of(graph.root().results, [](Value result) {
+        return roleOf(*result.node) == Role::Input && result.node->inputs.empty();
+    });
+}
+
 class Verifier {
 public:
     Verifier(const Graph &first, const Graph &second, const VerifyOptions &options, const std::stop_token &stop)
         : m_first(first), m_second(second), m_options(options), m_stop(stop), m_map(first),
           m_outputPlaces(matchOutputs(first, second, options)), m_inputTwins(matchInputs(first, second)),
-          m_matches(options.areStages ? matchByOrigin(first, second) : matchByName(first, second)),
-          m_hasHeldValues(first.outputNames.size()), m_verdict{options.firstName, options.secondName}
+          m_matches(matchNodes(first, second, options.areStages)),
+          m_standIns(standInsForRandomNodes(first, second, m_matches)),
+          m_hasState(mayWriteState(first) || mayWriteState(second)), m_hasHeldValues(first.outputNames.size()),
+          m_verdict{options.firstName, options.secondName}
     {
     }
 
@@ -88,13 +117,19 @@ public:
         }
         if (!m_verdict.problem())
             m_verdict.failure = whyTooLittleWasCompared();
+        for (size_t i = 0; i < m_second.outputNames.size() && m_verdict.agreedCount > 0; ++i) {
+            const std::string &name = m_second.outputNames[i];
+            if (std::ranges::count(m_outputPlaces, i) == 0 && std::ranges::count(m_first.outputNames, name) == 0)
+                m_verdict.uncompared.push_back(name);
+        }
         return std::move(m_verdict);
     }
 
 private:
     void tryGivenFeeds(const Feeds &feeds)
     {
-        m_hasGivenTrial = true;
+        const auto isPinned = [](const GraphInput &input) { return bool(input.pinned); };
+        m_hasGivenTrial = m_hasGivenTrial || !feeds.empty() || std::ranges::all_of(m_first.inputs, isPinned);
         const Trial first = tryOne(feeds, {}, true);
         if (!first.hasFinished() && !m_verdict.problem())
             fail(m_options.firstName + " fails", first.failure, "Give inputs on which it runs with --feed.");
@@ -137,8 +172,7 @@ private:
     Trial tryOne(const Feeds &feeds, const TrialLimits &limits, bool isGiven)
     {
         Coverage coverage(m_map);
-        Trial first = runTrial(m_first, feeds, m_options.run, limits, m_stop,
-                               [&coverage](const Machine &machine) { coverage.observe(machine); });
+        Trial first = runFirst(feeds, limits, coverage);
         if (first.program && m_verdict.parts.empty())
             m_verdict.parts = controlPartsOf(*first.program, m_map);
         // The first graph may fail in an op that the second rightly lacks, but never in an Assert. Lowering to ONNX
@@ -146,15 +180,54 @@ private:
         const bool mustFailToo =
             (first.ending == Ending::FailedAssertion || (isGiven && first.ending == Ending::Failed)) && first.program
             && m_first.dialect == m_second.dialect;
-        if (first.ending == Ending::LackedKernel) {
+        if (first.wasBeyondUs()) {
             fail(m_options.firstName + " cannot be run", first.failure);
         } else if (first.hasFinished() || mustFailToo) {
             m_reached.insert(coverage.reached().begin(), coverage.reached().end());
-            compare(feeds, first, runSecond(feeds, first));
+            const Trial second = runSecond(feeds, first);
+            compare(feeds, first, second);
+            if (m_hasState && first.hasFinished() && !m_verdict.problem())
+                compareNextCalls(feeds, limits, first, second);
         } else if (!isGiven) {
             skip(first, coverage);
         }
         return first;
+    }
+
+    Trial runFirst(const Feeds &feeds, const TrialLimits &limits, Coverage &coverage, const Resources &state = {})
+    {
+        for (const auto &[standIn, random] : m_standIns)
+            m_draws[random].clear();
+        const auto observe = [&](const Machine &machine) {
+            coverage.observe(machine);
+            if (const Event &event = machine.event();
+                event.kind == Event::Kind::Evaluated && m_draws.contains(event.node->id))
+                m_draws[event.node->id].push_back(machine.value(event.node->output()));
+        };
+        return runTrial(m_first, feeds, m_options.run, limits, m_stop, observe, {state});
+    }
+
+    /// What a call writes shows only in the next.
+    void compareNextCalls(const Feeds &feeds, const TrialLimits &limits, const Trial &first, const Trial &second)
+    {
+        Coverage coverage(m_map);
+        const Trial firstAgain = runFirst(feeds, limits, coverage, first.state);
+        if (firstAgain.wasBeyondUs())
+            return fail(m_options.firstName + " cannot be run a second time", firstAgain.failure);
+        if (!firstAgain.hasFinished())
+            return;
+        const Trial secondAgain = runSecond(feeds, firstAgain, second.state);
+        if (secondAgain.wasBeyondUs())
+            return fail(m_options.secondName + " cannot be run a second time", secondAgain.failure);
+        m_reached.insert(coverage.reached().begin(), coverage.reached().end());
+        m_verdict.difference =
+            secondAgain.hasFinished() ? differingOutput(firstAgain, secondAgain) : loneFailure(firstAgain, secondAgain);
+        if (!m_verdict.difference)
+            return;
+        --m_verdict.agreedCount;
+        m_verdict.difference->feeds = feeds;
+        m_verdict.difference->diagnostic.cause +=
+            " This was in a second call with the same inputs, so the two leave different state behind.";
     }
 
     void skip(const Trial &first, const Coverage &coverage)
@@ -167,7 +240,31 @@ private:
             m_failureAfter.emplace(part, first.failure);
     }
 
-    Trial runSecond(const Feeds &feeds, const Trial &first) const
+    /// Once its own random numbers have proved to be others than the first graph's, it is handed those.
+    Trial runSecond(const Feeds &feeds, const Trial &first, const Resources &state = {})
+    {
+        if (m_standIns.empty())
+            return runSecondFrom(feeds, first, {state});
+        std::optional<Trial> own;
+        if (!m_sharesDraws) {
+            own = runSecondFrom(feeds, first, {state});
+            if (!first.hasFinished() || (own->hasFinished() && !differingOutput(first, *own)))
+                return *own;
+        }
+        const auto supply = [this](const Node &node) {
+            const auto standIn = m_standIns.find(node.id);
+            if (standIn == m_standIns.end() || m_draws[standIn->second].empty())
+                return Tensor();
+            Tensor drawn = std::move(m_draws[standIn->second].front());
+            m_draws[standIn->second].pop_front();
+            return drawn;
+        };
+        Trial shared = runSecondFrom(feeds, first, {state, supply});
+        m_sharesDraws = !own || own->results != shared.results;
+        return shared;
+    }
+
+    Trial runSecondFrom(const Feeds &feeds, const Trial &first, const TrialLegacy &legacy) const
     {
         Feeds renamed;
         for (size_t i = 0; i < m_first.inputs.size(); ++i) {
@@ -182,12 +279,12 @@ private:
             if (const Node *match = m_matches[id]; match && opOf(*match).category == Category::Random)
                 options.randomOrigins[id] = match->origins.empty() ? match->id : match->origins.front();
         }
-        return runTrial(m_second, renamed, options, {}, m_stop);
+        return runTrial(m_second, renamed, options, {}, m_stop, {}, legacy);
     }
 
     void compare(const Feeds &feeds, const Trial &first, const Trial &second)
     {
-        if (second.ending == Ending::LackedKernel || !second.program)
+        if (second.wasBeyondUs() || !second.program)
             return fail(m_options.secondName + " cannot be run", second.failure);
         if (!first.hasFinished() && !second.hasFinished()) {
             ++m_verdict.failedCount;
@@ -198,8 +295,13 @@ private:
             first.hasFinished() && second.hasFinished() ? differingOutput(first, second) : loneFailure(first, second);
         if (m_verdict.difference) {
             m_verdict.difference->feeds = feeds;
-            m_verdict.difference->diagnostic.remedy = adviceOnRandomOps();
-            return blameFirstNode(first, second);
+            if (!m_options.areStages)
+                m_verdict.difference->diagnostic.remedy =
+                    adviceOnUnmatchedRandomNode(m_second, m_matches, m_options.firstName);
+            // The search runs each graph on its own draws, so it would blame a random op.
+            if (!m_sharesDraws)
+                blameFirstNode(first, second);
+            return;
         }
         ++m_verdict.agreedCount;
         for (size_t i = 0; i < first.results.size(); ++i)
@@ -228,10 +330,14 @@ private:
                 return m_verdict.failure;
             }
         }
+        if (m_options.mustCompute && givesOnlyItsInputs(m_first) && givesOnlyItsInputs(m_second))
+            return Diagnostic{.cause = "The two cannot be compared, since every output is just an input.",
+                              .remedy = "Choose --outputs that come after the --inputs."};
         const Values &outputs = m_first.root().results;
         if (m_verdict.uncompared.size() < outputs.size())
             return std::nullopt;
-        // That an output is empty or NaN is an answer, if the user's inputs or the graph's own types call for it.
+        // That an output is empty or not finite is an answer, if the user's inputs or the graph's own types call for
+        // it.
         const auto isEmpty = [](Value output) { return std::ranges::count(output.type().shape.dims(), 0) > 0; };
         const auto isResource = [](Value output) { return output.type().dtype == DType::Resource; };
         if (std::ranges::all_of(outputs, isResource))
@@ -239,20 +345,9 @@ private:
                               .remedy = "Choose tensors with --outputs."};
         if (m_hasGivenTrial || std::ranges::all_of(outputs, isEmpty))
             return std::nullopt;
-        return Diagnostic{.cause = "The two cannot be compared, since on made-up inputs every output is empty or NaN.",
-                          .remedy = adviceToFeed(m_first)};
-    }
-
-    std::string adviceOnRandomOps() const
-    {
-        for (const Node *node : nodesWithin(m_second.root())) {
-            if (!m_options.areStages && !m_matches[node->id] && opOf(*node).category == Category::Random
-                && isStateful(*node))
-                return fmt::format("The random op '{}' has no namesake in {}, so it draws other numbers; cut both "
-                                   "graphs after it with --inputs.",
-                                   node->name, m_options.firstName);
-        }
-        return {};
+        return Diagnostic{
+            .cause = "The two cannot be compared, since on made-up inputs every output is empty, NaN or infinite.",
+            .remedy = adviceToFeed(m_first)};
     }
 
     Verdict::Difference loneFailure(const Trial &first, const Trial &second) const
@@ -311,6 +406,11 @@ private:
     const std::vector<size_t> m_outputPlaces;
     const std::vector<std::string> m_inputTwins;
     const NodeMatches m_matches;
+    const std::map<NodeId, NodeId> m_standIns;
+    const bool m_hasState;
+    /// What the random nodes that have stand-ins drew in the first graph's last run.
+    std::map<NodeId, std::deque<Tensor>> m_draws;
+    bool m_sharesDraws = false;
     std::set<ControlPart> m_reached;
     /// For each part that a skipped run reached, why the first such run stopped.
     std::map<ControlPart, Diagnostic> m_failureAfter;

@@ -19,10 +19,12 @@ struct VerifyOptions {
     /// For the values that wait to be compared while the first node that differs is sought.
     size_t memoryBudget = size_t{128} << 20;
     RunOptions run;
+    /// False lets graphs agree whose outputs are just their inputs.
+    bool mustCompute = true;
 };
 
 /// Runs two graphs on the same inputs, and compares their outputs. An input that is pinned in the first is fed to the
-/// second.
+/// second. If either writes to its state, a second call is compared too, which begins with what the first left.
 ///
 /// They agree only if something was compared. The verdict is a failure if a run needs an op with no kernel, if no
 /// output ever held a value, or if every run that entered some loop had to be skipped.

@@ -1,11 +1,13 @@
 #include "core/exec/machine.h"
 
+#include "core/ops/advice.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/kernel_call.h"
 #include "core/ops/state/dataset.h"
 #include "core/ops/state/random_bits.h"
 #include "core/ops/state/variable.h"
 #include "core/support/cancel.h"
+#include "core/support/inability.h"
 #include "core/support/text.h"
 
 #include <utility>
@@ -40,10 +42,15 @@ bool Machine::step()
                         "If it is not an endless loop, raise --max-steps.");
         while (!advance()) {
         }
+    } catch (const Inability &error) {
+        Diagnostic diagnostic = explained(error).diagnostic();
+        if (diagnostic.remedy.empty() && nextNode())
+            diagnostic.remedy = adviceToCutAfter(*nextNode());
+        throw Inability(std::move(diagnostic));
     } catch (const Error &error) {
         throw explained(error);
     } catch (const std::bad_alloc &) {
-        throw explained(Error("There is not enough memory.", "Try smaller inputs."));
+        throw Inability(explained(Error("There is not enough memory.", "Try smaller inputs.")).diagnostic());
     }
     return m_event.kind != Event::Kind::Finished;
 }

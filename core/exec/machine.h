@@ -67,6 +67,10 @@ public:
     /// Takes these for the outputs of nextNode(), in place of evaluating it. That is a step.
     void supplyOutputs(const Tensors &outputs);
 
+    /// The variables and tables, which a later call of the same graph may begin with.
+    const Resources &state() const { return m_resources; }
+    void setState(Resources state) { m_resources = std::move(state); }
+
     const Program &program() const { return *m_program; }
     const Event &event() const { return m_event; }
     int64_t stepCount() const { return m_stepCount; }

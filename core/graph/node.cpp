@@ -1,6 +1,7 @@
 #include "core/graph/node.h"
 
 #include "core/graph/op_signature.h"
+#include "core/support/inability.h"
 
 #include <fmt/core.h>
 
@@ -41,7 +42,12 @@ const Attribute *Node::findAttribute(std::string_view attributeName) const
 
 void Node::failAttribute(std::string_view attributeName) const
 {
-    if (const Attribute *found = findAttribute(attributeName))
+    const Attribute *found = findAttribute(attributeName);
+    if (found && std::holds_alternative<OpaqueAttribute>(*found))
+        throw Inability({.node = name,
+                         .cause = fmt::format("Switchyard cannot compute with the attribute '{}' of {}: {}.",
+                                              attributeName, op.name(), toString(*found))});
+    if (found)
         throw Error({.node = name,
                      .cause = fmt::format("The attribute '{}' of {} holds the wrong kind of value: {}.", attributeName,
                                           op.name(), toString(*found)),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/support/inability.h"
 #include "core/tensor/tensor.h"
 
 #include <fmt/core.h>
@@ -39,9 +40,16 @@ template <class... Args>
     detail::failShowing(format, detail::shown(args)...);
 }
 
+/// The same, for a form of an op that the real runtime has and we lack. Throws Inability.
+template <class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void failUnable(std::string_view format, const Args &...args)
+{
+    throw Inability(fmt::format(fmt::runtime(format), detail::shown(args)...));
+}
+
 [[noreturn]] inline void failUnsupported(DType dtype)
 {
-    fail("This op does not work on {} values.", dtype);
+    failUnable("This op does not work on {} values.", dtype);
 }
 
 inline void requireSameDType(const Tensor &a, const Tensor &b)

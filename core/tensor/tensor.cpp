@@ -1,5 +1,6 @@
 #include "core/tensor/tensor.h"
 
+#include "core/support/inability.h"
 #include "core/tensor/limits.h"
 #include "core/tensor/tensor_buffer.h"
 
@@ -76,7 +77,7 @@ Tensor Tensor::uninitialized(DType dtype, Dims dims)
         textOfLastTensor = 0;
         tensor.m_buffer = std::make_shared<OwnedBuffer<std::string>>(tensor.m_size);
     } else if (width == 0) {
-        throw Error(fmt::format("An array of {} values is not supported.", dtypeName(dtype)));
+        throw Inability(fmt::format("An array of {} values is not supported.", dtypeName(dtype)));
     } else if (tensor.m_size > std::ssize(tensor.m_inline) || tensor.m_size * width > sizeof tensor.m_inline) {
         AllocationLimit::check(tensor.m_size, width);
         tensor.m_buffer = std::make_shared<OwnedBuffer<char>>(tensor.m_size * width);
@@ -267,12 +268,13 @@ void AllocationLimit::check(int64_t count, size_t itemSize)
     const size_t limit = scopedLimit ? scopedLimit : defaultLimit.load();
     if (itemSize == 0 || static_cast<size_t>(count) <= limit / itemSize)
         return;
-    throw Error(
+    const std::string cause =
         fmt::format("A tensor of {} would pass the limit of {}.",
                     byteCountText(static_cast<double>(static_cast<size_t>(count)) * static_cast<double>(itemSize)),
-                    byteCountText(static_cast<double>(limit))),
-        scopedLimit ? "Check the shapes that lead to it."
-                    : "Check the shapes that lead to it, or raise --max-tensor-bytes.");
+                    byteCountText(static_cast<double>(limit)));
+    if (scopedLimit)
+        throw Error(cause, "Check the shapes that lead to it.");
+    throw Inability(cause, "Check the shapes that lead to it, or raise --max-tensor-bytes.");
 }
 
 void countTensorText(size_t bytes)

@@ -1,9 +1,23 @@
 #include "core/workspace/check_recording.h"
 
 #include "core/formats/fit_feeds.h"
+#include "core/ops/op.h"
+#include "core/passes/effects.h"
 #include "core/passes/find_tensor.h"
 
 namespace switchyard {
+namespace {
+
+/// Whether it is just a weight or an input, or a copy of one.
+bool isStoredOrFed(Value value)
+{
+    while (roleOf(*value.node) == Role::Identity || (readsVariable(*value.node) && value.node->inputs.size() == 1))
+        value = value.node->inputs[value.index];
+    const Role role = roleOf(*value.node);
+    return role == Role::Constant || role == Role::Input || role == Role::Variable;
+}
+
+} // namespace
 
 Verdict checkAgainstRecording(std::shared_ptr<const Conversion> conversion, Stage stage, const Feeds &recorded,
                               VerifyOptions options, const std::stop_token &stop)
@@ -22,6 +36,8 @@ Verdict checkAgainstRecording(std::shared_ptr<const Conversion> conversion, Stag
         else
             expected[withInnerTensors.outputs.emplace_back(name)] = tensor;
     }
+    const size_t outputCount = before.outputNames.size();
+    const bool holdsOutput = expected.size() > withInnerTensors.outputs.size() - outputCount;
     const Feeds feeds = overlaid(fitFeeds(inputs, before), options.feeds.at(0));
     if (withInnerTensors.outputs != before.outputNames) {
         conversion = convert(conversion->model, withInnerTensors, settingsFor(stage), stop);
@@ -38,6 +54,13 @@ Verdict checkAgainstRecording(std::shared_ptr<const Conversion> conversion, Stag
             return verdict;
     }
     verdict.firstName = modelName;
+    if (!holdsOutput
+        && std::ranges::all_of(std::span(conversion->before().root().results).subspan(outputCount), isStoredOrFed)) {
+        verdict.agreedCount = 0;
+        verdict.failure = {.cause = options.secondName
+                                    + " holds only weights and inputs, and no value that the model computes.",
+                           .remedy = "Record the model's outputs, under the names that switchyard info lists."};
+    }
     return verdict;
 }
 

@@ -27,8 +27,11 @@ Diagnostics checkWrittenFile(const Conversion &conversion, const std::filesystem
     announcePhase(Phase::Verifying);
     Graph written = readModelFile(path, {.opDefinitions = conversion.options.opDefinitions}, stop).graph;
     inferTypes(written, stop);
-    const VerifyOptions options = {
-        .firstName = "the model", .secondName = "the written file", .areStages = false, .feeds = trials};
+    const VerifyOptions options = {.firstName = "the model",
+                                   .secondName = "the written file",
+                                   .areStages = false,
+                                   .feeds = trials,
+                                   .mustCompute = false};
     Verdict verdict = verifyGraphs(conversion.before(), written, options, stop);
     if (std::optional<Diagnostic> problem = verdict.problem()) {
         problem->remedy += problem->remedy.empty() ? "Nothing was written." : " Nothing was written.";

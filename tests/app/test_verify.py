@@ -10,6 +10,7 @@ from sandbox import CASES, COND, DATA, PLAIN, SAMPLES, Sandbox
 
 PAIRS = DATA / "pairs"
 CHAIN = PLAIN + 'node { name: "last" op: "Exp" input: "out" }\n'
+WEIGHT = 'node { name: "w" op: "Const" attr { key: "value" value { tensor { dtype: DT_FLOAT float_val: 2 } } } }\n'
 
 
 def chain_of_images(length, side):
@@ -62,6 +63,19 @@ class Verify(Sandbox):
             self.refuses("verify m.pbtxt --feed x=1 --expect values.json", message)
         self.write("values.json", '{"out": 1}')
         self.refuses("verify m.pbtxt --expect values.json", "No value was given for the input 'x'")
+
+    def test_a_recording_of_weights_judges_nothing(self):
+        self.write("m.pbtxt", PLAIN.replace('"Neg" input: "x"', '"Mul" input: ["x", "w"]') + WEIGHT)
+        self.write("values.json", '{"x": 1, "w": 2}')
+        self.refuses("verify m.pbtxt --expect values.json", "only weights and inputs")
+
+    def test_random_ops_draw_alike_in_onnx(self):
+        self.copy(CASES / "lowering/other_draws/model.pb", "m.pb")
+        self.call("convert m.pb --outputs draws -o m.onnx --verify")
+        self.call("verify m.pb m.onnx --outputs draws --seed 1")
+        self.call("convert m.pb --outputs draws -o m.pbtxt")
+        self.write("other.pbtxt", self.path("m.pbtxt").read_text().replace('"RealDiv"', '"Mul"'))
+        self.assertIn("differs", self.call("verify other.pbtxt m.onnx --outputs draws --json", 1))
 
     def test_onnx_test_data_is_both_feed_and_judge(self):
         self.copy(Path("/usr/share/libonnx-testdata/data/node/test_add"), "add")

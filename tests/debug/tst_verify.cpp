@@ -2,10 +2,14 @@
 #include "core/debug/name_pairing.h"
 #include "core/debug/verify.h"
 #include "core/graph/walk.h"
+#include "core/support/atomic_file.h"
 #include "core/tensor/tensor_text.h"
+#include "tests/formats/onnx_text.h"
 #include "tests/support/case_runs.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
+
+#include <QTemporaryDir>
 
 using namespace switchyard;
 using namespace switchyard::test;
@@ -33,6 +37,27 @@ std::string loopOf(const std::string &step)
            "v = Merge e nv; i = Merge k ni; less = Less i limit; c = LoopCond less; s = Switch v c; si = Switch i c;"
            "b = Identity si:1; one = 1 ^b; seven = 7 ^b; add = AddV2 b one; ni = NextIteration add T=DT_INT32; f = "
            + step + "; nv = NextIteration f T=DT_FLOAT; out = Exit s";
+}
+
+std::shared_ptr<const Model> modelFromOnnxText(const std::string &text)
+{
+    const QTemporaryDir folder;
+    const std::string path = folder.filePath("model.onnx").toStdString();
+    writeFileAtomically(path, parsed(text, 9, 19).SerializeAsString());
+    return loadModel(path);
+}
+
+Verdict verdictOnOnnx(const std::string &first, const std::string &second)
+{
+    return verifyGraphs(convert(modelFromOnnxText(first), {})->before(),
+                        convert(modelFromOnnxText(second), {})->before(), {.areStages = false});
+}
+
+std::string onnxBranching(const std::string &thenNodes)
+{
+    return "g (float[2] x, bool p) => (float[2] y) <float ratio = {0.5}> { y = If (p) <then_branch = t () => (float[2] "
+           "r) { "
+           + thenNodes + " }, else_branch = e () => (float[2] s) { a = Neg(x) s = Relu(a) }> }";
 }
 
 } // namespace
@@ -159,7 +184,10 @@ private slots:
         QTest::newRow("no inputs suit") << "x: float[2]; seven = 7; out = Reshape x seven"s
                                         << "no made-up inputs suit before"s << "--feed"s;
         QTest::newRow("only NaN") << "x: float[2]; nothing = Sub x x; out = RealDiv nothing nothing"s
-                                  << "every output is empty or NaN"s << "--feed"s;
+                                  << "every output is empty, NaN or infinite"s << "--feed"s;
+        QTest::newRow("only infinities") << "x: float[2]; zero = 0.0; e = Exp x; out = RealDiv e zero"s
+                                         << "every output is empty, NaN or infinite"s << "--feed"s;
+        QTest::newRow("only an input") << "out: float[2]"s << "every output is just an input"s << "--outputs"s;
     }
 
     void comparingNothingIsAFailure()
@@ -171,6 +199,53 @@ private slots:
         const Verdict verdict = verifyGraphs(conversion->before(), conversion->after());
         VERIFY_CONTAINS(verdict.failure.value().cause, cause);
         VERIFY_CONTAINS(verdict.failure.value().remedy, remedy);
+    }
+
+    void aFormOfAnOpThatWeLackIsNeverSkipped()
+    {
+        for (const char *nodes : {"r = Dropout(x, ratio, p)", "q = Cast <to = 17> (x) r = Cast <to = 1> (q)"}) {
+            const Verdict verdict = verdictOnOnnx(onnxBranching(nodes), onnxBranching("r = Exp(x)"));
+            VERIFY_CONTAINS(problemOf(verdict), "before cannot be run");
+            QVERIFY(verdict.skipped.empty());
+        }
+    }
+
+    void aSecondCallShowsWhatTheFirstWrote()
+    {
+        const std::string read =
+            "x: float; v = VarHandleOp dtype=DT_FLOAT shape=[] shared_name=v; was = VarIsInitializedOp v;";
+        const auto writing = convert(modelFromShorthand(read + "a = AssignVariableOp v x ^was; out = Identity was ^a"),
+                                     {.outputs = {"out"}});
+        const auto idle = convert(modelFromShorthand(read + "out = Identity was ^x"), {.outputs = {"out"}});
+        VERIFY_CONTAINS(problemOf(verifyGraphs(writing->before(), idle->before(), {.areStages = false})),
+                        "second call");
+        VERIFY_CONTAINS(problemOf(verifyGraphs(idle->before(), writing->before(), {.areStages = false})),
+                        "second call");
+        QCOMPARE(problemOf(verifyGraphs(writing->before(), writing->after())), "");
+    }
+
+    void narrowIntegersSpanTheirRange()
+    {
+        const std::string head = "g (uint8[8] x) => (float[8] y) ";
+        QVERIFY(
+            verdictOnOnnx(head + "{ y = Cast <to = 1> (x) }", head + "{ i = Cast <to = 3> (x) y = Cast <to = 1> (i) }")
+                .difference);
+    }
+
+    void anOutputOfOnlyTheSecondIsUncompared()
+    {
+        const Verdict verdict = verdictOnOnnx("g (float x) => (float y) { y = Relu(x) }",
+                                              "g (float x) => (float y, float z) { y = Relu(x) z = Neg(x) }");
+        QCOMPARE(problemOf(verdict), "");
+        QVERIFY(verdict.uncompared == std::vector{"z"s});
+    }
+
+    void namesakesInBranchesHaveTheirOwnPaths()
+    {
+        const auto model = modelFromOnnxText(onnxBranching("a = Abs(x) r = Exp(a)"));
+        VERIFY_CONTAINS(errorOf([&] { convert(model, {.inputs = {"y/a"}}); }), "'y/then/a' and 'y/else/a'");
+        const auto cut = convert(model, {.inputs = {"y/else/a"}});
+        QCOMPARE(outcomeOf(cut->after(), feedsOf(cut->before(), "x=[0,0] p=false y/else/a=[3,-1]")), "[3, 0]");
     }
 
     void skippedTrialsAreCountedWithTheirReason()

@@ -1,6 +1,7 @@
 // Normalisations, dropout and recurrent layers.
 
 #include "core/ops/onnx/onnx_ops.h"
+#include "core/support/inability.h"
 #include "core/tensor/matrix.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/reduce.h"
@@ -29,7 +30,7 @@ void evaluateBatchNorm(KernelCall &call)
     const auto spread = [&](int input) { return alongAxis(call.input(input), x, axis); };
     const bool training = intOr(call.node(), "training_mode", 0) != 0;
     if (call.outputCount() > (training ? 3 : 1))
-        fail("Training is supported only from opset 14, with the attribute training_mode.");
+        failUnable("Training is supported only from opset 14, with the attribute training_mode.");
     const Moments used =
         training ? moments(widened(x), withoutAxis(axisRange(0, x.rank()), axis)) : Moments{spread(3), spread(4)};
     call.setOutput(0, normalize(x, used, epsilonOf(call.node()), spread(1), spread(2)));
@@ -116,7 +117,7 @@ void evaluateDropout(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     if (call.hasInput(2) && call.input(2).toInt() != 0 && (!call.hasInput(1) || call.input(1).toDouble() != 0))
-        throw Error("Dropout in training mode is not supported.", "Set its training_mode input to false.");
+        throw Inability("Dropout in training mode is not supported.", "Set its training_mode input to false.");
     call.setOutput(0, x);
     if (call.outputCount() > 1)
         call.setOutput(1, fill(x.dims(), scalarOf(call.node().op.version() < 10 ? x.dtype() : DType::Bool, 1)));

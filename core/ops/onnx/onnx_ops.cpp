@@ -48,7 +48,7 @@ DType dtypeOr(const Node &node, std::string_view name, DType fallback)
         return fallback;
     const auto number = node.attribute<int64_t>(name);
     if (dtypeOfOnnxElementType(number) == DType::Unknown)
-        fail("ONNX's element type {} is not supported.", number);
+        failUnable("ONNX's element type {} is not supported.", number);
     return dtypeOfOnnxElementType(number);
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/ops/state/dataset.h"
 #include "core/ops/state/families.h"
+#include "core/support/inability.h"
 #include "core/tensor/cast.h"
 #include "core/tensor/fail.h"
 #include "core/tensor/rearrange.h"
@@ -286,6 +287,8 @@ Pull Cursor::pull(Exchange &exchange)
     Pull pulled = Pull::End;
     try {
         pulled = dataset().advance(*this, exchange);
+    } catch (const Inability &error) {
+        throw Inability(error.atNode(node->name).diagnostic());
     } catch (const Error &error) {
         throw error.atNode(node->name);
     }

@@ -126,7 +126,7 @@ RandomBits bitsOfKeyAndCounter(const KernelCall &call)
 {
     constexpr int32_t anyAlgorithm = 3;
     if (const int64_t algorithm = call.input(3).toInt(); algorithm != philoxAlgorithm && algorithm != anyAlgorithm)
-        math::fail("Only the Philox algorithm is supported, not number {}.", algorithm);
+        math::failUnable("Only the Philox algorithm is supported, not number {}.", algorithm);
     const auto counter = call.input(2).values<uint64_t>();
     if (counter.size() < 2)
         throw Error("The counter must have two elements.");

@@ -1,6 +1,7 @@
 #include "core/ops/state/saved_state.h"
 
 #include "core/ops/op.h"
+#include "core/support/inability.h"
 
 namespace switchyard {
 namespace {
@@ -38,7 +39,7 @@ std::optional<Diagnostic> loadFailureOf(const Node &node)
 void requireLoaded(const Node &node)
 {
     if (const std::optional<Diagnostic> failure = loadFailureOf(node))
-        throw Error(*failure);
+        throw Inability(*failure);
 }
 
 } // namespace switchyard

@@ -4,6 +4,7 @@
 #include "core/ops/state/families.h"
 #include "core/ops/state/saved_state.h"
 #include "core/ops/state/tensor_list.h"
+#include "core/support/inability.h"
 #include "core/tensor/fail.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/strided.h"
@@ -143,8 +144,8 @@ const Table &filledTable(const KernelCall &call)
 {
     const Table &table = call.context().resources().read<Table>(call.input(0));
     if (!table.isFilled)
-        throw Error("The " + call.input(0).handle()->summary() + " has not been filled.",
-                    "Cut the graph after the look-up with --inputs.");
+        throw Inability("The " + call.input(0).handle()->summary() + " has not been filled.",
+                        "Cut the graph after the look-up with --inputs.");
     return table;
 }
 
@@ -185,8 +186,8 @@ void exportEntries(KernelCall &call)
 {
     const Table &table = filledTable(call);
     if (!table.reservedKeys.empty() && !call.node().attributes.find(exportsEntriesAttribute))
-        throw Error("Switchyard cannot lay out the buckets that a dense table exports.",
-                    "Cut the graph after it with --inputs.");
+        throw Inability("Switchyard cannot lay out the buckets that a dense table exports.",
+                        "Cut the graph after it with --inputs.");
     const auto gather = [&table](Tensor Batch::*part, DType dtype, const Dims &dims) {
         Tensor rows = Tensor::zeros(dtype, math::joinDims({std::ssize(table.entries)}, dims));
         const int64_t width = elementCount(dims);

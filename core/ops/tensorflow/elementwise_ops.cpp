@@ -1,5 +1,6 @@
 #include "core/ops/state/tensor_list.h"
 #include "core/ops/tensorflow/pure_ops.h"
+#include "core/support/inability.h"
 #include "core/tensor/reduce.h"
 #include "core/tensor/special.h"
 
@@ -32,7 +33,7 @@ void evaluateCast(KernelCall &call)
     const DType to = call.attribute<DType>("DstT");
     if (isFloat(from) && isFloat(to) && from != to && elementSize(to) <= elementSize(from)
         && call.attribute<bool>("Truncate"))
-        throw Error("Switchyard can only round one float to another, and this Cast truncates.", "Unset Truncate.");
+        throw Inability("Switchyard can only round one float to another, and this Cast truncates.", "Unset Truncate.");
     call.setOutput(0, cast(call.input(0), to));
 }
 

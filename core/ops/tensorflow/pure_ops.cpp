@@ -19,7 +19,7 @@ bool hasChannelsFirst(const Node &node)
     if (format == "NHWC" || format == "NDHWC")
         return false;
     if (format != "NCHW" && format != "NCDHW")
-        fail("The data format '{}' is not supported.", format);
+        failUnable("The data format '{}' is not supported.", format);
     return true;
 }
 

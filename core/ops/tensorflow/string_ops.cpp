@@ -240,7 +240,7 @@ void evaluateChangeCase(KernelCall &call)
     const bool unicode = !call.attribute<std::string>("encoding").empty();
     mapStrings(call, [unicode](const std::string &text) {
         if (unicode && !std::ranges::all_of(text, absl::ascii_isascii))
-            fail("Changing the case of letters beyond ASCII is not supported.");
+            failUnable("Changing the case of letters beyond ASCII is not supported.");
         return upper ? absl::AsciiStrToUpper(text) : absl::AsciiStrToLower(text);
     });
 }
@@ -317,7 +317,7 @@ std::string numberFormat(const KernelCall &call)
     const auto width = call.attribute<int64_t>("width");
     const auto precision = call.attribute<int64_t>("precision");
     if (flag.size() > 1 || flag.find_first_not_of(" +-0#") != flag.npos || width > widest || precision > widest)
-        fail("The fill, the width or the precision is not supported.");
+        failUnable("The fill, the width or the precision is not supported.");
     const std::string start = "%" + flag + (width > 0 ? std::to_string(width) : "");
     const DType dtype = call.input(0).dtype();
     constexpr DType unsignedTypes[] = {DType::UInt8, DType::UInt16, DType::UInt32, DType::UInt64};

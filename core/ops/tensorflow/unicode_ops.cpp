@@ -12,7 +12,7 @@ constexpr int32_t lastPoint = 0x10FFFF;
 void requireUtf8(const std::string &encoding)
 {
     if (encoding != "UTF-8" && encoding != "utf-8" && encoding != "UTF8" && encoding != "utf8")
-        fail("The encoding '{}' is not supported, only UTF-8.", encoding);
+        failUnable("The encoding '{}' is not supported, only UTF-8.", encoding);
 }
 
 /// Takes one character off the text, or else the longest run of bytes that could have begun one.

@@ -52,7 +52,7 @@ Dims spatialPart(const Node &node, std::span<const int64_t> values, int64_t neut
         fail("A window needs {} sizes, strides and dilations, not {}.", rankOfImages(node), values.size());
     const Dims all = channelsLast(node, toDims(values));
     if (all.front() != neutral || all.back() != neutral)
-        fail("A window that moves over the batch or the channels is not supported.");
+        failUnable("A window that moves over the batch or the channels is not supported.");
     return subDims(all, 1, rankOf(all) - 1);
 }
 

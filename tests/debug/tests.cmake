@@ -1,0 +1,4 @@
+# It writes some of its models in ONNX's own syntax.
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
+target_link_libraries(tst_verify PRIVATE onnx)
