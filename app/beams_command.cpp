@@ -2,9 +2,9 @@
 #include "core/debug/beam_picture.h"
 #include "core/diagram/svg_writer.h"
 #include "core/diagram/text_metrics.h"
-#include "core/formats/tensor_json.h"
+#include "core/io/tensor_json.h"
+#include "core/pipeline/input_guard.h"
 #include "core/support/atomic_file.h"
-#include "core/workspace/input_guard.h"
 
 #include <fmt/core.h>
 

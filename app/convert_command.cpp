@@ -2,11 +2,11 @@
 #include "app/messages.h"
 #include "app/process_pool.h"
 #include "app/progress.h"
+#include "core/batch/find_models.h"
+#include "core/pipeline/feed_trials.h"
+#include "core/pipeline/report.h"
 #include "core/support/atomic_file.h"
 #include "core/support/text.h"
-#include "core/workspace/feed_trials.h"
-#include "core/workspace/find_models.h"
-#include "core/workspace/report.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

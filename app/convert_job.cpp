@@ -2,12 +2,12 @@
 
 #include "app/command_line.h"
 #include "app/messages.h"
+#include "core/batch/output_record.h"
+#include "core/pipeline/feed_trials.h"
+#include "core/pipeline/phase.h"
+#include "core/pipeline/report.h"
 #include "core/support/atomic_file.h"
-#include "core/workspace/feed_trials.h"
-#include "core/workspace/output_record.h"
-#include "core/workspace/phase.h"
-#include "core/workspace/pictures.h"
-#include "core/workspace/report.h"
+#include "core/views/pictures.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

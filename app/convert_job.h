@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/model_arguments.h"
-#include "core/workspace/batch.h"
+#include "core/batch/batch.h"
 
 #include <nlohmann/json_fwd.hpp>
 

@@ -1,8 +1,8 @@
 #include "app/command_line.h"
 #include "app/messages.h"
 #include "app/view_arguments.h"
+#include "core/pipeline/input_guard.h"
 #include "core/support/atomic_file.h"
-#include "core/workspace/input_guard.h"
 #include "ui/base/theme.h"
 #include "ui/main_window.h"
 

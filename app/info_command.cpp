@@ -1,7 +1,7 @@
 #include "app/model_arguments.h"
 #include "app/progress.h"
+#include "core/pipeline/report.h"
 #include "core/support/text.h"
-#include "core/workspace/report.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

@@ -1,8 +1,8 @@
 #include "app/model_arguments.h"
 
 #include "app/messages.h"
-#include "core/formats/onnx_nesting.h"
-#include "core/workspace/batch.h"
+#include "core/batch/batch.h"
+#include "core/dialects/onnx/file/onnx_nesting.h"
 
 #include <charconv>
 #include <ranges>

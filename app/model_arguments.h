@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/command.h"
-#include "core/workspace/conversion.h"
+#include "core/pipeline/conversion.h"
 #include "core/workspace/workspace_file.h"
 
 namespace switchyard::app {

@@ -1,7 +1,7 @@
 #include "app/command.h"
-#include "core/passes/onnx/lower_to_onnx.h"
-#include "core/workspace/op_support.h"
-#include "core/workspace/report.h"
+#include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
+#include "core/pipeline/op_support.h"
+#include "core/pipeline/report.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/workspace/phase.h"
+#include "core/pipeline/phase.h"
 
 #include <atomic>
 #include <chrono>

@@ -1,11 +1,11 @@
 #include "app/run_arguments.h"
 
 #include "app/messages.h"
-#include "core/debug/made_inputs.h"
-#include "core/ops/state/dataset.h"
+#include "core/compare/made_inputs.h"
+#include "core/ops/values/dataset.h"
+#include "core/pipeline/feed_trials.h"
+#include "core/pipeline/phase.h"
 #include "core/support/text.h"
-#include "core/workspace/feed_trials.h"
-#include "core/workspace/phase.h"
 
 #include <fmt/core.h>
 

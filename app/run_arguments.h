@@ -2,7 +2,7 @@
 
 #include "app/model_arguments.h"
 #include "core/exec/run.h"
-#include "core/formats/npy.h"
+#include "core/io/npy.h"
 
 namespace switchyard::app {
 

@@ -1,8 +1,8 @@
 #include "app/progress.h"
 #include "app/run_arguments.h"
 #include "core/debug/trace.h"
-#include "core/formats/tensor_json.h"
-#include "core/formats/text_file.h"
+#include "core/io/tensor_json.h"
+#include "core/io/text_file.h"
 #include "core/support/atomic_file.h"
 
 namespace switchyard::app {

@@ -1,9 +1,9 @@
 #include "app/model_arguments.h"
 #include "app/progress.h"
-#include "core/formats/text_file.h"
+#include "core/io/text_file.h"
 #include "core/support/atomic_file.h"
 #include "core/support/parse_number.h"
-#include "core/workspace/model_svg.h"
+#include "core/views/model_svg.h"
 
 namespace switchyard::app {
 namespace {

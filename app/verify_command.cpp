@@ -1,11 +1,11 @@
 #include "app/messages.h"
 #include "app/progress.h"
 #include "app/run_arguments.h"
+#include "core/pipeline/check_recording.h"
+#include "core/pipeline/feed_trials.h"
+#include "core/pipeline/report.h"
 #include "core/support/atomic_file.h"
 #include "core/support/text.h"
-#include "core/workspace/check_recording.h"
-#include "core/workspace/feed_trials.h"
-#include "core/workspace/report.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "app/view_arguments.h"
-#include "core/workspace/find_models.h"
-#include "core/workspace/input_guard.h"
+#include "core/batch/find_models.h"
+#include "core/pipeline/input_guard.h"
 
 #include <cstring>
 #include <unistd.h>

@@ -17,7 +17,7 @@ target_link_libraries(switchyard_core
     PRIVATE Eigen3::Eigen)
 
 # A folder that needs a library or generated code says so in its own file.
-file(GLOB folder_rules CONFIGURE_DEPENDS */dependencies.cmake)
+file(GLOB_RECURSE folder_rules CONFIGURE_DEPENDS dependencies.cmake)
 foreach(rules IN LISTS folder_rules)
     include(${rules})
 endforeach()

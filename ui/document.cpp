@@ -1,9 +1,9 @@
 #include "ui/document.h"
 
-#include "core/formats/feeds.h"
-#include "core/workspace/debug_settings.h"
-#include "core/workspace/problems.h"
-#include "core/workspace/with_stage.h"
+#include "core/io/feed_files.h"
+#include "core/pipeline/problems.h"
+#include "core/pipeline/with_stage.h"
+#include "core/views/debug_settings.h"
 #include "ui/base/qt_text.h"
 
 namespace switchyard::ui {

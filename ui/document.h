@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/workspace/phase.h"
-#include "core/workspace/provenance.h"
+#include "core/pipeline/phase.h"
+#include "core/pipeline/provenance.h"
 #include "core/workspace/workspace_file.h"
 #include "ui/base/job.h"
 #include "ui/model_watch.h"

@@ -1,9 +1,9 @@
 #include "ui/file_actions.h"
 
+#include "core/pipeline/save_model.h"
 #include "core/support/atomic_file.h"
-#include "core/workspace/debug_run.h"
-#include "core/workspace/region_model.h"
-#include "core/workspace/save_model.h"
+#include "core/views/debug_run.h"
+#include "core/views/region_model.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
 #include "ui/base/widgets.h"

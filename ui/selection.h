@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/workspace/conversion.h"
+#include "core/pipeline/conversion.h"
 
 #include <QObject>
 

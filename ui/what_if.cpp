@@ -1,6 +1,6 @@
 #include "ui/what_if.h"
 
-#include "core/passes/interface.h"
+#include "core/passes/boundary/interface.h"
 #include "core/tensor/tensor_text.h"
 #include "ui/base/qt_text.h"
 #include "ui/document.h"

@@ -1,7 +1,7 @@
 #include <switchyard/builder.h>
 
 #include "core/api/model_impl.h"
-#include "core/builder/graph_builder.h"
+#include "core/dialects/tensorflow/builder/graph_builder.h"
 
 namespace switchyard::api {
 namespace {

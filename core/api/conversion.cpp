@@ -2,12 +2,12 @@
 
 #include "core/api/model_impl.h"
 #include "core/debug/trace.h"
-#include "core/formats/fit_feeds.h"
-#include "core/formats/tensor_json.h"
-#include "core/workspace/input_guard.h"
-#include "core/workspace/model_svg.h"
-#include "core/workspace/report.h"
-#include "core/workspace/save_model.h"
+#include "core/io/fit_feeds.h"
+#include "core/io/tensor_json.h"
+#include "core/pipeline/input_guard.h"
+#include "core/pipeline/report.h"
+#include "core/pipeline/save_model.h"
+#include "core/views/model_svg.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,5 +1,5 @@
 #include "core/api/model_impl.h"
-#include "core/formats/onnx_nesting.h"
+#include "core/dialects/onnx/file/onnx_nesting.h"
 #include "core/tensor/limits.h"
 
 namespace switchyard::api {

@@ -3,7 +3,7 @@
 #include <switchyard/model.h>
 
 #include "core/api/bridge.h"
-#include "core/workspace/conversion.h"
+#include "core/pipeline/conversion.h"
 #include "core/workspace/workspace_file.h"
 
 namespace switchyard::api {

@@ -1,6 +1,6 @@
 #include "core/api/bridge.h"
-#include "core/ops/state/dataset.h"
-#include "core/ops/state/tensor_list.h"
+#include "core/ops/values/dataset.h"
+#include "core/ops/values/tensor_list.h"
 #include "core/tensor/gather_tree.h"
 #include "core/tensor/tensor_text.h"
 

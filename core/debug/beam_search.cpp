@@ -1,8 +1,8 @@
 #include "core/debug/beam_search.h"
 
-#include "core/formats/npy.h"
-#include "core/formats/tensor_json.h"
-#include "core/formats/text_file.h"
+#include "core/io/npy.h"
+#include "core/io/tensor_json.h"
+#include "core/io/text_file.h"
 #include "core/support/file_bytes.h"
 #include "core/support/text.h"
 #include "core/tensor/gather_tree.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/expression.h"
 #include "core/debug/special_arrivals.h"
+#include "core/debug/watch_expression.h"
 
 namespace switchyard {
 

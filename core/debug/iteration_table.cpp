@@ -1,7 +1,7 @@
 #include "core/debug/iteration_table.h"
 
-#include "core/debug/expression.h"
-#include "core/diagram/expression.h"
+#include "core/debug/watch_expression.h"
+#include "core/listing/short_expression.h"
 #include "core/ops/control_flow.h"
 
 namespace switchyard {

@@ -1,8 +1,8 @@
 #include "core/debug/session.h"
 
 #include "core/debug/present_values.h"
-#include "core/formats/tensor_json.h"
 #include "core/graph/walk.h"
+#include "core/io/tensor_json.h"
 #include "core/support/cancel.h"
 #include "core/support/text.h"
 

@@ -1,9 +1,9 @@
 #include "core/debug/special_arrivals.h"
 
-#include "core/diagram/expression.h"
+#include "core/listing/short_expression.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
-#include "core/ops/state/tensor_list.h"
+#include "core/ops/values/tensor_list.h"
 #include "core/tensor/cast.h"
 #include "core/tensor/mask.h"
 

@@ -1,7 +1,7 @@
 #include "core/debug/special_values.h"
 
-#include "core/diagram/expression.h"
 #include "core/graph/walk.h"
+#include "core/listing/short_expression.h"
 #include "core/ops/control_flow.h"
 
 namespace switchyard {

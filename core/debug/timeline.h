@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/debug/control_map.h"
+#include "core/exec/control_map.h"
 
 namespace switchyard {
 

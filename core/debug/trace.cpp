@@ -1,6 +1,6 @@
 #include "core/debug/trace.h"
 
-#include "core/debug/expression.h"
+#include "core/debug/watch_expression.h"
 #include "core/support/cancel.h"
 
 namespace switchyard {

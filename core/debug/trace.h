@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/debug/control_map.h"
 #include "core/debug/special_arrivals.h"
+#include "core/exec/control_map.h"
 
 namespace switchyard {
 

@@ -1,9 +1,9 @@
 // Spells a trace's events, as JSON and as a table.
 
 #include "core/debug/trace.h"
-#include "core/formats/tensor_json.h"
-#include "core/ops/state/dataset.h"
-#include "core/ops/state/tensor_list.h"
+#include "core/io/tensor_json.h"
+#include "core/ops/values/dataset.h"
+#include "core/ops/values/tensor_list.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 

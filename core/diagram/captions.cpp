@@ -1,7 +1,7 @@
 #include "core/diagram/captions.h"
 
-#include "core/diagram/expression.h"
 #include "core/diagram/text_metrics.h"
+#include "core/listing/short_expression.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
 #include "core/support/text.h"

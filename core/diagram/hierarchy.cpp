@@ -2,7 +2,7 @@
 
 #include "core/diagram/grouping.h"
 #include "core/graph/walk.h"
-#include "core/passes/dataflow_scopes.h"
+#include "core/passes/structure/dataflow_scopes.h"
 
 #include <array>
 #include <ranges>

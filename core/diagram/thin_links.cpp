@@ -1,8 +1,8 @@
 #include "core/diagram/thin_links.h"
 
 #include "core/diagram/captions.h"
-#include "core/diagram/expression.h"
 #include "core/graph/walk.h"
+#include "core/listing/short_expression.h"
 
 #include <map>
 #include <set>

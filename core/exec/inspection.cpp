@@ -3,7 +3,7 @@
 #include "core/exec/machine.h"
 
 #include "core/ops/advice.h"
-#include "core/ops/state/variable.h"
+#include "core/ops/values/variable.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 

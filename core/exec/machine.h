@@ -2,7 +2,7 @@
 
 #include "core/exec/program.h"
 #include "core/ops/run_context.h"
-#include "core/ops/state/tensor_slots.h"
+#include "core/ops/values/tensor_slots.h"
 
 namespace switchyard {
 

@@ -1,8 +1,8 @@
 #include "core/exec/program.h"
 
-#include "core/exec/frames.h"
-#include "core/exec/needs.h"
-#include "core/formats/tensor_json.h"
+#include "core/analysis/liveness.h"
+#include "core/exec/frame_plan.h"
+#include "core/io/tensor_json.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
 #include "core/tensor/tensor_text.h"

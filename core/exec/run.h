@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/feeds.h"
+#include "core/io/feed_files.h"
 
 #include <functional>
 #include <stop_token>

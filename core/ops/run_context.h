@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/graph/node.h"
-#include "core/ops/state/resources.h"
+#include "core/ops/values/resources.h"
 
 namespace switchyard {
 

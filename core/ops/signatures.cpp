@@ -1,6 +1,6 @@
 #include "core/ops/signatures.h"
 
-#include "core/ops/onnx/input_names.h"
+#include "core/dialects/onnx/ops/input_names.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

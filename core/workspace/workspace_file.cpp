@@ -1,8 +1,8 @@
 #include "core/workspace/workspace_file.h"
 
-#include "core/debug/made_inputs.h"
-#include "core/formats/text_file.h"
-#include "core/passes/interface.h"
+#include "core/compare/made_inputs.h"
+#include "core/io/text_file.h"
+#include "core/passes/boundary/interface.h"
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
 #include "core/support/folders.h"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/formats/feeds.h"
 #include "core/graph/nest.h"
-#include "core/workspace/model_options.h"
+#include "core/io/feed_files.h"
+#include "core/pipeline/model_options.h"
 
 namespace switchyard {
 

@@ -2,7 +2,7 @@
 
 #include "core/debug/session.h"
 #include "core/exec/run.h"
-#include "core/workspace/conversion.h"
+#include "core/pipeline/conversion.h"
 #include "core/workspace/workspace_file.h"
 
 #include <chrono>

@@ -1,12 +1,12 @@
 // What the debugger shows of one moment, and where it says that a NaN or an infinity came from.
 
 #include "core/debug/trace.h"
-#include "core/formats/tensor_json.h"
 #include "core/graph/walk.h"
+#include "core/io/tensor_json.h"
 #include "core/ops/kernel_call.h"
 #include "core/support/atomic_file.h"
 #include "core/tensor/tensor_text.h"
-#include "core/workspace/debug_run.h"
+#include "core/views/debug_run.h"
 #include "tests/support/case_runs.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"

@@ -1,6 +1,6 @@
 #include "core/debug/beam_picture.h"
-#include "core/formats/npy.h"
-#include "core/formats/tensor_json.h"
+#include "core/io/npy.h"
+#include "core/io/tensor_json.h"
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
 #include "core/tensor/gather_tree.h"

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/dialects/model_file.h"
 #include "core/exec/run.h"
-#include "core/formats/model_file.h"
 #include "core/graph/walk.h"
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"

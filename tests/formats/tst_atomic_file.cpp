@@ -1,5 +1,5 @@
-#include "core/formats/onnx_writer.h"
-#include "core/workspace/conversion.h"
+#include "core/dialects/onnx/file/onnx_writer.h"
+#include "core/pipeline/conversion.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
 

@@ -1,8 +1,8 @@
-#include "core/formats/npy.h"
-#include "core/formats/wire_format.h"
+#include "core/io/npy.h"
+#include "core/io/wire_format.h"
+#include "core/pipeline/input_guard.h"
 #include "core/support/atomic_file.h"
 #include "core/tensor/tensor_text.h"
-#include "core/workspace/input_guard.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
 

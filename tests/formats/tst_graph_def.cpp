@@ -1,4 +1,4 @@
-#include "core/formats/graph_def_writer.h"
+#include "core/dialects/tensorflow/file/graph_def_writer.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "tests/formats/model_files.h"

@@ -1,9 +1,9 @@
 // What loading does to a TensorFlow model, and what a GraphDef that we wrote gives when it is loaded again. The
 // values of models that load well are checked against TensorFlow's by tests/cases/format.
 
+#include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
 #include "core/ops/op.h"
-#include "core/passes/onnx/lower_to_onnx.h"
-#include "core/workspace/save_model.h"
+#include "core/pipeline/save_model.h"
 #include "tests/formats/model_files.h"
 #include "tests/support/conversions.h"
 

@@ -1,4 +1,4 @@
-#include "core/formats/graph_def_writer.h"
+#include "core/dialects/tensorflow/file/graph_def_writer.h"
 #include "core/ops/op.h"
 #include "tests/formats/model_files.h"
 #include "tests/fuzz/table_file.h"

@@ -1,8 +1,8 @@
-#include "core/formats/onnx_nesting.h"
-#include "core/formats/onnx_value_file.h"
-#include "core/formats/onnx_writer.h"
+#include "core/dialects/onnx/file/onnx_nesting.h"
+#include "core/dialects/onnx/file/onnx_writer.h"
+#include "core/io/onnx_value_file.h"
 #include "core/ops/node_factory.h"
-#include "core/ops/state/tensor_list.h"
+#include "core/ops/values/tensor_list.h"
 #include "tests/formats/model_files.h"
 #include "tests/formats/onnx_text.h"
 

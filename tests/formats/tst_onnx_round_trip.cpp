@@ -1,7 +1,7 @@
 // An ONNX model is converted and written, and the file is searched for what must have survived.
 
 #include "core/ops/op_limits.h"
-#include "core/workspace/save_model.h"
+#include "core/pipeline/save_model.h"
 #include "tests/formats/model_files.h"
 #include "tests/formats/onnx_text.h"
 

@@ -1,6 +1,6 @@
 #include "tests/fuzz/mutators.h"
 
-#include "core/formats/wire_format.h"
+#include "core/io/wire_format.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/formats/tensorflow/sorted_table.h"
-#include "core/formats/wire_format.h"
+#include "core/dialects/tensorflow/file/sorted_table.h"
+#include "core/io/wire_format.h"
 
 namespace switchyard::fuzz {
 

@@ -1,4 +1,4 @@
-#include "core/ops/state/tensor_list.h"
+#include "core/ops/values/tensor_list.h"
 #include "core/tensor/gather_tree.h"
 #include "tests/kernels/op_checks.h"
 #include "tests/support/kernel_rows.h"

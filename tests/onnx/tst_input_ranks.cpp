@@ -1,7 +1,7 @@
 // The ranks that the lowering gives to inputs that have none.
 
+#include "core/pipeline/save_model.h"
 #include "core/support/atomic_file.h"
-#include "core/workspace/save_model.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
 

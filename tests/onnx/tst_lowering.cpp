@@ -1,12 +1,12 @@
 // The form of lowered graphs, and what is said about them. The conformance cases check their values.
 
-#include "core/builder/graph_builder.h"
+#include "core/dialects/tensorflow/builder/graph_builder.h"
 #include "core/exec/run.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
-#include "core/workspace/op_support.h"
-#include "core/workspace/save_model.h"
+#include "core/pipeline/op_support.h"
+#include "core/pipeline/save_model.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
 

@@ -1,13 +1,13 @@
 // Puts every call that TensorFlow's kernels were recorded on through the lowering. If SWITCHYARD_KEEP_MODELS names a
 // folder, the models stay there for check_rules.py, which has ONNX Runtime run them.
 
+#include "core/dialects/onnx/file/onnx_writer.h"
+#include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
 #include "core/exec/run.h"
-#include "core/formats/onnx_writer.h"
 #include "core/graph/graph_edit.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/verifier.h"
-#include "core/passes/interface.h"
-#include "core/passes/onnx/lower_to_onnx.h"
+#include "core/passes/boundary/interface.h"
 #include "core/tensor/axes.h"
 #include "core/tensor/cast.h"
 #include "tests/support/kernel_rows.h"

@@ -1,5 +1,5 @@
 #include "core/graph/walk.h"
-#include "core/workspace/provenance.h"
+#include "core/pipeline/provenance.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
 

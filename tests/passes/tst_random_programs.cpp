@@ -1,8 +1,8 @@
-#include "core/builder/graph_builder.h"
-#include "core/formats/graph_def_writer.h"
+#include "core/dialects/tensorflow/builder/graph_builder.h"
+#include "core/dialects/tensorflow/file/graph_def_writer.h"
 #include "core/graph/walk.h"
+#include "core/pipeline/report.h"
 #include "core/support/atomic_file.h"
-#include "core/workspace/report.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
 

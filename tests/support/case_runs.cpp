@@ -1,7 +1,7 @@
 #include "tests/support/case_runs.h"
 
-#include "core/formats/tensor_json.h"
 #include "core/graph/walk.h"
+#include "core/io/tensor_json.h"
 #include "core/support/file_bytes.h"
 #include "tests/support/paths.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/exec/run.h"
-#include "core/workspace/conversion.h"
+#include "core/pipeline/conversion.h"
 
 namespace switchyard::test {
 

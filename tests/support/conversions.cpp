@@ -1,9 +1,9 @@
 #include "tests/support/conversions.h"
 
+#include "core/pipeline/report.h"
+#include "core/pipeline/save_model.h"
 #include "core/support/atomic_file.h"
 #include "core/tensor/tensor_text.h"
-#include "core/workspace/report.h"
-#include "core/workspace/save_model.h"
 
 #include <QRegularExpression>
 #include <QTemporaryDir>

@@ -1,6 +1,6 @@
 #include "tests/support/kernel_rows.h"
 
-#include "core/formats/tensor_json.h"
+#include "core/io/tensor_json.h"
 #include "core/ops/node_factory.h"
 #include "core/tensor/cast.h"
 #include "core/tensor/tensor_text.h"

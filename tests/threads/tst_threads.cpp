@@ -2,7 +2,7 @@
 #include "core/tensor/elementwise.h"
 #include "core/tensor/matrix.h"
 #include "core/tensor/rearrange.h"
-#include "core/workspace/pictures.h"
+#include "core/views/pictures.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
 

@@ -1,6 +1,6 @@
 #include "core/support/atomic_file.h"
-#include "core/workspace/lineage.h"
-#include "core/workspace/search.h"
+#include "core/views/lineage.h"
+#include "core/views/search.h"
 #include "tests/support/qtest_support.h"
 #include "tests/ui/window_models.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/workspace/node_details.h"
+#include "core/views/node_details.h"
 #include "tests/support/paths.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/widgets.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/canvas/scene.h"
+#include "ui/canvas/pane_scene.h"
 
 #include <QPixmap>
 #include <QRegion>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/workspace/overlay.h"
-#include "core/workspace/pictures.h"
+#include "core/views/overlay.h"
+#include "core/views/pictures.h"
 #include "ui/base/job.h"
 
 #include <QWidget>

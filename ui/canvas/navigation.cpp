@@ -1,6 +1,6 @@
 #include "ui/canvas/navigation.h"
 
-#include "core/workspace/lineage.h"
+#include "core/views/lineage.h"
 #include "ui/base/qt_text.h"
 #include "ui/canvas/graph_pane.h"
 #include "ui/canvas/stage_panes.h"

@@ -3,7 +3,7 @@
 #include "core/support/atomic_file.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
-#include "ui/canvas/scene.h"
+#include "ui/canvas/pane_scene.h"
 
 #include <QBuffer>
 #include <QPainter>

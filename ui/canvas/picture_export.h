@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/workspace/pictures.h"
+#include "core/views/pictures.h"
 
 #include <QImage>
 

@@ -1,7 +1,7 @@
 #include "ui/canvas/stage_panes.h"
 
-#include "core/workspace/lineage.h"
-#include "core/workspace/node_details.h"
+#include "core/views/lineage.h"
+#include "core/views/node_details.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/widgets.h"
 #include "ui/canvas/canvas.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/workspace/debug_run.h"
+#include "core/views/debug_run.h"
 #include "ui/base/job.h"
 
 #include <QTimer>

@@ -1,7 +1,7 @@
 #include "ui/debugger/iterations_panel.h"
 
 #include "core/tensor/tensor_text.h"
-#include "core/workspace/run_overlay.h"
+#include "core/views/run_overlay.h"
 #include "ui/base/grid_view.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/widgets.h"

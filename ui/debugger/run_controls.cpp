@@ -1,6 +1,6 @@
 #include "ui/debugger/run_controls.h"
 
-#include "core/formats/text_file.h"
+#include "core/io/text_file.h"
 #include "core/ops/signatures.h"
 #include "core/tensor/tensor_text.h"
 #include "ui/base/qt_text.h"

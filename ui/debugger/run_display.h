@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/workspace/node_details.h"
+#include "core/views/node_details.h"
 #include "ui/window_parts.h"
 
 namespace switchyard::ui {

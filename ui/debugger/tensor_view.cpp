@@ -1,8 +1,8 @@
 #include "ui/debugger/tensor_view.h"
 
-#include "core/formats/npy.h"
-#include "core/formats/tensor_json.h"
-#include "core/ops/state/tensor_list.h"
+#include "core/io/npy.h"
+#include "core/io/tensor_json.h"
+#include "core/ops/values/tensor_list.h"
 #include "core/support/atomic_file.h"
 #include "core/tensor/tensor_text.h"
 #include "ui/base/grid_view.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/workspace/tensor_summary.h"
+#include "core/views/tensor_summary.h"
 #include "ui/base/job.h"
 
 #include <QWidget>

@@ -1,6 +1,6 @@
 #include "ui/panels/outline_panel.h"
 
-#include "core/workspace/outline.h"
+#include "core/views/outline.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/row_list.h"
 #include "ui/base/theme.h"

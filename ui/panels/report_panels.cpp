@@ -1,7 +1,7 @@
 #include "ui/panels/report_panels.h"
 
 #include "core/diagram/text_metrics.h"
-#include "core/workspace/node_details.h"
+#include "core/views/node_details.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
 #include "ui/document.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/workspace/search.h"
+#include "core/views/search.h"
 #include "ui/base/job.h"
 
 #include <QLineEdit>

@@ -1,12 +1,12 @@
 #include "ui/panels/welcome_page.h"
 
-#include "core/workspace/pictures.h"
+#include "core/views/pictures.h"
 #include "core/workspace/workspace_file.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/row_list.h"
 #include "ui/base/theme.h"
 #include "ui/base/widgets.h"
-#include "ui/canvas/scene.h"
+#include "ui/canvas/pane_scene.h"
 #include "ui/settings.h"
 
 #include <QCoreApplication>

@@ -1,0 +1,123 @@
+#include "core/analysis/deciding_inputs.h"
+
+#include "core/graph/walk.h"
+#include "core/ops/control_flow.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace switchyard {
+namespace {
+
+constexpr size_t mostValuesVisited = 2000;
+
+/// The values that one is computed from, through regions in both directions.
+Values sourcesOf(Value value)
+{
+    const Node &node = *value.node;
+    const Node *owner = node.isParameter() ? node.parent->owner : &node;
+    if (isLoop(roleOf(*owner))) {
+        const LoopForm form = loopForm(*owner);
+        const int index = node.isParameter() ? parameterIndex(node) - form.firstParameter : value.index;
+        if (index >= 0 && index < form.carriedCount) {
+            Values sources = {owner->inputs[form.firstInput + index], form.body->results[form.firstResult + index]};
+            if (!node.isParameter() && form.condition)
+                sources.push_back(form.condition->results[0]);
+            return sources;
+        }
+    }
+    Values sources(owner->inputs.begin(), owner->inputs.end());
+    for (const Region *region : node.regions) {
+        if (region->kind != RegionKind::Function && value.index < std::ssize(region->results))
+            sources.push_back(region->results[value.index]);
+    }
+    return sources;
+}
+
+/// A selector does, as does the data of an op that picks from it, and so may an integer input after the first.
+bool valueDecidesShape(const Node &node, Value input)
+{
+    constexpr std::string_view sizedByValues[] = {"Compress",    "ConstantOfShape", "DynamicPartition", "Fill",
+                                                  "NonMax",      "NonZero",         "Random",           "Range",
+                                                  "StringSplit", "Unique"};
+    const auto isNamed = [&node](std::string_view prefix) { return node.op.name().starts_with(prefix); };
+    if (node.op.isTensorFlow("Where") || std::ranges::any_of(sizedByValues, isNamed))
+        return true;
+    if (isConditional(roleOf(node)))
+        return input == node.inputs[0];
+    return node.regions.empty() && !node.isParameter() && input != node.inputs[0] && isInteger(input.type().dtype)
+           && input.type().shape.rank() <= 1;
+}
+
+} // namespace
+
+bool looksAtShapeOnly(const Node &node)
+{
+    const std::string &op = node.op.name();
+    return op == "Shape" || op == "ShapeN" || op == "Size" || op == "Rank";
+}
+
+std::vector<DecidingInput> findDecidingInputs(const Node &conditional)
+{
+    std::vector<DecidingInput> found;
+    std::vector<std::pair<Value, bool>> queue = {{conditional.inputs[0], false}};
+    std::set<std::pair<uint64_t, bool>> seen;
+    for (size_t next = 0; next < std::min(queue.size(), mostValuesVisited); ++next) {
+        const auto [value, shapeOnly] = queue[next];
+        const Node &node = *value.node;
+        const Role role = roleOf(node);
+        const bool isRandom = opOf(node).category == Category::Random && isStateful(node) && !shapeOnly;
+        if (role == Role::Input || role == Role::Variable || isRandom || !isKnown(node)) {
+            const auto known = std::ranges::find(found, &node, &DecidingInput::node);
+            if (known == found.end())
+                found.push_back({&node, shapeOnly});
+            else
+                known->shapeOnly = known->shapeOnly && shapeOnly;
+            continue;
+        }
+        for (const Value &source : sourcesOf(value)) {
+            if (!source)
+                continue;
+            const bool shape = looksAtShapeOnly(node) || (shapeOnly && !valueDecidesShape(node, source));
+            if (!(shape && source.type().shape.isFullyKnown()) && seen.emplace(keyOf(source), shape).second)
+                queue.emplace_back(source, shape);
+        }
+    }
+    return found;
+}
+
+std::string adviceToRuleOut(const Graph &graph, const Node &node)
+{
+    for (const Region *region = node.parent; region->owner; region = region->enclosing()) {
+        const Node &owner = *region->owner;
+        std::string flags;
+        for (const DecidingInput &deciding :
+             isConditional(roleOf(owner)) ? findDecidingInputs(owner) : std::vector<DecidingInput>()) {
+            const auto input = std::ranges::find(graph.inputs, deciding.node, &GraphInput::node);
+            if (input == graph.inputs.end() || deciding.shapeOnly) {
+                flags.clear();
+                break;
+            }
+            const bool isPredicate = owner.inputs[0].node == input->node && roleOf(owner) == Role::If;
+            const char *otherSide = region->kind == RegionKind::Then ? "false" : "true";
+            flags += fmt::format(" --set {}={}", input->name, isPredicate ? otherSide : "VALUE");
+        }
+        if (!flags.empty())
+            return fmt::format("If you do not need '{}:{}', rule it out with{}.", owner.name, region->label(), flags);
+    }
+    return {};
+}
+
+std::string describe(const DecidingInput &input)
+{
+    const Role role = roleOf(*input.node);
+    const std::string kind = input.shapeOnly          ? "the shape of"
+                             : role == Role::Input    ? "the input"
+                             : role == Role::Variable ? "the variable"
+                             : isKnown(*input.node)   ? "the random op"
+                                                      : "the unknown op";
+    return kind + " '" + input.node->name + "'";
+}
+
+} // namespace switchyard

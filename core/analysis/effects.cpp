@@ -1,0 +1,135 @@
+#include "core/analysis/effects.h"
+
+#include "core/ops/op.h"
+#include "core/ops/signatures.h"
+
+#include <ranges>
+#include <unordered_set>
+
+namespace switchyard {
+namespace {
+
+uint8_t ownEffects(const Node &node)
+{
+    const Op &op = opOf(node);
+    if (op.role == Role::Variable || op.category == Category::Random || !isStateful(node))
+        return 0;
+    if (readsVariable(node) || node.op.isTensorFlow("IsVariableInitialized"))
+        return Effects::UsesState | Effects::UsesSharedState;
+    const std::string &name = node.op.name();
+    const bool makesHandle =
+        std::ranges::any_of(node.outputs, [](const ValueType &type) { return isHandle(type.dtype); });
+    if (isKnown(node) && (name.starts_with("TensorArray") || (makesHandle && op.category == Category::Data)))
+        return Effects::UsesState;
+    if (name == "Assert" || name.starts_with("Print"))
+        return Effects::Acts | Effects::UsesState;
+    return Effects::Acts | Effects::UsesState | Effects::UsesSharedState;
+}
+
+bool breaksStructure(const Node &node)
+{
+    return isDataflowControl(roleOf(node)) || roleOf(node) == Role::ControlTrigger;
+}
+
+/// `starts` and what they need in their region, but for what lies behind an input.
+std::unordered_set<Node *> reachUpToInputs(std::vector<Node *> starts, const LocalCaptures &captures)
+{
+    std::unordered_set<Node *> reached;
+    while (!starts.empty()) {
+        Node *node = starts.back();
+        starts.pop_back();
+        if (reached.insert(node).second && roleOf(*node) != Role::Input)
+            forEachDependency(*node, captures, [&](Node &source) { starts.push_back(&source); });
+    }
+    return reached;
+}
+
+/// What only an input's default needs does not run when the input is fed, so the input is made to wait for it.
+/// Returns those of `acting` that remain.
+std::vector<Node *> leaveToInputs(Graph &graph, std::vector<Node *> acting, const Effects &effects)
+{
+    const auto hidesEffects = [&](const GraphInput &input) { return effects.follows(*input.node, Effects::Acts); };
+    if (std::ranges::none_of(graph.inputs, hidesEffects))
+        return acting;
+    std::vector<Node *> ends = graph.root().controlResults;
+    for (const Value &result : graph.root().results)
+        ends.push_back(result.node);
+    const std::unordered_set<Node *> alwaysRun = reachUpToInputs(std::move(ends), effects.captures());
+    std::unordered_set<const Node *> left;
+    for (const GraphInput &input : graph.inputs | std::views::filter(hidesEffects)) {
+        std::vector<Node *> sources;
+        forEachDependency(*input.node, effects.captures(), [&](Node &source) { sources.push_back(&source); });
+        const std::unordered_set<Node *> behind = reachUpToInputs(std::move(sources), effects.captures());
+        std::vector<Node *> &waits = input.node->controlInputs;
+        for (Node *node : acting) {
+            if (!behind.contains(node) || alwaysRun.contains(node))
+                continue;
+            left.insert(node);
+            if (std::ranges::count(waits, node) == 0)
+                waits.push_back(node);
+        }
+    }
+    std::erase_if(acting, [&left](const Node *node) { return left.contains(node); });
+    return acting;
+}
+
+} // namespace
+
+bool isRef(Value value)
+{
+    const Role role = roleOf(*value.node);
+    if (role == Role::Constant || !value.node->regions.empty())
+        return false;
+    const ArgumentSignature *argument = placeOfOutput(*value.node, value.index).argument;
+    return argument && argument->isRef;
+}
+
+bool readsVariable(const Node &node)
+{
+    constexpr std::string_view readers[] = {"ReadVariableOp", "ResourceGather",     "ResourceGatherNd",
+                                            "VariableShape",  "VarIsInitializedOp", "DisableCopyOnRead"};
+    return std::ranges::count(readers, node.op.name()) && node.op.isTensorFlow();
+}
+
+Effects::Effects(const Graph &graph) : m_own(graph.idLimit()), m_upstream(graph.idLimit())
+{
+    const std::vector<Node *> nodes = nodesWithin(graph.root());
+    bool isPure = true;
+    for (const Node *node : nodes | std::views::reverse) {
+        const uint8_t own = m_own[node->id] |= ownEffects(*node);
+        if (own && node->parent->owner)
+            m_own[node->parent->owner->id] |= own;
+        isPure = isPure && !own && !breaksStructure(*node);
+    }
+    if (isPure)
+        return;
+    m_captures.emplace(graph.root());
+    for (const Node *node : nodes) {
+        uint8_t &upstream = m_upstream[node->id] = m_own[node->id];
+        const Node *owner = node->parent->owner;
+        if (breaksStructure(*node) || (owner && isUnstructured(*owner)))
+            upstream |= Unstructured;
+        forEachDependency(*node, *m_captures, [&](const Node &source) {
+            if (source.parent == node->parent)
+                upstream |= m_upstream[source.id];
+        });
+    }
+}
+
+void keepEffects(Graph &graph)
+{
+    const Effects effects(graph);
+    for (Region *region : regionsWithin(graph.root())) {
+        const auto isKept = [&](const Node *node) {
+            return effects.has(*node, Effects::Acts) && !effects.isUnstructured(*node);
+        };
+        std::vector<Node *> acting;
+        std::ranges::copy_if(region->nodes, std::back_inserter(acting), isKept);
+        if (!region->owner)
+            acting = leaveToInputs(graph, std::move(acting), effects);
+        std::erase_if(region->controlResults, isKept);
+        std::ranges::copy(acting, std::back_inserter(region->controlResults));
+    }
+}
+
+} // namespace switchyard

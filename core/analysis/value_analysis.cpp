@@ -1,0 +1,373 @@
+#include "core/analysis/value_analysis.h"
+
+#include "core/analysis/infer_types.h"
+#include "core/analysis/node_analysis.h"
+#include "core/graph/walk.h"
+#include "core/ops/control_flow.h"
+#include "core/support/cancel.h"
+
+#include <map>
+
+namespace switchyard {
+namespace {
+
+/// After this many sweeps of a region with frames, its loop variables are given up as of unknown shape.
+constexpr int mostFrameSweeps = 8;
+
+/// Sets a type, but keeps a declared dtype that inference did not find.
+void assign(ValueType &type, ValueType found)
+{
+    if (found.dtype == DType::Unknown)
+        found.dtype = type.dtype;
+    type = std::move(found);
+}
+
+bool isBackEdge(Value input)
+{
+    return roleOf(*input.node) == Role::NextIteration;
+}
+
+bool isScalarBool(Value value)
+{
+    return value.type().dtype == DType::Bool && value.type().shape.rank() == 0;
+}
+
+/// A selector less the Identities and negations on top of it, so that two ways to spell one test compare equal.
+struct Selector {
+    Value source;
+    bool negated = false;
+
+    explicit Selector(const Node &conditional) : source(conditional.inputs[0])
+    {
+        while (true) {
+            const Node &node = *source.node;
+            const bool negates = (node.op.isTensorFlow("LogicalNot") || node.op.isOnnx("Not")) && isScalarBool(source);
+            if ((!negates && roleOf(node) != Role::Identity) || source.index >= std::ssize(node.inputs)
+                || !node.inputs[source.index] || roleOf(*node.inputs[source.index].node) == Role::Variable)
+                return;
+            negated ^= negates;
+            source = node.inputs[source.index];
+        }
+    }
+
+    int translate(int branch) const { return negated ? 1 - branch : branch; }
+};
+
+/// Walks the regions on an explicit stack. A node with regions advances in steps, each of which may open one.
+class ValueAnalysis {
+public:
+    ValueAnalysis(Graph &graph, Evaluation evaluation)
+        : m_evaluation(evaluation), m_facts(graph.idLimit()), m_seen(graph.idLimit()), m_stack{{&graph.root()}}
+    {
+    }
+
+    std::vector<NodeFacts> run(const std::stop_token &stop)
+    {
+        while (!m_stack.empty()) {
+            throwIfStopped(stop);
+            Visit &visit = m_stack.back();
+            if (visit.next == visit.region->nodes.size()) {
+                if (visit.hasBackEdges && widenFrames(visit))
+                    visit.next = 0;
+                else
+                    m_stack.pop_back();
+            } else if (Region *inner = advance(*visit.region->nodes[visit.next], visit)) {
+                m_stack.push_back({inner});
+            } else {
+                ++visit.next;
+                visit.step = 0;
+            }
+        }
+        return std::move(m_facts);
+    }
+
+private:
+    struct Visit {
+        Region *region;
+        size_t next = 0;
+        int step = 0;
+        bool hasBackEdges = false;
+        int sweeps = 0;
+        /// While a branch of the current node is open: what was known of its selector outside.
+        std::optional<std::vector<KnownValue>> outerValues;
+    };
+
+    enum LoopStep { Start, Probed, BodyVisited, ConditionVisited };
+    using BranchKey = std::tuple<uint64_t, Role, size_t>;
+
+    Region *advance(Node &node, Visit &visit)
+    {
+        const Role role = roleOf(node);
+        if (role == Role::Merge)
+            joinMerge(node, visit);
+        else if (node.regions.empty())
+            analyzeNode(node, m_facts, m_evaluation, &m_spareBytes);
+        else if (isLoop(role))
+            return advanceLoop(node, visit.step);
+        else if (isConditional(role) || role == Role::Call)
+            return advanceBranches(node, visit);
+        else
+            return advanceFunctions(node, visit.step);
+        return nullptr;
+    }
+
+    void joinMerge(Node &merge, Visit &visit)
+    {
+        const bool inLoop = std::ranges::any_of(merge.inputs, isBackEdge);
+        std::optional<ValueType> joined;
+        if (inLoop && m_seen[merge.id])
+            joined = merge.outputs[0];
+        for (const Value &input : merge.inputs) {
+            if (!isBackEdge(input))
+                joined = joined ? eitherType(*joined, input.type()) : input.type();
+        }
+        assign(merge.outputs[0], joined.value_or(ValueType{}));
+        merge.outputs.at(1).shape = Shape::scalar();
+        m_seen[merge.id] = true;
+        visit.hasBackEdges |= inLoop;
+    }
+
+    static bool widen(ValueType &type, const ValueType &other)
+    {
+        ValueType wider = eitherType(type, other);
+        std::swap(type, wider);
+        return type != wider;
+    }
+
+    static bool widenFrames(Visit &visit)
+    {
+        const bool giveUp = ++visit.sweeps > mostFrameSweeps;
+        bool widened = false;
+        for (Node *node : visit.region->nodes) {
+            for (const Value &input : node->inputs) {
+                if (isBackEdge(input) && roleOf(*node) == Role::Merge)
+                    widened |= widen(node->outputs[0], giveUp ? ValueType{} : input.type());
+            }
+        }
+        return widened;
+    }
+
+    Region *advanceFunctions(Node &node, int &step)
+    {
+        const Op &op = opOf(node);
+        m_facts[node.id] = {};
+        if (step == 0 && op.inferParameters)
+            applyRule(op.inferParameters, node, m_facts);
+        if (step < std::ssize(node.regions))
+            return node.regions[step++];
+        analyzeNode(node, m_facts, m_evaluation, &m_spareBytes);
+        return nullptr;
+    }
+
+    static BranchKey keyFor(const Node &conditional, const Selector &selector)
+    {
+        return {keyOf(selector.source), roleOf(conditional), conditional.regions.size()};
+    }
+
+    void decideBranch(const Node &node)
+    {
+        NodeFacts &own = m_facts[node.id] = {};
+        if (roleOf(node) == Role::Call) {
+            own.liveBranch = 0;
+            return;
+        }
+        const Selector selector(node);
+        if (const auto taken = m_openBranches.find(keyFor(node, selector)); taken != m_openBranches.end()) {
+            own.liveBranch = selector.translate(taken->second);
+            own.decidedByEnclosingBranch = true;
+        } else if (const Tensor *value = constant(node.inputs[0])) {
+            try {
+                own.liveBranch = chosenBranch(node, *value);
+            } catch (const Error &) {
+                own.liveBranch = -1; // The run will say what is wrong with it.
+            }
+        }
+    }
+
+    /// Inside a branch, the selector has the value that chose it.
+    void assumeBranch(const Node &node, int branch, Visit &visit)
+    {
+        const Selector selector(node);
+        const Value source = selector.source;
+        if (roleOf(*source.node) == Role::Variable)
+            return;
+        m_openBranches[keyFor(node, selector)] = selector.translate(branch);
+        std::vector<KnownValue> &values = m_facts[source.node->id].values;
+        visit.outerValues = values;
+        values.resize(source.node->outputCount());
+        if (roleOf(node) == Role::If && isScalarBool(source))
+            values[source.index] = {.elements = Tensor::scalar(selector.translate(branch) == 0)};
+        else if (roleOf(node) == Role::Case && source.type().shape.rank() == 0 && branch + 1 < std::ssize(node.regions))
+            values[source.index] = {.elements = Tensor::scalar<int32_t>(branch)};
+    }
+
+    void retractBranch(const Node &node, Visit &visit)
+    {
+        const Selector selector(node);
+        m_openBranches.erase(keyFor(node, selector));
+        m_facts[selector.source.node->id].values = std::move(*visit.outerValues);
+        visit.outerValues.reset();
+    }
+
+    Region *advanceBranches(Node &node, Visit &visit)
+    {
+        if (visit.step == 0)
+            decideBranch(node);
+        if (visit.outerValues)
+            retractBranch(node, visit);
+        const int live = m_facts[node.id].liveBranch;
+        while (visit.step < std::ssize(node.regions)) {
+            const int branch = visit.step++;
+            if (live < 0)
+                assumeBranch(node, branch, visit);
+            if (live < 0 || live == branch || m_evaluation == Evaluation::ForShapes)
+                return node.regions[branch];
+        }
+        for (int i = 0; i < node.outputCount(); ++i) {
+            Values results;
+            for (const Region *region : live < 0 ? std::span(node.regions) : std::span(node.regions).subspan(live, 1))
+                results.push_back(region->results[i]);
+            takeFrom(node.output(i), results);
+        }
+        return nullptr;
+    }
+
+    /// Gives `target` what holds of every one of `sources`.
+    void takeFrom(Value target, const Values &sources)
+    {
+        ValueType type = sources[0].type();
+        const KnownValue *known = findKnown(m_facts, sources[0]);
+        for (const Value &source : std::span(sources).subspan(1)) {
+            type = eitherType(type, source.type());
+            const KnownValue *other = findKnown(m_facts, source);
+            if (known && !(other && other->elements == known->elements && other->mask == known->mask))
+                known = nullptr;
+        }
+        assign(target.node->outputs[target.index], std::move(type));
+        if (known) {
+            NodeFacts &own = m_facts[target.node->id];
+            own.values.resize(target.node->outputCount());
+            own.values[target.index] = *known;
+            own.sourceBytes = std::max(own.sourceBytes, m_facts[sources[0].node->id].sourceBytes);
+        }
+    }
+
+    const Tensor *constant(Value value) const
+    {
+        return value ? m_facts[value.node->id].constant(value.index) : nullptr;
+    }
+
+    bool isConstantFalse(Value value) const
+    {
+        const Tensor *known = constant(value);
+        return known && known->rank() == 0 && !isComplex(known->dtype()) && !isTrue(*known);
+    }
+
+    bool isNeverEntered(const Node &loop, const LoopForm &form, int step) const
+    {
+        if (roleOf(loop) != Role::Loop)
+            return step == Probed && isConstantFalse(form.condition->results[0]);
+        const Tensor *trips = constant(loop.inputs[0]);
+        const bool noTrips = trips && trips->size() == 1 && trips->dtype() == DType::Int64 && trips->toInt() <= 0;
+        return m_evaluation == Evaluation::ForFolding && (noTrips || isConstantFalse(loop.inputs[1]))
+               && form.carriedCount == loop.outputCount();
+    }
+
+    /// Visits the condition with the first values, to see whether the loop is ever entered.
+    Region *probe(const Node &loop, const LoopForm &form)
+    {
+        m_probing = true;
+        for (int i = 0; i < form.carriedCount; ++i)
+            takeFrom(form.condition->parameters[i]->output(), {loop.inputs[i]});
+        return form.condition;
+    }
+
+    /// A loop that is visited again starts from the types that it had, so nested loops cost no more than one each.
+    void enterLoop(Node &loop, const LoopForm &form)
+    {
+        for (int i = 0; i < form.carriedCount; ++i) {
+            ValueType &type = form.body->parameters[form.firstParameter + i]->outputs[0];
+            const ValueType &first = loop.inputs[form.firstInput + i].type();
+            assign(type, m_seen[loop.id] ? eitherType(type, first) : first);
+        }
+        m_seen[loop.id] = true;
+        if (const auto rule = opOf(loop).inferParameters)
+            applyRule(rule, loop, m_facts);
+    }
+
+    static bool widenLoop(const LoopForm &form)
+    {
+        // A result may be another parameter, so all are read before any is changed.
+        std::vector<ValueType> results;
+        for (int i = 0; i < form.carriedCount; ++i)
+            results.push_back(form.body->results[form.firstResult + i].type());
+        bool widened = false;
+        for (int i = 0; i < form.carriedCount; ++i)
+            widened |= widen(form.body->parameters[form.firstParameter + i]->outputs[0], results[i]);
+        return widened;
+    }
+
+    Region *advanceLoop(Node &loop, int &step)
+    {
+        const LoopForm form = loopForm(loop);
+        if (step == Start) {
+            m_facts[loop.id] = {};
+            if (form.condition && m_evaluation == Evaluation::ForFolding && !m_probing)
+                return step = Probed, probe(loop, form);
+        }
+        if (step == Start || step == Probed)
+            return startLoop(loop, form, step);
+        if (step == BodyVisited && widenLoop(form))
+            return form.body;
+        for (int i = 0; i < form.carriedCount; ++i)
+            assign(loop.outputs[i], form.body->parameters[form.firstParameter + i]->outputs[0]);
+        if (step == BodyVisited && form.condition) {
+            for (int i = 0; i < form.carriedCount; ++i)
+                form.condition->parameters[i]->outputs[0] = loop.outputs[i];
+            return step = ConditionVisited, form.condition;
+        }
+        if (opOf(loop).infer)
+            applyRule(opOf(loop).infer, loop, m_facts);
+        return nullptr;
+    }
+
+    Region *startLoop(Node &loop, const LoopForm &form, int &step)
+    {
+        const bool neverEntered = isNeverEntered(loop, form, step);
+        if (step == Probed) {
+            m_probing = false;
+            for (const Node *parameter : form.condition->parameters)
+                m_facts[parameter->id] = {};
+        }
+        if (!neverEntered) {
+            enterLoop(loop, form);
+            return step = BodyVisited, form.body;
+        }
+        m_facts[loop.id].neverEntered = true;
+        for (int i = 0; i < form.carriedCount; ++i)
+            takeFrom(loop.output(i), {loop.inputs[form.firstInput + i]});
+        return nullptr;
+    }
+
+    Evaluation m_evaluation;
+    size_t m_spareBytes = size_t{128} << 20;
+    std::vector<NodeFacts> m_facts;
+    std::vector<bool> m_seen;
+    std::vector<Visit> m_stack;
+    std::map<BranchKey, int> m_openBranches;
+    bool m_probing = false;
+};
+
+} // namespace
+
+std::vector<NodeFacts> analyzeValues(Graph &graph, Evaluation evaluation, const std::stop_token &stop)
+{
+    return ValueAnalysis(graph, evaluation).run(stop);
+}
+
+void inferTypes(Graph &graph, const std::stop_token &stop)
+{
+    analyzeValues(graph, Evaluation::ForShapes, stop);
+}
+
+} // namespace switchyard

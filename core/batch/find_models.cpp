@@ -1,0 +1,117 @@
+#include "core/batch/find_models.h"
+
+#include "core/dialects/readers.h"
+#include "core/io/text_file.h"
+#include "core/workspace/workspace_file.h"
+
+#include <deque>
+#include <set>
+
+namespace switchyard {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// To skip one of these in silence would pass for having converted it.
+void warnIfForeignModel(const fs::path &file, Diagnostics &warnings)
+{
+    constexpr std::string_view endings[] = {".h5", ".hdf5", ".keras", ".tflite", ".pt", ".pth", ".ort"};
+    const std::string name = file.filename().string();
+    const bool isJs = name == "model.json";
+    if (!isJs && std::ranges::none_of(endings, [&name](std::string_view ending) { return hasEnding(name, ending); }))
+        return;
+    try {
+        const FileContent content = decodeContent(FileBytes::open(file));
+        if (isJs && content.bytes.find("\"modelTopology\"") == std::string_view::npos)
+            return;
+        throw describeForeign(content);
+    } catch (const Error &error) {
+        Diagnostic &warning = warnings.emplace_back(error.inFile(file.string()).diagnostic());
+        warning.cause += " It is skipped.";
+    }
+}
+
+/// Sorted. Nothing if the folder cannot be read.
+std::optional<std::vector<fs::path>> visibleEntriesOf(const fs::path &folder)
+{
+    std::vector<fs::path> entries;
+    std::error_code failed;
+    for (fs::directory_iterator entry(folder, failed), end; !failed && entry != end; entry.increment(failed)) {
+        if (!entry->path().filename().string().starts_with('.'))
+            entries.push_back(entry->path());
+    }
+    std::ranges::sort(entries);
+    return failed ? std::nullopt : std::optional(entries);
+}
+
+/// A SavedModel's folder is not searched, but its workspace files may well be saved there.
+void addWithItsWorkspaces(const fs::path &model, std::vector<fs::path> &found)
+{
+    found.push_back(model);
+    for (const fs::path &file : visibleEntriesOf(model).value_or(std::vector<fs::path>())) {
+        if (std::error_code ignored; isWorkspaceFile(file) && fs::is_regular_file(file, ignored))
+            found.push_back(file);
+    }
+}
+
+} // namespace
+
+fs::path identityOf(const fs::path &path)
+{
+    std::error_code failed;
+    fs::path real = fs::weakly_canonical(fs::absolute(path, failed), failed);
+    real = failed ? path : real;
+    return real.has_filename() ? real : real.parent_path();
+}
+
+fs::path graphFileOf(const fs::path &input)
+{
+    try {
+        return mainFileOf(isWorkspaceFile(input) ? loadWorkspace(input).model : input);
+    } catch (const Error &) {
+        return input;
+    }
+}
+
+bool isFolderOfModels(const fs::path &path)
+{
+    std::error_code ignored;
+    return fs::is_directory(path, ignored) && !isModel(path);
+}
+
+std::vector<fs::path> findModels(const fs::path &folder, const fs::path &outputFolder, Diagnostics &warnings)
+{
+    // A link to a folder above would bring in all that lies beside this one.
+    std::set<fs::path> closed = {identityOf(outputFolder)};
+    for (fs::path above = identityOf(folder); above.has_relative_path(); above = above.parent_path())
+        closed.insert(above.parent_path());
+    closed.erase(identityOf(folder));
+
+    std::vector<fs::path> found;
+    for (std::deque<fs::path> waiting = {folder}; !waiting.empty();) {
+        const fs::path next = std::move(waiting.front());
+        waiting.pop_front();
+        if (!closed.insert(identityOf(next)).second)
+            continue;
+        const auto entries = visibleEntriesOf(next);
+        if (!entries)
+            found.push_back(next);
+        for (const fs::path &path : entries.value_or(std::vector<fs::path>())) {
+            std::error_code ignored;
+            const fs::file_status status = fs::status(path, ignored);
+            if (fs::is_other(status))
+                continue;
+            // Links wait until last, so that a folder is mirrored under its own name if it has one.
+            if (isFolderOfModels(path))
+                waiting.insert(fs::is_symlink(path, ignored) ? waiting.end() : waiting.begin(), path);
+            else if (isWorkspaceFile(path) || isModel(path))
+                addWithItsWorkspaces(path, found);
+            else
+                warnIfForeignModel(path, warnings);
+        }
+    }
+    std::ranges::sort(found);
+    return found;
+}
+
+} // namespace switchyard

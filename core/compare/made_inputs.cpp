@@ -1,0 +1,250 @@
+#include "core/compare/made_inputs.h"
+
+#include "core/analysis/liveness.h"
+#include "core/listing/short_expression.h"
+#include "core/ops/op.h"
+#include "core/ops/values/random_bits.h"
+#include "core/support/text.h"
+#include "core/tensor/cast.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+#include <set>
+
+namespace switchyard {
+namespace {
+
+/// How to close a shape.
+struct Sizes {
+    int64_t firstAxis = 3;
+    int64_t otherAxes = 3;
+    int rank = 0;
+    /// The batch is an input's first open axis, wherever that is.
+    bool batchIsFirstOpen = false;
+};
+
+constexpr Sizes allSizes[] = {{3, 3, 0},        {1, 1, 1},         {1, 32, 0},       {2, 2, 2},   {4, 4, 1},
+                              {1, 8, 2},        {48, 48, 0},       {1, 512, 2},      {1, 128, 4}, {5, 5, 3},
+                              {1, 32, 0, true}, {1, 256, 0, true}, {1, 512, 0, true}};
+
+Dims closedDims(const Shape &shape, const Sizes &sizes)
+{
+    Dims dims = shape.hasRank() ? shape.dims() : Dims(sizes.rank, unknownDim);
+    const size_t batchAxis = sizes.batchIsFirstOpen ? std::ranges::find(dims, unknownDim) - dims.begin() : 0;
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+        if (dims[axis] == unknownDim)
+            dims[axis] = axis == batchAxis ? sizes.firstAxis : sizes.otherAxes;
+    }
+    return dims;
+}
+
+/// `next` gives each element as a number. Integers and booleans round it down, and a string is a word for it.
+Tensor tensorOf(DType dtype, const Dims &dims, const std::function<double()> &next)
+{
+    if (dtype == DType::Unknown || isHandle(dtype))
+        throw Error("A value of the dtype " + dtypeName(dtype) + " cannot be made up.",
+                    "Cut the graph after it with --inputs.");
+    if (dtype == DType::String) {
+        Tensor words = Tensor::uninitialized(dtype, dims);
+        for (std::string &word : words.mutableValues<std::string>())
+            word = std::string(1, static_cast<char>('a' + static_cast<int64_t>(std::abs(next())) % 26));
+        return words;
+    }
+    Tensor numbers = Tensor::uninitialized(DType::Float64, dims);
+    for (double &number : numbers.mutableValues<double>()) {
+        number = isFloat(dtype) || isComplex(dtype) ? next() : std::floor(next());
+        number = dtype == DType::Bool ? std::fmod(number, 2) : isUnsigned(dtype) ? std::abs(number) : number;
+    }
+    return math::cast(numbers, dtype);
+}
+
+Tensor tameValue(DType dtype, const Dims &dims, RandomBits bits)
+{
+    // A lone integer is most often a count, and a loop of no iterations shows little.
+    if (isInteger(dtype) && dims.empty())
+        return math::scalarOf(dtype, 3);
+    // Others are lengths or indices, and 1 and 2 do for both.
+    const double lowest = isInteger(dtype) ? 1 : 0;
+    const double width = isFloat(dtype) ? 1 : 2;
+    return tensorOf(dtype, dims, [&] { return lowest + width * bits.nextFloat(); });
+}
+
+Tensor variedValue(DType dtype, const Dims &dims, RandomBits bits, std::span<const double> thresholds)
+{
+    constexpr std::pair<double, double> floatRanges[] = {{0, 1}, {-1, 1}, {-1, 0}, {-4, 4}, {0, 40}, {-40, 40}};
+    constexpr std::pair<double, double> integerRanges[] = {{0, 2}, {1, 2}, {0, 4}, {1, 8}, {-4, 4}, {0, 32}};
+    if (dtype == DType::Bool)
+        return tameValue(dtype, dims, bits);
+    if (!thresholds.empty() && bits.next() % 3 == 0) {
+        const double centre = thresholds[bits.next() % thresholds.size()];
+        return tensorOf(dtype, dims, [&] { return centre + bits.next() % 3 - 1; });
+    }
+    const auto range = (isFloat(dtype) ? floatRanges : integerRanges)[bits.next() % std::size(floatRanges)];
+    return tensorOf(dtype, dims, [&] { return range.first + (range.second - range.first) * bits.nextFloat(); });
+}
+
+/// Integers of 8 or 16 bits are pixels and samples, which take up their whole range.
+Tensor wholeRangeValue(DType dtype, const Dims &dims, RandomBits bits)
+{
+    const double count = std::ldexp(1, 8 * static_cast<int>(elementSize(dtype)));
+    const double lowest = isUnsigned(dtype) ? 0 : -count / 2;
+    return tensorOf(dtype, dims, [&] { return lowest + count * bits.nextFloat(); });
+}
+
+/// The scalar constants that comparisons take, other than huge ones, which would make loops long.
+std::vector<double> thresholdsOf(const Graph &graph)
+{
+    constexpr double largest = 100'000;
+    std::set<double> found;
+    for (const Node *node : nodesWithin(graph.root())) {
+        if (opOf(*node).category != Category::Logic)
+            continue;
+        for (const Value &input : node->inputs) {
+            const Tensor *constant = input ? constantOf(*diagram::sourceOf(input).node) : nullptr;
+            const bool isNumber =
+                constant && constant->size() == 1 && (isFloat(constant->dtype()) || isInteger(constant->dtype()));
+            if (isNumber && std::abs(constant->toDouble()) <= largest)
+                found.insert(constant->toDouble());
+        }
+    }
+    return {found.begin(), found.end()};
+}
+
+/// In floating point, since a file may declare any shape.
+double roughElementCount(const Dims &dims)
+{
+    return std::accumulate(dims.begin(), dims.end(), 1.0, std::multiplies());
+}
+
+/// What a graph's types foretell of its tensors, if open dimensions are small.
+struct Forecast {
+    double largestBytes = 0;
+    double computedElements = 0;
+};
+
+Forecast forecastOf(const Graph &graph)
+{
+    Forecast forecast;
+    for (const Node *node : nodesWithin(graph.root())) {
+        for (const ValueType &type : node->outputs) {
+            const double elements = roughElementCount(closedDims(type.shape, allSizes[0]));
+            forecast.largestBytes =
+                std::max(forecast.largestBytes, elements * static_cast<double>(elementSize(type.dtype)));
+            forecast.computedElements += node->inputs.empty() ? 0 : elements;
+        }
+    }
+    return forecast;
+}
+
+} // namespace
+
+Tensor fillInput(const ValueType &type, Filler filler, uint64_t seed)
+{
+    const Dims dims = closedDims(type.shape, allSizes[0]);
+    if (filler == Filler::Zeros && !isHandle(type.dtype))
+        return Tensor::zeros(type.dtype, dims);
+    RandomBits bits(seed);
+    const double limit = isFloat(type.dtype) ? 1 : type.dtype == DType::Bool ? 2 : 3;
+    double count = 0;
+    return tensorOf(type.dtype, dims, [&] { return filler == Filler::Range ? count++ : limit * bits.nextFloat(); });
+}
+
+InputMaker::InputMaker(const Graph &graph, Feeds given, uint64_t seed)
+    : m_given(std::move(given)), m_seed(seed), m_thresholds(thresholdsOf(graph))
+{
+    constexpr int64_t mostIterations = 1024;
+    constexpr size_t largestTensor = size_t{128} << 20;
+    constexpr double manyElements = 16e6;
+    const Forecast forecast = forecastOf(graph);
+    m_isLarge = forecast.computedElements > manyElements;
+    // A graph that is known to have large tensors runs under the user's limit alone.
+    m_limits = {mostWork, mostIterations, 4 * forecast.largestBytes > largestTensor ? 0 : largestTensor};
+    const Needs needs(graph, m_given);
+    for (const GraphInput &input : graph.inputs) {
+        if (needs.has(*input.node) && !input.pinned && !m_given.contains(input.name))
+            m_open.push_back(&input);
+    }
+}
+
+size_t InputMaker::sizesOf(int trial) const
+{
+    constexpr int triesOthersEvery = 4;
+    if (!m_workingSizes)
+        return trial % std::size(allSizes);
+    // Only the small ones are worth the time now.
+    constexpr size_t smallSizes[] = {1, 3, 4, 9};
+    return trial % triesOthersEvery ? *m_workingSizes : smallSizes[trial / triesOthersEvery % std::size(smallSizes)];
+}
+
+void InputMaker::noteSuccess(int trial, int64_t work)
+{
+    constexpr int64_t leastWork = 100'000;
+    constexpr int64_t longestOverFirst = 20;
+    constexpr int64_t mostIterations = 256;
+    m_workingSizes = sizesOf(trial);
+    m_limits.work = leastWork + longestOverFirst * work;
+    m_limits.iterations = mostIterations;
+}
+
+Feeds InputMaker::make(int trial) const
+{
+    constexpr double mostElements = 1 << 25;
+    Sizes sizes = allSizes[sizesOf(trial)];
+    sizes.firstAxis = m_isLarge ? 1 : sizes.firstAxis;
+    Feeds feeds = m_given;
+    for (size_t index = 0; index < m_open.size(); ++index) {
+        const GraphInput &input = *m_open[index];
+        ValueType type = input.node->outputs[0];
+        if (const auto rank = m_ranks.find(input.name); rank != m_ranks.end() && !type.shape.hasRank())
+            type.shape = Dims(rank->second, unknownDim);
+        RandomBits bits(mixKey(m_seed, trial), 0, index);
+        // Until some dimensions are known to work, wild numbers would only hide which do.
+        const bool isTame = !m_workingSizes && trial < std::ssize(allSizes);
+        const bool hasDefault = !input.node->inputs.empty()
+                                && (isHandle(type.dtype) || bothShapes(type.shape, input.node->inputs[0].type().shape));
+        if (hasDefault && (isTame || type.shape.rank() != 0 || bits.next() % 4 == 0))
+            continue;
+        try {
+            Dims dims = closedDims(type.shape, sizes);
+            if (roughElementCount(dims) > mostElements)
+                dims = closedDims(type.shape, allSizes[1]);
+            const bool spansRange = isInteger(type.dtype) && elementSize(type.dtype) <= 2 && trial % 2 == 1;
+            feeds[input.name] = isTame       ? tameValue(type.dtype, dims, bits)
+                                : spansRange ? wholeRangeValue(type.dtype, dims, bits)
+                                             : variedValue(type.dtype, dims, bits, m_thresholds);
+        } catch (const Error &error) {
+            throw error.atNode(input.name);
+        }
+    }
+    return feeds;
+}
+
+MadeFeeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed, const std::stop_token &stop)
+{
+    constexpr int mostTrials = 40;
+    constexpr int mostCutShort = 8;
+    const InputMaker maker(graph, given, seed);
+    if (!maker.hasChoices())
+        return {given};
+    for (int trial = 0, cutShort = 0; trial < mostTrials && cutShort < mostCutShort; ++trial) {
+        Feeds feeds = maker.make(trial);
+        const Trial::Ending ending = runTrial(graph, feeds, {.seed = seed}, maker.limits(), stop).ending;
+        if (ending == Trial::Ending::Finished || ending == Trial::Ending::LackedKernel)
+            return {std::move(feeds)};
+        cutShort += ending == Trial::Ending::CutShort || ending == Trial::Ending::WasUnable ? 1 : 0;
+    }
+    return {maker.make(0), false};
+}
+
+std::string adviceToFeed(const Graph &graph)
+{
+    std::vector<std::string> names;
+    for (const GraphInput *input : Needs(graph, {}).unfedInputs())
+        names.push_back(input->name);
+    return fmt::format("Give real inputs with --feed FILE, an .npz or a JSON file{}, or with --feed NAME=VALUE.",
+                       names.empty() ? "" : " that holds " + quotedList(names));
+}
+
+} // namespace switchyard

@@ -1,0 +1,431 @@
+#include "core/compare/verify.h"
+
+#include "core/analysis/effects.h"
+#include "core/analysis/liveness.h"
+#include "core/compare/divergence.h"
+#include "core/compare/made_inputs.h"
+#include "core/compare/name_pairing.h"
+#include "core/compare/random_twins.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <ranges>
+
+namespace switchyard {
+namespace {
+
+using Ending = Trial::Ending;
+
+/// For each output of the first graph, its place among the second's.
+std::vector<size_t> matchOutputs(const Graph &first, const Graph &second, const VerifyOptions &options)
+{
+    std::vector<size_t> places;
+    for (const std::optional<size_t> place : pairNames(first.outputNames, second.outputNames)) {
+        // An ONNX graph may list an output twice.
+        const std::string &name = first.outputNames[places.size()];
+        const size_t earliest = std::ranges::find(first.outputNames, name) - first.outputNames.begin();
+        if (!place && earliest == places.size())
+            throw Error(fmt::format("{} has the output '{}', but {} has only {}.", options.firstName, name,
+                                    options.secondName, quotedList(second.outputNames)),
+                        "Choose tensors that both have with --outputs.");
+        places.push_back(place ? *place : places[earliest]);
+    }
+    return places;
+}
+
+/// For each input of the first graph, the second's name for it, or "" if it lacks that input.
+std::vector<std::string> matchInputs(const Graph &first, const Graph &second)
+{
+    std::vector<std::string> twins;
+    std::vector<std::string> unpaired;
+    std::vector<size_t> places;
+    const Needs needs(first, {});
+    for (const GraphInput &input : first.inputs) {
+        const GraphInput *twin = inputNamed(second, input.name);
+        if (!twin && !input.pinned && needs.has(*input.node)) {
+            unpaired.push_back(input.name);
+            places.push_back(twins.size());
+        }
+        twins.push_back(twin ? twin->name : "");
+    }
+    const std::set<std::string> taken(twins.begin(), twins.end());
+    std::vector<std::string> others;
+    for (const GraphInput *input : Needs(second, {}).unfedInputs()) {
+        if (!taken.contains(input->name))
+            others.push_back(input->name);
+    }
+    for (size_t i = 0; const std::optional<size_t> other : pairNames(unpaired, others))
+        twins[places[i++]] = other ? others[*other] : "";
+    return twins;
+}
+
+NodeMatches matchNodes(const Graph &first, const Graph &second, bool areStages)
+{
+    NodeMatches matches = areStages ? matchByOrigin(first, second) : matchByName(first, second);
+    if (!areStages)
+        matchRandomNodes(first, second, matches);
+    return matches;
+}
+
+bool mayWriteState(const Graph &graph)
+{
+    const Effects effects(graph);
+    const Needs needs(graph, {});
+    return std::ranges::any_of(nodesWithin(graph.root()), [&](const Node *node) {
+        return needs.has(*node) && effects.has(*node, Effects::Acts) && effects.has(*node, Effects::UsesSharedState);
+    });
+}
+
+bool givesOnlyItsInputs(const Graph &graph)
+{
+    return std::ranges::all_of(graph.root().results, [](Value result) {
+        return roleOf(*result.node) == Role::Input && result.node->inputs.empty();
+    });
+}
+
+class Verifier {
+public:
+    Verifier(const Graph &first, const Graph &second, const VerifyOptions &options, const std::stop_token &stop)
+        : m_first(first), m_second(second), m_options(options), m_stop(stop), m_map(first),
+          m_outputPlaces(matchOutputs(first, second, options)), m_inputTwins(matchInputs(first, second)),
+          m_matches(matchNodes(first, second, options.areStages)),
+          m_standIns(standInsForRandomNodes(first, second, m_matches)),
+          m_hasState(mayWriteState(first) || mayWriteState(second)), m_hasHeldValues(first.outputNames.size()),
+          m_verdict{options.firstName, options.secondName}
+    {
+    }
+
+    Verdict run()
+    {
+        for (const Feeds &given : m_options.feeds.empty() ? std::vector<Feeds>(1) : m_options.feeds) {
+            if (m_verdict.problem())
+                break;
+            if (InputMaker maker(m_first, given, m_options.run.seed); maker.hasChoices())
+                tryMadeFeeds(maker);
+            else
+                tryGivenFeeds(given);
+        }
+        for (const ControlPart &part : m_verdict.parts) {
+            if (!m_reached.contains(part))
+                m_verdict.unreached.push_back(part);
+        }
+        for (size_t i = 0; i < m_hasHeldValues.size() && m_verdict.agreedCount > 0; ++i) {
+            if (!m_hasHeldValues[i])
+                m_verdict.uncompared.push_back(m_first.outputNames[i]);
+        }
+        if (!m_verdict.problem())
+            m_verdict.failure = whyTooLittleWasCompared();
+        for (size_t i = 0; i < m_second.outputNames.size() && m_verdict.agreedCount > 0; ++i) {
+            const std::string &name = m_second.outputNames[i];
+            if (std::ranges::count(m_outputPlaces, i) == 0 && std::ranges::count(m_first.outputNames, name) == 0)
+                m_verdict.uncompared.push_back(name);
+        }
+        return std::move(m_verdict);
+    }
+
+private:
+    void tryGivenFeeds(const Feeds &feeds)
+    {
+        const auto isPinned = [](const GraphInput &input) { return bool(input.pinned); };
+        m_hasGivenTrial = m_hasGivenTrial || !feeds.empty() || std::ranges::all_of(m_first.inputs, isPinned);
+        const Trial first = tryOne(feeds, {}, true);
+        if (!first.hasFinished() && !m_verdict.problem())
+            fail(m_options.firstName + " fails", first.failure, "Give inputs on which it runs with --feed.");
+    }
+
+    /// Its effort is measured in work, so that a small model gets many tries and a large one few.
+    void tryMadeFeeds(InputMaker &maker)
+    {
+        constexpr int leastRuns = 4;
+        constexpr int leastTrialsToReachAll = 8;
+        constexpr int64_t patience = 100'000;
+        for (size_t i = 0; i < m_inputTwins.size(); ++i) {
+            const GraphInput *twin = m_inputTwins[i].empty() || m_first.inputs[i].node->outputs[0].shape.hasRank()
+                                         ? nullptr
+                                         : inputNamed(m_second, m_inputTwins[i]);
+            if (twin && twin->node->outputs[0].shape.hasRank())
+                maker.assumeRank(m_first.inputs[i].name, twin->node->outputs[0].shape.rank());
+        }
+        int runs = 0;
+        int64_t fruitlessWork = 0;
+        for (int trial = 0; trial < m_options.mostTrials && !m_verdict.problem(); ++trial) {
+            const size_t reachedBefore = m_reached.size();
+            const Trial first = tryOne(maker.make(trial), maker.limits(), false);
+            if (first.hasFinished() && runs++ == 0)
+                maker.noteSuccess(trial, first.work);
+            fruitlessWork = m_reached.size() > reachedBefore ? 0 : fruitlessWork + first.work;
+            const bool isComplete = runs > 0 && m_reached.size() >= m_verdict.parts.size()
+                                    && std::ranges::count(m_hasHeldValues, false) == 0;
+            const bool isEnough = runs >= leastRuns && (isComplete || fruitlessWork > patience);
+            const bool isCostly = fruitlessWork > (runs > 0 ? 1 : leastRuns) * InputMaker::mostWork;
+            if (isEnough || (isCostly && (isComplete || trial + 1 >= leastTrialsToReachAll)))
+                break;
+        }
+        if (runs == 0 && !m_verdict.problem())
+            failOnMadeFeeds(fmt::format("no made-up inputs suit {}", m_options.firstName),
+                            m_verdict.skipped.empty() ? m_failedAssertion : m_verdict.skipped.front().reason);
+    }
+
+    /// Runs the first graph and, unless that leaves nothing to compare, the second.
+    Trial tryOne(const Feeds &feeds, const TrialLimits &limits, bool isGiven)
+    {
+        Coverage coverage(m_map);
+        Trial first = runFirst(feeds, limits, coverage);
+        if (first.program && m_verdict.parts.empty())
+            m_verdict.parts = controlPartsOf(*first.program, m_map);
+        // The first graph may fail in an op that the second rightly lacks, but never in an Assert. Lowering to ONNX
+        // keeps no failure, and warns of the Asserts that it drops.
+        const bool mustFailToo =
+            (first.ending == Ending::FailedAssertion || (isGiven && first.ending == Ending::Failed)) && first.program
+            && m_first.dialect == m_second.dialect;
+        if (first.wasBeyondUs()) {
+            fail(m_options.firstName + " cannot be run", first.failure);
+        } else if (first.hasFinished() || mustFailToo) {
+            m_reached.insert(coverage.reached().begin(), coverage.reached().end());
+            const Trial second = runSecond(feeds, first);
+            compare(feeds, first, second);
+            if (m_hasState && first.hasFinished() && !m_verdict.problem())
+                compareNextCalls(feeds, limits, first, second);
+        } else if (!isGiven) {
+            skip(first, coverage);
+        }
+        return first;
+    }
+
+    Trial runFirst(const Feeds &feeds, const TrialLimits &limits, Coverage &coverage, const Resources &state = {})
+    {
+        for (const auto &[standIn, random] : m_standIns)
+            m_draws[random].clear();
+        const auto observe = [&](const Machine &machine) {
+            coverage.observe(machine);
+            if (const Event &event = machine.event();
+                event.kind == Event::Kind::Evaluated && m_draws.contains(event.node->id))
+                m_draws[event.node->id].push_back(machine.value(event.node->output()));
+        };
+        return runTrial(m_first, feeds, m_options.run, limits, m_stop, observe, {state});
+    }
+
+    /// What a call writes shows only in the next.
+    void compareNextCalls(const Feeds &feeds, const TrialLimits &limits, const Trial &first, const Trial &second)
+    {
+        Coverage coverage(m_map);
+        const Trial firstAgain = runFirst(feeds, limits, coverage, first.state);
+        if (firstAgain.wasBeyondUs())
+            return fail(m_options.firstName + " cannot be run a second time", firstAgain.failure);
+        if (!firstAgain.hasFinished())
+            return;
+        const Trial secondAgain = runSecond(feeds, firstAgain, second.state);
+        if (secondAgain.wasBeyondUs())
+            return fail(m_options.secondName + " cannot be run a second time", secondAgain.failure);
+        m_reached.insert(coverage.reached().begin(), coverage.reached().end());
+        m_verdict.difference =
+            secondAgain.hasFinished() ? differingOutput(firstAgain, secondAgain) : loneFailure(firstAgain, secondAgain);
+        if (!m_verdict.difference)
+            return;
+        --m_verdict.agreedCount;
+        m_verdict.difference->feeds = feeds;
+        m_verdict.difference->diagnostic.cause +=
+            " This was in a second call with the same inputs, so the two leave different state behind.";
+    }
+
+    void skip(const Trial &first, const Coverage &coverage)
+    {
+        auto &skipped = m_verdict.skipped;
+        const auto isSame = [&](const Verdict::Skipped &some) { return some.reason.node == first.failure.node; };
+        const auto same = std::ranges::find_if(skipped, isSame);
+        ++(same == skipped.end() ? skipped.emplace_back(Verdict::Skipped{first.failure}) : *same).count;
+        for (const ControlPart &part : coverage.reached())
+            m_failureAfter.emplace(part, first.failure);
+    }
+
+    /// Once its own random numbers have proved to be others than the first graph's, it is handed those.
+    Trial runSecond(const Feeds &feeds, const Trial &first, const Resources &state = {})
+    {
+        if (m_standIns.empty())
+            return runSecondFrom(feeds, first, {state});
+        std::optional<Trial> own;
+        if (!m_sharesDraws) {
+            own = runSecondFrom(feeds, first, {state});
+            if (!first.hasFinished() || (own->hasFinished() && !differingOutput(first, *own)))
+                return *own;
+        }
+        const auto supply = [this](const Node &node) {
+            const auto standIn = m_standIns.find(node.id);
+            if (standIn == m_standIns.end() || m_draws[standIn->second].empty())
+                return Tensor();
+            Tensor drawn = std::move(m_draws[standIn->second].front());
+            m_draws[standIn->second].pop_front();
+            return drawn;
+        };
+        Trial shared = runSecondFrom(feeds, first, {state, supply});
+        m_sharesDraws = !own || own->results != shared.results;
+        return shared;
+    }
+
+    Trial runSecondFrom(const Feeds &feeds, const Trial &first, const TrialLegacy &legacy) const
+    {
+        Feeds renamed;
+        for (size_t i = 0; i < m_first.inputs.size(); ++i) {
+            const GraphInput &input = m_first.inputs[i];
+            if (!m_inputTwins[i].empty() && (input.pinned || feeds.contains(input.name)))
+                renamed[m_inputTwins[i]] = input.pinned ? input.pinned : feeds.at(input.name);
+        }
+        RunOptions options = m_options.run;
+        // Room for any honest restating, but an end to a loop that conversion made endless.
+        options.maxSteps = 100 * first.work + InputMaker::mostWork;
+        for (NodeId id = 0; !m_options.areStages && id < m_matches.size(); ++id) {
+            if (const Node *match = m_matches[id]; match && opOf(*match).category == Category::Random)
+                options.randomOrigins[id] = match->origins.empty() ? match->id : match->origins.front();
+        }
+        return runTrial(m_second, renamed, options, {}, m_stop, {}, legacy);
+    }
+
+    void compare(const Feeds &feeds, const Trial &first, const Trial &second)
+    {
+        if (second.wasBeyondUs() || !second.program)
+            return fail(m_options.secondName + " cannot be run", second.failure);
+        if (!first.hasFinished() && !second.hasFinished()) {
+            ++m_verdict.failedCount;
+            m_failedAssertion = first.failure;
+            return;
+        }
+        m_verdict.difference =
+            first.hasFinished() && second.hasFinished() ? differingOutput(first, second) : loneFailure(first, second);
+        if (m_verdict.difference) {
+            m_verdict.difference->feeds = feeds;
+            if (!m_options.areStages)
+                m_verdict.difference->diagnostic.remedy =
+                    adviceOnUnmatchedRandomNode(m_second, m_matches, m_options.firstName);
+            // The search runs each graph on its own draws, so it would blame a random op.
+            if (!m_sharesDraws)
+                blameFirstNode(first, second);
+            return;
+        }
+        ++m_verdict.agreedCount;
+        for (size_t i = 0; i < first.results.size(); ++i)
+            m_hasHeldValues[i] = m_hasHeldValues[i] || holdsValues(first.results[i]);
+    }
+
+    void fail(const std::string &because, const Diagnostic &failure, const std::string &otherRemedy = {})
+    {
+        m_verdict.failure = {.node = failure.node,
+                             .cause = fmt::format("The two cannot be compared, since {}. {}", because, failure.cause),
+                             .remedy = failure.remedy.empty() ? otherRemedy : failure.remedy};
+    }
+
+    void failOnMadeFeeds(const std::string &because, const Diagnostic &failure)
+    {
+        fail(because, {.node = failure.node, .cause = failure.cause}, adviceToFeed(m_first));
+    }
+
+    std::optional<Diagnostic> whyTooLittleWasCompared()
+    {
+        for (const ControlPart &part : m_verdict.unreached) {
+            if (const auto found = m_failureAfter.find(part); part.isLoopBody && found != m_failureAfter.end()) {
+                failOnMadeFeeds(
+                    fmt::format("{} failed on all made-up inputs that reached '{}'", m_options.firstName, part.label),
+                    found->second);
+                return m_verdict.failure;
+            }
+        }
+        if (m_options.mustCompute && givesOnlyItsInputs(m_first) && givesOnlyItsInputs(m_second))
+            return Diagnostic{.cause = "The two cannot be compared, since every output is just an input.",
+                              .remedy = "Choose --outputs that come after the --inputs."};
+        const Values &outputs = m_first.root().results;
+        if (m_verdict.uncompared.size() < outputs.size())
+            return std::nullopt;
+        // That an output is empty or not finite is an answer, if the user's inputs or the graph's own types call for
+        // it.
+        const auto isEmpty = [](Value output) { return std::ranges::count(output.type().shape.dims(), 0) > 0; };
+        const auto isResource = [](Value output) { return output.type().dtype == DType::Resource; };
+        if (std::ranges::all_of(outputs, isResource))
+            return Diagnostic{.cause = "The two cannot be compared, since every output is a handle.",
+                              .remedy = "Choose tensors with --outputs."};
+        if (m_hasGivenTrial || std::ranges::all_of(outputs, isEmpty))
+            return std::nullopt;
+        return Diagnostic{
+            .cause = "The two cannot be compared, since on made-up inputs every output is empty, NaN or infinite.",
+            .remedy = adviceToFeed(m_first)};
+    }
+
+    Verdict::Difference loneFailure(const Trial &first, const Trial &second) const
+    {
+        const Trial &failed = first.hasFinished() ? second : first;
+        return {{.node = failed.failure.node,
+                 .cause = fmt::format("Only {} fails, at '{}': {}",
+                                      first.hasFinished() ? m_options.secondName : m_options.firstName,
+                                      failed.failure.node, failed.failure.cause)},
+                failed.within};
+    }
+
+    std::optional<Verdict::Difference> differingOutput(const Trial &first, const Trial &second) const
+    {
+        for (size_t i = 0; i < first.results.size(); ++i) {
+            if (const auto found = differenceOf(first.results[i], second.results[m_outputPlaces[i]]))
+                return Verdict::Difference{
+                    {.node = m_second.root().results[m_outputPlaces[i]].node->name,
+                     .cause = fmt::format("The output '{}' differs: {}.", m_first.outputNames[i], *found)}};
+        }
+        return std::nullopt;
+    }
+
+    std::optional<std::string> differenceOf(const Tensor &a, const Tensor &b) const
+    {
+        return differenceBetween(a, b, m_options.tolerance, m_options.firstName, m_options.secondName);
+    }
+
+    void blameFirstNode(const Trial &first, const Trial &second)
+    {
+        const std::optional<Divergence> found = findFirstDivergence(
+            first.program, second.program, m_matches, m_options.tolerance, m_options.memoryBudget, m_stop);
+        if (!found)
+            return;
+        const ControlMap secondMap(m_second);
+        std::string place;
+        for (const Level &level : found->stack | std::views::reverse) {
+            if (level.iteration)
+                place += fmt::format(", in iteration {} of '{}'", *level.iteration, secondMap.loopName(*level.node));
+        }
+        const Value value = found->value;
+        const std::string subject =
+            value.node->outputCount() > 1 ? fmt::format("Its output {}", value.index) : "Its value";
+        m_verdict.difference->within = found->within;
+        Diagnostic &difference = m_verdict.difference->diagnostic;
+        difference.node = value.node->name;
+        difference.cause = fmt::format("{} is the first to differ{}: {}. {}", subject, place,
+                                       *differenceOf(found->first, found->second), difference.cause);
+    }
+
+    const Graph &m_first;
+    const Graph &m_second;
+    const VerifyOptions &m_options;
+    const std::stop_token &m_stop;
+    const ControlMap m_map;
+    const std::vector<size_t> m_outputPlaces;
+    const std::vector<std::string> m_inputTwins;
+    const NodeMatches m_matches;
+    const std::map<NodeId, NodeId> m_standIns;
+    const bool m_hasState;
+    /// What the random nodes that have stand-ins drew in the first graph's last run.
+    std::map<NodeId, std::deque<Tensor>> m_draws;
+    bool m_sharesDraws = false;
+    std::set<ControlPart> m_reached;
+    /// For each part that a skipped run reached, why the first such run stopped.
+    std::map<ControlPart, Diagnostic> m_failureAfter;
+    Diagnostic m_failedAssertion;
+    /// By output, whether it held values in a run that agreed.
+    std::vector<bool> m_hasHeldValues;
+    bool m_hasGivenTrial = false;
+    Verdict m_verdict;
+};
+
+} // namespace
+
+Verdict verifyGraphs(const Graph &first, const Graph &second, const VerifyOptions &options, const std::stop_token &stop)
+{
+    return Verifier(first, second, options, stop).run();
+}
+
+} // namespace switchyard

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/compare/verdict.h"
+
+namespace switchyard {
+
+struct VerifyOptions {
+    /// What to call the two graphs in messages.
+    std::string firstName = "before";
+    std::string secondName = "after";
+    /// True for stages of one conversion, whose nodes are matched by origin. Those of two files are matched by name.
+    bool areStages = true;
+    /// Each is tried, by the first graph's names. Inputs that one leaves out are made up, as all are if there is none.
+    std::vector<Feeds> feeds;
+    /// How many sets of inputs to make up, at most. It stops sooner once nothing new is being reached.
+    int mostTrials = 100;
+    /// For floats, both absolute and relative.
+    double tolerance = 1e-5;
+    /// For the values that wait to be compared while the first node that differs is sought.
+    size_t memoryBudget = size_t{128} << 20;
+    RunOptions run;
+    /// False lets graphs agree whose outputs are just their inputs.
+    bool mustCompute = true;
+};
+
+/// Runs two graphs on the same inputs, and compares their outputs. An input that is pinned in the first is fed to the
+/// second. If either writes to its state, a second call is compared too, which begins with what the first left.
+///
+/// They agree only if something was compared. The verdict is a failure if a run needs an op with no kernel, if no
+/// output ever held a value, or if every run that entered some loop had to be skipped.
+/// Throws Error if they have different outputs, or Cancelled.
+Verdict verifyGraphs(const Graph &first, const Graph &second, const VerifyOptions &options = {},
+                     const std::stop_token &stop = {});
+
+/// Runs a graph once, on the only feed of the options, and compares its outputs with those of the same names that were
+/// recorded elsewhere, in the order of the run. `secondName` stands for the recording. Nothing is made up, and values
+/// may differ in width, as a recording's often do. Throws Cancelled.
+Verdict verifyAgainstRecording(const Graph &graph, const std::map<std::string, Tensor> &recorded,
+                               const VerifyOptions &options, const std::stop_token &stop = {});
+
+} // namespace switchyard

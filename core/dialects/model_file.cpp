@@ -1,0 +1,113 @@
+#include "core/dialects/model_file.h"
+
+#include "core/dialects/readers.h"
+#include "core/io/wire_format.h"
+#include "core/ops/verifier.h"
+
+#include <absl/strings/ascii.h>
+
+namespace switchyard {
+namespace {
+
+struct Format {
+    const char *name;
+    ModelFile (*read)(const ReadRequest &);
+};
+
+/// In the order of FileKind.
+constexpr Format formats[] = {{"GraphDef", readGraphDef},
+                              {"MetaGraph", readMetaGraph},
+                              {"SavedModel", readSavedModel},
+                              {"TensorFlow.js", readTensorFlowJs},
+                              {"ONNX", readOnnx}};
+
+ModelFile readContent(const ReadRequest &request)
+{
+    const GraphDefEncoding encoding = request.content.encoding;
+    const std::optional<FileKind> kind = kindOf(request.content);
+    if (!kind) {
+        if (encoding == GraphDefEncoding::Json)
+            checkJsonSyntax(request.content.bytes);
+        throw describeForeign(request.content);
+    }
+    const Format &format = formats[static_cast<int>(*kind)];
+    ModelFile model = format.read(request);
+    if (!request.options.signature.empty() && kind != FileKind::SavedModel && kind != FileKind::MetaGraph)
+        model.warnings.push_back(
+            {.cause = "Only a SavedModel or a MetaGraph has signatures.", .remedy = "Leave out --signature."});
+    model.format = format.name;
+    if (encoding != GraphDefEncoding::Binary && kind != FileKind::TensorFlowJs)
+        model.format += encoding == GraphDefEncoding::Text ? " text" : " JSON";
+    return model;
+}
+
+/// As in the test_data_set folders that come with ONNX models: dimensions, a data type, and nothing amiss after them.
+bool isOnnxTensor(std::string_view bytes)
+{
+    WireReader reader(bytes);
+    std::optional<WireField> field = reader.next();
+    while (field && field->number == 1 && field->isVarint)
+        field = reader.next();
+    constexpr uint64_t farFutureDataType = 100;
+    const bool hasDataType = field && field->number == 2 && field->isVarint && field->value < farFutureDataType;
+    constexpr uint32_t lastField = 16;
+    while (field && field->number > 1 && field->number <= lastField)
+        field = reader.next();
+    return hasDataType && !field && !reader.isDamaged();
+}
+
+/// Whether a file of no known kind is what a failed download or copy leaves, rather than another program's text.
+/// Throws Error if it is malformed JSON.
+bool isWreckage(const FileContent &content)
+{
+    if (content.encoding == GraphDefEncoding::Json)
+        checkJsonSyntax(content.bytes);
+    const size_t first = content.bytes.find_first_not_of(" \t\r\n");
+    return content.encoding == GraphDefEncoding::Binary || first == std::string_view::npos
+           || content.bytes[first] == '<' || isLfsPointer(content.bytes);
+}
+
+} // namespace
+
+ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &options, const std::stop_token &stop)
+{
+    std::filesystem::path file = path;
+    try {
+        file = mainFileOf(path);
+        ModelFolder folder(file);
+        ModelFile model = readContent({file, decodeContent(FileBytes::open(file)), folder, options, stop});
+        verifyGraph(model.graph);
+        model.files = folder.files();
+        for (Diagnostic &warning : model.warnings)
+            warning.file = file.string();
+        return model;
+    } catch (const Error &error) {
+        throw error.inFile(file.string());
+    }
+}
+
+bool isModel(const std::filesystem::path &path)
+{
+    std::error_code ignored;
+    const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+    if (is_directory(status))
+        return exists(path / "saved_model.pb", ignored) || exists(path / "saved_model.pbtxt", ignored)
+               || exists(path / "variables/variables.index", ignored);
+    const std::string name = absl::AsciiStrToLower(path.filename().string());
+    const std::string ending = std::filesystem::path(name).extension().string();
+    if (is_other(status) || name == "fingerprint.pb" || name == "keras_metadata.pb" || ending.starts_with(".data")
+        || ending == ".index" || ending == ".yaml" || ending == ".yml")
+        return false;
+    // Other files have these names too.
+    const bool isLikely = ending == ".pbtxt" || ending == ".meta" || name == "model.json";
+    try {
+        const FileContent content = decodeContent(FileBytes::open(path));
+        if (ending == ".pb" || ending == ".onnx")
+            return ending == ".onnx" || !isOnnxTensor(content.bytes);
+        return kindOf(content) || (isLikely && isWreckage(content));
+    } catch (const Error &) {
+        return isLikely || ending == ".pb" || ending == ".onnx";
+    }
+}
+
+} // namespace switchyard

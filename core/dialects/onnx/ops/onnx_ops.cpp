@@ -1,0 +1,103 @@
+#include "core/dialects/onnx/ops/onnx_ops.h"
+
+#include "core/dialects/onnx/ops/element_type.h"
+
+namespace switchyard {
+namespace onnx_ops {
+
+void Family::add(std::initializer_list<std::string_view> names, int firstOpset, DType gives,
+                 const Callback<InferCall> &infer, const Callback<KernelCall> &evaluate,
+                 std::optional<InputRange> copiesFrom) const
+{
+    const auto inferWithDTypes = [gives, rule = infer.function](InferCall &call) {
+        for (int index = 0; index < call.outputCount(); ++index)
+            call.output(index).dtype = gives == likeInput && call.hasInput(0) ? call.dtype(0) : gives;
+        rule(call);
+    };
+    for (const std::string_view name : names)
+        m_ops.add({.id = OpId::onnx(name, firstOpset),
+                   .category = m_category,
+                   .copiesFrom = copiesFrom,
+                   .infer = inferWithDTypes,
+                   .evaluate = evaluate.function});
+}
+
+int64_t intOr(const Node &node, std::string_view name, int64_t fallback)
+{
+    return node.attributeOr(name, fallback);
+}
+
+float floatOr(const Node &node, std::string_view name, float fallback)
+{
+    return node.attributeOr(name, fallback);
+}
+
+std::string textOr(const Node &node, std::string_view name, std::string_view fallback)
+{
+    return node.attributeOr(name, std::string(fallback));
+}
+
+Dims intsOr(const Node &node, std::string_view name, const Dims &fallback)
+{
+    return node.findAttribute(name) ? toDims(node.attribute<Ints>(name)) : fallback;
+}
+
+DType dtypeOr(const Node &node, std::string_view name, DType fallback)
+{
+    if (!node.findAttribute(name))
+        return fallback;
+    const auto number = node.attribute<int64_t>(name);
+    if (dtypeOfOnnxElementType(number) == DType::Unknown)
+        failUnable("ONNX's element type {} is not supported.", number);
+    return dtypeOfOnnxElementType(number);
+}
+
+DType inferredDType(const Node &node, std::string_view name, DType fallback)
+{
+    return node.findAttribute(name) ? dtypeOfOnnxElementType(node.attribute<int64_t>(name)) : fallback;
+}
+
+Dims intsArgument(const KernelCall &call, int index, std::string_view name)
+{
+    return call.hasInput(index) ? call.input(index).toInts() : intsOr(call.node(), name, {});
+}
+
+std::optional<Dims> intsArgument(const InferCall &call, int index, std::string_view name)
+{
+    return call.hasInput(index) ? knownInts(call, index) : intsOr(call.node(), name, {});
+}
+
+Tensor optionalInput(const KernelCall &call, int index)
+{
+    return call.hasInput(index) ? call.input(index) : Tensor();
+}
+
+Tensor quantize(const Tensor &x, const Tensor &scale, const Tensor &zeroPoint, DType dtype)
+{
+    const auto floats = [](const Tensor &tensor) { return cast(tensor, DType::Float32); };
+    const Tensor steps = apply(Unary::Round, floats(x) / floats(scale)) + floats(zeroPoint);
+    return cast(clamp(steps, floats(lowestOf(dtype)), floats(highestOf(dtype))), dtype);
+}
+
+Tensor lessZeroPoint(const Tensor &x, const Tensor &zeroPoint)
+{
+    const Tensor integers = cast(x, DType::Int32);
+    return zeroPoint ? (integers - cast(zeroPoint, DType::Int32)).reshaped(x.dims()) : integers;
+}
+
+} // namespace onnx_ops
+
+void addOnnxOps(OpRegistry &ops)
+{
+    using namespace onnx_ops;
+    addControlOps(ops);
+    addElementwiseOps(ops);
+    addReductionOps(ops);
+    addShapeOps(ops);
+    addIndexOps(ops);
+    addWindowOps(ops);
+    addLayerOps(ops);
+    addSignalOps(ops);
+}
+
+} // namespace switchyard

@@ -1,0 +1,98 @@
+#include "core/ops/op_limits.h"
+
+#include "core/dialects/onnx/ops/onnx_ops.h"
+
+#include <cmath>
+
+namespace switchyard {
+namespace {
+
+using namespace onnx_ops;
+
+// A runtime turns Dequantize, Conv, Quantize into one integer kernel. Given float weights instead, ONNX Runtime
+// quantises them again with a scale of its own. The quantisers of other domains are unknown ops, and so stay too.
+bool isQuantizer(const std::string &op)
+{
+    return op == "QuantizeLinear" || op == "DequantizeLinear" || op == "DynamicQuantizeLinear"
+           || op.starts_with("QLinear");
+}
+
+bool hasFraction(const Tensor &values)
+{
+    for (int64_t i = 0; i < values.size(); ++i) {
+        if (values.toDouble(i) != std::floor(values.toDouble(i)))
+            return true;
+    }
+    return false;
+}
+
+template <class Test>
+bool anyElement(const Tensor &values, Test test)
+{
+    const Tensor &stored = values.repeatedHead() ? *values.repeatedHead() : values;
+    for (int64_t i = 0; i < stored.size(); ++i) {
+        if (test(stored.toDouble(i)))
+            return true;
+    }
+    return false;
+}
+
+/// Runtimes agree on copying a NaN and on whether it is less or equal, but not on its place in an order or its integer.
+bool computesWithNan(const Node &node, const Tensors &inputs)
+{
+    const Op &op = opOf(node);
+    if (op.copiesFrom || op.category == Category::Shape || op.category == Category::Logic
+        || op.category == Category::Data)
+        return false;
+    return std::ranges::any_of(inputs, [](const Tensor &input) {
+        return isFloat(input.dtype()) && anyElement(input, [](double value) { return std::isnan(value); });
+    });
+}
+
+/// Where ONNX Runtime 1.24 departs from the specification, or the specification is silent.
+bool isDisputed(const Node &node, const Tensors &inputs)
+{
+    const std::string &op = node.op.name();
+    if (inputs.empty() || !inputs[0])
+        return false;
+    if (op.starts_with("Reduce"))
+        return inputs[0].size() == 0;
+    if (op == "MaxPool" || op == "AveragePool" || op == "LpPool")
+        return textOr(node, "auto_pad", "").starts_with("SAME") || intOr(node, "count_include_pad", 0) != 0;
+    if (op == "Pad")
+        return textOr(node, "mode", "constant") != "constant";
+    if (op == "Resize")
+        return inputs.size() > 2 && inputs[2] && hasFraction(inputs[2]);
+    if (op == "NonZero")
+        return inputs[0].rank() == 0;
+    if (op == "OneHot")
+        return hasFraction(inputs[0]) || (inputs.size() > 1 && inputs[1] && hasFraction(inputs[1]));
+    if (op == "BitShift" && inputs.size() > 1 && inputs[1])
+        return anyElement(inputs[1], [width = 8.0 * static_cast<double>(elementSize(inputs[0].dtype()))](double count) {
+            return count >= width;
+        });
+    if (op == "Mod" && intOr(node, "fmod", 0) != 0 && isInteger(inputs[0].dtype()))
+        return std::ranges::any_of(inputs, [](const Tensor &input) {
+            return anyElement(input, [](double value) { return std::abs(value) >= 0x1p53; });
+        });
+    if (op == "MeanVarianceNormalization")
+        return true;
+    if (op == "Cast" || op == "CastLike")
+        return (inputs[0].dtype() == DType::String) != (node.outputs[0].dtype == DType::String);
+    return false;
+}
+
+} // namespace
+
+bool isPastLastChecked(OpId id)
+{
+    return id.version() > lastCheckedOpset && id.domain() == onnxDomain;
+}
+
+bool isLeftToRuntime(const Node &node, const Tensors &inputs)
+{
+    return node.op.domain() == onnxDomain
+           && (isQuantizer(node.op.name()) || computesWithNan(node, inputs) || isDisputed(node, inputs));
+}
+
+} // namespace switchyard

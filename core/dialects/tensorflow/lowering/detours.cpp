@@ -1,0 +1,125 @@
+#include "core/dialects/tensorflow/lowering/detours.h"
+
+#include "core/dialects/onnx/ops/element_type.h"
+#include "core/dialects/tensorflow/lowering/runtime_types.h"
+#include "core/dialects/tensorflow/lowering/terms.h"
+
+namespace switchyard::lowering {
+namespace {
+
+std::optional<double> soleElementOf(Term term)
+{
+    const Tensor *constant = term.constant();
+    return constant && constant->size() == 1 ? std::optional(constant->toDouble()) : std::nullopt;
+}
+
+/// (1 / x) * y is turned into y / x, which is another number for integers, and may have fewer axes.
+Term dividedOne(Term one, Term x)
+{
+    const auto isEqualTo = [x](double number) { return cast(equal(x, number), x.dtype()); };
+    const Term reciprocal = isFloat(x.dtype())      ? op("Reciprocal", {x})
+                            : isUnsigned(x.dtype()) ? isEqualTo(1)
+                                                    : isEqualTo(1) - isEqualTo(-1);
+    return one.rank() <= std::max(x.shape().rank(), 0) ? reciprocal : reciprocal * one;
+}
+
+/// Arithmetic is dropped as idle if a constant operand is empty, or is a 0 or a 1 once rounded to float32.
+Term keptArithmetic(std::string_view name, Term a, Term b)
+{
+    for (const auto &[constant, other] : {std::pair(a, b), std::pair(b, a)}) {
+        if (constant.constant() && constant.constant()->size() == 0)
+            return expand(constant, {shapeOf(other)});
+    }
+    const bool adds = name == "Add" || name == "Sub";
+    const auto seemsIdle = [idle = adds ? 0.0F : 1.0F](Term term) {
+        const std::optional<double> number = term.dtype() == DType::Float64 ? soleElementOf(term) : std::nullopt;
+        return number && *number != idle && std::abs(*number) < 2 && static_cast<float>(*number) == idle;
+    };
+    if (!seemsIdle(a) && !seemsIdle(b))
+        return {};
+    if (adds)
+        return op("Sum", {a, name == "Add" ? b : -b});
+    return -op(name, {seemsIdle(a) ? -a : a, seemsIdle(a) ? b : -b});
+}
+
+/// An Expand is dropped as idle if it only takes dimensions from 1 to 0.
+Term expandedToNothing(Term x, Term shape)
+{
+    const Dims dims = shape.constant() ? shape.constant()->toInts() : Dims();
+    for (int axis = -1; axis >= -std::min<int>(x.shape().rank(), dims.size()); --axis) {
+        if (dims.end()[axis] == 0 && x.shape().dim(axis) != 0)
+            return op("Expand", {gather(x, x.ints({}), axis), shape});
+    }
+    return {};
+}
+
+/// Of two Casts that both lose something, the first is dropped: 0.5 would be true, and not false, by way of an integer.
+/// A Reshape keeps them apart. It is emitted as it is, since op() would see that it is idle.
+Term separatedCast(const Application &application)
+{
+    const Term x = application.inputs[0];
+    const DType to = dtypeOfOnnxElementType(std::get<int64_t>(*application.attributes.find("to")));
+    if (!x.madeBy("Cast") || holdsExactly(x.dtype(), to))
+        return {};
+    const Terms same = x.builder().emit({"Reshape", {x, shapeOf(x)}, {{"allowzero", 1}}});
+    x.builder().refine(same[0], x.shape());
+    return op("Cast", same, application.attributes);
+}
+
+Term sigmoidFromExp(Term x)
+{
+    return 1 / (op("Exp", {-x}) + 1);
+}
+
+/// Sigmoid is right only to about 1e-7, and so is 0 below -18, which a logarithm or a division makes infinite. Gives
+/// `x` with a precise one in place of any that it is a few ops away from; null if there is none.
+Term withPreciseSigmoid(Term x, int reach = 4)
+{
+    if (x.madeBy("Sigmoid"))
+        return preciseSigmoid(x.operand(0));
+    const auto makes = [x](std::string_view name) { return x.madeBy(name) != nullptr; };
+    if (reach == 0 || std::ranges::none_of(std::array{"Add", "Sub", "Neg", "Mul", "Min", "Max", "Clip", "Cast"}, makes))
+        return {};
+    const Node &node = *x.value().node;
+    Terms inputs;
+    bool isChanged = false;
+    for (int index = 0; index < std::ssize(node.inputs); ++index) {
+        const Term precise = withPreciseSigmoid(x.operand(index), reach - 1);
+        inputs.push_back(precise ? precise : x.operand(index));
+        isChanged = isChanged || precise;
+    }
+    return isChanged ? op(node.op.name(), inputs, node.attributes) : Term();
+}
+
+} // namespace
+
+Term preciseSigmoid(Term x)
+{
+    return cast(sigmoidFromExp(x.dtype() == DType::Float64 ? x : cast(x, DType::Float32)), x.dtype());
+}
+
+Term takeDetour(const Application &application)
+{
+    const std::string_view name = application.op;
+    Terms inputs = application.inputs;
+    if (name == "Log" || name == "Reciprocal" || name == "Div") {
+        if (const Term precise = withPreciseSigmoid(inputs.back())) {
+            inputs.back() = precise;
+            return op(name, inputs);
+        }
+    }
+    if (name == "Div" && soleElementOf(inputs[0]) == 1)
+        return dividedOne(inputs[0], inputs[1]);
+    if ((name == "Add" && inputs[0].dtype() != DType::String) || name == "Sub" || name == "Mul" || name == "Div")
+        return keptArithmetic(name, inputs[0], inputs[1]);
+    if (name == "Cast")
+        return separatedCast(application);
+    if (name == "Expand")
+        return expandedToNothing(inputs[0], inputs[1]);
+    // x * sigmoid(x) is fused into an op that has no float64 kernel.
+    if (name == "Sigmoid" && inputs[0].dtype() == DType::Float64)
+        return sigmoidFromExp(inputs[0]);
+    return {};
+}
+
+} // namespace switchyard::lowering

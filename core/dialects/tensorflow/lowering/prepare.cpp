@@ -1,0 +1,107 @@
+#include "core/dialects/tensorflow/lowering/prepare.h"
+
+#include "core/analysis/effects.h"
+#include "core/dialects/tensorflow/lowering/list_plan.h"
+#include "core/ops/op.h"
+#include "core/passes/simplify/prune.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+
+namespace switchyard::lowering {
+namespace {
+
+/// What protobuf's readers accept. It also bounds the recursion of the lowering.
+constexpr int deepestNesting = 30;
+
+bool isOneOf(const Node &node, std::initializer_list<std::string_view> names)
+{
+    return node.op.isTensorFlow() && std::ranges::count(names, node.op.name()) > 0;
+}
+
+void warnOfDropped(const std::vector<std::string> &names, std::string_view op, std::string_view effect,
+                   Diagnostics &warnings)
+{
+    if (!names.empty())
+        warnings.push_back({.cause = fmt::format("ONNX has no {}, so {} dropped: {}. {}", op,
+                                                 names.size() == 1 ? "one is" : fmt::format("{} are", names.size()),
+                                                 quotedList(names, 3), effect)});
+}
+
+void keepOnlyLastingEffects(Graph &graph, Diagnostics &warnings)
+{
+    const Effects effects(graph);
+    for (Region *region : regionsWithin(graph.root()))
+        region->controlResults.clear();
+    std::vector<std::string> asserts;
+    std::vector<std::string> prints;
+    std::vector<bool> isKept(graph.idLimit());
+    for (Node *node : nodesWithin(graph.root())) {
+        node->controlInputs.clear();
+        if (isOneOf(*node, {"Assert", "Print", "PrintV2"})) {
+            (node->op.name() == "Assert" ? asserts : prints).push_back(node->name);
+        } else if (effects.has(*node, Effects::Acts) && opOf(*node).category != Category::Control) {
+            for (Node *kept = node; kept && !isKept[kept->id]; kept = kept->parent->owner) {
+                isKept[kept->id] = true;
+                kept->parent->controlResults.push_back(kept);
+            }
+        }
+    }
+    warnOfDropped(asserts, "Assert", "The model will not reject what TensorFlow's did.", warnings);
+    warnOfDropped(prints, "Print", "The model will print nothing.", warnings);
+}
+
+/// The writes to TensorArrays that reach a reader by a control edge, and not by their flow.
+std::vector<std::pair<const Node *, const Node *>> looseWritesAndArrays(const Graph &graph)
+{
+    const Uses uses(graph);
+    std::vector<std::pair<const Node *, const Node *>> writes;
+    for (const Node *node : nodesWithin(graph.root())) {
+        const ListOp *listOp = listOpOf(*node);
+        if (listOp && listOp->name.starts_with("TensorArray") && listOp->writes != ListOp::Nothing
+            && uses.of(node->output()).empty())
+            writes.emplace_back(node, node->inputs[0].node);
+    }
+    return writes;
+}
+
+} // namespace
+
+void requireExpressibleControlFlow(const Graph &graph)
+{
+    std::unordered_map<const Region *, int> depths;
+    for (const Region *region : regionsWithin(graph.root())) {
+        const int depth = depths[region] = region->owner ? depths[region->enclosing()] + 1 : 0;
+        if (depth > deepestNesting)
+            throw Error({.node = region->owner->name,
+                         .cause = fmt::format("Control flow is nested more than {} deep here, and no ONNX runtime "
+                                              "reads that.",
+                                              deepestNesting),
+                         .remedy = "Pin inputs with --set so that some of it folds, or write a GraphDef."});
+        for (const Node *node : region->nodes) {
+            if (isDataflowControl(roleOf(*node)))
+                throw Error({.node = node->name,
+                             .cause = fmt::format("This {} could not be structured, and ONNX has nothing like it.",
+                                                  node->op.name()),
+                             .remedy = "The warnings say why. With --partial, a GraphDef can hold it."});
+        }
+    }
+}
+
+void dropControlEdges(Graph &graph, PassReport &report, std::vector<Refusal> &refusals)
+{
+    const auto looseWrites = looseWritesAndArrays(graph);
+    keepOnlyLastingEffects(graph, report.warnings);
+    if (std::vector<NodeId> removed = prune(graph); !removed.empty())
+        report.rewrites.push_back({.kind = RewriteKind::DroppedDead,
+                                   .summary = counted(std::ssize(removed), "node"),
+                                   .reason = "Only control edges led to them, and ONNX has none.",
+                                   .removed = std::move(removed)});
+    for (const auto &[write, array] : looseWrites) {
+        if (array->parent)
+            refusals.push_back({write->id, write->name, write->op.name(), "only a control edge orders this write",
+                                "Read from the TensorArray that write() returns."});
+    }
+}
+
+} // namespace switchyard::lowering

@@ -1,0 +1,80 @@
+#include "core/dialects/tensorflow/lowering/rules.h"
+
+#include "core/ops/signatures.h"
+
+#include <fmt/core.h>
+
+namespace switchyard::lowering {
+
+Term Call::operator[](int index) const
+{
+    return index < inputCount() ? m_surroundings.lowered(m_node.inputs[index]) : Term();
+}
+
+Terms Call::inputs(int first, int end) const
+{
+    Terms terms;
+    for (int index = first; index < end; ++index)
+        terms.push_back((*this)[index]);
+    return terms;
+}
+
+Term Call::atRank(int index, int rank) const
+{
+    Term input = (*this)[index];
+    if (!input.shape().hasRank()) {
+        Pieces dims;
+        for (int axis = 0; axis < rank; ++axis)
+            dims.emplace_back(dimOf(input, axis));
+        input = reshape(input, dims);
+    }
+    if (input.rank() != rank)
+        throw Error(fmt::format("its input '{}' must have rank {}", inputLabel(m_node, index), rank));
+    return input;
+}
+
+const Tensor &Call::constant(int index) const
+{
+    if (const Tensor *known = (*this)[index].constant())
+        return *known;
+    throw Error(fmt::format("its input '{}' is not constant", inputLabel(m_node, index)),
+                "Pin what it depends on with --set or --shape.");
+}
+
+bool Call::hasChannelsFirst() const
+{
+    return m_node.attributeOr<std::string>("data_format", "").starts_with("NC");
+}
+
+const Rules &Rules::instance()
+{
+    static const Rules all = [] {
+        Rules rules;
+        for (const auto addFamily :
+             {addElementwiseRules, addReductionRules, addProductRules, addShapeRules, addLayoutRules, addIndexRules,
+              addSearchRules, addLayerRules, addWindowRules, addImageRules, addRandomRules, addListRules})
+            addFamily(rules);
+        return rules;
+    }();
+    return all;
+}
+
+void Rules::add(Names names, Term (*rule)(const Call &))
+{
+    for (const std::string_view name : names)
+        m_rules.emplace(name, Rule{.single = rule});
+}
+
+void Rules::add(Names names, Terms (*rule)(const Call &))
+{
+    for (const std::string_view name : names)
+        m_rules.emplace(name, Rule{.several = rule});
+}
+
+Terms Rules::apply(const Call &call) const
+{
+    const Rule &rule = m_rules.find(call.opName())->second;
+    return rule.single ? Terms{rule.single(call)} : rule.several(call);
+}
+
+} // namespace switchyard::lowering

@@ -1,0 +1,246 @@
+#include "core/dialects/tensorflow/lowering/rules.h"
+#include "core/tensor/axes.h"
+
+namespace switchyard::lowering {
+namespace {
+
+using C = const Call &;
+
+/// A large constant of one value stays small.
+Term constant(C c)
+{
+    constexpr int64_t mostRepeats = 1024;
+    const Tensor *value = constantOf(c.node());
+    if (!value)
+        throw Error("its value is of a kind that ONNX does not have");
+    const Tensor *head = value->repeatedHead();
+    if (!head || head->size() > 1 || value->size() <= mostRepeats)
+        return c.builder().constant(*value);
+    const Term one = c.builder().constant(head->size() == 1 ? head->reshaped({}) : Tensor::zeros(value->dtype(), {}));
+    return expand(one, {one.ints(value->dims())});
+}
+
+Terms shapes(C c)
+{
+    Terms outputs = c.inputs(0, c.inputCount());
+    for (Term &output : outputs)
+        output = narrowed(shapeOf(output), c.outputDType());
+    return outputs;
+}
+
+/// Both of two shapes, with ones in front of the shorter.
+Terms alignedShapes(C c)
+{
+    const Term rank = maximum(sizeOf(c[0]), sizeOf(c[1]));
+    const auto aligned = [&](Term shape) {
+        return joined(shape, {expand(rank.integer(1), {rank - sizeOf(shape)}), shape});
+    };
+    return {aligned(c[0]), aligned(c[1])};
+}
+
+Terms broadcastGradientArgs(C c)
+{
+    Terms outputs = alignedShapes(c);
+    const Term differences = reduceAll("ReduceSum", asInt64(~equal(outputs[0], outputs[1])));
+    const Term differ = (differences > 0) | ~equal(sizeOf(c[0]), sizeOf(c[1]));
+    for (Term &output : outputs)
+        output = narrowed(placesOf(equal(output, 1) & differ), c.outputDType());
+    return outputs;
+}
+
+Terms concatOffsets(C c)
+{
+    const Term rank = sizeOf(c[1]);
+    const Term isAxis = cast(equal(iota(rank), floorMod(asInt64(c[0]), rank)), c.outputDType());
+    Terms offsets = {isAxis * 0};
+    for (int index = 1; index < c.outputCount(); ++index)
+        offsets.push_back(offsets.back() + isAxis * c[index]);
+    return offsets;
+}
+
+/// ONNX Runtime counts a Range in float64 and adds up its steps, so floats drift and may get one element more. It also
+/// turns a Gather by a Range into a Slice, for which a limit of -1 is the end. So only steps of 1 are left to it.
+Term range(C c)
+{
+    const DType dtype = c.outputDType();
+    const Term start = asScalar(c[0]);
+    const Term limit = asScalar(c[1]);
+    const Term step = asScalar(c[2]);
+    if (isFloat(dtype))
+        return start + cast(iota(op("Ceil", {(limit - start) / step})), dtype) * step;
+    if (step.constant() && step.constant()->toInt() == 1)
+        return op("Range", {start, limit, step});
+    const Term stride = asInt64(step);
+    const Term span = asInt64(limit) - asInt64(start);
+    const Term count = span / stride + asInt64(~equal(floorMod(span, stride), 0));
+    return narrowed(iota(count) * stride + asInt64(start), dtype);
+}
+
+Term linSpace(C c)
+{
+    const Term count = asInt64(c[2]);
+    const Term shares = cast(iota(count), DType::Float64) / cast(maximum(count - 1, 1), DType::Float64);
+    return c[0] + (c[1] - c[0]) * cast(shares, c.outputDType());
+}
+
+/// ONNX cannot work out a -1 in an empty batch. For [batch, -1] and rows of a static shape, it need not.
+Term withRowsSpelledOut(Term x, Term dims)
+{
+    if (dims.constant() || dims.shape() != Shape(Dims{2}) || x.shape().rank() < 1)
+        return {};
+    const int64_t rowSize = math::productOfDims(math::dimsFrom(x.shape().dims(), 1));
+    const bool flattensRows = elementOf(dims, 0).isSameAs(dimOf(x, 0)) && elementOf(dims, 1).isSameAs(x.integer(-1));
+    return flattensRows && rowSize > 0 ? joined(x, {dimOf(x, 0), rowSize}) : Term();
+}
+
+Term reshaped(C c)
+{
+    const Shape &result = c.node().outputs[0].shape;
+    if (result.isFullyKnown())
+        return reshape(c[0], {c[0].ints(result.dims())});
+    if (const Term dims = withRowsSpelledOut(c[0], asInt64(c[1])))
+        return reshape(c[0], {dims});
+    if (!c[1].constant() || std::ranges::count(c.ints(1), 0) == 0)
+        return reshape(c[0], {c[1]});
+    // ONNX has no -1 beside a 0. TensorFlow then leaves the zeros out on both sides.
+    const Term dims = asInt64(c[1]);
+    return reshape(c[0], {where(dims < 0, productOf(maximum(shapeOf(c[0]), 1)) / productOf(maximum(dims, 1)), dims)});
+}
+
+Term squeezed(C c)
+{
+    const Ints &axes = c.attribute<Ints>("squeeze_dims");
+    if (axes.empty())
+        return op("Squeeze", {c[0]});
+    Dims distinct(axes.begin(), axes.end());
+    for (int64_t &axis : distinct)
+        axis = c[0].shape().hasRank() ? math::normalizeAxis(axis, c[0].rank()) : axis;
+    std::ranges::sort(distinct);
+    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+    return squeeze(c[0], distinct);
+}
+
+Terms unpack(C c)
+{
+    Terms parts;
+    for (int index = 0; index < c.outputCount(); ++index)
+        parts.push_back(gather(c[0], c[0].integer(index), c.attribute<int64_t>("axis")));
+    return parts;
+}
+
+/// One of the sizes may be -1, for what the others leave.
+Terms splitBySizes(C c)
+{
+    const int64_t axis = c.integer(2);
+    Term sizes = asInt64(c[1]);
+    if (!sizes.constant() || std::ranges::count(c.ints(1), -1) > 0)
+        sizes = where(sizes < 0, dimOf(c[0], axis) - reduceAll("ReduceSum", maximum(sizes, 0)), sizes);
+    return opWithOutputs(c.outputCount(), "Split", {c[0], sizes}, {{"axis", axis}});
+}
+
+Term reversed(Term x, const Dims &axes)
+{
+    if (axes.empty() || std::ranges::count(x.shape().dims(), 0) > 0)
+        return x;
+    const auto each = [&](int64_t number) { return x.ints(Dims(axes.size(), number)); };
+    return op("Slice", {x, each(-1), each(INT64_MIN), x.ints(axes), each(-1)});
+}
+
+Term reverseSequence(C c)
+{
+    const int rank = c[0].rank();
+    Dims order = {math::normalizeAxis(c.attribute<int64_t>("seq_dim"), rank),
+                  math::normalizeAxis(c.attribute<int64_t>("batch_dim"), rank)};
+    const bool isBatchFirst = order[1] < order[0];
+    std::ranges::sort(order);
+    for (int axis = 0; axis < rank; ++axis) {
+        if (axis != order[0] && axis != order[1])
+            order.push_back(axis);
+    }
+    Dims back(rank);
+    for (int axis = 0; axis < rank; ++axis)
+        back[order[axis]] = axis;
+    // ONNX Runtime leaves a sequence of length 0 unwritten, and reversing one element changes as little.
+    const Term x = transpose(c[0], order);
+    const Term lengths = minimum(maximum(asInt64(c[1]), 1), dimOf(x, isBatchFirst ? 1 : 0));
+    return transpose(op("ReverseSequence", {x, lengths},
+                        {{"batch_axis", isBatchFirst ? 0 : 1}, {"time_axis", isBatchFirst ? 1 : 0}}),
+                     back);
+}
+
+Term roll(C c)
+{
+    Term x = c[0];
+    const Term shifts = joined(x, {c[1]});
+    for (int64_t index = 0; const int64_t axis : c.ints(2)) {
+        const Term cut = floorMod(-elementOf(shifts, index++), maximum(dimOf(x, axis), 1));
+        x = concat({slice(x, axis, cut), slice(x, axis, 0, cut)}, axis);
+    }
+    return x;
+}
+
+void addQueries(Rules &rules)
+{
+    rules.add({"Shape", "ShapeN"}, shapes);
+    rules.add({"Size"}, [](C c) { return narrowed(sizeOf(c[0]), c.outputDType()); });
+    rules.add({"Rank"}, [](C c) { return narrowed(rankOf(c[0]), DType::Int32); });
+    rules.add({"BroadcastArgs"}, [](C c) {
+        const Terms both = alignedShapes(c);
+        return narrowed(where(equal(both[0], 1), both[1], both[0]), c.outputDType());
+    });
+    rules.add({"BroadcastGradientArgs"}, broadcastGradientArgs);
+    rules.add({"ConcatOffset"}, concatOffsets);
+}
+
+void addMakers(Rules &rules)
+{
+    rules.add({"Const", "HostConst"}, constant);
+    rules.add({"Fill"}, [](C c) { return expand(asScalar(c[1]), {c[0]}); });
+    rules.add({"ZerosLike"}, [](C c) { return expand(c[0].like(0), {shapeOf(c[0])}); });
+    rules.add({"Empty"}, [](C c) { return expand(c.builder().constant(Tensor::zeros(c.outputDType(), {})), {c[0]}); });
+    rules.add({"OnesLike"}, [](C c) { return expand(c[0].like(1), {shapeOf(c[0])}); });
+    rules.add({"Range"}, range);
+    rules.add({"LinSpace"}, linSpace);
+    rules.add({"Tile"}, [](C c) { return c[0].shape().rank() == 0 ? c[0] : op("Tile", {c[0], asInt64(c[1])}); });
+    rules.add({"BroadcastTo"}, [](C c) { return expand(c[0], {c[1]}); });
+}
+
+} // namespace
+
+void addShapeRules(Rules &rules)
+{
+    addQueries(rules);
+    addMakers(rules);
+    rules.add({"Identity", "IdentityN", "RefIdentity", "StopGradient", "PreventGradient", "Snapshot", "DeepCopy",
+               "GuaranteeConst", "DebugGradientIdentity", "EnsureShape", "Print"},
+              [](C c) { return c.inputs(0, c.outputCount()); });
+    rules.add({"Reshape"}, reshaped);
+    rules.add({"ExpandDims"}, [](C c) { return op("Unsqueeze", {c[0], joined(c[0], {c[1]})}); });
+    rules.add({"Squeeze"}, squeezed);
+    rules.add({"ConcatV2"}, [](C c) { return concat(c.inputs(0, c.inputCount() - 1), c.integer(c.inputCount() - 1)); });
+    rules.add({"Concat"}, [](C c) { return concat(c.inputs(1, c.inputCount()), c.integer(0)); });
+    rules.add({"Pack"}, [](C c) { return stack(c.inputs(0, c.inputCount()), c.attribute<int64_t>("axis")); });
+    rules.add({"Unpack"}, unpack);
+    rules.add({"Split"}, [](C c) { return split(c[1], c.integer(0), c.outputCount()); });
+    rules.add({"SplitV"}, splitBySizes);
+    rules.add({"Transpose", "ConjugateTranspose"}, [](C c) {
+        Dims permutation = c.ints(1);
+        for (int64_t &axis : permutation)
+            axis = math::normalizeAxis(axis, math::rankOf(permutation));
+        return transpose(c[0], permutation);
+    });
+    rules.add({"Reverse"}, [](C c) {
+        Dims axes;
+        for (int64_t axis = 0; const int64_t isReversed : c.ints(1)) {
+            if (isReversed)
+                axes.push_back(axis);
+            ++axis;
+        }
+        return reversed(c[0], axes);
+    });
+    rules.add({"ReverseV2"}, [](C c) { return reversed(c[0], c.ints(1)); });
+    rules.add({"ReverseSequence"}, reverseSequence);
+    rules.add({"Roll"}, roll);
+}
+
+} // namespace switchyard::lowering

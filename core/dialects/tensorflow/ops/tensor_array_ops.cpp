@@ -1,0 +1,311 @@
+// TensorFlow 1's TensorArray, and the stack that its loops' gradients use. Both are resources. An array's ops also
+// pass on a float, the "flow", whose only job is to order them.
+
+#include "core/dialects/tensorflow/ops/state_ops.h"
+#include "core/ops/run_context.h"
+#include "core/ops/values/tensor_list.h"
+#include "core/tensor/elementwise.h"
+#include "core/tensor/fail.h"
+#include "core/tensor/rearrange.h"
+
+namespace switchyard {
+namespace {
+
+Tensor asList(DType dtype, const TensorSlots &items)
+{
+    TensorList list;
+    list.elementDType = dtype;
+    list.items = items;
+    return listTensor(std::move(list));
+}
+
+struct TensorArray final : CopyableResource<TensorArray> {
+    static constexpr const char *kindName = "a TensorArray";
+
+    DType dtype = DType::Unknown;
+    Shape elementShape;
+    bool grows = false;
+    bool readsOnce = false;
+    bool hasIdenticalShapes = false;
+    /// Then writes to one slot add up, and a slot that has none reads as zeros like the forward array's.
+    bool isGradient = false;
+    TensorSlots items;
+    TensorSlots forwardItems;
+    /// Any tensor, for a slot that may not be read again. Its item stays, for the debugger to show.
+    TensorSlots spent;
+    std::map<std::string, Tensor> gradients;
+
+    void measure(Footprint &footprint) const override
+    {
+        for (const TensorSlots *slots : {&items, &forwardItems, &spent})
+            slots->measure(footprint);
+    }
+
+    Tensor content() const override { return asList(dtype, items); }
+
+    void resize(int64_t size)
+    {
+        items.resize(size);
+        spent.resize(size);
+    }
+
+    void requireIndex(int64_t index) const
+    {
+        if (index < 0 || index >= items.size())
+            math::fail("Index {} is outside a TensorArray of size {}.", index, items.size());
+    }
+
+    void write(int64_t index, const Tensor &value)
+    {
+        if (grows && index >= items.size())
+            resize(index + 1);
+        requireIndex(index);
+        requireElement(value, dtype, elementShape, "TensorArray");
+        if (hasIdenticalShapes && !elementShape.isFullyKnown())
+            elementShape = value.dims();
+        const Tensor &old = items[index];
+        if (spent[index] || (old && !isGradient))
+            math::fail("Slot {} of the TensorArray was {} before, and can be written only once.", index,
+                       old ? "written" : "read");
+        if (old)
+            requireElement(value, dtype, old.dims(), "slot");
+        items.set(index, old ? math::apply(math::Binary::Add, old, value) : value);
+    }
+
+    Tensor read(int64_t index)
+    {
+        requireIndex(index);
+        if (spent[index])
+            throw Error("Slot " + std::to_string(index) + " of the TensorArray was cleared when it was first read.",
+                        "Make the array with clear_after_read=False.");
+        Tensor item = items[index];
+        if (!item) {
+            const bool followsForward = isGradient && forwardItems[index];
+            item = unwrittenElement(dtype, followsForward ? forwardItems[index].dims() : elementShape);
+        }
+        if (readsOnce)
+            spent.set(index, Tensor::scalar(true));
+        return item;
+    }
+};
+
+TensorArray &arrayOf(const KernelCall &call)
+{
+    return call.context().resources().write<TensorArray>(call.input(0));
+}
+
+void passFlowOn(KernelCall &call)
+{
+    call.setOutput(0, call.input(call.inputCount() - 1));
+}
+
+void makeArray(KernelCall &call)
+{
+    const auto array = std::make_shared<TensorArray>();
+    array->dtype = call.attribute<DType>("dtype");
+    array->elementShape = call.attribute<Shape>("element_shape");
+    array->grows = call.attribute<bool>("dynamic_size");
+    array->readsOnce = call.attribute<bool>("clear_after_read");
+    array->hasIdenticalShapes = call.node().attributeOr("identical_element_shapes", false);
+    array->resize(call.input(0).toInt());
+    call.setOutput(0, call.context().resources().add(array, "TensorArray '" + call.node().name + "'"));
+    call.setOutput(1, Tensor::scalar(0.0F));
+}
+
+void openGradient(KernelCall &call)
+{
+    TensorArray &forward = arrayOf(call);
+    Tensor &handle = forward.gradients[call.attribute<std::string>("source")];
+    if (!handle) {
+        const auto array = std::make_shared<TensorArray>();
+        array->dtype = forward.dtype;
+        array->elementShape = forward.elementShape;
+        array->hasIdenticalShapes = forward.hasIdenticalShapes;
+        array->isGradient = true;
+        array->forwardItems = forward.items;
+        array->resize(forward.items.size());
+        forward.grows = false;
+        handle = call.context().resources().add(array, "gradient of " + call.input(0).handle()->summary());
+    }
+    call.setOutput(0, handle);
+    call.setOutput(1, call.input(1));
+}
+
+void gather(KernelCall &call)
+{
+    TensorArray &array = arrayOf(call);
+    array.elementShape = mergedShape(array.elementShape, call.attribute<Shape>("element_shape"));
+    math::requireRank(call.input(1).dims(), 1, "The indices");
+    Tensors items;
+    for (const int64_t index : call.input(1).toInts())
+        items.push_back(array.read(index));
+    call.setOutput(0, items.empty() ? unwrittenElement(array.dtype, withLeadingDim(0, array.elementShape))
+                                    : math::stack(items));
+}
+
+void scatter(KernelCall &call)
+{
+    TensorArray &array = arrayOf(call);
+    const Dims indices = call.input(1).toInts();
+    const Tensor &rows = call.input(2);
+    if (call.input(1).rank() != 1 || rows.dim(0) != std::ssize(indices))
+        math::fail("There must be one index for each of the {} rows.", rows.dim(0));
+    for (int64_t row = 0; row < rows.dim(0); ++row)
+        array.write(indices[row], math::rowOf(rows, row));
+    passFlowOn(call);
+}
+
+void concat(KernelCall &call)
+{
+    TensorArray &array = arrayOf(call);
+    if (array.items.size() == 0) {
+        call.setOutput(
+            0, unwrittenElement(array.dtype, withLeadingDim(0, call.attribute<Shape>("element_shape_except0"))));
+        return call.setOutput(1, Tensor::zeros(DType::Int64, {0}));
+    }
+    AllocationLimit::check(array.items.size(), sizeof(Tensor));
+    Tensors items;
+    for (int64_t index = 0; index < array.items.size(); ++index)
+        items.push_back(array.read(index));
+    const auto [joined, lengths] = concatElements(items);
+    call.setOutput(0, joined);
+    call.setOutput(1, lengths);
+}
+
+void split(KernelCall &call)
+{
+    TensorArray &array = arrayOf(call);
+    const Tensors parts = math::split(call.input(1), 0, call.input(2).toInts());
+    if (std::ssize(parts) < array.items.size())
+        math::fail("{} parts do not fill a TensorArray of size {}.", parts.size(), array.items.size());
+    for (int64_t index = 0; index < std::ssize(parts); ++index)
+        array.write(index, parts[index]);
+    passFlowOn(call);
+}
+
+// A flow's `elementShape` is that of all that was written on the way to it, which says more than a handle whose
+// array was declared with no shape.
+
+void inferHandle(InferCall &call, DType dtype, Shape elementShape)
+{
+    call.output(0) = {call.output(0).dtype, Dims{2}, dtype, std::move(elementShape)};
+    call.setShape(1, Shape::scalar());
+}
+
+void inferFlowAfter(InferCall &call, const Shape &written)
+{
+    const Value flow = call.node().inputs.back();
+    const bool isFirstWrite = flow.node->op.isTensorFlow("TensorArrayV3");
+    call.setShape(0, Shape::scalar());
+    call.output(0).elementShape = isFirstWrite ? written : eitherShape(flow.type().elementShape, written);
+}
+
+Shape knownElementShape(const InferCall &call)
+{
+    return mergedShape(call.type(0).elementShape, call.type(call.inputCount() - 1).elementShape);
+}
+
+void inferGather(InferCall &call)
+{
+    const int64_t count = call.shape(1).dim(0);
+    const Shape declared = mergedShape(call.type(0).elementShape, call.attribute<Shape>("element_shape"));
+    call.setShape(0, withLeadingDim(count, bothShapes(declared, knownElementShape(call)).value_or(declared)));
+}
+
+void inferConcat(InferCall &call)
+{
+    const Shape rest =
+        mergedShape(withoutLeadingDim(knownElementShape(call)), call.attribute<Shape>("element_shape_except0"));
+    call.setShape(0, withLeadingDim(unknownDim, rest));
+    call.setShape(1, Shape::ofRank(1));
+}
+
+struct Stack final : CopyableResource<Stack> {
+    static constexpr const char *kindName = "a stack";
+
+    DType dtype = DType::Unknown;
+    int64_t capacity = -1;
+    TensorSlots items;
+
+    void measure(Footprint &footprint) const override { items.measure(footprint); }
+    Tensor content() const override { return asList(dtype, items); }
+};
+
+void makeStack(KernelCall &call)
+{
+    const auto stack = std::make_shared<Stack>();
+    stack->dtype = call.attribute<DType>("elem_type");
+    stack->capacity = call.hasInput(0) ? call.input(0).toInt() : -1;
+    call.setOutput(0, call.context().resources().add(stack, "stack '" + call.node().name + "'"));
+}
+
+void push(KernelCall &call)
+{
+    Stack &stack = call.context().resources().write<Stack>(call.input(0));
+    if (stack.items.size() == stack.capacity)
+        math::fail("The stack is full, with {} elements.", stack.capacity);
+    stack.items.append(call.input(1));
+    call.setOutput(0, call.input(1));
+}
+
+void pop(KernelCall &call)
+{
+    TensorSlots &items = call.context().resources().write<Stack>(call.input(0)).items;
+    if (items.size() == 0)
+        throw Error("The stack is empty.");
+    call.setOutput(0, items[items.size() - 1]);
+    items.resize(items.size() - 1);
+}
+
+} // namespace
+
+void addTensorArrayOps(OpRegistry &ops)
+{
+    const auto add = [&ops](const std::string &name, void (*infer)(InferCall &), void (*evaluate)(KernelCall &)) {
+        ops.addTensorFlow({"TensorArray" + name + "V2", "TensorArray" + name + "V3"}, stateOp(infer, evaluate));
+    };
+    add(
+        "",
+        [](InferCall &call) {
+            inferHandle(call, call.attribute<DType>("dtype"), call.attribute<Shape>("element_shape"));
+        },
+        makeArray);
+    add(
+        "Grad", [](InferCall &call) { inferHandle(call, call.type(0).elementDType, call.type(0).elementShape); },
+        openGradient);
+    add(
+        "Write", [](InferCall &call) { inferFlowAfter(call, call.shape(2)); },
+        [](KernelCall &call) {
+            arrayOf(call).write(call.input(1).toInt(), call.input(2));
+            passFlowOn(call);
+        });
+    add(
+        "Read", [](InferCall &call) { call.setShape(0, knownElementShape(call)); },
+        [](KernelCall &call) { call.setOutput(0, arrayOf(call).read(call.input(1).toInt())); });
+    add("Gather", inferGather, gather);
+    add("Scatter", [](InferCall &call) { inferFlowAfter(call, withoutLeadingDim(call.shape(2))); }, scatter);
+    add("Concat", inferConcat, concat);
+    add(
+        "Split",
+        [](InferCall &call) { inferFlowAfter(call, withLeadingDim(unknownDim, withoutLeadingDim(call.shape(1)))); },
+        split);
+    add("Size", inferScalars, [](KernelCall &call) {
+        const TensorArray &array = call.context().resources().read<TensorArray>(call.input(0));
+        call.setOutput(0, Tensor::scalar(static_cast<int32_t>(array.items.size())));
+    });
+    add("Close", inferScalars, [](KernelCall &) {});
+}
+
+void addStackOps(OpRegistry &ops)
+{
+    const auto inferStack = [](InferCall &call) {
+        call.output(0) = {call.output(0).dtype, Dims{2}, call.attribute<DType>("elem_type")};
+    };
+    ops.addTensorFlow({"Stack", "StackV2"}, stateOp(inferStack, makeStack));
+    ops.addTensorFlow({"StackPush", "StackPushV2"},
+                      stateOp([](InferCall &call) { call.output(0) = call.type(1); }, push));
+    ops.addTensorFlow({"StackPop", "StackPopV2"}, stateOp({}, pop));
+    ops.addTensorFlow({"StackClose", "StackCloseV2"}, stateOp({}, [](KernelCall &) {}));
+}
+
+} // namespace switchyard

@@ -1,0 +1,209 @@
+// TensorFlow 1's ref variables and TensorFlow 2's resource variables. Both are reached through a handle, so most
+// ops have one kernel under two names; the ref form also passes its handle on.
+
+#include "core/dialects/tensorflow/ops/bad_indices.h"
+#include "core/dialects/tensorflow/ops/saved_state.h"
+#include "core/dialects/tensorflow/ops/state_ops.h"
+#include "core/dialects/tensorflow/ops/strided_slice.h"
+#include "core/ops/pure_op.h"
+#include "core/ops/run_context.h"
+#include "core/ops/values/variable.h"
+#include "core/tensor/fail.h"
+#include "core/tensor/indexing.h"
+#include "core/tensor/rearrange.h"
+
+namespace switchyard {
+namespace {
+
+using math::Binary;
+using math::Combiner;
+
+const Tensor &currentValue(const KernelCall &call, int input = 0)
+{
+    return valueOfVariable(call.context().resources(), call.input(input));
+}
+
+void store(KernelCall &call, Tensor value)
+{
+    call.context().resources().write<Variable>(call.input(0)).value = std::move(value);
+    call.setOutput(0, call.input(0));
+}
+
+Tensor newVariable(const KernelCall &call)
+{
+    const Node &node = call.node();
+    requireLoaded(node);
+    const auto variable = std::make_shared<Variable>();
+    variable->value = node.attributeOr(savedValueAttribute, Tensor());
+    return call.context().resources().add(variable, "variable '" + node.name + "'", node.op.name() != "VarHandleOp");
+}
+
+void openVariable(KernelCall &call)
+{
+    // TensorFlow's name for a variable that is made anew each time.
+    constexpr std::string_view anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+    if (call.node().attributeOr<std::string>("shared_name", "") == anonymous)
+        return call.setOutput(0, newVariable(call));
+    Resources &resources = call.context().resources();
+    const std::string key = call.node().op.name() + sharedKey(call.node());
+    const Tensor *handle = resources.findShared(key);
+    call.setOutput(0, handle ? *handle : resources.share(key, newVariable(call)));
+}
+
+void inferRefVariable(InferCall &call)
+{
+    const Shape &shape = call.attribute<Shape>("shape");
+    // The first Variable op could not tell a scalar from an unknown shape.
+    if (shape.rank() != 0 || call.node().op.name() != "Variable")
+        call.setShape(0, shape);
+}
+
+void assign(KernelCall &call)
+{
+    const Tensor &old = call.context().resources().read<Variable>(call.input(0)).value;
+    if (old)
+        requireElement(call.input(1), old.dtype(),
+                       call.node().attributeOr("validate_shape", false) ? Shape(old.dims()) : Shape(), "variable");
+    store(call, call.input(1));
+}
+
+void accumulate(KernelCall &call, Binary op)
+{
+    const Tensor &old = currentValue(call);
+    requireElement(call.input(1), old.dtype(), old.dims(), "variable");
+    store(call, math::apply(op, old, call.input(1)));
+}
+
+void assignToSlice(KernelCall &call)
+{
+    const Tensor &old = currentValue(call);
+    const StridedSlice place =
+        resolveStridedSlice(call.node(), old.dims(), call.input(1), call.input(2), call.input(3));
+    store(call, place.write(old, call.input(4)));
+}
+
+void countUpTo(KernelCall &call)
+{
+    Tensor old = currentValue(call);
+    if (old.toInt() >= call.attribute<int64_t>("limit"))
+        math::fail("The counter has reached its limit of {}.", call.attribute<int64_t>("limit"));
+    store(call, math::apply(Binary::Add, old, 1.0));
+    call.setOutput(0, std::move(old));
+}
+
+void addHandleOps(OpRegistry &ops)
+{
+    constexpr Category state = Category::State;
+    ops.addTensorFlow({"Variable", "VariableV2"},
+                      {.category = state, .role = Role::Variable, .infer = inferRefVariable, .evaluate = openVariable});
+    const auto inferHandle = [](InferCall &call) {
+        call.output(0) = {DType::Resource, Shape::scalar(), call.attribute<DType>("dtype"),
+                          call.attribute<Shape>("shape")};
+    };
+    ops.addTensorFlow({"VarHandleOp"},
+                      {.category = state, .role = Role::Variable, .infer = inferHandle, .evaluate = openVariable});
+    ops.addTensorFlow({"TemporaryVariable"},
+                      stateOp(inferRefVariable, [](KernelCall &call) { call.setOutput(0, newVariable(call)); }));
+    ops.addTensorFlow({"DestroyTemporaryVariable"},
+                      stateOp(inferSameShape, [](KernelCall &call) { call.setOutput(0, currentValue(call)); }));
+    ops.addTensorFlow({"DestroyResourceOp"}, stateOp({}, [](KernelCall &call) {
+                          if (dynamic_cast<const Variable *>(call.context().resources().find(call.input(0))))
+                              store(call, {});
+                      }));
+    ops.addTensorFlow({"DisableCopyOnRead"}, stateOp({}, [](KernelCall &) {}));
+    ops.addTensorFlow({"VarIsInitializedOp", "IsVariableInitialized"}, stateOp(inferScalars, [](KernelCall &call) {
+                          const Variable &variable = call.context().resources().read<Variable>(call.input(0));
+                          call.setOutput(0, Tensor::scalar(bool(variable.value)));
+                      }));
+}
+
+void addReadingOps(OpRegistry &ops)
+{
+    const auto inferRead = [](InferCall &call) {
+        for (int i = 0; i < call.outputCount(); ++i)
+            call.setShape(i, call.type(i).elementShape);
+    };
+    ops.addTensorFlow({"ReadVariableOp", "_ReadVariablesOp"}, stateOp(inferRead, [](KernelCall &call) {
+                          for (int i = 0; i < call.outputCount(); ++i) {
+                              requireElement(currentValue(call, i), call.node().outputs[i].dtype, {}, "reader");
+                              call.setOutput(i, currentValue(call, i));
+                          }
+                      }));
+
+    const auto inferShape = [](InferCall &call) { call.setShape(0, Dims{call.type(0).elementShape.rank()}); };
+    ops.addTensorFlow({"VariableShape"}, stateOp(inferShape, [](KernelCall &call) {
+                          const Dims &dims = currentValue(call).dims();
+                          call.setOutput(0,
+                                         Tensor::ofInts(call.attribute<DType>("out_type"), {std::ssize(dims)}, dims));
+                      }));
+
+    const auto inferGather = [](InferCall &call) {
+        const Shape &table = call.type(0).elementShape;
+        const int64_t batchRank = call.attribute<int64_t>("batch_dims");
+        if (table.hasRank() && call.shape(1).hasRank())
+            call.setShape(0, math::gatherDims(table.dims(), call.shape(1).dims(), batchRank, batchRank));
+    };
+    ops.addTensorFlow({"ResourceGather"}, stateOp(inferGather, [](KernelCall &call) {
+                          const int64_t batchRank = call.attribute<int64_t>("batch_dims");
+                          call.setOutput(0, math::gather(currentValue(call), call.input(1), batchRank, batchRank));
+                      }));
+
+    const auto inferGatherNd = [](InferCall &call) {
+        const Shape &table = call.type(0).elementShape;
+        if (table.hasRank() && call.shape(1).hasRank() && call.shape(1).dim(-1) != unknownDim)
+            call.setShape(0, math::gatherNdDims(table.dims(), call.shape(1).dims()));
+    };
+    ops.addTensorFlow({"ResourceGatherNd"}, stateOp(inferGatherNd, [](KernelCall &call) {
+                          call.setOutput(0, math::gatherNd(currentValue(call), call.input(1)));
+                      }));
+}
+
+void addWritingOps(OpRegistry &ops)
+{
+    ops.addTensorFlow({"Assign", "AssignVariableOp"},
+                      stateOp([](InferCall &call) { call.setShape(0, call.shape(1)); }, assign));
+    ops.addTensorFlow({"AssignAdd", "AssignAddVariableOp"},
+                      stateOp(inferSameShape, [](KernelCall &call) { accumulate(call, Binary::Add); }));
+    ops.addTensorFlow({"AssignSub", "AssignSubVariableOp"},
+                      stateOp(inferSameShape, [](KernelCall &call) { accumulate(call, Binary::Subtract); }));
+    ops.addTensorFlow({"StridedSliceAssign", "ResourceStridedSliceAssign"}, stateOp(inferSameShape, assignToSlice));
+    ops.addTensorFlow({"CountUpTo", "ResourceCountUpTo"}, stateOp(inferScalars, countUpTo));
+
+    const std::pair<std::string, Combiner> combiners[] = {
+        {"Update", std::nullopt}, {"Add", Binary::Add},     {"Sub", Binary::Subtract}, {"Mul", Binary::Multiply},
+        {"Div", Binary::Divide},  {"Min", Binary::Minimum}, {"Max", Binary::Maximum}};
+    for (const auto &[suffix, how] : combiners) {
+        const Combiner combiner = how;
+        ops.addTensorFlow({"Scatter" + suffix, "ResourceScatter" + suffix},
+                          stateOp(inferSameShape, [combiner](KernelCall &call) {
+                              store(call, math::scatter(currentValue(call), call.input(1), call.input(2), combiner));
+                          }));
+        if (combiner == Binary::Multiply || combiner == Binary::Divide)
+            continue;
+        ops.addTensorFlow({"ScatterNd" + suffix, "ResourceScatterNd" + suffix},
+                          stateOp(inferSameShape, [combiner](KernelCall &call) {
+                              store(call, tensorflow_ops::scatterNdByPolicy(call.node(), currentValue(call),
+                                                                            call.input(1), call.input(2), combiner));
+                          }));
+    }
+}
+
+} // namespace
+
+const Tensor &valueOfVariable(const Resources &resources, const Tensor &handle)
+{
+    const Tensor &value = resources.read<Variable>(handle).value;
+    if (!value)
+        throw Error("The " + handle.handle()->summary() + " has no value.",
+                    "Open the model with its checkpoint, or cut the graph after the variable with --inputs.");
+    return value;
+}
+
+void addVariableOps(OpRegistry &ops)
+{
+    addHandleOps(ops);
+    addReadingOps(ops);
+    addWritingOps(ops);
+}
+
+} // namespace switchyard

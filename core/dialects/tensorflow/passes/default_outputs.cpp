@@ -1,0 +1,183 @@
+#include "core/analysis/deciding_inputs.h"
+#include "core/analysis/effects.h"
+#include "core/analysis/variable_uses.h"
+#include "core/ops/op.h"
+#include "core/passes/boundary/interface.h"
+#include "core/passes/structure/guards.h"
+
+#include <unordered_set>
+#include <utility>
+
+namespace switchyard {
+namespace {
+
+bool savesOrReports(const Node &node)
+{
+    const std::string &op = node.op.name();
+    return op.starts_with("Save") || op.starts_with("Restore") || op.find("Summary") != std::string::npos
+           || op == "MergeV2Checkpoints" || op == "ShardedFilename" || op == "IsVariableInitialized"
+           || op == "VarIsInitializedOp";
+}
+
+/// The If with which a variable of a GraphDef that we wrote initialises itself. The outputs wait for it.
+bool initializesOnFirstUse(const Node &node)
+{
+    return isConditional(roleOf(node)) && node.outputs.empty() && savesOrReports(*node.inputs[0].node)
+           && node.name.ends_with("/initialize");
+}
+
+bool bringsData(const Node &node)
+{
+    const std::string &op = node.op.name();
+    return (roleOf(node) == Role::Input && node.inputs.empty()) || op.starts_with("IteratorGetNext")
+           || op.starts_with("QueueDequeue");
+}
+
+/// The LoopCond that an Exit hangs on, which its siblings share. TensorFlow 2 instead puts an Identity, named after the
+/// loop, behind each of its outputs; for those it is that loop.
+const Node *loopOf(const Node &node)
+{
+    if (const Node *loop = roleOf(node) == Role::Identity && node.inputs.size() == 1 ? node.inputs[0].node : nullptr;
+        loop && loop->outputCount() > 1 && node.name.starts_with(loop->name + "/Identity")
+        && (roleOf(*loop) == Role::While || roleOf(*loop) == Role::Identity))
+        return loop;
+    const Node *gate = roleOf(node) == Role::Exit ? node.inputs[0].node : nullptr;
+    return gate && roleOf(*gate) == Role::Switch ? gate->inputs[1].node : nullptr;
+}
+
+/// map_fn leaves behind a list that it never fills.
+bool makesEmptyList(const Node &node)
+{
+    return node.op.isTensorFlow("TensorListReserve") || node.op.isTensorFlow("EmptyTensorList");
+}
+
+class EndFinder {
+public:
+    explicit EndFinder(const Graph &graph)
+        : m_root(graph.root()), m_captures(m_root), m_guards(m_root, m_captures), m_facts(graph.idLimit())
+    {
+        // A graph that we wrote has no training in it, whatever variables it has.
+        const bool isOurs =
+            std::ranges::any_of(m_root.nodes, [](const Node *node) { return initializesOnFirstUse(*node); });
+        m_hasVariables = !isOurs && std::ranges::any_of(m_root.nodes, [](const Node *node) {
+            return roleOf(*node) == Role::Variable;
+        });
+        for (const Node *node : m_root.nodes) {
+            Facts &own = m_facts[node->id];
+            own.isMachinery = !isOurs && savesOrReports(*node);
+            forEachDependency(*node, m_captures,
+                              [&](const Node &source) { own.isMachinery |= m_facts[source.id].isMachinery; });
+            own.isInput =
+                roleOf(*node) == Role::Input || (bringsData(*node) && m_hasVariables)
+                || (roleOf(*node) == Role::Identity && m_hasVariables && m_facts[node->inputs[0].node->id].isInput);
+            for (const Region *region : node->regions)
+                own.isMachinery |= std::ranges::any_of(nodesWithin(*region), [](const Node *inner) {
+                    return inner->op.name().starts_with("Save") || inner->op.name().starts_with("Restore");
+                });
+        }
+        followInputs(&Facts::needsData, false);
+        followInputs(&Facts::needsInput, true);
+        for (const Node *node : m_root.nodes) {
+            if (!m_facts[node->id].isMachinery && !isTraining(*node))
+                forEachDependency(*node, m_captures, [&](const Node &source) { markUsed(source, *node); });
+        }
+    }
+
+    enum class Choice { Results, Unguarded, All };
+
+    Values ends(Choice choice) const
+    {
+        Values found;
+        for (const Node *node : m_root.nodes) {
+            const bool isGuarded = isSwitch(*node) || m_guards.of(*node) != GuardTree::always;
+            if (m_facts[node->id].isUsed || (choice != Choice::All && isGuarded)
+                || (choice == Choice::Results && !looksLikeResult(*node)))
+                continue;
+            for (int i = 0; i < (roleOf(*node) == Role::Merge ? 1 : node->outputCount()); ++i) {
+                if (node->outputs[i].dtype != DType::Resource)
+                    found.push_back(node->output(i));
+            }
+        }
+        return found;
+    }
+
+private:
+    struct Facts {
+        bool isMachinery = false;
+        /// Whether it depends on an input; and on more of one than its shape.
+        bool needsInput = false;
+        bool needsData = false;
+        bool isInput = false;
+        bool isUsed = false;
+    };
+
+    /// Along users rather than in order, since data may reach a loop's result through a back edge alone.
+    void followInputs(bool Facts::*mark, bool throughShapes)
+    {
+        std::vector<std::vector<const Node *>> users(m_facts.size());
+        std::vector<const Node *> pending;
+        for (const Node *node : m_hasVariables ? m_root.nodes : std::vector<Node *>{}) {
+            if (bringsData(*node))
+                pending.push_back(node);
+            if (throughShapes || !looksAtShapeOnly(*node))
+                forEachDependency(*node, m_captures, [&](const Node &source) { users[source.id].push_back(node); });
+        }
+        while (!pending.empty()) {
+            const NodeId next = pending.back()->id;
+            pending.pop_back();
+            if (!std::exchange(m_facts[next].*mark, true))
+                std::ranges::copy(users[next], std::back_inserter(pending));
+        }
+    }
+
+    void markUsed(const Node &source, const Node &user)
+    {
+        // A NoOp that only groups nodes, as a training step does, takes no value from them.
+        m_facts[source.id].isUsed |= roleOf(user) != Role::NoOp || m_hasVariables;
+        if (const Node *loop = loopOf(source))
+            m_usedLoops.insert(loop);
+    }
+
+    bool isTraining(const Node &node) const
+    {
+        return m_hasVariables
+               && (node.name.starts_with("gradients") || node.name.find("/gradients") != std::string::npos);
+    }
+
+    bool looksLikeResult(const Node &node) const
+    {
+        const Facts &facts = m_facts[node.id];
+        if (facts.isMachinery || isTraining(node) || facts.isInput || m_usedLoops.contains(loopOf(node))
+            || makesEmptyList(node))
+            return false;
+        // Training graphs are strewn with unused shape arithmetic, but exporters name a result with an Identity.
+        const bool isResult = facts.needsData || (facts.needsInput && roleOf(node) == Role::Identity);
+        return !m_hasVariables || (isResult && (node.inputs.empty() || !takesRef(node, 0)));
+    }
+
+    const Region &m_root;
+    const LocalCaptures m_captures;
+    const Guards m_guards;
+    std::vector<Facts> m_facts;
+    std::unordered_set<const Node *> m_usedLoops;
+    bool m_hasVariables = false;
+};
+
+} // namespace
+
+void chooseDefaultOutputs(Graph &graph)
+{
+    const EndFinder finder(graph);
+    Values ends;
+    using enum EndFinder::Choice;
+    for (const EndFinder::Choice choice : {Results, Unguarded, All})
+        ends = ends.empty() ? finder.ends(choice) : ends;
+    if (ends.empty())
+        throw Error("The graph has no end that gives a value.", "Name the tensors that you want with --outputs.");
+    graph.outputNames.clear();
+    for (const Value &end : ends)
+        graph.outputNames.push_back(end.node->name + ":" + std::to_string(end.index));
+    graph.root().results = std::move(ends);
+}
+
+} // namespace switchyard

@@ -1,0 +1,278 @@
+#include "core/exec/control_map.h"
+
+#include "core/exec/frame_plan.h"
+#include "core/listing/short_expression.h"
+#include "core/ops/control_flow.h"
+#include "core/passes/structure/structure.h"
+
+#include <ranges>
+#include <set>
+
+namespace switchyard {
+namespace {
+
+constexpr int none = DataflowScopes::none;
+using ScopeKind = DataflowScope::Kind;
+
+int sideOf(const DataflowScope &scope)
+{
+    return scope.kind == ScopeKind::Else ? 1 : scope.caseIndex;
+}
+
+NodeId originOf(const Node &node)
+{
+    return node.origins.empty() ? node.id : node.origins.front();
+}
+
+std::span<Node *const> carriedParameters(const Node &loop)
+{
+    const LoopForm form = loopForm(loop);
+    return std::span(form.body->parameters).subspan(form.firstParameter, form.carriedCount);
+}
+
+} // namespace
+
+std::string StackEntry::text() const
+{
+    const bool showsPart = !part.empty() && part != "body" && part != "call";
+    return name + (iteration ? "[" + std::to_string(*iteration) + "]" : "") + (showsPart ? ":" + part : "");
+}
+
+std::string stackText(std::span<const StackEntry> stack)
+{
+    std::string text;
+    for (const StackEntry &entry : stack)
+        text += (text.empty() ? "" : " › ") + entry.text();
+    return text;
+}
+
+ControlMap::ControlMap(const Graph &graph, const VariableNames &names)
+    : m_graph(graph), m_scopes(findDataflowScopes(graph, true)), m_branchDepth(graph.idLimit())
+{
+    indexConds();
+    nameVariables(names);
+}
+
+void ControlMap::indexConds()
+{
+    std::vector<int> depthOfScope;
+    for (const DataflowScope &scope : m_scopes.scopes) {
+        const int index = static_cast<int>(depthOfScope.size());
+        const bool isBranch = scope.kind != ScopeKind::Frame;
+        if (isBranch && sideOf(scope) == 0)
+            m_firstScopeOfCond.push_back(index);
+        m_condOfScope.push_back(isBranch ? static_cast<int>(m_firstScopeOfCond.size()) - 1 : none);
+        m_nearestBranch.push_back(isBranch ? index : scope.parent == none ? none : m_nearestBranch[scope.parent]);
+        depthOfScope.push_back((scope.parent == none ? 0 : depthOfScope[scope.parent]) + (isBranch ? 1 : 0));
+    }
+    SWITCHYARD_ASSERT(m_firstScopeOfCond.size() == m_scopes.conds.size());
+    for (int cond = 0; cond < std::ssize(m_scopes.conds); ++cond) {
+        for (const NodeId merge : m_scopes.conds[cond].merges)
+            m_condsOfMerge[merge].push_back(cond);
+    }
+    for (const Node *node : nodesWithin(m_graph.root())) {
+        const int scope = m_scopes.scopeOfNode[node->id];
+        const Node *owner = node->parent->owner;
+        m_branchDepth[node->id] = (owner ? m_branchDepth[owner->id] : 0) + (scope == none ? 0 : depthOfScope[scope]);
+    }
+}
+
+void ControlMap::nameVariables(const VariableNames &names)
+{
+    const auto nameOne = [&](const Node &variable, const std::string &guess) {
+        const auto given = names.find(originOf(variable));
+        m_variableNames[variable.id] = given == names.end() ? guess : given->second;
+    };
+    std::vector<const Node *> merges;
+    for (const Node *node : nodesWithin(m_graph.root())) {
+        if (isLoopMerge(*node))
+            merges.push_back(node);
+        if (!isLoop(roleOf(*node)))
+            continue;
+        std::set<std::string> taken;
+        for (const Node *parameter : carriedParameters(*node)) {
+            const std::string guess = diagram::shortName(parameter->output());
+            nameOne(*parameter, taken.insert(guess).second ? guess : parameter->name);
+        }
+    }
+    if (merges.empty())
+        return;
+    // A frame's variables are called what the While's will be.
+    std::map<NodeId, std::string> guesses;
+    Graph structured = m_graph.clone();
+    PassReport ignored;
+    framesToWhile(structured, ignored);
+    for (const Node *node : nodesWithin(structured.root())) {
+        for (const Node *parameter : isLoop(roleOf(*node)) ? carriedParameters(*node) : std::span<Node *const>())
+            guesses.emplace(originOf(*parameter), diagram::shortName(parameter->output()));
+    }
+    for (const Node *merge : merges)
+        nameOne(*merge, guesses.try_emplace(originOf(*merge), merge->name).first->second);
+}
+
+const std::string &ControlMap::nameOf(const Event &event) const
+{
+    static const std::string nameless;
+    return !event.node ? nameless : event.isOfLoop() ? loopName(*event.node) : event.node->name;
+}
+
+const std::string &ControlMap::loopName(const Node &loop) const
+{
+    const int scope = m_scopes.scopeOfNode[loop.id];
+    const bool isFrame = loop.regions.empty() && scope != none && m_scopes.scopes[scope].kind == ScopeKind::Frame;
+    return isFrame ? m_scopes.scopes[scope].ownerName : loop.name;
+}
+
+const std::string &ControlMap::variableName(Value variable) const
+{
+    return m_variableNames.at(variable.node->id);
+}
+
+Values ControlMap::findValues(std::string_view name) const
+{
+    Values found;
+    for (const auto &[id, variable] : m_variableNames) {
+        if (variable == name)
+            found.push_back(m_graph.find(id)->output());
+    }
+    if (!found.empty())
+        return found;
+    if (const GraphInput *input = inputNamed(m_graph, name))
+        return {input->node->output()};
+    for (const Node *node : nodesAndParametersWithin(m_graph.root())) {
+        for (int index = 0; index < node->outputCount(); ++index) {
+            const std::string own = node->output(index).name();
+            const bool isByNumber = name.starts_with(node->name) && name == node->name + ":" + std::to_string(index);
+            if (own == name || own + ":0" == name || isByNumber || (index == 0 && name == node->name))
+                found.push_back(node->output(index));
+        }
+    }
+    for (size_t i = 0; found.empty() && i < m_graph.outputNames.size(); ++i) {
+        if (m_graph.outputNames[i] == name || m_graph.outputNames[i] == std::string(name) + ":0")
+            found.push_back(m_graph.root().results[i]);
+    }
+    return found;
+}
+
+BranchChoice ControlMap::choiceOf(int cond, int index) const
+{
+    const DataflowCond &found = m_scopes.conds[cond];
+    const std::vector<NodeId> &nodes = found.merges.empty() ? found.switches : found.merges;
+    return {found.name, nodes.empty() ? nullptr : m_graph.find(nodes.front()), index,
+            m_scopes.scopes[m_firstScopeOfCond[cond]].kind == ScopeKind::Case};
+}
+
+void ControlMap::appendBranchesAround(const Node &node, bool isOutsideOwnFrame, std::vector<StackEntry> &stack) const
+{
+    const size_t first = stack.size();
+    int scope = m_scopes.scopeOfNode[node.id];
+    if (isOutsideOwnFrame && scope != none && m_scopes.scopes[scope].kind == ScopeKind::Frame)
+        scope = m_scopes.scopes[scope].parent;
+    for (; scope != none && m_condOfScope[scope] != none; scope = m_scopes.scopes[scope].parent) {
+        const BranchChoice choice = choiceOf(m_condOfScope[scope], sideOf(m_scopes.scopes[scope]));
+        stack.push_back({.name = std::string(choice.name), .part = choice.label(), .node = choice.node});
+    }
+    std::reverse(stack.begin() + first, stack.end());
+}
+
+std::vector<StackEntry> ControlMap::stack(const Machine &machine, const Node *node) const
+{
+    std::vector<StackEntry> entries;
+    const Node *innermost = nullptr;
+    for (const Level &level : machine.stack()) {
+        const bool isFrame = !level.region && level.iteration;
+        if (!level.region || level.region->kind != RegionKind::Function)
+            appendBranchesAround(*level.node, isFrame, entries);
+        entries.push_back({isFrame ? loopName(*level.node) : level.node->name,
+                           level.region ? level.region->label() : "", level.iteration, level.node, level.region});
+        innermost = level.node;
+    }
+
+    if (node && node != innermost && !machine.event().isOfDataset())
+        appendBranchesAround(*node, roleOf(*node) == Role::Enter || roleOf(*node) == Role::LoopCond, entries);
+    return entries;
+}
+
+std::vector<BranchChoice> ControlMap::allBranches(const Program &program) const
+{
+    std::vector<BranchChoice> branches;
+    for (size_t scope = 0; scope < m_scopes.scopes.size(); ++scope) {
+        if (m_condOfScope[scope] != none)
+            branches.push_back(choiceOf(m_condOfScope[scope], sideOf(m_scopes.scopes[scope])));
+    }
+    for (const Node *node : nodesWithin(m_graph.root())) {
+        if (!isConditional(roleOf(*node)) || program.blockOfNode[node->id] == Program::noBlock)
+            continue;
+        for (int index = 0; index < std::ssize(node->regions); ++index)
+            branches.push_back({node->name, node, index, roleOf(*node) == Role::Case});
+    }
+    return branches;
+}
+
+void BranchTracker::findChoices(const Machine &machine)
+{
+    const Event &event = machine.event();
+    if (!event.node || event.isOfDataset())
+        return;
+    reveal(machine, m_map.m_scopes.scopeOfNode[event.node->id]);
+    if (event.kind == Event::Kind::Branch)
+        m_choices.push_back(
+            {event.node->name, event.node, static_cast<int>(event.index), roleOf(*event.node) == Role::Case});
+    if (roleOf(*event.node) != Role::Merge)
+        return;
+    // A branch may have no node of its own.
+    const auto conds = m_map.m_condsOfMerge.find(event.node->id);
+    if (conds == m_map.m_condsOfMerge.end())
+        return;
+    for (const int cond : conds->second) {
+        if (const std::optional<int> side = switchedTo(machine, cond))
+            reveal(machine, m_map.m_firstScopeOfCond[cond] + *side);
+    }
+}
+
+/// Notes the choice of each branch around a scope that has not been seen yet, as far as the Switches agree.
+void BranchTracker::reveal(const Machine &machine, int scope)
+{
+    SmallVector<int, 4> unseen;
+    while (scope != none && (scope = m_map.m_nearestBranch[scope]) != none) {
+        const int cond = m_map.m_condOfScope[scope];
+        if (m_seenIn[cond] == passOf(machine, cond))
+            break;
+        unseen.push_back(scope);
+        scope = m_map.m_scopes.scopes[scope].parent;
+    }
+    for (const int branch : unseen | std::views::reverse) {
+        const int cond = m_map.m_condOfScope[branch];
+        const int side = sideOf(m_map.m_scopes.scopes[branch]);
+        if (switchedTo(machine, cond).value_or(side) != side)
+            return;
+        m_seenIn[cond] = passOf(machine, cond);
+        m_choices.push_back(m_map.choiceOf(cond, side));
+    }
+}
+
+int64_t BranchTracker::passOf(const Machine &machine, int cond) const
+{
+    const DataflowCond &found = m_map.m_scopes.conds[cond];
+    for (const std::vector<NodeId> *nodes : {&found.merges, &found.switches}) {
+        for (const NodeId id : *nodes) {
+            if (const int64_t pass = machine.passOf(*m_map.m_graph.find(id)))
+                return pass;
+        }
+    }
+    return 0;
+}
+
+std::optional<int> BranchTracker::switchedTo(const Machine &machine, int cond) const
+{
+    for (const NodeId id : m_map.m_scopes.conds[cond].switches) {
+        const Node &gate = *m_map.m_graph.find(id);
+        for (int index = 0; machine.hasRun(gate) && index < gate.outputCount(); ++index) {
+            if (machine.value(gate.output(index)))
+                return roleOf(gate) == Role::Switch ? 1 - index : index;
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace switchyard

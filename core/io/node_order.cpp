@@ -1,0 +1,50 @@
+#include "core/io/node_order.h"
+
+#include "core/support/error.h"
+#include "core/support/text.h"
+
+#include <algorithm>
+
+namespace switchyard {
+
+std::span<const int> Dependencies::sourcesOf(int node) const
+{
+    const size_t end = node + 1 < std::ssize(m_starts) ? m_starts[node + 1] : m_sources.size();
+    return std::span(m_sources).subspan(m_starts[node], end - m_starts[node]);
+}
+
+std::vector<int> Dependencies::sorted(const std::function<std::string(int)> &nameOf, const char *remedy) const
+{
+    enum State : char { New, Open, Done };
+    std::vector<State> states(m_starts.size(), New);
+    std::vector<size_t> nextSource(m_starts.size());
+    std::vector<int> order;
+    std::vector<int> path;
+    for (int first = 0; first < std::ssize(m_starts); ++first) {
+        if (states[first] == New)
+            path.push_back(first);
+        while (!path.empty()) {
+            const int node = path.back();
+            states[node] = Open;
+            if (nextSource[node] == sourcesOf(node).size()) {
+                states[node] = Done;
+                order.push_back(node);
+                path.pop_back();
+                continue;
+            }
+            const int source = sourcesOf(node)[nextSource[node]++];
+            if (states[source] == Open) {
+                std::vector<std::string> cycle;
+                std::transform(std::ranges::find(path, source), path.end(), std::back_inserter(cycle), nameOf);
+                throw Error({.node = cycle[0],
+                             .cause = "It depends on itself, in a cycle of " + quotedList(cycle) + ".",
+                             .remedy = remedy});
+            }
+            if (states[source] == New)
+                path.push_back(source);
+        }
+    }
+    return order;
+}
+
+} // namespace switchyard

@@ -1,0 +1,122 @@
+#include "core/passes/boundary/interface.h"
+
+#include "core/graph/graph_edit.h"
+#include "core/ops/node_factory.h"
+#include "core/ops/op.h"
+#include "core/passes/simplify/prune.h"
+#include "core/support/parse_number.h"
+#include "core/tensor/tensor_text.h"
+
+#include <fmt/core.h>
+
+#include <ranges>
+#include <utility>
+
+namespace switchyard {
+namespace {
+
+Shape parseShape(const std::string &text)
+{
+    std::string list = text;
+    std::erase_if(list, [](char letter) { return std::string_view("[]() ").find(letter) != std::string_view::npos; });
+    Dims dims;
+    for (const auto part : std::views::split(list, ',')) {
+        const std::string_view word(part.begin(), part.end());
+        const std::optional<int64_t> dim = word == "?" || word == "None" ? unknownDim : parseNumber<int64_t>(word);
+        if (!dim || *dim < unknownDim)
+            throw Error(fmt::format("'{}' is not a shape.", text), "Write it as 1,?,3, with ? for an open dimension.");
+        dims.push_back(*dim);
+    }
+    return dims;
+}
+
+/// A call hands a value of its function on as one more output. No branch or loop can do that for every run.
+Value exportedToRoot(Value value, const std::string &name)
+{
+    while (Node *owner = value.node->parent->owner) {
+        if (roleOf(*owner) != Role::Call)
+            throw Error({.node = name,
+                         .cause = fmt::format("It lies inside the {} '{}', so a run may give it no value, or many.",
+                                              owner->op.name(), owner->name),
+                         .remedy = fmt::format("Follow it with trace --stage before --watch '\"{}\"'.", value.name())});
+        value.node->parent->results.push_back(value);
+        owner->outputs.push_back(value.type());
+        if (!owner->outputNames.empty())
+            owner->outputNames.emplace_back();
+        value = owner->output(owner->outputCount() - 1);
+    }
+    return value;
+}
+
+} // namespace
+
+Node &makeInput(Graph &graph, const std::string &name, const ValueType &type)
+{
+    Node &input = graph.dialect == Dialect::Onnx
+                      ? graph.makeNode({ownDomain, "Input"}, name)
+                      : makeTensorFlowNode(graph, "Placeholder", name, {}, {{"dtype", type.dtype}});
+    input.attributes.set("shape", type.shape);
+    input.outputs = {type};
+    input.origins = {input.id};
+    return input;
+}
+
+void chooseOutputs(Graph &graph, const std::vector<std::string> &names)
+{
+    Values results;
+    std::vector<std::string> distinct;
+    for (const std::string &name : rejoinedAtCommas(graph, names)) {
+        if (!std::ranges::count(distinct, name))
+            results.push_back(findTensor(graph, distinct.emplace_back(name)));
+    }
+    for (size_t i = 0; i < results.size(); ++i)
+        results[i] = exportedToRoot(results[i], distinct[i]);
+    graph.root().results = std::move(results);
+    graph.outputNames = std::move(distinct);
+}
+
+void pinShape(GraphInput &input, const std::string &text)
+{
+    Node &node = *input.node;
+    const Shape declared = node.outputs[0].shape;
+    const std::optional<Shape> both = bothShapes(declared, parseShape(text));
+    if (!both)
+        throw Error({.node = node.name,
+                     .cause = fmt::format("The model declares the shape {}, which {} does not fit.", toString(declared),
+                                          toString(parseShape(text))),
+                     .remedy = "Pin only the dimensions that are open."});
+    node.attributes.set("shape", *both);
+    node.outputs[0].shape = *both;
+}
+
+void applyPins(Graph &graph, PassReport &report)
+{
+    GraphEdit edit(graph);
+    for (GraphInput &input : graph.inputs) {
+        if (!input.pinned)
+            continue;
+        Node &pinned = *input.node;
+        const bool staysDeclared = pinned.attributeOr(keptInputAttribute, false);
+        Node &constant = makeConstant(graph, pinned.name + (staysDeclared ? "/pinned" : ""), input.pinned);
+        report.rewrites.push_back({.kind = RewriteKind::PinnedInput,
+                                   .subject = input.name,
+                                   .summary = summarize(input.pinned),
+                                   .reason = "It was pinned to " + summarize(input.pinned) + ".",
+                                   .removed = {pinned.id},
+                                   .added = {constant.id}});
+        if (!staysDeclared) {
+            edit.replaceNode(pinned, constant);
+            continue;
+        }
+        edit.insertBefore(pinned, constant).controlInputs = std::exchange(pinned.controlInputs, {});
+        edit.replace(pinned.output(), constant.output());
+        edit.replaceControl(pinned, {&constant});
+        input.pinned = {};
+        report.warnings.push_back(
+            {.node = input.name, .cause = "It stays an input, but is pinned, so what is fed to it has no effect."});
+    }
+    std::erase_if(graph.inputs, [](const GraphInput &input) { return bool(input.pinned); });
+    edit.commit();
+}
+
+} // namespace switchyard

@@ -1,0 +1,74 @@
+#include "core/passes/simplify/unobserved_writes.h"
+
+#include "core/analysis/effects.h"
+#include "core/analysis/variable_uses.h"
+#include "core/ops/op.h"
+#include "core/passes/simplify/prune.h"
+#include "core/support/text.h"
+
+#include <ranges>
+#include <unordered_set>
+
+namespace switchyard {
+namespace {
+
+/// The known ops that are given no resource but these variables.
+std::unordered_set<NodeId> usersOfOnly(const std::vector<VariableUses> &variables)
+{
+    std::unordered_set<uint64_t> aliases;
+    for (const VariableUses &variable : variables)
+        std::ranges::transform(variable.aliases, std::inserter(aliases, aliases.end()), keyOf);
+    const auto isOtherResource = [&aliases](Value input) {
+        return (input.type().dtype == DType::Resource || isRef(input)) && !aliases.contains(keyOf(input));
+    };
+    std::unordered_set<NodeId> users;
+    for (const VariableUses &variable : variables) {
+        for (const Node *user : variable.users) {
+            if (isKnown(*user) && user->regions.empty() && std::ranges::none_of(user->inputs, isOtherResource))
+                users.insert(user->id);
+        }
+    }
+    return users;
+}
+
+/// Stops running the nodes for their effects, and with them each owner that has no other. Returns all that goes.
+std::vector<NodeId> dropEffects(Graph &graph, std::unordered_set<NodeId> dropped)
+{
+    const auto hasNoEffects = [](const Region *region) { return region->controlResults.empty(); };
+    const std::vector<Region *> regions = regionsWithin(graph.root());
+    for (Region *region : regions | std::views::reverse) {
+        const bool changed = std::erase_if(region->controlResults,
+                                           [&dropped](const Node *effect) { return dropped.contains(effect->id); })
+                             > 0;
+        if (changed && region->owner && std::ranges::all_of(region->owner->regions, hasNoEffects))
+            dropped.insert(region->owner->id);
+    }
+    return prune(graph);
+}
+
+} // namespace
+
+void dropUnobservedWrites(Graph &graph, PassReport &report)
+{
+    // Each variable is taken to be unobserved until a graph without the writes of those turns out to need it.
+    std::vector<VariableUses> unobserved = findVariableUses(graph);
+    for (size_t observedCount = 1; observedCount > 0 && !unobserved.empty();) {
+        Graph trial = graph.clone();
+        dropEffects(trial, usersOfOnly(unobserved));
+        observedCount = std::erase_if(unobserved, [&trial](const VariableUses &variable) {
+            return std::ranges::any_of(variable.nodes, [&trial](const Node *node) { return trial.find(node->id); });
+        });
+    }
+    if (unobserved.empty())
+        return;
+    std::vector<std::string> names;
+    for (const VariableUses &variable : unobserved)
+        names.push_back(variable.nodes[0]->name);
+    std::vector<NodeId> removed = dropEffects(graph, usersOfOnly(unobserved));
+    report.rewrites.push_back({.kind = RewriteKind::DroppedDead,
+                               .summary = counted(std::ssize(removed), "node"),
+                               .reason = "They only served to write " + quotedList(names) + ", which no output needs.",
+                               .removed = std::move(removed)});
+}
+
+} // namespace switchyard

@@ -1,0 +1,94 @@
+#include "core/passes/structure/export_values.h"
+
+#include "core/graph/walk.h"
+#include "core/ops/node_factory.h"
+#include "core/ops/op.h"
+
+namespace switchyard {
+namespace {
+
+/// As like the real value as is cheap, so that the conditional's output keeps its rank and what dimensions it can.
+Value addStandIn(Graph &graph, Region &region, Value real)
+{
+    const auto add = [&](Node &node) {
+        node.origins = real.node->origins;
+        region.append(node);
+        return node.output();
+    };
+    const std::string name = real.node->name + "/unused";
+    const auto integer = [&](int32_t value) { return add(makeConstant(graph, name, Tensor::scalar(value))); };
+    const ValueType type = real.type();
+    const DType element = type.elementDType == DType::Unknown ? DType::Float32 : type.elementDType;
+    if (type.dtype == DType::Resource)
+        return add(makeTensorFlowNode(graph, "TensorArrayV3", name, {integer(0)}, {{"dtype", element}}));
+    if (type.dtype == DType::Variant)
+        return add(makeTensorFlowNode(graph, "EmptyTensorList", name, {integer(-1), integer(-1)},
+                                      {{"element_dtype", element}}));
+    if (type.dtype == DType::Unknown)
+        throw Error({.node = real.node->name,
+                     .cause = "Its value leaves its branch, but its dtype is not known.",
+                     .remedy = "Declare its op with --op-defs."});
+    Dims dims = type.shape.dims();
+    std::ranges::replace(dims, unknownDim, 0);
+    return add(makeConstant(graph, name, Tensor::repeatingLast(dims, Tensor::zeros(type.dtype, {0}))));
+}
+
+class Exporter {
+public:
+    explicit Exporter(Graph &graph) : m_graph(graph), m_tree(graph.root()) {}
+
+    void makeVisible(Value &value, Region &user)
+    {
+        if (constantOf(*value.node) && !m_tree.encloses(*value.node->parent, user)) {
+            Node &copy = m_graph.copyNode(*value.node);
+            copy.controlInputs.clear();
+            user.append(copy);
+            value = copy.output();
+        }
+        while (!m_tree.encloses(*value.node->parent, user))
+            value = exported(value);
+    }
+
+private:
+    Value exported(Value value)
+    {
+        Value &known = m_exports[keyOf(value)];
+        if (known)
+            return known;
+        Region &home = *value.node->parent;
+        Node &owner = *home.owner;
+        SWITCHYARD_ASSERT(isConditional(roleOf(owner)));
+        for (Region *region : owner.regions)
+            region->results.push_back(region == &home ? value : addStandIn(m_graph, *region, value));
+        owner.outputs.push_back(value.type());
+        owner.nameOutput(owner.outputCount() - 1, "");
+        return known = owner.output(owner.outputCount() - 1);
+    }
+
+    Graph &m_graph;
+    RegionTree m_tree;
+    std::unordered_map<uint64_t, Value> m_exports;
+};
+
+} // namespace
+
+void exportBranchValues(Graph &graph)
+{
+    Exporter exporter(graph);
+    for (Node *node : nodesWithin(graph.root())) {
+        for (Value &input : node->inputs) {
+            if (input)
+                exporter.makeVisible(input, *node->parent);
+        }
+    }
+    for (Region *region : regionsWithin(graph.root())) {
+        // Exporting may add results to this very region, so no reference into them is held.
+        for (size_t i = 0; i < region->results.size(); ++i) {
+            Value result = region->results[i];
+            exporter.makeVisible(result, *region);
+            region->results[i] = result;
+        }
+    }
+}
+
+} // namespace switchyard

@@ -1,0 +1,160 @@
+#include "core/ops/node_factory.h"
+#include "core/ops/op.h"
+#include "core/passes/structure/find_frames.h"
+#include "core/passes/structure/structure.h"
+#include "core/passes/structure/while_builder.h"
+#include "core/support/cancel.h"
+
+#include <ranges>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace switchyard {
+namespace {
+
+using Nodes = std::vector<Node *>;
+
+/// A frame with no back edge runs once, so its Enters and Exits only pass values on.
+void dissolveFrame(FrameContext &context, const Nodes &nodes, Nodes &outerNodes)
+{
+    for (Node *node : nodes) {
+        const Role role = roleOf(*node);
+        if (role == Role::Enter || role == Role::Exit || role == Role::LoopCond) {
+            setTensorFlowOp(*node, "Identity");
+            node->attributes = {{"T", node->outputs[0].dtype}};
+        }
+        context.edit.resolve(node->controlInputs);
+        outerNodes.push_back(node);
+    }
+}
+
+void requireNothingEscapes(const Nodes &nodes, const std::unordered_set<const Node *> &regionEnds)
+{
+    for (const Node *node : nodes) {
+        if (roleOf(*node) != Role::Exit && regionEnds.contains(node))
+            throw Error({.node = node->name,
+                         .cause = "It is an output, but lies inside a loop and has a value for each iteration.",
+                         .remedy = "Choose one of the loop's Exits, or follow it with trace --watch."});
+    }
+}
+
+void convertFrame(FrameContext &context, Nodes &nodes, Nodes &outerNodes, std::unordered_set<const Node *> &regionEnds)
+{
+    for (Node *node : nodes) {
+        context.edit.resolve(node->controlInputs);
+        for (Value &input : node->inputs)
+            input = context.edit.resolve(input);
+    }
+    if (std::ranges::none_of(nodes, [](const Node *node) { return roleOf(*node) == Role::NextIteration; }))
+        return dissolveFrame(context, nodes, outerNodes);
+    requireNothingEscapes(nodes, regionEnds);
+    sortByDependencies(nodes, [&context](const Node &node, Nodes &found) {
+        found = node.controlInputs;
+        for (const Value &use : context.usesOf(node))
+            found.push_back(use.node);
+    });
+    LoopParts parts = findLoopParts(nodes, [&context](const Node &node) { return context.usesOf(node); });
+    if (parts.variables.empty())
+        throw Error({.node = nodes.front()->name,
+                     .cause = "No Merge in its frame takes a value from a NextIteration.",
+                     .remedy = "Close the loop, or remove the NextIteration."});
+    buildWhile(context, nodes, std::move(parts), outerNodes);
+    for (const Node *node : nodes) {
+        if (regionEnds.contains(node))
+            regionEnds.insert(context.edit.resolve(node->output()).node);
+    }
+}
+
+/// For each frame, whether a Merge outside it uses one of its NextIterations, which a While would do away with.
+std::vector<bool> findLeakingFrames(const Frames &found, Diagnostics &warnings)
+{
+    std::unordered_map<const Node *, int> frameOf;
+    for (int index = 0; index < std::ssize(found.frames); ++index) {
+        for (const Node *node : found.frames[index].nodes) {
+            if (roleOf(*node) == Role::NextIteration)
+                frameOf[node] = index;
+        }
+    }
+    std::vector<bool> leaks(found.frames.size());
+    const auto checkEdge = [&](const Node &merge, int around, const Node &source) {
+        const auto home = frameOf.find(&source);
+        if (home == frameOf.end())
+            return;
+        while (around != Frame::none && around != home->second)
+            around = found.frames[around].parent;
+        if (around != Frame::none)
+            return;
+        leaks[home->second] = true;
+        warnings.push_back({.node = merge.name,
+                            .cause = "It uses '" + source.name + "', but no Enter leads it into that loop.",
+                            .remedy = "Give each loop variable an Enter, a Merge and a NextIteration of its own."});
+    };
+    for (int index = Frame::none; index < std::ssize(found.frames); ++index) {
+        for (const Node *node : index == Frame::none ? found.outside : found.frames[index].nodes) {
+            if (roleOf(*node) != Role::Merge)
+                continue;
+            for (const Value &input : node->inputs)
+                checkEdge(*node, index, *input.node);
+            for (const Node *control : node->controlInputs)
+                checkEdge(*node, index, *control);
+        }
+    }
+    return leaks;
+}
+
+void convertRegion(FrameContext &context, Region &region, const std::stop_token &stop)
+{
+    Frames found = findFrames(region, context.captures);
+    std::unordered_set<const Node *> regionEnds(region.controlResults.begin(), region.controlResults.end());
+    for (const Value &result : region.results)
+        regionEnds.insert(result.node);
+
+    std::vector<bool> staysRaw = findLeakingFrames(found, context.report.warnings);
+    for (size_t index = found.frames.size(); index-- > 0;) {
+        throwIfStopped(stop);
+        Frame &frame = found.frames[index];
+        Nodes &outerNodes = frame.parent == Frame::none ? found.outside : found.frames[frame.parent].nodes;
+        try {
+            if (!staysRaw[index])
+                convertFrame(context, frame.nodes, outerNodes, regionEnds);
+        } catch (const Error &error) {
+            context.report.warnings.push_back(error.diagnostic());
+            staysRaw[index] = true;
+        }
+        if (!staysRaw[index])
+            continue;
+        std::ranges::copy(frame.nodes, std::back_inserter(outerNodes));
+        if (frame.parent != Frame::none)
+            staysRaw[frame.parent] = true;
+    }
+    region.nodes = std::move(found.outside);
+}
+
+/// A While takes the place of its first node in the file.
+void restoreFileOrder(Graph &graph)
+{
+    for (Region *region : regionsWithin(graph.root())) {
+        std::ranges::stable_sort(region->nodes, {},
+                                 [](const Node *node) { return node->origins.empty() ? node->id : node->origins[0]; });
+    }
+    sortRegions(graph);
+}
+
+} // namespace
+
+void framesToWhile(Graph &graph, PassReport &report, const std::stop_token &stop)
+{
+    std::vector<Region *> regions = regionsWithin(graph.root());
+    std::erase_if(regions, [](const Region *region) {
+        return std::ranges::none_of(region->nodes, [](const Node *node) { return roleOf(*node) == Role::Enter; });
+    });
+    if (regions.empty())
+        return;
+    FrameContext context{graph, report};
+    for (Region *region : regions | std::views::reverse)
+        convertRegion(context, *region, stop);
+    context.edit.commit();
+    restoreFileOrder(graph);
+}
+
+} // namespace switchyard

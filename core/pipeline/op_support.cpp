@@ -1,0 +1,26 @@
+#include "core/pipeline/op_support.h"
+
+#include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
+#include "core/ops/registry.h"
+
+#include <map>
+
+namespace switchyard {
+
+std::vector<OpSupport> listOpSupport()
+{
+    std::map<std::pair<std::string, std::string>, OpSupport> byName;
+    for (const Op &op : OpRegistry::instance().all()) {
+        if (op.id.domain() != ownDomain)
+            byName[{op.id.domain(), op.id.name()}] = {.domain = op.id.domain(),
+                                                      .name = op.id.name(),
+                                                      .runs = op.evaluate || op.start || op.role != Role::Plain,
+                                                      .lowers = !op.id.isTensorFlow() || hasOnnxLowering(op.id)};
+    }
+    std::vector<OpSupport> all;
+    for (auto &[key, support] : byName)
+        all.push_back(std::move(support));
+    return all;
+}
+
+} // namespace switchyard

@@ -1,0 +1,195 @@
+#include "core/pipeline/problems.h"
+
+#include "core/analysis/deciding_inputs.h"
+#include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
+#include "core/graph/walk.h"
+#include "core/ops/advice.h"
+#include "core/ops/control_flow.h"
+#include "core/support/text.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <ranges>
+#include <set>
+
+namespace switchyard {
+namespace {
+
+using Kind = Problem::Kind;
+
+bool isNamedLikeTrainingSwitch(std::string name)
+{
+    absl::AsciiStrToLower(&name);
+    return name.find("train") != std::string::npos || name.find("phase") != std::string::npos;
+}
+
+/// Dropout's random mask, or batch statistics.
+bool belongsToTraining(const Node &node)
+{
+    return opOf(node).category == Category::Random
+           || (node.op.name().starts_with("FusedBatchNorm") && node.attributeOr("is_training", false));
+}
+
+class ProblemFinder {
+public:
+    explicit ProblemFinder(const Graph &graph) : m_graph(graph), m_nodes(nodesWithin(graph.root())) {}
+
+    std::vector<Problem> find()
+    {
+        findUnstructured();
+        findTrainingSwitches();
+        for (const Node *node : m_nodes) {
+            if (isConditional(roleOf(*node)))
+                checkBranches(*node);
+            else if (isLoop(roleOf(*node)))
+                checkLoop(*node);
+        }
+        findUnsupported(
+            Kind::NoKernel, [](const Node &node) { return !opOf(node).evaluate && !opOf(node).start; },
+            "Switchyard has no kernel for {}, so it cannot run or verify the model ({}).",
+            "The debugger can also take its outputs by hand.");
+        findUnsupported(
+            Kind::NoLowering, [](const Node &node) { return node.op.isTensorFlow() && !hasOnnxLowering(node.op); },
+            "{} has no lowering to ONNX ({}).", "With --partial, convert keeps it in a custom domain.");
+        std::ranges::stable_sort(m_problems, {}, &Problem::kind);
+        return std::move(m_problems);
+    }
+
+private:
+    void add(Kind kind, const Node &node, std::string cause, std::string remedy)
+    {
+        m_problems.push_back({kind, {.node = node.name, .cause = std::move(cause), .remedy = std::move(remedy)}});
+    }
+
+    const GraphInput *inputOf(const Node &node) const
+    {
+        const auto found = std::ranges::find(m_graph.inputs, &node, &GraphInput::node);
+        return found == m_graph.inputs.end() ? nullptr : &*found;
+    }
+
+    void findUnstructured()
+    {
+        const auto isLeft = [](const Node *node) { return isDataflowControl(roleOf(*node)); };
+        if (const auto first = std::ranges::find_if(m_nodes, isLeft); first != m_nodes.end())
+            add(Kind::Unstructured, **first,
+                counted(std::ranges::count_if(m_nodes, isLeft), "Switch, Merge or frame node")
+                    + " could not be structured, and most runtimes refuse those.",
+                "The warnings say why.");
+    }
+
+    void findTrainingSwitches()
+    {
+        std::set<NodeId> trains;
+        std::map<NodeId, int> decided;
+        std::set<NodeId> decidesTraining;
+        for (const Node *node : m_nodes | std::views::reverse) {
+            if ((belongsToTraining(*node) || trains.contains(node->id)) && node->parent->owner)
+                trains.insert(node->parent->owner->id);
+            if (!isConditional(roleOf(*node)))
+                continue;
+            const std::vector<DecidingInput> inputs = findDecidingInputs(*node);
+            if (inputs.size() != 1)
+                continue;
+            ++decided[inputs[0].node->id];
+            if (trains.contains(node->id))
+                decidesTraining.insert(inputs[0].node->id);
+        }
+        for (const GraphInput &input : m_graph.inputs) {
+            const NodeId id = input.node->id;
+            if (input.node->outputs[0].dtype != DType::Bool || input.node->outputs[0].shape.rank() > 0
+                || (!isNamedLikeTrainingSwitch(input.name) && !decidesTraining.contains(id)))
+                continue;
+            add(Kind::TrainingSwitch, *input.node,
+                decided[id] == 0 ? "It looks like a training switch."
+                                 : "It looks like a training switch, and keeps " + counted(decided[id], "conditional")
+                                       + " in the graph.",
+                fmt::format("To deploy the model, pin it with --set {}=false.", input.name));
+        }
+    }
+
+    std::string howToFold(const Node &conditional) const
+    {
+        std::string flags;
+        for (const DecidingInput &deciding : findDecidingInputs(conditional)) {
+            const GraphInput *input = inputOf(*deciding.node);
+            if (!input)
+                return "No pin decides it, since it depends on " + describe(deciding)
+                       + ". Make the branches' shapes agree.";
+            const Shape &shape = input->node->outputs[0].shape;
+            std::string dims = shape.hasRank() ? toString(shape) : "[SHAPE]";
+            std::ranges::replace(dims, '?', 'N');
+            flags += deciding.shapeOnly ? fmt::format(" --shape {}={}", input->name, dims.substr(1, dims.size() - 2))
+                                        : fmt::format(" --set {}=VALUE", input->name);
+        }
+        return flags.empty() ? "Make the branches' shapes agree." : "To fold it, pin what decides it:" + flags + ".";
+    }
+
+    void checkBranches(const Node &conditional)
+    {
+        const Region &first = *conditional.regions[0];
+        for (int i = 0; i < conditional.outputCount(); ++i) {
+            for (const Region *other : conditional.regions) {
+                const Shape &a = first.results[i].type().shape;
+                const Shape &b = other->results[i].type().shape;
+                if (!bothShapes(a, b))
+                    return add(Kind::BranchShapes, conditional,
+                               fmt::format("Its result '{}' is {} in {} but {} in {}, and many runtimes want one {}.",
+                                           conditional.output(i).name(), toString(a), first.label(), toString(b),
+                                           other->label(), a.rank() == b.rank() ? "shape" : "rank"),
+                               howToFold(conditional));
+            }
+        }
+    }
+
+    void checkLoop(const Node &loop)
+    {
+        const LoopForm form = loopForm(loop);
+        for (int i = 0; i < form.carriedCount; ++i) {
+            const ValueType &first = loop.inputs[form.firstInput + i].type();
+            const Value next = form.body->results[form.firstResult + i];
+            const Value carried = form.body->parameters[form.firstParameter + i]->output();
+            const bool isJoined = next.node->op.name().starts_with("Concat");
+            if (!isHandle(first.dtype) && carried.type().shape != first.shape
+                && (next.type().shape.hasRank() || isJoined))
+                add(Kind::LoopShape, loop,
+                    fmt::format("Its variable '{}' starts as {}, but '{}' may give it another shape in each iteration.",
+                                carried.name(), toString(first.shape), next.name()),
+                    "If your runtime wants fixed shapes, write the rows into a TensorArray or a buffer of the full "
+                    "size.");
+        }
+    }
+
+    template <class Lacks>
+    void findUnsupported(Kind kind, Lacks lacks, std::string_view cause, const std::string &otherRemedy)
+    {
+        std::map<std::string, std::vector<const Node *>> byOp;
+        for (const Node *node : m_nodes) {
+            if (roleOf(*node) == Role::Plain && lacks(*node))
+                byOp[node->op.name()].push_back(node);
+        }
+        for (const auto &[op, nodes] : byOp)
+            add(kind, *nodes[0], fmt::format(fmt::runtime(cause), op, counted(std::ssize(nodes), "node")),
+                adviceToCutAfter(*nodes[0]) + " " + otherRemedy);
+    }
+
+    const Graph &m_graph;
+    const std::vector<Node *> m_nodes;
+    std::vector<Problem> m_problems;
+};
+
+} // namespace
+
+std::string_view problemKey(Problem::Kind kind)
+{
+    constexpr std::string_view keys[] = {"unstructured", "training_switch", "branch_shapes",
+                                         "loop_shape",   "no_kernel",       "no_lowering"};
+    return keys[static_cast<int>(kind)];
+}
+
+std::vector<Problem> findProblems(const Conversion &conversion)
+{
+    return ProblemFinder(conversion.after()).find();
+}
+
+} // namespace switchyard

@@ -1,0 +1,255 @@
+#include "core/pipeline/provenance.h"
+
+#include "core/analysis/deciding_inputs.h"
+#include "core/graph/walk.h"
+#include "core/ops/op.h"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <numeric>
+
+namespace switchyard {
+namespace {
+
+using NodeIds = std::vector<NodeId>;
+
+/// A list of numbers for each node id, all in one array.
+class ListsById {
+public:
+    using Entries = std::vector<std::pair<NodeId, uint32_t>>;
+
+    /// Each list keeps the order of its entries.
+    explicit ListsById(const Entries &entries) : m_numbers(entries.size())
+    {
+        m_starts.resize(entries.empty() ? 0 : size_t{std::ranges::max(entries).first} + 3);
+        for (const auto &[id, number] : entries)
+            ++m_starts[id + 2];
+        std::partial_sum(m_starts.begin(), m_starts.end(), m_starts.begin());
+        for (const auto &[id, number] : entries)
+            m_numbers[m_starts[id + 1]++] = number;
+    }
+
+    std::span<const uint32_t> operator[](size_t id) const
+    {
+        if (id + 1 >= m_starts.size())
+            return {};
+        return {m_numbers.data() + m_starts[id], m_starts[id + 1] - m_starts[id]};
+    }
+
+private:
+    std::vector<uint32_t> m_starts;
+    std::vector<uint32_t> m_numbers;
+};
+
+/// Most lists are never asked for, and a large model must open without waiting for them.
+class ListsOnDemand {
+public:
+    template <class Gather>
+    const ListsById &get(Gather gather) const
+    {
+        std::call_once(m_once, [&] { m_lists.emplace(gather()); });
+        return *m_lists;
+    }
+
+private:
+    mutable std::once_flag m_once;
+    mutable std::optional<ListsById> m_lists;
+};
+
+bool discards(RewriteKind kind)
+{
+    return kind == RewriteKind::Pruned || kind == RewriteKind::FoldedBranch || kind == RewriteKind::FoldedLoop
+           || kind == RewriteKind::DroppedDead;
+}
+
+std::string whyRemoved(const Rewrite &rewrite)
+{
+    switch (rewrite.kind) {
+    case RewriteKind::Pruned:
+        return "Pruned: no output needs it.";
+    case RewriteKind::DroppedIdentity:
+        return "Dropped: it only passed a value or a control edge on.";
+    case RewriteKind::DroppedDead:
+        return "Dropped: nothing needs it any longer.";
+    case RewriteKind::FoldedBranch:
+    case RewriteKind::FoldedLoop:
+        return fmt::format("Folded away with {}: {}", rewrite.subject, rewrite.reason);
+    case RewriteKind::FrameToWhile:
+        return "Became part of a While, with the rest of its frame:";
+    case RewriteKind::SwitchToIf:
+        return "Became part of an If, with the other Switches and Merges on its predicate:";
+    case RewriteKind::SwitchToCase:
+        return "Became part of a Case, with the other Switches and Merges on its index:";
+    case RewriteKind::FoldedConstant:
+        return fmt::format("Computed ahead of time, giving the constant {}:", rewrite.summary);
+    default:
+        return rewrite.reason;
+    }
+}
+
+} // namespace
+
+struct Provenance::Index {
+    std::shared_ptr<const Conversion> conversion;
+    ListsOnDemand removals;
+    ListsOnDemand additions;
+    ListsOnDemand moves;
+    std::array<ListsOnDemand, static_cast<size_t>(Stage::Onnx) + 1> heirsByStage;
+
+    const Rewrite &rewrite(size_t index) const { return conversion->rewrites[index]; }
+
+    /// By node id, the rewrites that name it in that list of theirs, in order.
+    const ListsById &mentions(const ListsOnDemand &lists, NodeIds Rewrite::*named) const
+    {
+        return lists.get([&] {
+            ListsById::Entries entries;
+            for (uint32_t index = 0; index < conversion->rewrites.size(); ++index) {
+                for (const NodeId id : rewrite(index).*named)
+                    entries.emplace_back(id, index);
+            }
+            return entries;
+        });
+    }
+
+    const ListsById &removedBy() const { return mentions(removals, &Rewrite::removed); }
+    const ListsById &addedBy() const { return mentions(additions, &Rewrite::added); }
+    const ListsById &movedBy() const { return mentions(moves, &Rewrite::moved); }
+
+    /// From a node of `before` to the nodes of the stage that stand for it.
+    const ListsById &heirs(Stage stage) const
+    {
+        return heirsByStage[static_cast<size_t>(stage)].get([&] {
+            ListsById::Entries entries;
+            for (const Node *node : nodesAndParametersWithin(conversion->graph(stage).root())) {
+                for (const NodeId origin : node->origins)
+                    entries.emplace_back(origin, node->id);
+            }
+            return entries;
+        });
+    }
+
+    /// In the latest stage that has it.
+    const Node *find(NodeId id) const
+    {
+        const Node *found = nullptr;
+        for (const auto &[stage, graph] : conversion->stages)
+            found = graph->find(id) ? graph->find(id) : found;
+        return found;
+    }
+
+    Explanation pointingTo(std::string text, NodeId target) const
+    {
+        const Node *node = find(target);
+        if (node)
+            return {std::move(text), target, node->name};
+        if (text.ends_with(':'))
+            text.back() = '.';
+        return {std::move(text)};
+    }
+
+    NodeIds heirsOf(NodeId origin, Stage stage) const
+    {
+        if (const auto found = heirs(stage)[origin]; !found.empty())
+            return {found.begin(), found.end()};
+        NodeIds added;
+        for (const size_t index : removedBy()[origin]) {
+            if (!rewrite(index).added.empty() && conversion->graph(stage).find(rewrite(index).added[0]))
+                added.push_back(rewrite(index).added[0]);
+        }
+        return added;
+    }
+
+    void explainMove(const Node &node, const Rewrite &move, std::vector<Explanation> &found) const
+    {
+        const bool staysThere = !move.added.empty() && node.parent->owner && node.parent->owner->id == move.added[0];
+        if (move.kind == RewriteKind::InlinedCall)
+            found.push_back({"Moved out of the call " + move.subject + ", which was inlined."});
+        else if (move.kind == RewriteKind::FoldedBranch)
+            found.push_back({fmt::format("Moved out of {}: {}", move.subject, move.reason)});
+        else if (staysThere && move.kind == RewriteKind::FrameToWhile)
+            found.push_back(pointingTo("It ran inside a frame, so it moved into the " + node.parent->label() + " of",
+                                       move.added[0]));
+        else if (staysThere)
+            found.push_back(pointingTo(fmt::format("It ran on one side of '{}' only, so it moved into the {} branch of",
+                                                   node.parent->owner->inputs[0].name(), node.parent->label()),
+                                       move.added[0]));
+    }
+};
+
+Provenance::Provenance(std::shared_ptr<const Conversion> conversion)
+{
+    auto index = std::make_shared<Index>();
+    index->conversion = std::move(conversion);
+    m_index = std::move(index);
+}
+
+Fate Provenance::fate(NodeId beforeNode) const
+{
+    const Conversion &conversion = *m_index->conversion;
+    // A node that only passed on a value or a pivot's edge shares the fate of what it passed on.
+    for (NodeId id = beforeNode;;) {
+        if (conversion.after().find(id))
+            return id == beforeNode ? Fate::Kept : Fate::Replaced;
+        const auto removedBy = m_index->removedBy()[id];
+        const RewriteKind kind = removedBy.empty() ? RewriteKind::Lowered : m_index->rewrite(removedBy.back()).kind;
+        if (discards(kind) && m_index->heirs(Stage::After)[id].empty())
+            return Fate::Removed;
+        const Node *node = conversion.before().find(id);
+        if (kind != RewriteKind::DroppedIdentity || !node || node->inputs.size() != 1 || id != beforeNode)
+            return Fate::Replaced;
+        id = node->inputs[0].node->id;
+    }
+}
+
+std::vector<NodeId> Provenance::counterparts(NodeId node, Stage stage) const
+{
+    const Graph &graph = m_index->conversion->graph(stage);
+    if (graph.find(node))
+        return {node};
+    NodeIds found;
+    for (const Node *source = m_index->find(node); source && found.empty();) {
+        for (const NodeId origin : source->origins) {
+            for (const NodeId heir : graph.find(origin) ? NodeIds{origin} : m_index->heirsOf(origin, stage)) {
+                if (!std::ranges::count(found, heir))
+                    found.push_back(heir);
+            }
+        }
+        source = roleOf(*source) == Role::Identity && !source->inputs.empty() ? source->inputs[0].node : nullptr;
+    }
+    return found;
+}
+
+std::vector<Explanation> Provenance::explain(NodeId node) const
+{
+    std::vector<Explanation> found;
+    const Node *latest = m_index->find(node);
+    for (const size_t index : m_index->addedBy()[node]) {
+        const Rewrite &rewrite = m_index->rewrite(index);
+        found.push_back({fmt::format("{}: {}. {}", rewriteTitle(rewrite.kind), rewrite.summary, rewrite.reason)});
+    }
+    for (const size_t index : m_index->movedBy()[node]) {
+        if (latest)
+            m_index->explainMove(*latest, m_index->rewrite(index), found);
+    }
+    for (const size_t index : m_index->removedBy()[node]) {
+        const Rewrite &rewrite = m_index->rewrite(index);
+        found.push_back(
+            m_index->pointingTo(whyRemoved(rewrite), rewrite.added.empty() ? NodeId(-1) : rewrite.added[0]));
+    }
+    const Node *staying = m_index->conversion->after().find(node);
+    if (!staying || !isConditional(roleOf(*staying)))
+        return found;
+    const std::vector<DecidingInput> inputs = findDecidingInputs(*staying);
+    for (const DecidingInput &input : inputs) {
+        const std::string text = describe(input);
+        found.push_back(
+            m_index->pointingTo("It stays because it depends on " + text.substr(0, text.find(" '")), input.node->id));
+    }
+    if (inputs.empty())
+        found.push_back({m_index->conversion->options.fold ? "It stays because its branch is known only during a run."
+                                                           : "It stays because folding is off."});
+    return found;
+}
+
+} // namespace switchyard

@@ -1,0 +1,146 @@
+#include "core/pipeline/report.h"
+
+#include "core/analysis/deciding_inputs.h"
+#include "core/graph/walk.h"
+#include "core/listing/short_expression.h"
+#include "core/ops/op.h"
+#include "core/pipeline/problems.h"
+
+#include <nlohmann/json.hpp>
+
+namespace switchyard {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// An unknown dimension is null, and so is a shape of unknown rank.
+Json tensorJson(const std::string &name, const ValueType &type)
+{
+    Json shape = type.shape.hasRank() ? Json::array() : Json();
+    for (const int64_t dim : type.shape.dims())
+        shape.push_back(dim < 0 ? Json() : Json(dim));
+    return {{"name", name}, {"dtype", dtypeName(type.dtype)}, {"shape", std::move(shape)}};
+}
+
+Json inputsJson(const Conversion &conversion)
+{
+    Json inputs = Json::array();
+    for (const GraphInput &input : conversion.before().inputs) {
+        Json &entry = inputs.emplace_back(tensorJson(input.name, input.node->outputs[0]));
+        entry["has_default"] = !input.node->inputs.empty();
+        entry["pinned"] = bool(input.pinned);
+        entry["used"] = conversion.after().find(input.node->id) != nullptr;
+    }
+    return inputs;
+}
+
+Json problemsJson(const Conversion &conversion)
+{
+    Json problems = Json::array();
+    for (const auto &[kind, problem] : findProblems(conversion))
+        problems.push_back({{"kind", problemKey(kind)},
+                            {"node", problem.node},
+                            {"reason", problem.cause},
+                            {"remedy", problem.remedy}});
+    return problems;
+}
+
+} // namespace
+
+std::map<std::string, int64_t> countOps(const Graph &graph)
+{
+    std::map<std::string, int64_t> counts;
+    for (const Node *node : nodesWithin(graph.root()))
+        ++counts[node->op.name()];
+    return counts;
+}
+
+Json countsJson(const Graph &graph)
+{
+    const auto counts = countOps(graph);
+    int64_t total = 0;
+    for (const auto &[op, count] : counts)
+        total += count;
+    return {{"nodes", total}, {"ops", counts}};
+}
+
+Json rewritesJson(const Conversion &conversion)
+{
+    const auto namesIn = [](const Graph &graph, const std::vector<NodeId> &ids) {
+        Json names = Json::array();
+        for (const NodeId id : ids) {
+            if (const Node *node = graph.find(id))
+                names.push_back(node->name);
+        }
+        return names;
+    };
+    Json rewrites = Json::array();
+    for (const Rewrite &rewrite : conversion.rewrites)
+        rewrites.push_back({{"kind", rewriteKey(rewrite.kind)},
+                            {"node", rewrite.subject},
+                            {"summary", rewrite.summary},
+                            {"reason", rewrite.reason},
+                            {"from", namesIn(conversion.before(), rewrite.removed)},
+                            {"to", namesIn(conversion.after(), rewrite.added)}});
+    return rewrites;
+}
+
+Json warningsJson(const Diagnostics &warnings)
+{
+    Json texts = Json::array();
+    for (const Diagnostic &warning : warnings)
+        texts.push_back(warning.text());
+    return texts;
+}
+
+Json controlFlowJson(const Conversion &conversion)
+{
+    Json found = Json::array();
+    std::unordered_map<const Node *, int> depths = {{nullptr, -1}};
+    for (const Node *node : nodesWithin(conversion.after().root())) {
+        if (node->regions.empty())
+            continue;
+        const Node *owner = node->parent->owner;
+        const int depth = depths[owner] + 1;
+        depths[node] = depth;
+        const Role role = roleOf(*node);
+        if (!isConditional(role) && !isLoop(role))
+            continue;
+        Json &entry = found.emplace_back(Json{{"node", node->name},
+                                              {"op", node->op.name()},
+                                              {"depth", depth},
+                                              {"predicate", diagram::spellPredicate(*node, 48)},
+                                              {"value_count", node->outputCount()},
+                                              {"kept_by", Json::array()}});
+        for (const DecidingInput &input :
+             isConditional(role) ? findDecidingInputs(*node) : std::vector<DecidingInput>{})
+            entry["kept_by"].push_back(
+                {{"node", input.node->name}, {"shape_only", input.shapeOnly}, {"text", describe(input)}});
+    }
+    return found;
+}
+
+Json infoJson(const Conversion &conversion)
+{
+    const Graph &after = conversion.after();
+    Json outputs = Json::array();
+    for (size_t i = 0; i < after.outputNames.size(); ++i)
+        outputs.push_back(tensorJson(after.outputNames[i], after.root().results[i].type()));
+    return {{"model", conversion.model->path.string()},
+            {"format", conversion.model->file.format},
+            {"signatures", conversion.model->file.signatures},
+            {"inputs", inputsJson(conversion)},
+            {"outputs", std::move(outputs)},
+            {"before", countsJson(conversion.before())},
+            {"after", countsJson(after)},
+            {"control_flow", controlFlowJson(conversion)},
+            {"problems", problemsJson(conversion)},
+            {"warnings", warningsJson(conversion.warnings)}};
+}
+
+std::string jsonText(const Json &json)
+{
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+} // namespace switchyard

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/io/feed_files.h"
+#include "core/pipeline/conversion.h"
+
+namespace switchyard {
+
+enum class OutputFormat { Binary, Text, Json, Onnx };
+
+/// "pb", "pbtxt", "json", "onnx": what --to takes, and how such a file's name ends.
+std::string_view formatName(OutputFormat format);
+std::optional<OutputFormat> formatFromName(std::string_view name);
+std::optional<OutputFormat> formatFromPath(const std::filesystem::path &path);
+
+/// The file itself, and any other that saving it may write: a large ONNX model keeps its weights apart.
+std::vector<std::filesystem::path> filesWrittenAt(const std::filesystem::path &path, OutputFormat format);
+
+struct SaveOptions {
+    /// If unset, the path's ending decides.
+    std::optional<OutputFormat> format;
+    /// Write the model even if it holds Switch, Merge or frame ops, or ops that ONNX lacks.
+    bool partial = false;
+    /// Read the bytes back first, and write nothing unless they compute what `before` does.
+    bool verify = false;
+    /// Each is a set of inputs to verify with. Those that it leaves out are made up.
+    std::vector<Feeds> trials;
+};
+
+/// Writes the converted model atomically, and returns warnings. Throws Error, leaving any old file as it was.
+Diagnostics saveModel(const Conversion &conversion, const std::filesystem::path &path, const SaveOptions &options = {},
+                      const std::stop_token &stop = {});
+
+} // namespace switchyard

@@ -1,0 +1,172 @@
+#include "core/views/debug_run.h"
+
+#include "core/compare/made_inputs.h"
+#include "core/debug/present_values.h"
+#include "core/graph/walk.h"
+#include "core/views/node_details.h"
+
+namespace switchyard {
+namespace {
+
+constexpr int64_t stepsAhead = 200'000;
+
+Tensors parseOutputs(const Node &node, const std::vector<std::string> &texts)
+{
+    Tensors outputs;
+    try {
+        for (size_t index = 0; index < std::min(texts.size(), node.outputs.size()); ++index)
+            outputs.push_back(parseFeedValue(texts[index], {node.outputs[index].dtype}));
+    } catch (const Error &error) {
+        throw error.atNode(node.name);
+    }
+    return outputs;
+}
+
+} // namespace
+
+DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, const Workspace &workspace,
+                   const std::stop_token &stop)
+    : m_conversion(std::move(conversion)), m_stage(stage), m_vocabulary(workspace.vocabulary)
+{
+    if (stage == Stage::Onnx)
+        requireWhollyLowered(*m_conversion);
+    const std::shared_ptr<const Graph> &graph = m_conversion->stages.at(stage);
+
+    // An input that a cut removed may still have a value in the workspace.
+    Workspace wanted = workspace;
+    std::erase_if(wanted.feed, [this](const auto &entry) {
+        return !m_conversion->options.inputs.empty() && !inputNamed(m_conversion->before(), entry.first);
+    });
+    const DebugOptions options{.names = m_conversion->variableNames};
+    const Feeds given = feedsOf(wanted, m_conversion->before());
+    try {
+        m_session.emplace(graph, given, options);
+    } catch (const Error &) {
+        // If a missing value was not the cause, the same Error comes again.
+        const Feeds feeds = makeWorkingFeeds(*graph, given, 0, stop).feeds;
+        m_session.emplace(graph, feeds, options);
+        for (const auto &[name, value] : feeds) {
+            if (!given.contains(name))
+                m_madeUp.push_back(name);
+        }
+    }
+}
+
+void DebugRun::presetOutputs(const std::map<std::string, std::vector<std::string>> &givenOutputs)
+{
+    for (const auto &[name, texts] : givenOutputs) {
+        if (const Node *node = findNodeNamed(m_session->graph(), name))
+            m_session->presetOutputs(*node, parseOutputs(*node, texts));
+    }
+}
+
+void DebugRun::supplyOutputs(const std::vector<std::string> &texts)
+{
+    const Node *node = m_session->currentNode();
+    m_session->supplyOutputs(node ? parseOutputs(*node, texts) : Tensors(), true);
+}
+
+void DebugRun::setBreakpoints(const std::vector<Breakpoint> &breakpoints)
+{
+    if (std::exchange(m_breakpoints, breakpoints) != breakpoints)
+        m_breakpointProblems = m_session->setBreakpoints(breakpoints);
+}
+
+RunMoment DebugRun::moment() const
+{
+    const DebugSession &session = *m_session;
+    RunMoment moment = {.conversion = m_conversion,
+                        .stage = m_stage,
+                        .machine = session.machine(),
+                        .states = session.machine().nodeStates(),
+                        .stop = session.lastStop(),
+                        .node = session.currentNode(),
+                        .place = session.place(),
+                        .stack = session.stack(),
+                        .breakpointProblems = m_breakpointProblems};
+    moment.isOver = findIdleNodes(moment.machine, moment.hasFailed());
+    // A body that was not entered, or whose turn is still to come, says so already. Owners come before their nodes.
+    for (const Node *node : nodesAndParametersWithin(session.graph().root())) {
+        NodeState &state = moment.states[node->id];
+        if (!moment.isOver[node->id])
+            continue;
+        const bool hadItsTurn = state == NodeState::Done || state == NodeState::Dead;
+        moment.isOver[node->id] = hadItsTurn || moment.isOver[node->parent->owner->id];
+        if (moment.isOver[node->id])
+            state = NodeState::Waiting;
+    }
+    return moment;
+}
+
+std::shared_ptr<const Timeline> DebugRun::timeline()
+{
+    const Timeline &now = m_session->timeline();
+    if (!m_timeline || m_timeline->lastStep != now.lastStep || m_timeline->stops.size() != now.stops.size())
+        m_timeline = std::make_shared<Timeline>(now);
+    return m_timeline;
+}
+
+bool DebugRun::goTo(const RunPosition &position, const Provenance &provenance, const std::stop_token &stop)
+{
+    const auto stage = m_conversion->stages.find(position.stage);
+    const Node *node =
+        stage == m_conversion->stages.end() ? nullptr : findNodeNamed(*stage->second, position.place.node);
+    if (m_session->goTo(position.place, stop))
+        return true;
+    const std::vector<NodeId> others = node ? provenance.counterparts(node->id, m_stage) : std::vector<NodeId>();
+    return !others.empty()
+           && m_session->goTo({m_session->graph().find(others.front())->name, position.place.within}, stop);
+}
+
+std::string DebugRun::goToOrigin(const Node *selected, const std::stop_token &stop)
+{
+    const RunMoment now = moment();
+    for (const Special special : {Special::NaN, Special::Infinity}) {
+        Value value = now.findSpecial(selected, special);
+        value = value ? value : now.findSpecial(nullptr, special);
+        std::optional<SpecialOrigin> origin = value ? m_session->findOrigin(value, special, stop) : std::nullopt;
+        const std::string word = special == Special::NaN ? "NaN" : "infinity";
+        const std::string subject =
+            origin ? "The " + word + " in '" + value.name() + "'" : "The first " + word + " of this run";
+        origin = origin ? origin : m_session->findFirstOrigin(special, stop);
+        if (!origin)
+            continue;
+        m_session->goToStep(origin->step, stop);
+        const std::string place = stackText(m_session->stack());
+        const std::string ending = place.empty() ? "." : ", in " + place + ".";
+        if (origin->way == SpecialArrival::Way::Computed)
+            return subject + " was made by '" + origin->node->name + "'" + ending;
+        return subject + " came in here" + ending + " " + origin->text(special) + ".";
+    }
+    return "This run has met no NaN so far, and no infinity outside a mask.";
+}
+
+void DebugRun::lookAhead(const std::stop_token &stop)
+{
+    const Timeline &known = m_session->timeline();
+    const bool endsInFailure = !known.stops.empty() && known.stops.back().kind == TimelineMark::Kind::Failure
+                               && known.stops.back().step == known.lastStep;
+    if (!endsInFailure && known.lastStep - m_session->step() < stepsAhead / 2)
+        m_session->explore(stepsAhead, stop);
+}
+
+std::vector<StreamRow> streamRows(const Timeline &timeline)
+{
+    std::vector<std::pair<size_t, const StreamElement *>> events;
+    for (size_t stage = 0; stage < timeline.stream.size(); ++stage) {
+        for (const StreamElement &element : timeline.stream[stage].elements)
+            events.emplace_back(stage, &element);
+    }
+    std::ranges::sort(events, {}, [](const auto &event) { return event.second->step; });
+
+    std::vector<StreamRow> rows;
+    size_t lastStage = SIZE_MAX;
+    for (const auto &[stage, element] : events) {
+        if (stage <= std::exchange(lastStage, stage))
+            rows.emplace_back(timeline.stream.size());
+        rows.back()[stage] = element;
+    }
+    return rows;
+}
+
+} // namespace switchyard

@@ -1,0 +1,166 @@
+#include "core/views/pictures.h"
+
+#include "core/diagram/svg_writer.h"
+#include "core/graph/walk.h"
+#include "core/pipeline/provenance.h"
+#include "core/support/cancel.h"
+#include "core/support/text.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <ranges>
+
+namespace switchyard {
+namespace {
+
+/// "41 nodes, 3 Switch, 1 Merge".
+std::string describe(const std::vector<Node *> &nodes)
+{
+    constexpr std::pair<Role, std::string_view> countedRoles[] = {
+        {Role::Switch, "Switch"}, {Role::Merge, "Merge"}, {Role::While, "While"}, {Role::Loop, "Loop"},
+        {Role::Scan, "Scan"},     {Role::If, "If"},       {Role::Case, "Case"},
+    };
+    std::map<Role, int64_t> counts;
+    for (const Node *node : nodes)
+        ++counts[roleOf(*node)];
+    std::string text = counted(std::ssize(nodes), "node");
+    for (const auto &[role, name] : countedRoles) {
+        if (const int64_t count = counts[role]; count > 0)
+            text += ", " + counted(count, name, name);
+    }
+    return text;
+}
+
+/// "− 9 removed, › 4 moved", which is also the key to the marks.
+std::string describe(const std::vector<diagram::Change> &changes)
+{
+    using enum diagram::Change;
+    std::string text;
+    for (const auto &[change, words] : {std::pair(Removed, "− {} removed"), std::pair(Added, "+ {} added"),
+                                        std::pair(Changed, "~ {} changed"), std::pair(Moved, "› {} moved")}) {
+        if (const auto count = std::ranges::count(changes, change); count > 0)
+            text += (text.empty() ? "" : ",  ") + fmt::format(fmt::runtime(words), count);
+    }
+    return text.empty() ? "no changes" : text;
+}
+
+/// Returns how many nodes it faded.
+int fadeRemoved(const std::shared_ptr<const Conversion> &conversion, const std::vector<Node *> &nodes,
+                std::vector<bool> &faded)
+{
+    const Provenance provenance(conversion);
+    faded.assign(conversion->before().idLimit(), false);
+    std::vector<bool> feedsWhatStays(faded.size());
+    std::vector<bool> feedsWhatWent(faded.size());
+    for (const Value &output : conversion->before().root().results)
+        feedsWhatStays[output.node->id] = true;
+    int count = 0;
+    for (const Node *node : nodes | std::views::reverse) {
+        // Fading an Identity between two nodes that stay would only break the picture apart.
+        const bool bridges = roleOf(*node) == Role::Identity && feedsWhatStays[node->id];
+        // A folded predicate was replaced by a constant, but that went too.
+        const bool needless = feedsWhatWent[node->id] && !feedsWhatStays[node->id] && roleOf(*node) != Role::Input;
+        const Fate fate = provenance.fate(node->id);
+        const bool went = (fate == Fate::Removed && !bridges) || (fate == Fate::Replaced && needless);
+        faded[node->id] = went;
+        count += went;
+        for (const Value &input : node->inputs) {
+            if (input)
+                (went ? feedsWhatWent : feedsWhatStays)[input.node->id] = true;
+        }
+    }
+    return count;
+}
+
+} // namespace
+
+StagePicture drawStage(const std::shared_ptr<const Conversion> &conversion, Stage stage, diagram::ViewState view,
+                       const std::stop_token &stop)
+{
+    return StageDrawer(conversion, stage).draw(std::move(view), stop);
+}
+
+StageDrawer::StageDrawer(std::shared_ptr<const Conversion> conversion, Stage stage, Comparison comparison)
+    : m_conversion(std::move(conversion)), m_stage(stage), m_comparison(std::move(comparison))
+{
+}
+
+void StageDrawer::survey()
+{
+    const Graph &graph = m_conversion->graph(m_stage);
+    if (const Graph *other = m_comparison.other.get())
+        m_changes = m_comparison.otherIsEarlier ? diagram::findChanges(*other, graph, m_comparison.match).second
+                                                : diagram::findChanges(graph, *other, m_comparison.match).first;
+    const std::vector<Node *> nodes = nodesWithin(graph.root());
+    std::string subtitle = describe(nodes);
+    if (m_stage == Stage::Onnx && !m_conversion->refusals.empty())
+        subtitle += ", " + std::to_string(m_conversion->refusals.size()) + " not lowered";
+    if (m_stage == Stage::Before && m_conversion->stages.contains(Stage::After)) {
+        if (const int removed = fadeRemoved(m_conversion, nodes, m_faded); removed > 0)
+            subtitle += ", " + std::to_string(removed) + " removed";
+    }
+    m_subtitle = m_comparison.other ? describe(m_changes) : subtitle;
+}
+
+StagePicture StageDrawer::draw(diagram::ViewState view, const std::stop_token &stop)
+{
+    const std::lock_guard lock(m_turn);
+    throwIfStopped(stop);
+    if (m_subtitle.empty())
+        survey();
+    if (!m_faded.empty())
+        view.faded = m_faded;
+    if (m_comparison.other)
+        view.changes = m_changes;
+    return {stageTitle(m_stage), m_subtitle, diagram::drawGraph(m_conversion->graph(m_stage), view, m_memory, stop)};
+}
+
+std::string stageTitle(Stage stage)
+{
+    std::string title(stage == Stage::Onnx ? "ONNX" : stageName(stage));
+    title[0] = absl::ascii_toupper(title[0]);
+    return title;
+}
+
+std::string toSvg(std::span<const StagePicture> pictures, diagram::Theme theme)
+{
+    std::vector<diagram::Pane> panes;
+    for (const StagePicture &drawn : pictures)
+        panes.push_back({drawn.title, drawn.subtitle, &drawn.picture});
+    return diagram::toSvg(panes, theme);
+}
+
+diagram::RegionId findRegion(const Graph &graph, std::string_view path)
+{
+    const auto nameOf = [](const Region &region) { return region.owner->name + ":" + region.label(); };
+    std::vector<std::string> names;
+    std::vector<const Region *> matches;
+    for (const Region *region : regionsWithin(graph.root())) {
+        if (!region->owner)
+            continue;
+        names.push_back(nameOf(*region));
+        const Node &owner = *region->owner;
+        const bool isMain = region == owner.regions.back() && !isConditional(roleOf(owner));
+        if (path.ends_with(names.back()) && regionPath(*region) == path)
+            return {owner.id, region->index()};
+        if (names.back() == path || (isMain && owner.name == path))
+            matches.push_back(region);
+    }
+    if (matches.size() == 1)
+        return {matches[0]->owner->id, matches[0]->index()};
+
+    const std::string quoted = "'" + std::string(path) + "'";
+    if (!matches.empty()) {
+        names.clear();
+        std::ranges::transform(matches, std::back_inserter(names),
+                               [](const Region *found) { return regionPath(*found); });
+        throw Error("Several regions are called " + quoted + ".", "Give a whole path: " + quotedList(names) + ".");
+    }
+    const std::string nearest = nearestName(path, names);
+    throw Error("There is no region " + quoted + ".", names.empty()     ? "This stage has no regions."
+                                                      : nearest.empty() ? "The regions are " + quotedList(names) + "."
+                                                                        : "Did you mean '" + nearest + "'?");
+}
+
+} // namespace switchyard

@@ -1,0 +1,120 @@
+#include "core/views/region_model.h"
+
+#include "core/graph/walk.h"
+#include "core/listing/short_expression.h"
+#include "core/ops/node_factory.h"
+#include "core/ops/op.h"
+#include "core/passes/boundary/interface.h"
+
+#include <set>
+
+namespace switchyard {
+namespace {
+
+class FreshNames {
+public:
+    explicit FreshNames(const Region &region)
+    {
+        for (const Node *node : nodesWithin(region)) {
+            m_taken.insert(node->name);
+            m_taken.insert(node->outputNames.begin(), node->outputNames.end());
+        }
+    }
+
+    std::string take(std::string name)
+    {
+        std::ranges::replace_if(name, [](unsigned char letter) { return !std::isalnum(letter); }, '_');
+        if (name.empty() || name.starts_with('_'))
+            name.insert(0, "input");
+        while (!m_taken.insert(name).second)
+            name += '_';
+        return name;
+    }
+
+private:
+    std::set<std::string> m_taken;
+};
+
+void replaceUses(Region &region, const std::map<uint64_t, Value> &replacements)
+{
+    const auto replace = [&replacements](Value &value) {
+        if (const auto found = value ? replacements.find(keyOf(value)) : replacements.end();
+            found != replacements.end())
+            value = found->second;
+    };
+    for (Region *inner : regionsWithin(region)) {
+        std::ranges::for_each(inner->results, replace);
+        for (Node *node : inner->nodes)
+            std::ranges::for_each(node->inputs, replace);
+    }
+}
+
+/// Makes the root hold `first` and then the region's nodes, and nothing else.
+void replaceRoot(Graph &graph, Region &region, std::vector<Node *> first, FreshNames &names)
+{
+    std::ranges::copy(std::exchange(region.nodes, {}), std::back_inserter(first));
+    Region &root = graph.root();
+    markRemoved(root);
+    root.nodes.clear();
+    root.results.clear();
+    root.controlResults = region.controlResults;
+    graph.outputNames.clear();
+    for (Node *node : first)
+        root.append(*node);
+    for (const Value &result : region.results) {
+        Node &output = makeIdentity(graph, names.take("output_" + std::to_string(root.results.size())), result);
+        root.append(output);
+        root.results.push_back(output.output());
+        graph.outputNames.push_back(output.name);
+    }
+    for (Node *node : nodesAndParametersWithin(root))
+        node->origins = {node->id};
+}
+
+} // namespace
+
+RegionModel modelOfRegion(const Conversion &conversion, Stage stage, diagram::RegionId id,
+                          const std::function<Tensor(Value)> &valueOf, const std::stop_token &stop)
+{
+    const Graph &original = conversion.graph(stage);
+    Graph graph = original.clone();
+    Region &region = *graph.find(id.owner)->regions.at(id.index);
+    Values taken = Captures(graph.root()).of(region);
+    for (const Node *parameter : region.parameters)
+        taken.push_back(parameter->output());
+
+    FreshNames names(region);
+    std::map<uint64_t, Value> replacements;
+    std::map<std::string, Tensor> values;
+    std::vector<Node *> sources;
+    graph.inputs.clear();
+    for (const Value &value : taken) {
+        const DType dtype = value.type().dtype;
+        if (isHandle(dtype) || dtype == DType::Unknown)
+            throw Error({.node = region.owner->name,
+                         .cause = "Its " + region.label() + " takes '" + value.name() + "', of dtype "
+                                  + dtypeName(dtype) + ", which a model cannot have as an input.",
+                         .remedy = "Choose a region that takes only plain tensors."});
+        const std::string name = names.take(diagram::shortName(value));
+        const Tensor *constant = constantOf(*value.node);
+        Node *source = sources.emplace_back(constant ? &makeConstant(graph, name, *constant)
+                                                     : &makeInput(graph, name, value.type()));
+        replacements[keyOf(value)] = source->output();
+        if (!constant) {
+            graph.inputs.push_back({name, source});
+            values[name] = valueOf(original.find(value.node->id)->output(value.index));
+        }
+    }
+    replaceUses(region, replacements);
+    replaceRoot(graph, region, std::move(sources), names);
+
+    const auto model = std::make_shared<Model>(Model{conversion.model->path, {.graph = std::move(graph)}});
+    RegionModel result{convert(model, {.fold = conversion.options.fold}, {}, stop)};
+    for (const GraphInput &input : result.conversion->after().inputs)
+        result.feed.emplace_back(input.name, values[input.name]);
+    if (std::ranges::any_of(result.feed, [](const auto &entry) { return !entry.second; }))
+        result.feed.clear();
+    return result;
+}
+
+} // namespace switchyard

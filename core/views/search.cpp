@@ -1,0 +1,92 @@
+#include "core/views/search.h"
+
+#include "core/graph/walk.h"
+#include "core/support/cancel.h"
+#include "core/tensor/tensor_text.h"
+
+#include <absl/strings/ascii.h>
+#include <re2/re2.h>
+
+#include <sstream>
+
+namespace switchyard {
+namespace {
+
+class Query {
+public:
+    explicit Query(std::string_view text)
+    {
+        if (text.size() > 2 && text.starts_with('/') && text.ends_with('/')) {
+            RE2::Options options(RE2::Quiet);
+            options.set_case_sensitive(false);
+            m_pattern.emplace("(?m)" + std::string(text.substr(1, text.size() - 2)), options);
+            if (!m_pattern->ok())
+                throw Error("This is not a regular expression.", "Leave out the slashes to search for plain words.");
+            return;
+        }
+        std::istringstream words(absl::AsciiStrToLower(std::string(text)));
+        for (std::string word; words >> word;)
+            m_words.push_back(word);
+    }
+
+    /// Lower is better; nothing if the node does not match.
+    std::optional<int> rank(const Node &node) const
+    {
+        const std::string name = absl::AsciiStrToLower(node.name);
+        const std::string op = absl::AsciiStrToLower(node.op.name());
+        std::string fields = name + '\n' + op;
+        for (const std::string &outputName : node.outputNames)
+            fields += '\n' + absl::AsciiStrToLower(outputName);
+        for (const ValueType &type : node.outputs)
+            fields += '\n' + typeText(type.dtype, type.shape);
+
+        if (m_pattern)
+            return RE2::PartialMatch(fields, *m_pattern) ? std::optional(0) : std::nullopt;
+        const auto occurs = [&](const std::string &word) { return fields.find(word) != std::string::npos; };
+        if (m_words.empty() || !std::ranges::all_of(m_words, occurs))
+            return std::nullopt;
+        const std::string &first = m_words.front();
+        return name == first ? 0 : op == first ? 1 : name.ends_with(first) ? 2 : 3;
+    }
+
+private:
+    std::vector<std::string> m_words;
+    std::optional<RE2> m_pattern;
+};
+
+} // namespace
+
+SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_view query, size_t mostHits,
+                         const std::stop_token &stop)
+{
+    struct Match {
+        int rank;
+        Stage stage;
+        const Node *node;
+    };
+    const Query parsed(query);
+    const Graph &graph = conversion.graph(stage);
+    std::vector<Match> matches;
+    const auto consider = [&](const Node &node, Stage of) {
+        throwIfStopped(stop);
+        if (const std::optional<int> rank = parsed.rank(node))
+            matches.push_back({*rank * 2 + (of == stage ? 0 : 1), of, &node});
+    };
+    for (const Node *node : nodesAndParametersWithin(graph.root()))
+        consider(*node, stage);
+    for (const Node *node : nodesAndParametersWithin(conversion.before().root())) {
+        if (!graph.find(node->id))
+            consider(*node, Stage::Before);
+    }
+    std::ranges::stable_sort(matches, {}, &Match::rank);
+
+    SearchResult result{.total = matches.size()};
+    for (const Match &match : std::span(matches).first(std::min(mostHits, matches.size()))) {
+        const Node &node = *match.node;
+        result.hits.push_back({match.stage, node.id, node.name, node.op.name(),
+                               node.outputs.empty() ? "" : typeText(node.outputs[0].dtype, node.outputs[0].shape)});
+    }
+    return result;
+}
+
+} // namespace switchyard
