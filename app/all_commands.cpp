@@ -9,6 +9,7 @@ Commands allCommands()
     commands.push_back(makeInfoCommand());
     commands.push_back(makeConvertCommand());
     commands.push_back(makeSvgCommand());
+    commands.push_back(makePrintCommand());
     commands.push_back(makeRunCommand());
     commands.push_back(makeTraceCommand());
     commands.push_back(makeVerifyCommand());

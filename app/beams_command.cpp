@@ -29,12 +29,12 @@ std::string tableOf(const BeamLattice &lattice)
     std::vector<size_t> widths(rows[0].size());
     for (const std::vector<std::string> &row : rows) {
         for (size_t column = 0; column < row.size(); ++column)
-            widths[column] = std::max(widths[column], diagram::characterCount(row[column]));
+            widths[column] = std::max(widths[column], characterCount(row[column]));
     }
     std::string text;
     for (const std::vector<std::string> &row : rows) {
         for (size_t column = 0; column + 1 < row.size(); ++column)
-            text += row[column] + std::string(widths[column] + 2 - diagram::characterCount(row[column]), ' ');
+            text += row[column] + std::string(widths[column] + 2 - characterCount(row[column]), ' ');
         text += row.back() + "\n";
     }
     return text;

@@ -57,6 +57,7 @@ std::unique_ptr<Command> makeViewCommand();
 std::unique_ptr<Command> makeInfoCommand();
 std::unique_ptr<Command> makeConvertCommand();
 std::unique_ptr<Command> makeSvgCommand();
+std::unique_ptr<Command> makePrintCommand();
 std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeTraceCommand();
 std::unique_ptr<Command> makeVerifyCommand();

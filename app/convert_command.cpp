@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr int64_t mostProcesses = 256;
+constexpr int64_t maxProcesses = 256;
 
 class ConvertCommand : public Command {
 public:
@@ -90,7 +90,7 @@ public:
     }
 
 private:
-    PoolLimits limits() const { return {static_cast<int>(std::min(m_processes, mostProcesses)), m_seconds}; }
+    PoolLimits limits() const { return {static_cast<int>(std::min(m_processes, maxProcesses)), m_seconds}; }
 
     /// Refuses whatever can be seen to be wrong before any work.
     void plan()

@@ -1,5 +1,6 @@
 #include "app/model_arguments.h"
 #include "app/progress.h"
+#include "core/graph/walk.h"
 #include "core/pipeline/report.h"
 #include "core/support/text.h"
 
@@ -11,7 +12,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr size_t mostRows = 40;
+constexpr size_t maxRows = 40;
 
 std::string text(const Json &value)
 {
@@ -24,10 +25,10 @@ void printSection(std::string_view title, const Json &entries, Row row)
     if (entries.empty())
         return;
     fmt::print("\n{}\n", title);
-    for (size_t i = 0; i < std::min(entries.size(), mostRows); ++i)
+    for (size_t i = 0; i < std::min(entries.size(), maxRows); ++i)
         fmt::print("  {}\n", row(entries[i]));
-    if (entries.size() > mostRows)
-        fmt::print("  and {} more; --json lists all\n", entries.size() - mostRows);
+    if (entries.size() > maxRows)
+        fmt::print("  and {} more; --json lists all\n", entries.size() - maxRows);
 }
 
 std::string tensorRow(const Json &tensor)
@@ -61,15 +62,10 @@ std::string problemRow(const Json &problem)
     return fmt::format("{}: {}\n    {}", text(problem["node"]), text(problem["reason"]), text(problem["remedy"]));
 }
 
-std::string countsRow(const Json &counts)
+std::string countsRow(const Conversion &conversion, Stage stage)
 {
-    std::string row = counted(counts["nodes"].get<int64_t>(), "node");
-    for (const std::string op : {"Switch", "_SwitchN", "Merge", "Enter", "If", "Case", "While", "Loop", "Scan"}) {
-        const Json &ops = counts["ops"];
-        if (const int64_t count = ops.value(op, 0) + ops.value("Stateless" + op, 0) + ops.value("Ref" + op, 0))
-            row += fmt::format(", {} {}", count, op);
-    }
-    return row;
+    return countsText(nodesWithin(conversion.graph(stage).root()),
+                      {Role::Switch, Role::SwitchN, Role::Merge, Role::Enter, Role::If, Role::Case, Role::Loop});
 }
 
 class InfoCommand : public Command {
@@ -88,14 +84,15 @@ public:
     ExitStatus run() override
     {
         ModelProgress progress(m_model);
-        const Json info = infoJson(*m_arguments.open(m_model));
+        const auto conversion = m_arguments.open(m_model);
+        const Json info = infoJson(*conversion);
         progress.end();
         if (m_json) {
             fmt::print("{}", jsonText(info));
             return Done;
         }
         fmt::print("{}: {}\n  before  {}\n  after   {}\n", text(info["model"]), text(info["format"]),
-                   countsRow(info["before"]), countsRow(info["after"]));
+                   countsRow(*conversion, Stage::Before), countsRow(*conversion, Stage::After));
         printSection("Signatures", info["signatures"], text);
         printSection("Inputs", info["inputs"], tensorRow);
         printSection("Outputs", info["outputs"], tensorRow);

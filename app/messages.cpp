@@ -45,11 +45,11 @@ void printError(const Diagnostic &error)
 
 void printWarnings(const Diagnostics &warnings)
 {
-    constexpr size_t mostShown = 20;
-    for (size_t i = 0; i < std::min(warnings.size(), mostShown); ++i)
+    constexpr size_t maxShown = 20;
+    for (size_t i = 0; i < std::min(warnings.size(), maxShown); ++i)
         printNote("warning: " + warnings[i].text());
-    if (warnings.size() > mostShown)
-        printNote("warning: " + counted(std::ssize(warnings) - mostShown, "more warning")
+    if (warnings.size() > maxShown)
+        printNote("warning: " + counted(std::ssize(warnings) - maxShown, "more warning")
                   + "; convert --report lists all.");
 }
 

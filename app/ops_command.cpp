@@ -9,13 +9,14 @@
 namespace switchyard::app {
 namespace {
 
-void printGroup(const std::vector<OpSupport> &ops, std::string_view title, bool isTensorFlow, bool runs, bool lowers)
+void printGroup(const std::vector<OpSupport> &ops, std::string_view title, const Dialect *dialect, bool runs,
+                bool lowers)
 {
     constexpr size_t width = 100;
     std::vector<std::string> lines;
     int count = 0;
     for (const OpSupport &op : ops) {
-        if ((op.domain == tensorFlowDomain) != isTensorFlow || op.runs != runs || op.lowers != lowers)
+        if (op.dialect != dialect || op.runs != runs || op.lowers != lowers)
             continue;
         if (lines.empty() || lines.back().size() + op.name.size() >= width)
             lines.emplace_back(" ");
@@ -23,7 +24,7 @@ void printGroup(const std::vector<OpSupport> &ops, std::string_view title, bool 
         ++count;
     }
     if (count > 0)
-        fmt::print("{} ({})\n", title, count);
+        fmt::print("{} ops that {} ({})\n", dialect->rules.name, title, count);
     for (const std::string &line : lines)
         fmt::print("{}\n", line);
 }
@@ -48,11 +49,13 @@ public:
             fmt::print("{}", jsonText({{"opset", loweredOpset}, {"ops", entries}}));
             return Done;
         }
-        printGroup(ops, fmt::format("TensorFlow ops that run, and lower to ONNX opset {}", loweredOpset), true, true,
-                   true);
-        printGroup(ops, "TensorFlow ops that run, but do not lower", true, true, false);
-        printGroup(ops, "TensorFlow ops that lower, but do not run", true, false, true);
-        printGroup(ops, "ONNX ops that run", false, true, true);
+        for (const Dialect *dialect : allDialects()) {
+            const bool isLowered = !dialect->passes(Dialect::PassSlot::ToOnnx).empty();
+            printGroup(ops, isLowered ? fmt::format("run, and lower to ONNX opset {}", loweredOpset) : "run", dialect,
+                       true, true);
+            printGroup(ops, "run, but do not lower", dialect, true, false);
+            printGroup(ops, "lower, but do not run", dialect, false, true);
+        }
         return Done;
     }
 

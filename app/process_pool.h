@@ -2,6 +2,7 @@
 
 #include "core/pipeline/phase.h"
 
+#include <functional>
 #include <string>
 
 namespace switchyard::app {

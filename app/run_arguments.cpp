@@ -56,8 +56,8 @@ Runnable RunArguments::open(const std::string &output) const
     Runnable runnable = {.options = runOptions()};
     runnable.options.print = printNote;
     const Stage stage = stageFromName(m_stage).value();
-    runnable.conversion = m_modelArguments.open(m_model, settingsFor(stage), output);
-    requireWhollyLowered(*runnable.conversion);
+    runnable.conversion = m_modelArguments.open(m_model, {{stage}}, output);
+    requireNoRefusals(*runnable.conversion, stage);
     runnable.graph = &runnable.conversion->graph(stage);
     const Graph &before = runnable.conversion->before();
     Feeds given = namingFile(m_model, [&] { return feedsFromArguments(m_feeds, before); });

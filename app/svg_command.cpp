@@ -65,7 +65,7 @@ public:
                                          .marksChanges = m_marksChanges,
                                          .theme = m_theme == "dark" ? diagram::Theme::Dark : diagram::Theme::Light};
         const ModelProgress progress(m_model);
-        const auto conversion = m_arguments.open(m_model, settingsFor(options.stages[0]), m_output);
+        const auto conversion = m_arguments.open(m_model, {options.stages}, m_output);
         announcePhase(Phase::Drawing);
         writeFileAtomically(m_output, drawModelSvg(conversion, options));
         return Done;

@@ -47,11 +47,8 @@ public:
         const bool keepsProgress = printsToFile();
         const Runnable runnable = m_arguments.open();
         const TraceOptions options = {runnable.options,
-                                      runnable.conversion->variableNames,
-                                      &runnable.conversion->before(),
-                                      m_watches,
-                                      m_stopsOnNan,
-                                      m_stopsOnInfinity};
+
+                                      &runnable.conversion->before(), m_watches, m_stopsOnNan, m_stopsOnInfinity};
         const std::optional<Tensors> results = namingFile(m_arguments.model(), [&] {
             return traceRun(*runnable.graph, runnable.feeds, options, [&](const TraceEvent &event) {
                 if (!keepsProgress)

@@ -55,8 +55,8 @@ public:
         requireNoInputAt(m_savedFeed, feedFilesOf(std::span(&m_recording, 1)));
         const std::string &model = m_arguments.model();
         ModelProgress progress(model);
-        const auto first = m_arguments.modelArguments().open(model, settingsFor(stage()), m_savedFeed);
-        requireWhollyLowered(*first);
+        const auto first = m_arguments.modelArguments().open(model, {{stage()}}, m_savedFeed);
+        requireNoRefusals(*first, stage());
         Verdict verdict = namingFile(model, [&] {
             return !m_recording.empty() ? judgeByRecording(first)
                    : m_other.empty()    ? compareStages(*first)
@@ -76,7 +76,7 @@ private:
     {
         announcePhase(Phase::Verifying);
         return {.feeds = trialsFromArguments(m_arguments.feedArguments(), m_arguments.workspaceFeeds(before), before),
-                .mostTrials = static_cast<int>(m_trials),
+                .maxTrials = static_cast<int>(m_trials),
                 .tolerance = m_tolerance,
                 .run = m_arguments.runOptions()};
     }
@@ -86,7 +86,7 @@ private:
         VerifyOptions options = startVerifying(conversion.before());
         options.secondName = m_stage;
         // A lowered node shares its origin with the nodes that lead up to it, but not its name.
-        options.areStages = stage() != Stage::Onnx;
+        options.areStages = definitionOf(stage()).keepsIds;
         return verifyGraphs(conversion.before(), conversion.graph(stage()), options);
     }
 
@@ -147,7 +147,7 @@ private:
     std::string m_recording;
     std::string m_savedFeed;
     double m_tolerance = VerifyOptions().tolerance;
-    int64_t m_trials = VerifyOptions().mostTrials;
+    int64_t m_trials = VerifyOptions().maxTrials;
     bool m_isJson = false;
 };
 

@@ -1,8 +1,8 @@
 #include "ui/document.h"
 
-#include "core/io/feed_files.h"
+#include "core/pipeline/conversion.h"
+#include "core/pipeline/feed_files.h"
 #include "core/pipeline/problems.h"
-#include "core/pipeline/with_stage.h"
 #include "core/views/debug_settings.h"
 #include "ui/base/qt_text.h"
 
@@ -10,7 +10,7 @@ namespace switchyard::ui {
 namespace {
 
 /// A larger model gets the stages between `before` and `after` only when one is chosen.
-constexpr size_t mostNodesInAllStages = 5000;
+constexpr size_t maxNodesInAllStages = 5000;
 
 /// The stage of the debugger's saved position, if there is one.
 std::vector<Stage> stagesNamedBy(const Workspace &workspace)
@@ -52,16 +52,17 @@ struct Document::Result {
             stamp = stampOf(workspace.model);
             model = loadModel(workspace.model, workspace.options, stop);
         }
-        const bool keepAll =
-            model->file.graph.idLimit() <= mostNodesInAllStages
-            || std::ranges::any_of(stages, [](Stage stage) { return settingsFor(stage).keepAllStages; });
-        conversion = convert(std::move(model), workspace.options, {.keepAllStages = keepAll}, stop);
+        const bool keepsAll =
+            model->file.graph.idLimit() <= maxNodesInAllStages
+            || std::ranges::any_of(stages, [](Stage stage) { return stage > Stage::Before && stage < Stage::After; });
+        const ConvertSettings settings = {keepsAll ? std::vector{Stage::Loops, Stage::Conds} : std::vector<Stage>()};
+        conversion = convert(std::move(model), workspace.options, settings, stop);
         problems = conversion->warnings;
         for (Problem &problem : findProblems(*conversion))
             problems.push_back(std::move(problem.diagnostic));
         try {
             for (const Stage stage : stages)
-                conversion = withStage(conversion, stage, stop);
+                conversion = withStage(*conversion, stage, stop);
         } catch (const Error &error) {
             problems.push_back(error.diagnostic());
         }
@@ -143,12 +144,7 @@ void Document::reload()
 
 std::vector<Stage> Document::offeredStages() const
 {
-    if (!isOpen())
-        return {};
-    std::vector stages{Stage::Before, Stage::Loops, Stage::Conds, Stage::After};
-    if (m_conversion->after().dialect != Dialect::Onnx)
-        stages.push_back(Stage::Onnx);
-    return stages;
+    return isOpen() ? stagesFor(*m_conversion->before().dialect) : std::vector<Stage>();
 }
 
 void Document::addStage(Stage stage)
@@ -157,7 +153,7 @@ void Document::addStage(Stage stage)
     m_staging.start(
         [conversion = m_conversion, stage, hear](const std::stop_token &stop) {
             const PhaseListener listener(hear);
-            return withStage(conversion, stage, stop);
+            return withStage(*conversion, stage, stop);
         },
         [this](std::shared_ptr<const Conversion> wider) {
             m_conversion = std::move(wider);

@@ -148,8 +148,8 @@ void FileActions::compareWithFile()
     m_comparing.start(
         [path](const std::stop_token &cancelled) {
             const Workspace other = workspaceOf({.path = path});
-            return convert(loadModel(other.model, other.options, cancelled), other.options, {.keepAllStages = true},
-                           cancelled);
+            return convert(loadModel(other.model, other.options, cancelled), other.options,
+                           {.stages = {Stage::Loops, Stage::Conds}}, cancelled);
         },
         [this](std::shared_ptr<const Conversion> other) { m_panes.showOtherModel(std::move(other)); });
 }
@@ -201,11 +201,11 @@ bool FileActions::saveWorkspace(bool askForName)
 
 std::filesystem::path FileActions::askModelFile(const QString &title, const std::string &ending) const
 {
-    if (m_document.conversion()->after().dialect == Dialect::Onnx)
-        return askFileToSave(m_window, title, suggestion(ending + ".onnx"), {tr("ONNX (*.onnx)")});
-    return askFileToSave(
-        m_window, title, suggestion(ending + ".pb"),
-        {tr("GraphDef (*.pb)"), tr("GraphDef text (*.pbtxt)"), tr("GraphDef JSON (*.json)"), tr("ONNX (*.onnx)")});
+    const std::vector<const Target *> targets = targetsFor(m_document.conversion()->after());
+    QStringList filters;
+    for (const Target *target : targets)
+        filters << QString("%1 (*.%2)").arg(toQt(target->title), toQt(target->name));
+    return askFileToSave(m_window, title, suggestion(ending + "." + std::string(targets.front()->name)), filters);
 }
 
 void FileActions::saveConverted()

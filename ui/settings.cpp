@@ -85,11 +85,11 @@ QStringList recentFiles()
 
 void rememberFile(const QString &path)
 {
-    constexpr int mostRemembered = 8;
+    constexpr int maxRemembered = 8;
     QStringList paths = recentFiles();
     paths.prepend(QFileInfo(path).absoluteFilePath());
     paths.removeDuplicates();
-    Store().write("files/recent", paths.mid(0, mostRemembered));
+    Store().write("files/recent", paths.mid(0, maxRemembered));
 }
 
 } // namespace switchyard::ui

@@ -10,14 +10,14 @@
 namespace switchyard {
 namespace {
 
-constexpr size_t mostValuesVisited = 2000;
+constexpr size_t maxValuesVisited = 2000;
 
 /// The values that one is computed from, through regions in both directions.
 Values sourcesOf(Value value)
 {
     const Node &node = *value.node;
     const Node *owner = node.isParameter() ? node.parent->owner : &node;
-    if (isLoop(roleOf(*owner))) {
+    if (isLoop(*owner)) {
         const LoopForm form = loopForm(*owner);
         const int index = node.isParameter() ? parameterIndex(node) - form.firstParameter : value.index;
         if (index >= 0 && index < form.carriedCount) {
@@ -38,11 +38,7 @@ Values sourcesOf(Value value)
 /// A selector does, as does the data of an op that picks from it, and so may an integer input after the first.
 bool valueDecidesShape(const Node &node, Value input)
 {
-    constexpr std::string_view sizedByValues[] = {"Compress",    "ConstantOfShape", "DynamicPartition", "Fill",
-                                                  "NonMax",      "NonZero",         "Random",           "Range",
-                                                  "StringSplit", "Unique"};
-    const auto isNamed = [&node](std::string_view prefix) { return node.op.name().starts_with(prefix); };
-    if (node.op.isTensorFlow("Where") || std::ranges::any_of(sizedByValues, isNamed))
+    if (opOf(node).isSizedByValues)
         return true;
     if (isConditional(roleOf(node)))
         return input == node.inputs[0];
@@ -52,22 +48,16 @@ bool valueDecidesShape(const Node &node, Value input)
 
 } // namespace
 
-bool looksAtShapeOnly(const Node &node)
-{
-    const std::string &op = node.op.name();
-    return op == "Shape" || op == "ShapeN" || op == "Size" || op == "Rank";
-}
-
 std::vector<DecidingInput> findDecidingInputs(const Node &conditional)
 {
     std::vector<DecidingInput> found;
     std::vector<std::pair<Value, bool>> queue = {{conditional.inputs[0], false}};
     std::set<std::pair<uint64_t, bool>> seen;
-    for (size_t next = 0; next < std::min(queue.size(), mostValuesVisited); ++next) {
+    for (size_t next = 0; next < std::min(queue.size(), maxValuesVisited); ++next) {
         const auto [value, shapeOnly] = queue[next];
         const Node &node = *value.node;
         const Role role = roleOf(node);
-        const bool isRandom = opOf(node).category == Category::Random && isStateful(node) && !shapeOnly;
+        const bool isRandom = opOf(node).isRandom && isStateful(node) && !shapeOnly;
         if (role == Role::Input || role == Role::Variable || isRandom || !isKnown(node)) {
             const auto known = std::ranges::find(found, &node, &DecidingInput::node);
             if (known == found.end())
@@ -79,7 +69,7 @@ std::vector<DecidingInput> findDecidingInputs(const Node &conditional)
         for (const Value &source : sourcesOf(value)) {
             if (!source)
                 continue;
-            const bool shape = looksAtShapeOnly(node) || (shapeOnly && !valueDecidesShape(node, source));
+            const bool shape = meaningOf(node) == Meaning::ShapeOf || (shapeOnly && !valueDecidesShape(node, source));
             if (!(shape && source.type().shape.isFullyKnown()) && seen.emplace(keyOf(source), shape).second)
                 queue.emplace_back(source, shape);
         }

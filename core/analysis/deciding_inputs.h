@@ -4,9 +4,6 @@
 
 namespace switchyard {
 
-/// Shape, Size and their kin.
-bool looksAtShapeOnly(const Node &node);
-
 /// Something unknown before a run that a predicate depends on.
 struct DecidingInput {
     /// A graph input, a variable, or a random or unknown op.

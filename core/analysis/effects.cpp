@@ -11,18 +11,18 @@ namespace {
 
 uint8_t ownEffects(const Node &node)
 {
-    const Op &op = opOf(node);
-    if (op.role == Role::Variable || op.category == Category::Random || !isStateful(node))
+    switch (effectOf(node)) {
+    case Effect::None:
         return 0;
-    if (readsVariable(node) || node.op.isTensorFlow("IsVariableInitialized"))
-        return Effects::UsesState | Effects::UsesSharedState;
-    const std::string &name = node.op.name();
-    const bool makesHandle =
-        std::ranges::any_of(node.outputs, [](const ValueType &type) { return isHandle(type.dtype); });
-    if (isKnown(node) && (name.starts_with("TensorArray") || (makesHandle && op.category == Category::Data)))
+    case Effect::Chained:
         return Effects::UsesState;
-    if (name == "Assert" || name.starts_with("Print"))
+    case Effect::Reads:
+        return Effects::UsesState | Effects::UsesSharedState;
+    case Effect::Reports:
         return Effects::Acts | Effects::UsesState;
+    case Effect::Writes:
+        break;
+    }
     return Effects::Acts | Effects::UsesState | Effects::UsesSharedState;
 }
 
@@ -86,9 +86,7 @@ bool isRef(Value value)
 
 bool readsVariable(const Node &node)
 {
-    constexpr std::string_view readers[] = {"ReadVariableOp", "ResourceGather",     "ResourceGatherNd",
-                                            "VariableShape",  "VarIsInitializedOp", "DisableCopyOnRead"};
-    return std::ranges::count(readers, node.op.name()) && node.op.isTensorFlow();
+    return opOf(node).effect == Effect::Reads;
 }
 
 Effects::Effects(const Graph &graph) : m_own(graph.idLimit()), m_upstream(graph.idLimit())

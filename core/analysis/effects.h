@@ -7,7 +7,7 @@ namespace switchyard {
 /// Whether a value is a TensorFlow 1 variable itself, which is read only when a node uses it.
 bool isRef(Value value);
 
-/// Whether the node takes a resource variable as input 0 and leaves it as it is.
+/// Whether the node takes a variable as input 0 and leaves it as it is.
 bool readsVariable(const Node &node);
 
 /// What each node does besides computing its outputs. A node with regions does whatever they do.

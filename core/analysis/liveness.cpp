@@ -2,36 +2,29 @@
 
 #include "core/ops/control_flow.h"
 
-#include <utility>
-
 namespace switchyard {
-namespace {
 
-bool isBranching(const Node &node)
+bool hasSeparateOutputs(const Node &node)
 {
-    return isConditional(roleOf(node)) || roleOf(node) == Role::Call;
+    return isConditional(roleOf(node)) || roleOf(node) == Role::Call
+           || (isLoop(node) && !loopForm(node).hasFixedLayout);
 }
 
-} // namespace
-
-Needs::Needs(const Graph &graph, const Feeds &feeds)
+Liveness::Liveness(const Graph &graph, const Feeds *feeds)
     : m_graph(graph), m_nodes(graph.idLimit()), m_given(graph.idLimit())
 {
-    for (const GraphInput &input : graph.inputs)
-        m_given[input.node->id] = input.pinned || feeds.contains(input.name);
-    for (const Region *region : regionsWithin(graph.root())) {
-        if (std::ranges::any_of(region->nodes, [](const Node *node) { return isDataflowControl(roleOf(*node)); }))
-            m_dataflowRegions.insert(region);
+    for (const GraphInput &input : graph.inputs) {
+        m_given[input.node->id] = feeds && (input.pinned || feeds->contains(input.name));
+        if (!feeds && input.node->attributeOr(keptInputAttribute, false))
+            need(*input.node);
     }
-    if (!m_dataflowRegions.empty())
-        m_captures.emplace(graph.root());
-
-    m_pendingValues = graph.root().results;
+    for (const Value &result : graph.root().results)
+        need(result);
     for (const Node *effect : graph.root().controlResults)
         need(*effect);
-    while (!m_pendingValues.empty() || !m_pendingNodes.empty()) {
-        for (const Value &value : std::exchange(m_pendingValues, {}))
-            need(value);
+    while (!m_pendingOutputs.empty() || !m_pendingNodes.empty()) {
+        for (const Value &output : std::exchange(m_pendingOutputs, {}))
+            needOutput(output);
         while (!m_pendingNodes.empty()) {
             const Node &node = *m_pendingNodes.back();
             m_pendingNodes.pop_back();
@@ -40,7 +33,21 @@ Needs::Needs(const Graph &graph, const Feeds &feeds)
     }
 }
 
-void Needs::need(const Node &node)
+bool Liveness::isDataflow(const Region &region) const
+{
+    const auto [entry, isNew] = m_isDataflow.try_emplace(&region);
+    if (isNew)
+        entry->second =
+            std::ranges::any_of(region.nodes, [](const Node *node) { return isDataflowControl(roleOf(*node)); });
+    return entry->second;
+}
+
+const Captures &Liveness::captures() const
+{
+    return m_captures ? *m_captures : m_captures.emplace(m_graph.root());
+}
+
+void Liveness::need(const Node &node)
 {
     if (!m_nodes[node.id]) {
         m_nodes[node.id] = true;
@@ -48,63 +55,61 @@ void Needs::need(const Node &node)
     }
 }
 
-void Needs::need(Value value)
+void Liveness::need(Value value)
 {
     if (!value)
         return;
     need(*value.node);
-    if (isLoop(roleOf(*value.node)))
-        needVariable(*value.node, value.index);
-    if (isBranching(*value.node) && m_outputs.insert(keyOf(value)).second) {
-        for (const Region *region : value.node->regions)
-            m_pendingValues.push_back(region->results[value.index]);
-    }
+    if (!value.node->regions.empty() && hasSeparateOutputs(*value.node) && m_outputs.insert(keyOf(value)).second)
+        m_pendingOutputs.push_back(value);
 }
 
-void Needs::needVariable(const Node &loop, int index)
+void Liveness::needOutput(Value output)
 {
-    const LoopForm form = loopForm(loop);
-    if (index < 0 || index >= form.carriedCount || !m_outputs.insert(keyOf(loop.output(index))).second)
-        return;
-    m_pendingValues.push_back(loop.inputs[form.firstInput + index]);
-    m_pendingValues.push_back(form.body->results[form.firstResult + index]);
+    const LoopForm form = loopForm(*output.node);
+    if (form.loop)
+        need(form.next(output.index));
+    if (output.index < form.carriedCount)
+        need(form.first(output.index));
+    for (const Region *region : form.loop ? std::span<Region *const>() : output.node->regions)
+        need(region->results[output.index]);
 }
 
-void Needs::needInputsOf(const Node &node)
+void Liveness::needInputsOf(const Node &node)
 {
     if (m_given[node.id])
         return;
-    if (const Node *owner = node.parent->owner; node.isParameter() && isLoop(roleOf(*owner)))
-        return needVariable(*owner, parameterIndex(node) - loopForm(*owner).firstParameter);
-    // Among Switches, any input or captured value may be what makes the node dead.
-    const bool mayBeDead = !node.regions.empty() && isDataflow(*node.parent);
-    const LoopForm form = isLoop(roleOf(node)) ? loopForm(node) : LoopForm();
-    const auto isCarried = [&form](int index, int first) {
-        return index >= first && index < first + form.carriedCount;
-    };
-    for (int i = 0; i < std::ssize(node.inputs); ++i) {
-        if (mayBeDead || !isCarried(i, form.firstInput))
-            need(node.inputs[i]);
+    if (node.isParameter()) {
+        const LoopForm form = loopForm(*node.parent->owner);
+        const int index = form.loop ? parameterIndex(node) - form.firstParameter : -1;
+        return need(index >= 0 && index < form.carriedCount ? form.loop->output(index) : Value());
     }
-    for (const Value &captured : mayBeDead ? m_captures->of(node) : Values())
-        need(captured);
     for (const Node *control : node.controlInputs)
         need(*control);
+    const bool isSeparate = !node.regions.empty() && hasSeparateOutputs(node);
+    const LoopForm form = isSeparate ? loopForm(node) : LoopForm();
+    // Among Switches, any input or captured value may be what makes the node dead.
+    const bool mayBeDead = !node.regions.empty() && isDataflow(*node.parent);
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+        if (mayBeDead || i < form.firstInput || i >= form.firstInput + form.carriedCount)
+            need(node.inputs[i]);
+    }
+    for (const Value &captured : mayBeDead ? captures().of(node) : Values())
+        need(captured);
+    need(form.nextCondition);
     for (const Region *region : node.regions) {
         for (const Node *effect : region->controlResults)
             need(*effect);
-        for (int i = 0; !isBranching(node) && i < std::ssize(region->results); ++i) {
-            if (region != form.body || !isCarried(i, form.firstResult))
-                need(region->results[i]);
-        }
+        for (const Value &result : isSeparate &&region != form.condition ? std::span<const Value>() : region->results)
+            need(result);
     }
 }
 
-std::vector<const GraphInput *> Needs::unfedInputs() const
+std::vector<const GraphInput *> Liveness::unfedInputs() const
 {
     std::vector<const GraphInput *> unfed;
     for (const GraphInput &input : m_graph.inputs) {
-        if (has(*input.node) && !m_given[input.node->id] && input.node->inputs.empty())
+        if (isLive(*input.node) && !m_given[input.node->id] && input.node->inputs.empty())
             unfed.push_back(&input);
     }
     return unfed;

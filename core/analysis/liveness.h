@@ -1,45 +1,53 @@
 #pragma once
 
+#include "core/graph/feeds.h"
 #include "core/graph/walk.h"
-#include "core/io/feed_files.h"
 
 #include <unordered_set>
 
 namespace switchyard {
 
-/// What a run must compute: all that the root's results and control results reach.
-///
-/// A branch or a call computes only the results that are used, and a loop carries only the variables that are. An
-/// input that is pinned or fed does not need its default.
-class Needs {
+/// Set to true on an input that is to stay declared even if nothing needs it.
+inline constexpr std::string_view keptInputAttribute = "_switchyard_kept";
+
+/// Whether each of a node's outputs is computed only if it is used, as those of a branch, a call and most loops are.
+bool hasSeparateOutputs(const Node &node);
+
+/// All that the root's results and control results need: nodes, results of branches, and variables of loops.
+class Liveness {
 public:
-    Needs(const Graph &graph, const Feeds &feeds);
+    /// For any run. Kept inputs are live too.
+    explicit Liveness(const Graph &graph) : Liveness(graph, nullptr) {}
+    /// For one run, in which an input that is pinned or fed does not need its default.
+    Liveness(const Graph &graph, const Feeds &feeds) : Liveness(graph, &feeds) {}
 
-    bool has(const Node &node) const { return m_nodes[node.id]; }
-    /// For an output of an If, a Case or a Call, or for one that a loop carries.
-    bool hasOutput(Value output) const { return m_outputs.contains(keyOf(output)); }
-    /// Whether the region has Switch, Merge or frame ops, needed or not.
-    bool isDataflow(const Region &region) const { return m_dataflowRegions.contains(&region); }
-    /// Only if some region is dataflow.
-    const Captures &captures() const { return *m_captures; }
+    bool isLive(const Node &node) const { return m_nodes[node.id]; }
+    /// For an output of a live node.
+    bool isLive(Value output) const { return !hasSeparateOutputs(*output.node) || m_outputs.contains(keyOf(output)); }
+    /// Whether the region has Switch, Merge or frame ops, live or not.
+    bool isDataflow(const Region &region) const;
+    const Captures &captures() const;
 
-    /// The inputs that are needed but have no pin, feed or default.
+    /// The live inputs that have no pin, feed or default.
     std::vector<const GraphInput *> unfedInputs() const;
 
 private:
+    Liveness(const Graph &graph, const Feeds *feeds);
+
     void need(Value value);
     void need(const Node &node);
     void needInputsOf(const Node &node);
-    void needVariable(const Node &loop, int index);
+    void needOutput(Value output);
 
     const Graph &m_graph;
     std::vector<bool> m_nodes;
     std::vector<bool> m_given;
     std::unordered_set<uint64_t> m_outputs;
-    std::unordered_set<const Region *> m_dataflowRegions;
-    std::optional<Captures> m_captures;
-    Values m_pendingValues;
+    Values m_pendingOutputs;
     std::vector<const Node *> m_pendingNodes;
+    // Most graphs need neither of these.
+    mutable std::unordered_map<const Region *, bool> m_isDataflow;
+    mutable std::optional<Captures> m_captures;
 };
 
 } // namespace switchyard

@@ -2,16 +2,15 @@
 
 #include "core/ops/kernel_call.h"
 #include "core/ops/op.h"
-#include "core/ops/op_limits.h"
 
 namespace switchyard {
 namespace {
 
-constexpr size_t mostBytesForShapes = size_t{16} << 10;
+constexpr size_t maxBytesForShapes = size_t{16} << 10;
 /// What a value on the way to a small result may take, beyond the constants that it comes from.
 constexpr size_t spareBytesForFolding = size_t{4} << 20;
-constexpr size_t mostValuesPerConstant = 16;
-constexpr int64_t mostPartlyKnownElements = 64;
+constexpr size_t maxValuesPerConstant = 16;
+constexpr int64_t maxPartlyKnownElements = 64;
 
 size_t storedBytes(const Tensor &tensor)
 {
@@ -25,16 +24,16 @@ void forgetShapes(Node &node)
 }
 
 /// Empty if the node must stay, or if the kernel fails: the node may lie in a branch that never runs.
-Tensors tryKernel(const Node &node, const Tensors &inputs, size_t mostBytes)
+Tensors tryKernel(const Node &node, const Tensors &inputs, size_t maxBytes)
 {
     SmallVector<const Tensor *, 4> given;
     for (const Tensor &input : inputs)
         given.push_back(input ? &input : nullptr);
     Tensors outputs(node.outputCount());
     try {
-        if (isLeftToRuntime(node, inputs))
+        if (opOf(node).isLeftToRuntime && opOf(node).isLeftToRuntime(node, inputs))
             return {};
-        const AllocationLimit limit(mostBytes);
+        const AllocationLimit limit(maxBytes);
         KernelCall call(node, given, outputs, nullptr);
         opOf(node).evaluate(call);
     } catch (const Error &) {
@@ -73,8 +72,8 @@ public:
             return false;
         const size_t bytes = sourceBytes();
         const size_t limit = evaluation == Evaluation::ForShapes
-                                 ? mostBytesForShapes
-                                 : std::clamp(spareBytes, mostBytesForShapes, bytes + spareBytesForFolding);
+                                 ? maxBytesForShapes
+                                 : std::clamp(spareBytes, maxBytesForShapes, bytes + spareBytesForFolding);
         Tensors inputs;
         for (const Value &input : m_node.inputs) {
             if (inputs.emplace_back(input ? *constant(input) : Tensor()) && inputs.back().byteSize() > limit)
@@ -118,8 +117,8 @@ public:
         }
         if (!anyKnown)
             return;
-        const Tensors outputs = tryKernel(m_node, elements, mostBytesForShapes);
-        const Tensors outputMasks = tryKernel(m_node, masks, mostBytesForShapes);
+        const Tensors outputs = tryKernel(m_node, elements, maxBytesForShapes);
+        const Tensors outputMasks = tryKernel(m_node, masks, maxBytesForShapes);
         for (size_t i = 0; i < std::min(outputs.size(), outputMasks.size()); ++i)
             setPartly(static_cast<int>(i), outputs[i], outputMasks[i]);
     }
@@ -129,7 +128,7 @@ public:
         const KnownValue *known = m_node.inputs.empty() ? nullptr : findKnown(m_facts, m_node.inputs[0]);
         if (!known || !known->mask || !isIndexType(m_node.outputs.at(0).dtype))
             return;
-        for (const Tensor &output : tryKernel(m_node, {known->elements}, mostBytesForShapes))
+        for (const Tensor &output : tryKernel(m_node, {known->elements}, maxBytesForShapes))
             setPartly(0, output, known->mask);
     }
 
@@ -148,7 +147,7 @@ public:
 private:
     static bool isSmallIndex(const ValueType &type)
     {
-        const auto isSmall = [](int64_t dim) { return dim <= mostPartlyKnownElements; };
+        const auto isSmall = [](int64_t dim) { return dim <= maxPartlyKnownElements; };
         return isIndexType(type.dtype) && type.shape.isFullyKnown() && type.shape.rank() <= 2
                && std::ranges::all_of(type.shape.dims(), isSmall);
     }
@@ -224,7 +223,7 @@ void analyzeNode(Node &node, std::vector<NodeFacts> &facts, Evaluation evaluatio
     if (const Tensor *value = constantOf(node)) {
         node.outputs = {{.dtype = value->dtype(), .shape = value->dims()}};
         own = {.values = {{.elements = *value}}, .sourceBytes = storedBytes(*value)};
-        spare += mostValuesPerConstant * own.sourceBytes;
+        spare += maxValuesPerConstant * own.sourceBytes;
         return;
     }
     if (op.infer || op.evaluate)
@@ -239,13 +238,12 @@ void analyzeNode(Node &node, std::vector<NodeFacts> &facts, Evaluation evaluatio
     if (op.role != Role::Plain || !op.evaluate || node.outputs.empty() || !own.values.empty() || isStateful(node)
         || std::ranges::any_of(node.outputs, holdsHandle) || analysis.evaluate(evaluation, spare))
         return;
-    const std::string &name = node.op.name();
     if (op.copiesFrom)
         analysis.evaluatePartly(*op.copiesFrom);
-    else if (name == "Cast")
+    else if (op.meaning == Meaning::Cast)
         analysis.castPartly();
-    else if (name == "LogicalAnd" || name == "And" || name == "LogicalOr" || name == "Or")
-        analysis.shortCircuit(name.ends_with("Or"));
+    else if (op.meaning == Meaning::And || op.meaning == Meaning::Or)
+        analysis.shortCircuit(op.meaning == Meaning::Or);
 }
 
 } // namespace switchyard

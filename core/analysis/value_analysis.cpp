@@ -4,6 +4,7 @@
 #include "core/analysis/node_analysis.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
+#include "core/ops/dialect.h"
 #include "core/support/cancel.h"
 
 #include <map>
@@ -12,7 +13,7 @@ namespace switchyard {
 namespace {
 
 /// After this many sweeps of a region with frames, its loop variables are given up as of unknown shape.
-constexpr int mostFrameSweeps = 8;
+constexpr int maxFrameSweeps = 8;
 
 /// Sets a type, but keeps a declared dtype that inference did not find.
 void assign(ValueType &type, ValueType found)
@@ -41,7 +42,7 @@ struct Selector {
     {
         while (true) {
             const Node &node = *source.node;
-            const bool negates = (node.op.isTensorFlow("LogicalNot") || node.op.isOnnx("Not")) && isScalarBool(source);
+            const bool negates = meaningOf(node) == Meaning::Not && isScalarBool(source);
             if ((!negates && roleOf(node) != Role::Identity) || source.index >= std::ssize(node.inputs)
                 || !node.inputs[source.index] || roleOf(*node.inputs[source.index].node) == Role::Variable)
                 return;
@@ -102,7 +103,7 @@ private:
             joinMerge(node, visit);
         else if (node.regions.empty())
             analyzeNode(node, m_facts, m_evaluation, &m_spareBytes);
-        else if (isLoop(role))
+        else if (role == Role::Loop)
             return advanceLoop(node, visit.step);
         else if (isConditional(role) || role == Role::Call)
             return advanceBranches(node, visit);
@@ -119,7 +120,7 @@ private:
             joined = merge.outputs[0];
         for (const Value &input : merge.inputs) {
             if (!isBackEdge(input))
-                joined = joined ? eitherType(*joined, input.type()) : input.type();
+                joined = joined ? joinTypes(*joined, input.type()) : input.type();
         }
         assign(merge.outputs[0], joined.value_or(ValueType{}));
         merge.outputs.at(1).shape = Shape::scalar();
@@ -129,14 +130,14 @@ private:
 
     static bool widen(ValueType &type, const ValueType &other)
     {
-        ValueType wider = eitherType(type, other);
+        ValueType wider = joinTypes(type, other);
         std::swap(type, wider);
         return type != wider;
     }
 
     static bool widenFrames(Visit &visit)
     {
-        const bool giveUp = ++visit.sweeps > mostFrameSweeps;
+        const bool giveUp = ++visit.sweeps > maxFrameSweeps;
         bool widened = false;
         for (Node *node : visit.region->nodes) {
             for (const Value &input : node->inputs) {
@@ -238,7 +239,7 @@ private:
         ValueType type = sources[0].type();
         const KnownValue *known = findKnown(m_facts, sources[0]);
         for (const Value &source : std::span(sources).subspan(1)) {
-            type = eitherType(type, source.type());
+            type = joinTypes(type, source.type());
             const KnownValue *other = findKnown(m_facts, source);
             if (known && !(other && other->elements == known->elements && other->mask == known->mask))
                 known = nullptr;
@@ -257,19 +258,21 @@ private:
         return value ? m_facts[value.node->id].constant(value.index) : nullptr;
     }
 
-    bool isConstantFalse(Value value) const
+    bool isConstantFalse(const Node &loop, Value value) const
     {
         const Tensor *known = constant(value);
-        return known && known->rank() == 0 && !isComplex(known->dtype()) && !isTrue(*known);
+        return known && known->rank() == 0
+               && (known->dtype() == DType::Bool || (loopForm(loop).condition && !isComplex(known->dtype())))
+               && !opOf(loop).dialect->isTrue(*known);
     }
 
     bool isNeverEntered(const Node &loop, const LoopForm &form, int step) const
     {
-        if (roleOf(loop) != Role::Loop)
-            return step == Probed && isConstantFalse(form.condition->results[0]);
-        const Tensor *trips = constant(loop.inputs[0]);
+        if (form.condition)
+            return step == Probed && isConstantFalse(loop, form.condition->results[0]);
+        const Tensor *trips = constant(form.tripLimit);
         const bool noTrips = trips && trips->size() == 1 && trips->dtype() == DType::Int64 && trips->toInt() <= 0;
-        return m_evaluation == Evaluation::ForFolding && (noTrips || isConstantFalse(loop.inputs[1]))
+        return m_evaluation == Evaluation::ForFolding && (noTrips || isConstantFalse(loop, form.firstCondition))
                && form.carriedCount == loop.outputCount();
     }
 
@@ -288,7 +291,7 @@ private:
         for (int i = 0; i < form.carriedCount; ++i) {
             ValueType &type = form.body->parameters[form.firstParameter + i]->outputs[0];
             const ValueType &first = loop.inputs[form.firstInput + i].type();
-            assign(type, m_seen[loop.id] ? eitherType(type, first) : first);
+            assign(type, m_seen[loop.id] ? joinTypes(type, first) : first);
         }
         m_seen[loop.id] = true;
         if (const auto rule = opOf(loop).inferParameters)

@@ -52,8 +52,7 @@ std::vector<VariableUses> findVariableUses(const Graph &graph)
             if (variable.users.empty() || variable.users.back() != node)
                 variable.users.push_back(node);
             if (isRef(node->inputs[i])) {
-                variable.mayChange |=
-                    !isKnown(*node) || (takesRef(*node, i) && !node->op.isTensorFlow("IsVariableInitialized"));
+                variable.mayChange |= !isKnown(*node) || (takesRef(*node, i) && !readsVariable(*node));
                 if (i == 0 && takesRef(*node, i) && node->outputCount() == 1 && isRef(node->output()))
                     addAlias(index, node->output());
             } else if (roleOf(*node) == Role::Identity) {

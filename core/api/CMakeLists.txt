@@ -1,8 +1,10 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB headers CONFIGURE_DEPENDS include/switchyard/*.h)
+# Errors and nests are installed too, but lie where all of core can use them.
+set(header_folders ${CMAKE_CURRENT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/core/support/include)
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/core/*/include/switchyard/*.h)
 add_library(switchyard_library SHARED ${sources})
 add_library(Switchyard::switchyard ALIAS switchyard_library)
-target_sources(switchyard_library PUBLIC FILE_SET HEADERS BASE_DIRS include FILES ${headers})
+target_sources(switchyard_library PUBLIC FILE_SET HEADERS BASE_DIRS ${header_folders} FILES ${headers})
 target_compile_features(switchyard_library PUBLIC cxx_std_20)
 target_link_libraries(switchyard_library PRIVATE switchyard_core)
 

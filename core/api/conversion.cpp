@@ -2,8 +2,8 @@
 
 #include "core/api/model_impl.h"
 #include "core/debug/trace.h"
-#include "core/io/fit_feeds.h"
 #include "core/io/tensor_json.h"
+#include "core/pipeline/feed_files.h"
 #include "core/pipeline/input_guard.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/save_model.h"
@@ -128,13 +128,10 @@ struct Conversion::Impl {
         std::unique_lock lock(m_mutex);
         Stages stages = m_fullest;
         lock.unlock();
-        const auto lacks = [&](Stage stage) {
-            return std::ranges::count(wanted, stage) && !stages->stages.contains(coreStage(stage));
-        };
-        if (lacks(Stage::Loops) || lacks(Stage::Conds))
-            stages = core::convert(basic->model, basic->options, {.keepAllStages = true}, stop);
-        if (lacks(Stage::Onnx))
-            stages = core::withOnnxStage(*stages, stop);
+        for (const Stage stage : wanted) {
+            if (!stages->stages.contains(coreStage(stage)))
+                stages = core::withStage(*stages, coreStage(stage), stop);
+        }
         lock.lock();
         if (stages->stages.size() > m_fullest->stages.size())
             m_fullest = stages;
@@ -154,8 +151,7 @@ struct Conversion::Impl {
         if (options.maxSteps < 0 || options.maxElements < 0)
             throw Error("maxSteps and maxElements cannot be negative.");
         const Stages stages = having({options.stage}, stop);
-        if (options.stage == Stage::Onnx)
-            core::requireWhollyLowered(*stages);
+        core::requireNoRefusals(*stages, coreStage(options.stage));
         Run run = {stages, stages->graph(coreStage(options.stage))};
         for (auto &[name, tensor] : feedsOver(feeds)) {
             if (const core::GraphInput *input = core::inputNamed(run.graph, name))
@@ -271,7 +267,6 @@ std::optional<NamedTensors> Conversion::trace(const NamedTensors &feeds,
         const std::optional<core::Tensors> results = core::traceRun(
             run.graph, run.feeds,
             {.run = run.options,
-             .names = run.stages->variableNames,
              .before = &run.stages->before(),
              .watches = options.watches,
              .stopsOnNan = options.stopOnNan,

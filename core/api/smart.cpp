@@ -1,6 +1,7 @@
 #include <switchyard/smart.h>
 
 #include "core/api/bridge.h"
+#include "core/dialects/tensorflow/builder/assertions.h"
 #include "core/tensor/tensor_text.h"
 
 #include <fmt/core.h>
@@ -8,29 +9,24 @@
 namespace switchyard::api {
 namespace {
 
-void addAssert(GraphBuilder &builder, const Value &holds, const std::string &message, const std::string &name)
-{
-    builder.node("Assert", {holds, builder.constant(message)}, {}, name + "/Assert");
-}
-
 void requireAtMostOne(GraphBuilder &builder, const std::vector<CaseArm> &arms, const std::string &name)
 {
     int32_t alwaysTrue = 0;
-    Values counts;
+    Values open;
     for (const CaseArm &arm : arms) {
         if (const std::optional<bool> known = smartConstantValue(builder, arm.predicate))
             alwaysTrue += *known;
         else
-            counts.push_back(builder.op("Cast", {std::get<Value>(arm.predicate)}, {{"DstT", DType::Int32}}));
+            open.push_back(std::get<Value>(arm.predicate));
     }
     if (alwaysTrue > 1)
         throw toPublicError(
             {.node = name,
              .cause = fmt::format("It is exclusive, but {} of its predicates are always true.", alwaysTrue),
              .remedy = "Correct them, or leave `exclusive` off so that the first wins."});
-    if (alwaysTrue + std::ssize(counts) > 1)
-        addAssert(builder, builder.op("LessEqual", {builder.op("AddN", counts), builder.constant(1 - alwaysTrue)}),
-                  "More than one predicate of an exclusive case is true.", name);
+    if (alwaysTrue + std::ssize(open) > 1)
+        core::addAssert(builder, core::areAtMostTrue(builder, open, 1 - alwaysTrue, DType::Int32),
+                        "More than one predicate of an exclusive case is true.", name);
 }
 
 ValueNest buildChain(GraphBuilder &builder, std::span<const CaseArm> arms, const Branch &otherwise,
@@ -40,7 +36,7 @@ ValueNest buildChain(GraphBuilder &builder, std::span<const CaseArm> arms, const
         return otherwise();
     const Value &predicate = std::get<Value>(arms[0].predicate);
     if (arms.size() == 1 && !otherwise) {
-        addAssert(builder, predicate, "No predicate of a case with no default is true.", name);
+        core::addAssert(builder, predicate, "No predicate of a case with no default is true.", name);
         return arms[0].branch();
     }
     return builder.cond(

@@ -112,9 +112,9 @@ std::vector<Tensor> Tensor::items() const
     });
 }
 
-std::string Tensor::text(int64_t mostElements) const
+std::string Tensor::text(int64_t maxElements) const
 {
-    return m_impl ? guarded([&] { return core::summarize(m_impl->tensor, mostElements); }) : "none";
+    return m_impl ? guarded([&] { return core::summarize(m_impl->tensor, maxElements); }) : "none";
 }
 
 bool Tensor::operator==(const Tensor &other) const

@@ -31,7 +31,7 @@ OutputFormat naturalFormatOf(const fs::path &graphFile)
         // Reading a pipe here would leave nothing for the conversion.
         if (std::error_code ignored; fs::is_regular_file(graphFile, ignored)) {
             const FileContent content = decodeContent(FileBytes::open(graphFile));
-            isOnnx = content.encoding == GraphDefEncoding::Binary && kindOf(content) == FileKind::Onnx;
+            isOnnx = content.encoding == Encoding::Binary && kindOf(content) == FileKind::Onnx;
         }
     } catch (const Error &) {
         // Converting it will say why it cannot be read.

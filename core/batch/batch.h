@@ -2,6 +2,7 @@
 
 #include "core/pipeline/input_guard.h"
 #include "core/pipeline/save_model.h"
+#include "core/workspace/workspace_file.h"
 
 namespace switchyard {
 

@@ -34,7 +34,7 @@ std::optional<int64_t> firstDifferingElement(const Tensor &a, const Tensor &b, d
         return index ? std::optional(*index / 2) : std::nullopt;
     }
     const size_t width = elementSize(a.dtype());
-    tolerance = std::max(tolerance, leastToleranceOf(a.dtype()));
+    tolerance = std::max(tolerance, minToleranceOf(a.dtype()));
     for (int64_t index = 0; index < a.size(); ++index) {
         const bool agrees = isFloat(a.dtype()) ? areClose(a.toDouble(index), b.toDouble(index), tolerance)
                             : width == 0
@@ -68,7 +68,7 @@ bool isComparable(const Node &a, const Node &b)
 {
     const bool areVariables = (a.isParameter() || isLoopMerge(a)) && (b.isParameter() || isLoopMerge(b));
     // ONNX's random ops have other names than TensorFlow's, and must still draw alike.
-    const bool areRandom = opOf(a).category == Category::Random && opOf(b).category == Category::Random;
+    const bool areRandom = opOf(a).isRandom && opOf(b).isRandom;
     // Passes drop the outputs of control flow that nothing uses, and so renumber them.
     return areVariables
            || ((areRandom || a.op.name() == b.op.name()) && a.regions.empty() && a.outputCount() == b.outputCount());
@@ -290,7 +290,7 @@ std::optional<std::string> differenceBetween(const Tensor &a, const Tensor &b, d
                     elementText(a, *index), elementText(b, *index));
 }
 
-double leastToleranceOf(DType dtype)
+double minToleranceOf(DType dtype)
 {
     return dtype == DType::Float16 ? 0x1p-10 : dtype == DType::BFloat16 ? 0x1p-7 : 0;
 }
@@ -311,7 +311,7 @@ NodeMatches matchByOrigin(const Graph &first, const Graph &second)
     NodeMatches matches(second.idLimit());
     for (const Node *node : nodesAndParametersWithin(second.root())) {
         const Node *match = first.find(node->id);
-        if (!match && !node->origins.empty() && (node->isParameter() || opOf(*node).category == Category::Random))
+        if (!match && !node->origins.empty() && (node->isParameter() || opOf(*node).isRandom))
             match = first.find(node->origins.front());
         if (match && isComparable(*match, *node))
             matches[node->id] = match;

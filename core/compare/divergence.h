@@ -12,7 +12,7 @@ std::optional<std::string> differenceBetween(const Tensor &a, const Tensor &b, d
                                              std::string_view nameOfA, std::string_view nameOfB);
 
 /// One step of a 16-bit float, below which no tolerance makes sense. 0 for any other dtype.
-double leastToleranceOf(DType dtype);
+double minToleranceOf(DType dtype);
 
 /// Whether agreeing with it shows anything: it has an element that is finite, or is a list or a dataset with items.
 bool holdsValues(const Tensor &tensor);

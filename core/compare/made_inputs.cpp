@@ -1,7 +1,7 @@
 #include "core/compare/made_inputs.h"
 
 #include "core/analysis/liveness.h"
-#include "core/listing/short_expression.h"
+#include "core/analysis/value_names.h"
 #include "core/ops/op.h"
 #include "core/ops/values/random_bits.h"
 #include "core/support/text.h"
@@ -99,10 +99,10 @@ std::vector<double> thresholdsOf(const Graph &graph)
     constexpr double largest = 100'000;
     std::set<double> found;
     for (const Node *node : nodesWithin(graph.root())) {
-        if (opOf(*node).category != Category::Logic)
+        if (!isComparison(meaningOf(*node)))
             continue;
         for (const Value &input : node->inputs) {
-            const Tensor *constant = input ? constantOf(*diagram::sourceOf(input).node) : nullptr;
+            const Tensor *constant = input ? constantOf(*sourceOf(input).node) : nullptr;
             const bool isNumber =
                 constant && constant->size() == 1 && (isFloat(constant->dtype()) || isInteger(constant->dtype()));
             if (isNumber && std::abs(constant->toDouble()) <= largest)
@@ -154,16 +154,16 @@ Tensor fillInput(const ValueType &type, Filler filler, uint64_t seed)
 InputMaker::InputMaker(const Graph &graph, Feeds given, uint64_t seed)
     : m_given(std::move(given)), m_seed(seed), m_thresholds(thresholdsOf(graph))
 {
-    constexpr int64_t mostIterations = 1024;
+    constexpr int64_t maxIterations = 1024;
     constexpr size_t largestTensor = size_t{128} << 20;
     constexpr double manyElements = 16e6;
     const Forecast forecast = forecastOf(graph);
     m_isLarge = forecast.computedElements > manyElements;
     // A graph that is known to have large tensors runs under the user's limit alone.
-    m_limits = {mostWork, mostIterations, 4 * forecast.largestBytes > largestTensor ? 0 : largestTensor};
-    const Needs needs(graph, m_given);
+    m_limits = {maxWork, maxIterations, 4 * forecast.largestBytes > largestTensor ? 0 : largestTensor};
+    const Liveness needs(graph, m_given);
     for (const GraphInput &input : graph.inputs) {
-        if (needs.has(*input.node) && !input.pinned && !m_given.contains(input.name))
+        if (needs.isLive(*input.node) && !input.pinned && !m_given.contains(input.name))
             m_open.push_back(&input);
     }
 }
@@ -180,17 +180,17 @@ size_t InputMaker::sizesOf(int trial) const
 
 void InputMaker::noteSuccess(int trial, int64_t work)
 {
-    constexpr int64_t leastWork = 100'000;
+    constexpr int64_t minWork = 100'000;
     constexpr int64_t longestOverFirst = 20;
-    constexpr int64_t mostIterations = 256;
+    constexpr int64_t maxIterations = 256;
     m_workingSizes = sizesOf(trial);
-    m_limits.work = leastWork + longestOverFirst * work;
-    m_limits.iterations = mostIterations;
+    m_limits.work = minWork + longestOverFirst * work;
+    m_limits.iterations = maxIterations;
 }
 
 Feeds InputMaker::make(int trial) const
 {
-    constexpr double mostElements = 1 << 25;
+    constexpr double maxElements = 1 << 25;
     Sizes sizes = allSizes[sizesOf(trial)];
     sizes.firstAxis = m_isLarge ? 1 : sizes.firstAxis;
     Feeds feeds = m_given;
@@ -203,12 +203,12 @@ Feeds InputMaker::make(int trial) const
         // Until some dimensions are known to work, wild numbers would only hide which do.
         const bool isTame = !m_workingSizes && trial < std::ssize(allSizes);
         const bool hasDefault = !input.node->inputs.empty()
-                                && (isHandle(type.dtype) || bothShapes(type.shape, input.node->inputs[0].type().shape));
+                                && (isHandle(type.dtype) || meetShapes(type.shape, input.node->inputs[0].type().shape));
         if (hasDefault && (isTame || type.shape.rank() != 0 || bits.next() % 4 == 0))
             continue;
         try {
             Dims dims = closedDims(type.shape, sizes);
-            if (roughElementCount(dims) > mostElements)
+            if (roughElementCount(dims) > maxElements)
                 dims = closedDims(type.shape, allSizes[1]);
             const bool spansRange = isInteger(type.dtype) && elementSize(type.dtype) <= 2 && trial % 2 == 1;
             feeds[input.name] = isTame       ? tameValue(type.dtype, dims, bits)
@@ -223,12 +223,12 @@ Feeds InputMaker::make(int trial) const
 
 MadeFeeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed, const std::stop_token &stop)
 {
-    constexpr int mostTrials = 40;
-    constexpr int mostCutShort = 8;
+    constexpr int maxTrials = 40;
+    constexpr int maxCutShort = 8;
     const InputMaker maker(graph, given, seed);
     if (!maker.hasChoices())
         return {given};
-    for (int trial = 0, cutShort = 0; trial < mostTrials && cutShort < mostCutShort; ++trial) {
+    for (int trial = 0, cutShort = 0; trial < maxTrials && cutShort < maxCutShort; ++trial) {
         Feeds feeds = maker.make(trial);
         const Trial::Ending ending = runTrial(graph, feeds, {.seed = seed}, maker.limits(), stop).ending;
         if (ending == Trial::Ending::Finished || ending == Trial::Ending::LackedKernel)
@@ -241,7 +241,7 @@ MadeFeeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed
 std::string adviceToFeed(const Graph &graph)
 {
     std::vector<std::string> names;
-    for (const GraphInput *input : Needs(graph, {}).unfedInputs())
+    for (const GraphInput *input : Liveness(graph, Feeds()).unfedInputs())
         names.push_back(input->name);
     return fmt::format("Give real inputs with --feed FILE, an .npz or a JSON file{}, or with --feed NAME=VALUE.",
                        names.empty() ? "" : " that holds " + quotedList(names));

@@ -32,7 +32,7 @@ public:
     const TrialLimits &limits() const { return m_limits; }
 
     /// The work that a loop may take before any trial has succeeded.
-    static constexpr int64_t mostWork = 20'000'000;
+    static constexpr int64_t maxWork = 20'000'000;
 
 private:
     size_t sizesOf(int trial) const;

@@ -15,10 +15,10 @@ namespace {
 /// The needed nodes that draw from the run's seed, in program order.
 std::vector<const Node *> drawingNodes(const Graph &graph)
 {
-    const Needs needs(graph, {});
+    const Liveness needs(graph, Feeds());
     std::vector<const Node *> found;
     for (const Node *node : nodesWithin(graph.root())) {
-        if (opOf(*node).category == Category::Random && isStateful(*node) && needs.has(*node))
+        if (opOf(*node).isRandom && isStateful(*node) && needs.isLive(*node))
             found.push_back(node);
     }
     return found;

@@ -22,8 +22,8 @@ Ending endingOfFailed(const Machine &machine)
         return Ending::CutShort;
     if (machine.lacksKernel())
         return Ending::LackedKernel;
-    return machine.nextNode() && machine.nextNode()->op.isTensorFlow("Assert") ? Ending::FailedAssertion
-                                                                               : Ending::Failed;
+    return machine.nextNode() && meaningOf(*machine.nextNode()) == Meaning::Assert ? Ending::FailedAssertion
+                                                                                   : Ending::Failed;
 }
 
 bool step(Machine &machine, const TrialLegacy &legacy)

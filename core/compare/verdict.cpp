@@ -51,7 +51,7 @@ int Verdict::skippedCount() const
 
 Diagnostics caveatsOf(const Verdict &verdict)
 {
-    constexpr size_t mostReasons = 3;
+    constexpr size_t maxReasons = 3;
     Diagnostics caveats;
     if (!verdict.uncompared.empty())
         caveats.push_back(
@@ -66,7 +66,7 @@ Diagnostics caveatsOf(const Verdict &verdict)
     std::string text =
         fmt::format("{} of made-up inputs did not suit {}, and {} skipped.", counted(verdict.skippedCount(), "set"),
                     verdict.firstName, verdict.skippedCount() == 1 ? "was" : "were");
-    for (const Verdict::Skipped &some : std::span(verdict.skipped).first(std::min(verdict.skipped.size(), mostReasons)))
+    for (const Verdict::Skipped &some : std::span(verdict.skipped).first(std::min(verdict.skipped.size(), maxReasons)))
         text += fmt::format(" {} stopped at '{}': {}", some.count, some.reason.node, some.reason.cause);
     caveats.push_back({.cause = std::move(text)});
     return caveats;

@@ -41,10 +41,10 @@ std::vector<std::string> matchInputs(const Graph &first, const Graph &second)
     std::vector<std::string> twins;
     std::vector<std::string> unpaired;
     std::vector<size_t> places;
-    const Needs needs(first, {});
+    const Liveness needs(first, Feeds());
     for (const GraphInput &input : first.inputs) {
         const GraphInput *twin = inputNamed(second, input.name);
-        if (!twin && !input.pinned && needs.has(*input.node)) {
+        if (!twin && !input.pinned && needs.isLive(*input.node)) {
             unpaired.push_back(input.name);
             places.push_back(twins.size());
         }
@@ -52,7 +52,7 @@ std::vector<std::string> matchInputs(const Graph &first, const Graph &second)
     }
     const std::set<std::string> taken(twins.begin(), twins.end());
     std::vector<std::string> others;
-    for (const GraphInput *input : Needs(second, {}).unfedInputs()) {
+    for (const GraphInput *input : Liveness(second, Feeds()).unfedInputs()) {
         if (!taken.contains(input->name))
             others.push_back(input->name);
     }
@@ -72,9 +72,9 @@ NodeMatches matchNodes(const Graph &first, const Graph &second, bool areStages)
 bool mayWriteState(const Graph &graph)
 {
     const Effects effects(graph);
-    const Needs needs(graph, {});
+    const Liveness needs(graph, Feeds());
     return std::ranges::any_of(nodesWithin(graph.root()), [&](const Node *node) {
-        return needs.has(*node) && effects.has(*node, Effects::Acts) && effects.has(*node, Effects::UsesSharedState);
+        return needs.isLive(*node) && effects.has(*node, Effects::Acts) && effects.has(*node, Effects::UsesSharedState);
     });
 }
 
@@ -138,8 +138,8 @@ private:
     /// Its effort is measured in work, so that a small model gets many tries and a large one few.
     void tryMadeFeeds(InputMaker &maker)
     {
-        constexpr int leastRuns = 4;
-        constexpr int leastTrialsToReachAll = 8;
+        constexpr int minRuns = 4;
+        constexpr int minTrialsToReachAll = 8;
         constexpr int64_t patience = 100'000;
         for (size_t i = 0; i < m_inputTwins.size(); ++i) {
             const GraphInput *twin = m_inputTwins[i].empty() || m_first.inputs[i].node->outputs[0].shape.hasRank()
@@ -150,7 +150,7 @@ private:
         }
         int runs = 0;
         int64_t fruitlessWork = 0;
-        for (int trial = 0; trial < m_options.mostTrials && !m_verdict.problem(); ++trial) {
+        for (int trial = 0; trial < m_options.maxTrials && !m_verdict.problem(); ++trial) {
             const size_t reachedBefore = m_reached.size();
             const Trial first = tryOne(maker.make(trial), maker.limits(), false);
             if (first.hasFinished() && runs++ == 0)
@@ -158,9 +158,9 @@ private:
             fruitlessWork = m_reached.size() > reachedBefore ? 0 : fruitlessWork + first.work;
             const bool isComplete = runs > 0 && m_reached.size() >= m_verdict.parts.size()
                                     && std::ranges::count(m_hasHeldValues, false) == 0;
-            const bool isEnough = runs >= leastRuns && (isComplete || fruitlessWork > patience);
-            const bool isCostly = fruitlessWork > (runs > 0 ? 1 : leastRuns) * InputMaker::mostWork;
-            if (isEnough || (isCostly && (isComplete || trial + 1 >= leastTrialsToReachAll)))
+            const bool isEnough = runs >= minRuns && (isComplete || fruitlessWork > patience);
+            const bool isCostly = fruitlessWork > (runs > 0 ? 1 : minRuns) * InputMaker::maxWork;
+            if (isEnough || (isCostly && (isComplete || trial + 1 >= minTrialsToReachAll)))
                 break;
         }
         if (runs == 0 && !m_verdict.problem())
@@ -274,9 +274,9 @@ private:
         }
         RunOptions options = m_options.run;
         // Room for any honest restating, but an end to a loop that conversion made endless.
-        options.maxSteps = 100 * first.work + InputMaker::mostWork;
+        options.maxSteps = 100 * first.work + InputMaker::maxWork;
         for (NodeId id = 0; !m_options.areStages && id < m_matches.size(); ++id) {
-            if (const Node *match = m_matches[id]; match && opOf(*match).category == Category::Random)
+            if (const Node *match = m_matches[id]; match && opOf(*match).isRandom)
                 options.randomOrigins[id] = match->origins.empty() ? match->id : match->origins.front();
         }
         return runTrial(m_second, renamed, options, {}, m_stop, {}, legacy);

@@ -13,7 +13,7 @@ struct VerifyOptions {
     /// Each is tried, by the first graph's names. Inputs that one leaves out are made up, as all are if there is none.
     std::vector<Feeds> feeds;
     /// How many sets of inputs to make up, at most. It stops sooner once nothing new is being reached.
-    int mostTrials = 100;
+    int maxTrials = 100;
     /// For floats, both absolute and relative.
     double tolerance = 1e-5;
     /// For the values that wait to be compared while the first node that differs is sought.

@@ -18,7 +18,7 @@ std::optional<std::string> differenceFromRecording(const Tensor &computed, const
     const DType wide = areBoth(isFloat) ? DType::Float64 : DType::Int64;
     const auto widened = [&](const Tensor &tensor) { return differInWidth ? math::cast(tensor, wide) : tensor; };
     const double tolerance =
-        std::max({options.tolerance, leastToleranceOf(computed.dtype()), leastToleranceOf(recorded.dtype())});
+        std::max({options.tolerance, minToleranceOf(computed.dtype()), minToleranceOf(recorded.dtype())});
     return differenceBetween(widened(computed), widened(recorded), tolerance, options.firstName, options.secondName);
 }
 

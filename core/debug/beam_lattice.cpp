@@ -10,7 +10,7 @@
 namespace switchyard {
 namespace {
 
-constexpr int64_t mostCells = 4'000'000;
+constexpr int64_t maxCells = 4'000'000;
 constexpr size_t longestWord = 18;
 
 std::string wordFor(const BeamSearch &search, int64_t token)
@@ -73,7 +73,7 @@ BeamLattice::BeamLattice(const BeamSearch &search, int64_t batchEntry) : m_batch
         throw Error(fmt::format("There is no batch entry {}: the batch has {}.", batchEntry,
                                 counted(m_batchCount, "entry", "entries")),
                     "Entries are numbered from 0.");
-    if (std::max<int64_t>(dims[0], 1) * std::max<int64_t>(dims[2], 1) > mostCells)
+    if (std::max<int64_t>(dims[0], 1) * std::max<int64_t>(dims[2], 1) > maxCells)
         throw Error(fmt::format("A lattice of {} steps and {} beams is too large to show.", dims[0], dims[2]));
     m_stepCount = static_cast<int>(dims[0]);
     m_beamCount = static_cast<int>(dims[2]);

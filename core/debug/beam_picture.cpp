@@ -24,8 +24,8 @@ constexpr double gutterWidth = 46;
 constexpr double linkRoom = 38;
 constexpr double partGap = 30;
 constexpr double sequenceHeight = 22;
-constexpr int mostSteps = 120;
-constexpr int mostBeams = 32;
+constexpr int maxSteps = 120;
+constexpr int maxBeams = 32;
 
 /// A stretch of steps or of beams.
 struct Range {
@@ -95,8 +95,8 @@ public:
         m_beam = m_current ? m_current->target.beam : view.beam;
         const CellPlace focus =
             m_current ? CellPlace{m_current->target.step, m_current->source} : lattice.fault().value_or(CellPlace{});
-        m_steps = rangeAround(focus.step, lattice.stepCount(), mostSteps);
-        m_beams = rangeAround(focus.beam, lattice.beamCount(), mostBeams);
+        m_steps = rangeAround(focus.step, lattice.stepCount(), maxSteps);
+        m_beams = rangeAround(focus.beam, lattice.beamCount(), maxBeams);
         m_scored = m_steps.count() > 0 && m_beams.count() > 0 && lattice.raw({}).score;
         arrange(view.width);
     }
@@ -149,21 +149,21 @@ private:
         return grid;
     }
 
-    void arrange(double mostWidth)
+    void arrange(double maxWidth)
     {
         const double left = margin + gutterWidth;
         m_latticeGrid = makeGrid(true, m_scored ? 42 : 32);
         m_latticeGrid.corner = {left, margin - 4};
         m_rawGrid = makeGrid(false, m_latticeGrid.rowPitch);
         const double pairWidth = 2 * m_rawGrid.size.width + partGap;
-        if (left + m_latticeGrid.size.width + partGap + pairWidth + margin <= mostWidth) {
+        if (left + m_latticeGrid.size.width + partGap + pairWidth + margin <= maxWidth) {
             m_rawGrid.corner = m_latticeGrid.corner + Point{m_latticeGrid.size.width + partGap, 0};
         } else {
             m_rawGrid = makeGrid(false, sequenceHeight + 5);
             m_rawGrid.corner = m_latticeGrid.corner + Point{0, m_latticeGrid.size.height + 12};
         }
         m_reorderedGrid = m_rawGrid;
-        const bool beside = left + pairWidth + margin <= std::max(mostWidth, m_latticeGrid.size.width);
+        const bool beside = left + pairWidth + margin <= std::max(maxWidth, m_latticeGrid.size.width);
         m_reorderedGrid.corner =
             m_rawGrid.corner
             + (beside ? Point{m_rawGrid.size.width + partGap, 0} : Point{0, m_rawGrid.size.height + 12});

@@ -3,6 +3,7 @@
 #include "core/io/npy.h"
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
+#include "core/ops/op.h"
 #include "core/support/file_bytes.h"
 #include "core/support/text.h"
 #include "core/tensor/gather_tree.h"
@@ -156,7 +157,7 @@ Tensor reorderedTokens(const BeamSearch &search)
 
 bool isGatherTree(const Node &node)
 {
-    return node.op.isTensorFlow("GatherTree") || node.op.isTensorFlow("Addons>GatherTree");
+    return meaningOf(node) == Meaning::GatherTree;
 }
 
 BeamSearch beamSearchOfGatherTree(std::span<const Tensor> inputs)

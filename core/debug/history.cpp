@@ -57,10 +57,10 @@ bool History::advance()
 
 void History::takeSnapshot()
 {
-    constexpr size_t mostSnapshots = 4096;
+    constexpr size_t maxSnapshots = 4096;
     m_workSinceSnapshot = 0;
     m_snapshots.emplace_back(m_machine).measure(m_footprint);
-    while (m_snapshots.size() > 1 && (bytes() > m_budget || m_snapshots.size() > mostSnapshots)) {
+    while (m_snapshots.size() > 1 && (bytes() > m_budget || m_snapshots.size() > maxSnapshots)) {
         for (size_t kept = 1; 2 * kept < m_snapshots.size(); ++kept)
             m_snapshots[kept] = std::move(m_snapshots[2 * kept]);
         m_snapshots.erase(m_snapshots.begin() + (std::ssize(m_snapshots) + 1) / 2, m_snapshots.end());

@@ -1,7 +1,8 @@
 #include "core/debug/iteration_table.h"
 
+#include "core/analysis/spelling.h"
+#include "core/analysis/value_names.h"
 #include "core/debug/watch_expression.h"
-#include "core/listing/short_expression.h"
 #include "core/ops/control_flow.h"
 
 namespace switchyard {
@@ -11,10 +12,10 @@ using Column = IterationTable::Column;
 
 constexpr size_t longestCondition = 48;
 
-/// Null for an ONNX loop, which has none apart from its body.
+/// Null for a loop that has none apart from its body.
 Value conditionOf(const Node &loop)
 {
-    if (roleOf(loop) == Role::While)
+    if (loopForm(loop).condition)
         return loopForm(loop).condition->results[0];
     return roleOf(loop) == Role::LoopCond ? loop.inputs[0] : Value();
 }
@@ -26,8 +27,8 @@ Value falsePart(const Machine &machine, Value condition)
         const Tensor &tensor = machine.value(value);
         return tensor.dtype() == DType::Bool && tensor.size() == 1 && !tensor.values<bool>()[0];
     };
-    while (diagram::sourceOf(condition).node->op.isTensorFlow("LogicalAnd")) {
-        const auto &parts = diagram::sourceOf(condition).node->inputs;
+    while (meaningOf(*sourceOf(condition).node) == Meaning::And) {
+        const auto &parts = sourceOf(condition).node->inputs;
         const auto part = std::ranges::find_if(parts, isFalse);
         if (part == parts.end())
             break;
@@ -40,13 +41,14 @@ std::string endingOf(const Machine &machine, const Node &loop)
 {
     const int64_t count = machine.event().index;
     if (const Value condition = conditionOf(loop))
-        return diagram::spell(falsePart(machine, condition), longestCondition)
+        return spell(falsePart(machine, condition), longestCondition)
                + (count > 0 ? " became false" : " was false at once");
-    if (roleOf(loop) == Role::Scan)
+    const LoopForm form = loopForm(loop);
+    if (form.scannedCount > 0)
         return "its inputs ran out";
-    if (roleOf(loop) != Role::Loop)
+    if (!form.loop)
         return "no value went on to the next iteration";
-    const bool isAtLimit = loop.inputs[0] && count >= machine.value(loop.inputs[0]).toInt();
+    const bool isAtLimit = form.tripLimit && count >= machine.value(form.tripLimit).toInt();
     return isAtLimit ? "it reached its trip count" : "its condition became false";
 }
 
@@ -115,8 +117,7 @@ private:
         for (const Value &variable : machine.loopVariables())
             m_table.columns.push_back({Column::Kind::Variable, m_map.variableName(variable), variable});
         if (const Value condition = conditionOf(*m_table.node))
-            m_table.columns.push_back(
-                {Column::Kind::Condition, diagram::spell(condition, longestCondition), condition});
+            m_table.columns.push_back({Column::Kind::Condition, spell(condition, longestCondition), condition});
         m_firstWatchColumn = m_table.columns.size();
         for (const std::string &text : m_request.watches)
             m_table.columns.push_back({Column::Kind::Watch, text});
@@ -131,7 +132,7 @@ private:
             m_table.ending = endingOf(machine, *m_table.node);
         if (index < m_request.firstRow || index > m_request.lastRow)
             return;
-        if (!hasEnded && isOnStride(index) && m_table.rows.size() >= std::max<size_t>(m_request.mostRows, 2))
+        if (!hasEnded && isOnStride(index) && m_table.rows.size() >= std::max<size_t>(m_request.maxRows, 2))
             thin();
         if (!hasEnded && !isOnStride(index))
             return;
@@ -168,7 +169,7 @@ private:
 
     void noteBranch(const Machine &machine, const BranchChoice &choice)
     {
-        constexpr size_t mostColumns = 256;
+        constexpr size_t maxColumns = 256;
         const Iterations within = m_table.node ? machine.within() : Iterations();
         IterationTable::Row *row = within.size() == m_table.within.size() + 1 ? rowOf(within.back()) : nullptr;
         if (!row)
@@ -178,7 +179,7 @@ private:
             return column.kind == Column::Kind::Branch && column.name == choice.name;
         };
         const size_t column = std::ranges::find_if(columns, isIt) - columns.begin();
-        if (column == columns.size() && column >= mostColumns)
+        if (column == columns.size() && column >= maxColumns)
             return;
         if (column == columns.size())
             columns.push_back({Column::Kind::Branch, std::string(choice.name)});

@@ -8,8 +8,7 @@ bool isIdle(const Block &block, std::span<const Level> stack, const Event &event
     using enum Block::Kind;
     if (block.kind == Function && event.isOfDataset() && event.node == block.region->owner)
         return false;
-    const bool repeats =
-        block.kind == WhileBody || block.kind == LoopBody || block.kind == ScanBody || block.kind == Function;
+    const bool repeats = block.kind == Body || block.kind == Function;
     return repeats && std::ranges::find(stack, block.region, &Level::region) == stack.end();
 }
 

@@ -70,7 +70,7 @@ Tensors fittedOutputs(const Node &node, const Tensors &outputs)
 DebugSession::DebugSession(std::shared_ptr<const Graph> graph, Feeds feeds, const DebugOptions &options)
     : m_graph(std::move(graph)),
       m_history(planRun(*m_graph, std::move(feeds), options.run), options.historyBudget, options.snapshotSpacing),
-      m_map(*m_graph, options.names), m_recorder(m_map)
+      m_map(*m_graph), m_recorder(m_map)
 {
 }
 
@@ -216,13 +216,13 @@ bool DebugSession::goTo(const Place &wanted, const std::stop_token &stop)
     return isFound;
 }
 
-void DebugSession::explore(int64_t mostSteps, const std::stop_token &stop)
+void DebugSession::explore(int64_t maxSteps, const std::stop_token &stop)
 {
     if (timeline().isComplete || m_history.failure())
         return;
     const int64_t startStep = step();
     const Stop startStop = m_stop;
-    goToStep(timeline().lastStep + std::min(mostSteps, INT64_MAX - timeline().lastStep), stop);
+    goToStep(timeline().lastStep + std::min(maxSteps, INT64_MAX - timeline().lastStep), stop);
     returnTo(startStep, startStop);
 }
 

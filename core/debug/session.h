@@ -8,8 +8,6 @@ namespace switchyard {
 
 struct DebugOptions {
     RunOptions run;
-    /// Conversion::variableNames.
-    VariableNames names;
     /// For snapshots.
     size_t historyBudget = size_t{256} << 20;
     /// As History takes it.
@@ -94,8 +92,8 @@ public:
     const Stop &goToStep(int64_t step, const std::stop_token &stop = {});
     /// Goes to the first step that is at the place. If there is none, it stays, and gives false.
     bool goTo(const Place &place, const std::stop_token &stop = {});
-    /// Runs ahead for at most `mostSteps`, to fill in the timeline, and comes back.
-    void explore(int64_t mostSteps = INT64_MAX, const std::stop_token &stop = {});
+    /// Runs ahead for at most `maxSteps`, to fill in the timeline, and comes back.
+    void explore(int64_t maxSteps = INT64_MAX, const std::stop_token &stop = {});
 
     /// After a failure, goes on as if the current node had given these. With `always`, so it does each time that the
     /// node fails. Throws Error if they do not fit, or if the failure is not a node's own.

@@ -1,6 +1,6 @@
 #include "core/debug/special_arrivals.h"
 
-#include "core/listing/short_expression.h"
+#include "core/analysis/value_names.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
 #include "core/ops/values/tensor_list.h"
@@ -34,7 +34,7 @@ public:
         if (event.kind == Event::Kind::Finished)
             return amongConstants(m_machine.program().graph->root().results);
         if (event.isOfLoop())
-            return isLoop(roleOf(*event.node)) ? atLoop(*event.node) : Found();
+            return isLoop(*event.node) ? atLoop(*event.node) : Found();
         if (event.kind != Event::Kind::Evaluated)
             return {};
         const Node &node = *event.node;
@@ -77,7 +77,7 @@ private:
     /// Identities, Switches and Enters are looked through, so that every stage names the same reader.
     static const Node *constantBehind(Value value)
     {
-        const Node *source = value ? diagram::sourceOf(value).node : nullptr;
+        const Node *source = value ? sourceOf(value).node : nullptr;
         return source && constantOf(*source) ? source : nullptr;
     }
 
@@ -118,8 +118,8 @@ private:
             passed.push_back(isFirst ? loop.inputs[form.firstInput + index]
                                      : form.body->results[form.firstResult + index]);
         }
-        if (isFirst && roleOf(loop) == Role::Scan)
-            passed.insert(passed.end(), loop.inputs.begin() + form.carriedCount, loop.inputs.end());
+        if (isFirst)
+            passed.insert(passed.end(), loop.inputs.end() - form.scannedCount, loop.inputs.end());
         for (int row = form.carriedCount; !isFirst && row < loop.outputCount(); ++row)
             passed.push_back(form.body->results[form.firstResult + row]);
         return amongConstants(passed);

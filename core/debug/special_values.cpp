@@ -1,7 +1,7 @@
 #include "core/debug/special_values.h"
 
+#include "core/analysis/value_names.h"
 #include "core/graph/walk.h"
-#include "core/listing/short_expression.h"
 #include "core/ops/control_flow.h"
 
 namespace switchyard {
@@ -23,7 +23,7 @@ SpecialTracer::Origin SpecialTracer::find(const Machine &machine, Value value) c
         return trailOf(machine, value);
     if (tensor.dtype() != DType::Variant && !holds(tensor, m_special))
         return {};
-    if (const Node &source = *diagram::sourceOf(value).node; constantOf(source))
+    if (const Node &source = *sourceOf(value).node; constantOf(source))
         return tensor.handle() ? Origin() : originHere(machine, {&source, SpecialArrival::Way::Constant});
     const auto found = m_ofValue.find(keyOf(value));
     return found != m_ofValue.end() ? found->second : tensor.handle() ? Origin() : m_latest;
@@ -42,7 +42,7 @@ void SpecialTracer::observe(const Machine &machine)
     const Event &event = machine.event();
     if (event.kind == Event::Kind::Evaluated)
         observeNode(machine, *event.node);
-    else if (event.isOfLoop() && isLoop(roleOf(*event.node)))
+    else if (event.isOfLoop() && isLoop(*event.node))
         observeLoop(machine, *event.node);
     else if (event.kind == Event::Kind::Branch)
         m_chosen[event.node] = event.index;
@@ -76,12 +76,12 @@ void SpecialTracer::observeHolder(const Machine &machine, Value holder, const Or
 {
     const Tensor &tensor = machine.value(holder);
     const auto *handle = tensor.handleAs<ResourceHandle>();
-    if (!handle && !(holder && roleOf(*diagram::sourceOf(holder).node) == Role::Variable))
+    if (!handle && !(holder && roleOf(*sourceOf(holder).node) == Role::Variable))
         return;
     const Tensor content = source || trailOf(machine, holder) ? machine.contentOf(tensor) : Tensor();
     const bool isClean = !content.handle() && !holds(content, m_special);
     if (!handle)
-        set(diagram::sourceOf(holder), isClean ? Origin() : source);
+        set(sourceOf(holder), isClean ? Origin() : source);
     else if (isClean)
         m_ofResource.erase(handle->id);
     else if (source)
@@ -94,7 +94,7 @@ SpecialTracer::Origin SpecialTracer::trailOf(const Machine &machine, Value holde
         const auto found = m_ofResource.find(handle->id);
         return found == m_ofResource.end() ? Origin() : found->second;
     }
-    const auto found = m_ofValue.find(keyOf(diagram::sourceOf(holder)));
+    const auto found = m_ofValue.find(keyOf(sourceOf(holder)));
     return found == m_ofValue.end() ? Origin() : found->second;
 }
 
@@ -120,7 +120,7 @@ void SpecialTracer::observeLoop(const Machine &machine, const Node &loop)
         else if (isFirst || !m_ofValue.contains(keyOf(loop.output(i)))) // A scan output keeps its first.
             set(loop.output(i), next[i]);
     }
-    for (size_t i = form.carriedCount; roleOf(loop) == Role::Scan && i < loop.inputs.size(); ++i)
+    for (size_t i = form.carriedCount; form.scannedCount > 0 && i < loop.inputs.size(); ++i)
         set(form.body->parameters[i]->output(), find(machine, loop.inputs[i]));
 }
 

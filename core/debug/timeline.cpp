@@ -6,11 +6,11 @@ namespace switchyard {
 
 void TimelineLane::append(TimelineMark mark)
 {
-    constexpr size_t mostMarks = 4096;
+    constexpr size_t maxMarks = 4096;
     m_marks.push_back(std::move(mark));
-    if (m_marks.size() <= mostMarks)
+    if (m_marks.size() <= maxMarks)
         return;
-    m_leastGap = 2 * (m_marks.back().step - m_marks.front().step) / mostMarks + 1;
+    m_minGap = 2 * (m_marks.back().step - m_marks.front().step) / maxMarks + 1;
     std::vector<TimelineMark> all;
     all.swap(m_marks);
     for (TimelineMark &old : all) {
@@ -38,12 +38,12 @@ Cell makeCell(const Tensor &value, int64_t step, size_t &room)
 
 void TimelineRecorder::noteStop(TimelineMark mark)
 {
-    constexpr size_t mostStops = 1000;
+    constexpr size_t maxStops = 1000;
     std::vector<TimelineMark> &stops = m_timeline.stops;
     const auto place = std::ranges::lower_bound(stops, mark.step, {}, &TimelineMark::step);
     if (place != stops.end() && place->step == mark.step)
         *place = std::move(mark);
-    else if (stops.size() < mostStops)
+    else if (stops.size() < maxStops)
         stops.insert(place, std::move(mark));
 }
 
@@ -68,13 +68,13 @@ void TimelineRecorder::noteEvent(const Machine &machine)
 
 void TimelineRecorder::noteLoop(const Machine &machine)
 {
-    constexpr size_t mostLoops = 1000;
+    constexpr size_t maxLoops = 1000;
     const Event &event = machine.event();
     const bool hasEnded = event.kind == Event::Kind::LoopEnd;
     if (event.index == 0) {
         ++m_loopDepth;
         std::vector<std::string> &loops = m_timeline.loops;
-        if (loops.size() < mostLoops && std::ranges::find(loops, m_map.nameOf(event)) == loops.end())
+        if (loops.size() < maxLoops && std::ranges::find(loops, m_map.nameOf(event)) == loops.end())
             loops.push_back(m_map.nameOf(event));
     }
     const bool isOutermost = m_loopDepth == 1;
@@ -87,7 +87,7 @@ void TimelineRecorder::noteLoop(const Machine &machine)
 
 void TimelineRecorder::noteStream(const Machine &machine)
 {
-    constexpr size_t mostElements = 1000;
+    constexpr size_t maxElements = 1000;
     const Event &event = machine.event();
     const int64_t step = machine.stepCount();
     auto stage = std::ranges::find(m_timeline.stream, event.node, &StreamStage::node);
@@ -105,7 +105,7 @@ void TimelineRecorder::noteStream(const Machine &machine)
     if (stage->hasPredicate && m_timeline.elements.hasRoomAt(step))
         m_timeline.elements.append(
             {TimelineMark::Kind::Element, step, event.node->name, event.index, event.kept ? "kept" : "refused"});
-    if (stage->elements.size() == mostElements)
+    if (stage->elements.size() == maxElements)
         return;
     StreamElement element = {.index = event.index, .step = step, .kept = event.kept};
     if (const auto call = m_lastCall.find(event.node); call != m_lastCall.end())

@@ -24,12 +24,12 @@ class TimelineLane {
 public:
     const std::vector<TimelineMark> &marks() const { return m_marks; }
 
-    bool hasRoomAt(int64_t step) const { return m_marks.empty() || step - m_marks.back().step >= m_leastGap; }
+    bool hasRoomAt(int64_t step) const { return m_marks.empty() || step - m_marks.back().step >= m_minGap; }
     void append(TimelineMark mark);
 
 private:
     std::vector<TimelineMark> m_marks;
-    int64_t m_leastGap = 0;
+    int64_t m_minGap = 0;
 };
 
 /// A value as a table keeps it.

@@ -56,7 +56,7 @@ std::optional<TraceEvent> arrivalEvent(const Machine &machine, Special special, 
 std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const TraceOptions &options,
                                 const std::function<void(const TraceEvent &)> &report, const std::stop_token &stop)
 {
-    const ControlMap map(graph, options.names);
+    const ControlMap map(graph);
     BranchTracker branches(map);
     RunOptions run = options.run;
     std::vector<Expression> watches;

@@ -27,7 +27,6 @@ struct TraceEvent {
 
 struct TraceOptions {
     RunOptions run;
-    VariableNames names;
     /// The stage `before`, if this is a later one. A node is then called as in the file, though inlining renamed it.
     const Graph *before = nullptr;
     /// Each is an Expression.

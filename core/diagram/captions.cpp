@@ -1,7 +1,8 @@
 #include "core/diagram/captions.h"
 
+#include "core/analysis/spelling.h"
+#include "core/analysis/value_names.h"
 #include "core/diagram/text_metrics.h"
-#include "core/listing/short_expression.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
 #include "core/support/text.h"
@@ -12,13 +13,13 @@
 namespace switchyard::diagram {
 namespace {
 
-constexpr size_t mostRows = 5;
+constexpr size_t maxRows = 5;
 constexpr size_t longestTitle = 30;
 constexpr size_t longestScope = 36;
 constexpr size_t longestValue = 22;
 constexpr size_t longestExpression = 44;
 constexpr size_t longestLine = 32;
-constexpr size_t mostBoxesSampled = 2000;
+constexpr size_t maxBoxesSampled = 2000;
 
 std::string typeOf(Value value)
 {
@@ -41,26 +42,16 @@ std::string constantText(const Node &constant)
 
 bool isZeros(const Node &node)
 {
-    constexpr int64_t mostLookedAt = 1 << 16;
+    constexpr int64_t maxLookedAt = 1 << 16;
     const Tensor *tensor = constantOf(node);
-    return tensor && tensor->size() > 1 && tensor->size() <= mostLookedAt && elementSize(tensor->dtype()) > 0
+    return tensor && tensor->size() > 1 && tensor->size() <= maxLookedAt && elementSize(tensor->dtype()) > 0
            && tensor->bytes().find_first_not_of('\0') == std::string_view::npos;
 }
 
-std::string titleOf(const Node &node)
+std::string headingOf(const Node &node)
 {
-    switch (roleOf(node)) {
-    case Role::If:
-        return "If";
-    case Role::Case:
-        return "Case";
-    case Role::While:
-        return "While";
-    case Role::Call:
-        return "Call";
-    default:
-        return shortened(printable(node.op.name()), longestTitle);
-    }
+    return shortened(printable(node.regions.empty() || roleOf(node) == Role::Plain ? node.op.name() : titleOf(node)),
+                     longestTitle);
 }
 
 void addConstantRows(const Hierarchy &tree, const Node &node, Face &face)
@@ -70,7 +61,7 @@ void addConstantRows(const Hierarchy &tree, const Node &node, Face &face)
         if (isDrawnAsRow(tree, node.inputs[i], node))
             inputs.push_back(i);
     }
-    const size_t shown = inputs.size() > mostRows ? mostRows - 1 : inputs.size();
+    const size_t shown = inputs.size() > maxRows ? maxRows - 1 : inputs.size();
     for (size_t row = 0; row < shown; ++row) {
         const Node &constant = *node.inputs[inputs[row]].node;
         std::string label = shortened(printable(inputLabel(node, inputs[row])), 18);
@@ -106,7 +97,7 @@ Face parameterFace(const Hierarchy &tree, const Node &parameter)
         return face;
     face.color = Color::Loop;
     const Value first = region.owner->inputs[index];
-    const bool isCount = roleOf(*region.owner) == Role::Loop && index == 0;
+    const bool isCount = &parameter == loopForm(*region.owner).iterationParameter;
     if (isDrawnAsRow(tree, first, *region.owner))
         face.rows.push_back(
             {(isCount ? "below " : "from ") + (isZeros(*first.node) ? "zeros" : constantText(*first.node)),
@@ -123,7 +114,7 @@ Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node)
         return inputFace(graph, tree, node);
     if (node.isParameter())
         return parameterFace(tree, node);
-    Face face{.color = isDataflowControl(op.role) ? Color::Control : colorOf(op.category), .title = titleOf(node)};
+    Face face{.color = isDataflowControl(op.role) ? Color::Control : colorOf(op.category), .title = headingOf(node)};
     const std::string_view leaf = std::string_view(node.name).substr(node.name.rfind('/') + 1);
     if (op.role == Role::Constant)
         face.rows.push_back({constantText(node)});
@@ -132,7 +123,7 @@ Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node)
     else if ((op.role == Role::Identity || op.role == Role::NoOp) && !leaf.starts_with(face.title) && !leaf.empty())
         face.rows.push_back(
             {nameTail(leaf == "read" ? node.name.substr(0, node.name.rfind('/')) : leaf, longestValue)});
-    else if (node.op.name() == "Cast" && node.outputCount() == 1)
+    else if (op.meaning == Meaning::Cast && node.outputCount() == 1)
         face.rows.push_back({"to " + dtypeName(node.outputs[0].dtype)});
     addConstantRows(tree, node, face);
     return face;
@@ -143,7 +134,7 @@ void addContents(const Graph &graph, const Box &box, Face &face)
 {
     const Role own = box.kind == BoxKind::Owner ? roleOf(*graph.find(box.node)) : Role::Plain;
     face.rows.push_back({counted(box.nodes - (box.kind == BoxKind::Owner), "node")});
-    if (const int loops = box.loops - (isLoop(own) || box.kind == BoxKind::Frame); loops > 0)
+    if (const int loops = box.loops - ((own == Role::Loop) || box.kind == BoxKind::Frame); loops > 0)
         face.chips.push_back({counted(loops, "loop"), Color::Loop});
     if (const int conds = box.conds - isConditional(own); conds > 0)
         face.chips.push_back({counted(conds, "cond")});
@@ -171,7 +162,7 @@ void addPredicateRows(const Node &node, Face &face)
 Face ownerFace(const Node &node, bool open)
 {
     const Role role = roleOf(node);
-    Face face{.style = FaceStyle::Panel, .color = colorOf(opOf(node).category), .title = titleOf(node)};
+    Face face{.style = FaceStyle::Panel, .color = colorOf(opOf(node).category), .title = headingOf(node)};
     const bool namesFunction = role == Role::Call && !node.regions[0]->sourceName.empty();
     std::string_view name = namesFunction ? node.regions[0]->sourceName : node.name;
     if (name.starts_with("__inference_"))
@@ -183,8 +174,8 @@ Face ownerFace(const Node &node, bool open)
         face.expression = spellPredicate(node, longestExpression);
     } else if (std::ranges::any_of(node.regions, [](const Region *region) { return isInline(*region); })) {
         face.style = FaceStyle::Outlined;
-        face.color = isLoop(role) ? Color::Loop : Color::Group;
-        face.hasNote = isLoop(role);
+        face.color = (role == Role::Loop) ? Color::Loop : Color::Group;
+        face.hasNote = role == Role::Loop;
     } else if (node.regions.size() == 1 && node.regions[0]->results.size() == 1
                && node.regions[0]->results[0].type().dtype == DType::Bool) {
         face.expression = spell(node.regions[0]->results[0]);
@@ -223,17 +214,30 @@ Face scopeFace(const Box &box)
     return face;
 }
 
+/// A closed group takes the boldest colour of its ops.
+int prominenceOf(Color color)
+{
+    if (color == Color::Activation || color == Color::Random || color == Color::Other)
+        return 3;
+    return color == Color::Network ? 4 : color == Color::Shape ? 1 : 2;
+}
+
 /// How much an op says about the group that it is in.
 int prominenceOf(const Node &node)
 {
     const Op &op = opOf(node);
     if (op.role != Role::Plain)
         return 0;
-    if (op.category == Category::Network || node.op.name().ends_with("MatMul"))
-        return node.op.name() == "BiasAdd" ? 2 : 4;
-    if (op.category == Category::Activation || op.category == Category::Random || op.category == Category::Other)
-        return 3;
-    return op.category == Category::Shape || node.op.name() == "ReadVariableOp" ? 1 : 2;
+    switch (op.meaning) {
+    case Meaning::MatMul:
+        return prominenceOf(Color::Network);
+    case Meaning::AddBias:
+        return prominenceOf(Color::Math);
+    case Meaning::ReadVariable:
+        return prominenceOf(Color::Shape);
+    default:
+        return prominenceOf(colorOf(op.category));
+    }
 }
 
 /// Names the ops that stand out in a closed group, and gives it the colour of the first.
@@ -245,7 +249,7 @@ void addProminentOps(const Graph &graph, const Hierarchy &tree, const Box &group
     };
     std::vector<Tally> tallies;
     std::vector<int> inside = group.children;
-    for (size_t next = 0; next < std::min(inside.size(), mostBoxesSampled); ++next) {
+    for (size_t next = 0; next < std::min(inside.size(), maxBoxesSampled); ++next) {
         const Box &box = tree.boxes[inside[next]];
         inside.insert(inside.end(), box.children.begin(), box.children.end());
         const Node *node = graph.find(box.node);
@@ -261,7 +265,7 @@ void addProminentOps(const Graph &graph, const Hierarchy &tree, const Box &group
                              [](const Tally &tally) { return std::pair(prominenceOf(*tally.example), tally.count); });
     std::string text;
     for (const Tally &tally : tallies | std::views::take(4)) {
-        const std::string longer = text + (text.empty() ? "" : ", ") + titleOf(*tally.example);
+        const std::string longer = text + (text.empty() ? "" : ", ") + headingOf(*tally.example);
         if (text.empty() || longer.size() <= longestValue + 2)
             text = longer;
     }
@@ -327,7 +331,7 @@ std::string resultTitle(const Graph &graph, const Region &region, size_t index)
         return index < graph.outputNames.size() ? graph.outputNames[index] : region.results[index].name();
     if (region.kind == RegionKind::Condition)
         return "continue?";
-    if (region.kind != RegionKind::Body || !isLoop(roleOf(*region.owner)))
+    if (region.kind != RegionKind::Body || !isLoop(*region.owner))
         return region.results.size() == 1 ? "result" : "result " + std::to_string(index);
     const LoopForm form = loopForm(*region.owner);
     const int carried = static_cast<int>(index) - form.firstResult;

@@ -1,7 +1,7 @@
 #include "core/diagram/changes.h"
 
+#include "core/analysis/value_names.h"
 #include "core/graph/walk.h"
-#include "core/listing/short_expression.h"
 
 #include <ranges>
 

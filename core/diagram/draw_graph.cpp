@@ -26,7 +26,7 @@ constexpr double leeway = 1.4;
 constexpr size_t boxesInAllTries = 300'000;
 constexpr double tallestSliver = 1200;
 /// Of more boxes than this that do not fit together, only the first is tried alone, as an example.
-constexpr size_t mostTriedSingly = 4;
+constexpr size_t maxTriedSingly = 4;
 
 const Region &rootOf(const Graph &graph, const ViewState &view)
 {
@@ -177,7 +177,7 @@ private:
             if (plain && shownCount >= fewBoxes)
                 break;
             if (!tryToOpen(boxes, open, shownCount) && !plain && boxes.size() > 1) {
-                for (const int &box : boxes | std::views::take(boxes.size() > mostTriedSingly ? 1 : mostTriedSingly))
+                for (const int &box : boxes | std::views::take(boxes.size() > maxTriedSingly ? 1 : maxTriedSingly))
                     tryToOpen({&box, 1}, open, shownCount);
             }
             for (const int box : boxes) {

@@ -13,7 +13,7 @@ extern "C" gvplugin_library_t gvplugin_dot_layout_LTX_library;
 namespace switchyard::diagram {
 namespace {
 
-constexpr size_t mostCachedBytes = size_t{32} << 20;
+constexpr size_t maxCachedBytes = size_t{32} << 20;
 
 using ReadNode = double (*)(Agnode_t *);
 
@@ -33,7 +33,7 @@ public:
         if (const auto found = m_answers.find(source); found != m_answers.end())
             return found->second;
         std::vector<double> values = run(source, nodeCount, read);
-        if (m_cachedBytes > mostCachedBytes) {
+        if (m_cachedBytes > maxCachedBytes) {
             m_answers.clear();
             m_cachedBytes = 0;
         }

@@ -21,7 +21,7 @@ constexpr size_t longRepeat = 6;
 constexpr size_t longestRunTitle = 26;
 constexpr size_t smallGroup = 8;
 constexpr size_t runsAtOnce = 12;
-constexpr size_t fewestUnused = 6;
+constexpr size_t minUnused = 6;
 
 using Members = std::vector<int>;
 
@@ -114,7 +114,7 @@ private:
         const auto isUnused = [&](int member) { return !m_traits[member].used; };
         Members unused;
         std::ranges::copy_if(members, std::back_inserter(unused), isUnused);
-        if (unused.size() < fewestUnused || unused.size() == members.size())
+        if (unused.size() < minUnused || unused.size() == members.size())
             return noBox;
         std::erase_if(members, isUnused);
         const int group = makeGroup(std::move(unused), "unused", {}, Stage::Names);

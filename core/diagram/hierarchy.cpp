@@ -2,7 +2,7 @@
 
 #include "core/diagram/grouping.h"
 #include "core/graph/walk.h"
-#include "core/passes/structure/dataflow_scopes.h"
+#include "core/passes/structure/structure.h"
 
 #include <array>
 #include <ranges>
@@ -14,9 +14,9 @@ namespace {
 constexpr size_t smallGraph = 40;
 constexpr size_t smallDataflowGraph = 80;
 /// Inputs and outputs stay out of groups, unless there are more than this.
-constexpr size_t mostLooseEnds = 12;
-constexpr size_t mostLooseParameters = 40;
-constexpr int mostUnusedInScopes = 40;
+constexpr size_t maxLooseEnds = 12;
+constexpr size_t maxLooseParameters = 40;
+constexpr int maxUnusedInScopes = 40;
 
 /// By node id, whether a result of `root` needs the node. Nothing inside a node counts as unused.
 std::vector<bool> findUsed(const Graph &graph, const Region &root)
@@ -58,7 +58,7 @@ std::vector<const Node *> findRowHosts(const Graph &graph, const std::vector<Reg
     for (const Region *region : regions) {
         for (const Node *node : region->nodes) {
             const Role role = roleOf(*node);
-            const bool hasRows = role != Role::Merge && (node->regions.empty() || isLoop(role));
+            const bool hasRows = role != Role::Merge && (node->regions.empty() || (role == Role::Loop));
             for (const Value &input : node->inputs) {
                 if (!input || !storedBehind(*input.node))
                     continue;
@@ -107,7 +107,7 @@ public:
             m_scopes = findDataflowScopes(graph);
         m_boxOfScope.fill(std::vector<int>(m_scopes.scopes.size(), noBox));
         const auto isUnused = [&](const Node *node) { return !m_used[node->id] && !m_hosts[node->id]; };
-        m_partsScopes = std::ranges::count_if(root.nodes, isUnused) > mostUnusedInScopes;
+        m_partsScopes = std::ranges::count_if(root.nodes, isUnused) > maxUnusedInScopes;
         m_tree.boxOfNode.assign(graph.idLimit(), noBox);
     }
 
@@ -152,7 +152,7 @@ private:
         for (const Node *parameter : region.parameters)
             m_tree.boxOfNode[parameter->id] =
                 add({.node = parameter->id}, container,
-                    {.name = parameter->name, .pinned = region.parameters.size() <= mostLooseParameters});
+                    {.name = parameter->name, .pinned = region.parameters.size() <= maxLooseParameters});
         for (const Node *node : region.nodes) {
             if (!m_hosts[node->id])
                 addNode(*node, boxAround(*node, container));
@@ -164,7 +164,7 @@ private:
         const Role role = roleOf(node);
         Box box{.node = node.id,
                 .nodes = 1,
-                .loops = isLoop(role),
+                .loops = role == Role::Loop,
                 .conds = isConditional(role),
                 .switches = role == Role::Switch || role == Role::SwitchN};
         if (!node.regions.empty()) {
@@ -245,7 +245,7 @@ private:
     {
         const auto pin = [&](const std::vector<const Node *> &nodes) {
             for (const Node *node : nodes) {
-                if (nodes.size() <= mostLooseEnds && m_tree.boxOfNode[node->id] != noBox)
+                if (nodes.size() <= maxLooseEnds && m_tree.boxOfNode[node->id] != noBox)
                     m_traits[m_tree.boxOfNode[node->id]].pinned = true;
             }
         };

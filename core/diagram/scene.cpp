@@ -14,12 +14,12 @@ namespace switchyard::diagram {
 namespace {
 
 /// More captures than this that only one closed box uses share a pill.
-constexpr size_t mostPrivateCaptures = 3;
+constexpr size_t maxPrivateCaptures = 3;
 /// With more captures than this, their edges stop at the border of a loop or a call.
-constexpr size_t mostThreadedCaptures = 6;
+constexpr size_t maxThreadedCaptures = 6;
 
 /// With more captures or results than this in a region, all those of one box share a pill.
-constexpr size_t mostPills = 40;
+constexpr size_t maxPills = 40;
 
 class SceneBuilder {
 public:
@@ -138,7 +138,7 @@ private:
         if (!m_tree.hasOwnBox(node))
             return;
         const int user = itemOf(node);
-        const Region *body = item(user).open && isLoop(roleOf(node)) ? loopForm(node).body : nullptr;
+        const Region *body = item(user).open && isLoop(node) ? loopForm(node).body : nullptr;
         bool hasEdge = false;
         for (size_t i = 0; i < node.inputs.size(); ++i) {
             if (isDrawnAsRow(m_tree, node.inputs[i], node) || !node.inputs[i])
@@ -203,7 +203,7 @@ private:
             item(itemOf(node)).value = result;
             return;
         }
-        const bool isLoopBody = region.kind == RegionKind::Body && isLoop(roleOf(*region.owner));
+        const bool isLoopBody = region.kind == RegionKind::Body && isLoop(*region.owner);
         const LoopForm form = isLoopBody ? loopForm(*region.owner) : LoopForm{};
         const int output = static_cast<int>(index) - form.firstResult;
         face.color = isLoopBody ? Color::Loop : face.color;
@@ -219,7 +219,7 @@ private:
     int resultPill(Face face, Value result, int container, const Region &region)
     {
         const Pull pull = face.color == Color::Loop ? Pull::Bottom : Pull::None;
-        if (region.results.size() <= mostPills)
+        if (region.results.size() <= maxPills)
             return addPort(std::move(face), result, container, region, pull);
         auto &[pill, count] = m_sharedResults[{container, itemOf(*result.node)}];
         if (++count == 1)
@@ -260,7 +260,7 @@ private:
         for (const Use &found : uses)
             ++userCounts[keyOf(found.value)];
         const auto isPrivate = [&](const Use &found) {
-            return userCounts[keyOf(found.value)] == 1 && (item(found.item).isClosed() || uses.size() > mostPills);
+            return userCounts[keyOf(found.value)] == 1 && (item(found.item).isClosed() || uses.size() > maxPills);
         };
         std::map<int, size_t> privateCounts;
         for (const Use &found : uses)
@@ -271,7 +271,7 @@ private:
         std::vector<Use> entering;
         for (const Use &found : uses) {
             const size_t sharing = isPrivate(found) ? privateCounts[found.item] : 1;
-            const bool shared = sharing > mostPrivateCaptures;
+            const bool shared = sharing > maxPrivateCaptures;
             const auto [pill, isNew] =
                 pills.try_emplace(shared ? std::pair(uint64_t{0}, found.item) : std::pair(keyOf(found.value), noItem));
             if (isNew) {
@@ -287,7 +287,7 @@ private:
         if (&region == &m_root)
             return;
         for (const Use &found : entering) {
-            if (isInline(region) && entering.size() <= mostThreadedCaptures)
+            if (isInline(region) && entering.size() <= maxThreadedCaptures)
                 m_uses[region.enclosing()].push_back(found);
             else
                 use(found.value, container);

@@ -49,11 +49,6 @@ double textWidth(std::string_view text, const Font &font)
     return std::ceil(hundredths * font.size / 100);
 }
 
-size_t characterCount(std::string_view text)
-{
-    return std::ranges::count_if(text, startsCharacter);
-}
-
 std::string withoutCallScopes(std::string_view name)
 {
     const auto isCall = [](std::string_view rest) {
@@ -66,20 +61,6 @@ std::string withoutCallScopes(std::string_view name)
         name.remove_prefix(slash + 1);
     }
     return isCall(name) && !kept.empty() ? kept.substr(0, kept.size() - 1) : kept.append(name);
-}
-
-std::string nameTail(std::string_view name, size_t most)
-{
-    std::string text = printable(name);
-    if (characterCount(text) <= most)
-        return text;
-    size_t start = text.size();
-    for (size_t kept = 1; kept < most; kept += startsCharacter(text[start]))
-        --start;
-    const size_t slash = text.find('/', start);
-    if (slash != std::string::npos && text.size() - slash > most / 3)
-        start = slash;
-    return "…" + text.substr(start);
 }
 
 } // namespace switchyard::diagram

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/diagram/display_list.h"
+#include "core/support/text.h"
 
 namespace switchyard::diagram {
 
@@ -12,14 +13,5 @@ inline double baselineFor(double middle, const Font &font)
 {
     return middle + font.size * 0.36;
 }
-
-/// A name made printable and cut to `most` characters. It keeps the end, which says the most.
-std::string nameTail(std::string_view name, size_t most);
-
-/// A node's name less the scopes that only calls gave it: "model/lstm/while" for "model/lstm/PartitionedCall/while".
-std::string withoutCallScopes(std::string_view name);
-
-/// The characters, not the bytes, of valid UTF-8.
-size_t characterCount(std::string_view text);
 
 } // namespace switchyard::diagram

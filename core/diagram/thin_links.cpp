@@ -1,8 +1,8 @@
 #include "core/diagram/thin_links.h"
 
+#include "core/analysis/value_names.h"
 #include "core/diagram/captions.h"
 #include "core/graph/walk.h"
-#include "core/listing/short_expression.h"
 
 #include <map>
 #include <set>
@@ -11,15 +11,15 @@ namespace switchyard::diagram {
 namespace {
 
 /// More edges than this between two items are drawn as one.
-constexpr size_t mostParallel = 3;
+constexpr size_t maxParallel = 3;
 /// A value with more consumers on show than this is a hub.
-constexpr size_t mostConsumers = 8;
+constexpr size_t maxConsumers = 8;
 /// With more values than this across its border, a box is crowded.
-constexpr size_t mostCrossings = 40;
-constexpr size_t mostChips = 4;
-constexpr int mostPlainControl = 6;
+constexpr size_t maxCrossings = 40;
+constexpr size_t maxChips = 4;
+constexpr int maxPlainControl = 6;
 /// Looking for implied control edges is quadratic.
-constexpr size_t mostLinksToSearch = 4000;
+constexpr size_t maxLinksToSearch = 4000;
 
 void eraseDropped(Scene &scene)
 {
@@ -38,7 +38,7 @@ void bundle(Scene &scene)
             links.resize(1);
         else
             std::erase_if(links, [](const Link &link) { return link.isControl(); });
-        if (links.size() > mostParallel || scene.items[ends.first].isClosed() || scene.items[ends.second].isClosed()) {
+        if (links.size() > maxParallel || scene.items[ends.first].isClosed() || scene.items[ends.second].isClosed()) {
             links[0].count = static_cast<int>(links.size());
             links.resize(1);
         }
@@ -65,8 +65,8 @@ bool hasDetour(const Link &link, const std::vector<std::vector<const Link *>> &l
 /// Where there are many control edges, leaves out each one whose order a longer path shows too.
 void dropImpliedControl(Scene &scene)
 {
-    if (scene.links.size() > mostLinksToSearch
-        || std::ranges::count_if(scene.links, &Link::isControl) <= mostPlainControl)
+    if (scene.links.size() > maxLinksToSearch
+        || std::ranges::count_if(scene.links, &Link::isControl) <= maxPlainControl)
         return;
     std::vector<std::vector<const Link *>> leaving(scene.items.size());
     for (const Link &link : scene.links) {
@@ -103,7 +103,7 @@ void tagConsumer(Scene &scene, Link &link)
     Item &consumer = scene.items[link.to];
     if (consumer.isCapture) {
         link.from = noItem;
-    } else if (consumer.face.style == FaceStyle::Stack && consumer.face.chips.size() < mostChips && !link.isControl()) {
+    } else if (consumer.face.style == FaceStyle::Stack && consumer.face.chips.size() < maxChips && !link.isControl()) {
         consumer.face.chips.push_back({tagText(link), Color::Card});
         link.from = noItem;
     } else {
@@ -125,7 +125,7 @@ void tagHubs(Scene &scene)
             consumers[{link.from, keyOf(link.value)}].push_back(i);
     }
     for (const auto &[source, links] : consumers) {
-        if (links.size() <= mostConsumers)
+        if (links.size() <= maxConsumers)
             continue;
         if (Link naming = scene.links[links[0]]; scene.items[naming.from].face.style != FaceStyle::Pill) {
             naming.faded = scene.items[naming.from].faded;
@@ -156,14 +156,14 @@ void tagCrowds(Scene &scene)
     std::vector<std::set<uint64_t>> crossings(scene.items.size());
     for (const Link &link : scene.links) {
         for (const int item : crossedBy(scene, link)) {
-            if (crossings[item].size() <= mostCrossings)
+            if (crossings[item].size() <= maxCrossings)
                 crossings[item].insert(keyOf(link.value));
         }
     }
     std::map<std::pair<int, int>, Link> bundles;
     for (Link &link : scene.links) {
         if (std::ranges::none_of(crossedBy(scene, link),
-                                 [&](int item) { return crossings[item].size() > mostCrossings; }))
+                                 [&](int item) { return crossings[item].size() > maxCrossings; }))
             continue;
         const auto [from, to] = scene.siblingsOf(link);
         Link &thick = bundles.try_emplace({from, to}, Link{from, to, link.value, 0, link.faded}).first->second;

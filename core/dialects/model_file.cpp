@@ -1,6 +1,7 @@
 #include "core/dialects/model_file.h"
 
 #include "core/dialects/readers.h"
+#include "core/dialects/tensorflow/passes/start_model.h"
 #include "core/io/wire_format.h"
 #include "core/ops/verifier.h"
 
@@ -23,10 +24,10 @@ constexpr Format formats[] = {{"GraphDef", readGraphDef},
 
 ModelFile readContent(const ReadRequest &request)
 {
-    const GraphDefEncoding encoding = request.content.encoding;
+    const Encoding encoding = request.content.encoding;
     const std::optional<FileKind> kind = kindOf(request.content);
     if (!kind) {
-        if (encoding == GraphDefEncoding::Json)
+        if (encoding == Encoding::Json)
             checkJsonSyntax(request.content.bytes);
         throw describeForeign(request.content);
     }
@@ -36,8 +37,8 @@ ModelFile readContent(const ReadRequest &request)
         model.warnings.push_back(
             {.cause = "Only a SavedModel or a MetaGraph has signatures.", .remedy = "Leave out --signature."});
     model.format = format.name;
-    if (encoding != GraphDefEncoding::Binary && kind != FileKind::TensorFlowJs)
-        model.format += encoding == GraphDefEncoding::Text ? " text" : " JSON";
+    if (encoding != Encoding::Binary && kind != FileKind::TensorFlowJs)
+        model.format += encoding == Encoding::Text ? " text" : " JSON";
     return model;
 }
 
@@ -60,11 +61,11 @@ bool isOnnxTensor(std::string_view bytes)
 /// Throws Error if it is malformed JSON.
 bool isWreckage(const FileContent &content)
 {
-    if (content.encoding == GraphDefEncoding::Json)
+    if (content.encoding == Encoding::Json)
         checkJsonSyntax(content.bytes);
     const size_t first = content.bytes.find_first_not_of(" \t\r\n");
-    return content.encoding == GraphDefEncoding::Binary || first == std::string_view::npos
-           || content.bytes[first] == '<' || isLfsPointer(content.bytes);
+    return content.encoding == Encoding::Binary || first == std::string_view::npos || content.bytes[first] == '<'
+           || isLfsPointer(content.bytes);
 }
 
 } // namespace
@@ -76,7 +77,8 @@ ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &op
         file = mainFileOf(path);
         ModelFolder folder(file);
         ModelFile model = readContent({file, decodeContent(FileBytes::open(file)), folder, options, stop});
-        verifyGraph(model.graph);
+        checkWellFormed(model.graph);
+        startModel(model, stop);
         model.files = folder.files();
         for (Diagnostic &warning : model.warnings)
             warning.file = file.string();

@@ -1,12 +1,10 @@
 #include "core/exec/control_map.h"
 
 #include "core/exec/frame_plan.h"
-#include "core/listing/short_expression.h"
 #include "core/ops/control_flow.h"
-#include "core/passes/structure/structure.h"
+#include "core/analysis/value_names.h"
 
 #include <ranges>
-#include <set>
 
 namespace switchyard {
 namespace {
@@ -17,17 +15,6 @@ using ScopeKind = DataflowScope::Kind;
 int sideOf(const DataflowScope &scope)
 {
     return scope.kind == ScopeKind::Else ? 1 : scope.caseIndex;
-}
-
-NodeId originOf(const Node &node)
-{
-    return node.origins.empty() ? node.id : node.origins.front();
-}
-
-std::span<Node *const> carriedParameters(const Node &loop)
-{
-    const LoopForm form = loopForm(loop);
-    return std::span(form.body->parameters).subspan(form.firstParameter, form.carriedCount);
 }
 
 } // namespace
@@ -46,11 +33,12 @@ std::string stackText(std::span<const StackEntry> stack)
     return text;
 }
 
-ControlMap::ControlMap(const Graph &graph, const VariableNames &names)
-    : m_graph(graph), m_scopes(findDataflowScopes(graph, true)), m_branchDepth(graph.idLimit())
+ControlMap::ControlMap(const Graph &graph)
+    : m_graph(graph), m_scopes(graph.scopes ? *graph.scopes : DataflowScopes()), m_branchDepth(graph.idLimit())
 {
+    m_scopes.scopeOfNode.resize(graph.idLimit(), none);
     indexConds();
-    nameVariables(names);
+    nameVariables();
 }
 
 void ControlMap::indexConds()
@@ -77,37 +65,16 @@ void ControlMap::indexConds()
     }
 }
 
-void ControlMap::nameVariables(const VariableNames &names)
+void ControlMap::nameVariables()
 {
-    const auto nameOne = [&](const Node &variable, const std::string &guess) {
-        const auto given = names.find(originOf(variable));
-        m_variableNames[variable.id] = given == names.end() ? guess : given->second;
-    };
-    std::vector<const Node *> merges;
+    // A frame's variables are called what the While's will be.
+    m_variableNames = m_scopes.variableNames;
     for (const Node *node : nodesWithin(m_graph.root())) {
         if (isLoopMerge(*node))
-            merges.push_back(node);
-        if (!isLoop(roleOf(*node)))
-            continue;
-        std::set<std::string> taken;
-        for (const Node *parameter : carriedParameters(*node)) {
-            const std::string guess = diagram::shortName(parameter->output());
-            nameOne(*parameter, taken.insert(guess).second ? guess : parameter->name);
-        }
+            m_variableNames.emplace(node->id, node->name);
+        for (int index = 0; std::string & name : loopVariableNames(*node))
+            m_variableNames[loopForm(*node).parameter(index++).node->id] = std::move(name);
     }
-    if (merges.empty())
-        return;
-    // A frame's variables are called what the While's will be.
-    std::map<NodeId, std::string> guesses;
-    Graph structured = m_graph.clone();
-    PassReport ignored;
-    framesToWhile(structured, ignored);
-    for (const Node *node : nodesWithin(structured.root())) {
-        for (const Node *parameter : isLoop(roleOf(*node)) ? carriedParameters(*node) : std::span<Node *const>())
-            guesses.emplace(originOf(*parameter), diagram::shortName(parameter->output()));
-    }
-    for (const Node *merge : merges)
-        nameOne(*merge, guesses.try_emplace(originOf(*merge), merge->name).first->second);
 }
 
 const std::string &ControlMap::nameOf(const Event &event) const

@@ -1,12 +1,9 @@
 #pragma once
 
+#include "core/analysis/dataflow_scopes.h"
 #include "core/exec/machine.h"
-#include "core/passes/structure/dataflow_scopes.h"
 
 namespace switchyard {
-
-/// From the Merge or the parameter that a loop variable starts as, to what the user calls it.
-using VariableNames = std::map<NodeId, std::string>;
 
 /// One loop, branch or call that a run is inside.
 struct StackEntry {
@@ -42,8 +39,8 @@ struct BranchChoice {
 /// The loops and conds of a graph under the names that people see, the same in both forms of control flow.
 class ControlMap {
 public:
-    /// The graph must outlive it.
-    explicit ControlMap(const Graph &graph, const VariableNames &names = {});
+    /// The graph must outlive it. Its Switches are known as conds and loops only if it has its scopes.
+    explicit ControlMap(const Graph &graph);
 
     const Graph &graph() const { return m_graph; }
 
@@ -71,7 +68,7 @@ private:
     friend class BranchTracker;
 
     void indexConds();
-    void nameVariables(const VariableNames &names);
+    void nameVariables();
     BranchChoice choiceOf(int cond, int index) const;
     void appendBranchesAround(const Node &node, bool isOutsideOwnFrame, std::vector<StackEntry> &stack) const;
 

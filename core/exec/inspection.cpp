@@ -61,7 +61,7 @@ int64_t Machine::passOf(const Node &node) const
     if (block == Program::noBlock)
         return 0;
     // A While's two regions share their parameters, and the condition sees each value first.
-    const bool isShared = node.isParameter() && m_program->blocks[block].kind == Block::Kind::WhileBody;
+    const bool isShared = node.isParameter() && m_program->followsCondition(block);
     return m_lastPass[isShared ? block - 1 : block];
 }
 
@@ -100,7 +100,7 @@ std::vector<NodeState> Machine::nodeStates() const
             continue;
         }
         const NodeState owner = stateIn(block.parent, block.region->owner->id);
-        const bool awaitsCondition = block.kind == Block::Kind::WhileBody && m_lastPass[index - 1] > m_lastPass[index];
+        const bool awaitsCondition = block.form.condition && m_lastPass[index - 1] > m_lastPass[index];
         if (owner == NodeState::Running && awaitsCondition)
             blockStates[index] = NodeState::Waiting;
         else if (!wasEntered)
@@ -165,8 +165,8 @@ void Machine::measure(Footprint &footprint) const
 
 Error Machine::explained(const Error &error) const
 {
-    constexpr size_t mostPlaces = 6;
-    constexpr size_t mostInputs = 8;
+    constexpr size_t maxPlaces = 6;
+    constexpr size_t maxInputs = 8;
     Diagnostic diagnostic = error.diagnostic();
     if (diagnostic.node.empty() && nextNode())
         diagnostic.node = nextNode()->name;
@@ -176,7 +176,7 @@ Error Machine::explained(const Error &error) const
     for (const Frame &frame : m_frames | std::views::reverse) {
         const Block &block = *frame.block;
         const bool isRoutine = block.kind == Block::Kind::Routine;
-        if ((!counts(block) && !isRoutine) || ++placeCount > mostPlaces)
+        if ((!counts(block) && !isRoutine) || ++placeCount > maxPlaces)
             continue;
         places += places.empty() ? "" : ", ";
         if (isRoutine)
@@ -193,10 +193,10 @@ Error Machine::explained(const Error &error) const
     const Instruction &failed = *m_frames.back().next;
     if (failed.opcode == Opcode::Kernel && !failed.inputs.empty() && m_stepCount < m_stepLimit) {
         diagnostic.cause += " " + failed.node->op.name() + " was given ";
-        for (size_t i = 0; i < std::min(failed.inputs.size(), mostInputs); ++i)
+        for (size_t i = 0; i < std::min(failed.inputs.size(), maxInputs); ++i)
             diagnostic.cause +=
                 (i > 0 ? ", " : "") + (failed.node->inputs[i] ? inputText(value(failed.node->inputs[i])) : "nothing");
-        diagnostic.cause += failed.inputs.size() > mostInputs ? " and more." : ".";
+        diagnostic.cause += failed.inputs.size() > maxInputs ? " and more." : ".";
     }
     return Error(std::move(diagnostic));
 }

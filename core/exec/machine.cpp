@@ -121,13 +121,8 @@ inline bool Machine::advance()
         return startFrame(instruction);
     case Opcode::Branch:
         return startBranch(instruction);
-    case Opcode::While:
-        startLoop(instruction);
-        return false;
     case Opcode::Loop:
-        return startOnnxLoop(instruction);
-    case Opcode::Scan:
-        return startScan(instruction);
+        return startLoop(instruction);
     case Opcode::Routine:
     case Opcode::Draw:
         return startRoutine(instruction);
@@ -145,11 +140,8 @@ bool Machine::endBlock()
         return endBranch();
     case Block::Kind::Condition:
         return endCondition();
-    case Block::Kind::WhileBody:
-        return endWhileBody();
-    case Block::Kind::LoopBody:
-    case Block::Kind::ScanBody:
-        return endOnnxBody();
+    case Block::Kind::Body:
+        return endBody();
     case Block::Kind::Function:
         return endFunction();
     case Block::Kind::Frame:

@@ -119,12 +119,13 @@ private:
         /// For a frame, the last serial before its first iteration.
         int64_t serialAtStart = 0;
         int64_t iteration = 0;
-        /// For a Loop or a Scan, the most iterations.
+        /// For a loop, the most iterations, and the block of its body.
         int64_t limit = 0;
+        int body = 0;
         /// For a frame: a NextIteration was live; any loop variable was.
         bool goesOn = false;
         bool isLive = false;
-        /// What a Loop or a Scan has gathered for each scan output.
+        /// What a loop has gathered for each output that it stacks.
         std::vector<TensorSlots> rows;
         std::shared_ptr<Routine> routine;
     };
@@ -165,16 +166,14 @@ private:
     bool endFrameIteration();
     bool beginFrameIteration();
     // in loops.cpp,
-    void startLoop(const Instruction &instruction);
+    bool startLoop(const Instruction &instruction);
+    int64_t tripLimitOf(const LoopForm &form) const;
+    bool testLoop(const Tensor &keepsGoing);
+    bool endCondition();
+    bool beginIteration(const Tensor &keepsGoing);
+    bool endBody();
     void carryResults();
     bool endLoop();
-    bool endCondition();
-    bool endWhileBody();
-    bool startOnnxLoop(const Instruction &instruction);
-    bool continueOnnxLoop(const Tensor &condition);
-    bool startScan(const Instruction &instruction);
-    bool continueScan();
-    bool endOnnxBody();
     // and in inspection.cpp.
     Error explained(const Error &error) const;
     Error missingKernels(const Node &reached) const;

@@ -2,7 +2,6 @@
 
 #include "core/analysis/liveness.h"
 #include "core/exec/frame_plan.h"
-#include "core/io/tensor_json.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
 #include "core/tensor/tensor_text.h"
@@ -14,17 +13,17 @@ namespace {
 
 void requireFeeds(const std::vector<const GraphInput *> &unfed)
 {
-    constexpr size_t mostListed = 12;
+    constexpr size_t maxListed = 12;
     if (unfed.empty())
         return;
     std::string list;
-    for (size_t i = 0; i < std::min(unfed.size(), mostListed); ++i) {
+    for (size_t i = 0; i < std::min(unfed.size(), maxListed); ++i) {
         const ValueType &type = unfed[i]->node->outputs[0];
         list += fmt::format("{}'{}', which wants {}{}", i > 0 ? "; " : "", unfed[i]->name,
                             type.shape.rank() == 0 ? "a scalar " : "", typeText(type.dtype, type.shape));
     }
-    if (unfed.size() > mostListed)
-        list += fmt::format("; and {} more", unfed.size() - mostListed);
+    if (unfed.size() > maxListed)
+        list += fmt::format("; and {} more", unfed.size() - maxListed);
     throw Error({.node = unfed.front()->node->name,
                  .cause = fmt::format("No value was given for the input{} {}.", unfed.size() > 1 ? "s" : "", list),
                  .remedy = fmt::format("Give it with --feed {}=VALUE, or in a feed file.", unfed.front()->name)});
@@ -57,18 +56,14 @@ Opcode opcodeOf(const Node &node)
     case Role::Case:
     case Role::Call:
         return Opcode::Branch;
-    case Role::While:
-        return Opcode::While;
     case Role::Loop:
         return Opcode::Loop;
-    case Role::Scan:
-        return node.op.version() >= 9 ? Opcode::Scan : Opcode::Missing; // Before that it had a batch axis.
     default:
         return op.start ? Opcode::Routine : op.evaluate ? Opcode::Kernel : Opcode::Missing;
     }
 }
 
-/// A kernel checks its own inputs, and a Loop's first two are optional. The machine trusts all others to be there.
+/// A kernel checks its own inputs, and the verifier a loop's. The machine trusts all others to be there.
 void requireInputs(const Instruction &instruction)
 {
     const Opcode opcode = instruction.opcode;
@@ -87,12 +82,8 @@ Block::Kind kindOf(const Region &region)
     case Role::Case:
     case Role::Call:
         return Block::Kind::Branch;
-    case Role::While:
-        return region.kind == RegionKind::Condition ? Block::Kind::Condition : Block::Kind::WhileBody;
     case Role::Loop:
-        return Block::Kind::LoopBody;
-    case Role::Scan:
-        return Block::Kind::ScanBody;
+        return region.kind == RegionKind::Condition ? Block::Kind::Condition : Block::Kind::Body;
     default:
         return Block::Kind::Function;
     }
@@ -133,7 +124,7 @@ private:
             const auto fed = m_program.feeds.find(input.name);
             if (input.pinned) {
                 m_given[input.node] = &input.pinned;
-            } else if (fed != m_program.feeds.end() && m_needs.has(*input.node)) {
+            } else if (fed != m_program.feeds.end() && m_needs.isLive(*input.node)) {
                 try {
                     fed->second = fitTensor(fed->second, input.node->outputs[0]);
                 } catch (const Error &error) {
@@ -163,7 +154,7 @@ private:
         planParameters(block);
         std::vector<const Node *> nodes;
         for (const Node *node : region.nodes) {
-            if (!m_needs.has(*node))
+            if (!m_needs.isLive(*node))
                 continue;
             nodes.push_back(node);
             const int extra = roleOf(*node) == Role::NextIteration ? 1 : 0;
@@ -185,7 +176,7 @@ private:
         const std::vector<Node *> &parameters = block.region->parameters;
         for (size_t i = 0; i < parameters.size(); ++i) {
             // A While's body reads the very slots that its condition does.
-            const bool isShared = block.kind == Block::Kind::WhileBody;
+            const bool isShared = m_program.followsCondition(index);
             block.parameters.push_back(isShared ? m_program.blocks[index - 1].parameters[i] : addSlots(1));
             m_program.firstSlotOfNode[parameters[i]->id] = block.parameters.back();
             if (isNeeded(*parameters[i], static_cast<int>(i)))
@@ -196,23 +187,23 @@ private:
     bool isNeeded(const Node &parameter, int index) const
     {
         const Node &owner = *parameter.parent->owner;
-        const LoopForm form = isLoop(roleOf(owner)) ? loopForm(owner) : LoopForm();
+        const LoopForm form = loopForm(owner);
         index -= form.firstParameter;
-        return index < 0 || index >= form.carriedCount || m_needs.hasOutput(owner.output(index));
+        return index < 0 || index >= form.carriedCount || m_needs.isLive(owner.output(index));
     }
 
     void planResults(Block &block) const
     {
         const Region &region = *block.region;
+        const LoopForm &form = block.form;
         for (int i = 0; i < std::ssize(region.results); ++i) {
-            const bool isNeeded = block.kind != Block::Kind::Branch || m_needs.hasOutput(region.owner->output(i));
+            const int output = block.kind == Block::Kind::Branch || form.loop ? i - form.firstResult : -1;
+            const bool isNeeded =
+                output < 0 || output >= region.owner->outputCount() || m_needs.isLive(region.owner->output(output));
             block.results.push_back(isNeeded ? m_program.slotOf(region.results[i]) : noSlot);
         }
-        if (!region.owner || !isLoop(roleOf(*region.owner)) || region.kind == RegionKind::Condition)
-            return;
-        const LoopForm form = loopForm(*region.owner);
         for (int i = 0; i < form.carriedCount; ++i) {
-            if (!m_needs.hasOutput(region.owner->output(i)))
+            if (!m_needs.isLive(region.owner->output(i)))
                 continue;
             block.carries.push_back({i, form.firstResult + i, block.parameters[form.firstParameter + i]});
             const Node *parameter = region.parameters[form.firstParameter + i];
@@ -293,7 +284,10 @@ private:
         for (const Region *region : node.regions) {
             if (kindOf(*region) == Block::Kind::Function)
                 m_program.blockOfFunction[region] = static_cast<int>(m_program.blocks.size());
-            m_program.blocks.push_back({.kind = kindOf(*region), .parent = block, .region = region});
+            m_program.blocks.push_back({.kind = kindOf(*region),
+                                        .parent = block,
+                                        .region = region,
+                                        .form = region->kind == RegionKind::Body ? loopForm(node) : LoopForm()});
         }
         m_program.blocks[block].code.push_back(std::move(instruction));
     }
@@ -371,7 +365,7 @@ private:
 
     Program &m_program;
     const Graph &m_graph;
-    const Needs m_needs;
+    const Liveness m_needs;
     std::unordered_map<const Node *, const Tensor *> m_given;
 };
 

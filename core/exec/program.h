@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/exec/run.h"
-#include "core/ops/op.h"
+#include "core/ops/control_flow.h"
 
 #include <unordered_map>
 
@@ -22,9 +22,7 @@ enum class Opcode : uint8_t {
     NextIteration,
     Frame,
     Branch, ///< An If, a Case or a Call.
-    While,
     Loop,
-    Scan,
     Routine,
     Draw, ///< Takes the elements of an output, if it is a dataset.
     End,  ///< Of a block.
@@ -61,7 +59,7 @@ struct Carry {
 
 /// A straight run of instructions: a region, or one iteration of a frame.
 struct Block {
-    enum class Kind { Root, Branch, Condition, WhileBody, LoopBody, ScanBody, Function, Frame, Routine };
+    enum class Kind { Root, Branch, Condition, Body, Function, Frame, Routine };
 
     Kind kind = Kind::Root;
     /// The block around it, which comes earlier in the list.
@@ -73,6 +71,8 @@ struct Block {
     std::vector<Slot> results;
     /// What a loop carries, if it is needed: its body's parameters, or a frame's Merges.
     Values carried;
+    /// Of the loop whose body this is.
+    LoopForm form;
     /// For each of a body's.
     std::vector<Carry> carries;
     /// A result of a loop's body is another of its parameters, so they cannot be copied one by one.
@@ -108,6 +108,9 @@ struct Program {
     std::unordered_map<const Region *, int> blockOfFunction;
     /// The nodes whose ops we cannot evaluate. They fail only if the run reaches one.
     std::vector<const Node *> missing;
+
+    /// A loop's condition and its body share their parameters, and the condition's block comes just before.
+    bool followsCondition(int block) const { return blocks[block].form.condition != nullptr; }
 
     /// A constant that is never dead is in its slot from the start, and has no instruction.
     bool isPreloaded(const Node &node) const { return node.outputCount() == 1 && initialValues[slotOf(node.output())]; }

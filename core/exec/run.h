@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/feed_files.h"
+#include "core/graph/feeds.h"
 
 #include <functional>
 #include <stop_token>

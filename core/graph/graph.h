@@ -4,8 +4,8 @@
 
 namespace switchyard {
 
-/// Which family of ops a graph is made of, and so which constant and which identity a pass should add.
-enum class Dialect { TensorFlow, Onnx };
+class Dialect;
+struct DataflowScopes;
 
 struct GraphInput {
     /// What users call it: a signature's key, else the node's name.
@@ -25,7 +25,9 @@ public:
 /// A tree of regions. It owns every node and region in flat lists, so nothing recurses on the nesting.
 class Graph {
 public:
+    /// Whoever makes one with no dialect sets that before adding a node.
     Graph();
+    explicit Graph(const Dialect &ownDialect) : Graph() { dialect = &ownDialect; }
     Graph(Graph &&) noexcept;
     Graph &operator=(Graph &&) noexcept;
     ~Graph();
@@ -49,13 +51,16 @@ public:
     /// Above every id, for tables indexed by it.
     size_t idLimit() const { return m_nodes.size(); }
 
-    Dialect dialect = Dialect::TensorFlow;
+    /// The family of ops that it is made of.
+    const Dialect *dialect = nullptr;
     /// For an ONNX graph, its version of the default domain.
     int opset = 0;
     std::vector<GraphInput> inputs;
     /// For each of the root's results, what users call it: "out:0", a signature's key, an ONNX name.
     std::vector<std::string> outputNames;
     std::shared_ptr<const FileDetails> fileDetails;
+    /// For a stage with Switches, where conversion found its needed nodes to run. A clone has none.
+    std::shared_ptr<const DataflowScopes> scopes;
     /// Keeps alive the signatures that came with the model, since nodes point at them.
     std::vector<std::shared_ptr<const OpSignature>> signatures;
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/api/include/switchyard/nest.h"
 #include "core/support/error.h"
+#include "core/support/include/switchyard/nest.h"
 
 namespace switchyard {
 

@@ -7,12 +7,12 @@
 
 namespace switchyard {
 
-ValueType eitherType(const ValueType &a, const ValueType &b)
+ValueType joinTypes(const ValueType &a, const ValueType &b)
 {
     return {.dtype = a.dtype == DType::Unknown ? b.dtype : a.dtype,
-            .shape = eitherShape(a.shape, b.shape),
+            .shape = joinShapes(a.shape, b.shape),
             .elementDType = a.elementDType == b.elementDType ? a.elementDType : DType::Unknown,
-            .elementShape = eitherShape(a.elementShape, b.elementShape)};
+            .elementShape = joinShapes(a.elementShape, b.elementShape)};
 }
 
 std::string Value::name() const

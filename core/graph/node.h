@@ -24,7 +24,7 @@ struct ValueType {
 };
 
 /// What holds of a value that has either type.
-ValueType eitherType(const ValueType &a, const ValueType &b);
+ValueType joinTypes(const ValueType &a, const ValueType &b);
 
 /// One output of a node. It is null for an optional ONNX input that is left out.
 struct Value {

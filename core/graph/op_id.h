@@ -8,8 +8,6 @@ namespace switchyard {
 
 struct Op;
 
-inline constexpr std::string_view tensorFlowDomain = "tensorflow";
-inline constexpr std::string_view onnxDomain = "ai.onnx";
 /// For what no file format has an op for: Parameter, and the Input of an ONNX graph.
 inline constexpr std::string_view ownDomain = "switchyard";
 
@@ -19,17 +17,11 @@ public:
     OpId() : OpId(ownDomain, "") {}
     /// For ONNX, `version` is the opset that the node is to be read under. TensorFlow has none.
     OpId(std::string_view domain, std::string_view name, int version = 0);
-    static OpId tensorFlow(std::string_view name) { return {tensorFlowDomain, name}; }
-    static OpId onnx(std::string_view name, int opset) { return {onnxDomain, name, opset}; }
     static OpId parameter();
 
     const std::string &domain() const { return m_record->domain; }
     const std::string &name() const { return m_record->name; }
     int version() const { return m_record->version; }
-
-    bool isTensorFlow() const { return domain() == tensorFlowDomain; }
-    bool isTensorFlow(std::string_view opName) const { return name() == opName && isTensorFlow(); }
-    bool isOnnx(std::string_view opName) const { return name() == opName && domain() == onnxDomain; }
 
     /// Where the registry remembers what it looked up.
     std::atomic<const Op *> &definitionCache() const { return m_record->definition; }

@@ -1,5 +1,11 @@
 #include "core/graph/rewrite.h"
 
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
 namespace switchyard {
 namespace {
 
@@ -55,6 +61,54 @@ std::string_view rewriteKey(RewriteKind kind)
 std::string_view rewriteTitle(RewriteKind kind)
 {
     return namesOf(kind).title;
+}
+
+Diagnostic describeRefusals(const std::vector<Refusal> &refusals)
+{
+    std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodesByCauseAndOp;
+    std::vector<std::string> remedies;
+    for (const Refusal &refusal : refusals) {
+        nodesByCauseAndOp[{refusal.cause, refusal.op}].push_back(refusal.nodeName);
+        if (!refusal.remedy.empty() && std::ranges::count(remedies, refusal.remedy) == 0)
+            remedies.push_back(refusal.remedy);
+    }
+    Diagnostic message = {.cause = counted(std::ssize(refusals), "node") + " cannot be lowered to ONNX"};
+    char separator = ':';
+    for (const auto &[key, nodes] : nodesByCauseAndOp) {
+        message.cause += fmt::format("{} {} {}, because {}", std::exchange(separator, ';'), key.second,
+                                     quotedList(nodes, 2), key.first);
+    }
+    message.cause += '.';
+    for (const std::string &remedy : remedies)
+        message.remedy += remedy + ' ';
+    message.remedy += "With --partial, convert keeps such ops in a domain of their own.";
+    return message;
+}
+
+void PassReport::supersede(std::span<const NodeId> nodes)
+{
+    for (const NodeId id : nodes)
+        m_supersededBy.try_emplace(id, m_rewrites.size() - 1);
+}
+
+bool PassReport::addSweep(RewriteKind kind, std::string_view reason, std::span<const NodeId> removed)
+{
+    std::vector<NodeId> &swept = m_sweeps[{kind, std::string(reason)}];
+    for (const NodeId id : removed) {
+        const auto rewrite = m_supersededBy.find(id);
+        (rewrite == m_supersededBy.end() ? swept : m_rewrites[rewrite->second].removed).push_back(id);
+    }
+    return !removed.empty();
+}
+
+std::vector<Rewrite> PassReport::rewrites() const
+{
+    std::vector<Rewrite> all = m_rewrites;
+    for (const auto &[sweep, removed] : m_sweeps) {
+        if (!removed.empty())
+            all.push_back({sweep.first, "", counted(std::ssize(removed), "node"), sweep.second, removed});
+    }
+    return all;
 }
 
 } // namespace switchyard

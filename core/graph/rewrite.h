@@ -2,6 +2,9 @@
 
 #include "core/graph/node.h"
 
+#include <map>
+#include <unordered_map>
+
 namespace switchyard {
 
 enum class RewriteKind {
@@ -44,10 +47,42 @@ struct Rewrite {
     std::vector<NodeId> moved;
 };
 
+/// A node that a pass had to leave as it was.
+struct Refusal {
+    /// In the graph that the pass was given.
+    NodeId node = 0;
+    std::string nodeName;
+    std::string op;
+    /// It follows "because", and has no full stop.
+    std::string cause;
+    /// A sentence, or "".
+    std::string remedy;
+};
+
+/// One message that lists the refusals by op and cause.
+Diagnostic describeRefusals(const std::vector<Refusal> &refusals);
+
 /// What the passes have to say.
-struct PassReport {
-    std::vector<Rewrite> rewrites;
+class PassReport {
+public:
+    Rewrite &add(Rewrite rewrite) { return m_rewrites.emplace_back(std::move(rewrite)); }
+    /// Names nodes that the last rewrite may have left unused. Each joins its `removed` if a sweep takes it.
+    void supersede(std::span<const NodeId> nodes);
+    /// Records nodes that went for no reason of their own, in one rewrite for each kind and reason. Returns whether
+    /// there were any.
+    bool addSweep(RewriteKind kind, std::string_view reason, std::span<const NodeId> removed);
+
+    bool has(RewriteKind kind) const { return std::ranges::count(m_rewrites, kind, &Rewrite::kind) > 0; }
+    /// In the order in which they were made, and then the sweeps.
+    std::vector<Rewrite> rewrites() const;
+
     Diagnostics warnings;
+    std::vector<Refusal> refusals;
+
+private:
+    std::vector<Rewrite> m_rewrites;
+    std::map<std::pair<RewriteKind, std::string>, std::vector<NodeId>> m_sweeps;
+    std::unordered_map<NodeId, size_t> m_supersededBy;
 };
 
 } // namespace switchyard

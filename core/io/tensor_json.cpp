@@ -11,7 +11,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
 namespace switchyard {
 namespace {
@@ -19,44 +18,11 @@ namespace {
 using Json = nlohmann::json;
 using Elements = std::vector<const Json *>;
 
-[[noreturn]] void failToFit(const std::string &given, const ValueType &wanted)
-{
-    const std::string type = wanted.shape.hasRank() ? typeText(wanted.dtype, wanted.shape) : dtypeName(wanted.dtype);
-    throw Error(fmt::format("The input wants {}{}, but was given {}.", wanted.shape.rank() == 0 ? "a scalar " : "",
-                            type, given));
-}
-
 std::string describe(const Json &element)
 {
     if (element.is_string())
         return shortened(jsonQuoted(element.get_ref<const std::string &>()), 40);
     return element.is_structured() ? std::string("a nested ") + element.type_name() : element.dump();
-}
-
-/// Stores the integer whose two's complement is `bits`, unless it is out of the dtype's range.
-bool storeInteger(Tensor &tensor, int64_t index, uint64_t bits, bool negative)
-{
-    const size_t width = elementSize(tensor.dtype());
-    const bool hasSign = !isUnsigned(tensor.dtype());
-    const uint64_t largest = ~uint64_t{0} >> (64 - 8 * width + hasSign);
-    if (negative ? !hasSign || ~bits > largest : bits > largest)
-        return false;
-    std::memcpy(tensor.mutableBytes().data() + index * width, &bits, width);
-    return true;
-}
-
-/// Fails if a finite value would become infinite.
-bool storeFloat(Tensor &tensor, int64_t index, double value)
-{
-    if (tensor.dtype() == DType::Float64)
-        tensor.mutableValues<double>()[index] = value;
-    else if (tensor.dtype() == DType::Float32)
-        tensor.mutableValues<float>()[index] = static_cast<float>(value);
-    else if (tensor.dtype() == DType::Float16)
-        tensor.mutableValues<Float16>()[index] = Float16::from(static_cast<float>(value));
-    else
-        tensor.mutableValues<BFloat16>()[index] = BFloat16::from(static_cast<float>(value));
-    return std::isinf(value) || !std::isinf(tensor.toDouble(index));
 }
 
 /// Reads a number off the front of `text`.
@@ -201,24 +167,6 @@ Tensor tensorFromObject(const Json &json)
     return tensorOfElements(elements, dims, {*dtype});
 }
 
-Tensor withWidthOf(const Tensor &tensor, const ValueType &wanted)
-{
-    Tensor result = Tensor::uninitialized(wanted.dtype, tensor.dims());
-    for (int64_t index = 0; index < tensor.size(); ++index) {
-        const double value = tensor.toDouble(index);
-        bool fits = false;
-        if (isFloat(wanted.dtype))
-            fits = storeFloat(result, index, value);
-        else if (elementSize(tensor.dtype()) == sizeof(uint64_t))
-            fits = storeInteger(result, index, static_cast<const uint64_t *>(tensor.data())[index], value < 0);
-        else
-            fits = storeInteger(result, index, static_cast<int64_t>(value), value < 0);
-        if (!fits)
-            failToFit(elementText(tensor, index) + ", which is out of its range", wanted);
-    }
-    return result;
-}
-
 std::string elementJson(const Tensor &tensor, int64_t index)
 {
     const DType dtype = tensor.dtype();
@@ -279,20 +227,6 @@ Tensor tensorFromJson(const Json &json, const ValueType &wanted)
         dims.push_back(std::max<int64_t>(wanted.shape.dims()[dims.size()], 0));
     const DType dtype = wanted.dtype == DType::Unknown ? naturalDType(elements) : wanted.dtype;
     return fitTensor(tensorOfElements(elements, dims, {dtype, wanted.shape}), wanted);
-}
-
-Tensor fitTensor(const Tensor &tensor, const ValueType &wanted)
-{
-    const Dims &dims = wanted.shape.dims();
-    if (tensor && !tensor.handle() && tensor.rank() == 0 && !dims.empty()
-        && std::ranges::count(dims, 1) == std::ssize(dims))
-        return fitTensor(tensor.reshaped(dims), wanted);
-    const DType given = tensor.dtype();
-    const bool keepsDType = wanted.dtype == DType::Unknown || wanted.dtype == given;
-    const bool sameKind = (isFloat(given) && isFloat(wanted.dtype)) || (isInteger(given) && isInteger(wanted.dtype));
-    if (!wanted.shape.admits(tensor.dims()) || !(keepsDType || sameKind))
-        failToFit((tensor.rank() == 0 ? "a scalar " : "") + typeText(given, tensor.dims()), wanted);
-    return keepsDType ? tensor : withWidthOf(tensor, wanted);
 }
 
 std::string tensorJsonText(const Tensor &tensor)

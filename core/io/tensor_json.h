@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph/node.h"
+#include "core/graph/feeds.h"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -21,10 +21,6 @@ Tensor tensorFromJson(const nlohmann::json &json, const ValueType &wanted = {});
 
 /// The entries of a file that holds a JSON object, but for those that are null. Throws Error.
 std::map<std::string, nlohmann::json> parseJsonValues(std::string_view bytes);
-
-/// Changes the width of floats, or of integers if each still fits. No other dtype is converted.
-/// A scalar also fits a shape of only ones, such as [1].
-Tensor fitTensor(const Tensor &tensor, const ValueType &wanted);
 
 /// {"dtype": "float32", "shape": [2], "data": [1.0, "nan"]}, with the shortest digits that read back the same.
 /// A complex number is a string such as "1+2j", and a handle is its summary.

@@ -1,6 +1,6 @@
 #include "core/io/text_file.h"
 
-#include "core/dialects/file_kind.h"
+#include "core/io/file_content.h"
 
 #include <absl/strings/ascii.h>
 

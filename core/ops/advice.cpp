@@ -99,7 +99,7 @@ std::string adviceToDeclare(const Node &node, const Region &root)
     for (int i = 0; i < node.outputCount() && !isKnown(node); ++i) {
         if (node.outputs[i].dtype == DType::Unknown && !areAllOutputs({node.output(i)}, root))
             return " To cut the graph at '" + tensorPath(node.output(i)) + "' instead, declare its dtype "
-                   + (node.op.isTensorFlow() ? "with --op-defs." : "in the model's value_info.");
+                   + (node.op.version() == 0 ? "with --op-defs." : "in the model's value_info.");
     }
     return {};
 }

@@ -16,9 +16,9 @@ const Tensor *InferCall::constant(int index) const
 
 std::optional<std::vector<std::optional<int64_t>>> InferCall::partialInts(int index) const
 {
-    constexpr int64_t mostElements = 1024;
+    constexpr int64_t maxElements = 1024;
     const Shape &own = shape(index);
-    if (!own.isFullyKnown() || elementCount(own.dims()) > mostElements)
+    if (!own.isFullyKnown() || elementCount(own.dims()) > maxElements)
         return std::nullopt;
     std::vector<std::optional<int64_t>> ints(elementCount(own.dims()));
     const KnownValue *known = m_inputs[index];

@@ -6,14 +6,17 @@
 
 namespace switchyard {
 
+class Dialect;
+class Expansion;
 class InferCall;
 class KernelCall;
 class Routine;
+struct LoopForm;
 
-/// An op's family, which gives its colour.
+/// An op's family, which gives its colour and decides nothing else.
 enum class Category { Math, Logic, Shape, Index, Network, Activation, Random, State, Text, Data, Control, Other };
 
-/// What an op means to passes, schedulers and drawing, whatever its domain.
+/// An op's part in the structure of a graph, whatever its dialect.
 enum class Role {
     Plain,
     Input,     ///< Fed from outside. Input 0, if it has one, is its default.
@@ -35,9 +38,51 @@ enum class Role {
     If,
     Case,
     Call,
-    While,
-    Loop,
-    Scan,
+    Loop, ///< Of any kind. Its LoopForm says where its values lie.
+};
+
+/// What a plain op computes, where code outside its dialect needs to know. An operator has NumPy's meaning, as long as
+/// the node sets no attribute that changes it.
+enum class Meaning {
+    None,
+    Not,
+    And,
+    Or,
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+    Equal,
+    NotEqual,
+    Negate,
+    Add,
+    Subtract,
+    Multiply,
+    Divide, ///< Integers are truncated.
+    FloorDivide,
+    Modulo,
+    Power,
+    MatMul,
+    AddBias,
+    Cast,
+    Concat,
+    Reduce,       ///< Input 0 along some axes, which the other inputs or the attributes give.
+    ShapeOf,      ///< Reads only the shapes of its inputs, to give them, their ranks or their sizes.
+    LengthOf,     ///< Of an array, which reading leaves as it is.
+    ReadVariable, ///< All of it.
+    Assert,
+    BatchNorm,
+    MakeDataset,
+    GatherTree,
+};
+
+/// What an op with state does besides computing its outputs.
+enum class Effect {
+    None,
+    Chained, ///< It uses state whose order the data edges give, as a TensorArray's flow does.
+    Reads,   ///< It looks at the variable that is its input 0, and leaves that as it is.
+    Reports, ///< Running it matters, but no other op can tell: an Assert, a Print.
+    Writes,  ///< Anything else, and so also whatever we do not know.
 };
 
 /// The inputs from `first` up to, but not including, `end`. An `end` of 0 or less counts from past the last input.
@@ -48,11 +93,11 @@ struct InputRange {
 
 /// All that we know of an op besides its signature.
 struct Op {
-    /// For ONNX, the version is the first opset that this definition holds for.
+    /// The version is the first that this definition holds for.
     OpId id;
     Category category = Category::Other;
     Role role = Role::Plain;
-    /// Its result depends on more than its inputs, or running it matters. A TensorFlow signature can also say so.
+    /// Its result depends on more than its inputs, or running it matters. A signature can also say so.
     bool stateful = false;
     /// Set if every output element is a copy of an element of these inputs, chosen by the other inputs alone.
     /// Inference then follows partly known values, such as a shape with an open batch size, through the kernel.
@@ -63,8 +108,31 @@ struct Op {
     std::function<void(KernelCall &)> evaluate;
     /// In place of `evaluate`, for an op that runs regions.
     std::unique_ptr<Routine> (*start)(KernelCall &) = nullptr;
+    /// Builds the op from standard ONNX ops. expandedOp() derives `infer` and `evaluate` from it.
+    void (*expand)(Expansion &) = nullptr;
     /// Sets the types of its regions' parameters, other than values that a loop carries.
     void (*inferParameters)(InferCall &) = nullptr;
+    /// Every loop has one.
+    LoopForm (*loopForm)(const Node &) = nullptr;
+
+    Meaning meaning = Meaning::None;
+    /// It counts only if the op has state.
+    Effect effect = Effect::Writes;
+    bool isRandom = false;
+    /// The shapes of its outputs hang on the values of its inputs, as NonZero's do.
+    bool isSizedByValues = false;
+    /// Whether a node must not be folded on these inputs, because runtimes differ on it or choose kernels by it.
+    bool (*isLeftToRuntime)(const Node &, const Tensors &) = nullptr;
+
+    /// What people call it, if not by its name: "While" for StatelessWhile.
+    std::string_view title;
+    /// The names of its inputs, with spaces between, for an op that has no signature.
+    std::string_view inputNames;
+    /// For an op that picks from its input 0: what Python would put in the brackets, or "" if that cannot be said.
+    std::string (*subscript)(const Node &, const std::function<std::string(Value)> &spell) = nullptr;
+
+    /// The registry sets it. Null for the ops that every dialect shares, and for an op with no definition.
+    const Dialect *dialect = nullptr;
 };
 
 /// The definition of an op; one with nothing set if there is none.
@@ -81,15 +149,31 @@ inline Role roleOf(const Node &node)
     return opOf(node).role;
 }
 
+inline Meaning meaningOf(const Node &node)
+{
+    return opOf(node).meaning;
+}
+
+inline std::string_view titleOf(const Node &node)
+{
+    return opOf(node).title.empty() ? node.op.name() : opOf(node).title;
+}
+
+/// Control flow of either form.
+inline bool isControlFlow(Role role)
+{
+    return role >= Role::Switch;
+}
+
 /// Switch, Merge and the frame ops: what structuring removes.
 inline bool isDataflowControl(Role role)
 {
     return role >= Role::Switch && role <= Role::LoopCond;
 }
 
-inline bool isLoop(Role role)
+inline bool isLoop(const Node &node)
 {
-    return role == Role::While || role == Role::Loop || role == Role::Scan;
+    return roleOf(node) == Role::Loop;
 }
 
 /// Whether it is an If or a Case.
@@ -98,11 +182,19 @@ inline bool isConditional(Role role)
     return role == Role::If || role == Role::Case;
 }
 
+inline bool isComparison(Meaning meaning)
+{
+    return meaning >= Meaning::Less && meaning <= Meaning::NotEqual;
+}
+
 /// Whether we have a signature or a definition for the node's op.
 bool isKnown(const Node &node);
 
 /// Whether the node itself, its regions apart, has state or effects. An unknown op counts as having them.
 bool isStateful(const Node &node);
+
+/// The same, as a kind. Naming a variable and drawing random numbers are no effects.
+Effect effectOf(const Node &node);
 
 /// A Constant's tensor; null for any other node, and for a constant that we could not decode.
 const Tensor *constantOf(const Node &node);

@@ -16,9 +16,9 @@ Dims toDims(std::span<const int64_t> values)
 
 std::optional<Dims> knownInts(const InferCall &call, int index)
 {
-    constexpr int64_t mostElements = 1 << 16;
+    constexpr int64_t maxElements = 1 << 16;
     const Tensor *constant = call.constant(index);
-    if (constant && constant->size() <= mostElements)
+    if (constant && constant->size() <= maxElements)
         return constant->toInts();
     return call.hasInput(index) && sizeOf(call, index) == 0 ? std::optional(Dims{}) : std::nullopt;
 }
@@ -95,7 +95,7 @@ Shape shapeReducedSomehow(const InferCall &call, bool keepDims)
         return shape;
     if (!keepDims)
         return sizeOf(call, 1) == 1 ? Shape::ofRank(shape.rank() - 1) : Shape();
-    return eitherShape(shape, Dims(shape.rank(), 1));
+    return joinShapes(shape, Dims(shape.rank(), 1));
 }
 
 void setShapes(InferCall &call, std::initializer_list<Dims> shapes)

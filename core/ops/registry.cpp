@@ -1,7 +1,9 @@
 #include "core/ops/registry.h"
 
 #include "core/graph/op_signature.h"
-#include "core/ops/op_limits.h"
+#include "core/ops/dialect.h"
+
+#include <stdexcept>
 
 namespace switchyard {
 namespace {
@@ -20,11 +22,9 @@ const OpRegistry &OpRegistry::instance()
         OpRegistry ops;
         ops.add({.id = OpId::parameter(), .role = Role::Parameter});
         ops.add({.id = {ownDomain, "Input"}, .role = Role::Input});
-        ops.add({.id = {ownDomain, "Call"}, .category = Category::Control, .role = Role::Call});
-        addTensorFlowControlOps(ops);
-        addTensorFlowPureOps(ops);
-        addTensorFlowStateOps(ops);
-        addOnnxOps(ops);
+        ops.add({.id = {ownDomain, "Call"}, .category = Category::Control, .role = Role::Call, .title = "Call"});
+        for (const Dialect *dialect : allDialects())
+            (ops.m_dialect = dialect)->addOps(ops);
         return ops;
     }();
     return registry;
@@ -32,30 +32,43 @@ const OpRegistry &OpRegistry::instance()
 
 void OpRegistry::add(Op op)
 {
-    m_ops.push_back(std::move(op));
+    op.dialect = m_dialect;
+    Op &added = m_ops.emplace_back(std::move(op));
+    m_byName.emplace(added.id.name(), &added);
 }
 
-void OpRegistry::addTensorFlow(std::initializer_list<std::string_view> names, const Op &op)
+std::vector<Op *> OpRegistry::named(std::string_view name) const
 {
-    for (const std::string_view name : names)
-        m_ops.emplace_back(op).id = OpId::tensorFlow(name);
+    std::vector<Op *> found;
+    for (auto [entry, end] = m_byName.equal_range(name); entry != end; ++entry) {
+        if (entry->second->dialect == m_dialect)
+            found.push_back(entry->second);
+    }
+    if (found.empty())
+        throw std::logic_error("Internal error: the op " + std::string(name) + " is described but not defined.");
+    return found;
+}
+
+const Op *OpRegistry::find(OpId id) const
+{
+    const Op *best = nullptr;
+    for (auto [entry, end] = m_byName.equal_range(id.name()); entry != end; ++entry) {
+        const OpId own = entry->second->id;
+        if (own.domain() == id.domain() && own.version() <= id.version()
+            && (!best || own.version() > best->id.version()))
+            best = entry->second;
+    }
+    return best && best->dialect && id.version() > best->dialect->rules.lastCheckedVersion ? nullptr : best;
 }
 
 const Op &lookUpOp(OpId id)
 {
-    const Op *best = id.definitionCache().load(std::memory_order_acquire);
-    if (best)
-        return *best;
-    for (const Op &op : OpRegistry::instance().all()) {
-        const bool applies =
-            op.id.name() == id.name() && op.id.domain() == id.domain() && op.id.version() <= id.version();
-        if (applies && (!best || op.id.version() > best->id.version()))
-            best = &op;
-    }
-    if (!best || isPastLastChecked(id))
-        best = &undefinedOp();
-    id.definitionCache().store(best, std::memory_order_release);
-    return *best;
+    const Op *op = id.definitionCache().load(std::memory_order_acquire);
+    if (op)
+        return *op;
+    op = OpRegistry::instance().find(id);
+    id.definitionCache().store(op ? op : &undefinedOp(), std::memory_order_release);
+    return op ? *op : undefinedOp();
 }
 
 bool isKnown(const Node &node)
@@ -73,6 +86,12 @@ bool isStateful(const Node &node)
         return true;
     return node.signature
            && (node.signature->stateful || std::ranges::any_of(node.signature->inputs, &ArgumentSignature::isRef));
+}
+
+Effect effectOf(const Node &node)
+{
+    const Op &op = opOf(node);
+    return op.role == Role::Variable || op.isRandom || !isStateful(node) ? Effect::None : op.effect;
 }
 
 const Tensor *constantOf(const Node &node)

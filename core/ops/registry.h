@@ -5,31 +5,39 @@
 #include "core/ops/op.h"
 
 #include <deque>
+#include <map>
 
 namespace switchyard {
 
-/// Every op that we define. It is filled once, by the functions below, and never changes afterwards.
+using OpNames = std::initializer_list<std::string_view>;
+
+/// Every op that we define. Each dialect fills it once, and it never changes afterwards.
 class OpRegistry {
 public:
     static const OpRegistry &instance();
 
     void add(Op op);
-    /// Adds the same definition under each of TensorFlow's `names`; the id in `op` is ignored.
-    void addTensorFlow(std::initializer_list<std::string_view> names, const Op &op);
+
+    /// Sets one field of ops that the present dialect has added, in all their versions.
+    template <class Field>
+    void describe(OpNames names, Field Op::*field, const std::type_identity_t<Field> &value)
+    {
+        for (const std::string_view name : names) {
+            for (Op *op : named(name))
+                op->*field = value;
+        }
+    }
 
     const std::deque<Op> &all() const { return m_ops; }
+    /// The newest definition that is not newer than the id; null if there is none.
+    const Op *find(OpId id) const;
 
 private:
-    std::deque<Op> m_ops;
-};
+    std::vector<Op *> named(std::string_view name) const;
 
-/// Inputs, constants, identities and both forms of control flow.
-void addTensorFlowControlOps(OpRegistry &ops);
-/// Ops whose outputs depend on their inputs alone.
-void addTensorFlowPureOps(OpRegistry &ops);
-/// Variables, lists, arrays, datasets, random numbers and assertions.
-void addTensorFlowStateOps(OpRegistry &ops);
-/// ONNX's operators, other than the random ones.
-void addOnnxOps(OpRegistry &ops);
+    std::deque<Op> m_ops;
+    std::multimap<std::string_view, Op *> m_byName;
+    const Dialect *m_dialect = nullptr;
+};
 
 } // namespace switchyard

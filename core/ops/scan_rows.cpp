@@ -23,7 +23,7 @@ ValueType emptyRowType(const Node &loop, int output)
     const LoopForm form = loopForm(loop);
     ValueType type = form.body->results[form.firstResult + output].type();
     type.shape =
-        bothShapes(type.shape, loop.attributeOr(rowShapeAttribute(loop, output), Shape())).value_or(type.shape);
+        meetShapes(type.shape, loop.attributeOr(rowShapeAttribute(loop, output), Shape())).value_or(type.shape);
     return type;
 }
 

@@ -1,110 +1,13 @@
 #include "core/ops/signatures.h"
 
-#include "core/dialects/onnx/ops/input_names.h"
+#include "core/ops/op.h"
+#include "core/support/text.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
-
-#include <map>
-#include <mutex>
 
 namespace switchyard {
 namespace {
-
-using Json = nlohmann::json;
-
-constexpr char signaturesText[] =
-#include "tensorflow_ops.inc"
-    ;
-
-template <class T, class Convert>
-Attribute oneOrMany(const Json &value, bool isList, Convert convert)
-{
-    if (!isList)
-        return convert(value);
-    std::vector<T> list;
-    for (const Json &item : value)
-        list.push_back(convert(item));
-    return list;
-}
-
-Attribute parseDefault(std::string_view type, const Json &value)
-{
-    const bool isList = type.starts_with("list(");
-    const std::string_view kind = isList ? type.substr(5, type.size() - 6) : type;
-    if (kind == "string")
-        return oneOrMany<std::string>(value, isList, [](const Json &item) { return item.get<std::string>(); });
-    if (kind == "int")
-        return oneOrMany<int64_t>(value, isList, [](const Json &item) { return item.get<int64_t>(); });
-    if (kind == "bool")
-        return oneOrMany<bool>(value, isList, [](const Json &item) { return item.get<bool>(); });
-    if (kind == "type")
-        return oneOrMany<DType>(value, isList, [](const Json &item) { return static_cast<DType>(item.get<int>()); });
-    if (kind == "float") {
-        return oneOrMany<float>(value, isList, [](const Json &item) {
-            return item.is_string() ? std::stof(item.get<std::string>()) : item.get<float>();
-        });
-    }
-    return oneOrMany<Shape>(value, isList, [](const Json &item) {
-        const Ints dims = item.is_null() ? Ints{} : item.get<Ints>();
-        return item.is_null() ? Shape() : Shape(Dims(dims.begin(), dims.end()));
-    });
-}
-
-std::vector<ArgumentSignature> parseArguments(const Json &list)
-{
-    std::vector<ArgumentSignature> arguments;
-    for (const Json &item : list) {
-        arguments.push_back({.name = item.at("name"),
-                             .dtype = static_cast<DType>(item.value("dtype", 0)),
-                             .typeAttribute = item.value("type", ""),
-                             .typeListAttribute = item.value("types", ""),
-                             .countAttribute = item.value("count", ""),
-                             .isRef = item.value("ref", false)});
-    }
-    return arguments;
-}
-
-OpSignature parseSignature(std::string_view name, std::string_view text)
-{
-    Json json = Json::parse(text);
-    OpSignature signature{.name = std::string(name),
-                          .inputs = parseArguments(json["inputs"]),
-                          .outputs = parseArguments(json["outputs"]),
-                          .stateful = json.value("stateful", false)};
-    for (const Json &item : json["attributes"]) {
-        AttributeSignature attribute{.name = item.at("name"), .type = item.at("type")};
-        if (item.contains("default"))
-            attribute.defaultValue = parseDefault(attribute.type, item["default"]);
-        attribute.required = !attribute.defaultValue && !item.contains("optional");
-        signature.attributes.push_back(std::move(attribute));
-    }
-    return signature;
-}
-
-struct Entry {
-    std::string_view text;
-    std::unique_ptr<const OpSignature> parsed;
-};
-
-/// The file has one `"Name":{...}` to a line, so an op is parsed only when a model uses it.
-std::map<std::string_view, Entry> &entries()
-{
-    static std::map<std::string_view, Entry> table = [] {
-        std::map<std::string_view, Entry> lines;
-        for (std::string_view rest(signaturesText, sizeof signaturesText - 1); !rest.empty();) {
-            const std::string_view line = rest.substr(0, rest.find('\n'));
-            rest.remove_prefix(std::min(rest.size(), line.size() + 1));
-            if (!line.starts_with('"'))
-                continue;
-            const size_t body = line.find('{');
-            lines.emplace_hint(lines.end(), line.substr(1, body - 3),
-                               Entry{line.substr(body, line.rfind('}') + 1 - body)});
-        }
-        return lines;
-    }();
-    return table;
-}
 
 ArgumentPlace placeAmong(const Node &node, const std::vector<ArgumentSignature> &arguments, int index, int total)
 {
@@ -128,37 +31,117 @@ std::string labelOf(ArgumentPlace place, int index)
     return place.argument->isList() ? fmt::format("{}[{}]", place.argument->name, place.offset) : place.argument->name;
 }
 
-} // namespace
-
-const OpSignature *findSignature(std::string_view opName)
+const std::string &sizeAttribute(const ArgumentSignature &argument)
 {
-    static std::mutex mutex;
-    const auto found = entries().find(opName);
-    if (found == entries().end())
-        return nullptr;
-    const std::lock_guard lock(mutex);
-    if (!found->second.parsed)
-        found->second.parsed = std::make_unique<OpSignature>(parseSignature(opName, found->second.text));
-    return found->second.parsed.get();
+    return argument.countAttribute.empty() ? argument.typeListAttribute : argument.countAttribute;
 }
 
-std::vector<std::string> signatureNames()
+/// The dtype that the attributes give to one tensor of an argument, if they give any.
+DType declaredDType(const Node &node, const ArgumentSignature &argument, int offset)
 {
-    std::vector<std::string> names;
-    for (const auto &entry : entries())
-        names.emplace_back(entry.first);
-    return names;
+    if (!argument.typeListAttribute.empty())
+        return node.attribute<std::vector<DType>>(argument.typeListAttribute)[offset];
+    return argument.typeAttribute.empty() ? argument.dtype : node.attributeOr(argument.typeAttribute, DType::Unknown);
+}
+
+/// How many inputs each argument takes. Lists that no attribute sizes share the rest, if they must be equally long.
+SmallVector<int, 4> inputCounts(const Node &node)
+{
+    constexpr int open = -1;
+    SmallVector<int, 4> counts;
+    const ArgumentSignature *firstOpen = nullptr;
+    int rest = static_cast<int>(node.inputs.size());
+    int openCount = 0;
+    for (const ArgumentSignature &argument : node.signature->inputs) {
+        const bool isOpen = argument.isList() && !node.attributes.find(sizeAttribute(argument))
+                            && (!firstOpen ? !node.findAttribute(sizeAttribute(argument))
+                                           : sizeAttribute(argument) == sizeAttribute(*firstOpen));
+        counts.push_back(isOpen ? open : tensorCount(node, argument));
+        if (isOpen && openCount++ == 0)
+            firstOpen = &argument;
+        rest -= isOpen ? 0 : counts.back();
+    }
+    if (rest < 0 || (openCount == 0 ? rest : rest % openCount) != 0) {
+        std::vector<std::string> names;
+        for (const ArgumentSignature &argument : node.signature->inputs)
+            names.push_back(argument.name);
+        const int64_t wanted = std::ssize(node.inputs) - rest;
+        throw Error({.node = node.name,
+                     .cause = fmt::format("{} takes {}{} here, but has {}.", node.op.name(),
+                                          openCount ? "at least " : "", counted(wanted, "input"), node.inputs.size()),
+                     .remedy = names.empty() ? "Remove them, or write a control input as ^name."
+                                             : fmt::format("Give it {}.", quotedList(names, names.size()))});
+    }
+    std::ranges::replace(counts, open, openCount ? rest / openCount : 0);
+    return counts;
+}
+
+void inferAttributes(Node &node, const ArgumentSignature &argument, std::span<const Value> given)
+{
+    const auto isMissing = [&node](const std::string &name) { return !name.empty() && !node.attributes.find(name); };
+    if (isMissing(argument.countAttribute) && !node.findAttribute(argument.countAttribute))
+        node.attributes.set(argument.countAttribute, std::ssize(given));
+    if (isMissing(argument.typeListAttribute) && !node.findAttribute(argument.typeListAttribute)) {
+        std::vector<DType> dtypes;
+        for (const Value &input : given)
+            dtypes.push_back(input.type().dtype);
+        node.attributes.set(argument.typeListAttribute, std::move(dtypes));
+    }
+    for (const Value &input : given) {
+        // A default such as Tidx = int32 gives way to the input, but is not spelled out if they agree.
+        const DType dtype = input.type().dtype;
+        if (isMissing(argument.typeAttribute) && dtype != DType::Unknown && dtype != declaredDType(node, argument, 0))
+            node.attributes.set(argument.typeAttribute, dtype);
+    }
+}
+
+void checkDTypes(const Node &node, const ArgumentSignature &argument, std::span<const Value> given)
+{
+    for (int offset = 0; offset < std::ssize(given); ++offset) {
+        const DType wanted = declaredDType(node, argument, offset);
+        const DType actual = given[offset].type().dtype;
+        if (wanted != DType::Unknown && actual != DType::Unknown && wanted != actual)
+            throw Error(
+                {.node = node.name,
+                 .cause = fmt::format("The input '{}' of {} must be {}, but '{}' is {}.", argument.name, node.op.name(),
+                                      dtypeName(wanted), given[offset].name(), dtypeName(actual)),
+                 .remedy = "Connect a tensor of that type, or put a Cast between them."});
+    }
+}
+
+} // namespace
+
+void applySignature(Node &node)
+{
+    if (!node.signature)
+        return;
+    const SmallVector<int, 4> counts = inputCounts(node);
+    for (const bool checking : {false, true}) {
+        std::span<const Value> rest = node.inputs;
+        for (size_t i = 0; i < counts.size(); ++i) {
+            if (checking)
+                checkDTypes(node, node.signature->inputs[i], rest.first(counts[i]));
+            else
+                inferAttributes(node, node.signature->inputs[i], rest.first(counts[i]));
+            rest = rest.subspan(counts[i]);
+        }
+    }
+    node.outputs.clear();
+    for (const ArgumentSignature &argument : node.signature->outputs) {
+        for (int offset = 0, count = tensorCount(node, argument); offset < count; ++offset)
+            node.outputs.push_back({.dtype = declaredDType(node, argument, offset)});
+    }
 }
 
 int tensorCount(const Node &node, const ArgumentSignature &argument)
 {
-    constexpr int64_t mostTensors = 1 << 20;
+    constexpr int64_t maxTensors = 1 << 20;
     if (!argument.typeListAttribute.empty())
         return static_cast<int>(node.attribute<std::vector<DType>>(argument.typeListAttribute).size());
     if (argument.countAttribute.empty())
         return 1;
     const int64_t count = node.attribute<int64_t>(argument.countAttribute);
-    if (count < 0 || count > mostTensors)
+    if (count < 0 || count > maxTensors)
         throw Error({.node = node.name,
                      .cause = fmt::format("The attribute '{}' cannot be {}.", argument.countAttribute, count),
                      .remedy = fmt::format("Set it to the number of tensors in '{}'.", argument.name)});
@@ -179,8 +162,8 @@ ArgumentPlace placeOfOutput(const Node &node, int index)
 
 std::string inputLabel(const Node &node, int index)
 {
-    const std::string_view onnxName = onnxInputName(node, index);
-    return onnxName.empty() ? labelOf(placeOfInput(node, index), index) : std::string(onnxName);
+    const std::vector<std::string> names = absl::StrSplit(std::string(opOf(node).inputNames), ' ', absl::SkipEmpty());
+    return index < std::ssize(names) ? names[index] : labelOf(placeOfInput(node, index), index);
 }
 
 std::string outputLabel(const Node &node, int index)

@@ -5,9 +5,12 @@
 
 namespace switchyard {
 
-/// The signature of one of TensorFlow's own ops, or null. It lives as long as the program.
-const OpSignature *findSignature(std::string_view opName);
-std::vector<std::string> signatureNames();
+/// Adds the type and count attributes that follow from a node's inputs, checks the inputs against the signature, and
+/// sets the number and dtypes of the outputs. An input of unknown dtype passes any check.
+///
+/// Throws Error, naming the node. Does nothing to a node with no signature. Not for an If, a Case, a loop or a call
+/// once it is in region form: there, the regions say what the outputs are.
+void applySignature(Node &node);
 
 /// Where a flat input or output lies among the signature's arguments.
 struct ArgumentPlace {

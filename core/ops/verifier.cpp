@@ -1,6 +1,7 @@
 #include "core/ops/verifier.h"
 
 #include "core/ops/control_flow.h"
+#include "core/ops/dialect.h"
 
 #include <fmt/core.h>
 
@@ -35,20 +36,24 @@ void verifyBranches(const Node &node, size_t inputCount)
 
 void verifyLoop(const Node &node)
 {
-    require(node.regions.size() == (roleOf(node) == Role::While ? 2U : 1U), &node, "It has the wrong regions.");
+    require(!node.regions.empty() && node.regions.size() == (node.regions[0]->kind == RegionKind::Condition ? 2U : 1U),
+            &node, "It has the wrong regions.");
     const LoopForm form = loopForm(node);
     const int count = form.carriedCount;
     require(count >= 0 && count <= node.outputCount()
                 && form.firstParameter + count <= std::ssize(form.body->parameters)
                 && form.firstResult + node.outputCount() <= std::ssize(form.body->results),
             &node, "Its inputs, parameters, results and outputs differ in number.");
+    require(!form.scanAxis || (form.scannedCount > 0 && form.body->parameters.size() == node.inputs.size()), &node,
+            "It needs at least one scan input, and a parameter of its body for each input.");
     if (form.condition) {
         require(std::ssize(form.condition->parameters) == count && std::ssize(form.body->parameters) == count
                     && std::ssize(form.body->results) == count && form.condition->results.size() == 1,
                 &node, "Its condition or its body has the wrong number of values.");
     }
+    for (int i = 0; i < count + form.scannedCount; ++i)
+        require(bool(form.first(i)), &node, "A loop variable has no first value.");
     for (int i = 0; i < count; ++i) {
-        require(bool(node.inputs[form.firstInput + i]), &node, "A loop variable has no first value.");
         const ValueType &first = node.inputs[form.firstInput + i].type();
         requireSameDType(node, first, form.body->parameters[form.firstParameter + i]->outputs[0], i);
         requireSameDType(node, first, form.body->results[form.firstResult + i].type(), i);
@@ -65,7 +70,7 @@ void verifyLayout(const Node &node)
         require(node.regions.size() == 2, &node, "It needs two branches.");
     if (isConditional(role) || role == Role::Call)
         verifyBranches(node, role == Role::Call ? 0 : 1);
-    if (isLoop(role))
+    if (role == Role::Loop)
         verifyLoop(node);
 }
 
@@ -154,7 +159,7 @@ private:
     {
         verifyLinks(node, region);
         for (const Value &input : node.inputs) {
-            require(input || !node.op.isTensorFlow(), &node, "An input is missing.");
+            require(input || m_graph.dialect->rules.allowsAbsentInputs, &node, "An input is missing.");
             if (input)
                 verifyUse(input, &node, region);
         }
@@ -172,7 +177,7 @@ private:
 
 } // namespace
 
-void verifyGraph(const Graph &graph)
+void checkWellFormed(const Graph &graph)
 {
     Verifier(graph).run();
     require(graph.outputNames.size() == graph.root().results.size(), nullptr, "The outputs and their names differ.");

@@ -1,9 +1,9 @@
 #include "core/pipeline/check_recording.h"
 
 #include "core/analysis/effects.h"
-#include "core/io/fit_feeds.h"
 #include "core/ops/op.h"
 #include "core/passes/boundary/find_tensor.h"
+#include "core/pipeline/feed_files.h"
 
 namespace switchyard {
 namespace {
@@ -40,8 +40,8 @@ Verdict checkAgainstRecording(std::shared_ptr<const Conversion> conversion, Stag
     const bool holdsOutput = expected.size() > withInnerTensors.outputs.size() - outputCount;
     const Feeds feeds = overlaid(fitFeeds(inputs, before), options.feeds.at(0));
     if (withInnerTensors.outputs != before.outputNames) {
-        conversion = convert(conversion->model, withInnerTensors, settingsFor(stage), stop);
-        requireWhollyLowered(*conversion);
+        conversion = convert(conversion->model, withInnerTensors, {{stage}}, stop);
+        requireNoRefusals(*conversion, stage);
     }
 
     const std::string modelName = options.firstName;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/io/feed_files.h"
 #include "core/pipeline/conversion.h"
+#include "core/pipeline/feed_files.h"
 
 namespace switchyard {
 

@@ -1,31 +1,15 @@
 #include "core/pipeline/conversion.h"
 
 #include "core/analysis/infer_types.h"
-#include "core/dialects/tensorflow/passes/resource_variables.h"
-#include "core/dialects/tensorflow/passes/start_model.h"
-#include "core/graph/walk.h"
 #include "core/io/tensor_json.h"
-#include "core/ops/op.h"
-#include "core/ops/verifier.h"
 #include "core/passes/boundary/cut_inputs.h"
-#include "core/passes/boundary/inner_inputs.h"
+#include "core/passes/boundary/given_names.h"
 #include "core/passes/boundary/interface.h"
-#include "core/passes/simplify/prune.h"
-#include "core/passes/simplify/simplify.h"
 #include "core/passes/structure/structure.h"
-#include "core/pipeline/given_names.h"
 #include "core/pipeline/kept_inputs.h"
-#include "core/pipeline/phase.h"
-#include "core/support/text.h"
 
 namespace switchyard {
 namespace {
-
-constexpr std::pair<Stage, std::string_view> stageNames[] = {{Stage::Before, "before"},
-                                                             {Stage::Loops, "loops"},
-                                                             {Stage::Conds, "conds"},
-                                                             {Stage::After, "after"},
-                                                             {Stage::Onnx, "onnx"}};
 
 void pinValue(GraphInput &input, const std::string &text)
 {
@@ -42,7 +26,7 @@ Graph applyOptions(const Graph &file, const ModelOptions &options, Diagnostics &
     if (!options.outputs.empty())
         chooseOutputs(graph, options.outputs);
     else if (graph.root().results.empty())
-        chooseDefaultOutputs(graph);
+        graph.dialect->chooseDefaultOutputs(graph);
     inferTypes(graph, stop);
     cutAtInputs(graph, options.inputs, warnings);
     for (const auto &[name, shape] : options.shapes)
@@ -54,136 +38,75 @@ Graph applyOptions(const Graph &file, const ModelOptions &options, Diagnostics &
     return graph;
 }
 
-bool countsOnly(RewriteKind kind)
+void nameFile(Diagnostics &warnings, const Model &model)
 {
-    return kind == RewriteKind::Pruned || kind == RewriteKind::DroppedIdentity || kind == RewriteKind::DroppedDead;
+    for (Diagnostic &warning : warnings)
+        warning.file = warning.file.empty() ? model.path.string() : warning.file;
 }
 
-/// Passes run in rounds and claim nodes loosely. This leaves one record for each kind of sweep, at the end, and
-/// lists no node as removed that is still there, nor as swept up if a rewrite says more about it.
-void tidyRewrites(std::vector<Rewrite> &rewrites, const Graph &after)
+PassContext contextFor(const Conversion &conversion, const ConvertSettings &settings, const std::stop_token &stop)
 {
-    const auto isSweep = [](const Rewrite &rewrite) {
-        return rewrite.kind != RewriteKind::Pruned && countsOnly(rewrite.kind);
-    };
-    const auto sweeps = std::ranges::stable_partition(rewrites, std::not_fn(isSweep));
-    std::ranges::stable_sort(sweeps, {}, &Rewrite::kind);
-    std::vector<bool> claimed(after.idLimit());
-    std::vector<Rewrite> tidy;
-    for (Rewrite &rewrite : rewrites) {
-        std::erase_if(rewrite.removed, [&](NodeId id) {
-            const bool isRepeat = claimed[id] && countsOnly(rewrite.kind);
-            claimed[id] = true;
-            return isRepeat || after.find(id);
-        });
-        if (countsOnly(rewrite.kind) && !tidy.empty() && tidy.back().kind == rewrite.kind
-            && tidy.back().reason == rewrite.reason)
-            std::ranges::copy(rewrite.removed, std::back_inserter(tidy.back().removed));
-        else
-            tidy.push_back(std::move(rewrite));
-        if (countsOnly(tidy.back().kind))
-            tidy.back().summary = counted(std::ssize(tidy.back().removed), "node");
-    }
-    std::erase_if(tidy, [](const Rewrite &rewrite) { return countsOnly(rewrite.kind) && rewrite.removed.empty(); });
-    rewrites = std::move(tidy);
+    return {.fold = conversion.options.fold, .verifiesPasses = settings.verifiesPasses, .stop = stop};
 }
 
-/// Structuring says why it left something, but not of a stray node that belongs to no loop.
-void warnOfStrays(const Graph &graph, size_t warningsBefore, Diagnostics &warnings)
-{
-    if (warnings.size() > warningsBefore)
-        return;
-    for (const Node *node : nodesWithin(graph.root())) {
-        if (isDataflowControl(roleOf(*node)))
-            return warnings.push_back({.node = node->name,
-                                       .cause = "This " + node->op.name() + " belongs to no whole loop or cond.",
-                                       .remedy = "If --inputs cuts through a loop, cut before or after it."});
-    }
-}
-
-void runPasses(Conversion &conversion, const ConvertSettings &settings, const std::stop_token &stop)
+void makeStagesUpToAfter(Conversion &conversion, const ConvertSettings &settings, const std::stop_token &stop)
 {
     const ModelOptions &options = conversion.options;
-    PassReport report;
-    announcePhase(Phase::Pruning);
-    Graph before = applyOptions(conversion.model->file.graph, options, report.warnings, stop);
+    PassContext context = contextFor(conversion, settings, stop);
+    announcePhase(definitionOf(Stage::Before).phase);
+    const auto before =
+        std::make_shared<Graph>(applyOptions(conversion.model->file.graph, options, context.report.warnings, stop));
     if (options.keepInputs)
-        keepInputs(before, conversion.model->file);
-    const VariableNames variableNames = findVariableNames(before, options.variableNames, report.warnings);
-    conversion.variableNames = variableNames;
-    nameVariables(before, variableNames);
-    nameResults(before, options.variableNames);
-    Graph graph = before.clone();
-    conversion.stages[Stage::Before] = std::make_shared<Graph>(std::move(before));
-    const auto finish = [&](Stage stage) {
-        if (settings.verifyPasses)
-            verifyGraph(graph);
-        if (stage != Stage::After && !settings.keepAllStages)
-            return;
-        auto kept = std::make_shared<Graph>(graph.clone());
-        inferTypes(*kept, stop);
-        conversion.stages[stage] = std::move(kept);
-    };
+        keepInputs(*before, conversion.model->file);
+    nameGivenValues(*before, options.variableNames, context.report.warnings);
+    context.before = before.get();
+    context.givenNames = &options.variableNames;
 
-    liftInputs(graph);
-    applyPins(graph, report);
-    report.rewrites.push_back(
-        {.kind = RewriteKind::Pruned, .reason = "No output needs them.", .removed = prune(graph)});
-    const size_t warningsBefore = report.warnings.size();
-    announcePhase(Phase::Loops);
-    framesToWhile(graph, report, stop);
-    nameVariables(graph, variableNames);
-    Diagnostics retired;
-    retireInnerInputs(graph, retired);
-    finish(Stage::Loops);
-    announcePhase(Phase::Conds);
-    switchMergeToIf(graph, report, stop);
-    nameFormerMerges(graph, conversion.before(), options.variableNames);
-    warnOfStrays(graph, warningsBefore, report.warnings);
-    retireInnerInputs(graph, retired);
-    std::ranges::move(retired, std::back_inserter(report.warnings));
-    finish(Stage::Conds);
-    announcePhase(Phase::Folding);
-    simplify(graph, options.fold, report, stop, settings.verifyPasses ? verifyGraph : nullptr);
-    refsToResources(graph, report);
-    finish(Stage::After);
-
-    tidyRewrites(report.rewrites, conversion.after());
-    conversion.rewrites = std::move(report.rewrites);
-    std::ranges::move(report.warnings, std::back_inserter(conversion.warnings));
+    std::map<Stage, std::shared_ptr<Graph>> kept = {{Stage::Before, before}};
+    Graph graph = before->clone();
+    for (const StageDefinition &definition : allStages().subspan(1, static_cast<size_t>(Stage::After))) {
+        announcePhase(definition.phase);
+        runPasses(definition.passesFor(*graph.dialect), graph, context);
+        // Structuring is over, so it is known where each node of the stages with Switches runs.
+        for (const auto &[stage, earlier] : definition.stage == Stage::Conds ? kept : decltype(kept)())
+            earlier->scopes =
+                readScopes(*earlier, graph, stage != Stage::Before || !context.report.has(RewriteKind::Pruned));
+        if (definition.stage == Stage::After || std::ranges::count(settings.stages, definition.stage) > 0)
+            inferTypes(*(kept[definition.stage] = std::make_shared<Graph>(graph.clone())), stop);
+    }
+    conversion.stages = {kept.begin(), kept.end()};
+    conversion.rewrites = context.report.rewrites();
+    std::ranges::move(context.report.warnings, std::back_inserter(conversion.warnings));
 }
 
-void addOnnxStage(Conversion &conversion, const std::stop_token &stop)
+/// Adds the stages from past `after` up to `last` that it lacks. One with no passes is the stage before it.
+void makeLaterStages(Conversion &conversion, Stage last, const ConvertSettings &settings, const std::stop_token &stop)
 {
-    if (conversion.after().dialect == Dialect::Onnx) {
-        conversion.stages[Stage::Onnx] = conversion.stages.at(Stage::After);
-        return;
+    std::shared_ptr<const Graph> previous;
+    for (const StageDefinition &definition : allStages().first(static_cast<size_t>(last) + 1)) {
+        if (definition.stage < Stage::After)
+            continue;
+        const auto [made, isNew] = conversion.stages.try_emplace(definition.stage, previous);
+        if (const std::vector<Pass> passes = definition.passesFor(*made->second->dialect); isNew && !passes.empty()) {
+            announcePhase(definition.phase);
+            PassContext context = contextFor(conversion, settings, stop);
+            const auto graph = std::make_shared<Graph>(previous->clone());
+            runPasses(passes, *graph, context);
+            made->second = graph;
+            nameFile(context.report.warnings, *conversion.model);
+            conversion.laterReports[definition.stage] = std::move(context.report);
+        }
+        previous = made->second;
     }
-    announcePhase(Phase::Lowering);
-    OnnxLowering lowered = lowerToOnnx(conversion.after(), conversion.options.fold, stop);
-    conversion.stages[Stage::Onnx] = std::make_shared<Graph>(std::move(lowered.graph));
-    conversion.lowering = std::move(lowered.report);
-    conversion.refusals = std::move(lowered.refusals);
-    for (Diagnostic &warning : conversion.lowering.warnings)
-        warning.file = conversion.model->path.string();
 }
 
 } // namespace
 
-ConvertSettings settingsFor(Stage stage)
+const PassReport &Conversion::reportOf(Stage stage) const
 {
-    return {.keepAllStages = stage == Stage::Loops || stage == Stage::Conds, .lowerToOnnx = stage == Stage::Onnx};
-}
-
-std::string_view stageName(Stage stage)
-{
-    return std::ranges::find(stageNames, stage, &std::pair<Stage, std::string_view>::first)->second;
-}
-
-std::optional<Stage> stageFromName(std::string_view name)
-{
-    const auto *found = std::ranges::find(stageNames, name, &std::pair<Stage, std::string_view>::second);
-    return found == std::end(stageNames) ? std::nullopt : std::optional(found->first);
+    static const PassReport none;
+    const auto found = laterReports.find(stage);
+    return found == laterReports.end() ? none : found->second;
 }
 
 std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options,
@@ -193,9 +116,7 @@ std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const 
     ReadOptions read = {.signature = options.signature, .opDefinitions = options.opDefinitions};
     if (options.maxNodes > 0)
         read.maxNodes = options.maxNodes;
-    const auto model = std::make_shared<Model>(Model{path, readModelFile(path, read, stop)});
-    startModel(model->file, stop);
-    return model;
+    return std::make_shared<Model>(Model{path, readModelFile(path, read, stop)});
 }
 
 std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name)
@@ -209,37 +130,38 @@ std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, co
     auto conversion = std::make_shared<Conversion>(Conversion{.model = model, .options = options});
     conversion->warnings = model->file.warnings;
     try {
-        runPasses(*conversion, settings, stop);
-        if (settings.lowerToOnnx) {
-            addOnnxStage(*conversion, stop);
-            std::ranges::copy(conversion->lowering.warnings, std::back_inserter(conversion->warnings));
-            if (settings.verifyPasses)
-                verifyGraph(conversion->graph(Stage::Onnx));
-        }
+        makeStagesUpToAfter(*conversion, settings, stop);
+        for (const Stage stage : settings.stages)
+            makeLaterStages(*conversion, stage, settings, stop);
     } catch (const Error &error) {
         throw error.inFile(model->path.string());
     }
-    for (Diagnostic &warning : conversion->warnings)
-        warning.file = warning.file.empty() ? model->path.string() : warning.file;
+    for (const auto &[stage, report] : conversion->laterReports)
+        std::ranges::copy(report.warnings, std::back_inserter(conversion->warnings));
+    nameFile(conversion->warnings, *model);
     return conversion;
 }
 
-std::shared_ptr<const Conversion> withOnnxStage(const Conversion &conversion, const std::stop_token &stop)
+std::shared_ptr<const Conversion> withStage(const Conversion &conversion, Stage stage, const std::stop_token &stop)
 {
-    auto lowered = std::make_shared<Conversion>(conversion);
+    auto wider = std::make_shared<Conversion>(conversion);
+    if (stage < Stage::After && !conversion.stages.contains(stage)) {
+        // The passes give the same ids each time.
+        const auto again = convert(conversion.model, conversion.options, {{Stage::Loops, Stage::Conds}}, stop);
+        wider->stages.insert(again->stages.begin(), again->stages.end());
+    }
     try {
-        if (!lowered->stages.contains(Stage::Onnx))
-            addOnnxStage(*lowered, stop);
+        makeLaterStages(*wider, stage, {}, stop);
     } catch (const Error &error) {
         throw error.inFile(conversion.model->path.string());
     }
-    return lowered;
+    return wider;
 }
 
-void requireWhollyLowered(const Conversion &conversion)
+void requireNoRefusals(const Conversion &conversion, Stage stage)
 {
-    if (!conversion.refusals.empty())
-        throw Error(describeRefusals(conversion.refusals)).inFile(conversion.model->path.string());
+    if (const std::vector<Refusal> &refusals = conversion.reportOf(stage).refusals; !refusals.empty())
+        throw Error(describeRefusals(refusals)).inFile(conversion.model->path.string());
 }
 
 } // namespace switchyard

@@ -1,22 +1,10 @@
 #pragma once
 
 #include "core/dialects/model_file.h"
-#include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
 #include "core/pipeline/model_options.h"
+#include "core/pipeline/stages.h"
 
 namespace switchyard {
-
-enum class Stage {
-    Before, ///< The file as it is, with its outputs chosen and its inputs cut.
-    Loops,  ///< Pruned and pinned, with frames turned into While.
-    Conds,  ///< With Switch and Merge turned into If and Case.
-    After,  ///< With calls inlined, folded and cleaned up.
-    Onnx,   ///< Lowered to ONNX's ops. For an ONNX model, it is `after` itself.
-};
-
-/// "before", "loops", "conds", "after", "onnx".
-std::string_view stageName(Stage stage);
-std::optional<Stage> stageFromName(std::string_view name);
 
 /// A model that has been read, so that it can be converted again under other options.
 struct Model {
@@ -24,7 +12,7 @@ struct Model {
     ModelFile file;
 };
 
-/// Of the options, only `signature` and `opDefinitions` matter here. Throws Error or Cancelled.
+/// Of the options, only those for reading matter here. Throws Error or Cancelled.
 std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options = {},
                                        const std::stop_token &stop = {});
 
@@ -35,43 +23,40 @@ std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name = "gra
 struct Conversion {
     std::shared_ptr<const Model> model;
     ModelOptions options;
-    /// Those that were kept, each with its types inferred. Nodes keep their ids from one to the next.
+    /// Those that were kept, each with its types inferred.
     std::map<Stage, std::shared_ptr<const Graph>> stages;
+    /// On the way to `after`.
     std::vector<Rewrite> rewrites;
-    /// What the options call the loop variables, by origin. Traces and debug sessions take it.
-    std::map<NodeId, std::string> variableNames;
-    /// The reader's, then the passes'. Each names the file.
+    /// The reader's, then those of the stages that `convert` made. Each names the file.
     Diagnostics warnings;
-    /// What making the `onnx` stage did and said, and the nodes that it had to leave as they were.
-    PassReport lowering;
-    std::vector<Refusal> refusals;
+    /// What making each stage past `after` did, said and refused.
+    std::map<Stage, PassReport> laterReports;
 
     const Graph &graph(Stage stage) const { return *stages.at(stage); }
     const Graph &before() const { return graph(Stage::Before); }
     const Graph &after() const { return graph(Stage::After); }
+    /// Empty for a stage up to `after`.
+    const PassReport &reportOf(Stage stage) const;
 };
 
 struct ConvertSettings {
-    /// Keep the stages between `before` and `after` too.
-    bool keepAllStages = false;
+    /// The stages to keep besides `before` and `after`.
+    std::vector<Stage> stages;
     /// Run the verifier after each pass.
-    bool verifyPasses = false;
-    /// Make the `onnx` stage too. Its warnings join the others.
-    bool lowerToOnnx = false;
+    bool verifiesPasses = false;
 };
-
-/// The least that makes `convert` keep a stage.
-ConvertSettings settingsFor(Stage stage);
 
 /// Throws Error, naming the file, if the options do not fit the model; or Cancelled. Control flow that cannot be
 /// structured stays as it is, with a warning.
 std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, const ModelOptions &options,
                                           const ConvertSettings &settings = {}, const std::stop_token &stop = {});
 
-/// The conversion with its `onnx` stage, which is made if it is not there. Throws as `convert` does.
-std::shared_ptr<const Conversion> withOnnxStage(const Conversion &conversion, const std::stop_token &stop = {});
+/// The conversion with a stage that it may not have kept. It shares the graphs that it had, so pointers into them
+/// hold. Throws as `convert` does.
+std::shared_ptr<const Conversion> withStage(const Conversion &conversion, Stage stage,
+                                            const std::stop_token &stop = {});
 
-/// Throws one Error that lists the conversion's refusals, if it has any.
-void requireWhollyLowered(const Conversion &conversion);
+/// Throws one Error that lists the nodes that had to be left as they were in a stage, if there are any.
+void requireNoRefusals(const Conversion &conversion, Stage stage);
 
 } // namespace switchyard

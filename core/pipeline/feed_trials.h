@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/feed_files.h"
+#include "core/pipeline/feed_files.h"
 #include "core/pipeline/input_guard.h"
 
 namespace switchyard {

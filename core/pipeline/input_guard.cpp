@@ -1,21 +1,6 @@
 #include "core/pipeline/input_guard.h"
 
-#include "core/io/test_data_set.h"
-
 namespace switchyard {
-
-Paths sideFilesOf(const Workspace &workspace)
-{
-    Paths files = workspace.options.opDefinitions;
-    files.insert(files.end(), {workspace.feedFile, workspace.vocabulary});
-    std::ranges::move(testDataFiles(workspace.feedFile, "input"), std::back_inserter(files));
-    for (const auto &[name, value] : workspace.feed) {
-        if (namesValueFile(value))
-            files.emplace_back(value);
-    }
-    std::erase(files, std::filesystem::path());
-    return files;
-}
 
 Paths filesReadFor(const Conversion &conversion)
 {

@@ -1,14 +1,10 @@
 #pragma once
 
 #include "core/pipeline/conversion.h"
-#include "core/workspace/workspace_file.h"
 
 namespace switchyard {
 
 using Paths = std::vector<std::filesystem::path>;
-
-/// The files that a workspace names besides its model: op definitions, feeds and the vocabulary.
-Paths sideFilesOf(const Workspace &workspace);
 
 /// Every file that went into a conversion: the graph's, its weights' and the op definitions.
 Paths filesReadFor(const Conversion &conversion);

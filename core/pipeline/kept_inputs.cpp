@@ -2,7 +2,6 @@
 
 #include "core/analysis/liveness.h"
 #include "core/dialects/tensorflow/passes/saver_inputs.h"
-#include "core/passes/simplify/prune.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -16,12 +15,12 @@ namespace {
 /// key.
 std::vector<const GraphInput *> declaredInputs(const Graph &before, const ModelFile &file)
 {
-    const Needs needs(before, {});
+    const Liveness needs(before, Feeds());
     const std::set<NodeId> ofSaver = sourcesOfCheckpointNames(before);
     std::vector<const GraphInput *> declared;
     for (const GraphInput &input : before.inputs) {
         const bool isOwn = file.signatures.empty() ? !ofSaver.contains(input.node->id) : input.name != input.node->name;
-        if (isOwn || needs.has(*input.node))
+        if (isOwn || needs.isLive(*input.node))
             declared.push_back(&input);
     }
     return declared;

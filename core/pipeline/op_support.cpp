@@ -1,6 +1,6 @@
 #include "core/pipeline/op_support.h"
 
-#include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
+#include "core/ops/dialect.h"
 #include "core/ops/registry.h"
 
 #include <map>
@@ -12,10 +12,11 @@ std::vector<OpSupport> listOpSupport()
     std::map<std::pair<std::string, std::string>, OpSupport> byName;
     for (const Op &op : OpRegistry::instance().all()) {
         if (op.id.domain() != ownDomain)
-            byName[{op.id.domain(), op.id.name()}] = {.domain = op.id.domain(),
+            byName[{op.id.domain(), op.id.name()}] = {.dialect = op.dialect,
+                                                      .domain = op.id.domain(),
                                                       .name = op.id.name(),
                                                       .runs = op.evaluate || op.start || op.role != Role::Plain,
-                                                      .lowers = !op.id.isTensorFlow() || hasOnnxLowering(op.id)};
+                                                      .lowers = op.dialect->lowersToOnnx(op.id)};
     }
     std::vector<OpSupport> all;
     for (auto &[key, support] : byName)

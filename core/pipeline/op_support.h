@@ -6,7 +6,10 @@
 namespace switchyard {
 
 /// What can be done with one op.
+class Dialect;
+
 struct OpSupport {
+    const Dialect *dialect = nullptr;
     std::string domain;
     std::string name;
     bool runs = false;

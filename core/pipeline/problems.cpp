@@ -1,7 +1,6 @@
 #include "core/pipeline/problems.h"
 
 #include "core/analysis/deciding_inputs.h"
-#include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
 #include "core/graph/walk.h"
 #include "core/ops/advice.h"
 #include "core/ops/control_flow.h"
@@ -27,8 +26,7 @@ bool isNamedLikeTrainingSwitch(std::string name)
 /// Dropout's random mask, or batch statistics.
 bool belongsToTraining(const Node &node)
 {
-    return opOf(node).category == Category::Random
-           || (node.op.name().starts_with("FusedBatchNorm") && node.attributeOr("is_training", false));
+    return opOf(node).isRandom || (meaningOf(node) == Meaning::BatchNorm && node.attributeOr("is_training", false));
 }
 
 class ProblemFinder {
@@ -42,7 +40,7 @@ public:
         for (const Node *node : m_nodes) {
             if (isConditional(roleOf(*node)))
                 checkBranches(*node);
-            else if (isLoop(roleOf(*node)))
+            else if (isLoop(*node))
                 checkLoop(*node);
         }
         findUnsupported(
@@ -50,7 +48,7 @@ public:
             "Switchyard has no kernel for {}, so it cannot run or verify the model ({}).",
             "The debugger can also take its outputs by hand.");
         findUnsupported(
-            Kind::NoLowering, [](const Node &node) { return node.op.isTensorFlow() && !hasOnnxLowering(node.op); },
+            Kind::NoLowering, [this](const Node &node) { return !m_graph.dialect->lowersToOnnx(node.op); },
             "{} has no lowering to ONNX ({}).", "With --partial, convert keeps it in a custom domain.");
         std::ranges::stable_sort(m_problems, {}, &Problem::kind);
         return std::move(m_problems);
@@ -132,7 +130,7 @@ private:
             for (const Region *other : conditional.regions) {
                 const Shape &a = first.results[i].type().shape;
                 const Shape &b = other->results[i].type().shape;
-                if (!bothShapes(a, b))
+                if (!meetShapes(a, b))
                     return add(Kind::BranchShapes, conditional,
                                fmt::format("Its result '{}' is {} in {} but {} in {}, and many runtimes want one {}.",
                                            conditional.output(i).name(), toString(a), first.label(), toString(b),
@@ -149,7 +147,7 @@ private:
             const ValueType &first = loop.inputs[form.firstInput + i].type();
             const Value next = form.body->results[form.firstResult + i];
             const Value carried = form.body->parameters[form.firstParameter + i]->output();
-            const bool isJoined = next.node->op.name().starts_with("Concat");
+            const bool isJoined = meaningOf(*next.node) == Meaning::Concat;
             if (!isHandle(first.dtype) && carried.type().shape != first.shape
                 && (next.type().shape.hasRank() || isJoined))
                 add(Kind::LoopShape, loop,

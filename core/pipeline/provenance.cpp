@@ -95,7 +95,7 @@ struct Provenance::Index {
     ListsOnDemand removals;
     ListsOnDemand additions;
     ListsOnDemand moves;
-    std::array<ListsOnDemand, static_cast<size_t>(Stage::Onnx) + 1> heirsByStage;
+    std::vector<ListsOnDemand> heirsByStage{allStages().size()};
 
     const Rewrite &rewrite(size_t index) const { return conversion->rewrites[index]; }
 

@@ -1,8 +1,8 @@
 #include "core/pipeline/report.h"
 
 #include "core/analysis/deciding_inputs.h"
+#include "core/analysis/spelling.h"
 #include "core/graph/walk.h"
-#include "core/listing/short_expression.h"
 #include "core/ops/op.h"
 #include "core/pipeline/problems.h"
 
@@ -104,12 +104,12 @@ Json controlFlowJson(const Conversion &conversion)
         const int depth = depths[owner] + 1;
         depths[node] = depth;
         const Role role = roleOf(*node);
-        if (!isConditional(role) && !isLoop(role))
+        if (!isConditional(role) && !(role == Role::Loop))
             continue;
         Json &entry = found.emplace_back(Json{{"node", node->name},
                                               {"op", node->op.name()},
                                               {"depth", depth},
-                                              {"predicate", diagram::spellPredicate(*node, 48)},
+                                              {"predicate", spellPredicate(*node, 48)},
                                               {"value_count", node->outputCount()},
                                               {"kept_by", Json::array()}});
         for (const DecidingInput &input :

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/ops/op.h"
 #include "core/pipeline/conversion.h"
 
 #include <nlohmann/json_fwd.hpp>
@@ -8,6 +9,8 @@ namespace switchyard {
 
 /// How many nodes of each op a graph has, at all depths.
 std::map<std::string, int64_t> countOps(const Graph &graph);
+/// "41 nodes, 3 Switch, 1 Merge": the total, then the ops of each of these roles in turn.
+std::string countsText(const std::vector<Node *> &nodes, std::initializer_list<Role> roles);
 
 // The parts of what `info --json` and `convert --report` print.
 

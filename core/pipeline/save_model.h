@@ -1,16 +1,9 @@
 #pragma once
 
-#include "core/io/feed_files.h"
-#include "core/pipeline/conversion.h"
+#include "core/graph/feeds.h"
+#include "core/pipeline/targets.h"
 
 namespace switchyard {
-
-enum class OutputFormat { Binary, Text, Json, Onnx };
-
-/// "pb", "pbtxt", "json", "onnx": what --to takes, and how such a file's name ends.
-std::string_view formatName(OutputFormat format);
-std::optional<OutputFormat> formatFromName(std::string_view name);
-std::optional<OutputFormat> formatFromPath(const std::filesystem::path &path);
 
 /// The file itself, and any other that saving it may write: a large ONNX model keeps its weights apart.
 std::vector<std::filesystem::path> filesWrittenAt(const std::filesystem::path &path, OutputFormat format);

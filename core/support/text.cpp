@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
 #include <numeric>
 #include <vector>
 
@@ -122,6 +123,25 @@ std::string shortened(std::string_view text, size_t most)
         cut = at;
     }
     return std::string(text);
+}
+
+size_t characterCount(std::string_view text)
+{
+    return std::ranges::count_if(text, std::not_fn(isContinuation));
+}
+
+std::string nameTail(std::string_view name, size_t most)
+{
+    std::string text = printable(name);
+    if (characterCount(text) <= most)
+        return text;
+    size_t start = text.size();
+    for (size_t kept = 1; kept < most; kept += !isContinuation(text[start]))
+        --start;
+    const size_t slash = text.find('/', start);
+    if (slash != std::string::npos && text.size() - slash > most / 3)
+        start = slash;
+    return "…" + text.substr(start);
 }
 
 } // namespace switchyard

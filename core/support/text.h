@@ -22,4 +22,10 @@ std::string printable(std::string_view text);
 /// At most `most` characters of valid UTF-8, ending in an ellipsis if any were cut.
 std::string shortened(std::string_view text, size_t most);
 
+/// A name made printable and cut to `most` characters. It keeps the end, which says the most.
+std::string nameTail(std::string_view name, size_t most);
+
+/// The characters, not the bytes, of valid UTF-8.
+size_t characterCount(std::string_view text);
+
 } // namespace switchyard

@@ -100,7 +100,7 @@ Dims sameDims(const Dims &a, const Dims &b)
 {
     if (a == b)
         return a;
-    const std::optional<Shape> both = bothShapes(a, b);
+    const std::optional<Shape> both = meetShapes(a, b);
     if (!both)
         fail("The shapes {} and {} must be equal.", a, b);
     return both->dims();

@@ -290,7 +290,7 @@ int64_t storedSize(DType dtype)
 /// As when a bias is added to a large image.
 bool isLargeAndEndsLike(const Tensor &a, const Tensor &b)
 {
-    return a.size() >= fewestElementsForThreads && a.dtype() == DType::Float32 && b.rank() == 1 && b.dim(0) > 1
+    return a.size() >= minElementsForThreads && a.dtype() == DType::Float32 && b.rank() == 1 && b.dim(0) > 1
            && b.dim(0) == a.dim(-1);
 }
 

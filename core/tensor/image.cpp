@@ -212,7 +212,7 @@ std::vector<KeptBox> suppressNonMaxima(const Tensor &boxes, const Tensor &scores
     std::priority_queue<Candidate> queue({}, std::move(candidates));
     std::vector<KeptBox> kept;
     double work = 0;
-    while (std::ssize(kept) < how.mostBoxes && !queue.empty()) {
+    while (std::ssize(kept) < how.maxBoxes && !queue.empty()) {
         Candidate candidate = queue.top();
         checkWork(work += 4 * static_cast<double>(kept.size() - candidate.compared));
         const float before = candidate.score;

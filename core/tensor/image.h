@@ -28,7 +28,7 @@ Tensor cropAndResize(const Tensor &images, const Tensor &boxes, const Dims &imag
                      bool nearest, float outside);
 
 struct Suppression {
-    int64_t mostBoxes = 0;
+    int64_t maxBoxes = 0;
     /// A box goes if its intersection over union with a better one is above this.
     float overlapThreshold = 0.5;
     /// Only scores above this count.

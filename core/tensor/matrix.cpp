@@ -30,8 +30,8 @@ void multiplyByRows(DType dtype, const char *a, const char *b, char *c, const Pr
 
 void multiplyInParallel(DType dtype, const char *a, const char *b, char *c, const ProductSizes &sizes)
 {
-    constexpr int64_t fewestRows = 64;
-    if (sizes.rows < 2 * fewestRows) {
+    constexpr int64_t minRows = 64;
+    if (sizes.rows < 2 * minRows) {
         multiplyMatrices(dtype, a, b, c, sizes);
         return;
     }

@@ -34,9 +34,8 @@ void forEachChunk(int64_t count, int64_t chunk, double operations, const std::fu
 
 void forEachRun(int64_t rows, int64_t length, const std::function<void(int64_t, int64_t)> &work)
 {
-    const double threads = 2 * static_cast<double>(rows * length) / fewestElementsForThreads;
-    forEachChunk(rows, std::max<int64_t>(fewestElementsForThreads / 8 / length, 1), threads * operationsPerThread,
-                 work);
+    const double threads = 2 * static_cast<double>(rows * length) / minElementsForThreads;
+    forEachChunk(rows, std::max<int64_t>(minElementsForThreads / 8 / length, 1), threads * operationsPerThread, work);
 }
 
 } // namespace switchyard::math

@@ -10,7 +10,7 @@ namespace switchyard::math {
 void forEachChunk(int64_t count, int64_t chunk, double operations, const std::function<void(int64_t, int64_t)> &work);
 
 /// From this size on, a second thread repays even the cheapest elementwise op.
-inline constexpr int64_t fewestElementsForThreads = 1 << 17;
+inline constexpr int64_t minElementsForThreads = 1 << 17;
 
 /// The same as forEachChunk(), for elementwise work on `rows` rows of `length` elements.
 void forEachRun(int64_t rows, int64_t length, const std::function<void(int64_t, int64_t)> &work);

@@ -66,7 +66,7 @@ bool Shape::admits(const Dims &dims) const
     });
 }
 
-Shape eitherShape(const Shape &a, const Shape &b)
+Shape joinShapes(const Shape &a, const Shape &b)
 {
     if (!a.hasRank() || a.rank() != b.rank())
         return {};
@@ -78,7 +78,7 @@ Shape eitherShape(const Shape &a, const Shape &b)
     return dims;
 }
 
-std::optional<Shape> bothShapes(const Shape &a, const Shape &b)
+std::optional<Shape> meetShapes(const Shape &a, const Shape &b)
 {
     if (!a.hasRank() || !b.hasRank())
         return a.hasRank() ? a : b;

@@ -46,10 +46,10 @@ private:
 };
 
 /// What holds of a value that has either shape.
-Shape eitherShape(const Shape &a, const Shape &b);
+Shape joinShapes(const Shape &a, const Shape &b);
 
 /// What holds of a value that has both shapes; nothing if they disagree.
-std::optional<Shape> bothShapes(const Shape &a, const Shape &b);
+std::optional<Shape> meetShapes(const Shape &a, const Shape &b);
 
 /// "[2,?,3]", "[]" for a scalar, "[*]" for an unknown rank.
 std::string toString(const Shape &shape);

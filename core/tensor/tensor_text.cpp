@@ -52,11 +52,11 @@ std::string typeText(DType dtype, const Shape &shape)
     return dtypeName(dtype) + (shape.rank() == 0 ? "" : toString(shape));
 }
 
-std::string summarize(const Tensor &tensor, int64_t mostElements)
+std::string summarize(const Tensor &tensor, int64_t maxElements)
 {
     if (!tensor)
         return "none";
-    if (tensor.size() > mostElements || (tensor.size() == 0 && tensor.rank() > 1))
+    if (tensor.size() > maxElements || (tensor.size() == 0 && tensor.rank() > 1))
         return typeText(tensor.dtype(), tensor.dims());
     std::string text(tensor.rank(), '[');
     for (int64_t index = 0; index < tensor.size(); ++index) {

@@ -173,7 +173,7 @@ Tensor applyRow(UnaryRow mapElements, DType dtype, const Tensor &x)
 {
     Tensor result = Tensor::uninitialized(dtype, x.dims());
     char *out = mutableData(result);
-    if (x.size() < fewestElementsForThreads) {
+    if (x.size() < minElementsForThreads) {
         mapElements(x.data(), out, x.size());
         return result;
     }

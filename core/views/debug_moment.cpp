@@ -53,7 +53,7 @@ Value RunMoment::own(Value value, const Provenance &provenance) const
     if (same && same->outputCount() == value.node->outputCount())
         return same->output(value.index);
     const Role role = roleOf(*value.node);
-    if (same && isLoop(role))
+    if (same && (role == Role::Loop))
         return sameLoopOutput(value, *same);
     const bool isLowered =
         conversion->stages.contains(Stage::Onnx) && conversion->graph(Stage::Onnx).find(value.node->id) == value.node;

@@ -28,8 +28,7 @@ DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, co
                    const std::stop_token &stop)
     : m_conversion(std::move(conversion)), m_stage(stage), m_vocabulary(workspace.vocabulary)
 {
-    if (stage == Stage::Onnx)
-        requireWhollyLowered(*m_conversion);
+    requireNoRefusals(*m_conversion, stage);
     const std::shared_ptr<const Graph> &graph = m_conversion->stages.at(stage);
 
     // An input that a cut removed may still have a value in the workspace.
@@ -37,7 +36,7 @@ DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, co
     std::erase_if(wanted.feed, [this](const auto &entry) {
         return !m_conversion->options.inputs.empty() && !inputNamed(m_conversion->before(), entry.first);
     });
-    const DebugOptions options{.names = m_conversion->variableNames};
+    const DebugOptions options;
     const Feeds given = feedsOf(wanted, m_conversion->before());
     try {
         m_session.emplace(graph, given, options);

@@ -24,7 +24,7 @@ void markReached(const Neighbours &neighbours, std::vector<NodeId> pending, std:
 template <class Link>
 void linkParameters(const Node &owner, const Region &region, Link link)
 {
-    const LoopForm form = isLoop(roleOf(owner)) ? loopForm(owner) : LoopForm();
+    const LoopForm form = isLoop(owner) ? loopForm(owner) : LoopForm();
     for (int index = 0; index < std::ssize(region.parameters); ++index) {
         const Node *parameter = region.parameters[index];
         if (const int carried = index - form.firstParameter; carried >= 0 && carried < form.carriedCount) {

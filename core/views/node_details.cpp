@@ -1,7 +1,8 @@
 #include "core/views/node_details.h"
 
+#include "core/analysis/spelling.h"
+#include "core/analysis/value_names.h"
 #include "core/graph/walk.h"
-#include "core/listing/short_expression.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
 #include "core/support/text.h"
@@ -10,14 +11,14 @@
 namespace switchyard {
 namespace {
 
-constexpr size_t mostRows = 40;
+constexpr size_t maxRows = 40;
 
 void addSection(Details &details, std::string title, std::vector<DetailRow> rows)
 {
     if (rows.empty())
         return;
-    if (const size_t count = rows.size(); count > mostRows) {
-        rows.resize(mostRows - 1);
+    if (const size_t count = rows.size(); count > maxRows) {
+        rows.resize(maxRows - 1);
         rows.push_back({.text = "and " + std::to_string(count - rows.size()) + " more"});
     }
     details.sections.push_back({std::move(title), std::move(rows)});
@@ -41,7 +42,7 @@ DetailRow valueRow(std::string label, Value value)
     if (!value)
         return {.label = std::move(label), .text = "left out"};
     DetailRow row{.label = std::move(label),
-                  .text = value.node->isParameter() ? diagram::shortName(value) : value.name(),
+                  .text = value.node->isParameter() ? shortName(value) : value.name(),
                   .link = value.node->id,
                   .value = value};
     if (const Tensor *constant = constantOf(*value.node)) {
@@ -54,7 +55,7 @@ DetailRow valueRow(std::string label, Value value)
 /// The parameter that holds a loop's carried value `index`; null for another node, or if there is no such value.
 Value loopVariable(const Node &node, int index)
 {
-    const LoopForm form = isLoop(roleOf(node)) ? loopForm(node) : LoopForm();
+    const LoopForm form = isLoop(node) ? loopForm(node) : LoopForm();
     return index >= 0 && index < form.carriedCount ? form.body->parameters[form.firstParameter + index]->output()
                                                    : Value();
 }
@@ -63,7 +64,7 @@ std::vector<DetailRow> variableRows(const Node &node)
 {
     std::vector<DetailRow> rows;
     while (const Value variable = loopVariable(node, static_cast<int>(rows.size())))
-        rows.push_back({.text = diagram::shortName(variable),
+        rows.push_back({.text = shortName(variable),
                         .note = typeText(variable.type().dtype, variable.type().shape),
                         .link = variable.node->id,
                         .value = variable});
@@ -75,9 +76,9 @@ std::vector<DetailRow> inputRows(const Node &node)
     std::vector<DetailRow> rows;
     for (int index = 0; index < std::ssize(node.inputs); ++index) {
         const bool selects = index == 0 && isConditional(roleOf(node));
-        const Value variable = loopVariable(node, isLoop(roleOf(node)) ? index - loopForm(node).firstInput : -1);
+        const Value variable = loopVariable(node, isLoop(node) ? index - loopForm(node).firstInput : -1);
         rows.push_back(valueRow(selects    ? "on"
-                                : variable ? diagram::shortName(variable)
+                                : variable ? shortName(variable)
                                            : inputLabel(node, index),
                                 node.inputs[index]));
     }
@@ -92,8 +93,8 @@ std::vector<DetailRow> outputRows(const Node &node)
     for (int index = 0; index < node.outputCount(); ++index) {
         const bool named = index < std::ssize(node.outputNames) && !node.outputNames[index].empty();
         const Value variable = loopVariable(node, index);
-        rows.push_back({.label = variable ? diagram::shortName(variable)
-                                 : named  ? diagram::shortName(node.output(index))
+        rows.push_back({.label = variable ? shortName(variable)
+                                 : named  ? shortName(node.output(index))
                                           : outputLabel(node, index),
                         .text = describeType(node.outputs[index]),
                         .value = node.output(index)});
@@ -121,7 +122,7 @@ std::vector<DetailRow> userRows(const Graph &graph, const Node &node)
 std::vector<DetailRow> attributeRows(const Node &node)
 {
     std::vector<DetailRow> rows;
-    if (std::string predicate = diagram::spellPredicate(node, 60); !predicate.empty())
+    if (std::string predicate = spellPredicate(node, 60); !predicate.empty())
         rows.push_back({.label = "tests", .text = std::move(predicate)});
     for (const auto &[name, attribute] : node.attributes) {
         if (name.starts_with("_switchyard") && name != savedValueAttribute)

@@ -1,8 +1,8 @@
 #include "core/views/outline.h"
 
+#include "core/analysis/spelling.h"
 #include "core/diagram/text_metrics.h"
 #include "core/graph/walk.h"
-#include "core/listing/short_expression.h"
 #include "core/ops/control_flow.h"
 #include "core/support/text.h"
 
@@ -12,7 +12,7 @@ namespace switchyard {
 namespace {
 
 /// A name is told from its siblings' by at most this many of its last parts.
-constexpr size_t mostParts = 4;
+constexpr size_t maxParts = 4;
 constexpr size_t longestName = 60;
 
 /// The name less what says nothing: the scope of the owner around it, calls, and a last part such as "while".
@@ -44,7 +44,7 @@ std::vector<std::string_view> distinctEnds(const std::vector<std::string> &names
     std::vector<std::string_view> ends(names.size());
     std::vector<size_t> unsettled(names.size());
     std::iota(unsettled.begin(), unsettled.end(), 0);
-    for (size_t parts = 1; parts <= mostParts && !unsettled.empty(); ++parts) {
+    for (size_t parts = 1; parts <= maxParts && !unsettled.empty(); ++parts) {
         std::unordered_map<std::string_view, int> counts;
         for (const size_t index : unsettled)
             ++counts[ends[index] = lastParts(names[index], parts)];
@@ -56,10 +56,8 @@ std::vector<std::string_view> distinctEnds(const std::vector<std::string> &names
 /// "If cond" for while/cond inside the loop while, and "If_2" as it is.
 std::string labelOf(const Node &node, std::string_view name)
 {
-    std::string_view op = node.op.name();
-    if (op.starts_with("Stateless"))
-        op.remove_prefix(std::string_view("Stateless").size());
-    const std::string shown = diagram::nameTail(name, longestName);
+    const std::string_view op = roleOf(node) == Role::Plain ? node.op.name() : titleOf(node);
+    const std::string shown = nameTail(name, longestName);
     return name.starts_with(op) && name.find('/') == std::string_view::npos ? shown : std::string(op) + " " + shown;
 }
 
@@ -67,11 +65,11 @@ OutlineEntry ownerEntry(const Node &node, int parent)
 {
     const Role role = roleOf(node);
     OutlineEntry entry{.parent = parent, .color = diagram::Color::Group, .node = node.id};
-    if (isLoop(role)) {
+    if (role == Role::Loop) {
         entry.detail = counted(loopForm(node).carriedCount, "variable");
         entry.color = diagram::Color::Loop;
     } else if (isConditional(role)) {
-        entry.detail = diagram::spellPredicate(node, 20);
+        entry.detail = spellPredicate(node, 20);
         entry.color = diagram::Color::Control;
     }
     return entry;

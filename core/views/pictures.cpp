@@ -17,18 +17,16 @@ namespace {
 /// "41 nodes, 3 Switch, 1 Merge".
 std::string describe(const std::vector<Node *> &nodes)
 {
-    constexpr std::pair<Role, std::string_view> countedRoles[] = {
-        {Role::Switch, "Switch"}, {Role::Merge, "Merge"}, {Role::While, "While"}, {Role::Loop, "Loop"},
-        {Role::Scan, "Scan"},     {Role::If, "If"},       {Role::Case, "Case"},
-    };
-    std::map<Role, int64_t> counts;
-    for (const Node *node : nodes)
-        ++counts[roleOf(*node)];
-    std::string text = counted(std::ssize(nodes), "node");
-    for (const auto &[role, name] : countedRoles) {
-        if (const int64_t count = counts[role]; count > 0)
-            text += ", " + counted(count, name, name);
+    // Switches and Merges come first, then each kind of loop, then the conditionals.
+    constexpr Role countedRoles[] = {Role::Switch, Role::Merge, Role::Loop, Role::If, Role::Case};
+    std::map<std::pair<const Role *, std::string_view>, int64_t> counts;
+    for (const Node *node : nodes) {
+        if (const Role *role = std::ranges::find(countedRoles, roleOf(*node)); role != std::end(countedRoles))
+            ++counts[{role, titleOf(*node)}];
     }
+    std::string text = counted(std::ssize(nodes), "node");
+    for (const auto &[kind, count] : counts)
+        text += ", " + counted(count, kind.second, kind.second);
     return text;
 }
 
@@ -94,8 +92,8 @@ void StageDrawer::survey()
                                                 : diagram::findChanges(graph, *other, m_comparison.match).first;
     const std::vector<Node *> nodes = nodesWithin(graph.root());
     std::string subtitle = describe(nodes);
-    if (m_stage == Stage::Onnx && !m_conversion->refusals.empty())
-        subtitle += ", " + std::to_string(m_conversion->refusals.size()) + " not lowered";
+    if (const size_t refused = m_conversion->reportOf(m_stage).refusals.size(); refused > 0)
+        subtitle += ", " + std::to_string(refused) + " not lowered";
     if (m_stage == Stage::Before && m_conversion->stages.contains(Stage::After)) {
         if (const int removed = fadeRemoved(m_conversion, nodes, m_faded); removed > 0)
             subtitle += ", " + std::to_string(removed) + " removed";
@@ -113,14 +111,8 @@ StagePicture StageDrawer::draw(diagram::ViewState view, const std::stop_token &s
         view.faded = m_faded;
     if (m_comparison.other)
         view.changes = m_changes;
-    return {stageTitle(m_stage), m_subtitle, diagram::drawGraph(m_conversion->graph(m_stage), view, m_memory, stop)};
-}
-
-std::string stageTitle(Stage stage)
-{
-    std::string title(stage == Stage::Onnx ? "ONNX" : stageName(stage));
-    title[0] = absl::ascii_toupper(title[0]);
-    return title;
+    return {std::string(definitionOf(m_stage).title), m_subtitle,
+            diagram::drawGraph(m_conversion->graph(m_stage), view, m_memory, stop)};
 }
 
 std::string toSvg(std::span<const StagePicture> pictures, diagram::Theme theme)

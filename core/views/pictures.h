@@ -49,9 +49,6 @@ private:
     diagram::DrawingMemory m_memory;
 };
 
-/// "Before", "ONNX".
-std::string stageTitle(Stage stage);
-
 /// An SVG document of the pictures side by side, each under its title.
 std::string toSvg(std::span<const StagePicture> pictures, diagram::Theme theme);
 

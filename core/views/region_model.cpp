@@ -1,7 +1,7 @@
 #include "core/views/region_model.h"
 
+#include "core/analysis/value_names.h"
 #include "core/graph/walk.h"
-#include "core/listing/short_expression.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/passes/boundary/interface.h"
@@ -95,7 +95,7 @@ RegionModel modelOfRegion(const Conversion &conversion, Stage stage, diagram::Re
                          .cause = "Its " + region.label() + " takes '" + value.name() + "', of dtype "
                                   + dtypeName(dtype) + ", which a model cannot have as an input.",
                          .remedy = "Choose a region that takes only plain tensors."});
-        const std::string name = names.take(diagram::shortName(value));
+        const std::string name = names.take(shortName(value));
         const Tensor *constant = constantOf(*value.node);
         Node *source = sources.emplace_back(constant ? &makeConstant(graph, name, *constant)
                                                      : &makeInput(graph, name, value.type()));

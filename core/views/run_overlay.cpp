@@ -232,7 +232,7 @@ private:
             const Role role = roleOf(*m_shown.find(id));
             if (role == Role::LoopCond)
                 return scopeAround(element);
-            if (isLoop(role))
+            if (role == Role::Loop)
                 return element;
             for (int inner = element; region && inner < std::ssize(m_elements); ++inner) {
                 if (m_elements[inner].node == id && m_elements[inner].regionIndex == region->index())
@@ -339,8 +339,8 @@ std::string briefText(const Tensor &tensor, size_t longest)
         shape += (shape.empty() ? "" : "×") + std::to_string(dim);
     text = shape + ": ";
     list(longest - 2);
-    constexpr size_t leastRoomForElements = 24;
-    if (longest < leastRoomForElements || listed == 0)
+    constexpr size_t minRoomForElements = 24;
+    if (longest < minRoomForElements || listed == 0)
         return tensor.rank() == 1 ? shape + " values" : shape;
     return listed == tensor.size() ? text : text + " …";
 }

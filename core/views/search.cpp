@@ -56,7 +56,7 @@ private:
 
 } // namespace
 
-SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_view query, size_t mostHits,
+SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_view query, size_t maxHits,
                          const std::stop_token &stop)
 {
     struct Match {
@@ -81,7 +81,7 @@ SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_
     std::ranges::stable_sort(matches, {}, &Match::rank);
 
     SearchResult result{.total = matches.size()};
-    for (const Match &match : std::span(matches).first(std::min(mostHits, matches.size()))) {
+    for (const Match &match : std::span(matches).first(std::min(maxHits, matches.size()))) {
         const Node &node = *match.node;
         result.hits.push_back({match.stage, node.id, node.name, node.op.name(),
                                node.outputs.empty() ? "" : typeText(node.outputs[0].dtype, node.outputs[0].shape)});

@@ -1,6 +1,7 @@
 #include "core/workspace/workspace_file.h"
 
 #include "core/compare/made_inputs.h"
+#include "core/dialects/onnx/file/test_data_set.h"
 #include "core/io/text_file.h"
 #include "core/passes/boundary/interface.h"
 #include "core/support/atomic_file.h"
@@ -368,6 +369,19 @@ Feeds feedsOf(const Workspace &workspace, const Graph &before)
             texts[name] = text;
     }
     return overlaid(std::move(feeds), parseFeeds(texts, before));
+}
+
+Paths sideFilesOf(const Workspace &workspace)
+{
+    Paths files = workspace.options.opDefinitions;
+    files.insert(files.end(), {workspace.feedFile, workspace.vocabulary});
+    std::ranges::move(testDataFiles(workspace.feedFile, "input"), std::back_inserter(files));
+    for (const auto &[name, value] : workspace.feed) {
+        if (namesValueFile(value))
+            files.emplace_back(value);
+    }
+    std::erase(files, std::filesystem::path());
+    return files;
 }
 
 ModelOptions overlaid(ModelOptions base, const ModelOptions &given)

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/graph/nest.h"
-#include "core/io/feed_files.h"
+#include "core/pipeline/feed_files.h"
+#include "core/pipeline/input_guard.h"
 #include "core/pipeline/model_options.h"
 
 namespace switchyard {
@@ -40,6 +41,9 @@ Diagnostics findMisspeltKeys(const Workspace &workspace);
 /// The feed file's values under the workspace's own, fitted to the inputs of the `before` stage. Besides what
 /// parseFeeds() takes, a value that is no string may be "zeros", "range", "random" or "random SEED". Throws Error.
 Feeds feedsOf(const Workspace &workspace, const Graph &before);
+
+/// The files that a workspace names besides its model: op definitions, feeds and the vocabulary.
+Paths sideFilesOf(const Workspace &workspace);
 
 /// `base`, with whatever `given` sets in place of its own.
 ModelOptions overlaid(ModelOptions base, const ModelOptions &given);

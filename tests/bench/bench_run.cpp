@@ -15,10 +15,10 @@ using namespace switchyard;
 double medianSeconds(const std::function<void()> &work)
 {
     using Clock = std::chrono::steady_clock;
-    constexpr size_t fewestRuns = 5;
+    constexpr size_t minRuns = 5;
     work();
     std::vector<double> seconds;
-    for (const auto end = Clock::now() + std::chrono::seconds(1); seconds.size() < fewestRuns || Clock::now() < end;) {
+    for (const auto end = Clock::now() + std::chrono::seconds(1); seconds.size() < minRuns || Clock::now() < end;) {
         const auto start = Clock::now();
         work();
         seconds.push_back(std::chrono::duration<double>(Clock::now() - start).count());

@@ -70,8 +70,7 @@ struct Debugged {
     }
 
     Debugged(const std::shared_ptr<const Conversion> &conversion, std::string_view feeds, DebugOptions options = {})
-        : session(conversion->stages.at(currentStage()), feedsOf(conversion->before(), feeds),
-                  (options.names = conversion->variableNames, options))
+        : session(conversion->stages.at(currentStage()), feedsOf(conversion->before(), feeds), options)
     {
     }
 
@@ -476,7 +475,7 @@ private slots:
             run.session.goToStep(marks[mark].step);
             QCOMPARE(run.value("i"), std::to_string(marks[mark].index));
         }
-        const auto table = run.session.iterationTable({.loop = "while", .mostRows = 100});
+        const auto table = run.session.iterationTable({.loop = "while", .maxRows = 100});
         QVERIFY(table->rows.size() > 50 && table->rows.size() <= 101);
         QCOMPARE(table->rows[7].cells[0].text(), std::to_string(7 * table->stride));
         QCOMPARE(table->rows.back().index, 1'000'000);

@@ -112,8 +112,8 @@ private slots:
         QFETCH(QString, name);
         QFETCH(Stage, stage);
         OpenCase opened = openCase(name.toStdString());
-        opened.conversion = withOnnxStage(*opened.conversion);
-        if (stage == Stage::Onnx && !opened.conversion->refusals.empty())
+        opened.conversion = withStage(*opened.conversion, Stage::Onnx);
+        if (stage == Stage::Onnx && !opened.conversion->reportOf(Stage::Onnx).refusals.empty())
             QSKIP("ONNX cannot express this case.");
         const Provenance provenance(opened.conversion);
         int64_t checked = 0;
@@ -156,7 +156,7 @@ private slots:
             openCase("loop/collatz", {.variableNames = {{"while", {"v", "steps", "peak"}}}}).conversion;
         std::string values;
         traceRun(collatz->graph(stage), feedsOf(collatz->before(), "n=6"),
-                 {.names = collatz->variableNames, .watches = {"\"while/cond/mul\" / v", "\"while/Maximum\" * 0 + v"}},
+                 {.watches = {"\"while/cond/mul\" / v", "\"while/Maximum\" * 0 + v"}},
                  [&values](const TraceEvent &event) {
                      if (event.kind == TraceEvent::Kind::Watch)
                          values += (event.node.ends_with("/ v") ? "*" : "") + summarize(event.values[0]) + " ";

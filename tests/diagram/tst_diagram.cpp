@@ -1,9 +1,10 @@
+#include "core/analysis/spelling.h"
 #include "core/diagram/draw_graph.h"
 #include "core/diagram/hierarchy.h"
 #include "core/diagram/svg_writer.h"
 #include "core/diagram/text_metrics.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
-#include "core/listing/short_expression.h"
 #include "core/ops/node_factory.h"
 #include "core/views/outline.h"
 #include "core/views/pictures.h"
@@ -131,7 +132,7 @@ std::multiset<std::string> textsOf(const DisplayList &picture, bool onlyFaded = 
 
 /// Builds small graphs in one region at a time.
 struct Sketch {
-    Graph graph;
+    Graph graph(tensorFlowDialect());
     Region *region = &graph.root();
 
     Value add(Node &node)
@@ -328,7 +329,7 @@ private slots:
         const auto conversion = convertCase("rnn/beam_decoder");
         StageDrawer drawer(conversion, Stage::After);
         const std::vector<Node *> nodes = nodesWithin(conversion->after().root());
-        const Node &loop = **std::ranges::find(nodes, Role::While, [](const Node *node) { return roleOf(*node); });
+        const Node &loop = **std::ranges::find(nodes, Role::Loop, [](const Node *node) { return roleOf(*node); });
         ViewState opened;
         QVERIFY(reveal(drawer.draw({}).picture, loop.regions[1]->nodes.back()->id, opened));
         for (const ViewState &view : {opened, ViewState{.root = RegionId{loop.id, 1}}, ViewState{.room = 300}, {}})

@@ -3,9 +3,11 @@
 #include "core/dialects/model_file.h"
 #include "core/exec/run.h"
 #include "core/graph/walk.h"
+#include "core/pipeline/feed_files.h"
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
 #include "core/tensor/tensor_text.h"
+#include "core/workspace/workspace_file.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
 

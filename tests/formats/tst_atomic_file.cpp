@@ -26,7 +26,7 @@ private slots:
             QSKIP("The file system of the temporary folder has no files without names.");
         ::close(probe);
         const auto names = [&folder] { return QDir(folder.path()).entryList(QDir::Files | QDir::Hidden).join(' '); };
-        const auto model = withOnnxStage(*convert(loadModel(sourcePath("samples/beam_decoder.pb")), {}));
+        const auto model = withStage(*convert(loadModel(sourcePath("samples/beam_decoder.pb")), {}), Stage::Onnx);
 
         for (const char *expected : {"", "m.onnx m.onnx.data"}) {
             QString seen = "nothing was checked";

@@ -1,4 +1,5 @@
 #include "core/dialects/tensorflow/file/graph_def_writer.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "tests/formats/model_files.h"
@@ -42,8 +43,7 @@ std::string constant(const std::string &tensor)
     return "node { name: 'c' op: 'Const' attr { key: 'value' value { tensor { " + tensor + " } } } }";
 }
 
-std::string written(const Graph &graph, GraphDefEncoding encoding = GraphDefEncoding::Text,
-                    Diagnostics *warnings = nullptr)
+std::string written(const Graph &graph, Encoding encoding = Encoding::Text, Diagnostics *warnings = nullptr)
 {
     std::string bytes;
     const Diagnostics found = writeGraphDef(graph, encoding, [&bytes](std::string_view piece) { bytes += piece; });
@@ -58,7 +58,7 @@ void addOutput(Graph &graph, const std::string &name, Value value)
     graph.root().results.push_back(value);
 }
 
-constexpr GraphDefEncoding encodings[] = {GraphDefEncoding::Binary, GraphDefEncoding::Text, GraphDefEncoding::Json};
+constexpr Encoding encodings[] = {Encoding::Binary, Encoding::Text, Encoding::Json};
 
 } // namespace
 
@@ -158,7 +158,7 @@ private slots:
         QFETCH(std::string, expected);
         const ModelFile model = readBytes(constant(tensor));
         QCOMPARE(summarize(*constantOf(nodeNamed(model.graph, "c"))), expected);
-        for (const GraphDefEncoding encoding : encodings) {
+        for (const Encoding encoding : encodings) {
             const std::string bytes = written(model.graph, encoding);
             QVERIFY(bytes.size() < 1000);
             QCOMPARE(summarize(*constantOf(nodeNamed(readBytes(bytes).graph, "c"))), expected);
@@ -306,7 +306,7 @@ private slots:
         addOutput(graph, "pair:1", nodeNamed(graph, "key").output());
         addOutput(graph, "two words", nodeNamed(graph, "y").output());
         Diagnostics warnings;
-        QCOMPARE(outline(readBytes(written(graph, GraphDefEncoding::Binary, &warnings)).graph.root()),
+        QCOMPARE(outline(readBytes(written(graph, Encoding::Binary, &warnings)).graph.root()),
                  "key=Placeholder() p=Placeholder() key_1=Neg(key) c=StatelessIf(p){n=Neg(key_1) -> n}{-> key_1} "
                  "cond/Merge=Identity(c) y=Abs(cond/Merge) pair=IdentityN(key_1,key_1) two_words=Identity(y) "
                  "-> y,pair:1,two_words");
@@ -330,7 +330,7 @@ private slots:
 
     void passesLargeWeightsAroundProtobuf()
     {
-        Graph graph;
+        Graph graph(tensorFlowDialect());
         std::vector<float> values(5000);
         std::iota(values.begin(), values.end(), 0);
         const Tensor weights = Tensor::of({5000}, values);
@@ -342,7 +342,7 @@ private slots:
 
         std::string bytes;
         int direct = 0;
-        writeGraphDef(graph, GraphDefEncoding::Binary, [&](std::string_view piece) {
+        writeGraphDef(graph, Encoding::Binary, [&](std::string_view piece) {
             direct += piece.data() == weights.bytes().data();
             bytes += piece;
         });
@@ -359,7 +359,7 @@ private slots:
     void nestsWithoutRecursion()
     {
         constexpr int depth = 20'000;
-        Graph graph;
+        Graph graph(tensorFlowDialect());
         Node &value = makeConstant(graph, "value", Tensor::scalar(1.5F));
         Region *region = &graph.root();
         region->append(value);
@@ -372,8 +372,7 @@ private slots:
         }
         region->results = {value.output()};
         graph.outputNames = {"out"};
-        QCOMPARE(regionsWithin(readBytes(written(graph, GraphDefEncoding::Binary)).graph.root()).size(),
-                 size_t{depth + 1});
+        QCOMPARE(regionsWithin(readBytes(written(graph, Encoding::Binary)).graph.root()).size(), size_t{depth + 1});
     }
 
     void writesWhatItRead_data()
@@ -392,7 +391,7 @@ private slots:
     {
         QFETCH(std::string, path);
         const ModelFile model = readModelFile(path);
-        const std::string first = written(model.graph, GraphDefEncoding::Binary);
+        const std::string first = written(model.graph, Encoding::Binary);
         const ModelFile again = readBytes(first);
         const std::vector<Node *> before = nodesWithin(model.graph.root());
         const std::vector<Node *> after = nodesWithin(again.graph.root());
@@ -400,16 +399,16 @@ private slots:
         const LocalCaptures captures(model.graph.root());
         for (size_t i = 0; i < before.size(); ++i) {
             // A While that the reader made may capture values, and a file's While can only carry them.
-            const size_t carried = roleOf(*before[i]) == Role::While ? captures.of(*before[i]).size() : 0;
+            const size_t carried = roleOf(*before[i]) == Role::Loop ? captures.of(*before[i]).size() : 0;
             QCOMPARE(after[i]->name, before[i]->name);
             QCOMPARE(after[i]->inputs.size(), before[i]->inputs.size() + carried);
             QCOMPARE(after[i]->outputs.size(), before[i]->outputs.size() + carried);
             QVERIFY(after[i]->attributes == before[i]->attributes);
             QVERIFY(std::equal(before[i]->outputs.begin(), before[i]->outputs.end(), after[i]->outputs.begin()));
         }
-        const std::string second = written(again.graph, GraphDefEncoding::Binary);
-        for (const GraphDefEncoding encoding : encodings)
-            QVERIFY(written(readBytes(written(model.graph, encoding)).graph, GraphDefEncoding::Binary) == second);
+        const std::string second = written(again.graph, Encoding::Binary);
+        for (const Encoding encoding : encodings)
+            QVERIFY(written(readBytes(written(model.graph, encoding)).graph, Encoding::Binary) == second);
     }
 };
 

@@ -232,12 +232,12 @@ private slots:
                                            "init = NoOp ^setA ^setB; x: float; ra = ReadVariableOp a dtype=DT_FLOAT;"
                                            "rb = ReadVariableOp b dtype=DT_FLOAT;"
                                            + lines);
-        const auto conversion = convert(model, {.outputs = {"y"}}, {.verifyPasses = true, .lowerToOnnx = true});
+        const auto conversion = convert(model, {.outputs = {"y"}}, {.stages = {Stage::Onnx}, .verifiesPasses = true});
         if (lowers) {
-            QCOMPARE(conversion->refusals.size(), 0U);
+            QCOMPARE(conversion->reportOf(Stage::Onnx).refusals.size(), 0U);
             QCOMPARE(answers(conversion->graph(Stage::Onnx), {{"x", "3"}}), "-3");
         } else {
-            QCOMPARE(std::ranges::count(conversion->refusals, "w", &Refusal::nodeName), 1);
+            QCOMPARE(std::ranges::count(conversion->reportOf(Stage::Onnx).refusals, "w", &Refusal::nodeName), 1);
         }
     }
 
@@ -263,7 +263,7 @@ private slots:
               signature { name: 'f' input_arg { name: 'i' type: DT_INT32 } input_arg { name: 's' type: DT_INT32 }
                           output_arg { name: 'r' type: DT_INT32 } }
               node_def { name: 'n' op: 'AddV2' input: ['i', 's'] } ret { key: 'r' value: 'n:z:0' } } })"));
-        QCOMPARE(roleOf(nodeNamed(model->file.graph, "sum")), Role::While);
+        QCOMPARE(roleOf(nodeNamed(model->file.graph, "sum")), Role::Loop);
         const QStringList numbers = QString::fromStdString(range).split(' ');
         const std::string got = outcome(
             model, "sum",

@@ -392,9 +392,8 @@ private slots:
             std::string bytes = clean;
             bytes[random() % bytes.size()] ^= static_cast<char>(1 << random() % 7);
             writeFileAtomically(path, bytes);
-            refused += !errorOf([&] {
-                            writeGraphDef(readModelFile(path).graph, GraphDefEncoding::Binary, [](auto) {});
-                        }).empty();
+            refused +=
+                !errorOf([&] { writeGraphDef(readModelFile(path).graph, Encoding::Binary, [](auto) {}); }).empty();
         }
         QVERIFY(refused > 0 && refused < trials);
     }

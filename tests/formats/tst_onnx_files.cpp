@@ -1,6 +1,7 @@
 #include "core/dialects/onnx/file/onnx_nesting.h"
+#include "core/dialects/onnx/file/onnx_value_file.h"
 #include "core/dialects/onnx/file/onnx_writer.h"
-#include "core/io/onnx_value_file.h"
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/values/tensor_list.h"
 #include "tests/formats/model_files.h"
@@ -33,7 +34,7 @@ onnx::ModelProto written(const Graph &graph)
 
 Node &addNode(Graph &graph, Region &region, const char *op, const Values &inputs, const ValueType &type)
 {
-    Node &node = graph.makeNode(OpId::onnx(op, graph.opset), op);
+    Node &node = graph.makeNode(onnxOp(op, graph.opset), op);
     node.inputs.assign(inputs.begin(), inputs.end());
     node.outputs = {type};
     region.append(node);
@@ -44,7 +45,7 @@ Node &addNode(Graph &graph, Region &region, const char *op, const Values &inputs
 Graph graphHolding(const Tensor &tensor)
 {
     Graph graph;
-    graph.dialect = Dialect::Onnx;
+    graph.dialect = &onnxDialect();
     graph.opset = 17;
     graph.root().append(makeConstant(graph, "weights", tensor));
     graph.root().results = {graph.root().nodes[0]->output()};

@@ -1,6 +1,6 @@
 // An ONNX model is converted and written, and the file is searched for what must have survived.
 
-#include "core/ops/op_limits.h"
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/pipeline/save_model.h"
 #include "tests/formats/model_files.h"
 #include "tests/formats/onnx_text.h"
@@ -21,7 +21,7 @@ struct RoundTrip {
 RoundTrip roundTrip(const fs::path &path, const ModelOptions &options = {})
 {
     const Scratch scratch;
-    const auto conversion = convert(loadModel(path, options), options, {.verifyPasses = true});
+    const auto conversion = convert(loadModel(path, options), options, {.verifiesPasses = true});
     Diagnostics warnings = saveModel(*conversion, scratch / "written.onnx", {});
     std::ranges::copy(conversion->warnings, std::back_inserter(warnings));
     RoundTrip result;

@@ -4,10 +4,11 @@
 #include "core/debug/beam_picture.h"
 #include "core/debug/trace.h"
 #include "core/diagram/svg_writer.h"
+#include "core/dialects/onnx/file/onnx_value_file.h"
 #include "core/dialects/onnx/file/onnx_writer.h"
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/tensorflow/file/graph_def_writer.h"
 #include "core/io/npy.h"
-#include "core/io/onnx_value_file.h"
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
 #include "core/ops/verifier.h"
@@ -125,10 +126,10 @@ void Targets::model(std::string_view bytes) const
         readModelFile(
             put("custom.pbtxt", "node { name: 'a' op: 'Source' } node { name: 'b' op: 'Mystery' input: 'a' }"),
             {.opDefinitions = {path}});
-    } else if (file->graph.dialect == Dialect::Onnx) {
+    } else if (file->graph.dialect == &onnxDialect()) {
         writeOnnx(file->graph, m_folder / "written");
     } else {
-        writeGraphDef(file->graph, static_cast<GraphDefEncoding>(bytes.size() % 3), [](std::string_view) {});
+        writeGraphDef(file->graph, static_cast<Encoding>(bytes.size() % 3), [](std::string_view) {});
     }
 }
 
@@ -177,7 +178,7 @@ void Targets::workspace(std::string_view bytes) const
     const auto conversion = switchyard::convert(loadModel(workspace.model, workspace.options), workspace.options);
     const Stage stage = bytes.size() % 2 ? Stage::Before : Stage::After;
     const Feeds feeds = withMadeUpInputs(feedsOf(workspace, conversion->before()), conversion->before(), 0);
-    DebugSession session(conversion->stages.at(stage), feeds, {.run = shortRun, .names = conversion->variableNames});
+    DebugSession session(conversion->stages.at(stage), feeds, {.run = shortRun});
     session.setBreakpoints(settings.breakpoints);
     if (settings.position)
         session.goTo(settings.position->place);
@@ -192,7 +193,7 @@ void Targets::convert(std::string_view bytes) const
 {
     const auto conversion = switchyard::convert(loadModel(put("rows.meta", bytes), {.maxNodes = nodeLimit}),
                                                 {.fold = bytes.size() % 8 != 0});
-    mustSucceed("The passes broke the graph: ", [&] { verifyGraph(conversion->after()); });
+    mustSucceed("The passes broke the graph: ", [&] { checkWellFormed(conversion->after()); });
     jsonText(infoJson(*conversion));
     // Drawing takes the longest.
     if (bytes.size() % 4 == 1)
@@ -209,7 +210,7 @@ void Targets::run(std::string_view bytes) const
 {
     auto conversion = switchyard::convert(loadModel(put("rows.meta", bytes), {.maxNodes = nodeLimit}), {});
     if (bytes.size() % 4 == 0)
-        succeeds([&] { conversion = withOnnxStage(*conversion); });
+        succeeds([&] { conversion = withStage(*conversion, Stage::Onnx); });
     const Feeds feeds = withMadeUpInputs({}, conversion->before(), bytes.size());
     succeeds([&] {
         traceRun(conversion->before(), feeds, {.run = shortRun}, [](const TraceEvent &event) { traceRow(event); });

@@ -1,14 +1,17 @@
 #include "core/analysis/infer_types.h"
 #include "core/dialects/model_file.h"
+#include "core/dialects/onnx/file/onnx_value_file.h"
 #include "core/dialects/onnx/file/optional_inputs.h"
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/exec/run.h"
 #include "core/graph/walk.h"
-#include "core/io/onnx_value_file.h"
+#include "core/ops/node_factory.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/tensor/cast.h"
 #include "tests/kernels/op_checks.h"
 #include "tests/support/qtest_support.h"
 
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -130,6 +133,8 @@ private slots:
     void passesOnnxTests();
     void matchesOnnxRuntime_data();
     void matchesOnnxRuntime();
+    void drawsFromTheDistribution_data();
+    void drawsFromTheDistribution();
     void everyOperatorIsTested();
     void everyExceptionIsNeeded();
 
@@ -220,10 +225,59 @@ void TestOnnxKernels::matchesOnnxRuntime()
         m_tested.insert(row.op);
 }
 
+void TestOnnxKernels::drawsFromTheDistribution_data()
+{
+    QTest::addColumn<double>("mean");
+    QTest::addColumn<double>("variance");
+    for (const char *op : {"RandomUniform", "RandomUniformLike"})
+        QTest::newRow(op) << 5.0 << 3.0;
+    for (const char *op : {"RandomNormal", "RandomNormalLike"})
+        QTest::newRow(op) << -1.0 << 4.0;
+    QTest::newRow("Multinomial") << 0.75 << 0.1875;
+}
+
+/// No runtime's random numbers can be recorded, so the first two moments stand in for them.
+void TestOnnxKernels::drawsFromTheDistribution()
+{
+    QFETCH(double, mean);
+    QFETCH(double, variance);
+    constexpr int64_t count = 100'000;
+    const std::string op = QTest::currentDataTag();
+    Graph graph(onnxDialect());
+    graph.opset = 18;
+    Node &node = graph.makeNode(onnxOp(op, graph.opset), "draw");
+    node.attributes = {{"low", 2.0F},   {"high", 8.0F},         {"mean", -1.0F},       {"scale", 2.0F},
+                       {"seed", 11.0F}, {"shape", Ints{count}}, {"sample_size", count}};
+    if (op == "Multinomial" || op.ends_with("Like")) {
+        const Tensor logits = Tensor::of<float>({1, 2}, {0, std::log(3.0F)});
+        Node &input = makeConstant(graph, "x", op == "Multinomial" ? logits : Tensor::zeros(DType::Float32, {count}));
+        graph.root().append(input);
+        node.inputs = {input.output()};
+    }
+    node.outputs.resize(1);
+    graph.root().append(node);
+    graph.root().results = {node.output()};
+    graph.outputNames = {"y"};
+    inferTypes(graph);
+
+    const Tensor drawn = math::cast(runGraph(graph, {})[0], DType::Float64);
+    QCOMPARE(drawn.size(), count);
+    double sum = 0;
+    double squares = 0;
+    for (const double value : drawn.values<double>()) {
+        sum += value;
+        squares += (value - mean) * (value - mean);
+    }
+    // Both bounds lie more than six standard errors out.
+    QVERIFY(std::abs(sum / count - mean) < 0.02 * std::sqrt(variance));
+    QVERIFY(std::abs(squares / count / variance - 1) < 0.03);
+    m_tested.insert(op);
+}
+
 void TestOnnxKernels::everyOperatorIsTested()
 {
     OpRegistry onnx;
-    addOnnxOps(onnx);
+    onnxDialect().addOps(onnx);
     std::string missing;
     for (const Op &op : onnx.all())
         missing += m_tested.contains(op.id.name()) ? "" : op.id.name() + " ";

@@ -1,3 +1,4 @@
+#include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/tensor/gather_tree.h"
 #include "tests/kernels/op_checks.h"

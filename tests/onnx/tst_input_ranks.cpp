@@ -25,7 +25,7 @@ std::shared_ptr<const Conversion> lowered(const QString &shorthand, bool isOld)
     const QTemporaryDir folder;
     const std::filesystem::path path = folder.filePath("model.pbtxt").toStdString();
     writeFileAtomically(path, text.toStdString());
-    return convert(loadModel(path), {.outputs = {"out"}}, {.verifyPasses = true, .lowerToOnnx = true});
+    return convert(loadModel(path), {.outputs = {"out"}}, {.stages = {Stage::Onnx}, .verifiesPasses = true});
 }
 
 } // namespace
@@ -87,14 +87,14 @@ void TestInputRanks::declares()
             found += input.name + toString(input.node->outputs[0].shape);
     }
     QCOMPARE(found, shapes);
-    QVERIFY(conversion->refusals.empty());
+    QVERIFY(conversion->reportOf(Stage::Onnx).refusals.empty());
 }
 
 void TestInputRanks::saysWhoDemandsARank()
 {
     const auto conversion = lowered("a = Neg x; out = MatMul a w", false);
-    QCOMPARE(conversion->lowering.warnings.size(), 1U);
-    VERIFY_CONTAINS(conversion->lowering.warnings[0].text(), "declared with rank 2, as 'out' demands");
+    QCOMPARE(conversion->reportOf(Stage::Onnx).warnings.size(), 1U);
+    VERIFY_CONTAINS(conversion->reportOf(Stage::Onnx).warnings[0].text(), "declared with rank 2, as 'out' demands");
 }
 
 void TestInputRanks::warnsOfAnInputLeftWithoutRank()

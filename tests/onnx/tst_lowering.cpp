@@ -1,12 +1,15 @@
 // The form of lowered graphs, and what is said about them. The conformance cases check their values.
 
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/tensorflow/builder/graph_builder.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/exec/run.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/pipeline/op_support.h"
 #include "core/pipeline/save_model.h"
+#include "tests/support/conversions.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
 
@@ -24,7 +27,7 @@ std::shared_ptr<const Conversion> lowerCase(const QString &name, const ModelOpti
     const std::filesystem::path folder = casePath(name.toStdString());
     const std::filesystem::path file = folder / "model.pb";
     return convert(loadModel(exists(file) ? file : folder / "saved_model"), options,
-                   {.verifyPasses = true, .lowerToOnnx = true});
+                   {.stages = {Stage::Onnx}, .verifiesPasses = true});
 }
 
 std::vector<Node *> nodesOf(const Graph &graph, const std::string &op)
@@ -45,7 +48,7 @@ std::string textOf(const Diagnostics &warnings)
 /// Ifs inside one another's then branches.
 Graph nestedIfs(int depth)
 {
-    Graph graph;
+    Graph graph(tensorFlowDialect());
     Node &flag =
         makeTensorFlowNode(graph, "Placeholder", "p", {}, {{"dtype", DType::Bool}, {"shape", Shape::scalar()}});
     graph.root().append(flag);
@@ -144,7 +147,7 @@ void TestLowering::countsTripsWhereItCan()
 
 void TestLowering::padsNoArrayThatIsFull()
 {
-    const auto conversion = convert(loadModel(sourcePath("samples/lstm.pb")), {}, {.lowerToOnnx = true});
+    const auto conversion = convert(loadModel(sourcePath("samples/lstm.pb")), {}, {.stages = {Stage::Onnx}});
     QCOMPARE(std::ssize(nodesOf(conversion->graph(Stage::Onnx), "Loop")), 1);
     QCOMPARE(std::ssize(nodesOf(conversion->graph(Stage::Onnx), "Expand")), 0);
 }
@@ -169,7 +172,7 @@ void TestLowering::keepsDropoutMasksBelowTwo()
     GraphBuilder b;
     const Value noise = b.op("RandomUniform", {b.constant(Tensor::of<int32_t>({1}, {1}))}, {{"dtype", DType::Float32}});
     const Value mask = b.op("Floor", {b.op("AddV2", {b.scalar(1.0F), noise})});
-    Graph lowered = convert(modelOf(b.finish(mask)), {}, {.lowerToOnnx = true})->graph(Stage::Onnx).clone();
+    Graph lowered = convert(modelOf(b.finish(mask)), {}, {.stages = {Stage::Onnx}})->graph(Stage::Onnx).clone();
 
     // The largest number that a runtime may draw.
     GraphEdit edit(lowered);
@@ -207,11 +210,11 @@ void TestLowering::isTidyAndKeepsOrigins()
     for (const char *name : {"rnn/beam_decoder", "lowering/masked_rnn", "lowering/open_images", "cond/dtypes"}) {
         const auto conversion = lowerCase(name);
         for (const Node *node : nodesAndParametersWithin(conversion->graph(Stage::Onnx).root())) {
-            QVERIFY2(!node->op.isTensorFlow() && !node->op.isOnnx("Identity"), node->name.c_str());
+            QVERIFY2(!isTensorFlowOp(*node) && !isOnnxOp(*node, "Identity"), node->name.c_str());
             QVERIFY2(!node->origins.empty() && conversion->before().find(node->origins[0]), node->name.c_str());
             QVERIFY(node->id >= conversion->after().idLimit());
-            QVERIFY2(!node->op.isOnnx("Transpose") || node->inputs[0].node->op != node->op, node->name.c_str());
-            if (node->op.isOnnx("Cast") && node->inputs[0].node->op == node->op)
+            QVERIFY2(!isOnnxOp(*node, "Transpose") || node->inputs[0].node->op != node->op, node->name.c_str());
+            if (isOnnxOp(*node, "Cast") && node->inputs[0].node->op == node->op)
                 QVERIFY2(node->inputs[0].node->inputs[0].type().dtype != node->outputs[0].dtype, node->name.c_str());
         }
     }
@@ -264,7 +267,7 @@ void TestLowering::refusesAnOpWhoseAttributesOnnxCannotHold()
         }
         node { name: "z" op: "PlaceholderWithDefault" input: "parse" attr { key: "shape" value { shape {} } } }
         node { name: "out" op: "Neg" input: "z" })";
-    const auto conversion = convert(loadModel(source), {}, {.lowerToOnnx = true});
+    const auto conversion = convert(loadModel(source), {}, {.stages = {Stage::Onnx}});
     const std::filesystem::path path = folder.filePath("model.onnx").toStdString();
     VERIFY_CONTAINS(errorOf([&] { saveModel(*conversion, path); }), "cannot be lowered to ONNX: ParseSingleExample");
     saveModel(*conversion, path, {.partial = true});
@@ -273,8 +276,8 @@ void TestLowering::refusesAnOpWhoseAttributesOnnxCannotHold()
 
 void TestLowering::refusesDeepNesting()
 {
-    QCOMPARE(errorOf([] { lowerToOnnx(nestedIfs(30)); }), std::string());
-    VERIFY_CONTAINS(errorOf([] { lowerToOnnx(nestedIfs(5000)); }),
+    QCOMPARE(errorOf([] { loweredCopy(nestedIfs(30)); }), std::string());
+    VERIFY_CONTAINS(errorOf([] { loweredCopy(nestedIfs(5000)); }),
                     "'cond30': Control flow is nested more than 30 deep");
 }
 

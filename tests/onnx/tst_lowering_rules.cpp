@@ -3,6 +3,7 @@
 
 #include "core/dialects/onnx/file/onnx_writer.h"
 #include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/exec/run.h"
 #include "core/graph/graph_edit.h"
 #include "core/ops/node_factory.h"
@@ -10,6 +11,7 @@
 #include "core/passes/boundary/interface.h"
 #include "core/tensor/axes.h"
 #include "core/tensor/cast.h"
+#include "tests/support/conversions.h"
 #include "tests/support/kernel_rows.h"
 #include "tests/support/qtest_support.h"
 
@@ -166,7 +168,7 @@ Graph graphWith(const KernelRow &row, const Knowledge &knowledge)
         else if (knowledge.shapes == Shapes::AllOpen || (knowledge.shapes == Shapes::FirstOpen && isMain))
             attributes.set("shape", Shape::ofRank(value.rank()));
     }
-    PassReport ignored;
+    PassContext ignored;
     applyPins(graph, ignored);
     passComplexAsPairs(graph);
     return graph;
@@ -200,7 +202,7 @@ void TestLoweringRules::matchesTensorFlow_data()
 {
     QTest::addColumn<int>("index");
     for (int index = 0; index < std::ssize(kernelRows()); ++index) {
-        if (const KernelRow &row = kernelRows()[index]; !row.fails && hasOnnxLowering(OpId::tensorFlow(row.op)))
+        if (const KernelRow &row = kernelRows()[index]; !row.fails && hasOnnxLowering(tensorFlowOp(row.op)))
             QTest::newRow(row.name.c_str()) << index;
     }
 }
@@ -208,15 +210,15 @@ void TestLoweringRules::matchesTensorFlow_data()
 /// An expected refusal is no fault, and nor are the two runs that the manual says will fail.
 std::string TestLoweringRules::faultOf(const KernelRow &row, const Knowledge &knowledge)
 {
-    const OnnxLowering lowered = lowerToOnnx(graphWith(row, knowledge));
-    verifyGraph(lowered.graph);
-    for (const Refusal &refusal : lowered.refusals) {
+    const OnnxLowering lowered = loweredCopy(graphWith(row, knowledge));
+    checkWellFormed(lowered.graph);
+    for (const Refusal &refusal : lowered.report.refusals) {
         if (!findExpected(refusal, row, knowledge))
             return "it is refused, because " + refusal.cause;
     }
     const bool isGrouped = row.op == "Conv2D" && row.inputs[0].dim(-1) != row.inputs[1].dim(2);
     const bool comparesUnlikeShapes = row.op.ends_with("Equal") && row.outputs[0].rank() < row.inputs[0].rank();
-    if (!lowered.refusals.empty() || (comparesUnlikeShapes && knowledge.shapes != Shapes::Static)
+    if (!lowered.report.refusals.empty() || (comparesUnlikeShapes && knowledge.shapes != Shapes::Static)
         || (isGrouped && warnsOf(lowered, "runs will fail")))
         return {};
     const bool isLessPrecise = warnsOf(lowered, "less precise");
@@ -255,13 +257,13 @@ void TestLoweringRules::everyRuleServesSomeRow()
     // These are recorded only on strings and on floats, for which they have no rule.
     std::set<std::string> served = {"PadV2", "Bitcast"};
     for (const KernelRow &row : kernelRows()) {
-        if (row.fails || !hasOnnxLowering(OpId::tensorFlow(row.op)) || served.contains(row.op))
+        if (row.fails || !hasOnnxLowering(tensorFlowOp(row.op)) || served.contains(row.op))
             continue;
-        const OnnxLowering lowered = lowerToOnnx(graphWith(row, allKnowledge[0]));
-        if (lowered.refusals.empty())
+        const OnnxLowering lowered = loweredCopy(graphWith(row, allKnowledge[0]));
+        if (lowered.report.refusals.empty())
             served.insert(row.op);
         else
-            causes[row.op] = lowered.refusals[0].cause;
+            causes[row.op] = lowered.report.refusals[0].cause;
     }
     std::string refused;
     for (const auto &[op, cause] : causes)
@@ -273,10 +275,10 @@ void TestLoweringRules::everyExpectedRefusalHappens()
 {
     std::set<std::pair<const ExpectedRefusal *, std::string>> happened;
     for (const KernelRow &row : kernelRows()) {
-        if (row.fails || !hasOnnxLowering(OpId::tensorFlow(row.op)))
+        if (row.fails || !hasOnnxLowering(tensorFlowOp(row.op)))
             continue;
         for (const Knowledge &knowledge : allKnowledge) {
-            for (const Refusal &refusal : lowerToOnnx(graphWith(row, knowledge)).refusals)
+            for (const Refusal &refusal : loweredCopy(graphWith(row, knowledge)).report.refusals)
                 happened.emplace(findExpected(refusal, row, knowledge), row.op);
         }
     }

@@ -211,7 +211,7 @@ std::string structureOf(const Graph &graph)
     return text;
 }
 
-Graph writtenAndRead(const Graph &graph, GraphDefEncoding encoding)
+Graph writtenAndRead(const Graph &graph, Encoding encoding)
 {
     const QTemporaryDir folder;
     const std::string path = folder.filePath("model").toStdString();
@@ -274,9 +274,9 @@ private slots:
     {
         for (int seed = 0; seed < seedCount(); ++seed) {
             const ControlForm form = seed % 2 ? ControlForm::Regions : ControlForm::SwitchMerge;
-            const Graph graph = writtenAndRead(NestedProgram(seed, form).build(), GraphDefEncoding::Binary);
+            const Graph graph = writtenAndRead(NestedProgram(seed, form).build(), Encoding::Binary);
             const std::string where = "seed " + std::to_string(seed) + ": ";
-            QCOMPARE(where + structureOf(writtenAndRead(graph, static_cast<GraphDefEncoding>(seed % 3))),
+            QCOMPARE(where + structureOf(writtenAndRead(graph, static_cast<Encoding>(seed % 3))),
                      where + structureOf(graph));
         }
     }

@@ -1,5 +1,5 @@
 #include "core/graph/walk.h"
-#include "core/passes/structure/dataflow_scopes.h"
+#include "core/passes/structure/structure.h"
 #include "core/pipeline/provenance.h"
 #include "core/pipeline/save_model.h"
 #include "tests/support/conversions.h"
@@ -209,7 +209,7 @@ private slots:
                               "z = PlaceholderWithDefault five dtype=DT_FLOAT shape=[]; a = Neg z; out = Merge s a";
         const auto conversion = convertShorthand(graph, {});
         QVERIFY(conversion->warnings.empty());
-        for (const auto &converted : {conversion, writtenAndReread(*conversion), withOnnxStage(*conversion)}) {
+        for (const auto &converted : {conversion, writtenAndReread(*conversion), withStage(*conversion, Stage::Onnx)}) {
             const Graph &result = *converted->stages.rbegin()->second;
             Feeds feeds = {{"x", Tensor::scalar(1.0F)}, {"p", Tensor::scalar(false)}};
             QCOMPARE(outcomeOf(result, feeds), "1");
@@ -228,7 +228,7 @@ private slots:
         Feeds feeds = {{"x", Tensor::scalar(3.0F)}, {"p", Tensor::scalar(true)}};
         const auto kept = convertShorthand(graph, {});
         QVERIFY(kept->warnings.empty());
-        for (const auto &converted : {kept, writtenAndReread(*kept), withOnnxStage(*kept)}) {
+        for (const auto &converted : {kept, writtenAndReread(*kept), withStage(*kept, Stage::Onnx)}) {
             const Graph &result = *converted->stages.rbegin()->second;
             QCOMPARE(outcomeOf(result, feeds), "18");
             QCOMPARE(outcomeOf(result, {{"x", feeds["x"]}, {"p", Tensor::scalar(false)}}), "3");

@@ -1,3 +1,5 @@
+#include "core/dialects/onnx/onnx_dialect.h"
+#include "core/ops/registry.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
 
@@ -12,41 +14,62 @@ const QStringList coreFolders = {"support", "tensor", "graph",     "ops",     "a
                                  "passes",  "io",     "dialects",  "compare", "pipeline", "listing",
                                  "diagram", "debug",  "workspace", "batch",   "views",    "api"};
 
-/// These still include a later folder.
-const QStringList exemptions = {"core/analysis/liveness.h",
-                                "core/compare/made_inputs.cpp",
-                                "core/exec/control_map.cpp",
-                                "core/exec/control_map.h",
-                                "core/exec/program.cpp",
-                                "core/exec/run.h",
-                                "core/graph/nest.h",
-                                "core/io/foreign_feed.cpp",
-                                "core/io/test_data_set.cpp",
-                                "core/io/text_file.cpp",
-                                "core/listing/short_expression.cpp",
-                                "core/ops/signatures.cpp",
-                                "core/passes/boundary/cut_inputs.cpp",
-                                "core/pipeline/input_guard.h",
-                                "core/pipeline/report.cpp"};
-
-const char *const installedFolder = "core/api/include";
-
-/// Each source under a folder, by its path from the top, with what it includes.
-QMap<QString, QStringList> includesUnder(const char *folder)
+/// Each source under a folder, by its path from the top, with its text.
+QMap<QString, QString> sourcesUnder(const char *folder)
 {
-    static const QRegularExpression include(R"(^#include ["<]([^">]+))", QRegularExpression::MultilineOption);
     const QDir top(QString::fromStdString(test::sourcePath("").string()));
-    QMap<QString, QStringList> found;
+    QMap<QString, QString> found;
     for (QDirIterator entry(top.filePath(folder), {"*.h", "*.cpp"}, QDir::Files, QDirIterator::Subdirectories);
          entry.hasNext();) {
         QFile file(entry.next());
         if (!file.open(QIODevice::ReadOnly))
             qFatal("cannot read %s", qPrintable(file.fileName()));
-        QStringList &includes = found[top.relativeFilePath(file.fileName())];
-        for (const QRegularExpressionMatch &match : include.globalMatch(QString::fromUtf8(file.readAll())))
+        found[top.relativeFilePath(file.fileName())] = QString::fromUtf8(file.readAll());
+    }
+    return found;
+}
+
+/// The same, with what each includes.
+QMap<QString, QStringList> includesUnder(const char *folder)
+{
+    static const QRegularExpression include(R"(^#include ["<]([^">]+))", QRegularExpression::MultilineOption);
+    QMap<QString, QStringList> found;
+    for (const auto &[source, text] : sourcesUnder(folder).toStdMap()) {
+        QStringList &includes = found[source];
+        for (const QRegularExpressionMatch &match : include.globalMatch(text))
             includes << match.captured(1);
     }
     return found;
+}
+
+/// The first place at which code outside a dialect knows of one; "" if there is none.
+QString findKnowledgeOfDialects(QString code)
+{
+    static const QRegularExpression comment("//.*");
+    static const QRegularExpression test(
+        R"(op\.(name|domain)\(\)\s*([!=]=\s*"|\.(starts_with|ends_with|find))|(TensorFlow|Onnx)(Op|Node)\b)"
+        R"(|(tensorFlow|onnx)(Op|Domain)\b|[!=]=\s*&?(tensorFlow|onnx)Dialect)");
+    static const QRegularExpression colour(R"(category\s*[!=]=|switch \(.*category)");
+    static const QRegularExpression word(R"re("([A-Za-z_][\w>]*)")re");
+    static const QSet<QString> opNames = [] {
+        QSet<QString> names;
+        for (const Op &op : OpRegistry::instance().all()) {
+            if (op.dialect)
+                names << QString::fromStdString(op.id.name());
+        }
+        return names;
+    }();
+    code.remove(comment);
+    if (const auto found = test.match(code); found.hasMatch())
+        return found.captured();
+    if (const auto found = colour.match(code); found.hasMatch())
+        return found.captured();
+    for (const QRegularExpressionMatch &found : word.globalMatch(code)) {
+        // The window's labels are words for people, such as "Size".
+        if (opNames.contains(found.captured(1)) && !code.left(found.capturedStart()).endsWith("tr("))
+            return found.captured();
+    }
+    return {};
 }
 
 } // namespace
@@ -64,8 +87,8 @@ private slots:
             QVERIFY2(rank >= 0, qPrintable(source + " lies in no known folder"));
             for (const QString &header : includes) {
                 const QByteArray message = (source + " includes " + header).toUtf8();
-                const bool isInternal = header.startsWith("core/") && !header.startsWith(installedFolder);
-                QVERIFY2(!isInternal || exemptions.contains(source)
+                const bool isInternal = header.startsWith("core/");
+                QVERIFY2(!isInternal
                              || coreFolders.indexOf(header.section('/', 1, 1)) <= rank,
                          message);
                 QVERIFY2(!header.startsWith('Q') && !header.startsWith("ui/") && !header.startsWith("app/"), message);
@@ -75,15 +98,34 @@ private slots:
 
     void installedHeadersNeedOnlyTheStandardLibrary()
     {
-        const auto headers = includesUnder(installedFolder);
+        auto headers = includesUnder("core/api/include");
+        headers.insert(includesUnder("core/support/include"));
+        const QString names = headers.keys().join(' ') + ' ';
         QVERIFY(!headers.isEmpty());
         for (const auto &[source, includes] : headers.toStdMap()) {
             for (const QString &header : includes) {
                 const bool isStandard = !header.contains('.') && !header.contains('/');
-                QVERIFY2(isStandard || headers.contains(source.section('/', 0, -2) + '/' + header),
+                QVERIFY2(isStandard || names.contains("/include/switchyard/" + header.section('/', -1) + ' '),
                          qPrintable(source + " includes " + header));
             }
         }
+    }
+
+    void onlyDialectsNameOps()
+    {
+        for (const char *folder : {"core", "ui", "app"}) {
+            for (const auto &[source, text] : sourcesUnder(folder).toStdMap()) {
+                const QString found = source.startsWith("core/dialects/") ? "" : findKnowledgeOfDialects(text);
+                QVERIFY2(found.isEmpty(), qPrintable(source + " has " + found));
+            }
+        }
+    }
+
+    void thatTestSeesEachKindOfFault()
+    {
+        for (const char *code : {R"(if (node.op.name() == "x"))", R"(names = {"AddV2"};)", "isOnnxOp(node, name)",
+                                 "graph.dialect != &onnxDialect()", "op.category == Category::Random"})
+            QVERIFY2(!findKnowledgeOfDialects(code).isEmpty(), code);
     }
 
     void onlyDialectsAndIoSeeProtobuf()

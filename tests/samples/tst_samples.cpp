@@ -26,7 +26,7 @@ Workspace loadSample(const QString &name)
 
 std::shared_ptr<const Conversion> convertSample(const Workspace &workspace)
 {
-    return convert(loadModel(workspace.model, workspace.options), workspace.options, {.verifyPasses = true});
+    return convert(loadModel(workspace.model, workspace.options), workspace.options, {.verifiesPasses = true});
 }
 
 /// TensorFlow's, for the samples that it made. Collatz is typed by hand, and goes 6 3 10 5 16 8 4 2 1.

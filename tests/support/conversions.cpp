@@ -1,5 +1,7 @@
 #include "tests/support/conversions.h"
 
+#include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
+#include "core/listing/listing.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/save_model.h"
 #include "core/support/atomic_file.h"
@@ -82,7 +84,7 @@ std::shared_ptr<const Model> modelFromShorthand(std::string_view shorthand)
 
 std::shared_ptr<const Conversion> convertChecked(std::shared_ptr<const Model> model, const ModelOptions &options)
 {
-    return convert(std::move(model), options, {.keepAllStages = true, .verifyPasses = true});
+    return convert(std::move(model), options, {.stages = {Stage::Loops, Stage::Conds}, .verifiesPasses = true});
 }
 
 std::shared_ptr<const Conversion> writtenAndReread(const Conversion &conversion)
@@ -91,6 +93,24 @@ std::shared_ptr<const Conversion> writtenAndReread(const Conversion &conversion)
     saveModel(conversion, fileIn(folder, "model.pb"), {.partial = true});
     return convertChecked(loadModel(fileIn(folder, "model.pb")),
                           {.outputs = conversion.after().outputNames, .fold = conversion.options.fold});
+}
+
+OnnxLowering loweredCopy(const Graph &graph)
+{
+    Graph copy = graph.clone();
+    PassContext context;
+    lowerToOnnx(copy, context);
+    return {std::move(copy), std::move(context.report)};
+}
+
+std::string listingOf(const Graph &graph)
+{
+    std::string text;
+    for (listing::Line line : listing::listGraph(graph)) {
+        line.comment.clear();
+        text += line.text() + "\n";
+    }
+    return text;
 }
 
 std::string controlFlowOf(const Graph &graph)

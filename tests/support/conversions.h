@@ -22,6 +22,17 @@ std::shared_ptr<const Conversion> convertChecked(std::shared_ptr<const Model> mo
 /// The converted model, written as a GraphDef and read again.
 std::shared_ptr<const Conversion> writtenAndReread(const Conversion &conversion);
 
+struct OnnxLowering {
+    Graph graph;
+    PassReport report;
+};
+
+/// A copy of a TensorFlow graph after that one pass.
+OnnxLowering loweredCopy(const Graph &graph);
+
+/// What `print` shows, without the comments.
+std::string listingOf(const Graph &graph);
+
 /// "2 If, 1 While": the control flow at all depths, both forms of it.
 std::string controlFlowOf(const Graph &graph);
 

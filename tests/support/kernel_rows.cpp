@@ -1,5 +1,7 @@
 #include "tests/support/kernel_rows.h"
 
+#include "core/dialects/onnx/onnx_dialect.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/io/tensor_json.h"
 #include "core/ops/node_factory.h"
 #include "core/tensor/cast.h"
@@ -104,7 +106,7 @@ std::vector<KernelRow> readRows(std::initializer_list<std::string> names)
 
 Value addInput(Graph &graph, const std::string &name, const Tensor &value)
 {
-    Node &node = graph.dialect == Dialect::Onnx
+    Node &node = graph.dialect == &onnxDialect()
                      ? graph.makeNode({ownDomain, "Input"}, name)
                      : makeTensorFlowNode(graph, "Placeholder", name, {},
                                           {{"dtype", value.dtype()}, {"shape", Shape(value.dims())}});
@@ -116,7 +118,7 @@ Value addInput(Graph &graph, const std::string &name, const Tensor &value)
 
 Node &makeOnnxNode(Graph &graph, const KernelRow &row, const Values &inputs)
 {
-    Node &node = graph.makeNode(OpId::onnx(row.op, row.opset), "op");
+    Node &node = graph.makeNode(onnxOp(row.op, row.opset), "op");
     node.inputs.assign(inputs.begin(), inputs.end());
     node.attributes = row.attributes;
     node.outputs.resize(row.fails ? 1 : row.outputs.size());
@@ -140,7 +142,7 @@ const std::vector<KernelRow> &onnxKernelRows()
 Graph graphOf(const KernelRow &row)
 {
     Graph graph;
-    graph.dialect = row.opset > 0 ? Dialect::Onnx : Dialect::TensorFlow;
+    graph.dialect = row.opset > 0 ? &onnxDialect() : &tensorFlowDialect();
     graph.opset = row.opset;
     Values inputs;
     for (const Tensor &input : row.inputs)

@@ -109,7 +109,7 @@ private slots:
     {
         const auto model = loadModel(test::sourcePath("samples/lstm.pb"));
         const auto pictures = onFourThreads([&model] {
-            const auto conversion = convert(model, {}, {.lowerToOnnx = true});
+            const auto conversion = convert(model, {}, {.stages = {Stage::Onnx}});
             return toSvg(std::vector{drawStage(conversion, Stage::Before), drawStage(conversion, Stage::Onnx)},
                          diagram::Theme::Light);
         });

@@ -153,12 +153,12 @@ void GridView::setCurrentStep(int row)
 
 void GridView::keyPressEvent(QKeyEvent *event)
 {
-    constexpr int mostCopied = 1'000'000;
+    constexpr int maxCopied = 1'000'000;
     if (event != QKeySequence::Copy || !selectionModel()->hasSelection())
         return QTableView::keyPressEvent(event);
     const QItemSelectionRange range = selectionModel()->selection().front();
     QString text;
-    for (int row = range.top(); row <= range.bottom() && (row - range.top()) * range.width() < mostCopied; ++row) {
+    for (int row = range.top(); row <= range.bottom() && (row - range.top()) * range.width() < maxCopied; ++row) {
         for (int column = range.left(); column <= range.right(); ++column)
             text += m_model->grid().cell(row, column).text + (column == range.right() ? '\n' : '\t');
     }

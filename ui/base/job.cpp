@@ -12,7 +12,7 @@ namespace {
 int runningJobs = 0;
 
 /// A cancelled job may hold its thread for a while, and must not keep its successor waiting.
-constexpr int leastThreads = 16;
+constexpr int minThreads = 16;
 
 /// Qt's queues order the two threads already. This says so again where TSan can see it, as it cannot inside Qt.
 class HandOver {
@@ -88,7 +88,7 @@ QThreadPool &Job::threads()
     static QThreadPool *pool = nullptr;
     if (!pool) {
         pool = new QThreadPool;
-        pool->setMaxThreadCount(std::max(pool->maxThreadCount(), leastThreads));
+        pool->setMaxThreadCount(std::max(pool->maxThreadCount(), minThreads));
         qAddPostRoutine([] { delete std::exchange(pool, nullptr); });
     }
     return *pool;

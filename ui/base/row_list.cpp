@@ -87,8 +87,7 @@ int RowView::rowHeight() const
 QSize RowView::sizeHint() const
 {
     int rows = 0;
-    for (QModelIndex index = model()->index(0, 0); index.isValid() && rows < m_mostRowsWanted;
-         index = indexBelow(index))
+    for (QModelIndex index = model()->index(0, 0); index.isValid() && rows < m_maxRowsWanted; index = indexBelow(index))
         ++rows;
     return {200, rows * rowHeight()};
 }

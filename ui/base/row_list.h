@@ -31,7 +31,7 @@ public:
     QSize sizeHint() const override;
     QSize minimumSizeHint() const override;
     int rowHeight() const;
-    void setMostRowsWanted(int rows) { m_mostRowsWanted = rows; }
+    void setMostRowsWanted(int rows) { m_maxRowsWanted = rows; }
     /// Marks a row, or none, without emitting chosen().
     void showCurrent(const QModelIndex &index);
 
@@ -47,7 +47,7 @@ private:
     void drawTexts(QPainter &painter, const QRect &room, const QModelIndex &index) const;
 
     Detail m_detail;
-    int m_mostRowsWanted = 14;
+    int m_maxRowsWanted = 14;
 };
 
 /// A flat list that formats only the rows on screen.

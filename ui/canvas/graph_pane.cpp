@@ -13,7 +13,7 @@ using diagram::ElementKind;
 using diagram::noElement;
 using diagram::RegionId;
 
-constexpr size_t mostCrumbs = 3;
+constexpr size_t maxCrumbs = 3;
 /// A layout that takes less than this many milliseconds is not announced.
 constexpr int patience = 250;
 /// A first view opens what fits across the pane at this zoom.
@@ -124,7 +124,7 @@ void GraphPane::setContent(std::shared_ptr<const Conversion> conversion, Stage s
 
 QString GraphPane::title() const
 {
-    return toQt(stageTitle(m_stage));
+    return toQt(definitionOf(m_stage).title);
 }
 
 void GraphPane::addToHeading(QWidget *widget)
@@ -351,8 +351,8 @@ void GraphPane::updateHeading()
         chain.push_back(region);
     if (!chain.empty())
         m_crumbs->addWidget(makeButton(tr("graph"), "link", [this] { enter(std::nullopt); }));
-    for (size_t level = std::min(chain.size(), mostCrumbs); level-- > 0;) {
-        const bool afterGap = chain.size() > mostCrumbs && level + 1 == mostCrumbs;
+    for (size_t level = std::min(chain.size(), maxCrumbs); level-- > 0;) {
+        const bool afterGap = chain.size() > maxCrumbs && level + 1 == maxCrumbs;
         m_crumbs->addWidget(makeLabel(afterGap ? "› … ›" : "›", "muted"));
         m_crumbs->addWidget(makeButton(crumbOf(*chain[level]), level == 0 ? "quiet" : "link",
                                        [this, id = idOf(chain[level])] { enter(id); }));

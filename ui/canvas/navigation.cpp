@@ -40,7 +40,7 @@ void Navigation::addActions(const Menus &menus)
     for (const auto &[title, pane, keys] : {std::tuple(tr("Stage on the Left"), &m_panes.left(), "Alt+%1"),
                                             std::tuple(tr("Stage on the Right"), &m_panes.right(), "Ctrl+%1")}) {
         QMenu *stages = go->addMenu(title);
-        for (int index = 0; index <= static_cast<int>(Stage::Onnx); ++index) {
+        for (int index = 0; index < std::ssize(allStages()); ++index) {
             const auto stage = static_cast<Stage>(index);
             stages->addAction(toQt(stageName(stage)), QKeySequence(QString(keys).arg(index + 1)), this,
                               [this, pane = pane, stage] { m_panes.showStage(*pane, stage); });

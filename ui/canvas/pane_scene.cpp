@@ -18,7 +18,7 @@ using diagram::ElementKind;
 constexpr double smallestText = 4.2;
 constexpr double smallestThinText = 8.5;
 constexpr double smallestOpenBox = 14;
-constexpr double leastZoomForTrim = 0.25;
+constexpr double minZoomForTrim = 0.25;
 
 /// How far an element may paint outside its bounds.
 constexpr double overhang = 12;
@@ -35,7 +35,7 @@ struct ShapedText {
 
 const ShapedText &shaped(const diagram::TextRun &run, double zoom)
 {
-    constexpr size_t mostCached = 20'000;
+    constexpr size_t maxCached = 20'000;
     static std::map<std::tuple<std::string, int, int, diagram::Typeface>, ShapedText> cache;
     const int pixels = qRound(run.font.size * textScale);
     // Thin strokes turn grey when they are small.
@@ -46,7 +46,7 @@ const ShapedText &shaped(const diagram::TextRun &run, double zoom)
 
     if (cache.empty())
         qAddPostRoutine([] { cache.clear(); }); // Fonts must go before the application does.
-    if (cache.size() >= mostCached)
+    if (cache.size() >= maxCached)
         cache.clear();
     const auto weight = static_cast<QFont::Weight>(boldness);
     QFont font = run.font.typeface == diagram::Typeface::Mono ? monoFont(pixels, weight) : sansFont(pixels, weight);
@@ -153,7 +153,7 @@ struct PrimitivePainter {
     QPen pen(const QColor &color, double width, bool dashed) const
     {
         QPen pen(color, width, Qt::SolidLine, Qt::FlatCap);
-        if (dashed && zoom >= leastZoomForTrim)
+        if (dashed && zoom >= minZoomForTrim)
             pen.setDashPattern({diagram::dashLength / width, diagram::dashGap / width});
         return pen;
     }
@@ -168,7 +168,7 @@ struct PrimitivePainter {
         painter.setPen(box.border.color == Color::None
                            ? Qt::NoPen
                            : pen(colorOf(box.border.color, box.border.opacity), diagram::borderWidth, box.dashed));
-        if (zoom < leastZoomForTrim)
+        if (zoom < minZoomForTrim)
             painter.drawRect(rect);
         else if (box.squareBottom)
             painter.drawPath(headerPath(rect, radius));
@@ -209,7 +209,7 @@ struct PrimitivePainter {
 
     void operator()(const diagram::Polygon &polygon) const
     {
-        if (zoom < leastZoomForTrim)
+        if (zoom < minZoomForTrim)
             return;
         QPolygonF points;
         for (const diagram::Point point : polygon.points)
@@ -301,7 +301,7 @@ int Scene::neighbour(int from, QPointF direction) const
 {
     const QPointF start = from == diagram::noElement ? QPointF(bounds().center().x(), 0) : handleOf(element(from));
     int nearest = diagram::noElement;
-    double leastCost = std::numeric_limits<double>::infinity();
+    double minCost = std::numeric_limits<double>::infinity();
     for (int index = 0; index < count(); ++index) {
         const Element &candidate = element(index);
         if (candidate.kind == ElementKind::Edge || candidate.kind == ElementKind::Row)
@@ -309,8 +309,8 @@ int Scene::neighbour(int from, QPointF direction) const
         const QPointF way = handleOf(candidate) - start;
         const double along = QPointF::dotProduct(way, direction);
         const double cost = along + 2 * (way - along * direction).manhattanLength();
-        if (along > 4 && cost < leastCost) {
-            leastCost = cost;
+        if (along > 4 && cost < minCost) {
+            minCost = cost;
             nearest = index;
         }
     }

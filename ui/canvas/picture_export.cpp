@@ -13,13 +13,13 @@ namespace switchyard::ui {
 namespace {
 
 constexpr double headingHeight = 32;
-constexpr double leastWidth = 340;
+constexpr double minWidth = 340;
 
 QSizeF sizeOf(const std::vector<StagePicture> &pictures)
 {
     QSizeF size(0, 0);
     for (const StagePicture &pane : pictures) {
-        size.rwidth() += std::max(pane.picture.size.width, leastWidth);
+        size.rwidth() += std::max(pane.picture.size.width, minWidth);
         size.setHeight(std::max(size.height(), pane.picture.size.height + headingHeight));
     }
     return size;
@@ -33,7 +33,7 @@ void paintPictures(QPaintDevice &device, const std::vector<StagePicture> &pictur
     painter.fillRect(QRectF({}, size), colorOf(Color::Canvas));
     painter.fillRect(QRectF(0, headingHeight - 1, size.width(), 1), colorOf(Color::Divider));
     for (const StagePicture &pane : pictures) {
-        const double width = std::max(pane.picture.size.width, leastWidth);
+        const double width = std::max(pane.picture.size.width, minWidth);
         painter.setFont(sansFont(13, QFont::Bold));
         painter.setPen(colorOf(Color::Text));
         painter.drawText(14, 20, toQt(pane.title));
@@ -69,10 +69,10 @@ void writePdf(QIODevice &device, const std::vector<StagePicture> &pictures)
 
 QImage renderPictures(const std::vector<StagePicture> &pictures)
 {
-    constexpr double mostPixels = 64e6;
+    constexpr double maxPixels = 64e6;
     constexpr double longestSide = 32'000;
     const QSizeF size = sizeOf(pictures);
-    const double scale = std::min({2.0, std::sqrt(mostPixels / (size.width() * size.height())),
+    const double scale = std::min({2.0, std::sqrt(maxPixels / (size.width() * size.height())),
                                    longestSide / std::max(size.width(), size.height())});
     QImage image((size * scale).toSize().expandedTo({1, 1}), QImage::Format_RGB32);
     image.fill(colorOf(Color::Canvas));

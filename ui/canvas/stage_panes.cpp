@@ -15,7 +15,7 @@ namespace {
 using diagram::noElement;
 
 /// A step that stands for more nodes than this, as a loop does, opens no box to show one of them.
-constexpr size_t mostRevealed = 6;
+constexpr size_t maxRevealed = 6;
 
 std::optional<NodeId> namesakeOf(const Node *node, const Graph &graph)
 {
@@ -280,9 +280,9 @@ void StagePanes::showSelection(GraphPane &pane, bool reveal)
         return;
     using enum GraphPane::Opening;
     pane.reveal(nodes.front(), region,
-                !subject.isStep               ? ItselfToo
-                : nodes.size() > mostRevealed ? Nothing
-                                              : WhatHidesIt);
+                !subject.isStep              ? ItselfToo
+                : nodes.size() > maxRevealed ? Nothing
+                                             : WhatHidesIt);
 }
 
 Subject StagePanes::subjectOf(const GraphPane &pane, int element) const

@@ -8,7 +8,7 @@ namespace switchyard::ui {
 namespace {
 
 /// A held key must not go on stepping long after it is let go.
-constexpr size_t mostWaiting = 16;
+constexpr size_t maxWaiting = 16;
 constexpr int heartbeatMilliseconds = 200;
 
 struct SurveyRequest {
@@ -279,7 +279,7 @@ void Debugger::track(Value value)
 
 void Debugger::enqueue(Command command)
 {
-    if (!m_document.isOpen() || m_commands.size() >= mostWaiting)
+    if (!m_document.isOpen() || m_commands.size() >= maxWaiting)
         return;
     if (!m_run) {
         m_run = std::make_shared<std::optional<DebugRun>>();

@@ -63,7 +63,7 @@ bool canPlot(const IterationTable &table, size_t column)
 }
 
 /// A watch if there is one. Otherwise the first variable that is no mere counter.
-size_t mostTelling(const IterationTable &table)
+size_t maxTelling(const IterationTable &table)
 {
     const auto merit = [&table](size_t column) {
         if (!canPlot(table, column))
@@ -164,7 +164,7 @@ void IterationsPanel::showTable()
     }
     const size_t named = std::ranges::find(m_table->columns, m_plotted, &Column::name) - m_table->columns.begin();
     m_plot->setSeries({}, {});
-    plot(named < m_table->columns.size() ? named : mostTelling(*m_table));
+    plot(named < m_table->columns.size() ? named : maxTelling(*m_table));
     showPosition();
 }
 

@@ -17,12 +17,12 @@ namespace {
 
 QString statusOf(const RunMoment &moment)
 {
-    constexpr size_t mostLevels = 4;
+    constexpr size_t maxLevels = 4;
     if (!moment.node)
         return moment.step() == 0 ? RunDisplay::tr("at the start") : RunDisplay::tr("finished");
-    const bool isCut = moment.stack.size() > mostLevels;
+    const bool isCut = moment.stack.size() > maxLevels;
     return toQt((isCut ? "… › " : "")
-                + stackText(std::span(moment.stack).last(std::min(moment.stack.size(), mostLevels))));
+                + stackText(std::span(moment.stack).last(std::min(moment.stack.size(), maxLevels))));
 }
 
 } // namespace

@@ -7,14 +7,6 @@
 namespace switchyard::ui {
 namespace {
 
-std::string shortOp(const Node &dataset)
-{
-    std::string op = dataset.op.name();
-    if (op.starts_with("Experimental"))
-        op.erase(0, std::string_view("Experimental").size());
-    return op.substr(0, std::max<size_t>(op.rfind("Dataset"), 1));
-}
-
 QString endingOf(const Timeline &timeline)
 {
     // A dataset that runs dry because the one before it stopped is not the cause.
@@ -47,7 +39,7 @@ struct StreamPanel::Table {
             const StreamStage &dataset = timeline->stream[stage];
             if (dataset.hasPredicate)
                 columns.push_back({stage, true, tr("predicate")});
-            columns.push_back({stage, false, toQt(shortOp(*dataset.node))});
+            columns.push_back({stage, false, toQt(std::string(titleOf(*dataset.node)))});
         }
     }
 

@@ -22,7 +22,7 @@ namespace switchyard::ui {
 namespace {
 
 constexpr int heatMapSide = 400;
-constexpr int64_t mostElementsCopied = 1'000'000;
+constexpr int64_t maxElementsCopied = 1'000'000;
 
 struct Summary {
     TensorStatistics statistics;
@@ -69,7 +69,7 @@ TensorView::TensorView()
     m_slots->setObjectName("tensorSlots");
     m_table->setObjectName("tensorTable");
     QToolButton *copy = makeButton(tr("Copy"), "link", [this] {
-        if (m_tensor.size() <= mostElementsCopied)
+        if (m_tensor.size() <= maxElementsCopied)
             QGuiApplication::clipboard()->setText(QString::fromStdString(tensorJsonText(m_tensor)));
         else
             Q_EMIT failed({.cause = "This tensor is too large to copy as text.", .remedy = "Save it as .npy."});
@@ -117,13 +117,13 @@ void TensorView::setAbsent(const QString &name, const QString &reason)
 
 void TensorView::setTensor(const QString &name, const Tensor &tensor, const Tensor &earlier)
 {
-    constexpr int64_t mostSlots = 1'000'000;
+    constexpr int64_t maxSlots = 1'000'000;
     const int slot = name == m_name->text() ? m_slots->currentIndex().row() : 0;
     m_name->setText(name);
     m_whole = tensor;
     m_wholeEarlier = earlier;
     const auto *list = tensor.handleAs<TensorList>();
-    m_slots->setRows(list ? std::min(list->items.size(), mostSlots) : 0, [tensor](int row) {
+    m_slots->setRows(list ? std::min(list->items.size(), maxSlots) : 0, [tensor](int row) {
         const Tensor item = slotOf(tensor, row);
         return Row{tr("slot %1").arg(row), item ? toQt(summarize(item, 3)) : tr("not written")};
     });

@@ -14,7 +14,7 @@
 namespace switchyard::ui {
 namespace {
 
-constexpr size_t mostInputs = 200;
+constexpr size_t maxInputs = 200;
 
 /// Asks for the height of its content, up to a limit, which QScrollArea works out only once.
 class FittingScrollArea : public QScrollArea {
@@ -86,10 +86,10 @@ void InputsPanel::rebuild()
     const auto inputs =
         m_document.isOpen() ? inputsInOrder(*m_document.conversion()) : std::vector<const GraphInput *>();
     const size_t count = inputs.size();
-    for (size_t index = 0; index < std::min(count, mostInputs); ++index)
+    for (size_t index = 0; index < std::min(count, maxInputs); ++index)
         m_rows->addWidget(makeRow(*inputs[index]));
-    if (count > mostInputs)
-        m_rows->addWidget(makeLabel(tr("and %1 more").arg(count - mostInputs), "muted"));
+    if (count > maxInputs)
+        m_rows->addWidget(makeLabel(tr("and %1 more").arg(count - maxInputs), "muted"));
     setVisible(count > 0);
 }
 

@@ -109,12 +109,12 @@ void Inspector::render()
     const QString changes =
         m_details.changes.empty() ? QString() : block(tr("What changed"), changesHtml(m_details.changes));
     // The story comes after the inputs and outputs, unless they would push it out of sight.
-    constexpr size_t mostRowsBeforeChanges = 6;
+    constexpr size_t maxRowsBeforeChanges = 6;
     size_t rowsAbove = 0;
     bool told = false;
     for (int section = 0; section < std::ssize(m_details.sections); ++section) {
         rowsAbove += m_details.sections[section].rows.size();
-        const bool tellsNow = section == 2 || rowsAbove > mostRowsBeforeChanges || m_selection.subject().rewrite;
+        const bool tellsNow = section == 2 || rowsAbove > maxRowsBeforeChanges || m_selection.subject().rewrite;
         if (tellsNow && !std::exchange(told, true))
             text += changes;
         text += block(html(m_details.sections[section].title), rowsHtml(section, width() - 2 * margin - 10));

@@ -14,7 +14,7 @@ Row rowOf(const Rewrite &rewrite)
 {
     const std::string separator = rewrite.subject.empty() || rewrite.summary.empty() ? "" : " · ";
     return {toQt(rewriteTitle(rewrite.kind)),
-            toQt(diagram::nameTail(diagram::withoutCallScopes(rewrite.subject), 18) + separator + rewrite.summary)};
+            toQt(nameTail(diagram::withoutCallScopes(rewrite.subject), 18) + separator + rewrite.summary)};
 }
 
 Row rowOf(const Diagnostic &problem)

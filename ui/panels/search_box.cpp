@@ -14,11 +14,11 @@
 namespace switchyard::ui {
 namespace {
 
-constexpr size_t mostHits = 500;
+constexpr size_t maxHits = 500;
 
 Row rowOf(const SearchHit &hit)
 {
-    return {toQt(diagram::nameTail(hit.name, 54)),
+    return {toQt(nameTail(hit.name, 54)),
             toQt(hit.op + "  " + hit.type)
                 + (hit.stage == Stage::Before ? SearchBox::tr("  ·  only before") : QString())};
 }
@@ -70,7 +70,7 @@ void SearchBox::search()
         return;
     }
     m_job.start([conversion = m_document.conversion(), stage = m_stage, query = text().trimmed().toStdString()](
-                    const std::stop_token &stop) { return searchNodes(*conversion, stage, query, mostHits, stop); },
+                    const std::stop_token &stop) { return searchNodes(*conversion, stage, query, maxHits, stop); },
                 [this](const SearchResult &result) { showResult(result, summaryOf(result)); });
 }
 

@@ -17,7 +17,7 @@ namespace switchyard::ui {
 namespace {
 
 constexpr int introductionWidth = 290;
-constexpr int leastCardWidth = 230;
+constexpr int minCardWidth = 230;
 constexpr int gap = 16;
 constexpr int pageMargin = 40;
 
@@ -208,7 +208,7 @@ void WelcomePage::resizeEvent(QResizeEvent *event)
 
 void WelcomePage::arrangeCards()
 {
-    const int columns = std::max(1, (width() - introductionWidth - 3 * pageMargin + gap) / (leastCardWidth + gap));
+    const int columns = std::max(1, (width() - introductionWidth - 3 * pageMargin + gap) / (minCardWidth + gap));
     for (int column = 0; column < std::max(columns, m_grid->columnCount()); ++column)
         m_grid->setColumnStretch(column, column < columns ? 1 : 0);
     for (int index = 0; index < std::ssize(m_cards); ++index) {

@@ -74,7 +74,7 @@ struct DrawnDataset final : Container {
     void measure(Footprint &footprint) const override { elements.measure(footprint); }
 };
 
-/// Returns a DrawnDataset of at most `mostElements`.
-std::unique_ptr<Routine> drawDataset(const Tensor &dataset, int64_t mostElements);
+/// Returns a DrawnDataset of at most `maxElements`.
+std::unique_ptr<Routine> drawDataset(const Tensor &dataset, int64_t maxElements);
 
 } // namespace switchyard

@@ -1,14 +1,13 @@
 #include "core/passes/boundary/cut_inputs.h"
 
 #include "core/exec/frame_plan.h"
+#include "core/graph/feeds.h"
 #include "core/graph/graph_edit.h"
-#include "core/io/feed_files.h"
 #include "core/ops/advice.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/passes/boundary/find_tensor.h"
-#include "core/passes/boundary/interface.h"
-#include "core/passes/structure/dataflow_scopes.h"
+#include "core/passes/structure/structure.h"
 
 #include <fmt/core.h>
 
@@ -17,11 +16,11 @@
 namespace switchyard {
 namespace {
 
-void cutComputedDefault(Node &input)
+void cutComputedDefault(const Graph &graph, Node &input)
 {
-    if (input.op.name() != "PlaceholderWithDefault" || constantOf(*input.inputs[0].node))
+    if (input.inputs.empty() || constantOf(*input.inputs[0].node))
         return;
-    setTensorFlowOp(input, "Placeholder");
+    graph.dialect->setOp(graph, input, Role::Input);
     input.inputs.clear();
 }
 
@@ -68,7 +67,7 @@ public:
         const auto known = std::ranges::find_if(m_graph.inputs, isNamed);
         const Value value = known == m_graph.inputs.end() ? findTensor(m_graph, name) : known->node->output();
         if (roleOf(*value.node) == Role::Input)
-            return cutComputedDefault(*value.node);
+            return cutComputedDefault(m_graph, *value.node);
         if (m_edit.resolve(value) != value)
             return;
         requireFeedable(value);
@@ -131,7 +130,7 @@ private:
         const std::string asked = name.ends_with(":0") ? name.substr(0, name.size() - 2) : name;
         const bool isCalledAsOwn = value.node->name == asked || spellSameTensor(value.name(), name);
         std::string chosen = value.node->parent->owner || !isCalledAsOwn ? asked : value.name();
-        if (m_graph.dialect == Dialect::TensorFlow && chosen.find(':') != std::string::npos) {
+        if (!m_graph.dialect->rules.namesValues && chosen.find(':') != std::string::npos) {
             std::ranges::replace(chosen, ':', '_');
             m_warnings.push_back({.node = value.node->name,
                                   .cause = fmt::format("An input has one output, so '{}' is now '{}'.", name, chosen),
@@ -151,7 +150,7 @@ private:
         for (const Node *enter : entersAround(replaced)) {
             Attributes attributes = {{"frame_name", enter->attribute<std::string>("frame_name")},
                                      {"is_constant", true}};
-            Node &entered = makeTensorFlowNode(m_graph, "Enter", input.name + "/enter", {value}, std::move(attributes));
+            Node &entered = makeNode(m_graph, Role::Enter, input.name + "/enter", {value}, std::move(attributes));
             value = m_edit.insertBefore(replaced, entered).output();
         }
         Node &guard = m_edit.insertBefore(replaced, makeIdentity(m_graph, input.name + "/guard", value));
@@ -180,7 +179,7 @@ private:
     bool isRepeated(const Node &node) const
     {
         for (const Node *owner = node.parent->owner; owner; owner = owner->parent->owner) {
-            if (isLoop(roleOf(*owner)))
+            if (isLoop(*owner))
                 return true;
         }
         return !entersAround(node).empty();

@@ -3,7 +3,7 @@
 #include "core/analysis/liveness.h"
 #include "core/graph/tensor_path.h"
 #include "core/ops/op.h"
-#include "core/passes/structure/dataflow_scopes.h"
+#include "core/passes/structure/structure.h"
 #include "core/support/parse_number.h"
 #include "core/support/text.h"
 
@@ -79,7 +79,8 @@ Values valuesNamed(std::span<Node *const> nodes, const std::string &name)
 /// The Merges of the cond, or the Exits of the frame, that conversion will give this name.
 Values resultsOfDataflowNamed(const Graph &graph, const std::string &name)
 {
-    const DataflowScopes found = findDataflowScopes(graph, !graph.root().results.empty());
+    const DataflowScopes found = findDataflowScopes(graph);
+    const Liveness liveness(graph);
     Values results;
     for (const DataflowCond &cond : found.conds) {
         for (const NodeId merge : cond.name == name ? cond.merges : std::vector<NodeId>())
@@ -90,14 +91,15 @@ Values resultsOfDataflowNamed(const Graph &graph, const std::string &name)
         if (roleOf(*node) == Role::Exit && scope != DataflowScopes::none && found.scopes[scope].ownerName == name)
             results.push_back(node->output());
     }
+    std::ranges::stable_partition(results, [&liveness](Value result) { return liveness.isLive(*result.node); });
     return results;
 }
 
 /// A SavedModel repeats its functions for each signature, so namesakes that no output needs do not count.
 Value soleOf(const Graph &graph, Values namesakes, const std::string &name)
 {
-    const Needs needs(graph, {});
-    const auto isUnneeded = [&needs](Value value) { return !needs.has(*value.node); };
+    const Liveness needs(graph, Feeds());
+    const auto isUnneeded = [&needs](Value value) { return !needs.isLive(*value.node); };
     if (!std::ranges::all_of(namesakes, isUnneeded))
         std::erase_if(namesakes, isUnneeded);
     std::vector<std::string> paths;
@@ -147,9 +149,9 @@ Value findTensor(const Graph &graph, const std::string &name)
 std::vector<std::string> rejoinedAtCommas(const Graph &graph, const std::vector<std::string> &parts)
 {
     const std::vector<Node *> nodes = parts.size() > 1 ? nodesWithin(graph.root()) : std::vector<Node *>();
-    size_t mostCommas = 0;
-    const auto note = [&mostCommas](const std::string &name) {
-        mostCommas = std::max<size_t>(mostCommas, std::ranges::count(name, ','));
+    size_t maxCommas = 0;
+    const auto note = [&maxCommas](const std::string &name) {
+        maxCommas = std::max<size_t>(maxCommas, std::ranges::count(name, ','));
     };
     for (const Node *node : nodes) {
         note(node->name);
@@ -159,7 +161,7 @@ std::vector<std::string> rejoinedAtCommas(const Graph &graph, const std::vector<
     for (size_t next = 0; next < parts.size();) {
         const size_t first = next++;
         std::string joined = names.emplace_back(parts[first]);
-        for (size_t last = first + 1; last < parts.size() && last - first <= mostCommas; ++last) {
+        for (size_t last = first + 1; last < parts.size() && last - first <= maxCommas; ++last) {
             if (!valuesNamed(nodes, joined += "," + parts[last]).empty()) {
                 names.back() = joined;
                 next = last + 1;

@@ -120,7 +120,7 @@ private:
         Node *inner = nullptr;
         for (const Region *taken : m_regions) {
             const Node &owner = *taken->owner;
-            Node &choice = makeControlNode(m_graph, owner.op.name(), m_input.name + "/default");
+            Node &choice = makeNode(m_graph, roleOf(owner), m_input.name + "/default");
             choice.origins = m_input.origins;
             choice.inputs = {copyOf(owner.inputs[0])};
             choice.outputs = m_input.outputs;
@@ -160,7 +160,7 @@ private:
 
 } // namespace
 
-void liftInputs(Graph &graph)
+bool liftInputs(Graph &graph, PassContext &)
 {
     GraphEdit edit(graph);
     std::vector<std::pair<Node *, Node *>> guards;
@@ -179,13 +179,14 @@ void liftInputs(Graph &graph)
     // The edit has redirected these too.
     for (const auto &[guard, input] : guards)
         guard->inputs[0] = input->output();
+    return !guards.empty();
 }
 
-void retireInnerInputs(Graph &graph, Diagnostics &warnings)
+bool retireInnerInputs(Graph &graph, PassContext &context)
 {
     const auto isInner = [](const GraphInput &input) { return input.node->parent->owner != nullptr; };
     if (std::ranges::none_of(graph.inputs, isInner))
-        return;
+        return false;
     // In program order, so that an input which another's default needs has gone first.
     for (Node *node : nodesWithin(graph.root())) {
         if (roleOf(*node) != Role::Input || !node->parent->owner
@@ -197,13 +198,14 @@ void retireInnerInputs(Graph &graph, Diagnostics &warnings)
     std::erase_if(graph.inputs, [&](const GraphInput &input) {
         if (!isInner(input))
             return false;
-        warnings.push_back({.node = input.node->name,
-                            .cause =
-                                "Its default is computed inside a loop, or with state inside a cond, so the result "
-                                "always uses that default, and it cannot be fed.",
-                            .remedy = "Name it in --inputs to make it an input that must be fed."});
+        context.report.warnings.push_back(
+            {.node = input.node->name,
+             .cause = "Its default is computed inside a loop, or with state inside a cond, so the result "
+                      "always uses that default, and it cannot be fed.",
+             .remedy = "Name it in --inputs to make it an input that must be fed."});
         return true;
     });
+    return true;
 }
 
 } // namespace switchyard

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/graph/graph.h"
-#include "core/support/error.h"
+#include "core/passes/pass.h"
 
 namespace switchyard {
 
@@ -11,11 +10,11 @@ namespace switchyard {
 ///
 /// One with no default, or a constant one, leaves its pivots to an Identity behind it. One with no default waits for
 /// nothing else, as a fed one does not in TensorFlow.
-void liftInputs(Graph &graph);
+bool liftInputs(Graph &graph, PassContext &context);
 
 /// Structuring moves an input into a region along with what computes its default. One in a branch goes back to the
 /// root, behind a conditional of its own that computes the default. One in a loop, which TensorFlow does not let be fed
 /// either, or whose default has state and so cannot be computed twice, is an input no more.
-void retireInnerInputs(Graph &graph, Diagnostics &warnings);
+bool retireInnerInputs(Graph &graph, PassContext &context);
 
 } // namespace switchyard

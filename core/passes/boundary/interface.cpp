@@ -1,9 +1,9 @@
 #include "core/passes/boundary/interface.h"
 
+#include "core/analysis/liveness.h"
 #include "core/graph/graph_edit.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
-#include "core/passes/simplify/prune.h"
 #include "core/support/parse_number.h"
 #include "core/tensor/tensor_text.h"
 
@@ -50,17 +50,6 @@ Value exportedToRoot(Value value, const std::string &name)
 
 } // namespace
 
-Node &makeInput(Graph &graph, const std::string &name, const ValueType &type)
-{
-    Node &input = graph.dialect == Dialect::Onnx
-                      ? graph.makeNode({ownDomain, "Input"}, name)
-                      : makeTensorFlowNode(graph, "Placeholder", name, {}, {{"dtype", type.dtype}});
-    input.attributes.set("shape", type.shape);
-    input.outputs = {type};
-    input.origins = {input.id};
-    return input;
-}
-
 void chooseOutputs(Graph &graph, const std::vector<std::string> &names)
 {
     Values results;
@@ -79,7 +68,7 @@ void pinShape(GraphInput &input, const std::string &text)
 {
     Node &node = *input.node;
     const Shape declared = node.outputs[0].shape;
-    const std::optional<Shape> both = bothShapes(declared, parseShape(text));
+    const std::optional<Shape> both = meetShapes(declared, parseShape(text));
     if (!both)
         throw Error({.node = node.name,
                      .cause = fmt::format("The model declares the shape {}, which {} does not fit.", toString(declared),
@@ -89,8 +78,9 @@ void pinShape(GraphInput &input, const std::string &text)
     node.outputs[0].shape = *both;
 }
 
-void applyPins(Graph &graph, PassReport &report)
+bool applyPins(Graph &graph, PassContext &context)
 {
+    PassReport &report = context.report;
     GraphEdit edit(graph);
     for (GraphInput &input : graph.inputs) {
         if (!input.pinned)
@@ -98,12 +88,12 @@ void applyPins(Graph &graph, PassReport &report)
         Node &pinned = *input.node;
         const bool staysDeclared = pinned.attributeOr(keptInputAttribute, false);
         Node &constant = makeConstant(graph, pinned.name + (staysDeclared ? "/pinned" : ""), input.pinned);
-        report.rewrites.push_back({.kind = RewriteKind::PinnedInput,
-                                   .subject = input.name,
-                                   .summary = summarize(input.pinned),
-                                   .reason = "It was pinned to " + summarize(input.pinned) + ".",
-                                   .removed = {pinned.id},
-                                   .added = {constant.id}});
+        report.add({.kind = RewriteKind::PinnedInput,
+                    .subject = input.name,
+                    .summary = summarize(input.pinned),
+                    .reason = "It was pinned to " + summarize(input.pinned) + ".",
+                    .removed = staysDeclared ? std::vector<NodeId>() : std::vector{pinned.id},
+                    .added = {constant.id}});
         if (!staysDeclared) {
             edit.replaceNode(pinned, constant);
             continue;
@@ -116,7 +106,7 @@ void applyPins(Graph &graph, PassReport &report)
             {.node = input.name, .cause = "It stays an input, but is pinned, so what is fed to it has no effect."});
     }
     std::erase_if(graph.inputs, [](const GraphInput &input) { return bool(input.pinned); });
-    edit.commit();
+    return edit.commit();
 }
 
 } // namespace switchyard

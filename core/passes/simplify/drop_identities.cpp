@@ -12,7 +12,7 @@ namespace {
 using Nodes = std::vector<Node *>;
 
 /// A NoOp that joins more edges than this stays, since each of its users would need them all.
-constexpr size_t mostForwardedEdges = 8;
+constexpr size_t maxForwardedEdges = 8;
 
 /// An Identity of a ref variable is the moment at which it is read.
 bool onlyPassesOn(const Node &node)
@@ -52,10 +52,7 @@ public:
             region->controlResults = std::move(effects);
         }
         m_changed |= m_edit.commit();
-        if (!m_dropped.empty())
-            report.rewrites.push_back({.kind = RewriteKind::DroppedIdentity,
-                                       .reason = "They only passed a value or a control edge on.",
-                                       .removed = std::move(m_dropped)});
+        report.addSweep(RewriteKind::DroppedIdentity, "They only passed a value or a control edge on.", m_dropped);
         if (m_changed)
             placeControlEdges(m_graph);
         return dropImpliedEdges() || m_changed;
@@ -104,7 +101,7 @@ private:
                 waits.push_back(input.node);
             waits = forwarded(waits);
         }
-        const bool isDropped = role == Role::NoOp ? waits.size() <= mostForwardedEdges
+        const bool isDropped = role == Role::NoOp ? waits.size() <= maxForwardedEdges
                                                   : role == Role::Identity && node.controlInputs.empty();
         if (isDropped) {
             for (int i = 0; i < node.outputCount(); ++i)
@@ -113,7 +110,7 @@ private:
             m_edit.remove(node);
             m_dropped.push_back(node.id);
         }
-        if (isDropped || waits.size() <= mostForwardedEdges)
+        if (isDropped || waits.size() <= maxForwardedEdges)
             m_passedOn[node.id] = std::move(waits);
     }
 
@@ -156,9 +153,9 @@ private:
 
 } // namespace
 
-bool dropIdentities(Graph &graph, PassReport &report)
+bool dropIdentities(Graph &graph, PassContext &context)
 {
-    return IdentityDropper(graph).run(report);
+    return IdentityDropper(graph).run(context.report);
 }
 
 } // namespace switchyard

@@ -180,28 +180,33 @@ private:
         constant.controlInputs = m_waits.at(&node);
         if (isMask(*known) && !comesFromMask(node))
             constant.attributes.set(falseMaskAttribute, true);
-        if (m_graph.dialect == Dialect::Onnx)
+        if (m_graph.dialect->rules.namesValues)
             constant.nameOutput(0, value.name());
         m_edit.replace(value, constant.output());
-        m_report.rewrites.push_back({.kind = RewriteKind::FoldedConstant,
-                                     .subject = node.name,
-                                     .summary = summarize(*known),
-                                     .reason = "Its value follows from constants and static shapes.",
-                                     .removed = takeCone(node),
-                                     .added = {constant.id}});
+        m_report.add({.kind = RewriteKind::FoldedConstant,
+                      .subject = node.name,
+                      .summary = summarize(*known),
+                      .reason = "Its value follows from constants and static shapes.",
+                      .added = {constant.id}});
+        m_report.supersede(takeCone(node));
     }
 
     Rewrite &recordRemoval(RewriteKind kind, const Node &owner, const Region *kept)
     {
-        Rewrite &rewrite =
-            m_report.rewrites.emplace_back(Rewrite{.kind = kind, .subject = owner.name, .removed = {owner.id}});
-        std::ranges::copy(owner.origins, std::back_inserter(rewrite.removed));
+        Rewrite &rewrite = m_report.add({.kind = kind, .subject = owner.name});
+        // A conditional or a loop also takes with it the Switches and Merges that it was made of.
+        const auto record = [&](const Node &node) {
+            rewrite.removed.push_back(node.id);
+            for (const NodeId origin : node.regions.empty() ? std::span<const NodeId>() : node.origins) {
+                if (!m_graph.find(origin))
+                    rewrite.removed.push_back(origin);
+            }
+        };
+        record(owner);
         size_t count = 0;
         for (const Region *region : owner.regions) {
             for (const Node *node : region == kept ? std::vector<Node *>{} : nodesWithin(*region)) {
-                rewrite.removed.push_back(node->id);
-                if (!node->regions.empty())
-                    std::ranges::copy(node->origins, std::back_inserter(rewrite.removed));
+                record(*node);
                 ++count;
             }
         }
@@ -230,12 +235,12 @@ private:
     {
         const LoopForm form = loopForm(loop);
         const Values first(loop.inputs.begin() + form.firstInput, loop.inputs.end());
-        Rewrite &rewrite = recordRemoval(RewriteKind::FoldedLoop, loop, nullptr);
+        Rewrite &rewrite = recordRemoval(RewriteKind::FoldedLoop, loop, form.condition);
         rewrite.reason = "Its condition is false for the first values, so the body never runs.";
         for (int i = 0; form.condition && i < form.carriedCount; ++i)
             m_edit.replace(form.condition->parameters[i]->output(), first[i]);
         waitForWrites(loop);
-        splice(m_graph, m_edit, m_effects, loop, form.condition, first);
+        m_report.supersede(splice(m_graph, m_edit, m_effects, loop, form.condition, first));
     }
 
     /// The owner came after all that it used, and state that its nodes look at may rely on that.
@@ -262,9 +267,9 @@ private:
 
 } // namespace
 
-bool foldConstants(Graph &graph, PassReport &report, const std::stop_token &stop)
+bool foldConstants(Graph &graph, PassContext &context)
 {
-    return Folder(graph, report, stop).run();
+    return context.fold && Folder(graph, context.report, context.stop).run();
 }
 
 } // namespace switchyard

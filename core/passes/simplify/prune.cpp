@@ -1,125 +1,11 @@
 #include "core/passes/simplify/prune.h"
 
-#include "core/graph/walk.h"
+#include "core/analysis/liveness.h"
 #include "core/ops/control_flow.h"
+#include "core/support/text.h"
 
 namespace switchyard {
 namespace {
-
-/// Whether each output can go by itself. A Scan's attributes count its outputs, so it keeps them all.
-bool hasSeparateOutputs(const Node &node)
-{
-    const Role role = roleOf(node);
-    return isConditional(role) || role == Role::Call || role == Role::While || role == Role::Loop;
-}
-
-class Liveness {
-public:
-    explicit Liveness(const Graph &graph) : m_live(graph.idLimit())
-    {
-        needAllOf(graph.root());
-        for (const GraphInput &input : graph.inputs) {
-            if (input.node->attributeOr(keptInputAttribute, false))
-                needNode(*input.node);
-        }
-        while (!m_pending.empty()) {
-            const Value next = m_pending.back();
-            m_pending.pop_back();
-            if (next.index == wholeNode)
-                visitNode(*next.node);
-            else
-                visitOutput(*next.node, next.index);
-        }
-    }
-
-    bool isLive(const Node &node) const { return m_live[node.id]; }
-
-    /// For each live node with separate outputs, which of them are live.
-    const std::unordered_map<NodeId, std::vector<bool>> &outputs() const { return m_outputs; }
-
-private:
-    static constexpr int wholeNode = -1;
-
-    void needNode(Node &node)
-    {
-        if (m_live[node.id])
-            return;
-        m_live[node.id] = true;
-        m_pending.push_back({&node, wholeNode});
-        if (hasSeparateOutputs(node))
-            m_outputs[node.id].resize(node.outputCount());
-    }
-
-    void needValue(Value value)
-    {
-        if (!value)
-            return;
-        needNode(*value.node);
-        if (!hasSeparateOutputs(*value.node) || m_outputs[value.node->id][value.index])
-            return;
-        m_outputs[value.node->id][value.index] = true;
-        m_pending.push_back(value);
-    }
-
-    void needEffectsOf(const Region &region)
-    {
-        for (Node *effect : region.controlResults)
-            needNode(*effect);
-    }
-
-    void needAllOf(const Region &region)
-    {
-        needEffectsOf(region);
-        for (const Value &result : region.results)
-            needValue(result);
-    }
-
-    void visitParameter(const Node &parameter)
-    {
-        const Node *owner = parameter.parent->owner;
-        if (!isLoop(roleOf(*owner)) || !hasSeparateOutputs(*owner))
-            return;
-        if (const int index = parameterIndex(parameter) - loopForm(*owner).firstParameter; index >= 0)
-            needValue(owner->output(index));
-    }
-
-    void visitNode(const Node &node)
-    {
-        if (node.isParameter())
-            return visitParameter(node);
-        for (Node *control : node.controlInputs)
-            needNode(*control);
-        const bool separate = hasSeparateOutputs(node);
-        for (const Region *region : node.regions)
-            separate && region->kind != RegionKind::Condition ? needEffectsOf(*region) : needAllOf(*region);
-        std::span<const Value> inputs = node.inputs;
-        if (separate && isLoop(roleOf(node))) {
-            const LoopForm form = loopForm(node);
-            inputs = inputs.first(form.firstInput);
-            for (int i = 0; i < form.firstResult; ++i)
-                needValue(form.body->results[i]);
-        }
-        for (const Value &input : inputs)
-            needValue(input);
-    }
-
-    void visitOutput(const Node &node, int index)
-    {
-        if (!isLoop(roleOf(node))) {
-            for (const Region *region : node.regions)
-                needValue(region->results[index]);
-            return;
-        }
-        const LoopForm form = loopForm(node);
-        needValue(form.body->results[form.firstResult + index]);
-        if (index < form.carriedCount)
-            needValue(node.inputs[form.firstInput + index]);
-    }
-
-    std::vector<bool> m_live;
-    std::unordered_map<NodeId, std::vector<bool>> m_outputs;
-    Values m_pending;
-};
 
 /// Keeps the items before `first`, and of the rest those that are live.
 template <class List>
@@ -135,7 +21,7 @@ void keepLive(List &items, size_t first, const std::vector<bool> &live)
 
 void dropDeadOutputs(Node &node, const std::vector<bool> &live, std::vector<NodeId> &removed)
 {
-    if (isLoop(roleOf(node))) {
+    if (isLoop(node)) {
         const LoopForm form = loopForm(node);
         for (Region *region : node.regions) {
             for (int i = 0; i < form.carriedCount; ++i) {
@@ -170,7 +56,9 @@ std::vector<NodeId> prune(Graph &graph)
             if (node->parent)
                 markRemoved(*node);
         } else if (hasSeparateOutputs(*node)) {
-            const std::vector<bool> &live = liveness.outputs().at(node->id);
+            std::vector<bool> live(node->outputCount());
+            for (int i = 0; i < node->outputCount(); ++i)
+                live[i] = liveness.isLive(node->output(i));
             if (std::find(live.begin(), live.end(), false) == live.end())
                 continue;
             dropDeadOutputs(*node, live, removed);
@@ -198,6 +86,15 @@ std::vector<NodeId> prune(Graph &graph)
         renumber(result, graph.root());
     std::erase_if(graph.inputs, [&](const GraphInput &input) { return isGone(input.node); });
     return removed;
+}
+
+bool pruneUnneeded(Graph &graph, PassContext &context)
+{
+    std::vector<NodeId> removed = prune(graph);
+    if (!removed.empty())
+        context.report.add(
+            {RewriteKind::Pruned, "", counted(std::ssize(removed), "node"), "No output needs them.", removed});
+    return !removed.empty();
 }
 
 } // namespace switchyard

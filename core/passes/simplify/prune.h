@@ -1,11 +1,8 @@
 #pragma once
 
-#include "core/graph/graph.h"
+#include "core/passes/pass.h"
 
 namespace switchyard {
-
-/// Set to true on an input that is to stay declared even if nothing needs it.
-inline constexpr std::string_view keptInputAttribute = "_switchyard_kept";
 
 /// Removes all that no result, control result or kept input needs, and returns the ids of the nodes that went.
 ///
@@ -13,5 +10,8 @@ inline constexpr std::string_view keptInputAttribute = "_switchyard_kept";
 ///         order, but not their numbers.
 /// Cost:   linear in the edges.
 std::vector<NodeId> prune(Graph &graph);
+
+/// The same as a pass, for a graph as its file has it.
+bool pruneUnneeded(Graph &graph, PassContext &context);
 
 } // namespace switchyard

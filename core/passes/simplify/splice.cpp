@@ -35,8 +35,8 @@ std::vector<NodeId> splice(Graph &graph, GraphEdit &edit, const Effects &effects
                 waits.push_back(node);
         }
         std::ranges::copy(std::exchange(region->controlResults, {}), std::back_inserter(waits));
-        // A function's names are its own, and only TensorFlow's users expect the caller's in front.
-        const bool addPrefix = graph.dialect == Dialect::TensorFlow && !region->sourceName.empty();
+        // Where a function's names are its own, its users expect the caller's in front.
+        const bool addPrefix = !graph.dialect->rules.namesValues && !region->sourceName.empty();
         for (Node *node : std::exchange(region->nodes, {})) {
             if (addPrefix)
                 node->name = owner.name + "/" + node->name;
@@ -55,7 +55,7 @@ std::vector<NodeId> splice(Graph &graph, GraphEdit &edit, const Effects &effects
     return moved;
 }
 
-bool inlineCalls(Graph &graph, PassReport &report)
+bool inlineCalls(Graph &graph, PassContext &context)
 {
     std::vector<Node *> calls = nodesWithin(graph.root());
     std::erase_if(calls, [](const Node *node) { return roleOf(*node) != Role::Call; });
@@ -70,7 +70,7 @@ bool inlineCalls(Graph &graph, PassReport &report)
         // A function that still holds Switches must keep its dead tensors to itself.
         if (std::ranges::any_of(function.nodes, [&](const Node *node) { return effects.isUnstructured(*node); }))
             continue;
-        Rewrite &rewrite = report.rewrites.emplace_back(
+        Rewrite &rewrite = context.report.add(
             Rewrite{.kind = RewriteKind::InlinedCall,
                     .subject = call->name,
                     .summary = counted(std::ssize(function.nodes), "node"),

@@ -24,15 +24,15 @@ public:
         // Inner loops first: a value that they leave alone may be left alone by the outer one too.
         for (Node *node : nodes | std::views::reverse) {
             const Role role = roleOf(*node);
-            if (m_effects.isUnstructured(*node) || (!isLoop(role) && !isConditional(role)))
+            if (m_effects.isUnstructured(*node) || (!(role == Role::Loop) && !isConditional(role)))
                 continue;
-            if (const int count = isLoop(role) ? bypassLoop(*node) : bypassBranches(*node))
-                report.rewrites.push_back({.kind = RewriteKind::Simplified,
-                                           .subject = node->name,
-                                           .summary = counted(count, "value") + " fewer",
-                                           .reason = isLoop(role) ? "It carried values that no iteration changes."
-                                                                  : "It gave values that do not depend on its branch.",
-                                           .added = {node->id}});
+            if (const int count = (role == Role::Loop) ? bypassLoop(*node) : bypassBranches(*node))
+                report.add({.kind = RewriteKind::Simplified,
+                            .subject = node->name,
+                            .summary = counted(count, "value") + " fewer",
+                            .reason = (role == Role::Loop) ? "It carried values that no iteration changes."
+                                                           : "It gave values that do not depend on its branch.",
+                            .added = {node->id}});
         }
         return m_edit.commit();
     }
@@ -64,11 +64,9 @@ private:
 
     int bypassLoop(Node &loop)
     {
-        if (roleOf(loop) == Role::Scan)
-            return 0;
         const LoopForm form = loopForm(loop);
         int count = 0;
-        for (int i = 0; i < form.carriedCount; ++i) {
+        for (int i = 0; i < form.carriedCount && !form.hasFixedLayout; ++i) {
             if (!mayBypass(loop, i))
                 continue;
             const Value first = m_edit.resolve(loop.inputs[form.firstInput + i]);
@@ -114,9 +112,9 @@ private:
 
 } // namespace
 
-bool bypassUnchangedValues(Graph &graph, PassReport &report, bool handlesOnly)
+bool bypassUnchangedValues(Graph &graph, PassContext &context)
 {
-    return Bypasser(graph, handlesOnly).run(report);
+    return Bypasser(graph, !context.fold).run(context.report);
 }
 
 } // namespace switchyard

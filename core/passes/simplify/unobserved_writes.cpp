@@ -48,7 +48,7 @@ std::vector<NodeId> dropEffects(Graph &graph, std::unordered_set<NodeId> dropped
 
 } // namespace
 
-void dropUnobservedWrites(Graph &graph, PassReport &report)
+bool dropUnobservedWrites(Graph &graph, PassContext &context)
 {
     // Each variable is taken to be unobserved until a graph without the writes of those turns out to need it.
     std::vector<VariableUses> unobserved = findVariableUses(graph);
@@ -60,15 +60,12 @@ void dropUnobservedWrites(Graph &graph, PassReport &report)
         });
     }
     if (unobserved.empty())
-        return;
+        return false;
     std::vector<std::string> names;
     for (const VariableUses &variable : unobserved)
         names.push_back(variable.nodes[0]->name);
-    std::vector<NodeId> removed = dropEffects(graph, usersOfOnly(unobserved));
-    report.rewrites.push_back({.kind = RewriteKind::DroppedDead,
-                               .summary = counted(std::ssize(removed), "node"),
-                               .reason = "They only served to write " + quotedList(names) + ", which no output needs.",
-                               .removed = std::move(removed)});
+    const std::string reason = "They only served to write " + quotedList(names) + ", which no output needs.";
+    return context.report.addSweep(RewriteKind::DroppedDead, reason, dropEffects(graph, usersOfOnly(unobserved)));
 }
 
 } // namespace switchyard

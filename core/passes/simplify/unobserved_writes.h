@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/graph/graph.h"
-#include "core/graph/rewrite.h"
+#include "core/passes/pass.h"
 
 namespace switchyard {
 
@@ -11,6 +10,6 @@ namespace switchyard {
 /// Needs:  a pruned graph with no control edges, in which only control results keep effects alive.
 /// Gives:  a variable stays, with all its writes, if an output or an effect that stays needs a value read from it.
 /// Cost:   a pruning for each link in the longest chain of variables that are written from each other.
-void dropUnobservedWrites(Graph &graph, PassReport &report);
+bool dropUnobservedWrites(Graph &graph, PassContext &context);
 
 } // namespace switchyard

@@ -10,27 +10,20 @@ namespace {
 /// As like the real value as is cheap, so that the conditional's output keeps its rank and what dimensions it can.
 Value addStandIn(Graph &graph, Region &region, Value real)
 {
-    const auto add = [&](Node &node) {
-        node.origins = real.node->origins;
-        region.append(node);
-        return node.output();
-    };
-    const std::string name = real.node->name + "/unused";
-    const auto integer = [&](int32_t value) { return add(makeConstant(graph, name, Tensor::scalar(value))); };
     const ValueType type = real.type();
-    const DType element = type.elementDType == DType::Unknown ? DType::Float32 : type.elementDType;
-    if (type.dtype == DType::Resource)
-        return add(makeTensorFlowNode(graph, "TensorArrayV3", name, {integer(0)}, {{"dtype", element}}));
-    if (type.dtype == DType::Variant)
-        return add(makeTensorFlowNode(graph, "EmptyTensorList", name, {integer(-1), integer(-1)},
-                                      {{"element_dtype", element}}));
+    if (isHandle(type.dtype))
+        return graph.dialect->appendUnusedHandle(graph, region, real);
     if (type.dtype == DType::Unknown)
         throw Error({.node = real.node->name,
                      .cause = "Its value leaves its branch, but its dtype is not known.",
                      .remedy = "Declare its op with --op-defs."});
     Dims dims = type.shape.dims();
     std::ranges::replace(dims, unknownDim, 0);
-    return add(makeConstant(graph, name, Tensor::repeatingLast(dims, Tensor::zeros(type.dtype, {0}))));
+    Node &zeros =
+        makeConstant(graph, real.node->name + "/unused", Tensor::repeatingLast(dims, Tensor::zeros(type.dtype, {0})));
+    zeros.origins = real.node->origins;
+    region.append(zeros);
+    return zeros.output();
 }
 
 class Exporter {

@@ -1,5 +1,6 @@
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
+#include "core/ops/signatures.h"
 #include "core/passes/structure/find_frames.h"
 #include "core/passes/structure/structure.h"
 #include "core/passes/structure/while_builder.h"
@@ -20,8 +21,9 @@ void dissolveFrame(FrameContext &context, const Nodes &nodes, Nodes &outerNodes)
     for (Node *node : nodes) {
         const Role role = roleOf(*node);
         if (role == Role::Enter || role == Role::Exit || role == Role::LoopCond) {
-            setTensorFlowOp(*node, "Identity");
-            node->attributes = {{"T", node->outputs[0].dtype}};
+            context.graph.dialect->setOp(context.graph, *node, Role::Identity);
+            node->attributes = {};
+            applySignature(*node);
         }
         context.edit.resolve(node->controlInputs);
         outerNodes.push_back(node);
@@ -142,19 +144,22 @@ void restoreFileOrder(Graph &graph)
 
 } // namespace
 
-void framesToWhile(Graph &graph, PassReport &report, const std::stop_token &stop)
+bool framesToWhile(Graph &graph, PassContext &pass)
 {
     std::vector<Region *> regions = regionsWithin(graph.root());
     std::erase_if(regions, [](const Region *region) {
         return std::ranges::none_of(region->nodes, [](const Node *node) { return roleOf(*node) == Role::Enter; });
     });
     if (regions.empty())
-        return;
-    FrameContext context{graph, report};
+        return false;
+    const size_t warningCount = pass.report.warnings.size();
+    FrameContext context{graph, pass.report};
     for (Region *region : regions | std::views::reverse)
-        convertRegion(context, *region, stop);
+        convertRegion(context, *region, pass.stop);
     context.edit.commit();
     restoreFileOrder(graph);
+    pass.hasExplainedLeftovers |= pass.report.warnings.size() > warningCount;
+    return true;
 }
 
 } // namespace switchyard

@@ -117,13 +117,13 @@ bool Guards::restate(Value &predicate, bool &isOpposite) const
     const Node &node = *predicate.node;
     if (!find(node))
         return false;
-    if (node.op.isTensorFlow("LogicalNot") && !isRef(node.inputs[0])) {
+    if (meaningOf(node) == Meaning::Not && !isRef(node.inputs[0])) {
         predicate = sourceOf(node.inputs[0]);
         isOpposite = !isOpposite;
         return true;
     }
     // The gradient of a Merge tests which input it took.
-    for (int position = 0; position < 2 && node.op.isTensorFlow("Equal"); ++position) {
+    for (int position = 0; position < 2 && meaningOf(node) == Meaning::Equal; ++position) {
         const Value index = sourceOf(node.inputs[position]);
         const Tensor *wanted = constantOf(*sourceOf(node.inputs[1 - position]).node);
         const auto plan = m_plans.find(index.node->id);

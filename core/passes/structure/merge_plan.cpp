@@ -9,7 +9,7 @@ using Choice = GuardTree::Choice;
 using Choices = std::vector<Choice>;
 
 /// Finding a tree costs the cube of this; a plain choice among any number of sides costs nothing.
-constexpr size_t mostInputsInATree = 256;
+constexpr size_t maxInputsInATree = 256;
 
 struct Candidate {
     /// Below the common guard, in the order of their path.
@@ -96,7 +96,7 @@ std::optional<MergePlan> planMerge(GuardTree &tree, const std::vector<Guard> &in
     }
     if (plan.guard == GuardTree::never)
         return plan;
-    if (inputs.size() > mostInputsInATree)
+    if (inputs.size() > maxInputsInATree)
         return std::nullopt;
     std::vector<Candidate> candidates;
     for (int index = 0; index < std::ssize(inputs); ++index) {

@@ -189,7 +189,7 @@ private:
         for (const Value &value : usesOf(node))
             use(item, node, value, guard);
         if (roleOf(node) == Role::ControlTrigger && !stays)
-            setTensorFlowOp(node, "NoOp");
+            m_context.graph.dialect->setOp(m_context.graph, node, Role::NoOp);
         if (isSwitch(node) && !stays) {
             Nodes waits = node.controlInputs;
             for (const Value &input : node.inputs)
@@ -267,7 +267,7 @@ private:
         for (const Tensor &value : {Tensor::scalar(false), Tensor::scalar(message)})
             inputs.push_back(
                 addNew(makeConstant(graph, origin.name + "/not_taken/input", value), origin, guard).output());
-        Node &failure = addNew(makeTensorFlowNode(graph, "Assert", origin.name + "/not_taken", inputs), origin, guard);
+        Node &failure = addNew(makeNode(graph, Meaning::Assert, origin.name + "/not_taken", inputs), origin, guard);
         for (const Value &input : inputs)
             depend(itemOf(failure), input, guard);
         return failure;
@@ -371,7 +371,7 @@ private:
         const GuardTree::Fork fork = m_tree.fork(item.fork);
         const GuardTree::Test &test = m_tree.test(fork.test);
         const Nodes switches = switchesOf(item);
-        Node &conditional = makeControlNode(m_context.graph, test.isCase ? "Case" : "If", nameFor(item, switches));
+        Node &conditional = makeNode(m_context.graph, test.isCase ? Role::Case : Role::If, nameFor(item, switches));
         conditional.inputs = {test.predicate};
         m_subjects[index].node = &conditional;
         for (int side = 0; side < test.sides; ++side)
@@ -406,7 +406,7 @@ private:
             conditional.origins = test.predicate.node->origins;
         rewrite.summary =
             counted(test.sides, "branch", "branches") + ", " + counted(conditional.outputCount(), "result");
-        m_context.report.rewrites.push_back(std::move(rewrite));
+        m_context.report.add(std::move(rewrite));
     }
 
     Node *placeable(int item) const
@@ -428,11 +428,8 @@ private:
             SWITCHYARD_ASSERT(m_items[item].guard == GuardTree::always);
             m_region.append(*m_subjects[item].node);
         }
-        if (!m_neverRun.empty())
-            m_context.report.rewrites.push_back({.kind = RewriteKind::DroppedDead,
-                                                 .summary = counted(std::ssize(m_neverRun), "node"),
-                                                 .reason = "They need both sides of one predicate, so they never run.",
-                                                 .removed = std::move(m_neverRun)});
+        m_context.report.addSweep(RewriteKind::DroppedDead, "They need both sides of one predicate, so they never run.",
+                                  m_neverRun);
     }
 
     CondContext &m_context;
@@ -451,7 +448,7 @@ private:
 
 } // namespace
 
-void switchMergeToIf(Graph &graph, PassReport &report, const std::stop_token &stop)
+bool switchMergeToIf(Graph &graph, PassContext &pass)
 {
     std::vector<Region *> regions = regionsWithin(graph.root());
     std::erase_if(regions, [](const Region *region) {
@@ -460,16 +457,31 @@ void switchMergeToIf(Graph &graph, PassReport &report, const std::stop_token &st
         });
     });
     if (regions.empty())
-        return;
-    CondContext context{graph, report};
+        return false;
+    const size_t warningCount = pass.report.warnings.size();
+    CondContext context{graph, pass.report};
     for (Region *region : regions | std::views::reverse)
-        CondConverter(context, *region).run(stop);
+        CondConverter(context, *region).run(pass.stop);
     context.edit.commit();
     for (Node *node : context.obsolete)
         markRemoved(*node);
     exportBranchValues(graph);
     placeControlEdges(graph);
     sortRegions(graph);
+    pass.hasExplainedLeftovers |= pass.report.warnings.size() > warningCount;
+    return true;
+}
+
+bool warnOfStrays(Graph &graph, PassContext &context)
+{
+    const std::vector<Node *> nodes = nodesWithin(graph.root());
+    const auto stray = std::ranges::find_if(nodes, [](const Node *node) { return isDataflowControl(roleOf(*node)); });
+    if (stray != nodes.end() && !context.hasExplainedLeftovers)
+        context.report.warnings.push_back(
+            {.node = (*stray)->name,
+             .cause = "This " + (*stray)->op.name() + " belongs to no whole loop or cond.",
+             .remedy = "If --inputs cuts through a loop, cut before or after it."});
+    return false;
 }
 
 } // namespace switchyard

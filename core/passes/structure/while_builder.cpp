@@ -27,7 +27,7 @@ bool cannotRepeat(Node &node)
 {
     return std::ranges::any_of(withAllInside(node), [](const Node *inner) {
         return isStateful(*inner) && roleOf(*inner) != Role::Variable && !readsVariable(*inner)
-               && !inner->op.name().starts_with("TensorArraySize");
+               && meaningOf(*inner) != Meaning::LengthOf;
     });
 }
 
@@ -46,7 +46,7 @@ public:
     WhileBuilder(FrameContext &context, const Nodes &nodes, LoopParts parts, Nodes &outerNodes)
         : m_context(context), m_nodes(nodes), m_parts(std::move(parts)), m_outerNodes(outerNodes),
           m_outerRegion(*nodes.front()->parent),
-          m_loop(makeControlNode(context.graph, "While", loopName(*m_parts.variables.front().enter))),
+          m_loop(makeNode(context.graph, Role::Loop, loopName(*m_parts.variables.front().enter))),
           m_condition(context.graph.addRegion(m_loop, RegionKind::Condition)),
           m_body(context.graph.addRegion(m_loop, RegionKind::Body))
     {
@@ -340,7 +340,7 @@ private:
 
     void negateCondition()
     {
-        Node &negation = makeTensorFlowNode(m_context.graph, "LogicalNot", m_loop.name + "/Not", m_condition.results);
+        Node &negation = makeNode(m_context.graph, Meaning::Not, m_loop.name + "/Not", m_condition.results);
         negation.origins = m_parts.predicate.node->origins;
         m_condition.append(negation);
         m_condition.results = {negation.output()};
@@ -409,7 +409,7 @@ private:
             for (const Node *node : region->nodes)
                 rewrite.moved.push_back(node->id);
         }
-        m_context.report.rewrites.push_back(std::move(rewrite));
+        m_context.report.add(std::move(rewrite));
     }
 
     FrameContext &m_context;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "model.h"
-#include "nest.h"
 #include "tensor.h"
+#include <switchyard/nest.h>
 
 #include <functional>
 #include <variant>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "export.h"
+#include <switchyard/export.h>
 
 #include <cstdint>
 #include <filesystem>

@@ -4,8 +4,8 @@
 
 #include "builder.h"
 #include "conversion.h"
-#include "error.h"
 #include "model.h"
-#include "nest.h"
 #include "smart.h"
 #include "tensor.h"
+#include <switchyard/error.h>
+#include <switchyard/nest.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "error.h"
+#include <switchyard/error.h>
 
 #include <algorithm>
 #include <concepts>

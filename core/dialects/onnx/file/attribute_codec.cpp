@@ -1,7 +1,7 @@
 #include "core/dialects/onnx/file/attribute_codec.h"
 
+#include "core/dialects/onnx/file/onnx_value_file.h"
 #include "core/dialects/onnx/ops/element_type.h"
-#include "core/io/onnx_value_file.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/support/overloaded.h"
 #include "core/tensor/limits.h"

@@ -7,7 +7,8 @@
 
 namespace switchyard {
 
-/// What the domain "tensorflow" of an ONNX file is read as.
+/// The domain in which a partly lowered model keeps TensorFlow's ops, and what that domain of a file is read as.
+inline constexpr std::string_view partialDomain = "tensorflow";
 inline constexpr std::string_view keptTensorFlowDomain = "tensorflow.custom";
 
 /// A part of one of the file's messages that the graph has no place for: doc strings, metadata, a declared type with

@@ -4,6 +4,7 @@
 #include "core/dialects/onnx/file/note_writer.h"
 #include "core/dialects/onnx/file/onnx_nesting.h"
 #include "core/dialects/onnx/file/optional_inputs.h"
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/onnx/ops/sparse_constant.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
@@ -72,7 +73,7 @@ std::string graphAttribute(const Region &region)
 /// ONNX's inference would spell out every dimension.
 void checkRankFromShape(const Node &node)
 {
-    const bool takesShape = node.op.isOnnx("Expand") || node.op.isOnnx("ConstantOfShape");
+    const bool takesShape = isOnnxOp(node, "Expand") || isOnnxOp(node, "ConstantOfShape");
     if (!takesShape || node.inputs.empty() || !node.inputs.back())
         return;
     if (const Shape &shape = node.inputs.back().type().shape; shape.rank() == 1 && shape.dim(0) > highestRank)
@@ -305,7 +306,7 @@ private:
         for (const Node *parameter : region.parameters) {
             ValueType type = parameter->outputs[0];
             // ONNX Runtime needs the ranks of a Loop's count and condition.
-            if (const int index = scope.proto.input_size(); roleOf(*region.owner) == Role::Loop && index < 2)
+            if (const int index = scope.proto.input_size(); isOnnxOp(*region.owner, "Loop") && index < 2)
                 type = {.dtype = index == 0 ? DType::Int64 : DType::Bool,
                         .shape = type.shape.hasRank() ? type.shape : Shape::scalar()};
             addInput(scope, parameter->output(), type);
@@ -409,7 +410,7 @@ private:
         onnx::NodeProto &proto = startNode(scope.proto, node.op.name(), node.name);
         if (node.op.domain() != onnxDomain) {
             proto.set_domain(std::string(
-                node.op.domain() == keptTensorFlowDomain ? tensorFlowDomain : std::string_view(node.op.domain())));
+                node.op.domain() == keptTensorFlowDomain ? partialDomain : std::string_view(node.op.domain())));
             m_opsets[proto.domain()] = std::max({m_opsets[proto.domain()], node.op.version(), 1});
         }
         for (const Value &input : node.inputs)

@@ -98,9 +98,9 @@ void checkStructure(onnx::ModelProto &model)
 /// ONNX's inference copies every visible name for each subgraph, which takes minutes if there are thousands of both.
 bool isQuickToInfer(onnx::ModelProto &model)
 {
-    constexpr size_t mostCopies = 20'000'000;
+    constexpr size_t maxCopies = 20'000'000;
     const size_t names = model.graph().node_size() + model.graph().initializer_size();
-    return allGraphs(model).size() * names <= mostCopies;
+    return allGraphs(model).size() * names <= maxCopies;
 }
 
 } // namespace

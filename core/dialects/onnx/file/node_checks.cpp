@@ -1,9 +1,9 @@
 #include "core/dialects/onnx/file/node_checks.h"
 
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/readers.h"
 #include "core/io/node_order.h"
 #include "core/ops/control_flow.h"
-#include "core/ops/op_limits.h"
 
 #include <fmt/core.h>
 
@@ -103,15 +103,15 @@ std::vector<int> sortedNodes(const NodeProtos &nodes)
 
 void completeOnnxNode(Node &node)
 {
-    if (isPastLastChecked(node.op))
+    if (node.op.domain() == onnxDomain && node.op.version() > lastCheckedOpset)
         return;
-    if (node.op.isOnnx("Constant"))
+    if (isOnnxOp(node, "Constant"))
         completeConstant(node);
-    if ((node.op.isOnnx("If") || node.op.isOnnx("Identity")) && node.inputs.size() != 1)
+    if ((isOnnxOp(node, "If") || isOnnxOp(node, "Identity")) && node.inputs.size() != 1)
         throw Error(node.op.name() + " needs one input.", exportAgain);
-    if (node.op.isOnnx("Identity") && node.outputCount() != 1)
+    if (isOnnxOp(node, "Identity") && node.outputCount() != 1)
         throw Error("Identity needs one output.", exportAgain);
-    if (node.op.isOnnx("Scan")) {
+    if (isOnnxOp(node, "Scan")) {
         if (node.op.version() < 9)
             throw Error("The Scan of opset 8 is not supported.",
                         "Convert the model to a later opset with onnx.version_converter.");

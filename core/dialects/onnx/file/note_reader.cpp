@@ -1,6 +1,7 @@
 #include "core/dialects/onnx/file/note_reader.h"
 
 #include "core/dialects/onnx/file/attribute_codec.h"
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/graph/walk.h"
 #include "core/support/text.h"
 
@@ -140,7 +141,7 @@ void NoteReader::readResults(const onnx::GraphProto &graph, const Region &region
 {
     OnnxGraphDetails &details = m_details.graphs[fileKeyOf(region)];
     // A Loop's body gives its condition first.
-    const int firstOutput = region.owner && roleOf(*region.owner) == Role::Loop ? 1 : 0;
+    const int firstOutput = region.owner && isOnnxOp(*region.owner, "Loop") ? 1 : 0;
     for (int i = 0; i < graph.output_size(); ++i) {
         details.results.push_back({declaration(graph.output(i)), fileKeyOf(region.results[i])});
         declare(graph.output(i), region, region.results[i]);

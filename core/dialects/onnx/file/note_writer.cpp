@@ -3,6 +3,7 @@
 #include "core/dialects/onnx/file/attribute_codec.h"
 #include "core/dialects/onnx/file/node_checks.h"
 #include "core/dialects/onnx/file/optional_inputs.h"
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -98,7 +99,7 @@ const OnnxResult *NoteWriter::resultInFile(const Region &region, size_t index) c
     const OnnxGraphDetails &details = detailsOf(region);
     if (details.results.empty())
         return nullptr;
-    const size_t firstOutput = region.owner && roleOf(*region.owner) == Role::Loop ? 1 : 0;
+    const size_t firstOutput = region.owner && isOnnxOp(*region.owner, "Loop") ? 1 : 0;
     // Passes only ever take results away from a subgraph.
     if (region.owner && (index < firstOutput || details.results.size() == region.results.size()))
         return &details.results[index];

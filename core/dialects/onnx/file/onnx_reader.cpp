@@ -3,10 +3,10 @@
 #include "core/dialects/onnx/file/note_reader.h"
 #include "core/dialects/onnx/file/onnx_nesting.h"
 #include "core/dialects/onnx/file/optional_inputs.h"
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/onnx/ops/sparse_constant.h"
 #include "core/io/copy_budget.h"
 #include "core/ops/control_flow.h"
-#include "core/ops/op_limits.h"
 #include "core/ops/scan_rows.h"
 #include "core/support/cancel.h"
 #include "core/support/text.h"
@@ -184,7 +184,7 @@ private:
     /// An initializer means the same at every opset.
     Node &addInitializer(const onnx::TensorProto &tensor, const std::string &attribute, Attribute value)
     {
-        Node &node = addNode(OpId::onnx("Constant", std::min(m_import.graph.opset, lastCheckedOpset)), tensor.name());
+        Node &node = addNode(onnxOp("Constant", std::min(m_import.graph.opset, lastCheckedOpset)), tensor.name());
         node.attributes.set(attribute, std::move(value));
         node.outputs.resize(1);
         countCopy(node);
@@ -327,7 +327,7 @@ private:
             throw Error(fmt::format("{} is an op of '{}', for which the model has no opset.", proto.op_type(), domain),
                         exportAgain);
         // These come from --partial, and must not pass for nodes of a GraphDef.
-        return {domain == tensorFlowDomain ? keptTensorFlowDomain : domain, proto.op_type(), opset->second};
+        return {domain == partialDomain ? keptTensorFlowDomain : domain, proto.op_type(), opset->second};
     }
 
     void readNode(const onnx::NodeProto &proto)
@@ -419,10 +419,10 @@ private:
         if (role == Role::If) {
             padOutputs(node, takeSubgraph(RegionKind::Then, "then_branch"));
             takeSubgraph(RegionKind::Else, "else_branch");
-        } else if (role == Role::Loop) {
+        } else if (role == Role::Loop && isOnnxOp(node, "Loop")) {
             padOutputs(node, takeSubgraph(RegionKind::Body, "body") - 1);
             node.inputs.resize(std::max<size_t>(node.inputs.size(), 2));
-        } else if (role == Role::Scan) {
+        } else if (role == Role::Loop && isOnnxOp(node, "Scan")) {
             padOutputs(node, takeSubgraph(RegionKind::Body, "body"));
         }
         const bool isControl = !node.regions.empty();
@@ -471,13 +471,13 @@ void parseModel(std::string_view bytes, onnx::ModelProto &model)
     constexpr int spareMessages = 100;
     if (bytes.size() > largestMessage)
         throw Error("Even without its weights, the model takes more than the 2 GB that protobuf reads.", exportAgain);
-    const int mostMessages = messagesPerSubgraph * nestingLimitOr(defaultReadNesting);
+    const int maxMessages = messagesPerSubgraph * nestingLimitOr(defaultReadNesting);
     google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t *>(bytes.data()),
                                                   static_cast<int>(bytes.size()));
-    stream.SetRecursionLimit(mostMessages + spareMessages);
+    stream.SetRecursionLimit(maxMessages + spareMessages);
     if (model.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage())
         return;
-    if (messageDepth(bytes, onnxWeightSteps(), 0) > mostMessages + messagesPerSubgraph)
+    if (messageDepth(bytes, onnxWeightSteps(), 0) > maxMessages + messagesPerSubgraph)
         throw tooDeeplyNested();
     throw Error("The file is damaged.", "Copy, download or export it again.");
 }
@@ -515,7 +515,7 @@ ModelFile readOnnx(const ReadRequest &request)
                   CopyBudget(request.options.maxNodes),
                   proto.ir_version() >= 4};
     import.notes.readModel(proto);
-    model.graph.dialect = Dialect::Onnx;
+    model.graph.dialect = &onnxDialect();
     model.graph.opset = defaultOpset(proto, opsets);
     addFunctions(import, proto, opsets);
     model.graph.fileDetails = details;

@@ -2,6 +2,7 @@
 
 #include "core/dialects/onnx/file/file_details.h"
 #include "core/dialects/onnx/file/model_builder.h"
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/support/atomic_file.h"
 
 namespace switchyard {
@@ -80,7 +81,7 @@ void writeWithExternalData(onnx::ModelProto &model, const DetachedWeights &weigh
 
 Diagnostics writeOnnx(const Graph &graph, const std::filesystem::path &path, const OnnxWriteOptions &options)
 {
-    SWITCHYARD_ASSERT(graph.dialect == Dialect::Onnx);
+    SWITCHYARD_ASSERT(graph.dialect == &onnxDialect());
     google::protobuf::Arena arena;
     onnx::ModelProto &model = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
     DetachedWeights weights;

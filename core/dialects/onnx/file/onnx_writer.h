@@ -14,7 +14,7 @@ struct OnnxWriteOptions {
     size_t largestSingleFile = 0x7fffffff;
 };
 
-/// Checks a graph of Dialect::Onnx, and writes it at its own opset. Returns a warning for anything that is lost,
+/// Checks a graph of ONNX's dialect, and writes it at its own opset. Returns a warning for anything that is lost,
 /// and for anything that the checker could not check.
 ///
 /// Needs:  inferred types. Inputs are {ownDomain, "Input"} nodes, declared as their `outputs` say; the default of

@@ -1,5 +1,6 @@
 #include "core/dialects/onnx/file/optional_inputs.h"
 
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
@@ -10,7 +11,7 @@ namespace switchyard {
 
 bool isOptionalInput(const Node &node)
 {
-    return roleOf(node) == Role::Input && !node.inputs.empty() && node.inputs[0].node->op.isOnnx("Optional")
+    return roleOf(node) == Role::Input && !node.inputs.empty() && isOnnxOp(*node.inputs[0].node, "Optional")
            && node.inputs[0].node->inputs.empty();
 }
 
@@ -20,7 +21,7 @@ void unwrapOptionalInputs(Graph &graph, std::vector<Node *> inputs)
         return;
     std::unordered_set<const Node *> usedWhole;
     for (Node *node : nodesWithin(graph.root())) {
-        if (!isKnown(*node) || (!node->op.isOnnx("OptionalHasElement") && !node->op.isOnnx("OptionalGetElement")))
+        if (!isKnown(*node) || (!isOnnxOp(*node, "OptionalHasElement") && !isOnnxOp(*node, "OptionalGetElement")))
             forEachUse(*node, [&usedWhole](Value value, const Region &) { usedWhole.insert(value.node); });
     }
     for (const Value &result : graph.root().results)
@@ -29,7 +30,7 @@ void unwrapOptionalInputs(Graph &graph, std::vector<Node *> inputs)
 
     GraphEdit edit(graph);
     for (Node *input : inputs) {
-        Node &empty = graph.makeNode(OpId::onnx("Optional", graph.opset), input->name + "/default");
+        Node &empty = graph.makeNode(onnxOp("Optional", graph.opset), input->name + "/default");
         empty.origins = {empty.id};
         empty.outputs = input->outputs;
         input->inputs = {edit.insertBefore(*input, empty).output()};

@@ -43,7 +43,7 @@ void inferScanParameters(InferCall &call)
 int64_t scanLength(const InferCall &call, const LoopForm &form)
 {
     int64_t length = unknownDim;
-    for (int index = form.carriedCount; index < call.inputCount(); ++index) {
+    for (int index = form.carriedCount; index < form.carriedCount + form.scannedCount; ++index) {
         const Shape &whole = call.shape(index);
         if (whole.hasRank())
             length = sameDim(
@@ -57,7 +57,7 @@ int64_t scanLength(const InferCall &call, const LoopForm &form)
 void inferScanOutputs(InferCall &call)
 {
     const LoopForm form = loopForm(call.node());
-    const int64_t length = roleOf(call.node()) == Role::Scan ? scanLength(call, form) : unknownDim;
+    const int64_t length = scanLength(call, form);
     const int count = std::min(call.outputCount(), static_cast<int>(form.body->results.size()) - form.firstResult);
     for (int index = form.carriedCount; index < count; ++index) {
         const ValueType row = form.body->results[form.firstResult + index].type();
@@ -80,28 +80,66 @@ void evaluateConstant(KernelCall &call)
     call.setOutput(0, hasSparseValue(call.node()) ? denseValueOf(call.node()) : call.attribute<Tensor>("value"));
 }
 
+/// The verifier has yet to see a node that was just read, so any of these may be missing.
+LoopForm formOfLoop(const Node &loop)
+{
+    Region &body = *loop.regions.at(0);
+    const auto itemOf = [](const auto &list, size_t index) {
+        return index < list.size() ? list[index] : std::decay_t<decltype(list[0])>();
+    };
+    return {.loop = &loop,
+            .body = &body,
+            .carriedCount = static_cast<int>(loop.inputs.size()) - 2,
+            .firstInput = 2,
+            .firstParameter = 2,
+            .firstResult = 1,
+            .tripLimit = itemOf(loop.inputs, 0),
+            .firstCondition = itemOf(loop.inputs, 1),
+            .nextCondition = itemOf(body.results, 0),
+            .iterationParameter = itemOf(body.parameters, 0),
+            .conditionParameter = itemOf(body.parameters, 1)};
+}
+
+ScanAxis axisOfScan(const Node &scan, bool isOutput, int index)
+{
+    return {entryOr0(scan, isOutput ? "scan_output_axes" : "scan_input_axes", index),
+            entryOr0(scan, isOutput ? "scan_output_directions" : "scan_input_directions", index) != 0};
+}
+
+LoopForm formOfScan(const Node &scan)
+{
+    const auto scannedCount =
+        static_cast<int>(std::clamp<int64_t>(scan.attribute<int64_t>("num_scan_inputs"), 0, INT32_MAX));
+    return {.loop = &scan,
+            .body = scan.regions.at(0),
+            .carriedCount = static_cast<int>(scan.inputs.size()) - scannedCount,
+            .scannedCount = scannedCount,
+            .scanAxis = axisOfScan,
+            .hasFixedLayout = true};
+}
+
 void addRoles(OpRegistry &ops)
 {
-    ops.add({.id = OpId::onnx("Constant", 1),
-             .role = Role::Constant,
-             .infer = inferConstant,
-             .evaluate = evaluateConstant});
-    ops.add({.id = OpId::onnx("Identity", 1),
+    ops.add(
+        {.id = onnxOp("Constant", 1), .role = Role::Constant, .infer = inferConstant, .evaluate = evaluateConstant});
+    ops.add({.id = onnxOp("Identity", 1),
              .role = Role::Identity,
              .infer = [](InferCall &call) { call.output(0) = call.type(0); },
              .evaluate = passInputOn});
-    ops.add({.id = OpId::onnx("If", 1), .category = Category::Control, .role = Role::If});
-    ops.add({.id = OpId::onnx("Loop", 1),
+    ops.add({.id = onnxOp("If", 1), .category = Category::Control, .role = Role::If});
+    ops.add({.id = onnxOp("Loop", 1),
              .category = Category::Control,
              .role = Role::Loop,
              .infer = inferScanOutputs,
-             .inferParameters = inferLoopParameters});
+             .inferParameters = inferLoopParameters,
+             .loopForm = formOfLoop});
     // Before opset 9, a Scan also had a batch axis.
-    ops.add({.id = OpId::onnx("Scan", 9),
+    ops.add({.id = onnxOp("Scan", 9),
              .category = Category::Control,
-             .role = Role::Scan,
+             .role = Role::Loop,
              .infer = inferScanOutputs,
-             .inferParameters = inferScanParameters});
+             .inferParameters = inferScanParameters,
+             .loopForm = formOfScan});
 }
 
 void setSequenceType(InferCall &call, DType elementDType, Shape elementShape)
@@ -119,7 +157,7 @@ void inferConstruction(InferCall &call)
 {
     Shape shape = call.shape(0);
     for (int index = 1; index < call.inputCount(); ++index)
-        shape = eitherShape(shape, call.shape(index));
+        shape = joinShapes(shape, call.shape(index));
     setSequenceType(call, call.dtype(0), shape);
 }
 
@@ -233,7 +271,7 @@ void addSequences(const Family &family)
     family.add(
         {"SequenceInsert"}, 11, variant,
         [](InferCall &call) {
-            setSequenceType(call, call.dtype(1), eitherShape(call.type(0).elementShape, call.shape(1)));
+            setSequenceType(call, call.dtype(1), joinShapes(call.type(0).elementShape, call.shape(1)));
         },
         evaluateInsert);
     family.add({"SequenceErase"}, 11, variant, [](InferCall &call) { call.output(0) = call.type(0); }, evaluateErase);
@@ -262,7 +300,7 @@ void inferContent(InferCall &call)
     if (!isHandle(call.dtype(0)))
         return inferSameShape(call);
     const Node &source = *call.node().inputs[0].node;
-    if (call.node().op.version() < 18 || source.op.isOnnx("Optional") || call.type(0).elementDType == DType::Variant)
+    if (call.node().op.version() < 18 || isOnnxOp(source, "Optional") || call.type(0).elementDType == DType::Variant)
         inferElement(call);
     else
         call.output(0) = {};

@@ -148,7 +148,7 @@ struct Activation {
     {
         if (name == "Sigmoid" || name == "Tanh")
             return apply(name == "Tanh" ? Unary::Tanh : Unary::Sigmoid, x);
-        Node node(0, OpId::onnx(name, 14));
+        Node node(0, onnxOp(name, 14));
         node.attributes = settings;
         if (name == "Affine")
             return x * floatOr(node, "alpha", 1) + floatOr(node, "beta", 0);

@@ -2,8 +2,7 @@
 
 #include "core/dialects/onnx/ops/element_type.h"
 
-namespace switchyard {
-namespace onnx_ops {
+namespace switchyard::onnx_ops {
 
 void Family::add(std::initializer_list<std::string_view> names, int firstOpset, DType gives,
                  const Callback<InferCall> &infer, const Callback<KernelCall> &evaluate,
@@ -15,7 +14,7 @@ void Family::add(std::initializer_list<std::string_view> names, int firstOpset, 
         rule(call);
     };
     for (const std::string_view name : names)
-        m_ops.add({.id = OpId::onnx(name, firstOpset),
+        m_ops.add({.id = onnxOp(name, firstOpset),
                    .category = m_category,
                    .copiesFrom = copiesFrom,
                    .infer = inferWithDTypes,
@@ -85,19 +84,4 @@ Tensor lessZeroPoint(const Tensor &x, const Tensor &zeroPoint)
     return zeroPoint ? (integers - cast(zeroPoint, DType::Int32)).reshaped(x.dims()) : integers;
 }
 
-} // namespace onnx_ops
-
-void addOnnxOps(OpRegistry &ops)
-{
-    using namespace onnx_ops;
-    addControlOps(ops);
-    addElementwiseOps(ops);
-    addReductionOps(ops);
-    addShapeOps(ops);
-    addIndexOps(ops);
-    addWindowOps(ops);
-    addLayerOps(ops);
-    addSignalOps(ops);
-}
-
-} // namespace switchyard
+} // namespace switchyard::onnx_ops

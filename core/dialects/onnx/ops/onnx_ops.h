@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/ops/pure_op.h"
 
 /// The families of ONNX's operators. A definition holds up to a newer one, or else up to lastCheckedOpset.
@@ -55,5 +56,9 @@ void addIndexOps(OpRegistry &ops);
 void addWindowOps(OpRegistry &ops);
 void addLayerOps(OpRegistry &ops);
 void addSignalOps(OpRegistry &ops);
+void addRandomOps(OpRegistry &ops);
+/// These two describe ops that the others have added.
+void addMeanings(OpRegistry &ops);
+void addFoldingLimits(OpRegistry &ops);
 
 } // namespace switchyard::onnx_ops

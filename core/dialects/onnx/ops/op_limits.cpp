@@ -1,13 +1,11 @@
-#include "core/ops/op_limits.h"
+// Where a definition must not be used for folding, although we have it.
 
 #include "core/dialects/onnx/ops/onnx_ops.h"
 
 #include <cmath>
 
-namespace switchyard {
+namespace switchyard::onnx_ops {
 namespace {
-
-using namespace onnx_ops;
 
 // A runtime turns Dequantize, Conv, Quantize into one integer kernel. Given float weights instead, ONNX Runtime
 // quantises them again with a scale of its own. The quantisers of other domains are unknown ops, and so stay too.
@@ -84,15 +82,14 @@ bool isDisputed(const Node &node, const Tensors &inputs)
 
 } // namespace
 
-bool isPastLastChecked(OpId id)
+void addFoldingLimits(OpRegistry &ops)
 {
-    return id.version() > lastCheckedOpset && id.domain() == onnxDomain;
+    for (const Op &op : ops.all()) {
+        if (op.id.domain() == onnxDomain)
+            ops.describe({op.id.name()}, &Op::isLeftToRuntime, [](const Node &node, const Tensors &inputs) {
+                return isQuantizer(node.op.name()) || computesWithNan(node, inputs) || isDisputed(node, inputs);
+            });
+    }
 }
 
-bool isLeftToRuntime(const Node &node, const Tensors &inputs)
-{
-    return node.op.domain() == onnxDomain
-           && (isQuantizer(node.op.name()) || computesWithNan(node, inputs) || isDisputed(node, inputs));
-}
-
-} // namespace switchyard
+} // namespace switchyard::onnx_ops

@@ -3,6 +3,7 @@
 #include "core/analysis/infer_types.h"
 #include "core/analysis/node_analysis.h"
 #include "core/dialects/tensorflow/builder/switch_merge_form.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
@@ -189,7 +190,7 @@ public:
     }
 
     ControlForm form;
-    Graph graph;
+    Graph graph{tensorFlowDialect()};
     std::vector<NodeFacts> facts;
 
 private:
@@ -206,8 +207,8 @@ private:
         if (node.regions.empty())
             analyzeNode(node, facts, Evaluation::ForFolding);
         const Op &op = opOf(node);
-        const bool isOrdered = op.role == Role::Plain && op.category != Category::Random
-                               && op.category != Category::Data && isStateful(node);
+        const bool isOrdered =
+            op.role == Role::Plain && effectOf(node) != Effect::None && op.meaning != Meaning::MakeDataset;
         const auto hasEffects = [](const Region *region) { return !region->controlResults.empty(); };
         if (isOrdered || std::ranges::any_of(node.regions, hasEffects))
             node.controlInputs = std::exchange(open.region->controlResults, {&node});
@@ -244,7 +245,7 @@ Value GraphBuilder::constant(Tensor value, const std::string &name)
 
 Node &GraphBuilder::node(std::string_view op, const Values &inputs, Attributes attributes, const std::string &name)
 {
-    const Role role = lookUpOp(OpId::tensorFlow(op)).role;
+    const Role role = lookUpOp(tensorFlowOp(op)).role;
     if (!findSignature(op)) {
         const std::string nearest = nearestName(op, signatureNames());
         throw Error(fmt::format("TensorFlow has no op '{}'.", op),
@@ -282,7 +283,7 @@ ValueNest GraphBuilder::cond(Value predicate, const Branch &ifTrue, const Branch
         requireSameStructure(node.name, *prototype, "the prototype", first, "the true branch");
     requireAlike(node.name, first, "the true branch", second, "the false branch");
     for (size_t i = 0; i < node.regions[0]->results.size(); ++i)
-        node.outputs.push_back(eitherType(node.regions[0]->results[i].type(), node.regions[1]->results[i].type()));
+        node.outputs.push_back(joinTypes(node.regions[0]->results[i].type(), node.regions[1]->results[i].type()));
     return unflattenLike(first, outputsOf(m_state->add(node), node.outputs.size()));
 }
 

@@ -1,5 +1,6 @@
 #include "core/dialects/tensorflow/builder/switch_merge_form.h"
 
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
@@ -13,7 +14,7 @@ namespace {
 
 bool isLowered(const Node &node)
 {
-    return roleOf(node) == Role::If || roleOf(node) == Role::While;
+    return roleOf(node) == Role::If || roleOf(node) == Role::Loop;
 }
 
 /// Flattens the Ifs and Whiles inside one graph or function.

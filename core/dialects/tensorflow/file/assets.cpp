@@ -3,10 +3,12 @@
 #include "core/dialects/tensorflow/file/tracing.h"
 #include "core/dialects/tensorflow/file/vocabulary_file.h"
 #include "core/dialects/tensorflow/ops/saved_state.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
+#include "core/ops/signatures.h"
 
 #include <fmt/core.h>
 
@@ -23,7 +25,7 @@ namespace fs = std::filesystem;
 
 bool readsVocabulary(const Node &node)
 {
-    return node.op.isTensorFlow("InitializeTableFromTextFile") || node.op.isTensorFlow("InitializeTableFromTextFileV2");
+    return isTensorFlowOp(node, "InitializeTableFromTextFile") || isTensorFlowOp(node, "InitializeTableFromTextFileV2");
 }
 
 class AssetBuilder {
@@ -100,7 +102,7 @@ private:
 
     bool putsPathInVariable(const Node &node)
     {
-        const fs::path *path = node.op.isTensorFlow("AssignVariableOp") ? pathOf(node.inputs[1]) : nullptr;
+        const fs::path *path = isTensorFlowOp(node, "AssignVariableOp") ? pathOf(node.inputs[1]) : nullptr;
         Node *variable = path ? throughIdentities(node.inputs[0]).node : nullptr;
         if (!variable || roleOf(*variable) != Role::Variable)
             return false;
@@ -112,9 +114,9 @@ private:
     void visit(Node &node, bool runsAtInit)
     {
         const fs::path *path = node.inputs.empty() ? nullptr : pathOf(node.inputs.back());
-        if (path && node.op.isTensorFlow("ReadVariableOp"))
+        if (path && isTensorFlowOp(node, "ReadVariableOp"))
             addPath(node, *path);
-        else if (path && node.op.isTensorFlow("ReadFile"))
+        else if (path && isTensorFlowOp(node, "ReadFile"))
             replaceWithConstant(node, Tensor::scalar(std::string(m_folder.open(*path)->view())));
         else if (readsVocabulary(node) && (path || runsAtInit))
             importVocabulary(node, path ? *path : findByLastName(node));

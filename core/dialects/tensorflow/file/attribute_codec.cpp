@@ -321,17 +321,16 @@ Attribute AttributeDecoder::decode(const tf::AttrValue &value)
 
 void AttributeEncoder::encodeTensor(const Tensor &tensor, tf::TensorProto &proto, bool mayDetach)
 {
-    constexpr int64_t mostSpelledOut = 64;
+    constexpr int64_t maxSpelledOut = 64;
     if (elementSize(tensor.dtype()) == 0 && tensor.dtype() != DType::String)
         throw Error(fmt::format("A constant of dtype {} cannot be written.", dtypeName(tensor.dtype())));
     proto.set_dtype(static_cast<tf::DataType>(tensor.dtype()));
     encodeShape(tensor.dims(), *proto.mutable_tensor_shape());
     if (const Tensor *head = tensor.repeatedHead())
         listValues(*head, proto);
-    else if (tensor.dtype() == DType::String
-             || (m_encoding == GraphDefEncoding::Text && tensor.size() <= mostSpelledOut))
+    else if (tensor.dtype() == DType::String || (m_encoding == Encoding::Text && tensor.size() <= maxSpelledOut))
         listValues(tensor, proto);
-    else if (mayDetach && m_encoding == GraphDefEncoding::Binary && tensor.byteSize() >= smallestDetachedWeight)
+    else if (mayDetach && m_encoding == Encoding::Binary && tensor.byteSize() >= smallestDetachedWeight)
         proto.set_weight_marker(weights.add(tensor.bytes()));
     else
         proto.set_tensor_content(std::string(tensor.bytes()));

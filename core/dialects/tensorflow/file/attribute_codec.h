@@ -32,7 +32,7 @@ private:
 
 class AttributeEncoder {
 public:
-    explicit AttributeEncoder(GraphDefEncoding encoding) : m_encoding(encoding) {}
+    explicit AttributeEncoder(Encoding encoding) : m_encoding(encoding) {}
 
     /// The attribute must outlive `weights`.
     void encode(const Attribute &attribute, tf::AttrValue &value);
@@ -42,7 +42,7 @@ public:
 private:
     void encodeTensor(const Tensor &tensor, tf::TensorProto &proto, bool mayDetach);
 
-    GraphDefEncoding m_encoding;
+    Encoding m_encoding;
 };
 
 } // namespace switchyard

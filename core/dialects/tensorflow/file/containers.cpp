@@ -5,6 +5,7 @@
 #include "core/dialects/tensorflow/file/tensor_name.h"
 #include "core/dialects/tensorflow/file/tracing.h"
 #include "core/dialects/tensorflow/ops/saved_state.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"

@@ -1,5 +1,6 @@
 #include "core/dialects/tensorflow/file/for_loops.h"
 
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
@@ -107,7 +108,7 @@ void restateForLoops(Graph &graph)
 {
     GraphEdit edit(graph);
     for (Node *node : nodesWithin(graph.root())) {
-        if (node->op.isTensorFlow("For") && node->regions.size() == 1)
+        if (isTensorFlowOp(*node, "For") && node->regions.size() == 1)
             ForLoop(graph, edit, *node).restate();
     }
     edit.commit();

@@ -1,5 +1,6 @@
 #include "core/dialects/tensorflow/file/function_library.h"
 
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/io/copy_budget.h"
 #include "core/ops/signatures.h"
 
@@ -78,14 +79,14 @@ const tf::AttrValue &Bindings::resolve(const tf::AttrValue &value) const
 
 std::vector<DType> Bindings::dtypesOf(const tf::OpDef::ArgDef &argument) const
 {
-    constexpr int64_t mostTensors = 1 << 16;
+    constexpr int64_t maxTensors = 1 << 16;
     std::vector<DType> dtypes;
     if (!argument.type_list_attr().empty()) {
         std::ranges::transform(at(argument.type_list_attr()).list().type(), std::back_inserter(dtypes), decodeDType);
         return dtypes;
     }
     const int64_t count = argument.number_attr().empty() ? 1 : at(argument.number_attr()).i();
-    if (count < 0 || count > mostTensors)
+    if (count < 0 || count > maxTensors)
         throw Error(fmt::format("The argument '{}' cannot hold {} tensors.", argument.name(), count));
     dtypes.assign(count, decodeDType(argument.type_attr().empty() ? argument.type() : at(argument.type_attr()).type()));
     return dtypes;
@@ -156,7 +157,7 @@ std::vector<const FunctionLibrary::Function *> FunctionLibrary::regionFunctions(
     return functions;
 }
 
-void FunctionLibrary::checkExpansion(const NodeDefs &nodes, int64_t mostNodes)
+void FunctionLibrary::checkExpansion(const NodeDefs &nodes, int64_t maxNodes)
 {
     struct Visit {
         const Function *function;
@@ -191,8 +192,8 @@ void FunctionLibrary::checkExpansion(const NodeDefs &nodes, int64_t mostNodes)
                         "Write the recursion as a loop.");
         visit.callees.pop_back();
         visit.cost += known->second;
-        if (visit.cost > mostNodes)
-            throw tooManyNodes(mostNodes);
+        if (visit.cost > maxNodes)
+            throw tooManyNodes(maxNodes);
     }
 }
 

@@ -51,7 +51,7 @@ public:
     std::vector<std::string> names() const;
 
     /// Throws Error if the nodes call a recursive function, or if a region for each call makes too many nodes.
-    void checkExpansion(const NodeDefs &nodes, int64_t mostNodes);
+    void checkExpansion(const NodeDefs &nodes, int64_t maxNodes);
     /// Serialises the functions that `value` names, and all that those name, into `kept`.
     void keepFunctions(const tf::AttrValue &value, const AttributeDecoder &decoder,
                        std::map<std::string, std::string> &kept) const;

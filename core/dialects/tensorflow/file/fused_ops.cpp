@@ -2,6 +2,7 @@
 
 #include "core/dialects/tensorflow/file/function_library.h"
 #include "core/dialects/tensorflow/file/tensor_name.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/signatures.h"
 #include "core/support/unique_names.h"
 

@@ -4,6 +4,7 @@
 #include "core/dialects/tensorflow/file/file_details.h"
 #include "core/dialects/tensorflow/file/function_library.h"
 #include "core/dialects/tensorflow/file/graph_names.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"
@@ -84,7 +85,7 @@ bool listsFunctions(const Node &node, const std::string &attribute)
 
 class GraphDefBuilder {
 public:
-    GraphDefBuilder(const Graph &graph, GraphDefEncoding encoding)
+    GraphDefBuilder(const Graph &graph, Encoding encoding)
         : m_graph(graph), m_details(dynamic_cast<const TensorFlowDetails *>(graph.fileDetails.get())),
           m_captures(graph.root()), m_names(chooseNames(graph, m_captures)), m_encoding(encoding), m_encoder(encoding),
           m_graphDef(*google::protobuf::Arena::CreateMessage<tf::GraphDef>(&m_arena))
@@ -211,7 +212,7 @@ private:
     void addNode(const Node &node, tf::NodeDef &def)
     {
         try {
-            if (!node.op.isTensorFlow())
+            if (!isTensorFlowOp(node))
                 throw Error(
                     fmt::format("{} is an op of '{}', which a GraphDef cannot hold.", node.op.name(), node.op.domain()),
                     "Write the model as ONNX.");
@@ -260,7 +261,7 @@ private:
         Values outputs;
         for (int i = 0; i < node.outputCount(); ++i)
             outputs.push_back(node.output(i));
-        if (role == Role::While) {
+        if (role == Role::Loop) {
             outputs.insert(outputs.end(), captured.begin(), captured.end());
             setAttribute(def, "T", knownDTypes(outputs));
         } else {
@@ -325,7 +326,7 @@ private:
     const TensorFlowDetails *m_details;
     const Captures m_captures;
     const GraphNames m_names;
-    GraphDefEncoding m_encoding;
+    Encoding m_encoding;
     AttributeEncoder m_encoder;
     google::protobuf::Arena m_arena;
     tf::GraphDef &m_graphDef;
@@ -341,9 +342,9 @@ private:
 
 } // namespace
 
-Diagnostics writeGraphDef(const Graph &graph, GraphDefEncoding encoding, const ByteSink &sink)
+Diagnostics writeGraphDef(const Graph &graph, Encoding encoding, const ByteSink &sink)
 {
-    if (graph.dialect != Dialect::TensorFlow)
+    if (graph.dialect != &tensorFlowDialect())
         throw Error("An ONNX model cannot be written as a GraphDef.", "Write it as ONNX.");
     return GraphDefBuilder(graph, encoding).write(sink);
 }

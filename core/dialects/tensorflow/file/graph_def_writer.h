@@ -1,12 +1,11 @@
 #pragma once
 
 #include "core/graph/graph.h"
+#include "core/io/file_content.h"
 
 #include <functional>
 
 namespace switchyard {
-
-enum class GraphDefEncoding { Binary, Text, Json };
 
 /// Takes a file's bytes, piece by piece.
 using ByteSink = std::function<void(std::string_view)>;
@@ -17,6 +16,6 @@ using ByteSink = std::function<void(std::string_view)>;
 /// spells ("key" spells "key:0"). A named result of an If, a Case or a While in the root keeps its name too.
 /// The last node lists the outputs, for our own reader.
 /// Large binary weights go to the sink straight from their tensors. Throws Error.
-Diagnostics writeGraphDef(const Graph &graph, GraphDefEncoding encoding, const ByteSink &sink);
+Diagnostics writeGraphDef(const Graph &graph, Encoding encoding, const ByteSink &sink);
 
 } // namespace switchyard

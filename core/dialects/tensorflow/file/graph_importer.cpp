@@ -4,6 +4,7 @@
 #include "core/dialects/tensorflow/file/for_loops.h"
 #include "core/dialects/tensorflow/file/node_checks.h"
 #include "core/dialects/tensorflow/file/node_scope.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
 #include "core/io/copy_budget.h"
 #include "core/io/node_order.h"
@@ -122,7 +123,7 @@ private:
             if (def.name().empty() || def.op().empty())
                 throw Error(fmt::format("Node {} has no {}.", index + 1, def.name().empty() ? "name" : "op"),
                             "Give it one.");
-            Node &node = m_graph.makeNode(OpId::tensorFlow(def.op()), def.name());
+            Node &node = m_graph.makeNode(tensorFlowOp(def.op()), def.name());
             m_scope.add(node);
             node.signature = m_import.library.signatureOf(def.op());
             node.device = def.device();
@@ -204,7 +205,7 @@ private:
             for (const Diagnostic &warning : checkAttributes(node))
                 m_import.model.warnings.push_back(located(warning));
         }
-        if (node.op.isTensorFlow("Placeholder") && m_import.details.producer <= lastLegacyScalarProducer
+        if (isTensorFlowOp(node, "Placeholder") && m_import.details.producer <= lastLegacyScalarProducer
             && node.attribute<Shape>("shape").rank() == 0) {
             node.attributes.set("shape", Shape());
             node.attributes.set(legacyScalarAttribute, true);
@@ -213,10 +214,10 @@ private:
 
     void importUnknown(const tf::NodeDef &def, Node &node)
     {
-        constexpr size_t mostWarnings = 20;
+        constexpr size_t maxWarnings = 20;
         const auto shapes = def.attr().find("_output_shapes");
         node.outputs.resize(shapes == def.attr().end() ? 1 : shapes->second.list().shape_size());
-        if (m_import.unknownOps.size() < mostWarnings && m_import.unknownOps.insert(def.op()).second)
+        if (m_import.unknownOps.size() < maxWarnings && m_import.unknownOps.insert(def.op()).second)
             m_import.model.warnings.push_back(located(unknownOpWarning(node)));
     }
 
@@ -268,7 +269,7 @@ private:
         instance.region->sourceName = name;
         if (kind != RegionKind::Function)
             checkArguments(name, given, instance.bindings.dtypesOf(signature.input_arg()));
-        if (kind == RegionKind::Function || roleOf(node) == Role::While)
+        if (kind == RegionKind::Function || roleOf(node) == Role::Loop)
             instance.arguments = addParameters(instance);
         return m_import.queue.emplace_back(std::move(instance)).bindings.dtypesOf(signature.output_arg());
     }
@@ -308,7 +309,7 @@ private:
         if (isConditional(role) && node.inputs.empty())
             throw Error(fmt::format("{} needs an input that chooses the branch.", def.op()), "Give it one.");
         const Values arguments(node.inputs.begin() + isConditional(role), node.inputs.end());
-        node.inputs.resize(role == Role::While ? arguments.size() : isConditional(role));
+        node.inputs.resize(role == Role::Loop ? arguments.size() : isConditional(role));
 
         std::vector<DType> dtypes;
         const auto add = [&](RegionKind kind, const std::string &attribute) {
@@ -325,7 +326,7 @@ private:
             add(RegionKind::Else, "else_branch");
         } else if (role == Role::Case) {
             add(RegionKind::Case, "branches");
-        } else if (role == Role::While) {
+        } else if (role == Role::Loop) {
             add(RegionKind::Condition, "cond");
             add(RegionKind::Body, "body");
         } else if (m_import.library.find(def.op())) {
@@ -337,7 +338,7 @@ private:
             node.outputs.push_back({.dtype = dtype});
         if (isConditional(role))
             learnDType(node.inputs[0], role == Role::If ? DType::Bool : DType::Int32);
-        if (const auto found = def.attr().find("parallel_iterations"); found != def.attr().end() && role == Role::While)
+        if (const auto found = def.attr().find("parallel_iterations"); found != def.attr().end() && role == Role::Loop)
             node.attributes.set(found->first, found->second.i());
         if (role == Role::Call && m_hasDataflowControl)
             m_import.calls.emplace_back(&node, arguments);
@@ -440,7 +441,7 @@ ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, co
 {
     if (graphDef.node().empty())
         throw Error("The graph has no nodes.", "Export the model again.");
-    ModelFile model;
+    ModelFile model = {Graph(tensorFlowDialect())};
     const auto details = std::make_shared<TensorFlowDetails>();
     details->producer = graphDef.versions().producer();
     details->minConsumer = graphDef.versions().min_consumer();

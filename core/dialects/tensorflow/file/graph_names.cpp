@@ -100,9 +100,9 @@ private:
     void want(const std::string &spelling, Value value, std::optional<size_t> output)
     {
         const bool isOutput = output.has_value();
-        constexpr int mostOutputs = 1 << 12;
+        constexpr int maxOutputs = 1 << 12;
         const TensorName name(spelling);
-        const bool isTensor = name.index < mostOutputs && !name.isControl;
+        const bool isTensor = name.index < maxOutputs && !name.isControl;
         const auto [entry, isNew] =
             m_wantedIndices.try_emplace(isTensor ? std::string(name.node) : spelling, m_wanted.size());
         if (isNew)
@@ -204,7 +204,7 @@ private:
         const Values &captured = m_captures.of(*region.owner);
         for (const Value &value : captured)
             function.arguments.push_back(taken.fresh(validIdentifier(value.name())));
-        const bool carriesCaptures = roleOf(*region.owner) == Role::While && region.kind == RegionKind::Body;
+        const bool carriesCaptures = roleOf(*region.owner) == Role::Loop && region.kind == RegionKind::Body;
         for (size_t i = 0; i < region.results.size() + (carriesCaptures ? captured.size() : 0); ++i)
             function.results.push_back(taken.fresh("result"));
     }

@@ -149,7 +149,7 @@ void MessageParser::parseInto(protobuf::Message &message, const FileContent &con
     constexpr size_t longestLocatedText = 8 << 20;
     const protobuf::LogSilencer silencer;
     const WireMessage kind = wireMessageOf(message);
-    if (content.encoding == GraphDefEncoding::Binary) {
+    if (content.encoding == Encoding::Binary) {
         weights.owner = content.owner;
         const std::string slim = detachWeights(content.bytes, weightSteps, kind, weights);
         checkSize(slim.size());
@@ -158,7 +158,7 @@ void MessageParser::parseInto(protobuf::Message &message, const FileContent &con
         return;
     }
     checkSize(content.bytes.size());
-    if (content.encoding == GraphDefEncoding::Json) {
+    if (content.encoding == Encoding::Json) {
         checkJsonSyntax(content.bytes);
         parseJson(content.bytes, message, kind != GraphDef);
         return;
@@ -194,10 +194,10 @@ std::string serialised(const protobuf::Message &message)
     return bytes;
 }
 
-void printGraphDef(const tf::GraphDef &graphDef, const DetachedWeights &weights, GraphDefEncoding encoding,
+void printGraphDef(const tf::GraphDef &graphDef, const DetachedWeights &weights, Encoding encoding,
                    const ByteSink &sink)
 {
-    if (encoding == GraphDefEncoding::Binary) {
+    if (encoding == Encoding::Binary) {
         const std::string slim = serialised(graphDef);
         const SplicedMessage whole(slim, weightSteps, GraphDef, weights);
         checkSize(whole.size());
@@ -205,7 +205,7 @@ void printGraphDef(const tf::GraphDef &graphDef, const DetachedWeights &weights,
         return;
     }
     std::string text;
-    if (encoding == GraphDefEncoding::Json)
+    if (encoding == Encoding::Json)
         text = jsonOf(graphDef);
     else
         protobuf::TextFormat::PrintToString(graphDef, &text);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/dialects/file_kind.h"
+#include "core/dialects/tensorflow/file/graph_def_writer.h"
 #include "core/io/wire_format.h"
 
 #include <google/protobuf/arena.h>
@@ -61,7 +62,7 @@ void parseJson(std::string_view text, google::protobuf::Message &message, bool s
 std::string serialised(const google::protobuf::Message &message);
 
 /// Only the binary encoding can have detached weights.
-void printGraphDef(const tf::GraphDef &graphDef, const DetachedWeights &weights, GraphDefEncoding encoding,
+void printGraphDef(const tf::GraphDef &graphDef, const DetachedWeights &weights, Encoding encoding,
                    const ByteSink &sink);
 
 } // namespace switchyard

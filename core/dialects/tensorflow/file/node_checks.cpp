@@ -1,5 +1,6 @@
 #include "core/dialects/tensorflow/file/node_checks.h"
 
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"

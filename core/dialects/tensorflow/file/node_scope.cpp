@@ -14,9 +14,9 @@ namespace {
 /// An op with no signature has the outputs that the file uses.
 Value unknownOutput(Node &node, const TensorName &name)
 {
-    constexpr int mostOutputs = 1 << 10;
+    constexpr int maxOutputs = 1 << 10;
     int index = name.index;
-    if (index < mostOutputs && !name.argument.empty()) {
+    if (index < maxOutputs && !name.argument.empty()) {
         auto spellings = node.attributeOr<std::vector<std::string>>(outputSpellingsAttribute, {});
         const auto spelling = [&name](int offset) { return fmt::format("{}:{}", name.argument, offset); };
         // The earlier tensors of its list exist too, whether used or not.
@@ -26,7 +26,7 @@ Value unknownOutput(Node &node, const TensorName &name)
         index = static_cast<int>(std::ranges::find(spellings, spelling(name.index)) - spellings.begin());
         node.attributes.set(outputSpellingsAttribute, std::move(spellings));
     }
-    if (index >= mostOutputs)
+    if (index >= maxOutputs)
         throw Error(fmt::format("It uses output {} of '{}', whose op is unknown.", index, node.name),
                     "Give the op's signature with --op-defs.");
     node.outputs.resize(std::max(node.outputCount(), index + 1));

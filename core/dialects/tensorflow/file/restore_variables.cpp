@@ -2,6 +2,7 @@
 
 #include "core/dialects/tensorflow/file/tracing.h"
 #include "core/dialects/tensorflow/ops/saved_state.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/support/cancel.h"
@@ -16,12 +17,12 @@ constexpr const char *useOwnCheckpoint = "Put the checkpoint that was saved with
 
 bool readsCheckpoint(const Node *node)
 {
-    return node->op.isTensorFlow("RestoreV2");
+    return isTensorFlowOp(*node, "RestoreV2");
 }
 
 bool assigns(const Node &node)
 {
-    return node.op.isTensorFlow("Assign") || node.op.isTensorFlow("AssignVariableOp");
+    return isTensorFlowOp(node, "Assign") || isTensorFlowOp(node, "AssignVariableOp");
 }
 
 void checkFits(const Node &variable, const Tensor &value)
@@ -123,7 +124,7 @@ Restoration restoreVariables(Graph &graph, Node *restoreOp, Checkpoint *checkpoi
 void restoreOriginalsOfCopies(Graph &graph)
 {
     for (const Node *node : graph.root().nodes) {
-        if (!assigns(*node) || !node->inputs[1].node->op.isTensorFlow("ReadVariableOp"))
+        if (!assigns(*node) || !isTensorFlowOp(*node->inputs[1].node, "ReadVariableOp"))
             continue;
         const Attribute *saved = node->inputs[0].node->attributes.find(savedValueAttribute);
         Node &original = *node->inputs[1].node->inputs[0].node;

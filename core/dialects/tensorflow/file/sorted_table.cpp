@@ -53,7 +53,7 @@ uint64_t takeNumber(std::string_view &bytes)
 
 class TableReader {
 public:
-    explicit TableReader(std::string_view file) : m_file(file), m_budget(mostExpansion * file.size()) {}
+    explicit TableReader(std::string_view file) : m_file(file), m_budget(maxExpansion * file.size()) {}
 
     /// Adds the entries of the block whose offset and size are at the front of `handle`.
     void readBlock(std::string_view handle, std::map<std::string, std::string> &entries)
@@ -78,7 +78,7 @@ public:
 
 private:
     /// Far above what compression and shared keys give in a real table.
-    static constexpr size_t mostExpansion = 200;
+    static constexpr size_t maxExpansion = 200;
 
     void spend(size_t bytes)
     {

@@ -204,7 +204,7 @@ private:
         const bool isAsStored = declared == DType::Unknown || declared == found->second.dtype();
         const Attribute &weight =
             m_held->emplace_back(isAsStored ? found->second : math::cast(found->second, declared));
-        AttributeEncoder encoder(GraphDefEncoding::Binary);
+        AttributeEncoder encoder(Encoding::Binary);
         value.Clear();
         encoder.encode(weight, value);
         if (value.tensor().weight_marker())

@@ -141,7 +141,7 @@ std::set<NodeId> sourcesOfPredicates(const Graph &graph)
     for (const Node *node : nodesWithin(graph.root())) {
         if (isConditional(roleOf(*node)))
             pending.push_back(node->inputs[0]);
-        else if (roleOf(*node) == Role::While)
+        else if (roleOf(*node) == Role::Loop)
             pending.push_back(node->regions[0]->results[0]);
     }
     std::set<uint64_t> seen;

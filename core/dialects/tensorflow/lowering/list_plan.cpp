@@ -1,6 +1,6 @@
 #include "core/dialects/tensorflow/lowering/list_plan.h"
 
-#include "core/dialects/tensorflow/lowering/loop_plan.h"
+#include "core/analysis/trip_count.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/ops/control_flow.h"
 
@@ -57,14 +57,14 @@ Shape writtenShape(const Node &node, const ListOp &listOp)
     const Shape item = listOp.writes == ListOp::Item   ? data
                        : listOp.writes == ListOp::Rows ? row
                                                        : withLeadingDim(unknownDim, row);
-    return bothShapes(item, declaredShape(node)).value_or(Shape());
+    return meetShapes(item, declaredShape(node)).value_or(Shape());
 }
 
 /// The places that are one with output `index` of an If, a Case or a While.
 void addCarried(const Node &owner, int index, Values &values)
 {
     values.push_back(owner.output(index));
-    if (roleOf(owner) == Role::While)
+    if (roleOf(owner) == Role::Loop)
         values.push_back(owner.inputs[index]);
     for (const Region *region : owner.regions) {
         if (!region->parameters.empty())
@@ -76,7 +76,7 @@ void addCarried(const Node &owner, int index, Values &values)
 
 bool carriesValues(const Node *node)
 {
-    return node && (isConditional(roleOf(*node)) || roleOf(*node) == Role::While);
+    return node && (isConditional(roleOf(*node)) || roleOf(*node) == Role::Loop);
 }
 
 /// Adds the values that `value` is another version of. False if it comes from something that we cannot follow.
@@ -109,7 +109,7 @@ bool addHeirs(const Use &use, Values &values)
             values.push_back(node->output(listOp->output));
         return use.index == listOp->list || listOp->name == "TensorListConcatLists";
     }
-    if (use.node ? roleOf(*node) == Role::While : carriesValues(node) && use.region->kind != RegionKind::Condition)
+    if (use.node ? roleOf(*node) == Role::Loop : carriesValues(node) && use.region->kind != RegionKind::Condition)
         addCarried(*node, use.index, values);
     else if (use.node && passesOn(*node))
         values.push_back(node->output(use.index));
@@ -122,7 +122,7 @@ bool addHeirs(const Use &use, Values &values)
 
 const ListOp *listOpOf(const Node &node)
 {
-    if (!node.op.isTensorFlow() || node.op.name().find("Tensor") == std::string::npos)
+    if (!isTensorFlowOp(node) || node.op.name().find("Tensor") == std::string::npos)
         return nullptr;
     const auto *found = std::ranges::find(listOps, node.op.name(), &ListOp::name);
     return found == std::end(listOps) ? nullptr : found;
@@ -130,7 +130,7 @@ const ListOp *listOpOf(const Node &node)
 
 bool passesOn(const Node &node)
 {
-    return roleOf(node) == Role::Identity || node.op.isTensorFlow("StopGradient");
+    return roleOf(node) == Role::Identity || isTensorFlowOp(node, "StopGradient");
 }
 
 bool countsFromZero(Value indices)
@@ -140,21 +140,21 @@ bool countsFromZero(Value indices)
         return std::ranges::all_of(constant->toInts(), [&next](int64_t index) { return index == next++; });
     }
     const Node &range = *indices.node;
-    return range.op.isTensorFlow("Range") && isConstantInt(range.inputs[0], 0) && isConstantInt(range.inputs[2], 1);
+    return isTensorFlowOp(range, "Range") && isConstantInt(range.inputs[0], 0) && isConstantInt(range.inputs[2], 1);
 }
 
 bool stacksWholeList(const Node &node)
 {
-    if (!node.op.isTensorFlow("TensorArrayGatherV3"))
-        return node.op.isTensorFlow("TensorListStack");
+    if (!isTensorFlowOp(node, "TensorArrayGatherV3"))
+        return isTensorFlowOp(node, "TensorListStack");
     const Node &range = *node.inputs[1].node;
-    if (!range.op.isTensorFlow("Range") || !countsFromZero(node.inputs[1]))
+    if (!isTensorFlowOp(range, "Range") || !countsFromZero(node.inputs[1]))
         return false;
     const Node &limit = *range.inputs[1].node;
-    if (limit.op.isTensorFlow("TensorArraySizeV3"))
+    if (isTensorFlowOp(limit, "TensorArraySizeV3"))
         return limit.inputs[1] == node.inputs[2];
     const Node &maker = *node.inputs[0].node;
-    return maker.op.isTensorFlow("TensorArrayV3") && maker.inputs[0] == range.inputs[1]
+    return isTensorFlowOp(maker, "TensorArrayV3") && maker.inputs[0] == range.inputs[1]
            && !maker.attribute<bool>("dynamic_size");
 }
 
@@ -220,11 +220,11 @@ void ListPlan::decide(ListFamily &family, const Members &members)
             family.grows |= node->attributeOr("dynamic_size", false);
         }
         if (listOp.writes != ListOp::Nothing)
-            written = eitherShape(written.value_or(writtenShape(*node, listOp)), writtenShape(*node, listOp));
+            written = joinShapes(written.value_or(writtenShape(*node, listOp)), writtenShape(*node, listOp));
     }
     for (const Node *maker : family.makers) {
-        if (!written || !bothShapes(*written, declaredShape(*maker)))
-            written = eitherShape(written.value_or(declaredShape(*maker)), declaredShape(*maker));
+        if (!written || !meetShapes(*written, declaredShape(*maker)))
+            written = joinShapes(written.value_or(declaredShape(*maker)), declaredShape(*maker));
     }
     family.elementShape = written.value_or(Shape());
     if (isHandle(family.dtype) || isComplex(family.dtype) || family.dtype == DType::Unknown) {
@@ -264,7 +264,7 @@ void ListPlan::decide(ListFamily &family, const Members &members)
 const Node *ListPlan::findScanWrite(Value output) const
 {
     const Node &loop = *output.node;
-    if (roleOf(loop) != Role::While)
+    if (roleOf(loop) != Role::Loop)
         return nullptr;
     const Node &maker = *loop.inputs[output.index].node;
     const Region &body = *loop.regions[1];
@@ -276,7 +276,7 @@ const Node *ListPlan::findScanWrite(Value output) const
         || !m_uses.of(loop.regions[0]->parameters[output.index]->output()).empty() || !mayCopyCondition(loop))
         return nullptr;
     if (listOp->indices == ListOp::none)
-        return maker.op.isTensorFlow("EmptyTensorList") ? &write : nullptr;
+        return isTensorFlowOp(maker, "EmptyTensorList") ? &write : nullptr;
     const auto counter = std::ranges::find(body.parameters, write.inputs[listOp->indices].node);
     const bool isInOrder = counter != body.parameters.end()
                            && isIterationNumber(loop, static_cast<int>(counter - body.parameters.begin()));

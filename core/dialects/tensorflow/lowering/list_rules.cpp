@@ -202,7 +202,7 @@ private:
     /// do not say its rank.
     Term namedShape() const
     {
-        const Shape known = bothShapes(m_family.elementShape, staticShape()).value_or(m_family.elementShape);
+        const Shape known = meetShapes(m_family.elementShape, staticShape()).value_or(m_family.elementShape);
         Term shape = known.hasRank() ? m_zero.ints(known.dims()) : Term();
         const Node *maker = m_family.makers.size() == 1 ? m_family.makers[0] : nullptr;
         for (const Node *node : {&m_call.node(), maker}) {

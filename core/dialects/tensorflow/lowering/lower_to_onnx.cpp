@@ -7,14 +7,12 @@
 #include "core/dialects/tensorflow/lowering/prepare.h"
 #include "core/dialects/tensorflow/lowering/region_lowering.h"
 #include "core/dialects/tensorflow/lowering/shortcuts.h"
-#include "core/dialects/tensorflow/passes/lower_gather_tree.h"
+#include "core/dialects/tensorflow/passes/tensorflow_passes.h"
 #include "core/ops/advice.h"
 #include "core/ops/node_factory.h"
 #include "core/passes/simplify/simplify.h"
 #include "core/passes/simplify/unobserved_writes.h"
 #include "core/support/text.h"
-
-#include <fmt/core.h>
 
 namespace switchyard {
 namespace {
@@ -35,9 +33,8 @@ void giveOutput(Graph &graph, Node &owner)
 /// Removes what the rules left unused, and their marks.
 void tidy(Graph &graph, bool fold, const std::stop_token &stop)
 {
-    PassReport ignored;
-    keepEffects(graph);
-    simplify(graph, fold, ignored, stop);
+    PassContext unreported = {.fold = fold, .stop = stop};
+    simplify(graph, unreported);
     for (Node *node : nodesWithin(graph.root())) {
         node->attributes.erase(fitsMark);
         node->attributes.erase(layoutMark);
@@ -61,53 +58,32 @@ void nameCut(const Graph &graph, std::vector<Refusal> &refusals)
 
 } // namespace
 
-OnnxLowering lowerToOnnx(const Graph &graph, bool fold, const std::stop_token &stop)
+bool lowerToOnnx(Graph &graph, PassContext &context)
 {
-    SWITCHYARD_ASSERT(graph.dialect == Dialect::TensorFlow);
     requireExpressibleControlFlow(graph);
-    OnnxLowering result = {graph.clone()};
-    Graph &lowered = result.graph;
-    dropControlEdges(lowered, result.report, result.refusals);
-    dropUnobservedWrites(lowered, result.report);
-    lowerGatherTree(lowered, result.report);
+    const std::stop_token &stop = context.stop;
+    Graph lowered = graph.clone();
+    constexpr Pass preparations[] = {{"drop control edges", dropControlEdges},
+                                     {"drop unobserved writes", dropUnobservedWrites},
+                                     {"lower GatherTree", lowerGatherTree}};
+    runPasses(preparations, lowered, context);
     inferTypes(lowered, stop);
-    declareInputRanks(lowered, result.report.warnings, stop);
+    declareInputRanks(lowered, context.report.warnings, stop);
 
-    RegionLowering lowering(result, stop);
+    RegionLowering lowering(lowered, context.report, stop);
     lowering.run();
-    nameCut(graph, result.refusals);
+    nameCut(graph, context.report.refusals);
     std::vector<Shape> outputShapes;
     for (const Value &output : lowered.root().results)
         outputShapes.push_back(output.type().shape);
-    tidy(lowered, fold, stop);
+    tidy(lowered, context.fold, stop);
     lowering.builder().restoreRefinedShapes();
     for (size_t i = 0; const Value &output : lowered.root().results) {
         Shape &shape = output.node->outputs[output.index].shape;
-        shape = bothShapes(shape, outputShapes[i++]).value_or(shape);
+        shape = meetShapes(shape, outputShapes[i++]).value_or(shape);
     }
-    return {lowered.clone(), std::move(result.report), std::move(result.refusals)};
-}
-
-Diagnostic describeRefusals(const std::vector<Refusal> &refusals)
-{
-    std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodesByCauseAndOp;
-    std::vector<std::string> remedies;
-    for (const Refusal &refusal : refusals) {
-        nodesByCauseAndOp[{refusal.cause, refusal.op}].push_back(refusal.nodeName);
-        if (!refusal.remedy.empty() && std::ranges::count(remedies, refusal.remedy) == 0)
-            remedies.push_back(refusal.remedy);
-    }
-    Diagnostic message = {.cause = counted(std::ssize(refusals), "node") + " cannot be lowered to ONNX"};
-    char separator = ':';
-    for (const auto &[key, nodes] : nodesByCauseAndOp) {
-        message.cause += fmt::format("{} {} {}, because {}", std::exchange(separator, ';'), key.second,
-                                     quotedList(nodes, 2), key.first);
-    }
-    message.cause += '.';
-    for (const std::string &remedy : remedies)
-        message.remedy += remedy + ' ';
-    message.remedy += "With --partial, convert keeps such ops in the domain 'tensorflow'.";
-    return message;
+    graph = lowered.clone();
+    return true;
 }
 
 bool hasOnnxLowering(OpId op)
@@ -117,9 +93,8 @@ bool hasOnnxLowering(OpId op)
     constexpr std::string_view goFirst[] = {"GatherTree",       "Addons>GatherTree", "Assert",
                                             "PrintV2",          "ReadVariableOp",    "ResourceGather",
                                             "ResourceGatherNd", "TensorArrayCloseV3"};
-    return op.isTensorFlow()
-           && (role != Role::Plain || std::ranges::count(goFirst, op.name()) > 0 || Rules::instance().has(op.name())
-               || hasComplexRule(op.name()));
+    return role != Role::Plain || std::ranges::count(goFirst, op.name()) > 0 || Rules::instance().has(op.name())
+           || hasComplexRule(op.name());
 }
 
 } // namespace switchyard

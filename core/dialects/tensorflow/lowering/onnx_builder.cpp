@@ -1,6 +1,7 @@
 #include "core/dialects/tensorflow/lowering/onnx_builder.h"
 
 #include "core/analysis/node_analysis.h"
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/tensor/cast.h"
@@ -12,13 +13,13 @@
 namespace switchyard::lowering {
 namespace {
 
-constexpr int64_t mostSmallElements = 128;
-constexpr size_t mostOriginsOfSharedNode = 8;
+constexpr int64_t maxSmallElements = 128;
+constexpr size_t maxOriginsOfSharedNode = 8;
 
 const Tensor *smallConstant(Term term)
 {
     const Tensor *constant = term ? term.constant() : nullptr;
-    return constant && constant->size() <= mostSmallElements ? constant : nullptr;
+    return constant && constant->size() <= maxSmallElements ? constant : nullptr;
 }
 
 size_t hashOf(const Tensor &tensor)
@@ -68,7 +69,7 @@ int Term::rank() const
 
 const Node *Term::madeBy(std::string_view opName) const
 {
-    return m_value && m_value.node->op.isOnnx(opName) ? m_value.node : nullptr;
+    return m_value && isOnnxOp(*m_value.node, opName) ? m_value.node : nullptr;
 }
 
 bool Term::isSameAs(Term other) const
@@ -104,7 +105,7 @@ void Builder::warn(const std::string &cause, const std::string &remedy)
 
 Node &Builder::makeNode(std::string_view op)
 {
-    Node &node = m_graph.makeNode(OpId::onnx(op, m_graph.opset), fmt::format("{}/{}", m_source->name, op));
+    Node &node = m_graph.makeNode(onnxOp(op, m_graph.opset), fmt::format("{}/{}", m_source->name, op));
     node.origins = m_source->origins;
     return node;
 }
@@ -133,7 +134,7 @@ Term Builder::constant(Tensor value)
     return {*this, node.output()};
 }
 
-Node *Builder::findTwin(const Application &application, size_t hash)
+Node *Builder::findCommonSubexpression(const Application &application, size_t hash)
 {
     const auto isSame = [this](Value given, Term wanted) { return Term(*this, given).isSameAs(wanted); };
     for (const Scope &scope : m_scopes) {
@@ -151,9 +152,9 @@ Node *Builder::findTwin(const Application &application, size_t hash)
 Terms Builder::emit(const Application &application)
 {
     const size_t hash = hashOf(application);
-    if (Node *twin = findTwin(application, hash)) {
+    if (Node *twin = findCommonSubexpression(application, hash)) {
         for (const NodeId origin : m_source->origins) {
-            if (twin->origins.size() < mostOriginsOfSharedNode && std::ranges::count(twin->origins, origin) == 0)
+            if (twin->origins.size() < maxOriginsOfSharedNode && std::ranges::count(twin->origins, origin) == 0)
                 twin->origins.push_back(origin);
         }
         return outputsOf(*twin);
@@ -167,7 +168,7 @@ Terms Builder::emit(const Application &application)
     analyzeNode(node, m_facts, Evaluation::ForShapes);
     bool isFolded = false;
     for (int index = 0; index < node.outputCount(); ++index) {
-        if (const Tensor *known = m_facts[node.id].constant(index); known && known->size() <= mostSmallElements) {
+        if (const Tensor *known = m_facts[node.id].constant(index); known && known->size() <= maxSmallElements) {
             outputs[index] = constant(*known);
             isFolded = true;
         }
@@ -198,7 +199,7 @@ Terms Builder::branch(Term condition, const std::function<Terms()> &whenTrue, co
     fill(m_graph.addRegion(node, RegionKind::Then), whenTrue);
     fill(m_graph.addRegion(node, RegionKind::Else), whenFalse);
     for (size_t i = 0; i < node.regions[0]->results.size(); ++i)
-        node.outputs.push_back(eitherType(node.regions[0]->results[i].type(), node.regions[1]->results[i].type()));
+        node.outputs.push_back(joinTypes(node.regions[0]->results[i].type(), node.regions[1]->results[i].type()));
     numberOutputs(node);
     return adopt(node);
 }
@@ -240,7 +241,7 @@ void Builder::refine(Term term, const Shape &shape)
     if (value.node->parent != m_scopes.back().region || isHandle(term.dtype()) || roleOf(*value.node) == Role::Input)
         return;
     Shape &own = value.node->outputs[value.index].shape;
-    own = bothShapes(own, shape).value_or(own);
+    own = meetShapes(own, shape).value_or(own);
     if (own.hasRank() && !term.constant())
         m_refined[{value.node->id, value.node->regions.empty() ? std::to_string(value.index) : value.name()}] = own;
 }
@@ -252,7 +253,7 @@ void Builder::restoreRefinedShapes()
             const auto found =
                 m_refined.find({node->id, node->regions.empty() ? std::to_string(index) : node->output(index).name()});
             if (Shape &own = node->outputs[index].shape; found != m_refined.end())
-                own = bothShapes(own, found->second).value_or(own);
+                own = meetShapes(own, found->second).value_or(own);
         }
     }
 }

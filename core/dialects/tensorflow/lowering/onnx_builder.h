@@ -103,7 +103,7 @@ private:
     };
 
     Node &makeNode(std::string_view op);
-    Node *findTwin(const Application &application, size_t hash);
+    Node *findCommonSubexpression(const Application &application, size_t hash);
     void fill(Region &region, const std::function<Terms()> &makeResults);
     Terms outputsOf(Node &node);
 

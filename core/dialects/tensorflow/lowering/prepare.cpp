@@ -2,6 +2,7 @@
 
 #include "core/analysis/effects.h"
 #include "core/dialects/tensorflow/lowering/list_plan.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/op.h"
 #include "core/passes/simplify/prune.h"
 #include "core/support/text.h"
@@ -16,7 +17,7 @@ constexpr int deepestNesting = 30;
 
 bool isOneOf(const Node &node, std::initializer_list<std::string_view> names)
 {
-    return node.op.isTensorFlow() && std::ranges::count(names, node.op.name()) > 0;
+    return isTensorFlowOp(node) && std::ranges::count(names, node.op.name()) > 0;
 }
 
 void warnOfDropped(const std::vector<std::string> &names, std::string_view op, std::string_view effect,
@@ -40,7 +41,7 @@ void keepOnlyLastingEffects(Graph &graph, Diagnostics &warnings)
         node->controlInputs.clear();
         if (isOneOf(*node, {"Assert", "Print", "PrintV2"})) {
             (node->op.name() == "Assert" ? asserts : prints).push_back(node->name);
-        } else if (effects.has(*node, Effects::Acts) && opOf(*node).category != Category::Control) {
+        } else if (effects.has(*node, Effects::Acts) && !isControlFlow(roleOf(*node))) {
             for (Node *kept = node; kept && !isKept[kept->id]; kept = kept->parent->owner) {
                 isKept[kept->id] = true;
                 kept->parent->controlResults.push_back(kept);
@@ -88,20 +89,19 @@ void requireExpressibleControlFlow(const Graph &graph)
     }
 }
 
-void dropControlEdges(Graph &graph, PassReport &report, std::vector<Refusal> &refusals)
+bool dropControlEdges(Graph &graph, PassContext &context)
 {
     const auto looseWrites = looseWritesAndArrays(graph);
-    keepOnlyLastingEffects(graph, report.warnings);
-    if (std::vector<NodeId> removed = prune(graph); !removed.empty())
-        report.rewrites.push_back({.kind = RewriteKind::DroppedDead,
-                                   .summary = counted(std::ssize(removed), "node"),
-                                   .reason = "Only control edges led to them, and ONNX has none.",
-                                   .removed = std::move(removed)});
+    keepOnlyLastingEffects(graph, context.report.warnings);
+    context.report.addSweep(RewriteKind::DroppedDead, "Only control edges led to them, and ONNX has none.",
+                            prune(graph));
     for (const auto &[write, array] : looseWrites) {
         if (array->parent)
-            refusals.push_back({write->id, write->name, write->op.name(), "only a control edge orders this write",
-                                "Read from the TensorArray that write() returns."});
+            context.report.refusals.push_back({write->id, write->name, write->op.name(),
+                                               "only a control edge orders this write",
+                                               "Read from the TensorArray that write() returns."});
     }
+    return true;
 }
 
 } // namespace switchyard::lowering

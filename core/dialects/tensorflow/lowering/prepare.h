@@ -9,6 +9,6 @@ void requireExpressibleControlFlow(const Graph &graph);
 
 /// ONNX has no control edges. Removes them, with Asserts, Prints and all that only those need, and warns of it. Other
 /// effects stay, as control results.
-void dropControlEdges(Graph &graph, PassReport &report, std::vector<Refusal> &refusals);
+bool dropControlEdges(Graph &graph, PassContext &context);
 
 } // namespace switchyard::lowering

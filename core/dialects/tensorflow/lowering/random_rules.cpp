@@ -13,11 +13,11 @@ using C = const Call &;
 /// with no seed get neighbouring or equal ones from it, so only one node of a model can go without.
 Attributes withSeed(C c, Attributes attributes)
 {
-    constexpr uint64_t leastSeed = 1 << 23; // A float holds each whole number up to twice this.
+    constexpr uint64_t minSeed = 1 << 23; // A float holds each whole number up to twice this.
     const auto seed = static_cast<uint64_t>(c.attribute<int64_t>("seed"));
     const auto second = static_cast<uint64_t>(c.attribute<int64_t>("seed2"));
     if (seed != 0 || second != 0 || !c.surroundings().claimRuntimeSeed())
-        attributes.set("seed", static_cast<float>(leastSeed + mixKey(mixKey(seed, second), c.node().id) % leastSeed));
+        attributes.set("seed", static_cast<float>(minSeed + mixKey(mixKey(seed, second), c.node().id) % minSeed));
     return attributes;
 }
 

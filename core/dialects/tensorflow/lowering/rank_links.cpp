@@ -1,6 +1,7 @@
 #include "core/dialects/tensorflow/lowering/rank_links.h"
 
 #include "core/dialects/tensorflow/lowering/list_plan.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/pure_op.h"
 
@@ -135,7 +136,7 @@ void addEinsumDemands(const Node &node, std::vector<RankDemand> &demands)
 /// The tensor whose shape a value is; null if there is none.
 Value shapedLike(Value shape)
 {
-    return shape.node->op.isTensorFlow("Shape") ? shape.node->inputs[0] : Value();
+    return isTensorFlowOp(*shape.node, "Shape") ? shape.node->inputs[0] : Value();
 }
 
 /// The tensor whose rows a list was made from; null if there is none.
@@ -227,9 +228,9 @@ RankLinks linksOf(Value value)
     const Node &node = *value.node;
     if (node.isParameter()) {
         const Node &owner = *node.parent->owner;
-        return roleOf(owner) == Role::While ? linksOfVariable(owner, parameterIndex(node)) : RankLinks();
+        return roleOf(owner) == Role::Loop ? linksOfVariable(owner, parameterIndex(node)) : RankLinks();
     }
-    if (roleOf(node) == Role::While)
+    if (roleOf(node) == Role::Loop)
         return linksOfVariable(node, value.index);
     RankLinks links;
     if (isConditional(roleOf(node)) && !choosesByRank(node)) {
@@ -251,11 +252,11 @@ RankLinks linksOf(Value value)
 bool choosesByRank(const Node &node)
 {
     // Such a test is a few ops on scalars, and the limit keeps a long chain of conds from costing its square.
-    constexpr size_t mostVisited = 32;
+    constexpr size_t maxVisited = 32;
     if (!isConditional(roleOf(node)))
         return false;
     Values visited = {node.inputs[0]};
-    for (size_t next = 0; next < std::min(visited.size(), mostVisited); ++next) {
+    for (size_t next = 0; next < std::min(visited.size(), maxVisited); ++next) {
         const Node &source = *visited[next].node;
         if (isOneOf(source, "Rank") || (isOneOf(source, "Size Shape") && shapedLike(source.inputs[0])))
             return true;

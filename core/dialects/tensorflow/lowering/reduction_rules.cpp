@@ -1,5 +1,6 @@
-#include "core/dialects/tensorflow/lowering/loop_plan.h"
+#include "core/analysis/trip_count.h"
 #include "core/dialects/tensorflow/lowering/rules.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/tensor/axes.h"
 #include "core/tensor/cast.h"
 
@@ -12,10 +13,10 @@ using C = const Call &;
 bool reducesAllAxes(const Node &node)
 {
     const Node &axes = *node.inputs[1].node;
-    if (!axes.op.isTensorFlow("Range"))
+    if (!isTensorFlowOp(axes, "Range"))
         return false;
     const Node &limit = *axes.inputs[1].node;
-    return limit.op.isTensorFlow("Rank") && limit.inputs[0] == node.inputs[0] && isConstantInt(axes.inputs[0], 0)
+    return isTensorFlowOp(limit, "Rank") && limit.inputs[0] == node.inputs[0] && isConstantInt(axes.inputs[0], 0)
            && isConstantInt(axes.inputs[2], 1);
 }
 

@@ -2,10 +2,13 @@
 
 #include "core/analysis/deciding_inputs.h"
 #include "core/analysis/effects.h"
+#include "core/analysis/liveness.h"
+#include "core/analysis/trip_count.h"
+#include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/onnx/ops/element_type.h"
 #include "core/dialects/tensorflow/lowering/complex_rules.h"
 #include "core/dialects/tensorflow/lowering/list_rules.h"
-#include "core/dialects/tensorflow/lowering/loop_plan.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/signatures.h"
 #include "core/passes/simplify/prune.h"
 #include "core/support/cancel.h"
@@ -49,7 +52,7 @@ std::string findComplexObstacle(const Graph &graph)
             return "an output is complex, and ONNX runtimes have no such dtype";
     }
     for (const Node *node : nodesWithin(graph.root())) {
-        if (touchesComplex(*node) && opOf(*node).category != Category::Control && !hasComplexRule(node->op.name()))
+        if (touchesComplex(*node) && !isControlFlow(roleOf(*node)) && !hasComplexRule(node->op.name()))
             return fmt::format("there is no rule for a complex {}", node->op.name());
     }
     return {};
@@ -87,17 +90,17 @@ void takeName(Term term, const Node &source)
 
 } // namespace
 
-RegionLowering::RegionLowering(OnnxLowering &result, std::stop_token stop)
-    : m_result(result), m_graph(result.graph), m_stop(std::move(stop)), m_uses(m_graph), m_lists(m_graph, m_uses),
-      m_complexObstacle(findComplexObstacle(m_graph)), m_defaults(m_graph, m_uses),
-      m_builder(m_graph, result.report.warnings), m_isRefused(m_graph.idLimit())
+RegionLowering::RegionLowering(Graph &graph, PassReport &report, std::stop_token stop)
+    : m_report(report), m_graph(graph), m_stop(std::move(stop)), m_uses(m_graph), m_lists(m_graph, m_uses),
+      m_complexObstacle(findComplexObstacle(m_graph)), m_defaults(m_graph, m_uses), m_builder(m_graph, report.warnings),
+      m_isRefused(m_graph.idLimit())
 {
 }
 
 void RegionLowering::run()
 {
     Region source = std::exchange(m_graph.root(), {});
-    m_graph.dialect = Dialect::Onnx;
+    m_graph.dialect = &onnxDialect();
     m_graph.opset = loweredOpset;
     m_graph.fileDetails = nullptr;
     for (const Term &result : lowerRegion(source))
@@ -171,7 +174,7 @@ Terms RegionLowering::outputsOf(const Node &node)
                "ONNX has no Case, so each If halves the range of the index.");
         return outputs;
     }
-    case Role::While:
+    case Role::Loop:
         return mayCopyCondition(node) ? lowerWhile(node) : lowerWhileWithTestInside(node);
     default:
         // The loop around it makes a scan output of the data.
@@ -187,7 +190,7 @@ Terms RegionLowering::applyRule(const Node &node)
         throw Error(m_complexObstacle, "Choose real tensors with --inputs and --outputs.");
     if (touchesComplex(node))
         return applyComplexRule(Call(node, *this));
-    if (!node.op.isTensorFlow() || !Rules::instance().has(node.op.name()))
+    if (!isTensorFlowOp(node) || !Rules::instance().has(node.op.name()))
         throw whyNoRule(m_graph, node);
     const ListFamily *family = m_lists.familyOf(node);
     if (family && family->form == ListFamily::Form::Kept)
@@ -215,12 +218,12 @@ Terms RegionLowering::keep(const Node &node, const Diagnostic &why)
         // A cause from elsewhere is a whole sentence.
         std::string cause =
             why.cause.ends_with('.') ? "of this: " + why.cause.substr(0, why.cause.size() - 1) : why.cause;
-        m_result.refusals.push_back({node.id, node.name, node.op.name(), std::move(cause), why.remedy});
+        m_report.refusals.push_back({node.id, node.name, node.op.name(), std::move(cause), why.remedy});
     }
     // Without its regions, control flow must not be taken for what it was.
     Node &copy = m_graph.copyNode(node);
     if (!node.regions.empty() || roleOf(node) == Role::Input) {
-        copy.op = OpId::tensorFlow(node.op.name() + "Stub");
+        copy.op = tensorFlowOp(node.op.name() + "Stub");
         copy.signature = nullptr;
     }
     for (Value &input : copy.inputs)
@@ -248,7 +251,7 @@ Term RegionLowering::lowerInput(const Node &node)
     if (node.inputs.empty())
         return addInput(node, {});
     if (const Shape &own = node.inputs[0].type().shape;
-        !node.parent->owner && !bothShapes(own, node.outputs[0].shape)) {
+        !node.parent->owner && !meetShapes(own, node.outputs[0].shape)) {
         m_builder.warn(
             fmt::format("'{}' has the shape {} and its default has {}, which ONNX does not allow, so it must "
                         "be fed.",
@@ -405,12 +408,12 @@ Terms RegionLowering::lowerWhileWithTestInside(const Node &loop)
 void RegionLowering::record(const Node &node, const Terms &outputs, std::string summary, std::string reason)
 {
     if (!outputs.empty())
-        m_result.report.rewrites.push_back({.kind = RewriteKind::Lowered,
-                                            .subject = node.name,
-                                            .summary = std::move(summary),
-                                            .reason = std::move(reason),
-                                            .removed = {node.id},
-                                            .added = {outputs[0].value().node->id}});
+        m_report.add({.kind = RewriteKind::Lowered,
+                      .subject = node.name,
+                      .summary = std::move(summary),
+                      .reason = std::move(reason),
+                      .removed = {node.id},
+                      .added = {outputs[0].value().node->id}});
 }
 
 } // namespace switchyard::lowering

@@ -15,7 +15,7 @@ inline constexpr std::string_view cutItOff = "Cut it off with --inputs or --outp
 /// It recurses on the nesting, which requireExpressibleControlFlow() has bounded.
 class RegionLowering final : public Surroundings {
 public:
-    RegionLowering(OnnxLowering &result, std::stop_token stop);
+    RegionLowering(Graph &graph, PassReport &report, std::stop_token stop);
 
     void run();
 
@@ -42,7 +42,7 @@ private:
     ValueType carriedType(const Node &loop, int index) const;
     void record(const Node &node, const Terms &outputs, std::string summary, std::string reason);
 
-    OnnxLowering &m_result;
+    PassReport &m_report;
     Graph &m_graph;
     std::stop_token m_stop;
     const Uses m_uses;

@@ -9,12 +9,12 @@ using C = const Call &;
 /// A large constant of one value stays small.
 Term constant(C c)
 {
-    constexpr int64_t mostRepeats = 1024;
+    constexpr int64_t maxRepeats = 1024;
     const Tensor *value = constantOf(c.node());
     if (!value)
         throw Error("its value is of a kind that ONNX does not have");
     const Tensor *head = value->repeatedHead();
-    if (!head || head->size() > 1 || value->size() <= mostRepeats)
+    if (!head || head->size() > 1 || value->size() <= maxRepeats)
         return c.builder().constant(*value);
     const Term one = c.builder().constant(head->size() == 1 ? head->reshaped({}) : Tensor::zeros(value->dtype(), {}));
     return expand(one, {one.ints(value->dims())});

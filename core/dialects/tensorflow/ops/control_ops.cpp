@@ -1,4 +1,5 @@
-#include "core/ops/registry.h"
+#include "core/dialects/tensorflow/ops/state_ops.h"
+#include "core/ops/control_flow.h"
 
 namespace switchyard {
 namespace {
@@ -27,39 +28,51 @@ void inferSwitch(InferCall &call)
 
 void addValueOps(OpRegistry &ops)
 {
-    ops.addTensorFlow({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"},
-                      {.role = Role::Input,
-                       .infer = [](InferCall &call) { call.setShape(0, call.node().attributeOr("shape", Shape())); }});
-    ops.addTensorFlow({"Const", "HostConst"}, {.role = Role::Constant, .evaluate = [](KernelCall &call) {
-                                                   call.setOutput(0, call.attribute<Tensor>("value"));
-                                               }});
-    ops.addTensorFlow({"Identity", "IdentityN", "RefIdentity"},
-                      {.role = Role::Identity, .infer = inferSameTypes, .evaluate = passInputsOn});
-    ops.addTensorFlow({"NoOp"}, {.role = Role::NoOp, .evaluate = [](KernelCall &) {}});
+    addOps(ops, {"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"},
+           {.role = Role::Input,
+            .infer = [](InferCall &call) { call.setShape(0, call.node().attributeOr("shape", Shape())); }});
+    addOps(ops, {"Const", "HostConst"}, {.role = Role::Constant, .evaluate = [](KernelCall &call) {
+                                             call.setOutput(0, call.attribute<Tensor>("value"));
+                                         }});
+    addOps(ops, {"Identity", "IdentityN", "RefIdentity"},
+           {.role = Role::Identity, .infer = inferSameTypes, .evaluate = passInputsOn});
+    addOps(ops, {"NoOp"}, {.role = Role::NoOp, .evaluate = [](KernelCall &) {}});
 }
 
 /// The dataflow scheduler gives these their meaning, so they have no kernels. Inference joins a Merge's inputs.
 void addDataflowOps(OpRegistry &ops)
 {
     constexpr Category control = Category::Control;
-    ops.addTensorFlow({"Switch", "RefSwitch"}, {.category = control, .role = Role::Switch, .infer = inferSwitch});
-    ops.addTensorFlow({"_SwitchN"}, {.category = control, .role = Role::SwitchN, .infer = inferSwitch});
-    ops.addTensorFlow({"Merge", "RefMerge"}, {.category = control, .role = Role::Merge});
-    ops.addTensorFlow({"Enter", "RefEnter"}, {.category = control, .role = Role::Enter, .infer = inferSameTypes});
-    ops.addTensorFlow({"Exit", "RefExit"}, {.category = control, .role = Role::Exit, .infer = inferSameTypes});
-    ops.addTensorFlow({"NextIteration", "RefNextIteration"},
-                      {.category = control, .role = Role::NextIteration, .infer = inferSameTypes});
-    ops.addTensorFlow({"LoopCond"}, {.category = control, .role = Role::LoopCond, .infer = inferSameTypes});
-    ops.addTensorFlow({"ControlTrigger"}, {.category = control, .role = Role::ControlTrigger});
+    addOps(ops, {"Switch", "RefSwitch"},
+           {.category = control, .role = Role::Switch, .infer = inferSwitch, .title = "Switch"});
+    addOps(ops, {"_SwitchN"}, {.category = control, .role = Role::SwitchN, .infer = inferSwitch});
+    addOps(ops, {"Merge", "RefMerge"}, {.category = control, .role = Role::Merge, .title = "Merge"});
+    addOps(ops, {"Enter", "RefEnter"},
+           {.category = control, .role = Role::Enter, .infer = inferSameTypes, .title = "Enter"});
+    addOps(ops, {"Exit", "RefExit"}, {.category = control, .role = Role::Exit, .infer = inferSameTypes});
+    addOps(ops, {"NextIteration", "RefNextIteration"},
+           {.category = control, .role = Role::NextIteration, .infer = inferSameTypes});
+    addOps(ops, {"LoopCond"}, {.category = control, .role = Role::LoopCond, .infer = inferSameTypes});
+    addOps(ops, {"ControlTrigger"}, {.category = control, .role = Role::ControlTrigger});
+}
+
+LoopForm formOfWhile(const Node &loop)
+{
+    return {.loop = &loop,
+            .condition = loop.regions.at(0),
+            .body = loop.regions.at(1),
+            .carriedCount = static_cast<int>(loop.inputs.size())};
 }
 
 void addStructuredOps(OpRegistry &ops)
 {
     constexpr Category control = Category::Control;
-    ops.addTensorFlow({"If", "StatelessIf"}, {.category = control, .role = Role::If});
-    ops.addTensorFlow({"Case", "StatelessCase"}, {.category = control, .role = Role::Case});
-    ops.addTensorFlow({"While", "StatelessWhile"}, {.category = control, .role = Role::While});
-    ops.addTensorFlow({"PartitionedCall", "StatefulPartitionedCall"}, {.category = control, .role = Role::Call});
+    addOps(ops, {"If", "StatelessIf"}, {.category = control, .role = Role::If, .title = "If"});
+    addOps(ops, {"Case", "StatelessCase"}, {.category = control, .role = Role::Case, .title = "Case"});
+    addOps(ops, {"While", "StatelessWhile"},
+           {.category = control, .role = Role::Loop, .loopForm = formOfWhile, .title = "While"});
+    addOps(ops, {"PartitionedCall", "StatefulPartitionedCall"},
+           {.category = control, .role = Role::Call, .title = "Call"});
 }
 
 } // namespace

@@ -325,7 +325,14 @@ void addDatasetOps(OpRegistry &ops)
                 dataset->noteContent(dataset->arguments.emplace_back(call.input(i)));
             call.setOutput(0, Tensor::holding(DType::Variant, dataset));
         };
-        ops.addTensorFlow(names, {.category = Category::Data, .infer = inferScalars, .evaluate = makeDataset});
+        const std::string_view first = *names.begin();
+        addOps(ops, names,
+               {.category = Category::Data,
+                .infer = inferScalars,
+                .evaluate = makeDataset,
+                .meaning = Meaning::MakeDataset,
+                .effect = Effect::Chained,
+                .title = first.substr(0, first.find("Dataset"))});
     };
     add({"RangeDataset"}, advanceRange);
     add({"TensorSliceDataset"}, advanceSlices);

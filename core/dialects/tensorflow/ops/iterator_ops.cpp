@@ -60,7 +60,7 @@ struct Consumer final : Routine {
     Cursor cursor;
     bool isCalling = false;
     TensorSlots drawn;
-    int64_t mostDrawn = 0;
+    int64_t maxDrawn = 0;
 };
 
 std::unique_ptr<Consumer> makeConsumer(const KernelCall &call, Consumer::Resume resume)
@@ -127,7 +127,7 @@ Request takeSingle(Consumer &consumer, RunContext &, Exchange &exchange)
 
 Request drawAll(Consumer &consumer, RunContext &, Exchange &exchange)
 {
-    while (consumer.drawn.size() < consumer.mostDrawn && !consumer.cursor.ending) {
+    while (consumer.drawn.size() < consumer.maxDrawn && !consumer.cursor.ending) {
         if (consumer.cursor.pull(exchange) == Pull::Suspended)
             return std::move(exchange.request);
         consumer.drawn.append(asList(exchange.element));
@@ -188,12 +188,12 @@ Request openOneShot(Consumer &consumer, RunContext &context, Exchange &exchange)
 
 } // namespace
 
-std::unique_ptr<Routine> drawDataset(const Tensor &dataset, int64_t mostElements)
+std::unique_ptr<Routine> drawDataset(const Tensor &dataset, int64_t maxElements)
 {
     auto consumer = std::make_unique<Consumer>();
     consumer->resumeWith = drawAll;
     consumer->cursor = Cursor(dataset);
-    consumer->mostDrawn = mostElements;
+    consumer->maxDrawn = maxElements;
     return consumer;
 }
 
@@ -201,7 +201,7 @@ void addIteratorOps(OpRegistry &ops)
 {
     using Names = std::initializer_list<std::string_view>;
     const auto addRoutine = [&ops](Names names, void (*infer)(InferCall &), decltype(Op::start) start) {
-        ops.addTensorFlow(names, {.category = Category::Data, .stateful = true, .infer = infer, .start = start});
+        addOps(ops, names, {.category = Category::Data, .stateful = true, .infer = infer, .start = start});
     };
     addRoutine({"ReduceDataset"}, inferOutputShapes, startOnDataset<reduce>);
     addRoutine({"DatasetToSingleElement"}, inferOutputShapes, startOnDataset<takeSingle>);
@@ -211,8 +211,7 @@ void addIteratorOps(OpRegistry &ops)
                [](KernelCall &call) -> std::unique_ptr<Routine> { return makeConsumer(call, openOneShot); });
 
     const auto add = [&ops](Names names, void (*evaluate)(KernelCall &)) {
-        ops.addTensorFlow(names,
-                          {.category = Category::Data, .stateful = true, .infer = inferScalars, .evaluate = evaluate});
+        addOps(ops, names, {.category = Category::Data, .stateful = true, .infer = inferScalars, .evaluate = evaluate});
     };
     add({"Iterator", "IteratorV2"},
         [](KernelCall &call) { call.setOutput(0, sharedIterator(call.context().resources(), call.node())); });

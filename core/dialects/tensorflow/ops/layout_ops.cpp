@@ -194,11 +194,11 @@ Tensor withBand(const Node &node, const Tensor &matrices, const Band &band, cons
 Dims matricesAround(const Dims &packed, const Band &band, int64_t rows, int64_t columns)
 {
     const Dims batch = subDims(packed, 0, rankOf(packed) - (band.count() > 1 ? 2 : 1));
-    const int64_t fewestRows = addDims(packed.back(), std::max<int64_t>(-band.highest, 0));
-    const int64_t fewestColumns = addDims(packed.back(), std::max<int64_t>(band.lowest, 0));
+    const int64_t minRows = addDims(packed.back(), std::max<int64_t>(-band.highest, 0));
+    const int64_t minColumns = addDims(packed.back(), std::max<int64_t>(band.lowest, 0));
     if (rows < 0 && columns < 0)
-        return joinDims(batch, Dims(2, std::max(fewestRows, fewestColumns)));
-    return joinDims(batch, {rows < 0 ? fewestRows : rows, columns < 0 ? fewestColumns : columns});
+        return joinDims(batch, Dims(2, std::max(minRows, minColumns)));
+    return joinDims(batch, {rows < 0 ? minRows : rows, columns < 0 ? minColumns : columns});
 }
 
 void inferMatrixDiag(InferCall &call)

@@ -39,18 +39,18 @@ void checkAssertion(KernelCall &call)
 
 void addMessageOps(OpRegistry &ops)
 {
-    ops.addTensorFlow({"Assert"}, stateOp({}, checkAssertion));
-    ops.addTensorFlow({"Print"},
-                      stateOp([](InferCall &call) { call.output(0) = call.type(0); },
-                              [](KernelCall &call) {
-                                  call.context().print(call.attribute<std::string>("message")
-                                                       + inputsText(call, 1, call.attribute<int64_t>("summarize")));
-                                  call.setOutput(0, call.input(0));
-                              }));
-    ops.addTensorFlow({"PrintV2"}, stateOp({}, [](KernelCall &call) {
-                          for (const std::string &line : call.input(0).values<std::string>())
-                              call.context().print(line);
-                      }));
+    addOps(ops, {"Assert"}, stateOp({}, checkAssertion));
+    addOps(ops, {"Print"},
+           stateOp([](InferCall &call) { call.output(0) = call.type(0); },
+                   [](KernelCall &call) {
+                       call.context().print(call.attribute<std::string>("message")
+                                            + inputsText(call, 1, call.attribute<int64_t>("summarize")));
+                       call.setOutput(0, call.input(0));
+                   }));
+    addOps(ops, {"PrintV2"}, stateOp({}, [](KernelCall &call) {
+               for (const std::string &line : call.input(0).values<std::string>())
+                   call.context().print(line);
+           }));
 }
 
 } // namespace switchyard

@@ -6,9 +6,8 @@ namespace tensorflow_ops {
 void Family::add(std::initializer_list<std::string_view> names, const Callback<InferCall> &infer,
                  const Callback<KernelCall> &evaluate, std::optional<InputRange> copiesFrom) const
 {
-    m_ops.addTensorFlow(
-        names,
-        {.category = m_category, .copiesFrom = copiesFrom, .infer = infer.function, .evaluate = evaluate.function});
+    addOps(m_ops, names,
+           {.category = m_category, .copiesFrom = copiesFrom, .infer = infer.function, .evaluate = evaluate.function});
 }
 
 bool hasChannelsFirst(const Node &node)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/pure_op.h"
 
 /// The families of TensorFlow's pure ops.
@@ -39,6 +40,8 @@ void addSparseOps(OpRegistry &ops);
 void addRaggedOps(OpRegistry &ops);
 void addSignalOps(OpRegistry &ops);
 void addStringOps(OpRegistry &ops);
+/// Describes ops that have all been added.
+void addMeanings(OpRegistry &ops);
 void addUnicodeOps(OpRegistry &ops);
 
 } // namespace switchyard::tensorflow_ops

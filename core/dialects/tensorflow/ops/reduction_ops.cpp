@@ -15,10 +15,10 @@ bool isConstantInt(Value value, int64_t wanted)
 bool reducesAllAxes(const Node &node)
 {
     const Node &axes = *node.inputs[1].node;
-    if (!axes.op.isTensorFlow("Range") || axes.inputs.size() != 3)
+    if (!isTensorFlowOp(axes, "Range") || axes.inputs.size() != 3)
         return false;
     const Node &limit = *axes.inputs[1].node;
-    return limit.op.isTensorFlow("Rank") && limit.inputs.size() == 1 && limit.inputs[0] == node.inputs[0]
+    return isTensorFlowOp(limit, "Rank") && limit.inputs.size() == 1 && limit.inputs[0] == node.inputs[0]
            && isConstantInt(axes.inputs[0], 0) && isConstantInt(axes.inputs[2], 1);
 }
 

@@ -1,5 +1,6 @@
 #include "core/dialects/tensorflow/ops/saved_state.h"
 
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/op.h"
 #include "core/support/inability.h"
 
@@ -13,7 +14,7 @@ constexpr std::string_view loadFailureAttribute = "_switchyard_load_failure";
 
 bool isTable(const Node &node)
 {
-    return node.op.isTensorFlow() && node.op.name().find("HashTable") != std::string::npos && opOf(node).evaluate;
+    return isTensorFlowOp(node) && node.op.name().find("HashTable") != std::string::npos && opOf(node).evaluate;
 }
 
 bool isStaticTable(const Node &node)

@@ -41,7 +41,7 @@ void inferEnsureShape(InferCall &call)
 {
     // If the two disagree no run succeeds, and either will do.
     const auto &wanted = call.attribute<Shape>("shape");
-    call.setShape(0, bothShapes(call.shape(0), wanted).value_or(wanted));
+    call.setShape(0, meetShapes(call.shape(0), wanted).value_or(wanted));
 }
 
 void evaluateEnsureShape(KernelCall &call)
@@ -149,7 +149,7 @@ void inferBroadcastTo(InferCall &call)
     if (!wanted.hasRank() || !haveRanks(call, 1))
         return;
     const Dims both = broadcastDims(call.shape(0).dims(), wanted.dims());
-    if (const std::optional<Shape> refined = bothShapes(both, wanted))
+    if (const std::optional<Shape> refined = meetShapes(both, wanted))
         call.setShape(0, *refined);
 }
 

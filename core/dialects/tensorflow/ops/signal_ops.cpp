@@ -104,10 +104,10 @@ void evaluateSuppression(KernelCall &call)
         how.scoreThreshold = floatInput(call, 4);
     if (call.hasInput(5))
         how.softSigma = floatInput(call, 5);
-    if (how.mostBoxes < 0)
-        fail("The most boxes to keep cannot be {}.", how.mostBoxes);
+    if (how.maxBoxes < 0)
+        fail("The most boxes to keep cannot be {}.", how.maxBoxes);
     const std::vector<KeptBox> kept = suppressNonMaxima(call.input(0), call.input(1), how);
-    const Dims dims = {call.node().attributeOr("pad_to_max_output_size", false) ? how.mostBoxes : std::ssize(kept)};
+    const Dims dims = {call.node().attributeOr("pad_to_max_output_size", false) ? how.maxBoxes : std::ssize(kept)};
     Tensor indices = Tensor::zeros(DType::Int32, dims);
     Tensor scores = Tensor::zeros(DType::Float32, dims);
     for (size_t i = 0; i < kept.size(); ++i) {
@@ -155,7 +155,7 @@ void evaluateCombinedSuppression(KernelCall &call)
     const Tensor boxes = transpose(call.input(0), Dims{0, 2, 1, 3});
     sameDims(boxes.dims(), {scores.dim(0), boxes.dim(1) == 1 ? 1 : scores.dim(1), scores.dim(2), 4});
     const Suppression how = {call.input(2).toInt(), floatInput(call, 4), floatInput(call, 5)};
-    const int64_t most = detectionCount(call.node(), how.mostBoxes, call.input(3).toInt(), scores.dim(1));
+    const int64_t most = detectionCount(call.node(), how.maxBoxes, call.input(3).toInt(), scores.dim(1));
     const Dims dims = {scores.dim(0), most};
     Tensors out = {Tensor::zeros(DType::Float32, joinDims(dims, {4})), Tensor::zeros(DType::Float32, dims),
                    Tensor::zeros(DType::Float32, dims), Tensor::zeros(DType::Int32, {dims[0]})};

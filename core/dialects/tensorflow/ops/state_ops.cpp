@@ -52,7 +52,7 @@ void requireElement(const Tensor &element, DType dtype, const Shape &shape, cons
 
 Shape mergedShape(const Shape &a, const Shape &b)
 {
-    const std::optional<Shape> merged = bothShapes(a, b);
+    const std::optional<Shape> merged = meetShapes(a, b);
     if (!merged)
         math::fail("The elements cannot have both the shape {} and the shape {}.", toString(a), toString(b));
     return *merged;

@@ -1,8 +1,16 @@
 #pragma once
 
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/registry.h"
 
 namespace switchyard {
+
+/// Inputs, constants, identities and both forms of control flow.
+void addTensorFlowControlOps(OpRegistry &ops);
+/// Ops whose outputs depend on their inputs alone.
+void addTensorFlowPureOps(OpRegistry &ops);
+/// All the families below.
+void addTensorFlowStateOps(OpRegistry &ops);
 
 void addVariableOps(OpRegistry &ops);
 void addTensorArrayOps(OpRegistry &ops);

@@ -33,9 +33,9 @@ Dims resultDimsOf(const StridedSliceForm &form, const SliceRanges &ranges)
 
 StridedSliceForm stridedSliceForm(const Node &node, int rank, int entryCount)
 {
-    constexpr int mostEntries = 32;
-    if (entryCount > mostEntries)
-        fail("A slice can have at most {} entries, but this one has {}.", mostEntries, entryCount);
+    constexpr int maxEntries = 32;
+    if (entryCount > maxEntries)
+        fail("A slice can have at most {} entries, but this one has {}.", maxEntries, entryCount);
     const auto maskOf = [&](std::string_view name) {
         return static_cast<uint64_t>(node.attribute<int64_t>(name)) & ((uint64_t{1} << entryCount) - 1);
     };

@@ -116,22 +116,22 @@ void evaluateStringSplit(KernelCall &call)
 void evaluateStringSplitV2(KernelCall &call)
 {
     const std::string separator = stringInput(call, 1);
-    const auto mostSplits = call.attribute<int64_t>("maxsplit");
+    const auto maxSplits = call.attribute<int64_t>("maxsplit");
     setPieces(call, [&](std::string_view text) {
-        if (mostSplits == 0)
+        if (maxSplits == 0)
             return Strings{std::string(text)};
         constexpr std::string_view space = " \t\n\v\f\r";
         for (Strings pieces;;) {
             if (separator.empty())
                 text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-            const bool isRest = mostSplits > 0 && std::ssize(pieces) == mostSplits;
+            const bool isRest = maxSplits > 0 && std::ssize(pieces) == maxSplits;
             const size_t end = isRest              ? text.npos
                                : separator.empty() ? text.find_first_of(space)
                                                    : text.find(separator);
             if (!separator.empty() || !text.empty() || isRest)
                 pieces.emplace_back(text.substr(0, end));
             // Unlike Python, TensorFlow adds an empty rest if the last split allowed comes at the very end.
-            if (end == text.npos && separator.empty() && mostSplits > 0 && std::ssize(pieces) == mostSplits)
+            if (end == text.npos && separator.empty() && maxSplits > 0 && std::ssize(pieces) == maxSplits)
                 pieces.emplace_back();
             if (end == text.npos)
                 return pieces;
@@ -157,7 +157,7 @@ void evaluateNGrams(KernelCall &call)
     const Dims splits = vectorOf(call, 1);
     if (!splits.empty() && (splits[0] != 0 || !std::ranges::is_sorted(splits) || splits.back() != std::ssize(data)))
         fail("The splits must rise from 0 to the number of strings, {}.", data.size());
-    const auto mostPadding = call.attribute<int64_t>("pad_width");
+    const auto maxPadding = call.attribute<int64_t>("pad_width");
     Strings grams;
     Dims gramSplits(splits.size(), 0);
     for (size_t row = 1; row < splits.size() && !data.empty(); ++row) {
@@ -165,11 +165,11 @@ void evaluateNGrams(KernelCall &call)
         for (const int64_t width : call.attribute<Ints>("ngram_widths")) {
             if (width < 1)
                 fail("The width of an n-gram must be positive, but is {}.", width);
-            appendNGrams(call, words, width, mostPadding < 0 ? width - 1 : std::min(mostPadding, width - 1), grams);
+            appendNGrams(call, words, width, maxPadding < 0 ? width - 1 : std::min(maxPadding, width - 1), grams);
         }
         if (std::ssize(grams) == gramSplits[row - 1] && !words.empty()
             && call.attribute<bool>("preserve_short_sequences")) {
-            const int64_t padding = std::clamp<int64_t>(mostPadding, 0, INT32_MAX);
+            const int64_t padding = std::clamp<int64_t>(maxPadding, 0, INT32_MAX);
             appendNGrams(call, words, std::ssize(words) + 2 * padding, padding, grams);
         }
         gramSplits[row] = std::ssize(grams);
@@ -402,10 +402,10 @@ void evaluateFormat(KernelCall &call)
         absl::StrSplit(call.attribute<std::string>("template"), call.attribute<std::string>("placeholder"));
     if (std::ssize(pieces) != call.inputCount() + 1)
         fail("The template has {} placeholders for {} inputs.", pieces.size() - 1, call.inputCount());
-    constexpr int mostAxes = 254; // TensorFlow's own limit.
+    constexpr int maxAxes = 254; // TensorFlow's own limit.
     std::string text = pieces[0];
     for (int index = 0; index < call.inputCount(); ++index) {
-        if (call.input(index).rank() > mostAxes)
+        if (call.input(index).rank() > maxAxes)
             fail("A tensor of rank {} cannot be printed.", call.input(index).rank());
         text += printedTensor(call.input(index), call.attribute<int64_t>("summarize")) + pieces[index + 1];
     }

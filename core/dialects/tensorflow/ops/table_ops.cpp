@@ -258,28 +258,28 @@ void inferFound(InferCall &call)
 
 void addTableOps(OpRegistry &ops)
 {
-    ops.addTensorFlow({"HashTable", "HashTableV2", "MutableHashTable", "MutableHashTableV2",
-                       "MutableHashTableOfTensors", "MutableHashTableOfTensorsV2", "MutableDenseHashTable",
-                       "MutableDenseHashTableV2"},
-                      stateOp({}, openTable));
-    ops.addTensorFlow({"AnonymousHashTable", "AnonymousMutableHashTable", "AnonymousMutableHashTableOfTensors",
-                       "AnonymousMutableDenseHashTable"},
-                      stateOp({}, [](KernelCall &call) { call.setOutput(0, newTable(call)); }));
-    ops.addTensorFlow({"InitializeTable", "InitializeTableV2", "LookupTableImport", "LookupTableImportV2"},
-                      stateOp({}, [](KernelCall &call) {
-                          call.context().resources().write<Table>(call.input(0)).fill(call.input(1), call.input(2));
-                      }));
-    ops.addTensorFlow({"InitializeTableFromDataset"},
-                      {.category = Category::State, .stateful = true, .start = startFilling});
-    ops.addTensorFlow({"LookupTableInsert", "LookupTableInsertV2"},
-                      stateOp({}, [](KernelCall &call) { mutableTable(call).insert(call.input(1), call.input(2)); }));
-    ops.addTensorFlow({"LookupTableRemoveV2"}, stateOp({}, remove));
-    ops.addTensorFlow({"LookupTableFind", "LookupTableFindV2"}, stateOp(inferFound, find));
-    ops.addTensorFlow({"LookupTableExport", "LookupTableExportV2"}, stateOp({}, exportEntries));
-    ops.addTensorFlow({"LookupTableSize", "LookupTableSizeV2"}, stateOp(inferScalars, [](KernelCall &call) {
-                          const Table &table = call.context().resources().read<Table>(call.input(0));
-                          call.setOutput(0, Tensor::scalar<int64_t>(std::ssize(table.entries)));
-                      }));
+    addOps(ops,
+           {"HashTable", "HashTableV2", "MutableHashTable", "MutableHashTableV2", "MutableHashTableOfTensors",
+            "MutableHashTableOfTensorsV2", "MutableDenseHashTable", "MutableDenseHashTableV2"},
+           stateOp({}, openTable));
+    addOps(ops,
+           {"AnonymousHashTable", "AnonymousMutableHashTable", "AnonymousMutableHashTableOfTensors",
+            "AnonymousMutableDenseHashTable"},
+           stateOp({}, [](KernelCall &call) { call.setOutput(0, newTable(call)); }));
+    addOps(ops, {"InitializeTable", "InitializeTableV2", "LookupTableImport", "LookupTableImportV2"},
+           stateOp({}, [](KernelCall &call) {
+               call.context().resources().write<Table>(call.input(0)).fill(call.input(1), call.input(2));
+           }));
+    addOps(ops, {"InitializeTableFromDataset"}, {.category = Category::State, .stateful = true, .start = startFilling});
+    addOps(ops, {"LookupTableInsert", "LookupTableInsertV2"},
+           stateOp({}, [](KernelCall &call) { mutableTable(call).insert(call.input(1), call.input(2)); }));
+    addOps(ops, {"LookupTableRemoveV2"}, stateOp({}, remove));
+    addOps(ops, {"LookupTableFind", "LookupTableFindV2"}, stateOp(inferFound, find));
+    addOps(ops, {"LookupTableExport", "LookupTableExportV2"}, stateOp({}, exportEntries));
+    addOps(ops, {"LookupTableSize", "LookupTableSizeV2"}, stateOp(inferScalars, [](KernelCall &call) {
+               const Table &table = call.context().resources().read<Table>(call.input(0));
+               call.setOutput(0, Tensor::scalar<int64_t>(std::ssize(table.entries)));
+           }));
 }
 
 } // namespace switchyard

@@ -195,9 +195,9 @@ void inferHandle(InferCall &call, DType dtype, Shape elementShape)
 void inferFlowAfter(InferCall &call, const Shape &written)
 {
     const Value flow = call.node().inputs.back();
-    const bool isFirstWrite = flow.node->op.isTensorFlow("TensorArrayV3");
+    const bool isFirstWrite = isTensorFlowOp(*flow.node, "TensorArrayV3");
     call.setShape(0, Shape::scalar());
-    call.output(0).elementShape = isFirstWrite ? written : eitherShape(flow.type().elementShape, written);
+    call.output(0).elementShape = isFirstWrite ? written : joinShapes(flow.type().elementShape, written);
 }
 
 Shape knownElementShape(const InferCall &call)
@@ -209,7 +209,7 @@ void inferGather(InferCall &call)
 {
     const int64_t count = call.shape(1).dim(0);
     const Shape declared = mergedShape(call.type(0).elementShape, call.attribute<Shape>("element_shape"));
-    call.setShape(0, withLeadingDim(count, bothShapes(declared, knownElementShape(call)).value_or(declared)));
+    call.setShape(0, withLeadingDim(count, meetShapes(declared, knownElementShape(call)).value_or(declared)));
 }
 
 void inferConcat(InferCall &call)
@@ -262,7 +262,9 @@ void pop(KernelCall &call)
 void addTensorArrayOps(OpRegistry &ops)
 {
     const auto add = [&ops](const std::string &name, void (*infer)(InferCall &), void (*evaluate)(KernelCall &)) {
-        ops.addTensorFlow({"TensorArray" + name + "V2", "TensorArray" + name + "V3"}, stateOp(infer, evaluate));
+        Op op = stateOp(infer, evaluate);
+        op.effect = Effect::Chained;
+        addOps(ops, {"TensorArray" + name + "V2", "TensorArray" + name + "V3"}, op);
     };
     add(
         "",
@@ -301,11 +303,10 @@ void addStackOps(OpRegistry &ops)
     const auto inferStack = [](InferCall &call) {
         call.output(0) = {call.output(0).dtype, Dims{2}, call.attribute<DType>("elem_type")};
     };
-    ops.addTensorFlow({"Stack", "StackV2"}, stateOp(inferStack, makeStack));
-    ops.addTensorFlow({"StackPush", "StackPushV2"},
-                      stateOp([](InferCall &call) { call.output(0) = call.type(1); }, push));
-    ops.addTensorFlow({"StackPop", "StackPopV2"}, stateOp({}, pop));
-    ops.addTensorFlow({"StackClose", "StackCloseV2"}, stateOp({}, [](KernelCall &) {}));
+    addOps(ops, {"Stack", "StackV2"}, stateOp(inferStack, makeStack));
+    addOps(ops, {"StackPush", "StackPushV2"}, stateOp([](InferCall &call) { call.output(0) = call.type(1); }, push));
+    addOps(ops, {"StackPop", "StackPopV2"}, stateOp({}, pop));
+    addOps(ops, {"StackClose", "StackCloseV2"}, stateOp({}, [](KernelCall &) {}));
 }
 
 } // namespace switchyard

@@ -254,84 +254,83 @@ void inferSameList(InferCall &call)
 
 void addMakingOps(OpRegistry &ops)
 {
-    ops.addTensorFlow({"EmptyTensorList"}, listOp(inferNewList<0>, [](KernelCall &call) {
-                          TensorList list = newList(call, 0);
-                          list.capacity = call.input(1).toInt();
-                          call.setOutput(0, listTensor(std::move(list)));
-                      }));
-    ops.addTensorFlow({"TensorListReserve"}, listOp(inferNewList<0>, [](KernelCall &call) {
-                          TensorList list = newList(call, 0);
-                          list.items.resize(call.input(1).toInt());
-                          call.setOutput(0, listTensor(std::move(list)));
-                      }));
-    ops.addTensorFlow({"TensorListFromTensor"}, listOp(inferNewList<1>, fromTensor));
-    ops.addTensorFlow({"TensorListScatter", "TensorListScatterV2"}, listOp(inferNewList<2>, scatterItems));
-    ops.addTensorFlow({"TensorListSplit"}, listOp(inferNewList<1>, [](KernelCall &call) {
-                          call.setOutput(
-                              0, withItems(newList(call, 1), math::split(call.input(0), 0, call.input(2).toInts())));
-                      }));
+    addOps(ops, {"EmptyTensorList"}, listOp(inferNewList<0>, [](KernelCall &call) {
+               TensorList list = newList(call, 0);
+               list.capacity = call.input(1).toInt();
+               call.setOutput(0, listTensor(std::move(list)));
+           }));
+    addOps(ops, {"TensorListReserve"}, listOp(inferNewList<0>, [](KernelCall &call) {
+               TensorList list = newList(call, 0);
+               list.items.resize(call.input(1).toInt());
+               call.setOutput(0, listTensor(std::move(list)));
+           }));
+    addOps(ops, {"TensorListFromTensor"}, listOp(inferNewList<1>, fromTensor));
+    addOps(ops, {"TensorListScatter", "TensorListScatterV2"}, listOp(inferNewList<2>, scatterItems));
+    addOps(ops, {"TensorListSplit"}, listOp(inferNewList<1>, [](KernelCall &call) {
+               call.setOutput(0, withItems(newList(call, 1), math::split(call.input(0), 0, call.input(2).toInts())));
+           }));
 }
 
 void addChangingOps(OpRegistry &ops)
 {
-    ops.addTensorFlow({"TensorListPushBack"}, listOp(inferSameList, pushBack));
-    ops.addTensorFlow({"TensorListSetItem"}, listOp(inferSameList, replaceItem));
-    ops.addTensorFlow({"TensorListConcatLists"}, listOp(inferSameList, concatLists));
-    ops.addTensorFlow({"TensorListScatterIntoExistingList"}, listOp(inferSameList, [](KernelCall &call) {
-                          call.setOutput(0, scattered(inputList(call), call.input(1), call.input(2)));
-                      }));
-    ops.addTensorFlow({"TensorListResize"}, listOp(inferSameList, [](KernelCall &call) {
-                          TensorList list = listOf(call.input(0));
-                          list.items.resize(call.input(1).toInt());
-                          call.setOutput(0, listTensor(std::move(list)));
-                      }));
+    addOps(ops, {"TensorListPushBack"}, listOp(inferSameList, pushBack));
+    addOps(ops, {"TensorListSetItem"}, listOp(inferSameList, replaceItem));
+    addOps(ops, {"TensorListConcatLists"}, listOp(inferSameList, concatLists));
+    addOps(ops, {"TensorListScatterIntoExistingList"}, listOp(inferSameList, [](KernelCall &call) {
+               call.setOutput(0, scattered(inputList(call), call.input(1), call.input(2)));
+           }));
+    addOps(ops, {"TensorListResize"}, listOp(inferSameList, [](KernelCall &call) {
+               TensorList list = listOf(call.input(0));
+               list.items.resize(call.input(1).toInt());
+               call.setOutput(0, listTensor(std::move(list)));
+           }));
     const InferRule inferPop = [](InferCall &call) {
         inferSameList(call);
         call.setShape(1, itemShape(call, 1));
     };
-    ops.addTensorFlow({"TensorListPopBack"}, listOp(inferPop, popBack));
+    addOps(ops, {"TensorListPopBack"}, listOp(inferPop, popBack));
 }
 
 void addListReadingOps(OpRegistry &ops)
 {
     const InferRule inferItem = [](InferCall &call) { call.setShape(0, itemShape(call, 2)); };
-    ops.addTensorFlow({"TensorListGetItem"}, listOp(inferItem, [](KernelCall &call) {
-                          call.setOutput(0, itemOrZeros(inputList(call), call.input(1).toInt(), call.input(2)));
-                      }));
+    addOps(ops, {"TensorListGetItem"}, listOp(inferItem, [](KernelCall &call) {
+               call.setOutput(0, itemOrZeros(inputList(call), call.input(1).toInt(), call.input(2)));
+           }));
     const InferRule inferStack = [](InferCall &call) {
         call.setShape(0, withLeadingDim(call.attribute<int64_t>("num_elements"), itemShape(call, 1)));
     };
-    ops.addTensorFlow({"TensorListStack"}, listOp(inferStack, stack));
+    addOps(ops, {"TensorListStack"}, listOp(inferStack, stack));
     const InferRule inferGather = [](InferCall &call) {
         call.setShape(0, withLeadingDim(call.shape(1).dim(0), itemShape(call, 2)));
     };
-    ops.addTensorFlow({"TensorListGather"}, listOp(inferGather, gatherItems));
-    ops.addTensorFlow({"TensorListConcat", "TensorListConcatV2"}, listOp(inferListConcat, concatItems));
-    ops.addTensorFlow({"TensorListElementShape"}, listOp([](InferCall &) {}, elementShape));
-    ops.addTensorFlow({"TensorListLength"}, listOp(inferScalars, [](KernelCall &call) {
-                          call.setOutput(0, Tensor::scalar(static_cast<int32_t>(listOf(call.input(0)).items.size())));
-                      }));
+    addOps(ops, {"TensorListGather"}, listOp(inferGather, gatherItems));
+    addOps(ops, {"TensorListConcat", "TensorListConcatV2"}, listOp(inferListConcat, concatItems));
+    addOps(ops, {"TensorListElementShape"}, listOp([](InferCall &) {}, elementShape));
+    addOps(ops, {"TensorListLength"}, listOp(inferScalars, [](KernelCall &call) {
+               call.setOutput(0, Tensor::scalar(static_cast<int32_t>(listOf(call.input(0)).items.size())));
+           }));
 }
 
 /// An Optional is a list of its components, of which it has at least one if it has a value.
 void addOptionalOps(OpRegistry &ops)
 {
-    ops.addTensorFlow({"OptionalFromValue", "OptionalNone"}, listOp(inferScalars, [](KernelCall &call) {
-                          Tensors components;
-                          for (int i = 0; i < call.inputCount(); ++i)
-                              components.push_back(call.input(i));
-                          call.setOutput(0, withItems({}, components));
-                      }));
-    ops.addTensorFlow({"OptionalHasValue"}, listOp(inferScalars, [](KernelCall &call) {
-                          call.setOutput(0, Tensor::scalar(listOf(call.input(0)).items.size() > 0));
-                      }));
-    ops.addTensorFlow({"OptionalGetValue"}, listOp(inferOutputShapes, [](KernelCall &call) {
-                          const TensorSlots &items = listOf(call.input(0)).items;
-                          if (items.size() != call.outputCount())
-                              math::fail("The optional holds {} values, not {}.", items.size(), call.outputCount());
-                          for (int i = 0; i < call.outputCount(); ++i)
-                              call.setOutput(i, items[i]);
-                      }));
+    addOps(ops, {"OptionalFromValue", "OptionalNone"}, listOp(inferScalars, [](KernelCall &call) {
+               Tensors components;
+               for (int i = 0; i < call.inputCount(); ++i)
+                   components.push_back(call.input(i));
+               call.setOutput(0, withItems({}, components));
+           }));
+    addOps(ops, {"OptionalHasValue"}, listOp(inferScalars, [](KernelCall &call) {
+               call.setOutput(0, Tensor::scalar(listOf(call.input(0)).items.size() > 0));
+           }));
+    addOps(ops, {"OptionalGetValue"}, listOp(inferOutputShapes, [](KernelCall &call) {
+               const TensorSlots &items = listOf(call.input(0)).items;
+               if (items.size() != call.outputCount())
+                   math::fail("The optional holds {} values, not {}.", items.size(), call.outputCount());
+               for (int i = 0; i < call.outputCount(); ++i)
+                   call.setOutput(i, items[i]);
+           }));
 }
 
 } // namespace

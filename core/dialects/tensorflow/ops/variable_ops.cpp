@@ -94,27 +94,27 @@ void countUpTo(KernelCall &call)
 void addHandleOps(OpRegistry &ops)
 {
     constexpr Category state = Category::State;
-    ops.addTensorFlow({"Variable", "VariableV2"},
-                      {.category = state, .role = Role::Variable, .infer = inferRefVariable, .evaluate = openVariable});
+    addOps(ops, {"Variable", "VariableV2"},
+           {.category = state, .role = Role::Variable, .infer = inferRefVariable, .evaluate = openVariable});
     const auto inferHandle = [](InferCall &call) {
         call.output(0) = {DType::Resource, Shape::scalar(), call.attribute<DType>("dtype"),
                           call.attribute<Shape>("shape")};
     };
-    ops.addTensorFlow({"VarHandleOp"},
-                      {.category = state, .role = Role::Variable, .infer = inferHandle, .evaluate = openVariable});
-    ops.addTensorFlow({"TemporaryVariable"},
-                      stateOp(inferRefVariable, [](KernelCall &call) { call.setOutput(0, newVariable(call)); }));
-    ops.addTensorFlow({"DestroyTemporaryVariable"},
-                      stateOp(inferSameShape, [](KernelCall &call) { call.setOutput(0, currentValue(call)); }));
-    ops.addTensorFlow({"DestroyResourceOp"}, stateOp({}, [](KernelCall &call) {
-                          if (dynamic_cast<const Variable *>(call.context().resources().find(call.input(0))))
-                              store(call, {});
-                      }));
-    ops.addTensorFlow({"DisableCopyOnRead"}, stateOp({}, [](KernelCall &) {}));
-    ops.addTensorFlow({"VarIsInitializedOp", "IsVariableInitialized"}, stateOp(inferScalars, [](KernelCall &call) {
-                          const Variable &variable = call.context().resources().read<Variable>(call.input(0));
-                          call.setOutput(0, Tensor::scalar(bool(variable.value)));
-                      }));
+    addOps(ops, {"VarHandleOp"},
+           {.category = state, .role = Role::Variable, .infer = inferHandle, .evaluate = openVariable});
+    addOps(ops, {"TemporaryVariable"},
+           stateOp(inferRefVariable, [](KernelCall &call) { call.setOutput(0, newVariable(call)); }));
+    addOps(ops, {"DestroyTemporaryVariable"},
+           stateOp(inferSameShape, [](KernelCall &call) { call.setOutput(0, currentValue(call)); }));
+    addOps(ops, {"DestroyResourceOp"}, stateOp({}, [](KernelCall &call) {
+               if (dynamic_cast<const Variable *>(call.context().resources().find(call.input(0))))
+                   store(call, {});
+           }));
+    addOps(ops, {"DisableCopyOnRead"}, stateOp({}, [](KernelCall &) {}));
+    addOps(ops, {"VarIsInitializedOp", "IsVariableInitialized"}, stateOp(inferScalars, [](KernelCall &call) {
+               const Variable &variable = call.context().resources().read<Variable>(call.input(0));
+               call.setOutput(0, Tensor::scalar(bool(variable.value)));
+           }));
 }
 
 void addReadingOps(OpRegistry &ops)
@@ -123,19 +123,18 @@ void addReadingOps(OpRegistry &ops)
         for (int i = 0; i < call.outputCount(); ++i)
             call.setShape(i, call.type(i).elementShape);
     };
-    ops.addTensorFlow({"ReadVariableOp", "_ReadVariablesOp"}, stateOp(inferRead, [](KernelCall &call) {
-                          for (int i = 0; i < call.outputCount(); ++i) {
-                              requireElement(currentValue(call, i), call.node().outputs[i].dtype, {}, "reader");
-                              call.setOutput(i, currentValue(call, i));
-                          }
-                      }));
+    addOps(ops, {"ReadVariableOp", "_ReadVariablesOp"}, stateOp(inferRead, [](KernelCall &call) {
+               for (int i = 0; i < call.outputCount(); ++i) {
+                   requireElement(currentValue(call, i), call.node().outputs[i].dtype, {}, "reader");
+                   call.setOutput(i, currentValue(call, i));
+               }
+           }));
 
     const auto inferShape = [](InferCall &call) { call.setShape(0, Dims{call.type(0).elementShape.rank()}); };
-    ops.addTensorFlow({"VariableShape"}, stateOp(inferShape, [](KernelCall &call) {
-                          const Dims &dims = currentValue(call).dims();
-                          call.setOutput(0,
-                                         Tensor::ofInts(call.attribute<DType>("out_type"), {std::ssize(dims)}, dims));
-                      }));
+    addOps(ops, {"VariableShape"}, stateOp(inferShape, [](KernelCall &call) {
+               const Dims &dims = currentValue(call).dims();
+               call.setOutput(0, Tensor::ofInts(call.attribute<DType>("out_type"), {std::ssize(dims)}, dims));
+           }));
 
     const auto inferGather = [](InferCall &call) {
         const Shape &table = call.type(0).elementShape;
@@ -143,48 +142,48 @@ void addReadingOps(OpRegistry &ops)
         if (table.hasRank() && call.shape(1).hasRank())
             call.setShape(0, math::gatherDims(table.dims(), call.shape(1).dims(), batchRank, batchRank));
     };
-    ops.addTensorFlow({"ResourceGather"}, stateOp(inferGather, [](KernelCall &call) {
-                          const int64_t batchRank = call.attribute<int64_t>("batch_dims");
-                          call.setOutput(0, math::gather(currentValue(call), call.input(1), batchRank, batchRank));
-                      }));
+    addOps(ops, {"ResourceGather"}, stateOp(inferGather, [](KernelCall &call) {
+               const int64_t batchRank = call.attribute<int64_t>("batch_dims");
+               call.setOutput(0, math::gather(currentValue(call), call.input(1), batchRank, batchRank));
+           }));
 
     const auto inferGatherNd = [](InferCall &call) {
         const Shape &table = call.type(0).elementShape;
         if (table.hasRank() && call.shape(1).hasRank() && call.shape(1).dim(-1) != unknownDim)
             call.setShape(0, math::gatherNdDims(table.dims(), call.shape(1).dims()));
     };
-    ops.addTensorFlow({"ResourceGatherNd"}, stateOp(inferGatherNd, [](KernelCall &call) {
-                          call.setOutput(0, math::gatherNd(currentValue(call), call.input(1)));
-                      }));
+    addOps(ops, {"ResourceGatherNd"}, stateOp(inferGatherNd, [](KernelCall &call) {
+               call.setOutput(0, math::gatherNd(currentValue(call), call.input(1)));
+           }));
 }
 
 void addWritingOps(OpRegistry &ops)
 {
-    ops.addTensorFlow({"Assign", "AssignVariableOp"},
-                      stateOp([](InferCall &call) { call.setShape(0, call.shape(1)); }, assign));
-    ops.addTensorFlow({"AssignAdd", "AssignAddVariableOp"},
-                      stateOp(inferSameShape, [](KernelCall &call) { accumulate(call, Binary::Add); }));
-    ops.addTensorFlow({"AssignSub", "AssignSubVariableOp"},
-                      stateOp(inferSameShape, [](KernelCall &call) { accumulate(call, Binary::Subtract); }));
-    ops.addTensorFlow({"StridedSliceAssign", "ResourceStridedSliceAssign"}, stateOp(inferSameShape, assignToSlice));
-    ops.addTensorFlow({"CountUpTo", "ResourceCountUpTo"}, stateOp(inferScalars, countUpTo));
+    addOps(ops, {"Assign", "AssignVariableOp"},
+           stateOp([](InferCall &call) { call.setShape(0, call.shape(1)); }, assign));
+    addOps(ops, {"AssignAdd", "AssignAddVariableOp"},
+           stateOp(inferSameShape, [](KernelCall &call) { accumulate(call, Binary::Add); }));
+    addOps(ops, {"AssignSub", "AssignSubVariableOp"},
+           stateOp(inferSameShape, [](KernelCall &call) { accumulate(call, Binary::Subtract); }));
+    addOps(ops, {"StridedSliceAssign", "ResourceStridedSliceAssign"}, stateOp(inferSameShape, assignToSlice));
+    addOps(ops, {"CountUpTo", "ResourceCountUpTo"}, stateOp(inferScalars, countUpTo));
 
     const std::pair<std::string, Combiner> combiners[] = {
         {"Update", std::nullopt}, {"Add", Binary::Add},     {"Sub", Binary::Subtract}, {"Mul", Binary::Multiply},
         {"Div", Binary::Divide},  {"Min", Binary::Minimum}, {"Max", Binary::Maximum}};
     for (const auto &[suffix, how] : combiners) {
         const Combiner combiner = how;
-        ops.addTensorFlow({"Scatter" + suffix, "ResourceScatter" + suffix},
-                          stateOp(inferSameShape, [combiner](KernelCall &call) {
-                              store(call, math::scatter(currentValue(call), call.input(1), call.input(2), combiner));
-                          }));
+        addOps(ops, {"Scatter" + suffix, "ResourceScatter" + suffix},
+               stateOp(inferSameShape, [combiner](KernelCall &call) {
+                   store(call, math::scatter(currentValue(call), call.input(1), call.input(2), combiner));
+               }));
         if (combiner == Binary::Multiply || combiner == Binary::Divide)
             continue;
-        ops.addTensorFlow({"ScatterNd" + suffix, "ResourceScatterNd" + suffix},
-                          stateOp(inferSameShape, [combiner](KernelCall &call) {
-                              store(call, tensorflow_ops::scatterNdByPolicy(call.node(), currentValue(call),
-                                                                            call.input(1), call.input(2), combiner));
-                          }));
+        addOps(ops, {"ScatterNd" + suffix, "ResourceScatterNd" + suffix},
+               stateOp(inferSameShape, [combiner](KernelCall &call) {
+                   store(call, tensorflow_ops::scatterNdByPolicy(call.node(), currentValue(call), call.input(1),
+                                                                 call.input(2), combiner));
+               }));
     }
 }
 

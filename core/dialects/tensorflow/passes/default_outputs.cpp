@@ -1,8 +1,9 @@
 #include "core/analysis/deciding_inputs.h"
 #include "core/analysis/effects.h"
 #include "core/analysis/variable_uses.h"
+#include "core/dialects/tensorflow/passes/tensorflow_passes.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/op.h"
-#include "core/passes/boundary/interface.h"
 #include "core/passes/structure/guards.h"
 
 #include <unordered_set>
@@ -39,7 +40,7 @@ const Node *loopOf(const Node &node)
 {
     if (const Node *loop = roleOf(node) == Role::Identity && node.inputs.size() == 1 ? node.inputs[0].node : nullptr;
         loop && loop->outputCount() > 1 && node.name.starts_with(loop->name + "/Identity")
-        && (roleOf(*loop) == Role::While || roleOf(*loop) == Role::Identity))
+        && (roleOf(*loop) == Role::Loop || roleOf(*loop) == Role::Identity))
         return loop;
     const Node *gate = roleOf(node) == Role::Exit ? node.inputs[0].node : nullptr;
     return gate && roleOf(*gate) == Role::Switch ? gate->inputs[1].node : nullptr;
@@ -48,7 +49,7 @@ const Node *loopOf(const Node &node)
 /// map_fn leaves behind a list that it never fills.
 bool makesEmptyList(const Node &node)
 {
-    return node.op.isTensorFlow("TensorListReserve") || node.op.isTensorFlow("EmptyTensorList");
+    return isTensorFlowOp(node, "TensorListReserve") || isTensorFlowOp(node, "EmptyTensorList");
 }
 
 class EndFinder {
@@ -119,7 +120,7 @@ private:
         for (const Node *node : m_hasVariables ? m_root.nodes : std::vector<Node *>{}) {
             if (bringsData(*node))
                 pending.push_back(node);
-            if (throughShapes || !looksAtShapeOnly(*node))
+            if (throughShapes || meaningOf(*node) != Meaning::ShapeOf)
                 forEachDependency(*node, m_captures, [&](const Node &source) { users[source.id].push_back(node); });
         }
         while (!pending.empty()) {
@@ -165,7 +166,7 @@ private:
 
 } // namespace
 
-void chooseDefaultOutputs(Graph &graph)
+void chooseEndsAsOutputs(Graph &graph)
 {
     const EndFinder finder(graph);
     Values ends;

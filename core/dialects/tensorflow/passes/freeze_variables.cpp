@@ -1,9 +1,11 @@
 #include "core/analysis/effects.h"
 #include "core/analysis/variable_uses.h"
+#include "core/dialects/tensorflow/passes/tensorflow_passes.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/graph_edit.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
-#include "core/passes/simplify/simplify.h"
+#include "core/ops/signatures.h"
 #include "core/tensor/tensor_text.h"
 
 namespace switchyard {
@@ -66,12 +68,12 @@ void freeze(Graph &graph, GraphEdit &edit, const VariableUses &variable, PassRep
             replace(*user, *reader);
         }
     }
-    report.rewrites.push_back(std::move(rewrite));
+    report.add(std::move(rewrite));
 }
 
 } // namespace
 
-bool freezeVariables(Graph &graph, PassReport &report)
+bool freezeVariables(Graph &graph, PassContext &context)
 {
     const std::vector<VariableUses> variables = findVariableUses(graph);
     if (variables.empty())
@@ -80,7 +82,7 @@ bool freezeVariables(Graph &graph, PassReport &report)
     GraphEdit edit(graph);
     for (const VariableUses &variable : variables) {
         if (canFreeze(variable, effects))
-            freeze(graph, edit, variable, report);
+            freeze(graph, edit, variable, context.report);
     }
     return edit.commit();
 }

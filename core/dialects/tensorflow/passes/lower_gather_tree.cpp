@@ -1,5 +1,6 @@
-#include "core/dialects/tensorflow/passes/lower_gather_tree.h"
+#include "core/dialects/tensorflow/passes/tensorflow_passes.h"
 
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
@@ -113,20 +114,20 @@ private:
 
 } // namespace
 
-void lowerGatherTree(Graph &graph, PassReport &report)
+bool lowerGatherTree(Graph &graph, PassContext &context)
 {
     GraphEdit edit(graph);
     for (Node *node : nodesWithin(graph.root())) {
-        if (!node->op.isTensorFlow("GatherTree") && !node->op.isTensorFlow("Addons>GatherTree"))
+        if (meaningOf(*node) != Meaning::GatherTree)
             continue;
-        report.rewrites.push_back({.kind = RewriteKind::Lowered,
-                                   .subject = node->name,
-                                   .summary = "GatherTree to a loop",
-                                   .reason = "Stock runtimes have no GatherTree.",
-                                   .removed = {node->id},
-                                   .added = GatherTreeLowering(graph, edit, *node).run()});
+        context.report.add({.kind = RewriteKind::Lowered,
+                            .subject = node->name,
+                            .summary = "GatherTree to a loop",
+                            .reason = "Stock runtimes have no GatherTree.",
+                            .removed = {node->id},
+                            .added = GatherTreeLowering(graph, edit, *node).run()});
     }
-    edit.commit();
+    return edit.commit();
 }
 
 } // namespace switchyard

@@ -4,9 +4,8 @@
 #include "core/analysis/effects.h"
 #include "core/analysis/variable_uses.h"
 #include "core/dialects/tensorflow/ops/saved_state.h"
-#include "core/dialects/tensorflow/passes/lower_gather_tree.h"
-#include "core/dialects/tensorflow/passes/resource_variables.h"
 #include "core/dialects/tensorflow/passes/saved_tables.h"
+#include "core/dialects/tensorflow/passes/tensorflow_passes.h"
 #include "core/ops/advice.h"
 #include "core/ops/node_factory.h"
 
@@ -66,7 +65,7 @@ void requireRefsAreVariables(const Graph &graph)
 
 void prepareGraphDef(Graph &graph)
 {
-    PassReport ignored;
+    PassContext ignored;
     for (const Node *node : nodesWithin(graph.root()))
         requireLoaded(*node);
     requireRefsAreVariables(graph);

@@ -1,8 +1,9 @@
-#include "core/dialects/tensorflow/passes/resource_variables.h"
+#include "core/dialects/tensorflow/passes/tensorflow_passes.h"
 
 #include "core/analysis/effects.h"
 #include "core/analysis/variable_uses.h"
 #include "core/dialects/tensorflow/ops/saved_state.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/graph_edit.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
@@ -95,7 +96,7 @@ private:
         }
         for (const Value &alias : variable.aliases)
             m_handles[keyOf(alias)] = first;
-        report.rewrites.push_back(std::move(rewrite));
+        report.add(std::move(rewrite));
     }
 
     /// A ref that a write gave is read after that write.
@@ -156,11 +157,13 @@ private:
 
 } // namespace
 
-void refsToResources(Graph &graph, PassReport &report)
+bool refsToResources(Graph &graph, PassContext &context)
 {
     const std::vector<VariableUses> variables = findVariableUses(graph);
-    if (std::ranges::any_of(variables, isWrittenRef))
-        ResourceConverter(graph).run(variables, report);
+    if (std::ranges::none_of(variables, isWrittenRef))
+        return false;
+    ResourceConverter(graph).run(variables, context.report);
+    return true;
 }
 
 void initializeOnFirstUse(Graph &graph)

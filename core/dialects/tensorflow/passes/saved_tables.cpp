@@ -2,6 +2,7 @@
 
 #include "core/analysis/effects.h"
 #include "core/dialects/tensorflow/ops/saved_state.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/graph_edit.h"
 #include "core/ops/node_factory.h"
 #include "core/support/unique_names.h"

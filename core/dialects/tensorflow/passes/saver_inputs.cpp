@@ -1,5 +1,6 @@
 #include "core/dialects/tensorflow/passes/saver_inputs.h"
 
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
 
 namespace switchyard {
@@ -9,7 +10,7 @@ std::set<NodeId> sourcesOfCheckpointNames(const Graph &graph)
     Values pending;
     for (const Node *node : nodesWithin(graph.root())) {
         const std::string &op = node->op.name();
-        if (node->op.isTensorFlow() && (op.starts_with("Save") || op.starts_with("Restore")) && !node->inputs.empty())
+        if (isTensorFlowOp(*node) && (op.starts_with("Save") || op.starts_with("Restore")) && !node->inputs.empty())
             pending.push_back(node->inputs[0]);
     }
     std::set<NodeId> sources;

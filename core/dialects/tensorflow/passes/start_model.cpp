@@ -24,7 +24,7 @@ namespace {
 using Nodes = std::vector<Node *>;
 
 /// Opening a model must end even if its init op does not.
-constexpr int64_t mostSteps = 20'000'000;
+constexpr int64_t maxSteps = 20'000'000;
 
 /// The part of the model that the phase runs. It is structured and has no calls, so its writes lie side by side.
 Graph graphOfPhase(const Graph &model, const LoadingPhase &phase, const std::stop_token &stop)
@@ -48,11 +48,11 @@ Graph graphOfPhase(const Graph &model, const LoadingPhase &phase, const std::sto
     }
     edit.commit();
     prune(graph);
-    PassReport ignored;
-    framesToWhile(graph, ignored, stop);
-    switchMergeToIf(graph, ignored, stop);
+    PassContext context = {.stop = stop};
+    framesToWhile(graph, context);
+    switchMergeToIf(graph, context);
     keepEffects(graph);
-    inlineCalls(graph, ignored);
+    inlineCalls(graph, context);
     return graph;
 }
 
@@ -202,12 +202,11 @@ private:
         try {
             for (const auto &[id, resource] : resources)
                 readState(*resource, finished);
-            const Tensors state = runGraph(m_graph, {}, {.maxSteps = mostSteps}, m_stop);
+            const Tensors state = runGraph(m_graph, {}, {.maxSteps = maxSteps}, m_stop);
             if (keepsState) {
                 keep(resources, state);
-                m_drawsRandomNumbers = std::ranges::any_of(needed, [](const Node *node) {
-                    return opOf(*node).category == Category::Random && isStateful(*node);
-                });
+                m_drawsRandomNumbers = std::ranges::any_of(
+                    needed, [](const Node *node) { return opOf(*node).isRandom && isStateful(*node); });
             }
             return std::nullopt;
         } catch (const Error &error) {

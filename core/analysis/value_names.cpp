@@ -1,0 +1,225 @@
+#include "core/analysis/value_names.h"
+
+#include "core/ops/control_flow.h"
+#include "core/ops/signatures.h"
+#include "core/support/text.h"
+
+#include <absl/strings/ascii.h>
+
+#include <cctype>
+#include <ranges>
+#include <set>
+
+namespace switchyard {
+namespace {
+
+constexpr size_t longestName = 24;
+/// Bounds both the recursion and the work.
+constexpr int deepestExpression = 5;
+constexpr int longestChain = 32;
+constexpr size_t longestLook = 300;
+
+/// One variable of a While.
+struct LoopVariable {
+    const Node *loop = nullptr;
+    size_t index = 0;
+
+    Value first() const { return sourceOf(loop->inputs[index]); }
+    Value parameter() const { return loopForm(*loop).body->parameters[index]->output(); }
+    Value next() const { return sourceOf(loopForm(*loop).body->results[index]); }
+
+    /// Whether the first value is also used as it is inside the loop, as far as a short look tells.
+    bool hasUnchangedTwin() const
+    {
+        for (size_t other = 0; other < std::min<size_t>(loop->inputs.size(), longestChain); ++other) {
+            const LoopVariable twin{loop, other};
+            if (twin.first() == first() && twin.next() == twin.parameter())
+                return other != index;
+        }
+        std::vector<const Region *> regions(loop->regions.begin(), loop->regions.end());
+        for (size_t next = 0, looked = 0; next < regions.size() && looked < longestLook; ++next) {
+            for (const Node *node : regions[next]->nodes | std::views::take(longestLook)) {
+                if (std::ranges::any_of(node->inputs, [&](Value input) { return input && sourceOf(input) == first(); }))
+                    return true;
+                regions.insert(regions.end(), node->regions.begin(), node->regions.end());
+                ++looked;
+            }
+        }
+        return false;
+    }
+
+    bool isCounter() const
+    {
+        const Node &step = *next().node;
+        return isInteger(parameter().type().dtype) && constantOf(*first().node) && meaningOf(step) == Meaning::Add
+               && step.inputs.size() == 2 && sourceOf(step.inputs[0]) == parameter()
+               && constantOf(*sourceOf(step.inputs[1]).node);
+    }
+};
+
+std::optional<LoopVariable> asLoopVariable(const Node &node)
+{
+    const Node *loop = node.isParameter() && node.parent ? node.parent->owner : nullptr;
+    if (!loop || !loopForm(*loop).condition)
+        return std::nullopt;
+    const size_t index = std::ranges::find(node.parent->parameters, &node) - node.parent->parameters.begin();
+    return LoopVariable{loop, index};
+}
+
+/// The bodies of the loops around a node, the nearest first.
+std::vector<const Region *> bodiesAround(const Node &node)
+{
+    std::vector<const Region *> bodies;
+    const Region *outer = node.parent;
+    for (int step = 0; outer && step < longestChain; ++step, outer = outer->enclosing()) {
+        if (outer->kind == RegionKind::Body)
+            bodies.push_back(outer);
+    }
+    return bodies;
+}
+
+/// A name that another variable may have too; "" if there is no good one.
+std::string wishedName(LoopVariable variable, int depth)
+{
+    const std::string own = lastPartOf(variable.parameter().node->name);
+    if (variable.parameter().name() != variable.parameter().node->name)
+        return variable.parameter().name();
+    const Value first = variable.first();
+    const std::string firstName = lastPartOf(first.name());
+    if (roleOf(*first.node) == Role::Input)
+        return variable.hasUnchangedTwin() ? firstName + "'" : firstName;
+    if (own.ends_with("loop_counter") || own.ends_with("maximum_iterations"))
+        return own.ends_with("counter") ? "counter" : "limit";
+    if (const std::optional<LoopVariable> outer = asLoopVariable(*first.node); outer && depth > 0) {
+        if (const std::string name = wishedName(*outer, depth - 1); !name.empty())
+            return variable.next() == variable.parameter() ? name : name + "'";
+    }
+    if (!isGenericName(own))
+        return own;
+    if (opOf(*first.node).effect == Effect::Chained || first.type().dtype == DType::Variant)
+        return first.type().dtype == DType::Variant ? "list" : "array";
+    if (!isGenericName(firstName) && !first.node->isParameter()
+        && !isNamedAfterOp(lastPartOf(first.node->name), *first.node))
+        return firstName == "iteration_counter" ? "counter" : firstName;
+    const size_t nesting = bodiesAround(*variable.loop).size();
+    return variable.isCounter() && nesting < 3 ? std::string(1, "ijk"[nesting]) : "";
+}
+
+std::string loopVariableName(LoopVariable variable)
+{
+    const std::string name = wishedName(variable, deepestExpression);
+    if (name.empty()) {
+        // Numbered through the loops around it, so that an inner variable cannot be taken for an outer one.
+        size_t number = variable.index;
+        for (const Region *body : bodiesAround(*variable.loop))
+            number += body->parameters.size();
+        return "v" + std::to_string(number);
+    }
+    int namesakes = 0;
+    for (size_t other = variable.index - std::min<size_t>(variable.index, longestChain); other < variable.index;
+         ++other)
+        namesakes += wishedName({variable.loop, other}, deepestExpression) == name;
+    return namesakes == 0 ? name : name + "#" + std::to_string(namesakes + 1);
+}
+
+/// A dataset's function takes an element, and then the node's `other_arguments`. "" for any other parameter.
+std::string argumentName(const Node &parameter)
+{
+    const Region &function = *parameter.parent;
+    if (function.kind != RegionKind::Function || meaningOf(*function.owner) != Meaning::MakeDataset)
+        return {};
+    const Node &owner = *function.owner;
+    Values captured;
+    for (int i = 0; i < std::ssize(owner.inputs); ++i) {
+        if (const ArgumentSignature *argument = placeOfInput(owner, i).argument;
+            argument && argument->name == "other_arguments")
+            captured.push_back(owner.inputs[i]);
+    }
+    const size_t fromEnd = function.parameters.end() - std::ranges::find(function.parameters, &parameter);
+    if (fromEnd <= captured.size())
+        return lastPartOf(sourceOf(captured[captured.size() - fromEnd]).name());
+    return function.parameters.size() == captured.size() + 1 ? "element" : "";
+}
+
+std::string unboundedName(Value value)
+{
+    const Node &node = *value.node;
+    if (const std::optional<LoopVariable> variable = asLoopVariable(node))
+        return loopVariableName(*variable);
+    std::string name = node.isParameter() && node.parent ? argumentName(node) : "";
+    if (name.empty())
+        name = lastPartOf(value.name());
+    if (node.regions.empty() || !isGenericName(name))
+        return name;
+    return lastPartOf(node.name) + (node.outputCount() > 1 ? ":" + std::to_string(value.index) : "");
+}
+
+} // namespace
+
+Value sourceOf(Value value)
+{
+    for (int step = 0; step < longestChain; ++step) {
+        const Node &node = *value.node;
+        const Role role = roleOf(node);
+        const bool passesFirst = role == Role::Switch || role == Role::Enter || role == Role::LoopCond;
+        const size_t input = passesFirst ? 0 : value.index;
+        if ((role != Role::Identity && !passesFirst) || input >= node.inputs.size() || !node.inputs[input])
+            break;
+        value = node.inputs[input];
+    }
+    return value;
+}
+
+std::string shortName(Value value)
+{
+    return nameTail(unboundedName(sourceOf(value)), longestName);
+}
+
+std::vector<std::string> loopVariableNames(const Node &loop)
+{
+    const LoopForm form = loopForm(loop);
+    std::vector<std::string> names;
+    std::set<std::string> taken;
+    for (int i = 0; i < form.carriedCount; ++i) {
+        const Value variable = form.parameter(i);
+        const std::string name = variable.name() == variable.node->name ? shortName(variable) : variable.name();
+        names.push_back(taken.insert(name).second ? name : variable.node->name);
+    }
+    return names;
+}
+
+std::string lastPartOf(std::string name)
+{
+    if (name.starts_with("serving_default_"))
+        name.erase(0, 16);
+    for (const std::string_view suffix : {":0", "_output_0"}) {
+        if (name.ends_with(suffix) && name != suffix)
+            name.resize(name.size() - suffix.size());
+    }
+    const size_t slash = name.rfind('/');
+    return slash + 1 < name.size() ? name.substr(slash + 1) : name;
+}
+
+bool isGenericName(std::string name)
+{
+    absl::AsciiStrToLower(&name);
+    name.erase(name.find_last_not_of("0123456789_:") + 1);
+    for (const char *word : {"merge", "identity", "switch", "enter", "exit", "const", "constant", "placeholder"}) {
+        if (name == word || name.ends_with(std::string("_") + word))
+            return true;
+    }
+    return name.empty();
+}
+
+bool isNamedAfterOp(const std::string &name, const Node &node)
+{
+    const auto stemOf = [](std::string word) {
+        std::erase_if(word, [](unsigned char c) { return !std::isalpha(c); });
+        absl::AsciiStrToLower(&word);
+        return word;
+    };
+    const std::string stem = stemOf(name);
+    return stemOf(node.op.name()).starts_with(stem) || stem == "zeros" || stem == "ones";
+}
+
+} // namespace switchyard

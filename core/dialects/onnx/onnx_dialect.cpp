@@ -1,0 +1,58 @@
+#include "core/dialects/onnx/onnx_dialect.h"
+
+#include "core/dialects/onnx/ops/onnx_ops.h"
+#include "core/passes/pass.h"
+#include "core/tensor/tensor_text.h"
+
+namespace switchyard {
+namespace {
+
+class OnnxDialect : public Dialect {
+public:
+    OnnxDialect()
+        : Dialect(
+              {.name = "ONNX", .namesValues = true, .allowsAbsentInputs = true, .lastCheckedVersion = lastCheckedOpset})
+    {
+    }
+
+    void addOps(OpRegistry &ops) const override
+    {
+        using namespace onnx_ops;
+        for (const auto add : {addControlOps, addElementwiseOps, addReductionOps, addShapeOps, addIndexOps,
+                               addWindowOps, addLayerOps, addSignalOps, addRandomOps, addMeanings, addFoldingLimits})
+            add(ops);
+    }
+
+    /// What a pass adds has the meaning that we know, whatever the graph's opset.
+    void setOp(const Graph &graph, Node &node, OpKind kind) const override
+    {
+        static const std::map<OpKind, std::string_view> names = {
+            {Role::Constant, "Constant"}, {Role::Identity, "Identity"}, {Role::If, "If"}, {Meaning::Not, "Not"}};
+        node.op = kind == OpKind(Role::Input) ? OpId(ownDomain, "Input")
+                                              : onnxOp(names.at(kind), std::min(graph.opset, lastCheckedOpset));
+    }
+
+    bool isTrue(const Tensor &predicate) const override
+    {
+        if (predicate.size() != 1)
+            throw Error("The condition must hold one element, but is " + typeText(predicate.dtype(), predicate.dims())
+                        + ".");
+        return predicate.toInt() != 0;
+    }
+
+    const std::vector<Pass> &passes(PassSlot) const override { return m_noPasses; }
+    bool lowersToOnnx(OpId) const override { return true; }
+
+private:
+    const std::vector<Pass> m_noPasses;
+};
+
+} // namespace
+
+const Dialect &onnxDialect()
+{
+    static const OnnxDialect dialect;
+    return dialect;
+}
+
+} // namespace switchyard

@@ -1,0 +1,338 @@
+#include "core/listing/listing.h"
+
+#include "core/analysis/trip_count.h"
+#include "core/graph/walk.h"
+#include "core/listing/calls.h"
+#include "core/listing/variables.h"
+#include "core/ops/control_flow.h"
+#include "core/support/text.h"
+#include "core/tensor/tensor_text.h"
+
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+namespace switchyard::listing {
+namespace {
+
+using Kind = Statement::Kind;
+using Texts = std::vector<std::string>;
+
+constexpr size_t maxLineWidth = 100;
+
+std::string joined(const Texts &texts)
+{
+    return absl::StrJoin(texts, ", ");
+}
+
+std::string typeOf(Value value)
+{
+    const ValueType &type = value.type();
+    if (isHandle(type.dtype) && type.elementDType != DType::Unknown)
+        return "holds " + typeText(type.elementDType, type.elementShape);
+    return typeText(type.dtype, type.shape);
+}
+
+class Lister {
+public:
+    explicit Lister(const Graph &graph)
+        : m_graph(graph), m_statements(graph), m_identifiers(assignVariables(graph, m_statements))
+    {
+    }
+
+    std::vector<Line> list(const Region &wanted)
+    {
+        const RegionTree tree(m_graph.root());
+        const std::vector<Statement> &all = m_statements.all();
+        for (size_t at = 0; at < all.size(); ++at) {
+            m_statement = &all[at];
+            if (!tree.encloses(wanted, *m_statement->region) && !opensLoopOf(wanted))
+                continue;
+            // A test right at the top of a loop with no range is that loop's own.
+            if (m_statement->kind == Kind::Open && m_statement->node && isLoop(*m_statement->node))
+                at += openLoop(all[at + 1].kind == Kind::Test && all[at + 1].node == m_statement->node ? &all[at + 1]
+                                                                                                       : nullptr);
+            else
+                addStatement();
+        }
+        closeBlock(0);
+        const int outermost = m_lines.empty() ? 0 : std::ranges::min(m_lines, {}, &Line::depth).depth;
+        for (Line &line : m_lines)
+            line.depth -= outermost;
+        return std::move(m_lines);
+    }
+
+private:
+    bool opensLoopOf(const Region &body) const
+    {
+        return m_statement->kind == Kind::Open && m_statement->node == body.owner && body.kind == RegionKind::Body;
+    }
+
+    const std::string &nameOf(Value value) const { return m_identifiers.at(keyOf(value)); }
+
+    /// Notes the nodes that go into the text, for the next line.
+    Spelling spell(Value given)
+    {
+        const Value value = m_statements.resolve(given);
+        for (; given != value && !given.node->isParameter(); given = given.node->inputs[given.index])
+            m_inlineNodes.push_back(given.node->id);
+        if (!m_statements.isInline(value))
+            return {nameOf(value)};
+        m_inlineNodes.push_back(value.node->id);
+        if (const Tensor *constant = constantOf(*value.node))
+            return isShort(*constant) ? spellLiteral(*constant) : Spelling{nameOf(value)};
+        return spellNode(*value.node, [this](Value operand) { return spell(operand); });
+    }
+
+    /// Python has no empty block, and needs no empty else.
+    void closeBlock(int depth)
+    {
+        if (m_lines.empty() || !m_lines.back().code.ends_with(':') || depth > m_lines.back().depth)
+            return;
+        if (m_lines.back().code == "else:")
+            m_lines.pop_back();
+        else
+            m_lines.push_back({m_lines.back().depth + 1, "pass", "", m_lines.back().nodes});
+    }
+
+    /// TensorFlow's If and While take any tensor for a predicate, by rules that are not Python's.
+    Spelling spellPredicate(Value predicate)
+    {
+        const ValueType &type = predicate.type();
+        const bool isPlain =
+            type.dtype == DType::Bool && std::ranges::all_of(type.shape.dims(), [](int64_t dim) { return dim == 1; });
+        return isPlain ? spell(predicate) : Spelling{"is_true(" + spell(predicate).text + ")"};
+    }
+
+    void add(std::string code, std::string comment = {}, int deeper = 0)
+    {
+        closeBlock(m_statement->depth + deeper);
+        if (const Node *node = m_statement->node)
+            m_inlineNodes.insert(m_statement->kind == Kind::Copy ? m_inlineNodes.end() : m_inlineNodes.begin(),
+                                 node->id);
+        m_lines.push_back(
+            {m_statement->depth + deeper, std::move(code), std::move(comment), std::exchange(m_inlineNodes, {})});
+    }
+
+    /// On one line if that is short, and else with a line for each item.
+    void addList(const std::string &opening, const Texts &items, const std::string &closing)
+    {
+        if (const std::string line = opening + joined(items) + closing; line.size() <= maxLineWidth || items.size() < 2)
+            return add(line);
+        add(opening);
+        for (const std::string &item : items)
+            add(item + ",", "", 1);
+        add(closing);
+    }
+
+    static std::string commentOn(const Values &targets)
+    {
+        const auto isScalar = [](Value value) {
+            return value.type().shape.rank() == 0 && !isHandle(value.type().dtype);
+        };
+        Texts types;
+        std::ranges::transform(targets, std::back_inserter(types), typeOf);
+        return std::ranges::all_of(targets, isScalar) ? "" : shortened(joined(types), maxLineWidth);
+    }
+
+    void addStatement()
+    {
+        switch (m_statement->kind) {
+        case Kind::Evaluate:
+            return addEvaluation(*m_statement->node);
+        case Kind::Open:
+            return open(*m_statement->region);
+        case Kind::Test:
+            return add("if not " + spellPredicate(m_statement->operands[0]).within(Spelling::Atom) + ": break");
+        case Kind::Append:
+            for (size_t i = 0; i < m_statement->targets.size(); ++i)
+                add(nameOf(m_statement->targets[i]) + ".append(" + spell(m_statement->operands[i]).text + ")");
+            return;
+        case Kind::Copy:
+            return addCopies();
+        case Kind::Join:
+            return stackRows(*m_statement->node);
+        case Kind::Return:
+            return addReturn();
+        }
+    }
+
+    void addEvaluation(const Node &node)
+    {
+        Texts targets;
+        for (const Value &target : m_statement->targets)
+            targets.push_back(m_statements.isUsed(target) || node.outputCount() == 1 ? nameOf(target) : "_");
+        std::string value;
+        if (roleOf(node) == Role::Input && !node.inputs.empty())
+            value = fmt::format("{0} if {1} is None else {1}", spell(node.inputs[0]).text, targets[0]);
+        else if (const Tensor *constant = constantOf(node))
+            value = spellLiteral(*constant).text;
+        else if (roleOf(node) == Role::Identity && node.inputs.size() == 1)
+            value = spell(node.inputs[0]).text;
+        else
+            value = spellNode(node, [this](Value operand) { return spell(operand); }).text;
+        Texts awaited;
+        for (const Node *control : node.controlInputs)
+            awaited.push_back(control->outputCount() == 1 ? nameOf(control->output()) : printable(control->name));
+        std::string comment = targets.empty() ? printable(node.name) : commentOn(m_statement->targets);
+        if (!awaited.empty())
+            comment += (comment.empty() ? "after " : ", after ") + shortened(joined(awaited), maxLineWidth / 2);
+        add((targets.empty() ? "" : joined(targets) + " = ") + value, comment);
+    }
+
+    void open(const Region &region)
+    {
+        const Node *owner = region.owner;
+        Texts parameters;
+        for (const Value &parameter : m_statement->targets)
+            parameters.push_back(nameOf(parameter) + ": " + typeOf(parameter));
+        for (const GraphInput &input : owner ? std::span<const GraphInput>() : m_graph.inputs) {
+            const std::string fallback = input.pinned                 ? " = " + spellLiteral(input.pinned).text
+                                         : input.node->inputs.empty() ? ""
+                                                                      : " = None";
+            parameters.push_back(nameOf(input.node->output()) + ": " + typeOf(input.node->output()) + fallback);
+            m_inlineNodes.push_back(input.node->id);
+        }
+        if (!owner || region.kind == RegionKind::Function)
+            return addList("def " + (owner ? identifierOf(region.label()) : "main") + "(", parameters, "):");
+        if (region.kind == RegionKind::Call)
+            return add(fmt::format("with call(\"{}\"):", printable(region.sourceName)));
+        if (&region == owner->regions.back() && region.index() > 0)
+            return add("else:");
+        const Spelling selector =
+            region.kind == RegionKind::Then ? spellPredicate(owner->inputs[0]) : spell(owner->inputs[0]);
+        add(region.kind == RegionKind::Then ? "if " + selector.text + ":"
+                                            : fmt::format("{} {} == {}:", region.index() == 0 ? "if" : "elif",
+                                                          selector.within(Spelling::Sum), region.index()));
+    }
+
+    /// Returns whether the header took in the test.
+    bool openLoop(const Statement *test)
+    {
+        const Node &loop = *m_statement->node;
+        const LoopForm form = loopForm(loop);
+        for (int i = form.carriedCount; i < loop.outputCount(); ++i)
+            add(nameOf(loop.output(i)) + " = []");
+        Texts variables;
+        Texts ranges;
+        // PyTorch writes a while loop with the largest integer as its limit.
+        const Tensor *limit = form.tripLimit ? constantOf(*m_statements.resolve(form.tripLimit).node) : nullptr;
+        const bool hasLimit =
+            form.tripLimit
+            && !(limit && limit->size() == 1 && limit->dtype() == DType::Int64 && limit->toInt() == INT64_MAX);
+        if (hasLimit || (form.iterationParameter && m_statements.isUsed(form.iterationParameter->output()))) {
+            variables.push_back(nameOf(form.iterationParameter->output()));
+            ranges.push_back(hasLimit ? "range(" + spell(form.tripLimit).text + ")" : "count()");
+        }
+        for (int i = 0; i < form.scannedCount; ++i) {
+            variables.push_back(nameOf(form.parameter(form.carriedCount + i)));
+            const ScanAxis along = form.axisOfScanned(i);
+            std::string rows = spell(form.first(form.carriedCount + i)).text;
+            rows = along.axis == 0 ? rows : fmt::format("unstack({}, axis={})", rows, along.axis);
+            ranges.push_back(along.isReversed ? "reversed(" + rows + ")" : rows);
+        }
+        const std::optional<int64_t> trips = knownTripCount(loop);
+        const std::string comment = trips ? counted(*trips, "iteration") : "";
+        if (ranges.empty())
+            add("while " + (test ? spellPredicate(test->operands[0]).text : "True") + ":", comment);
+        else
+            add("for " + joined(variables) + " in " + (ranges.size() > 1 ? "zip(" + joined(ranges) + ")" : ranges[0])
+                    + ":",
+                comment);
+        for (const Region *region : loop.regions)
+            std::ranges::transform(region->parameters, std::back_inserter(m_lines.back().nodes), &Node::id);
+        return test && ranges.empty();
+    }
+
+    void stackRows(const Node &owner)
+    {
+        const LoopForm form = isLoop(owner) ? loopForm(owner) : LoopForm{.carriedCount = owner.outputCount()};
+        for (int i = form.carriedCount; i < owner.outputCount(); ++i) {
+            const ScanAxis along = form.axisOfStacked(i - form.carriedCount);
+            add(fmt::format("{0} = stack({0}{1}{2})", nameOf(owner.output(i)), along.isReversed ? "[::-1]" : "",
+                            along.axis == 0 ? "" : fmt::format(", axis={}", along.axis)),
+                commentOn({owner.output(i)}));
+        }
+    }
+
+    /// The copies happen at once, so each waits until no other still reads its target. A cycle becomes one tuple.
+    void addCopies()
+    {
+        std::vector<size_t> pending;
+        std::vector<Values> reads;
+        std::unordered_map<std::string_view, int> readerCounts;
+        const Values &targets = m_statement->targets;
+        for (size_t i = 0; i < targets.size(); ++i) {
+            const Value source = m_statements.resolve(m_statement->operands[i]);
+            reads.push_back(m_statements.variablesIn({source}));
+            std::erase_if(reads[i], [&](Value read) { return nameOf(read) == nameOf(targets[i]); });
+            if (!source || m_statements.isInline(source) || !reads[i].empty())
+                pending.push_back(i);
+            for (const Value &read : reads[i])
+                ++readerCounts[nameOf(read)];
+        }
+        const auto addIfFree = [&](size_t i) {
+            if (readerCounts[nameOf(targets[i])] > 0)
+                return false;
+            addCopy({i});
+            for (const Value &read : reads[i])
+                --readerCounts[nameOf(read)];
+            return true;
+        };
+        while (std::erase_if(pending, addIfFree) > 0) {
+        }
+        if (!pending.empty())
+            addCopy(pending);
+    }
+
+    void addCopy(const std::vector<size_t> &indices)
+    {
+        Values targets;
+        Texts names;
+        Texts values;
+        for (const size_t i : indices) {
+            names.push_back(nameOf(targets.emplace_back(m_statement->targets[i])));
+            values.push_back(m_statement->operands[i] ? spell(m_statement->operands[i]).text : "True");
+        }
+        add(joined(names) + " = " + joined(values), commentOn(targets));
+    }
+
+    void addReturn()
+    {
+        const bool isByName = !m_statement->node && m_statement->operands.size() > 1;
+        Texts results;
+        for (const Value &result : m_statement->operands) {
+            const std::string key = isByName ? "\"" + printable(m_graph.outputNames[results.size()]) + "\": " : "";
+            results.push_back(key + spell(result).text);
+        }
+        if (isByName)
+            addList("return {", results, "}");
+        else
+            add("return " + joined(results), commentOn(m_statement->operands));
+    }
+
+    const Graph &m_graph;
+    const Statements m_statements;
+    const Identifiers m_identifiers;
+    const Statement *m_statement = nullptr;
+    std::vector<NodeId> m_inlineNodes;
+    std::vector<Line> m_lines;
+};
+
+} // namespace
+
+std::vector<Line> listGraph(const Graph &graph, const Region *region)
+{
+    return Lister(graph).list(region ? *region : graph.root());
+}
+
+std::string Line::text() const
+{
+    constexpr size_t columnStep = 24;
+    std::string line = std::string(4 * depth, ' ') + code;
+    if (comment.empty())
+        return line;
+    line.resize(std::max((line.size() + 1) / columnStep + 1, size_t{2}) * columnStep, ' ');
+    return line + "# " + comment;
+}
+
+} // namespace switchyard::listing

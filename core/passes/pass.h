@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/graph/graph.h"
+#include "core/graph/rewrite.h"
+
+#include <map>
+#include <stop_token>
+
+namespace switchyard {
+
+/// From a loop's or a conditional's name to names for its values.
+using NameLists = std::map<std::string, std::vector<std::string>>;
+
+/// What the passes of one conversion share.
+struct PassContext {
+    bool fold = true;
+    /// Whether to check the graph and the report after each pass that changed something.
+    bool verifiesPasses = false;
+    std::stop_token stop;
+    /// The graph as the file has it, and what the user calls its values. Null if nothing is to be named.
+    const Graph *before = nullptr;
+    const NameLists *givenNames = nullptr;
+
+    PassReport report;
+    /// Structuring left something, and has said why.
+    bool hasExplainedLeftovers = false;
+};
+
+struct Pass {
+    std::string_view name;
+    /// Returns whether it changed the graph. Running it again at once must change nothing.
+    bool (*run)(Graph &, PassContext &);
+};
+
+/// Both return whether any pass changed the graph, and throw Error or Cancelled.
+bool runPasses(std::span<const Pass> passes, Graph &graph, PassContext &context);
+/// Goes round the list until no pass has anything left to do.
+bool repeatPasses(std::span<const Pass> passes, Graph &graph, PassContext &context);
+
+} // namespace switchyard
