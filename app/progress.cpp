@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
+#include <unicode/utf8.h>
 #include <unistd.h>
 
 #include <condition_variable>
@@ -45,7 +46,7 @@ std::string tailOf(const std::string &text, size_t most)
         return text;
     const std::string_view dots = "...";
     size_t start = text.size() - (most - std::min(most, dots.size()));
-    while (start < text.size() && (text[start] & 0xc0) == 0x80)
+    while (start < text.size() && U8_IS_TRAIL(text[start]))
         ++start;
     return start == text.size() ? "" : std::string(dots) + text.substr(start);
 }

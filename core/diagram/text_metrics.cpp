@@ -1,6 +1,6 @@
 #include "core/diagram/text_metrics.h"
 
-#include "core/support/text.h"
+#include "core/support/utf8.h"
 
 #include <cmath>
 
@@ -20,21 +20,15 @@ constexpr uint8_t boldAdvances[] = {23, 32, 39, 65, 65, 86, 67, 21, 41, 41, 56, 
                                     27, 91, 62, 61, 63, 63, 41, 56, 39, 62, 59, 85, 57, 59,  57, 41, 37, 41,  68};
 constexpr double monoAdvance = 60.3;
 
-bool startsCharacter(char byte)
+double advanceOf(UChar32 point, const Font &font)
 {
-    return (static_cast<unsigned char>(byte) & 0xC0) != 0x80;
-}
-
-double advanceOf(unsigned char lead, const Font &font)
-{
-    const bool wide = lead >= 0xE3; // From U+3000: East Asian scripts and emoji.
-    if (wide)
+    if (point >= 0x3000) // East Asian scripts and emoji are wide.
         return 105;
     if (font.typeface == Typeface::Mono)
         return monoAdvance;
-    if (lead < ' ' || lead > '~')
-        return lead == 0xE2 ? 90 : 66;
-    return std::lerp(regularAdvances[lead - ' '], boldAdvances[lead - ' '], (font.weight - 400) / 300.0);
+    if (point < ' ' || point > '~')
+        return point >= 0x2000 ? 90 : 66; // Arrows, dashes and other symbols are wider than letters.
+    return std::lerp(regularAdvances[point - ' '], boldAdvances[point - ' '], (font.weight - 400) / 300.0);
 }
 
 } // namespace
@@ -42,25 +36,9 @@ double advanceOf(unsigned char lead, const Font &font)
 double textWidth(std::string_view text, const Font &font)
 {
     double hundredths = 0;
-    for (const char byte : text) {
-        if (startsCharacter(byte))
-            hundredths += advanceOf(static_cast<unsigned char>(byte), font);
-    }
+    while (!text.empty())
+        hundredths += advanceOf(takeCodePoint(text), font);
     return std::ceil(hundredths * font.size / 100);
-}
-
-std::string withoutCallScopes(std::string_view name)
-{
-    const auto isCall = [](std::string_view rest) {
-        return rest.starts_with("PartitionedCall") || rest.starts_with("StatefulPartitionedCall");
-    };
-    std::string kept;
-    for (size_t slash = name.find('/'); slash != std::string_view::npos; slash = name.find('/')) {
-        if (!isCall(name))
-            kept += name.substr(0, slash + 1);
-        name.remove_prefix(slash + 1);
-    }
-    return isCall(name) && !kept.empty() ? kept.substr(0, kept.size() - 1) : kept.append(name);
 }
 
 } // namespace switchyard::diagram

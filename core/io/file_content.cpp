@@ -4,22 +4,20 @@
 #include "core/support/utf8.h"
 
 #include <nlohmann/json.hpp>
+#include <unicode/utf16.h>
 
 namespace switchyard {
 namespace {
 
 std::string fromUtf16(std::string_view bytes, bool isBigEndian)
 {
-    const auto unitAt = [&](size_t at) -> char32_t {
-        return static_cast<uint8_t>(bytes[at + !isBigEndian]) << 8 | static_cast<uint8_t>(bytes[at + isBigEndian]);
-    };
+    std::u16string units;
+    for (size_t at = 0; at + 1 < bytes.size(); at += 2)
+        units += static_cast<uint8_t>(bytes[at + !isBigEndian]) << 8 | static_cast<uint8_t>(bytes[at + isBigEndian]);
     std::string text;
-    for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        char32_t point = unitAt(at);
-        if (point >> 10 == 0x36 && at + 3 < bytes.size() && unitAt(at + 2) >> 10 == 0x37) {
-            at += 2;
-            point = 0x10000 + ((point & 0x3ff) << 10 | (unitAt(at) & 0x3ff));
-        }
+    for (size_t at = 0; at < units.size();) {
+        UChar32 point = 0;
+        U16_NEXT(units, at, units.size(), point);
         appendUtf8(text, point);
     }
     return text;

@@ -1,40 +1,25 @@
 #include "core/support/text.h"
 
+#include "core/support/utf8.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
-#include <functional>
 #include <numeric>
 #include <vector>
 
 namespace switchyard {
 namespace {
 
-bool isContinuation(char byte)
-{
-    return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
-}
-
 /// The length of the printable character that `text` starts with, or 0.
 size_t printableLength(std::string_view text)
 {
-    const auto lead = static_cast<unsigned char>(text[0]);
-    if (lead < 0x80)
-        return lead >= 0x20 && lead != 0x7F;
-    const size_t length = lead >= 0xF8 ? 0 : lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC0 ? 2 : 0;
-    if (length == 0 || length > text.size())
-        return 0;
-    uint32_t code = lead & (0xFFU >> (length + 1));
-    for (size_t i = 1; i < length; ++i) {
-        if (!isContinuation(text[i]))
-            return 0;
-        code = code << 6 | (text[i] & 0x3F);
-    }
-    constexpr uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000};
-    const bool reserved = (code >= 0xD800 && code <= 0xDFFF) || code == 0xFFFE || code == 0xFFFF;
-    const bool breaksOrReordersLine = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-    return code >= lowest[length] && code <= 0x10FFFF && !reserved && !breaksOrReordersLine ? length : 0;
+    std::string_view rest = text;
+    const UChar32 point = takeCodePoint(rest);
+    const bool isControl = point < 0x20 || (point >= 0x7F && point < 0xA0);
+    const bool breaksOrReordersLine = (point >= 0x2028 && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
+    return isControl || breaksOrReordersLine || point == 0xFFFE || point == 0xFFFF ? 0 : text.size() - rest.size();
 }
 
 /// Gives `bound` as soon as the distance is seen to reach it, or if the comparison would overdraw `budget`.
@@ -116,7 +101,7 @@ std::string shortened(std::string_view text, size_t most)
     size_t characters = 0;
     size_t cut = 0;
     for (size_t at = 0; at < text.size(); ++at) {
-        if (isContinuation(text[at]))
+        if (U8_IS_TRAIL(text[at]))
             continue;
         if (++characters > most)
             return std::string(text.substr(0, cut)) + "…";
@@ -127,7 +112,7 @@ std::string shortened(std::string_view text, size_t most)
 
 size_t characterCount(std::string_view text)
 {
-    return std::ranges::count_if(text, std::not_fn(isContinuation));
+    return std::ranges::count_if(text, [](char byte) { return !U8_IS_TRAIL(byte); });
 }
 
 std::string nameTail(std::string_view name, size_t most)
@@ -136,7 +121,7 @@ std::string nameTail(std::string_view name, size_t most)
     if (characterCount(text) <= most)
         return text;
     size_t start = text.size();
-    for (size_t kept = 1; kept < most; kept += !isContinuation(text[start]))
+    for (size_t kept = 1; kept < most; kept += !U8_IS_TRAIL(text[start]))
         --start;
     const size_t slash = text.find('/', start);
     if (slash != std::string::npos && text.size() - slash > most / 3)

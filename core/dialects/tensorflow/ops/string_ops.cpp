@@ -13,6 +13,7 @@
 #include <absl/strings/str_split.h>
 #include <farmhash.h>
 #include <re2/re2.h>
+#include <unicode/utf8.h>
 
 #include <cstdio>
 
@@ -204,7 +205,7 @@ Dims unitStarts(const KernelCall &call, std::string_view text)
     const bool characters = call.attribute<std::string>("unit") == "UTF8_CHAR";
     Dims starts;
     for (int64_t at = 0; at <= std::ssize(text); ++at) {
-        if (!characters || at == std::ssize(text) || (text[at] & 0xC0) != 0x80)
+        if (!characters || at == std::ssize(text) || !U8_IS_TRAIL(text[at]))
             starts.push_back(at);
     }
     return starts;

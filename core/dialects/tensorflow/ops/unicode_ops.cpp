@@ -6,37 +6,12 @@
 namespace switchyard::tensorflow_ops {
 namespace {
 
-constexpr int32_t malformed = -1;
 constexpr int32_t lastPoint = 0x10FFFF;
 
 void requireUtf8(const std::string &encoding)
 {
     if (encoding != "UTF-8" && encoding != "utf-8" && encoding != "UTF8" && encoding != "utf8")
         failUnable("The encoding '{}' is not supported, only UTF-8.", encoding);
-}
-
-/// Takes one character off the text, or else the longest run of bytes that could have begun one.
-int32_t takeCharacter(std::string_view &text)
-{
-    const auto lead = static_cast<unsigned char>(text.front());
-    text.remove_prefix(1);
-    if (lead < 0x80)
-        return lead;
-    if (lead < 0xC2 || lead > 0xF4)
-        return malformed;
-    const int trailing = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
-    int32_t point = lead & 0x3F >> trailing;
-    // The second byte's range rules out overlong forms, surrogates and what lies past the last code point.
-    int lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-    int highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-    for (int i = 0; i < trailing; ++i, lowest = 0x80, highest = 0xBF) {
-        const int next = text.empty() ? 0 : static_cast<unsigned char>(text.front());
-        if (next < lowest || next > highest)
-            return malformed;
-        point = point << 6 | (next & 0x3F);
-        text.remove_prefix(1);
-    }
-    return point;
 }
 
 void evaluateDecode(KernelCall &call)
@@ -48,8 +23,8 @@ void evaluateDecode(KernelCall &call)
     Dims points;
     for (std::string_view text : call.input(0).values<std::string>()) {
         while (!text.empty()) {
-            const int32_t point = takeCharacter(text);
-            if (point == malformed && errors == "strict")
+            const int32_t point = takeCodePoint(text);
+            if (point < 0 && errors == "strict")
                 fail("String {} is not valid UTF-8.", splits.size() - 1);
             if (point >= lowestKept || errors != "ignore")
                 points.push_back(point >= lowestKept ? point : call.attribute<int64_t>("replacement_char"));
@@ -59,16 +34,10 @@ void evaluateDecode(KernelCall &call)
     setOutputs(call, {intVector(call.attribute<DType>("Tsplits"), splits), intVector(DType::Int32, points)});
 }
 
-bool isSurrogate(int64_t point)
-{
-    return point >= 0xD800 && point <= 0xDFFF;
-}
-
 /// Unicode sets some code points aside as no characters, among them the last two of each plane.
 bool isCharacter(int64_t point)
 {
-    return point >= 0 && point <= lastPoint && !isSurrogate(point) && (point < 0xFDD0 || point > 0xFDEF)
-           && (point & 0xFFFE) != 0xFFFE;
+    return point >= 0 && point <= lastPoint && U_IS_UNICODE_CHAR(point);
 }
 
 void evaluateEncode(KernelCall &call)
@@ -89,7 +58,7 @@ void evaluateEncode(KernelCall &call)
                 point = call.attribute<int64_t>("replacement_char");
             if (point >= 0 && point <= lastPoint)
                 appendUtf8(texts.mutableValues<std::string>()[row],
-                           isSurrogate(point) ? U'\uFFFD' : static_cast<char32_t>(point));
+                           U_IS_SURROGATE(point) ? U'\uFFFD' : static_cast<char32_t>(point));
         }
     }
     call.setOutput(0, std::move(texts));
