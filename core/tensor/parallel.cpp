@@ -1,35 +1,85 @@
 #include "core/tensor/parallel.h"
 
+#include <unistd.h>
+#include <unsupported/Eigen/CXX11/ThreadPool>
+
 #include <algorithm>
-#include <atomic>
-#include <future>
-#include <vector>
 
 namespace switchyard::math {
 namespace {
 
-/// Starting a thread costs about as much as a million multiplications.
+/// With fewer multiplications than this to do, another thread does not repay waking it.
 constexpr double operationsPerThread = 8e6;
+
+/// A thread that cannot be started, as under `ulimit -v`, is left out of the pool.
+struct OptionalThreads : Eigen::StlThreadEnvironment {
+    // NOLINTNEXTLINE(readability-identifier-naming): Eigen calls it by this name.
+    static EnvThread *CreateThread(std::function<void()> loop)
+    {
+        try {
+            return new EnvThread(std::move(loop));
+        } catch (const std::exception &) {
+            return nullptr;
+        }
+    }
+};
+
+/// Offers a task to the pool, which the first call starts. The task may run late, or never.
+void offer(const auto &task, int cores)
+{
+    static const pid_t owner = getpid();
+    if (getpid() != owner)
+        return; // A forked process has none of the pool's threads.
+    try {
+        // It is never destroyed, since a forked process would wait for ever to join its threads.
+        static auto *const pool = new Eigen::ThreadPoolTempl<OptionalThreads>(cores - 1);
+        pool->Schedule(task);
+    } catch (const std::bad_alloc &) {
+        return; // The caller does the work itself.
+    }
+}
+
+/// What the threads of one call share. A thread that comes after the call has returned finds no chunk left.
+struct Progress {
+    explicit Progress(int64_t chunks) : unfinished(chunks), errors(chunks) {}
+    std::atomic<int64_t> next = 0;
+    Eigen::Barrier unfinished;
+    std::vector<std::exception_ptr> errors;
+};
 
 } // namespace
 
 void forEachChunk(int64_t count, int64_t chunk, double operations, const std::function<void(int64_t, int64_t)> &work)
 {
-    static const double cores = std::max(1U, std::thread::hardware_concurrency());
+    static const int cores = static_cast<int>(std::thread::hardware_concurrency());
     const int64_t chunks = (count + chunk - 1) / chunk;
-    const double threads = std::min({cores, operations / operationsPerThread, static_cast<double>(chunks)});
-
-    std::atomic<int64_t> next = 0;
-    const auto takeChunks = [&] {
-        for (int64_t first = next.fetch_add(chunk); first < count; first = next.fetch_add(chunk))
+    const double threads = std::min({1.0 * cores, operations / operationsPerThread, static_cast<double>(chunks)});
+    if (threads < 2) {
+        for (int64_t first = 0; first < count; first += chunk)
             work(first, std::min(first + chunk, count));
+        return;
+    }
+
+    const auto progress = std::make_shared<Progress>(chunks);
+    const auto takeChunks = [=, &work] {
+        for (int64_t index = progress->next++; index < chunks; index = progress->next++) {
+            try {
+                work(index * chunk, std::min((index + 1) * chunk, count));
+            } catch (...) {
+                progress->errors[index] = std::current_exception();
+            }
+            progress->unfinished.Notify();
+        }
     };
-    std::vector<std::future<void>> others;
     for (int thread = 2; thread <= threads; ++thread)
-        others.push_back(std::async(takeChunks));
+        offer(takeChunks, cores);
+    // The caller takes chunks too, and waits only for those under way, so a busy pool cannot hold up a nested call.
     takeChunks();
-    for (std::future<void> &other : others)
-        other.get();
+    progress->unfinished.Wait();
+    for (const std::exception_ptr &error : std::exchange(progress->errors, {})) {
+        if (error)
+            std::rethrow_exception(error);
+    }
 }
 
 void forEachRun(int64_t rows, int64_t length, const std::function<void(int64_t, int64_t)> &work)

@@ -6,7 +6,8 @@
 namespace switchyard::math {
 
 /// Calls work(first, end) for each run of `chunk` items out of `count`, on several threads if the `operations` in all
-/// repay starting them. The runs do not depend on the number of threads, so neither do the results.
+/// repay that. The runs do not depend on the number of threads, so neither do the results. If runs throw, the earliest
+/// one's exception is thrown here. `work` may call this function again.
 void forEachChunk(int64_t count, int64_t chunk, double operations, const std::function<void(int64_t, int64_t)> &work);
 
 /// From this size on, a second thread repays even the cheapest elementwise op.

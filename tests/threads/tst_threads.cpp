@@ -1,10 +1,14 @@
 #include "core/tensor/convolution.h"
 #include "core/tensor/elementwise.h"
 #include "core/tensor/matrix.h"
+#include "core/tensor/parallel.h"
 #include "core/tensor/rearrange.h"
 #include "core/views/pictures.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <future>
 
@@ -34,6 +38,19 @@ auto onFourThreads(Work work)
     return results;
 }
 
+constexpr double muchWork = 1e12;
+
+/// Adds up the numbers below `count` on every thread there is.
+int64_t sumBelow(int64_t count)
+{
+    std::atomic<int64_t> sum = 0;
+    forEachChunk(count, 7, muchWork, [&sum](int64_t first, int64_t end) {
+        for (int64_t i = first; i < end; ++i)
+            sum += i;
+    });
+    return sum;
+}
+
 } // namespace
 
 /// What core does on several threads, or lets them share. `./dev sanitize` also runs it under TSan.
@@ -41,6 +58,38 @@ class TestThreads : public QObject {
     Q_OBJECT
 
 private slots:
+    void sharesThePoolAmongNestedCalls()
+    {
+        const auto nested = [] {
+            std::atomic<int64_t> sum = 0;
+            forEachChunk(50, 1, muchWork, [&sum](int64_t, int64_t) { sum += sumBelow(1000); });
+            return sum.load();
+        };
+        for (const int64_t sum : onFourThreads(nested))
+            QCOMPARE(sum, 50 * 499'500);
+    }
+
+    void throwsTheEarliestChunksError()
+    {
+        const auto failFromTen = [](int64_t first, int64_t) {
+            if (first >= 10)
+                throw Error("Chunk " + std::to_string(first) + " failed.", "");
+        };
+        for (int round = 0; round < 100; ++round)
+            VERIFY_CONTAINS(test::errorOf([&] { forEachChunk(40, 1, muchWork, failFromTen); }), "Chunk 10 ");
+    }
+
+    void worksAfterAFork()
+    {
+        QCOMPARE(sumBelow(1000), 499'500);
+        const pid_t child = fork();
+        if (child == 0)
+            _exit(sumBelow(1000) == 499'500 ? 0 : 1);
+        int status = -1;
+        QCOMPARE(waitpid(child, &status, 0), child);
+        QCOMPARE(status, 0);
+    }
+
     void splitsAProduct()
     {
         const Tensor a = pattern({300, 256});
