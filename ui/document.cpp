@@ -23,6 +23,24 @@ std::vector<Stage> stagesNamedBy(const Workspace &workspace)
     }
 }
 
+struct OptionsChange : QUndoCommand {
+    OptionsChange(ModelOptions &options, ModelOptions changed)
+        : current(options), before(options), after(std::move(changed))
+    {
+    }
+    void undo() override { current = before; }
+    void redo() override { current = after; }
+
+    ModelOptions &current;
+    ModelOptions before;
+    ModelOptions after;
+};
+
+const OptionsChange &changeAt(const QUndoStack &history, int index)
+{
+    return dynamic_cast<const OptionsChange &>(*history.command(index));
+}
+
 } // namespace
 
 Workspace workspaceOf(const OpenRequest &request)
@@ -109,8 +127,7 @@ void Document::open(OpenRequest request)
         [this, path = request.path](Result result) {
             m_path = path;
             m_saved = m_workspace = result.workspace;
-            m_history = {m_workspace.options};
-            m_historyIndex = 0;
+            m_history.clear();
             publish(std::move(result), true);
         });
     Q_EMIT activityChanged();
@@ -122,7 +139,6 @@ void Document::close()
     m_path.clear();
     m_saved = m_workspace = {};
     m_history.clear();
-    m_historyIndex = 0;
     m_conversion.reset();
     m_provenance.reset();
     m_watch.watch({}, {});
@@ -139,7 +155,7 @@ void Document::cancel()
 void Document::reload()
 {
     if (isOpen())
-        convertAgain(m_workspace.options, true, [] {});
+        convertAgain(m_workspace.options, [] {}, true);
 }
 
 std::vector<Stage> Document::offeredStages() const
@@ -166,33 +182,24 @@ void Document::changeOptions(const std::function<void(ModelOptions &)> &change)
 {
     ModelOptions options = m_pendingOptions.value_or(m_workspace.options);
     change(options);
-    convertAgain(options, options.signature != m_workspace.options.signature, [this, options] {
-        m_history.resize(++m_historyIndex);
-        m_history.push_back(options);
-    });
+    convertAgain(options, [this, options] { m_history.push(new OptionsChange(m_workspace.options, options)); });
 }
 
 void Document::undo()
 {
     if (canUndo())
-        goToHistory(m_historyIndex - 1);
+        convertAgain(changeAt(m_history, m_history.index() - 1).before, [this] { m_history.undo(); });
 }
 
 void Document::redo()
 {
     if (canRedo())
-        goToHistory(m_historyIndex + 1);
+        convertAgain(changeAt(m_history, m_history.index()).after, [this] { m_history.redo(); });
 }
 
-void Document::goToHistory(size_t index)
+void Document::convertAgain(const ModelOptions &options, std::function<void()> onSuccess, bool fileChanged)
 {
-    const ModelOptions &options = m_history[index];
-    convertAgain(options, options.signature != m_workspace.options.signature,
-                 [this, index] { m_historyIndex = index; });
-}
-
-void Document::convertAgain(const ModelOptions &options, bool readAgain, std::function<void()> onSuccess)
-{
+    const bool readAgain = fileChanged || options.signature != m_workspace.options.signature;
     const auto hear = beginActivity(readAgain ? tr("Reloading %1").arg(title()) : tr("Converting"));
     std::vector<Stage> stages;
     for (const auto &[stage, graph] : m_conversion->stages)
@@ -204,7 +211,6 @@ void Document::convertAgain(const ModelOptions &options, bool readAgain, std::fu
             return Result(wanted, model, stages, stop);
         },
         [this, onSuccess = std::move(onSuccess)](Result result) {
-            m_workspace.options = result.workspace.options;
             onSuccess();
             publish(std::move(result), false);
         });

@@ -6,6 +6,8 @@
 #include "ui/base/job.h"
 #include "ui/model_watch.h"
 
+#include <QUndoStack>
+
 #include <atomic>
 
 namespace switchyard::ui {
@@ -42,8 +44,8 @@ public:
     void changeOptions(const std::function<void(ModelOptions &)> &change);
     void undo();
     void redo();
-    bool canUndo() const { return m_historyIndex > 0; }
-    bool canRedo() const { return m_historyIndex + 1 < m_history.size(); }
+    bool canUndo() const { return m_history.canUndo(); }
+    bool canRedo() const { return m_history.canRedo(); }
 
     /// For all of the workspace but its model and options.
     void edit(const std::function<void(Workspace &)> &change);
@@ -85,8 +87,7 @@ private:
 
     /// Gives what the work should tell its phases to.
     std::function<void(Phase)> beginActivity(const QString &text);
-    void convertAgain(const ModelOptions &options, bool readAgain, std::function<void()> onSuccess);
-    void goToHistory(size_t index);
+    void convertAgain(const ModelOptions &options, std::function<void()> onSuccess, bool fileChanged = false);
     void publish(Result result, bool anotherModel);
 
     Job m_job;
@@ -100,8 +101,8 @@ private:
     std::shared_ptr<const Conversion> m_conversion;
     std::optional<Provenance> m_provenance;
     Diagnostics m_problems;
-    std::vector<ModelOptions> m_history;
-    size_t m_historyIndex = 0;
+    /// It moves only once the conversion under the other options has succeeded.
+    QUndoStack m_history;
     /// Options still being converted, on which a further change builds.
     std::optional<ModelOptions> m_pendingOptions;
 };

@@ -114,6 +114,17 @@ private slots:
         driver.press(QKeySequence::Undo);
         QCOMPARE(ifs(), 1);
 
+        // An undo that is cancelled leaves the history where it was.
+        ui::Document &document = driver.window.document();
+        document.undo();
+        document.cancel();
+        document.redo();
+        driver.settle();
+        QCOMPARE(ifs(), 0);
+        QVERIFY(!document.canRedo());
+        driver.press(QKeySequence::Undo);
+        QCOMPARE(ifs(), 1);
+
         driver.enter("value:p", "[1, 2]");
         QVERIFY2(driver.banner().contains("'p'"), qPrintable(driver.banner()));
         QCOMPARE(driver.find<QLineEdit>("value:p").text(), "false");

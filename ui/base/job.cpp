@@ -1,6 +1,8 @@
 #include "ui/base/job.h"
 
 #include <QCoreApplication>
+#include <QFutureWatcher>
+#include <QPromise>
 #include <QThreadPool>
 
 #include <atomic>
@@ -38,31 +40,6 @@ bool canStartThread()
     return true;
 }
 
-/// Runs what workers post to it on the thread that made it.
-class Mailbox : public QObject {
-public:
-    void post(std::function<void()> action)
-    {
-        auto *letter = new Letter(std::move(action));
-        toWindow.send();
-        QCoreApplication::postEvent(this, letter);
-    }
-
-private:
-    struct Letter : QEvent {
-        explicit Letter(std::function<void()> given) : QEvent(User), action(std::move(given)) {}
-        /// One that is still on its way when the program ends is destroyed unread.
-        ~Letter() override { toWindow.receive(); }
-        std::function<void()> action;
-    };
-
-    void customEvent(QEvent *event) override
-    {
-        toWindow.receive();
-        static_cast<Letter *>(event)->action();
-    }
-};
-
 } // namespace
 
 Job::~Job()
@@ -89,7 +66,10 @@ QThreadPool &Job::threads()
     if (!pool) {
         pool = new QThreadPool;
         pool->setMaxThreadCount(std::max(pool->maxThreadCount(), minThreads));
-        qAddPostRoutine([] { delete std::exchange(pool, nullptr); });
+        qAddPostRoutine([] {
+            delete std::exchange(pool, nullptr);
+            toWindow.receive(); // Results that are still on their way are destroyed unread.
+        });
     }
     return *pool;
 }
@@ -100,36 +80,39 @@ void Job::launch(std::function<Continuation(const std::stop_token &)> work)
     m_stop = {};
     setRunning(true);
 
-    static auto *const mailbox = new Mailbox;
-    // `this` is used only back on its own thread, and only if no stop was requested, as the destructor does.
-    auto task = [this, work = std::move(work), stop = m_stop.get_token()] {
-        Continuation publish;
-        try {
-            publish = work(stop);
-        } catch (...) {
-            publish = [this, error = describeCurrentException()] { Q_EMIT failed(error); };
-        }
-        mailbox->post([this, stop, publish = std::move(publish)] {
-            if (stop.stop_requested())
-                return;
-            setRunning(false);
-            publish();
-        });
-    };
-    if (!canStartThread()) {
-        return mailbox->post([this, stop = m_stop.get_token()] {
-            if (stop.stop_requested())
-                return;
-            setRunning(false);
-            Q_EMIT failed({.cause = "There is not enough memory for another thread.", .remedy = "Free some."});
-        });
-    }
-    std::function<void()> received = [task = std::move(task)] {
+    // The watcher may outlive this job. It uses `this` only if no stop was requested, and the destructor requests one.
+    auto *watcher = new QFutureWatcher<Continuation>(QCoreApplication::instance());
+    connect(watcher, &QFutureWatcherBase::finished, watcher, [this, watcher, stop = m_stop.get_token()] {
+        toWindow.receive();
+        watcher->deleteLater();
+        const Continuation publish = watcher->future().takeResult();
+        if (stop.stop_requested())
+            return;
+        setRunning(false);
+        publish();
+    });
+    const auto promise = std::make_shared<QPromise<Continuation>>();
+    promise->start();
+    watcher->setFuture(promise->future());
+
+    const bool hasThread = canStartThread();
+    std::function<void()> task = [this, promise, hasThread, work = std::move(work), stop = m_stop.get_token()] {
         toWorker.receive();
-        task();
+        try {
+            if (!hasThread)
+                throw Error("There is not enough memory for another thread.", "Free some.");
+            promise->addResult(work(stop));
+        } catch (...) {
+            promise->addResult(Continuation([this, error = describeCurrentException()] { Q_EMIT failed(error); }));
+        }
+        toWindow.send();
+        promise->finish();
     };
     toWorker.send();
-    threads().start(std::move(received));
+    if (hasThread)
+        threads().start(std::move(task));
+    else
+        task();
 }
 
 void Job::setRunning(bool running)
