@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t maxValuesVisited = 2000;
 
-/// The values that one is computed from, through regions in both directions.
+/// The values that `value` is computed from, following edges both into and out of regions.
 Values sourcesOf(Value value)
 {
     const Node &node = *value.node;
@@ -35,7 +35,8 @@ Values sourcesOf(Value value)
     return sources;
 }
 
-/// A selector does, as does the data of an op that picks from it, and so may an integer input after the first.
+/// Whether the input's elements may decide the shape of the node's outputs. That holds for a conditional's predicate,
+/// for the inputs of an op like NonZero, and for integers after input 0, which are often sizes or axes.
 bool valueDecidesShape(const Node &node, Value input)
 {
     if (opOf(node).isSizedByValues)

@@ -31,7 +31,7 @@ bool breaksStructure(const Node &node)
     return isDataflowControl(roleOf(node)) || roleOf(node) == Role::ControlTrigger;
 }
 
-/// `starts` and what they need in their region, but for what lies behind an input.
+/// `starts` and their ancestors in the region. The search stops at a graph input, and so leaves out its default.
 std::unordered_set<Node *> reachUpToInputs(std::vector<Node *> starts, const LocalCaptures &captures)
 {
     std::unordered_set<Node *> reached;
@@ -44,8 +44,8 @@ std::unordered_set<Node *> reachUpToInputs(std::vector<Node *> starts, const Loc
     return reached;
 }
 
-/// What only an input's default needs does not run when the input is fed, so the input is made to wait for it.
-/// Returns those of `acting` that remain.
+/// An effect that only an input's default needs must not run when the input is fed, so it becomes a control input of
+/// that input. Returns the other nodes of `acting`.
 std::vector<Node *> leaveToInputs(Graph &graph, std::vector<Node *> acting, const Effects &effects)
 {
     const auto hidesEffects = [&](const GraphInput &input) { return effects.follows(*input.node, Effects::Acts); };

@@ -7,7 +7,7 @@ namespace switchyard {
 namespace {
 
 constexpr size_t maxBytesForShapes = size_t{16} << 10;
-/// What a value on the way to a small result may take, beyond the constants that it comes from.
+/// An intermediate value of folding may exceed the constants that it comes from by this many bytes.
 constexpr size_t spareBytesForFolding = size_t{4} << 20;
 constexpr size_t maxValuesPerConstant = 16;
 constexpr int64_t maxPartlyKnownElements = 64;

@@ -12,7 +12,7 @@ namespace {
 using enum Spelling::Precedence;
 
 /// Bounds both the recursion and the work.
-constexpr int deepestExpression = 5;
+constexpr int maxExpressionDepth = 5;
 
 struct Operator {
     Meaning meaning;
@@ -125,7 +125,7 @@ std::optional<Spelling> spellOperator(const Node &node, const SpellOperand &spel
 
 std::string spell(Value value, size_t maxCharacters)
 {
-    for (int depth = deepestExpression; depth > 0; --depth) {
+    for (int depth = maxExpressionDepth; depth > 0; --depth) {
         std::string text = spellTo(value, depth).text;
         if (characterCount(text) <= maxCharacters)
             return text;

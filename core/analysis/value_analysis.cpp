@@ -33,7 +33,7 @@ bool isScalarBool(Value value)
     return value.type().dtype == DType::Bool && value.type().shape.rank() == 0;
 }
 
-/// A selector less the Identities and negations on top of it, so that two ways to spell one test compare equal.
+/// A predicate with its Identities and Nots stripped, so that two spellings of one test compare equal.
 struct Selector {
     Value source;
     bool negated = false;
@@ -233,7 +233,7 @@ private:
         return nullptr;
     }
 
-    /// Gives `target` what holds of every one of `sources`.
+    /// Gives `target` the join of the types and known values of `sources`.
     void takeFrom(Value target, const Values &sources)
     {
         ValueType type = sources[0].type();
@@ -285,7 +285,8 @@ private:
         return form.condition;
     }
 
-    /// A loop that is visited again starts from the types that it had, so nested loops cost no more than one each.
+    /// Sets the types of the body's parameters. A loop that is visited again starts from the types that it reached
+    /// before, so the cost of nested loops does not multiply.
     void enterLoop(Node &loop, const LoopForm &form)
     {
         for (int i = 0; i < form.carriedCount; ++i) {

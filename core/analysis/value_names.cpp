@@ -13,11 +13,11 @@
 namespace switchyard {
 namespace {
 
-constexpr size_t longestName = 24;
+constexpr size_t maxNameLength = 24;
 /// Bounds both the recursion and the work.
-constexpr int deepestExpression = 5;
-constexpr int longestChain = 32;
-constexpr size_t longestLook = 300;
+constexpr int maxExpressionDepth = 5;
+constexpr int maxChainLength = 32;
+constexpr size_t maxNodesSearched = 300;
 
 /// One variable of a While.
 struct LoopVariable {
@@ -28,17 +28,17 @@ struct LoopVariable {
     Value parameter() const { return loopForm(*loop).body->parameters[index]->output(); }
     Value next() const { return sourceOf(loopForm(*loop).body->results[index]); }
 
-    /// Whether the first value is also used as it is inside the loop, as far as a short look tells.
-    bool hasUnchangedTwin() const
+    /// Whether the loop also uses this variable's first value unchanged. The search is cut short in a large loop.
+    bool isFirstValueUsedInside() const
     {
-        for (size_t other = 0; other < std::min<size_t>(loop->inputs.size(), longestChain); ++other) {
-            const LoopVariable twin{loop, other};
-            if (twin.first() == first() && twin.next() == twin.parameter())
+        for (size_t other = 0; other < std::min<size_t>(loop->inputs.size(), maxChainLength); ++other) {
+            const LoopVariable sibling{loop, other};
+            if (sibling.first() == first() && sibling.next() == sibling.parameter())
                 return other != index;
         }
         std::vector<const Region *> regions(loop->regions.begin(), loop->regions.end());
-        for (size_t next = 0, looked = 0; next < regions.size() && looked < longestLook; ++next) {
-            for (const Node *node : regions[next]->nodes | std::views::take(longestLook)) {
+        for (size_t next = 0, looked = 0; next < regions.size() && looked < maxNodesSearched; ++next) {
+            for (const Node *node : regions[next]->nodes | std::views::take(maxNodesSearched)) {
                 if (std::ranges::any_of(node->inputs, [&](Value input) { return input && sourceOf(input) == first(); }))
                     return true;
                 regions.insert(regions.end(), node->regions.begin(), node->regions.end());
@@ -71,15 +71,15 @@ std::vector<const Region *> bodiesAround(const Node &node)
 {
     std::vector<const Region *> bodies;
     const Region *outer = node.parent;
-    for (int step = 0; outer && step < longestChain; ++step, outer = outer->enclosing()) {
+    for (int step = 0; outer && step < maxChainLength; ++step, outer = outer->enclosing()) {
         if (outer->kind == RegionKind::Body)
             bodies.push_back(outer);
     }
     return bodies;
 }
 
-/// A name that another variable may have too; "" if there is no good one.
-std::string wishedName(LoopVariable variable, int depth)
+/// The best name for a variable, which may clash with another's; "" if there is no good one.
+std::string preferredName(LoopVariable variable, int depth)
 {
     const std::string own = lastPartOf(variable.parameter().node->name);
     if (variable.parameter().name() != variable.parameter().node->name)
@@ -87,11 +87,11 @@ std::string wishedName(LoopVariable variable, int depth)
     const Value first = variable.first();
     const std::string firstName = lastPartOf(first.name());
     if (roleOf(*first.node) == Role::Input)
-        return variable.hasUnchangedTwin() ? firstName + "'" : firstName;
+        return variable.isFirstValueUsedInside() ? firstName + "'" : firstName;
     if (own.ends_with("loop_counter") || own.ends_with("maximum_iterations"))
         return own.ends_with("counter") ? "counter" : "limit";
     if (const std::optional<LoopVariable> outer = asLoopVariable(*first.node); outer && depth > 0) {
-        if (const std::string name = wishedName(*outer, depth - 1); !name.empty())
+        if (const std::string name = preferredName(*outer, depth - 1); !name.empty())
             return variable.next() == variable.parameter() ? name : name + "'";
     }
     if (!isGenericName(own))
@@ -107,7 +107,7 @@ std::string wishedName(LoopVariable variable, int depth)
 
 std::string loopVariableName(LoopVariable variable)
 {
-    const std::string name = wishedName(variable, deepestExpression);
+    const std::string name = preferredName(variable, maxExpressionDepth);
     if (name.empty()) {
         // Numbered through the loops around it, so that an inner variable cannot be taken for an outer one.
         size_t number = variable.index;
@@ -116,9 +116,9 @@ std::string loopVariableName(LoopVariable variable)
         return "v" + std::to_string(number);
     }
     int namesakes = 0;
-    for (size_t other = variable.index - std::min<size_t>(variable.index, longestChain); other < variable.index;
+    for (size_t other = variable.index - std::min<size_t>(variable.index, maxChainLength); other < variable.index;
          ++other)
-        namesakes += wishedName({variable.loop, other}, deepestExpression) == name;
+        namesakes += preferredName({variable.loop, other}, maxExpressionDepth) == name;
     return namesakes == 0 ? name : name + "#" + std::to_string(namesakes + 1);
 }
 
@@ -158,7 +158,7 @@ std::string unboundedName(Value value)
 
 Value sourceOf(Value value)
 {
-    for (int step = 0; step < longestChain; ++step) {
+    for (int step = 0; step < maxChainLength; ++step) {
         const Node &node = *value.node;
         const Role role = roleOf(node);
         const bool passesFirst = role == Role::Switch || role == Role::Enter || role == Role::LoopCond;
@@ -172,7 +172,7 @@ Value sourceOf(Value value)
 
 std::string shortName(Value value)
 {
-    return nameTail(unboundedName(sourceOf(value)), longestName);
+    return nameTail(unboundedName(sourceOf(value)), maxNameLength);
 }
 
 std::vector<std::string> loopVariableNames(const Node &loop)

@@ -10,16 +10,16 @@ namespace {
 using GraphToken = std::shared_ptr<const char>;
 
 template <class T>
-constexpr bool hasCoreTwin = std::same_as<T, DType> || std::same_as<T, Shape> || std::same_as<T, Tensor>;
+constexpr bool wrapsCoreType = std::same_as<T, DType> || std::same_as<T, Shape> || std::same_as<T, Tensor>;
 
 template <class T>
 core::Attribute coreAttribute(const T &value)
 {
     if constexpr (std::same_as<T, double>)
         return static_cast<float>(value);
-    else if constexpr (hasCoreTwin<T>)
+    else if constexpr (wrapsCoreType<T>)
         return toCore(value);
-    else if constexpr (requires { requires hasCoreTwin<typename T::value_type>; })
+    else if constexpr (requires { requires wrapsCoreType<typename T::value_type>; })
         return each(value, [](const auto &item) { return toCore(item); });
     else
         return value;

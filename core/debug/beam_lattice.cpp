@@ -11,12 +11,12 @@ namespace switchyard {
 namespace {
 
 constexpr int64_t maxCells = 4'000'000;
-constexpr size_t longestWord = 18;
+constexpr size_t maxWordLength = 18;
 
 std::string wordFor(const BeamSearch &search, int64_t token)
 {
     const bool known = token >= 0 && token < std::ssize(search.vocabulary);
-    return known ? shortened(printable(search.vocabulary[token]), longestWord) : std::to_string(token);
+    return known ? shortened(printable(search.vocabulary[token]), maxWordLength) : std::to_string(token);
 }
 
 /// The elements of the tokens in each cell.
@@ -45,7 +45,7 @@ std::string textAt(const BeamSearch &search, int64_t cell)
     const Tensor &tokens = search.tokens;
     const auto element = [&](int64_t index) {
         if (tokens.dtype() == DType::String)
-            return shortened(printable(tokens.values<std::string>()[index]), longestWord);
+            return shortened(printable(tokens.values<std::string>()[index]), maxWordLength);
         return isFloat(tokens.dtype()) ? fmt::format("{:.3g}", tokens.toDouble(index)) : elementText(tokens, index);
     };
     const int64_t depth = depthOf(search);

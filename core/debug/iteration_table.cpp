@@ -10,7 +10,7 @@ namespace {
 
 using Column = IterationTable::Column;
 
-constexpr size_t longestCondition = 48;
+constexpr size_t maxConditionLength = 48;
 
 /// Null for a loop that has none apart from its body.
 Value conditionOf(const Node &loop)
@@ -41,7 +41,7 @@ std::string endingOf(const Machine &machine, const Node &loop)
 {
     const int64_t count = machine.event().index;
     if (const Value condition = conditionOf(loop))
-        return spell(falsePart(machine, condition), longestCondition)
+        return spell(falsePart(machine, condition), maxConditionLength)
                + (count > 0 ? " became false" : " was false at once");
     const LoopForm form = loopForm(loop);
     if (form.scannedCount > 0)
@@ -117,7 +117,7 @@ private:
         for (const Value &variable : machine.loopVariables())
             m_table.columns.push_back({Column::Kind::Variable, m_map.variableName(variable), variable});
         if (const Value condition = conditionOf(*m_table.node))
-            m_table.columns.push_back({Column::Kind::Condition, spell(condition, longestCondition), condition});
+            m_table.columns.push_back({Column::Kind::Condition, spell(condition, maxConditionLength), condition});
         m_firstWatchColumn = m_table.columns.size();
         for (const std::string &text : m_request.watches)
             m_table.columns.push_back({Column::Kind::Watch, text});

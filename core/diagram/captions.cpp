@@ -3,6 +3,7 @@
 #include "core/analysis/spelling.h"
 #include "core/analysis/value_names.h"
 #include "core/diagram/text_metrics.h"
+#include "core/dialects/call_scopes.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
 #include "core/support/text.h"
@@ -14,11 +15,11 @@ namespace switchyard::diagram {
 namespace {
 
 constexpr size_t maxRows = 5;
-constexpr size_t longestTitle = 30;
-constexpr size_t longestScope = 36;
-constexpr size_t longestValue = 22;
-constexpr size_t longestExpression = 44;
-constexpr size_t longestLine = 32;
+constexpr size_t maxTitleLength = 30;
+constexpr size_t maxScopeLength = 36;
+constexpr size_t maxValueLength = 22;
+constexpr size_t maxExpressionLength = 44;
+constexpr size_t maxLineLength = 32;
 constexpr size_t maxBoxesSampled = 2000;
 
 std::string typeOf(Value value)
@@ -31,13 +32,13 @@ std::string typeOf(Value value)
 std::string constantText(const Node &constant)
 {
     if (roleOf(constant) == Role::Variable)
-        return nameTail(constant.name, longestValue);
+        return nameTail(constant.name, maxValueLength);
     const Tensor *tensor = constantOf(*storedBehind(constant));
     if (!tensor)
         return constant.outputs.empty() ? "?" : typeOf(constant.output());
     const std::string text = printable(summarize(*tensor, 4));
-    const bool tooLong = characterCount(text) > longestValue && tensor->rank() > 0;
-    return shortened(tooLong ? typeOf(constant.output()) : text, longestValue + 6);
+    const bool tooLong = characterCount(text) > maxValueLength && tensor->rank() > 0;
+    return shortened(tooLong ? typeOf(constant.output()) : text, maxValueLength + 6);
 }
 
 bool isZeros(const Node &node)
@@ -51,7 +52,7 @@ bool isZeros(const Node &node)
 std::string headingOf(const Node &node)
 {
     return shortened(printable(node.regions.empty() || roleOf(node) == Role::Plain ? node.op.name() : titleOf(node)),
-                     longestTitle);
+                     maxTitleLength);
 }
 
 void addConstantRows(const Hierarchy &tree, const Node &node, Face &face)
@@ -79,7 +80,7 @@ Face inputFace(const Graph &graph, const Hierarchy &tree, const Node &node)
     const auto input = std::ranges::find(graph.inputs, &node, &GraphInput::node);
     Face face = pillFace(input == graph.inputs.end() ? node.name : input->name);
     if (input != graph.inputs.end() && input->pinned)
-        face.rows.push_back({"= " + shortened(printable(summarize(input->pinned, 4)), longestValue)});
+        face.rows.push_back({"= " + shortened(printable(summarize(input->pinned, 4)), maxValueLength)});
     else if (!node.inputs.empty() && isDrawnAsRow(tree, node.inputs[0], node))
         face.rows.push_back({"or " + constantText(*node.inputs[0].node), node.inputs[0].node});
     else if (const std::string inside = shortName(node.output());
@@ -119,10 +120,10 @@ Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node)
     if (op.role == Role::Constant)
         face.rows.push_back({constantText(node)});
     else if (op.role == Role::Variable)
-        face.rows.push_back({nameTail(node.name, longestValue)});
+        face.rows.push_back({nameTail(node.name, maxValueLength)});
     else if ((op.role == Role::Identity || op.role == Role::NoOp) && !leaf.starts_with(face.title) && !leaf.empty())
         face.rows.push_back(
-            {nameTail(leaf == "read" ? node.name.substr(0, node.name.rfind('/')) : leaf, longestValue)});
+            {nameTail(leaf == "read" ? node.name.substr(0, node.name.rfind('/')) : leaf, maxValueLength)});
     else if (op.meaning == Meaning::Cast && node.outputCount() == 1)
         face.rows.push_back({"to " + dtypeName(node.outputs[0].dtype)});
     addConstantRows(tree, node, face);
@@ -139,23 +140,23 @@ void addContents(const Graph &graph, const Box &box, Face &face)
     if (const int conds = box.conds - isConditional(own); conds > 0)
         face.chips.push_back({counted(conds, "cond")});
     if (box.switches > 0)
-        face.chips.push_back({counted(box.switches, "Switch", "Switch")});
+        face.chips.push_back({std::to_string(box.switches) + " Switch"});
 }
 
 /// The predicate, on a second line from its `and` or `or` if it is long.
 void addPredicateRows(const Node &node, Face &face)
 {
     const auto addRow = [&](std::string text) { face.rows.push_back({.text = std::move(text), .isExpression = true}); };
-    for (size_t most = 2 * longestLine; most >= longestLine; most -= 8) {
+    for (size_t most = 2 * maxLineLength; most >= maxLineLength; most -= 8) {
         const std::string text = spellPredicate(node, most);
         const size_t cut = std::min(text.find(" and "), text.find(" or "));
-        if (text.size() > longestLine - 10 && cut <= longestLine && text.size() - cut <= longestLine + 1) {
+        if (text.size() > maxLineLength - 10 && cut <= maxLineLength && text.size() - cut <= maxLineLength + 1) {
             addRow(text.substr(0, cut));
             addRow(text.substr(cut + 1));
             return;
         }
     }
-    if (std::string text = spellPredicate(node, longestLine); !text.empty())
+    if (std::string text = spellPredicate(node, maxLineLength); !text.empty())
         addRow(std::move(text));
 }
 
@@ -168,10 +169,10 @@ Face ownerFace(const Node &node, bool open)
     if (name.starts_with("__inference_"))
         name.remove_prefix(12);
     if (name != node.op.name())
-        face.subtitle = nameTail(withoutCallScopes(name), longestTitle - 6);
+        face.subtitle = nameTail(withoutCallScopes(name), maxTitleLength - 6);
     if (isConditional(role)) {
         face.color = Color::Control;
-        face.expression = spellPredicate(node, longestExpression);
+        face.expression = spellPredicate(node, maxExpressionLength);
     } else if (std::ranges::any_of(node.regions, [](const Region *region) { return isInline(*region); })) {
         face.style = FaceStyle::Outlined;
         face.color = (role == Role::Loop) ? Color::Loop : Color::Group;
@@ -189,7 +190,7 @@ Face regionFace(const Region &region, const Box &box, bool open)
 {
     Face face{.style = FaceStyle::Outlined,
               .color = box.color,
-              .title = nameTail(region.label(), longestTitle),
+              .title = nameTail(region.label(), maxTitleLength),
               .hasNote = true};
     if (!open && region.kind == RegionKind::Condition) {
         face.style = FaceStyle::Condition;
@@ -200,10 +201,10 @@ Face regionFace(const Region &region, const Box &box, bool open)
 
 Face scopeFace(const Box &box)
 {
-    Face face{.style = FaceStyle::Outlined, .color = box.color, .title = nameTail(box.title, longestScope)};
+    Face face{.style = FaceStyle::Outlined, .color = box.color, .title = nameTail(box.title, maxScopeLength)};
     if (box.kind == BoxKind::Frame) {
         face.title = "frame";
-        face.subtitle = nameTail(box.title, longestTitle - 6);
+        face.subtitle = nameTail(box.title, maxTitleLength - 6);
         face.hasNote = true;
     } else if (box.kind == BoxKind::Side) {
         face.style = FaceStyle::Tinted;
@@ -266,7 +267,7 @@ void addProminentOps(const Graph &graph, const Hierarchy &tree, const Box &group
     std::string text;
     for (const Tally &tally : tallies | std::views::take(4)) {
         const std::string longer = text + (text.empty() ? "" : ", ") + headingOf(*tally.example);
-        if (text.empty() || longer.size() <= longestValue + 2)
+        if (text.empty() || longer.size() <= maxValueLength + 2)
             text = longer;
     }
     if (text.empty())
@@ -317,7 +318,7 @@ Face pillFace(std::string_view title)
 {
     if (title.ends_with(":0"))
         title.remove_suffix(2);
-    return {.style = FaceStyle::Pill, .title = nameTail(title, longestTitle)};
+    return {.style = FaceStyle::Pill, .title = nameTail(title, maxTitleLength)};
 }
 
 Face captureFace(Value value)
@@ -358,7 +359,7 @@ std::string edgeLabel(Value value)
         label = toString(type.shape);
     if (isConditional(role) && node.outputCount() > 1)
         label = std::to_string(value.index) + (label.empty() ? "" : ": " + label);
-    return shortened(label, longestTitle);
+    return shortened(label, maxTitleLength);
 }
 
 Color edgeColor(Value value)

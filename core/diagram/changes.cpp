@@ -39,7 +39,7 @@ bool isSameInput(Value first, Value second, const Partners &partners)
     const Value b = sourceOf(second);
     if (partners[a.node->id] == b.node)
         return a.index == b.index;
-    // A Merge gave way to an If or a loop variable, which stands for it.
+    // An edge from a Merge matches one from the If or the loop variable that replaced it.
     return !partners[a.node->id] && (b.node->isParameter() || !b.node->regions.empty());
 }
 

@@ -7,13 +7,13 @@
 namespace switchyard::diagram {
 namespace {
 
-/// What a first view may take.
+/// The most boxes and space that the picture may have when it is first shown.
 struct Budget {
     size_t boxes;
     Size size;
 };
 
-/// More is allowed to a graph that is nearly small, and to a view that would show next to nothing.
+/// The roomier mediumBudget applies up to this many boxes in all, or while fewer than tooFewBoxes are shown.
 constexpr size_t mediumGraph = 160;
 constexpr size_t tooFewBoxes = 7;
 constexpr Budget mediumBudget{110, {1500, 2500}};
@@ -21,10 +21,10 @@ constexpr Budget largeBudget{90, {1250, 1600}};
 /// Groups with no control flow are opened only in a view of fewer boxes than this.
 constexpr size_t fewBoxes = 12;
 /// How far such a view may exceed the room that it was given.
-constexpr double leeway = 1.4;
+constexpr double maxOverflowRatio = 1.4;
 /// Each try at a first view visits every box, so this bounds their number.
 constexpr size_t boxesInAllTries = 300'000;
-constexpr double tallestSliver = 1200;
+constexpr double maxHeightIfNarrow = 1200;
 /// Of more boxes than this that do not fit together, only the first is tried alone, as an example.
 constexpr size_t maxTriedSingly = 4;
 
@@ -127,10 +127,10 @@ private:
         }
     }
 
-    /// A picture that is too wide already may still open what makes it no wider.
+    /// Whether the picture gets too wide. One that is too wide already may still open boxes that do not widen it.
     bool outgrowsRoom(double width, const std::vector<bool> &open, size_t shownCount)
     {
-        if (m_view.room <= 0 || width <= m_view.room * (shownCount < fewBoxes ? leeway : 1))
+        if (m_view.room <= 0 || width <= m_view.room * (shownCount < fewBoxes ? maxOverflowRatio : 1))
             return false;
         if (open != m_accepted.open)
             m_accepted = layOut(open);
@@ -152,8 +152,8 @@ private:
                 return false;
             LaidOut tried = layOut(wider);
             const Rect size = tried.bounds();
-            const bool sliver = size.height > tallestSliver && size.height > 4 * size.width;
-            if (sliver || size.width > budget.size.width || size.height > budget.size.height
+            const bool isTallAndNarrow = size.height > maxHeightIfNarrow && size.height > 4 * size.width;
+            if (isTallAndNarrow || size.width > budget.size.width || size.height > budget.size.height
                 || outgrowsRoom(size.width, open, shownCount))
                 return false;
             m_accepted = std::move(tried);
@@ -163,7 +163,7 @@ private:
         return true;
     }
 
-    /// Opens a tier all together if it fits, so that like boxes look alike.
+    /// Chooses the boxes that start open. Those of one depth open together if they fit, so like boxes look alike.
     std::vector<bool> firstView()
     {
         std::vector<bool> open = openLevels(0);

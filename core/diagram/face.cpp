@@ -211,7 +211,7 @@ private:
         }
     }
 
-    /// Only the rim that sticks out, since the rest would show through a faded card.
+    /// Paints only the visible rim of the sheet behind a closed box, since the rest would show through a faded card.
     void paintSheetUnder(const Rect &front)
     {
         const Point left{front.x + 4, front.bottom()};

@@ -9,16 +9,16 @@ namespace switchyard::diagram {
 namespace {
 
 /// A box of more children than this is grouped by name.
-constexpr size_t comfortable = 22;
+constexpr size_t maxChildrenUngrouped = 22;
 /// A box of more children than this is cut into runs.
-constexpr size_t tolerable = 36;
-/// Groups are tall, and mostly stand in one line.
-constexpr size_t tolerableGroups = 16;
+constexpr size_t maxChildren = 36;
+/// The lower limit for a box whose children are all groups, since those are tall and mostly stand in one line.
+constexpr size_t maxChildGroups = 16;
 /// Beside more boxes than this, a loop or a cond would have no room to start open.
 constexpr size_t fewBesideControlFlow = 10;
-/// So many plain blocks of one stem are a repeat even where there is room for them.
+/// This many neighbours such as layer_1, layer_2... are grouped even in a box that has room for them.
 constexpr size_t longRepeat = 6;
-constexpr size_t longestRunTitle = 26;
+constexpr size_t maxRunTitleLength = 26;
 constexpr size_t smallGroup = 8;
 constexpr size_t runsAtOnce = 12;
 constexpr size_t minUnused = 6;
@@ -62,20 +62,20 @@ private:
             (m_traits[child].pinned ? kept : members).push_back(child);
         const int unused = task.stage == Stage::Unused ? setAsideUnused(members) : noBox;
         if (task.stage != Stage::Runs) {
-            if (members.size() > comfortable)
+            if (members.size() > maxChildrenUngrouped)
                 members = byName(members, task.prefix);
             members = byRepeat(members);
-            if (members.size() > tolerable)
+            if (members.size() > maxChildren)
                 members = byBank(members);
             const bool crowdsControlFlow =
                 members.size() > fewBesideControlFlow
                 && std::ranges::any_of(members, [&](int member) { return holdsControlFlow(member); });
-            if (members.size() > tolerable || crowdsControlFlow)
+            if (members.size() > maxChildren || crowdsControlFlow)
                 members = byLooseStretch(members);
         }
         const bool allGroups =
             std::ranges::all_of(members, [&](int member) { return m_boxes[member].kind == BoxKind::Group; });
-        if (members.size() > (allGroups ? tolerableGroups : tolerable))
+        if (members.size() > (allGroups ? maxChildGroups : maxChildren))
             members = byRun(members);
         kept.insert(kept.end(), members.begin(), members.end());
         if (unused != noBox)
@@ -162,13 +162,13 @@ private:
             }
             start = next;
         }
-        // A scope is ready when its last node is, so that is its place in the program.
+        // Scopes are sorted by their last node, since that is when the program has finished with them.
         std::ranges::sort(parts, {}, [](const auto &part) { return part.first.back(); });
 
         size_t countWithPairs = 0;
         for (const auto &[part, start] : parts)
             countWithPairs += part.size() == 2 ? 2 : 1;
-        const size_t smallestGroup = countWithPairs > tolerable && parts.size() <= comfortable ? 2 : 3;
+        const size_t smallestGroup = countWithPairs > maxChildren && parts.size() <= maxChildrenUngrouped ? 2 : 3;
         Members grouped;
         for (const auto &[part, start] : parts) {
             if (part.size() < smallestGroup)
@@ -209,7 +209,7 @@ private:
         const bool repeats =
             !stem.empty() && std::ranges::all_of(members, [&](int member) { return stemOf(member) == stem; });
         std::string title = first + " … " + last;
-        if (characterCount(title) > longestRunTitle)
+        if (characterCount(title) > maxRunTitleLength)
             title = repeats ? nameTail(stem, 20) + " ×" + std::to_string(members.size()) : first + " …";
         return makeGroup({members.begin(), members.end()}, std::move(title), {}, Stage::Runs);
     }
@@ -263,7 +263,7 @@ private:
     /// Such as layer_1, layer_2, layer_3.
     Members byRepeat(const Members &members)
     {
-        const bool crowded = members.size() > comfortable;
+        const bool crowded = members.size() > maxChildrenUngrouped;
         return byStretch(members, crowded ? 3 : longRepeat, [&](int a, int b) {
             return !stemOf(a).empty() && stemOf(a) == stemOf(b)
                    && (crowded || (!holdsControlFlow(a) && !holdsControlFlow(b)));
@@ -275,7 +275,7 @@ private:
         return m_traits[member].controlFlow && m_boxes[member].kind != BoxKind::Node;
     }
 
-    /// The plumbing between two boxes that have something to say.
+    /// Groups each stretch of small boxes that lies between large groups or control flow.
     Members byLooseStretch(const Members &members)
     {
         const auto isLoose = [&](int member) {

@@ -116,7 +116,7 @@ public:
         m_boxOfRegion[&m_root] = add({.kind = BoxKind::Root}, noBox, {});
         for (const Region *region : m_regions)
             addContents(*region);
-        // A frame in two parts is still one loop.
+        // A frame whose unused nodes have a box of their own still counts as one loop.
         for (size_t scope = 0; scope < m_scopes.scopes.size(); ++scope) {
             if (m_boxOfScope[0][scope] != noBox && m_boxOfScope[1][scope] != noBox)
                 m_tree.boxes[m_boxOfScope[1][scope]].loops = 0;

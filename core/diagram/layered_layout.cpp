@@ -25,15 +25,15 @@ constexpr double labelHeight = 14;
 constexpr double arrowRoom = 6;
 constexpr double pointsPerInch = 72;
 /// Graphviz keeps lengths in 16 bits.
-constexpr double widestForDot = 20000;
-constexpr int widestFan = 4;
-constexpr double widestPulledRow = 400;
-constexpr double widestRow = 500;
+constexpr double maxWidthForDot = 20000;
+constexpr int maxFanWidth = 4;
+constexpr double maxPulledRowWidth = 400;
+constexpr double maxRowWidth = 500;
 constexpr double smallJog = 20;
 /// Boxes at least this tall line up with the top of their rank, and the others with its middle.
 constexpr double tallBox = 80;
 
-/// Where each box is to be pulled: nowhere, if those with the same wish would make too wide a row.
+/// Each box's Pull, or None if all the boxes with that Pull would make too wide a row.
 std::vector<Pull> grantedPulls(const LayoutProblem &problem)
 {
     std::map<Pull, double> widths;
@@ -41,7 +41,7 @@ std::vector<Pull> grantedPulls(const LayoutProblem &problem)
         widths[box.pull] += box.size.width + 2 * boxMargin + vertexGap;
     std::vector<Pull> pulls;
     for (const LayoutBox &box : problem.boxes)
-        pulls.push_back(box.pull == Pull::Corner || widths[box.pull] <= widestPulledRow ? box.pull : Pull::None);
+        pulls.push_back(box.pull == Pull::Corner || widths[box.pull] <= maxPulledRowWidth ? box.pull : Pull::None);
     return pulls;
 }
 
@@ -57,7 +57,7 @@ void narrowRows(const LayoutProblem &problem, const std::vector<Pull> &pulls, co
         widths[ranks[box]] += roomOf(box);
         holdsTall[ranks[box]] = holdsTall[ranks[box]] || problem.boxes[box].size.height >= 2 * tallBox;
     }
-    // What hangs on a box alone, such as the pill of an output, goes along with it.
+    // A box whose only neighbour is the one that moves, such as an output's pill, moves with it.
     std::vector<std::vector<int>> pendants(count);
     std::vector<int> lowest(count, ranks.back() - 1);
     for (const LayoutEdge &edge : problem.edges) {
@@ -73,7 +73,7 @@ void narrowRows(const LayoutProblem &problem, const std::vector<Pull> &pulls, co
         widths[++ranks[box]] += roomOf(box);
     };
     for (int rank = 1; rank < ranks.back(); ++rank) {
-        for (int box = count - 1; box >= 0 && widths[rank] > widestRow && !holdsTall[rank]; --box) {
+        for (int box = count - 1; box >= 0 && widths[rank] > maxRowWidth && !holdsTall[rank]; --box) {
             if (ranks[box] != rank || rank == lowest[box] || pulls[box] != Pull::None || problem.boxes[box].order
                 || widths[rank + 1] + roomOf(box) >= widths[rank])
                 continue;
@@ -103,7 +103,7 @@ std::vector<int> rankBoxes(const LayoutProblem &problem)
 
     // Boxes that hang on one neighbour, or on none, are staggered, or their rank would be far too wide.
     std::map<std::pair<int, bool>, int> fans;
-    const auto stagger = [&](int hub, bool above) { return 1 + fans[{hub, above}]++ / widestFan % 6; };
+    const auto stagger = [&](int hub, bool above) { return 1 + fans[{hub, above}]++ / maxFanWidth % 6; };
     const auto hangs = [&](int box) { return box < top && degree[box] == 1 && pulls[box] == Pull::None; };
     std::string text;
     int loners = 0;
@@ -300,10 +300,10 @@ private:
 
     void placeVertices()
     {
-        double widest = widestForDot;
+        double widest = maxWidthForDot;
         for (const Vertex &vertex : m_vertices)
             widest = std::max(widest, vertex.width);
-        const double scale = widestForDot / widest;
+        const double scale = maxWidthForDot / widest;
         if (std::ranges::any_of(m_ranks, [](const Rank &rank) { return rank.vertices.size() > 1; })
             || std::ranges::any_of(m_problem.edges, [](const LayoutEdge &edge) { return edge.fromX || edge.toX; })) {
             const std::vector<double> xs = dotPositions(describe(scale), static_cast<int>(m_vertices.size()));
@@ -336,7 +336,7 @@ private:
             vertex.x += distance;
     }
 
-    /// A little white space is better than a bend, but not much.
+    /// Keeps edges off the container's title. If a short shift of all its contents does that, no edge has to bend.
     void clearTitle()
     {
         if (m_ranks[0].vertices.empty())

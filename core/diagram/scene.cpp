@@ -46,7 +46,7 @@ public:
     }
 
 private:
-    /// An item's need of a value, or with an index of -1 of a node.
+    /// An edge into an item. A control edge has the index -1.
     struct Use {
         Value value;
         int item;
@@ -151,7 +151,7 @@ private:
         }
         for (Node *control : node.controlInputs)
             use({control, -1}, user);
-        // A row's control edges are left out, unless they are all that holds its card in a branch or a loop.
+        // A constant drawn as a row of this card shows its control edges only if the card has no other edge.
         for (const Value &input : node.inputs) {
             if (hasEdge || !input)
                 continue;

@@ -98,7 +98,8 @@ public:
 private:
     int nextElement() const { return static_cast<int>(m_list.elements.size()); }
 
-    /// A node's own change, else that of all it hides if they agree. A changed constant in a row changes its card.
+    /// By item, how conversion changed its node. A closed box has the change that all its nodes share, if any. A card
+    /// also counts as changed if a constant in one of its rows is.
     std::vector<Change> changesOfItems() const
     {
         std::vector<std::optional<Change>> found(m_scene.items.size());

@@ -150,7 +150,8 @@ std::vector<int> crossedBy(const Scene &scene, const Link &link)
     return crossed;
 }
 
-/// One thick link between the outermost boxes shows the direction, and tags say the rest.
+/// Where too many links cross a box's border, draws one thick link between the outermost boxes, and names the values in
+/// tags on their users.
 void tagCrowds(Scene &scene)
 {
     std::vector<std::set<uint64_t>> crossings(scene.items.size());

@@ -1,8 +1,8 @@
 #include "core/exec/control_map.h"
 
+#include "core/analysis/value_names.h"
 #include "core/exec/frame_plan.h"
 #include "core/ops/control_flow.h"
-#include "core/analysis/value_names.h"
 
 #include <ranges>
 
@@ -197,7 +197,7 @@ void BranchTracker::findChoices(const Machine &machine)
     }
 }
 
-/// Notes the choice of each branch around a scope that has not been seen yet, as far as the Switches agree.
+/// Records each branch around `scope` as taken, unless that is known already or its Switches disagree.
 void BranchTracker::reveal(const Machine &machine, int scope)
 {
     SmallVector<int, 4> unseen;

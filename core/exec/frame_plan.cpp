@@ -103,7 +103,7 @@ private:
         m_items[item].usersFrame = usersFrame;
     }
 
-    /// Orders the two, or the frames that hold them, within the innermost frame that holds both.
+    /// Adds an edge from `source` to `user`. An end that lies in a deeper frame is replaced by that frame.
     void connect(int source, int user)
     {
         int around = m_items[user].frame;

@@ -46,7 +46,7 @@ bool Machine::startLoop(const Instruction &instruction)
                                                    : Tensor();
     for (const Carry &carry : body.carries)
         m_slots[carry.parameter] = input(instruction, form.firstInput + carry.output);
-    // No pass through the body has begun, and none may ever.
+    // The body is pushed but not entered, since the loop may end before its first iteration.
     m_frames.push_back(
         {.next = body.code.data(), .block = &body, .owner = &instruction, .limit = limit, .body = bodyIndex});
     m_frames.back().rows.resize(instruction.outputCount - form.carriedCount);

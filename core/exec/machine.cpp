@@ -1,3 +1,14 @@
+// The machine runs a Program, in which each value has a slot and each region or frame is a block of instructions.
+// `i = x; while i < 3: i = i + 1` is planned as three blocks:
+//
+//     root:  Load x; Loop; End          condition:  Kernel Less; End          body:  Kernel Add; End
+//
+// A stack holds the next instruction of each block under way. Loop pushes the condition. Its End enters the body or
+// pops, and the body's End copies the results to the parameters' slots and enters the condition again. step() runs
+// instructions until one makes an Event. With x = 2, those are:
+//
+//     Evaluated x, Evaluated Less, Iteration 0, Evaluated Add, Evaluated Less, LoopEnd 1, Finished
+
 #include "core/exec/machine.h"
 
 #include "core/ops/advice.h"

@@ -142,7 +142,7 @@ private:
         return first;
     }
 
-    /// Where the users of a value find it.
+    /// The slot that a value's users read. A NextIteration has a second one, for the previous iteration's value.
     Slot sourceSlot(Value value) const
     {
         return m_program.slotOf(value) + (value && roleOf(*value.node) == Role::NextIteration ? 1 : 0);
@@ -302,7 +302,7 @@ private:
         for (const Value &captured : m_needs.captures().of(node))
             instruction.guardSlots.push_back(sourceSlot(captured));
         for (const Node *control : node.controlInputs) {
-            // These two are live in other iterations than they ran in.
+            // Whether an Enter or a NextIteration is live in this iteration shows in its slot, not in when it ran.
             if (roleOf(*control) == Role::Enter || roleOf(*control) == Role::NextIteration)
                 instruction.guardSlots.push_back(sourceSlot(control->output()));
             else if (!constantOf(*control) || !control->controlInputs.empty())
@@ -325,8 +325,8 @@ private:
         }
     }
 
-    /// Only for values that are made and used in one block, which is all that it takes to run a network in the
-    /// memory of a few layers.
+    /// Marks where each value can be freed. It covers only values that are made and used in one block, which is enough
+    /// to run a network in the memory of a few layers.
     void markLastUses()
     {
         std::vector<const Block *> maker(m_program.initialValues.size());

@@ -10,7 +10,7 @@ namespace {
 enum WireType { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5 };
 
 /// Bounds the recursion below. Weights that lie deeper stay in their message.
-constexpr int deepestMessage = 100;
+constexpr int maxMessageDepth = 100;
 
 std::string bytesHeader(uint32_t field, size_t size)
 {
@@ -36,7 +36,7 @@ std::string detach(std::string_view bytes, std::span<const WeightStep> steps, in
     std::string slim;
     WireReader reader(bytes);
     for (auto field = reader.next(); field && !reader.isDamaged(); field = reader.next()) {
-        const bool isLarge = field->payload.size() >= smallestDetachedWeight && depth < deepestMessage;
+        const bool isLarge = field->payload.size() >= smallestDetachedWeight && depth < maxMessageDepth;
         const WeightStep *step = isLarge ? findStep(steps, message, *field) : nullptr;
         if (!step) {
             slim += field->whole;

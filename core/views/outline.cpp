@@ -1,7 +1,7 @@
 #include "core/views/outline.h"
 
 #include "core/analysis/spelling.h"
-#include "core/diagram/text_metrics.h"
+#include "core/dialects/call_scopes.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
 #include "core/support/text.h"
@@ -13,7 +13,7 @@ namespace {
 
 /// A name is told from its siblings' by at most this many of its last parts.
 constexpr size_t maxParts = 4;
-constexpr size_t longestName = 60;
+constexpr size_t maxNameLength = 60;
 
 /// The name less what says nothing: the scope of the owner around it, calls, and a last part such as "while".
 std::string tellingName(const Node &node)
@@ -21,8 +21,7 @@ std::string tellingName(const Node &node)
     const Node *around = node.parent->owner;
     const bool isScoped = around && node.name.size() > around->name.size() && node.name.starts_with(around->name)
                           && node.name[around->name.size()] == '/';
-    std::string name =
-        diagram::withoutCallScopes(std::string_view(node.name).substr(isScoped ? around->name.size() + 1 : 0));
+    std::string name = withoutCallScopes(std::string_view(node.name).substr(isScoped ? around->name.size() + 1 : 0));
     for (const std::string_view usual : {"/while", "/cond", "/If", "/Loop", "/Scan"}) {
         if (name.size() > usual.size() && name.ends_with(usual))
             name.resize(name.size() - usual.size());
@@ -57,7 +56,7 @@ std::vector<std::string_view> distinctEnds(const std::vector<std::string> &names
 std::string labelOf(const Node &node, std::string_view name)
 {
     const std::string_view op = roleOf(node) == Role::Plain ? node.op.name() : titleOf(node);
-    const std::string shown = nameTail(name, longestName);
+    const std::string shown = nameTail(name, maxNameLength);
     return name.starts_with(op) && name.find('/') == std::string_view::npos ? shown : std::string(op) + " " + shown;
 }
 

@@ -24,8 +24,8 @@ void cutComputedDefault(const Graph &graph, Node &input)
     input.inputs.clear();
 }
 
-/// A value that is live exactly when a node among Switches is: the side of a Switch that leads into its branch or its
-/// loop's body, or else a variable of its loop. Null if the node lies in no cond or frame.
+/// Finds a pivot: a value that is live exactly when `node` is. That is the Switch output that leads into its branch or
+/// loop body, or else a variable of its loop. Null if the node lies in no cond or frame.
 Value pivotOf(const Node &node, const DataflowScopes &scopes)
 {
     const int scope = scopes.scopeOfNode[node.id];
@@ -139,7 +139,8 @@ private:
         return chosen;
     }
 
-    /// Among Switches, it is only what a node waits for that puts its users in a branch or a loop.
+    /// Returns what takes the place of `replaced`. Inside a cond or a frame that is an Identity of the input, with a
+    /// control edge from a pivot, since otherwise its users would no longer lie in their branch or loop.
     Value guarded(Node &input, const Node &replaced)
     {
         const Value side = pivotOf(replaced, m_scopes);

@@ -56,7 +56,7 @@ std::string groupOf(const Node &merge)
     return merge.name.substr(0, merge.name.rfind('/') + 1);
 }
 
-/// With those that pruning has removed.
+/// The Merges of the same loop or cond in the file's order, including any that a later stage prunes.
 std::vector<const Node *> mergesBeside(const Node &merge)
 {
     std::vector<const Node *> found;

@@ -32,7 +32,7 @@ bool needsGuard(const Node &input)
     return constantOf(fallback) && (hasPivot(input) || hasPivot(fallback));
 }
 
-/// Returns the Identity that waits in the input's place.
+/// Moves the control edges of an input, and of its default, to a new Identity of it. Returns that Identity.
 Node &splitOffGuard(Graph &graph, GraphEdit &edit, Node &input)
 {
     Node &guard = edit.insertAfter(input, makeIdentity(graph, input.name + "/guard", input.output()));
@@ -139,7 +139,7 @@ private:
         return *inner;
     }
 
-    /// The default in runs that do not use the input.
+    /// Zeros that serve as the default when the input's branch is not taken.
     Node &makeFiller()
     {
         const ValueType &type = m_input.outputs[0];
@@ -152,7 +152,7 @@ private:
 
     Graph &m_graph;
     Node &m_input;
-    /// Those around the input, from the inside out.
+    /// The regions around the input, from the inside out.
     std::vector<Region *> m_regions;
     /// The nodes in them that the default and the inner selectors need.
     std::unordered_set<Node *> m_sources;
@@ -176,7 +176,7 @@ bool liftInputs(Graph &graph, PassContext &)
         }
     }
     edit.commit();
-    // The edit has redirected these too.
+    // The edit has also made each guard use itself, so it is pointed back at its input.
     for (const auto &[guard, input] : guards)
         guard->inputs[0] = input->output();
     return !guards.empty();

@@ -30,7 +30,7 @@ Shape parseShape(const std::string &text)
     return dims;
 }
 
-/// A call hands a value of its function on as one more output. No branch or loop can do that for every run.
+/// Makes a value inside calls an output of each of them. A value in a branch or a loop is refused.
 Value exportedToRoot(Value value, const std::string &name)
 {
     while (Node *owner = value.node->parent->owner) {

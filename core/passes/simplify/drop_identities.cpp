@@ -14,7 +14,7 @@ using Nodes = std::vector<Node *>;
 /// A NoOp that joins more edges than this stays, since each of its users would need them all.
 constexpr size_t maxForwardedEdges = 8;
 
-/// An Identity of a ref variable is the moment at which it is read.
+/// Whether the node computes nothing. An Identity of a ref variable does: it fixes when the variable is read.
 bool onlyPassesOn(const Node &node)
 {
     const Role role = roleOf(node);
@@ -66,7 +66,7 @@ private:
                || (!m_isUsed[node.id] && node.regions.empty() && roleOf(node) != Role::Variable);
     }
 
-    /// What a control edge from each of `sources` really asks for.
+    /// Follows control edges back through Identities and NoOps, and keeps only the sources whose running matters.
     Nodes forwarded(const Nodes &sources) const
     {
         Nodes found;
@@ -84,7 +84,7 @@ private:
     void visit(Node &node)
     {
         Nodes waits = forwarded(node.controlInputs);
-        // The owner can wait for what lies outside, so that a constant in a branch is left with no edge.
+        // An edge from outside the region moves to the region's owner, which frees a constant in a branch of it.
         std::erase_if(waits, [&](Node *source) {
             if (source->parent != node.parent)
                 node.parent->owner->controlInputs.push_back(source);
@@ -114,7 +114,7 @@ private:
             m_passedOn[node.id] = std::move(waits);
     }
 
-    /// A control edge says nothing if a data edge runs beside it.
+    /// Drops each control edge that a data edge between the same two nodes implies.
     bool dropImpliedEdges()
     {
         std::optional<LocalCaptures> captures;
@@ -129,7 +129,7 @@ private:
                 captures.emplace(m_graph.root());
             for (const Value &captured : node->regions.empty() ? Values{} : captures->of(*node))
                 used.insert(captured.node);
-            // A capture or a loop variable may yet be folded away, and with it the order of a write.
+            // An edge from a write to a node with regions stays, since folding may yet remove the data edge.
             dropped |= std::erase_if(node->controlInputs,
                                      [&](const Node *source) {
                                          return used.contains(source)

@@ -15,7 +15,7 @@
 namespace switchyard {
 namespace {
 
-/// A constant of this size is worth having even if it came from less.
+/// Folding may make a constant of up to this size even from smaller ones.
 constexpr size_t smallBytes = 1024;
 
 class Folder {
@@ -31,7 +31,7 @@ public:
         const std::vector<Node *> nodes = nodesThatCanRun();
         for (Node *node : nodes) {
             if (isFoldable(*node))
-                noteWaits(*node);
+                findControlInputs(*node);
         }
         // Only values that something else uses become constants; the nodes behind them are left dead.
         for (Node *node : nodes) {
@@ -108,8 +108,8 @@ private:
         return node.regions.empty();
     }
 
-    /// A constant must still come after the writes that its node came after.
-    void noteWaits(Node &node)
+    /// Finds the control inputs that the node's constant will need, so that it still follows the same writes.
+    void findControlInputs(Node &node)
     {
         std::vector<Node *> waits = node.controlInputs;
         if (!node.regions.empty() && m_effects.follows(node, Effects::UsesSharedState))
@@ -127,22 +127,22 @@ private:
         m_waits[&node] = std::move(waits);
     }
 
-    /// The node and the known nodes behind it, less those that an earlier record has.
-    std::vector<NodeId> takeCone(const Node &node)
+    /// The node and its ancestors with known values, less those that an earlier rewrite record lists.
+    std::vector<NodeId> takeFoldedAncestors(const Node &node)
     {
-        std::vector<NodeId> cone;
+        std::vector<NodeId> taken;
         for (std::vector<const Node *> pending = {&node}; !pending.empty();) {
             const Node &next = *pending.back();
             pending.pop_back();
             if (m_recorded[next.id] || m_facts[next.id].values.empty() || !next.regions.empty())
                 continue;
-            m_recorded[cone.emplace_back(next.id)] = true;
+            m_recorded[taken.emplace_back(next.id)] = true;
             for (const Value &input : next.inputs) {
                 if (input)
                     pending.push_back(input.node);
             }
         }
-        return cone;
+        return taken;
     }
 
     /// Whether a mask goes into the node's value, or may do so from inside a region.
@@ -188,7 +188,7 @@ private:
                       .summary = summarize(*known),
                       .reason = "Its value follows from constants and static shapes.",
                       .added = {constant.id}});
-        m_report.supersede(takeCone(node));
+        m_report.supersede(takeFoldedAncestors(node));
     }
 
     Rewrite &recordRemoval(RewriteKind kind, const Node &owner, const Region *kept)
@@ -243,7 +243,8 @@ private:
         m_report.supersede(splice(m_graph, m_edit, m_effects, loop, form.condition, first));
     }
 
-    /// The owner came after all that it used, and state that its nodes look at may rely on that.
+    /// Gives `owner` a control edge from each dependency that follows a use of state. Its nodes inherit those when they
+    /// are inlined, so that they still see the same writes.
     void waitForWrites(Node &owner)
     {
         if (!m_effects.has(owner, Effects::UsesSharedState))

@@ -10,7 +10,7 @@
 namespace switchyard {
 namespace {
 
-/// Whether nothing else in its region would hold the node back until the region starts.
+/// Whether the node must inherit its owner's control edges, because none of its inputs will inherit them.
 bool needsOwnWaits(const Node &node)
 {
     const auto holdsBack = [&node](Value input) {

@@ -43,7 +43,7 @@ private:
         return !m_handlesOnly || isHandle(owner.outputs[index].dtype);
     }
 
-    /// Effects are control results, so an Identity that waits for one inside the region can be skipped.
+    /// Skips the region's Identities. Their control edges can be ignored, since control results keep effects alive.
     Value sourceWithin(const Region &region, Value value)
     {
         for (value = m_edit.resolve(value); value.node->parent == &region && roleOf(*value.node) == Role::Identity
@@ -52,7 +52,7 @@ private:
         return value;
     }
 
-    /// The data edge may have been all that put a user after the owner's writes.
+    /// Replaces an output with `value`. If the owner follows a use of state, a control edge keeps its users after it.
     void bypass(Node &owner, int index, Value value)
     {
         if (m_effects.follows(owner, Effects::UsesSharedState)) {

@@ -31,7 +31,7 @@ std::unordered_set<NodeId> usersOfOnly(const std::vector<VariableUses> &variable
     return users;
 }
 
-/// Stops running the nodes for their effects, and with them each owner that has no other. Returns all that goes.
+/// Takes the nodes off the control results, as well as each owner that is left with no effect. Returns what goes.
 std::vector<NodeId> dropEffects(Graph &graph, std::unordered_set<NodeId> dropped)
 {
     const auto hasNoEffects = [](const Region *region) { return region->controlResults.empty(); };
@@ -50,7 +50,7 @@ std::vector<NodeId> dropEffects(Graph &graph, std::unordered_set<NodeId> dropped
 
 bool dropUnobservedWrites(Graph &graph, PassContext &context)
 {
-    // Each variable is taken to be unobserved until a graph without the writes of those turns out to need it.
+    // This is optimistic: drop the writes of all variables from a copy, keep those of any that it still needs, repeat.
     std::vector<VariableUses> unobserved = findVariableUses(graph);
     for (size_t observedCount = 1; observedCount > 0 && !unobserved.empty();) {
         Graph trial = graph.clone();

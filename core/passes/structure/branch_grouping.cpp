@@ -42,7 +42,7 @@ private:
         size_t firstPosition = SIZE_MAX;
     };
 
-    /// A fork with all its joins ready goes first, since waiting cannot make its conditional larger.
+    /// The lowest is grouped first. A fork whose joins are all ready leads, since waiting cannot enlarge its If.
     std::tuple<bool, size_t, int> priority(int fork) const
     {
         return {m_forks[fork].unready > 0, m_forks[fork].firstPosition, fork};

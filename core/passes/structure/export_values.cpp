@@ -7,7 +7,8 @@
 namespace switchyard {
 namespace {
 
-/// As like the real value as is cheap, so that the conditional's output keeps its rank and what dimensions it can.
+/// Appends zeros that a branch can give in place of `real`. They have its rank and its known dimensions, so that the
+/// conditional's output keeps those.
 Value addStandIn(Graph &graph, Region &region, Value real)
 {
     const ValueType type = real.type();

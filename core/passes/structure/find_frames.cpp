@@ -21,7 +21,8 @@ public:
     int find(int frame) { return m_sets.find(frame); }
     int count() const { return static_cast<int>(m_frames.size()); }
 
-    /// The deeper of the two. A loop may use an outer value directly, as a region does.
+    /// Notes that one node uses values of both frames, and returns the deeper. The other is united with the ancestor at
+    /// its depth, since a loop may use an outer value directly.
     int meet(int a, int b)
     {
         if (m_frames[a].depth < m_frames[b].depth)

@@ -1,3 +1,15 @@
+// `i = 0; while i < n: i += 1` is one frame, with a cycle for each loop variable (see docs/dataflow.md):
+//
+//     0 --> Enter --> Merge --> Switch --false--> Exit            becomes    While(0)
+//                     ^  |       ^  `----true---> Add --.                      condition(i): Less(i, n)
+//                     |  `> Less > LoopCond             |                      body(i):      Add(i, 1)
+//                     `--------- NextIteration <--------'
+//
+// findFrames() tells which nodes lie in the frame. findLoopParts() sorts them into the header, which runs before the
+// Switch (Less), and the body, which runs after it (Add). buildWhile() makes those two regions, with a parameter for
+// each Merge, a result for each NextIteration and an output for each Exit. Inner frames go first, so that an outer
+// frame sees an inner loop as one node.
+
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"
@@ -67,7 +79,7 @@ void convertFrame(FrameContext &context, Nodes &nodes, Nodes &outerNodes, std::u
     }
 }
 
-/// For each frame, whether a Merge outside it uses one of its NextIterations, which a While would do away with.
+/// For each frame, whether a Merge outside it uses one of its NextIterations. Such a frame cannot become a While.
 std::vector<bool> findLeakingFrames(const Frames &found, Diagnostics &warnings)
 {
     std::unordered_map<const Node *, int> frameOf;
@@ -132,7 +144,7 @@ void convertRegion(FrameContext &context, Region &region, const std::stop_token 
     region.nodes = std::move(found.outside);
 }
 
-/// A While takes the place of its first node in the file.
+/// Sorts nodes as the file has them, with each While where the first of its frame's nodes was.
 void restoreFileOrder(Graph &graph)
 {
     for (Region *region : regionsWithin(graph.root())) {

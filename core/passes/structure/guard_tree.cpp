@@ -81,7 +81,7 @@ std::vector<GuardTree::Choice> GuardTree::choicesBelow(Guard outer, Guard guard)
 
 std::optional<int> GuardTree::sideTaken(Guard guard, int test) const
 {
-    // Whichever is shorter: the path, or the places where the test is made.
+    // This searches the guard's path or the forks that make the test, whichever list is shorter.
     if (m_guards[guard].depth < std::ssize(m_forksOfTest[test])) {
         for (; guard != always; guard = parentOf(guard)) {
             if (lastChoice(guard).test == test)

@@ -111,7 +111,7 @@ void Guards::label(const Node &node)
     m_labels[node.id] = label;
 }
 
-/// Moves one step from a predicate to another that decides it, if there is one.
+/// Replaces `not p`, or a test of which input a Merge on p took, by p. Returns false for any other predicate.
 bool Guards::restate(Value &predicate, bool &isOpposite) const
 {
     const Node &node = *predicate.node;
@@ -234,7 +234,8 @@ void Guards::labelMerge(const Node &merge, Label &label)
         label.guard = m_tree.with(label.guard, {m_tree.makeOpaqueTest(), 0});
 }
 
-/// An If would swallow the dead tensors that a Merge left behind relies on, so all that they can reach stays too.
+/// A Merge that stays unconverted relies on dead tensors, which an If never gives. So every node that is linked to it
+/// by edges that may be dead stays unconverted too.
 void Guards::spreadMustStay(const Region &region)
 {
     if (std::ranges::none_of(region.nodes, [this](const Node *node) { return mustStay(*node); }))

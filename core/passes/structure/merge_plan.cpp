@@ -8,7 +8,7 @@ namespace {
 using Choice = GuardTree::Choice;
 using Choices = std::vector<Choice>;
 
-/// Finding a tree costs the cube of this; a plain choice among any number of sides costs nothing.
+/// Finding nested choices among a Merge's inputs takes cubic time. A choice on one predicate has no such limit.
 constexpr size_t maxInputsInATree = 256;
 
 struct Candidate {

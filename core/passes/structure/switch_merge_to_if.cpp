@@ -1,3 +1,13 @@
+// `y = f(x) if p else g(x)` is a Switch and a Merge (see docs/dataflow.md):
+//
+//     x --> Switch --true---> f --> Merge --> y        becomes        y = If(p)  then: f(x)
+//     p -----^  `----false--> g -----^                                           else: g(x)
+//
+// 1. Guards labels each node with its guard, the predicates that must hold for it to run: `p` for f, `not p` for g.
+// 2. A Merge whose inputs' guards are the sides of one predicate is a join. Nested conds may give it several.
+// 3. groupBranches() gathers the joins that can share an If, and the guarded nodes that feed them.
+// 4. Each group becomes an If with an output for each join. Its branches use x directly, so the Switch goes.
+
 #include "core/analysis/order.h"
 #include "core/graph/graph_edit.h"
 #include "core/ops/node_factory.h"
@@ -44,10 +54,10 @@ struct CondContext {
     Nodes obsolete;
 };
 
-/// Restates one region as items and joins, has them grouped, and builds a conditional for each group.
+/// Converts one region. Each node becomes an item for groupBranches(), and each group that it finds a conditional.
 ///
-/// Any edge that leaves a branch other than through a Merge gets a join of its own that carries nothing. That is
-/// enough to place its source; exportBranchValues() and placeControlEdges() then mend the edge itself.
+/// An edge may leave a branch without a Merge, as in a gradient. It gets a join with no value, which puts its source
+/// into the branch. exportBranchValues() and placeControlEdges() then route the edge out of the If.
 class CondConverter {
 public:
     CondConverter(CondContext &context, Region &region)
@@ -124,7 +134,7 @@ private:
         return node;
     }
 
-    /// An item that comes after `source` and whose guard encloses `guard`.
+    /// Returns `source` if an item under `guard` can use it, and else the join by which it leaves its branches.
     int reachFrom(int source, Guard guard)
     {
         while (!m_tree.encloses(m_items[source].guard, guard)) {
@@ -149,7 +159,7 @@ private:
 
     void depend(int item, Value value, Guard guard) { depend(item, *m_context.edit.resolve(value).node, guard); }
 
-    /// A Switch's outputs give way to its data, but it stays an item: its users must come after its predicate.
+    /// Makes `item` depend on `value`. The user of a Switch also inherits the control edges of that Switch.
     void use(int item, Node &user, Value value, Guard guard)
     {
         if (!value)
@@ -244,7 +254,8 @@ private:
         finish(0, value);
         Node *awaited = &value;
         if (m_context.isAwaited[merge.id]) {
-            // Waiting for the Merge asks for its value, which waiting for the If does not.
+            // A control edge from a Merge keeps its value from being pruned. One from the If would not, so the edge
+            // starts at an Identity of that value.
             awaited = &addNew(makeIdentity(m_context.graph, merge.name, value.output()), merge, m_guards.of(merge));
             depend(itemOf(*awaited), value, m_guards.of(merge));
             m_context.edit.replaceControl(merge, {awaited});

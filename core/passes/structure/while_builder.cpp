@@ -77,7 +77,7 @@ private:
     /// One value that the loop carries.
     struct Carried {
         Value inFrame;
-        /// Null for one of the frame's variables, whose NextIteration has it.
+        /// Its value in the next iteration. Null for a variable of the frame, whose NextIteration gives that.
         Value next;
     };
 
@@ -134,7 +134,7 @@ private:
             m_context.edit.replace(m_parts.loopCond->output(), m_parts.predicate);
     }
 
-    /// The While itself orders its parts, so only the edges inside one part stay.
+    /// Drops control edges between the header, the body and the exits, since a While runs those in order anyway.
     void moveControlEdges()
     {
         for (Node *node : m_nodes) {
@@ -155,7 +155,7 @@ private:
         return roleOf(node) == Role::Switch && m_parts.partOf(node) == Part::Machinery;
     }
 
-    Value behindSwitch(Value value)
+    Value skipLoopSwitch(Value value)
     {
         value = m_context.edit.resolve(value);
         return isLoopSwitch(*value.node) ? m_context.edit.resolve(value.node->inputs[0]) : value;
@@ -169,15 +169,15 @@ private:
             if (m_parts.partOf(*node) != part)
                 continue;
             for (const Value &use : m_context.usesOf(*node)) {
-                if (m_parts.partOf(*behindSwitch(use).node) == Part::Header)
-                    used.push_back(behindSwitch(use));
+                if (m_parts.partOf(*skipLoopSwitch(use).node) == Part::Header)
+                    used.push_back(skipLoopSwitch(use));
             }
         }
         return used;
     }
 
-    /// The header's nodes that `roots` need, in order.
-    Nodes headerBehind(const Values &values, const Nodes &roots = {})
+    /// The header's nodes that `values` and `roots` depend on, in program order.
+    Nodes headerAncestorsOf(const Values &values, const Nodes &roots = {})
     {
         std::unordered_set<const Node *> needed(roots.begin(), roots.end());
         for (const Value &value : values)
@@ -195,7 +195,7 @@ private:
         return found;
     }
 
-    Nodes headerNeededBy(Part part) { return headerBehind(headerValuesUsedBy(part)); }
+    Nodes headerNeededBy(Part part) { return headerAncestorsOf(headerValuesUsedBy(part)); }
 
     Nodes nodesOf(Part part) const
     {
@@ -283,11 +283,11 @@ private:
 
     void placeHeader()
     {
-        const Nodes needed = headerBehind({m_parts.predicate}, m_headerEffects);
+        const Nodes needed = headerAncestorsOf({m_parts.predicate}, m_headerEffects);
         const std::unordered_set<const Node *> isNeeded(needed.begin(), needed.end());
         Nodes unused = nodesOf(Part::Header);
         std::erase_if(unused, [&](const Node *node) { return m_copied.contains(node) && !isNeeded.contains(node); });
-        const Nodes kept = headerBehind({}, unused);
+        const Nodes kept = headerAncestorsOf({}, unused);
         for (Node *node : kept)
             m_condition.append(*node);
         for (Node *node : nodesOf(Part::Header)) {
@@ -360,7 +360,7 @@ private:
             if (m_loop.outputNames.empty() || m_loop.outputNames[source.index].empty())
                 m_loop.nameOutput(source.index, exit.name);
             m_context.edit.replace(exit.output(), source);
-            // Waiting for the Exit asks for its variable, which waiting for the While does not.
+            // A control edge from an Exit keeps its variable from being pruned, so it needs the Identity below.
             if (!m_context.isAwaited[exit.id])
                 return;
         }

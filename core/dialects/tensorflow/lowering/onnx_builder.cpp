@@ -152,12 +152,12 @@ Node *Builder::findCommonSubexpression(const Application &application, size_t ha
 Terms Builder::emit(const Application &application)
 {
     const size_t hash = hashOf(application);
-    if (Node *twin = findCommonSubexpression(application, hash)) {
+    if (Node *existing = findCommonSubexpression(application, hash)) {
         for (const NodeId origin : m_source->origins) {
-            if (twin->origins.size() < maxOriginsOfSharedNode && std::ranges::count(twin->origins, origin) == 0)
-                twin->origins.push_back(origin);
+            if (existing->origins.size() < maxOriginsOfSharedNode && std::ranges::count(existing->origins, origin) == 0)
+                existing->origins.push_back(origin);
         }
-        return outputsOf(*twin);
+        return outputsOf(*existing);
     }
     Node &node = makeNode(application.op);
     for (const Term &input : application.inputs)

@@ -13,7 +13,7 @@ namespace switchyard::lowering {
 namespace {
 
 /// What protobuf's readers accept. It also bounds the recursion of the lowering.
-constexpr int deepestNesting = 30;
+constexpr int maxNestingWritten = 30;
 
 bool isOneOf(const Node &node, std::initializer_list<std::string_view> names)
 {
@@ -73,11 +73,11 @@ void requireExpressibleControlFlow(const Graph &graph)
     std::unordered_map<const Region *, int> depths;
     for (const Region *region : regionsWithin(graph.root())) {
         const int depth = depths[region] = region->owner ? depths[region->enclosing()] + 1 : 0;
-        if (depth > deepestNesting)
+        if (depth > maxNestingWritten)
             throw Error({.node = region->owner->name,
                          .cause = fmt::format("Control flow is nested more than {} deep here, and no ONNX runtime "
                                               "reads that.",
-                                              deepestNesting),
+                                              maxNestingWritten),
                          .remedy = "Pin inputs with --set so that some of it folds, or write a GraphDef."});
         for (const Node *node : region->nodes) {
             if (isDataflowControl(roleOf(*node)))

@@ -13,7 +13,7 @@ namespace switchyard {
 namespace {
 
 /// The op that does to a resource what this one does to a ref; null if there is none.
-const OpSignature *resourceTwin(const Node &node)
+const OpSignature *resourceOpFor(const Node &node)
 {
     const std::string &op = node.op.name();
     if (op == "IsVariableInitialized")
@@ -68,7 +68,7 @@ private:
         if (!isWrittenRef(variable))
             return true;
         return std::ranges::all_of(variable.users, [this](const Node *user) {
-            return isKnown(*user) && !m_effects.isUnstructured(*user) && (!takesAnyRef(*user) || resourceTwin(*user));
+            return isKnown(*user) && !m_effects.isUnstructured(*user) && (!takesAnyRef(*user) || resourceOpFor(*user));
         });
     }
 
@@ -137,15 +137,16 @@ private:
 
     void convertWrite(Node &node)
     {
-        const OpSignature &twin = *resourceTwin(node);
+        const OpSignature &resourceOp = *resourceOpFor(node);
         Attributes attributes;
-        for (const AttributeSignature &declared : twin.attributes) {
+        for (const AttributeSignature &declared : resourceOp.attributes) {
             const Attribute *given = node.findAttribute(declared.name == "dtype" ? "T" : declared.name);
             if (given && declared.name != "validate_shape")
                 attributes.set(declared.name, *given);
         }
         const Values inputs(node.inputs.begin(), node.inputs.end());
-        m_edit.replaceNode(node, makeTensorFlowNode(m_graph, twin.name, node.name, inputs, std::move(attributes)));
+        m_edit.replaceNode(node,
+                           makeTensorFlowNode(m_graph, resourceOp.name, node.name, inputs, std::move(attributes)));
     }
 
     Graph &m_graph;
