@@ -1,6 +1,7 @@
 #include "core/views/region_model.h"
 
 #include "core/analysis/value_names.h"
+#include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
@@ -34,20 +35,6 @@ public:
 private:
     std::set<std::string> m_taken;
 };
-
-void replaceUses(Region &region, const std::map<uint64_t, Value> &replacements)
-{
-    const auto replace = [&replacements](Value &value) {
-        if (const auto found = value ? replacements.find(keyOf(value)) : replacements.end();
-            found != replacements.end())
-            value = found->second;
-    };
-    for (Region *inner : regionsWithin(region)) {
-        std::ranges::for_each(inner->results, replace);
-        for (Node *node : inner->nodes)
-            std::ranges::for_each(node->inputs, replace);
-    }
-}
 
 /// Makes the root hold `first` and then the region's nodes, and nothing else.
 void replaceRoot(Graph &graph, Region &region, std::vector<Node *> first, FreshNames &names)
@@ -84,7 +71,7 @@ RegionModel modelOfRegion(const Conversion &conversion, Stage stage, diagram::Re
         taken.push_back(parameter->output());
 
     FreshNames names(region);
-    std::map<uint64_t, Value> replacements;
+    GraphEdit edit(graph);
     std::map<std::string, Tensor> values;
     std::vector<Node *> sources;
     graph.inputs.clear();
@@ -99,13 +86,13 @@ RegionModel modelOfRegion(const Conversion &conversion, Stage stage, diagram::Re
         const Tensor *constant = constantOf(*value.node);
         Node *source = sources.emplace_back(constant ? &makeConstant(graph, name, *constant)
                                                      : &makeInput(graph, name, value.type()));
-        replacements[keyOf(value)] = source->output();
+        edit.replace(value, source->output());
         if (!constant) {
             graph.inputs.push_back({name, source});
             values[name] = valueOf(original.find(value.node->id)->output(value.index));
         }
     }
-    replaceUses(region, replacements);
+    edit.commit();
     replaceRoot(graph, region, std::move(sources), names);
 
     const auto model = std::make_shared<Model>(Model{conversion.model->path, {.graph = std::move(graph)}});

@@ -3,6 +3,7 @@
 #include "core/dialects/tensorflow/file/tensor_name.h"
 #include "core/dialects/tensorflow/file/tracing.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
+#include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
@@ -49,19 +50,6 @@ Values findValues(const Graph &graph, const TensorsByKey &tensors)
     return values;
 }
 
-void replaceUses(Graph &graph, const std::unordered_map<uint64_t, Value> &replacements)
-{
-    const auto replace = [&replacements](Value &value) {
-        if (const auto found = replacements.find(keyOf(value)); found != replacements.end())
-            value = found->second;
-    };
-    for (Region *region : regionsWithin(graph.root())) {
-        for (Node *node : region->nodes)
-            std::ranges::for_each(node->inputs, replace);
-        std::ranges::for_each(region->results, replace);
-    }
-}
-
 } // namespace
 
 void setOutputs(Graph &graph, const TensorsByKey &outputs)
@@ -96,7 +84,7 @@ void setInputs(Graph &graph, const TensorsByKey &inputs)
 {
     const Values values = findValues(graph, inputs);
     std::vector<GraphInput> all;
-    std::unordered_map<uint64_t, Value> replacements;
+    GraphEdit edit(graph);
     std::unordered_set<uint64_t> named;
     UniqueNames names;
     auto next = values.begin();
@@ -111,7 +99,7 @@ void setInputs(Graph &graph, const TensorsByKey &inputs)
         input.origins = {input.id};
         input.parent = &graph.root();
         graph.root().nodes.insert(graph.root().nodes.begin(), &input);
-        replacements[keyOf(value)] = input.output();
+        edit.replace(value, input.output());
         all.back().node = &input;
     }
     for (const GraphInput &other : graph.inputs) {
@@ -119,8 +107,7 @@ void setInputs(Graph &graph, const TensorsByKey &inputs)
             all.push_back({.name = names.fresh(other.name), .node = other.node});
     }
     graph.inputs = std::move(all);
-    if (!replacements.empty())
-        replaceUses(graph, replacements);
+    edit.commit();
 }
 
 } // namespace switchyard
