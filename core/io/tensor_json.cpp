@@ -242,11 +242,6 @@ std::string tensorJsonText(const Tensor &tensor)
     return text + "]}";
 }
 
-Json tensorToJson(const Tensor &tensor)
-{
-    return Json::parse(std::string_view(tensorJsonText(tensor)));
-}
-
 std::string jsonQuoted(std::string_view text)
 {
     return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);

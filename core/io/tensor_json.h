@@ -25,7 +25,6 @@ std::map<std::string, nlohmann::json> parseJsonValues(std::string_view bytes);
 /// {"dtype": "float32", "shape": [2], "data": [1.0, "nan"]}, with the shortest digits that read back the same.
 /// A complex number is a string such as "1+2j", and a handle is its summary.
 std::string tensorJsonText(const Tensor &tensor);
-nlohmann::json tensorToJson(const Tensor &tensor);
 
 /// A JSON string. Bytes that are not UTF-8 become U+FFFD.
 std::string jsonQuoted(std::string_view text);
