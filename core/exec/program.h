@@ -49,9 +49,8 @@ struct Instruction {
     SmallVector<Slot, 2> lastUses;
 };
 
-/// How one loop variable goes round.
+/// Where one loop variable lies among the loop's outputs, and among its body's results and parameters.
 struct Carry {
-    /// Of its output, and of its result among the body's.
     int output = 0;
     int result = 0;
     Slot parameter = noSlot;
@@ -71,9 +70,9 @@ struct Block {
     std::vector<Slot> results;
     /// What a loop carries, if it is needed: its body's parameters, or a frame's Merges.
     Values carried;
-    /// Of the loop whose body this is.
+    /// For a loop's body, the loop's form.
     LoopForm form;
-    /// For each of a body's.
+    /// For a loop's body, the variables that it carries.
     std::vector<Carry> carries;
     /// A result of a loop's body is another of its parameters, so they cannot be copied one by one.
     bool swapsParameters = false;

@@ -4,7 +4,7 @@
 
 namespace switchyard {
 
-/// Makes each named tensor an input of the graph; one that is already loses a default that is computed.
+/// Makes each named tensor an input of the graph. Naming an input cuts off its default, if that is computed.
 ///
 /// Needs:  inferred types.
 /// Gives:  the new inputs in the root. A tensor inside a call, a branch or a loop is replaced where it is used. A

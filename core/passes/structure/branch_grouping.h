@@ -26,9 +26,9 @@ struct BranchItem {
 /// Appends conditionals until every join belongs to one, each after those inside it.
 ///
 /// Two conds on one predicate must stay apart if one feeds the other, and grouping by predicate can close a cycle
-/// through a third. So the items are run, in thought, in dependency order. When only joins are left to run, all
-/// that are ready on one fork become a conditional, which takes the guarded items behind them that no other has.
-/// Joins that are ready together cannot depend on each other, so the result has no cycle.
+/// through a third. So this is a topological sort that puts joins off. When only joins are left, all that are ready on
+/// one fork become a conditional, which takes the guarded items that feed them and are in no other yet. Joins that are
+/// ready together cannot depend on each other, so the result has no cycle.
 void groupBranches(std::vector<BranchItem> &items, const GuardTree &tree, const std::stop_token &stop);
 
 } // namespace switchyard

@@ -59,7 +59,7 @@ public:
     /// The side of `test` on the path of `guard`, if it has one.
     std::optional<int> sideTaken(Guard guard, int test) const;
 
-    /// The guard of a node that needs both.
+    /// The conjunction of two guards: that of a node with an input under each.
     Guard both(Guard a, Guard b);
     Guard with(Guard guard, Choice choice);
 
@@ -67,7 +67,7 @@ private:
     struct Entry {
         int fork = -1;
         int depth = 0;
-        /// A far ancestor, spaced so that any other is a logarithmic number of steps away.
+        /// A jump pointer to a far ancestor, by which any ancestor is a logarithmic number of steps away.
         Guard jump = always;
     };
 

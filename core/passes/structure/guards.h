@@ -19,7 +19,7 @@ public:
 
     /// The fork that a Switch opens; -1 if its input has passed the same test already.
     int forkOf(const Node &gate) const { return find(gate)->fork; }
-    /// What a Switch waits for besides its data and the value that its test names.
+    /// The control edges that the users of a Switch inherit: its own, and any on the way to its predicate.
     std::vector<Node *> extraWaitsOf(const Node &gate) const;
     const MergePlan &planOf(const Node &merge) const { return m_plans.at(merge.id); }
 
@@ -58,7 +58,7 @@ private:
 
     const LocalCaptures &m_captures;
     GuardTree m_tree;
-    /// By id rather than address, since neighbours then share the processor's cache lines.
+    /// Keyed by id rather than address, so that neighbouring nodes share the processor's cache lines.
     std::unordered_map<NodeId, Label> m_labels;
     std::unordered_map<NodeId, MergePlan> m_plans;
     std::map<std::string, int> m_frameTests;

@@ -26,8 +26,8 @@ struct MergePlan {
     Guard guard = GuardTree::never;
 };
 
-/// Finds the choices that the guards of a Merge's inputs stand for. Nothing, unless exactly one input is live
-/// whenever any is, and that hangs on a plain path of choices.
+/// Finds the nested choices that a Merge makes, from its inputs' guards. Returns nothing if two inputs can be live
+/// together, or if the condition for any being live is no conjunction of predicates.
 std::optional<MergePlan> planMerge(GuardTree &tree, const std::vector<Guard> &inputs);
 
 /// Takes input `preferred` whenever it is live, and otherwise `fallback`, whose guard encloses the other's.

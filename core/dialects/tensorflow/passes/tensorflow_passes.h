@@ -12,7 +12,7 @@ void chooseEndsAsOutputs(Graph &graph);
 bool freezeVariables(Graph &graph, PassContext &context);
 
 /// Turns each TensorFlow 1 variable that is written into a resource variable, since a function cannot take a ref.
-/// One that an op with no resource twin writes stays as it is.
+/// A variable stays as it is if an op that has no resource form writes it.
 bool refsToResources(Graph &graph, PassContext &context);
 
 /// Makes each resource variable that has a saved value assign it on first use: a GraphDef has no checkpoint.
