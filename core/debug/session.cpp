@@ -1,6 +1,7 @@
 #include "core/debug/session.h"
 
 #include "core/debug/present_values.h"
+#include "core/exec/expansion.h"
 #include "core/graph/walk.h"
 #include "core/io/tensor_json.h"
 #include "core/support/cancel.h"
@@ -224,6 +225,18 @@ void DebugSession::explore(int64_t maxSteps, const std::stop_token &stop)
     const Stop startStop = m_stop;
     goToStep(timeline().lastStep + std::min(maxSteps, INT64_MAX - timeline().lastStep), stop);
     returnTo(startStep, startStop);
+}
+
+std::unique_ptr<DebugSession> DebugSession::stepIntoExpansion() const
+{
+    const Node *node = currentNode();
+    if (!node || !opOf(*node).expand)
+        return nullptr;
+    Tensors inputs;
+    for (const Value &input : node->inputs)
+        inputs.push_back(input ? machine().value(input) : Tensor());
+    Expansion expansion(*node, std::move(inputs));
+    return std::make_unique<DebugSession>(std::make_shared<Graph>(std::move(expansion.graph)), expansion.feeds);
 }
 
 const Stop &DebugSession::supplyOutputs(const Tensors &outputs, bool always)

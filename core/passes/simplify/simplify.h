@@ -2,6 +2,8 @@
 
 #include "core/passes/pass.h"
 
+#include <functional>
+
 namespace switchyard {
 
 // Each of these needs keepEffects() to have run, and leaves unstructured control flow alone. What it leaves dead is
@@ -9,6 +11,10 @@ namespace switchyard {
 
 /// Replaces each call with its function's nodes, whose names get the call's as a prefix.
 bool inlineCalls(Graph &graph, PassContext &context);
+
+/// Replaces each node whose op a runtime `lacks` with its expansion, if it has one, in the graph's opset. Values keep
+/// their names. A node whose expansion cannot be built from what is known before a run stays, with a refusal.
+bool inlineExpansions(Graph &graph, PassContext &context, const std::function<bool(OpId)> &lacks);
 
 /// Drops Identities and NoOps, and the control edges that order nothing, such as those from a branch's pivot.
 bool dropIdentities(Graph &graph, PassContext &context);

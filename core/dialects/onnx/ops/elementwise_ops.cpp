@@ -167,11 +167,6 @@ void addLogic(const Family &family)
         InputRange{1, 3});
 }
 
-Tensor hardSigmoid(const Tensor &x, double slope, double offset)
-{
-    return apply(Binary::Minimum, apply(Unary::Relu, x * slope + offset), 1);
-}
-
 Tensor elu(const Tensor &x, const Tensor &exponent, double alpha)
 {
     return choose(apply(Binary::Less, x, 0), apply(Unary::Expm1, exponent) * alpha, x);
@@ -210,16 +205,10 @@ void addActivations(const Family &family)
     add("ThresholdedRelu", 1, [](X x, N node) {
         return choose(apply(Binary::Greater, x, floatOr(node, "alpha", 1)), x, scalarOf(x.dtype(), 0));
     });
-    add("HardSigmoid", 1,
-        [](X x, N node) { return hardSigmoid(x, floatOr(node, "alpha", 0.2F), floatOr(node, "beta", 0.5F)); });
-    add("HardSwish", 14, [](X x, N) { return x * hardSigmoid(x, 1.0 / 6, 0.5); });
-    add("Mish", 18, [](X x, N) { return x * apply(Tanh, apply(Softplus, x)); });
-    add("Swish", 24, [](X x, N node) { return x * apply(Sigmoid, x * floatOr(node, "alpha", 1)); });
-    add("Gelu", 20, gelu);
-    add("Shrink", 9, [](X x, N node) {
-        return choose(apply(Binary::Greater, apply(Abs, x), floatOr(node, "lambd", 0.5F)),
-                      x - apply(Sign, x) * floatOr(node, "bias", 0), scalarOf(x.dtype(), 0));
+    add("HardSigmoid", 1, [](X x, N node) {
+        return apply(Binary::Minimum, apply(Relu, x * floatOr(node, "alpha", 0.2F) + floatOr(node, "beta", 0.5F)), 1);
     });
+    add("Gelu", 20, gelu);
 }
 
 /// A scale or a zero point: one for the tensor, one for each place along an axis, or one for each block of places.

@@ -90,23 +90,6 @@ void evaluateLayerNorm(KernelCall &call)
     call.setOutput(2, cast(apply(Unary::Rsqrt, found.variance + epsilon), stashed));
 }
 
-void evaluateLpNormalization(KernelCall &call)
-{
-    const Tensor x = widened(call.input(0));
-    const Dims axes = {intOr(call.node(), "axis", -1)};
-    const Tensor norms = intOr(call.node(), "p", 2) == 1
-                             ? reduce(Reduction::Sum, apply(Unary::Abs, x), axes, true)
-                             : apply(Unary::Sqrt, reduce(Reduction::Sum, x * x, axes, true));
-    call.setOutput(0, cast(apply(Binary::DivideNoNan, x, norms), call.input(0).dtype()));
-}
-
-void evaluateMeanVariance(KernelCall &call)
-{
-    const Tensor x = widened(call.input(0));
-    const Moments found = moments(x, intsOr(call.node(), "axes", {0, 2, 3}));
-    call.setOutput(0, cast((x - found.mean) / (apply(Unary::Sqrt, found.variance) + 1e-9), call.input(0).dtype()));
-}
-
 void inferDropout(InferCall &call)
 {
     inferSameShape(call);
@@ -133,8 +116,6 @@ void addNormalizations(const Family &family)
     });
     family.add({"LayerNormalization"}, 17, likeInput, inferLayerNorm, evaluateLayerNorm);
     family.add({"RMSNormalization"}, 23, likeInput, inferSameShape, evaluateLayerNorm);
-    family.add({"LpNormalization"}, 1, likeInput, inferSameShape, evaluateLpNormalization);
-    family.add({"MeanVarianceNormalization"}, 9, likeInput, inferSameShape, evaluateMeanVariance);
     family.add({"Dropout"}, 7, likeInput, inferDropout, evaluateDropout);
 }
 

@@ -57,6 +57,7 @@ void addWindowOps(OpRegistry &ops);
 void addLayerOps(OpRegistry &ops);
 void addSignalOps(OpRegistry &ops);
 void addRandomOps(OpRegistry &ops);
+void addCompositeOps(OpRegistry &ops);
 /// These two describe ops that the others have added.
 void addMeanings(OpRegistry &ops);
 void addFoldingLimits(OpRegistry &ops);

@@ -1,4 +1,4 @@
-// Reductions, softmax, losses and products of matrices.
+// Reductions, softmax and products of matrices.
 
 #include "core/dialects/onnx/ops/onnx_ops.h"
 #include "core/tensor/indexing.h"
@@ -124,29 +124,6 @@ void addSoftmax(const Family &family, std::string_view name, Tensor (*function)(
     });
 }
 
-void inferLoss(InferCall &call)
-{
-    call.setShape(0, textOr(call.node(), "reduction", "mean") == "none" ? call.shape(1) : Shape::scalar());
-    call.setShape(1, call.shape(0));
-}
-
-/// `logarithms` has the classes along axis 1.
-Tensor likelihoodLoss(const KernelCall &call, const Tensor &logarithms)
-{
-    const Tensor given = cast(call.input(1), DType::Int64);
-    sameDims(given.dims(), withoutAxis(logarithms.dims(), 1));
-    const Tensor counts = apply(Binary::NotEqual, given, Tensor::scalar(intOr(call.node(), "ignore_index", INT64_MIN)));
-    const Tensor targets = choose(counts, given, Tensor::scalar<int64_t>(0));
-    const Tensor zero = scalarOf(logarithms.dtype(), 0);
-    const Tensor weights = choose(counts, call.hasInput(2) ? gather(call.input(2), targets) : zero + 1, zero);
-    const Tensor picked = gatherElements(logarithms, targets.reshaped(withDim(logarithms.dims(), 1, 1)), 1);
-    const Tensor losses =
-        0 - apply(Binary::MultiplyNoNan, picked.reshaped(targets.dims()), weights.reshaped(targets.dims()));
-    const std::string reduction = textOr(call.node(), "reduction", "mean");
-    const auto total = [](const Tensor &x) { return reduce(Reduction::Sum, x, axisRange(0, x.rank()), false); };
-    return reduction == "none" ? losses : reduction == "sum" ? total(losses) : total(losses) / total(weights);
-}
-
 /// As in NumPy, a vector counts as a matrix whose added axis goes again.
 struct Factors {
     Factors(const Dims &first, const Dims &second)
@@ -239,13 +216,6 @@ void addProducts(const Family &family)
     family.add({"Det"}, 11, likeInput, inferDeterminant,
                [](KernelCall &call) { call.setOutput(0, determinant(call.input(0))); });
     family.add({"Einsum"}, 12, likeInput, inferEinsum, evaluateEinsum);
-    family.add({"NegativeLogLikelihoodLoss"}, 12, likeInput, inferLoss,
-               [](KernelCall &call) { call.setOutput(0, likelihoodLoss(call, call.input(0))); });
-    family.add({"SoftmaxCrossEntropyLoss"}, 12, likeInput, inferLoss, [](KernelCall &call) {
-        const Tensor logarithms = logSoftmax(call.input(0), 1);
-        call.setOutput(0, likelihoodLoss(call, logarithms));
-        call.setOutput(1, logarithms);
-    });
 }
 
 } // namespace

@@ -2,7 +2,7 @@
 
 #include "core/dialects/onnx/ops/element_type.h"
 #include "core/dialects/tensorflow/lowering/runtime_types.h"
-#include "core/dialects/tensorflow/lowering/terms.h"
+#include "core/dialects/tensorflow/lowering/tensorflow_terms.h"
 
 namespace switchyard::lowering {
 namespace {

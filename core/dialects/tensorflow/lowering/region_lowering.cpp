@@ -92,8 +92,8 @@ void takeName(Term term, const Node &source)
 
 RegionLowering::RegionLowering(Graph &graph, PassReport &report, std::stop_token stop)
     : m_report(report), m_graph(graph), m_stop(std::move(stop)), m_uses(m_graph), m_lists(m_graph, m_uses),
-      m_complexObstacle(findComplexObstacle(m_graph)), m_defaults(m_graph, m_uses), m_builder(m_graph, report.warnings),
-      m_isRefused(m_graph.idLimit())
+      m_complexObstacle(findComplexObstacle(m_graph)), m_defaults(m_graph, m_uses),
+      m_builder(m_graph, report.warnings, emitForRuntimes), m_isRefused(m_graph.idLimit())
 {
 }
 

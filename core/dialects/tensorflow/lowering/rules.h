@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/dialects/tensorflow/lowering/terms.h"
+#include "core/dialects/tensorflow/lowering/tensorflow_terms.h"
 #include "core/dialects/tensorflow/lowering/uses.h"
 
 namespace switchyard::lowering {

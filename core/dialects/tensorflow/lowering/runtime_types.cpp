@@ -1,6 +1,6 @@
 #include "core/dialects/tensorflow/lowering/runtime_types.h"
 
-#include "core/dialects/tensorflow/lowering/terms.h"
+#include "core/dialects/tensorflow/lowering/tensorflow_terms.h"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/dialects/tensorflow/lowering/onnx_builder.h"
+#include "core/dialects/onnx/building/onnx_builder.h"
 
 namespace switchyard::lowering {
 

@@ -1,13 +1,12 @@
 #pragma once
 
-// The vocabulary in which lowering rules are written. Sizes and indices are int64 throughout.
+// The vocabulary in which lowering rules and expansions are written. Sizes and indices are int64 throughout.
 
-#include "core/dialects/tensorflow/lowering/onnx_builder.h"
+#include "core/dialects/onnx/building/onnx_builder.h"
 
 namespace switchyard::lowering {
 
-/// Applies an ONNX op, or what is tidier and gives the same. A dtype that ONNX Runtime lacks for the op goes through
-/// casts. Throws Error if there is no such way.
+/// Applies an ONNX op, in the way that the builder was told to. Throws Error if it cannot.
 Term op(std::string_view name, Terms inputs, Attributes attributes = {});
 Terms opWithOutputs(int count, std::string_view name, Terms inputs, Attributes attributes = {});
 
@@ -27,10 +26,6 @@ Term joined(Term context, const Pieces &pieces);
 
 Term cast(Term x, DType dtype);
 Term asInt64(Term x);
-/// Casts sizes or indices, which are known to fit, so that a later asInt64() costs nothing.
-Term narrowed(Term sizes, DType dtype);
-/// Whether it is int64, and is not known to fit in int32.
-bool needsInt64(Term x);
 /// A tensor of one element as a scalar, and a scalar or a vector as a vector.
 Term asScalar(Term x);
 Term asVector(Term x);
@@ -52,9 +47,6 @@ Term unsqueeze(Term x, const Dims &axes);
 Term squeeze(Term x, const Dims &axes);
 Term transpose(Term x, const Dims &permutation);
 Term moveAxis(Term x, int from, int to);
-/// Between TensorFlow's usual layout of images and ONNX's. Ops that can do so stay in ONNX's.
-Term channelsFirst(Term image);
-Term channelsLast(Term image);
 
 Term concat(Terms parts, int64_t axis);
 Term stack(Terms parts, int64_t axis);
@@ -73,9 +65,6 @@ Term placesOf(Term mask);
 /// `name` is as in "ReduceSum". With no axes, it gives `x`.
 Term reduce(std::string_view name, Term x, Dims axes, bool keepDims = false);
 Term reduceAll(std::string_view name, Term x);
-/// A copy of `target` in which each of `rows` is combined with the row that a vector of indices names for it.
-/// `how` is "add", "mul", "min", "max" or, to replace it, "none".
-Term scatterRows(Term target, Term indices, Term rows, std::string_view how);
 
 /// A term, or a number that takes the dtype of the other operand.
 struct Operand {
@@ -91,9 +80,6 @@ struct Operand {
 Term where(Term condition, Operand whenTrue, Operand whenFalse);
 Term minimum(Operand a, Operand b);
 Term maximum(Operand a, Operand b);
-/// The same for values that are no sizes: ONNX Runtime's Min and Max go wrong on int64 values beyond int32.
-Term lesser(Term a, Term b);
-Term greater(Term a, Term b);
 Term equal(Operand a, Operand b);
 /// With the sign of the divisor.
 Term floorMod(Operand a, Operand b);
@@ -111,8 +97,5 @@ Term operator-(Term x);
 Term operator&(Term a, Term b);
 Term operator|(Term a, Term b);
 Term operator~(Term x);
-
-/// TensorFlow's reading of a predicate, as a boolean scalar.
-Term truthOf(Term x);
 
 } // namespace switchyard::lowering

@@ -71,7 +71,13 @@ struct Trip {
 /// already is used again. Nodes that end up unused are left for prune().
 class Builder {
 public:
-    Builder(Graph &graph, Diagnostics &warnings);
+    /// Emits an op, or others that give the same.
+    using Emitter = Terms (*)(const Application &);
+
+    /// Without an `emitter`, each op is emitted as it is.
+    Builder(Graph &graph, Diagnostics &warnings, Emitter emitter = nullptr);
+
+    int opset() const { return m_graph.opset; }
 
     /// New nodes take their name and origins from `source`. Returns the one before.
     const Node *setSource(const Node *source) { return std::exchange(m_source, source); }
@@ -79,7 +85,8 @@ public:
     void warn(const std::string &cause, const std::string &remedy = {});
 
     Term constant(Tensor value);
-    /// Adds exactly this op. Rules call op() instead, which tidies it and fits it to what runtimes have.
+    Terms apply(const Application &application) { return m_emitter ? m_emitter(application) : emit(application); }
+    /// Adds exactly this op, whatever the emitter.
     Terms emit(const Application &application);
     /// Appends a node that the caller has made and typed.
     Terms adopt(Node &node);
@@ -109,6 +116,7 @@ private:
 
     Graph &m_graph;
     Diagnostics &m_warnings;
+    Emitter m_emitter;
     const Node *m_source = nullptr;
     std::vector<Scope> m_scopes;
     std::vector<NodeFacts> m_facts;

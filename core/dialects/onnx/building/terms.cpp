@@ -1,9 +1,6 @@
-#include "core/dialects/tensorflow/lowering/terms.h"
+#include "core/dialects/onnx/building/terms.h"
 
 #include "core/dialects/onnx/ops/element_type.h"
-#include "core/dialects/tensorflow/lowering/detours.h"
-#include "core/dialects/tensorflow/lowering/runtime_types.h"
-#include "core/dialects/tensorflow/lowering/shortcuts.h"
 #include "core/tensor/rearrange.h"
 
 #include <numbers>
@@ -21,30 +18,14 @@ Term binary(std::string_view name, const Operand &a, const Operand &b)
     return op(name, {a.beside(b), b.beside(a)});
 }
 
-/// There is no reduction by minimum or maximum in this opset's scatters, so a loop takes one row at a time.
-Term scatterExtremes(Term target, Term indices, Term rows, std::string_view extreme)
-{
-    const auto step = [&](Term index, const Terms &carried) -> Trip {
-        const Term place = asVector(gather(indices, index));
-        const Term old = gather(carried[0], place);
-        const Term given = gather(rows, asVector(index));
-        const Term row = extreme == "Min" ? lesser(old, given) : greater(old, given);
-        return {{scatterRows(carried[0], place, row, "none")}};
-    };
-    return target.builder().loop(dimOf(indices, 0), {}, {target}, step, {target.value().type()})[0];
-}
-
 } // namespace
 
 Terms opWithOutputs(int count, std::string_view name, Terms inputs, Attributes attributes)
 {
     while (!inputs.back())
         inputs.pop_back();
-    const Application application = {name, std::move(inputs), std::move(attributes), count};
-    if (Terms shorter = takeShortcut(application); !shorter.empty())
-        return shorter;
-    const Term detour = takeDetour(application);
-    return detour ? Terms{detour} : emitInRuntimeTypes(application);
+    Builder &builder = inputs.back().builder();
+    return builder.apply({name, std::move(inputs), std::move(attributes), count});
 }
 
 Term op(std::string_view name, Terms inputs, Attributes attributes)
@@ -74,25 +55,12 @@ Term joined(Term context, const Pieces &pieces)
 
 Term cast(Term x, DType dtype)
 {
-    return op("Cast", {x}, {{"to", onnxElementType(dtype)}});
+    return x.dtype() == dtype ? x : op("Cast", {x}, {{"to", onnxElementType(dtype)}});
 }
 
 Term asInt64(Term x)
 {
     return cast(x, DType::Int64);
-}
-
-Term narrowed(Term sizes, DType dtype)
-{
-    return op("Cast", {sizes}, {{"to", onnxElementType(dtype)}, {std::string(fitsMark), true}});
-}
-
-bool needsInt64(Term x)
-{
-    if (x.dtype() != DType::Int64 || (x.madeBy("Cast") && holdsExactly(x.operand(0).dtype(), DType::Int32)))
-        return false;
-    const auto fits = [](int64_t number) { return std::in_range<int32_t>(number); };
-    return !x.constant() || !std::ranges::all_of(x.constant()->values<int64_t>(), fits);
 }
 
 Term asScalar(Term x)
@@ -181,17 +149,6 @@ Term moveAxis(Term x, int from, int to)
     return transpose(x, math::movingAxis(x.rank(), from, to));
 }
 
-Term channelsFirst(Term image)
-{
-    return moveAxis(image, -1, 1);
-}
-
-Term channelsLast(Term image)
-{
-    return op("Transpose", {image},
-              {{"perm", asAttribute(math::movingAxis(image.rank(), 1, -1))}, {std::string(layoutMark), true}});
-}
-
 Term concat(Terms parts, int64_t axis)
 {
     return parts.size() == 1 ? parts[0] : op("Concat", std::move(parts), {{"axis", axis}});
@@ -206,7 +163,10 @@ Term stack(Terms parts, int64_t axis)
 
 Terms split(Term x, int64_t axis, int count)
 {
-    return count == 1 ? Terms{x} : opWithOutputs(count, "Split", {x}, {{"axis", axis}});
+    Attributes attributes = {{"axis", axis}};
+    if (x.builder().opset() >= 18)
+        attributes.set("num_outputs", int64_t{count});
+    return count == 1 ? Terms{x} : opWithOutputs(count, "Split", {x}, attributes);
 }
 
 Term slice(Term x, int64_t axis, Piece begin, Piece end)
@@ -256,7 +216,7 @@ Term reduce(std::string_view name, Term x, Dims axes, bool keepDims)
     }
     std::ranges::sort(axes);
     axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
-    if (name == "ReduceSum")
+    if (name == "ReduceSum" || x.builder().opset() >= 18)
         return op(name, {x, x.ints(axes)}, {{"keepdims", int64_t{keepDims}}});
     return op(name, {x}, {{"axes", asAttribute(axes)}, {"keepdims", int64_t{keepDims}}});
 }
@@ -264,18 +224,6 @@ Term reduce(std::string_view name, Term x, Dims axes, bool keepDims)
 Term reduceAll(std::string_view name, Term x)
 {
     return x.shape().rank() == 0 ? x : op(name, {x}, {{"keepdims", 0}});
-}
-
-Term scatterRows(Term target, Term indices, Term rows, std::string_view how)
-{
-    indices = asInt64(indices);
-    if (how == "none")
-        return op("ScatterND", {target, unsqueeze(indices, {1}), rows});
-    if (how == "min" || how == "max")
-        return scatterExtremes(target, indices, rows, how == "min" ? "Min" : "Max");
-    // ONNX Runtime's ScatterND works in parallel, and so loses updates where indices repeat.
-    const Term places = expand(unsqueeze(indices, math::axisRange(1, target.rank())), {shapeOf(rows)});
-    return op("ScatterElements", {target, places, rows}, {{"axis", 0}, {"reduction", std::string(how)}});
 }
 
 Term where(Term condition, Operand whenTrue, Operand whenFalse)
@@ -298,16 +246,6 @@ Term minimum(Operand a, Operand b)
 Term maximum(Operand a, Operand b)
 {
     return binary("Max", a, b);
-}
-
-Term lesser(Term a, Term b)
-{
-    return needsInt64(a) || needsInt64(b) ? where(a < b, a, b) : minimum(a, b);
-}
-
-Term greater(Term a, Term b)
-{
-    return needsInt64(a) || needsInt64(b) ? where(a > b, a, b) : maximum(a, b);
 }
 
 Term equal(Operand a, Operand b)
@@ -396,18 +334,6 @@ Term operator|(Term a, Term b)
 Term operator~(Term x)
 {
     return op("Not", {x});
-}
-
-Term truthOf(Term x)
-{
-    if (x.shape().rank() > 0)
-        return sizeOf(x) > 0;
-    if (x.dtype() == DType::String)
-        throw Error("ONNX cannot test whether a string is empty");
-    const Term isNonZero = cast(x, DType::Bool);
-    if (x.shape().hasRank())
-        return isNonZero;
-    return where(rankOf(x) > 0, sizeOf(x), reduceAll("ReduceSum", asInt64(flattened(isNonZero)))) > 0;
 }
 
 } // namespace switchyard::lowering

@@ -1,4 +1,4 @@
-#include "core/dialects/tensorflow/lowering/onnx_builder.h"
+#include "core/dialects/onnx/building/onnx_builder.h"
 
 #include "core/analysis/node_analysis.h"
 #include "core/dialects/onnx/onnx_dialect.h"
@@ -93,7 +93,8 @@ Term Term::ints(const Dims &numbers) const
     return m_builder->constant(Tensor::ofInts(DType::Int64, {std::ssize(numbers)}, numbers));
 }
 
-Builder::Builder(Graph &graph, Diagnostics &warnings) : m_graph(graph), m_warnings(warnings), m_scopes{{&graph.root()}}
+Builder::Builder(Graph &graph, Diagnostics &warnings, Emitter emitter)
+    : m_graph(graph), m_warnings(warnings), m_emitter(emitter), m_scopes{{&graph.root()}}
 {
 }
 
