@@ -1,8 +1,10 @@
 #include "app/command_line.h"
 
+#include "app/command_context.h"
 #include "app/messages.h"
 #include "app/stop_signals.h"
-#include "core/support/cancel.h"
+#include "core/api/spellings.h"
+#include "core/support/context.h"
 #include "core/support/text.h"
 
 #include <CLI/App.hpp>
@@ -100,6 +102,7 @@ int runCommandLine(int argc, const char *const *argv, const Commands &commands)
     // A limit on the size of files is then an error like a full disk.
     std::signal(SIGXFSZ, SIG_IGN);
     handleStopSignals(dieOfSignal);
+    commandContext().spelling = spellAsFlag;
     try {
         const int status = parseAndRun({argv + std::min(argc, 1), argv + argc}, commands);
         if (std::fflush(stdout) != 0 || std::ferror(stdout))

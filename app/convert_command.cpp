@@ -103,6 +103,10 @@ private:
         const bool toFolder = m_output.ends_with('/') || fs::is_directory(m_output, ignored);
         // A folder with an output file is taken for one model, such as a checkpoint's.
         m_isBatch = m_models.size() > 1 || toFolder || (isFolderOfModels(m_models[0]) && !formatFromPath(m_output));
+        if (m_isBatch && fs::exists(m_output, ignored) && !fs::is_directory(m_output, ignored))
+            throw Error({.file = m_output,
+                         .cause = "With several models, -o must be a folder, but this is a file.",
+                         .remedy = "Name a folder; it is made if it is missing."});
         if (m_isBatch)
             m_plan = planBatch({m_models.begin(), m_models.end()}, m_output, chosen, sideFiles);
         else if (format)
@@ -122,10 +126,10 @@ private:
     {
         const ModelOptions given = m_settings.arguments.parsed();
         std::set<std::string> unseen;
-        for (const auto *pins : {&given.pins, &given.shapes}) {
-            for (const auto &[name, value] : *pins)
-                unseen.insert(name);
-        }
+        for (const auto &[name, pin] : given.pins)
+            unseen.insert(name);
+        for (const auto &[name, shape] : given.shapes)
+            unseen.insert(name);
         const auto listUnknown = [&](size_t index) {
             try {
                 Workspace workspace = m_settings.arguments.resolve(m_plan.jobs[index].input);

@@ -1,5 +1,6 @@
 #include "app/model_arguments.h"
 
+#include "app/command_context.h"
 #include "app/messages.h"
 #include "core/batch/batch.h"
 #include "core/dialects/onnx/file/onnx_nesting.h"
@@ -26,17 +27,23 @@ std::vector<std::string> splitAtCommas(const std::vector<std::string> &lists, co
     return names;
 }
 
-std::map<std::string, std::string> splitAssignments(const std::vector<std::string> &assignments,
-                                                    const std::string &example)
+template <class Value>
+std::map<std::string, Value> parseAssignments(const std::vector<std::string> &assignments, const std::string &example,
+                                              Value (*parse)(const std::string &))
 {
-    std::map<std::string, std::string> values;
+    std::map<std::string, Value> values;
     for (const std::string &assignment : assignments) {
         const size_t equals = assignment.find('=');
         if (equals == 0 || equals == std::string::npos)
             throw UsageError("'" + assignment + "' does not give a name and a value.", "Write it as " + example + ".");
-        values[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+        values[assignment.substr(0, equals)] = parse(assignment.substr(equals + 1));
     }
     return values;
+}
+
+Pin literalPin(const std::string &text)
+{
+    return Literal{text};
 }
 
 } // namespace
@@ -59,7 +66,7 @@ void TensorLimitArgument::apply() const
     if (found == std::end(units) || count == 0 || count > static_cast<size_t>(INT64_MAX >> shift))
         throw UsageError("--max-tensor-bytes cannot be '" + m_size + "'.",
                          "Give a number of bytes, or end it in K, M, G or T, as in 16G.");
-    AllocationLimit::setDefault(count << shift);
+    commandContext().maxTensorBytes = count << shift;
 }
 
 Options ModelArguments::appendedTo(Options own)
@@ -86,12 +93,12 @@ ModelOptions ModelArguments::parsed() const
 {
     if (m_maxNesting < 0 || m_maxNesting > highestNestingLimit)
         throw UsageError("--max-nesting must be between 1 and " + std::to_string(highestNestingLimit) + ".");
-    chosenNestingLimit = static_cast<int>(m_maxNesting);
+    commandContext().maxNesting = static_cast<int>(m_maxNesting);
     m_tensorLimit.apply();
     return {.outputs = splitAtCommas(m_outputs, "--outputs"),
             .inputs = splitAtCommas(m_inputs, "--inputs"),
-            .pins = splitAssignments(m_pins, "--set is_training=false"),
-            .shapes = splitAssignments(m_shapes, "--shape x=1,?,3"),
+            .pins = parseAssignments(m_pins, "--set is_training=false", literalPin),
+            .shapes = parseAssignments(m_shapes, "--shape x=1,?,3", parseShape),
             .signature = m_signature,
             .opDefinitions = {m_opDefinitions.begin(), m_opDefinitions.end()},
             .fold = !m_noFold,

@@ -10,7 +10,7 @@ namespace switchyard::app {
 class TensorLimitArgument {
 public:
     Option option();
-    /// Sets the limit of the whole process. Throws UsageError.
+    /// Sets the limit in the command's context. Throws UsageError.
     void apply() const;
 
 private:
@@ -23,7 +23,7 @@ public:
     /// `own`, then --outputs, --set and the rest.
     Options appendedTo(Options own);
 
-    /// Also sets the limits that hold for the whole process. Throws UsageError if one is misspelled.
+    /// Also sets the limits in the command's context. Throws UsageError if one is misspelled, or Error for a shape.
     ModelOptions parsed() const;
 
     /// What MODEL stands for, be it a model or a workspace file, with these options laid over the file's.

@@ -1,5 +1,6 @@
 #include "app/process_pool.h"
 
+#include "app/command_context.h"
 #include "app/messages.h"
 #include "app/stop_signals.h"
 
@@ -74,8 +75,9 @@ void sendRecord(int pipe, RecordKind kind, const std::string &text)
         _exit(1);
     handleStopSignals(SIG_DFL); // The parent tidies up after it.
     redirectMessages([pipe](const std::string &line) { sendRecord(pipe, MessageRecord, line); });
-    const PhaseListener listener(
-        [pipe](Phase phase) { sendRecord(pipe, PhaseRecord, std::to_string(static_cast<int>(phase))); });
+    commandContext().onPhase = [pipe](Phase phase) {
+        sendRecord(pipe, PhaseRecord, std::to_string(static_cast<int>(phase)));
+    };
     try {
         sendRecord(pipe, ResultRecord, task());
     } catch (...) {

@@ -1,5 +1,6 @@
 #include "app/progress.h"
 
+#include "app/command_context.h"
 #include "app/messages.h"
 #include "core/support/text.h"
 
@@ -78,8 +79,9 @@ void ProgressBar::show(Phase phase, const std::string &model)
     show(phase <= Phase::Writing ? std::optional(share) : std::nullopt, std::string(describePhase(phase)), model);
 }
 
-ModelProgress::ModelProgress(std::string model) : m_listener([this](Phase phase) { m_phase = phase; })
+ModelProgress::ModelProgress(std::string model)
 {
+    commandContext().onPhase = [this](Phase phase) { m_phase = phase; };
     if (!::isatty(STDERR_FILENO))
         return;
     const auto paint = [this, model = std::move(model)](const std::stop_token &stop) {
@@ -100,6 +102,7 @@ ModelProgress::ModelProgress(std::string model) : m_listener([this](Phase phase)
 
 ModelProgress::~ModelProgress()
 {
+    commandContext().onPhase = nullptr;
     end();
 }
 

@@ -30,7 +30,7 @@ private:
     Clock::time_point m_nextDrawing = m_start + std::chrono::milliseconds(500);
 };
 
-/// Shows the phases of this thread's work on one model, from a thread of its own.
+/// Shows the phases of the command's work on one model, from a thread of its own.
 class ModelProgress {
 public:
     explicit ModelProgress(std::string model);
@@ -41,7 +41,6 @@ public:
 
 private:
     std::atomic<Phase> m_phase = Phase::Reading;
-    PhaseListener m_listener;
     std::jthread m_painter;
 };
 

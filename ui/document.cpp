@@ -3,6 +3,7 @@
 #include "core/pipeline/conversion.h"
 #include "core/pipeline/feed_files.h"
 #include "core/pipeline/problems.h"
+#include "core/support/context.h"
 #include "core/views/debug_settings.h"
 #include "ui/base/qt_text.h"
 
@@ -62,25 +63,24 @@ Workspace workspaceOf(const OpenRequest &request)
 
 struct Document::Result {
     /// With no model, it reads the workspace's.
-    Result(Workspace opened, std::shared_ptr<const Model> model, const std::vector<Stage> &stages,
-           const std::stop_token &stop)
+    Result(Workspace opened, std::shared_ptr<const Model> model, const std::vector<Stage> &stages)
         : workspace(std::move(opened))
     {
         if (!model) {
             stamp = stampOf(workspace.model);
-            model = loadModel(workspace.model, workspace.options, stop);
+            model = loadModel(workspace.model, workspace.options);
         }
         const bool keepsAll =
             model->file.graph.idLimit() <= maxNodesInAllStages
             || std::ranges::any_of(stages, [](Stage stage) { return stage > Stage::Before && stage < Stage::After; });
         const ConvertSettings settings = {keepsAll ? std::vector{Stage::Loops, Stage::Conds} : std::vector<Stage>()};
-        conversion = convert(std::move(model), workspace.options, settings, stop);
+        conversion = convert(std::move(model), workspace.options, settings);
         problems = conversion->warnings;
         for (Problem &problem : findProblems(*conversion))
             problems.push_back(std::move(problem.diagnostic));
         try {
             for (const Stage stage : stages)
-                conversion = withStage(*conversion, stage, stop);
+                conversion = withStage(*conversion, stage);
         } catch (const Error &error) {
             problems.push_back(error.diagnostic());
         }
@@ -119,10 +119,11 @@ void Document::open(OpenRequest request)
     m_pendingOptions.reset();
     const auto hear = beginActivity(tr("Opening %1").arg(fromPath(request.path.filename())));
     m_job.start(
-        [request, hear](const std::stop_token &stop) {
-            const PhaseListener listener(hear);
+        [request, hear] {
+            ScopedContext context;
+            context.onPhase = hear;
             const Workspace workspace = workspaceOf(request);
-            return Result(workspace, nullptr, stagesNamedBy(workspace), stop);
+            return Result(workspace, nullptr, stagesNamedBy(workspace));
         },
         [this, path = request.path](Result result) {
             m_path = path;
@@ -167,9 +168,10 @@ void Document::addStage(Stage stage)
 {
     const auto hear = beginActivity(tr("Making the stage “%1”").arg(toQt(stageName(stage))));
     m_staging.start(
-        [conversion = m_conversion, stage, hear](const std::stop_token &stop) {
-            const PhaseListener listener(hear);
-            return withStage(*conversion, stage, stop);
+        [conversion = m_conversion, stage, hear] {
+            ScopedContext context;
+            context.onPhase = hear;
+            return withStage(*conversion, stage);
         },
         [this](std::shared_ptr<const Conversion> wider) {
             m_conversion = std::move(wider);
@@ -206,9 +208,10 @@ void Document::convertAgain(const ModelOptions &options, std::function<void()> o
         stages.push_back(stage);
     m_job.start(
         [wanted = Workspace{.model = m_workspace.model, .options = options}, stages, hear,
-         model = readAgain ? nullptr : m_conversion->model](const std::stop_token &stop) {
-            const PhaseListener listener(hear);
-            return Result(wanted, model, stages, stop);
+         model = readAgain ? nullptr : m_conversion->model] {
+            ScopedContext context;
+            context.onPhase = hear;
+            return Result(wanted, model, stages);
         },
         [this, onSuccess = std::move(onSuccess)](Result result) {
             onSuccess();

@@ -116,7 +116,8 @@ void FileActions::addSignatureMenu(QMenu &file)
                     options.signature = key;
                     // These name the tensors of another signature.
                     options.outputs = options.inputs = {};
-                    options.pins = options.shapes = {};
+                    options.pins.clear();
+                    options.shapes.clear();
                 });
             });
             action->setCheckable(true);
@@ -146,10 +147,10 @@ void FileActions::compareWithFile()
         tr("Comparing with %1, on the left:  − only there,  + only here,  ~ changed,  › moved").arg(fromPath(path)),
         {{tr("Stop comparing"), stop}});
     m_comparing.start(
-        [path](const std::stop_token &cancelled) {
+        [path] {
             const Workspace other = workspaceOf({.path = path});
-            return convert(loadModel(other.model, other.options, cancelled), other.options,
-                           {.stages = {Stage::Loops, Stage::Conds}}, cancelled);
+            return convert(loadModel(other.model, other.options), other.options,
+                           {.stages = {Stage::Loops, Stage::Conds}});
         },
         [this](std::shared_ptr<const Conversion> other) { m_panes.showOtherModel(std::move(other)); });
 }
@@ -212,9 +213,7 @@ void FileActions::saveConverted()
 {
     const std::filesystem::path path = askModelFile(tr("Save Converted Model"), ".converted");
     save(path, tr("Saved the converted model as %1").arg(fromPath(path)),
-         [conversion = m_document.conversion(), path](const std::stop_token &stop) {
-             return saveModel(*conversion, path, {}, stop);
-         });
+         [conversion = m_document.conversion(), path] { return saveModel(*conversion, path); });
 }
 
 void FileActions::saveRegion()
@@ -231,12 +230,12 @@ void FileActions::saveRegion()
     const Provenance provenance = m_document.provenance();
     const std::filesystem::path path = askModelFile(tr("Save Region as a Model"), ".region");
     const std::filesystem::path feedPath = std::filesystem::path(path).replace_extension(".feed.npz");
-    save(path, tr("Saved the region as %1").arg(fromPath(path)), [=](const std::stop_token &stop) {
+    save(path, tr("Saved the region as %1").arg(fromPath(path)), [=] {
         const auto valueOf = [&](Value value) {
             return values ? values->valueOf(values->own(value, provenance)) : Tensor();
         };
-        const RegionModel model = modelOfRegion(*conversion, stage, region, valueOf, stop);
-        Diagnostics warnings = saveModel(*model.conversion, path, {}, stop);
+        const RegionModel model = modelOfRegion(*conversion, stage, region, valueOf);
+        Diagnostics warnings = saveModel(*model.conversion, path);
         if (!model.feed.empty())
             writeFileAtomically(feedPath, npzBytes(model.feed));
         else if (values)
@@ -246,8 +245,7 @@ void FileActions::saveRegion()
     });
 }
 
-void FileActions::save(const std::filesystem::path &path, const QString &done,
-                       std::function<Diagnostics(const std::stop_token &)> write)
+void FileActions::save(const std::filesystem::path &path, const QString &done, std::function<Diagnostics()> write)
 {
     if (path.empty())
         return;

@@ -47,8 +47,7 @@ private:
     void addSignatureMenu(QMenu &file);
     std::filesystem::path askModelFile(const QString &title, const std::string &ending) const;
     /// Runs `write` in the background, with the banner to say so.
-    void save(const std::filesystem::path &path, const QString &done,
-              std::function<Diagnostics(const std::stop_token &)> write);
+    void save(const std::filesystem::path &path, const QString &done, std::function<Diagnostics()> write);
     void exportPicture(Extent extent);
     void copyPicture(Extent extent);
     void compareWithFile();

@@ -1,6 +1,7 @@
 #include "ui/main_window.h"
 
-#include "core/support/mapping_limit.h"
+#include "core/api/spellings.h"
+#include "core/support/context.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
 #include "ui/canvas/canvas.h"
@@ -55,8 +56,11 @@ QString droppedFile(const QDropEvent &event)
 
 void setUpApplication()
 {
+    // Each job inherits this context from the window's thread.
+    static ScopedContext context;
+    context.spelling = spellAsFlag;
     // A model stays open for hours, and is often exported again meanwhile.
-    setSmallestMappedFile(256 << 20);
+    context.minMappedBytes = 256 << 20;
     linkResources();
     QApplication::setOrganizationName("Switchyard");
     QApplication::setApplicationName("Switchyard");
@@ -216,7 +220,8 @@ void MainWindow::addEditActions()
     QAction *clear = edit->addAction(tr("Clear Pins, Cuts and &Outputs"), this, [this] {
         m_document->changeOptions([](ModelOptions &options) {
             options.outputs = options.inputs = {};
-            options.pins = options.shapes = {};
+            options.pins.clear();
+            options.shapes.clear();
         });
     });
     QAction *fold = edit->addAction(tr("Fold &Constants"), this, [this](bool on) {

@@ -13,14 +13,13 @@ namespace {
 
 using ChangeOptions = std::function<void(ModelOptions &)>;
 
-/// The key under which the user named the input, or else its own name.
-std::string keyIn(const InputTexts &texts, const GraphInput &input)
+template <class Map, class Parse>
+void setParsed(Map &values, const GraphInput &input, const QString &text, Parse parse)
 {
-    for (const std::string &key : {input.name + ":0", input.node->name, input.node->name + ":0"}) {
-        if (texts.contains(key))
-            return key;
-    }
-    return input.name;
+    if (text.trimmed().isEmpty())
+        values.erase(keyIn(values, input));
+    else
+        values[keyIn(values, input)] = parse(text.trimmed().toStdString());
 }
 
 void askForText(Document &document, QWidget *parent, const QString &title, const QString &label, const QString &text,
@@ -34,7 +33,11 @@ void askForText(Document &document, QWidget *parent, const QString &title, const
     QObject::connect(&document, &Document::converted, dialog, &QDialog::reject);
     QObject::connect(dialog, &QInputDialog::textValueSelected, &document,
                      [&document, change = std::move(change)](const QString &typed) {
-                         document.changeOptions([&](ModelOptions &options) { change(options, typed); });
+                         try {
+                             document.changeOptions([&](ModelOptions &options) { change(options, typed); });
+                         } catch (const Error &error) {
+                             Q_EMIT document.failed(error.diagnostic());
+                         }
                      });
     dialog->open();
 }
@@ -46,18 +49,18 @@ public:
     void addForInput(const GraphInput &input)
     {
         const ModelOptions &now = m_document.workspace().options;
-        const std::string *pin = findIn(now.pins, input);
+        const Pin *pin = findIn(now.pins, input);
         if (isFlag(input.node->outputs[0])) {
             for (const char *value : {"true", "false"})
                 add(QMenu::tr("Pin to %1").arg(value), [&input, value](auto &to) { setIn(to.pins, input, value); });
         } else {
-            m_menu.addAction(
-                QMenu::tr("Pin Value…"), &m_document,
-                [&document = m_document, &input, parent = m_menu.parentWidget(), text = toQt(pin ? *pin : "")] {
-                    askForText(document, parent, QMenu::tr("Pin Value"),
-                               QMenu::tr("A number, or a list such as [1, 2]."), text,
-                               [&input](auto &to, const QString &typed) { setIn(to.pins, input, typed); });
-                });
+            m_menu.addAction(QMenu::tr("Pin Value…"), &m_document,
+                             [&document = m_document, &input, parent = m_menu.parentWidget(),
+                              text = toQt(pin ? pinText(*pin) : "")] {
+                                 askForText(document, parent, QMenu::tr("Pin Value"),
+                                            QMenu::tr("A number, or a list such as [1, 2]."), text,
+                                            [&input](auto &to, const QString &typed) { setIn(to.pins, input, typed); });
+                             });
             m_menu.addAction(QMenu::tr("Pin Shape…"), &m_document,
                              [&document = m_document, &input, parent = m_menu.parentWidget()] {
                                  askForShape(document, input, parent);
@@ -85,7 +88,7 @@ public:
             for (const char *pin : {"true", "false"}) {
                 add(QMenu::tr("Pin to %1").arg(pin), [=](ModelOptions &to) {
                     to.inputs.push_back(name);
-                    to.pins[name] = pin;
+                    to.pins[name] = Literal{pin};
                 });
             }
         }
@@ -123,18 +126,19 @@ private:
 
 } // namespace
 
-const std::string *findIn(const InputTexts &texts, const GraphInput &input)
+void setIn(std::map<std::string, std::string> &feed, const GraphInput &input, const QString &text)
 {
-    const auto found = texts.find(keyIn(texts, input));
-    return found == texts.end() ? nullptr : &found->second;
+    setParsed(feed, input, text, std::identity());
 }
 
-void setIn(InputTexts &texts, const GraphInput &input, const QString &text)
+void setIn(std::map<std::string, Pin> &pins, const GraphInput &input, const QString &text)
 {
-    if (text.trimmed().isEmpty())
-        texts.erase(keyIn(texts, input));
-    else
-        texts[keyIn(texts, input)] = text.trimmed().toStdString();
+    setParsed(pins, input, text, [](const std::string &typed) { return Literal{typed}; });
+}
+
+void setIn(std::map<std::string, Shape> &shapes, const GraphInput &input, const QString &text)
+{
+    setParsed(shapes, input, text, parseShape);
 }
 
 void askForShape(Document &document, const GraphInput &input, QWidget *parent)

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "core/graph/graph.h"
+#include "core/pipeline/model_options.h"
+
 #include <QString>
 
 #include <map>
@@ -7,22 +10,32 @@
 class QMenu;
 class QWidget;
 
-namespace switchyard {
-class Graph;
-struct GraphInput;
-struct Value;
-} // namespace switchyard
-
 namespace switchyard::ui {
 
 class Document;
 
-/// Pins, shapes or feeds, by any name that the user gave an input.
-using InputTexts = std::map<std::string, std::string>;
+/// The key under which the user named the input among pins, shapes or feeds, or else its own name.
+template <class Value>
+std::string keyIn(const std::map<std::string, Value> &values, const GraphInput &input)
+{
+    for (const std::string &key : {input.name + ":0", input.node->name, input.node->name + ":0"}) {
+        if (values.contains(key))
+            return key;
+    }
+    return input.name;
+}
 
-const std::string *findIn(const InputTexts &texts, const GraphInput &input);
-/// A blank text erases the input's.
-void setIn(InputTexts &texts, const GraphInput &input, const QString &text);
+template <class Value>
+const Value *findIn(const std::map<std::string, Value> &values, const GraphInput &input)
+{
+    const auto found = values.find(keyIn(values, input));
+    return found == values.end() ? nullptr : &found->second;
+}
+
+/// These take what the user typed, and a blank text erases the input's. The last throws Error if it is no shape.
+void setIn(std::map<std::string, std::string> &feed, const GraphInput &input, const QString &text);
+void setIn(std::map<std::string, Pin> &pins, const GraphInput &input, const QString &text);
+void setIn(std::map<std::string, Shape> &shapes, const GraphInput &input, const QString &text);
 
 /// Opens a dialog, and returns at once.
 void askForShape(Document &document, const GraphInput &input, QWidget *parent);

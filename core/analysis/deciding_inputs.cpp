@@ -78,24 +78,25 @@ std::vector<DecidingInput> findDecidingInputs(const Node &conditional)
     return found;
 }
 
-std::string adviceToRuleOut(const Graph &graph, const Node &node)
+Remedy adviceToRuleOut(const Graph &graph, const Node &node)
 {
     for (const Region *region = node.parent; region->owner; region = region->enclosing()) {
         const Node &owner = *region->owner;
-        std::string flags;
+        Remedy pins;
         for (const DecidingInput &deciding :
              isConditional(roleOf(owner)) ? findDecidingInputs(owner) : std::vector<DecidingInput>()) {
             const auto input = std::ranges::find(graph.inputs, deciding.node, &GraphInput::node);
             if (input == graph.inputs.end() || deciding.shapeOnly) {
-                flags.clear();
+                pins = {};
                 break;
             }
             const bool isPredicate = owner.inputs[0].node == input->node && roleOf(owner) == Role::If;
             const char *otherSide = region->kind == RegionKind::Then ? "false" : "true";
-            flags += fmt::format(" --set {}={}", input->name, isPredicate ? otherSide : "VALUE");
+            pins += Remedy(" {}", {Setting::Pin, {input->name}, isPredicate ? otherSide : "VALUE"});
         }
-        if (!flags.empty())
-            return fmt::format("If you do not need '{}:{}', rule it out with{}.", owner.name, region->label(), flags);
+        if (!pins.empty())
+            return fmt::format("If you do not need '{}:{}', rule it out with", owner.name, region->label()) + pins
+                   + ".";
     }
     return {};
 }

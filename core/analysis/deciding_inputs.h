@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/graph/graph.h"
+#include "core/support/remedy.h"
 
 namespace switchyard {
 
@@ -18,7 +19,7 @@ std::vector<DecidingInput> findDecidingInputs(const Node &conditional);
 
 /// A sentence that says which inputs to pin so that the branch around a node folds away. Empty if it lies in no branch
 /// that the graph's inputs decide.
-std::string adviceToRuleOut(const Graph &graph, const Node &node);
+Remedy adviceToRuleOut(const Graph &graph, const Node &node);
 
 /// "the input 'x'", "the shape of 'x'", "the random op 'noise'".
 std::string describe(const DecidingInput &input);

@@ -2,14 +2,12 @@
 
 #include "core/graph/graph.h"
 
-#include <stop_token>
-
 namespace switchyard {
 
 /// Sets the dtype and shape of every value, through regions and around loops of both forms.
 ///
 /// Gives:  what holds in every run that succeeds. The graph is otherwise unchanged.
 /// Cost:   linear in the nodes, and a loop is visited again each time that one of its shapes widens.
-void inferTypes(Graph &graph, const std::stop_token &stop = {});
+void inferTypes(Graph &graph);
 
 } // namespace switchyard

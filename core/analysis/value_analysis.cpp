@@ -5,7 +5,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/dialect.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 
 #include <map>
 
@@ -62,10 +62,10 @@ public:
     {
     }
 
-    std::vector<NodeFacts> run(const std::stop_token &stop)
+    std::vector<NodeFacts> run()
     {
         while (!m_stack.empty()) {
-            throwIfStopped(stop);
+            throwIfStopped();
             Visit &visit = m_stack.back();
             if (visit.next == visit.region->nodes.size()) {
                 if (visit.hasBackEdges && widenFrames(visit))
@@ -364,14 +364,14 @@ private:
 
 } // namespace
 
-std::vector<NodeFacts> analyzeValues(Graph &graph, Evaluation evaluation, const std::stop_token &stop)
+std::vector<NodeFacts> analyzeValues(Graph &graph, Evaluation evaluation)
 {
-    return ValueAnalysis(graph, evaluation).run(stop);
+    return ValueAnalysis(graph, evaluation).run();
 }
 
-void inferTypes(Graph &graph, const std::stop_token &stop)
+void inferTypes(Graph &graph)
 {
-    analyzeValues(graph, Evaluation::ForShapes, stop);
+    analyzeValues(graph, Evaluation::ForShapes);
 }
 
 } // namespace switchyard

@@ -3,8 +3,6 @@
 #include "core/graph/graph.h"
 #include "core/ops/infer_call.h"
 
-#include <stop_token>
-
 namespace switchyard {
 
 /// What is known of one node before a run, in the place where it stands.
@@ -32,6 +30,6 @@ enum class Evaluation {
 
 /// Sets every value's type, and returns each node's facts by id. Constants are followed through branches, so a chain
 /// of conds that each decide the next is settled in one sweep.
-std::vector<NodeFacts> analyzeValues(Graph &graph, Evaluation evaluation, const std::stop_token &stop = {});
+std::vector<NodeFacts> analyzeValues(Graph &graph, Evaluation evaluation);
 
 } // namespace switchyard

@@ -5,6 +5,7 @@
 #include <switchyard/error.h>
 #include <switchyard/tensor.h>
 
+#include "core/support/context.h"
 #include "core/tensor/tensor.h"
 
 #include <exception>
@@ -65,15 +66,25 @@ auto each(const Range &items, Convert convert)
 /// Throws the exception that is being handled as the interface promises it.
 [[noreturn]] void rethrowAsPublic();
 
+/// With the limits of setLimits(). A call from inside a callback takes nothing from the call around it.
+core::Context libraryContext(const std::stop_token &stop);
+
 /// Every call into core goes through this.
 template <class Work>
-decltype(auto) guarded(Work work)
+decltype(auto) guarded(const std::stop_token &stop, Work work)
 {
+    const core::ScopedContext context(libraryContext(stop));
     try {
         return work();
     } catch (...) {
         rethrowAsPublic();
     }
+}
+
+template <class Work>
+decltype(auto) guarded(Work work)
+{
+    return guarded({}, std::move(work));
 }
 
 /// Carries what a function of the caller's threw through core, which must not take it for a fault of its own.

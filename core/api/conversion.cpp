@@ -1,8 +1,8 @@
 #include <switchyard/conversion.h>
 
 #include "core/api/model_impl.h"
+#include "core/api/spellings.h"
 #include "core/debug/trace.h"
-#include "core/io/tensor_json.h"
 #include "core/pipeline/feed_files.h"
 #include "core/pipeline/input_guard.h"
 #include "core/pipeline/report.h"
@@ -46,19 +46,15 @@ std::optional<core::OutputFormat> coreFormat(Format format)
     return std::nullopt;
 }
 
-/// Core takes pins and shapes as the command line spells them.
-core::ModelOptions spelled(const ConvertOptions &options)
+core::ModelOptions coreOptions(const ConvertOptions &options)
 {
     core::ModelOptions given = {
         .outputs = options.outputs, .inputs = options.inputs, .fold = options.fold, .keepInputs = options.keepInputs};
-    for (const auto &[name, value] : options.pins) {
-        const std::string &text = given.pins[name] = core::tensorJsonText(toCore(value));
-        if (value.dtype() == DType::String && core::parseTensorText(text) != toCore(value))
-            throw core::Error({.node = name, .cause = "Its pin is not UTF-8 text.", .remedy = "Feed it instead."});
-    }
+    for (const auto &[name, value] : options.pins)
+        given.pins[name] = toCore(value);
     for (const auto &[name, shape] : options.shapes) {
         if (shape.hasRank)
-            given.shapes[name] = core::toString(toCore(shape));
+            given.shapes[name] = toCore(shape);
     }
     return given;
 }
@@ -111,9 +107,9 @@ struct Conversion::Impl {
 
     /// As guarded(), and an error names the model's file.
     template <class Work>
-    auto inFile(Work work) const
+    auto inFile(const std::stop_token &stop, Work work) const
     {
-        return guarded([&] {
+        return guarded(stop, [&] {
             try {
                 return work();
             } catch (const core::Error &error) {
@@ -123,14 +119,14 @@ struct Conversion::Impl {
     }
 
     /// Most callers want only `before` and `after`, so the other stages are made when they are first asked for.
-    Stages having(const std::vector<Stage> &wanted, const std::stop_token &stop) const
+    Stages having(const std::vector<Stage> &wanted) const
     {
         std::unique_lock lock(m_mutex);
         Stages stages = m_fullest;
         lock.unlock();
         for (const Stage stage : wanted) {
             if (!stages->stages.contains(coreStage(stage)))
-                stages = core::withStage(*stages, coreStage(stage), stop);
+                stages = core::withStage(*stages, coreStage(stage));
         }
         lock.lock();
         if (stages->stages.size() > m_fullest->stages.size())
@@ -146,11 +142,11 @@ struct Conversion::Impl {
         return core::overlaid(core::feedsOf(workspace, basic->before()), core::fitFeeds(feeds, basic->before()));
     }
 
-    Run prepare(const NamedTensors &feeds, const RunOptions &options, const std::stop_token &stop) const
+    Run prepare(const NamedTensors &feeds, const RunOptions &options) const
     {
         if (options.maxSteps < 0 || options.maxElements < 0)
             throw Error("maxSteps and maxElements cannot be negative.");
-        const Stages stages = having({options.stage}, stop);
+        const Stages stages = having({options.stage});
         core::requireNoRefusals(*stages, coreStage(options.stage));
         Run run = {stages, stages->graph(coreStage(options.stage))};
         for (auto &[name, tensor] : feedsOver(feeds)) {
@@ -174,10 +170,10 @@ private:
 
 Conversion convert(const Model &model, const ConvertOptions &options, const std::stop_token &stop)
 {
-    return guarded([&] {
+    return guarded(stop, [&] {
         const auto &[loaded, workspace, path] = *Bridge::open(model);
-        return Bridge::make<Conversion>(
-            core::convert(loaded, core::overlaid(workspace.options, spelled(options)), {}, stop), workspace, path);
+        return Bridge::make<Conversion>(core::convert(loaded, core::overlaid(workspace.options, coreOptions(options))),
+                                        workspace, path);
     });
 }
 
@@ -207,12 +203,14 @@ std::vector<Diagnostic> Conversion::warnings() const
 
 std::map<std::string, int64_t> Conversion::opCounts(Stage stage, const std::stop_token &stop) const
 {
-    return m_impl->inFile([&] { return core::countOps(m_impl->having({stage}, stop)->graph(coreStage(stage))); });
+    return m_impl->inFile(stop, [&] { return core::countOps(m_impl->having({stage})->graph(coreStage(stage))); });
 }
 
 std::string Conversion::reportJson() const
 {
-    return m_impl->inFile([&] {
+    return m_impl->inFile({}, [&] {
+        core::ScopedContext asTheCommand;
+        asTheCommand.spelling = core::spellAsFlag;
         nlohmann::ordered_json report = core::infoJson(*m_impl->basic);
         report["rewrites"] = core::rewritesJson(*m_impl->basic);
         return core::jsonText(report);
@@ -222,14 +220,14 @@ std::string Conversion::reportJson() const
 std::vector<Diagnostic> Conversion::save(const std::filesystem::path &path, const SaveOptions &options,
                                          const std::stop_token &stop) const
 {
-    return m_impl->inFile([&] {
+    return m_impl->inFile(stop, [&] {
         core::requireNoInputAt(path, {m_impl->path});
         core::requireNoInputAt(path, core::sideFilesOf(m_impl->workspace));
         const core::SaveOptions how = {.format = coreFormat(options.format),
                                        .partial = options.partial,
                                        .verify = options.verify,
                                        .trials = {options.verify ? m_impl->feedsOver(options.feeds) : core::Feeds()}};
-        return publicWarnings(core::saveModel(*m_impl->basic, path, how, stop));
+        return publicWarnings(core::saveModel(*m_impl->basic, path, how));
     });
 }
 
@@ -237,23 +235,22 @@ std::string Conversion::svg(const SvgOptions &options, const std::stop_token &st
 {
     if (options.stages.empty() || options.expand.value_or(0) < 0)
         throw Error("A picture needs at least one stage, and `expand` cannot be negative.");
-    return m_impl->inFile([&] {
+    return m_impl->inFile(stop, [&] {
         return core::drawModelSvg(
-            m_impl->having(options.stages, stop),
+            m_impl->having(options.stages),
             {.stages = each(options.stages, coreStage),
              .region = options.region,
              .levels = options.expand,
              .marksChanges = options.changes,
-             .theme = options.theme == Theme::Dark ? diagram::Theme::Dark : diagram::Theme::Light},
-            stop);
+             .theme = options.theme == Theme::Dark ? diagram::Theme::Dark : diagram::Theme::Light});
     });
 }
 
 NamedTensors Conversion::run(const NamedTensors &feeds, const RunOptions &options, const std::stop_token &stop) const
 {
-    return m_impl->inFile([&] {
-        const Impl::Run run = m_impl->prepare(feeds, options, stop);
-        return run.named(core::runGraph(run.graph, run.feeds, run.options, stop));
+    return m_impl->inFile(stop, [&] {
+        const Impl::Run run = m_impl->prepare(feeds, options);
+        return run.named(core::runGraph(run.graph, run.feeds, run.options));
     });
 }
 
@@ -262,16 +259,16 @@ std::optional<NamedTensors> Conversion::trace(const NamedTensors &feeds,
                                               const TraceOptions &options, const std::stop_token &stop) const
 {
     requireFunctions(report);
-    return m_impl->inFile([&] {
-        const Impl::Run run = m_impl->prepare(feeds, options.run, stop);
-        const std::optional<core::Tensors> results = core::traceRun(
-            run.graph, run.feeds,
-            {.run = run.options,
-             .before = &run.stages->before(),
-             .watches = options.watches,
-             .stopsOnNan = options.stopOnNan,
-             .stopsOnInfinity = options.stopOnInf},
-            [&](const core::TraceEvent &event) { callBack(report, publicEvent(event, run.stages)); }, stop);
+    return m_impl->inFile(stop, [&] {
+        const Impl::Run run = m_impl->prepare(feeds, options.run);
+        const std::optional<core::Tensors> results =
+            core::traceRun(run.graph, run.feeds,
+                           {.run = run.options,
+                            .before = &run.stages->before(),
+                            .watches = options.watches,
+                            .stopsOnNan = options.stopOnNan,
+                            .stopsOnInfinity = options.stopOnInf},
+                           [&](const core::TraceEvent &event) { callBack(report, publicEvent(event, run.stages)); });
         return results ? std::optional(run.named(*results)) : std::nullopt;
     });
 }

@@ -1,13 +1,14 @@
 #include "core/api/bridge.h"
-#include "core/support/cancel.h"
+#include "core/api/spellings.h"
 #include "core/support/failure.h"
 
 namespace switchyard::api {
 
 Diagnostic toPublic(const core::Diagnostic &diagnostic)
 {
-    return {diagnostic.text(), diagnostic.file,  diagnostic.line,  diagnostic.column,
-            diagnostic.node,   diagnostic.cause, diagnostic.remedy};
+    const std::string message = diagnostic.text(core::spellAsField);
+    const std::string remedy = diagnostic.remedy.text(core::spellAsField);
+    return {message, diagnostic.file, diagnostic.line, diagnostic.column, diagnostic.node, diagnostic.cause, remedy};
 }
 
 Error toPublicError(const core::Diagnostic &diagnostic)

@@ -1,8 +1,24 @@
 #include "core/api/model_impl.h"
+#include "core/api/spellings.h"
 #include "core/dialects/onnx/file/onnx_nesting.h"
-#include "core/tensor/limits.h"
+
+#include <atomic>
 
 namespace switchyard::api {
+namespace {
+
+std::atomic<int64_t> maxTensorBytes = 0;
+std::atomic<int> maxNesting = 0;
+
+} // namespace
+
+core::Context libraryContext(const std::stop_token &stop)
+{
+    core::Context context = {.maxNesting = maxNesting, .stop = stop, .spelling = core::spellAsField};
+    if (const int64_t bytes = maxTensorBytes; bytes > 0)
+        context.maxTensorBytes = bytes;
+    return context;
+}
 
 void setLimits(const Limits &limits)
 {
@@ -10,8 +26,8 @@ void setLimits(const Limits &limits)
         throw Error("maxTensorBytes cannot be negative.");
     if (limits.maxNesting < 0 || limits.maxNesting > core::highestNestingLimit)
         throw Error("maxNesting must be between 0 and " + std::to_string(core::highestNestingLimit) + ".");
-    core::AllocationLimit::setDefault(limits.maxTensorBytes > 0 ? limits.maxTensorBytes : core::defaultTensorLimit);
-    core::chosenNestingLimit = limits.maxNesting;
+    maxTensorBytes = limits.maxTensorBytes;
+    maxNesting = limits.maxNesting;
 }
 
 std::vector<std::string> Model::signatures() const
@@ -21,13 +37,13 @@ std::vector<std::string> Model::signatures() const
 
 Model loadModel(const std::filesystem::path &path, const LoadOptions &options, const std::stop_token &stop)
 {
-    return guarded([&] {
+    return guarded(stop, [&] {
         core::Workspace workspace =
             core::isWorkspaceFile(path) ? core::loadWorkspace(path) : core::Workspace{.model = path};
         workspace.options = core::overlaid(
             workspace.options,
             {.signature = options.signature, .opDefinitions = options.opDefinitions, .maxNodes = options.maxNodes});
-        return Bridge::make<Model>(core::loadModel(workspace.model, workspace.options, stop), workspace, path);
+        return Bridge::make<Model>(core::loadModel(workspace.model, workspace.options), workspace, path);
     });
 }
 

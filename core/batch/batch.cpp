@@ -115,10 +115,6 @@ Paths BatchJob::outputs() const
 BatchPlan planBatch(const Paths &inputs, const fs::path &outputFolder, std::optional<OutputFormat> format,
                     const Paths &sideFiles)
 {
-    if (std::error_code ignored; fs::exists(outputFolder, ignored) && !fs::is_directory(outputFolder, ignored))
-        throw Error({.file = outputFolder.string(),
-                     .cause = "With several models, -o must be a folder, but this is a file.",
-                     .remedy = "Name a folder; it is made if it is missing."});
     BatchPlan plan;
     const auto add = [&](const fs::path &input, const fs::path &subfolder) {
         const OutputFormat chosen = format ? *format : naturalFormatOf(graphFileOf(input));
@@ -179,13 +175,15 @@ void requireSeparateFiles(const std::vector<BatchJob> &jobs, const fs::path &rep
 std::vector<std::string> dropUnknownPins(ModelOptions &options, const ModelOptions &given, const Model &model)
 {
     std::vector<std::string> unknown;
-    for (const auto list : {&ModelOptions::pins, &ModelOptions::shapes}) {
-        for (const auto &[name, value] : given.*list) {
+    const auto dropFrom = [&](auto &kept, const auto &asked) {
+        for (const auto &[name, value] : asked) {
             const auto isCutThere = [&name](const std::string &cut) { return spellSameTensor(cut, name); };
             if (!inputNamed(model.file.graph, name) && std::ranges::none_of(options.inputs, isCutThere))
-                (options.*list).erase(unknown.emplace_back(name));
+                kept.erase(unknown.emplace_back(name));
         }
-    }
+    };
+    dropFrom(options.pins, given.pins);
+    dropFrom(options.shapes, given.shapes);
     return unknown;
 }
 

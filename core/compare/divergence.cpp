@@ -4,7 +4,7 @@
 #include "core/ops/values/dataset.h"
 #include "core/ops/values/random_bits.h"
 #include "core/ops/values/tensor_list.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "core/tensor/cast.h"
 #include "core/tensor/tensor_text.h"
 
@@ -97,10 +97,7 @@ std::map<uint64_t, const Node *> byUniqueName(const Graph &graph, bool withOwner
 /// Steps a machine, and tells of each value that it computes.
 class Observer {
 public:
-    Observer(std::shared_ptr<const Program> program, const std::stop_token &stop)
-        : m_machine(std::move(program), false), m_stop(stop)
-    {
-    }
+    explicit Observer(std::shared_ptr<const Program> program) : m_machine(std::move(program), false) {}
 
     const Machine &machine() const { return m_machine; }
 
@@ -108,7 +105,7 @@ public:
     template <class See>
     bool step(See see)
     {
-        throwIfStopped(m_stop);
+        throwIfStopped();
         try {
             m_hasEnded = m_hasEnded || !m_machine.step();
         } catch (const Error &) {
@@ -137,7 +134,6 @@ public:
 
 private:
     Machine m_machine;
-    const std::stop_token &m_stop;
     bool m_hasEnded = false;
 };
 
@@ -335,12 +331,12 @@ NodeMatches matchByName(const Graph &first, const Graph &second)
 
 std::optional<Divergence> findFirstDivergence(const std::shared_ptr<const Program> &first,
                                               const std::shared_ptr<const Program> &second, const NodeMatches &matches,
-                                              double tolerance, size_t memoryBudget, const std::stop_token &stop)
+                                              double tolerance, size_t memoryBudget)
 {
     std::optional<Divergence> earliest;
     int64_t lastStep = INT64_MAX;
     for (NodeMatches left = matches; std::ranges::count(left, nullptr) < std::ssize(left);) {
-        ComparisonPass pass(Observer(first, stop), Observer(second, stop), left, tolerance, memoryBudget);
+        ComparisonPass pass(Observer(first), Observer(second), left, tolerance, memoryBudget);
         if (std::optional<Divergence> found = pass.run(lastStep))
             earliest = std::move(found);
         left = pass.deferredMatches();

@@ -43,6 +43,6 @@ struct Divergence {
 /// `memoryBudget` bytes: the nodes that do not fit are compared in further runs.
 std::optional<Divergence> findFirstDivergence(const std::shared_ptr<const Program> &first,
                                               const std::shared_ptr<const Program> &second, const NodeMatches &matches,
-                                              double tolerance, size_t memoryBudget, const std::stop_token &stop = {});
+                                              double tolerance, size_t memoryBudget);
 
 } // namespace switchyard

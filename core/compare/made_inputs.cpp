@@ -45,7 +45,7 @@ Tensor tensorOf(DType dtype, const Dims &dims, const std::function<double()> &ne
 {
     if (dtype == DType::Unknown || isHandle(dtype))
         throw Error("A value of the dtype " + dtypeName(dtype) + " cannot be made up.",
-                    "Cut the graph after it with --inputs.");
+                    Remedy("Cut the graph after it with {}.", Setting::Inputs));
     if (dtype == DType::String) {
         Tensor words = Tensor::uninitialized(dtype, dims);
         for (std::string &word : words.mutableValues<std::string>())
@@ -221,7 +221,7 @@ Feeds InputMaker::make(int trial) const
     return feeds;
 }
 
-MadeFeeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed, const std::stop_token &stop)
+MadeFeeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed)
 {
     constexpr int maxTrials = 40;
     constexpr int maxCutShort = 8;
@@ -230,7 +230,7 @@ MadeFeeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed
         return {given};
     for (int trial = 0, cutShort = 0; trial < maxTrials && cutShort < maxCutShort; ++trial) {
         Feeds feeds = maker.make(trial);
-        const Trial::Ending ending = runTrial(graph, feeds, {.seed = seed}, maker.limits(), stop).ending;
+        const Trial::Ending ending = runTrial(graph, feeds, {.seed = seed}, maker.limits()).ending;
         if (ending == Trial::Ending::Finished || ending == Trial::Ending::LackedKernel)
             return {std::move(feeds)};
         cutShort += ending == Trial::Ending::CutShort || ending == Trial::Ending::WasUnable ? 1 : 0;
@@ -238,13 +238,14 @@ MadeFeeds makeWorkingFeeds(const Graph &graph, const Feeds &given, uint64_t seed
     return {maker.make(0), false};
 }
 
-std::string adviceToFeed(const Graph &graph)
+Remedy adviceToFeed(const Graph &graph)
 {
     std::vector<std::string> names;
     for (const GraphInput *input : Liveness(graph, Feeds()).unfedInputs())
         names.push_back(input->name);
-    return fmt::format("Give real inputs with --feed FILE, an .npz or a JSON file{}, or with --feed NAME=VALUE.",
-                       names.empty() ? "" : " that holds " + quotedList(names));
+    return Remedy("Give real inputs with {}, an .npz or a JSON file", {Setting::FeedFile, {}, "FILE"})
+           + (names.empty() ? "" : " that holds " + quotedList(names))
+           + Remedy(", or with {}.", {Setting::Feed, {"NAME"}, "VALUE"});
 }
 
 } // namespace switchyard

@@ -56,10 +56,9 @@ struct MadeFeeds {
 
 /// `given`, with values made up for the other inputs such that the graph runs to its end, or to an op that has no
 /// kernel. Throws Error or Cancelled.
-MadeFeeds makeWorkingFeeds(const Graph &graph, const Feeds &given = {}, uint64_t seed = 0,
-                           const std::stop_token &stop = {});
+MadeFeeds makeWorkingFeeds(const Graph &graph, const Feeds &given = {}, uint64_t seed = 0);
 
 /// A sentence that says how to feed the inputs that a graph needs, in place of made-up ones.
-std::string adviceToFeed(const Graph &graph);
+Remedy adviceToFeed(const Graph &graph);
 
 } // namespace switchyard

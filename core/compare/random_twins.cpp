@@ -83,7 +83,7 @@ std::map<NodeId, NodeId> standInsForRandomNodes(const Graph &first, const Graph 
     return standIns;
 }
 
-std::string adviceOnUnmatchedRandomNode(const Graph &second, const NodeMatches &matches, const std::string &firstName)
+Remedy adviceOnUnmatchedRandomNode(const Graph &second, const NodeMatches &matches, const std::string &firstName)
 {
     const std::vector<const Node *> drawing = drawingNodes(second);
     const auto lone = std::ranges::find_if(drawing, [&matches](const Node *node) { return !matches[node->id]; });
@@ -100,9 +100,10 @@ std::string adviceOnUnmatchedRandomNode(const Graph &second, const NodeMatches &
         if (match && node->outputCount() == 1 && canBeFed(node->outputs[0])
             && std::ranges::count(second.root().results, node->output()) == 0
             && tensorPath(match->output()) == tensorPath(node->output()))
-            return fmt::format("{} Cut both graphs after it with --inputs {}.", cause, tensorPath(node->output()));
+            return cause
+                   + Remedy(" Cut both graphs after it with {}.", {Setting::Inputs, {tensorPath(node->output())}});
     }
-    return cause + " Choose tensors that do not need it with --outputs.";
+    return cause + Remedy(" Choose tensors that do not need it with {}.", Setting::Outputs);
 }
 
 } // namespace switchyard

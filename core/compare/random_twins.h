@@ -12,7 +12,7 @@ void matchRandomNodes(const Graph &first, const Graph &second, NodeMatches &matc
 /// the id of the last of them, in `second`, to the id of that random node of `first`.
 std::map<NodeId, NodeId> standInsForRandomNodes(const Graph &first, const Graph &second, const NodeMatches &matches);
 
-/// What to do about a random node of `second` that has no match; "" if there is none.
-std::string adviceOnUnmatchedRandomNode(const Graph &second, const NodeMatches &matches, const std::string &firstName);
+/// What to do about a random node of `second` that has no match; empty if there is none.
+Remedy adviceOnUnmatchedRandomNode(const Graph &second, const NodeMatches &matches, const std::string &firstName);
 
 } // namespace switchyard

@@ -1,6 +1,6 @@
 #include "core/compare/trial.h"
 
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "core/support/inability.h"
 #include "core/support/text.h"
 
@@ -38,8 +38,7 @@ bool step(Machine &machine, const TrialLegacy &legacy)
 } // namespace
 
 Trial runTrial(const Graph &graph, const Feeds &feeds, const RunOptions &options, const TrialLimits &limits,
-               const std::stop_token &stop, const std::function<void(const Machine &)> &observe,
-               const TrialLegacy &legacy)
+               const std::function<void(const Machine &)> &observe, const TrialLegacy &legacy)
 {
     Trial trial;
     std::optional<AllocationLimit> allocationLimit;
@@ -51,7 +50,7 @@ Trial runTrial(const Graph &graph, const Feeds &feeds, const RunOptions &options
         trial.work = std::ssize(trial.program->initialValues); // Planning costs too.
         machine.emplace(trial.program, false).setState(legacy.state);
         while (step(*machine, legacy)) {
-            throwIfStopped(stop);
+            throwIfStopped();
             if (observe)
                 observe(*machine);
             trial.work += machine->workOfStep();

@@ -46,7 +46,6 @@ struct TrialLegacy {
 
 /// Calls `observe`, if there is one, after each step. Throws only Cancelled.
 Trial runTrial(const Graph &graph, const Feeds &feeds, const RunOptions &options, const TrialLimits &limits,
-               const std::stop_token &stop, const std::function<void(const Machine &)> &observe = {},
-               const TrialLegacy &legacy = {});
+               const std::function<void(const Machine &)> &observe = {}, const TrialLegacy &legacy = {});
 
 } // namespace switchyard

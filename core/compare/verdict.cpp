@@ -33,7 +33,7 @@ std::vector<std::string> differenceLines(const Verdict &verdict)
     std::vector<std::string> lines = {fmt::format("{} and {} differ at node '{}'. {}", verdict.firstName,
                                                   verdict.secondName, found.node, found.cause)};
     if (!found.remedy.empty())
-        lines.push_back(found.remedy);
+        lines.push_back(found.remedy.text());
     for (const auto &[name, tensor] : verdict.difference->feeds)
         lines.push_back(fmt::format("  with {} = {}", name, summarize(tensor, 16)));
     return lines;
@@ -60,7 +60,7 @@ Diagnostics caveatsOf(const Verdict &verdict)
         caveats.push_back(
             {.cause = fmt::format("No run that was compared reached {}: {}.", countParts(verdict.unreached),
                                   quotedList(labelsOf(verdict.unreached), 20)),
-             .remedy = "To check more, give inputs that do with --feed."});
+             .remedy = Remedy("To check more, give inputs that do with {}.", Setting::Feed)});
     if (verdict.skipped.empty())
         return caveats;
     std::string text =

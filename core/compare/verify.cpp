@@ -29,7 +29,7 @@ std::vector<size_t> matchOutputs(const Graph &first, const Graph &second, const 
         if (!place && earliest == places.size())
             throw Error(fmt::format("{} has the output '{}', but {} has only {}.", options.firstName, name,
                                     options.secondName, quotedList(second.outputNames)),
-                        "Choose tensors that both have with --outputs.");
+                        Remedy("Choose tensors that both have with {}.", Setting::Outputs));
         places.push_back(place ? *place : places[earliest]);
     }
     return places;
@@ -87,8 +87,8 @@ bool givesOnlyItsInputs(const Graph &graph)
 
 class Verifier {
 public:
-    Verifier(const Graph &first, const Graph &second, const VerifyOptions &options, const std::stop_token &stop)
-        : m_first(first), m_second(second), m_options(options), m_stop(stop), m_map(first),
+    Verifier(const Graph &first, const Graph &second, const VerifyOptions &options)
+        : m_first(first), m_second(second), m_options(options), m_map(first),
           m_outputPlaces(matchOutputs(first, second, options)), m_inputTwins(matchInputs(first, second)),
           m_matches(matchNodes(first, second, options.areStages)),
           m_standIns(standInsForRandomNodes(first, second, m_matches)),
@@ -132,7 +132,8 @@ private:
         m_hasGivenTrial = m_hasGivenTrial || !feeds.empty() || std::ranges::all_of(m_first.inputs, isPinned);
         const Trial first = tryOne(feeds, {}, true);
         if (!first.hasFinished() && !m_verdict.problem())
-            fail(m_options.firstName + " fails", first.failure, "Give inputs on which it runs with --feed.");
+            fail(m_options.firstName + " fails", first.failure,
+                 Remedy("Give inputs on which it runs with {}.", Setting::Feed));
     }
 
     /// Its effort is measured in work, so that a small model gets many tries and a large one few.
@@ -204,7 +205,7 @@ private:
                 event.kind == Event::Kind::Evaluated && m_draws.contains(event.node->id))
                 m_draws[event.node->id].push_back(machine.value(event.node->output()));
         };
-        return runTrial(m_first, feeds, m_options.run, limits, m_stop, observe, {state});
+        return runTrial(m_first, feeds, m_options.run, limits, observe, {state});
     }
 
     /// What a call writes shows only in the next.
@@ -279,7 +280,7 @@ private:
             if (const Node *match = m_matches[id]; match && opOf(*match).isRandom)
                 options.randomOrigins[id] = match->origins.empty() ? match->id : match->origins.front();
         }
-        return runTrial(m_second, renamed, options, {}, m_stop, {}, legacy);
+        return runTrial(m_second, renamed, options, {}, {}, legacy);
     }
 
     void compare(const Feeds &feeds, const Trial &first, const Trial &second)
@@ -308,7 +309,7 @@ private:
             m_hasHeldValues[i] = m_hasHeldValues[i] || holdsValues(first.results[i]);
     }
 
-    void fail(const std::string &because, const Diagnostic &failure, const std::string &otherRemedy = {})
+    void fail(const std::string &because, const Diagnostic &failure, const Remedy &otherRemedy = {})
     {
         m_verdict.failure = {.node = failure.node,
                              .cause = fmt::format("The two cannot be compared, since {}. {}", because, failure.cause),
@@ -332,7 +333,8 @@ private:
         }
         if (m_options.mustCompute && givesOnlyItsInputs(m_first) && givesOnlyItsInputs(m_second))
             return Diagnostic{.cause = "The two cannot be compared, since every output is just an input.",
-                              .remedy = "Choose --outputs that come after the --inputs."};
+                              .remedy = Remedy("Choose {}", Setting::Outputs)
+                                        + Remedy(" that come after the {}.", Setting::Inputs)};
         const Values &outputs = m_first.root().results;
         if (m_verdict.uncompared.size() < outputs.size())
             return std::nullopt;
@@ -342,7 +344,7 @@ private:
         const auto isResource = [](Value output) { return output.type().dtype == DType::Resource; };
         if (std::ranges::all_of(outputs, isResource))
             return Diagnostic{.cause = "The two cannot be compared, since every output is a handle.",
-                              .remedy = "Choose tensors with --outputs."};
+                              .remedy = Remedy("Choose tensors with {}.", Setting::Outputs)};
         if (m_hasGivenTrial || std::ranges::all_of(outputs, isEmpty))
             return std::nullopt;
         return Diagnostic{
@@ -378,8 +380,8 @@ private:
 
     void blameFirstNode(const Trial &first, const Trial &second)
     {
-        const std::optional<Divergence> found = findFirstDivergence(
-            first.program, second.program, m_matches, m_options.tolerance, m_options.memoryBudget, m_stop);
+        const std::optional<Divergence> found =
+            findFirstDivergence(first.program, second.program, m_matches, m_options.tolerance, m_options.memoryBudget);
         if (!found)
             return;
         const ControlMap secondMap(m_second);
@@ -401,7 +403,6 @@ private:
     const Graph &m_first;
     const Graph &m_second;
     const VerifyOptions &m_options;
-    const std::stop_token &m_stop;
     const ControlMap m_map;
     const std::vector<size_t> m_outputPlaces;
     const std::vector<std::string> m_inputTwins;
@@ -423,9 +424,9 @@ private:
 
 } // namespace
 
-Verdict verifyGraphs(const Graph &first, const Graph &second, const VerifyOptions &options, const std::stop_token &stop)
+Verdict verifyGraphs(const Graph &first, const Graph &second, const VerifyOptions &options)
 {
-    return Verifier(first, second, options, stop).run();
+    return Verifier(first, second, options).run();
 }
 
 } // namespace switchyard

@@ -29,13 +29,12 @@ struct VerifyOptions {
 /// They agree only if something was compared. The verdict is a failure if a run needs an op with no kernel, if no
 /// output ever held a value, or if every run that entered some loop had to be skipped.
 /// Throws Error if they have different outputs, or Cancelled.
-Verdict verifyGraphs(const Graph &first, const Graph &second, const VerifyOptions &options = {},
-                     const std::stop_token &stop = {});
+Verdict verifyGraphs(const Graph &first, const Graph &second, const VerifyOptions &options = {});
 
 /// Runs a graph once, on the only feed of the options, and compares its outputs with those of the same names that were
 /// recorded elsewhere, in the order of the run. `secondName` stands for the recording. Nothing is made up, and values
 /// may differ in width, as a recording's often do. Throws Cancelled.
 Verdict verifyAgainstRecording(const Graph &graph, const std::map<std::string, Tensor> &recorded,
-                               const VerifyOptions &options, const std::stop_token &stop = {});
+                               const VerifyOptions &options);
 
 } // namespace switchyard

@@ -25,14 +25,14 @@ std::optional<std::string> differenceFromRecording(const Tensor &computed, const
 } // namespace
 
 Verdict verifyAgainstRecording(const Graph &graph, const std::map<std::string, Tensor> &recorded,
-                               const VerifyOptions &options, const std::stop_token &stop)
+                               const VerifyOptions &options)
 {
     SWITCHYARD_ASSERT(options.feeds.size() == 1);
     Verdict verdict = {options.firstName, options.secondName};
     const ControlMap map(graph);
     Coverage coverage(map);
     std::vector<int64_t> stepOfNode(graph.idLimit());
-    const Trial trial = runTrial(graph, options.feeds[0], options.run, {}, stop, [&](const Machine &machine) {
+    const Trial trial = runTrial(graph, options.feeds[0], options.run, {}, [&](const Machine &machine) {
         coverage.observe(machine);
         if (const Node *node = machine.event().node)
             stepOfNode[node->id] = machine.stepCount();
@@ -65,7 +65,8 @@ Verdict verifyAgainstRecording(const Graph &graph, const std::map<std::string, T
     }
     if (verdict.uncompared.size() == graph.outputNames.size())
         verdict.failure = {.cause = options.secondName + " holds no value that the model computes.",
-                           .remedy = "Record the model's outputs, under the names that switchyard info lists."};
+                           .remedy =
+                               Remedy("Record the model's outputs, under the names that {} lists.", Setting::Summary)};
     else if (!verdict.difference)
         verdict.agreedCount = 1;
     return verdict;

@@ -70,7 +70,8 @@ NamedTensors parseJsonTensors(std::string_view bytes)
 {
     const auto json = parseJsonFile<nlohmann::json>(bytes);
     if (!json.is_object())
-        throw Error("It is neither a JSON object nor an .npz file.", "Run 'switchyard beams --help' for an example.");
+        throw Error("It is neither a JSON object nor an .npz file.",
+                    Remedy("Run '{}' for an example.", Setting::BeamsHelp));
     NamedTensors tensors;
     for (const auto &[key, value] : json.items()) {
         try {

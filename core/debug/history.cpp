@@ -1,6 +1,6 @@
 #include "core/debug/history.h"
 
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 
 namespace switchyard {
 namespace {
@@ -93,14 +93,14 @@ const Machine &History::snapshotAtOrBefore(int64_t step) const
     return *std::prev(std::ranges::upper_bound(m_snapshots, std::max<int64_t>(step, 0), {}, &Machine::stepCount));
 }
 
-void History::seek(int64_t step, const std::stop_token &stop)
+void History::seek(int64_t step, bool isInterruptible)
 {
     step = std::clamp<int64_t>(step, 0, m_furthestStep);
     const Machine &snapshot = snapshotAtOrBefore(step);
     if (m_failure || m_machine.stepCount() > step || m_machine.stepCount() < snapshot.stepCount())
         m_machine = snapshot;
     m_failure.reset();
-    while (m_machine.stepCount() < step && !stop.stop_requested() && advance()) {
+    while (m_machine.stepCount() < step && !(isInterruptible && isStopRequested()) && advance()) {
     }
 }
 
@@ -111,22 +111,20 @@ void History::supplyOutputs(Tensors outputs, bool always)
     if (always)
         m_suppliedAlways.emplace(m_machine.nextNode()->id, outputs);
     m_suppliedAtStep[m_machine.stepCount()] = std::move(outputs);
-    seek(m_machine.stepCount(), {});
+    seek(m_machine.stepCount());
 }
 
-void History::replay(int64_t first, int64_t last, const std::function<bool(const Machine &)> &visit,
-                     const std::stop_token &stop) const
+void History::replay(int64_t first, int64_t last, const std::function<bool(const Machine &)> &visit) const
 {
     Machine machine = snapshotAtOrBefore(first);
     last = std::min(last, m_furthestStep);
     while ((machine.stepCount() < first || visit(machine)) && machine.stepCount() < last) {
-        throwIfStopped(stop);
+        throwIfStopped();
         step(machine);
     }
 }
 
-std::optional<int64_t> History::findLast(int64_t end, const std::function<bool(const Machine &)> &matches,
-                                         const std::stop_token &stop) const
+std::optional<int64_t> History::findLast(int64_t end, const std::function<bool(const Machine &)> &matches) const
 {
     std::optional<int64_t> found;
     while (end > 0 && !found) {
@@ -136,7 +134,7 @@ std::optional<int64_t> History::findLast(int64_t end, const std::function<bool(c
                 found = machine.stepCount();
             return true;
         };
-        replay(first, end - 1, note, stop);
+        replay(first, end - 1, note);
         end = first;
     }
     return found;

@@ -23,8 +23,8 @@ public:
 
     /// Takes one step. False if there is none, because the run has finished or has failed.
     bool advance();
-    /// Goes to a step that was reached before, or else to the furthest. If it is stopped, it stays short of that.
-    void seek(int64_t step, const std::stop_token &stop);
+    /// Goes to a step that was reached before, or else to the furthest. If it is interrupted, it stays short of that.
+    void seek(int64_t step, bool isInterruptible = false);
     /// Makes the next advance(), and its replays, take these for the outputs of the node that failed. With `always`,
     /// they do whenever that node fails.
     void supplyOutputs(Tensors outputs, bool always);
@@ -33,11 +33,9 @@ public:
 
     /// Shows each step from `first` to `last` to `visit`, until that gives false. The run itself does not move.
     /// Throws Cancelled.
-    void replay(int64_t first, int64_t last, const std::function<bool(const Machine &)> &visit,
-                const std::stop_token &stop) const;
+    void replay(int64_t first, int64_t last, const std::function<bool(const Machine &)> &visit) const;
     /// The latest step before `end` that `matches`. Throws Cancelled.
-    std::optional<int64_t> findLast(int64_t end, const std::function<bool(const Machine &)> &matches,
-                                    const std::stop_token &stop) const;
+    std::optional<int64_t> findLast(int64_t end, const std::function<bool(const Machine &)> &matches) const;
 
 private:
     void step(Machine &machine) const;

@@ -219,18 +219,16 @@ private:
 
 } // namespace
 
-IterationTable makeIterationTable(const History &history, const ControlMap &map, const TableRequest &request,
-                                  const std::stop_token &stop)
+IterationTable makeIterationTable(const History &history, const ControlMap &map, const TableRequest &request)
 {
     TableBuilder builder(map, request);
-    history.replay(
-        0, history.furthestStep(), [&builder](const Machine &machine) { return builder.observe(machine); }, stop);
+    history.replay(0, history.furthestStep(), [&builder](const Machine &machine) { return builder.observe(machine); });
     IterationTable table = builder.finish();
     if (table.node || request.within.empty())
         return table;
     TableRequest anyTime = request;
     anyTime.within.clear();
-    return makeIterationTable(history, map, anyTime, stop);
+    return makeIterationTable(history, map, anyTime);
 }
 
 } // namespace switchyard

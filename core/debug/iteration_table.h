@@ -59,7 +59,6 @@ struct IterationTable {
 };
 
 /// Replays the run. Throws Cancelled.
-IterationTable makeIterationTable(const History &history, const ControlMap &map, const TableRequest &request,
-                                  const std::stop_token &stop = {});
+IterationTable makeIterationTable(const History &history, const ControlMap &map, const TableRequest &request);
 
 } // namespace switchyard

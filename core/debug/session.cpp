@@ -4,7 +4,7 @@
 #include "core/exec/expansion.h"
 #include "core/graph/walk.h"
 #include "core/io/tensor_json.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "core/support/text.h"
 
 namespace switchyard {
@@ -129,14 +129,14 @@ const Stop &DebugSession::stopAtBreakpointOrHere()
 }
 
 /// With no test, only a breakpoint or an end of the run stops it.
-const Stop &DebugSession::runUntil(const Test &hasArrived, Direction direction, const std::stop_token &stop)
+const Stop &DebugSession::runUntil(const Test &hasArrived, Direction direction)
 {
     const auto stops = [&](const Machine &at) {
         return (hasArrived && hasArrived(at)) || (!m_breakpoints.empty() && m_breakpoints.hitBy(at));
     };
     if (direction == Direction::Forward) {
         while (advance() && !stops(machine())) {
-            if (stop.stop_requested())
+            if (isStopRequested())
                 return stopHere(Stop::Reason::Interrupted);
         }
         return stopAtBreakpointOrHere();
@@ -144,7 +144,7 @@ const Stop &DebugSession::runUntil(const Test &hasArrived, Direction direction, 
     try {
         const int64_t end = step() + (m_history.failure() ? 1 : 0);
         const bool mayStop = hasArrived || !m_breakpoints.empty();
-        m_history.seek(mayStop ? m_history.findLast(end, stops, stop).value_or(0) : 0, {});
+        m_history.seek(mayStop ? m_history.findLast(end, stops).value_or(0) : 0);
     } catch (const Cancelled &) {
         return stopHere(Stop::Reason::Interrupted);
     }
@@ -163,33 +163,34 @@ DebugSession::Test DebugSession::testFor(Move move, Direction direction) const
     return [this, deepest](const Machine &at) { return m_map.depth(at, at.event().node) <= deepest; };
 }
 
-const Stop &DebugSession::move(Move move, Direction direction, const std::stop_token &stop)
+const Stop &DebugSession::move(Move move, Direction direction)
 {
-    return runUntil(testFor(move, direction), direction, stop);
+    return runUntil(testFor(move, direction), direction);
 }
 
-const Stop &DebugSession::runTo(NodeId node, Direction direction, const std::stop_token &stop)
+const Stop &DebugSession::runTo(NodeId node, Direction direction)
 {
-    return runUntil([node](const Machine &at) { return at.event().node && at.event().node->id == node; }, direction,
-                    stop);
+    return runUntil([node](const Machine &at) { return at.event().node && at.event().node->id == node; }, direction);
 }
 
-const Stop &DebugSession::goToStep(int64_t target, const std::stop_token &stop)
+const Stop &DebugSession::goToStep(int64_t target)
 {
-    m_history.seek(target, stop);
-    while (step() < target && !stop.stop_requested() && advance()) {
+    m_history.seek(target, true);
+    while (step() < target && !isStopRequested() && advance()) {
     }
-    return stopHere(step() < target && stop.stop_requested() ? Stop::Reason::Interrupted : Stop::Reason::Step);
+    return stopHere(step() < target && isStopRequested() ? Stop::Reason::Interrupted : Stop::Reason::Step);
 }
 
 void DebugSession::returnTo(int64_t target, Stop kept)
 {
     const bool hadFailed = kept.reason == Stop::Reason::Failure || kept.reason == Stop::Reason::MissingKernel;
+    ScopedContext uninterrupted;
+    uninterrupted.stop = {};
     goToStep(target + (hadFailed ? 1 : 0));
     m_stop = std::move(kept);
 }
 
-bool DebugSession::goTo(const Place &wanted, const std::stop_token &stop)
+bool DebugSession::goTo(const Place &wanted)
 {
     const auto hasName = [&](const Node *node) {
         return node->name == wanted.node || m_map.loopName(*node) == wanted.node;
@@ -206,9 +207,9 @@ bool DebugSession::goTo(const Place &wanted, const std::stop_token &stop)
     };
     const int64_t startStep = step();
     const Stop startStop = m_stop;
-    m_history.seek(0, {});
+    m_history.seek(0);
     bool isFound = isThere();
-    while (!isFound && !stop.stop_requested() && advance())
+    while (!isFound && !isStopRequested() && advance())
         isFound = isThere();
     isFound = isFound || (m_history.failure() && place() == wanted);
     stopHere();
@@ -217,13 +218,13 @@ bool DebugSession::goTo(const Place &wanted, const std::stop_token &stop)
     return isFound;
 }
 
-void DebugSession::explore(int64_t maxSteps, const std::stop_token &stop)
+void DebugSession::explore(int64_t maxSteps)
 {
     if (timeline().isComplete || m_history.failure())
         return;
     const int64_t startStep = step();
     const Stop startStop = m_stop;
-    goToStep(timeline().lastStep + std::min(maxSteps, INT64_MAX - timeline().lastStep), stop);
+    goToStep(timeline().lastStep + std::min(maxSteps, INT64_MAX - timeline().lastStep));
     returnTo(startStep, startStop);
 }
 
@@ -254,14 +255,14 @@ void DebugSession::presetOutputs(const Node &node, const Tensors &outputs)
     m_history.presetOutputs(node.id, fittedOutputs(node, outputs));
 }
 
-std::optional<SpecialOrigin> DebugSession::findOrigin(Value value, Special special, const std::stop_token &stop) const
+std::optional<SpecialOrigin> DebugSession::findOrigin(Value value, Special special) const
 {
     SpecialTracer tracer(special);
-    m_history.replay(0, step(), [&tracer](const Machine &at) { return tracer.observe(at), true; }, stop);
+    m_history.replay(0, step(), [&tracer](const Machine &at) { return tracer.observe(at), true; });
     return tracer.originOf(machine(), value);
 }
 
-std::optional<SpecialOrigin> DebugSession::findFirstOrigin(Special special, const std::stop_token &stop) const
+std::optional<SpecialOrigin> DebugSession::findFirstOrigin(Special special) const
 {
     std::optional<SpecialOrigin> origin;
     const auto look = [&](const Machine &at) {
@@ -269,16 +270,16 @@ std::optional<SpecialOrigin> DebugSession::findFirstOrigin(Special special, cons
             origin = {*arrival, at.stepCount(), at.within()};
         return !origin;
     };
-    m_history.replay(0, step(), look, stop);
+    m_history.replay(0, step(), look);
     return origin;
 }
 
-void DebugSession::replay(const std::function<bool(const Machine &)> &visit, const std::stop_token &stop) const
+void DebugSession::replay(const std::function<bool(const Machine &)> &visit) const
 {
-    m_history.replay(0, m_history.furthestStep(), visit, stop);
+    m_history.replay(0, m_history.furthestStep(), visit);
 }
 
-Tensor DebugSession::valueAnIterationAgo(Value value, const std::stop_token &stop) const
+Tensor DebugSession::valueAnIterationAgo(Value value) const
 {
     Iterations previous = machine().iterations();
     if (previous.empty() || previous.back()-- == 0)
@@ -289,13 +290,12 @@ Tensor DebugSession::valueAnIterationAgo(Value value, const std::stop_token &sto
         found = isPresent(at, *value.node) ? at.contentOf(at.value(value)) : Tensor();
         return true;
     };
-    if (const std::optional<int64_t> last = m_history.findLast(step(), isInIt, stop))
-        m_history.replay(*last, *last, read, stop);
+    if (const std::optional<int64_t> last = m_history.findLast(step(), isInIt))
+        m_history.replay(*last, *last, read);
     return found;
 }
 
-std::shared_ptr<const IterationTable> DebugSession::iterationTable(const TableRequest &request,
-                                                                   const std::stop_token &stop)
+std::shared_ptr<const IterationTable> DebugSession::iterationTable(const TableRequest &request)
 {
     // Stepping inside the loop changes only the iterations that the request ignores.
     TableRequest key = request;
@@ -305,7 +305,7 @@ std::shared_ptr<const IterationTable> DebugSession::iterationTable(const TableRe
         m_table && (m_tableStep == timeline().lastStep || (!m_table->ending.empty() && key.within == m_table->within));
     if (isUpToDate && key == m_tableRequest)
         return m_table;
-    m_table = std::make_shared<IterationTable>(makeIterationTable(m_history, m_map, request, stop));
+    m_table = std::make_shared<IterationTable>(makeIterationTable(m_history, m_map, request));
     m_tableRequest = request;
     if (m_table->node && request.within.size() > m_table->within.size())
         m_tableRequest.within.resize(m_table->within.size());

@@ -84,16 +84,16 @@ public:
     const std::vector<std::string> &setBreakpoints(std::vector<Breakpoint> breakpoints);
 
     // Breakpoints stop these two. No move throws: one that is interrupted says so in its Stop.
-    const Stop &move(Move move, Direction direction = Direction::Forward, const std::stop_token &stop = {});
-    const Stop &runTo(NodeId node, Direction direction = Direction::Forward, const std::stop_token &stop = {});
+    const Stop &move(Move move, Direction direction = Direction::Forward);
+    const Stop &runTo(NodeId node, Direction direction = Direction::Forward);
 
     const Stop &restart() { return goToStep(0); }
     /// Runs on if need be.
-    const Stop &goToStep(int64_t step, const std::stop_token &stop = {});
+    const Stop &goToStep(int64_t step);
     /// Goes to the first step that is at the place. If there is none, it stays, and gives false.
-    bool goTo(const Place &place, const std::stop_token &stop = {});
+    bool goTo(const Place &place);
     /// Runs ahead for at most `maxSteps`, to fill in the timeline, and comes back.
-    void explore(int64_t maxSteps = INT64_MAX, const std::stop_token &stop = {});
+    void explore(int64_t maxSteps = INT64_MAX);
 
     /// A session on the expansion of the current node, with the inputs that the node has now. Null if it has none.
     /// This session stays where it is. Throws Error if the expansion cannot be built for those inputs.
@@ -107,22 +107,21 @@ public:
 
     // These replay the run without moving, and throw Cancelled.
     /// The maker of a NaN or an infinity that the value holds now. Pass its step to goToStep().
-    std::optional<SpecialOrigin> findOrigin(Value value, Special special = Special::NaN,
-                                            const std::stop_token &stop = {}) const;
+    std::optional<SpecialOrigin> findOrigin(Value value, Special special = Special::NaN) const;
     /// The first that came into the run so far, though no value may hold it any more. A mask does not count.
-    std::optional<SpecialOrigin> findFirstOrigin(Special special, const std::stop_token &stop = {}) const;
+    std::optional<SpecialOrigin> findFirstOrigin(Special special) const;
     /// Shows `visit` every step that the run has reached, until that gives false.
-    void replay(const std::function<bool(const Machine &)> &visit, const std::stop_token &stop = {}) const;
+    void replay(const std::function<bool(const Machine &)> &visit) const;
     /// What the value was as the last iteration of the innermost loop ended; no tensor if there was none.
-    Tensor valueAnIterationAgo(Value value, const std::stop_token &stop = {}) const;
-    std::shared_ptr<const IterationTable> iterationTable(const TableRequest &request, const std::stop_token &stop = {});
+    Tensor valueAnIterationAgo(Value value) const;
+    std::shared_ptr<const IterationTable> iterationTable(const TableRequest &request);
 
 private:
     using Test = std::function<bool(const Machine &)>;
 
     bool advance();
     Test testFor(Move move, Direction direction) const;
-    const Stop &runUntil(const Test &hasArrived, Direction direction, const std::stop_token &stop);
+    const Stop &runUntil(const Test &hasArrived, Direction direction);
     const Stop &stopHere(Stop::Reason reason = Stop::Reason::Step);
     const Stop &stopAtBreakpointOrHere();
     void returnTo(int64_t step, Stop kept);

@@ -1,7 +1,7 @@
 #include "core/debug/trace.h"
 
 #include "core/debug/watch_expression.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 
 namespace switchyard {
 namespace {
@@ -54,7 +54,7 @@ std::optional<TraceEvent> arrivalEvent(const Machine &machine, Special special, 
 } // namespace
 
 std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const TraceOptions &options,
-                                const std::function<void(const TraceEvent &)> &report, const std::stop_token &stop)
+                                const std::function<void(const TraceEvent &)> &report)
 {
     const ControlMap map(graph);
     BranchTracker branches(map);
@@ -65,7 +65,7 @@ std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const Tr
     Machine machine(planRun(graph, feeds, std::move(run)), false);
     for (bool goesOn = true; goesOn;) {
         goesOn = machine.step();
-        throwIfStopped(stop);
+        throwIfStopped();
         for (const BranchChoice &choice : goesOn ? branches.observe(machine) : std::span<const BranchChoice>())
             report({TraceEvent::Kind::Branch, nameInFile(choice.node, choice.name, options), machine.within(),
                     choice.index, choice.label()});

@@ -39,8 +39,7 @@ struct TraceOptions {
 /// Runs a graph, and reports as it goes. Gives its results, or nothing if it stopped at a NaN or an infinity.
 /// Throws as runGraph() does.
 std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const TraceOptions &options,
-                                const std::function<void(const TraceEvent &)> &report,
-                                const std::stop_token &stop = {});
+                                const std::function<void(const TraceEvent &)> &report);
 
 /// One line, with no line break.
 std::string traceJson(const TraceEvent &event);

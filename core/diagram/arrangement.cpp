@@ -3,7 +3,7 @@
 #include "core/diagram/captions.h"
 #include "core/diagram/text_metrics.h"
 #include "core/graph/walk.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "core/support/text.h"
 
 #include <cmath>
@@ -72,11 +72,11 @@ public:
         }
     }
 
-    Arrangement run(const std::stop_token &stop)
+    Arrangement run()
     {
         cutLinks();
         for (int index = static_cast<int>(m_scene.items.size()) - 1; index >= 0; --index) {
-            throwIfStopped(stop);
+            throwIfStopped();
             const Item &item = m_scene.items[index];
             const Size size = !item.open                            ? measure(item.face)
                               : item.face.style == FaceStyle::Panel ? arrangeSideBySide(index)
@@ -279,9 +279,9 @@ private:
 
 } // namespace
 
-Arrangement arrange(const Scene &scene, const std::stop_token &stop)
+Arrangement arrange(const Scene &scene)
 {
-    return Arranger(scene).run(stop);
+    return Arranger(scene).run();
 }
 
 } // namespace switchyard::diagram

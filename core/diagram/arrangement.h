@@ -2,8 +2,6 @@
 
 #include "core/diagram/scene.h"
 
-#include <stop_token>
-
 namespace switchyard::diagram {
 
 /// The part of a link that lies directly in one open item. Links of one value share what they can.
@@ -33,6 +31,6 @@ struct Arrangement {
 };
 
 /// Lays out each open item by itself, the inner ones first. Throws Cancelled.
-Arrangement arrange(const Scene &scene, const std::stop_token &stop);
+Arrangement arrange(const Scene &scene);
 
 } // namespace switchyard::diagram

@@ -37,8 +37,8 @@ const Region &rootOf(const Graph &graph, const ViewState &view)
 
 class Drawing {
 public:
-    Drawing(const Graph &graph, const ViewState &view, DrawingMemory &memory, const std::stop_token &stop)
-        : m_graph(graph), m_view(view), m_memory(memory), m_stop(stop), m_tree(*memory.tree), m_boxes(m_tree.boxes)
+    Drawing(const Graph &graph, const ViewState &view, DrawingMemory &memory)
+        : m_graph(graph), m_view(view), m_memory(memory), m_tree(*memory.tree), m_boxes(m_tree.boxes)
     {
     }
 
@@ -74,7 +74,7 @@ private:
     LaidOut layOut(const std::vector<bool> &open) const
     {
         LaidOut laid{open, buildScene(m_graph, *m_memory.root, m_tree, open, m_view.faded), {}};
-        laid.arrangement = arrange(laid.scene, m_stop);
+        laid.arrangement = arrange(laid.scene);
         return laid;
     }
 
@@ -191,7 +191,6 @@ private:
     const Graph &m_graph;
     const ViewState &m_view;
     DrawingMemory &m_memory;
-    const std::stop_token &m_stop;
     const Hierarchy &m_tree;
     const std::vector<Box> &m_boxes;
     int m_triesLeft = static_cast<int>(std::clamp<size_t>(boxesInAllTries / m_boxes.size(), 3, 24));
@@ -201,17 +200,17 @@ private:
 
 } // namespace
 
-DisplayList drawGraph(const Graph &graph, const ViewState &view, const std::stop_token &stop)
+DisplayList drawGraph(const Graph &graph, const ViewState &view)
 {
     DrawingMemory memory;
-    return drawGraph(graph, view, memory, stop);
+    return drawGraph(graph, view, memory);
 }
 
-DisplayList drawGraph(const Graph &graph, const ViewState &view, DrawingMemory &memory, const std::stop_token &stop)
+DisplayList drawGraph(const Graph &graph, const ViewState &view, DrawingMemory &memory)
 {
     if (const Region &root = rootOf(graph, view); memory.root != &root)
         memory = {.root = &root, .tree = std::make_shared<const Hierarchy>(buildHierarchy(graph, root))};
-    return Drawing(graph, view, memory, stop).draw();
+    return Drawing(graph, view, memory).draw();
 }
 
 bool reveal(const DisplayList &picture, NodeId node, ViewState &view, bool sparesBanks)

@@ -3,8 +3,6 @@
 #include "core/diagram/view_state.h"
 #include "core/graph/graph.h"
 
-#include <stop_token>
-
 namespace switchyard::diagram {
 
 /// What one drawing of a graph leaves for the next, so that opening a box does not group the whole graph again.
@@ -20,11 +18,11 @@ struct DrawingMemory {
 ///
 /// Gives:  every box inside its parent, and no two boxes of one parent overlapping. The same input gives the same list.
 /// Cost:   near linear in the graph, plus one run of Graphviz for each open box of a form not seen lately, so opening
-///         a group lays out only it and the boxes around it. Throws Cancelled if `stop` is triggered between two runs.
+///         a group lays out only it and the boxes around it. It can be cancelled between two runs.
 ///
 /// Any thread may call it, but not the window's: it may wait for another call to finish with Graphviz.
-DisplayList drawGraph(const Graph &graph, const ViewState &view = {}, const std::stop_token &stop = {});
+DisplayList drawGraph(const Graph &graph, const ViewState &view = {});
 /// The same picture, sooner. `memory` must be new, or come from this graph.
-DisplayList drawGraph(const Graph &graph, const ViewState &view, DrawingMemory &memory, const std::stop_token &stop);
+DisplayList drawGraph(const Graph &graph, const ViewState &view, DrawingMemory &memory);
 
 } // namespace switchyard::diagram

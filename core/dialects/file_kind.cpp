@@ -110,7 +110,7 @@ struct ForeignKind {
     /// Also to be found near the start, if not empty.
     std::string_view mention;
     const char *cause;
-    const char *remedy;
+    Remedy remedy;
 };
 
 constexpr const char *exportKeras = "Load it in Keras, write a SavedModel with model.export(folder), and open that.";
@@ -118,13 +118,13 @@ constexpr const char *exportTorch = "Write it as ONNX with torch.onnx.export, an
 constexpr const char *unpack = "Unpack it, and open the model inside.";
 constexpr const char *getRawFile = "Download the raw file, not the page that shows it.";
 
-constexpr ForeignKind foreignKinds[] = {
+const ForeignKind foreignKinds[] = {
     {lfsPointerStart, 0, "", "This is a Git LFS pointer, not the model itself.",
      "Run 'git lfs pull' in its repository."},
     {"\x89HDF\r\n", 0, "", "This is an HDF5 file, such as a Keras .h5 model.", exportKeras},
     {"PK\3\4", 0, "keras_version", "This is a Keras .keras model.", exportKeras},
     {"PK\3\4", 0, "data.pkl", "This is a PyTorch model.", exportTorch},
-    {"PK\3\4", 0, ".npy", "This is a NumPy archive, not a model.", "Give it to --feed."},
+    {"PK\3\4", 0, ".npy", "This is a NumPy archive, not a model.", Remedy("Give it to {}.", Setting::FeedFile)},
     {"PK\3\4", 0, "", "This is a zip archive.", unpack},
     {"\x93NUMPY", 0, "", "This is a NumPy array, not a model.", "Open a model instead."},
     {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", 0, "", "This is a PyTorch model.", exportTorch},

@@ -34,8 +34,8 @@ ModelFile readContent(const ReadRequest &request)
     const Format &format = formats[static_cast<int>(*kind)];
     ModelFile model = format.read(request);
     if (!request.options.signature.empty() && kind != FileKind::SavedModel && kind != FileKind::MetaGraph)
-        model.warnings.push_back(
-            {.cause = "Only a SavedModel or a MetaGraph has signatures.", .remedy = "Leave out --signature."});
+        model.warnings.push_back({.cause = "Only a SavedModel or a MetaGraph has signatures.",
+                                  .remedy = Remedy("Leave out {}.", Setting::Signature)});
     model.format = format.name;
     if (encoding != Encoding::Binary && kind != FileKind::TensorFlowJs)
         model.format += encoding == Encoding::Text ? " text" : " JSON";
@@ -70,15 +70,15 @@ bool isWreckage(const FileContent &content)
 
 } // namespace
 
-ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &options, const std::stop_token &stop)
+ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &options)
 {
     std::filesystem::path file = path;
     try {
         file = mainFileOf(path);
         ModelFolder folder(file);
-        ModelFile model = readContent({file, decodeContent(FileBytes::open(file)), folder, options, stop});
+        ModelFile model = readContent({file, decodeContent(FileBytes::open(file)), folder, options});
         checkWellFormed(model.graph);
-        startModel(model, stop);
+        startModel(model);
         model.files = folder.files();
         for (Diagnostic &warning : model.warnings)
             warning.file = file.string();

@@ -3,7 +3,6 @@
 #include "core/graph/graph.h"
 
 #include <filesystem>
-#include <stop_token>
 
 namespace switchyard {
 
@@ -39,8 +38,7 @@ struct ModelFile {
 /// Tells the format from the content. Throws Error, naming the file, or Cancelled.
 ///
 /// `path` may also be the folder of a SavedModel, a checkpoint or a TensorFlow.js model, or a checkpoint's prefix.
-ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &options = {},
-                        const std::stop_token &stop = {});
+ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &options = {});
 
 /// For searching folders: whether this is a SavedModel's folder, or a file that is a model or a damaged one.
 /// Weights, checkpoint indexes and other files that lie beside a model are not.

@@ -35,7 +35,6 @@ struct ReadRequest {
     FileContent content;
     ModelFolder &folder;
     const ReadOptions &options;
-    const std::stop_token &stop;
 };
 
 ModelFile readGraphDef(const ReadRequest &request);

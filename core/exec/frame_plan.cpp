@@ -33,9 +33,10 @@ public:
         for (const Value &result : region.results) {
             const auto found = m_itemOfNode.find(result.node);
             if (found != m_itemOfNode.end() && m_items[found->second].usersFrame != 0)
-                throw Error({.node = result.node->name,
-                             .cause = "It lies inside a loop, so it has a value for each iteration.",
-                             .remedy = "Ask for one of the loop's Exits, or watch it with trace --watch."});
+                throw Error(
+                    {.node = result.node->name,
+                     .cause = "It lies inside a loop, so it has a value for each iteration.",
+                     .remedy = Remedy("Ask for one of the loop's Exits, or watch it with {}.", Setting::Watch)});
         }
         return std::move(m_frames);
     }

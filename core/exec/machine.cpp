@@ -17,7 +17,7 @@
 #include "core/ops/values/dataset.h"
 #include "core/ops/values/random_bits.h"
 #include "core/ops/values/variable.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "core/support/inability.h"
 #include "core/support/text.h"
 
@@ -50,7 +50,7 @@ bool Machine::step()
     try {
         if (m_stepCount >= m_stepLimit && nextNode())
             throw Error("The run was stopped here after " + counted(m_stepCount, "step") + ".",
-                        "If it is not an endless loop, raise --max-steps.");
+                        Remedy("If it is not an endless loop, raise {}.", Setting::MaxSteps));
         while (!advance()) {
         }
     } catch (const Inability &error) {
@@ -313,11 +313,12 @@ void Machine::print(const std::string &line) const
         m_program->options.print(line);
 }
 
-Tensors runGraph(const Graph &graph, const Feeds &feeds, const RunOptions &options, const std::stop_token &stop)
+Tensors runGraph(const Graph &graph, const Feeds &feeds, const RunOptions &options)
 {
     Machine machine(planRun(graph, feeds, options), false);
+    const Context &context = currentContext();
     while (machine.step())
-        throwIfStopped(stop);
+        throwIfStopped(context);
     return machine.results();
 }
 

@@ -24,9 +24,10 @@ void requireFeeds(const std::vector<const GraphInput *> &unfed)
     }
     if (unfed.size() > maxListed)
         list += fmt::format("; and {} more", unfed.size() - maxListed);
-    throw Error({.node = unfed.front()->node->name,
-                 .cause = fmt::format("No value was given for the input{} {}.", unfed.size() > 1 ? "s" : "", list),
-                 .remedy = fmt::format("Give it with --feed {}=VALUE, or in a feed file.", unfed.front()->name)});
+    throw Error(
+        {.node = unfed.front()->node->name,
+         .cause = fmt::format("No value was given for the input{} {}.", unfed.size() > 1 ? "s" : "", list),
+         .remedy = Remedy("Give it with {}, or in a feed file.", {Setting::Feed, {unfed.front()->name}, "VALUE"})});
 }
 
 Opcode opcodeOf(const Node &node)

@@ -3,7 +3,6 @@
 #include "core/graph/feeds.h"
 
 #include <functional>
-#include <stop_token>
 
 namespace switchyard {
 
@@ -26,7 +25,6 @@ struct RunOptions {
 ///
 /// An input takes its pin, else its feed, else its default; a feed that names no input is ignored. Either form of
 /// control flow runs, in any region. Throws Error, naming the node and the iteration, or Cancelled.
-Tensors runGraph(const Graph &graph, const Feeds &feeds, const RunOptions &options = {},
-                 const std::stop_token &stop = {});
+Tensors runGraph(const Graph &graph, const Feeds &feeds, const RunOptions &options = {});
 
 } // namespace switchyard

@@ -66,7 +66,7 @@ std::string_view rewriteTitle(RewriteKind kind)
 Diagnostic describeRefusals(const std::vector<Refusal> &refusals)
 {
     std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodesByCauseAndOp;
-    std::vector<std::string> remedies;
+    std::vector<Remedy> remedies;
     for (const Refusal &refusal : refusals) {
         nodesByCauseAndOp[{refusal.cause, refusal.op}].push_back(refusal.nodeName);
         if (!refusal.remedy.empty() && std::ranges::count(remedies, refusal.remedy) == 0)
@@ -79,9 +79,9 @@ Diagnostic describeRefusals(const std::vector<Refusal> &refusals)
                                      quotedList(nodes, 2), key.first);
     }
     message.cause += '.';
-    for (const std::string &remedy : remedies)
-        message.remedy += remedy + ' ';
-    message.remedy += "With --partial, convert keeps such ops in a domain of their own.";
+    for (const Remedy &remedy : remedies)
+        message.remedy += remedy + " ";
+    message.remedy += Remedy("With {}, convert keeps such ops in a domain of their own.", Setting::Partial);
     return message;
 }
 

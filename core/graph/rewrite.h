@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/graph/node.h"
+#include "core/support/remedy.h"
 
 #include <map>
 #include <unordered_map>
@@ -56,7 +57,7 @@ struct Refusal {
     /// It follows "because", and has no full stop.
     std::string cause;
     /// A sentence, or "".
-    std::string remedy;
+    Remedy remedy;
 };
 
 /// One message that lists the refusals by op and cause.

@@ -8,7 +8,7 @@ namespace switchyard {
 namespace {
 
 constexpr int64_t bytesPerOrdinaryNode = 1024;
-constexpr const char *raiseNodeLimit = "Raise the limit with --max-nodes if the model is sound.";
+const Remedy raiseNodeLimit = Remedy("Raise the limit with {} if the model is sound.", Setting::MaxNodes);
 
 /// Copies share the elements of a large tensor.
 size_t heldBytes(const Attribute &attribute)

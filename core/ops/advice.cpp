@@ -94,12 +94,13 @@ bool areAllOutputs(const Values &values, const Region &root)
 }
 
 /// What would make a cut possible, if only a dtype is missing. It starts with a space.
-std::string adviceToDeclare(const Node &node, const Region &root)
+Remedy adviceToDeclare(const Node &node, const Region &root)
 {
     for (int i = 0; i < node.outputCount() && !isKnown(node); ++i) {
         if (node.outputs[i].dtype == DType::Unknown && !areAllOutputs({node.output(i)}, root))
             return " To cut the graph at '" + tensorPath(node.output(i)) + "' instead, declare its dtype "
-                   + (node.op.version() == 0 ? "with --op-defs." : "in the model's value_info.");
+                   + (node.op.version() == 0 ? Remedy("with {}.", Setting::OpDefinitions)
+                                             : "in the model's value_info.");
     }
     return {};
 }
@@ -111,7 +112,7 @@ bool canBeFed(const ValueType &type)
     return type.dtype != DType::Unknown && !isHandle(type.dtype);
 }
 
-std::string adviceToCutAfter(std::span<const Node *const> nodes)
+Remedy adviceToCutAfter(std::span<const Node *const> nodes)
 {
     const Region *root = nodes.front()->parent;
     while (root->owner)
@@ -119,14 +120,15 @@ std::string adviceToCutAfter(std::span<const Node *const> nodes)
     const std::string them = nodes.size() == 1 ? "it" : "them";
     const Values cuts = CutFinder(*root, nodes).cuts();
     if (cuts.empty() || areAllOutputs(cuts, *root))
-        return "Choose tensors that do not need " + them + " with --outputs." + adviceToDeclare(*nodes.front(), *root);
-    std::string names;
+        return "Choose tensors that do not need " + them + Remedy(" with {}.", Setting::Outputs)
+               + adviceToDeclare(*nodes.front(), *root);
+    std::vector<std::string> names;
     for (const Value &value : cuts)
-        names += (names.empty() ? "" : ",") + tensorPath(value);
-    return "Cut the graph after " + them + " with --inputs " + names + ".";
+        names.push_back(tensorPath(value));
+    return "Cut the graph after " + them + Remedy(" with {}.", {Setting::Inputs, names});
 }
 
-std::string adviceToCutAfter(const Node &node)
+Remedy adviceToCutAfter(const Node &node)
 {
     return adviceToCutAfter(std::array{&node});
 }

@@ -62,7 +62,7 @@ Value Dialect::appendUnusedHandle(Graph &, Region &, Value real) const
 
 void Dialect::chooseDefaultOutputs(Graph &) const
 {
-    throw Error("The graph has no outputs.", "Name the tensors that you want with --outputs.");
+    throw Error("The graph has no outputs.", Remedy("Name the tensors that you want with {}.", Setting::Outputs));
 }
 
 } // namespace switchyard

@@ -1,7 +1,7 @@
 #include "core/passes/pass.h"
 
 #include "core/ops/verifier.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 
 #include <fmt/core.h>
 
@@ -29,7 +29,7 @@ bool runPasses(std::span<const Pass> passes, Graph &graph, PassContext &context)
 {
     bool changed = false;
     for (const Pass &pass : passes) {
-        throwIfStopped(context.stop);
+        throwIfStopped();
         if (!pass.run(graph, context))
             continue;
         changed = true;

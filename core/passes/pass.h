@@ -4,7 +4,6 @@
 #include "core/graph/rewrite.h"
 
 #include <map>
-#include <stop_token>
 
 namespace switchyard {
 
@@ -16,7 +15,6 @@ struct PassContext {
     bool fold = true;
     /// Whether to check the graph and the report after each pass that changed something.
     bool verifiesPasses = false;
-    std::stop_token stop;
     /// The graph as the file has it, and what the user calls its values. Null if nothing is to be named.
     const Graph *before = nullptr;
     const NameLists *givenNames = nullptr;

@@ -20,7 +20,7 @@ bool isStoredOrFed(Value value)
 } // namespace
 
 Verdict checkAgainstRecording(std::shared_ptr<const Conversion> conversion, Stage stage, const Feeds &recorded,
-                              VerifyOptions options, const std::stop_token &stop)
+                              VerifyOptions options)
 {
     const Graph &before = conversion->before();
     ModelOptions withInnerTensors = conversion->options;
@@ -40,7 +40,7 @@ Verdict checkAgainstRecording(std::shared_ptr<const Conversion> conversion, Stag
     const bool holdsOutput = expected.size() > withInnerTensors.outputs.size() - outputCount;
     const Feeds feeds = overlaid(fitFeeds(inputs, before), options.feeds.at(0));
     if (withInnerTensors.outputs != before.outputNames) {
-        conversion = convert(conversion->model, withInnerTensors, {{stage}}, stop);
+        conversion = convert(conversion->model, withInnerTensors, {{stage}});
         requireNoRefusals(*conversion, stage);
     }
 
@@ -49,7 +49,7 @@ Verdict checkAgainstRecording(std::shared_ptr<const Conversion> conversion, Stag
     for (const Stage checked : {Stage::Before, stage}) {
         options.firstName = checked == Stage::Before ? modelName : "the stage " + std::string(stageName(checked));
         options.feeds = {feeds};
-        verdict = verifyAgainstRecording(conversion->graph(checked), expected, options, stop);
+        verdict = verifyAgainstRecording(conversion->graph(checked), expected, options);
         if (verdict.problem())
             return verdict;
     }
@@ -57,9 +57,9 @@ Verdict checkAgainstRecording(std::shared_ptr<const Conversion> conversion, Stag
     if (!holdsOutput
         && std::ranges::all_of(std::span(conversion->before().root().results).subspan(outputCount), isStoredOrFed)) {
         verdict.agreedCount = 0;
-        verdict.failure = {.cause = options.secondName
-                                    + " holds only weights and inputs, and no value that the model computes.",
-                           .remedy = "Record the model's outputs, under the names that switchyard info lists."};
+        verdict.failure = {
+            .cause = options.secondName + " holds only weights and inputs, and no value that the model computes.",
+            .remedy = Remedy("Record the model's outputs, under the names that {} lists.", Setting::Summary)};
     }
     return verdict;
 }

@@ -11,6 +11,6 @@ namespace switchyard {
 /// `recorded` may name any tensor that could be an output. What it holds of the model's inputs is fed, unless the only
 /// feed of the options has a value too. Throws Error if it names a tensor that the model lacks, or Cancelled.
 Verdict checkAgainstRecording(std::shared_ptr<const Conversion> conversion, Stage stage, const Feeds &recorded,
-                              VerifyOptions options, const std::stop_token &stop = {});
+                              VerifyOptions options);
 
 } // namespace switchyard

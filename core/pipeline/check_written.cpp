@@ -22,17 +22,17 @@ void forgetFoldedParts(Verdict &verdict, const Graph &after)
 } // namespace
 
 Diagnostics checkWrittenFile(const Conversion &conversion, const std::filesystem::path &path,
-                             const std::vector<Feeds> &trials, const std::stop_token &stop)
+                             const std::vector<Feeds> &trials)
 {
     announcePhase(Phase::Verifying);
-    Graph written = readModelFile(path, {.opDefinitions = conversion.options.opDefinitions}, stop).graph;
-    inferTypes(written, stop);
+    Graph written = readModelFile(path, {.opDefinitions = conversion.options.opDefinitions}).graph;
+    inferTypes(written);
     const VerifyOptions options = {.firstName = "the model",
                                    .secondName = "the written file",
                                    .areStages = false,
                                    .feeds = trials,
                                    .mustCompute = false};
-    Verdict verdict = verifyGraphs(conversion.before(), written, options, stop);
+    Verdict verdict = verifyGraphs(conversion.before(), written, options);
     if (std::optional<Diagnostic> problem = verdict.problem()) {
         problem->remedy += problem->remedy.empty() ? "Nothing was written." : " Nothing was written.";
         throw Error(*problem);

@@ -8,6 +8,6 @@ namespace switchyard {
 /// Reads back a file written from the conversion, and runs it beside `before` in each trial, with made-up values for
 /// the inputs that a trial leaves out. Throws Error unless they agree. Warns of what no run checked.
 Diagnostics checkWrittenFile(const Conversion &conversion, const std::filesystem::path &path,
-                             const std::vector<Feeds> &trials, const std::stop_token &stop);
+                             const std::vector<Feeds> &trials);
 
 } // namespace switchyard

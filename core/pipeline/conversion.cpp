@@ -11,30 +11,34 @@
 namespace switchyard {
 namespace {
 
-void pinValue(GraphInput &input, const std::string &text)
+void pinValue(GraphInput &input, const Pin &pin)
 {
+    const ValueType &type = input.node->outputs[0];
+    const Literal *literal = std::get_if<Literal>(&pin);
     try {
-        input.pinned = parseTensorText(text, input.node->outputs[0]);
+        input.pinned = literal ? parseTensorText(literal->text, type) : fitTensor(std::get<Tensor>(pin), type);
+        if (input.pinned.handle())
+            throw Error("A handle cannot be a constant.", "Feed it instead.");
     } catch (const Error &error) {
         throw error.atNode(input.name);
     }
 }
 
-Graph applyOptions(const Graph &file, const ModelOptions &options, Diagnostics &warnings, const std::stop_token &stop)
+Graph applyOptions(const Graph &file, const ModelOptions &options, Diagnostics &warnings)
 {
     Graph graph = file.clone();
     if (!options.outputs.empty())
         chooseOutputs(graph, options.outputs);
     else if (graph.root().results.empty())
         graph.dialect->chooseDefaultOutputs(graph);
-    inferTypes(graph, stop);
+    inferTypes(graph);
     cutAtInputs(graph, options.inputs, warnings);
     for (const auto &[name, shape] : options.shapes)
         pinShape(findInput(graph, name), shape);
     for (const auto &[name, value] : options.pins)
         pinValue(findInput(graph, name), value);
     if (!options.shapes.empty() || !options.inputs.empty())
-        inferTypes(graph, stop);
+        inferTypes(graph);
     return graph;
 }
 
@@ -44,18 +48,18 @@ void nameFile(Diagnostics &warnings, const Model &model)
         warning.file = warning.file.empty() ? model.path.string() : warning.file;
 }
 
-PassContext contextFor(const Conversion &conversion, const ConvertSettings &settings, const std::stop_token &stop)
+PassContext contextFor(const Conversion &conversion, const ConvertSettings &settings)
 {
-    return {.fold = conversion.options.fold, .verifiesPasses = settings.verifiesPasses, .stop = stop};
+    return {.fold = conversion.options.fold, .verifiesPasses = settings.verifiesPasses};
 }
 
-void makeStagesUpToAfter(Conversion &conversion, const ConvertSettings &settings, const std::stop_token &stop)
+void makeStagesUpToAfter(Conversion &conversion, const ConvertSettings &settings)
 {
     const ModelOptions &options = conversion.options;
-    PassContext context = contextFor(conversion, settings, stop);
+    PassContext context = contextFor(conversion, settings);
     announcePhase(definitionOf(Stage::Before).phase);
     const auto before =
-        std::make_shared<Graph>(applyOptions(conversion.model->file.graph, options, context.report.warnings, stop));
+        std::make_shared<Graph>(applyOptions(conversion.model->file.graph, options, context.report.warnings));
     if (options.keepInputs)
         keepInputs(*before, conversion.model->file);
     nameGivenValues(*before, options.variableNames, context.report.warnings);
@@ -72,7 +76,7 @@ void makeStagesUpToAfter(Conversion &conversion, const ConvertSettings &settings
             earlier->scopes =
                 readScopes(*earlier, graph, stage != Stage::Before || !context.report.has(RewriteKind::Pruned));
         if (definition.stage == Stage::After || std::ranges::count(settings.stages, definition.stage) > 0)
-            inferTypes(*(kept[definition.stage] = std::make_shared<Graph>(graph.clone())), stop);
+            inferTypes(*(kept[definition.stage] = std::make_shared<Graph>(graph.clone())));
     }
     conversion.stages = {kept.begin(), kept.end()};
     conversion.rewrites = context.report.rewrites();
@@ -80,7 +84,7 @@ void makeStagesUpToAfter(Conversion &conversion, const ConvertSettings &settings
 }
 
 /// Adds the stages from past `after` up to `last` that it lacks. One with no passes is the stage before it.
-void makeLaterStages(Conversion &conversion, Stage last, const ConvertSettings &settings, const std::stop_token &stop)
+void makeLaterStages(Conversion &conversion, Stage last, const ConvertSettings &settings)
 {
     std::shared_ptr<const Graph> previous;
     for (const StageDefinition &definition : allStages().first(static_cast<size_t>(last) + 1)) {
@@ -89,7 +93,7 @@ void makeLaterStages(Conversion &conversion, Stage last, const ConvertSettings &
         const auto [made, isNew] = conversion.stages.try_emplace(definition.stage, previous);
         if (const std::vector<Pass> passes = definition.passesFor(*made->second->dialect); isNew && !passes.empty()) {
             announcePhase(definition.phase);
-            PassContext context = contextFor(conversion, settings, stop);
+            PassContext context = contextFor(conversion, settings);
             const auto graph = std::make_shared<Graph>(previous->clone());
             runPasses(passes, *graph, context);
             made->second = graph;
@@ -109,14 +113,13 @@ const PassReport &Conversion::reportOf(Stage stage) const
     return found == laterReports.end() ? none : found->second;
 }
 
-std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options,
-                                       const std::stop_token &stop)
+std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options)
 {
     announcePhase(Phase::Reading);
     ReadOptions read = {.signature = options.signature, .opDefinitions = options.opDefinitions};
     if (options.maxNodes > 0)
         read.maxNodes = options.maxNodes;
-    return std::make_shared<Model>(Model{path, readModelFile(path, read, stop)});
+    return std::make_shared<Model>(Model{path, readModelFile(path, read)});
 }
 
 std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name)
@@ -125,14 +128,14 @@ std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name)
 }
 
 std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, const ModelOptions &options,
-                                          const ConvertSettings &settings, const std::stop_token &stop)
+                                          const ConvertSettings &settings)
 {
     auto conversion = std::make_shared<Conversion>(Conversion{.model = model, .options = options});
     conversion->warnings = model->file.warnings;
     try {
-        makeStagesUpToAfter(*conversion, settings, stop);
+        makeStagesUpToAfter(*conversion, settings);
         for (const Stage stage : settings.stages)
-            makeLaterStages(*conversion, stage, settings, stop);
+            makeLaterStages(*conversion, stage, settings);
     } catch (const Error &error) {
         throw error.inFile(model->path.string());
     }
@@ -142,16 +145,16 @@ std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, co
     return conversion;
 }
 
-std::shared_ptr<const Conversion> withStage(const Conversion &conversion, Stage stage, const std::stop_token &stop)
+std::shared_ptr<const Conversion> withStage(const Conversion &conversion, Stage stage)
 {
     auto wider = std::make_shared<Conversion>(conversion);
     if (stage < Stage::After && !conversion.stages.contains(stage)) {
         // The passes give the same ids each time.
-        const auto again = convert(conversion.model, conversion.options, {{Stage::Loops, Stage::Conds}}, stop);
+        const auto again = convert(conversion.model, conversion.options, {{Stage::Loops, Stage::Conds}});
         wider->stages.insert(again->stages.begin(), again->stages.end());
     }
     try {
-        makeLaterStages(*wider, stage, {}, stop);
+        makeLaterStages(*wider, stage, {});
     } catch (const Error &error) {
         throw error.inFile(conversion.model->path.string());
     }

@@ -13,8 +13,7 @@ struct Model {
 };
 
 /// Of the options, only those for reading matter here. Throws Error or Cancelled.
-std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options = {},
-                                       const std::stop_token &stop = {});
+std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options = {});
 
 /// A graph that was built rather than read, as a model that `convert` takes. Messages call it `name`.
 std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name = "graph");
@@ -49,12 +48,11 @@ struct ConvertSettings {
 /// Throws Error, naming the file, if the options do not fit the model; or Cancelled. Control flow that cannot be
 /// structured stays as it is, with a warning.
 std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, const ModelOptions &options,
-                                          const ConvertSettings &settings = {}, const std::stop_token &stop = {});
+                                          const ConvertSettings &settings = {});
 
 /// The conversion with a stage that it may not have kept. It shares the graphs that it had, so pointers into them
 /// hold. Throws as `convert` does.
-std::shared_ptr<const Conversion> withStage(const Conversion &conversion, Stage stage,
-                                            const std::stop_token &stop = {});
+std::shared_ptr<const Conversion> withStage(const Conversion &conversion, Stage stage);
 
 /// Throws one Error that lists the nodes that had to be left as they were in a stage, if there are any.
 void requireNoRefusals(const Conversion &conversion, Stage stage);

@@ -28,7 +28,7 @@ void addFeed(Feeds &feeds, const Graph &graph, const std::string &name, Make mak
         const std::string nearest = nearestName(name, names);
         throw Error(fmt::format("The model has no input '{}'.", name),
                     !nearest.empty() ? fmt::format("Did you mean '{}'?", nearest)
-                    : names.empty()  ? "Use --inputs to make one."
+                    : names.empty()  ? Remedy("Use {} to make one.", Setting::Inputs)
                                      : fmt::format("Its inputs are {}.", quotedList(names, 12)));
     }
     try {

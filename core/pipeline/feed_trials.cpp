@@ -51,7 +51,7 @@ std::shared_ptr<const Conversion> withRanksOf(const std::vector<Feeds> &trials,
                 ranks.insert(fed->second.rank());
         }
         if (ranks.size() == 1 && !input.pinned && !input.node->outputs[0].shape.hasRank())
-            options.shapes[input.name] = toString(Shape(Dims(*ranks.begin(), unknownDim)));
+            options.shapes[input.name] = Shape::ofRank(*ranks.begin());
     }
     return options == conversion->options ? conversion : convert(conversion->model, options);
 }

@@ -51,7 +51,8 @@ Diagnostics warnOfDroppedInputs(const Graph &before, const ModelFile &file, cons
     const bool isOne = dropped.size() == 1;
     return {{.cause = fmt::format("The result does not need the input{} {}, so {} left out.", isOne ? "" : "s",
                                   quotedList(dropped, dropped.size()), isOne ? "it is" : "they are"),
-             .remedy = fmt::format("If callers still feed {}, add --keep-inputs.", isOne ? "it" : "them")}};
+             .remedy = fmt::format("If callers still feed {}", isOne ? "it" : "them")
+                       + Remedy(", add {}.", Setting::KeepInputs)}};
 }
 
 } // namespace switchyard

@@ -1,21 +1,32 @@
 #pragma once
 
+#include "core/tensor/tensor.h"
+
 #include <filesystem>
 #include <map>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace switchyard {
 
-/// The options of every command that takes a model, as the user spelled them.
+/// A value as parseTensorText() reads it. What it means depends on its input: 1 may be a float, true or a string.
+struct Literal {
+    std::string text;
+
+    bool operator==(const Literal &) const = default;
+};
+
+using Pin = std::variant<Tensor, Literal>;
+
+/// The options of every command that takes a model.
 struct ModelOptions {
     std::vector<std::string> outputs;
     /// Tensors at which to cut the graph.
     std::vector<std::string> inputs;
-    /// From an input's name to its value as JSON text.
-    std::map<std::string, std::string> pins;
-    /// From an input's name to a shape such as "1,?,3".
-    std::map<std::string, std::string> shapes;
+    /// These two go by an input's name.
+    std::map<std::string, Pin> pins;
+    std::map<std::string, Shape> shapes;
     std::string signature;
     std::vector<std::filesystem::path> opDefinitions;
     bool fold = true;

@@ -1,13 +1,8 @@
 #include "core/pipeline/phase.h"
 
-#include <utility>
+#include "core/support/context.h"
 
 namespace switchyard {
-namespace {
-
-thread_local const std::function<void(Phase)> *phaseHearer = nullptr;
-
-} // namespace
 
 std::string_view describePhase(Phase phase)
 {
@@ -19,18 +14,8 @@ std::string_view describePhase(Phase phase)
 
 void announcePhase(Phase phase)
 {
-    if (phaseHearer)
-        (*phaseHearer)(phase);
-}
-
-PhaseListener::PhaseListener(std::function<void(Phase)> hear)
-    : m_hear(std::move(hear)), m_earlier(std::exchange(phaseHearer, &m_hear))
-{
-}
-
-PhaseListener::~PhaseListener()
-{
-    phaseHearer = m_earlier;
+    if (const auto &onPhase = currentContext().onPhase)
+        onPhase(phase);
 }
 
 } // namespace switchyard

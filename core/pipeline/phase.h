@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string_view>
 
 namespace switchyard {
@@ -11,20 +10,7 @@ enum class Phase { Reading, Pruning, Loops, Conds, Folding, Lowering, Writing, V
 /// "structuring loops".
 std::string_view describePhase(Phase phase);
 
-/// Tells this thread's listener, if it has one, that a phase begins.
+/// Tells the context's listener, if it has one, that a phase begins.
 void announcePhase(Phase phase);
-
-/// Hears the phases that begin on its thread while it lives, in place of any earlier listener.
-class PhaseListener {
-public:
-    explicit PhaseListener(std::function<void(Phase)> hear);
-    PhaseListener(const PhaseListener &) = delete;
-    PhaseListener &operator=(const PhaseListener &) = delete;
-    ~PhaseListener();
-
-private:
-    std::function<void(Phase)> m_hear;
-    const std::function<void(Phase)> *m_earlier;
-};
 
 } // namespace switchyard

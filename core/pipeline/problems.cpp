@@ -49,13 +49,14 @@ public:
             "The debugger can also take its outputs by hand.");
         findUnsupported(
             Kind::NoLowering, [this](const Node &node) { return !m_graph.dialect->lowersToOnnx(node.op); },
-            "{} has no lowering to ONNX ({}).", "With --partial, convert keeps it in a custom domain.");
+            "{} has no lowering to ONNX ({}).",
+            Remedy("With {}, convert keeps it in a custom domain.", Setting::Partial));
         std::ranges::stable_sort(m_problems, {}, &Problem::kind);
         return std::move(m_problems);
     }
 
 private:
-    void add(Kind kind, const Node &node, std::string cause, std::string remedy)
+    void add(Kind kind, const Node &node, std::string cause, Remedy remedy)
     {
         m_problems.push_back({kind, {.node = node.name, .cause = std::move(cause), .remedy = std::move(remedy)}});
     }
@@ -102,13 +103,13 @@ private:
                 decided[id] == 0 ? "It looks like a training switch."
                                  : "It looks like a training switch, and keeps " + counted(decided[id], "conditional")
                                        + " in the graph.",
-                fmt::format("To deploy the model, pin it with --set {}=false.", input.name));
+                Remedy("To deploy the model, pin it with {}.", {Setting::Pin, {input.name}, "false"}));
         }
     }
 
-    std::string howToFold(const Node &conditional) const
+    Remedy howToFold(const Node &conditional) const
     {
-        std::string flags;
+        Remedy pins;
         for (const DecidingInput &deciding : findDecidingInputs(conditional)) {
             const GraphInput *input = inputOf(*deciding.node);
             if (!input)
@@ -117,10 +118,11 @@ private:
             const Shape &shape = input->node->outputs[0].shape;
             std::string dims = shape.hasRank() ? toString(shape) : "[SHAPE]";
             std::ranges::replace(dims, '?', 'N');
-            flags += deciding.shapeOnly ? fmt::format(" --shape {}={}", input->name, dims.substr(1, dims.size() - 2))
-                                        : fmt::format(" --set {}=VALUE", input->name);
+            pins +=
+                Remedy(" {}", deciding.shapeOnly ? Hint(Setting::Shape, {input->name}, dims.substr(1, dims.size() - 2))
+                                                 : Hint(Setting::Pin, {input->name}, "VALUE"));
         }
-        return flags.empty() ? "Make the branches' shapes agree." : "To fold it, pin what decides it:" + flags + ".";
+        return pins.empty() ? "Make the branches' shapes agree." : "To fold it, pin what decides it:" + pins + ".";
     }
 
     void checkBranches(const Node &conditional)
@@ -159,7 +161,7 @@ private:
     }
 
     template <class Lacks>
-    void findUnsupported(Kind kind, Lacks lacks, std::string_view cause, const std::string &otherRemedy)
+    void findUnsupported(Kind kind, Lacks lacks, std::string_view cause, const Remedy &otherRemedy)
     {
         std::map<std::string, std::vector<const Node *>> byOp;
         for (const Node *node : m_nodes) {

@@ -41,7 +41,7 @@ Json problemsJson(const Conversion &conversion)
         problems.push_back({{"kind", problemKey(kind)},
                             {"node", problem.node},
                             {"reason", problem.cause},
-                            {"remedy", problem.remedy}});
+                            {"remedy", problem.remedy.text()}});
     return problems;
 }
 
@@ -53,6 +53,19 @@ std::map<std::string, int64_t> countOps(const Graph &graph)
     for (const Node *node : nodesWithin(graph.root()))
         ++counts[node->op.name()];
     return counts;
+}
+
+std::string countsText(const std::vector<Node *> &nodes, std::initializer_list<Role> roles)
+{
+    std::map<std::pair<const Role *, std::string_view>, int64_t> counts;
+    for (const Node *node : nodes) {
+        if (const Role *role = std::ranges::find(roles, roleOf(*node)); role != roles.end())
+            ++counts[{role, titleOf(*node)}];
+    }
+    std::string text = counted(std::ssize(nodes), "node");
+    for (const auto &[kind, count] : counts)
+        text += ", " + counted(count, kind.second, kind.second);
+    return text;
 }
 
 Json countsJson(const Graph &graph)

@@ -23,13 +23,12 @@ void requireStructured(const Graph &graph)
     if (!left.empty())
         throw Error(fmt::format("{} could not be structured, so nothing was written: {}.",
                                 counted(std::ssize(left), "Switch, Merge or frame node"), quotedList(left)),
-                    "The warnings say why. Add --partial to write the model with them.");
+                    Remedy("The warnings say why. Add {} to write the model with them.", Setting::Partial));
 }
 
-Diagnostics saveAs(const Target &target, const Conversion &conversion, const fs::path &path, const SaveOptions &options,
-                   const std::stop_token &stop)
+Diagnostics saveAs(const Target &target, const Conversion &conversion, const fs::path &path, const SaveOptions &options)
 {
-    const std::shared_ptr<const Conversion> staged = withStage(conversion, target.stage, stop);
+    const std::shared_ptr<const Conversion> staged = withStage(conversion, target.stage);
     const Graph &graph = staged->graph(target.stage);
     if (graph.dialect != &target.dialect)
         throw Error(fmt::format("An {} model cannot be written as a {}.", graph.dialect->rules.name, target.title),
@@ -46,10 +45,8 @@ Diagnostics saveAs(const Target &target, const Conversion &conversion, const fs:
     }
     warn(warnOfDroppedInputs(conversion.before(), conversion.model->file, graph));
     announcePhase(Phase::Writing);
-    const auto verify = [&](const fs::path &written) {
-        warn(checkWrittenFile(conversion, written, options.trials, stop));
-    };
-    warn(target.write(*staged, target, path, options.verify ? BeforeCommit(verify) : nullptr, stop));
+    const auto verify = [&](const fs::path &written) { warn(checkWrittenFile(conversion, written, options.trials)); };
+    warn(target.write(*staged, target, path, options.verify ? BeforeCommit(verify) : nullptr));
     return warnings;
 }
 
@@ -61,8 +58,7 @@ std::vector<fs::path> filesWrittenAt(const fs::path &path, OutputFormat format)
     return ending.empty() ? std::vector{path} : std::vector{path, fs::path(path) += ending};
 }
 
-Diagnostics saveModel(const Conversion &conversion, const fs::path &path, const SaveOptions &options,
-                      const std::stop_token &stop)
+Diagnostics saveModel(const Conversion &conversion, const fs::path &path, const SaveOptions &options)
 {
     const std::optional<OutputFormat> format = options.format ? options.format : formatFromPath(path);
     if (!format)
@@ -73,7 +69,7 @@ Diagnostics saveModel(const Conversion &conversion, const fs::path &path, const 
     for (const fs::path &file : filesWrittenAt(path, *format))
         requireNoInputAt(file, filesReadFor(conversion));
     try {
-        Diagnostics warnings = saveAs(targetOf(*format), conversion, path, options, stop);
+        Diagnostics warnings = saveAs(targetOf(*format), conversion, path, options);
         for (Diagnostic &warning : warnings)
             warning.file = source;
         return warnings;

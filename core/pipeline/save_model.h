@@ -20,7 +20,6 @@ struct SaveOptions {
 };
 
 /// Writes the converted model atomically, and returns warnings. Throws Error, leaving any old file as it was.
-Diagnostics saveModel(const Conversion &conversion, const std::filesystem::path &path, const SaveOptions &options = {},
-                      const std::stop_token &stop = {});
+Diagnostics saveModel(const Conversion &conversion, const std::filesystem::path &path, const SaveOptions &options = {});
 
 } // namespace switchyard

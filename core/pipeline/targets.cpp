@@ -7,7 +7,7 @@
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/tensor_names.h"
 #include "core/support/atomic_file.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
@@ -19,13 +19,13 @@ namespace fs = std::filesystem;
 
 template <Encoding encoding>
 Diagnostics writeGraphDefFile(const Conversion &conversion, const Target &target, const fs::path &path,
-                              const BeforeCommit &beforeCommit, const std::stop_token &stop)
+                              const BeforeCommit &beforeCommit)
 {
     AtomicFile file(path);
     Graph graph = conversion.graph(target.stage).clone();
     prepareGraphDef(graph);
     Diagnostics warnings = writeGraphDef(graph, encoding, [&](std::string_view bytes) {
-        throwIfStopped(stop);
+        throwIfStopped();
         file.write(bytes);
     });
     if (beforeCommit)
@@ -77,7 +77,7 @@ Graph withOnnxNames(const Conversion &conversion, Stage stage, Diagnostics &warn
 }
 
 Diagnostics writeOnnxFile(const Conversion &conversion, const Target &target, const fs::path &path,
-                          const BeforeCommit &beforeCommit, const std::stop_token &)
+                          const BeforeCommit &beforeCommit)
 {
     Diagnostics warnings;
     const Graph graph = withOnnxNames(conversion, target.stage, warnings);

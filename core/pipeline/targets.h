@@ -21,8 +21,7 @@ struct Target {
     /// What a second file, for the weights of a large model, adds to the name. Empty if there never is one.
     std::string_view weightsEnding;
     /// Writes atomically, and returns warnings.
-    Diagnostics (*write)(const Conversion &, const Target &, const std::filesystem::path &, const BeforeCommit &,
-                         const std::stop_token &);
+    Diagnostics (*write)(const Conversion &, const Target &, const std::filesystem::path &, const BeforeCommit &);
 };
 
 const Target &targetOf(OutputFormat format);

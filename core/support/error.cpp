@@ -6,7 +6,7 @@
 
 namespace switchyard {
 
-std::string Diagnostic::text() const
+std::string Diagnostic::text(HintSpelling spelling) const
 {
     std::string place = file;
     if (line > 0)
@@ -18,13 +18,13 @@ std::string Diagnostic::text() const
         result += fmt::format("node '{}': ", node);
     result += cause;
     if (!remedy.empty())
-        result += " " + remedy;
+        result += " " + remedy.text(spelling);
     return result;
 }
 
 Error::Error(Diagnostic diagnostic) : m_diagnostic(std::move(diagnostic)), m_text(m_diagnostic.text()) {}
 
-Error::Error(std::string cause, std::string remedy)
+Error::Error(std::string cause, Remedy remedy)
     : Error(Diagnostic{.cause = std::move(cause), .remedy = std::move(remedy)})
 {
 }

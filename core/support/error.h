@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/support/remedy.h"
+
 #include <exception>
 #include <string>
 #include <vector>
@@ -14,10 +16,10 @@ struct Diagnostic {
     int column = 0;
     std::string node;
     std::string cause;
-    std::string remedy;
+    Remedy remedy;
 
     /// "file:line:column: node 'name': cause remedy", less whatever is unknown.
-    std::string text() const;
+    std::string text(HintSpelling spelling = nullptr) const;
     bool operator==(const Diagnostic &) const = default;
 };
 
@@ -27,7 +29,7 @@ using Diagnostics = std::vector<Diagnostic>;
 class Error : public std::exception {
 public:
     explicit Error(Diagnostic diagnostic);
-    explicit Error(std::string cause, std::string remedy = {});
+    explicit Error(std::string cause, Remedy remedy = {});
 
     const Diagnostic &diagnostic() const { return m_diagnostic; }
     const char *what() const noexcept override { return m_text.c_str(); }

@@ -12,7 +12,8 @@ inline Diagnostic describeCurrentException()
     } catch (const Error &error) {
         return error.diagnostic();
     } catch (const std::bad_alloc &) {
-        return {.cause = "There is not enough memory.", .remedy = "Free some, or choose fewer --outputs."};
+        return {.cause = "There is not enough memory.",
+                .remedy = Remedy("Free some, or choose fewer {}.", Setting::Outputs)};
     } catch (const std::exception &error) {
         return {.cause = error.what(), .remedy = "This is a fault in Switchyard; please report it with the model."};
     }

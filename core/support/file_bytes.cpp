@@ -1,20 +1,17 @@
 #include "core/support/file_bytes.h"
 
+#include "core/support/context.h"
 #include "core/support/error.h"
-#include "core/support/mapping_limit.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cstring>
 
 namespace switchyard {
 namespace {
-
-std::atomic<int64_t> smallestMappedFile = 16 << 20;
 
 [[noreturn]] void failToRead(const std::filesystem::path &path, int code)
 {
@@ -38,11 +35,6 @@ struct Descriptor {
 
 } // namespace
 
-void setSmallestMappedFile(int64_t bytes)
-{
-    smallestMappedFile = bytes;
-}
-
 std::shared_ptr<const FileBytes> FileBytes::open(const std::filesystem::path &path)
 {
     const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
@@ -53,7 +45,7 @@ std::shared_ptr<const FileBytes> FileBytes::open(const std::filesystem::path &pa
         throw Error({.file = path.string(), .cause = "This is a device, not a file.", .remedy = "Check the path."});
 
     auto bytes = std::make_shared<FileBytes>();
-    if (S_ISREG(status.st_mode) && status.st_size >= smallestMappedFile) {
+    if (S_ISREG(status.st_mode) && status.st_size >= currentContext().minMappedBytes) {
         const void *address = ::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.number, 0);
         if (address == MAP_FAILED)
             failToRead(path, errno);

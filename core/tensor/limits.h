@@ -6,7 +6,6 @@
 
 namespace switchyard {
 
-inline constexpr size_t defaultTensorLimit = size_t{4} << 30;
 /// TensorFlow's.
 inline constexpr int highestRank = 254;
 

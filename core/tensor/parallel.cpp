@@ -1,5 +1,7 @@
 #include "core/tensor/parallel.h"
 
+#include "core/support/context.h"
+
 #include <unistd.h>
 #include <unsupported/Eigen/CXX11/ThreadPool>
 
@@ -53,7 +55,9 @@ void forEachChunk(int64_t count, int64_t chunk, double operations, const std::fu
 {
     static const int cores = static_cast<int>(std::thread::hardware_concurrency());
     const int64_t chunks = (count + chunk - 1) / chunk;
-    const double threads = std::min({1.0 * cores, operations / operationsPerThread, static_cast<double>(chunks)});
+    const Context &context = currentContext();
+    const int allowed = context.maxThreads > 0 ? context.maxThreads : cores;
+    const double threads = std::min({1.0 * allowed, operations / operationsPerThread, static_cast<double>(chunks)});
     if (threads < 2) {
         for (int64_t first = 0; first < count; first += chunk)
             work(first, std::min(first + chunk, count));
@@ -61,9 +65,10 @@ void forEachChunk(int64_t count, int64_t chunk, double operations, const std::fu
     }
 
     const auto progress = std::make_shared<Progress>(chunks);
-    const auto takeChunks = [=, &work] {
+    const auto takeChunks = [=, &work, &context] {
         for (int64_t index = progress->next++; index < chunks; index = progress->next++) {
             try {
+                const ScopedContext inherited(context);
                 work(index * chunk, std::min((index + 1) * chunk, count));
             } catch (...) {
                 progress->errors[index] = std::current_exception();

@@ -1,5 +1,6 @@
 #include "core/tensor/tensor.h"
 
+#include "core/support/context.h"
 #include "core/support/inability.h"
 #include "core/tensor/limits.h"
 #include "core/tensor/tensor_buffer.h"
@@ -12,7 +13,6 @@
 namespace switchyard {
 namespace {
 
-std::atomic<size_t> defaultLimit = defaultTensorLimit;
 thread_local size_t scopedLimit = 0;
 thread_local size_t textOfLastTensor = 0;
 
@@ -258,14 +258,9 @@ AllocationLimit::~AllocationLimit()
     scopedLimit = m_previous;
 }
 
-void AllocationLimit::setDefault(size_t bytes)
-{
-    defaultLimit = bytes;
-}
-
 void AllocationLimit::check(int64_t count, size_t itemSize)
 {
-    const size_t limit = scopedLimit ? scopedLimit : defaultLimit.load();
+    const size_t limit = scopedLimit ? scopedLimit : currentContext().maxTensorBytes;
     if (itemSize == 0 || static_cast<size_t>(count) <= limit / itemSize)
         return;
     const std::string cause =
@@ -274,7 +269,7 @@ void AllocationLimit::check(int64_t count, size_t itemSize)
                     byteCountText(static_cast<double>(limit)));
     if (scopedLimit)
         throw Error(cause, "Check the shapes that lead to it.");
-    throw Inability(cause, "Check the shapes that lead to it, or raise --max-tensor-bytes.");
+    throw Inability(cause, Remedy("Check the shapes that lead to it, or raise {}.", Setting::MaxTensorBytes));
 }
 
 void countTensorText(size_t bytes)

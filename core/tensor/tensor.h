@@ -132,7 +132,7 @@ private:
 
 using Tensors = std::vector<Tensor>;
 
-/// While it lives, no tensor made on this thread may take more than `bytes`.
+/// While it lives, no tensor made on this thread may take more than `bytes`, whatever the context allows.
 class AllocationLimit {
 public:
     explicit AllocationLimit(size_t bytes);
@@ -140,8 +140,6 @@ public:
     AllocationLimit &operator=(const AllocationLimit &) = delete;
     ~AllocationLimit();
 
-    /// The limit outside any AllocationLimit, for every thread. It starts at 4 GiB.
-    static void setDefault(size_t bytes);
     /// Throws Error if `count` items of `itemSize` bytes pass the limit. For scratch space that a model sizes.
     static void check(int64_t count, size_t itemSize);
 

@@ -72,7 +72,7 @@ private:
     bool m_isVariable = false;
 };
 
-FoundBeams collectBeams(const DebugSession &session, const BeamChoice &choice, const std::stop_token &stop)
+FoundBeams collectBeams(const DebugSession &session, const BeamChoice &choice)
 {
     const std::optional<int64_t> endNumber = parseNumber<int64_t>(choice.endToken);
     std::vector<Collector> collectors;
@@ -83,25 +83,23 @@ FoundBeams collectBeams(const DebugSession &session, const BeamChoice &choice, c
     FoundBeams found{.source = choice.tokens + " and " + choice.parents};
     BeamSearch search;
     bool wantsNode = choice.tokens.empty() || choice.parents.empty();
-    session.replay(
-        [&](const Machine &machine) {
-            for (Collector &collector : collectors)
-                collector.observe(machine);
-            // Its inputs are read before it runs, since a bad parent makes it fail.
-            const Node *next = wantsNode ? machine.nextNode() : nullptr;
-            if (next && isGatherTree(*next) && (choice.node.empty() || choice.node == next->name)) {
-                Tensors inputs;
-                for (const Value &input : next->inputs)
-                    inputs.push_back(machine.value(input));
-                wantsNode = std::ranges::count(inputs, Tensor()) > 0;
-                if (!wantsNode) {
-                    search = beamSearchOfGatherTree(inputs);
-                    found.source = next->name;
-                }
+    session.replay([&](const Machine &machine) {
+        for (Collector &collector : collectors)
+            collector.observe(machine);
+        // Its inputs are read before it runs, since a bad parent makes it fail.
+        const Node *next = wantsNode ? machine.nextNode() : nullptr;
+        if (next && isGatherTree(*next) && (choice.node.empty() || choice.node == next->name)) {
+            Tensors inputs;
+            for (const Value &input : next->inputs)
+                inputs.push_back(machine.value(input));
+            wantsNode = std::ranges::count(inputs, Tensor()) > 0;
+            if (!wantsNode) {
+                search = beamSearchOfGatherTree(inputs);
+                found.source = next->name;
             }
-            return true;
-        },
-        stop);
+        }
+        return true;
+    });
 
     Tensor endToken;
     Tensor *parts[] = {&search.tokens, &search.parents, &search.lengths, &search.scores, &endToken};
@@ -124,13 +122,13 @@ bool hasBeams(const Graph &graph)
     return (!guess.tokens.empty() && !guess.parents.empty()) || hasGatherTree(graph);
 }
 
-const FoundBeams &DebugRun::findBeams(const BeamChoice &choice, const std::stop_token &stop)
+const FoundBeams &DebugRun::findBeams(const BeamChoice &choice)
 {
     const std::pair key(choice, m_session->timeline().lastStep);
     if (key == m_beamsKey)
         return m_beams;
     const bool guesses = choice == BeamChoice() && !hasGatherTree(m_session->graph());
-    FoundBeams found = collectBeams(*m_session, guesses ? guessBeams(m_session->graph()) : choice, stop);
+    FoundBeams found = collectBeams(*m_session, guesses ? guessBeams(m_session->graph()) : choice);
     if (found.search && !m_vocabulary.empty())
         found.search->vocabulary = readVocabulary(m_vocabulary);
     m_beamsKey = key;

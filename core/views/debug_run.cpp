@@ -24,8 +24,7 @@ Tensors parseOutputs(const Node &node, const std::vector<std::string> &texts)
 
 } // namespace
 
-DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, const Workspace &workspace,
-                   const std::stop_token &stop)
+DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, const Workspace &workspace)
     : m_conversion(std::move(conversion)), m_stage(stage), m_vocabulary(workspace.vocabulary)
 {
     requireNoRefusals(*m_conversion, stage);
@@ -42,7 +41,7 @@ DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, co
         m_session.emplace(graph, given, options);
     } catch (const Error &) {
         // If a missing value was not the cause, the same Error comes again.
-        const Feeds feeds = makeWorkingFeeds(*graph, given, 0, stop).feeds;
+        const Feeds feeds = makeWorkingFeeds(*graph, given, 0).feeds;
         m_session.emplace(graph, feeds, options);
         for (const auto &[name, value] : feeds) {
             if (!given.contains(name))
@@ -105,32 +104,31 @@ std::shared_ptr<const Timeline> DebugRun::timeline()
     return m_timeline;
 }
 
-bool DebugRun::goTo(const RunPosition &position, const Provenance &provenance, const std::stop_token &stop)
+bool DebugRun::goTo(const RunPosition &position, const Provenance &provenance)
 {
     const auto stage = m_conversion->stages.find(position.stage);
     const Node *node =
         stage == m_conversion->stages.end() ? nullptr : findNodeNamed(*stage->second, position.place.node);
-    if (m_session->goTo(position.place, stop))
+    if (m_session->goTo(position.place))
         return true;
     const std::vector<NodeId> others = node ? provenance.counterparts(node->id, m_stage) : std::vector<NodeId>();
-    return !others.empty()
-           && m_session->goTo({m_session->graph().find(others.front())->name, position.place.within}, stop);
+    return !others.empty() && m_session->goTo({m_session->graph().find(others.front())->name, position.place.within});
 }
 
-std::string DebugRun::goToOrigin(const Node *selected, const std::stop_token &stop)
+std::string DebugRun::goToOrigin(const Node *selected)
 {
     const RunMoment now = moment();
     for (const Special special : {Special::NaN, Special::Infinity}) {
         Value value = now.findSpecial(selected, special);
         value = value ? value : now.findSpecial(nullptr, special);
-        std::optional<SpecialOrigin> origin = value ? m_session->findOrigin(value, special, stop) : std::nullopt;
+        std::optional<SpecialOrigin> origin = value ? m_session->findOrigin(value, special) : std::nullopt;
         const std::string word = special == Special::NaN ? "NaN" : "infinity";
         const std::string subject =
             origin ? "The " + word + " in '" + value.name() + "'" : "The first " + word + " of this run";
-        origin = origin ? origin : m_session->findFirstOrigin(special, stop);
+        origin = origin ? origin : m_session->findFirstOrigin(special);
         if (!origin)
             continue;
-        m_session->goToStep(origin->step, stop);
+        m_session->goToStep(origin->step);
         const std::string place = stackText(m_session->stack());
         const std::string ending = place.empty() ? "." : ", in " + place + ".";
         if (origin->way == SpecialArrival::Way::Computed)
@@ -140,13 +138,13 @@ std::string DebugRun::goToOrigin(const Node *selected, const std::stop_token &st
     return "This run has met no NaN so far, and no infinity outside a mask.";
 }
 
-void DebugRun::lookAhead(const std::stop_token &stop)
+void DebugRun::lookAhead()
 {
     const Timeline &known = m_session->timeline();
     const bool endsInFailure = !known.stops.empty() && known.stops.back().kind == TimelineMark::Kind::Failure
                                && known.stops.back().step == known.lastStep;
     if (!endsInFailure && known.lastStep - m_session->step() < stepsAhead / 2)
-        m_session->explore(stepsAhead, stop);
+        m_session->explore(stepsAhead);
 }
 
 std::vector<StreamRow> streamRows(const Timeline &timeline)

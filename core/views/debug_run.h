@@ -56,8 +56,7 @@ bool hasBeams(const Graph &graph);
 class DebugRun {
 public:
     /// Makes up values for the inputs that have none. Throws Error or Cancelled.
-    DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, const Workspace &workspace,
-             const std::stop_token &stop = {});
+    DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, const Workspace &workspace);
 
     DebugSession &session() { return *m_session; }
     const std::vector<std::string> &madeUpInputs() const { return m_madeUp; }
@@ -71,14 +70,14 @@ public:
     std::shared_ptr<const Timeline> timeline();
 
     /// Goes to a place of any stage, or to that of the node that its node became. False if the run never gets there.
-    bool goTo(const RunPosition &position, const Provenance &provenance, const std::stop_token &stop = {});
+    bool goTo(const RunPosition &position, const Provenance &provenance);
     /// Goes back to where a NaN came in: the one in `selected` or else in an output, or else the first of the run.
     /// If there is none, the same for an infinity. Gives sentences on what it found. Throws Cancelled.
-    std::string goToOrigin(const Node *selected, const std::stop_token &stop = {});
+    std::string goToOrigin(const Node *selected);
     /// Runs some way past the present step and comes back, so that the timeline and the tables show what is to come.
-    void lookAhead(const std::stop_token &stop = {});
+    void lookAhead();
     /// From as much of the run as is known. Throws Error if the choice does not fit, or Cancelled.
-    const FoundBeams &findBeams(const BeamChoice &choice, const std::stop_token &stop = {});
+    const FoundBeams &findBeams(const BeamChoice &choice);
 
 private:
     std::shared_ptr<const Conversion> m_conversion;

@@ -4,8 +4,7 @@
 
 namespace switchyard {
 
-std::string drawModelSvg(const std::shared_ptr<const Conversion> &conversion, const ModelSvgOptions &options,
-                         const std::stop_token &stop)
+std::string drawModelSvg(const std::shared_ptr<const Conversion> &conversion, const ModelSvgOptions &options)
 {
     const Stage last = options.stages.back();
     diagram::ViewState view{.levels = options.levels};
@@ -22,7 +21,7 @@ std::string drawModelSvg(const std::shared_ptr<const Conversion> &conversion, co
     std::vector<StagePicture> pictures;
     for (const Stage stage : options.stages) {
         view.changes = stage == Stage::Before ? changes.first : changes.second;
-        pictures.push_back(drawStage(conversion, stage, view, stop));
+        pictures.push_back(drawStage(conversion, stage, view));
     }
     if (view.root)
         pictures.back().subtitle = options.region;

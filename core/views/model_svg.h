@@ -17,7 +17,6 @@ struct ModelSvgOptions {
 };
 
 /// What the `svg` command writes. Throws Error, naming the file, or Cancelled.
-std::string drawModelSvg(const std::shared_ptr<const Conversion> &conversion, const ModelSvgOptions &options,
-                         const std::stop_token &stop = {});
+std::string drawModelSvg(const std::shared_ptr<const Conversion> &conversion, const ModelSvgOptions &options);
 
 } // namespace switchyard

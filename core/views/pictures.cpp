@@ -3,7 +3,8 @@
 #include "core/diagram/svg_writer.h"
 #include "core/graph/walk.h"
 #include "core/pipeline/provenance.h"
-#include "core/support/cancel.h"
+#include "core/pipeline/report.h"
+#include "core/support/context.h"
 #include "core/support/text.h"
 
 #include <absl/strings/ascii.h>
@@ -14,20 +15,9 @@
 namespace switchyard {
 namespace {
 
-/// "41 nodes, 3 Switch, 1 Merge".
 std::string describe(const std::vector<Node *> &nodes)
 {
-    // Switches and Merges come first, then each kind of loop, then the conditionals.
-    constexpr Role countedRoles[] = {Role::Switch, Role::Merge, Role::Loop, Role::If, Role::Case};
-    std::map<std::pair<const Role *, std::string_view>, int64_t> counts;
-    for (const Node *node : nodes) {
-        if (const Role *role = std::ranges::find(countedRoles, roleOf(*node)); role != std::end(countedRoles))
-            ++counts[{role, titleOf(*node)}];
-    }
-    std::string text = counted(std::ssize(nodes), "node");
-    for (const auto &[kind, count] : counts)
-        text += ", " + counted(count, kind.second, kind.second);
-    return text;
+    return countsText(nodes, {Role::Switch, Role::Merge, Role::Loop, Role::If, Role::Case});
 }
 
 /// "− 9 removed, › 4 moved", which is also the key to the marks.
@@ -73,10 +63,9 @@ int fadeRemoved(const std::shared_ptr<const Conversion> &conversion, const std::
 
 } // namespace
 
-StagePicture drawStage(const std::shared_ptr<const Conversion> &conversion, Stage stage, diagram::ViewState view,
-                       const std::stop_token &stop)
+StagePicture drawStage(const std::shared_ptr<const Conversion> &conversion, Stage stage, diagram::ViewState view)
 {
-    return StageDrawer(conversion, stage).draw(std::move(view), stop);
+    return StageDrawer(conversion, stage).draw(std::move(view));
 }
 
 StageDrawer::StageDrawer(std::shared_ptr<const Conversion> conversion, Stage stage, Comparison comparison)
@@ -101,10 +90,10 @@ void StageDrawer::survey()
     m_subtitle = m_comparison.other ? describe(m_changes) : subtitle;
 }
 
-StagePicture StageDrawer::draw(diagram::ViewState view, const std::stop_token &stop)
+StagePicture StageDrawer::draw(diagram::ViewState view)
 {
     const std::lock_guard lock(m_turn);
-    throwIfStopped(stop);
+    throwIfStopped();
     if (m_subtitle.empty())
         survey();
     if (!m_faded.empty())
@@ -112,7 +101,7 @@ StagePicture StageDrawer::draw(diagram::ViewState view, const std::stop_token &s
     if (m_comparison.other)
         view.changes = m_changes;
     return {std::string(definitionOf(m_stage).title), m_subtitle,
-            diagram::drawGraph(m_conversion->graph(m_stage), view, m_memory, stop)};
+            diagram::drawGraph(m_conversion->graph(m_stage), view, m_memory)};
 }
 
 std::string toSvg(std::span<const StagePicture> pictures, diagram::Theme theme)

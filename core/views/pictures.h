@@ -16,8 +16,7 @@ struct StagePicture {
 };
 
 /// Draws a stage that the conversion kept. In `before`, what conversion removed is faded too. Throws Cancelled.
-StagePicture drawStage(const std::shared_ptr<const Conversion> &conversion, Stage stage, diagram::ViewState view = {},
-                       const std::stop_token &stop = {});
+StagePicture drawStage(const std::shared_ptr<const Conversion> &conversion, Stage stage, diagram::ViewState view = {});
 
 /// What a stage has its differences marked from. With no other graph, nothing is marked.
 struct Comparison {
@@ -33,7 +32,7 @@ struct Comparison {
 class StageDrawer {
 public:
     StageDrawer(std::shared_ptr<const Conversion> conversion, Stage stage, Comparison comparison = {});
-    StagePicture draw(diagram::ViewState view, const std::stop_token &stop = {});
+    StagePicture draw(diagram::ViewState view);
 
 private:
     void survey();

@@ -61,7 +61,7 @@ void replaceRoot(Graph &graph, Region &region, std::vector<Node *> first, FreshN
 } // namespace
 
 RegionModel modelOfRegion(const Conversion &conversion, Stage stage, diagram::RegionId id,
-                          const std::function<Tensor(Value)> &valueOf, const std::stop_token &stop)
+                          const std::function<Tensor(Value)> &valueOf)
 {
     const Graph &original = conversion.graph(stage);
     Graph graph = original.clone();
@@ -96,7 +96,7 @@ RegionModel modelOfRegion(const Conversion &conversion, Stage stage, diagram::Re
     replaceRoot(graph, region, std::move(sources), names);
 
     const auto model = std::make_shared<Model>(Model{conversion.model->path, {.graph = std::move(graph)}});
-    RegionModel result{convert(model, {.fold = conversion.options.fold}, {}, stop)};
+    RegionModel result{convert(model, {.fold = conversion.options.fold})};
     for (const GraphInput &input : result.conversion->after().inputs)
         result.feed.emplace_back(input.name, values[input.name]);
     if (std::ranges::any_of(result.feed, [](const auto &entry) { return !entry.second; }))

@@ -18,6 +18,6 @@ struct RegionModel {
 /// The region's parameters and captures become inputs, and its results the outputs "output_0" and so on.
 /// `valueOf` may give what a value of the stage is now. Throws Error if the region takes a handle, or Cancelled.
 RegionModel modelOfRegion(const Conversion &conversion, Stage stage, diagram::RegionId region,
-                          const std::function<Tensor(Value)> &valueOf, const std::stop_token &stop = {});
+                          const std::function<Tensor(Value)> &valueOf);
 
 } // namespace switchyard

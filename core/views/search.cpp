@@ -1,7 +1,7 @@
 #include "core/views/search.h"
 
 #include "core/graph/walk.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "core/tensor/tensor_text.h"
 
 #include <absl/strings/ascii.h>
@@ -56,8 +56,7 @@ private:
 
 } // namespace
 
-SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_view query, size_t maxHits,
-                         const std::stop_token &stop)
+SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_view query, size_t maxHits)
 {
     struct Match {
         int rank;
@@ -68,7 +67,7 @@ SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_
     const Graph &graph = conversion.graph(stage);
     std::vector<Match> matches;
     const auto consider = [&](const Node &node, Stage of) {
-        throwIfStopped(stop);
+        throwIfStopped();
         if (const std::optional<int> rank = parsed.rank(node))
             matches.push_back({*rank * 2 + (of == stage ? 0 : 1), of, &node});
     };

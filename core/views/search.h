@@ -22,7 +22,6 @@ struct SearchResult {
 ///
 /// Each word of the query must occur, in any case, in a node's name, op, dtypes or shapes. A query between slashes is
 /// a regular expression for any of them. Throws Error if that is malformed, or Cancelled.
-SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_view query, size_t maxHits = 200,
-                         const std::stop_token &stop = {});
+SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_view query, size_t maxHits = 200);
 
 } // namespace switchyard

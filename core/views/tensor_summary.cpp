@@ -1,6 +1,6 @@
 #include "core/views/tensor_summary.h"
 
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 
 #include <cmath>
 
@@ -31,7 +31,7 @@ bool elementChanged(const Tensor &tensor, const Tensor &earlier, int64_t index)
     return size > 0 && tensor.bytes().substr(index * size, size) != earlier.bytes().substr(index * size, size);
 }
 
-TensorStatistics statisticsOf(const Tensor &tensor, const Tensor &earlier, const std::stop_token &stop)
+TensorStatistics statisticsOf(const Tensor &tensor, const Tensor &earlier)
 {
     TensorStatistics result;
     if (areAlike(tensor, earlier))
@@ -42,7 +42,7 @@ TensorStatistics statisticsOf(const Tensor &tensor, const Tensor &earlier, const
     double squares = 0;
     for (int64_t index = 0; index < tensor.size(); ++index) {
         if (index % elementsBetweenPolls == 0)
-            throwIfStopped(stop);
+            throwIfStopped();
         if (result.changed)
             *result.changed += elementChanged(tensor, earlier, index);
         const double value = tensor.toDouble(index);
@@ -106,13 +106,13 @@ int64_t Plane::indexOf(int64_t row, int64_t column) const
     return place < m_size ? m_offset + place / m_width * m_rowStride + place % m_width * m_columnStride : -1;
 }
 
-HeatMap heatMapOf(const Tensor &tensor, const Plane &plane, int longestSide, const std::stop_token &stop)
+HeatMap heatMapOf(const Tensor &tensor, const Plane &plane, int longestSide)
 {
     HeatMap map{static_cast<int>(std::min<int64_t>(plane.rows(), longestSide)),
                 static_cast<int>(std::min<int64_t>(plane.columns(), longestSide))};
     map.cells.resize(static_cast<size_t>(map.rows) * map.columns);
     for (int64_t row = 0; row < plane.rows(); ++row) {
-        throwIfStopped(stop);
+        throwIfStopped();
         double *cells = &map.cells[row * map.rows / plane.rows() * map.columns];
         for (int64_t column = 0; column < plane.columns(); ++column) {
             const int64_t index = plane.indexOf(row, column);

@@ -2,8 +2,6 @@
 
 #include "core/tensor/tensor.h"
 
-#include <stop_token>
-
 namespace switchyard {
 
 /// Whether Tensor::toDouble() can read it.
@@ -24,7 +22,7 @@ struct TensorStatistics {
 };
 
 /// For a numeric tensor. Throws Cancelled.
-TensorStatistics statisticsOf(const Tensor &tensor, const Tensor &earlier = {}, const std::stop_token &stop = {});
+TensorStatistics statisticsOf(const Tensor &tensor, const Tensor &earlier = {});
 
 /// False too if the tensors differ in dtype or shape. NaN equals NaN.
 bool elementChanged(const Tensor &tensor, const Tensor &earlier, int64_t index);
@@ -63,6 +61,6 @@ struct HeatMap {
 };
 
 /// For a numeric tensor, with at most `longestSide` cells on each side. Throws Cancelled.
-HeatMap heatMapOf(const Tensor &tensor, const Plane &plane, int longestSide, const std::stop_token &stop = {});
+HeatMap heatMapOf(const Tensor &tensor, const Plane &plane, int longestSide);
 
 } // namespace switchyard

@@ -2,6 +2,7 @@
 
 #include "core/compare/made_inputs.h"
 #include "core/dialects/onnx/file/test_data_set.h"
+#include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
 #include "core/passes/boundary/interface.h"
 #include "core/support/atomic_file.h"
@@ -60,11 +61,11 @@ auto entriesOf(const std::string &key, const Json &value, Convert convert)
 
 /// An input whose value is null counts as left out, as a key of the file does.
 template <class Convert>
-TextMap valuesOfInputs(const std::string &key, const Json &value, Convert convert)
+auto valuesOfInputs(const std::string &key, Json value, Convert convert)
 {
-    TextMap texts = entriesOf(key, value, [&](const Json &item) { return item.is_null() ? "" : convert(item); });
-    std::erase_if(texts, [&value](const auto &entry) { return value.at(entry.first).is_null(); });
-    return texts;
+    for (auto entry = value.begin(); value.is_object() && entry != value.end();)
+        entry = entry->is_null() ? value.erase(entry) : std::next(entry);
+    return entriesOf(key, value, convert);
 }
 
 bool flagOf(const std::string &key, const Json &value)
@@ -80,17 +81,17 @@ std::string dump(const Json &value)
 }
 
 /// A shape may be written "1,?,3" or [1, null, 3].
-std::string shapeText(const Json &value)
+Shape shapeOf(const Json &value)
 {
     if (!value.is_array())
-        return textOf("shape", value);
+        return parseShape(textOf("shape", value));
     std::string text;
     for (const Json &dim : value)
         text += (text.empty() ? "" : ",")
                 + (dim.is_null()     ? "?"
                    : dim.is_string() ? dim.get<std::string>()
                                      : dump(dim));
-    return text;
+    return parseShape(text);
 }
 
 Nest<int> nestOf(const Json &value)
@@ -132,16 +133,9 @@ Json unlikeAPath(Json value, const fs::path &folder)
     return value;
 }
 
-Json parseValues(const TextMap &texts)
-{
-    Json values = Json::object();
-    for (const auto &[name, text] : texts)
-        values[name] = parseValue(text);
-    return values;
-}
-
 /// "x" replaces "x:0" too.
-void layOver(TextMap &base, const TextMap &given)
+template <class Map>
+void layOver(Map &base, const Map &given)
 {
     for (const auto &entry : given) {
         std::erase_if(base, [&entry](const auto &old) { return spellSameTensor(old.first, entry.first); });
@@ -156,9 +150,9 @@ bool readOption(ModelOptions &options, const std::string &key, const Json &value
     } else if (key == "inputs") {
         options.inputs = textsOf(key, value);
     } else if (key == "set") {
-        options.pins = valuesOfInputs(key, value, dump);
+        options.pins = valuesOfInputs(key, value, [](const Json &item) { return Pin(Literal{dump(item)}); });
     } else if (key == "shape") {
-        options.shapes = valuesOfInputs(key, value, shapeText);
+        options.shapes = valuesOfInputs(key, value, shapeOf);
     } else if (key == "signature") {
         options.signature = textOf(key, value);
     } else if (key == "op_defs") {
@@ -320,6 +314,14 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
     Json feed;
     for (const auto &[name, value] : workspace.feed)
         feed[name] = namesValueFile(value) ? Json(relative(value)) : unlikeAPath(parseValue(value), path.parent_path());
+    Json pins;
+    for (const auto &[name, pin] : options.pins)
+        pins[name] = parseValue(pinText(pin));
+    Json shapes;
+    for (const auto &[name, shape] : options.shapes) {
+        const std::string bracketed = toString(shape);
+        shapes[name] = bracketed.substr(1, bracketed.size() - 2);
+    }
     Json structure;
     for (const auto &[node, nest] : workspace.structure)
         structure[node] = jsonOf(nest);
@@ -329,8 +331,8 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
     put("about", workspace.about);
     put("outputs", options.outputs);
     put("inputs", options.inputs);
-    put("set", parseValues(options.pins));
-    put("shape", options.shapes);
+    put("set", pins);
+    put("shape", shapes);
     put("signature", options.signature);
     put("op_defs", opDefinitions);
     put("max_nodes", options.maxNodes > 0 ? Json(options.maxNodes) : Json());
@@ -382,6 +384,12 @@ Paths sideFilesOf(const Workspace &workspace)
     }
     std::erase(files, std::filesystem::path());
     return files;
+}
+
+std::string pinText(const Pin &pin)
+{
+    const Literal *literal = std::get_if<Literal>(&pin);
+    return literal ? literal->text : tensorJsonText(std::get<Tensor>(pin));
 }
 
 ModelOptions overlaid(ModelOptions base, const ModelOptions &given)

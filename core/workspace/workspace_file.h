@@ -48,4 +48,7 @@ Paths sideFilesOf(const Workspace &workspace);
 /// `base`, with whatever `given` sets in place of its own.
 ModelOptions overlaid(ModelOptions base, const ModelOptions &given);
 
+/// As it would be typed.
+std::string pinText(const Pin &pin);
+
 } // namespace switchyard

@@ -197,6 +197,30 @@ private slots:
         VERIFY_CONTAINS(refusalOf([] { setLimits({.maxNesting = 1001}); }), "between 0 and 1000");
     }
 
+    void aRemedyNamesFieldsAndTheReportFlags()
+    {
+        const Conversion collatz = convert(loadSample("collatz.pbtxt"));
+        VERIFY_CONTAINS(refusalOf([&] { collatz.run({}); }), R"(Give it with feeds["n"] = VALUE)");
+        VERIFY_CONTAINS(refusalOf([&] { collatz.run({{"n", 27}}, {.maxSteps = 5}); }), "raise RunOptions::maxSteps.");
+        const Model model = loadSample("batch_norm.pb");
+        VERIFY_CONTAINS(refusalOf([&] { convert(model, {.pins = {{"y", 1}}}); }), R"(ConvertOptions::inputs = {"y"})");
+        VERIFY_CONTAINS(convert(model).reportJson(), "pin it with --set is_training=false.");
+    }
+
+    void aStopReachesOnlyItsOwnCall()
+    {
+        const Conversion collatz = convert(loadSample("collatz.pbtxt"));
+        std::stop_source source;
+        bool hasRunInside = false;
+        const auto stopAndRun = [&](const TraceEvent &) {
+            source.request_stop();
+            hasRunInside = !collatz.run({{"n", 6}}).empty();
+        };
+        QVERIFY_THROWS_EXCEPTION(Cancelled, collatz.trace({{"n", 27}}, stopAndRun, {}, source.get_token()));
+        QVERIFY(hasRunInside);
+        QVERIFY(!collatz.run({{"n", 6}}).empty());
+    }
+
     void anErrorNamesFileNodeCauseAndRemedy()
     {
         const QTemporaryDir folder;

@@ -1,5 +1,6 @@
 #include "core/pipeline/phase.h"
 #include "core/pipeline/save_model.h"
+#include "core/support/context.h"
 #include "core/views/debug_settings.h"
 #include "tests/support/conversions.h"
 #include "tests/support/paths.h"
@@ -129,7 +130,8 @@ private slots:
         write("m.pbtxt", graph(cond));
         const std::filesystem::path folder = m_folder->path().toStdString();
         std::string heard;
-        const PhaseListener listener([&heard](Phase phase) { heard.append(describePhase(phase)).append("; "); });
+        ScopedContext context;
+        context.onPhase = [&heard](Phase phase) { heard.append(describePhase(phase)).append("; "); };
         saveModel(*convert(loadModel(folder / "m.pbtxt"), {}), folder / "m.onnx", {.verify = true});
         QCOMPARE(
             heard,

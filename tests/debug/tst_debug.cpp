@@ -3,6 +3,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/values/random_bits.h"
 #include "core/ops/values/tensor_list.h"
+#include "core/support/context.h"
 #include "core/tensor/tensor_text.h"
 #include "tests/support/case_runs.h"
 #include "tests/support/conversions.h"
@@ -466,7 +467,9 @@ private slots:
         Debugged run("loop/counter", "n=1000000", {}, {.historyBudget = budget});
         std::stop_source stopped;
         stopped.request_stop();
-        QCOMPARE(run.session.move(Move::Continue, Direction::Forward, stopped.get_token()).reason, Reason::Interrupted);
+        ScopedContext context({.stop = stopped.get_token()});
+        QCOMPARE(run.session.move(Move::Continue).reason, Reason::Interrupted);
+        context.stop = {};
         QCOMPARE(run.session.move(Move::Continue).reason, Reason::Finished);
         QVERIFY(run.session.historyBytes() > budget / 4 && run.session.historyBytes() <= budget);
         const std::vector<TimelineMark> &marks = run.session.timeline().iterations.marks();

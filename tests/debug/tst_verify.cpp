@@ -198,7 +198,7 @@ private slots:
         const auto conversion = convert(modelFromShorthand(shorthand), {.outputs = {"out"}});
         const Verdict verdict = verifyGraphs(conversion->before(), conversion->after());
         VERIFY_CONTAINS(verdict.failure.value().cause, cause);
-        VERIFY_CONTAINS(verdict.failure.value().remedy, remedy);
+        VERIFY_CONTAINS(verdict.failure.value().remedy.text(spellAsFlag), remedy);
     }
 
     void aFormOfAnOpThatWeLackIsNeverSkipped()

@@ -24,7 +24,7 @@ using namespace switchyard::diagram;
 
 namespace {
 
-std::shared_ptr<const Conversion> convertCase(const QString &name, const std::map<std::string, std::string> &pins = {})
+std::shared_ptr<const Conversion> convertCase(const QString &name, const std::map<std::string, Pin> &pins = {})
 {
     const std::filesystem::path folder = test::casePath(name.toStdString());
     QFile file(folder / "case.json");
@@ -132,7 +132,7 @@ std::multiset<std::string> textsOf(const DisplayList &picture, bool onlyFaded = 
 
 /// Builds small graphs in one region at a time.
 struct Sketch {
-    Graph graph(tensorFlowDialect());
+    Graph graph{tensorFlowDialect()};
     Region *region = &graph.root();
 
     Value add(Node &node)
@@ -219,12 +219,12 @@ private slots:
 
     void fadesWhatFoldingRemoved()
     {
-        const auto fadedTexts = [](const std::map<std::string, std::string> &pins) {
+        const auto fadedTexts = [](const std::map<std::string, Pin> &pins) {
             const auto conversion = convertCase("fold/batch_norm_dropout", pins);
             return textsOf(drawStage(conversion, Stage::Before, {.levels = allLevels}).picture, true);
         };
         QVERIFY(!fadedTexts({}).contains("RandomUniform"));
-        QVERIFY(fadedTexts({{"training", "false"}}).contains("RandomUniform"));
+        QVERIFY(fadedTexts({{"training", Tensor::scalar(false)}}).contains("RandomUniform"));
     }
 
     void fadesAFoldedPredicate()

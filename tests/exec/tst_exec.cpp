@@ -3,8 +3,9 @@
 #include "core/io/tensor_json.h"
 #include "core/ops/values/dataset.h"
 #include "core/ops/values/random_bits.h"
+#include "core/pipeline/feed_files.h"
 #include "core/support/atomic_file.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "core/tensor/tensor_text.h"
 #include "tests/support/case_runs.h"
 #include "tests/support/conversions.h"
@@ -156,7 +157,8 @@ private slots:
         stopped.request_stop();
         for (const Graph *graph : {&conversion->before(), &conversion->after()}) {
             VERIFY_CONTAINS(errorOf([&] { runGraph(*graph, feeds, {.maxSteps = 100}); }), "after 100 steps");
-            QVERIFY_THROWS_EXCEPTION(Cancelled, runGraph(*graph, feeds, {}, stopped.get_token()));
+            const ScopedContext context({.stop = stopped.get_token()});
+            QVERIFY_THROWS_EXCEPTION(Cancelled, runGraph(*graph, feeds));
         }
     }
 

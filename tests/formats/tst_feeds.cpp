@@ -1,8 +1,10 @@
 #include "core/io/npy.h"
 #include "core/io/wire_format.h"
+#include "core/pipeline/feed_files.h"
 #include "core/pipeline/input_guard.h"
 #include "core/support/atomic_file.h"
 #include "core/tensor/tensor_text.h"
+#include "core/workspace/workspace_file.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
 
@@ -96,7 +98,7 @@ private slots:
         QCOMPARE(fed({"one=" + file("two.npy", npyBytes(Tensor::scalar(2.0)))}), "one=[2]");
         QCOMPARE(fed({file("feed.json", R"({"one": 2})")}), "one=[2]");
         QCOMPARE(fedBy(workspaceWith(R"("feed": {"one": 2})")), "one=[2]");
-        const auto pinned = convert(m_conversion->model, {.outputs = {"z"}, .pins = {{"one", "2"}}});
+        const auto pinned = convert(m_conversion->model, {.outputs = {"z"}, .pins = {{"one", Literal{"2"}}}});
         QCOMPARE(outcomeOf(pinned->after(), {}), "[-2]");
         VERIFY_CONTAINS(fed({"a=2"}), "wants float32[?], but was given a scalar");
     }
@@ -107,6 +109,11 @@ private slots:
         QCOMPARE(fedBy(workspaceWith(R"("feed": {"s": null, "a": null, "one": 1})")), "one=[1]");
         QCOMPARE(fedBy(workspaceWith(R"("feed": {"s": "null"}, "feed_overrides": {"s": null})")), "s=\"null\"");
         QVERIFY(workspaceWith(R"("set": {"s": null}, "shape": {"a": null})").options == ModelOptions());
+        const Workspace shaped = workspaceWith(R"("shape": {"a": [1, null], "b": "2,?", "s": []})");
+        QVERIFY(shaped.options.shapes
+                == (std::map<std::string, Shape>{{"a", Dims{1, -1}}, {"b", Dims{2, -1}}, {"s", Dims{}}}));
+        VERIFY_CONTAINS(workspaceText(shaped, "w.switchyard.json"), R"("shape": {"a":"1,?","b":"2,?","s":""})");
+        VERIFY_CONTAINS(errorOf([&] { workspaceWith(R"("shape": {"a": "one"})"); }), "'one' is not a shape");
         VERIFY_CONTAINS(fed({"s=null"}), R"(null is no value. For the word, write "null")");
         QCOMPARE(fed({R"(s="null")"}), "s=\"null\"");
         VERIFY_CONTAINS(fed({file("list.json", R"({"a": [1, null]})")}), "but was given null");

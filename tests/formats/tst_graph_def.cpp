@@ -252,8 +252,8 @@ private slots:
                 .warnings;
         QCOMPARE(warnings.size(), 2U);
         QCOMPARE(warnings[0].line, 3);
-        VERIFY_CONTAINS(warnings[0].remedy, "Did you mean 'Sigmoid'?");
-        QCOMPARE(warnings[1].remedy, "Did you mean 'transpose_a'?");
+        VERIFY_CONTAINS(warnings[0].remedy.text(), "Did you mean 'Sigmoid'?");
+        QCOMPARE(warnings[1].remedy.text(), "Did you mean 'transpose_a'?");
     }
 
     void readsAnEmptyShapeByTheVersion()

@@ -296,7 +296,7 @@ private slots:
         std::ranges::reverse(options.outputs);
         const nlohmann::json pins = spec.value("set", nlohmann::json::object());
         for (const auto &pin : pins.items())
-            options.pins[pin.key()] = pin.value().dump();
+            options.pins[pin.key()] = Literal{pin.value().dump()};
         const auto conversion = convert(loadModel(folder / spec.at("model").get<std::string>()), options);
         const Scratch scratch;
         for (const char *file : {"model.pb", "model.pbtxt", "model.json"}) {

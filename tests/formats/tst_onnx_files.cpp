@@ -283,13 +283,13 @@ private slots:
         QCOMPARE(regionsWithin(read(written(nested(30))).graph.root()).size(), 61U);
         VERIFY_CONTAINS(errorOf([&] { written(nested(31)); }), "nested more than 30 deep");
 
-        const auto restore = qScopeGuard([] { chosenNestingLimit = 0; });
+        ScopedContext context;
         for (const int depth : {defaultReadNesting + 1, highestNestingLimit}) {
             const Scratch scratch;
-            chosenNestingLimit = depth;
+            context.maxNesting = depth;
             writeOnnx(nested(depth), scratch / "m.onnx");
             QCOMPARE(std::ssize(regionsWithin(readModelFile(scratch / "m.onnx").graph.root())), 2 * depth + 1);
-            chosenNestingLimit = 0;
+            context.maxNesting = 0;
             VERIFY_CONTAINS(errorOf([&] { readModelFile(scratch / "m.onnx"); }),
                             "more than 100 deep. Raise the limit with --max-nesting");
         }

@@ -104,7 +104,7 @@ void TestInputRanks::warnsOfAnInputLeftWithoutRank()
     const auto warning = std::ranges::find(warnings, "x:0", &Diagnostic::node);
     QVERIFY(warning != warnings.end());
     for (const char *part : {"checker", "--shape", "--feed"})
-        VERIFY_CONTAINS(warning->text(), part);
+        VERIFY_CONTAINS(warning->text(spellAsFlag), part);
 }
 
 QTEST_APPLESS_MAIN(TestInputRanks)

@@ -41,7 +41,7 @@ std::string textOf(const Diagnostics &warnings)
 {
     std::string text;
     for (const Diagnostic &warning : warnings)
-        text += warning.text() + "\n";
+        text += warning.text(spellAsFlag) + "\n";
     return text;
 }
 
@@ -246,7 +246,7 @@ void TestLowering::refusesInOneMessage()
         VERIFY_CONTAINS(message, part);
     QVERIFY(!exists(path));
 
-    VERIFY_CONTAINS(textOf(saveModel(*conversion, path, {.partial = true})), "domain 'tensorflow'");
+    VERIFY_CONTAINS(textOf(saveModel(*conversion, path, {.partial = true})), "kept in their own domain");
     QCOMPARE(std::ssize(nodesOf(loadModel(path)->file.graph, "MapDatasetStub")), 1);
 }
 

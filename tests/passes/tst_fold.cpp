@@ -1,4 +1,3 @@
-#include "core/graph/walk.h"
 #include "core/pipeline/provenance.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
@@ -26,20 +25,16 @@ std::string loopTo(const std::string &limit)
              "Exit sa;";
 }
 
-/// The ops of `after` in program order, less its inputs.
-std::string opsOf(const Conversion &conversion)
+/// The listing of `after`, less its signature, with "|" between the lines.
+std::string bodyOf(const Conversion &conversion)
 {
-    std::string text;
-    for (const Node *node : nodesWithin(conversion.after().root())) {
-        if (node->op.name() != "Placeholder")
-            text += (text.empty() ? "" : " ") + node->op.name();
-    }
-    return text;
+    const QString text = QString::fromStdString(listingOf(conversion.after()));
+    return text.section(":\n    ", 1).trimmed().replace("\n    ", " | ").toStdString();
 }
 
 struct Row {
     std::string graph;
-    std::string ops;
+    std::string expected;
     ModelOptions options;
 };
 
@@ -56,45 +51,54 @@ private slots:
         QTest::addColumn<Row>("row");
         const auto add = [](const char *name, const Row &row) { QTest::newRow(name) << row; };
         const std::string columns = "shape = Shape v; axis = 1; first = 0; three = 3;";
-        add("a constant through Identities", {"c = true; d = Identity c; e = Identity d" + condOn("e"), "Neg"});
-        add("a computed predicate", {"a = 2; b = 3; c = Greater a b" + condOn("c"), "Exp"});
-        add("a pinned input", {condOn("p"), "Exp", {.pins = {{"p", "False"}}}});
-        add("nothing, when folding is off", {"c = true" + condOn("c"), "Const If Neg Exp", {.fold = false}});
+        add("a constant through Identities", {"c = true; d = Identity c; e = Identity d" + condOn("e"), "return -x"});
+        add("a computed predicate", {"a = 2; b = 3; c = Greater a b" + condOn("c"), "return exp(x)"});
+        add("a pinned input", {condOn("p"), "return exp(x)", {.pins = {{"p", Literal{"False"}}}}});
+        add("nothing, when folding is off", {"c = true" + condOn("c"),
+                                             "if True: |     out = -x | else: |     out = exp(x) | return out",
+                                             {.fold = false}});
         add("a static dimension beside an open one",
-            {columns + "d = GatherV2 shape axis first; c = Equal d three" + condOn("c"), "Neg"});
-        add("no open dimension", {columns + "d = GatherV2 shape first first; c = Equal d three" + condOn("c"),
-                                  "Shape Const Const GatherV2 Equal If Neg Exp"});
+            {columns + "d = GatherV2 shape axis first; c = Equal d three" + condOn("c"), "return -x"});
+        add("no open dimension",
+            {columns + "d = GatherV2 shape first first; c = Equal d three" + condOn("c"),
+             "if gather_v2(shape(v), 0, 0) == 3: |     out = -x | else: |     out = exp(x) | return out"});
         add("a pinned shape", {columns + "d = GatherV2 shape first first; c = Equal d three" + condOn("c"),
-                               "Exp",
-                               {.shapes = {{"v", "2,?"}}}});
-        add("false and anything", {"f = false; c = LogicalAnd p f" + condOn("c"), "Exp"});
+                               "return exp(x)",
+                               {.shapes = {{"v", parseShape("2,?")}}}});
+        add("false and anything", {"f = false; c = LogicalAnd p f" + condOn("c"), "return exp(x)"});
         add("a predicate that an enclosing branch tested",
-            {"s = Switch x p; r = Switch p p" + condOn("r:1", "s:1", "inner") + "out = Merge s inner", "If Neg"});
+            {"s = Switch x p; r = Switch p p" + condOn("r:1", "s:1", "inner") + "out = Merge s inner",
+             "if p: |     x = -x | return x"});
         add("its negation too",
-            {"s = Switch x p; r = LogicalNot p" + condOn("r", "s:1", "inner") + "out = Merge s inner", "If Exp"});
+            {"s = Switch x p; r = LogicalNot p" + condOn("r", "s:1", "inner") + "out = Merge s inner",
+             "if p: |     x = exp(x) | return x"});
         add("a chain in which each cond decides the next",
             {"c = true; one = 1.0; nil = 0.0" + condOn("c", "one", "first") + "d = Greater first nil" + condOn("d"),
-             "Exp"});
+             "return exp(x)"});
         add("no random predicate",
             {"e = Shape x; r = RandomUniform e dtype=DT_FLOAT; h = 2.0; c = Less r h" + condOn("c"),
-             "Const RandomUniform Const Less If Neg Exp"});
-        add("no op that fails",
-            {"a = 1; b = 0; s = Switch a p; bad = FloorDiv s:1 b; out = Merge s bad", "Const Const If FloorDiv"});
-        add("no result that swells",
-            {"a = 0; b = 2000; c = 1; r = Range a b c; m = Mul r n; out = Sum m a", "Const Const Const Range Mul Sum"});
-        add("a small result of a large one", {"a = 0; b = 2000; c = 1; r = Range a b c; out = Sum r a", "Const"});
-        add("a loop that is never entered", {"limit = 0" + loopTo("limit") + "c = Cos sa:1; na = NextIteration c", ""});
-        add("a loop variable that never changes", {loopTo("n") + "na = NextIteration sa:1", ""});
-        add("not that loop, when folding is off",
-            {loopTo("n") + "na = NextIteration sa:1", "Const While Less Const Add", {.fold = false}});
+             "random_uniform_1 = random_uniform([], dtype=float32) | if random_uniform_1 < 2.0: |     out = -x | else: "
+             "|     out = exp(x) | return out"});
+        add("no op that fails", {"a = 1; b = 0; s = Switch a p; bad = FloorDiv s:1 b; out = Merge s bad",
+                                 "if p: |     out = 1 // 0 | else: |     out = 1 | return out"});
+        add("no result that swells", {"a = 0; b = 2000; c = 1; r = Range a b c; m = Mul r n; out = Sum m a",
+                                      "return sum(range(0, 2000, 1) * n, 0)"});
+        add("a small result of a large one",
+            {"a = 0; b = 2000; c = 1; r = Range a b c; out = Sum r a", "return 1999000"});
+        add("a loop that is never entered",
+            {"limit = 0" + loopTo("limit") + "c = Cos sa:1; na = NextIteration c", "return x"});
+        add("a loop variable that never changes", {loopTo("n") + "na = NextIteration sa:1", "return x"});
+        add("not that loop, when folding is off", {loopTo("n") + "na = NextIteration sa:1",
+                                                   "i = 0 | while i < n: |     i = i + 1 | return x",
+                                                   {.fold = false}});
         add("no loop whose first test merely passes",
             {"limit = 2" + loopTo("limit") + "c = Cos sa:1; na = NextIteration c",
-             "Const Const While Less Const Add Cos"});
+             "i = 0 | while i < 2: |     i = i + 1 |     x = cos(x) | return x"});
         add("no effect that only the dead branch used",
             {"a = Assert p x; y = Identity x ^a; c = false; s = Switch y c; t = Switch x c; out = Merge s:1 t",
-             "Assert"});
+             "assert(p, x) | return x"});
         add("no check that only a control edge reaches",
-            {"one = 1; bad = FloorDiv one n; out = Neg x ^bad", "Const FloorDiv Neg"});
+            {"one = 1; bad = FloorDiv one n; out = Neg x ^bad", "bad = 1 // n | out = -x | return out"});
     }
 
     void folds()
@@ -102,14 +106,14 @@ private slots:
         QFETCH(Row, row);
         row.options.outputs = {"out"};
         const auto conversion = convertChecked(modelFromShorthand(inputs + row.graph), row.options);
-        QCOMPARE(opsOf(*conversion), row.ops);
+        QCOMPARE(bodyOf(*conversion), row.expected);
         QCOMPARE(firstDisagreement(*conversion), "");
     }
 
     void saysWhyABranchIsGone()
     {
-        const auto conversion =
-            convertChecked(modelFromShorthand(inputs + condOn("p")), {.outputs = {"out"}, .pins = {{"p", "true"}}});
+        const auto conversion = convertChecked(modelFromShorthand(inputs + condOn("p")),
+                                               {.outputs = {"out"}, .pins = {{"p", Literal{"true"}}}});
         const Provenance provenance(conversion);
         for (const Node *node : conversion->before().root().nodes) {
             QCOMPARE(provenance.fate(node->id) == Fate::Kept, node->name == "x" || node->name == "out_t");
@@ -140,7 +144,8 @@ private slots:
     void choosesTheEndsAsOutputs()
     {
         QFETCH(Row, row);
-        QCOMPARE(convertChecked(modelFromShorthand(inputs + row.graph))->after().outputNames, std::vector{row.ops});
+        QCOMPARE(convertChecked(modelFromShorthand(inputs + row.graph))->after().outputNames,
+                 std::vector{row.expected});
     }
 
     void refusesOptionsThatDoNotFit_data()
@@ -151,17 +156,16 @@ private slots:
         };
         add("a misspelled output", "Did you mean 'out_t'?", {.outputs = {"out_tt:0"}});
         add("an output past the last", "It has 2 outputs", {.outputs = {"out:2"}});
-        add("a pin of the wrong type", "node 'p'", {.pins = {{"p", "2.5"}}});
-        add("a pin of no input", "Add --inputs out_t", {.pins = {{"out_t", "1"}}});
-        add("a shape that contradicts the model", "declares the shape [?,3]", {.shapes = {{"v", "1,4"}}});
-        add("no shape at all", "is not a shape", {.shapes = {{"v", "one"}}});
+        add("a pin of the wrong type", "node 'p'", {.pins = {{"p", Literal{"2.5"}}}});
+        add("a pin of no input", "Add --inputs out_t", {.pins = {{"out_t", Literal{"1"}}}});
+        add("a shape that contradicts the model", "declares the shape [?,3]", {.shapes = {{"v", parseShape("1,4")}}});
     }
 
     void refusesOptionsThatDoNotFit()
     {
         QFETCH(Row, row);
         const std::string message = errorOf([&] { convert(modelFromShorthand(inputs + row.graph), row.options); });
-        VERIFY_CONTAINS(message, row.ops);
+        VERIFY_CONTAINS(message, row.expected);
         VERIFY_CONTAINS(message, "model.pbtxt");
     }
 
@@ -169,7 +173,7 @@ private slots:
     {
         const auto conversion = convertChecked(modelFromShorthand(inputs + "a = Exp x; out = Neg a"),
                                                {.outputs = {"out"}, .inputs = {"a:0"}});
-        QCOMPARE(opsOf(*conversion), "Neg");
+        QCOMPARE(bodyOf(*conversion), "return -a");
         QCOMPARE(outcomeOf(writtenAndReread(*conversion)->after(), {{"a", Tensor::scalar(2.0F)}}), "-2");
     }
 };

@@ -1,5 +1,4 @@
-#include "core/dialects/onnx/onnx_dialect.h"
-#include "core/ops/registry.h"
+#include "tests/project/source_rules.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
 
@@ -7,6 +6,7 @@
 #include <QRegularExpression>
 
 using namespace switchyard;
+using namespace switchyard::test;
 
 namespace {
 
@@ -32,7 +32,7 @@ QMap<QString, QString> sourcesUnder(const char *folder)
 /// The same, with what each includes.
 QMap<QString, QStringList> includesUnder(const char *folder)
 {
-    static const QRegularExpression include(R"(^#include ["<]([^">]+))", QRegularExpression::MultilineOption);
+    static const QRegularExpression include("^#include [\"<]([^\">]+)", QRegularExpression::MultilineOption);
     QMap<QString, QStringList> found;
     for (const auto &[source, text] : sourcesUnder(folder).toStdMap()) {
         QStringList &includes = found[source];
@@ -40,36 +40,6 @@ QMap<QString, QStringList> includesUnder(const char *folder)
             includes << match.captured(1);
     }
     return found;
-}
-
-/// The first place at which code outside a dialect knows of one; "" if there is none.
-QString findKnowledgeOfDialects(QString code)
-{
-    static const QRegularExpression comment("//.*");
-    static const QRegularExpression test(
-        R"(op\.(name|domain)\(\)\s*([!=]=\s*"|\.(starts_with|ends_with|find))|(TensorFlow|Onnx)(Op|Node)\b)"
-        R"(|(tensorFlow|onnx)(Op|Domain)\b|[!=]=\s*&?(tensorFlow|onnx)Dialect)");
-    static const QRegularExpression colour(R"(category\s*[!=]=|switch \(.*category)");
-    static const QRegularExpression word(R"re("([A-Za-z_][\w>]*)")re");
-    static const QSet<QString> opNames = [] {
-        QSet<QString> names;
-        for (const Op &op : OpRegistry::instance().all()) {
-            if (op.dialect)
-                names << QString::fromStdString(op.id.name());
-        }
-        return names;
-    }();
-    code.remove(comment);
-    if (const auto found = test.match(code); found.hasMatch())
-        return found.captured();
-    if (const auto found = colour.match(code); found.hasMatch())
-        return found.captured();
-    for (const QRegularExpressionMatch &found : word.globalMatch(code)) {
-        // The window's labels are words for people, such as "Size".
-        if (opNames.contains(found.captured(1)) && !code.left(found.capturedStart()).endsWith("tr("))
-            return found.captured();
-    }
-    return {};
 }
 
 } // namespace
@@ -88,9 +58,7 @@ private slots:
             for (const QString &header : includes) {
                 const QByteArray message = (source + " includes " + header).toUtf8();
                 const bool isInternal = header.startsWith("core/");
-                QVERIFY2(!isInternal
-                             || coreFolders.indexOf(header.section('/', 1, 1)) <= rank,
-                         message);
+                QVERIFY2(!isInternal || coreFolders.indexOf(header.section('/', 1, 1)) <= rank, message);
                 QVERIFY2(!header.startsWith('Q') && !header.startsWith("ui/") && !header.startsWith("app/"), message);
             }
         }
@@ -123,9 +91,26 @@ private slots:
 
     void thatTestSeesEachKindOfFault()
     {
-        for (const char *code : {R"(if (node.op.name() == "x"))", R"(names = {"AddV2"};)", "isOnnxOp(node, name)",
+        for (const char *code : {"if (node.op.name() == \"x\")", "names = {\"AddV2\"};", "isOnnxOp(node, name)",
                                  "graph.dialect != &onnxDialect()", "op.category == Category::Random"})
             QVERIFY2(!findKnowledgeOfDialects(code).isEmpty(), code);
+    }
+
+    void coreSpellsNoFlag()
+    {
+        for (const auto &[source, text] : sourcesUnder("core").toStdMap()) {
+            const QString found = source.startsWith("core/api/") ? "" : findCommandLine(text);
+            QVERIFY2(found.isEmpty(), qPrintable(source + " has " + found + "; give the Remedy a Hint"));
+        }
+    }
+
+    void onlyOurFlagsInStringsAreFaults()
+    {
+        for (const char *code : {"f(\"Raise --max-steps.\");", "f('\"', \"with --{}s\");", "\"See switchyard info.\""})
+            QVERIFY2(!findCommandLine(code).isEmpty(), code);
+        for (const char *code :
+             {"\"tensorflowjs_converter --output_format x\"", "f(\"a\", --inputs, \"b\"); // \"--set\""})
+            QCOMPARE(findCommandLine(code), "");
     }
 
     void onlyDialectsAndIoSeeProtobuf()

@@ -2,6 +2,7 @@
 
 #include "core/graph/walk.h"
 #include "core/io/tensor_json.h"
+#include "core/pipeline/feed_files.h"
 #include "core/support/file_bytes.h"
 #include "tests/support/paths.h"
 
@@ -19,7 +20,7 @@ OpenCase openCase(const std::string &name, ModelOptions options)
         options.outputs = spec.at("outputs").get<std::vector<std::string>>();
     const nlohmann::json pins = spec.value("set", nlohmann::json::object());
     for (const auto &pin : pins.items())
-        options.pins[pin.key()] = pin.value().dump();
+        options.pins[pin.key()] = Literal{pin.value().dump()};
     OpenCase opened = {convert(loadModel(folder / spec.at("model").get<std::string>()), options)};
     for (const nlohmann::json &run : spec.at("runs")) {
         opened.failingNodes.push_back(run.value("error", ""));

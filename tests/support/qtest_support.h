@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/api/spellings.h"
 #include "core/support/error.h"
 
 #include <QTest>
@@ -8,14 +9,14 @@
 
 namespace switchyard::test {
 
-/// The message of the Error that `work` throws, or "" if it throws none.
+/// The message of the Error that `work` throws, as the command line prints it, or "" if it throws none.
 template <class Work>
 std::string errorOf(Work work)
 {
     try {
         work();
     } catch (const Error &error) {
-        return error.what();
+        return error.diagnostic().text(spellAsFlag);
     }
     return {};
 }

@@ -1,3 +1,4 @@
+#include "core/support/context.h"
 #include "core/tensor/convolution.h"
 #include "core/tensor/elementwise.h"
 #include "core/tensor/matrix.h"
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include <future>
+#include <thread>
 
 using namespace switchyard;
 using namespace switchyard::math;
@@ -88,6 +90,28 @@ private slots:
         int status = -1;
         QCOMPARE(waitpid(child, &status, 0), child);
         QCOMPARE(status, 0);
+    }
+
+    void workersInheritTheContext()
+    {
+        const ScopedContext context({.maxNesting = 7});
+        std::vector<int> seen(64);
+        forEachChunk(64, 1, 1e12, [&seen](int64_t first, int64_t) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(1)); // So that the caller does not take them all.
+            seen[first] = currentContext().maxNesting;
+        });
+        QCOMPARE(seen, std::vector(64, 7));
+    }
+
+    void theContextLimitsTheThreads()
+    {
+        const ScopedContext context({.maxThreads = 1});
+        std::vector<std::thread::id> ids(64);
+        forEachChunk(64, 1, 1e12, [&ids](int64_t first, int64_t) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+            ids[first] = std::this_thread::get_id();
+        });
+        QVERIFY(ids == std::vector(64, std::this_thread::get_id()));
     }
 
     void splitsAProduct()

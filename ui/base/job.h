@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/support/context.h"
 #include "core/support/failure.h"
 
 #include <QObject>
@@ -20,13 +21,16 @@ public:
     using QObject::QObject;
     ~Job() override;
 
-    /// Calls `work(stop)` on another thread, so it must capture values and never `this`.
+    /// Calls `work()` on another thread, under this one's context, so it must capture values and never `this`.
     /// Then calls `publish(result)` on this one, or emits failed() with what `work` threw.
     template <class Work, class Publish>
     void start(Work work, Publish publish)
     {
-        launch([work = std::move(work), publish = std::move(publish)](const std::stop_token &stop) -> Continuation {
-            auto result = std::make_shared<decltype(work(stop))>(work(stop));
+        launch([work = std::move(work), publish = std::move(publish),
+                inherited = currentContext()](const std::stop_token &stop) -> Continuation {
+            ScopedContext context(inherited);
+            context.stop = stop;
+            auto result = std::make_shared<decltype(work())>(work());
             return [publish, result] { publish(std::move(*result)); };
         });
     }

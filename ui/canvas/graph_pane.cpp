@@ -148,7 +148,7 @@ void GraphPane::layOut()
         m_drawer = std::make_shared<StageDrawer>(m_conversion, m_stage, m_comparison);
     if (view().room == 0)
         view().room = std::max(width(), 440) / plannedZoom;
-    m_job.start([drawer = m_drawer, view = view()](const std::stop_token &stop) { return drawer->draw(view, stop); },
+    m_job.start([drawer = m_drawer, view = view()] { return drawer->draw(view); },
                 [this](StagePicture picture) { publish(std::move(picture)); });
 }
 

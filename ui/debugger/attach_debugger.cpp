@@ -64,7 +64,7 @@ void openBeamArrays(Debugger &debugger, QWidget &window)
 
     auto *job = new Job(view);
     QObject::connect(job, &Job::failed, view, [view](const Diagnostic &error) { view->setAbsent(toQt(error.text())); });
-    job->start([path](const std::stop_token &) { return readBeamSearch(path); },
+    job->start([path] { return readBeamSearch(path); },
                [view, path](BeamSearch search) { view->setSearch(fromPath(path.filename()), std::move(search)); });
     frame->show();
 }

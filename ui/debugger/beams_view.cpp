@@ -75,8 +75,7 @@ void BeamsView::setSearch(const QString &source, BeamSearch search)
 
 void BeamsView::showEntry(int64_t entry)
 {
-    m_reading.start([search = m_search,
-                     entry](const std::stop_token &) { return std::make_shared<const BeamLattice>(search, entry); },
+    m_reading.start([search = m_search, entry] { return std::make_shared<const BeamLattice>(search, entry); },
                     [this](std::shared_ptr<const BeamLattice> lattice) {
                         m_lattice = std::move(lattice);
                         const QSignalBlocker quiet(m_entry);
@@ -128,7 +127,7 @@ void BeamsView::draw(bool afresh)
                      : !m_view.moves ? tr("Beam %1: %2").arg(m_view.beam).arg(toQt(m_lattice->sentence(m_view.beam)))
                      : *m_view.moves == 0 ? tr("The walk starts from the last step.")
                                           : toQt(m_lattice->describeMove(*m_view.moves - 1)));
-    m_drawing.start([lattice = m_lattice, view = m_view](const std::stop_token &) { return drawBeams(*lattice, view); },
+    m_drawing.start([lattice = m_lattice, view = m_view] { return drawBeams(*lattice, view); },
                     [this, afresh](BeamPicture drawn) {
                         m_cells = std::move(drawn.cells);
                         m_canvas->setPicture(std::make_shared<diagram::DisplayList>(std::move(drawn.picture)));

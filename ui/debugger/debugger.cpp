@@ -1,6 +1,6 @@
 #include "ui/debugger/debugger.h"
 
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "ui/base/qt_text.h"
 #include "ui/document.h"
 
@@ -17,24 +17,23 @@ struct SurveyRequest {
     Value tracked;
 };
 
-Survey takeSurvey(DebugRun &run, const SurveyRequest &request, const std::stop_token &stop)
+Survey takeSurvey(DebugRun &run, const SurveyRequest &request)
 {
     DebugSession &session = run.session();
-    run.lookAhead(stop);
+    run.lookAhead();
     Survey survey{.loop = request.loop, .tracked = request.tracked, .step = session.step()};
     if (request.tracked)
-        survey.earlier = session.valueAnIterationAgo(request.tracked, stop);
+        survey.earlier = session.valueAnIterationAgo(request.tracked);
 
     const std::vector<std::string> &loops = session.timeline().loops;
     if (!loops.empty()) {
         if (std::ranges::count(loops, survey.loop) == 0)
             survey.loop = loops.front();
-        survey.table =
-            session.iterationTable({survey.loop, session.machine().iterations(), request.settings.watches}, stop);
+        survey.table = session.iterationTable({survey.loop, session.machine().iterations(), request.settings.watches});
     }
     try {
         if (request.settings.beams != BeamChoice() || hasBeams(session.graph()))
-            survey.beams = run.findBeams(request.settings.beams, stop);
+            survey.beams = run.findBeams(request.settings.beams);
     } catch (const Error &error) {
         survey.beams.emplace();
         survey.beamProblem = error.what();
@@ -66,10 +65,14 @@ std::string prepare(DebugRun &run, decltype(DebugSettings::givenOutputs) givenOu
     return names.empty() ? note : note + "This run has outputs given by hand for " + quotedList(names) + ". ";
 }
 
-/// Passes a stop of the job on to the work, which can also be interrupted by itself.
-auto relay(const std::stop_token &cancelled, const std::stop_source &interrupt)
+/// Runs work that `interrupt` can stop, and passes a stop of the job on to it.
+template <class Work>
+auto interruptibly(const std::stop_source &interrupt, Work work)
 {
-    return std::stop_callback(cancelled, [interrupt] { interrupt.request_stop(); });
+    const std::stop_callback relay(currentContext().stop, [interrupt] { interrupt.request_stop(); });
+    ScopedContext context;
+    context.stop = interrupt.get_token();
+    return work();
 }
 
 } // namespace
@@ -161,8 +164,8 @@ void Debugger::carryOver(Stage from)
 
 void Debugger::resumeAt(const RunPosition &position)
 {
-    enqueue({.apply = [position, provenance = m_document.provenance()](DebugRun &run, const std::stop_token &stop) {
-        return run.goTo(position, provenance, stop) || stop.stop_requested()
+    enqueue({.apply = [position, provenance = m_document.provenance()](DebugRun &run) {
+        return run.goTo(position, provenance) || isStopRequested()
                    ? ""
                    : "This run does not reach '" + position.place.node + "' there, so it stands at its start.";
     }});
@@ -171,17 +174,16 @@ void Debugger::resumeAt(const RunPosition &position)
 void Debugger::move(Move move, Direction direction)
 {
     const bool resumable = move == Move::Continue && direction == Direction::Forward;
-    enqueue(
-        {resumable ? Command::Kind::Resumable : Command::Kind::Plain, [=](DebugRun &run, const std::stop_token &stop) {
-             run.session().move(move, direction, stop);
-             return "";
-         }});
+    enqueue({resumable ? Command::Kind::Resumable : Command::Kind::Plain, [=](DebugRun &run) {
+                 run.session().move(move, direction);
+                 return "";
+             }});
 }
 
 void Debugger::runTo(NodeId node)
 {
-    enqueue({Command::Kind::Resumable, [node](DebugRun &run, const std::stop_token &stop) {
-                 run.session().runTo(node, Direction::Forward, stop);
+    enqueue({Command::Kind::Resumable, [node](DebugRun &run) {
+                 run.session().runTo(node, Direction::Forward);
                  return "";
              }});
 }
@@ -192,16 +194,15 @@ void Debugger::goToStep(int64_t step)
         pause();
     if (!m_commands.empty() && m_commands.back().kind == Command::Kind::Jump)
         m_commands.pop_back();
-    enqueue({Command::Kind::Jump, [step](DebugRun &run, const std::stop_token &stop) {
-                 run.session().goToStep(step, stop);
+    enqueue({Command::Kind::Jump, [step](DebugRun &run) {
+                 run.session().goToStep(step);
                  return "";
              }});
 }
 
 void Debugger::goToOrigin(const Node *selected)
 {
-    enqueue(
-        {.apply = [selected](DebugRun &run, const std::stop_token &stop) { return run.goToOrigin(selected, stop); }});
+    enqueue({.apply = [selected](DebugRun &run) { return run.goToOrigin(selected); }});
 }
 
 void Debugger::supplyOutputs(std::vector<std::string> texts)
@@ -209,7 +210,7 @@ void Debugger::supplyOutputs(std::vector<std::string> texts)
     if (!m_moment || !m_moment->node)
         return;
     texts = withPathsFrom(std::filesystem::current_path(), std::move(texts));
-    const auto supply = [texts](DebugRun &run, const std::stop_token &) {
+    const auto supply = [texts](DebugRun &run) {
         run.supplyOutputs(texts);
         return "";
     };
@@ -259,7 +260,7 @@ void Debugger::changeSettings(const std::function<void(DebugSettings &)> &change
     m_document.edit([this](Workspace &workspace) { storeDebugSettings(m_settings, workspace); });
     Q_EMIT settingsChanged();
     if (isActive())
-        enqueue({Command::Kind::Refresh, [](DebugRun &, const std::stop_token &) { return ""; }});
+        enqueue({Command::Kind::Refresh, [](DebugRun &) { return ""; }});
 }
 
 void Debugger::chooseLoop(const std::string &loop)
@@ -306,18 +307,16 @@ void Debugger::runNext()
     m_heartbeat.start();
     m_job.start(
         [run = m_run, command, interrupt = m_interrupt, conversion = m_document.conversion(), stage = m_stage,
-         workspace = m_startedFrom, settings = m_settings,
-         folder = m_document.path().parent_path()](const std::stop_token &cancelled) {
-            const auto relayed = relay(cancelled, interrupt);
+         workspace = m_startedFrom, settings = m_settings, folder = m_document.path().parent_path()] {
             Outcome outcome;
             const bool isNew = !*run;
             if (isNew)
-                run->emplace(conversion, stage, workspace, cancelled);
+                run->emplace(conversion, stage, workspace);
             try {
                 if (isNew)
                     outcome.note = prepare(**run, settings.givenOutputs, folder);
                 (*run)->setBreakpoints(settings.breakpoints);
-                outcome.note += command.apply(**run, interrupt.get_token());
+                outcome.note += interruptibly(interrupt, [&] { return command.apply(**run); });
             } catch (const Error &error) {
                 outcome.error = error.diagnostic();
             } catch (const Cancelled &) {
@@ -365,12 +364,10 @@ void Debugger::startSurvey()
         return;
     m_underWay.reset();
     m_job.start(
-        [run = m_run, interrupt = m_interrupt,
-         request = SurveyRequest{m_loop, m_settings, m_tracked}](const std::stop_token &cancelled) {
-            const auto relayed = relay(cancelled, interrupt);
+        [run = m_run, interrupt = m_interrupt, request = SurveyRequest{m_loop, m_settings, m_tracked}] {
             std::optional<Survey> survey;
             try {
-                survey = takeSurvey(**run, request, interrupt.get_token());
+                survey = interruptibly(interrupt, [&] { return takeSurvey(**run, request); });
             } catch (const Cancelled &) {
                 survey.reset(); // A command is waiting, and another survey will follow it.
             }

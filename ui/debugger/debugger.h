@@ -83,7 +83,7 @@ private:
         };
         Kind kind = Kind::Plain;
         /// Gives something to tell the user, or "".
-        std::function<std::string(DebugRun &, const std::stop_token &)> apply;
+        std::function<std::string(DebugRun &)> apply;
         /// Called on the window's thread, unless `apply` threw.
         std::function<void()> onSuccess;
     };

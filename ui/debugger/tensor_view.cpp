@@ -218,8 +218,8 @@ void TensorView::showSlice()
         return fillTable(0);
     }
     m_job.start(
-        [tensor = m_tensor, earlier = m_earlier, plane = m_plane](const std::stop_token &stop) {
-            return Summary{statisticsOf(tensor, earlier, stop), heatMapOf(tensor, plane, heatMapSide, stop)};
+        [tensor = m_tensor, earlier = m_earlier, plane = m_plane] {
+            return Summary{statisticsOf(tensor, earlier), heatMapOf(tensor, plane, heatMapSide)};
         },
         [this](Summary summary) {
             const double scale = std::max(-summary.statistics.minimum, summary.statistics.maximum);

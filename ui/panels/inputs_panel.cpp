@@ -136,10 +136,10 @@ void InputsPanel::showValues()
 {
     const Workspace &workspace = m_document.workspace();
     for (const auto &[input, field] : m_fields) {
-        const std::string *pin = findIn(workspace.options.pins, *input);
-        const std::string *text = pin ? pin : findIn(workspace.feed, *input);
+        const Pin *pin = findIn(workspace.options.pins, *input);
+        const std::string *fed = findIn(workspace.feed, *input);
         if (!field->isModified()) {
-            field->setText(text ? toQt(*text) : QString());
+            field->setText(toQt(pin ? pinText(*pin) : fed ? *fed : ""));
             field->setCursorPosition(0);
         }
         field->setPlaceholderText(!workspace.feedFile.empty()   ? fromPath(workspace.feedFile.filename())

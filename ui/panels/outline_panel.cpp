@@ -95,8 +95,8 @@ void OutlinePanel::rebuild()
     m_model->setOutline(std::nullopt);
     if (!m_document.isOpen())
         return m_job.cancel();
-    m_job.start([conversion = m_document.conversion(), title = m_document.title().toStdString()](
-                    const std::stop_token &) { return Outline(conversion->after(), title); },
+    m_job.start([conversion = m_document.conversion(),
+                 title = m_document.title().toStdString()] { return Outline(conversion->after(), title); },
                 [this](Outline outline) {
                     m_model->setOutline(std::move(outline));
                     expandAtFirst();

@@ -1,6 +1,6 @@
 #include "ui/panels/report_panels.h"
 
-#include "core/diagram/text_metrics.h"
+#include "core/dialects/call_scopes.h"
 #include "core/views/node_details.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
@@ -14,13 +14,13 @@ Row rowOf(const Rewrite &rewrite)
 {
     const std::string separator = rewrite.subject.empty() || rewrite.summary.empty() ? "" : " · ";
     return {toQt(rewriteTitle(rewrite.kind)),
-            toQt(nameTail(diagram::withoutCallScopes(rewrite.subject), 18) + separator + rewrite.summary)};
+            toQt(nameTail(withoutCallScopes(rewrite.subject), 18) + separator + rewrite.summary)};
 }
 
 Row rowOf(const Diagnostic &problem)
 {
-    return {toQt(problem.node.empty() ? problem.cause : problem.node + ": " + problem.cause), toQt(problem.remedy),
-            colorOf(Chrome::Warning)};
+    return {toQt(problem.node.empty() ? problem.cause : problem.node + ": " + problem.cause),
+            toQt(problem.remedy.text()), colorOf(Chrome::Warning)};
 }
 
 } // namespace

@@ -69,8 +69,8 @@ void SearchBox::search()
         showResult({}, {});
         return;
     }
-    m_job.start([conversion = m_document.conversion(), stage = m_stage, query = text().trimmed().toStdString()](
-                    const std::stop_token &stop) { return searchNodes(*conversion, stage, query, maxHits, stop); },
+    m_job.start([conversion = m_document.conversion(), stage = m_stage,
+                 query = text().trimmed().toStdString()] { return searchNodes(*conversion, stage, query, maxHits); },
                 [this](const SearchResult &result) { showResult(result, summaryOf(result)); });
 }
 

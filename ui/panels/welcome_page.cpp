@@ -37,11 +37,11 @@ QFileInfoList sampleFiles()
     return {};
 }
 
-Thumbnail drawThumbnail(const std::filesystem::path &path, const std::stop_token &stop)
+Thumbnail drawThumbnail(const std::filesystem::path &path)
 {
     const Workspace workspace = loadWorkspace(path);
-    const auto conversion = convert(loadModel(workspace.model, workspace.options, stop), workspace.options, {}, stop);
-    return {workspace.about, drawStage(conversion, Stage::After, {}, stop).picture};
+    const auto conversion = convert(loadModel(workspace.model, workspace.options), workspace.options);
+    return {workspace.about, drawStage(conversion, Stage::After).picture};
 }
 
 } // namespace
@@ -50,7 +50,7 @@ class SampleCard : public QAbstractButton {
 public:
     explicit SampleCard(const QFileInfo &file) : m_path(file.filePath())
     {
-        const QString name = file.baseName().replace('_', ' ').replace("lstm", "LSTM").replace("nan ", "NaN ");
+        const QString name = file.baseName().replace('_', ' ').replace("lstm", tr("LSTM")).replace("nan ", "NaN ");
         setText(name.left(1).toUpper() + name.mid(1));
         setObjectName("sample:" + file.baseName());
         setFixedHeight(pictureHeight + 100);
@@ -192,12 +192,11 @@ void WelcomePage::drawSample(size_t index)
     m_drawing = index;
     if (index >= m_cards.size())
         return;
-    m_job.start(
-        [path = toPath(m_cards[index]->path())](const std::stop_token &stop) { return drawThumbnail(path, stop); },
-        [this, index](Thumbnail thumbnail) {
-            m_cards[index]->setThumbnail(std::move(thumbnail));
-            drawSample(index + 1);
-        });
+    m_job.start([path = toPath(m_cards[index]->path())] { return drawThumbnail(path); },
+                [this, index](Thumbnail thumbnail) {
+                    m_cards[index]->setThumbnail(std::move(thumbnail));
+                    drawSample(index + 1);
+                });
 }
 
 void WelcomePage::resizeEvent(QResizeEvent *event)

@@ -20,7 +20,7 @@ std::pair<std::string, int> splitTensorName(const std::string &name)
     return index && *index >= 0 ? std::pair(name.substr(0, colon), *index) : std::pair(name, 0);
 }
 
-std::string suggestion(const std::string &name, const std::vector<std::string> &names, const std::string &otherwise)
+Remedy suggestion(const std::string &name, const std::vector<std::string> &names, const Remedy &otherwise)
 {
     const std::string nearest = nearestName(splitTensorName(name).first, names);
     return nearest.empty() ? otherwise : "Did you mean '" + nearest + "'?";
@@ -143,7 +143,7 @@ Value findTensor(const Graph &graph, const std::string &name)
             names.push_back(node->output(i).name());
     }
     throw Error(fmt::format("The model has no tensor named '{}'.", name),
-                suggestion(name, names, "switchyard info lists its outputs."));
+                suggestion(name, names, Remedy("{} lists its outputs.", Setting::Summary)));
 }
 
 std::vector<std::string> rejoinedAtCommas(const Graph &graph, const std::vector<std::string> &parts)
@@ -178,7 +178,7 @@ GraphInput &findInput(Graph &graph, const std::string &name)
     if (const Values found = valuesNamed(nodesWithin(graph.root()), name); !found.empty())
         throw Error({.node = found.front().node->name,
                      .cause = fmt::format("It is a {}, not an input.", found.front().node->op.name()),
-                     .remedy = fmt::format("Add --inputs {} to make it one.", name)});
+                     .remedy = Remedy("Add {} to make it one.", {Setting::Inputs, {name}})});
     std::vector<std::string> names;
     for (const GraphInput &input : graph.inputs)
         names.push_back(input.name);

@@ -202,7 +202,7 @@ bool retireInnerInputs(Graph &graph, PassContext &context)
             {.node = input.node->name,
              .cause = "Its default is computed inside a loop, or with state inside a cond, so the result "
                       "always uses that default, and it cannot be fed.",
-             .remedy = "Name it in --inputs to make it an input that must be fed."});
+             .remedy = Remedy("Name it in {} to make it an input that must be fed.", Setting::Inputs)});
         return true;
     });
     return true;

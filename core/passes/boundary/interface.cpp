@@ -4,31 +4,14 @@
 #include "core/graph/graph_edit.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
-#include "core/support/parse_number.h"
 #include "core/tensor/tensor_text.h"
 
 #include <fmt/core.h>
 
-#include <ranges>
 #include <utility>
 
 namespace switchyard {
 namespace {
-
-Shape parseShape(const std::string &text)
-{
-    std::string list = text;
-    std::erase_if(list, [](char letter) { return std::string_view("[]() ").find(letter) != std::string_view::npos; });
-    Dims dims;
-    for (const auto part : std::views::split(list, ',')) {
-        const std::string_view word(part.begin(), part.end());
-        const std::optional<int64_t> dim = word == "?" || word == "None" ? unknownDim : parseNumber<int64_t>(word);
-        if (!dim || *dim < unknownDim)
-            throw Error(fmt::format("'{}' is not a shape.", text), "Write it as 1,?,3, with ? for an open dimension.");
-        dims.push_back(*dim);
-    }
-    return dims;
-}
 
 /// Makes a value inside calls an output of each of them. A value in a branch or a loop is refused.
 Value exportedToRoot(Value value, const std::string &name)
@@ -38,7 +21,7 @@ Value exportedToRoot(Value value, const std::string &name)
             throw Error({.node = name,
                          .cause = fmt::format("It lies inside the {} '{}', so a run may give it no value, or many.",
                                               owner->op.name(), owner->name),
-                         .remedy = fmt::format("Follow it with trace --stage before --watch '\"{}\"'.", value.name())});
+                         .remedy = Remedy("Follow it with {}.", {Setting::WatchBefore, {value.name()}})});
         value.node->parent->results.push_back(value);
         owner->outputs.push_back(value.type());
         if (!owner->outputNames.empty())
@@ -64,15 +47,15 @@ void chooseOutputs(Graph &graph, const std::vector<std::string> &names)
     graph.outputNames = std::move(distinct);
 }
 
-void pinShape(GraphInput &input, const std::string &text)
+void pinShape(GraphInput &input, const Shape &shape)
 {
     Node &node = *input.node;
     const Shape declared = node.outputs[0].shape;
-    const std::optional<Shape> both = meetShapes(declared, parseShape(text));
+    const std::optional<Shape> both = meetShapes(declared, shape);
     if (!both)
         throw Error({.node = node.name,
                      .cause = fmt::format("The model declares the shape {}, which {} does not fit.", toString(declared),
-                                          toString(parseShape(text))),
+                                          toString(shape)),
                      .remedy = "Pin only the dimensions that are open."});
     node.attributes.set("shape", *both);
     node.outputs[0].shape = *both;

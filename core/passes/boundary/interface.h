@@ -8,8 +8,8 @@ namespace switchyard {
 /// Each name is as findTensor() takes it, and its tensor lies in the root or inside calls. Throws Error otherwise.
 void chooseOutputs(Graph &graph, const std::vector<std::string> &names);
 
-/// `text` is such as "1,?,3". It must agree with what the model declares.
-void pinShape(GraphInput &input, const std::string &text);
+/// The shape must agree with what the model declares.
+void pinShape(GraphInput &input, const Shape &shape);
 
 /// Replaces each pinned input with a constant. One that is to be kept stays declared, with no users.
 bool applyPins(Graph &graph, PassContext &context);

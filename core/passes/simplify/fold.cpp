@@ -20,9 +20,9 @@ constexpr size_t smallBytes = 1024;
 
 class Folder {
 public:
-    Folder(Graph &graph, PassReport &report, const std::stop_token &stop)
-        : m_graph(graph), m_report(report), m_facts(analyzeValues(graph, Evaluation::ForFolding, stop)),
-          m_effects(graph), m_edit(graph), m_recorded(graph.idLimit())
+    Folder(Graph &graph, PassReport &report)
+        : m_graph(graph), m_report(report), m_facts(analyzeValues(graph, Evaluation::ForFolding)), m_effects(graph),
+          m_edit(graph), m_recorded(graph.idLimit())
     {
     }
 
@@ -270,7 +270,7 @@ private:
 
 bool foldConstants(Graph &graph, PassContext &context)
 {
-    return context.fold && Folder(graph, context.report, context.stop).run();
+    return context.fold && Folder(graph, context.report).run();
 }
 
 } // namespace switchyard

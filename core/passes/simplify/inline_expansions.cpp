@@ -45,7 +45,7 @@ void attachExpansion(Graph &graph, Node &node, const std::vector<NodeFacts> &fac
 
 bool inlineExpansions(Graph &graph, PassContext &context, const std::function<bool(OpId)> &lacks)
 {
-    const std::vector<NodeFacts> facts = analyzeValues(graph, Evaluation::ForShapes, context.stop);
+    const std::vector<NodeFacts> facts = analyzeValues(graph, Evaluation::ForShapes);
     std::vector<Node *> expanded;
     std::vector<Refusal> refusals;
     for (Node *node : nodesWithin(graph.root())) {

@@ -1,6 +1,6 @@
 #include "core/passes/structure/branch_grouping.h"
 
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 
 #include <set>
 #include <utility>
@@ -25,10 +25,10 @@ public:
         }
     }
 
-    void run(const std::stop_token &stop)
+    void run()
     {
         for (runPlainItems(); !m_queue.empty(); runPlainItems()) {
-            throwIfStopped(stop);
+            throwIfStopped();
             const int fork = std::get<2>(*m_queue.begin());
             m_queue.erase(m_queue.begin());
             group(fork);
@@ -130,9 +130,9 @@ private:
 
 } // namespace
 
-void groupBranches(std::vector<BranchItem> &items, const GuardTree &tree, const std::stop_token &stop)
+void groupBranches(std::vector<BranchItem> &items, const GuardTree &tree)
 {
-    Grouping(items, tree).run(stop);
+    Grouping(items, tree).run();
 }
 
 } // namespace switchyard

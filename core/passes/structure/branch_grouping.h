@@ -2,8 +2,6 @@
 
 #include "core/passes/structure/guard_tree.h"
 
-#include <stop_token>
-
 namespace switchyard {
 
 /// A node, a join, or a conditional made of them.
@@ -29,6 +27,6 @@ struct BranchItem {
 /// through a third. So this is a topological sort that puts joins off. When only joins are left, all that are ready on
 /// one fork become a conditional, which takes the guarded items that feed them and are in no other yet. Joins that are
 /// ready together cannot depend on each other, so the result has no cycle.
-void groupBranches(std::vector<BranchItem> &items, const GuardTree &tree, const std::stop_token &stop);
+void groupBranches(std::vector<BranchItem> &items, const GuardTree &tree);
 
 } // namespace switchyard

@@ -17,7 +17,7 @@ Value addStandIn(Graph &graph, Region &region, Value real)
     if (type.dtype == DType::Unknown)
         throw Error({.node = real.node->name,
                      .cause = "Its value leaves its branch, but its dtype is not known.",
-                     .remedy = "Declare its op with --op-defs."});
+                     .remedy = Remedy("Declare its op with {}.", Setting::OpDefinitions)});
     Dims dims = type.shape.dims();
     std::ranges::replace(dims, unknownDim, 0);
     Node &zeros =

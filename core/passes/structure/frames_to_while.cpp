@@ -16,7 +16,7 @@
 #include "core/passes/structure/find_frames.h"
 #include "core/passes/structure/structure.h"
 #include "core/passes/structure/while_builder.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 
 #include <ranges>
 #include <unordered_map>
@@ -48,7 +48,7 @@ void requireNothingEscapes(const Nodes &nodes, const std::unordered_set<const No
         if (roleOf(*node) != Role::Exit && regionEnds.contains(node))
             throw Error({.node = node->name,
                          .cause = "It is an output, but lies inside a loop and has a value for each iteration.",
-                         .remedy = "Choose one of the loop's Exits, or follow it with trace --watch."});
+                         .remedy = Remedy("Choose one of the loop's Exits, or follow it with {}.", Setting::Watch)});
     }
 }
 
@@ -116,7 +116,7 @@ std::vector<bool> findLeakingFrames(const Frames &found, Diagnostics &warnings)
     return leaks;
 }
 
-void convertRegion(FrameContext &context, Region &region, const std::stop_token &stop)
+void convertRegion(FrameContext &context, Region &region)
 {
     Frames found = findFrames(region, context.captures);
     std::unordered_set<const Node *> regionEnds(region.controlResults.begin(), region.controlResults.end());
@@ -125,7 +125,7 @@ void convertRegion(FrameContext &context, Region &region, const std::stop_token 
 
     std::vector<bool> staysRaw = findLeakingFrames(found, context.report.warnings);
     for (size_t index = found.frames.size(); index-- > 0;) {
-        throwIfStopped(stop);
+        throwIfStopped();
         Frame &frame = found.frames[index];
         Nodes &outerNodes = frame.parent == Frame::none ? found.outside : found.frames[frame.parent].nodes;
         try {
@@ -167,7 +167,7 @@ bool framesToWhile(Graph &graph, PassContext &pass)
     const size_t warningCount = pass.report.warnings.size();
     FrameContext context{graph, pass.report};
     for (Region *region : regions | std::views::reverse)
-        convertRegion(context, *region, pass.stop);
+        convertRegion(context, *region);
     context.edit.commit();
     restoreFileOrder(graph);
     pass.hasExplainedLeftovers |= pass.report.warnings.size() > warningCount;

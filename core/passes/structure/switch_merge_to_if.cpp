@@ -65,7 +65,7 @@ public:
     {
     }
 
-    void run(const std::stop_token &stop)
+    void run()
     {
         std::ranges::copy(m_guards.warnings(), std::back_inserter(m_context.report.warnings));
         for (Node *node : m_region.nodes) {
@@ -80,7 +80,7 @@ public:
         addRegionEnds();
         joinLooseEnds();
         const size_t firstConditional = m_items.size();
-        groupBranches(m_items, m_tree, stop);
+        groupBranches(m_items, m_tree);
         m_subjects.resize(m_items.size());
         for (size_t item = firstConditional; item < m_items.size(); ++item)
             buildConditional(item);
@@ -472,7 +472,7 @@ bool switchMergeToIf(Graph &graph, PassContext &pass)
     const size_t warningCount = pass.report.warnings.size();
     CondContext context{graph, pass.report};
     for (Region *region : regions | std::views::reverse)
-        CondConverter(context, *region).run(pass.stop);
+        CondConverter(context, *region).run();
     context.edit.commit();
     for (Node *node : context.obsolete)
         markRemoved(*node);
@@ -491,7 +491,7 @@ bool warnOfStrays(Graph &graph, PassContext &context)
         context.report.warnings.push_back(
             {.node = (*stray)->name,
              .cause = "This " + (*stray)->op.name() + " belongs to no whole loop or cond.",
-             .remedy = "If --inputs cuts through a loop, cut before or after it."});
+             .remedy = Remedy("If {} cuts through a loop, cut before or after it.", Setting::Inputs)});
     return false;
 }
 

@@ -98,7 +98,7 @@ Builder::Builder(Graph &graph, Diagnostics &warnings, Emitter emitter)
 {
 }
 
-void Builder::warn(const std::string &cause, const std::string &remedy)
+void Builder::warn(const std::string &cause, const Remedy &remedy)
 {
     if (std::ranges::count(m_warnings, cause, &Diagnostic::cause) == 0)
         m_warnings.push_back({.node = m_source->name, .cause = cause, .remedy = remedy});

@@ -11,7 +11,7 @@
 namespace switchyard::lowering {
 
 /// The remedy where a rule needs a rank or a size that is not known.
-inline constexpr const char *giveShapes = "Give the shapes of the model's inputs with --shape.";
+inline const Remedy giveShapes = Remedy("Give the shapes of the model's inputs with {}.", Setting::Shape);
 
 class Builder;
 
@@ -82,7 +82,7 @@ public:
     /// New nodes take their name and origins from `source`. Returns the one before.
     const Node *setSource(const Node *source) { return std::exchange(m_source, source); }
     /// Says something about the source, unless it was said of another node already.
-    void warn(const std::string &cause, const std::string &remedy = {});
+    void warn(const std::string &cause, const Remedy &remedy = {});
 
     Term constant(Tensor value);
     Terms apply(const Application &application) { return m_emitter ? m_emitter(application) : emit(application); }

@@ -116,10 +116,12 @@ public:
         });
         addHeader();
         std::ranges::move(m_notes.losses(), std::back_inserter(m_warnings));
-        checkInterface(m_model.graph().input(), "input",
-                       "Give its shape with --shape NAME=?,3, or an example of it with --feed.");
-        checkInterface(m_model.graph().output(), "output",
-                       "ONNX Runtime accepts it. Pin the inputs' shapes with --shape if that decides it.");
+        checkInterface(m_model.graph().input(), Setting::Inputs,
+                       Remedy("Give its shape with {}", {Setting::Shape, {"NAME"}, "?,3"})
+                           + Remedy(", or an example of it with {}.", Setting::Feed));
+        checkInterface(
+            m_model.graph().output(), Setting::Outputs,
+            Remedy("ONNX Runtime accepts it. Pin the inputs' shapes with {} if that decides it.", Setting::Shape));
         return std::move(m_warnings);
     }
 
@@ -196,15 +198,16 @@ private:
         }
     }
 
-    void checkInterface(const google::protobuf::RepeatedPtrField<onnx::ValueInfoProto> &infos, const char *what,
-                        const char *remedy)
+    void checkInterface(const google::protobuf::RepeatedPtrField<onnx::ValueInfoProto> &infos, Setting side,
+                        const Remedy &remedy)
     {
+        const char *what = side == Setting::Inputs ? "input" : "output";
         for (const onnx::ValueInfoProto &info : infos) {
             if (info.type().value_case() == onnx::TypeProto::VALUE_NOT_SET)
                 throw Error(
                     {.node = info.name(),
                      .cause = fmt::format("The type of this {} is unknown, or is one that ONNX does not have.", what),
-                     .remedy = fmt::format("Choose other tensors with --{}s.", what)});
+                     .remedy = Remedy("Choose other tensors with {}.", side)});
             if (info.type().has_tensor_type() && !info.type().tensor_type().has_shape())
                 m_warnings.push_back(
                     {.node = info.name(),
@@ -228,7 +231,7 @@ private:
             if (!m_valueNames.claim(name) && std::ranges::count(m_graph.inputs, name, &GraphInput::name) > 0
                 && (named == m_names.end() || named->second != name))
                 throw Error(fmt::format("An input and an output are both named '{}', which ONNX does not allow.", name),
-                            "Name the output's tensor with --outputs.");
+                            Remedy("Name the output's tensor with {}.", Setting::Outputs));
             // A subgraph cannot define a name that is in use around it, so a copy at the very end takes this one.
             const bool mayClash = m_fixedNames.contains(name) && result.name() != name;
             if (roleOf(*result.node) != Role::Constant && !mayClash
@@ -266,7 +269,8 @@ private:
         if (const int deepest = nestingLimitOr(defaultWrittenNesting); depth > deepest)
             throw Error(fmt::format("Control flow is nested more than {} deep here, and ONNX's own libraries read {}.",
                                     deepest, defaultWrittenNesting),
-                        "Pin inputs with --set so that some of it folds, write a GraphDef, or raise --max-nesting.");
+                        Remedy("Pin inputs with {}", Setting::Pin)
+                            + Remedy(" so that some of it folds, write a GraphDef, or raise {}.", Setting::MaxNesting));
         proto.set_name(m_details && !region.sourceName.empty()
                            ? region.sourceName
                            : m_graphNames.fresh(!region.sourceName.empty() ? region.sourceName
@@ -323,7 +327,8 @@ private:
         if (input.inputs.empty() || isOptionalInput(input))
             return;
         if (!fitsInitializer(*input.inputs[0].node, true))
-            throw Error("Its default is computed, and ONNX allows only a constant.", "Pin it with --set.");
+            throw Error("Its default is computed, and ONNX allows only a constant.",
+                        Remedy("Pin it with {}.", Setting::Pin));
         addInitializer(*input.inputs[0].node, graph, nameOf(input.output()));
     }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+#include "core/support/context.h"
 
 // How deep the subgraphs of an ONNX file may nest. Protobuf and ONNX's checker recurse on them.
 
@@ -12,12 +12,9 @@ inline constexpr int defaultWrittenNesting = 30;
 /// What a thread's stack has room for.
 inline constexpr int highestNestingLimit = 1000;
 
-/// For every thread, in place of both defaults unless it is 0.
-inline std::atomic<int> chosenNestingLimit = 0;
-
 inline int nestingLimitOr(int byDefault)
 {
-    const int chosen = chosenNestingLimit;
+    const int chosen = currentContext().maxNesting;
     return chosen > 0 ? chosen : byDefault;
 }
 

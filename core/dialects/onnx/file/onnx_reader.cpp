@@ -8,7 +8,7 @@
 #include "core/io/copy_budget.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/scan_rows.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -47,7 +47,7 @@ std::string functionKey(const std::string &domain, const std::string &name, cons
 Error tooDeeplyNested()
 {
     return Error(fmt::format("Subgraphs are nested more than {} deep.", nestingLimitOr(defaultReadNesting)),
-                 "Raise the limit with --max-nesting if the model is sound.");
+                 Remedy("Raise the limit with {} if the model is sound.", Setting::MaxNesting));
 }
 
 struct LocalFunction {
@@ -102,7 +102,7 @@ public:
     {
     }
 
-    void run(const std::stop_token &stop)
+    void run()
     {
         const onnx::GraphProto *graph = m_instance.graph;
         if (graph) {
@@ -114,7 +114,7 @@ public:
                    i < std::ssize(m_instance.arguments) ? m_instance.arguments[i] : Value());
         const NodeProtos &nodes = graph ? graph->node() : m_instance.function->node();
         for (const int index : sortedNodes(nodes)) {
-            throwIfStopped(stop);
+            throwIfStopped();
             atNode(nameOf(nodes[index]), [&] { readNode(nodes[index]); });
         }
         atNode(m_region.owner ? m_region.owner->name : "", [this] { readResults(); });
@@ -535,7 +535,7 @@ ModelFile readOnnx(const ReadRequest &request)
             throw tooManyNodes(request.options.maxNodes);
         Instance instance = std::move(import.pending.back());
         import.pending.pop_back();
-        RegionReader(import, std::move(instance)).run(request.stop);
+        RegionReader(import, std::move(instance)).run();
     }
     import.notes.followCalls(model.graph);
     if (model.graph.opset <= lastCheckedOpset)

@@ -45,7 +45,7 @@ std::string serialised(const onnx::ModelProto &model)
 {
     if (model.ByteSizeLong() > largestMessage)
         throw Error("Even without its weights, the model takes more than the 2 GB that protobuf reads.",
-                    "Write a part of it, with --inputs and --outputs.");
+                    Remedy("Write a part of it, with {}", Setting::Inputs) + Remedy(" and {}.", Setting::Outputs));
     return model.SerializeAsString();
 }
 

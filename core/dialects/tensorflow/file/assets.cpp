@@ -64,9 +64,10 @@ public:
 private:
     static Diagnostic pathIsNeeded(const fs::path &path)
     {
-        return {.cause =
-                    fmt::format("The asset '{}' goes to an op that Switchyard cannot build it into.", path.string()),
-                .remedy = "Choose outputs that do not need it, or cut the graph after that op with --inputs."};
+        return {
+            .cause = fmt::format("The asset '{}' goes to an op that Switchyard cannot build it into.", path.string()),
+            .remedy =
+                Remedy("Choose outputs that do not need it, or cut the graph after that op with {}.", Setting::Inputs)};
     }
 
     /// Null unless the value is the path of an asset, or a variable that holds one.

@@ -149,9 +149,9 @@ TensorsByKey flattened(const google::protobuf::Map<std::string, tf::TensorInfo> 
 void useSignature(ModelFile &model, const tf::MetaGraphDef &metaGraph, const std::string &key)
 {
     if (std::ranges::count(model.signatures, key) == 0) {
-        const std::string choices = model.signatures.empty()
-                                        ? "It has none, so leave out --signature."
-                                        : fmt::format("Choose {} with --signature.", quotedList(model.signatures, 20));
+        const Remedy choices = model.signatures.empty() ? Remedy("It has none, so leave out {}.", Setting::Signature)
+                                                        : "Choose " + quotedList(model.signatures, 20)
+                                                              + Remedy(" with {}.", Setting::Signature);
         throw Error(fmt::format("The model has no signature '{}'.", key), choices);
     }
     const tf::SignatureDef &signature = metaGraph.signature_def().at(key);
@@ -182,7 +182,7 @@ void loadWeights(ModelFile &model, const tf::MetaGraphDef &metaGraph, const std:
     std::optional<Checkpoint> checkpoint;
     if (request.folder.has(prefix + ".index"))
         checkpoint.emplace(request.folder, prefix);
-    Restoration restored = restoreVariables(graph, restoreOp, checkpoint ? &*checkpoint : nullptr, request.stop);
+    Restoration restored = restoreVariables(graph, restoreOp, checkpoint ? &*checkpoint : nullptr);
     if (metaGraph.has_object_graph_def())
         restoreOriginalsOfCopies(graph);
     if (!checkpoint)
@@ -207,8 +207,8 @@ std::vector<std::string> listedOutputs(const tf::GraphDef &graphDef)
 
 ModelFile importMetaGraph(const tf::MetaGraphDef &metaGraph, const MessageParser &parser, const ReadRequest &request)
 {
-    ModelFile model = importGraphDef(metaGraph.graph_def(), metaGraph.meta_info_def().stripped_op_list(), parser,
-                                     request.options, request.stop);
+    ModelFile model =
+        importGraphDef(metaGraph.graph_def(), metaGraph.meta_info_def().stripped_op_list(), parser, request.options);
     model.signatures = signatureKeys(metaGraph);
     return model;
 }
@@ -231,7 +231,7 @@ ModelFile readGraphDef(const ReadRequest &request)
 {
     MessageParser parser;
     const auto &graphDef = parser.parse<tf::GraphDef>(request.content);
-    ModelFile model = importGraphDef(graphDef, {}, parser, request.options, request.stop);
+    ModelFile model = importGraphDef(graphDef, {}, parser, request.options);
     if (!setListedOutputs(model.graph, listedOutputs(graphDef)) && nodeNamed(model.graph, tablesInitializer))
         planInitOps(model, {tablesInitializer}, {}, request.folder);
     return model;
@@ -275,8 +275,9 @@ ModelFile readSavedModel(const ReadRequest &request)
     else if (!model.signatures.empty())
         useSignature(model, metaGraph, model.signatures.size() == 1 ? model.signatures[0] : defaultSignature);
     else
-        model.warnings.push_back({.cause = "The SavedModel has no signature, so nothing says what its outputs are.",
-                                  .remedy = "Name them with --outputs, or export it with a signature."});
+        model.warnings.push_back(
+            {.cause = "The SavedModel has no signature, so nothing says what its outputs are.",
+             .remedy = Remedy("Name them with {}, or export it with a signature.", Setting::Outputs)});
     return model;
 }
 

@@ -29,7 +29,7 @@ DType knownDType(Value value)
         throw Error({.node = value.node->name,
                      .cause = fmt::format("Nothing says what dtype its output {} has, and TensorFlow needs to know.",
                                           value.index),
-                     .remedy = "Give the signature of its op with --op-defs."});
+                     .remedy = Remedy("Give the signature of its op with {}.", Setting::OpDefinitions)});
     return value.type().dtype;
 }
 
@@ -315,7 +315,8 @@ private:
             all.push_back(
                 {.cause = fmt::format("The outputs of {} had to be guessed, in moving into or out of a function.",
                                       listed(m_guessedOps)),
-                 .remedy = "Give the signatures with --op-defs, or TensorFlow may refuse the graph."});
+                 .remedy = Remedy("Give the signatures with {}, or TensorFlow may refuse the graph.",
+                                  Setting::OpDefinitions)});
         if (!m_droppedDevices.empty())
             all.push_back({.cause = fmt::format("Nodes are no longer pinned to {}.", listed(m_droppedDevices)),
                            .remedy = "TensorFlow will place them on the devices that it has."});

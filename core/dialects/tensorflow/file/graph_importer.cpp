@@ -10,7 +10,7 @@
 #include "core/io/node_order.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -68,14 +68,14 @@ public:
     {
     }
 
-    void run(const std::stop_token &stop)
+    void run()
     {
         try {
             if (m_function)
                 m_scope.bindArguments(m_function->signature(), m_instance.arguments);
             makeNodes();
             for (const int index : sortedNodes()) {
-                throwIfStopped(stop);
+                throwIfStopped();
                 focus(index);
                 Node &node = m_scope.node(index);
                 importNode(m_defs[index], node);
@@ -169,7 +169,7 @@ private:
         m_import.spareValues -= std::max<int64_t>(0, std::ssize(node.inputs) - m_defs[m_node].input_size());
         if (m_import.spareValues < 0)
             throw Error("The nodes have millions of outputs.",
-                        "Raise the limit with --max-nodes if the model is sound.");
+                        Remedy("Raise the limit with {} if the model is sound.", Setting::MaxNodes));
     }
 
     void importInputs(const tf::NodeDef &def, Node &node)
@@ -437,7 +437,7 @@ void addOpDefinitions(Import &import, const std::filesystem::path &path)
 } // namespace
 
 ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, const MessageParser &parser,
-                         const ReadOptions &options, const std::stop_token &stop)
+                         const ReadOptions &options)
 {
     if (graphDef.node().empty())
         throw Error("The graph has no nodes.", "Export the model again.");
@@ -460,7 +460,7 @@ ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, co
         if (std::cmp_greater(model.graph.idLimit() - std::min<size_t>(model.graph.idLimit(), graphDef.node_size()),
                              options.maxNodes))
             throw tooManyNodes(options.maxNodes);
-        RegionImporter(import, import.queue.front()).run(stop);
+        RegionImporter(import, import.queue.front()).run();
     }
     waitForUnusedArguments(import);
     restateForLoops(model.graph);

@@ -9,6 +9,6 @@ namespace switchyard {
 ///
 /// `ops` are the signatures that came with it. Throws Error or Cancelled.
 ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, const MessageParser &parser,
-                         const ReadOptions &options, const std::stop_token &stop);
+                         const ReadOptions &options);
 
 } // namespace switchyard

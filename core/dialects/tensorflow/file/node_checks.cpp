@@ -113,7 +113,8 @@ Diagnostic unknownOpWarning(const Node &node)
             .cause =
                 fmt::format("The op '{}' is not one of TensorFlow's own, so it is kept as it is but cannot be run.",
                             node.op.name()),
-            .remedy = (guess.empty() ? "" : guess + " ") + "If it is a custom op, give its signature with --op-defs."};
+            .remedy = (guess.empty() ? "" : guess + " ")
+                      + Remedy("If it is a custom op, give its signature with {}.", Setting::OpDefinitions)};
 }
 
 std::string suggestion(std::string_view name, std::span<const std::string> candidates, std::string otherwise)

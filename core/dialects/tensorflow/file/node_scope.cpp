@@ -28,7 +28,7 @@ Value unknownOutput(Node &node, const TensorName &name)
     }
     if (index >= maxOutputs)
         throw Error(fmt::format("It uses output {} of '{}', whose op is unknown.", index, node.name),
-                    "Give the op's signature with --op-defs.");
+                    Remedy("Give the op's signature with {}.", Setting::OpDefinitions));
     node.outputs.resize(std::max(node.outputCount(), index + 1));
     return node.output(index);
 }

@@ -5,7 +5,7 @@
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -39,12 +39,12 @@ void checkFits(const Node &variable, const Tensor &value)
 
 class Restorer {
 public:
-    Restorer(Checkpoint *checkpoint, const std::stop_token &stop) : m_checkpoint(checkpoint), m_stop(stop) {}
+    explicit Restorer(Checkpoint *checkpoint) : m_checkpoint(checkpoint) {}
 
     Restoration byName(const Graph &graph) &&
     {
         for (Node *node : nodesWithin(graph.root())) {
-            throwIfStopped(m_stop);
+            throwIfStopped();
             if (m_checkpoint && roleOf(*node) == Role::Variable)
                 restore(*node, m_checkpoint->read(node->name, ""));
         }
@@ -80,7 +80,7 @@ private:
     {
         std::vector<std::string> lacking;
         for (int index = 0; index < reader.outputCount(); ++index) {
-            throwIfStopped(m_stop);
+            throwIfStopped();
             const auto name = constantString(reader.inputs[1], index);
             const auto slice = constantString(reader.inputs[2], index);
             if (Tensor value = m_checkpoint && name && slice ? m_checkpoint->read(*name, *slice) : Tensor())
@@ -107,18 +107,17 @@ private:
     }
 
     Checkpoint *m_checkpoint;
-    const std::stop_token &m_stop;
     Restoration m_result;
 };
 
 } // namespace
 
-Restoration restoreVariables(Graph &graph, Node *restoreOp, Checkpoint *checkpoint, const std::stop_token &stop)
+Restoration restoreVariables(Graph &graph, Node *restoreOp, Checkpoint *checkpoint)
 {
     const std::vector<Node *> restoring = restoreOp ? nodesRunBy(graph, {restoreOp}) : std::vector<Node *>();
     return restoreOp && std::ranges::any_of(restoring, readsCheckpoint)
-               ? Restorer(checkpoint, stop).byRestoreOp(*restoreOp, restoring)
-               : Restorer(checkpoint, stop).byName(graph);
+               ? Restorer(checkpoint).byRestoreOp(*restoreOp, restoring)
+               : Restorer(checkpoint).byName(graph);
 }
 
 void restoreOriginalsOfCopies(Graph &graph)

@@ -14,7 +14,7 @@ struct Restoration {
 
 /// Leaves each tensor that the restore op would copy into a variable in that variable's savedValueAttribute.
 /// If there is no restore op, the variables' names say which tensor goes where. `checkpoint` is null if it is missing.
-Restoration restoreVariables(Graph &graph, Node *restoreOp, Checkpoint *checkpoint, const std::stop_token &stop);
+Restoration restoreVariables(Graph &graph, Node *restoreOp, Checkpoint *checkpoint);
 
 /// Keras 3 has TensorFlow 2 save a copy of a variable, while functions use the original. The restore op then writes
 /// only the copy, though tf.saved_model.load() restores what the functions use. This gives each original with no

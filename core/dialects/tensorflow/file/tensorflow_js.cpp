@@ -276,7 +276,7 @@ ModelFile readModel(Json json, const ReadRequest &request)
         const tf::GraphDef initializer = reader.read(json["modelInitializer"], true);
         addInitializer(graphDef, initializer, sharedTables(json, signature, initializer));
     }
-    ModelFile model = importGraphDef(graphDef, {}, parser, request.options, request.stop);
+    ModelFile model = importGraphDef(graphDef, {}, parser, request.options);
 
     // TensorFlow.js lets its users name tensors, so the signature's keys are not used.
     TensorsByKey outputs;

@@ -172,13 +172,12 @@ bool declareSurest(Graph &graph, Diagnostics &warnings)
     const auto declare = [&warnings](const GraphInput &input, int rank, const std::string &reason) {
         input.node->outputs[0].shape = Shape::ofRank(rank);
         input.node->attributes.set("shape", Shape::ofRank(rank));
-        warnings.push_back(
-            {.node = input.name,
-             .cause = fmt::format("This input has no rank, which ONNX needs, so it is declared {}{}.",
-                                  rank == 0 ? "a scalar" : fmt::format("with rank {}", rank), reason),
-             .remedy = fmt::format("To say otherwise or more, give its shape, as in --shape {}=?,3, or an example of "
-                                   "it with --feed.",
-                                   input.name)});
+        warnings.push_back({.node = input.name,
+                            .cause = fmt::format("This input has no rank, which ONNX needs, so it is declared {}{}.",
+                                                 rank == 0 ? "a scalar" : fmt::format("with rank {}", rank), reason),
+                            .remedy = Remedy("To say otherwise or more, give its shape, as in {}",
+                                             {Setting::Shape, {input.name}, "?,3"})
+                                      + Remedy(", or an example of it with {}.", Setting::Feed)});
     };
 
     const Demands demands(graph);
@@ -207,10 +206,10 @@ bool declareSurest(Graph &graph, Diagnostics &warnings)
 
 } // namespace
 
-void declareInputRanks(Graph &graph, Diagnostics &warnings, const std::stop_token &stop)
+void declareInputRanks(Graph &graph, Diagnostics &warnings)
 {
     while (declareSurest(graph, warnings))
-        inferTypes(graph, stop);
+        inferTypes(graph);
 }
 
 } // namespace switchyard::lowering

@@ -3,8 +3,6 @@
 #include "core/graph/graph.h"
 #include "core/support/error.h"
 
-#include <stop_token>
-
 namespace switchyard::lowering {
 
 /// ONNX needs the rank of an input. Gives each that has none the first of these, and warns of it:
@@ -17,6 +15,6 @@ namespace switchyard::lowering {
 ///
 /// Needs:  inferred types.
 /// Gives:  inferred types.
-void declareInputRanks(Graph &graph, Diagnostics &warnings, const std::stop_token &stop);
+void declareInputRanks(Graph &graph, Diagnostics &warnings);
 
 } // namespace switchyard::lowering

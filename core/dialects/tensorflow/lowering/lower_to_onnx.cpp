@@ -31,9 +31,9 @@ void giveOutput(Graph &graph, Node &owner)
 }
 
 /// Removes what the rules left unused, and their marks.
-void tidy(Graph &graph, bool fold, const std::stop_token &stop)
+void tidy(Graph &graph, bool fold)
 {
-    PassContext unreported = {.fold = fold, .stop = stop};
+    PassContext unreported = {.fold = fold};
     simplify(graph, unreported);
     for (Node *node : nodesWithin(graph.root())) {
         node->attributes.erase(fitsMark);
@@ -41,7 +41,7 @@ void tidy(Graph &graph, bool fold, const std::stop_token &stop)
         if (!node->regions.empty() && node->outputs.empty())
             giveOutput(graph, *node);
     }
-    inferTypes(graph, stop);
+    inferTypes(graph);
 }
 
 void nameCut(const Graph &graph, std::vector<Refusal> &refusals)
@@ -51,7 +51,7 @@ void nameCut(const Graph &graph, std::vector<Refusal> &refusals)
         if (refusal.remedy == cutItOff && graph.find(refusal.node))
             unwanted.push_back(graph.find(refusal.node));
     }
-    const std::string advice = unwanted.empty() ? std::string(cutItOff) : adviceToCutAfter(unwanted);
+    const Remedy advice = unwanted.empty() ? cutItOff : adviceToCutAfter(unwanted);
     for (Refusal &refusal : refusals)
         refusal.remedy = refusal.remedy == cutItOff ? advice : refusal.remedy;
 }
@@ -61,22 +61,21 @@ void nameCut(const Graph &graph, std::vector<Refusal> &refusals)
 bool lowerToOnnx(Graph &graph, PassContext &context)
 {
     requireExpressibleControlFlow(graph);
-    const std::stop_token &stop = context.stop;
     Graph lowered = graph.clone();
     constexpr Pass preparations[] = {{"drop control edges", dropControlEdges},
                                      {"drop unobserved writes", dropUnobservedWrites},
                                      {"lower GatherTree", lowerGatherTree}};
     runPasses(preparations, lowered, context);
-    inferTypes(lowered, stop);
-    declareInputRanks(lowered, context.report.warnings, stop);
+    inferTypes(lowered);
+    declareInputRanks(lowered, context.report.warnings);
 
-    RegionLowering lowering(lowered, context.report, stop);
+    RegionLowering lowering(lowered, context.report);
     lowering.run();
     nameCut(graph, context.report.refusals);
     std::vector<Shape> outputShapes;
     for (const Value &output : lowered.root().results)
         outputShapes.push_back(output.type().shape);
-    tidy(lowered, context.fold, stop);
+    tidy(lowered, context.fold);
     lowering.builder().restoreRefinedShapes();
     for (size_t i = 0; const Value &output : lowered.root().results) {
         Shape &shape = output.node->outputs[output.index].shape;

@@ -74,17 +74,19 @@ void requireExpressibleControlFlow(const Graph &graph)
     for (const Region *region : regionsWithin(graph.root())) {
         const int depth = depths[region] = region->owner ? depths[region->enclosing()] + 1 : 0;
         if (depth > maxNestingWritten)
-            throw Error({.node = region->owner->name,
-                         .cause = fmt::format("Control flow is nested more than {} deep here, and no ONNX runtime "
-                                              "reads that.",
-                                              maxNestingWritten),
-                         .remedy = "Pin inputs with --set so that some of it folds, or write a GraphDef."});
+            throw Error(
+                {.node = region->owner->name,
+                 .cause = fmt::format("Control flow is nested more than {} deep here, and no ONNX runtime "
+                                      "reads that.",
+                                      maxNestingWritten),
+                 .remedy = Remedy("Pin inputs with {} so that some of it folds, or write a GraphDef.", Setting::Pin)});
         for (const Node *node : region->nodes) {
             if (isDataflowControl(roleOf(*node)))
-                throw Error({.node = node->name,
-                             .cause = fmt::format("This {} could not be structured, and ONNX has nothing like it.",
-                                                  node->op.name()),
-                             .remedy = "The warnings say why. With --partial, a GraphDef can hold it."});
+                throw Error(
+                    {.node = node->name,
+                     .cause =
+                         fmt::format("This {} could not be structured, and ONNX has nothing like it.", node->op.name()),
+                     .remedy = Remedy("The warnings say why. With {}, a GraphDef can hold it.", Setting::Partial)});
         }
     }
 }

@@ -11,7 +11,7 @@
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/signatures.h"
 #include "core/passes/simplify/prune.h"
-#include "core/support/cancel.h"
+#include "core/support/context.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -29,14 +29,15 @@ Error whyNoRule(const Graph &graph, const Node &node)
     if (roleOf(node) == Role::Variable || readsVariable(node))
         return Error("ONNX has no variables");
     if (mentions("Assign") || name.starts_with("Resource")) {
-        const std::string advice = adviceToRuleOut(graph, node);
+        const Remedy advice = adviceToRuleOut(graph, node);
         return Error("ONNX has no variables", advice.empty() ? "A GraphDef can hold them: write a .pb file." : advice);
     }
     if (mentions("Dataset") || mentions("Iterator"))
-        return Error("ONNX has no datasets", std::string(cutItOff));
+        return Error("ONNX has no datasets", cutItOff);
     if (name.starts_with("Stack") || name.starts_with("TensorArrayGrad"))
-        return Error("it holds state for the gradient of a loop", "Leave the gradient out with --outputs.");
-    return Error(isKnown(node) ? "there is no rule for it" : "the op is unknown", std::string(cutItOff));
+        return Error("it holds state for the gradient of a loop",
+                     Remedy("Leave the gradient out with {}.", Setting::Outputs));
+    return Error(isKnown(node) ? "there is no rule for it" : "the op is unknown", cutItOff);
 }
 
 void requireOnnxDType(DType dtype)
@@ -90,8 +91,8 @@ void takeName(Term term, const Node &source)
 
 } // namespace
 
-RegionLowering::RegionLowering(Graph &graph, PassReport &report, std::stop_token stop)
-    : m_report(report), m_graph(graph), m_stop(std::move(stop)), m_uses(m_graph), m_lists(m_graph, m_uses),
+RegionLowering::RegionLowering(Graph &graph, PassReport &report)
+    : m_report(report), m_graph(graph), m_uses(m_graph), m_lists(m_graph, m_uses),
       m_complexObstacle(findComplexObstacle(m_graph)), m_defaults(m_graph, m_uses),
       m_builder(m_graph, report.warnings, emitForRuntimes), m_isRefused(m_graph.idLimit())
 {
@@ -133,7 +134,7 @@ Terms RegionLowering::lowerRegion(const Region &region, const Terms &arguments)
 
 void RegionLowering::lowerNode(const Node &node)
 {
-    throwIfStopped(m_stop);
+    throwIfStopped();
     const Node *outer = m_builder.setSource(&node);
     const size_t firstNewId = m_graph.idLimit();
     Terms outputs;
@@ -187,14 +188,16 @@ Terms RegionLowering::outputsOf(const Node &node)
 Terms RegionLowering::applyRule(const Node &node)
 {
     if (touchesComplex(node) && !m_complexObstacle.empty())
-        throw Error(m_complexObstacle, "Choose real tensors with --inputs and --outputs.");
+        throw Error(m_complexObstacle,
+                    Remedy("Choose real tensors with {}", Setting::Inputs) + Remedy(" and {}.", Setting::Outputs));
     if (touchesComplex(node))
         return applyComplexRule(Call(node, *this));
     if (!isTensorFlowOp(node) || !Rules::instance().has(node.op.name()))
         throw whyNoRule(m_graph, node);
     const ListFamily *family = m_lists.familyOf(node);
     if (family && family->form == ListFamily::Form::Kept)
-        throw Error(family->obstacle, "Choose tensors, and not lists, with --inputs and --outputs.");
+        throw Error(family->obstacle, Remedy("Choose tensors, and not lists, with {}", Setting::Inputs)
+                                          + Remedy(" and {}.", Setting::Outputs));
     for (const Value &input : node.inputs) {
         requireOnnxDType(input.type().dtype);
         if (isHandle(input.type().dtype) && !family && !passesOn(node))
@@ -256,7 +259,7 @@ Term RegionLowering::lowerInput(const Node &node)
             fmt::format("'{}' has the shape {} and its default has {}, which ONNX does not allow, so it must "
                         "be fed.",
                         node.name, toString(node.outputs[0].shape), toString(own)),
-            "To keep the default, give a --shape that it fits.");
+            Remedy("To keep the default, give a {} that it fits.", Setting::Shape));
         return addInput(node, {});
     }
     if (m_defaults.isOptional(node)) {
@@ -274,7 +277,7 @@ Term RegionLowering::lowerInput(const Node &node)
         return addInput(node, m_builder.constant(*constant));
     m_builder.warn(fmt::format("The default of '{}' is computed, and it is {}, so it cannot be fed in ONNX.", node.name,
                                node.parent->owner ? "inside a function" : "an output of the same name"),
-                   "Name it in --inputs to make it an input that must be fed.");
+                   Remedy("Name it in {} to make it an input that must be fed.", Setting::Inputs));
     return op("Identity", {lowered(node.inputs[0])});
 }
 

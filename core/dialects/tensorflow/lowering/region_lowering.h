@@ -8,14 +8,14 @@
 namespace switchyard::lowering {
 
 /// The remedy for a node that the graph must do without, until all of them are known and one cut can be named.
-inline constexpr std::string_view cutItOff = "Cut it off with --inputs or --outputs.";
+inline const Remedy cutItOff = Remedy("Cut it off with {}", Setting::Inputs) + Remedy(" or {}.", Setting::Outputs);
 
 /// Replaces the TensorFlow nodes of a graph with ONNX's: control flow here, and all else by its rule.
 ///
 /// It recurses on the nesting, which requireExpressibleControlFlow() has bounded.
 class RegionLowering final : public Surroundings {
 public:
-    RegionLowering(Graph &graph, PassReport &report, std::stop_token stop);
+    RegionLowering(Graph &graph, PassReport &report);
 
     void run();
 
@@ -44,7 +44,6 @@ private:
 
     PassReport &m_report;
     Graph &m_graph;
-    std::stop_token m_stop;
     const Uses m_uses;
     const ListPlan m_lists;
     /// Why complex values cannot become pairs of real ones, or "".

@@ -38,7 +38,7 @@ const Tensor &Call::constant(int index) const
     if (const Tensor *known = (*this)[index].constant())
         return *known;
     throw Error(fmt::format("its input '{}' is not constant", inputLabel(m_node, index)),
-                "Pin what it depends on with --set or --shape.");
+                Remedy("Pin what it depends on with {}", Setting::Pin) + Remedy(" or {}.", Setting::Shape));
 }
 
 bool Call::hasChannelsFirst() const

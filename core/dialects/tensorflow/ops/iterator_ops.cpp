@@ -156,7 +156,8 @@ std::unique_ptr<Routine> startTakingNext(KernelCall &call)
     const std::optional<Cursor> &cursor = call.context().resources().read<Iterator>(call.input(0)).cursor;
     if (!cursor)
         throw Error("The " + call.input(0).handle()->summary() + " has not been given a dataset.",
-                    "Ask for the dataset itself with --outputs, or cut the graph here with --inputs.");
+                    Remedy("Ask for the dataset itself with {}", Setting::Outputs)
+                        + Remedy(", or cut the graph here with {}.", Setting::Inputs));
     auto consumer = makeConsumer(call, takeNext);
     consumer->cursor = *cursor;
     return consumer;

@@ -26,7 +26,7 @@ void markLoadFailure(Node &node, const Diagnostic &why)
 {
     node.attributes.erase(savedValueAttribute);
     node.attributes.erase(savedEntriesAttribute);
-    node.attributes.set(loadFailureAttribute, std::vector{why.cause, why.remedy});
+    node.attributes.set(loadFailureAttribute, std::vector{why.cause, why.remedy.text()});
 }
 
 std::optional<Diagnostic> loadFailureOf(const Node &node)

@@ -145,7 +145,7 @@ const Table &filledTable(const KernelCall &call)
     const Table &table = call.context().resources().read<Table>(call.input(0));
     if (!table.isFilled)
         throw Inability("The " + call.input(0).handle()->summary() + " has not been filled.",
-                        "Cut the graph after the look-up with --inputs.");
+                        Remedy("Cut the graph after the look-up with {}.", Setting::Inputs));
     return table;
 }
 
@@ -187,7 +187,7 @@ void exportEntries(KernelCall &call)
     const Table &table = filledTable(call);
     if (!table.reservedKeys.empty() && !call.node().attributes.find(exportsEntriesAttribute))
         throw Inability("Switchyard cannot lay out the buckets that a dense table exports.",
-                        "Cut the graph after it with --inputs.");
+                        Remedy("Cut the graph after it with {}.", Setting::Inputs));
     const auto gather = [&table](Tensor Batch::*part, DType dtype, const Dims &dims) {
         Tensor rows = Tensor::zeros(dtype, math::joinDims({std::ssize(table.entries)}, dims));
         const int64_t width = elementCount(dims);

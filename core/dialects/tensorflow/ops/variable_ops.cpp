@@ -194,7 +194,8 @@ const Tensor &valueOfVariable(const Resources &resources, const Tensor &handle)
     const Tensor &value = resources.read<Variable>(handle).value;
     if (!value)
         throw Error("The " + handle.handle()->summary() + " has no value.",
-                    "Open the model with its checkpoint, or cut the graph after the variable with --inputs.");
+                    Remedy("Open the model with its checkpoint, or cut the graph after the variable with {}.",
+                           Setting::Inputs));
     return value;
 }
 

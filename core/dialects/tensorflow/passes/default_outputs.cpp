@@ -174,7 +174,8 @@ void chooseEndsAsOutputs(Graph &graph)
     for (const EndFinder::Choice choice : {Results, Unguarded, All})
         ends = ends.empty() ? finder.ends(choice) : ends;
     if (ends.empty())
-        throw Error("The graph has no end that gives a value.", "Name the tensors that you want with --outputs.");
+        throw Error("The graph has no end that gives a value.",
+                    Remedy("Name the tensors that you want with {}.", Setting::Outputs));
     graph.outputNames.clear();
     for (const Value &end : ends)
         graph.outputNames.push_back(end.node->name + ":" + std::to_string(end.index));

@@ -52,7 +52,7 @@ void requireRefsAreVariables(const Graph &graph)
         const Value target = node->inputs[0];
         if (isRef(target) && target.node->parent == node->parent)
             continue;
-        const std::string advice = adviceToRuleOut(graph, *node);
+        const Remedy advice = adviceToRuleOut(graph, *node);
         throw Error({.node = node->name,
                      .cause = fmt::format("This {} writes to '{}', which {}, so TensorFlow would refuse the graph.",
                                           node->op.name(), target.name(),

@@ -27,7 +27,7 @@ using Nodes = std::vector<Node *>;
 constexpr int64_t maxSteps = 20'000'000;
 
 /// The part of the model that the phase runs. It is structured and has no calls, so its writes lie side by side.
-Graph graphOfPhase(const Graph &model, const LoadingPhase &phase, const std::stop_token &stop)
+Graph graphOfPhase(const Graph &model, const LoadingPhase &phase)
 {
     Graph graph = model.clone();
     graph.root().results.clear();
@@ -48,7 +48,7 @@ Graph graphOfPhase(const Graph &model, const LoadingPhase &phase, const std::sto
     }
     edit.commit();
     prune(graph);
-    PassContext context = {.stop = stop};
+    PassContext context;
     framesToWhile(graph, context);
     switchMergeToIf(graph, context);
     keepEffects(graph);
@@ -86,8 +86,7 @@ struct Step {
 
 class PhaseRunner {
 public:
-    PhaseRunner(ModelFile &model, const LoadingPhase &phase, const std::stop_token &stop)
-        : m_model(model), m_graph(graphOfPhase(model.graph, phase, stop)), m_stop(stop)
+    PhaseRunner(ModelFile &model, const LoadingPhase &phase) : m_model(model), m_graph(graphOfPhase(model.graph, phase))
     {
         for (Node *node : nodesWithin(model.graph.root())) {
             if (isKept(*node))
@@ -111,11 +110,11 @@ public:
             for (const Step &step : std::exchange(m_steps, {}))
                 spoil(step, *failure);
         }
-        for (const auto &[why, names] : m_spoiled)
+        for (const auto &[cause, spoiled] : m_spoiled)
             m_model.warnings.push_back(
                 {.cause = fmt::format("Loading could not set up {}. {}",
-                                      quotedList(std::vector(names.begin(), names.end())), why.first),
-                 .remedy = why.second});
+                                      quotedList(std::vector(spoiled.names.begin(), spoiled.names.end())), cause),
+                 .remedy = spoiled.remedy});
         if (m_drawsRandomNumbers)
             m_model.warnings.push_back(
                 {.cause = "The init op draws random numbers, so TensorFlow gives other values at each load.",
@@ -147,9 +146,10 @@ private:
     void spoil(const Step &step, Diagnostic why)
     {
         if (why.remedy.empty())
-            why.remedy = "Choose outputs that do not need it, or cut the graph after its users with --inputs.";
+            why.remedy = Remedy("Choose outputs that do not need it, or cut the graph after its users with {}.",
+                                Setting::Inputs);
         for (Node *resource : step.resources) {
-            m_spoiled[{why.cause, why.remedy}].insert(resource->name);
+            m_spoiled.try_emplace(why.cause, Spoiled{why.remedy}).first->second.names.insert(resource->name);
             for (Node *node : namesakesOf(*resource))
                 markLoadFailure(*node, why);
         }
@@ -202,7 +202,7 @@ private:
         try {
             for (const auto &[id, resource] : resources)
                 readState(*resource, finished);
-            const Tensors state = runGraph(m_graph, {}, {.maxSteps = maxSteps}, m_stop);
+            const Tensors state = runGraph(m_graph, {}, {.maxSteps = maxSteps});
             if (keepsState) {
                 keep(resources, state);
                 m_drawsRandomNumbers = std::ranges::any_of(
@@ -233,18 +233,21 @@ private:
 
     ModelFile &m_model;
     Graph m_graph;
-    const std::stop_token &m_stop;
     std::vector<Step> m_steps;
     /// The model's variables and tables, by what they are shared under.
     std::map<std::string, Nodes> m_sharers;
-    /// By cause and remedy, the names of the resources that could not be set up.
-    std::map<std::pair<std::string, std::string>, std::set<std::string>> m_spoiled;
+    struct Spoiled {
+        Remedy remedy;
+        std::set<std::string> names;
+    };
+    /// By cause, the resources that could not be set up.
+    std::map<std::string, Spoiled> m_spoiled;
     bool m_drawsRandomNumbers = false;
 };
 
 } // namespace
 
-void startModel(ModelFile &model, const std::stop_token &stop)
+void startModel(ModelFile &model)
 {
     const auto *details = dynamic_cast<const TensorFlowDetails *>(model.graph.fileDetails.get());
     if (!details)
@@ -252,7 +255,7 @@ void startModel(ModelFile &model, const std::stop_token &stop)
     const std::string file = model.files.empty() ? "" : model.files.front().string();
     try {
         for (const LoadingPhase &phase : details->loading)
-            PhaseRunner(model, phase, stop).run();
+            PhaseRunner(model, phase).run();
     } catch (const Error &error) {
         throw error.inFile(file);
     }

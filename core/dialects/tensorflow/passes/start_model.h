@@ -10,6 +10,6 @@ namespace switchyard {
 /// Gives:  each variable and table that those ops write holds what they left in it, as savedValueAttribute or
 ///         savedEntriesAttribute. One that they could not set up is marked with markLoadFailure(), with a warning.
 /// Cost:   one run of the ops; if that fails, one more for each of their writes.
-void startModel(ModelFile &model, const std::stop_token &stop = {});
+void startModel(ModelFile &model);
 
 } // namespace switchyard
