@@ -5,6 +5,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/pipeline/problems.h"
+#include "core/support/text.h"
 
 #include <nlohmann/json.hpp>
 
