@@ -24,6 +24,11 @@ inline bool isTensorFlowOp(const Node &node, std::string_view name)
     return node.op.name() == name && isTensorFlowOp(node);
 }
 
+inline bool isOneOf(const Node &node, std::initializer_list<std::string_view> names)
+{
+    return std::ranges::count(names, node.op.name()) > 0 && isTensorFlowOp(node);
+}
+
 /// Adds the same definition under each name; the id in `op` is ignored.
 void addOps(OpRegistry &ops, std::initializer_list<std::string_view> names, Op op);
 

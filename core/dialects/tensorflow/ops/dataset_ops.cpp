@@ -3,9 +3,6 @@
 
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/ops/values/dataset.h"
-#include "core/support/inability.h"
-#include "core/tensor/cast.h"
-#include "core/tensor/fail.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/tensor_text.h"
 
@@ -316,23 +313,18 @@ void Cursor::measure(Footprint &footprint) const
 
 void addDatasetOps(OpRegistry &ops)
 {
-    const auto add = [&ops](std::initializer_list<std::string_view> names, Pull (*advance)(Cursor &, Exchange &)) {
-        const auto makeDataset = [advance](KernelCall &call) {
+    const auto add = [&ops](OpNames names, Pull (*advance)(Cursor &, Exchange &)) {
+        const std::string_view title = names.begin()->substr(0, names.begin()->find("Dataset"));
+        const Op traits = {
+            .category = Category::Data, .meaning = Meaning::MakeDataset, .effect = Effect::Chained, .title = title};
+        Family(ops, traits).add(names, inferScalars, [advance](KernelCall &call) {
             const auto dataset = std::make_shared<Dataset>();
             dataset->node = &call.node();
             dataset->advance = advance;
             for (int i = 0; i < call.inputCount(); ++i)
                 dataset->noteContent(dataset->arguments.emplace_back(call.input(i)));
-            call.setOutput(0, Tensor::holding(DType::Variant, dataset));
-        };
-        const std::string_view first = *names.begin();
-        addOps(ops, names,
-               {.category = Category::Data,
-                .infer = inferScalars,
-                .evaluate = makeDataset,
-                .meaning = Meaning::MakeDataset,
-                .effect = Effect::Chained,
-                .title = first.substr(0, first.find("Dataset"))});
+            return Tensor::holding(DType::Variant, dataset);
+        });
     };
     add({"RangeDataset"}, advanceRange);
     add({"TensorSliceDataset"}, advanceSlices);

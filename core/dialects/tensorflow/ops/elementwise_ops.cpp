@@ -1,6 +1,5 @@
 #include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/ops/values/tensor_list.h"
-#include "core/support/inability.h"
 #include "core/tensor/reduce.h"
 #include "core/tensor/special.h"
 
@@ -27,14 +26,20 @@ void addBinary(const Family &family, std::initializer_list<Named<Binary>> table)
         family.add({name}, inferBroadcast, binaryKernel(function));
 }
 
-void evaluateCast(KernelCall &call)
+Tensor evaluateCast(KernelCall &call)
 {
     const DType from = call.input(0).dtype();
     const DType to = call.attribute<DType>("DstT");
     if (isFloat(from) && isFloat(to) && from != to && elementSize(to) <= elementSize(from)
         && call.attribute<bool>("Truncate"))
         throw Inability("Switchyard can only round one float to another, and this Cast truncates.", "Unset Truncate.");
-    call.setOutput(0, cast(call.input(0), to));
+    return cast(call.input(0), to);
+}
+
+void inferBitcast(InferCall &call)
+{
+    if (haveRanks(call, 1))
+        call.setShape(0, bitcastDims(call.shape(0).dims(), call.dtype(0), call.attribute<DType>("type")));
 }
 
 void inferCommonShape(InferCall &call)
@@ -74,23 +79,22 @@ void inferEquality(InferCall &call)
 }
 
 template <Binary op>
-void evaluateEquality(KernelCall &call)
+Tensor evaluateEquality(KernelCall &call)
 {
     if (!canBroadcast(call.input(0).dims(), call.input(1).dims()) && toleratesAnyShapes(call.node()))
-        call.setOutput(0, Tensor::scalar(op == Binary::NotEqual));
-    else
-        call.setOutput(0, apply(op, call.input(0), call.input(1)));
+        return Tensor::scalar(op == Binary::NotEqual);
+    return apply(op, call.input(0), call.input(1));
 }
 
 /// The count is held within the bits of the dtype itself, and not those of the wider one that computes.
 template <Binary op>
-void evaluateShift(KernelCall &call)
+Tensor evaluateShift(KernelCall &call)
 {
     const auto bits = static_cast<double>(elementSize(call.input(0).dtype()) * 8);
-    call.setOutput(0, apply(op, call.input(0), apply(Binary::Minimum, call.input(1), bits - 1)));
+    return apply(op, call.input(0), apply(Binary::Minimum, call.input(1), bits - 1));
 }
 
-void evaluatePopulationCount(KernelCall &call)
+Tensor evaluatePopulationCount(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     if (!isInteger(x.dtype()))
@@ -100,24 +104,22 @@ void evaluatePopulationCount(KernelCall &call)
     const std::span<uint8_t> out = counts.mutableValues<uint8_t>();
     for (size_t i = 0; i < bytes.size(); ++i)
         out[i / elementSize(x.dtype())] += std::popcount(static_cast<uint8_t>(bytes[i]));
-    call.setOutput(0, std::move(counts));
+    return counts;
 }
 
 /// Unlike SelectV2 it does not broadcast, but a vector of conditions picks whole rows.
-void evaluateSelect(KernelCall &call)
+Tensor evaluateSelect(KernelCall &call)
 {
     const Tensor &condition = call.input(0);
     const Tensor &a = call.input(1);
     Dims dims = sameDims(a.dims(), call.input(2).dims());
-    if (condition.rank() == 0) {
-        call.setOutput(0, choose(condition, a, call.input(2)));
-        return;
-    }
+    if (condition.rank() == 0)
+        return choose(condition, a, call.input(2));
     if (condition.rank() == 1 && a.rank() > 1)
         std::fill(dims.begin() + 1, dims.end(), 1);
     if (condition.dims() != a.dims() && (condition.rank() != 1 || a.rank() < 2 || condition.size() != dims[0]))
         fail("A condition of shape {} cannot choose between values of shape {}.", condition.dims(), a.dims());
-    call.setOutput(0, choose(condition.reshaped(dims), a, call.input(2)));
+    return choose(condition.reshaped(dims), a, call.input(2));
 }
 
 void inferSelect(InferCall &call)
@@ -132,13 +134,13 @@ void inferSelect(InferCall &call)
         call.setShape(0, values);
 }
 
-void evaluateClip(KernelCall &call)
+Tensor evaluateClip(KernelCall &call)
 {
     for (const int bound : {1, 2}) {
         if (call.input(bound).rank() > 0)
             sameDims(call.input(bound).dims(), call.input(0).dims());
     }
-    call.setOutput(0, apply(Binary::Maximum, apply(Binary::Minimum, call.input(0), call.input(2)), call.input(1)));
+    return apply(Binary::Maximum, apply(Binary::Minimum, call.input(0), call.input(2)), call.input(1));
 }
 
 void evaluateCheckNumerics(KernelCall &call)
@@ -157,13 +159,13 @@ void inferSum(InferCall &call)
     inferCommonShape(call);
 }
 
-void evaluateSum(KernelCall &call)
+Tensor evaluateSum(KernelCall &call)
 {
     requireOneShape(call);
     Tensor sum = call.input(0);
     for (int index = 1; index < call.inputCount(); ++index)
         sum = sum.handle() ? addLists(sum, call.input(index)) : sum + call.input(index);
-    call.setOutput(0, std::move(sum));
+    return sum;
 }
 
 void addSpecialFunctions(const Family &family)
@@ -177,7 +179,7 @@ void addSpecialFunctions(const Family &family)
         {"Igammac", Igammac},     {"Zeta", Zeta},         {"Polygamma", Polygamma}, {"Betainc", Betainc}};
     for (const Named<Special> &entry : table)
         family.add({entry.name}, inferBroadcast, [function = entry.function](KernelCall &call) {
-            call.setOutput(0, specialFunction(function, inputsOf(call, 0, call.inputCount())));
+            return specialFunction(function, inputsOf(call, 0, call.inputCount()));
         });
 }
 
@@ -193,41 +195,36 @@ void addArithmetic(const Family &family)
                       {"Erf", Erf},        {"Erfc", Erfc},      {"Lgamma", Lgamma}, {"Floor", Floor},
                       {"Ceil", Ceil},      {"Round", Round},    {"Rint", Round},    {"Conj", Conjugate},
                       {"Imag", Imaginary}, {"Real", Real},      {"Angle", Angle}});
-    addBinary(family, {{"Add", Binary::Add},
-                       {"AddV2", Binary::Add},
-                       {"Sub", Binary::Subtract},
-                       {"Mul", Binary::Multiply},
-                       {"Div", Binary::Divide},
-                       {"RealDiv", Binary::Divide},
-                       {"FloorDiv", Binary::FloorDivide},
-                       {"TruncateDiv", Binary::TruncateDivide},
-                       {"FloorMod", Binary::FloorMod},
-                       {"Mod", Binary::TruncateMod},
-                       {"TruncateMod", Binary::TruncateMod},
-                       {"Pow", Binary::Power},
-                       {"Maximum", Binary::Maximum},
-                       {"Minimum", Binary::Minimum},
-                       {"SquaredDifference", Binary::SquaredDifference},
-                       {"Atan2", Binary::Atan2},
-                       {"NextAfter", Binary::NextAfter},
-                       {"DivNoNan", Binary::DivideNoNan},
-                       {"MulNoNan", Binary::MultiplyNoNan},
-                       {"Xdivy", Binary::Xdivy},
-                       {"Xlogy", Binary::Xlogy},
-                       {"Xlog1py", Binary::Xlog1py}});
+    using enum Binary;
+    addBinary(family, {{"Add", Add},
+                       {"AddV2", Add},
+                       {"Sub", Subtract},
+                       {"Mul", Multiply},
+                       {"Div", Divide},
+                       {"RealDiv", Divide},
+                       {"FloorDiv", FloorDivide},
+                       {"TruncateDiv", TruncateDivide},
+                       {"FloorMod", FloorMod},
+                       {"Mod", TruncateMod},
+                       {"TruncateMod", TruncateMod},
+                       {"Pow", Power},
+                       {"Maximum", Maximum},
+                       {"Minimum", Minimum},
+                       {"SquaredDifference", SquaredDifference},
+                       {"Atan2", Atan2},
+                       {"NextAfter", NextAfter},
+                       {"DivNoNan", DivideNoNan},
+                       {"MulNoNan", MultiplyNoNan},
+                       {"Xdivy", Xdivy},
+                       {"Xlogy", Xlogy},
+                       {"Xlog1py", Xlog1py}});
     family.add({"AddN", "AccumulateNV2"}, inferSum, evaluateSum);
-    family.add({"Complex"}, inferBroadcast,
-               [](KernelCall &call) { call.setOutput(0, makeComplex(call.input(0), call.input(1))); });
+    family.add({"Complex"}, inferBroadcast, [](KernelCall &call) { return makeComplex(call.input(0), call.input(1)); });
     family.add({"ClipByValue"}, inferSameShape, evaluateClip);
     family.add({"CheckNumerics", "CheckNumericsV2"}, inferSameShape, evaluateCheckNumerics);
     family.add({"Cast"}, inferSameShape, evaluateCast);
-    family.add(
-        {"Bitcast"},
-        [](InferCall &call) {
-            if (haveRanks(call, 1))
-                call.setShape(0, bitcastDims(call.shape(0).dims(), call.dtype(0), call.attribute<DType>("type")));
-        },
-        [](KernelCall &call) { call.setOutput(0, bitcast(call.input(0), call.attribute<DType>("type"))); });
+    family.add({"Bitcast"}, inferBitcast,
+               [](KernelCall &call) { return bitcast(call.input(0), call.attribute<DType>("type")); });
 }
 
 void addLogic(const Family &family)
@@ -254,18 +251,16 @@ void addLogic(const Family &family)
     family.add({"ApproximateEqual"}, inferCommonShape, [](KernelCall &call) {
         requireOneShape(call);
         const Tensor distance = apply(Unary::Abs, call.input(0) - call.input(1));
-        call.setOutput(0, apply(Binary::LessEqual, distance, call.attribute<float>("tolerance")));
+        return apply(Binary::LessEqual, distance, call.attribute<float>("tolerance"));
     });
     family.add({"ToBool"}, inferScalar, [](KernelCall &call) {
         const Tensor &x = call.input(0);
-        call.setOutput(0, x.rank() > 0 ? Tensor::scalar(x.size() > 0)
-                                       : apply(Binary::NotEqual, x, Tensor::zeros(x.dtype(), {})));
+        return x.rank() > 0 ? Tensor::scalar(x.size() > 0) : apply(Binary::NotEqual, x, Tensor::zeros(x.dtype(), {}));
     });
-    family.add({"Select"}, inferSelect, evaluateSelect, InputRange{1, 3});
-    family.add(
-        {"SelectV2"}, inferBroadcast,
-        [](KernelCall &call) { call.setOutput(0, choose(call.input(0), call.input(1), call.input(2))); },
-        InputRange{1, 3});
+    const Family choosers = family.copying({1, 3});
+    choosers.add({"Select"}, inferSelect, evaluateSelect);
+    choosers.add({"SelectV2"}, inferBroadcast,
+                 [](KernelCall &call) { return choose(call.input(0), call.input(1), call.input(2)); });
 }
 
 void addActivations(const Family &family)
@@ -280,11 +275,10 @@ void addActivations(const Family &family)
                       {"Softplus", Softplus},
                       {"Softsign", Softsign}});
     family.add({"LeakyRelu"}, inferSameShape, [](KernelCall &call) {
-        call.setOutput(0, apply(Binary::LeakyRelu, call.input(0), call.attribute<float>("alpha")));
+        return apply(Binary::LeakyRelu, call.input(0), call.attribute<float>("alpha"));
     });
-    family.add({"Softmax"}, inferSameShape, [](KernelCall &call) { call.setOutput(0, softmax(call.input(0), -1)); });
-    family.add({"LogSoftmax"}, inferSameShape,
-               [](KernelCall &call) { call.setOutput(0, logSoftmax(call.input(0), -1)); });
+    family.add({"Softmax"}, inferSameShape, [](KernelCall &call) { return softmax(call.input(0), -1); });
+    family.add({"LogSoftmax"}, inferSameShape, [](KernelCall &call) { return logSoftmax(call.input(0), -1); });
 }
 
 /// 1 where `x` compares so with `limit`, and else 0.
@@ -299,7 +293,7 @@ void addGradients(const Family &family)
     const auto add = [&family](std::string_view name, Tensor (*formula)(In, In)) {
         family.add({name}, inferCommonShape, [formula](KernelCall &call) {
             requireOneShape(call);
-            call.setOutput(0, cast(formula(widened(call.input(0)), widened(call.input(1))), call.input(0).dtype()));
+            return cast(formula(widened(call.input(0)), widened(call.input(1))), call.input(0).dtype());
         });
     };
     // These take the forward op's output and then the gradient,
@@ -321,7 +315,7 @@ void addGradients(const Family &family)
     family.add({"LeakyReluGrad"}, inferCommonShape, [](KernelCall &call) {
         requireOneShape(call);
         const Tensor &dy = call.input(0);
-        call.setOutput(0, choose(apply(Binary::Greater, call.input(1), 0), dy, dy * call.attribute<float>("alpha")));
+        return choose(apply(Binary::Greater, call.input(1), 0), dy, dy * call.attribute<float>("alpha"));
     });
 }
 

@@ -2,7 +2,6 @@
 #include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/dialects/tensorflow/ops/strided_slice.h"
 #include "core/tensor/gather_tree.h"
-#include "core/tensor/indexing.h"
 
 namespace switchyard::tensorflow_ops {
 namespace {
@@ -11,10 +10,8 @@ void inferSlice(InferCall &call)
 {
     const auto begins = call.partialInts(1);
     const auto sizes = call.partialInts(2);
-    if (!sizes) {
-        inferSameRank(call);
-        return;
-    }
+    if (!sizes)
+        return inferSameRank(call);
     Dims dims = dimsAtRank(call, 0, static_cast<int>(sizes->size()));
     for (size_t axis = 0; axis < dims.size(); ++axis) {
         const std::optional<int64_t> size = (*sizes)[axis];
@@ -25,7 +22,7 @@ void inferSlice(InferCall &call)
     call.setShape(0, std::move(dims));
 }
 
-void evaluateSlice(KernelCall &call)
+Tensor evaluateSlice(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     const Dims begins = vectorOf(call, 1);
@@ -39,7 +36,7 @@ void evaluateSlice(KernelCall &call)
             fail("A slice cannot begin at {} in axis {} of the shape {}.", begins[axis], axis, x.dims());
         ranges.push_back({begins[axis], sizes[axis] == -1 ? x.dim(axis) - begins[axis] : sizes[axis]});
     }
-    call.setOutput(0, slice(x, ranges));
+    return slice(x, ranges);
 }
 
 StridedSlice stridedSliceOf(const KernelCall &call, const Dims &dims)
@@ -47,27 +44,12 @@ StridedSlice stridedSliceOf(const KernelCall &call, const Dims &dims)
     return resolveStridedSlice(call.node(), dims, call.input(1), call.input(2), call.input(3));
 }
 
-void evaluateStridedSliceGrad(KernelCall &call)
+Tensor evaluateStridedSliceGrad(KernelCall &call)
 {
     const Tensor zeros = Tensor::zeros(call.input(4).dtype(), vectorOf(call, 0));
     const StridedSlice place = stridedSliceOf(call, zeros.dims());
     sameDims(place.resultDims, call.input(4).dims());
-    call.setOutput(0, place.write(zeros, call.input(4)));
-}
-
-void addSlices(const Family &family)
-{
-    family.add({"Slice"}, inferSlice, evaluateSlice, firstInput);
-    family.add(
-        {"StridedSlice"}, inferStridedSlice,
-        [](KernelCall &call) { call.setOutput(0, stridedSliceOf(call, call.input(0).dims()).read(call.input(0))); },
-        firstInput);
-    family.add(
-        {"StridedSliceGrad"}, [](InferCall &call) { call.setShape(0, call.shapeFromValue(0)); },
-        evaluateStridedSliceGrad);
-    family.add({"TensorStridedSliceUpdate"}, inferSameShape, [](KernelCall &call) {
-        call.setOutput(0, stridedSliceOf(call, call.input(0).dims()).write(call.input(0), call.input(4)));
-    });
+    return place.write(zeros, call.input(4));
 }
 
 int64_t batchRankOf(const Node &node, int indicesRank)
@@ -88,10 +70,10 @@ void inferGather(InferCall &call)
     call.setShape(0, gatherDims(dimsOf(0), dimsOf(1), axis.value_or(-1), batchRank));
 }
 
-void evaluateGather(KernelCall &call)
+Tensor evaluateGather(KernelCall &call)
 {
-    call.setOutput(0, gather(call.input(0), call.input(1), call.hasInput(2) ? call.input(2).toInt() : 0,
-                             batchRankOf(call.node(), call.input(1).rank())));
+    return gather(call.input(0), call.input(1), call.hasInput(2) ? call.input(2).toInt() : 0,
+                  batchRankOf(call.node(), call.input(1).rank()));
 }
 
 void inferGatherNd(InferCall &call)
@@ -112,53 +94,35 @@ void inferOneHot(InferCall &call)
         call.setShape(0, oneHotDims(call.shape(0).dims(), dimFromValue(call, 1), call.attribute<int64_t>("axis")));
 }
 
-void addGathers(const Family &family)
-{
-    family.add({"Gather", "GatherV2"}, inferGather, evaluateGather, firstInput);
-    family.add({"GatherNd"}, inferGatherNd, [](KernelCall &call) {
-        call.setOutput(0, gatherNdByPolicy(call.node(), call.input(0), call.input(1)));
-    });
-    family.add({"GatherTree", "Addons>GatherTree"}, inferGatherTree, [](KernelCall &call) {
-        call.setOutput(0, gatherTree(call.input(0), call.input(1), call.input(2), call.input(3).toInt()));
-    });
-    family.add({"OneHot"}, inferOneHot, [](KernelCall &call) {
-        call.setOutput(0, oneHot(call.input(0), call.input(1).toInt(), call.attribute<int64_t>("axis"), call.input(2),
-                                 call.input(3)));
-    });
-    family.add(
-        {"Where"}, [](InferCall &call) { call.setShape(0, Dims{unknownDim, call.shape(0).rank()}); },
-        [](KernelCall &call) { call.setOutput(0, nonZeroCoordinates(call.input(0))); });
-}
-
 /// Unlike in GatherNd, a vector of indices is a list of places along axis 0.
 Tensor scatterCoordinates(const Tensor &indices)
 {
     return indices.rank() == 1 ? indices.reshaped({indices.size(), 1}) : indices;
 }
 
-Kernel tensorScatterKernel(Combiner combiner)
+auto tensorScatterKernel(Combiner combiner)
 {
     return [combiner](KernelCall &call) {
-        call.setOutput(0, scatterNdByPolicy(call.node(), call.input(0), scatterCoordinates(call.input(1)),
-                                            call.input(2), combiner));
+        return scatterNdByPolicy(call.node(), call.input(0), scatterCoordinates(call.input(1)), call.input(2),
+                                 combiner);
     };
 }
 
-void evaluateScatterNd(KernelCall &call)
+Tensor evaluateScatterNd(KernelCall &call)
 {
     const Tensor &updates = call.input(1);
-    call.setOutput(0, scatterNdByPolicy(call.node(), Tensor::zeros(updates.dtype(), vectorOf(call, 2)),
-                                        scatterCoordinates(call.input(0)), updates,
-                                        updates.dtype() == DType::Bool ? Binary::Or : Binary::Add));
+    return scatterNdByPolicy(call.node(), Tensor::zeros(updates.dtype(), vectorOf(call, 2)),
+                             scatterCoordinates(call.input(0)), updates,
+                             updates.dtype() == DType::Bool ? Binary::Or : Binary::Add);
 }
 
 /// These work on a copy, whatever their names say. Their indices wrap around.
-Kernel inplaceKernel(Combiner combiner)
+auto inplaceKernel(Combiner combiner)
 {
     return [combiner](KernelCall &call) {
         const Tensor &x = call.input(0);
         const Tensor rows = apply(Binary::FloorMod, call.input(1), static_cast<double>(x.dim(0)));
-        call.setOutput(0, scatter(x, rows, call.input(2), combiner));
+        return scatter(x, rows, call.input(2), combiner);
     };
 }
 
@@ -182,7 +146,7 @@ void inferDynamicStitch(InferCall &call)
         call.setShape(0, joinDims({rows}, row.dims()));
 }
 
-void evaluateDynamicStitch(KernelCall &call)
+Tensor evaluateDynamicStitch(KernelCall &call)
 {
     const int count = call.inputCount() / 2;
     Dims rows;
@@ -196,8 +160,8 @@ void evaluateDynamicStitch(KernelCall &call)
     }
     const Tensor updates = concat(parts, 0);
     const int64_t length = rows.empty() ? 0 : std::max<int64_t>(addDims(std::ranges::max(rows), 1), 0);
-    call.setOutput(0, scatter(Tensor::zeros(updates.dtype(), withDim(updates.dims(), 0, length)),
-                              intVector(DType::Int64, rows), updates));
+    return scatter(Tensor::zeros(updates.dtype(), withDim(updates.dims(), 0, length)), intVector(DType::Int64, rows),
+                   updates);
 }
 
 void inferDynamicPartition(InferCall &call)
@@ -224,7 +188,7 @@ void evaluateDynamicPartition(KernelCall &call)
             index, gatherRows(data, rows[index], productOfDims(rowDims), joinDims({std::ssize(rows[index])}, rowDims)));
 }
 
-void evaluateInvertPermutation(KernelCall &call)
+Tensor evaluateInvertPermutation(KernelCall &call)
 {
     const Dims permutation = vectorOf(call, 0);
     Dims inverse(permutation.size(), -1);
@@ -234,7 +198,7 @@ void evaluateInvertPermutation(KernelCall &call)
             fail("The input is no permutation: {} is out of range, or comes twice.", value);
         inverse[value] = place;
     }
-    call.setOutput(0, intVector(call.input(0).dtype(), inverse));
+    return intVector(call.input(0).dtype(), inverse);
 }
 
 void inferUnravelIndex(InferCall &call)
@@ -243,7 +207,7 @@ void inferUnravelIndex(InferCall &call)
         call.setShape(0, joinDims(dimsAtRank(call, 1, 1), call.shape(0).dims()));
 }
 
-void evaluateUnravelIndex(KernelCall &call)
+Tensor evaluateUnravelIndex(KernelCall &call)
 {
     const Dims dims = vectorOf(call, 1);
     const int64_t size = elementCount(dims);
@@ -258,12 +222,39 @@ void evaluateUnravelIndex(KernelCall &call)
         coordinates[axis] = apply(Binary::FloorMod, rest, dim);
         rest = rest / dim;
     }
-    call.setOutput(0, stack(coordinates));
+    return stack(coordinates);
 }
 
-void addScatters(const Family &family)
+} // namespace
+
+void addIndexOps(OpRegistry &ops)
 {
-    family.add({"ScatterNd"}, [](InferCall &call) { call.setShape(0, call.shapeFromValue(2)); }, evaluateScatterNd);
+    const Family family(ops, Category::Index);
+    const Family copiers = family.copying(firstInput);
+
+    copiers.add({"Slice"}, inferSlice, evaluateSlice);
+    copiers.add({"StridedSlice"}, inferStridedSlice,
+                [](KernelCall &call) { return stridedSliceOf(call, call.input(0).dims()).read(call.input(0)); });
+    family.add({"StridedSliceGrad"}, inferSpelledBy<0>, evaluateStridedSliceGrad);
+    family.add({"TensorStridedSliceUpdate"}, inferSameShape, [](KernelCall &call) {
+        return stridedSliceOf(call, call.input(0).dims()).write(call.input(0), call.input(4));
+    });
+
+    copiers.add({"Gather", "GatherV2"}, inferGather, evaluateGather);
+    family.add({"GatherNd"}, inferGatherNd,
+               [](KernelCall &call) { return gatherNdByPolicy(call.node(), call.input(0), call.input(1)); });
+    family.add({"GatherTree", "Addons>GatherTree"}, inferGatherTree, [](KernelCall &call) {
+        return gatherTree(call.input(0), call.input(1), call.input(2), call.input(3).toInt());
+    });
+    family.add({"OneHot"}, inferOneHot, [](KernelCall &call) {
+        return oneHot(call.input(0), call.input(1).toInt(), call.attribute<int64_t>("axis"), call.input(2),
+                      call.input(3));
+    });
+    family.add(
+        {"Where"}, [](InferCall &call) { return Dims{unknownDim, call.shape(0).rank()}; },
+        [](KernelCall &call) { return nonZeroCoordinates(call.input(0)); });
+
+    family.add({"ScatterNd"}, inferSpelledBy<2>, evaluateScatterNd);
     family.add({"TensorScatterUpdate"}, inferSameShape, tensorScatterKernel({}));
     family.add({"TensorScatterAdd", "ScatterNdNonAliasingAdd"}, inferSameShape, tensorScatterKernel(Binary::Add));
     family.add({"TensorScatterSub"}, inferSameShape, tensorScatterKernel(Binary::Subtract));
@@ -273,21 +264,10 @@ void addScatters(const Family &family)
     family.add({"InplaceAdd"}, inferSameShape, inplaceKernel(Binary::Add));
     family.add({"InplaceSub"}, inferSameShape, inplaceKernel(Binary::Subtract));
     family.add({"DynamicStitch", "ParallelDynamicStitch"}, inferDynamicStitch, evaluateDynamicStitch);
-    family.add({"DynamicPartition"}, inferDynamicPartition, evaluateDynamicPartition, firstInput);
+    copiers.add({"DynamicPartition"}, inferDynamicPartition, evaluateDynamicPartition);
     family.add(
-        {"InvertPermutation"}, [](InferCall &call) { call.setShape(0, dimsAtRank(call, 0, 1)); },
-        evaluateInvertPermutation);
+        {"InvertPermutation"}, [](InferCall &call) { return dimsAtRank(call, 0, 1); }, evaluateInvertPermutation);
     family.add({"UnravelIndex"}, inferUnravelIndex, evaluateUnravelIndex);
-}
-
-} // namespace
-
-void addIndexOps(OpRegistry &ops)
-{
-    const Family family(ops, Category::Index);
-    addSlices(family);
-    addGathers(family);
-    addScatters(family);
 }
 
 } // namespace switchyard::tensorflow_ops

@@ -2,7 +2,6 @@
 
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/ops/values/dataset.h"
-#include "core/ops/values/tensor_list.h"
 
 #include <utility>
 
@@ -25,13 +24,6 @@ struct Iterator final : CopyableResource<Iterator> {
 Request returning(Tensors outputs)
 {
     return {.kind = Request::Kind::Return, .values = std::move(outputs)};
-}
-
-Tensor asList(const Tensors &components)
-{
-    TensorList list;
-    list.items = TensorSlots(components);
-    return listTensor(std::move(list));
 }
 
 /// A routine that is a cursor, some tensors, and a function of those.
@@ -68,8 +60,7 @@ std::unique_ptr<Consumer> makeConsumer(const KernelCall &call, Consumer::Resume 
     auto consumer = std::make_unique<Consumer>();
     consumer->resumeWith = resume;
     consumer->node = &call.node();
-    for (int i = 0; i < call.inputCount(); ++i)
-        consumer->values.push_back(call.input(i));
+    consumer->values = inputsOf(call, 0, call.inputCount());
     return consumer;
 }
 
@@ -130,7 +121,7 @@ Request drawAll(Consumer &consumer, RunContext &, Exchange &exchange)
     while (consumer.drawn.size() < consumer.maxDrawn && !consumer.cursor.ending) {
         if (consumer.cursor.pull(exchange) == Pull::Suspended)
             return std::move(exchange.request);
-        consumer.drawn.append(asList(exchange.element));
+        consumer.drawn.append(plainList(TensorSlots(exchange.element)));
     }
     const auto drawn = std::make_shared<DrawnDataset>();
     drawn->elements = consumer.drawn;
@@ -145,7 +136,7 @@ Request takeNext(Consumer &consumer, RunContext &context, Exchange &exchange)
         return std::move(exchange.request);
     context.resources().write<Iterator>(consumer.values[0]).cursor = consumer.cursor;
     if (consumer.node->op.name() == "IteratorGetNextAsOptional")
-        return returning({asList(pulled == Pull::Element ? exchange.element : Tensors())});
+        return returning({plainList(pulled == Pull::Element ? TensorSlots(exchange.element) : TensorSlots())});
     if (pulled == Pull::End)
         throw Error("The dataset has no more elements: " + std::string(endingText(exchange.ending)) + ".");
     return returning(std::move(exchange.element));
@@ -170,9 +161,7 @@ Tensor newIterator(Resources &resources, const Node &node)
 
 Tensor sharedIterator(Resources &resources, const Node &node)
 {
-    const std::string key = "iterator" + sharedKey(node);
-    const Tensor *handle = resources.findShared(key);
-    return handle ? *handle : resources.share(key, newIterator(resources, node));
+    return sharedHandle(resources, "iterator", node, [&] { return newIterator(resources, node); });
 }
 
 /// Its function makes the dataset, the first time.
@@ -200,8 +189,7 @@ std::unique_ptr<Routine> drawDataset(const Tensor &dataset, int64_t maxElements)
 
 void addIteratorOps(OpRegistry &ops)
 {
-    using Names = std::initializer_list<std::string_view>;
-    const auto addRoutine = [&ops](Names names, void (*infer)(InferCall &), decltype(Op::start) start) {
+    const auto addRoutine = [&ops](OpNames names, void (*infer)(InferCall &), decltype(Op::start) start) {
         addOps(ops, names, {.category = Category::Data, .stateful = true, .infer = infer, .start = start});
     };
     addRoutine({"ReduceDataset"}, inferOutputShapes, startOnDataset<reduce>);
@@ -211,19 +199,17 @@ void addIteratorOps(OpRegistry &ops)
     addRoutine({"OneShotIterator"}, inferScalars,
                [](KernelCall &call) -> std::unique_ptr<Routine> { return makeConsumer(call, openOneShot); });
 
-    const auto add = [&ops](Names names, void (*evaluate)(KernelCall &)) {
-        addOps(ops, names, {.category = Category::Data, .stateful = true, .infer = inferScalars, .evaluate = evaluate});
-    };
-    add({"Iterator", "IteratorV2"},
-        [](KernelCall &call) { call.setOutput(0, sharedIterator(call.context().resources(), call.node())); });
-    add({"AnonymousIterator", "AnonymousIteratorV2", "AnonymousIteratorV3"}, [](KernelCall &call) {
+    const Family family(ops, {.category = Category::Data, .stateful = true});
+    family.add({"Iterator", "IteratorV2"}, inferScalars,
+               [](KernelCall &call) { return sharedIterator(call.context().resources(), call.node()); });
+    family.add({"AnonymousIterator", "AnonymousIteratorV2", "AnonymousIteratorV3"}, inferScalars, [](KernelCall &call) {
         call.setOutput(0, newIterator(call.context().resources(), call.node()));
-        call.setOutput(1, asList({})); // The deleter, which we do not need.
+        call.setOutput(1, plainList({})); // The deleter, which we do not need.
     });
-    add({"MakeIterator"}, [](KernelCall &call) {
+    family.add({"MakeIterator"}, inferScalars, [](KernelCall &call) {
         call.context().resources().write<Iterator>(call.input(1)).cursor = Cursor(call.input(0));
     });
-    add({"DeleteIterator"}, [](KernelCall &) {});
+    family.add({"DeleteIterator"}, inferScalars, [](KernelCall &) {});
 }
 
 } // namespace switchyard

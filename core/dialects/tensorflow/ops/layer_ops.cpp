@@ -20,7 +20,8 @@ struct BatchAxes {
 };
 
 /// The image is input 0, and the scale is input `scaleInput`. `vectorOutputs` outputs after the first are per channel.
-void setBatchNormShapes(InferCall &call, int scaleInput, int vectorOutputs)
+template <int scaleInput, int vectorOutputs>
+void inferBatchNorm(InferCall &call)
 {
     int64_t channels = dimsAtRank(call, scaleInput, 1)[0];
     const bool volume = call.attribute<std::string>("data_format").size() == 5;
@@ -87,13 +88,12 @@ void evaluateBatchNormGrad(KernelCall &call)
     call.setOutput(4, Tensor::zeros(x.dtype(), {0}));
 }
 
-void evaluateGlobalBatchNorm(KernelCall &call)
+Tensor evaluateGlobalBatchNorm(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     const auto spread = [&](int input) { return alongAxis(call.input(input), x, -1); };
     const Tensor scale = call.attribute<bool>("scale_after_normalization") ? spread(4) : scalarOf(x.dtype(), 1);
-    call.setOutput(0,
-                   normalize(x, {spread(1), spread(2)}, call.attribute<float>("variance_epsilon"), scale, spread(3)));
+    return normalize(x, {spread(1), spread(2)}, call.attribute<float>("variance_epsilon"), scale, spread(3));
 }
 
 /// The range is first moved so that zero is one of its steps.
@@ -126,7 +126,7 @@ Tensor storedIntegers(const Tensor &x)
     failUnsupported(x.dtype());
 }
 
-void evaluateDequantize(KernelCall &call)
+Tensor evaluateDequantize(KernelCall &call)
 {
     const Tensor stored = storedIntegers(call.input(0));
     const Tensor x = cast(stored, DType::Float32);
@@ -147,7 +147,7 @@ void evaluateDequantize(KernelCall &call)
             step = apply(Binary::Maximum, step,
                          apply(Binary::Divide, start, lowest + (call.attribute<bool>("narrow_range") ? 1 : 0)));
     }
-    call.setOutput(0, cast(mode == "SCALED" ? x * step : (x + -lowest) * step + start, call.attribute<DType>("dtype")));
+    return cast(mode == "SCALED" ? x * step : (x + -lowest) * step + start, call.attribute<DType>("dtype"));
 }
 
 Tensor affine(const Tensor &x, const Tensor &state, const Tensor &weights, const Tensor &bias)
@@ -234,19 +234,16 @@ void inferCell(InferCall &call)
 void addLayerOps(OpRegistry &ops)
 {
     const Family family(ops, Category::Network);
-    family.add(
-        {"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"},
-        [](InferCall &call) { setBatchNormShapes(call, 1, 4); }, evaluateBatchNorm);
-    family.add(
-        {"FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3"},
-        [](InferCall &call) { setBatchNormShapes(call, 2, 2); }, evaluateBatchNormGrad);
+    family.add({"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"}, inferBatchNorm<1, 4>, evaluateBatchNorm);
+    family.add({"FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3"}, inferBatchNorm<2, 2>,
+               evaluateBatchNormGrad);
     family.add({"BatchNormWithGlobalNormalization"}, inferSameShape, evaluateGlobalBatchNorm);
     family.add({"FakeQuantWithMinMaxArgs"}, inferSameShape, [](KernelCall &call) {
-        call.setOutput(0, fakeQuantize(call, Tensor::scalar(call.attribute<float>("min")),
-                                       Tensor::scalar(call.attribute<float>("max"))));
+        return fakeQuantize(call, Tensor::scalar(call.attribute<float>("min")),
+                            Tensor::scalar(call.attribute<float>("max")));
     });
     family.add({"FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"}, inferSameShape,
-               [](KernelCall &call) { call.setOutput(0, fakeQuantize(call, call.input(1), call.input(2))); });
+               [](KernelCall &call) { return fakeQuantize(call, call.input(1), call.input(2)); });
     family.add({"Dequantize"}, inferSameShape, evaluateDequantize);
     family.add({"LSTMBlockCell"}, inferCell<0, 2>,
                [](KernelCall &call) { setOutputs(call, lstmStep(call, call.input(0), call.input(1), call.input(2))); });

@@ -37,10 +37,8 @@ struct Margins {
 void inferPad(InferCall &call)
 {
     const auto counts = call.partialInts(1);
-    if (!counts) {
-        inferSameRank(call);
-        return;
-    }
+    if (!counts)
+        return inferSameRank(call);
     Dims dims = dimsAtRank(call, 0, static_cast<int>(counts->size() / 2));
     for (size_t axis = 0; axis < dims.size(); ++axis)
         dims[axis] = addDims(dims[axis], addDims((*counts)[2 * axis].value_or(unknownDim),
@@ -48,14 +46,14 @@ void inferPad(InferCall &call)
     call.setShape(0, std::move(dims));
 }
 
-void evaluatePad(KernelCall &call)
+Tensor evaluatePad(KernelCall &call)
 {
     const Margins margins(call.input(1), call.input(0).rank());
-    call.setOutput(0, pad(call.input(0), margins.before, margins.after, PadMode::Constant,
-                          call.hasInput(2) ? call.input(2) : Tensor()));
+    return pad(call.input(0), margins.before, margins.after, PadMode::Constant,
+               call.hasInput(2) ? call.input(2) : Tensor());
 }
 
-void evaluateMirrorPad(KernelCall &call)
+Tensor evaluateMirrorPad(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     const Margins margins(call.input(1), x.rank());
@@ -65,7 +63,7 @@ void evaluateMirrorPad(KernelCall &call)
             widest > x.dim(axis) - (reflects ? 1 : 0))
             fail("Axis {} of the shape {} is too short to mirror {} elements.", axis, x.dims(), widest);
     }
-    call.setOutput(0, pad(x, margins.before, margins.after, reflects ? PadMode::Reflect : PadMode::Symmetric));
+    return pad(x, margins.before, margins.after, reflects ? PadMode::Reflect : PadMode::Symmetric);
 }
 
 Shuffle depthShuffle(const Node &node, const Dims &dims)
@@ -106,18 +104,17 @@ void inferBatchShuffle(InferCall &call)
 }
 
 template <bool toBatch>
-void evaluateBatchShuffle(KernelCall &call)
+Tensor evaluateBatchShuffle(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     const Dims blocks = blocksOf(call.node(), call.input(1));
     const Margins margins = blockMargins(call.input(call.inputCount() - 1), blocks, x.rank());
     if (toBatch) {
         const Tensor padded = pad(x, margins.before, margins.after);
-        call.setOutput(0, shuffle(padded, spaceToBatch(padded.dims(), blocks)));
-    } else {
-        const Margins crops = margins.negated();
-        call.setOutput(0, pad(shuffle(x, batchToSpace(x.dims(), blocks)), crops.before, crops.after));
+        return shuffle(padded, spaceToBatch(padded.dims(), blocks));
     }
+    const Margins crops = margins.negated();
+    return pad(shuffle(x, batchToSpace(x.dims(), blocks)), crops.before, crops.after);
 }
 
 /// Some neighbouring diagonals of a matrix, packed as rows from the highest down.
@@ -213,15 +210,14 @@ void inferMatrixDiag(InferCall &call)
     call.setShape(0, rows && columns ? dims : withDim(withDim(dims, -1, unknownDim), -2, unknownDim));
 }
 
-void evaluateMatrixDiag(KernelCall &call)
+Tensor evaluateMatrixDiag(KernelCall &call)
 {
     const Tensor &packed = call.input(0);
     const bool plain = call.inputCount() == 1;
     const Band band(optionalInput(call, 1));
     const Dims dims =
         matricesAround(packed.dims(), band, plain ? -1 : call.input(2).toInt(), plain ? -1 : call.input(3).toInt());
-    call.setOutput(0, withBand(call.node(), plain ? Tensor::zeros(packed.dtype(), dims) : fill(dims, call.input(4)),
-                               band, packed));
+    return withBand(call.node(), plain ? Tensor::zeros(packed.dtype(), dims) : fill(dims, call.input(4)), band, packed);
 }
 
 void inferMatrixDiagPart(InferCall &call)
@@ -230,7 +226,7 @@ void inferMatrixDiagPart(InferCall &call)
         call.setShape(0, Band(call.constant(1)).packedDims(call.shape(0).dims()));
 }
 
-void evaluateMatrixDiagPart(KernelCall &call)
+Tensor evaluateMatrixDiagPart(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     const Band band(optionalInput(call, 1));
@@ -238,14 +234,13 @@ void evaluateMatrixDiagPart(KernelCall &call)
     // A place of -1 reads the padding, which is put at the end.
     const Tensor padded =
         pad(x.reshaped({x.size()}), {0}, {1}, PadMode::Constant, call.hasInput(2) ? call.input(2) : Tensor());
-    call.setOutput(
-        0, gather(padded, Tensor::ofInts(DType::Int64, band.packedDims(x.dims()), places), 0, 0, Negative::FromEnd));
+    return gather(padded, Tensor::ofInts(DType::Int64, band.packedDims(x.dims()), places), 0, 0, Negative::FromEnd);
 }
 
 /// The places of the diagonal in a square matrix, flat.
-Tensor diagonalPlaces(int64_t size)
+Dims diagonalPlaces(int64_t size)
 {
-    return iota(size) * Tensor::scalar(size + 1);
+    return (iota(size) * Tensor::scalar(size + 1)).toInts();
 }
 
 Dims diagPartDims(const Dims &dims)
@@ -254,14 +249,14 @@ Dims diagPartDims(const Dims &dims)
     return sameDims(subDims(dims, 0, half), dimsFrom(dims, half));
 }
 
-void evaluateBandPart(KernelCall &call)
+Tensor evaluateBandPart(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     const int64_t below = call.input(1).toInt();
     const int64_t above = call.input(2).toInt();
     if (below > x.dim(-2) || above > x.dim(-1))
         fail("A band of {} below and {} above does not fit matrices of shape {}.", below, above, x.dims());
-    call.setOutput(0, keepDiagonals(x, below < 0 ? INT64_MIN : -below, above < 0 ? INT64_MAX : above));
+    return keepDiagonals(x, below < 0 ? INT64_MIN : -below, above < 0 ? INT64_MAX : above);
 }
 
 void addDiagonals(const Family &family)
@@ -270,29 +265,16 @@ void addDiagonals(const Family &family)
     family.add({"MatrixDiag", "MatrixDiagV2", "MatrixDiagV3"}, inferMatrixDiag, evaluateMatrixDiag);
     family.add({"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"}, inferMatrixDiagPart, evaluateMatrixDiagPart);
     family.add({"MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3"}, inferSameShape, [](KernelCall &call) {
-        call.setOutput(0, withBand(call.node(), call.input(0), Band(optionalInput(call, 2)), call.input(1)));
+        return withBand(call.node(), call.input(0), Band(optionalInput(call, 2)), call.input(1));
     });
-    family.add(
-        {"Diag"},
-        [](InferCall &call) {
-            if (haveRanks(call, 1))
-                call.setShape(0, joinDims(call.shape(0).dims(), call.shape(0).dims()));
-        },
-        [](KernelCall &call) {
-            const Tensor &x = call.input(0);
-            const Tensor zeros = Tensor::zeros(x.dtype(), joinDims(x.dims(), x.dims()));
-            call.setOutput(0, scatterRows(zeros, diagonalPlaces(x.size()).toInts(), 1, x, {}));
-        });
-    family.add(
-        {"DiagPart"},
-        [](InferCall &call) {
-            if (haveRanks(call, 1))
-                call.setShape(0, diagPartDims(call.shape(0).dims()));
-        },
-        [](KernelCall &call) {
-            const Dims dims = diagPartDims(call.input(0).dims());
-            call.setOutput(0, gatherRows(call.input(0), diagonalPlaces(elementCount(dims)).toInts(), 1, dims));
-        });
+    family.add({"Diag"}, inferFromDims([](const Dims &dims) { return joinDims(dims, dims); }), [](KernelCall &call) {
+        const Tensor &x = call.input(0);
+        return scatterRows(Tensor::zeros(x.dtype(), joinDims(x.dims(), x.dims())), diagonalPlaces(x.size()), 1, x, {});
+    });
+    family.add({"DiagPart"}, inferFromDims(diagPartDims), [](KernelCall &call) {
+        const Dims dims = diagPartDims(call.input(0).dims());
+        return gatherRows(call.input(0), diagonalPlaces(elementCount(dims)), 1, dims);
+    });
 }
 
 } // namespace
@@ -300,17 +282,15 @@ void addDiagonals(const Family &family)
 void addLayoutOps(OpRegistry &ops)
 {
     const Family family(ops, Category::Shape);
+    const Family copiers = family.copying(firstInput);
     family.add({"Pad", "PadV2"}, inferPad, evaluatePad);
-    family.add({"MirrorPad"}, inferPad, evaluateMirrorPad, firstInput);
-    family.add(
+    copiers.add({"MirrorPad"}, inferPad, evaluateMirrorPad);
+    copiers.add(
         {"SpaceToDepth", "DepthToSpace"},
-        [](InferCall &call) { call.setShape(0, depthShuffle(call.node(), dimsAtRank(call, 0, 4)).result); },
-        [](KernelCall &call) {
-            call.setOutput(0, shuffle(call.input(0), depthShuffle(call.node(), call.input(0).dims())));
-        },
-        firstInput);
+        [](InferCall &call) { return depthShuffle(call.node(), dimsAtRank(call, 0, 4)).result; },
+        [](KernelCall &call) { return shuffle(call.input(0), depthShuffle(call.node(), call.input(0).dims())); });
     family.add({"SpaceToBatch", "SpaceToBatchND"}, inferBatchShuffle<true>, evaluateBatchShuffle<true>);
-    family.add({"BatchToSpace", "BatchToSpaceND"}, inferBatchShuffle<false>, evaluateBatchShuffle<false>, firstInput);
+    copiers.add({"BatchToSpace", "BatchToSpaceND"}, inferBatchShuffle<false>, evaluateBatchShuffle<false>);
     addDiagonals({ops, Category::Index});
 }
 

@@ -32,7 +32,7 @@ void inferBatchMatMul(InferCall &call)
     call.setShape(0, matMulDims(dimsOf(0), dimsOf(1), call.attribute<bool>("adj_x"), call.attribute<bool>("adj_y")));
 }
 
-void evaluateBatchMatMul(KernelCall &call)
+Tensor evaluateBatchMatMul(KernelCall &call)
 {
     if (call.node().op.name() == "BatchMatMul")
         requireRank(call.input(1).dims(), call.input(0).rank(), "The second factor");
@@ -42,7 +42,7 @@ void evaluateBatchMatMul(KernelCall &call)
     const auto factor = [&](int input, bool adjoint) {
         return cast(adjoint ? apply(Unary::Conjugate, call.input(input)) : call.input(input), dtype);
     };
-    call.setOutput(0, matMul(factor(0, adjointA), factor(1, adjointB), adjointA, adjointB));
+    return matMul(factor(0, adjointA), factor(1, adjointB), adjointA, adjointB);
 }
 
 int channelAxisOf(const Node &node, int rank)
@@ -61,11 +61,10 @@ void inferBiasAdd(InferCall &call)
     call.setShape(0, withDim(dims, axis, sameDim(dims[axis], dimsAtRank(call, 1, 1)[0])));
 }
 
-void evaluateBiasAdd(KernelCall &call)
+Tensor evaluateBiasAdd(KernelCall &call)
 {
     const Tensor &x = call.input(0);
-    const Tensor &bias = call.input(1);
-    call.setOutput(0, x + alongAxis(bias, x, channelAxisOf(call.node(), x.rank())));
+    return x + alongAxis(call.input(1), x, channelAxisOf(call.node(), x.rank()));
 }
 
 void inferBiasAddGrad(InferCall &call)
@@ -74,11 +73,10 @@ void inferBiasAddGrad(InferCall &call)
     call.setShape(0, Dims{shape.hasRank() ? shape.dim(channelAxisOf(call.node(), shape.rank())) : unknownDim});
 }
 
-void evaluateBiasAddGrad(KernelCall &call)
+Tensor evaluateBiasAddGrad(KernelCall &call)
 {
     const Tensor &x = call.input(0);
-    call.setOutput(
-        0, reduce(Reduction::Sum, x, withoutAxis(axisRange(0, x.rank()), channelAxisOf(call.node(), x.rank())), false));
+    return reduce(Reduction::Sum, x, withoutAxis(axisRange(0, x.rank()), channelAxisOf(call.node(), x.rank())), false);
 }
 
 Tensor perhapsTransposed(const KernelCall &call, const Tensor &matrices)
@@ -92,11 +90,11 @@ void inferSolve(InferCall &call)
         call.setShape(0, solvedDims(call.shape(0).dims(), call.shape(1).dims()));
 }
 
-void evaluateTriangularSolve(KernelCall &call)
+Tensor evaluateTriangularSolve(KernelCall &call)
 {
     const bool lower = call.attribute<bool>("lower");
     const Tensor triangle = keepDiagonals(call.input(0), lower ? INT64_MIN : 0, lower ? 0 : INT64_MAX);
-    call.setOutput(0, solve(perhapsTransposed(call, triangle), call.input(1)));
+    return solve(perhapsTransposed(call, triangle), call.input(1));
 }
 
 void evaluateLogDeterminant(KernelCall &call)
@@ -109,26 +107,24 @@ void evaluateLogDeterminant(KernelCall &call)
     call.setOutput(1, over(Reduction::Sum, apply(Unary::Log, apply(Unary::Abs, factors))));
 }
 
-void evaluateCross(KernelCall &call)
+Tensor evaluateCross(KernelCall &call)
 {
     const Tensor &a = call.input(0);
     const Tensor &b = call.input(1);
     sameDims(a.dims(), withDim(b.dims(), -1, sameDim(b.dim(-1), 3)));
-    call.setOutput(0, roll(a * roll(b, -1, -1) - roll(a, -1, -1) * b, -1, -1));
+    return roll(a * roll(b, -1, -1) - roll(a, -1, -1) * b, -1, -1);
 }
 
 void addLinearAlgebra(const Family &family)
 {
     family.add({"MatrixInverse"}, inferSameShape,
-               [](KernelCall &call) { call.setOutput(0, inverse(perhapsTransposed(call, call.input(0)))); });
-    family.add({"MatrixSolve"}, inferSolve, [](KernelCall &call) {
-        call.setOutput(0, solve(perhapsTransposed(call, call.input(0)), call.input(1)));
-    });
+               [](KernelCall &call) { return inverse(perhapsTransposed(call, call.input(0))); });
+    family.add({"MatrixSolve"}, inferSolve,
+               [](KernelCall &call) { return solve(perhapsTransposed(call, call.input(0)), call.input(1)); });
     family.add({"MatrixTriangularSolve"}, inferSolve, evaluateTriangularSolve);
-    family.add({"MatrixDeterminant"}, inferDeterminant,
-               [](KernelCall &call) { call.setOutput(0, determinant(call.input(0))); });
+    family.add({"MatrixDeterminant"}, inferDeterminant, [](KernelCall &call) { return determinant(call.input(0)); });
     family.add({"LogMatrixDeterminant"}, inferDeterminant, evaluateLogDeterminant);
-    family.add({"Cholesky"}, inferSameShape, [](KernelCall &call) { call.setOutput(0, cholesky(call.input(0))); });
+    family.add({"Cholesky"}, inferSameShape, [](KernelCall &call) { return cholesky(call.input(0)); });
     family.add({"Cross"}, inferSameShape, evaluateCross);
 }
 
@@ -139,9 +135,9 @@ void addMatrixOps(OpRegistry &ops)
     addLinearAlgebra({ops, Category::Math});
     const Family network(ops, Category::Network);
     network.add({"MatMul"}, inferMatMul,
-                [](KernelCall &call) { call.setOutput(0, multiplyTwoMatrices(call, call.input(0), call.input(1))); });
+                [](KernelCall &call) { return multiplyTwoMatrices(call, call.input(0), call.input(1)); });
     network.add({"SparseMatMul"}, inferMatMul, [](KernelCall &call) {
-        call.setOutput(0, multiplyTwoMatrices(call, widened(call.input(0)), widened(call.input(1))));
+        return multiplyTwoMatrices(call, widened(call.input(0)), widened(call.input(1)));
     });
     network.add({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, inferBatchMatMul, evaluateBatchMatMul);
     network.add({"Einsum"}, inferEinsum, evaluateEinsum);

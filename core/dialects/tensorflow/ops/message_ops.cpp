@@ -1,9 +1,7 @@
 // The ops that only speak: Assert and Print.
 
 #include "core/dialects/tensorflow/ops/state_ops.h"
-#include "core/ops/run_context.h"
 #include "core/support/text.h"
-#include "core/tensor/fail.h"
 #include "core/tensor/tensor_text.h"
 
 namespace switchyard {
@@ -39,18 +37,17 @@ void checkAssertion(KernelCall &call)
 
 void addMessageOps(OpRegistry &ops)
 {
-    addOps(ops, {"Assert"}, stateOp({}, checkAssertion));
-    addOps(ops, {"Print"},
-           stateOp([](InferCall &call) { call.output(0) = call.type(0); },
-                   [](KernelCall &call) {
-                       call.context().print(call.attribute<std::string>("message")
-                                            + inputsText(call, 1, call.attribute<int64_t>("summarize")));
-                       call.setOutput(0, call.input(0));
-                   }));
-    addOps(ops, {"PrintV2"}, stateOp({}, [](KernelCall &call) {
-               for (const std::string &line : call.input(0).values<std::string>())
-                   call.context().print(line);
-           }));
+    const Family family = stateFamily(ops);
+    family.add({"Assert"}, {}, checkAssertion);
+    family.add({"Print"}, tensorflow_ops::inferSameType, [](KernelCall &call) {
+        call.context().print(call.attribute<std::string>("message")
+                             + inputsText(call, 1, call.attribute<int64_t>("summarize")));
+        return call.input(0);
+    });
+    family.add({"PrintV2"}, {}, [](KernelCall &call) {
+        for (const std::string &line : call.input(0).values<std::string>())
+            call.context().print(line);
+    });
 }
 
 } // namespace switchyard

@@ -3,11 +3,34 @@
 namespace switchyard {
 namespace tensorflow_ops {
 
-void Family::add(std::initializer_list<std::string_view> names, const Callback<InferCall> &infer,
-                 const Callback<KernelCall> &evaluate, std::optional<InputRange> copiesFrom) const
+Family Family::copying(InputRange inputs) const
 {
-    addOps(m_ops, names,
-           {.category = m_category, .copiesFrom = copiesFrom, .infer = infer.function, .evaluate = evaluate.function});
+    Family copiers = *this;
+    copiers.m_traits.copiesFrom = inputs;
+    return copiers;
+}
+
+void Family::add(OpNames names, const Computation<InferCall> &infer, const Computation<KernelCall> &evaluate) const
+{
+    Op op = m_traits;
+    op.infer = infer.function;
+    op.evaluate = evaluate.function;
+    addOps(m_ops, names, std::move(op));
+}
+
+TypeRule inferFromDims(Dims (*rule)(const Dims &))
+{
+    return [rule](InferCall &call) { call.setShape(0, haveRanks(call, 1) ? rule(call.shape(0).dims()) : Shape()); };
+}
+
+void inferSameType(InferCall &call)
+{
+    call.output(0) = call.type(0);
+}
+
+void inferTwoVectors(InferCall &call)
+{
+    setShapes(call, {{unknownDim}, {unknownDim}});
 }
 
 bool hasChannelsFirst(const Node &node)
@@ -27,20 +50,10 @@ bool hasChannelsFirst(const Node &node)
 void addTensorFlowPureOps(OpRegistry &ops)
 {
     using namespace tensorflow_ops;
-    addElementwiseOps(ops);
-    addReductionOps(ops);
-    addShapeOps(ops);
-    addIndexOps(ops);
-    addMatrixOps(ops);
-    addWindowOps(ops);
-    addLayerOps(ops);
-    addLayoutOps(ops);
-    addSearchOps(ops);
-    addSparseOps(ops);
-    addRaggedOps(ops);
-    addSignalOps(ops);
-    addStringOps(ops);
-    addUnicodeOps(ops);
+    for (const auto add : {addElementwiseOps, addReductionOps, addShapeOps, addIndexOps, addMatrixOps, addWindowOps,
+                           addLayerOps, addLayoutOps, addSearchOps, addSparseOps, addRaggedOps, addSignalOps,
+                           addStringOps, addHashOps, addUnicodeOps})
+        add(ops);
 }
 
 } // namespace switchyard

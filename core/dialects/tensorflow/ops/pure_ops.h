@@ -8,17 +8,38 @@ namespace switchyard::tensorflow_ops {
 
 using namespace math;
 
-/// Adds ops of one category.
+/// A type rule or a kernel. For an op with one output, it may return that output's shape or value.
+template <class Call>
+struct Computation {
+    Computation() = default;
+
+    template <class Function, class Result = std::invoke_result_t<Function, Call &>>
+    Computation(Function given)
+    {
+        if constexpr (std::is_void_v<Result>)
+            function = Callback<Call>(given).function;
+        else if constexpr (std::is_same_v<Call, InferCall>)
+            function = [given](Call &call) { call.setShape(0, given(call)); };
+        else
+            function = [given](Call &call) { call.setOutput(0, given(call)); };
+    }
+
+    std::function<void(Call &)> function;
+};
+
+/// Adds ops that have all in common but their type rules and kernels.
 class Family {
 public:
-    Family(OpRegistry &ops, Category category) : m_ops(ops), m_category(category) {}
+    Family(OpRegistry &ops, Op traits) : m_ops(ops), m_traits(std::move(traits)) {}
+    Family(OpRegistry &ops, Category category) : Family(ops, {.category = category}) {}
 
-    void add(std::initializer_list<std::string_view> names, const Callback<InferCall> &infer,
-             const Callback<KernelCall> &evaluate, std::optional<InputRange> copiesFrom = {}) const;
+    /// The family's ops that only copy elements of these inputs.
+    Family copying(InputRange inputs) const;
+    void add(OpNames names, const Computation<InferCall> &infer, const Computation<KernelCall> &evaluate) const;
 
 private:
     OpRegistry &m_ops;
-    Category m_category;
+    Op m_traits;
 };
 
 /// Whether the attribute "data_format" puts the channels right after the batch.
@@ -26,6 +47,24 @@ bool hasChannelsFirst(const Node &node);
 
 /// The type rule of Sum and its kin.
 void inferReduction(InferCall &call);
+/// Whether its axes are Range(0, Rank(x), 1), which is how all the axes of an unknown rank are spelled.
+bool reducesAllAxes(const Node &node);
+
+/// The type rule of an op whose output's dimensions follow from those of input 0.
+TypeRule inferFromDims(Dims (*rule)(const Dims &));
+void inferSameType(InferCall &call);
+void inferTwoVectors(InferCall &call);
+
+/// That of an op which is given the shape of its output.
+template <int input>
+Shape inferSpelledBy(InferCall &call)
+{
+    return call.shapeFromValue(input);
+}
+
+/// Counts the values of an input, or sums the weights that come two inputs later, in the last axis of `resultDims`.
+/// Each row of the result takes the values from one of `splits` up to the next.
+Tensor countIntoBins(const KernelCall &call, int input, const Dims &resultDims, const Dims &splits);
 
 void addElementwiseOps(OpRegistry &ops);
 void addReductionOps(OpRegistry &ops);
@@ -40,8 +79,9 @@ void addSparseOps(OpRegistry &ops);
 void addRaggedOps(OpRegistry &ops);
 void addSignalOps(OpRegistry &ops);
 void addStringOps(OpRegistry &ops);
+void addHashOps(OpRegistry &ops);
+void addUnicodeOps(OpRegistry &ops);
 /// Describes ops that have all been added.
 void addMeanings(OpRegistry &ops);
-void addUnicodeOps(OpRegistry &ops);
 
 } // namespace switchyard::tensorflow_ops

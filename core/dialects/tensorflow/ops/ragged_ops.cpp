@@ -63,6 +63,13 @@ struct Placement {
     Dims coordinates; ///< A full set for each value.
 };
 
+void inferToSparse(InferCall &call)
+{
+    const int values = call.inputCount() - 1;
+    const int64_t rank = addDims(call.shape(values).rank(), values);
+    setShapes(call, {{sizeOf(call, values), rank}, {sizeOf(call, values)}, {rank}});
+}
+
 void evaluateToSparse(KernelCall &call)
 {
     const Tensor &values = call.input(call.inputCount() - 1);
@@ -118,7 +125,7 @@ void inferToTensor(InferCall &call)
     call.setShape(0, asked.hasRank() ? sameDims(asked.dims(), dims) : dims);
 }
 
-void evaluateToTensor(KernelCall &call)
+Tensor evaluateToTensor(KernelCall &call)
 {
     const Tensor &values = call.input(1);
     const Placement placement(partitionsOf(call));
@@ -136,7 +143,7 @@ void evaluateToTensor(KernelCall &call)
         const int64_t dim = dims[i % depth];
         row = row < 0 || placement.coordinates[i] >= dim ? -1 : row * dim + placement.coordinates[i];
     }
-    call.setOutput(0, scatterRows(defaults, rows, productOfDims(inner), values, {}));
+    return scatterRows(defaults, rows, productOfDims(inner), values, {});
 }
 
 void inferRaggedGather(InferCall &call)
@@ -321,26 +328,12 @@ void inferRaggedBincount(InferCall &call)
 }
 
 /// Counts the values of each row by itself.
-void evaluateRaggedBincount(KernelCall &call)
+Tensor evaluateRaggedBincount(KernelCall &call)
 {
     const Dims splits = vectorOf(call, 0);
-    Dims bins = call.input(1).toInts();
-    requireSplits({splits}, std::ssize(bins));
-    const int64_t size = call.input(2).toInt();
-    const Tensor &weights = call.input(3);
-    const Tensor zeros = Tensor::zeros(weights.dtype(), {std::ssize(splits) - 1, size});
-    for (int64_t row = 0; row < zeros.dim(0); ++row) {
-        for (int64_t &bin : std::span(bins).subspan(splits[row], splits[row + 1] - splits[row])) {
-            if (bin < 0)
-                fail("Only values from 0 up can be counted, but one is {}.", bin);
-            bin = bin >= size ? -1 : row * size + bin;
-        }
-    }
-    const bool binary = call.attribute<bool>("binary_output");
-    const Dims dims = {std::ssize(bins)};
-    const Tensor amounts =
-        weights.size() > 0 && !binary ? weights.reshaped(dims) : fill(dims, scalarOf(weights.dtype(), 1));
-    call.setOutput(0, scatterRows(zeros, bins, 1, amounts, binary ? Combiner() : Binary::Add));
+    requireSplits({splits}, call.input(1).size());
+    const int64_t rows = std::ssize(splits) - 1;
+    return countIntoBins(call, 1, {rows, call.input(2).toInt()}, splits);
 }
 
 } // namespace
@@ -349,19 +342,10 @@ void addRaggedOps(OpRegistry &ops)
 {
     const Family family(ops, Category::Index);
     family.add({"RaggedBincount"}, inferRaggedBincount, evaluateRaggedBincount);
-    family.add(
-        {"RaggedRange"}, [](InferCall &call) { setShapes(call, {{unknownDim}, {unknownDim}}); }, evaluateRaggedRange);
+    family.add({"RaggedRange"}, inferTwoVectors, evaluateRaggedRange);
     family.add({"RaggedGather"}, inferRaggedGather, evaluateRaggedGather);
     family.add({"RaggedTensorToTensor"}, inferToTensor, evaluateToTensor);
-    family.add(
-        {"RaggedTensorToSparse"},
-        [](InferCall &call) {
-            const Shape &values = call.shape(call.inputCount() - 1);
-            const int64_t count = sizeOf(call, call.inputCount() - 1);
-            const int64_t rank = addDims(values.rank(), call.inputCount() - 1);
-            setShapes(call, {{count, rank}, {count}, {rank}});
-        },
-        evaluateToSparse);
+    family.add({"RaggedTensorToSparse"}, inferToSparse, evaluateToSparse);
     family.add({"CTCGreedyDecoder"}, inferDecoder, evaluateDecoder<greedyPath>);
     family.add({"CTCBeamSearchDecoder"}, inferDecoder, evaluateDecoder<searchedPaths>);
 }

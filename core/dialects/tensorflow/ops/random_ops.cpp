@@ -2,14 +2,7 @@
 
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/ops/random_draws.h"
-#include "core/ops/run_context.h"
-#include "core/ops/values/random_bits.h"
-#include "core/tensor/cast.h"
-#include "core/tensor/fail.h"
 #include "core/tensor/indexing.h"
-#include "core/tensor/reduce.h"
-
-#include <cmath>
 
 namespace switchyard {
 namespace {
@@ -71,75 +64,53 @@ void keyAndCounter(KernelCall &call)
     call.setOutput(2, Tensor::scalar(philoxAlgorithm));
 }
 
-void shuffle(KernelCall &call)
+Tensor shuffle(KernelCall &call)
 {
     const Tensor &rows = call.input(0);
     if (rows.rank() == 0)
-        return call.setOutput(0, rows);
+        return rows;
     RandomBits bits = bitsOfRun(call);
     Tensor order = math::iota(rows.dim(0));
     const std::span<int64_t> places = order.mutableValues<int64_t>();
     for (size_t count = places.size(); count > 1; --count)
         std::swap(places[count - 1], places[bits.nextWide() % count]);
-    call.setOutput(0, math::gather(rows, order));
-}
-
-void addDistributions(OpRegistry &ops)
-{
-    struct Names {
-        Distribution distribution;
-        std::string stateful;
-        std::string stateless;
-    };
-    const Names all[] = {{Distribution::Uniform, "RandomUniform", "StatelessRandomUniform"},
-                         {Distribution::Normal, "RandomStandardNormal", "StatelessRandomNormal"},
-                         {Distribution::TruncatedNormal, "TruncatedNormal", "StatelessTruncatedNormal"},
-                         {Distribution::UniformInt, "RandomUniformInt", "StatelessRandomUniformInt"},
-                         {Distribution::FullInt, "", "StatelessRandomUniformFullInt"}};
-    const auto infer = [](InferCall &call) { call.setShape(0, call.shapeFromValue(0)); };
-    for (const Names &names : all) {
-        const Distribution distribution = names.distribution;
-        if (!names.stateful.empty())
-            addOps(ops, {names.stateful}, randomOp(true, infer, [distribution](KernelCall &call) {
-                       call.setOutput(0, draw(call, distribution, bitsOfRun(call)));
-                   }));
-        addOps(ops, {names.stateless}, randomOp(false, infer, [distribution](KernelCall &call) {
-                   const auto [key, counter] = scrambledSeed(call.input(1));
-                   call.setOutput(0, draw(call, distribution, RandomBits(key, 0, counter)));
-               }));
-        addOps(ops, {names.stateless + "V2"}, randomOp(false, infer, [distribution](KernelCall &call) {
-                   call.setOutput(0, draw(call, distribution, bitsOfKeyAndCounter(call)));
-               }));
-    }
-}
-
-void addTensorFlowSamplers(OpRegistry &ops)
-{
-    const auto inferKey = [](InferCall &call) {
-        call.setShape(0, Dims{1});
-        call.setShape(1, Dims{2});
-        call.setShape(2, Shape::scalar());
-    };
-    addOps(ops, {"StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg"},
-           randomOp(false, inferKey, keyAndCounter));
-    addOps(ops, {"StatelessRandomGetAlg"},
-           randomOp(false, inferScalars, [](KernelCall &call) { call.setOutput(0, Tensor::scalar(philoxAlgorithm)); }));
-    addOps(ops, {"RandomShuffle"}, randomOp(true, [](InferCall &call) { call.setShape(0, call.shape(0)); }, shuffle));
-    const auto inferClasses = [](InferCall &call) {
-        call.setShape(0, Dims{call.shape(0).dim(0), call.constant(1) ? call.constant(1)->toInt() : unknownDim});
-    };
-    addOps(ops, {"Multinomial"}, randomOp(true, inferClasses, [](KernelCall &call) {
-               call.setOutput(0, drawClasses(call.input(0), call.input(1).toInt(),
-                                             call.attribute<DType>("output_dtype"), bitsOfRun(call)));
-           }));
+    return math::gather(rows, order);
 }
 
 } // namespace
 
 void addRandomOps(OpRegistry &ops)
 {
-    addDistributions(ops);
-    addTensorFlowSamplers(ops);
+    const Family stateful(ops, randomOp(true, {}, {}));
+    const Family stateless(ops, randomOp(false, {}, {}));
+    const auto add = [&](Distribution distribution, const std::string &statefulName, const std::string &statelessName) {
+        const auto infer = tensorflow_ops::inferSpelledBy<0>;
+        if (!statefulName.empty())
+            stateful.add({statefulName}, infer,
+                         [distribution](KernelCall &call) { return draw(call, distribution, bitsOfRun(call)); });
+        stateless.add({statelessName}, infer, [distribution](KernelCall &call) {
+            const auto [key, counter] = scrambledSeed(call.input(1));
+            return draw(call, distribution, RandomBits(key, 0, counter));
+        });
+        stateless.add({statelessName + "V2"}, infer,
+                      [distribution](KernelCall &call) { return draw(call, distribution, bitsOfKeyAndCounter(call)); });
+    };
+    add(Distribution::Uniform, "RandomUniform", "StatelessRandomUniform");
+    add(Distribution::Normal, "RandomStandardNormal", "StatelessRandomNormal");
+    add(Distribution::TruncatedNormal, "TruncatedNormal", "StatelessTruncatedNormal");
+    add(Distribution::UniformInt, "RandomUniformInt", "StatelessRandomUniformInt");
+    add(Distribution::FullInt, "", "StatelessRandomUniformFullInt");
+
+    const auto inferKey = [](InferCall &call) { setShapes(call, {{1}, {2}, {}}); };
+    stateless.add({"StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg"}, inferKey, keyAndCounter);
+    stateless.add({"StatelessRandomGetAlg"}, inferScalars,
+                  [](KernelCall &) { return Tensor::scalar(philoxAlgorithm); });
+    stateful.add({"RandomShuffle"}, [](InferCall &call) { return call.shape(0); }, shuffle);
+    const auto inferClasses = [](InferCall &call) { return Dims{call.shape(0).dim(0), dimFromValue(call, 1)}; };
+    stateful.add({"Multinomial"}, inferClasses, [](KernelCall &call) {
+        return drawClasses(call.input(0), call.input(1).toInt(), call.attribute<DType>("output_dtype"),
+                           bitsOfRun(call));
+    });
 }
 
 } // namespace switchyard

@@ -1,3 +1,4 @@
+#include "core/analysis/trip_count.h"
 #include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/tensor/indexing.h"
 #include "core/tensor/reduce.h"
@@ -5,39 +6,22 @@
 namespace switchyard::tensorflow_ops {
 namespace {
 
-bool isConstantInt(Value value, int64_t wanted)
-{
-    const Tensor *constant = constantOf(*value.node);
-    return constant && constant->size() == 1 && isInteger(constant->dtype()) && constant->toInt() == wanted;
-}
-
-/// Whether the axes are Range(0, Rank(x), 1), which is how all the axes of an unknown rank are spelled.
-bool reducesAllAxes(const Node &node)
-{
-    const Node &axes = *node.inputs[1].node;
-    if (!isTensorFlowOp(axes, "Range") || axes.inputs.size() != 3)
-        return false;
-    const Node &limit = *axes.inputs[1].node;
-    return isTensorFlowOp(limit, "Rank") && limit.inputs.size() == 1 && limit.inputs[0] == node.inputs[0]
-           && isConstantInt(axes.inputs[0], 0) && isConstantInt(axes.inputs[2], 1);
-}
-
 Tensor reduceAsAsked(Reduction reduction, const Tensor &x, const KernelCall &call)
 {
     return reduce(reduction, x, call.input(1).toInts(), call.attribute<bool>("keep_dims"));
 }
 
 template <Reduction reduction>
-void evaluateReduction(KernelCall &call)
+Tensor evaluateReduction(KernelCall &call)
 {
-    call.setOutput(0, reduceAsAsked(reduction, call.input(0), call));
+    return reduceAsAsked(reduction, call.input(0), call);
 }
 
-void evaluateEuclideanNorm(KernelCall &call)
+Tensor evaluateEuclideanNorm(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     const Tensor sizes = cast(apply(Unary::Abs, x), DType::Float64);
-    call.setOutput(0, cast(apply(Unary::Sqrt, reduceAsAsked(Reduction::Sum, sizes * sizes, call)), x.dtype()));
+    return cast(apply(Unary::Sqrt, reduceAsAsked(Reduction::Sum, sizes * sizes, call)), x.dtype());
 }
 
 void inferArgReduction(InferCall &call)
@@ -50,29 +34,30 @@ void inferArgReduction(InferCall &call)
 }
 
 template <Reduction reduction>
-void evaluateArgReduction(KernelCall &call)
+Tensor evaluateArgReduction(KernelCall &call)
 {
-    call.setOutput(
-        0, cast(argReduce(reduction, call.input(0), call.input(1).toInt()), call.attribute<DType>("output_type")));
+    return cast(argReduce(reduction, call.input(0), call.input(1).toInt()), call.attribute<DType>("output_type"));
 }
 
 template <Binary op>
-void evaluateCumulative(KernelCall &call)
+Tensor evaluateCumulative(KernelCall &call)
 {
-    call.setOutput(0, accumulate(op, call.input(0), call.input(1).toInt(), call.attribute<bool>("exclusive"),
-                                 call.attribute<bool>("reverse")));
+    return accumulate(op, call.input(0), call.input(1).toInt(), call.attribute<bool>("exclusive"),
+                      call.attribute<bool>("reverse"));
 }
 
-void evaluateL2Loss(KernelCall &call)
+Tensor evaluateL2Loss(KernelCall &call)
 {
     const Tensor x = widened(call.input(0));
-    call.setOutput(0, cast(reduce(Reduction::Sum, x * x, axisRange(0, x.rank()), false) * 0.5, call.input(0).dtype()));
+    return cast(reduce(Reduction::Sum, x * x, axisRange(0, x.rank()), false) * 0.5, call.input(0).dtype());
 }
 
-void setCrossEntropyShapes(InferCall &call, const Dims &dims)
+void inferCrossEntropy(InferCall &call)
 {
-    call.setShape(0, Dims{dims[0]});
-    call.setShape(1, dims);
+    const Dims dims =
+        haveRanks(call, 2) ? broadcastDims(call.shape(0).dims(), call.shape(1).dims()) : Dims(2, unknownDim);
+    requireRank(dims, 2, "The logits");
+    setShapes(call, {{dims[0]}, dims});
 }
 
 void evaluateCrossEntropy(KernelCall &call)
@@ -83,6 +68,12 @@ void evaluateCrossEntropy(KernelCall &call)
     const Tensor logarithms = logSoftmax(call.input(0) + Tensor::zeros(labels.dtype(), dims), 1);
     call.setOutput(0, reduce(Reduction::Sum, labels * apply(Unary::Negate, logarithms), Dims{1}, false));
     call.setOutput(1, apply(Unary::Exp, logarithms) - labels);
+}
+
+void inferSparseCrossEntropy(InferCall &call)
+{
+    const Dims dims = sameDims(dimsAtRank(call, 0, 2), {dimsAtRank(call, 1, 1)[0], unknownDim});
+    setShapes(call, {{dims[0]}, dims});
 }
 
 void evaluateSparseCrossEntropy(KernelCall &call)
@@ -98,6 +89,16 @@ void evaluateSparseCrossEntropy(KernelCall &call)
 }
 
 } // namespace
+
+bool reducesAllAxes(const Node &node)
+{
+    const Node &axes = *node.inputs[1].node;
+    if (!isTensorFlowOp(axes, "Range") || axes.inputs.size() != 3)
+        return false;
+    const Node &limit = *axes.inputs[1].node;
+    return isTensorFlowOp(limit, "Rank") && limit.inputs.size() == 1 && limit.inputs[0] == node.inputs[0]
+           && isConstantInt(axes.inputs[0], 0) && isConstantInt(axes.inputs[2], 1);
+}
 
 void inferReduction(InferCall &call)
 {
@@ -131,21 +132,8 @@ void addReductionOps(OpRegistry &ops)
 
     const Family losses(ops, Category::Network);
     losses.add({"L2Loss"}, inferScalar, evaluateL2Loss);
-    losses.add(
-        {"SoftmaxCrossEntropyWithLogits"},
-        [](InferCall &call) {
-            const Dims dims =
-                haveRanks(call, 2) ? broadcastDims(call.shape(0).dims(), call.shape(1).dims()) : Dims(2, unknownDim);
-            requireRank(dims, 2, "The logits");
-            setCrossEntropyShapes(call, dims);
-        },
-        evaluateCrossEntropy);
-    losses.add(
-        {"SparseSoftmaxCrossEntropyWithLogits"},
-        [](InferCall &call) {
-            setCrossEntropyShapes(call, sameDims(dimsAtRank(call, 0, 2), {dimsAtRank(call, 1, 1)[0], unknownDim}));
-        },
-        evaluateSparseCrossEntropy);
+    losses.add({"SoftmaxCrossEntropyWithLogits"}, inferCrossEntropy, evaluateCrossEntropy);
+    losses.add({"SparseSoftmaxCrossEntropyWithLogits"}, inferSparseCrossEntropy, evaluateSparseCrossEntropy);
 }
 
 } // namespace switchyard::tensorflow_ops

@@ -25,7 +25,7 @@ void evaluateTopK(KernelCall &call)
 }
 
 /// A target that is out of range, or a row that is not all finite, is never in the top.
-void evaluateInTopK(KernelCall &call)
+Tensor evaluateInTopK(KernelCall &call)
 {
     const Tensor &predictions = call.input(0);
     requireRank(predictions.dims(), 2, "The predictions");
@@ -42,15 +42,15 @@ void evaluateInTopK(KernelCall &call)
             result.mutableValues<bool>()[entry] =
                 std::ranges::count_if(row, [&](float x) { return x > row[target]; }) < k;
     }
-    call.setOutput(0, std::move(result));
+    return result;
 }
 
-void evaluateNthElement(KernelCall &call)
+Tensor evaluateNthElement(KernelCall &call)
 {
     const int64_t n = call.input(1).toInt();
     const Tensor places = topPlaces(call.input(0), n + 1, -1, call.attribute<bool>("reverse"));
     const Tensor values = gatherElements(call.input(0), sliceAxis(places, -1, n, 1), -1);
-    call.setOutput(0, values.reshaped(withoutAxis(values.dims(), -1)));
+    return values.reshaped(withoutAxis(values.dims(), -1));
 }
 
 /// The V2 forms take an axis; with an empty one, the input is a vector.
@@ -102,12 +102,12 @@ void evaluateListDiff(KernelCall &call)
 }
 
 template <bool afterEquals>
-void evaluateBound(KernelCall &call)
+Tensor evaluateBound(KernelCall &call)
 {
-    call.setOutput(0, cast(searchSorted(call.input(0), call.input(1), afterEquals), call.attribute<DType>("out_type")));
+    return cast(searchSorted(call.input(0), call.input(1), afterEquals), call.attribute<DType>("out_type"));
 }
 
-void evaluateBucketize(KernelCall &call)
+Tensor evaluateBucketize(KernelCall &call)
 {
     const auto &boundaries = call.attribute<std::vector<float>>("boundaries");
     if (!std::ranges::is_sorted(boundaries))
@@ -116,7 +116,7 @@ void evaluateBucketize(KernelCall &call)
     const DType dtype = x.dtype() == DType::Float64 ? DType::Float64 : DType::Float32;
     const Tensor buckets = searchSorted(cast(Tensor::of({1, std::ssize(boundaries)}, boundaries), dtype),
                                         cast(x, dtype).reshaped({1, x.size()}), true);
-    call.setOutput(0, cast(buckets, DType::Int32).reshaped(x.dims()));
+    return cast(buckets, DType::Int32).reshaped(x.dims());
 }
 
 /// DenseBincount counts each row of a matrix by itself.
@@ -133,27 +133,37 @@ void inferBincount(InferCall &call)
         call.setShape(0, Dims{dimFromValue(call, 1)});
 }
 
-void evaluateBincount(KernelCall &call)
+Tensor evaluateBincount(KernelCall &call)
 {
     const Tensor &values = call.input(0);
     const int64_t size = call.input(1).toInt();
-    const Tensor &weights = call.input(2);
-    const bool byRow = countsByRow(call.node(), values.rank());
-    const bool binary = call.node().attributeOr("binary_output", false);
-    const Tensor zeros = Tensor::zeros(weights.dtype(), byRow ? Dims{values.dim(0), size} : Dims{size});
-    Dims bins = values.toInts();
-    for (int64_t i = 0; i < values.size(); ++i) {
-        if (bins[i] < 0)
-            fail("Only values from 0 up can be counted, but one is {}.", bins[i]);
-        bins[i] = bins[i] >= size ? -1 : bins[i] + (byRow ? i / values.dim(1) * size : 0);
-    }
-    const bool weighted = weights.size() > 0 && !binary;
-    const Tensor amounts =
-        weighted ? weights.reshaped(values.dims()) : fill(values.dims(), scalarOf(weights.dtype(), 1));
-    call.setOutput(0, scatterRows(zeros, bins, 1, amounts, binary ? Combiner() : Binary::Add));
+    if (!countsByRow(call.node(), values.rank()))
+        return countIntoBins(call, 0, {size}, {0, values.size()});
+    const Tensor splits = iota(values.dim(0) + 1) * Tensor::scalar(values.dim(1));
+    return countIntoBins(call, 0, {values.dim(0), size}, splits.toInts());
 }
 
 } // namespace
+
+Tensor countIntoBins(const KernelCall &call, int input, const Dims &resultDims, const Dims &splits)
+{
+    const Tensor &weights = call.input(input + 2);
+    const Tensor zeros = Tensor::zeros(weights.dtype(), resultDims);
+    const int64_t size = resultDims.back();
+    Dims bins = call.input(input).toInts();
+    for (int64_t row = 0; row + 1 < std::ssize(splits); ++row) {
+        for (int64_t &bin : std::span(bins).subspan(splits[row], splits[row + 1] - splits[row])) {
+            if (bin < 0)
+                fail("Only values from 0 up can be counted, but one is {}.", bin);
+            bin = bin >= size ? -1 : row * size + bin;
+        }
+    }
+    const bool binary = call.node().attributeOr("binary_output", false);
+    const Dims &dims = call.input(input).dims();
+    const Tensor amounts =
+        weights.size() > 0 && !binary ? weights.reshaped(dims) : fill(dims, scalarOf(weights.dtype(), 1));
+    return scatterRows(zeros, bins, 1, amounts, binary ? Combiner() : Binary::Add);
+}
 
 void addSearchOps(OpRegistry &ops)
 {
@@ -161,18 +171,12 @@ void addSearchOps(OpRegistry &ops)
     family.add({"TopK", "TopKV2"}, inferTopK, evaluateTopK);
     family.add(
         {"InTopK", "InTopKV2"},
-        [](InferCall &call) { call.setShape(0, sameDims({dimsAtRank(call, 0, 2)[0]}, dimsAtRank(call, 1, 1))); },
-        evaluateInTopK);
-    family.add(
-        {"NthElement"},
-        [](InferCall &call) {
-            if (haveRanks(call, 1))
-                call.setShape(0, withoutAxis(call.shape(0).dims(), -1));
-        },
-        evaluateNthElement);
+        [](InferCall &call) { return sameDims({dimsAtRank(call, 0, 2)[0]}, dimsAtRank(call, 1, 1)); }, evaluateInTopK);
+    family.add({"NthElement"}, inferFromDims([](const Dims &dims) { return withoutAxis(dims, -1); }),
+               evaluateNthElement);
     family.add({"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"}, inferUnique, evaluateUnique);
-    family.add({"ListDiff"}, [](InferCall &call) { setShapes(call, {{unknownDim}, {unknownDim}}); }, evaluateListDiff);
-    const auto inferBound = [](InferCall &call) { call.setShape(0, dimsAtRank(call, 1, 2)); };
+    family.add({"ListDiff"}, inferTwoVectors, evaluateListDiff);
+    const auto inferBound = [](InferCall &call) { return dimsAtRank(call, 1, 2); };
     family.add({"LowerBound"}, inferBound, evaluateBound<false>);
     family.add({"UpperBound"}, inferBound, evaluateBound<true>);
     family.add({"Bucketize"}, inferSameShape, evaluateBucketize);

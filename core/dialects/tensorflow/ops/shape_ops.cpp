@@ -2,7 +2,6 @@
 #include "core/ops/values/tensor_list.h"
 #include "core/tensor/indexing.h"
 #include "core/tensor/rearrange.h"
-#include "core/tensor/reduce.h"
 
 namespace switchyard::tensorflow_ops {
 namespace {
@@ -85,6 +84,12 @@ void evaluateBroadcastGradientArgs(KernelCall &call)
     }
 }
 
+void inferConcatOffset(InferCall &call)
+{
+    for (int index = 0; index < call.outputCount(); ++index)
+        call.setShape(index, dimsAtRank(call, index + 1, 1));
+}
+
 void evaluateConcatOffset(KernelCall &call)
 {
     Dims joined = sizesOf(call, 1);
@@ -94,30 +99,6 @@ void evaluateConcatOffset(KernelCall &call)
         call.setOutput(index, intVector(call.input(1).dtype(), withDim(Dims(joined.size(), 0), axis, joined[axis])));
         joined = concatDims(joined, sizesOf(call, index + 1), axis);
     }
-}
-
-void addShapeQueries(const Family &family)
-{
-    family.add({"Shape", "ShapeN"}, inferShapes, evaluateShapes);
-    family.add({"Size"}, inferSize, [](KernelCall &call) {
-        call.setOutput(0, intVector(call.attribute<DType>("out_type"), {call.input(0).size()}).reshaped({}));
-    });
-    family.add({"Rank"}, inferRank,
-               [](KernelCall &call) { call.setOutput(0, Tensor::scalar<int32_t>(call.input(0).rank())); });
-    family.add({"EnsureShape"}, inferEnsureShape, evaluateEnsureShape, firstInput);
-    family.add({"BroadcastArgs"}, inferBroadcastArgs, [](KernelCall &call) {
-        call.setOutput(0, intVector(call.input(0).dtype(), broadcastDims(sizesOf(call, 0), sizesOf(call, 1))));
-    });
-    family.add(
-        {"BroadcastGradientArgs"}, [](InferCall &call) { setShapes(call, {{unknownDim}, {unknownDim}}); },
-        evaluateBroadcastGradientArgs);
-    family.add(
-        {"ConcatOffset"},
-        [](InferCall &call) {
-            for (int index = 0; index < call.outputCount(); ++index)
-                call.setShape(index, dimsAtRank(call, index + 1, 1));
-        },
-        evaluateConcatOffset);
 }
 
 /// Graphs from before TensorFlow 1.0 may give a scalar for a vector of one size.
@@ -153,16 +134,16 @@ void inferBroadcastTo(InferCall &call)
         call.setShape(0, *refined);
 }
 
-void evaluateRange(KernelCall &call)
+Tensor evaluateRange(KernelCall &call)
 {
     const Tensor result = range(call.input(0), call.input(1), call.input(2));
     if (result.size() == 0 && call.input(0).toDouble() != call.input(1).toDouble())
         fail("A range from {} in steps of {} never reaches {}.", call.input(0).toDouble(), call.input(2).toDouble(),
              call.input(1).toDouble());
-    call.setOutput(0, result);
+    return result;
 }
 
-void evaluateLinSpace(KernelCall &call)
+Tensor evaluateLinSpace(KernelCall &call)
 {
     const int64_t count = call.input(2).toInt();
     if (count <= 0)
@@ -171,18 +152,17 @@ void evaluateLinSpace(KernelCall &call)
     const Tensor span = cast(scalarInput(call, 1), DType::Float64) - start;
     const Tensor shares =
         apply(Binary::Divide, cast(iota(count), DType::Float64), static_cast<double>(std::max<int64_t>(count - 1, 1)));
-    call.setOutput(0, cast(start + span * shares, call.input(0).dtype()));
+    return cast(start + span * shares, call.input(0).dtype());
 }
 
 /// One branch gives it in place of a value that only the other computes, so nothing reads it.
-void evaluateFakeParam(KernelCall &call)
+Tensor evaluateFakeParam(KernelCall &call)
 {
     const auto dtype = call.attribute<DType>("dtype");
     const auto &shape = call.attribute<Shape>("shape");
     Dims dims = shape.dims();
     std::ranges::replace(dims, unknownDim, 0);
-    call.setOutput(0, isHandle(dtype) ? Tensor::holding(dtype, std::make_shared<TensorList>())
-                                      : Tensor::zeros(dtype, dims));
+    return isHandle(dtype) ? Tensor::holding(dtype, std::make_shared<TensorList>()) : Tensor::zeros(dtype, dims);
 }
 
 Tensor placesOfLetters(const std::string &letters, const std::string &within)
@@ -194,7 +174,7 @@ Tensor placesOfLetters(const std::string &letters, const std::string &within)
 }
 
 /// The entries of a vector, or the rows of a matrix, from one data format to another; perhaps only the spatial ones.
-void evaluateFormatPermutation(KernelCall &call)
+Tensor evaluateFormatPermutation(KernelCall &call)
 {
     std::string from = call.attribute<std::string>("src_format");
     std::string to = call.attribute<std::string>("dst_format");
@@ -203,63 +183,7 @@ void evaluateFormatPermutation(KernelCall &call)
             std::erase_if(*format, [](char axis) { return axis == 'N' || axis == 'C'; });
     }
     sameDim(call.input(0).dim(0), sameDim(std::ssize(from), std::ssize(to)));
-    call.setOutput(0, gather(call.input(0), placesOfLetters(to, from)));
-}
-
-void addMakers(const Family &family)
-{
-    family.add(
-        {"Fill"}, [](InferCall &call) { call.setShape(0, call.shapeFromValue(0)); },
-        [](KernelCall &call) { call.setOutput(0, fill(shapeArgument(call, 0), call.input(1))); }, secondInput);
-    family.add(
-        {"ZerosLike"}, [](InferCall &call) { call.output(0) = call.type(0); },
-        [](KernelCall &call) {
-            const Tensor &x = call.input(0);
-            call.setOutput(0, x.handle() ? zerosLikeList(x) : Tensor::zeros(x.dtype(), x.dims()));
-        });
-    family.add(
-        {"Empty"}, [](InferCall &call) { call.setShape(0, call.shapeFromValue(0)); },
-        [](KernelCall &call) { call.setOutput(0, Tensor::zeros(call.attribute<DType>("dtype"), vectorOf(call, 0))); });
-    family.add(
-        {"FakeParam"}, [](InferCall &call) { call.setShape(0, call.attribute<Shape>("shape")); }, evaluateFakeParam);
-    family.add({"OnesLike"}, inferSameShape, [](KernelCall &call) {
-        call.setOutput(0, fill(call.input(0).dims(), scalarOf(call.input(0).dtype(), 1)));
-    });
-    family.add({"Range"}, inferRange, evaluateRange);
-    family.add({"LinSpace"}, [](InferCall &call) { call.setShape(0, Dims{dimFromValue(call, 2)}); }, evaluateLinSpace);
-    family.add(
-        {"Tile"}, inferTile, [](KernelCall &call) { call.setOutput(0, tile(call.input(0), vectorOf(call, 1))); },
-        firstInput);
-    family.add(
-        {"BroadcastTo"}, inferBroadcastTo,
-        [](KernelCall &call) { call.setOutput(0, broadcastTo(call.input(0), sizesOf(call, 1))); }, firstInput);
-}
-
-void addReshapes(const Family &family)
-{
-    family.add(
-        {"StopGradient", "PreventGradient", "Snapshot", "DeepCopy", "GuaranteeConst", "DebugGradientIdentity"},
-        [](InferCall &call) { call.output(0) = call.type(0); }, passInputOn, firstInput);
-    family.add(
-        {"Reshape"}, [](InferCall &call) { call.setShape(0, reshapedShape(call.shape(0), call.shapeFromValue(1))); },
-        [](KernelCall &call) {
-            call.setOutput(0, call.input(0).reshaped(reshapedDims(call.input(0).dims(), shapeArgument(call, 1))));
-        },
-        firstInput);
-    family.add(
-        {"ExpandDims"}, inferExpandDims,
-        [](KernelCall &call) {
-            const Tensor &x = call.input(0);
-            call.setOutput(0, x.reshaped(unsqueezedDims(x.dims(), Dims{call.input(1).toInt()})));
-        },
-        firstInput);
-    family.add(
-        {"Squeeze"}, inferSqueeze,
-        [](KernelCall &call) {
-            const Tensor &x = call.input(0);
-            call.setOutput(0, x.reshaped(squeezedDims(x.dims(), call.attribute<Ints>("squeeze_dims"))));
-        },
-        firstInput);
+    return gather(call.input(0), placesOfLetters(to, from));
 }
 
 void inferPack(InferCall &call)
@@ -275,21 +199,9 @@ void inferUnpack(InferCall &call)
         call.setShape(index, reducedDims(call.shape(0).dims(), Dims{call.attribute<int64_t>("axis")}, false));
 }
 
-void setSplitShapes(InferCall &call, const Shape &shape, std::optional<int64_t> axis, const Dims &sizes)
-{
-    for (int index = 0; index < call.outputCount() && shape.hasRank(); ++index)
-        call.setShape(index, axis ? withDim(shape.dims(), normalizeAxis(*axis, shape.rank()), sizes[index])
-                                  : Shape::ofRank(shape.rank()));
-}
-
 int64_t dimAlong(const Shape &shape, std::optional<int64_t> axis)
 {
     return shape.hasRank() && axis ? shape.dim(normalizeAxis(*axis, shape.rank())) : unknownDim;
-}
-
-Dims evenSizes(int64_t dim, int count)
-{
-    return Dims(count, divideDim(dim, count));
 }
 
 /// One of SplitV's sizes may be -1, for what the others leave.
@@ -306,66 +218,45 @@ Dims completedSizes(Dims sizes, int64_t dim, int count)
     return sizes;
 }
 
-void inferSplitV(InferCall &call)
+/// Split takes the axis and the tensor, and makes even parts. SplitV takes the tensor, the sizes and the axis.
+template <bool isEven>
+void inferSplit(InferCall &call)
 {
-    const std::optional<int64_t> axis = knownInt(call, 2);
-    const Shape sizes = call.shapeFromValue(1);
-    setSplitShapes(call, call.shape(0), axis,
-                   completedSizes(sizes.hasRank() ? sizes.dims() : Dims(call.outputCount(), unknownDim),
-                                  dimAlong(call.shape(0), axis), call.outputCount()));
+    const Shape &shape = call.shape(isEven ? 1 : 0);
+    const std::optional<int64_t> axis = knownInt(call, isEven ? 0 : 2);
+    const int count = call.outputCount();
+    const int64_t dim = dimAlong(shape, axis);
+    const Shape given = isEven ? Dims(count, divideDim(dim, count)) : call.shapeFromValue(1);
+    const Dims sizes = completedSizes(given.hasRank() ? given.dims() : Dims(count, unknownDim), dim, count);
+    for (int index = 0; index < count && shape.hasRank(); ++index)
+        call.setShape(index, axis ? withDim(shape.dims(), normalizeAxis(*axis, shape.rank()), sizes[index])
+                                  : Shape::ofRank(shape.rank()));
 }
 
-void addJoins(const Family &family)
+template <bool isEven>
+void evaluateSplit(KernelCall &call)
 {
-    family.add(
-        {"ConcatV2"},
-        [](InferCall &call) {
-            const int last = call.inputCount() - 1;
-            call.setShape(0, concatShape(call, 0, last, knownInt(call, last)));
-        },
-        [](KernelCall &call) {
-            const int last = call.inputCount() - 1;
-            call.setOutput(0, concat(inputsOf(call, 0, last), call.input(last).toInt()));
-        },
-        InputRange{0, -1});
-    family.add(
-        {"Concat"},
-        [](InferCall &call) { call.setShape(0, concatShape(call, 1, call.inputCount(), knownInt(call, 0))); },
-        [](KernelCall &call) {
-            call.setOutput(0, concat(inputsOf(call, 1, call.inputCount()), call.input(0).toInt()));
-        },
-        InputRange{1, 0});
-    family.add(
-        {"Pack"}, inferPack,
-        [](KernelCall &call) {
-            call.setOutput(0, stack(inputsOf(call, 0, call.inputCount()), call.attribute<int64_t>("axis")));
-        },
-        allInputs);
-    family.add(
-        {"Unpack"}, inferUnpack,
-        [](KernelCall &call) { setOutputs(call, unstack(call.input(0), call.attribute<int64_t>("axis"))); },
-        firstInput);
-    family.add(
-        {"Split"},
-        [](InferCall &call) {
-            const std::optional<int64_t> axis = knownInt(call, 0);
-            setSplitShapes(call, call.shape(1), axis, evenSizes(dimAlong(call.shape(1), axis), call.outputCount()));
-        },
-        [](KernelCall &call) {
-            const int64_t axis = call.input(0).toInt();
-            const Tensor &x = call.input(1);
-            setOutputs(call, split(x, axis, evenSizes(dimAlong(x.dims(), axis), call.outputCount())));
-        },
-        secondInput);
-    family.add(
-        {"SplitV"}, inferSplitV,
-        [](KernelCall &call) {
-            const int64_t axis = call.input(2).toInt();
-            const Tensor &x = call.input(0);
-            setOutputs(call,
-                       split(x, axis, completedSizes(vectorOf(call, 1), dimAlong(x.dims(), axis), call.outputCount())));
-        },
-        firstInput);
+    const Tensor &x = call.input(isEven ? 1 : 0);
+    const int64_t axis = call.input(isEven ? 0 : 2).toInt();
+    const int count = call.outputCount();
+    const int64_t dim = dimAlong(x.dims(), axis);
+    const Dims sizes = isEven ? Dims(count, divideDim(dim, count)) : completedSizes(vectorOf(call, 1), dim, count);
+    setOutputs(call, split(x, axis, sizes));
+}
+
+/// Concat takes the axis first, and ConcatV2 last.
+template <bool isAxisFirst>
+Shape inferConcat(InferCall &call)
+{
+    const int count = call.inputCount() - 1;
+    return concatShape(call, isAxisFirst, isAxisFirst + count, knownInt(call, isAxisFirst ? 0 : count));
+}
+
+template <bool isAxisFirst>
+Tensor evaluateConcat(KernelCall &call)
+{
+    const int count = call.inputCount() - 1;
+    return concat(inputsOf(call, isAxisFirst, isAxisFirst + count), call.input(isAxisFirst ? 0 : count).toInt());
 }
 
 void inferTranspose(InferCall &call)
@@ -378,13 +269,13 @@ void inferTranspose(InferCall &call)
         inferSameRank(call);
 }
 
-void evaluateReverse(KernelCall &call)
+Tensor evaluateReverse(KernelCall &call)
 {
     sameDims(call.input(1).dims(), {call.input(0).rank()});
-    call.setOutput(0, reverse(call.input(0), nonZeroCoordinates(call.input(1)).toInts()));
+    return reverse(call.input(0), nonZeroCoordinates(call.input(1)).toInts());
 }
 
-void evaluateRoll(KernelCall &call)
+Tensor evaluateRoll(KernelCall &call)
 {
     sameDims(call.input(1).dims(), call.input(2).dims());
     const Dims shifts = shapeArgument(call, 1);
@@ -392,35 +283,7 @@ void evaluateRoll(KernelCall &call)
     Tensor result = call.input(0);
     for (size_t i = 0; i < axes.size(); ++i)
         result = roll(result, axes[i], shifts[i]);
-    call.setOutput(0, std::move(result));
-}
-
-void addPermutations(const Family &family)
-{
-    family.add(
-        {"Transpose"}, inferTranspose,
-        [](KernelCall &call) { call.setOutput(0, transpose(call.input(0), vectorOf(call, 1))); }, firstInput);
-    family.add({"ConjugateTranspose"}, inferTranspose, [](KernelCall &call) {
-        call.setOutput(0, apply(Unary::Conjugate, transpose(call.input(0), vectorOf(call, 1))));
-    });
-    family.add({"Reverse"}, inferSameShape, evaluateReverse, firstInput);
-    family.add(
-        {"ReverseV2"}, inferSameShape,
-        [](KernelCall &call) { call.setOutput(0, reverse(call.input(0), vectorOf(call, 1))); }, firstInput);
-    family.add(
-        {"ReverseSequence"}, inferSameShape,
-        [](KernelCall &call) {
-            call.setOutput(0, reverseSequences(call.input(0), vectorOf(call, 1), call.attribute<int64_t>("seq_dim"),
-                                               call.attribute<int64_t>("batch_dim")));
-        },
-        firstInput);
-    family.add({"DataFormatVecPermute"}, inferSameShape, evaluateFormatPermutation, firstInput);
-    family.add({"DataFormatDimMap"}, inferSameShape, [](KernelCall &call) {
-        const Tensor places =
-            placesOfLetters(call.attribute<std::string>("src_format"), call.attribute<std::string>("dst_format"));
-        call.setOutput(0, cast(gather(places, call.input(0), 0, 0, Negative::FromEnd), call.input(0).dtype()));
-    });
-    family.add({"Roll"}, inferSameShape, evaluateRoll, firstInput);
+    return result;
 }
 
 } // namespace
@@ -428,11 +291,79 @@ void addPermutations(const Family &family)
 void addShapeOps(OpRegistry &ops)
 {
     const Family family(ops, Category::Shape);
-    addShapeQueries(family);
-    addMakers(family);
-    addReshapes(family);
-    addJoins(family);
-    addPermutations(family);
+    const Family copiers = family.copying(firstInput);
+
+    family.add({"Shape", "ShapeN"}, inferShapes, evaluateShapes);
+    family.add({"Size"}, inferSize, [](KernelCall &call) {
+        return intVector(call.attribute<DType>("out_type"), {call.input(0).size()}).reshaped({});
+    });
+    family.add({"Rank"}, inferRank, [](KernelCall &call) { return Tensor::scalar<int32_t>(call.input(0).rank()); });
+    copiers.add({"EnsureShape"}, inferEnsureShape, evaluateEnsureShape);
+    family.add({"BroadcastArgs"}, inferBroadcastArgs, [](KernelCall &call) {
+        return intVector(call.input(0).dtype(), broadcastDims(sizesOf(call, 0), sizesOf(call, 1)));
+    });
+    family.add({"BroadcastGradientArgs"}, inferTwoVectors, evaluateBroadcastGradientArgs);
+    family.add({"ConcatOffset"}, inferConcatOffset, evaluateConcatOffset);
+
+    family.copying(secondInput).add({"Fill"}, inferSpelledBy<0>, [](KernelCall &call) {
+        return fill(shapeArgument(call, 0), call.input(1));
+    });
+    family.add({"ZerosLike"}, inferSameType, [](KernelCall &call) {
+        const Tensor &x = call.input(0);
+        return x.handle() ? zerosLikeList(x) : Tensor::zeros(x.dtype(), x.dims());
+    });
+    family.add({"Empty"}, inferSpelledBy<0>,
+               [](KernelCall &call) { return Tensor::zeros(call.attribute<DType>("dtype"), vectorOf(call, 0)); });
+    family.add({"FakeParam"}, [](InferCall &call) { return call.attribute<Shape>("shape"); }, evaluateFakeParam);
+    family.add({"OnesLike"}, inferSameShape,
+               [](KernelCall &call) { return fill(call.input(0).dims(), scalarOf(call.input(0).dtype(), 1)); });
+    family.add({"Range"}, inferRange, evaluateRange);
+    family.add({"LinSpace"}, [](InferCall &call) { return Dims{dimFromValue(call, 2)}; }, evaluateLinSpace);
+    copiers.add({"Tile"}, inferTile, [](KernelCall &call) { return tile(call.input(0), vectorOf(call, 1)); });
+    copiers.add({"BroadcastTo"}, inferBroadcastTo,
+                [](KernelCall &call) { return broadcastTo(call.input(0), sizesOf(call, 1)); });
+
+    copiers.add({"StopGradient", "PreventGradient", "Snapshot", "DeepCopy", "GuaranteeConst", "DebugGradientIdentity"},
+                inferSameType, passInputOn);
+    const auto inferReshape = [](InferCall &call) { return reshapedShape(call.shape(0), call.shapeFromValue(1)); };
+    copiers.add({"Reshape"}, inferReshape, [](KernelCall &call) {
+        return call.input(0).reshaped(reshapedDims(call.input(0).dims(), shapeArgument(call, 1)));
+    });
+    copiers.add({"ExpandDims"}, inferExpandDims, [](KernelCall &call) {
+        return call.input(0).reshaped(unsqueezedDims(call.input(0).dims(), Dims{call.input(1).toInt()}));
+    });
+    copiers.add({"Squeeze"}, inferSqueeze, [](KernelCall &call) {
+        return call.input(0).reshaped(squeezedDims(call.input(0).dims(), call.attribute<Ints>("squeeze_dims")));
+    });
+
+    family.copying({0, -1}).add({"ConcatV2"}, inferConcat<false>, evaluateConcat<false>);
+    family.copying({1, 0}).add({"Concat"}, inferConcat<true>, evaluateConcat<true>);
+    family.copying(allInputs).add({"Pack"}, inferPack, [](KernelCall &call) {
+        return stack(inputsOf(call, 0, call.inputCount()), call.attribute<int64_t>("axis"));
+    });
+    copiers.add({"Unpack"}, inferUnpack,
+                [](KernelCall &call) { setOutputs(call, unstack(call.input(0), call.attribute<int64_t>("axis"))); });
+    family.copying(secondInput).add({"Split"}, inferSplit<true>, evaluateSplit<true>);
+    copiers.add({"SplitV"}, inferSplit<false>, evaluateSplit<false>);
+
+    copiers.add({"Transpose"}, inferTranspose,
+                [](KernelCall &call) { return transpose(call.input(0), vectorOf(call, 1)); });
+    family.add({"ConjugateTranspose"}, inferTranspose,
+               [](KernelCall &call) { return apply(Unary::Conjugate, transpose(call.input(0), vectorOf(call, 1))); });
+    copiers.add({"Reverse"}, inferSameShape, evaluateReverse);
+    copiers.add({"ReverseV2"}, inferSameShape,
+                [](KernelCall &call) { return reverse(call.input(0), vectorOf(call, 1)); });
+    copiers.add({"ReverseSequence"}, inferSameShape, [](KernelCall &call) {
+        return reverseSequences(call.input(0), vectorOf(call, 1), call.attribute<int64_t>("seq_dim"),
+                                call.attribute<int64_t>("batch_dim"));
+    });
+    copiers.add({"DataFormatVecPermute"}, inferSameShape, evaluateFormatPermutation);
+    family.add({"DataFormatDimMap"}, inferSameShape, [](KernelCall &call) {
+        const Tensor places =
+            placesOfLetters(call.attribute<std::string>("src_format"), call.attribute<std::string>("dst_format"));
+        return cast(gather(places, call.input(0), 0, 0, Negative::FromEnd), call.input(0).dtype());
+    });
+    copiers.add({"Roll"}, inferSameShape, evaluateRoll);
 }
 
 } // namespace switchyard::tensorflow_ops

@@ -49,7 +49,7 @@ std::vector<double> resizeSources(const Node &node, Sampling sampling, int64_t f
 }
 
 template <Sampling sampling>
-void evaluateResize(KernelCall &call)
+Tensor evaluateResize(KernelCall &call)
 {
     requireRank(call.input(0).dims(), 4, "The images");
     sameDims(call.input(1).dims(), {2});
@@ -63,7 +63,7 @@ void evaluateResize(KernelCall &call)
         else if (image.dim(axis) != size[axis - 1])
             image = interpolate(image, axis, sources, {sampling == Sampling::Cubic, sharper ? -0.5 : -0.75, sharper});
     }
-    call.setOutput(0, std::move(image));
+    return image;
 }
 
 void inferCropAndResize(InferCall &call)
@@ -72,13 +72,13 @@ void inferCropAndResize(InferCall &call)
     call.setShape(0, Dims{dimsAtRank(call, 1, 2)[0], size[0], size[1], dimsAtRank(call, 0, 4)[3]});
 }
 
-void evaluateCropAndResize(KernelCall &call)
+Tensor evaluateCropAndResize(KernelCall &call)
 {
     sameDims(call.input(3).dims(), {2});
     const Dims size = call.input(3).toInts();
-    call.setOutput(0, cropAndResize(call.input(0), call.input(1), vectorOf(call, 2), size[0], size[1],
-                                    call.attribute<std::string>("method") == "nearest",
-                                    call.attribute<float>("extrapolation_value")));
+    return cropAndResize(call.input(0), call.input(1), vectorOf(call, 2), size[0], size[1],
+                         call.attribute<std::string>("method") == "nearest",
+                         call.attribute<float>("extrapolation_value"));
 }
 
 float floatInput(const KernelCall &call, int index)
@@ -177,18 +177,6 @@ void evaluateCombinedSuppression(KernelCall &call)
     setOutputs(call, std::move(out));
 }
 
-void addImageOps(const Family &family)
-{
-    family.add({"ResizeNearestNeighbor"}, inferResize, evaluateResize<Sampling::Nearest>);
-    family.add({"ResizeBilinear"}, inferResize, evaluateResize<Sampling::Linear>);
-    family.add({"ResizeBicubic"}, inferResize, evaluateResize<Sampling::Cubic>);
-    family.add({"CropAndResize"}, inferCropAndResize, evaluateCropAndResize);
-    family.add({"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3", "NonMaxSuppressionV4",
-                "NonMaxSuppressionV5"},
-               inferSuppression, evaluateSuppression);
-    family.add({"CombinedNonMaxSuppression"}, inferCombinedSuppression, evaluateCombinedSuppression);
-}
-
 /// What the name of an op such as IRFFT2D says.
 struct Transform {
     explicit Transform(const Node &node)
@@ -217,7 +205,7 @@ void inferTransform(InferCall &call)
     call.setShape(0, joinDims(subDims(call.shape(0).dims(), 0, call.shape(0).rank() - transform.axes), lengths));
 }
 
-void evaluateTransform(KernelCall &call)
+Tensor evaluateTransform(KernelCall &call)
 {
     const Transform transform(call.node());
     Tensor x = call.input(0);
@@ -235,14 +223,23 @@ void evaluateTransform(KernelCall &call)
         else
             x = sliceAxis(fourier(x, axis, lengths[i], transform.inverse), axis, 0, halved ? half : lengths[i]);
     }
-    call.setOutput(0, cast(x, call.attribute<DType>(transform.real && transform.inverse ? "Treal" : "Tcomplex")));
+    return cast(x, call.attribute<DType>(transform.real && transform.inverse ? "Treal" : "Tcomplex"));
 }
 
 } // namespace
 
 void addSignalOps(OpRegistry &ops)
 {
-    addImageOps({ops, Category::Network});
+    const Family family(ops, Category::Network);
+    family.add({"ResizeNearestNeighbor"}, inferResize, evaluateResize<Sampling::Nearest>);
+    family.add({"ResizeBilinear"}, inferResize, evaluateResize<Sampling::Linear>);
+    family.add({"ResizeBicubic"}, inferResize, evaluateResize<Sampling::Cubic>);
+    family.add({"CropAndResize"}, inferCropAndResize, evaluateCropAndResize);
+    family.add({"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3", "NonMaxSuppressionV4",
+                "NonMaxSuppressionV5"},
+               inferSuppression, evaluateSuppression);
+    family.add({"CombinedNonMaxSuppression"}, inferCombinedSuppression, evaluateCombinedSuppression);
+
     Family(ops, Category::Math)
         .add({"FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D", "RFFT", "RFFT2D", "RFFT3D", "IRFFT", "IRFFT2D",
               "IRFFT3D"},

@@ -65,7 +65,7 @@ TypeRule sortedSegmentRule(int idsInput)
     };
 }
 
-Kernel sortedSegmentKernel(Fold fold, int idsInput)
+auto sortedSegmentKernel(Fold fold, int idsInput)
 {
     return [fold, idsInput](KernelCall &call) {
         const Tensor &ids = call.input(idsInput);
@@ -76,7 +76,7 @@ Kernel sortedSegmentKernel(Fold fold, int idsInput)
             foldSegments(fold, data, ids, call.hasInput(idsInput + 1) ? call.input(idsInput + 1).toInt() : implied);
         if (fold == Fold::Min || fold == Fold::Max)
             result = choose(cast(segmentSizes(ids.toInts(), result), DType::Bool), result, scalarOf(data.dtype(), 0));
-        call.setOutput(0, std::move(result));
+        return result;
     };
 }
 
@@ -92,7 +92,7 @@ void addSegments(const Family &family)
                                      std::pair("Min", Fold::Min), std::pair("Max", Fold::Max)}) {
         family.add({std::string("Segment") + name}, sortedSegmentRule(1), sortedSegmentKernel(fold, 1));
         family.add({std::string("UnsortedSegment") + name}, inferUnsortedSegments, [fold = fold](KernelCall &call) {
-            call.setOutput(0, foldSegments(fold, call.input(0), call.input(1), call.input(2).toInt(), true));
+            return foldSegments(fold, call.input(0), call.input(1), call.input(2).toInt(), true);
         });
     }
     family.add({"SegmentMean"}, sortedSegmentRule(1), sortedSegmentKernel(Fold::Mean, 1));
@@ -119,7 +119,7 @@ Dims flatPlaces(const Tensor &coordinates, const Dims &dims)
     return places;
 }
 
-void evaluateSparseToDense(KernelCall &call)
+Tensor evaluateSparseToDense(KernelCall &call)
 {
     const Tensor &indices = call.input(0);
     const Dims dims = vectorOf(call, 1);
@@ -130,7 +130,7 @@ void evaluateSparseToDense(KernelCall &call)
     const Tensor &values = call.input(2);
     if (values.rank() > 0)
         sameDims(values.dims(), {std::ssize(places)});
-    call.setOutput(0, scatterRows(fill(dims, call.input(3)), places, 1, broadcastTo(values, {std::ssize(places)}), {}));
+    return scatterRows(fill(dims, call.input(3)), places, 1, broadcastTo(values, {std::ssize(places)}), {});
 }
 
 void inferSparseReshape(InferCall &call)
@@ -201,7 +201,7 @@ void inferSparseMatMul(InferCall &call)
                           dimsAtRank(call, 3, 2)[call.attribute<bool>("adjoint_b") ? 0 : 1]});
 }
 
-void evaluateSparseMatMul(KernelCall &call)
+Tensor evaluateSparseMatMul(KernelCall &call)
 {
     const Dims dims = sameDims(vectorOf(call, 2), {unknownDim, unknownDim});
     const int64_t count = std::ssize(flatPlaces(call.input(0), dims));
@@ -212,32 +212,18 @@ void evaluateSparseMatMul(KernelCall &call)
     sameDim(b.dim(0), dims[adjointA ? 0 : 1]);
     const Tensors coordinates = unstack(call.input(0), 1);
     const Tensor values = (adjointA ? apply(Unary::Conjugate, call.input(1)) : call.input(1)).reshaped({count, 1});
-    call.setOutput(0, foldSegments(Fold::Sum, gather(b, coordinates[adjointA ? 0 : 1]) * values,
-                                   coordinates[adjointA ? 1 : 0], dims[adjointA ? 1 : 0]));
+    return foldSegments(Fold::Sum, gather(b, coordinates[adjointA ? 0 : 1]) * values, coordinates[adjointA ? 1 : 0],
+                        dims[adjointA ? 1 : 0]);
 }
 
-void evaluateSparseDenseAdd(KernelCall &call)
+Tensor evaluateSparseDenseAdd(KernelCall &call)
 {
     const Tensor &dense = call.input(3);
     if (vectorOf(call, 2) != dense.dims())
         fail("The sparse shape {} is not the dense one, {}.", vectorOf(call, 2), dense.dims());
     const Dims places = flatPlaces(call.input(0), dense.dims());
     sameDims(call.input(1).dims(), {std::ssize(places)});
-    call.setOutput(0, scatterRows(dense, places, 1, call.input(1), Binary::Add));
-}
-
-void addSparse(const Family &family)
-{
-    family.add(
-        {"SparseToDense"}, [](InferCall &call) { call.setShape(0, call.shapeFromValue(1)); }, evaluateSparseToDense);
-    family.add({"SparseReshape"}, inferSparseReshape, evaluateSparseReshape);
-    family.add(
-        {"SparseReorder"}, [](InferCall &call) { setShapes(call, {dimsAtRank(call, 0, 2), dimsAtRank(call, 1, 1)}); },
-        evaluateSparseReorder);
-    family.add({"SparseFillEmptyRows"}, inferFillEmptyRows, evaluateFillEmptyRows);
-    family.add({"SparseTensorDenseMatMul"}, inferSparseMatMul, evaluateSparseMatMul);
-    family.add(
-        {"SparseTensorDenseAdd"}, [](InferCall &call) { call.setShape(0, call.shape(3)); }, evaluateSparseDenseAdd);
+    return scatterRows(dense, places, 1, call.input(1), Binary::Add);
 }
 
 } // namespace
@@ -245,7 +231,16 @@ void addSparse(const Family &family)
 void addSparseOps(OpRegistry &ops)
 {
     addSegments({ops, Category::Math});
-    addSparse({ops, Category::Index});
+
+    const Family family(ops, Category::Index);
+    family.add({"SparseToDense"}, inferSpelledBy<1>, evaluateSparseToDense);
+    family.add({"SparseReshape"}, inferSparseReshape, evaluateSparseReshape);
+    family.add(
+        {"SparseReorder"}, [](InferCall &call) { setShapes(call, {dimsAtRank(call, 0, 2), dimsAtRank(call, 1, 1)}); },
+        evaluateSparseReorder);
+    family.add({"SparseFillEmptyRows"}, inferFillEmptyRows, evaluateFillEmptyRows);
+    family.add({"SparseTensorDenseMatMul"}, inferSparseMatMul, evaluateSparseMatMul);
+    family.add({"SparseTensorDenseAdd"}, [](InferCall &call) { return call.shape(3); }, evaluateSparseDenseAdd);
 }
 
 } // namespace switchyard::tensorflow_ops

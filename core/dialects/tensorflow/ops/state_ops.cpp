@@ -1,25 +1,19 @@
 #include "core/dialects/tensorflow/ops/state_ops.h"
-#include "core/tensor/fail.h"
+#include "core/ops/values/tensor_list.h"
 #include "core/tensor/rearrange.h"
 
 namespace switchyard {
 
 void addTensorFlowStateOps(OpRegistry &ops)
 {
-    addVariableOps(ops);
-    addTensorArrayOps(ops);
-    addTensorListOps(ops);
-    addStackOps(ops);
-    addTableOps(ops);
-    addMessageOps(ops);
-    addRandomOps(ops);
-    addDatasetOps(ops);
-    addIteratorOps(ops);
+    for (const auto add : {addVariableOps, addTensorArrayOps, addTensorListOps, addTableOps, addMessageOps,
+                           addRandomOps, addDatasetOps, addIteratorOps})
+        add(ops);
 }
 
-Op stateOp(std::function<void(InferCall &)> infer, std::function<void(KernelCall &)> evaluate)
+Family stateFamily(OpRegistry &ops)
 {
-    return {.category = Category::State, .stateful = true, .infer = std::move(infer), .evaluate = std::move(evaluate)};
+    return {ops, {.category = Category::State, .stateful = true}};
 }
 
 void inferScalars(InferCall &call)
@@ -40,6 +34,22 @@ std::string sharedKey(const Node &node)
     const std::string name = node.attributeOr<std::string>("shared_name", "");
     return node.attributeOr<std::string>("container", "") + '\0'
            + (name.empty() ? node.name + '\0' + std::to_string(node.id) : name);
+}
+
+Tensor sharedHandle(Resources &resources, const std::string &kind, const Node &node,
+                    const std::function<Tensor()> &make)
+{
+    const std::string key = kind + sharedKey(node);
+    const Tensor *handle = resources.findShared(key);
+    return handle ? *handle : resources.share(key, make());
+}
+
+Tensor plainList(TensorSlots items, DType dtype)
+{
+    const auto list = std::make_shared<TensorList>();
+    list->elementDType = dtype;
+    list->items = std::move(items);
+    return Tensor::holding(DType::Variant, list);
 }
 
 void requireElement(const Tensor &element, DType dtype, const Shape &shape, const char *place)
@@ -80,12 +90,14 @@ Tensor unwrittenElement(DType dtype, const Shape &shape)
     return Tensor::zeros(dtype, shape.dims());
 }
 
-std::pair<Tensor, Tensor> concatElements(const Tensors &elements)
+void concatElements(KernelCall &call, const Tensors &elements, DType dtype, const Shape &rowShape)
 {
-    std::vector<int64_t> lengths;
+    Dims lengths;
     for (const Tensor &element : elements)
         lengths.push_back(element.dim(0));
-    return {math::concat(elements, 0), Tensor::of<int64_t>({std::ssize(lengths)}, lengths)};
+    call.setOutput(0,
+                   elements.empty() ? unwrittenElement(dtype, withLeadingDim(0, rowShape)) : math::concat(elements, 0));
+    call.setOutput(1, intVector(DType::Int64, lengths));
 }
 
 } // namespace switchyard

@@ -1,6 +1,7 @@
-#include "core/dialects/tensorflow/ops/string_hashes.h"
+#include "core/dialects/tensorflow/ops/pure_ops.h"
 
-#include <algorithm>
+#include <farmhash.h>
+
 #include <array>
 #include <bit>
 
@@ -36,8 +37,7 @@ void sipRounds(std::array<uint64_t, 4> &state, int count)
     }
 }
 
-} // namespace
-
+/// MurmurHash64A with TensorFlow's seed.
 uint64_t murmurHash(std::string_view text)
 {
     constexpr uint64_t seed = 0xDECAFCAFFE;
@@ -51,6 +51,7 @@ uint64_t murmurHash(std::string_view text)
     return fold(fold(hash) * factor);
 }
 
+/// SipHash-2-4.
 uint64_t sipHash(std::string_view text, uint64_t firstKey, uint64_t secondKey)
 {
     std::array<uint64_t, 4> state = {firstKey ^ 0x736F6D6570736575, secondKey ^ 0x646F72616E646F6D,
@@ -67,6 +68,36 @@ uint64_t sipHash(std::string_view text, uint64_t firstKey, uint64_t secondKey)
     state[2] ^= 0xFF;
     sipRounds(state, 4);
     return state[0] ^ state[1] ^ state[2] ^ state[3];
+}
+
+Tensor hashIntoBuckets(const KernelCall &call, const std::function<uint64_t(std::string_view)> &hash)
+{
+    const auto count = call.attribute<int64_t>("num_buckets");
+    if (count < 1)
+        fail("The number of buckets must be positive, but is {}.", count);
+    Tensor buckets = Tensor::uninitialized(DType::Int64, call.input(0).dims());
+    std::ranges::transform(call.input(0).values<std::string>(), buckets.mutableValues<int64_t>().begin(),
+                           [&](const std::string &text) { return static_cast<int64_t>(hash(text) % count); });
+    return buckets;
+}
+
+} // namespace
+
+void addHashOps(OpRegistry &ops)
+{
+    const Family family(ops, Category::Text);
+    family.add({"StringToHashBucket"}, inferSameShape,
+               [](KernelCall &call) { return hashIntoBuckets(call, murmurHash); });
+    family.add({"StringToHashBucketFast"}, inferSameShape, [](KernelCall &call) {
+        return hashIntoBuckets(call,
+                               [](std::string_view text) { return util::Fingerprint64(text.data(), text.size()); });
+    });
+    family.add({"StringToHashBucketStrong"}, inferSameShape, [](KernelCall &call) {
+        const auto &key = call.attribute<Ints>("key");
+        if (key.size() != 2)
+            fail("The key must be two numbers, but is {}.", key.size());
+        return hashIntoBuckets(call, [&key](std::string_view text) { return sipHash(text, key[0], key[1]); });
+    });
 }
 
 } // namespace switchyard::tensorflow_ops

@@ -1,7 +1,5 @@
 #include "core/dialects/tensorflow/ops/pure_ops.h"
-#include "core/dialects/tensorflow/ops/string_hashes.h"
 #include "core/support/text.h"
-#include "core/tensor/indexing.h"
 #include "core/tensor/limits.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/reduce.h"
@@ -11,7 +9,6 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
-#include <farmhash.h>
 #include <re2/re2.h>
 #include <unicode/utf8.h>
 
@@ -22,14 +19,14 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-/// Output 0 is `function` of each string of input 0.
+/// Applies `function` to each string of input 0.
 template <class Function>
-void mapStrings(KernelCall &call, Function function)
+Tensor mapStrings(const KernelCall &call, Function function)
 {
     using Result = std::invoke_result_t<Function, const std::string &>;
     Tensor result = Tensor::uninitialized(dtypeOf<Result>, call.input(0).dims());
     std::ranges::transform(call.input(0).values<std::string>(), result.mutableValues<Result>().begin(), function);
-    call.setOutput(0, std::move(result));
+    return result;
 }
 
 std::string stringInput(const KernelCall &call, int index)
@@ -48,7 +45,7 @@ std::string joinedWith(std::span<const std::string> parts, const std::string &se
 }
 
 /// Each input is a scalar, or has the shape of the others.
-void evaluateStringJoin(KernelCall &call)
+Tensor evaluateStringJoin(KernelCall &call)
 {
     const Tensor separator = Tensor::scalar(call.attribute<std::string>("separator"));
     Tensor result = call.input(0);
@@ -57,11 +54,11 @@ void evaluateStringJoin(KernelCall &call)
             sameDims(result.dims(), call.input(index).dims());
         result = result + separator + call.input(index);
     }
-    call.setOutput(0, std::move(result));
+    return result;
 }
 
 /// The axis that is named first varies fastest.
-void evaluateReduceJoin(KernelCall &call)
+Tensor evaluateReduceJoin(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     const Dims axes = call.input(1).toInts();
@@ -73,7 +70,7 @@ void evaluateReduceJoin(KernelCall &call)
         result.mutableValues<std::string>()[row] = joinedWith(rows.values<std::string>().subspan(row * length, length),
                                                               call.attribute<std::string>("separator"));
     }
-    call.setOutput(0, std::move(result));
+    return result;
 }
 
 /// The pieces of each string, as a sparse [strings, most pieces] tensor.
@@ -101,14 +98,11 @@ void evaluateStringSplit(KernelCall &call)
     const std::string delimiters = stringInput(call, 1);
     const bool skipEmpty = call.attribute<bool>("skip_empty");
     setPieces(call, [&](std::string_view text) {
-        Strings pieces;
-        for (size_t start = 0; start < text.size() && delimiters.empty(); ++start)
-            pieces.emplace_back(1, text[start]);
-        for (size_t start = 0, end = 0; start <= text.size() && !text.empty() && !delimiters.empty(); start = end + 1) {
-            end = std::min(text.find_first_of(delimiters, start), text.size());
-            if (end > start || !skipEmpty)
-                pieces.emplace_back(text.substr(start, end - start));
-        }
+        if (text.empty())
+            return Strings();
+        Strings pieces = absl::StrSplit(text, absl::ByAnyChar(delimiters));
+        if (skipEmpty)
+            std::erase(pieces, "");
         return pieces;
     });
 }
@@ -178,27 +172,6 @@ void evaluateNGrams(KernelCall &call)
     setOutputs(call, {Tensor::of({std::ssize(grams)}, grams), intVector(call.input(1).dtype(), gramSplits)});
 }
 
-void hashIntoBuckets(KernelCall &call, const std::function<uint64_t(std::string_view)> &hash)
-{
-    const auto buckets = call.attribute<int64_t>("num_buckets");
-    if (buckets < 1)
-        fail("The number of buckets must be positive, but is {}.", buckets);
-    mapStrings(call, [&](const std::string &text) { return static_cast<int64_t>(hash(text) % buckets); });
-}
-
-void evaluateFastHash(KernelCall &call)
-{
-    hashIntoBuckets(call, [](std::string_view text) { return util::Fingerprint64(text.data(), text.size()); });
-}
-
-void evaluateStrongHash(KernelCall &call)
-{
-    const auto &key = call.attribute<Ints>("key");
-    if (key.size() != 2)
-        fail("The key must be two numbers, but is {}.", key.size());
-    hashIntoBuckets(call, [&key](std::string_view text) { return sipHash(text, key[0], key[1]); });
-}
-
 /// Where each unit of a string starts, and then where the last ends. A unit is a byte or a UTF-8 character.
 Dims unitStarts(const KernelCall &call, std::string_view text)
 {
@@ -211,7 +184,7 @@ Dims unitStarts(const KernelCall &call, std::string_view text)
     return starts;
 }
 
-void evaluateSubstr(KernelCall &call)
+Tensor evaluateSubstr(KernelCall &call)
 {
     const Dims dims = broadcastDims(call.input(0).dims(), sameDims(call.input(1).dims(), call.input(2).dims()));
     const Tensor texts = broadcastTo(call.input(0), dims);
@@ -232,14 +205,14 @@ void evaluateSubstr(KernelCall &call)
         const int64_t end = takesRest ? count : first + std::clamp<int64_t>(lengths[i], 0, count - first);
         result.mutableValues<std::string>()[i] = text.substr(starts[first], starts[end] - starts[first]);
     }
-    call.setOutput(0, std::move(result));
+    return result;
 }
 
 template <bool upper>
-void evaluateChangeCase(KernelCall &call)
+Tensor evaluateChangeCase(KernelCall &call)
 {
     const bool unicode = !call.attribute<std::string>("encoding").empty();
-    mapStrings(call, [unicode](const std::string &text) {
+    return mapStrings(call, [unicode](const std::string &text) {
         if (unicode && !std::ranges::all_of(text, absl::ascii_isascii))
             failUnable("Changing the case of letters beyond ASCII is not supported.");
         return upper ? absl::AsciiStrToUpper(text) : absl::AsciiStrToLower(text);
@@ -258,19 +231,19 @@ void requireValid(const RE2 &pattern)
         fail("The pattern '{}' is not valid: {}.", printable(pattern.pattern()), printable(pattern.error()));
 }
 
-void evaluateRegexMatch(KernelCall &call)
+Tensor evaluateRegexMatch(KernelCall &call)
 {
     const RE2 pattern(regexArgument(call, 1, "pattern"), RE2::Quiet);
     requireValid(pattern);
-    mapStrings(call, [&](const std::string &text) { return RE2::FullMatch(text, pattern); });
+    return mapStrings(call, [&](const std::string &text) { return RE2::FullMatch(text, pattern); });
 }
 
-void evaluateRegexReplace(KernelCall &call)
+Tensor evaluateRegexReplace(KernelCall &call)
 {
     const RE2 pattern(regexArgument(call, 1, "pattern"), RE2::Quiet);
     requireValid(pattern);
     const std::string rewrite = regexArgument(call, 2, "rewrite");
-    mapStrings(call, [&](std::string text) {
+    return mapStrings(call, [&](std::string text) {
         if (call.attribute<bool>("replace_global"))
             RE2::GlobalReplace(&text, pattern, rewrite);
         else
@@ -295,19 +268,18 @@ T parsedNumber(const std::string &text)
     return value;
 }
 
-void evaluateToNumber(KernelCall &call)
+Tensor evaluateToNumber(KernelCall &call)
 {
     const auto dtype = call.attribute<DType>("out_type");
     if (dtype == DType::Int32)
-        mapStrings(call, parsedNumber<int32_t>);
-    else if (dtype == DType::Int64)
-        mapStrings(call, parsedNumber<int64_t>);
-    else if (dtype == DType::Float64)
-        mapStrings(call, parsedNumber<double>);
-    else if (dtype == DType::Float32)
-        mapStrings(call, parsedNumber<float>);
-    else
-        failUnsupported(dtype);
+        return mapStrings(call, parsedNumber<int32_t>);
+    if (dtype == DType::Int64)
+        return mapStrings(call, parsedNumber<int64_t>);
+    if (dtype == DType::Float64)
+        return mapStrings(call, parsedNumber<double>);
+    if (dtype == DType::Float32)
+        return mapStrings(call, parsedNumber<float>);
+    failUnsupported(dtype);
 }
 
 /// The attributes spell a format of printf.
@@ -321,33 +293,29 @@ std::string numberFormat(const KernelCall &call)
         failUnable("The fill, the width or the precision is not supported.");
     const std::string start = "%" + flag + (width > 0 ? std::to_string(width) : "");
     const DType dtype = call.input(0).dtype();
-    constexpr DType unsignedTypes[] = {DType::UInt8, DType::UInt16, DType::UInt32, DType::UInt64};
     if (!isFloat(dtype) && (precision >= 0 || call.attribute<bool>("shortest") || call.attribute<bool>("scientific")))
         fail("Only a float has a precision or a notation.");
     if (!isFloat(dtype))
-        return start + (std::ranges::count(unsignedTypes, dtype) > 0 ? "llu" : "lld");
+        return start + (isUnsigned(dtype) ? "llu" : "lld");
     return start + (precision >= 0 ? "." + std::to_string(precision) : "")
            + (call.attribute<bool>("shortest")     ? "g"
               : call.attribute<bool>("scientific") ? "e"
                                                    : "f");
 }
 
-void evaluateAsString(KernelCall &call)
+Tensor evaluateAsString(KernelCall &call)
 {
     const Tensor &x = call.input(0);
-    if (x.dtype() == DType::Bool) {
-        call.setOutput(0, choose(x, Tensor::scalar<std::string>("true"), Tensor::scalar<std::string>("false")));
-        return;
-    }
+    if (x.dtype() == DType::Bool)
+        return choose(x, Tensor::scalar<std::string>("true"), Tensor::scalar<std::string>("false"));
     if (x.dtype() == DType::String) {
         const auto width = static_cast<size_t>(std::max<int64_t>(call.attribute<int64_t>("width"), 0));
         const bool alignsLeft = call.attribute<std::string>("fill") == "-";
-        mapStrings(call, [&](const std::string &text) {
+        return mapStrings(call, [&](const std::string &text) {
             countTensorText(width);
             const std::string padding(width - std::min(width, text.size()), ' ');
             return alignsLeft ? text + padding : padding + text;
         });
-        return;
     }
     const std::string format = numberFormat(call);
     const Dims integers = isFloat(x.dtype()) ? Dims() : x.toInts();
@@ -360,7 +328,7 @@ void evaluateAsString(KernelCall &call)
             std::snprintf(text.data(), text.size(), format.c_str(), static_cast<long long>(integers[i]));
         result.mutableValues<std::string>()[i] = text.data();
     }
-    call.setOutput(0, std::move(result));
+    return result;
 }
 
 std::string printedElement(const Tensor &x, int64_t index)
@@ -397,7 +365,7 @@ std::string printedTensor(const Tensor &x, int64_t edge, int axis = 0, int64_t r
     return "[" + joinedWith(parts, std::string(below, '\n') + std::string(below > 0 ? axis + 1 : 1, ' ')) + "]";
 }
 
-void evaluateFormat(KernelCall &call)
+Tensor evaluateFormat(KernelCall &call)
 {
     const Strings pieces =
         absl::StrSplit(call.attribute<std::string>("template"), call.attribute<std::string>("placeholder"));
@@ -410,10 +378,10 @@ void evaluateFormat(KernelCall &call)
             fail("A tensor of rank {} cannot be printed.", call.input(index).rank());
         text += printedTensor(call.input(index), call.attribute<int64_t>("summarize")) + pieces[index + 1];
     }
-    call.setOutput(0, Tensor::scalar(std::move(text)));
+    return Tensor::scalar(std::move(text));
 }
 
-void evaluateDecodeRaw(KernelCall &call)
+Tensor evaluateDecodeRaw(KernelCall &call)
 {
     const auto texts = call.input(0).values<std::string>();
     const auto dtype = call.attribute<DType>("out_type");
@@ -424,12 +392,7 @@ void evaluateDecodeRaw(KernelCall &call)
     const Dims dims = joinDims(call.input(0).dims(), {divideDim(length, width)});
     const Tensor bytes = Tensor::fromBytes(DType::UInt8, joinDims(dims, {width}), joinedWith(texts, ""));
     const Tensor ordered = call.attribute<bool>("little_endian") ? bytes : reverse(bytes, Dims{-1});
-    call.setOutput(0, Tensor::fromBytes(dtype, dims, ordered.bytes()));
-}
-
-void inferPieces(InferCall &call)
-{
-    setShapes(call, {{unknownDim, 2}, {unknownDim}, {2}});
+    return Tensor::fromBytes(dtype, dims, ordered.bytes());
 }
 
 } // namespace
@@ -439,39 +402,32 @@ void addStringOps(OpRegistry &ops)
     const Family family(ops, Category::Text);
     family.add({"StringJoin"}, inferBroadcast, evaluateStringJoin);
     family.add({"ReduceJoin"}, inferReduction, evaluateReduceJoin);
+    const auto inferPieces = [](InferCall &call) { setShapes(call, {{unknownDim, 2}, {unknownDim}, {2}}); };
     family.add({"StringSplit"}, inferPieces, evaluateStringSplit);
     family.add({"StringSplitV2"}, inferPieces, evaluateStringSplitV2);
     family.add(
         {"StringNGrams"}, [](InferCall &call) { setShapes(call, {{unknownDim}, dimsAtRank(call, 1, 1)}); },
         evaluateNGrams);
-    family.add({"StringToHashBucketFast"}, inferSameShape, evaluateFastHash);
-    family.add({"StringToHashBucketStrong"}, inferSameShape, evaluateStrongHash);
-    family.add({"StringToHashBucket"}, inferSameShape, [](KernelCall &call) { hashIntoBuckets(call, murmurHash); });
     family.add({"StringLength"}, inferSameShape, [](KernelCall &call) {
-        mapStrings(call,
-                   [&](const std::string &text) { return static_cast<int32_t>(unitStarts(call, text).size() - 1); });
+        return mapStrings(
+            call, [&](const std::string &text) { return static_cast<int32_t>(unitStarts(call, text).size() - 1); });
     });
     family.add({"Substr"}, inferBroadcast, evaluateSubstr);
     family.add({"StringLower"}, inferSameShape, evaluateChangeCase<false>);
     family.add({"StringUpper"}, inferSameShape, evaluateChangeCase<true>);
     family.add({"StringStrip"}, inferSameShape, [](KernelCall &call) {
-        mapStrings(call, [](const std::string &text) { return std::string(absl::StripAsciiWhitespace(text)); });
+        return mapStrings(call, [](const std::string &text) { return std::string(absl::StripAsciiWhitespace(text)); });
     });
     family.add({"RegexFullMatch", "StaticRegexFullMatch"}, inferSameShape, evaluateRegexMatch);
     family.add({"RegexReplace", "StaticRegexReplace"}, inferSameShape, evaluateRegexReplace);
     family.add({"StringToNumber"}, inferSameShape, evaluateToNumber);
     family.add({"StringFormat"}, inferScalar, evaluateFormat);
-    family.add(
-        {"DecodeRaw"},
-        [](InferCall &call) {
-            if (haveRanks(call, 1))
-                call.setShape(0, joinDims(call.shape(0).dims(), {unknownDim}));
-        },
-        evaluateDecodeRaw);
+    family.add({"DecodeRaw"}, inferFromDims([](const Dims &dims) { return joinDims(dims, {unknownDim}); }),
+               evaluateDecodeRaw);
     family.add({"AsString"}, inferSameShape, evaluateAsString);
     family.add({"ShardedFilename"}, inferScalar, [](KernelCall &call) {
-        call.setOutput(0, Tensor::scalar(fmt::format("{}-{:05}-of-{:05}", stringInput(call, 0), call.input(1).toInt(),
-                                                     call.input(2).toInt())));
+        return Tensor::scalar(
+            fmt::format("{}-{:05}-of-{:05}", stringInput(call, 0), call.input(1).toInt(), call.input(2).toInt()));
     });
 }
 

@@ -4,8 +4,6 @@
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/ops/values/dataset.h"
 #include "core/ops/values/tensor_list.h"
-#include "core/support/inability.h"
-#include "core/tensor/fail.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/strided.h"
 #include "core/tensor/tensor_text.h"
@@ -64,7 +62,7 @@ struct Table final : CopyableResource<Table> {
         const int64_t rank = keys.rank() - std::ssize(keyDims);
         if (rank < 0 || math::dimsFrom(keys.dims(), rank) != keyDims)
             math::fail("Each key must have the shape {}, but the keys have {}.", keyDims, keys.dims());
-        return Dims(keys.dims().begin(), keys.dims().begin() + rank);
+        return math::subDims(keys.dims(), 0, rank);
     }
 
     bool isReserved(const std::string &key) const { return std::ranges::count(reservedKeys, key) > 0; }
@@ -132,12 +130,9 @@ Tensor newTable(KernelCall &call)
     return call.context().resources().add(table, "table '" + node.name + "'");
 }
 
-void openTable(KernelCall &call)
+Tensor openTable(KernelCall &call)
 {
-    Resources &resources = call.context().resources();
-    const std::string key = "table" + sharedKey(call.node());
-    const Tensor *handle = resources.findShared(key);
-    call.setOutput(0, handle ? *handle : resources.share(key, newTable(call)));
+    return sharedHandle(call.context().resources(), "table", call.node(), [&] { return newTable(call); });
 }
 
 const Table &filledTable(const KernelCall &call)
@@ -165,7 +160,7 @@ void remove(KernelCall &call)
         table.entries.erase(table.keyAt(call.input(1), row));
 }
 
-void find(KernelCall &call)
+Tensor find(KernelCall &call)
 {
     const Table &table = filledTable(call);
     const Tensor &keys = call.input(1);
@@ -178,7 +173,7 @@ void find(KernelCall &call)
             math::ElementCopier(values, found->second.batch->values)
                 .copy(row * width, found->second.row * width, width);
     }
-    call.setOutput(0, std::move(values));
+    return values;
 }
 
 /// TensorFlow promises no order.
@@ -258,28 +253,27 @@ void inferFound(InferCall &call)
 
 void addTableOps(OpRegistry &ops)
 {
-    addOps(ops,
-           {"HashTable", "HashTableV2", "MutableHashTable", "MutableHashTableV2", "MutableHashTableOfTensors",
-            "MutableHashTableOfTensorsV2", "MutableDenseHashTable", "MutableDenseHashTableV2"},
-           stateOp({}, openTable));
-    addOps(ops,
-           {"AnonymousHashTable", "AnonymousMutableHashTable", "AnonymousMutableHashTableOfTensors",
-            "AnonymousMutableDenseHashTable"},
-           stateOp({}, [](KernelCall &call) { call.setOutput(0, newTable(call)); }));
-    addOps(ops, {"InitializeTable", "InitializeTableV2", "LookupTableImport", "LookupTableImportV2"},
-           stateOp({}, [](KernelCall &call) {
-               call.context().resources().write<Table>(call.input(0)).fill(call.input(1), call.input(2));
-           }));
+    const Family family = stateFamily(ops);
+    family.add({"HashTable", "HashTableV2", "MutableHashTable", "MutableHashTableV2", "MutableHashTableOfTensors",
+                "MutableHashTableOfTensorsV2", "MutableDenseHashTable", "MutableDenseHashTableV2"},
+               {}, openTable);
+    family.add({"AnonymousHashTable", "AnonymousMutableHashTable", "AnonymousMutableHashTableOfTensors",
+                "AnonymousMutableDenseHashTable"},
+               {}, newTable);
+    family.add({"InitializeTable", "InitializeTableV2", "LookupTableImport", "LookupTableImportV2"}, {},
+               [](KernelCall &call) {
+                   call.context().resources().write<Table>(call.input(0)).fill(call.input(1), call.input(2));
+               });
     addOps(ops, {"InitializeTableFromDataset"}, {.category = Category::State, .stateful = true, .start = startFilling});
-    addOps(ops, {"LookupTableInsert", "LookupTableInsertV2"},
-           stateOp({}, [](KernelCall &call) { mutableTable(call).insert(call.input(1), call.input(2)); }));
-    addOps(ops, {"LookupTableRemoveV2"}, stateOp({}, remove));
-    addOps(ops, {"LookupTableFind", "LookupTableFindV2"}, stateOp(inferFound, find));
-    addOps(ops, {"LookupTableExport", "LookupTableExportV2"}, stateOp({}, exportEntries));
-    addOps(ops, {"LookupTableSize", "LookupTableSizeV2"}, stateOp(inferScalars, [](KernelCall &call) {
-               const Table &table = call.context().resources().read<Table>(call.input(0));
-               call.setOutput(0, Tensor::scalar<int64_t>(std::ssize(table.entries)));
-           }));
+    family.add({"LookupTableInsert", "LookupTableInsertV2"}, {},
+               [](KernelCall &call) { mutableTable(call).insert(call.input(1), call.input(2)); });
+    family.add({"LookupTableRemoveV2"}, {}, remove);
+    family.add({"LookupTableFind", "LookupTableFindV2"}, inferFound, find);
+    family.add({"LookupTableExport", "LookupTableExportV2"}, {}, exportEntries);
+    family.add({"LookupTableSize", "LookupTableSizeV2"}, inferScalars, [](KernelCall &call) {
+        const Table &table = call.context().resources().read<Table>(call.input(0));
+        return Tensor::scalar<int64_t>(std::ssize(table.entries));
+    });
 }
 
 } // namespace switchyard

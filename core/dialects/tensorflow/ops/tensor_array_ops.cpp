@@ -2,22 +2,11 @@
 // pass on a float, the "flow", whose only job is to order them.
 
 #include "core/dialects/tensorflow/ops/state_ops.h"
-#include "core/ops/run_context.h"
 #include "core/ops/values/tensor_list.h"
-#include "core/tensor/elementwise.h"
-#include "core/tensor/fail.h"
 #include "core/tensor/rearrange.h"
 
 namespace switchyard {
 namespace {
-
-Tensor asList(DType dtype, const TensorSlots &items)
-{
-    TensorList list;
-    list.elementDType = dtype;
-    list.items = items;
-    return listTensor(std::move(list));
-}
 
 struct TensorArray final : CopyableResource<TensorArray> {
     static constexpr const char *kindName = "a TensorArray";
@@ -41,7 +30,7 @@ struct TensorArray final : CopyableResource<TensorArray> {
             slots->measure(footprint);
     }
 
-    Tensor content() const override { return asList(dtype, items); }
+    Tensor content() const override { return plainList(items, dtype); }
 
     void resize(int64_t size)
     {
@@ -94,11 +83,6 @@ TensorArray &arrayOf(const KernelCall &call)
     return call.context().resources().write<TensorArray>(call.input(0));
 }
 
-void passFlowOn(KernelCall &call)
-{
-    call.setOutput(0, call.input(call.inputCount() - 1));
-}
-
 void makeArray(KernelCall &call)
 {
     const auto array = std::make_shared<TensorArray>();
@@ -131,7 +115,13 @@ void openGradient(KernelCall &call)
     call.setOutput(1, call.input(1));
 }
 
-void gather(KernelCall &call)
+Tensor writeItem(KernelCall &call)
+{
+    arrayOf(call).write(call.input(1).toInt(), call.input(2));
+    return call.input(3);
+}
+
+Tensor gather(KernelCall &call)
 {
     TensorArray &array = arrayOf(call);
     array.elementShape = mergedShape(array.elementShape, call.attribute<Shape>("element_shape"));
@@ -139,11 +129,10 @@ void gather(KernelCall &call)
     Tensors items;
     for (const int64_t index : call.input(1).toInts())
         items.push_back(array.read(index));
-    call.setOutput(0, items.empty() ? unwrittenElement(array.dtype, withLeadingDim(0, array.elementShape))
-                                    : math::stack(items));
+    return items.empty() ? unwrittenElement(array.dtype, withLeadingDim(0, array.elementShape)) : math::stack(items);
 }
 
-void scatter(KernelCall &call)
+Tensor scatter(KernelCall &call)
 {
     TensorArray &array = arrayOf(call);
     const Dims indices = call.input(1).toInts();
@@ -152,27 +141,20 @@ void scatter(KernelCall &call)
         math::fail("There must be one index for each of the {} rows.", rows.dim(0));
     for (int64_t row = 0; row < rows.dim(0); ++row)
         array.write(indices[row], math::rowOf(rows, row));
-    passFlowOn(call);
+    return call.input(3);
 }
 
 void concat(KernelCall &call)
 {
     TensorArray &array = arrayOf(call);
-    if (array.items.size() == 0) {
-        call.setOutput(
-            0, unwrittenElement(array.dtype, withLeadingDim(0, call.attribute<Shape>("element_shape_except0"))));
-        return call.setOutput(1, Tensor::zeros(DType::Int64, {0}));
-    }
     AllocationLimit::check(array.items.size(), sizeof(Tensor));
     Tensors items;
     for (int64_t index = 0; index < array.items.size(); ++index)
         items.push_back(array.read(index));
-    const auto [joined, lengths] = concatElements(items);
-    call.setOutput(0, joined);
-    call.setOutput(1, lengths);
+    concatElements(call, items, array.dtype, call.attribute<Shape>("element_shape_except0"));
 }
 
-void split(KernelCall &call)
+Tensor split(KernelCall &call)
 {
     TensorArray &array = arrayOf(call);
     const Tensors parts = math::split(call.input(1), 0, call.input(2).toInts());
@@ -180,7 +162,7 @@ void split(KernelCall &call)
         math::fail("{} parts do not fill a TensorArray of size {}.", parts.size(), array.items.size());
     for (int64_t index = 0; index < std::ssize(parts); ++index)
         array.write(index, parts[index]);
-    passFlowOn(call);
+    return call.input(3);
 }
 
 // A flow's `elementShape` is that of all that was written on the way to it, which says more than a handle whose
@@ -190,6 +172,11 @@ void inferHandle(InferCall &call, DType dtype, Shape elementShape)
 {
     call.output(0) = {call.output(0).dtype, Dims{2}, dtype, std::move(elementShape)};
     call.setShape(1, Shape::scalar());
+}
+
+void inferArray(InferCall &call)
+{
+    inferHandle(call, call.attribute<DType>("dtype"), call.attribute<Shape>("element_shape"));
 }
 
 void inferFlowAfter(InferCall &call, const Shape &written)
@@ -228,24 +215,24 @@ struct Stack final : CopyableResource<Stack> {
     TensorSlots items;
 
     void measure(Footprint &footprint) const override { items.measure(footprint); }
-    Tensor content() const override { return asList(dtype, items); }
+    Tensor content() const override { return plainList(items, dtype); }
 };
 
-void makeStack(KernelCall &call)
+Tensor makeStack(KernelCall &call)
 {
     const auto stack = std::make_shared<Stack>();
     stack->dtype = call.attribute<DType>("elem_type");
     stack->capacity = call.hasInput(0) ? call.input(0).toInt() : -1;
-    call.setOutput(0, call.context().resources().add(stack, "stack '" + call.node().name + "'"));
+    return call.context().resources().add(stack, "stack '" + call.node().name + "'");
 }
 
-void push(KernelCall &call)
+Tensor push(KernelCall &call)
 {
     Stack &stack = call.context().resources().write<Stack>(call.input(0));
     if (stack.items.size() == stack.capacity)
         math::fail("The stack is full, with {} elements.", stack.capacity);
     stack.items.append(call.input(1));
-    call.setOutput(0, call.input(1));
+    return call.input(1);
 }
 
 void pop(KernelCall &call)
@@ -261,29 +248,16 @@ void pop(KernelCall &call)
 
 void addTensorArrayOps(OpRegistry &ops)
 {
-    const auto add = [&ops](const std::string &name, void (*infer)(InferCall &), void (*evaluate)(KernelCall &)) {
-        Op op = stateOp(infer, evaluate);
-        op.effect = Effect::Chained;
-        addOps(ops, {"TensorArray" + name + "V2", "TensorArray" + name + "V3"}, op);
+    const Family arrays(ops, {.category = Category::State, .stateful = true, .effect = Effect::Chained});
+    const auto add = [&arrays](const std::string &name, auto infer, auto evaluate) {
+        arrays.add({"TensorArray" + name + "V2", "TensorArray" + name + "V3"}, infer, evaluate);
     };
-    add(
-        "",
-        [](InferCall &call) {
-            inferHandle(call, call.attribute<DType>("dtype"), call.attribute<Shape>("element_shape"));
-        },
-        makeArray);
+    add("", inferArray, makeArray);
     add(
         "Grad", [](InferCall &call) { inferHandle(call, call.type(0).elementDType, call.type(0).elementShape); },
         openGradient);
-    add(
-        "Write", [](InferCall &call) { inferFlowAfter(call, call.shape(2)); },
-        [](KernelCall &call) {
-            arrayOf(call).write(call.input(1).toInt(), call.input(2));
-            passFlowOn(call);
-        });
-    add(
-        "Read", [](InferCall &call) { call.setShape(0, knownElementShape(call)); },
-        [](KernelCall &call) { call.setOutput(0, arrayOf(call).read(call.input(1).toInt())); });
+    add("Write", [](InferCall &call) { inferFlowAfter(call, call.shape(2)); }, writeItem);
+    add("Read", knownElementShape, [](KernelCall &call) { return arrayOf(call).read(call.input(1).toInt()); });
     add("Gather", inferGather, gather);
     add("Scatter", [](InferCall &call) { inferFlowAfter(call, withoutLeadingDim(call.shape(2))); }, scatter);
     add("Concat", inferConcat, concat);
@@ -293,20 +267,18 @@ void addTensorArrayOps(OpRegistry &ops)
         split);
     add("Size", inferScalars, [](KernelCall &call) {
         const TensorArray &array = call.context().resources().read<TensorArray>(call.input(0));
-        call.setOutput(0, Tensor::scalar(static_cast<int32_t>(array.items.size())));
+        return Tensor::scalar(static_cast<int32_t>(array.items.size()));
     });
     add("Close", inferScalars, [](KernelCall &) {});
-}
 
-void addStackOps(OpRegistry &ops)
-{
+    const Family stacks = stateFamily(ops);
     const auto inferStack = [](InferCall &call) {
         call.output(0) = {call.output(0).dtype, Dims{2}, call.attribute<DType>("elem_type")};
     };
-    addOps(ops, {"Stack", "StackV2"}, stateOp(inferStack, makeStack));
-    addOps(ops, {"StackPush", "StackPushV2"}, stateOp([](InferCall &call) { call.output(0) = call.type(1); }, push));
-    addOps(ops, {"StackPop", "StackPopV2"}, stateOp({}, pop));
-    addOps(ops, {"StackClose", "StackCloseV2"}, stateOp({}, [](KernelCall &) {}));
+    stacks.add({"Stack", "StackV2"}, inferStack, makeStack);
+    stacks.add({"StackPush", "StackPushV2"}, [](InferCall &call) { call.output(0) = call.type(1); }, push);
+    stacks.add({"StackPop", "StackPopV2"}, {}, pop);
+    stacks.add({"StackClose", "StackCloseV2"}, {}, [](KernelCall &) {});
 }
 
 } // namespace switchyard

@@ -2,8 +2,6 @@
 
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/ops/values/tensor_list.h"
-#include "core/tensor/elementwise.h"
-#include "core/tensor/fail.h"
 #include "core/tensor/rearrange.h"
 
 namespace switchyard {
@@ -72,16 +70,16 @@ Tensor stackItems(const TensorList &list, Tensors items, const Tensor &spelledSh
     return math::stack(items);
 }
 
-void stack(KernelCall &call)
+Tensor stack(KernelCall &call)
 {
     const TensorList &list = inputList(call);
     const int64_t wanted = call.attribute<int64_t>("num_elements");
     if (wanted >= 0 && wanted != list.items.size())
         math::fail("The list should hold {} elements, but holds {}.", wanted, list.items.size());
-    call.setOutput(0, stackItems(list, list.items.toVector(), call.input(1)));
+    return stackItems(list, list.items.toVector(), call.input(1));
 }
 
-void gatherItems(KernelCall &call)
+Tensor gatherItems(KernelCall &call)
 {
     const TensorList &list = inputList(call);
     Tensors items;
@@ -89,7 +87,7 @@ void gatherItems(KernelCall &call)
         requireIndex(list, index);
         items.push_back(list.items[index]);
     }
-    call.setOutput(0, stackItems(list, std::move(items), call.input(2)));
+    return stackItems(list, std::move(items), call.input(2));
 }
 
 void concatItems(KernelCall &call)
@@ -99,10 +97,6 @@ void concatItems(KernelCall &call)
                                                                            : call.attribute<Shape>("element_shape"));
     Shape rest = withoutLeadingDim(declared);
     Tensors items = list.items.toVector();
-    if (items.empty()) {
-        call.setOutput(0, unwrittenElement(list.elementDType, withLeadingDim(0, rest)));
-        return call.setOutput(1, Tensor::zeros(DType::Int64, {0}));
-    }
     std::optional<int64_t> commonLength;
     for (const Tensor &item : items) {
         if (!item)
@@ -119,9 +113,7 @@ void concatItems(KernelCall &call)
             length = index < givenLengths.size() ? givenLengths[index] : commonLength.value_or(unknownDim);
         items[index] = unwrittenElement(list.elementDType, withLeadingDim(length, rest));
     }
-    const auto [joined, lengths] = concatElements(items);
-    call.setOutput(0, joined);
-    call.setOutput(1, lengths);
+    concatElements(call, items, list.elementDType, rest);
 }
 
 Tensor withItems(TensorList list, const Tensors &items)
@@ -132,12 +124,12 @@ Tensor withItems(TensorList list, const Tensors &items)
     return listTensor(std::move(list));
 }
 
-void fromTensor(KernelCall &call)
+Tensor fromTensor(KernelCall &call)
 {
     TensorList list = newList(call, 1);
     const Shape rowShape = withoutLeadingDim(call.input(0).dims());
     mergedShape(list.elementShape, rowShape);
-    call.setOutput(0, withItems(std::move(list), math::unstack(call.input(0))));
+    return withItems(std::move(list), math::unstack(call.input(0)));
 }
 
 Tensor scattered(TensorList list, const Tensor &rows, const Tensor &indexTensor)
@@ -152,24 +144,24 @@ Tensor scattered(TensorList list, const Tensor &rows, const Tensor &indexTensor)
     return listTensor(std::move(list));
 }
 
-void scatterItems(KernelCall &call)
+Tensor scatterItems(KernelCall &call)
 {
     TensorList list = newList(call, 2);
     const int64_t count = call.hasInput(3) ? call.input(3).toInt() : -1;
     list.items.resize(count == -1 ? 0 : count);
     for (const int64_t index : count == -1 ? Dims() : call.input(1).toInts())
         requireIndex(list, index);
-    call.setOutput(0, scattered(std::move(list), call.input(0), call.input(1)));
+    return scattered(std::move(list), call.input(0), call.input(1));
 }
 
-void pushBack(KernelCall &call)
+Tensor pushBack(KernelCall &call)
 {
     TensorList list = inputList(call);
     if (list.items.size() == list.capacity)
         math::fail("The list is full, with {} elements.", list.capacity);
     list.items.append({});
     setItem(list, list.items.size() - 1, call.input(1));
-    call.setOutput(0, listTensor(std::move(list)));
+    return listTensor(std::move(list));
 }
 
 void popBack(KernelCall &call)
@@ -182,17 +174,17 @@ void popBack(KernelCall &call)
     call.setOutput(0, listTensor(std::move(list)));
 }
 
-void replaceItem(KernelCall &call)
+Tensor replaceItem(KernelCall &call)
 {
     TensorList list = inputList(call);
     const int64_t index = call.input(1).toInt();
     if (index >= list.items.size() && call.attribute<bool>("resize_if_index_out_of_bounds"))
         list.items.resize(index + 1);
     setItem(list, index, call.input(2));
-    call.setOutput(0, listTensor(std::move(list)));
+    return listTensor(std::move(list));
 }
 
-void concatLists(KernelCall &call)
+Tensor concatLists(KernelCall &call)
 {
     TensorList list = inputList(call);
     for (const Tensor &item : listOf(call.input(1)).items.toVector()) {
@@ -200,15 +192,15 @@ void concatLists(KernelCall &call)
         if (item)
             setItem(list, list.items.size() - 1, item);
     }
-    call.setOutput(0, listTensor(std::move(list)));
+    return listTensor(std::move(list));
 }
 
-void elementShape(KernelCall &call)
+Tensor elementShape(KernelCall &call)
 {
     const Shape &shape = listOf(call.input(0)).elementShape;
     const DType dtype = call.attribute<DType>("shape_type");
-    call.setOutput(0, shape.hasRank() ? Tensor::ofInts(dtype, {shape.rank()}, shape.dims())
-                                      : Tensor::ofInts(dtype, {}, std::span(&unknownDim, 1)));
+    return shape.hasRank() ? Tensor::ofInts(dtype, {shape.rank()}, shape.dims())
+                           : Tensor::ofInts(dtype, {}, std::span(&unknownDim, 1));
 }
 
 void inferList(InferCall &call, Shape elementShape)
@@ -233,14 +225,6 @@ void inferListConcat(InferCall &call)
     call.setShape(1, Shape::ofRank(1));
 }
 
-using InferRule = void (*)(InferCall &);
-using Kernel = void (*)(KernelCall &);
-
-Op listOp(InferRule infer, Kernel evaluate)
-{
-    return {.category = Category::Data, .infer = infer, .evaluate = evaluate};
-}
-
 template <int shapeInput>
 void inferNewList(InferCall &call)
 {
@@ -250,87 +234,6 @@ void inferNewList(InferCall &call)
 void inferSameList(InferCall &call)
 {
     inferList(call, call.type(0).elementShape);
-}
-
-void addMakingOps(OpRegistry &ops)
-{
-    addOps(ops, {"EmptyTensorList"}, listOp(inferNewList<0>, [](KernelCall &call) {
-               TensorList list = newList(call, 0);
-               list.capacity = call.input(1).toInt();
-               call.setOutput(0, listTensor(std::move(list)));
-           }));
-    addOps(ops, {"TensorListReserve"}, listOp(inferNewList<0>, [](KernelCall &call) {
-               TensorList list = newList(call, 0);
-               list.items.resize(call.input(1).toInt());
-               call.setOutput(0, listTensor(std::move(list)));
-           }));
-    addOps(ops, {"TensorListFromTensor"}, listOp(inferNewList<1>, fromTensor));
-    addOps(ops, {"TensorListScatter", "TensorListScatterV2"}, listOp(inferNewList<2>, scatterItems));
-    addOps(ops, {"TensorListSplit"}, listOp(inferNewList<1>, [](KernelCall &call) {
-               call.setOutput(0, withItems(newList(call, 1), math::split(call.input(0), 0, call.input(2).toInts())));
-           }));
-}
-
-void addChangingOps(OpRegistry &ops)
-{
-    addOps(ops, {"TensorListPushBack"}, listOp(inferSameList, pushBack));
-    addOps(ops, {"TensorListSetItem"}, listOp(inferSameList, replaceItem));
-    addOps(ops, {"TensorListConcatLists"}, listOp(inferSameList, concatLists));
-    addOps(ops, {"TensorListScatterIntoExistingList"}, listOp(inferSameList, [](KernelCall &call) {
-               call.setOutput(0, scattered(inputList(call), call.input(1), call.input(2)));
-           }));
-    addOps(ops, {"TensorListResize"}, listOp(inferSameList, [](KernelCall &call) {
-               TensorList list = listOf(call.input(0));
-               list.items.resize(call.input(1).toInt());
-               call.setOutput(0, listTensor(std::move(list)));
-           }));
-    const InferRule inferPop = [](InferCall &call) {
-        inferSameList(call);
-        call.setShape(1, itemShape(call, 1));
-    };
-    addOps(ops, {"TensorListPopBack"}, listOp(inferPop, popBack));
-}
-
-void addListReadingOps(OpRegistry &ops)
-{
-    const InferRule inferItem = [](InferCall &call) { call.setShape(0, itemShape(call, 2)); };
-    addOps(ops, {"TensorListGetItem"}, listOp(inferItem, [](KernelCall &call) {
-               call.setOutput(0, itemOrZeros(inputList(call), call.input(1).toInt(), call.input(2)));
-           }));
-    const InferRule inferStack = [](InferCall &call) {
-        call.setShape(0, withLeadingDim(call.attribute<int64_t>("num_elements"), itemShape(call, 1)));
-    };
-    addOps(ops, {"TensorListStack"}, listOp(inferStack, stack));
-    const InferRule inferGather = [](InferCall &call) {
-        call.setShape(0, withLeadingDim(call.shape(1).dim(0), itemShape(call, 2)));
-    };
-    addOps(ops, {"TensorListGather"}, listOp(inferGather, gatherItems));
-    addOps(ops, {"TensorListConcat", "TensorListConcatV2"}, listOp(inferListConcat, concatItems));
-    addOps(ops, {"TensorListElementShape"}, listOp([](InferCall &) {}, elementShape));
-    addOps(ops, {"TensorListLength"}, listOp(inferScalars, [](KernelCall &call) {
-               call.setOutput(0, Tensor::scalar(static_cast<int32_t>(listOf(call.input(0)).items.size())));
-           }));
-}
-
-/// An Optional is a list of its components, of which it has at least one if it has a value.
-void addOptionalOps(OpRegistry &ops)
-{
-    addOps(ops, {"OptionalFromValue", "OptionalNone"}, listOp(inferScalars, [](KernelCall &call) {
-               Tensors components;
-               for (int i = 0; i < call.inputCount(); ++i)
-                   components.push_back(call.input(i));
-               call.setOutput(0, withItems({}, components));
-           }));
-    addOps(ops, {"OptionalHasValue"}, listOp(inferScalars, [](KernelCall &call) {
-               call.setOutput(0, Tensor::scalar(listOf(call.input(0)).items.size() > 0));
-           }));
-    addOps(ops, {"OptionalGetValue"}, listOp(inferOutputShapes, [](KernelCall &call) {
-               const TensorSlots &items = listOf(call.input(0)).items;
-               if (items.size() != call.outputCount())
-                   math::fail("The optional holds {} values, not {}.", items.size(), call.outputCount());
-               for (int i = 0; i < call.outputCount(); ++i)
-                   call.setOutput(i, items[i]);
-           }));
 }
 
 } // namespace
@@ -362,10 +265,65 @@ Tensor addLists(const Tensor &first, const Tensor &second)
 
 void addTensorListOps(OpRegistry &ops)
 {
-    addMakingOps(ops);
-    addChangingOps(ops);
-    addListReadingOps(ops);
-    addOptionalOps(ops);
+    const Family family(ops, Category::Data);
+    family.add({"EmptyTensorList"}, inferNewList<0>, [](KernelCall &call) {
+        TensorList list = newList(call, 0);
+        list.capacity = call.input(1).toInt();
+        return listTensor(std::move(list));
+    });
+    family.add({"TensorListReserve"}, inferNewList<0>, [](KernelCall &call) {
+        TensorList list = newList(call, 0);
+        list.items.resize(call.input(1).toInt());
+        return listTensor(std::move(list));
+    });
+    family.add({"TensorListFromTensor"}, inferNewList<1>, fromTensor);
+    family.add({"TensorListScatter", "TensorListScatterV2"}, inferNewList<2>, scatterItems);
+    family.add({"TensorListSplit"}, inferNewList<1>, [](KernelCall &call) {
+        return withItems(newList(call, 1), math::split(call.input(0), 0, call.input(2).toInts()));
+    });
+
+    family.add({"TensorListPushBack"}, inferSameList, pushBack);
+    family.add({"TensorListSetItem"}, inferSameList, replaceItem);
+    family.add({"TensorListConcatLists"}, inferSameList, concatLists);
+    family.add({"TensorListScatterIntoExistingList"}, inferSameList,
+               [](KernelCall &call) { return scattered(inputList(call), call.input(1), call.input(2)); });
+    family.add({"TensorListResize"}, inferSameList, [](KernelCall &call) {
+        TensorList list = listOf(call.input(0));
+        list.items.resize(call.input(1).toInt());
+        return listTensor(std::move(list));
+    });
+    const auto inferPop = [](InferCall &call) {
+        inferSameList(call);
+        call.setShape(1, itemShape(call, 1));
+    };
+    family.add({"TensorListPopBack"}, inferPop, popBack);
+
+    const auto inferItem = [](InferCall &call) { return itemShape(call, 2); };
+    family.add({"TensorListGetItem"}, inferItem,
+               [](KernelCall &call) { return itemOrZeros(inputList(call), call.input(1).toInt(), call.input(2)); });
+    const auto inferStack = [](InferCall &call) {
+        return withLeadingDim(call.attribute<int64_t>("num_elements"), itemShape(call, 1));
+    };
+    family.add({"TensorListStack"}, inferStack, stack);
+    const auto inferGather = [](InferCall &call) { return withLeadingDim(call.shape(1).dim(0), itemShape(call, 2)); };
+    family.add({"TensorListGather"}, inferGather, gatherItems);
+    family.add({"TensorListConcat", "TensorListConcatV2"}, inferListConcat, concatItems);
+    family.add({"TensorListElementShape"}, [](InferCall &) {}, elementShape);
+    family.add({"TensorListLength"}, inferScalars, [](KernelCall &call) {
+        return Tensor::scalar(static_cast<int32_t>(listOf(call.input(0)).items.size()));
+    });
+
+    // An Optional is a list of its components, of which it has at least one if it has a value.
+    family.add({"OptionalFromValue", "OptionalNone"}, inferScalars,
+               [](KernelCall &call) { return withItems({}, inputsOf(call, 0, call.inputCount())); });
+    family.add({"OptionalHasValue"}, inferScalars,
+               [](KernelCall &call) { return Tensor::scalar(listOf(call.input(0)).items.size() > 0); });
+    family.add({"OptionalGetValue"}, inferOutputShapes, [](KernelCall &call) {
+        const TensorSlots &items = listOf(call.input(0)).items;
+        if (items.size() != call.outputCount())
+            math::fail("The optional holds {} values, not {}.", items.size(), call.outputCount());
+        setOutputs(call, items.toVector());
+    });
 }
 
 } // namespace switchyard

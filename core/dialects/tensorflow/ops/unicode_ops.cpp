@@ -40,7 +40,7 @@ bool isCharacter(int64_t point)
     return point >= 0 && point <= lastPoint && U_IS_UNICODE_CHAR(point);
 }
 
-void evaluateEncode(KernelCall &call)
+Tensor evaluateEncode(KernelCall &call)
 {
     requireUtf8(call.attribute<std::string>("output_encoding"));
     const Dims points = vectorOf(call, 0);
@@ -61,7 +61,7 @@ void evaluateEncode(KernelCall &call)
                            U_IS_SURROGATE(point) ? U'\uFFFD' : static_cast<char32_t>(point));
         }
     }
-    call.setOutput(0, std::move(texts));
+    return texts;
 }
 
 /// One more or one fewer than `dim`, if that is known.
@@ -70,20 +70,20 @@ int64_t shifted(int64_t dim, int64_t by)
     return dim == unknownDim || dim + by < 0 ? unknownDim : dim + by;
 }
 
+void inferDecode(InferCall &call)
+{
+    const int64_t count = call.shape(0).isFullyKnown() ? elementCount(call.shape(0).dims()) : unknownDim;
+    setShapes(call, {{shifted(count, 1)}, {unknownDim}});
+}
+
 } // namespace
 
 void addUnicodeOps(OpRegistry &ops)
 {
     const Family family(ops, Category::Text);
+    family.add({"UnicodeDecode"}, inferDecode, evaluateDecode);
     family.add(
-        {"UnicodeDecode"},
-        [](InferCall &call) {
-            const int64_t count = call.shape(0).isFullyKnown() ? elementCount(call.shape(0).dims()) : unknownDim;
-            setShapes(call, {{shifted(count, 1)}, {unknownDim}});
-        },
-        evaluateDecode);
-    family.add(
-        {"UnicodeEncode"}, [](InferCall &call) { call.setShape(0, Dims{shifted(dimsAtRank(call, 1, 1)[0], -1)}); },
+        {"UnicodeEncode"}, [](InferCall &call) { return Dims{shifted(dimsAtRank(call, 1, 1)[0], -1)}; },
         evaluateEncode);
 }
 

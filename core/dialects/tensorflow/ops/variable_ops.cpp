@@ -5,12 +5,7 @@
 #include "core/dialects/tensorflow/ops/saved_state.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/dialects/tensorflow/ops/strided_slice.h"
-#include "core/ops/pure_op.h"
-#include "core/ops/run_context.h"
 #include "core/ops/values/variable.h"
-#include "core/tensor/fail.h"
-#include "core/tensor/indexing.h"
-#include "core/tensor/rearrange.h"
 
 namespace switchyard {
 namespace {
@@ -38,16 +33,14 @@ Tensor newVariable(const KernelCall &call)
     return call.context().resources().add(variable, "variable '" + node.name + "'", node.op.name() != "VarHandleOp");
 }
 
-void openVariable(KernelCall &call)
+Tensor openVariable(KernelCall &call)
 {
     // TensorFlow's name for a variable that is made anew each time.
     constexpr std::string_view anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
     if (call.node().attributeOr<std::string>("shared_name", "") == anonymous)
-        return call.setOutput(0, newVariable(call));
-    Resources &resources = call.context().resources();
-    const std::string key = call.node().op.name() + sharedKey(call.node());
-    const Tensor *handle = resources.findShared(key);
-    call.setOutput(0, handle ? *handle : resources.share(key, newVariable(call)));
+        return newVariable(call);
+    return sharedHandle(call.context().resources(), call.node().op.name(), call.node(),
+                        [&] { return newVariable(call); });
 }
 
 void inferRefVariable(InferCall &call)
@@ -67,7 +60,8 @@ void assign(KernelCall &call)
     store(call, call.input(1));
 }
 
-void accumulate(KernelCall &call, Binary op)
+template <Binary op>
+void accumulate(KernelCall &call)
 {
     const Tensor &old = currentValue(call);
     requireElement(call.input(1), old.dtype(), old.dims(), "variable");
@@ -91,50 +85,24 @@ void countUpTo(KernelCall &call)
     call.setOutput(0, std::move(old));
 }
 
-void addHandleOps(OpRegistry &ops)
-{
-    constexpr Category state = Category::State;
-    addOps(ops, {"Variable", "VariableV2"},
-           {.category = state, .role = Role::Variable, .infer = inferRefVariable, .evaluate = openVariable});
-    const auto inferHandle = [](InferCall &call) {
-        call.output(0) = {DType::Resource, Shape::scalar(), call.attribute<DType>("dtype"),
-                          call.attribute<Shape>("shape")};
-    };
-    addOps(ops, {"VarHandleOp"},
-           {.category = state, .role = Role::Variable, .infer = inferHandle, .evaluate = openVariable});
-    addOps(ops, {"TemporaryVariable"},
-           stateOp(inferRefVariable, [](KernelCall &call) { call.setOutput(0, newVariable(call)); }));
-    addOps(ops, {"DestroyTemporaryVariable"},
-           stateOp(inferSameShape, [](KernelCall &call) { call.setOutput(0, currentValue(call)); }));
-    addOps(ops, {"DestroyResourceOp"}, stateOp({}, [](KernelCall &call) {
-               if (dynamic_cast<const Variable *>(call.context().resources().find(call.input(0))))
-                   store(call, {});
-           }));
-    addOps(ops, {"DisableCopyOnRead"}, stateOp({}, [](KernelCall &) {}));
-    addOps(ops, {"VarIsInitializedOp", "IsVariableInitialized"}, stateOp(inferScalars, [](KernelCall &call) {
-               const Variable &variable = call.context().resources().read<Variable>(call.input(0));
-               call.setOutput(0, Tensor::scalar(bool(variable.value)));
-           }));
-}
-
-void addReadingOps(OpRegistry &ops)
+void addReadingOps(const Family &family)
 {
     const auto inferRead = [](InferCall &call) {
         for (int i = 0; i < call.outputCount(); ++i)
             call.setShape(i, call.type(i).elementShape);
     };
-    addOps(ops, {"ReadVariableOp", "_ReadVariablesOp"}, stateOp(inferRead, [](KernelCall &call) {
-               for (int i = 0; i < call.outputCount(); ++i) {
-                   requireElement(currentValue(call, i), call.node().outputs[i].dtype, {}, "reader");
-                   call.setOutput(i, currentValue(call, i));
-               }
-           }));
+    family.add({"ReadVariableOp", "_ReadVariablesOp"}, inferRead, [](KernelCall &call) {
+        for (int i = 0; i < call.outputCount(); ++i) {
+            requireElement(currentValue(call, i), call.node().outputs[i].dtype, {}, "reader");
+            call.setOutput(i, currentValue(call, i));
+        }
+    });
 
-    const auto inferShape = [](InferCall &call) { call.setShape(0, Dims{call.type(0).elementShape.rank()}); };
-    addOps(ops, {"VariableShape"}, stateOp(inferShape, [](KernelCall &call) {
-               const Dims &dims = currentValue(call).dims();
-               call.setOutput(0, Tensor::ofInts(call.attribute<DType>("out_type"), {std::ssize(dims)}, dims));
-           }));
+    const auto inferShape = [](InferCall &call) { return Dims{call.type(0).elementShape.rank()}; };
+    family.add({"VariableShape"}, inferShape, [](KernelCall &call) {
+        const Dims &dims = currentValue(call).dims();
+        return Tensor::ofInts(call.attribute<DType>("out_type"), {std::ssize(dims)}, dims);
+    });
 
     const auto inferGather = [](InferCall &call) {
         const Shape &table = call.type(0).elementShape;
@@ -142,48 +110,42 @@ void addReadingOps(OpRegistry &ops)
         if (table.hasRank() && call.shape(1).hasRank())
             call.setShape(0, math::gatherDims(table.dims(), call.shape(1).dims(), batchRank, batchRank));
     };
-    addOps(ops, {"ResourceGather"}, stateOp(inferGather, [](KernelCall &call) {
-               const int64_t batchRank = call.attribute<int64_t>("batch_dims");
-               call.setOutput(0, math::gather(currentValue(call), call.input(1), batchRank, batchRank));
-           }));
+    family.add({"ResourceGather"}, inferGather, [](KernelCall &call) {
+        const int64_t batchRank = call.attribute<int64_t>("batch_dims");
+        return math::gather(currentValue(call), call.input(1), batchRank, batchRank);
+    });
 
     const auto inferGatherNd = [](InferCall &call) {
         const Shape &table = call.type(0).elementShape;
         if (table.hasRank() && call.shape(1).hasRank() && call.shape(1).dim(-1) != unknownDim)
             call.setShape(0, math::gatherNdDims(table.dims(), call.shape(1).dims()));
     };
-    addOps(ops, {"ResourceGatherNd"}, stateOp(inferGatherNd, [](KernelCall &call) {
-               call.setOutput(0, math::gatherNd(currentValue(call), call.input(1)));
-           }));
+    family.add({"ResourceGatherNd"}, inferGatherNd,
+               [](KernelCall &call) { return math::gatherNd(currentValue(call), call.input(1)); });
 }
 
-void addWritingOps(OpRegistry &ops)
+void addWritingOps(const Family &family)
 {
-    addOps(ops, {"Assign", "AssignVariableOp"},
-           stateOp([](InferCall &call) { call.setShape(0, call.shape(1)); }, assign));
-    addOps(ops, {"AssignAdd", "AssignAddVariableOp"},
-           stateOp(inferSameShape, [](KernelCall &call) { accumulate(call, Binary::Add); }));
-    addOps(ops, {"AssignSub", "AssignSubVariableOp"},
-           stateOp(inferSameShape, [](KernelCall &call) { accumulate(call, Binary::Subtract); }));
-    addOps(ops, {"StridedSliceAssign", "ResourceStridedSliceAssign"}, stateOp(inferSameShape, assignToSlice));
-    addOps(ops, {"CountUpTo", "ResourceCountUpTo"}, stateOp(inferScalars, countUpTo));
+    family.add({"Assign", "AssignVariableOp"}, [](InferCall &call) { return call.shape(1); }, assign);
+    family.add({"AssignAdd", "AssignAddVariableOp"}, inferSameShape, accumulate<Binary::Add>);
+    family.add({"AssignSub", "AssignSubVariableOp"}, inferSameShape, accumulate<Binary::Subtract>);
+    family.add({"StridedSliceAssign", "ResourceStridedSliceAssign"}, inferSameShape, assignToSlice);
+    family.add({"CountUpTo", "ResourceCountUpTo"}, inferScalars, countUpTo);
 
     const std::pair<std::string, Combiner> combiners[] = {
         {"Update", std::nullopt}, {"Add", Binary::Add},     {"Sub", Binary::Subtract}, {"Mul", Binary::Multiply},
         {"Div", Binary::Divide},  {"Min", Binary::Minimum}, {"Max", Binary::Maximum}};
     for (const auto &[suffix, how] : combiners) {
         const Combiner combiner = how;
-        addOps(ops, {"Scatter" + suffix, "ResourceScatter" + suffix},
-               stateOp(inferSameShape, [combiner](KernelCall &call) {
-                   store(call, math::scatter(currentValue(call), call.input(1), call.input(2), combiner));
-               }));
+        family.add({"Scatter" + suffix, "ResourceScatter" + suffix}, inferSameShape, [combiner](KernelCall &call) {
+            store(call, math::scatter(currentValue(call), call.input(1), call.input(2), combiner));
+        });
         if (combiner == Binary::Multiply || combiner == Binary::Divide)
             continue;
-        addOps(ops, {"ScatterNd" + suffix, "ResourceScatterNd" + suffix},
-               stateOp(inferSameShape, [combiner](KernelCall &call) {
-                   store(call, tensorflow_ops::scatterNdByPolicy(call.node(), currentValue(call), call.input(1),
-                                                                 call.input(2), combiner));
-               }));
+        family.add({"ScatterNd" + suffix, "ResourceScatterNd" + suffix}, inferSameShape, [combiner](KernelCall &call) {
+            store(call, tensorflow_ops::scatterNdByPolicy(call.node(), currentValue(call), call.input(1), call.input(2),
+                                                          combiner));
+        });
     }
 }
 
@@ -201,9 +163,29 @@ const Tensor &valueOfVariable(const Resources &resources, const Tensor &handle)
 
 void addVariableOps(OpRegistry &ops)
 {
-    addHandleOps(ops);
-    addReadingOps(ops);
-    addWritingOps(ops);
+    const Family variables(ops, {.category = Category::State, .role = Role::Variable});
+    variables.add({"Variable", "VariableV2"}, inferRefVariable, openVariable);
+    const auto inferHandle = [](InferCall &call) {
+        call.output(0) = {DType::Resource, Shape::scalar(), call.attribute<DType>("dtype"),
+                          call.attribute<Shape>("shape")};
+    };
+    variables.add({"VarHandleOp"}, inferHandle, openVariable);
+
+    const Family family = stateFamily(ops);
+    family.add({"TemporaryVariable"}, inferRefVariable, newVariable);
+    family.add({"DestroyTemporaryVariable"}, inferSameShape, [](KernelCall &call) { return currentValue(call); });
+    family.add({"DestroyResourceOp"}, {}, [](KernelCall &call) {
+        if (dynamic_cast<const Variable *>(call.context().resources().find(call.input(0))))
+            store(call, {});
+    });
+    family.add({"DisableCopyOnRead"}, {}, [](KernelCall &) {});
+    family.add({"VarIsInitializedOp", "IsVariableInitialized"}, inferScalars, [](KernelCall &call) {
+        const Variable &variable = call.context().resources().read<Variable>(call.input(0));
+        return Tensor::scalar(bool(variable.value));
+    });
+
+    addReadingOps(family);
+    addWritingOps(family);
 }
 
 } // namespace switchyard

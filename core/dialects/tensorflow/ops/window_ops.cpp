@@ -40,9 +40,9 @@ void setImageShape(InferCall &call, const Dims &dims)
     call.setShape(0, hasChannelsFirst(call.node()) ? transposedDims(dims, movingAxis(rankOf(dims), -1, 1)) : dims);
 }
 
-void setImage(KernelCall &call, const Tensor &image)
+Tensor inOwnFormat(const KernelCall &call, const Tensor &image)
 {
-    call.setOutput(0, hasChannelsFirst(call.node()) ? moveAxis(image, -1, 1) : image);
+    return hasChannelsFirst(call.node()) ? moveAxis(image, -1, 1) : image;
 }
 
 /// The spatial part of a list that has an entry for every axis. The others must be `neutral`.
@@ -119,11 +119,11 @@ void inferConvolution(InferCall &call)
     setImageShape(call, filterWindow(node, image, filter).outputDims(image[0], filter.back()));
 }
 
-void evaluateConvolution(KernelCall &call)
+Tensor evaluateConvolution(KernelCall &call)
 {
     const Tensor x = imageInput(call, 0);
     const Tensor filter = call.input(1).reshaped(groupedFilterDims(call.node(), call.input(1).dims(), x.dim(-1)));
-    setImage(call, convolve(x, filter, filterWindow(call.node(), x.dims(), filter.dims())));
+    return inOwnFormat(call, convolve(x, filter, filterWindow(call.node(), x.dims(), filter.dims())));
 }
 
 /// The sizes are those of the whole image, or for Conv2DBackpropInput perhaps only its height and width.
@@ -143,7 +143,7 @@ void inferBackpropInput(InferCall &call)
                                           dimsAtRank(call, 1, rank), imageDims(call, 2)));
 }
 
-void evaluateBackpropInput(KernelCall &call)
+Tensor evaluateBackpropInput(KernelCall &call)
 {
     const Node &node = call.node();
     const Tensor gradient = imageInput(call, 2);
@@ -151,18 +151,18 @@ void evaluateBackpropInput(KernelCall &call)
     elementCount(sizes);
     const Dims image = backpropInputDims(node, sizes, call.input(1).dims(), gradient.dims());
     const Tensor filter = call.input(1).reshaped(groupedFilterDims(node, call.input(1).dims(), image.back()));
-    setImage(call, convolveTransposed(gradient, filter, filterWindow(node, image, filter.dims()),
-                                      groupsOf(image, filter.dims())));
+    return inOwnFormat(call, convolveTransposed(gradient, filter, filterWindow(node, image, filter.dims()),
+                                                groupsOf(image, filter.dims())));
 }
 
-void evaluateBackpropFilter(KernelCall &call)
+Tensor evaluateBackpropFilter(KernelCall &call)
 {
     const Tensor x = imageInput(call, 0);
     const Dims sizes = vectorOf(call, 1);
     elementCount(sizes);
     const Dims filter = groupedFilterDims(call.node(), sizes, x.dim(-1));
     const Window window = filterWindow(call.node(), x.dims(), filter);
-    call.setOutput(0, filterGradient(x, imageInput(call, 2), window, groupsOf(x.dims(), filter)).reshaped(sizes));
+    return filterGradient(x, imageInput(call, 2), window, groupsOf(x.dims(), filter)).reshaped(sizes);
 }
 
 template <int input>
@@ -221,23 +221,23 @@ void evaluateMaxPoolWithArgmax(KernelCall &call)
     call.setOutput(1, cast(sources, call.attribute<DType>("Targmax")));
 }
 
-void evaluateMaxPoolGrad(KernelCall &call)
+Tensor evaluateMaxPoolGrad(KernelCall &call)
 {
     const Tensor x = imageInput(call, 0);
     const Tensor gradient = imageInput(call, 2);
     const Tensor sources = maxPoolSources(x, poolWindow(call, x.dims()));
     sameDims(sources.dims(), gradient.dims());
-    setImage(call, scatterRows(Tensor::zeros(gradient.dtype(), x.dims()), sources.values<int64_t>(), 1, gradient,
-                               Binary::Add));
+    return inOwnFormat(call, scatterRows(Tensor::zeros(gradient.dtype(), x.dims()), sources.values<int64_t>(), 1,
+                                         gradient, Binary::Add));
 }
 
-void evaluateAveragePoolGrad(KernelCall &call)
+Tensor evaluateAveragePoolGrad(KernelCall &call)
 {
     const Dims image = channelsLast(call.node(), vectorOf(call, 0));
     elementCount(image);
     const Tensor result = averagePoolGradient(imageInput(call, 1), poolWindow(call, image));
     sameDims(result.dims(), image);
-    setImage(call, result);
+    return inOwnFormat(call, result);
 }
 
 void inferPatches(InferCall &call)
@@ -248,8 +248,12 @@ void inferPatches(InferCall &call)
                   window.outputDims(image[0], multiplyDims(productOfDims(window.each(&WindowAxis::size)), image[3])));
 }
 
-void addConvolutions(const Family &family)
+} // namespace
+
+void addWindowOps(OpRegistry &ops)
 {
+    const Family family(ops, Category::Network);
+
     family.add({"Conv2D", "Conv3D", "DepthwiseConv2dNative"}, inferConvolution, evaluateConvolution);
     family.add({"Conv2DBackpropInput", "Conv3DBackpropInputV2", "DepthwiseConv2dNativeBackpropInput"},
                inferBackpropInput, evaluateBackpropInput);
@@ -257,44 +261,30 @@ void addConvolutions(const Family &family)
                inferSpelledImage<1>, evaluateBackpropFilter);
     family.add({"ExtractImagePatches"}, inferPatches, [](KernelCall &call) {
         const Tensor x = imageInput(call, 0);
-        call.setOutput(0, extractPatches(x, poolWindow(call, x.dims())));
+        return extractPatches(x, poolWindow(call, x.dims()));
     });
-}
 
-void addPools(const Family &family)
-{
     const auto evaluateMaxPool = [](KernelCall &call) {
         const Tensor x = imageInput(call, 0);
-        setImage(call, maxPool(x, poolWindow(call, x.dims())));
+        return inOwnFormat(call, maxPool(x, poolWindow(call, x.dims())));
     };
     family.add({"MaxPool", "MaxPool3D"}, inferPool, evaluateMaxPool);
     family.add({"MaxPoolV2"}, inferMaxPoolV2, evaluateMaxPool);
     family.add({"MaxPoolWithArgmax"}, inferPool, evaluateMaxPoolWithArgmax);
     family.add({"AvgPool", "AvgPool3D"}, inferPool, [](KernelCall &call) {
         const Tensor x = imageInput(call, 0);
-        setImage(call, averagePool(x, poolWindow(call, x.dims())));
+        return inOwnFormat(call, averagePool(x, poolWindow(call, x.dims())));
     });
-    family.add(
-        {"MaxPoolGrad", "MaxPoolGradV2", "MaxPool3DGrad"},
-        [](InferCall &call) { setImageShape(call, imageDims(call, 0)); }, evaluateMaxPoolGrad);
+    const auto inferSameImage = [](InferCall &call) { setImageShape(call, imageDims(call, 0)); };
+    family.add({"MaxPoolGrad", "MaxPoolGradV2", "MaxPool3DGrad"}, inferSameImage, evaluateMaxPoolGrad);
     family.add({"AvgPoolGrad", "AvgPool3DGrad"}, inferSpelledImage<0>, evaluateAveragePoolGrad);
-    family.add(
-        {"LRN"}, [](InferCall &call) { call.setShape(0, imageDims(call, 0)); },
-        [](KernelCall &call) {
-            const auto radius = call.attribute<int64_t>("depth_radius");
-            call.setOutput(0, normalizeLocalResponse(imageInput(call, 0), -1,
-                                                     {radius, radius, call.attribute<float>("bias"),
-                                                      call.attribute<float>("alpha"), call.attribute<float>("beta")}));
-        });
-}
-
-} // namespace
-
-void addWindowOps(OpRegistry &ops)
-{
-    const Family family(ops, Category::Network);
-    addConvolutions(family);
-    addPools(family);
+    const auto inferImage = [](InferCall &call) { return imageDims(call, 0); };
+    family.add({"LRN"}, inferImage, [](KernelCall &call) {
+        const auto radius = call.attribute<int64_t>("depth_radius");
+        return normalizeLocalResponse(imageInput(call, 0), -1,
+                                      {radius, radius, call.attribute<float>("bias"), call.attribute<float>("alpha"),
+                                       call.attribute<float>("beta")});
+    });
 }
 
 } // namespace switchyard::tensorflow_ops
