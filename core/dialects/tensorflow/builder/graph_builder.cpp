@@ -2,18 +2,20 @@
 
 #include "core/analysis/infer_types.h"
 #include "core/analysis/node_analysis.h"
-#include "core/dialects/tensorflow/builder/switch_merge_form.h"
+#include "core/dialects/tensorflow/file/node_checks.h"
+#include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"
 #include "core/support/text.h"
+#include "core/support/unique_names.h"
 #include "core/tensor/tensor_text.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
-#include <set>
 #include <utility>
 
 namespace switchyard {
@@ -61,17 +63,6 @@ void requireScalar(const std::string &node, Value value, DType dtype, std::strin
                      .remedy = "Compare, reduce or cast it first."});
 }
 
-/// `type` is as TensorFlow spells it.
-bool isOfType(const Attribute &attribute, std::string_view type)
-{
-    // In the order of Attribute's alternatives.
-    constexpr std::string_view types[] = {"bool",         "int",        "float",       "string",       "type",
-                                          "shape",        "tensor",     "list(bool)",  "list(int)",    "list(float)",
-                                          "list(string)", "list(type)", "list(shape)", "list(tensor)", "func"};
-    static_assert(std::size(types) == std::variant_size_v<Attribute>);
-    return types[attribute.index()] == type || (isEmptyList(attribute) && type.starts_with("list"));
-}
-
 /// A misspelt attribute would otherwise leave the real one at its default, unnoticed.
 void requireAttributesFit(const Node &node)
 {
@@ -86,7 +77,7 @@ void requireAttributesFit(const Node &node)
     }
     for (const AttributeSignature &known : node.signature->attributes) {
         const Attribute *given = node.attributes.find(known.name);
-        if (given ? !isOfType(*given, known.type) : known.required)
+        if (given ? !isOfKind(*given, known.type) : known.required)
             throw Error({.node = node.name,
                          .cause = fmt::format("{} needs the attribute '{}', of the type {}.", node.op.name(),
                                               known.name, known.type),
@@ -137,14 +128,7 @@ class GraphBuilder::State {
 public:
     explicit State(ControlForm controlForm) : form(controlForm) {}
 
-    std::string uniqueName(const std::string &wanted)
-    {
-        const std::string base = m_open.back().prefix + wanted;
-        std::string name = base;
-        for (int &uses = m_nameUses[base]; !m_names.insert(name).second;)
-            name = fmt::format("{}_{}", base, ++uses);
-        return name;
-    }
+    std::string uniqueName(const std::string &wanted) { return m_names.fresh(m_open.back().prefix + wanted); }
 
     void requireVisible(const Values &values) const
     {
@@ -157,7 +141,23 @@ public:
         }
     }
 
-    Node &add(Node &node) { return addTo(m_open.back(), node); }
+    Node &add(Node &node)
+    {
+        node.origins = {node.id};
+        Region &open = *m_open.back().region;
+        open.append(node);
+        facts.resize(graph.idLimit());
+        if (node.regions.empty())
+            analyzeNode(node, facts, Evaluation::ForFolding);
+        const Op &op = opOf(node);
+        const bool isOrdered =
+            op.role == Role::Plain && effectOf(node) != Effect::None && op.meaning != Meaning::MakeDataset;
+        const auto hasEffects = [](const Region *region) { return !region->controlResults.empty(); };
+        if (isOrdered || std::ranges::any_of(node.regions, hasEffects))
+            node.controlInputs = std::exchange(open.controlResults, {&node});
+        return node;
+    }
+
     bool isAtRoot() const { return m_open.size() == 1; }
 
     /// A loop may change its variables' shapes, so only their dtypes are promised.
@@ -178,15 +178,10 @@ public:
     ValueNest fill(Region &region, const std::function<ValueNest()> &fill)
     {
         m_open.push_back({&region, region.owner->name + "/"});
-        try {
-            ValueNest results = fill();
-            requireVisible(region.results = flatten(results));
-            m_open.pop_back();
-            return results;
-        } catch (...) {
-            m_open.pop_back();
-            throw;
-        }
+        const absl::Cleanup close = [this] { m_open.pop_back(); };
+        ValueNest results = fill();
+        requireVisible(region.results = flatten(results));
+        return results;
     }
 
     ControlForm form;
@@ -199,25 +194,8 @@ private:
         std::string prefix;
     };
 
-    Node &addTo(const OpenRegion &open, Node &node)
-    {
-        node.origins = {node.id};
-        open.region->append(node);
-        facts.resize(graph.idLimit());
-        if (node.regions.empty())
-            analyzeNode(node, facts, Evaluation::ForFolding);
-        const Op &op = opOf(node);
-        const bool isOrdered =
-            op.role == Role::Plain && effectOf(node) != Effect::None && op.meaning != Meaning::MakeDataset;
-        const auto hasEffects = [](const Region *region) { return !region->controlResults.empty(); };
-        if (isOrdered || std::ranges::any_of(node.regions, hasEffects))
-            node.controlInputs = std::exchange(open.region->controlResults, {&node});
-        return node;
-    }
-
     std::vector<OpenRegion> m_open = {{&graph.root()}};
-    std::set<std::string> m_names;
-    std::map<std::string, int> m_nameUses;
+    UniqueNames m_names;
 };
 
 GraphBuilder::GraphBuilder(ControlForm form) : m_state(std::make_unique<State>(form)) {}
@@ -246,11 +224,8 @@ Value GraphBuilder::constant(Tensor value, const std::string &name)
 Node &GraphBuilder::node(std::string_view op, const Values &inputs, Attributes attributes, const std::string &name)
 {
     const Role role = lookUpOp(tensorFlowOp(op)).role;
-    if (!findSignature(op)) {
-        const std::string nearest = nearestName(op, signatureNames());
-        throw Error(fmt::format("TensorFlow has no op '{}'.", op),
-                    nearest.empty() ? "" : "Did you mean '" + nearest + "'?");
-    }
+    if (!findSignature(op))
+        throw Error(fmt::format("TensorFlow has no op '{}'.", op), suggestion(op, signatureNames(), ""));
     if (role >= Role::Switch || role == Role::Input || op == "Const")
         throw Error(fmt::format("{} cannot be added by itself.", op),
                     "Use input(), constant(), cond() or whileLoop().");
@@ -308,12 +283,8 @@ ValueNest GraphBuilder::whileLoop(const Test &condition, const Body &body, const
     const auto fill = [&](RegionKind kind, const std::function<ValueNest(const ValueNest &, Value)> &function) {
         Region &region = graph.addRegion(node, kind);
         const ValueNest current = m_state->addParameters(region, variables.transformed(typeOf), false);
-        const Value counter =
-            limit ? m_state
-                        ->addParameters(region, Nest<ValueType>::map({{"iteration", first.back().type()}}),
-                                        true)["iteration"]
-                        .leaf()
-                  : Value();
+        const auto counterType = Nest<ValueType>::map({{"iteration", first.back().type()}});
+        const Value counter = limit ? m_state->addParameters(region, counterType, true)["iteration"].leaf() : Value();
         m_state->fill(region, [&] { return function(current, counter); });
     };
     fill(RegionKind::Condition, [&](const ValueNest &current, Value counter) -> ValueNest {
@@ -344,9 +315,7 @@ DatasetValue GraphBuilder::slices(const ValueNest &tensors)
         if (shape.rank() == 0)
             throw Error(fmt::format("At {} there is a scalar, which has no slices.", placeName(path)),
                         "Give it an axis.");
-        return ValueType{.dtype = value.type().dtype,
-                         .shape =
-                             shape.hasRank() ? Shape(Dims(shape.dims().begin() + 1, shape.dims().end())) : Shape()};
+        return ValueType{.dtype = value.type().dtype, .shape = withoutLeadingDim(shape)};
     });
     return {op("TensorSliceDataset", flatten(tensors), datasetAttributes(element, "Toutput_types")), element};
 }

@@ -79,4 +79,8 @@ private:
     std::unique_ptr<State> m_state;
 };
 
+/// Restates each If and While with Switch, Merge and frame nodes, as TensorFlow 1 would have built it: the inverse
+/// of structuring. Needs predicates that are scalar booleans. Each new node is its own origin.
+void toSwitchMergeForm(Graph &graph);
+
 } // namespace switchyard

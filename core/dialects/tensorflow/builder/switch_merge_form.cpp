@@ -1,10 +1,10 @@
-#include "core/dialects/tensorflow/builder/switch_merge_form.h"
+#include "core/dialects/tensorflow/builder/graph_builder.h"
 
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
-#include "core/ops/node_factory.h"
 #include "core/ops/op.h"
+#include "core/support/unique_names.h"
 
 #include <deque>
 #include <utility>
@@ -87,10 +87,8 @@ private:
 
     Node &make(std::string_view op, const std::string &prefix, const Values &inputs, Attributes attributes = {})
     {
-        std::string name = prefix + "/" + std::string(op);
-        if (const int uses = m_nameUses[name]++)
-            name += "_" + std::to_string(uses);
-        Node &node = makeTensorFlowNode(m_graph, op, name, inputs, std::move(attributes));
+        Node &node = makeTensorFlowNode(m_graph, op, m_names.fresh(prefix + "/" + std::string(op)), inputs,
+                                        std::move(attributes));
         node.origins = {node.id};
         return node;
     }
@@ -204,7 +202,7 @@ private:
     std::deque<Scope> m_scopes;
     std::deque<Visit> m_stack;
     std::unordered_map<const Node *, Scope *> m_scopeOf;
-    std::unordered_map<std::string, int> m_nameUses;
+    UniqueNames m_names;
 };
 
 } // namespace

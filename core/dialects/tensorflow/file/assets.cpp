@@ -1,7 +1,6 @@
 #include "core/dialects/tensorflow/file/assets.h"
 
 #include "core/dialects/tensorflow/file/tracing.h"
-#include "core/dialects/tensorflow/file/vocabulary_file.h"
 #include "core/dialects/tensorflow/ops/saved_state.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/graph_edit.h"
@@ -22,11 +21,6 @@ namespace switchyard {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool readsVocabulary(const Node &node)
-{
-    return isTensorFlowOp(node, "InitializeTableFromTextFile") || isTensorFlowOp(node, "InitializeTableFromTextFileV2");
-}
 
 class AssetBuilder {
 public:
@@ -119,7 +113,8 @@ private:
             addPath(node, *path);
         else if (path && isTensorFlowOp(node, "ReadFile"))
             replaceWithConstant(node, Tensor::scalar(std::string(m_folder.open(*path)->view())));
-        else if (readsVocabulary(node) && (path || runsAtInit))
+        else if (isOneOf(node, {"InitializeTableFromTextFile", "InitializeTableFromTextFileV2"})
+                 && (path || runsAtInit))
             importVocabulary(node, path ? *path : findByLastName(node));
     }
 

@@ -16,4 +16,8 @@ using AssetFiles = std::map<std::string, std::string>;
 std::vector<NodeId> buildInAssets(ModelFile &model, const AssetFiles &assets, const std::vector<Node *> &initOps,
                                   ModelFolder &folder);
 
+/// The keys and the values that an InitializeTableFromTextFile would give `table` from a file with this text.
+/// Throws Error, naming the line, where TensorFlow would refuse the file.
+std::pair<Tensor, Tensor> parseVocabulary(std::string_view text, const Node &initializer, const Node &table);
+
 } // namespace switchyard

@@ -12,26 +12,35 @@ namespace {
 
 constexpr int refOffset = 100;
 
-template <class Field>
-std::string_view bytesOf(const Field &field)
-{
-    return {reinterpret_cast<const char *>(field.data()), field.size() * sizeof(typename Field::value_type)};
-}
+using Int32s = google::protobuf::RepeatedField<int32_t>;
+using Strings = google::protobuf::RepeatedPtrField<std::string>;
 
-Tensor flatFromBytes(DType dtype, std::string_view bytes)
+/// Calls `visit` with the field that spells out the elements of a dtype one by one.
+template <class Visit>
+auto visitListField(tf::TensorProto &proto, DType dtype, Visit visit)
 {
-    return Tensor::fromBytes(dtype, {static_cast<int64_t>(bytes.size() / elementSize(dtype))}, bytes);
-}
-
-/// Narrow elements are each stored in an int32.
-Tensor flatFromInts(DType dtype, const google::protobuf::RepeatedField<int32_t> &values)
-{
-    const size_t width = elementSize(dtype);
-    Tensor tensor = Tensor::uninitialized(dtype, {values.size()});
-    char *target = tensor.mutableBytes().data();
-    for (int i = 0; i < values.size(); ++i)
-        std::memcpy(target + i * width, &values[i], width);
-    return tensor;
+    switch (dtype) {
+    case DType::Float32:
+        return visit(*proto.mutable_float_val());
+    case DType::Float64:
+        return visit(*proto.mutable_double_val());
+    case DType::Complex64:
+        return visit(*proto.mutable_scomplex_val());
+    case DType::Complex128:
+        return visit(*proto.mutable_dcomplex_val());
+    case DType::Int64:
+        return visit(*proto.mutable_int64_val());
+    case DType::UInt32:
+        return visit(*proto.mutable_uint32_val());
+    case DType::UInt64:
+        return visit(*proto.mutable_uint64_val());
+    case DType::Bool:
+        return visit(*proto.mutable_bool_val());
+    case DType::String:
+        return visit(*proto.mutable_string_val());
+    default:
+        return visit(*(isFloat(dtype) ? proto.mutable_half_val() : proto.mutable_int_val()));
+    }
 }
 
 bool isFloat8(DType dtype)
@@ -40,35 +49,27 @@ bool isFloat8(DType dtype)
     return number >= tf::DT_FLOAT8_E5M2 && number <= tf::DT_FLOAT8_E5M2FNUZ;
 }
 
-/// The elements that are spelled out one by one, as a vector.
+/// The elements that are spelled out, as a vector. Narrow ones are each stored in an int32.
 Tensor listedValues(const tf::TensorProto &proto, DType dtype)
 {
-    switch (dtype) {
-    case DType::Float32:
-        return flatFromBytes(dtype, bytesOf(proto.float_val()));
-    case DType::Float64:
-        return flatFromBytes(dtype, bytesOf(proto.double_val()));
-    case DType::Complex64:
-        return flatFromBytes(dtype, bytesOf(proto.scomplex_val()));
-    case DType::Complex128:
-        return flatFromBytes(dtype, bytesOf(proto.dcomplex_val()));
-    case DType::Int64:
-        return flatFromBytes(dtype, bytesOf(proto.int64_val()));
-    case DType::UInt32:
-        return flatFromBytes(dtype, bytesOf(proto.uint32_val()));
-    case DType::UInt64:
-        return flatFromBytes(dtype, bytesOf(proto.uint64_val()));
-    case DType::Bool:
-        return flatFromBytes(dtype, bytesOf(proto.bool_val()));
-    case DType::Float16:
-    case DType::BFloat16:
-        return flatFromInts(dtype, proto.half_val());
-    case DType::String:
-        return Tensor::of<std::string>({proto.string_val_size()},
-                                       {proto.string_val().begin(), proto.string_val().end()});
-    default:
-        return isFloat8(dtype) ? flatFromBytes(dtype, proto.float8_val()) : flatFromInts(dtype, proto.int_val());
-    }
+    const size_t width = elementSize(dtype);
+    const auto fromBytes = [&](const void *data, size_t size) {
+        return Tensor::fromBytes(dtype, {static_cast<int64_t>(size / width)}, {static_cast<const char *>(data), size});
+    };
+    if (isFloat8(dtype))
+        return fromBytes(proto.float8_val().data(), proto.float8_val().size());
+    const Overloaded readers{
+        [](Strings &field) { return Tensor::of<std::string>({field.size()}, {field.begin(), field.end()}); },
+        [&](Int32s &field) {
+            Tensor tensor = Tensor::uninitialized(dtype, {field.size()});
+            char *target = tensor.mutableBytes().data();
+            for (int i = 0; i < field.size(); ++i)
+                std::memcpy(target + i * width, &field[i], width);
+            return tensor;
+        },
+        [&](auto &field) { return fromBytes(field.data(), field.size() * sizeof field[0]); }};
+    // Asking for a repeated field as mutable changes nothing.
+    return visitListField(const_cast<tf::TensorProto &>(proto), dtype, readers);
 }
 
 bool listsAnyValue(const tf::TensorProto &proto)
@@ -77,78 +78,29 @@ bool listsAnyValue(const tf::TensorProto &proto)
            || proto.bool_val_size() || proto.string_val_size() || proto.half_val_size();
 }
 
-template <class Field>
-void fillField(Field &field, std::string_view bytes)
-{
-    field.Resize(static_cast<int>(bytes.size() / sizeof(typename Field::value_type)), {});
-    std::ranges::copy(bytes, reinterpret_cast<char *>(field.mutable_data()));
-}
-
-void fillInts(google::protobuf::RepeatedField<int32_t> &field, const Tensor &tensor)
-{
-    const size_t width = elementSize(tensor.dtype());
-    const bool isSigned = tensor.dtype() == DType::Int8 || tensor.dtype() == DType::Int16
-                          || tensor.dtype() == DType::QInt8 || tensor.dtype() == DType::QInt16;
-    const size_t spareBits = isSigned ? 32 - 8 * width : 0;
-    for (int64_t i = 0; i < tensor.size(); ++i) {
-        int32_t value = 0;
-        std::memcpy(&value, tensor.bytes().data() + i * width, width);
-        field.Add(value << spareBits >> spareBits);
-    }
-}
-
 void listValues(const Tensor &tensor, tf::TensorProto &proto)
 {
-    switch (tensor.dtype()) {
-    case DType::Float32:
-        return fillField(*proto.mutable_float_val(), tensor.bytes());
-    case DType::Float64:
-        return fillField(*proto.mutable_double_val(), tensor.bytes());
-    case DType::Complex64:
-        return fillField(*proto.mutable_scomplex_val(), tensor.bytes());
-    case DType::Complex128:
-        return fillField(*proto.mutable_dcomplex_val(), tensor.bytes());
-    case DType::Int64:
-        return fillField(*proto.mutable_int64_val(), tensor.bytes());
-    case DType::UInt32:
-        return fillField(*proto.mutable_uint32_val(), tensor.bytes());
-    case DType::UInt64:
-        return fillField(*proto.mutable_uint64_val(), tensor.bytes());
-    case DType::Bool:
-        return fillField(*proto.mutable_bool_val(), tensor.bytes());
-    case DType::Float16:
-    case DType::BFloat16:
-        return fillInts(*proto.mutable_half_val(), tensor);
-    case DType::String:
-        for (const std::string &text : tensor.values<std::string>())
-            proto.add_string_val(text);
-        return;
-    default:
-        if (isFloat8(tensor.dtype()))
-            return proto.set_float8_val(std::string(tensor.bytes()));
-        return fillInts(*proto.mutable_int_val(), tensor);
-    }
-}
-
-/// All the lengths as varints, then all the text.
-Tensor stringsFromContent(Dims dims, std::string_view content)
-{
-    const Error damaged("The strings of a tensor do not match its shape.", "Export the model again.");
-    std::vector<uint64_t> lengths;
-    for (int64_t left = elementCount(dims); left > 0; --left) {
-        const std::optional<uint64_t> length = takeVarint(content);
-        if (!length)
-            throw Error(damaged);
-        lengths.push_back(*length);
-    }
-    std::vector<std::string> texts;
-    for (const uint64_t length : lengths) {
-        if (length > content.size())
-            throw Error(damaged);
-        texts.emplace_back(content.substr(0, length));
-        content.remove_prefix(length);
-    }
-    return Tensor::of(std::move(dims), texts);
+    const DType dtype = tensor.dtype();
+    if (isFloat8(dtype))
+        return proto.set_float8_val(std::string(tensor.bytes()));
+    const Overloaded writers{
+        [&](Strings &field) { field.Add(tensor.values<std::string>().begin(), tensor.values<std::string>().end()); },
+        [&](Int32s &field) {
+            const size_t width = elementSize(dtype);
+            const bool isSigned =
+                dtype == DType::Int8 || dtype == DType::Int16 || dtype == DType::QInt8 || dtype == DType::QInt16;
+            const size_t spareBits = isSigned ? 32 - 8 * width : 0;
+            for (int64_t i = 0; i < tensor.size(); ++i) {
+                int32_t value = 0;
+                std::memcpy(&value, tensor.bytes().data() + i * width, width);
+                field.Add(value << spareBits >> spareBits);
+            }
+        },
+        [&](auto &field) {
+            field.Resize(static_cast<int>(tensor.bytes().size() / sizeof field[0]), {});
+            std::ranges::copy(tensor.bytes(), reinterpret_cast<char *>(field.mutable_data()));
+        }};
+    visitListField(proto, dtype, writers);
 }
 
 bool holdsHandles(const tf::TensorProto &proto)
@@ -204,6 +156,24 @@ Shape decodeShape(const tf::TensorShapeProto &shape)
     return dims;
 }
 
+std::optional<Tensor> unpackStrings(const Dims &dims, std::string_view bytes, size_t gap)
+{
+    std::vector<uint64_t> lengths;
+    for (int64_t left = elementCount(dims); left > 0; --left) {
+        const std::optional<uint64_t> length = takeVarint(bytes);
+        if (!length)
+            return std::nullopt;
+        lengths.push_back(*length);
+    }
+    std::vector<std::string> texts;
+    for (size_t at = gap; const uint64_t length : lengths) {
+        if (at > bytes.size() || length > bytes.size() - at)
+            return std::nullopt;
+        at += texts.emplace_back(bytes.substr(at, length)).size();
+    }
+    return Tensor::of(dims, texts);
+}
+
 OpSignature decodeSignature(const tf::OpDef &op)
 {
     OpSignature signature{.name = op.name(),
@@ -244,7 +214,9 @@ Tensor AttributeDecoder::decodeTensor(const tf::TensorProto &tensor)
         decoded = elementCount(shape.dims()) == 0 ? Tensor::zeros(dtype, shape.dims())
                                                   : Tensor::repeatingLast(shape.dims(), listed);
     } else if (dtype == DType::String) {
-        decoded = stringsFromContent(shape.dims(), content);
+        decoded = unpackStrings(shape.dims(), content).value_or(Tensor());
+        if (!decoded)
+            throw Error("The strings of a tensor do not match its shape.", "Export the model again.");
     } else {
         decoded = tensor.weight_marker() ? Tensor::borrowing(dtype, shape.dims(), content, m_weights.owner)
                                          : Tensor::fromBytes(dtype, shape.dims(), content);
@@ -355,10 +327,7 @@ void AttributeEncoder::encode(const Attribute &attribute, tf::AttrValue &value)
         [&](const std::vector<bool> &items) { list().mutable_b()->Add(items.begin(), items.end()); },
         [&](const Ints &items) { list().mutable_i()->Add(items.begin(), items.end()); },
         [&](const std::vector<float> &items) { list().mutable_f()->Add(items.begin(), items.end()); },
-        [&](const std::vector<std::string> &items) {
-            for (const std::string &item : items)
-                list().add_s(item);
-        },
+        [&](const std::vector<std::string> &items) { list().mutable_s()->Add(items.begin(), items.end()); },
         [&](const std::vector<DType> &items) {
             for (const DType item : items)
                 list().add_type(static_cast<tf::DataType>(item));

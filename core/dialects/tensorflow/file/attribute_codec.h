@@ -12,6 +12,10 @@ DType decodeDType(int number);
 Shape decodeShape(const tf::TensorShapeProto &shape);
 OpSignature decodeSignature(const tf::OpDef &op);
 
+/// Strings as TensorFlow packs them: all the lengths as varints, `gap` other bytes, then all the text. Nothing if there
+/// are too few.
+std::optional<Tensor> unpackStrings(const Dims &dims, std::string_view bytes, size_t gap = 0);
+
 class AttributeDecoder {
 public:
     explicit AttributeDecoder(const DetachedWeights &weights) : m_weights(weights) {}

@@ -2,13 +2,13 @@
 
 #include "core/dialects/tensorflow/file/attribute_codec.h"
 #include "core/dialects/tensorflow/file/sorted_table.h"
+#include "core/tensor/strided.h"
 
 #include <fmt/core.h>
 #include <switchyard/saved_model.pb.h>
 
 #include <bit>
 #include <charconv>
-#include <cstring>
 
 namespace switchyard {
 
@@ -31,12 +31,13 @@ struct Checkpoint::Box {
         return start >= 0 && sizes.back() >= 0 && sizes.back() <= whole - start;
     }
 
-    int64_t offsetOf(const Dims &place) const
+    /// Where a part that begins at `place` lies in a tensor that holds this box.
+    math::Layout layoutFrom(const Dims &place) const
     {
-        int64_t offset = 0;
+        math::Layout layout = {math::stridesOf(sizes)};
         for (size_t axis = 0; axis < place.size(); ++axis)
-            offset = offset * sizes[axis] + place[axis] - starts[axis];
-        return offset;
+            layout.offset += (place[axis] - starts[axis]) * layout.strides[axis];
+        return layout;
     }
 
     /// Copies the elements that `part` shares with this box into `target`, and returns how many they are.
@@ -49,20 +50,9 @@ struct Checkpoint::Box {
             overlap.sizes.push_back(std::max<int64_t>(0, end - overlap.starts.back()));
         }
         const int64_t count = elementCount(overlap.sizes);
-        const int64_t run = starts.empty() ? 1 : overlap.sizes.back();
-        const size_t width = elementSize(source.dtype());
-        Dims place = overlap.starts;
-        for (int64_t done = 0; done < count; done += run) {
-            if (source.dtype() == DType::String)
-                std::copy_n(&source.values<std::string>()[part.offsetOf(place)], run,
-                            &target.mutableValues<std::string>()[offsetOf(place)]);
-            else
-                std::memcpy(&target.mutableBytes()[offsetOf(place) * width],
-                            &source.bytes()[part.offsetOf(place) * width], run * width);
-            for (int axis = static_cast<int>(place.size()) - 2;
-                 axis >= 0 && ++place[axis] == overlap.starts[axis] + overlap.sizes[axis]; --axis)
-                place[axis] = overlap.starts[axis];
-        }
+        if (count > 0)
+            math::copyStrided(overlap.sizes, target, layoutFrom(overlap.starts), source,
+                              part.layoutFrom(overlap.starts));
         return count;
     }
 };
@@ -127,28 +117,16 @@ Ints numbersIn(std::string_view slice)
     return numbers;
 }
 
-/// All the lengths as varints, a CRC of those, and then all the text. `crc` covers the lengths as fixed numbers.
-std::optional<Tensor> decodeStrings(const Dims &dims, std::string_view bytes, uint32_t &crc)
+/// That of strings covers their lengths as fixed numbers, and then all that follows the varints in `bytes`.
+uint32_t crcOfStrings(const Tensor &strings, std::string_view bytes)
 {
-    constexpr size_t crcSize = 4;
-    std::vector<uint32_t> lengths;
-    for (int64_t left = elementCount(dims); left > 0; --left) {
-        const std::optional<uint64_t> length = takeVarint(bytes);
-        if (!length)
-            return std::nullopt;
-        lengths.push_back(static_cast<uint32_t>(*length));
+    uint32_t crc = 0;
+    for (const std::string &text : strings.values<std::string>()) {
+        const auto length = static_cast<uint32_t>(text.size());
+        crc = extendCrc(crc, {reinterpret_cast<const char *>(&length), sizeof length});
+        takeVarint(bytes);
     }
-    crc = extendCrc(extendCrc(0, {reinterpret_cast<const char *>(lengths.data()), lengths.size() * sizeof(uint32_t)}),
-                    bytes);
-    std::vector<std::string> texts;
-    size_t at = crcSize;
-    for (const uint32_t length : lengths) {
-        if (at + length > bytes.size())
-            return std::nullopt;
-        texts.emplace_back(bytes.substr(at, length));
-        at += length;
-    }
-    return Tensor::of(dims, texts);
+    return extendCrc(crc, bytes);
 }
 
 } // namespace
@@ -187,11 +165,12 @@ Tensor Checkpoint::load(const std::string &name, const Entry &entry)
             "lies past the end of its file");
     const std::string_view bytes = shard->view().substr(offset, size);
 
-    uint32_t crc = entry.dtype == DType::String ? 0 : extendCrc(0, bytes);
-    const std::optional<Tensor> tensor = entry.dtype == DType::String
-                                             ? decodeStrings(entry.dims, bytes, crc)
-                                             : Tensor::borrowing(entry.dtype, entry.dims, bytes, shard);
-    require(tensor && maskedCrc(crc) == entry.proto.crc32c(), name, "does not match its checksum");
+    // The lengths of strings are followed by a CRC of their own.
+    const bool isText = entry.dtype == DType::String;
+    const std::optional<Tensor> tensor = isText ? unpackStrings(entry.dims, bytes, sizeof(uint32_t))
+                                                : Tensor::borrowing(entry.dtype, entry.dims, bytes, shard);
+    require(tensor && maskedCrc(isText ? crcOfStrings(*tensor, bytes) : extendCrc(0, bytes)) == entry.proto.crc32c(),
+            name, "does not match its checksum");
     return *tensor;
 }
 

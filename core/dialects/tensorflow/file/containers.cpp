@@ -1,13 +1,11 @@
 #include "core/dialects/tensorflow/file/assets.h"
 #include "core/dialects/tensorflow/file/graph_importer.h"
-#include "core/dialects/tensorflow/file/model_signature.h"
 #include "core/dialects/tensorflow/file/restore_variables.h"
 #include "core/dialects/tensorflow/file/tensor_name.h"
 #include "core/dialects/tensorflow/file/tracing.h"
 #include "core/dialects/tensorflow/ops/saved_state.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
-#include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/support/text.h"
 
@@ -33,14 +31,12 @@ Node *nodeNamed(const Graph &graph, std::string_view tensor)
 std::vector<std::string> initOpsOf(const tf::MetaGraphDef &metaGraph)
 {
     std::vector<std::string> names;
-    if (const auto found = metaGraph.signature_def().find(initSignature); found != metaGraph.signature_def().end()) {
-        for (const auto &[key, info] : found->second.outputs())
-            names.push_back(info.name());
-    }
+    for (const auto &[key, info] : entryOf(metaGraph.signature_def(), initSignature).outputs())
+        names.push_back(info.name());
     for (const char *collection : {"saved_model_main_op", "legacy_init_op", "table_initializer"}) {
-        const auto found = metaGraph.collection_def().find(collection);
-        if (names.empty() && found != metaGraph.collection_def().end())
-            std::ranges::copy(found->second.node_list().value(), std::back_inserter(names));
+        if (names.empty())
+            std::ranges::copy(entryOf(metaGraph.collection_def(), collection).node_list().value(),
+                              std::back_inserter(names));
     }
     return names;
 }
@@ -52,19 +48,11 @@ AssetFiles assetsOf(const tf::MetaGraphDef &metaGraph)
         files.try_emplace(std::string(TensorName(asset.tensor_info().name()).node), asset.filename());
     };
     std::ranges::for_each(metaGraph.asset_file_def(), add);
-    if (const auto found = metaGraph.collection_def().find("saved_model_assets");
-        found != metaGraph.collection_def().end()) {
-        for (const auto &packed : found->second.any_list().value()) {
-            if (tf::AssetFileDef asset; asset.ParseFromString(packed.value()))
-                add(asset);
-        }
+    for (const auto &packed : entryOf(metaGraph.collection_def(), "saved_model_assets").any_list().value()) {
+        if (tf::AssetFileDef asset; asset.ParseFromString(packed.value()))
+            add(asset);
     }
     return files;
-}
-
-bool runsOpOnResource(const std::vector<Node *> &nodes)
-{
-    return std::ranges::any_of(nodes, [](const Node *node) { return takesResource(*node); });
 }
 
 /// A loader makes an anonymous table once, and keeps it. A graph can only do that with one that has a name.
@@ -87,7 +75,7 @@ void addLoadingPhase(Graph &graph, LoadingPhase phase)
         ops.push_back(graph.find(id));
     std::erase(ops, nullptr);
     const std::vector<Node *> nodes = nodesRunBy(graph, ops);
-    if (!runsOpOnResource(nodes))
+    if (std::ranges::none_of(nodes, takesResource))
         return;
     nameAnonymousTables(nodes);
     auto details = std::make_shared<TensorFlowDetails>(dynamic_cast<const TensorFlowDetails &>(*graph.fileDetails));
@@ -109,17 +97,6 @@ void planInitOps(ModelFile &model, const std::vector<std::string> &names, const 
     LoadingPhase phase = {.skipped = buildInAssets(model, assets, ops, folder)};
     std::ranges::transform(ops, std::back_inserter(phase.ops), &Node::id);
     addLoadingPhase(model.graph, std::move(phase));
-}
-
-std::vector<std::string> signatureKeys(const tf::MetaGraphDef &metaGraph)
-{
-    std::vector<std::string> keys;
-    for (const auto &[key, signature] : metaGraph.signature_def()) {
-        if (!key.starts_with("__saved_model_"))
-            keys.push_back(key);
-    }
-    std::ranges::sort(keys);
-    return keys;
 }
 
 /// A sparse or composite tensor gives one entry for each of its parts.
@@ -177,7 +154,7 @@ void loadWeights(ModelFile &model, const tf::MetaGraphDef &metaGraph, const std:
     Node *restoreOp = nodeNamed(graph, metaGraph.saver_def().restore_op_name());
     const auto isVariable = [](const Node *node) { return roleOf(*node) == Role::Variable; };
     if (std::ranges::none_of(nodesWithin(graph.root()), isVariable)
-        && (!restoreOp || !runsOpOnResource(nodesRunBy(graph, {restoreOp}))))
+        && (!restoreOp || std::ranges::none_of(nodesRunBy(graph, {restoreOp}), takesResource)))
         return;
     std::optional<Checkpoint> checkpoint;
     if (request.folder.has(prefix + ".index"))
@@ -194,22 +171,15 @@ void loadWeights(ModelFile &model, const tf::MetaGraphDef &metaGraph, const std:
     addLoadingPhase(graph, std::move(restored.rest));
 }
 
-/// The outputs that our own writer listed; none for any other graph.
-std::vector<std::string> listedOutputs(const tf::GraphDef &graphDef)
-{
-    std::vector<std::string> names;
-    for (const tf::NodeDef &node : graphDef.node()) {
-        if (const auto found = node.attr().find(outputListAttribute); found != node.attr().end())
-            std::ranges::copy(found->second.list().s(), std::back_inserter(names));
-    }
-    return names;
-}
-
 ModelFile importMetaGraph(const tf::MetaGraphDef &metaGraph, const MessageParser &parser, const ReadRequest &request)
 {
     ModelFile model =
         importGraphDef(metaGraph.graph_def(), metaGraph.meta_info_def().stripped_op_list(), parser, request.options);
-    model.signatures = signatureKeys(metaGraph);
+    for (const auto &[key, signature] : metaGraph.signature_def()) {
+        if (!key.starts_with("__saved_model_"))
+            model.signatures.push_back(key);
+    }
+    std::ranges::sort(model.signatures);
     return model;
 }
 
@@ -232,7 +202,13 @@ ModelFile readGraphDef(const ReadRequest &request)
     MessageParser parser;
     const auto &graphDef = parser.parse<tf::GraphDef>(request.content);
     ModelFile model = importGraphDef(graphDef, {}, parser, request.options);
-    if (!setListedOutputs(model.graph, listedOutputs(graphDef)) && nodeNamed(model.graph, tablesInitializer))
+    // Only our own writer lists the outputs.
+    std::vector<std::string> outputs;
+    for (const tf::NodeDef &node : graphDef.node()) {
+        if (const auto found = node.attr().find(outputListAttribute); found != node.attr().end())
+            std::ranges::copy(found->second.list().s(), std::back_inserter(outputs));
+    }
+    if (!setListedOutputs(model.graph, outputs) && nodeNamed(model.graph, tablesInitializer))
         planInitOps(model, {tablesInitializer}, {}, request.folder);
     return model;
 }

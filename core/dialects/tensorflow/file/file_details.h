@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/graph/graph.h"
+#include "core/ops/op.h"
 
 #include <map>
 
@@ -26,6 +27,17 @@ struct TensorFlowDetails : FileDetails {
     /// In order: the restore op, then the init op.
     std::vector<LoadingPhase> loading;
 };
+
+/// The attribute that names the function of each kind of region, and the role of the ops that have it.
+struct FunctionAttribute {
+    Role role;
+    RegionKind kind;
+    const char *name;
+};
+inline constexpr FunctionAttribute functionAttributes[] = {
+    {Role::If, RegionKind::Then, "then_branch"}, {Role::If, RegionKind::Else, "else_branch"},
+    {Role::Case, RegionKind::Case, "branches"},  {Role::Loop, RegionKind::Condition, "cond"},
+    {Role::Loop, RegionKind::Body, "body"},      {Role::Call, RegionKind::Call, "f"}};
 
 /// On one node of a GraphDef that we wrote: the names of the model's outputs, in order.
 inline constexpr const char *outputListAttribute = "_switchyard_outputs";

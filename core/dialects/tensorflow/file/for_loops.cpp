@@ -1,9 +1,8 @@
-#include "core/dialects/tensorflow/file/for_loops.h"
+#include "core/dialects/tensorflow/file/graph_importer.h"
 
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
-#include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 
 namespace switchyard {
@@ -49,24 +48,12 @@ public:
 
 private:
     /// With no region, the node goes before the loop.
-    Node &place(Region *region, Node &node)
-    {
-        node.origins = {node.id};
-        if (region)
-            region->append(node);
-        else
-            m_edit.insertBefore(m_loop, node);
-        return node;
-    }
-
-    std::string nameIn(const Region *region, const char *name) const
-    {
-        return m_loop.name + (region ? "/" : "/check/") + name;
-    }
-
     Value add(Region *region, std::string_view op, const char *name, const Values &inputs)
     {
-        return place(region, makeTensorFlowNode(m_graph, op, nameIn(region, name), inputs)).output();
+        Node &node = makeTensorFlowNode(m_graph, op, m_loop.name + (region ? "/" : "/check/") + name, inputs);
+        node.origins = {node.id};
+        region ? region->append(node) : void(m_edit.insertBefore(m_loop, node));
+        return node.output();
     }
 
     Value goesOn(Region *region, Value counter)
@@ -90,8 +77,7 @@ private:
         const Value isEmpty = add(nullptr, "Equal", "is_empty", {m_start, m_limit});
         const Value isValid = add(nullptr, "LogicalOr", "is_valid", {isEmpty, goesOn(nullptr, m_start)});
         m_loop.controlInputs.push_back(
-            &place(nullptr, makeTensorFlowNode(m_graph, "Assert", nameIn(nullptr, "step_leads_to_limit"),
-                                               {isValid, m_start, m_limit, m_step})));
+            add(nullptr, "Assert", "step_leads_to_limit", {isValid, m_start, m_limit, m_step}).node);
     }
 
     Graph &m_graph;

@@ -2,7 +2,6 @@
 
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/io/copy_budget.h"
-#include "core/ops/signatures.h"
 
 #include <fmt/core.h>
 

@@ -1,9 +1,8 @@
-#include "core/dialects/tensorflow/file/fused_ops.h"
+#include "core/dialects/tensorflow/file/graph_importer.h"
 
 #include "core/dialects/tensorflow/file/function_library.h"
 #include "core/dialects/tensorflow/file/tensor_name.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
-#include "core/ops/signatures.h"
 #include "core/support/unique_names.h"
 
 #include <fmt/core.h>
@@ -37,19 +36,13 @@ public:
             addPrelu(value);
         } else {
             value = add(std::string(leadingOp(m_fused.op())), {value, nextInput()});
-            for (const std::string &step : attribute("fused_ops").list().s())
+            for (const std::string &step : entryOf(m_fused.attr(), "fused_ops").list().s())
                 value = addStep(step, value);
         }
         m_nodes.rbegin()->set_name(m_fused.name());
     }
 
 private:
-    const tf::AttrValue &attribute(const std::string &name) const
-    {
-        const auto found = m_fused.attr().find(name);
-        return found == m_fused.attr().end() ? tf::AttrValue::default_instance() : found->second;
-    }
-
     const std::string &nextInput()
     {
         if (m_nextInput == m_fused.input_size() || m_fused.input(m_nextInput).starts_with('^'))
@@ -72,7 +65,7 @@ private:
         }
         for (const AttributeSignature &declared : findSignature(op)->attributes) {
             if (m_fused.attr().contains(declared.name))
-                (*node.mutable_attr())[declared.name] = attribute(declared.name);
+                (*node.mutable_attr())[declared.name] = entryOf(m_fused.attr(), declared.name);
         }
         return node.name();
     }
@@ -99,8 +92,8 @@ private:
                  .cause = fmt::format("{} has a step '{}' that TensorFlow.js does not define.", m_fused.op(), step),
                  .remedy = "Open the model that it was converted from."});
         std::string result = add(step, {value});
-        if (step == "LeakyRelu" && attribute("leakyrelu_alpha").has_f())
-            (*m_nodes.rbegin()->mutable_attr())["alpha"] = attribute("leakyrelu_alpha");
+        if (step == "LeakyRelu" && entryOf(m_fused.attr(), "leakyrelu_alpha").has_f())
+            (*m_nodes.rbegin()->mutable_attr())["alpha"] = entryOf(m_fused.attr(), "leakyrelu_alpha");
         return result;
     }
 

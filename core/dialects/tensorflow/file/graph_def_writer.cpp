@@ -52,28 +52,7 @@ std::string structuredOpName(const Node &node, bool hasEffects)
 {
     if (roleOf(node) == Role::Call)
         return hasEffects ? "StatefulPartitionedCall" : "PartitionedCall";
-    const char *name = roleOf(node) == Role::If ? "If" : roleOf(node) == Role::Case ? "Case" : "While";
-    return fmt::format("{}{}", hasEffects ? "" : "Stateless", name);
-}
-
-std::string functionAttribute(const Region &region)
-{
-    switch (region.kind) {
-    case RegionKind::Then:
-        return "then_branch";
-    case RegionKind::Else:
-        return "else_branch";
-    case RegionKind::Case:
-        return "branches";
-    case RegionKind::Condition:
-        return "cond";
-    case RegionKind::Body:
-        return "body";
-    case RegionKind::Call:
-        return "f";
-    default:
-        return region.attributeName;
-    }
+    return fmt::format("{}{}", hasEffects ? "" : "Stateless", titleOf(node));
 }
 
 bool listsFunctions(const Node &node, const std::string &attribute)
@@ -282,7 +261,10 @@ private:
     void addFunctionAttributes(const Node &node, tf::NodeDef &def)
     {
         for (const Region *region : node.regions) {
-            const std::string attribute = functionAttribute(*region);
+            const std::string attribute =
+                region->kind == RegionKind::Function
+                    ? region->attributeName
+                    : std::ranges::find(functionAttributes, region->kind, &FunctionAttribute::kind)->name;
             tf::AttrValue &value = (*def.mutable_attr())[attribute];
             tf::NameAttrList &use =
                 listsFunctions(node, attribute) ? *value.mutable_list()->add_func() : *value.mutable_func();

@@ -1,7 +1,6 @@
 #include "core/dialects/tensorflow/file/graph_importer.h"
 
 #include "core/dialects/tensorflow/file/file_details.h"
-#include "core/dialects/tensorflow/file/for_loops.h"
 #include "core/dialects/tensorflow/file/node_checks.h"
 #include "core/dialects/tensorflow/file/node_scope.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
@@ -191,15 +190,11 @@ private:
     void importNode(const tf::NodeDef &def, Node &node)
     {
         importInputs(def, node);
-        if (roleOf(node) >= Role::If) {
-            importStructured(def, node);
-            return;
-        }
+        if (roleOf(node) >= Role::If)
+            return importStructured(def, node);
         importAttributes(def, node);
-        if (!node.signature) {
-            importUnknown(def, node);
-            return;
-        }
+        if (!node.signature)
+            return importUnknown(def, node);
         completeNode(node);
         if (m_import.top) {
             for (const Diagnostic &warning : checkAttributes(node))
@@ -312,27 +307,17 @@ private:
         node.inputs.resize(role == Role::Loop ? arguments.size() : isConditional(role));
 
         std::vector<DType> dtypes;
-        const auto add = [&](RegionKind kind, const std::string &attribute) {
-            const auto found = def.attr().find(attribute);
-            const auto uses = functionsIn(found == def.attr().end() ? tf::AttrValue::default_instance()
-                                                                    : m_instance.bindings.resolve(found->second));
+        const bool isDirectCall = m_import.library.find(def.op());
+        if (isDirectCall)
+            dtypes = addRegion(node, RegionKind::Call, def.op(), def.attr(), arguments);
+        for (const auto &[owner, kind, attribute] : functionAttributes) {
+            if (owner != role || isDirectCall)
+                continue;
+            const auto uses = functionsIn(m_instance.bindings.resolve(entryOf(def.attr(), attribute)));
             if (uses.empty() || (uses.size() > 1 && kind != RegionKind::Case))
                 throw Error(fmt::format("{} needs a function in the attribute '{}'.", def.op(), attribute), "Add it.");
             for (const tf::NameAttrList *use : uses)
                 dtypes = addRegion(node, kind, use->name(), use->attr(), arguments);
-        };
-        if (role == Role::If) {
-            add(RegionKind::Then, "then_branch");
-            add(RegionKind::Else, "else_branch");
-        } else if (role == Role::Case) {
-            add(RegionKind::Case, "branches");
-        } else if (role == Role::Loop) {
-            add(RegionKind::Condition, "cond");
-            add(RegionKind::Body, "body");
-        } else if (m_import.library.find(def.op())) {
-            dtypes = addRegion(node, RegionKind::Call, def.op(), def.attr(), arguments);
-        } else {
-            add(RegionKind::Call, "f");
         }
         for (const DType dtype : dtypes)
             node.outputs.push_back({.dtype = dtype});

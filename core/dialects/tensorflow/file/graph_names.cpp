@@ -6,6 +6,8 @@
 #include "core/ops/op.h"
 #include "core/support/unique_names.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <fmt/core.h>
 
 #include <unordered_set>
@@ -13,21 +15,12 @@
 namespace switchyard {
 namespace {
 
-bool isAlphanumeric(char letter)
-{
-    return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9');
-}
-
 std::string validNodeName(std::string_view wanted)
 {
     std::string name(wanted);
-    std::ranges::replace_if(
-        name,
-        [](char letter) {
-            return !isAlphanumeric(letter) && std::string_view("./->").find(letter) == std::string_view::npos;
-        },
-        '_');
-    return !name.empty() && (isAlphanumeric(name[0]) || name[0] == '.') ? name : "node" + name;
+    for (char &letter : name)
+        letter = absl::ascii_isalnum(letter) || absl::StrContains("./->", letter) ? letter : '_';
+    return !name.empty() && (absl::ascii_isalnum(name[0]) || name[0] == '.') ? name : "node" + name;
 }
 
 /// For a function or an argument.
@@ -36,9 +29,7 @@ std::string validIdentifier(std::string_view wanted)
     constexpr size_t longest = 100;
     std::string name(wanted.substr(wanted.size() - std::min(wanted.size(), longest)));
     for (char &letter : name)
-        letter = !isAlphanumeric(letter)          ? '_'
-                 : letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a')
-                                                  : letter;
+        letter = absl::ascii_isalnum(letter) ? absl::ascii_tolower(letter) : '_';
     name.erase(0, name.find_first_not_of('_'));
     return !name.empty() && name[0] >= 'a' ? name : "v" + name;
 }
@@ -117,14 +108,8 @@ private:
     void wantNamedResults()
     {
         std::unordered_set<uint64_t> used;
-        for (const Node *node : nodesWithin(m_graph.root())) {
-            for (const Value &input : node->inputs)
-                used.insert(keyOf(input));
-            for (const Region *region : node->regions) {
-                for (const Value &result : region->results)
-                    used.insert(keyOf(result));
-            }
-        }
+        for (Node *node : nodesWithin(m_graph.root()))
+            forEachUse(*node, [&used](Value value, const Region &) { used.insert(keyOf(value)); });
         for (const Node *node : m_graph.root().nodes) {
             for (int i = 0; !node->regions.empty() && i < std::ssize(node->outputNames); ++i) {
                 if (!node->outputNames[i].empty() && used.contains(keyOf(node->output(i))))

@@ -55,6 +55,14 @@ private:
     TextPlace::Tree m_places;
 };
 
+/// The entry of one of protobuf's maps, or an empty message if there is none.
+template <class Message>
+const Message &entryOf(const google::protobuf::Map<std::string, Message> &map, const std::string &key)
+{
+    const auto found = map.find(key);
+    return found == map.end() ? Message::default_instance() : found->second;
+}
+
 /// Parses JSON whose syntax is sound. Throws Error.
 void parseJson(std::string_view text, google::protobuf::Message &message, bool skipUnknownFields);
 

@@ -1,49 +1,43 @@
-#include "core/dialects/tensorflow/file/model_signature.h"
+#include "core/dialects/tensorflow/file/graph_importer.h"
 
 #include "core/dialects/tensorflow/file/tensor_name.h"
 #include "core/dialects/tensorflow/file/tracing.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
-#include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/support/unique_names.h"
 
 #include <fmt/core.h>
 
+#include <ranges>
 #include <unordered_set>
 
 namespace switchyard {
 namespace {
 
-class RootTensors {
-public:
-    explicit RootTensors(const Graph &graph)
-    {
-        for (Node *node : graph.root().nodes)
-            m_nodes.try_emplace(node->name, node);
-    }
-
-    /// Null if there is no such tensor.
-    Value find(std::string_view spelling) const
-    {
+/// Each is null if the root has no such tensor.
+template <class Spellings>
+Values findTensors(const Graph &graph, const Spellings &spellings)
+{
+    std::unordered_map<std::string_view, Node *> nodes;
+    for (Node *node : graph.root().nodes)
+        nodes.try_emplace(node->name, node);
+    Values values;
+    for (const std::string &spelling : spellings) {
         const TensorName name(spelling);
-        const auto found = m_nodes.find(name.node);
-        return found == m_nodes.end() || name.index >= found->second->outputCount() ? Value()
-                                                                                    : found->second->output(name.index);
+        const Node *node = nodes[name.node];
+        values.push_back(node && name.index < node->outputCount() ? node->output(name.index) : Value());
     }
-
-private:
-    std::unordered_map<std::string_view, Node *> m_nodes;
-};
+    return values;
+}
 
 /// In the order of the keys.
 Values findValues(const Graph &graph, const TensorsByKey &tensors)
 {
-    const RootTensors root(graph);
-    Values values;
-    for (const auto &[key, spelling] : tensors) {
-        if (!values.emplace_back(root.find(spelling)))
+    const Values values = findTensors(graph, std::views::values(tensors));
+    for (size_t i = 0; const auto &[key, spelling] : tensors) {
+        if (!values[i++])
             throw Error(fmt::format("The signature's '{}' is the tensor '{}', which the graph lacks.", key, spelling),
                         "Export the model again.");
     }
@@ -61,16 +55,11 @@ void setOutputs(Graph &graph, const TensorsByKey &outputs)
 
 bool setListedOutputs(Graph &graph, const std::vector<std::string> &names)
 {
-    if (names.empty())
+    Values results = names.empty() ? Values() : findTensors(graph, names);
+    if (results.empty() || std::ranges::count(results, Value()) > 0)
         return false;
-    const RootTensors root(graph);
-    Values results;
     std::vector<Node *> ends;
-    for (const std::string &name : names) {
-        if (!results.emplace_back(root.find(name)))
-            return false;
-        ends.push_back(results.back().node);
-    }
+    std::ranges::transform(results, std::back_inserter(ends), &Value::node);
     std::ranges::transform(graph.inputs, std::back_inserter(ends), &GraphInput::node);
     const auto isInRoot = [&graph](const Node *node) { return node->parent == &graph.root(); };
     if (std::ranges::count_if(nodesRunBy(graph, ends), isInRoot) < std::ssize(graph.root().nodes))
@@ -87,8 +76,7 @@ void setInputs(Graph &graph, const TensorsByKey &inputs)
     GraphEdit edit(graph);
     std::unordered_set<uint64_t> named;
     UniqueNames names;
-    auto next = values.begin();
-    for (const auto &[key, spelling] : inputs) {
+    for (auto next = values.begin(); const auto &[key, spelling] : inputs) {
         const Value value = *next++;
         if (!named.insert(keyOf(value)).second)
             continue;

@@ -1,7 +1,6 @@
 #include "core/dialects/tensorflow/file/node_checks.h"
 
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
-#include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"
 #include "core/support/text.h"
@@ -13,15 +12,9 @@ namespace {
 
 /// As TensorFlow spells them, in the order of Attribute's alternatives.
 constexpr std::string_view attributeKinds[] = {
-    "bool",       "int",       "float",       "string",       "type",       "shape",       "tensor",
-    "list(bool)", "list(int)", "list(float)", "list(string)", "list(type)", "list(shape)", "list(tensor)"};
-static_assert(std::size(attributeKinds) + 1 == std::variant_size_v<Attribute>);
-
-bool isOfKind(const Attribute &attribute, std::string_view kind)
-{
-    return std::holds_alternative<OpaqueAttribute>(attribute) || attributeKinds[attribute.index()] == kind
-           || (isEmptyList(attribute) && kind.starts_with("list("));
-}
+    "bool",      "int",         "float",        "string",     "type",        "shape",        "tensor", "list(bool)",
+    "list(int)", "list(float)", "list(string)", "list(type)", "list(shape)", "list(tensor)", "func"};
+static_assert(std::size(attributeKinds) == std::variant_size_v<Attribute>);
 
 void completeConstant(Node &node)
 {
@@ -79,13 +72,18 @@ void completeNode(Node &node)
     }
 }
 
+bool isOfKind(const Attribute &attribute, std::string_view kind)
+{
+    return attributeKinds[attribute.index()] == kind || (isEmptyList(attribute) && kind.starts_with("list("));
+}
+
 Diagnostics checkAttributes(const Node &node)
 {
     std::vector<std::string> names;
     for (const AttributeSignature &declared : node.signature->attributes) {
         names.push_back(declared.name);
         const Attribute *given = node.attributes.find(declared.name);
-        if (given && !isOfKind(*given, declared.type))
+        if (given && !isOfKind(*given, declared.type) && !std::holds_alternative<OpaqueAttribute>(*given))
             throw Error(fmt::format("The attribute '{}' of {} must be of kind {}, not {}.", declared.name,
                                     node.op.name(), declared.type, attributeKinds[given->index()]),
                         "Correct its value.");

@@ -11,6 +11,9 @@ void learnDType(Value value, DType dtype);
 /// signature, or if nothing says what its outputs are.
 void completeNode(Node &node);
 
+/// `kind` is as a signature spells it.
+bool isOfKind(const Attribute &attribute, std::string_view kind);
+
 /// For a graph that someone typed. Throws Error if an attribute is missing or of the wrong kind, and returns a
 /// warning for each that the op does not have.
 Diagnostics checkAttributes(const Node &node);

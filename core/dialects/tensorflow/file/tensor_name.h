@@ -1,8 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <charconv>
-#include <string_view>
+#include "core/support/parse_number.h"
 
 namespace switchyard {
 
@@ -10,15 +8,12 @@ namespace switchyard {
 struct TensorName {
     explicit TensorName(std::string_view text) : isControl(text.starts_with('^')), node(text.substr(isControl))
     {
-        if (const size_t colon = node.rfind(':'); colon != std::string_view::npos) {
-            const char *end = node.data() + node.size();
-            int number = 0;
-            const auto parsed = std::from_chars(node.data() + colon + 1, end, number);
-            if (parsed.ec == std::errc() && parsed.ptr == end && number >= 0) {
-                index = number;
-                hasIndex = true;
-                node = node.substr(0, colon);
-            }
+        const size_t colon = node.rfind(':');
+        const int number = colon == node.npos ? -1 : parseNumber<int>(node.substr(colon + 1)).value_or(-1);
+        if (number >= 0) {
+            index = number;
+            hasIndex = true;
+            node = node.substr(0, colon);
         }
     }
 

@@ -1,12 +1,10 @@
 #include "core/dialects/readers.h"
 #include "core/dialects/tensorflow/file/function_library.h"
-#include "core/dialects/tensorflow/file/fused_ops.h"
 #include "core/dialects/tensorflow/file/graph_importer.h"
-#include "core/dialects/tensorflow/file/model_signature.h"
 #include "core/tensor/cast.h"
 
+#include <absl/strings/escaping.h>
 #include <fmt/core.h>
-#include <google/protobuf/stubs/strutil.h>
 #include <nlohmann/json.hpp>
 
 #include <cmath>
@@ -136,9 +134,7 @@ void encodeByteLists(Json &topology)
         std::string bytes;
         for (const Json &byte : text)
             bytes += static_cast<char>(wholeNumber(byte));
-        std::string base64;
-        google::protobuf::Base64Escape(bytes, &base64);
-        text = base64;
+        text = absl::Base64Escape(bytes);
     };
     for (Json &node : topology["node"]) {
         if (!node.contains("attr"))
@@ -162,35 +158,34 @@ public:
 
     tf::GraphDef read(Json &topology, bool isInitializer)
     {
-        m_isInitializer = isInitializer;
         encodeByteLists(topology);
         tf::GraphDef graphDef;
         parseJson(topology.dump(), graphDef, true);
-        fillConstants(*graphDef.mutable_node());
+        fillConstants(*graphDef.mutable_node(), isInitializer);
         for (tf::FunctionDef &function : *graphDef.mutable_library()->mutable_function())
-            fillConstants(*function.mutable_node_def());
+            fillConstants(*function.mutable_node_def(), isInitializer);
         splitFusedOps(graphDef);
         return graphDef;
     }
 
 private:
-    void fillConstants(NodeDefs &nodes)
+    void fillConstants(NodeDefs &nodes, bool isInitializer)
     {
         for (tf::NodeDef &node : nodes) {
             try {
                 if (node.op() == "Const")
-                    fillConstant(node);
+                    fillConstant(node, isInitializer);
             } catch (const Error &error) {
                 throw error.atNode(node.name());
             }
         }
     }
 
-    void fillConstant(tf::NodeDef &node)
+    void fillConstant(tf::NodeDef &node, bool isInitializer)
     {
         const auto found = m_weights.find(node.name());
         if (found == m_weights.end()) {
-            if (!m_isInitializer)
+            if (!isInitializer)
                 throw Error("The weights have no value for this constant.", "Convert the model again.");
             // The converter leaves these behind where nothing needs them. If one is needed, a run says so.
             node.set_op("Placeholder");
@@ -212,7 +207,6 @@ private:
     }
 
     Weights m_weights;
-    bool m_isInitializer = false;
     DetachedWeights &m_detached;
     std::shared_ptr<std::deque<Attribute>> m_held = std::make_shared<std::deque<Attribute>>();
 };

@@ -49,11 +49,11 @@ std::vector<Node *> nodesRunBy(const Graph &graph, const std::vector<Node *> &st
     return found;
 }
 
-bool takesResource(const Node &node)
+bool takesResource(const Node *node)
 {
-    return roleOf(node) == Role::Plain
-           && ((node.signature && std::ranges::any_of(node.signature->inputs, &ArgumentSignature::isRef))
-               || std::ranges::any_of(node.inputs, [](Value input) { return input.type().dtype == DType::Resource; }));
+    return roleOf(*node) == Role::Plain
+           && ((node->signature && std::ranges::any_of(node->signature->inputs, &ArgumentSignature::isRef))
+               || std::ranges::any_of(node->inputs, [](Value input) { return input.type().dtype == DType::Resource; }));
 }
 
 } // namespace switchyard

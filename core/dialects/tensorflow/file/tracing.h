@@ -16,6 +16,6 @@ std::optional<std::string> constantString(Value value, int index = 0);
 std::vector<Node *> nodesRunBy(const Graph &graph, const std::vector<Node *> &starts);
 
 /// Whether the node is an op that is given a variable, a table or another resource.
-bool takesResource(const Node &node);
+bool takesResource(const Node *node);
 
 } // namespace switchyard

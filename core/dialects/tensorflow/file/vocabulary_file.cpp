@@ -1,8 +1,8 @@
-#include "core/dialects/tensorflow/file/vocabulary_file.h"
+#include "core/dialects/tensorflow/file/assets.h"
 
+#include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/support/text.h"
 
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
@@ -50,18 +50,6 @@ Lines fieldsOf(const Lines &lines, int64_t index, const std::string &delimiter)
     return fields;
 }
 
-template <class T>
-Tensor numbersOf(const Lines &fields, bool (*parse)(absl::string_view, T *))
-{
-    Tensor numbers = Tensor::zeros(dtypeOf<T>, {std::ssize(fields)});
-    for (size_t line = 0; line < fields.size(); ++line) {
-        if (!parse(fields[line], &numbers.mutableValues<T>()[line]))
-            throw Error(fmt::format("In line {}, '{}' is no {}.", line + 1, shortened(printable(fields[line]), 60),
-                                    dtypeName(dtypeOf<T>)));
-    }
-    return numbers;
-}
-
 /// TensorFlow adds the offset to line numbers and to int32 fields, and to nothing else.
 Tensor columnOf(const Lines &lines, const Node &initializer, int64_t index, DType dtype)
 {
@@ -73,24 +61,16 @@ Tensor columnOf(const Lines &lines, const Node &initializer, int64_t index, DTyp
         return numbers;
     }
     const Lines fields = fieldsOf(lines, index, initializer.attribute<std::string>("delimiter"));
-    switch (dtype) {
-    case DType::String:
+    if (dtype == DType::String)
         return Tensor::of({std::ssize(fields)}, fields);
-    case DType::Int32: {
-        Tensor numbers = numbersOf<int32_t>(fields, absl::SimpleAtoi<int32_t>);
-        for (int32_t &number : numbers.mutableValues<int32_t>())
-            number = static_cast<int32_t>(offset + static_cast<uint64_t>(number));
-        return numbers;
-    }
-    case DType::Int64:
-        return numbersOf<int64_t>(fields, absl::SimpleAtoi<int64_t>);
-    case DType::Float32:
-        return numbersOf<float>(fields, absl::SimpleAtof);
-    case DType::Float64:
-        return numbersOf<double>(fields, absl::SimpleAtod);
-    default:
+    Tensor numbers = tensorflow_ops::parseNumbers(fields, dtype, [dtype](size_t line, const std::string &shown) {
+        return Error(fmt::format("In line {}, '{}' is no {}.", line + 1, shown, dtypeName(dtype)));
+    });
+    if (!numbers)
         throw Error(fmt::format("A text file cannot give {} values.", dtypeName(dtype)));
-    }
+    for (int32_t &number : dtype == DType::Int32 ? numbers.mutableValues<int32_t>() : std::span<int32_t>())
+        number = static_cast<int32_t>(offset + static_cast<uint64_t>(number));
+    return numbers;
 }
 
 } // namespace

@@ -1,11 +1,9 @@
-#include "core/dialects/tensorflow/lowering/complex_rules.h"
+#include "core/dialects/tensorflow/lowering/rules.h"
 
 #include "core/tensor/axes.h"
 
 namespace switchyard::lowering {
 namespace {
-
-using C = const Call &;
 
 DType partDType(DType dtype)
 {
@@ -41,36 +39,12 @@ Term fromReal(Term x)
     return Number(x, expand(x.like(0), {shapeOf(x)})).pair();
 }
 
-/// Shows a rule one part of each complex input.
-class OnePart final : public Surroundings {
-public:
-    OnePart(Surroundings &whole, int part) : m_whole(whole), m_part(part) {}
-
-    Term lowered(Value value) const override
-    {
-        const Term term = m_whole.lowered(value);
-        return isComplex(value.type().dtype) ? partOf(term, m_part) : term;
-    }
-
-    const ListPlan &lists() const override { return m_whole.lists(); }
-    const Uses &uses() const override { return m_whole.uses(); }
-    Builder &builder() override { return m_whole.builder(); }
-    bool claimRuntimeSeed() override { return m_whole.claimRuntimeSeed(); }
-
-private:
-    Surroundings &m_whole;
-    int m_part;
-};
-
 /// For an op that only moves or adds its inputs.
 Terms partByPart(C c)
 {
-    const auto apply = [&](int part) {
-        OnePart surroundings(c.surroundings(), part);
-        return Rules::instance().apply(Call(c.node(), surroundings));
-    };
-    Terms outputs = apply(0);
-    const Terms imaginary = apply(1);
+    Terms outputs = Rules::instance().apply(Call(c.node(), c.surroundings(), [](Term x) { return partOf(x, 0); }));
+    const Terms imaginary =
+        Rules::instance().apply(Call(c.node(), c.surroundings(), [](Term x) { return partOf(x, 1); }));
     for (int index = 0; index < c.outputCount(); ++index) {
         if (isComplex(c.outputDType(index)))
             outputs[index] = Number(outputs[index], imaginary[index]).pair();
@@ -187,12 +161,6 @@ Rules makeComplexRules()
     return rules;
 }
 
-const Rules &complexRules()
-{
-    static const Rules rules = makeComplexRules();
-    return rules;
-}
-
 } // namespace
 
 ValueType withoutComplex(const ValueType &type)
@@ -208,14 +176,10 @@ bool touchesComplex(const Node &node)
            || std::ranges::any_of(node.outputs, isComplex, &ValueType::dtype);
 }
 
-bool hasComplexRule(std::string_view opName)
+const Rules &complexRules()
 {
-    return complexRules().has(opName);
-}
-
-Terms applyComplexRule(const Call &call)
-{
-    return complexRules().apply(call);
+    static const Rules rules = makeComplexRules();
+    return rules;
 }
 
 } // namespace switchyard::lowering

@@ -1,7 +1,4 @@
-#include "core/dialects/tensorflow/lowering/detours.h"
-
 #include "core/dialects/onnx/ops/element_type.h"
-#include "core/dialects/tensorflow/lowering/runtime_types.h"
 #include "core/dialects/tensorflow/lowering/tensorflow_terms.h"
 
 namespace switchyard::lowering {

@@ -1,15 +1,11 @@
-#include "core/dialects/tensorflow/lowering/detours.h"
 #include "core/dialects/tensorflow/lowering/rules.h"
-#include "core/dialects/tensorflow/lowering/small_values.h"
-#include "core/tensor/cast.h"
 
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 
 namespace switchyard::lowering {
 namespace {
-
-using C = const Call &;
 
 Term sameOp(C c)
 {
@@ -19,11 +15,6 @@ Term sameOp(C c)
 Term square(Term x)
 {
     return x * x;
-}
-
-Term isFinite(Term x)
-{
-    return abs(x) < INFINITY;
 }
 
 /// Dividing by the rounding error of 1 + x keeps the digits of a small x.
@@ -112,8 +103,7 @@ Term floorDiv(Term a, Term b)
 Term bitsOf(Term x)
 {
     std::vector<uint64_t> places(8 * elementSize(x.dtype()));
-    for (uint64_t place = 0; place < places.size(); ++place)
-        places[place] = place;
+    std::iota(places.begin(), places.end(), 0);
     const Term wide = unsqueeze(cast(x, DType::UInt64), {-1});
     const Term shifts = x.builder().constant(Tensor::of({std::ssize(places)}, places));
     const Term raised = op("BitShift", {wide, 63 - shifts}, {{"direction", std::string("LEFT")}});
@@ -181,7 +171,9 @@ Term clip(Term x, Term low, Term high)
     return greater(lesser(x, high), low);
 }
 
-void addArithmetic(Rules &rules)
+} // namespace
+
+void addElementwiseRules(Rules &rules)
 {
     rules.add({"Abs",  "Sqrt", "Exp",   "Log",   "Sin",   "Cos", "Tan",   "Asin", "Acos", "Atan",
                "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Erf", "Floor", "Ceil", "Sub",  "Mul"},
@@ -236,10 +228,7 @@ void addArithmetic(Rules &rules)
             throw Error("ONNX can reinterpret only an integer as one of the same size");
         return cast(c[0], to);
     });
-}
 
-void addLogic(Rules &rules)
-{
     rules.add({"Less", "Greater"}, sameOp);
     rules.add({"LessEqual"}, [](C c) { return c[0] <= c[1]; });
     rules.add({"GreaterEqual"}, [](C c) { return c[0] >= c[1]; });
@@ -250,7 +239,7 @@ void addLogic(Rules &rules)
     rules.add({"LogicalOr"}, [](C c) { return c[0] | c[1]; });
     rules.add({"IsNan"}, [](C c) { return op("IsNaN", {c[0]}); });
     rules.add({"IsInf"}, sameOp);
-    rules.add({"IsFinite"}, [](C c) { return isFinite(c[0]); });
+    rules.add({"IsFinite"}, [](C c) { return abs(c[0]) < INFINITY; });
     rules.add({"ToBool"}, [](C c) { return truthOf(c[0]); });
     rules.add({"Select"}, select);
     rules.add({"SelectV2"}, [](C c) { return where(c[0], c[1], c[2]); });
@@ -260,22 +249,16 @@ void addLogic(Rules &rules)
     });
     rules.add({"LeftShift", "RightShift"}, shift);
     rules.add({"PopulationCount"}, [](C c) { return reduce("ReduceSum", cast(bitsOf(c[0]), DType::UInt8), {-1}); });
-}
 
-void addActivations(Rules &rules)
-{
     rules.add({"Tanh", "Elu", "Selu", "Softplus", "Softsign", "Softmax", "LogSoftmax"}, sameOp);
     rules.add({"Sigmoid"}, [](C c) {
-        return needsSmallDigits(c.node().output(), c.surroundings().uses()) ? preciseSigmoid(c[0]) : sameOp(c);
+        return needsSmallDigits(c.node().output(), c.surroundings().uses) ? preciseSigmoid(c[0]) : sameOp(c);
     });
     // ONNX Runtime has no Relu of the wider integers, and float64 would round them.
     rules.add({"Relu"}, [](C c) { return isInteger(c[0].dtype()) ? greater(c[0], c[0].like(0)) : sameOp(c); });
     rules.add({"Relu6"}, [](C c) { return clip(c[0], c[0].like(0), c[0].like(6)); });
     rules.add({"LeakyRelu"}, [](C c) { return op("LeakyRelu", {c[0]}, {{"alpha", c.attribute<float>("alpha")}}); });
-}
 
-void addGradients(Rules &rules)
-{
     // These take the forward op's output and then the gradient,
     rules.add({"TanhGrad"}, [](C c) { return c[1] * (1 - square(c[0])); });
     rules.add({"SigmoidGrad"}, [](C c) { return c[1] * (c[0] * (1 - c[0])); });
@@ -291,16 +274,6 @@ void addGradients(Rules &rules)
     rules.add({"SoftplusGrad"}, [](C c) { return c[0] * op("Sigmoid", {c[1]}); });
     rules.add({"SoftsignGrad"}, [](C c) { return c[0] / square(abs(c[1]) + 1); });
     rules.add({"LeakyReluGrad"}, [](C c) { return where(c[1] > 0, c[0], c[0] * c.attribute<float>("alpha")); });
-}
-
-} // namespace
-
-void addElementwiseRules(Rules &rules)
-{
-    addArithmetic(rules);
-    addLogic(rules);
-    addActivations(rules);
-    addGradients(rules);
 }
 
 } // namespace switchyard::lowering

@@ -3,8 +3,6 @@
 namespace switchyard::lowering {
 namespace {
 
-using C = const Call &;
-
 Term asFloat(Term x)
 {
     return cast(x, DType::Float32);

@@ -1,12 +1,10 @@
 #include "core/dialects/tensorflow/lowering/rules.h"
-#include "core/dialects/tensorflow/ops/bad_indices.h"
+#include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/dialects/tensorflow/ops/strided_slice.h"
 #include "core/tensor/axes.h"
 
 namespace switchyard::lowering {
 namespace {
-
-using C = const Call &;
 
 Term plainSlice(C c)
 {
@@ -220,12 +218,6 @@ Term inplace(C c, Term rows, std::string_view how)
     return scatterRows(c[0], floorMod(asInt64(c[1]), dimOf(c[0], 0)), rows, how);
 }
 
-/// The data with as many leading axes merged as `indices` has.
-Term asRows(Term data, Term indices)
-{
-    return indices.rank() == 1 ? data : reshape(data, {sizeOf(indices), dimsOf(data, indices.rank())});
-}
-
 /// Where indices repeat, the later row wins; ScatterElements keeps to that order.
 Term dynamicStitch(C c)
 {
@@ -281,8 +273,21 @@ Term sparseMatMul(C c)
     return scatterRows(zeros, column(adjoint), gather(dense, column(!adjoint)) * unsqueeze(c[1], {1}), "add");
 }
 
-void addScatters(Rules &rules)
+} // namespace
+
+void addIndexRules(Rules &rules)
 {
+    rules.add({"Slice"}, plainSlice);
+    rules.add({"StridedSlice"}, [](C c) { return StridedSlicing(c, c[0]).read(); });
+    rules.add({"StridedSliceGrad"}, [](C c) { return writeStridedSlice(c, expand(c[4].like(0), {c[0]})); });
+    rules.add({"TensorStridedSliceUpdate"}, [](C c) { return writeStridedSlice(c, c[0]); });
+    rules.add({"Gather", "GatherV2"}, gatherBatched);
+    rules.add({"GatherNd"}, gatherNd);
+    rules.add({"OneHot"}, oneHot);
+    rules.add({"Where"}, coordinatesOfTrue);
+    rules.add({"DynamicPartition"}, dynamicPartition);
+    rules.add({"UnravelIndex"}, unravelIndex);
+
     rules.add({"ScatterNd"}, [](C c) { return scatterNd(c, expand(c[1].like(0), {c[2]}), c[0], c[1], "add"); });
     rules.add({"TensorScatterUpdate"}, [](C c) { return scatterNd(c, c[0], c[1], c[2], "none"); });
     rules.add({"TensorScatterAdd", "ScatterNdNonAliasingAdd"},
@@ -299,23 +304,6 @@ void addScatters(Rules &rules)
     rules.add({"SparseToDense"}, sparseToDense);
     rules.add({"SparseTensorDenseAdd"}, [](C c) { return scatterNd(c, c[3], c.atRank(0, 2), c[1], "add"); });
     rules.add({"SparseTensorDenseMatMul"}, sparseMatMul);
-}
-
-} // namespace
-
-void addIndexRules(Rules &rules)
-{
-    rules.add({"Slice"}, plainSlice);
-    rules.add({"StridedSlice"}, [](C c) { return StridedSlicing(c, c[0]).read(); });
-    rules.add({"StridedSliceGrad"}, [](C c) { return writeStridedSlice(c, expand(c[4].like(0), {c[0]})); });
-    rules.add({"TensorStridedSliceUpdate"}, [](C c) { return writeStridedSlice(c, c[0]); });
-    rules.add({"Gather", "GatherV2"}, gatherBatched);
-    rules.add({"GatherNd"}, gatherNd);
-    rules.add({"OneHot"}, oneHot);
-    rules.add({"Where"}, coordinatesOfTrue);
-    rules.add({"DynamicPartition"}, dynamicPartition);
-    rules.add({"UnravelIndex"}, unravelIndex);
-    addScatters(rules);
 }
 
 } // namespace switchyard::lowering

@@ -10,7 +10,6 @@
 
 #include "core/analysis/infer_types.h"
 #include "core/dialects/model_file.h"
-#include "core/dialects/tensorflow/lowering/rank_links.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 

@@ -4,13 +4,6 @@
 namespace switchyard::lowering {
 namespace {
 
-using C = const Call &;
-
-Term rootOf(Term x)
-{
-    return op("Sqrt", {x});
-}
-
 Term sigmoid(Term x)
 {
     return op("Sigmoid", {x});
@@ -27,13 +20,11 @@ Term clamp(Term x, Operand low, Operand high)
 }
 
 /// An image that a batch normalisation is given, with its channels first and in the dtype of the statistics.
-class Batch {
-public:
-    Batch(C c, int input, DType dtype) : m_call(c)
+struct Batch {
+    Batch(C c, int input, DType dtype)
     {
-        const int rank = c[input].shape().hasRank() ? c[input].rank()
-                                                    : static_cast<int>(c.attribute<std::string>("data_format").size());
-        image = cast(c.hasChannelsFirst() ? c.atRank(input, rank) : channelsFirst(c.atRank(input, rank)), dtype);
+        const auto formatRank = static_cast<int>(c.attribute<std::string>("data_format").size());
+        image = cast(c.image(input, c[input].shape().hasRank() ? c[input].rank() : formatRank), dtype);
     }
 
     Term spread(Term vector) const { return unsqueeze(vector, math::axisRange(1, image.rank() - 1)); }
@@ -41,12 +32,7 @@ public:
     Term count() const { return cast(dimOf(image, 0) * productOf(dimsOf(image, 2)), image.dtype()); }
     Term mean(Term x) const { return sum(x) / count(); }
 
-    Term asOutput(Term x) const { return cast(m_call.hasChannelsFirst() ? x : channelsLast(x), m_call.outputDType()); }
-
     Term image;
-
-private:
-    C m_call;
 };
 
 /// In training, the running statistics move towards the batch's, whose variance is made unbiased for them.
@@ -54,8 +40,9 @@ Terms batchNorm(C c)
 {
     const Batch batch(c, 0, c[1].dtype());
     const auto normalized = [&](Term mean, Term variance) {
-        return batch.asOutput(op("BatchNormalization", {batch.image, c[1], c[2], mean, variance},
-                                 {{"epsilon", c.attribute<float>("epsilon")}}));
+        const Term image = op("BatchNormalization", {batch.image, c[1], c[2], mean, variance},
+                              {{"epsilon", c.attribute<float>("epsilon")}});
+        return cast(c.inOwnFormat(image), c.outputDType());
     };
     if (!c.attribute<bool>("is_training"))
         return {normalized(c[3], c[4]), c[3], c[4], c[3], c[4], c[1].like(0)};
@@ -72,18 +59,18 @@ Terms batchNormGradient(C c)
 {
     const Batch batch(c, 1, c[2].dtype());
     const Term gradient = Batch(c, 0, c[2].dtype()).image;
-    const Term deviation = batch.spread(rootOf(c[4] + c.attribute<float>("epsilon")));
+    const Term deviation = batch.spread(op("Sqrt", {c[4] + c.attribute<float>("epsilon")}));
     const Term normal = (batch.image - batch.spread(c[3])) / deviation;
     Term centered = gradient;
     if (c.attribute<bool>("is_training"))
         centered = gradient - batch.spread(batch.mean(gradient)) - normal * batch.spread(batch.mean(gradient * normal));
-    return {batch.asOutput(centered * (batch.spread(c[2]) / deviation)), batch.sum(gradient * normal),
-            batch.sum(gradient)};
+    return {cast(c.inOwnFormat(centered * (batch.spread(c[2]) / deviation)), c.outputDType()),
+            batch.sum(gradient * normal), batch.sum(gradient)};
 }
 
 Term globalBatchNorm(C c)
 {
-    const Term factor = 1 / rootOf(c[2] + c.attribute<float>("variance_epsilon"));
+    const Term factor = 1 / op("Sqrt", {c[2] + c.attribute<float>("variance_epsilon")});
     return (c[0] - c[1]) * (c.attribute<bool>("scale_after_normalization") ? factor * c[4] : factor) + c[3];
 }
 

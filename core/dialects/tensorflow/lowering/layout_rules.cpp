@@ -4,17 +4,10 @@
 namespace switchyard::lowering {
 namespace {
 
-using C = const Call &;
-
 /// Column 0 or 1 of a matrix of paddings or crops.
 Term marginsOf(Term pairs, int side)
 {
     return gather(asInt64(pairs), pairs.integer(side), 1);
-}
-
-Term padded(C c)
-{
-    return pad(c[0], {marginsOf(c[1], 0)}, {marginsOf(c[1], 1)}, c[2] ? asScalar(c[2]) : Term());
 }
 
 Term mirrorPad(C c)
@@ -33,13 +26,6 @@ Term mirrorPad(C c)
         x = gather(x, minimum(maximum(places, -1 - places), dim * 2 - 1 - places), axis);
     }
     return x;
-}
-
-Term depthShuffle(C c)
-{
-    const Term image = c.hasChannelsFirst() ? c.atRank(0, 4) : channelsFirst(c.atRank(0, 4));
-    const Term result = op(c.opName(), {image}, {{"blocksize", c.attribute<int64_t>("block_size")}});
-    return c.hasChannelsFirst() ? result : channelsLast(result);
 }
 
 /// What SpaceToBatch and BatchToSpace share. The ND forms take the blocks as input 1, and the margins come last.
@@ -191,9 +177,13 @@ Term matrixDiag(C c)
 
 void addLayoutRules(Rules &rules)
 {
-    rules.add({"Pad", "PadV2"}, padded);
+    rules.add({"Pad", "PadV2"}, [](C c) {
+        return pad(c[0], {marginsOf(c[1], 0)}, {marginsOf(c[1], 1)}, c[2] ? asScalar(c[2]) : Term());
+    });
     rules.add({"MirrorPad"}, mirrorPad);
-    rules.add({"SpaceToDepth", "DepthToSpace"}, depthShuffle);
+    rules.add({"SpaceToDepth", "DepthToSpace"}, [](C c) {
+        return c.inOwnFormat(op(c.opName(), {c.image(0, 4)}, {{"blocksize", c.attribute<int64_t>("block_size")}}));
+    });
     rules.add({"SpaceToBatch", "SpaceToBatchND"}, spaceToBatch);
     rules.add({"BatchToSpace", "BatchToSpaceND"}, batchToSpace);
     rules.add({"MatrixBandPart"}, bandPart);

@@ -165,12 +165,6 @@ ValueType ListFamily::loweredType() const
     return {.dtype = DType::Variant, .shape = Shape::scalar(), .elementDType = dtype};
 }
 
-struct ListPlan::Members {
-    Values values;
-    /// The list ops that give one of the values.
-    std::vector<const Node *> ops;
-};
-
 ListPlan::ListPlan(const Graph &graph, const Uses &uses) : m_uses(uses)
 {
     for (const Node *node : nodesWithin(graph.root())) {
@@ -178,41 +172,38 @@ ListPlan::ListPlan(const Graph &graph, const Uses &uses) : m_uses(uses)
         if (!listOp || familyOf(*node))
             continue;
         ListFamily &family = m_families.emplace_back();
-        const Members members =
-            gather(listOp->list == ListOp::none ? node->output(listOp->output) : node->inputs[listOp->list], family);
+        gather(listOp->list == ListOp::none ? node->output(listOp->output) : node->inputs[listOp->list], family);
         if (family.obstacle.empty())
-            decide(family, members);
+            decide(family);
         if (!family.obstacle.empty())
             family.form = ListFamily::Form::Kept;
     }
 }
 
-ListPlan::Members ListPlan::gather(Value first, ListFamily &family)
+void ListPlan::gather(Value first, ListFamily &family)
 {
-    Members members;
     for (Values pending = {first}; !pending.empty();) {
         const Value value = pending.back();
         pending.pop_back();
         if (!m_familyOf.emplace(keyOf(value), &family).second)
             continue;
-        members.values.push_back(value);
+        family.values.push_back(value);
         if (!addSources(value, pending))
             family.obstacle = fmt::format("the list comes from the {} '{}'", value.node->op.name(), value.node->name);
         else if (listOpOf(*value.node))
-            members.ops.push_back(value.node);
+            family.ops.push_back(value.node);
         for (const Use &use : m_uses.of(value)) {
             if (!addHeirs(use, pending))
                 family.obstacle = use.node ? fmt::format("the list goes into a {}", use.node->op.name())
                                            : "the list itself is an output";
         }
     }
-    return members;
 }
 
-void ListPlan::decide(ListFamily &family, const Members &members)
+void ListPlan::decide(ListFamily &family)
 {
     std::optional<Shape> written;
-    for (const Node *node : members.ops) {
+    for (const Node *node : family.ops) {
         const ListOp &listOp = *listOpOf(*node);
         if (listOp.list == ListOp::none) {
             family.makers.push_back(node);
@@ -233,12 +224,12 @@ void ListPlan::decide(ListFamily &family, const Members &members)
     }
 
     std::vector<const Node *> scanWrites;
-    for (const Value &value : members.values) {
+    for (const Value &value : family.values) {
         // ONNX Runtime crashes on a scan output of strings.
         if (const Node *write = family.dtype == DType::String ? nullptr : findScanWrite(value))
             m_scanOutputs[scanWrites.emplace_back(write)] = value;
     }
-    family.isSingle = !family.grows && std::ranges::all_of(members.ops, [](const Node *node) {
+    family.isSingle = !family.grows && std::ranges::all_of(family.ops, [](const Node *node) {
         const ListOp &listOp = *listOpOf(*node);
         if (isBlankMaker(*node))
             return listOp.size != ListOp::none && isConstantInt(node->inputs[listOp.size], 1);
@@ -253,7 +244,7 @@ void ListPlan::decide(ListFamily &family, const Members &members)
             return listOp.list == ListOp::none || isBlankMaker(*node->inputs[listOp.list].node);
         return isScanWrite(*node) && hasEqualRows(*node, family);
     };
-    if (family.elementShape.isFullyKnown() || family.isSingle || std::ranges::all_of(members.ops, keepsRowsEqual)) {
+    if (family.elementShape.isFullyKnown() || family.isSingle || std::ranges::all_of(family.ops, keepsRowsEqual)) {
         family.form = ListFamily::Form::Buffer;
         return;
     }

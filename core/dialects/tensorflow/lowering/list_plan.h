@@ -49,7 +49,9 @@ struct ListFamily {
     DType dtype = DType::Unknown;
     /// What holds of every element.
     Shape elementShape;
-    /// The ops that make a new list.
+    Values values;
+    /// The list ops that give one of the values, and those among them that make a new list.
+    std::vector<const Node *> ops;
     std::vector<const Node *> makers;
     /// Whether writing past the end makes an array longer.
     bool grows = false;
@@ -75,10 +77,8 @@ public:
     bool isScanWrite(const Node &node) const { return m_scanOutputs.contains(&node); }
 
 private:
-    struct Members;
-
-    Members gather(Value first, ListFamily &family);
-    void decide(ListFamily &family, const Members &members);
+    void gather(Value first, ListFamily &family);
+    void decide(ListFamily &family);
     const Node *findScanWrite(Value output) const;
     bool hasEqualRows(const Node &write, const ListFamily &family) const;
 

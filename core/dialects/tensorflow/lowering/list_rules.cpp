@@ -1,12 +1,10 @@
 // A buffer holds zeros where nothing was written. A sequence holds a marker there, since the shape of those zeros
 // may only follow from what is written later.
 
-#include "core/dialects/tensorflow/lowering/list_rules.h"
-
 #include "core/dialects/onnx/ops/element_type.h"
 #include "core/dialects/tensorflow/lowering/list_plan.h"
+#include "core/dialects/tensorflow/lowering/rules.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
-#include "core/tensor/axes.h"
 
 namespace switchyard::lowering {
 namespace {
@@ -25,7 +23,7 @@ bool encloses(const Region *outer, const Region *inner)
 class ListCall {
 public:
     explicit ListCall(const Call &call)
-        : m_call(call), m_op(*listOpOf(call.node())), m_family(*call.surroundings().lists().familyOf(call.node())),
+        : m_call(call), m_op(*listOpOf(call.node())), m_family(*call.surroundings().lists.familyOf(call.node())),
           m_builder(call.builder()), m_zero(m_builder.constant(Tensor::zeros(m_family.dtype, {})))
     {
     }
@@ -332,14 +330,13 @@ private:
 
 } // namespace
 
-Term bufferStartingWith(const Call &maker, Term rows, Term count)
+Term bufferStartingWith(C maker, Term rows, Term count)
 {
     return ListCall(maker).startingWith(rows, count);
 }
 
 void addListRules(Rules &rules)
 {
-    using C = const Call &;
     rules.add({"EmptyTensorList", "TensorListReserve"}, [](C c) { return ListCall(c).blank(); });
     // The flow stands for the array, so any value will do for the handle.
     rules.add({"TensorArrayV3"}, [](C c) { return Terms{c[0].integer(0), ListCall(c).blank()}; });

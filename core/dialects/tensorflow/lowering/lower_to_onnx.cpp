@@ -2,58 +2,103 @@
 
 #include "core/analysis/effects.h"
 #include "core/analysis/infer_types.h"
-#include "core/dialects/tensorflow/lowering/complex_rules.h"
 #include "core/dialects/tensorflow/lowering/input_ranks.h"
-#include "core/dialects/tensorflow/lowering/prepare.h"
-#include "core/dialects/tensorflow/lowering/region_lowering.h"
-#include "core/dialects/tensorflow/lowering/shortcuts.h"
+#include "core/dialects/tensorflow/lowering/list_plan.h"
+#include "core/dialects/tensorflow/lowering/rules.h"
 #include "core/dialects/tensorflow/passes/tensorflow_passes.h"
-#include "core/ops/advice.h"
-#include "core/ops/node_factory.h"
-#include "core/passes/simplify/simplify.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
+#include "core/passes/simplify/prune.h"
 #include "core/passes/simplify/unobserved_writes.h"
 #include "core/support/text.h"
+
+#include <fmt/core.h>
 
 namespace switchyard {
 namespace {
 
 using namespace lowering;
 
-/// An If or a Loop needs an output, even if it is only there for the effects of an op that was kept.
-void giveOutput(Graph &graph, Node &owner)
+/// What protobuf's readers accept. It also bounds the recursion of the lowering.
+constexpr int maxNestingWritten = 30;
+
+void warnOfDropped(const std::vector<std::string> &names, std::string_view op, std::string_view effect,
+                   Diagnostics &warnings)
 {
-    for (Region *region : owner.regions) {
-        region->append(makeConstant(graph, owner.name + "/done", Tensor::scalar(true)));
-        region->nodes.back()->origins = owner.origins;
-        region->results.push_back(region->nodes.back()->output());
-    }
-    owner.outputs = {{.dtype = DType::Bool}};
+    if (!names.empty())
+        warnings.push_back({.cause = fmt::format("ONNX has no {}, so {} dropped: {}. {}", op,
+                                                 names.size() == 1 ? "one is" : fmt::format("{} are", names.size()),
+                                                 quotedList(names, 3), effect)});
 }
 
-/// Removes what the rules left unused, and their marks.
-void tidy(Graph &graph, bool fold)
+void keepOnlyLastingEffects(Graph &graph, Diagnostics &warnings)
 {
-    PassContext unreported = {.fold = fold};
-    simplify(graph, unreported);
+    const Effects effects(graph);
+    for (Region *region : regionsWithin(graph.root()))
+        region->controlResults.clear();
+    std::vector<std::string> asserts;
+    std::vector<std::string> prints;
+    std::vector<bool> isKept(graph.idLimit());
     for (Node *node : nodesWithin(graph.root())) {
-        node->attributes.erase(fitsMark);
-        node->attributes.erase(layoutMark);
-        if (!node->regions.empty() && node->outputs.empty())
-            giveOutput(graph, *node);
+        node->controlInputs.clear();
+        if (isOneOf(*node, {"Assert", "Print", "PrintV2"})) {
+            (node->op.name() == "Assert" ? asserts : prints).push_back(node->name);
+        } else if (effects.has(*node, Effects::Acts) && !isControlFlow(roleOf(*node))) {
+            for (Node *kept = node; kept && !isKept[kept->id]; kept = kept->parent->owner) {
+                isKept[kept->id] = true;
+                kept->parent->controlResults.push_back(kept);
+            }
+        }
     }
-    inferTypes(graph);
+    warnOfDropped(asserts, "Assert", "The model will not reject what TensorFlow's did.", warnings);
+    warnOfDropped(prints, "Print", "The model will print nothing.", warnings);
 }
 
-void nameCut(const Graph &graph, std::vector<Refusal> &refusals)
+/// Throws Error if the graph has dataflow control flow, or nests deeper than an ONNX file can.
+void requireExpressibleControlFlow(const Graph &graph)
 {
-    std::vector<const Node *> unwanted;
-    for (const Refusal &refusal : refusals) {
-        if (refusal.remedy == cutItOff && graph.find(refusal.node))
-            unwanted.push_back(graph.find(refusal.node));
+    std::unordered_map<const Region *, int> depths;
+    for (const Region *region : regionsWithin(graph.root())) {
+        const int depth = depths[region] = region->owner ? depths[region->enclosing()] + 1 : 0;
+        if (depth > maxNestingWritten)
+            throw Error(
+                {.node = region->owner->name,
+                 .cause = fmt::format("Control flow is nested more than {} deep here, and no ONNX runtime "
+                                      "reads that.",
+                                      maxNestingWritten),
+                 .remedy = Remedy("Pin inputs with {} so that some of it folds, or write a GraphDef.", Setting::Pin)});
+        for (const Node *node : region->nodes) {
+            if (isDataflowControl(roleOf(*node)))
+                throw Error(
+                    {.node = node->name,
+                     .cause =
+                         fmt::format("This {} could not be structured, and ONNX has nothing like it.", node->op.name()),
+                     .remedy = Remedy("The warnings say why. With {}, a GraphDef can hold it.", Setting::Partial)});
+        }
     }
-    const Remedy advice = unwanted.empty() ? cutItOff : adviceToCutAfter(unwanted);
-    for (Refusal &refusal : refusals)
-        refusal.remedy = refusal.remedy == cutItOff ? advice : refusal.remedy;
+}
+
+/// ONNX has no control edges. Removes them, with Asserts, Prints and all that only those need, and warns of it. Other
+/// effects stay, as control results.
+bool dropControlEdges(Graph &graph, PassContext &context)
+{
+    // These writes to TensorArrays reach a reader by a control edge, and not by their flow.
+    std::vector<std::pair<const Node *, const Node *>> looseWrites;
+    for (const Uses uses(graph); const Node *node : nodesWithin(graph.root())) {
+        const ListOp *listOp = listOpOf(*node);
+        if (listOp && listOp->name.starts_with("TensorArray") && listOp->writes != ListOp::Nothing
+            && uses.of(node->output()).empty())
+            looseWrites.emplace_back(node, node->inputs[0].node);
+    }
+    keepOnlyLastingEffects(graph, context.report.warnings);
+    context.report.addSweep(RewriteKind::DroppedDead, "Only control edges led to them, and ONNX has none.",
+                            prune(graph));
+    for (const auto &[write, array] : looseWrites) {
+        if (array->parent)
+            context.report.refusals.push_back({write->id, write->name, write->op.name(),
+                                               "only a control edge orders this write",
+                                               "Read from the TensorArray that write() returns."});
+    }
+    return true;
 }
 
 } // namespace
@@ -69,18 +114,7 @@ bool lowerToOnnx(Graph &graph, PassContext &context)
     inferTypes(lowered);
     declareInputRanks(lowered, context.report.warnings);
 
-    RegionLowering lowering(lowered, context.report);
-    lowering.run();
-    nameCut(graph, context.report.refusals);
-    std::vector<Shape> outputShapes;
-    for (const Value &output : lowered.root().results)
-        outputShapes.push_back(output.type().shape);
-    tidy(lowered, context.fold);
-    lowering.builder().restoreRefinedShapes();
-    for (size_t i = 0; const Value &output : lowered.root().results) {
-        Shape &shape = output.node->outputs[output.index].shape;
-        shape = meetShapes(shape, outputShapes[i++]).value_or(shape);
-    }
+    lowerRegions(lowered, graph, context);
     graph = lowered.clone();
     return true;
 }
@@ -93,7 +127,7 @@ bool hasOnnxLowering(OpId op)
                                             "PrintV2",          "ReadVariableOp",    "ResourceGather",
                                             "ResourceGatherNd", "TensorArrayCloseV3"};
     return role != Role::Plain || std::ranges::count(goFirst, op.name()) > 0 || Rules::instance().has(op.name())
-           || hasComplexRule(op.name());
+           || complexRules().has(op.name());
 }
 
 } // namespace switchyard

@@ -4,8 +4,6 @@
 namespace switchyard::lowering {
 namespace {
 
-using C = const Call &;
-
 /// ONNX Runtime moves a Transpose along to a MatMul and fuses them, and then has no kernel for float64. A Gather keeps
 /// them apart.
 Term multiplied(Term a, Term b)
@@ -20,20 +18,12 @@ Term multiplied(Term a, Term b)
 
 Term matMul(C c)
 {
+    const bool isBatched = c.opName().starts_with("Batch");
     const auto factor = [&](int input, const char *flag) {
         const Term x = cast(c[input], c.outputDType());
-        return c.attribute<bool>(flag) ? transpose(x, {1, 0}) : x;
+        return !c.attribute<bool>(flag) ? x : isBatched ? moveAxis(x, -1, -2) : transpose(x, {1, 0});
     };
-    return multiplied(factor(0, "transpose_a"), factor(1, "transpose_b"));
-}
-
-Term batchMatMul(C c)
-{
-    const auto factor = [&](int input, const char *flag) {
-        const Term x = cast(c[input], c.outputDType());
-        return c.attribute<bool>(flag) ? moveAxis(x, -1, -2) : x;
-    };
-    return multiplied(factor(0, "adj_x"), factor(1, "adj_y"));
+    return multiplied(factor(0, isBatched ? "adj_x" : "transpose_a"), factor(1, isBatched ? "adj_y" : "transpose_b"));
 }
 
 /// The labels of each input and then of the output, with a label of its own for each axis of an ellipsis.
@@ -141,23 +131,19 @@ Term einsum(C c)
     return Labelled{product, batch + left + right}.inOrder(output);
 }
 
-Term biasAdd(C c)
-{
-    return c[0] + (c.hasChannelsFirst() ? unsqueeze(c[1], math::axisRange(1, c[0].rank() - 1)) : c[1]);
-}
-
 } // namespace
 
 void addProductRules(Rules &rules)
 {
-    rules.add({"MatMul", "SparseMatMul"}, matMul);
-    rules.add({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, batchMatMul);
+    rules.add({"MatMul", "SparseMatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, matMul);
     rules.add({"Cross"}, [](C c) {
         const auto turned = [&](int input, const Dims &order) { return gather(c[input], c[input].ints(order), -1); };
         return turned(0, {1, 2, 0}) * turned(1, {2, 0, 1}) - turned(0, {2, 0, 1}) * turned(1, {1, 2, 0});
     });
     rules.add({"Einsum"}, einsum);
-    rules.add({"BiasAdd", "BiasAddV1"}, biasAdd);
+    rules.add({"BiasAdd", "BiasAddV1"}, [](C c) {
+        return c[0] + (c.hasChannelsFirst() ? unsqueeze(c[1], math::axisRange(1, c[0].rank() - 1)) : c[1]);
+    });
     rules.add({"BiasAddGrad"}, [](C c) {
         return reduce("ReduceSum", c[0],
                       math::withoutAxis(math::axisRange(0, c[0].rank()), c.hasChannelsFirst() ? 1 : -1));

@@ -7,8 +7,6 @@
 namespace switchyard::lowering {
 namespace {
 
-using C = const Call &;
-
 /// ONNX Runtime's first draw is 16807 * seed / 2^31, less its whole part, so seeds must be large and far apart. Nodes
 /// with no seed get neighbouring or equal ones from it, so only one node of a model can go without.
 Attributes withSeed(C c, Attributes attributes)
@@ -16,7 +14,7 @@ Attributes withSeed(C c, Attributes attributes)
     constexpr uint64_t minSeed = 1 << 23; // A float holds each whole number up to twice this.
     const auto seed = static_cast<uint64_t>(c.attribute<int64_t>("seed"));
     const auto second = static_cast<uint64_t>(c.attribute<int64_t>("seed2"));
-    if (seed != 0 || second != 0 || !c.surroundings().claimRuntimeSeed())
+    if (seed != 0 || second != 0 || std::exchange(c.surroundings().isRuntimeSeedClaimed, true))
         attributes.set("seed", static_cast<float>(minSeed + mixKey(mixKey(seed, second), c.node().id) % minSeed));
     return attributes;
 }

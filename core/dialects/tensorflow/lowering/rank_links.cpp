@@ -1,4 +1,4 @@
-#include "core/dialects/tensorflow/lowering/rank_links.h"
+#include "core/dialects/tensorflow/lowering/input_ranks.h"
 
 #include "core/dialects/tensorflow/lowering/list_plan.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"

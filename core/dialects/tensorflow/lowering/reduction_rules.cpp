@@ -1,47 +1,20 @@
-#include "core/analysis/trip_count.h"
 #include "core/dialects/tensorflow/lowering/rules.h"
-#include "core/dialects/tensorflow/tensorflow_dialect.h"
-#include "core/tensor/axes.h"
-#include "core/tensor/cast.h"
+#include "core/dialects/tensorflow/ops/pure_ops.h"
 
 namespace switchyard::lowering {
 namespace {
-
-using C = const Call &;
-
-/// Range(0, Rank(x), 1) is how all the axes of an unknown rank are spelled.
-bool reducesAllAxes(const Node &node)
-{
-    const Node &axes = *node.inputs[1].node;
-    if (!isTensorFlowOp(axes, "Range"))
-        return false;
-    const Node &limit = *axes.inputs[1].node;
-    return isTensorFlowOp(limit, "Rank") && limit.inputs[0] == node.inputs[0] && isConstantInt(axes.inputs[0], 0)
-           && isConstantInt(axes.inputs[2], 1);
-}
 
 /// Only ReduceSum takes its axes at run time.
 Term reduceAsAsked(std::string_view name, Term x, C c, bool keepDims = false)
 {
     keepDims |= c.attribute<bool>("keep_dims");
-    if (!c[1].constant() && reducesAllAxes(c.node()))
+    if (!c[1].constant() && tensorflow_ops::reducesAllAxes(c.node()))
         return keepDims ? op(name, {x}) : reduceAll(name, flattened(x));
     if (!c[1].constant() && name == "ReduceSum") {
         const Term axes = floorMod(joined(x, {c[1]}), maximum(rankOf(x), 1));
         return op(name, {x, axes}, {{"keepdims", int64_t{keepDims}}, {"noop_with_empty_axes", 1}});
     }
     return reduce(name, x, c.ints(1), keepDims);
-}
-
-Term reducedCount(Term x, const Dims &axes)
-{
-    Dims distinct;
-    const math::AxisSet isReduced = math::axisSet(axes, x.rank());
-    for (int axis = 0; axis < x.rank(); ++axis) {
-        if (isReduced[axis])
-            distinct.push_back(axis);
-    }
-    return productOf(gather(shapeOf(x), x.ints(distinct)));
 }
 
 /// ONNX Runtime takes a ReduceMean of a Pow for part of a layer normalisation, whatever the exponent and the shapes.
@@ -61,8 +34,9 @@ Term mean(C c)
         return reduceAsAsked("ReduceMean", x, c);
     const DType wide = isFloat(x.dtype()) ? (x.dtype() == DType::Float64 ? x.dtype() : DType::Float32) : DType::Int64;
     const Term sum = reduceAsAsked("ReduceSum", cast(x, wide), c);
-    const Term count =
-        c[1].constant() && x.shape().hasRank() ? reducedCount(x, c.ints(1)) : sizeOf(x) / maximum(sizeOf(sum), 1);
+    const Term count = c[1].constant() && x.shape().hasRank()
+                           ? productOf(gather(shapeOf(x), x.ints(distinctAxes(x, c.ints(1)))))
+                           : sizeOf(x) / maximum(sizeOf(sum), 1);
     return cast(sum / (isFloat(wide) ? cast(count, wide) : maximum(count, 1)), x.dtype());
 }
 
@@ -115,10 +89,10 @@ Term cumulativeProduct(C c)
     return moveAxis(gather(reshape(products, {shapeOf(rows)}), inOrder(iota(count))), 0, axis);
 }
 
-Terms crossEntropy(Term logits, Term labels)
+Terms crossEntropy(C c)
 {
-    const Term logarithms = op("LogSoftmax", {logits});
-    return {reduce("ReduceSum", labels * -logarithms, {1}), op("Exp", {logarithms}) - labels};
+    const Term logarithms = op("LogSoftmax", {expand(c[0], {shapeOf(c[1])})});
+    return {reduce("ReduceSum", c[1] * -logarithms, {1}), op("Exp", {logarithms}) - c[1]};
 }
 
 Terms sparseCrossEntropy(C c)
@@ -150,7 +124,7 @@ void addReductionRules(Rules &rules)
     });
     rules.add({"Cumprod"}, cumulativeProduct);
     rules.add({"L2Loss"}, [](C c) { return reduceAll("ReduceSum", c[0] * c[0]) * 0.5; });
-    rules.add({"SoftmaxCrossEntropyWithLogits"}, [](C c) { return crossEntropy(expand(c[0], {shapeOf(c[1])}), c[1]); });
+    rules.add({"SoftmaxCrossEntropyWithLogits"}, crossEntropy);
     rules.add({"SparseSoftmaxCrossEntropyWithLogits"}, sparseCrossEntropy);
 }
 

@@ -8,7 +8,10 @@ namespace switchyard::lowering {
 
 Term Call::operator[](int index) const
 {
-    return index < inputCount() ? m_surroundings.lowered(m_node.inputs[index]) : Term();
+    if (index >= inputCount())
+        return {};
+    const Term input = m_surroundings.lowered(m_node.inputs[index]);
+    return m_part && isComplex(m_node.inputs[index].type().dtype) ? m_part(input) : input;
 }
 
 Terms Call::inputs(int first, int end) const
@@ -41,11 +44,6 @@ const Tensor &Call::constant(int index) const
                 Remedy("Pin what it depends on with {}", Setting::Pin) + Remedy(" or {}.", Setting::Shape));
 }
 
-bool Call::hasChannelsFirst() const
-{
-    return m_node.attributeOr<std::string>("data_format", "").starts_with("NC");
-}
-
 const Rules &Rules::instance()
 {
     static const Rules all = [] {
@@ -59,22 +57,16 @@ const Rules &Rules::instance()
     return all;
 }
 
-void Rules::add(Names names, Term (*rule)(const Call &))
+void Rules::add(Names names, Term (*rule)(C))
 {
     for (const std::string_view name : names)
-        m_rules.emplace(name, Rule{.single = rule});
+        m_rules.emplace(name, [rule](C c) { return Terms{rule(c)}; });
 }
 
-void Rules::add(Names names, Terms (*rule)(const Call &))
+void Rules::add(Names names, Terms (*rule)(C))
 {
     for (const std::string_view name : names)
-        m_rules.emplace(name, Rule{.several = rule});
-}
-
-Terms Rules::apply(const Call &call) const
-{
-    const Rule &rule = m_rules.find(call.opName())->second;
-    return rule.single ? Terms{rule.single(call)} : rule.several(call);
+        m_rules.emplace(name, rule);
 }
 
 } // namespace switchyard::lowering

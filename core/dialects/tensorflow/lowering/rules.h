@@ -2,35 +2,38 @@
 
 #include "core/dialects/tensorflow/lowering/tensorflow_terms.h"
 #include "core/dialects/tensorflow/lowering/uses.h"
+#include "core/passes/pass.h"
 
 namespace switchyard::lowering {
 
 class ListPlan;
 
 /// What a rule may know of the graph around its node.
-class Surroundings {
-public:
-    /// What a value of the TensorFlow graph has become.
-    virtual Term lowered(Value value) const = 0;
-    virtual const ListPlan &lists() const = 0;
-    virtual const Uses &uses() const = 0;
-    virtual Builder &builder() = 0;
-    /// True only the first time: one random op may leave its seed to the runtime.
-    virtual bool claimRuntimeSeed() = 0;
+struct Surroundings {
+    Builder &builder;
+    const Uses &uses;
+    const ListPlan &lists;
+    /// What each value of the TensorFlow graph has become.
+    std::unordered_map<uint64_t, Term> terms;
+    /// One random op may leave its seed to the runtime.
+    bool isRuntimeSeedClaimed = false;
 
-protected:
-    ~Surroundings() = default;
+    Term lowered(Value value) const { return terms.at(keyOf(value)); }
 };
 
 /// One use of a lowering rule. A rule that cannot serve throws Error, with a cause that can follow "because".
 class Call {
 public:
-    Call(const Node &node, Surroundings &surroundings) : m_node(node), m_surroundings(surroundings) {}
+    /// With `part`, the rule sees only that of each complex input.
+    Call(const Node &node, Surroundings &surroundings, Term (*part)(Term) = nullptr)
+        : m_node(node), m_surroundings(surroundings), m_part(part)
+    {
+    }
 
     const Node &node() const { return m_node; }
     const std::string &opName() const { return m_node.op.name(); }
     Surroundings &surroundings() const { return m_surroundings; }
-    Builder &builder() const { return m_surroundings.builder(); }
+    Builder &builder() const { return m_surroundings.builder; }
 
     template <class T>
     const T &attribute(std::string_view name) const
@@ -53,12 +56,22 @@ public:
     int outputCount() const { return m_node.outputCount(); }
     DType outputDType(int index = 0) const { return m_node.outputs[index].dtype; }
     /// Whether "data_format" puts the channels before the other axes of an image.
-    bool hasChannelsFirst() const;
+    bool hasChannelsFirst() const { return m_node.attributeOr<std::string>("data_format", "").starts_with("NC"); }
+    /// An input with its channels first, and such an image back in the node's own format.
+    Term image(int index, int rank) const
+    {
+        return hasChannelsFirst() ? atRank(index, rank) : channelsFirst(atRank(index, rank));
+    }
+    Term inOwnFormat(Term image) const { return hasChannelsFirst() ? image : channelsLast(image); }
 
 private:
     const Node &m_node;
     Surroundings &m_surroundings;
+    Term (*m_part)(Term);
 };
+
+/// The parameter of every rule.
+using C = const Call &;
 
 /// How each TensorFlow op without regions is restated in ONNX's ops.
 class Rules {
@@ -67,20 +80,15 @@ public:
 
     static const Rules &instance();
 
-    void add(Names names, Term (*rule)(const Call &));
+    void add(Names names, Term (*rule)(C));
     /// This kind may leave outputs null or out, and then serves only where those are not used.
-    void add(Names names, Terms (*rule)(const Call &));
+    void add(Names names, Terms (*rule)(C));
 
     bool has(std::string_view opName) const { return m_rules.contains(opName); }
-    Terms apply(const Call &call) const;
+    Terms apply(C c) const { return m_rules.find(c.opName())->second(c); }
 
 private:
-    struct Rule {
-        Term (*single)(const Call &) = nullptr;
-        Terms (*several)(const Call &) = nullptr;
-    };
-
-    std::map<std::string, Rule, std::less<>> m_rules;
+    std::map<std::string, std::function<Terms(C)>, std::less<>> m_rules;
 };
 
 void addElementwiseRules(Rules &rules);
@@ -95,5 +103,20 @@ void addWindowRules(Rules &rules);
 void addImageRules(Rules &rules);
 void addRandomRules(Rules &rules);
 void addListRules(Rules &rules);
+
+/// The buffer that a list, new from `maker`, becomes once its first elements are `rows`. `count` is their number, or
+/// any negative one for none.
+Term bufferStartingWith(C maker, Term rows, Term count);
+
+/// Replaces the TensorFlow nodes of a graph with ONNX's: control flow by itself, and all else by its rule. `original`
+/// is the graph before it was prepared, for remedies. It recurses on the nesting, so the caller must have bounded that.
+void lowerRegions(Graph &graph, const Graph &original, PassContext &context);
+
+/// ONNX Runtime has no complex dtypes, so a complex tensor becomes a real one with a last axis of 2. This is the type
+/// that a value of this type has once it is lowered.
+ValueType withoutComplex(const ValueType &type);
+bool touchesComplex(const Node &node);
+/// The rules for the nodes that do.
+const Rules &complexRules();
 
 } // namespace switchyard::lowering

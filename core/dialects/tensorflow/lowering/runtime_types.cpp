@@ -1,5 +1,3 @@
-#include "core/dialects/tensorflow/lowering/runtime_types.h"
-
 #include "core/dialects/tensorflow/lowering/tensorflow_terms.h"
 
 #include <fmt/core.h>

@@ -9,8 +9,6 @@
 namespace switchyard::lowering {
 namespace {
 
-using C = const Call &;
-
 /// ONNX Runtime's TopK crashes if there are no rows, so then it is given one.
 Terms top(Term x, Term count, bool largest = true)
 {
@@ -111,7 +109,7 @@ Term bincount(C c)
 /// extremes start from a finite number, and its sorted ones do not.
 Term foldSegments(std::string_view fold, Term data, Term ids, Term count, bool startsFinite = false)
 {
-    const Term rows = ids.rank() == 1 ? data : reshape(data, {sizeOf(ids), dimsOf(data, ids.rank())});
+    const Term rows = asRows(data, ids);
     const Term places = where(flattened(ids) < 0, count, flattened(asInt64(ids)));
     const auto combine = [&](Term values, const Tensor &neutral, std::string_view how) {
         const Term start = expand(data.builder().constant(neutral), {count + 1, dimsOf(values, 1)});

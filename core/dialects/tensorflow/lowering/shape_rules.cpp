@@ -1,10 +1,9 @@
 #include "core/dialects/tensorflow/lowering/rules.h"
-#include "core/tensor/axes.h"
+#include "core/tensor/indexing.h"
+#include "core/tensor/reduce.h"
 
 namespace switchyard::lowering {
 namespace {
-
-using C = const Call &;
 
 /// A large constant of one value stays small.
 Term constant(C c)
@@ -110,14 +109,7 @@ Term reshaped(C c)
 Term squeezed(C c)
 {
     const Ints &axes = c.attribute<Ints>("squeeze_dims");
-    if (axes.empty())
-        return op("Squeeze", {c[0]});
-    Dims distinct(axes.begin(), axes.end());
-    for (int64_t &axis : distinct)
-        axis = c[0].shape().hasRank() ? math::normalizeAxis(axis, c[0].rank()) : axis;
-    std::ranges::sort(distinct);
-    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-    return squeeze(c[0], distinct);
+    return axes.empty() ? op("Squeeze", {c[0]}) : squeeze(c[0], distinctAxes(c[0], Dims(axes.begin(), axes.end())));
 }
 
 Terms unpack(C c)
@@ -153,10 +145,7 @@ Term reverseSequence(C c)
                   math::normalizeAxis(c.attribute<int64_t>("batch_dim"), rank)};
     const bool isBatchFirst = order[1] < order[0];
     std::ranges::sort(order);
-    for (int axis = 0; axis < rank; ++axis) {
-        if (axis != order[0] && axis != order[1])
-            order.push_back(axis);
-    }
+    order = math::joinDims(order, math::reducedDims(math::axisRange(0, rank), order, false));
     Dims back(rank);
     for (int axis = 0; axis < rank; ++axis)
         back[order[axis]] = axis;
@@ -179,7 +168,9 @@ Term roll(C c)
     return x;
 }
 
-void addQueries(Rules &rules)
+} // namespace
+
+void addShapeRules(Rules &rules)
 {
     rules.add({"Shape", "ShapeN"}, shapes);
     rules.add({"Size"}, [](C c) { return narrowed(sizeOf(c[0]), c.outputDType()); });
@@ -190,10 +181,7 @@ void addQueries(Rules &rules)
     });
     rules.add({"BroadcastGradientArgs"}, broadcastGradientArgs);
     rules.add({"ConcatOffset"}, concatOffsets);
-}
 
-void addMakers(Rules &rules)
-{
     rules.add({"Const", "HostConst"}, constant);
     rules.add({"Fill"}, [](C c) { return expand(asScalar(c[1]), {c[0]}); });
     rules.add({"ZerosLike"}, [](C c) { return expand(c[0].like(0), {shapeOf(c[0])}); });
@@ -203,14 +191,7 @@ void addMakers(Rules &rules)
     rules.add({"LinSpace"}, linSpace);
     rules.add({"Tile"}, [](C c) { return c[0].shape().rank() == 0 ? c[0] : op("Tile", {c[0], asInt64(c[1])}); });
     rules.add({"BroadcastTo"}, [](C c) { return expand(c[0], {c[1]}); });
-}
 
-} // namespace
-
-void addShapeRules(Rules &rules)
-{
-    addQueries(rules);
-    addMakers(rules);
     rules.add({"Identity", "IdentityN", "RefIdentity", "StopGradient", "PreventGradient", "Snapshot", "DeepCopy",
                "GuaranteeConst", "DebugGradientIdentity", "EnsureShape", "Print"},
               [](C c) { return c.inputs(0, c.outputCount()); });
@@ -229,15 +210,7 @@ void addShapeRules(Rules &rules)
             axis = math::normalizeAxis(axis, math::rankOf(permutation));
         return transpose(c[0], permutation);
     });
-    rules.add({"Reverse"}, [](C c) {
-        Dims axes;
-        for (int64_t axis = 0; const int64_t isReversed : c.ints(1)) {
-            if (isReversed)
-                axes.push_back(axis);
-            ++axis;
-        }
-        return reversed(c[0], axes);
-    });
+    rules.add({"Reverse"}, [](C c) { return reversed(c[0], math::nonZeroCoordinates(c.constant(1)).toInts()); });
     rules.add({"ReverseV2"}, [](C c) { return reversed(c[0], c.ints(1)); });
     rules.add({"ReverseSequence"}, reverseSequence);
     rules.add({"Roll"}, roll);

@@ -1,7 +1,4 @@
-#include "core/dialects/tensorflow/lowering/shortcuts.h"
-
 #include "core/dialects/onnx/ops/element_type.h"
-#include "core/dialects/tensorflow/lowering/runtime_types.h"
 #include "core/dialects/tensorflow/lowering/tensorflow_terms.h"
 #include "core/tensor/rearrange.h"
 
@@ -22,12 +19,6 @@ template <class T>
 const T &attributeOf(const Application &application, std::string_view name)
 {
     return std::get<T>(*application.attributes.find(name));
-}
-
-Terms applyAgain(Application application)
-{
-    return opWithOutputs(application.outputCount, application.op, std::move(application.inputs),
-                         std::move(application.attributes));
 }
 
 Term shortenCast(const Application &application)
@@ -142,7 +133,7 @@ Terms keepSizesWide(Application application)
         return {};
     const DType dtype = data[0].dtype();
     std::ranges::transform(data, data.begin(), asInt64);
-    Terms outputs = applyAgain(std::move(application));
+    Terms outputs = application.inputs[0].builder().apply(application);
     for (Term &output : outputs)
         output = narrowed(output, dtype);
     return outputs;
@@ -166,10 +157,10 @@ public:
                                                           : false;
         if (!changed)
             return {};
-        Terms outputs = applyAgain(std::move(m_application));
+        Terms outputs = m_application.inputs[0].builder().apply(m_application);
+        if (m_dropsImageAxes)
+            return outputs;
         for (Term &output : outputs) {
-            if (m_dropsImageAxes)
-                continue;
             output.builder().refine(output, Shape::ofRank(m_rank));
             output = channelsLast(output);
         }

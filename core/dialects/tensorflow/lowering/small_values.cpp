@@ -1,6 +1,5 @@
-#include "core/dialects/tensorflow/lowering/small_values.h"
-
-#include "core/ops/op.h"
+#include "core/dialects/tensorflow/lowering/uses.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 
 #include <cmath>
 #include <set>
@@ -16,11 +15,6 @@ enum class Effect {
     Unknown,
 };
 
-bool isAnyOf(const Node &node, std::initializer_list<std::string_view> ops)
-{
-    return std::ranges::count(ops, node.op.name()) > 0;
-}
-
 /// The magnitude of a binary op's other operand, if that is one constant number.
 std::optional<double> otherNumber(const Use &use)
 {
@@ -33,21 +27,21 @@ Effect effectOf(const Use &use)
     // Within this factor of 1, a constant neither magnifies the error nor is of its size.
     constexpr double ordinary = 1000;
     const Node &node = *use.node;
-    if (isAnyOf(node, {"Log", "Xlogy", "Sqrt", "Rsqrt", "Pow", "Reciprocal", "Inv", "ArgMax", "ArgMin", "TopKV2"}))
+    if (isOneOf(node, {"Log", "Xlogy", "Sqrt", "Rsqrt", "Pow", "Reciprocal", "Inv", "ArgMax", "ArgMin", "TopKV2"}))
         return Effect::Exposes;
-    if (isAnyOf(node, {"RealDiv", "Div", "DivNoNan"}))
+    if (isOneOf(node, {"RealDiv", "Div", "DivNoNan"}))
         return use.index == 1 ? Effect::Exposes : Effect::Unknown;
-    if (isAnyOf(node, {"Mul"}))
+    if (isOneOf(node, {"Mul"}))
         return !otherNumber(use) ? Effect::Gates : *otherNumber(use) > ordinary ? Effect::Exposes : Effect::Passes;
-    if (isAnyOf(node, {"Add", "AddV2", "Sub"}))
+    if (isOneOf(node, {"Add", "AddV2", "Sub"}))
         return otherNumber(use) && *otherNumber(use) < 1 / ordinary ? Effect::Passes : Effect::Absorbs;
-    if (isAnyOf(node, {"Less", "LessEqual", "Greater", "GreaterEqual"}))
+    if (isOneOf(node, {"Less", "LessEqual", "Greater", "GreaterEqual"}))
         return otherNumber(use) >= 1 / ordinary ? Effect::Absorbs : Effect::Unknown;
-    if (isAnyOf(node, {"Shape", "Size", "Rank", "ZerosLike", "OnesLike", "Round", "SigmoidGrad"})
+    if (isOneOf(node, {"Shape", "Size", "Rank", "ZerosLike", "OnesLike", "Round", "SigmoidGrad"})
         || opOf(node).category == Category::Network)
         return Effect::Absorbs;
     const bool passes = roleOf(node) == Role::Identity || opOf(node).copiesFrom
-                        || isAnyOf(node, {"Cast", "Neg", "Abs", "Square", "Maximum", "Minimum", "ClipByValue", "Select",
+                        || isOneOf(node, {"Cast", "Neg", "Abs", "Square", "Maximum", "Minimum", "ClipByValue", "Select",
                                           "SelectV2", "Sum", "Mean", "Max", "Min", "Prod", "Cumsum", "Cumprod"});
     return passes ? Effect::Passes : Effect::Unknown;
 }

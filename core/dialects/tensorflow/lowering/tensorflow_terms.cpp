@@ -1,9 +1,6 @@
 #include "core/dialects/tensorflow/lowering/tensorflow_terms.h"
 
 #include "core/dialects/onnx/ops/element_type.h"
-#include "core/dialects/tensorflow/lowering/detours.h"
-#include "core/dialects/tensorflow/lowering/runtime_types.h"
-#include "core/dialects/tensorflow/lowering/shortcuts.h"
 #include "core/tensor/rearrange.h"
 
 namespace switchyard::lowering {
@@ -45,6 +42,15 @@ bool needsInt64(Term x)
     return !x.constant() || !std::ranges::all_of(x.constant()->values<int64_t>(), fits);
 }
 
+Dims distinctAxes(Term x, Dims axes)
+{
+    for (int64_t &axis : axes)
+        axis = x.shape().hasRank() ? math::normalizeAxis(axis, x.rank()) : axis;
+    std::ranges::sort(axes);
+    axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
+    return axes;
+}
+
 Term channelsFirst(Term image)
 {
     return moveAxis(image, -1, 1);
@@ -66,6 +72,11 @@ Term scatterRows(Term target, Term indices, Term rows, std::string_view how)
     // ONNX Runtime's ScatterND works in parallel, and so loses updates where indices repeat.
     const Term places = expand(unsqueeze(indices, math::axisRange(1, target.rank())), {shapeOf(rows)});
     return op("ScatterElements", {target, places, rows}, {{"axis", 0}, {"reduction", std::string(how)}});
+}
+
+Term asRows(Term data, Term indices)
+{
+    return indices.rank() == 1 ? data : reshape(data, {sizeOf(indices), dimsOf(data, indices.rank())});
 }
 
 Term lesser(Term a, Term b)

@@ -37,4 +37,8 @@ private:
     std::unordered_map<uint64_t, SmallVector<Use, 1>> m_uses;
 };
 
+/// Whether an error of 1e-7 in a value between 0 and 1 could show, because something after it may magnify or rank
+/// small numbers. False only if every use is known to be harmless, as an output, a layer or a gate is.
+bool needsSmallDigits(Value value, const Uses &uses);
+
 } // namespace switchyard::lowering

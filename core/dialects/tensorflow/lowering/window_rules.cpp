@@ -7,49 +7,37 @@
 namespace switchyard::lowering {
 namespace {
 
-using C = const Call &;
-
 /// The window of one node, over the spatial axes.
 class Sliding {
 public:
-    explicit Sliding(C c) : m_call(c), m_rank(c.opName().find("3D") == std::string::npos ? 4 : 5) {}
-
-    int rank() const { return m_rank; }
-
-    Term image(int input) const
-    {
-        return m_call.hasChannelsFirst() ? m_call.atRank(input, m_rank) : channelsFirst(m_call.atRank(input, m_rank));
-    }
+    explicit Sliding(C c) : rank(c.opName().find("3D") == std::string::npos ? 4 : 5), m_call(c) {}
 
     Term asOutput(Term image) const
     {
-        m_call.builder().refine(image, Shape::ofRank(m_rank));
-        return m_call.hasChannelsFirst() ? image : channelsLast(image);
+        m_call.builder().refine(image, Shape::ofRank(rank));
+        return m_call.inOwnFormat(image);
     }
 
     /// The spatial part of a list that has an entry for every axis. The others must be `neutral`.
     Ints spatial(std::span<const int64_t> all, int64_t neutral = 1) const
     {
         const int first = m_call.hasChannelsFirst() ? 2 : 1;
-        if (std::ssize(all) != m_rank || all[0] != neutral || all[first == 2 ? 1 : m_rank - 1] != neutral)
+        if (std::ssize(all) != rank || all[0] != neutral || all[first == 2 ? 1 : rank - 1] != neutral)
             throw Error("its window moves over the batch or the channels");
-        const Ints part(all.begin() + first, all.begin() + first + m_rank - 2);
+        const Ints part(all.begin() + first, all.begin() + first + rank - 2);
         if (std::ranges::min(part) < neutral)
             throw Error("its window is malformed");
         return part;
     }
 
-    void setWindow(Ints sizes, std::span<const int64_t> strides)
+    void setWindow(Ints spatialSizes, std::span<const int64_t> allStrides)
     {
-        if (std::ranges::count(sizes, unknownDim) > 0)
+        if (std::ranges::count(spatialSizes, unknownDim) > 0)
             throw Error("the size of its filter is not known", giveShapes);
-        m_sizes = std::move(sizes);
-        m_strides = spatial(strides);
-        m_dilations =
-            spatial(m_call.node().attributeOr("dilations", m_call.node().attributeOr("rates", Ints(m_rank, 1))));
+        sizes = std::move(spatialSizes);
+        strides = spatial(allStrides);
+        dilations = spatial(m_call.node().attributeOr("dilations", m_call.node().attributeOr("rates", Ints(rank, 1))));
     }
-
-    const Ints &sizes() const { return m_sizes; }
 
     /// For each spatial axis the padding before, and then for each that after. `dims` are the image's.
     Term padding(const Terms &dims) const
@@ -57,10 +45,10 @@ public:
         Pieces before;
         Pieces after;
         const auto &kind = m_call.attribute<std::string>("padding");
-        for (size_t i = 0; i < m_sizes.size(); ++i) {
-            const Term stride = dims[i].integer(m_strides[i]);
+        for (size_t i = 0; i < sizes.size(); ++i) {
+            const Term stride = dims[i].integer(strides[i]);
             Term total = stride.integer(kind == "SAME" ? extent(i) - 1 : 0);
-            if (kind == "SAME" && m_strides[i] > 1 && extent(i) > 1)
+            if (kind == "SAME" && strides[i] > 1 && extent(i) > 1)
                 total = maximum(total - floorMod(dims[i] - 1, stride), 0);
             before.push_back(kind == "EXPLICIT" ? Piece(explicitPadding(0)[i]) : total / 2);
             after.push_back(kind == "EXPLICIT" ? Piece(explicitPadding(1)[i]) : total - total / 2);
@@ -72,7 +60,7 @@ public:
     Term padding(Term image) const
     {
         Terms dims;
-        for (int axis = 2; axis < m_rank; ++axis)
+        for (int axis = 2; axis < rank; ++axis)
             dims.push_back(dimOf(image, axis));
         return padding(dims);
     }
@@ -100,26 +88,23 @@ public:
     Term padded(Term image, Term filler = {}) const
     {
         const Term amounts = padding(image);
-        return pad(image, {0, 0, slice(amounts, 0, 0, m_rank - 2)}, {0, 0, slice(amounts, 0, m_rank - 2)}, filler);
+        return pad(image, {0, 0, slice(amounts, 0, 0, rank - 2)}, {0, 0, slice(amounts, 0, rank - 2)}, filler);
     }
 
-    Attributes attributes(bool withDilations) const
-    {
-        Attributes all = {{"kernel_shape", m_sizes}, {"strides", m_strides}};
-        if (withDilations)
-            all.set("dilations", m_dilations);
-        return all;
-    }
+    Attributes poolAttributes() const { return {{"kernel_shape", sizes}, {"strides", strides}}; }
 
-    int64_t extent(size_t axis) const { return (m_sizes[axis] - 1) * m_dilations[axis] + 1; }
-    int64_t stride(size_t axis) const { return m_strides[axis]; }
-    int64_t dilation(size_t axis) const { return m_dilations[axis]; }
+    int64_t extent(size_t axis) const { return (sizes[axis] - 1) * dilations[axis] + 1; }
+
+    const int rank;
+    Ints sizes;
+    Ints strides;
+    Ints dilations;
 
 private:
     bool describeSamePadding(Attributes &attributes) const
     {
-        for (size_t i = 0; i < m_sizes.size(); ++i) {
-            if (m_dilations[i] > 1 || m_sizes[i] < m_strides[i])
+        for (size_t i = 0; i < sizes.size(); ++i) {
+            if (dilations[i] > 1 || sizes[i] < strides[i])
                 return false;
         }
         if (m_call.attribute<std::string>("padding") != "SAME")
@@ -138,10 +123,6 @@ private:
     }
 
     C m_call;
-    int m_rank;
-    Ints m_sizes;
-    Ints m_strides;
-    Ints m_dilations;
 };
 
 /// Input 1, as [outputs, inputs of a group, spatial...].
@@ -149,11 +130,12 @@ struct Filter {
     /// `channels` are those of the image that the forward convolution reads.
     Filter(C c, Sliding &sliding, int64_t channels)
     {
-        const int rank = sliding.rank();
+        const int rank = sliding.rank;
         weights = c.atRank(1, rank);
         const Dims dims = weights.shape().dims();
         sliding.setWindow(Ints(dims.begin(), dims.end() - 2), c.attribute<Ints>("strides"));
         const int64_t inputs = dims[rank - 2];
+        int64_t groups = 1;
         if (c.opName().starts_with("Depthwise")) {
             groups = std::max(inputs, channels);
             weights = reshape(weights, {dims[0], dims[1], 1, -1});
@@ -167,19 +149,23 @@ struct Filter {
         if (groups < 1)
             throw Error("the number of its channels is not known", giveShapes);
         weights = transpose(weights, math::joinDims({rank - 1, rank - 2}, math::axisRange(0, rank - 2)));
+        attributes = {{"kernel_shape", sliding.sizes},
+                      {"strides", sliding.strides},
+                      {"dilations", sliding.dilations},
+                      {"group", groups}};
     }
 
     Term weights;
-    int64_t groups = 1;
+    /// Those of the convolution, less its padding.
+    Attributes attributes;
 };
 
 Term convolution(C c)
 {
     Sliding sliding(c);
-    Term image = sliding.image(0);
+    Term image = c.image(0, sliding.rank);
     const Filter filter(c, sliding, image.shape().dim(1));
-    Attributes attributes = sliding.attributes(true);
-    attributes.set("group", filter.groups);
+    Attributes attributes = filter.attributes;
     if (!sliding.describePadding(image, attributes))
         image = sliding.padded(image);
     return sliding.asOutput(op("Conv", {image, filter.weights}, attributes));
@@ -189,8 +175,8 @@ Term convolution(C c)
 Term transposedConvolution(C c)
 {
     Sliding sliding(c);
-    const int count = sliding.rank() - 2;
-    const Term gradient = sliding.image(2);
+    const int count = sliding.rank - 2;
+    const Term gradient = c.image(2, sliding.rank);
     const Shape &result = c.node().outputs[0].shape;
     const Filter filter(c, sliding, result.dim(c.hasChannelsFirst() ? 1 : -1));
     const int first = c[0].shape().dim(0) == count ? 0 : c.hasChannelsFirst() ? 2 : 1;
@@ -198,14 +184,13 @@ Term transposedConvolution(C c)
     Pieces reached;
     for (int i = 0; i < count; ++i) {
         dims.push_back(elementOf(asInt64(c[0]), first + i));
-        reached.emplace_back((dimOf(gradient, i + 2) - 1) * gradient.integer(sliding.stride(i))
+        reached.emplace_back((dimOf(gradient, i + 2) - 1) * gradient.integer(sliding.strides[i])
                              + gradient.integer(sliding.extent(i)));
     }
     const Term begins = slice(sliding.padding(dims), 0, 0, count);
     const Term ends = begins + joined(begins, Pieces(dims.begin(), dims.end()));
     const Term excess = joined(begins, reached) - ends;
-    Attributes attributes = sliding.attributes(true);
-    attributes.set("group", filter.groups);
+    Attributes attributes = filter.attributes;
     if (const Tensor *crops = joined(begins, {begins, maximum(excess, 0)}).constant()) {
         const Dims pads = crops->toInts();
         attributes.set("pads", Ints(pads.begin(), pads.end()));
@@ -244,8 +229,8 @@ Terms maxPoolWithPlaces(C c, Term image, const Attributes &attributes)
 Terms maxPool(C c)
 {
     const Sliding sliding = poolOf(c);
-    Term image = sliding.image(0);
-    Attributes attributes = sliding.attributes(false);
+    Term image = c.image(0, sliding.rank);
+    Attributes attributes = sliding.poolAttributes();
     // No Pad is merged into a pool that gives its places.
     if (c.outputCount() == 2 && sliding.describePadding(image, attributes))
         return maxPoolWithPlaces(c, image, attributes);
@@ -258,8 +243,8 @@ Terms maxPool(C c)
 Term averagePool(C c)
 {
     const Sliding sliding = poolOf(c);
-    const Term image = sliding.image(0);
-    Attributes attributes = sliding.attributes(false);
+    const Term image = c.image(0, sliding.rank);
+    Attributes attributes = sliding.poolAttributes();
     if (sliding.describePoolPadding(image, attributes))
         return sliding.asOutput(op("AveragePool", {image}, attributes));
     const auto pooled = [&](Term x) { return op("AveragePool", {sliding.padded(x)}, attributes); };
@@ -269,11 +254,11 @@ Term averagePool(C c)
 Term patches(C c)
 {
     const Sliding sliding = poolOf(c);
-    Term x = channelsLast(sliding.padded(sliding.image(0)));
+    Term x = channelsLast(sliding.padded(c.image(0, sliding.rank)));
     for (const int i : {1, 0}) {
-        const Term stride = x.integer(sliding.stride(i));
+        const Term stride = x.integer(sliding.strides[i]);
         const Term count = (dimOf(x, i + 1) - x.integer(sliding.extent(i)) + stride) / stride;
-        const Term taps = iota(x.integer(sliding.sizes()[i])) * x.integer(sliding.dilation(i));
+        const Term taps = iota(x.integer(sliding.sizes[i])) * x.integer(sliding.dilations[i]);
         x = gather(x, unsqueeze(iota(count) * stride, {1}) + taps, i + 1);
     }
     x = transpose(x, {0, 1, 3, 2, 4, 5});
@@ -285,7 +270,7 @@ Term localResponse(C c)
 {
     const Sliding sliding(c);
     const int64_t size = 2 * c.attribute<int64_t>("depth_radius") + 1;
-    return sliding.asOutput(op("LRN", {sliding.image(0)},
+    return sliding.asOutput(op("LRN", {c.image(0, sliding.rank)},
                                {{"size", size},
                                 {"alpha", c.attribute<float>("alpha") * static_cast<float>(size)},
                                 {"beta", c.attribute<float>("beta")},

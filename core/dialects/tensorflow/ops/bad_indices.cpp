@@ -1,4 +1,4 @@
-#include "core/dialects/tensorflow/ops/bad_indices.h"
+#include "core/dialects/tensorflow/ops/pure_ops.h"
 
 namespace switchyard::tensorflow_ops {
 namespace {

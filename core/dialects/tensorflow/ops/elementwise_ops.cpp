@@ -9,18 +9,15 @@ namespace switchyard::tensorflow_ops {
 namespace {
 
 template <class Function>
-struct Named {
-    std::string_view name;
-    Function function;
-};
+using Table = std::initializer_list<std::pair<std::string_view, Function>>;
 
-void addUnary(const Family &family, std::initializer_list<Named<Unary>> table)
+void addUnary(const Family &family, Table<Unary> table)
 {
     for (const auto &[name, function] : table)
         family.add({name}, inferSameShape, unaryKernel(function));
 }
 
-void addBinary(const Family &family, std::initializer_list<Named<Binary>> table)
+void addBinary(const Family &family, Table<Binary> table)
 {
     for (const auto &[name, function] : table)
         family.add({name}, inferBroadcast, binaryKernel(function));
@@ -171,14 +168,14 @@ Tensor evaluateSum(KernelCall &call)
 void addSpecialFunctions(const Family &family)
 {
     using enum Special;
-    const std::initializer_list<Named<Special>> table = {
+    const Table<Special> table = {
         {"Digamma", Digamma},     {"Erfinv", Erfinv},     {"Ndtri", Ndtri},         {"BesselI0", BesselI0},
         {"BesselI0e", BesselI0e}, {"BesselI1", BesselI1}, {"BesselI1e", BesselI1e}, {"BesselJ0", BesselJ0},
         {"BesselJ1", BesselJ1},   {"BesselK0", BesselK0}, {"BesselK0e", BesselK0e}, {"BesselK1", BesselK1},
         {"BesselK1e", BesselK1e}, {"BesselY0", BesselY0}, {"BesselY1", BesselY1},   {"Igamma", Igamma},
         {"Igammac", Igammac},     {"Zeta", Zeta},         {"Polygamma", Polygamma}, {"Betainc", Betainc}};
-    for (const Named<Special> &entry : table)
-        family.add({entry.name}, inferBroadcast, [function = entry.function](KernelCall &call) {
+    for (const auto &entry : table)
+        family.add({entry.first}, inferBroadcast, [function = entry.second](KernelCall &call) {
             return specialFunction(function, inputsOf(call, 0, call.inputCount()));
         });
 }

@@ -1,4 +1,3 @@
-#include "core/dialects/tensorflow/ops/bad_indices.h"
 #include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/dialects/tensorflow/ops/strided_slice.h"
 #include "core/tensor/gather_tree.h"
@@ -37,11 +36,6 @@ Tensor evaluateSlice(KernelCall &call)
         ranges.push_back({begins[axis], sizes[axis] == -1 ? x.dim(axis) - begins[axis] : sizes[axis]});
     }
     return slice(x, ranges);
-}
-
-StridedSlice stridedSliceOf(const KernelCall &call, const Dims &dims)
-{
-    return resolveStridedSlice(call.node(), dims, call.input(1), call.input(2), call.input(3));
 }
 
 Tensor evaluateStridedSliceGrad(KernelCall &call)

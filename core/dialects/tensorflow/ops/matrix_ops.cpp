@@ -115,24 +115,21 @@ Tensor evaluateCross(KernelCall &call)
     return roll(a * roll(b, -1, -1) - roll(a, -1, -1) * b, -1, -1);
 }
 
-void addLinearAlgebra(const Family &family)
-{
-    family.add({"MatrixInverse"}, inferSameShape,
-               [](KernelCall &call) { return inverse(perhapsTransposed(call, call.input(0))); });
-    family.add({"MatrixSolve"}, inferSolve,
-               [](KernelCall &call) { return solve(perhapsTransposed(call, call.input(0)), call.input(1)); });
-    family.add({"MatrixTriangularSolve"}, inferSolve, evaluateTriangularSolve);
-    family.add({"MatrixDeterminant"}, inferDeterminant, [](KernelCall &call) { return determinant(call.input(0)); });
-    family.add({"LogMatrixDeterminant"}, inferDeterminant, evaluateLogDeterminant);
-    family.add({"Cholesky"}, inferSameShape, [](KernelCall &call) { return cholesky(call.input(0)); });
-    family.add({"Cross"}, inferSameShape, evaluateCross);
-}
-
 } // namespace
 
 void addMatrixOps(OpRegistry &ops)
 {
-    addLinearAlgebra({ops, Category::Math});
+    const Family algebra(ops, Category::Math);
+    algebra.add({"MatrixInverse"}, inferSameShape,
+                [](KernelCall &call) { return inverse(perhapsTransposed(call, call.input(0))); });
+    algebra.add({"MatrixSolve"}, inferSolve,
+                [](KernelCall &call) { return solve(perhapsTransposed(call, call.input(0)), call.input(1)); });
+    algebra.add({"MatrixTriangularSolve"}, inferSolve, evaluateTriangularSolve);
+    algebra.add({"MatrixDeterminant"}, inferDeterminant, [](KernelCall &call) { return determinant(call.input(0)); });
+    algebra.add({"LogMatrixDeterminant"}, inferDeterminant, evaluateLogDeterminant);
+    algebra.add({"Cholesky"}, inferSameShape, [](KernelCall &call) { return cholesky(call.input(0)); });
+    algebra.add({"Cross"}, inferSameShape, evaluateCross);
+
     const Family network(ops, Category::Network);
     network.add({"MatMul"}, inferMatMul,
                 [](KernelCall &call) { return multiplyTwoMatrices(call, call.input(0), call.input(1)); });

@@ -2,6 +2,7 @@
 
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/pure_op.h"
+#include "core/tensor/indexing.h"
 
 /// The families of TensorFlow's pure ops.
 namespace switchyard::tensorflow_ops {
@@ -16,12 +17,22 @@ struct Computation {
     template <class Function, class Result = std::invoke_result_t<Function, Call &>>
     Computation(Function given)
     {
+        // As in Callback, a plain pointer keeps the kinds of std::function few.
+        using Pointer = Result (*)(Call &);
+        const std::conditional_t<std::is_convertible_v<Function, Pointer>, Pointer, Function> plain = given;
         if constexpr (std::is_void_v<Result>)
-            function = Callback<Call>(given).function;
-        else if constexpr (std::is_same_v<Call, InferCall>)
-            function = [given](Call &call) { call.setShape(0, given(call)); };
+            function = plain;
         else
-            function = [given](Call &call) { call.setOutput(0, given(call)); };
+            function = settingOutput(plain);
+    }
+
+    template <class Function>
+    static std::function<void(Call &)> settingOutput(Function given)
+    {
+        if constexpr (std::is_same_v<Call, InferCall>)
+            return [given](Call &call) { call.setShape(0, given(call)); };
+        else
+            return [given](Call &call) { call.setOutput(0, given(call)); };
     }
 
     std::function<void(Call &)> function;
@@ -65,6 +76,19 @@ Shape inferSpelledBy(InferCall &call)
 /// Counts the values of an input, or sums the weights that come two inputs later, in the last axis of `resultDims`.
 /// Each row of the result takes the values from one of `splits` up to the next.
 Tensor countIntoBins(const KernelCall &call, int input, const Dims &resultDims, const Dims &splits);
+
+/// A vector of the numbers that the texts spell; no tensor if TensorFlow does not parse this dtype. Throws what
+/// `refuse` makes of the place of a text that is no number, and of its printable beginning.
+Tensor parseNumbers(std::span<const std::string> texts, DType dtype,
+                    const std::function<Error(size_t, const std::string &)> &refuse);
+
+// GatherNd and the ScatterNd family can be told by "bad_indices_policy" to pass over coordinates outside the tensor.
+bool ignoresBadIndices(const Node &node);
+/// As math::gatherNd(). Coordinates that are ignored read as zeros.
+Tensor gatherNdByPolicy(const Node &node, const Tensor &x, const Tensor &indices);
+/// As math::scatterNd(). The updates of coordinates that are ignored are dropped.
+Tensor scatterNdByPolicy(const Node &node, const Tensor &x, const Tensor &indices, const Tensor &updates,
+                         Combiner combiner);
 
 void addElementwiseOps(OpRegistry &ops);
 void addReductionOps(OpRegistry &ops);

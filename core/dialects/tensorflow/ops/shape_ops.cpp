@@ -2,6 +2,7 @@
 #include "core/ops/values/tensor_list.h"
 #include "core/tensor/indexing.h"
 #include "core/tensor/rearrange.h"
+#include "core/tensor/reduce.h"
 
 namespace switchyard::tensorflow_ops {
 namespace {

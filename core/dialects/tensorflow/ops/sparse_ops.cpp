@@ -86,22 +86,6 @@ void inferUnsortedSegments(InferCall &call)
         call.setShape(0, joinDims({dimFromValue(call, 2)}, dimsFrom(call.shape(0).dims(), call.shape(1).rank())));
 }
 
-void addSegments(const Family &family)
-{
-    for (const auto &[name, fold] : {std::pair("Sum", Fold::Sum), std::pair("Prod", Fold::Product),
-                                     std::pair("Min", Fold::Min), std::pair("Max", Fold::Max)}) {
-        family.add({std::string("Segment") + name}, sortedSegmentRule(1), sortedSegmentKernel(fold, 1));
-        family.add({std::string("UnsortedSegment") + name}, inferUnsortedSegments, [fold = fold](KernelCall &call) {
-            return foldSegments(fold, call.input(0), call.input(1), call.input(2).toInt(), true);
-        });
-    }
-    family.add({"SegmentMean"}, sortedSegmentRule(1), sortedSegmentKernel(Fold::Mean, 1));
-    for (const auto &[name, fold] :
-         {std::pair("SparseSegmentSum", Fold::Sum), std::pair("SparseSegmentMean", Fold::Mean),
-          std::pair("SparseSegmentSqrtN", Fold::SqrtN)})
-        family.add({name, std::string(name) + "WithNumSegments"}, sortedSegmentRule(2), sortedSegmentKernel(fold, 2));
-}
-
 /// The row-major place of each of the [count, rank] coordinates.
 Dims flatPlaces(const Tensor &coordinates, const Dims &dims)
 {
@@ -230,7 +214,19 @@ Tensor evaluateSparseDenseAdd(KernelCall &call)
 
 void addSparseOps(OpRegistry &ops)
 {
-    addSegments({ops, Category::Math});
+    const Family segments(ops, Category::Math);
+    for (const auto &[name, fold] : {std::pair("Sum", Fold::Sum), std::pair("Prod", Fold::Product),
+                                     std::pair("Min", Fold::Min), std::pair("Max", Fold::Max)}) {
+        segments.add({std::string("Segment") + name}, sortedSegmentRule(1), sortedSegmentKernel(fold, 1));
+        segments.add({std::string("UnsortedSegment") + name}, inferUnsortedSegments, [fold = fold](KernelCall &call) {
+            return foldSegments(fold, call.input(0), call.input(1), call.input(2).toInt(), true);
+        });
+    }
+    segments.add({"SegmentMean"}, sortedSegmentRule(1), sortedSegmentKernel(Fold::Mean, 1));
+    for (const auto &[name, fold] :
+         {std::pair("SparseSegmentSum", Fold::Sum), std::pair("SparseSegmentMean", Fold::Mean),
+          std::pair("SparseSegmentSqrtN", Fold::SqrtN)})
+        segments.add({name, std::string(name) + "WithNumSegments"}, sortedSegmentRule(2), sortedSegmentKernel(fold, 2));
 
     const Family family(ops, Category::Index);
     family.add({"SparseToDense"}, inferSpelledBy<1>, evaluateSparseToDense);

@@ -2,6 +2,7 @@
 
 #include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/ops/run_context.h"
+#include "core/ops/values/tensor_slots.h"
 
 namespace switchyard {
 

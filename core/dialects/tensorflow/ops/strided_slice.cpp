@@ -85,14 +85,16 @@ Tensor StridedSlice::write(const Tensor &x, const Tensor &values) const
     return replaceSlice(x, ranges, broadcastTo(values, resultDims).reshaped(counts));
 }
 
-StridedSlice resolveStridedSlice(const Node &node, const Dims &dims, const Tensor &begin, const Tensor &end,
-                                 const Tensor &strides)
+StridedSlice stridedSliceOf(const KernelCall &call, const Dims &dims)
 {
+    const Tensor &begin = call.input(1);
+    const Tensor &end = call.input(2);
+    const Tensor &strides = call.input(3);
     if (begin.rank() != 1 || end.dims() != begin.dims() || strides.dims() != begin.dims())
         fail("Begin, end and strides must be vectors of one length, but have the shapes {}, {} and {}.", begin.dims(),
              end.dims(), strides.dims());
     const StridedSliceForm form =
-        stridedSliceForm(node, rankOf(dims), static_cast<int>(std::min<int64_t>(begin.size(), INT32_MAX)));
+        stridedSliceForm(call.node(), rankOf(dims), static_cast<int>(std::min<int64_t>(begin.size(), INT32_MAX)));
     const Dims begins = begin.toInts();
     const Dims ends = end.toInts();
     const Dims steps = strides.toInts();

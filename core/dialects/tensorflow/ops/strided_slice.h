@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ops/infer_call.h"
+#include "core/ops/kernel_call.h"
 #include "core/tensor/rearrange.h"
 
 namespace switchyard {
@@ -32,8 +33,8 @@ struct StridedSlice {
     Tensor write(const Tensor &x, const Tensor &values) const;
 };
 
-StridedSlice resolveStridedSlice(const Node &node, const Dims &dims, const Tensor &begin, const Tensor &end,
-                                 const Tensor &strides);
+/// The slice of a tensor with these dimensions that inputs 1 to 3 spell.
+StridedSlice stridedSliceOf(const KernelCall &call, const Dims &dims);
 
 /// The type rule of StridedSlice.
 void inferStridedSlice(InferCall &call);

@@ -74,7 +74,7 @@ Tensor evaluateReduceJoin(KernelCall &call)
 }
 
 /// The pieces of each string, as a sparse [strings, most pieces] tensor.
-void setPieces(KernelCall &call, const std::function<Strings(std::string_view)> &piecesOf)
+void setPieces(KernelCall &call, const std::function<Strings(const std::string &)> &piecesOf)
 {
     requireRank(call.input(0).dims(), 1, "The input");
     Dims coordinates;
@@ -97,7 +97,7 @@ void evaluateStringSplit(KernelCall &call)
 {
     const std::string delimiters = stringInput(call, 1);
     const bool skipEmpty = call.attribute<bool>("skip_empty");
-    setPieces(call, [&](std::string_view text) {
+    setPieces(call, [&](const std::string &text) {
         if (text.empty())
             return Strings();
         Strings pieces = absl::StrSplit(text, absl::ByAnyChar(delimiters));
@@ -252,34 +252,16 @@ Tensor evaluateRegexReplace(KernelCall &call)
     });
 }
 
-template <class T>
-T parsedNumber(const std::string &text)
-{
-    T value = 0;
-    bool parsed = false;
-    if constexpr (std::is_integral_v<T>)
-        parsed = absl::SimpleAtoi(text, &value);
-    else if constexpr (std::is_same_v<T, float>)
-        parsed = absl::SimpleAtof(text, &value);
-    else
-        parsed = absl::SimpleAtod(text, &value);
-    if (!parsed)
-        fail("'{}' is not a number of the type wanted.", shortened(printable(text), 60));
-    return value;
-}
-
 Tensor evaluateToNumber(KernelCall &call)
 {
     const auto dtype = call.attribute<DType>("out_type");
-    if (dtype == DType::Int32)
-        return mapStrings(call, parsedNumber<int32_t>);
-    if (dtype == DType::Int64)
-        return mapStrings(call, parsedNumber<int64_t>);
-    if (dtype == DType::Float64)
-        return mapStrings(call, parsedNumber<double>);
-    if (dtype == DType::Float32)
-        return mapStrings(call, parsedNumber<float>);
-    failUnsupported(dtype);
+    const Tensor numbers =
+        parseNumbers(call.input(0).values<std::string>(), dtype, [](size_t, const std::string &shown) {
+            return Error(fmt::format("'{}' is not a number of the type wanted.", shown));
+        });
+    if (!numbers)
+        failUnsupported(dtype);
+    return numbers.reshaped(call.input(0).dims());
 }
 
 /// The attributes spell a format of printf.
@@ -343,7 +325,10 @@ std::string printedElement(const Tensor &x, int64_t index)
     const double value = x.toDouble(index);
     const bool isDouble = x.dtype() == DType::Float64;
     const std::string brief = fmt::format("{:.{}g}", value, isDouble ? 15 : 6);
-    const bool isExact = (isDouble ? parsedNumber<double>(brief) : parsedNumber<float>(brief)) == value;
+    double wide = 0;
+    float narrow = 0;
+    const bool isExact = isDouble ? absl::SimpleAtod(brief, &wide) && wide == value
+                                  : absl::SimpleAtof(brief, &narrow) && narrow == value;
     return isExact ? brief : fmt::format("{:.{}g}", value, isDouble ? 17 : 9);
 }
 
@@ -396,6 +381,24 @@ Tensor evaluateDecodeRaw(KernelCall &call)
 }
 
 } // namespace
+
+Tensor parseNumbers(std::span<const std::string> texts, DType dtype,
+                    const std::function<Error(size_t, const std::string &)> &refuse)
+{
+    const auto parseAll = [&]<class T>(bool (*parse)(absl::string_view, T *)) {
+        Tensor numbers = Tensor::zeros(dtypeOf<T>, {std::ssize(texts)});
+        for (size_t i = 0; i < texts.size(); ++i) {
+            if (!parse(texts[i], &numbers.mutableValues<T>()[i]))
+                throw refuse(i, shortened(printable(texts[i]), 60));
+        }
+        return numbers;
+    };
+    return dtype == DType::Int32     ? parseAll(absl::SimpleAtoi<int32_t>)
+           : dtype == DType::Int64   ? parseAll(absl::SimpleAtoi<int64_t>)
+           : dtype == DType::Float32 ? parseAll(absl::SimpleAtof)
+           : dtype == DType::Float64 ? parseAll(absl::SimpleAtod)
+                                     : Tensor();
+}
 
 void addStringOps(OpRegistry &ops)
 {

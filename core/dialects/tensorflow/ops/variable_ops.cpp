@@ -1,7 +1,6 @@
 // TensorFlow 1's ref variables and TensorFlow 2's resource variables. Both are reached through a handle, so most
 // ops have one kernel under two names; the ref form also passes its handle on.
 
-#include "core/dialects/tensorflow/ops/bad_indices.h"
 #include "core/dialects/tensorflow/ops/saved_state.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/dialects/tensorflow/ops/strided_slice.h"
@@ -71,9 +70,7 @@ void accumulate(KernelCall &call)
 void assignToSlice(KernelCall &call)
 {
     const Tensor &old = currentValue(call);
-    const StridedSlice place =
-        resolveStridedSlice(call.node(), old.dims(), call.input(1), call.input(2), call.input(3));
-    store(call, place.write(old, call.input(4)));
+    store(call, stridedSliceOf(call, old.dims()).write(old, call.input(4)));
 }
 
 void countUpTo(KernelCall &call)
@@ -83,70 +80,6 @@ void countUpTo(KernelCall &call)
         math::fail("The counter has reached its limit of {}.", call.attribute<int64_t>("limit"));
     store(call, math::apply(Binary::Add, old, 1.0));
     call.setOutput(0, std::move(old));
-}
-
-void addReadingOps(const Family &family)
-{
-    const auto inferRead = [](InferCall &call) {
-        for (int i = 0; i < call.outputCount(); ++i)
-            call.setShape(i, call.type(i).elementShape);
-    };
-    family.add({"ReadVariableOp", "_ReadVariablesOp"}, inferRead, [](KernelCall &call) {
-        for (int i = 0; i < call.outputCount(); ++i) {
-            requireElement(currentValue(call, i), call.node().outputs[i].dtype, {}, "reader");
-            call.setOutput(i, currentValue(call, i));
-        }
-    });
-
-    const auto inferShape = [](InferCall &call) { return Dims{call.type(0).elementShape.rank()}; };
-    family.add({"VariableShape"}, inferShape, [](KernelCall &call) {
-        const Dims &dims = currentValue(call).dims();
-        return Tensor::ofInts(call.attribute<DType>("out_type"), {std::ssize(dims)}, dims);
-    });
-
-    const auto inferGather = [](InferCall &call) {
-        const Shape &table = call.type(0).elementShape;
-        const int64_t batchRank = call.attribute<int64_t>("batch_dims");
-        if (table.hasRank() && call.shape(1).hasRank())
-            call.setShape(0, math::gatherDims(table.dims(), call.shape(1).dims(), batchRank, batchRank));
-    };
-    family.add({"ResourceGather"}, inferGather, [](KernelCall &call) {
-        const int64_t batchRank = call.attribute<int64_t>("batch_dims");
-        return math::gather(currentValue(call), call.input(1), batchRank, batchRank);
-    });
-
-    const auto inferGatherNd = [](InferCall &call) {
-        const Shape &table = call.type(0).elementShape;
-        if (table.hasRank() && call.shape(1).hasRank() && call.shape(1).dim(-1) != unknownDim)
-            call.setShape(0, math::gatherNdDims(table.dims(), call.shape(1).dims()));
-    };
-    family.add({"ResourceGatherNd"}, inferGatherNd,
-               [](KernelCall &call) { return math::gatherNd(currentValue(call), call.input(1)); });
-}
-
-void addWritingOps(const Family &family)
-{
-    family.add({"Assign", "AssignVariableOp"}, [](InferCall &call) { return call.shape(1); }, assign);
-    family.add({"AssignAdd", "AssignAddVariableOp"}, inferSameShape, accumulate<Binary::Add>);
-    family.add({"AssignSub", "AssignSubVariableOp"}, inferSameShape, accumulate<Binary::Subtract>);
-    family.add({"StridedSliceAssign", "ResourceStridedSliceAssign"}, inferSameShape, assignToSlice);
-    family.add({"CountUpTo", "ResourceCountUpTo"}, inferScalars, countUpTo);
-
-    const std::pair<std::string, Combiner> combiners[] = {
-        {"Update", std::nullopt}, {"Add", Binary::Add},     {"Sub", Binary::Subtract}, {"Mul", Binary::Multiply},
-        {"Div", Binary::Divide},  {"Min", Binary::Minimum}, {"Max", Binary::Maximum}};
-    for (const auto &[suffix, how] : combiners) {
-        const Combiner combiner = how;
-        family.add({"Scatter" + suffix, "ResourceScatter" + suffix}, inferSameShape, [combiner](KernelCall &call) {
-            store(call, math::scatter(currentValue(call), call.input(1), call.input(2), combiner));
-        });
-        if (combiner == Binary::Multiply || combiner == Binary::Divide)
-            continue;
-        family.add({"ScatterNd" + suffix, "ResourceScatterNd" + suffix}, inferSameShape, [combiner](KernelCall &call) {
-            store(call, tensorflow_ops::scatterNdByPolicy(call.node(), currentValue(call), call.input(1), call.input(2),
-                                                          combiner));
-        });
-    }
 }
 
 } // namespace
@@ -184,8 +117,63 @@ void addVariableOps(OpRegistry &ops)
         return Tensor::scalar(bool(variable.value));
     });
 
-    addReadingOps(family);
-    addWritingOps(family);
+    const auto inferRead = [](InferCall &call) {
+        for (int i = 0; i < call.outputCount(); ++i)
+            call.setShape(i, call.type(i).elementShape);
+    };
+    family.add({"ReadVariableOp", "_ReadVariablesOp"}, inferRead, [](KernelCall &call) {
+        for (int i = 0; i < call.outputCount(); ++i) {
+            requireElement(currentValue(call, i), call.node().outputs[i].dtype, {}, "reader");
+            call.setOutput(i, currentValue(call, i));
+        }
+    });
+
+    const auto inferShape = [](InferCall &call) { return Dims{call.type(0).elementShape.rank()}; };
+    family.add({"VariableShape"}, inferShape, [](KernelCall &call) {
+        const Dims &dims = currentValue(call).dims();
+        return Tensor::ofInts(call.attribute<DType>("out_type"), {std::ssize(dims)}, dims);
+    });
+
+    const auto inferGather = [](InferCall &call) {
+        const Shape &table = call.type(0).elementShape;
+        const int64_t batchRank = call.attribute<int64_t>("batch_dims");
+        if (table.hasRank() && call.shape(1).hasRank())
+            call.setShape(0, math::gatherDims(table.dims(), call.shape(1).dims(), batchRank, batchRank));
+    };
+    family.add({"ResourceGather"}, inferGather, [](KernelCall &call) {
+        const int64_t batchRank = call.attribute<int64_t>("batch_dims");
+        return math::gather(currentValue(call), call.input(1), batchRank, batchRank);
+    });
+
+    const auto inferGatherNd = [](InferCall &call) {
+        const Shape &table = call.type(0).elementShape;
+        if (table.hasRank() && call.shape(1).hasRank() && call.shape(1).dim(-1) != unknownDim)
+            call.setShape(0, math::gatherNdDims(table.dims(), call.shape(1).dims()));
+    };
+    family.add({"ResourceGatherNd"}, inferGatherNd,
+               [](KernelCall &call) { return math::gatherNd(currentValue(call), call.input(1)); });
+
+    family.add({"Assign", "AssignVariableOp"}, [](InferCall &call) { return call.shape(1); }, assign);
+    family.add({"AssignAdd", "AssignAddVariableOp"}, inferSameShape, accumulate<Binary::Add>);
+    family.add({"AssignSub", "AssignSubVariableOp"}, inferSameShape, accumulate<Binary::Subtract>);
+    family.add({"StridedSliceAssign", "ResourceStridedSliceAssign"}, inferSameShape, assignToSlice);
+    family.add({"CountUpTo", "ResourceCountUpTo"}, inferScalars, countUpTo);
+
+    const std::pair<std::string, Combiner> combiners[] = {
+        {"Update", std::nullopt}, {"Add", Binary::Add},     {"Sub", Binary::Subtract}, {"Mul", Binary::Multiply},
+        {"Div", Binary::Divide},  {"Min", Binary::Minimum}, {"Max", Binary::Maximum}};
+    for (const auto &[suffix, how] : combiners) {
+        const Combiner combiner = how;
+        family.add({"Scatter" + suffix, "ResourceScatter" + suffix}, inferSameShape, [combiner](KernelCall &call) {
+            store(call, math::scatter(currentValue(call), call.input(1), call.input(2), combiner));
+        });
+        if (combiner == Binary::Multiply || combiner == Binary::Divide)
+            continue;
+        family.add({"ScatterNd" + suffix, "ResourceScatterNd" + suffix}, inferSameShape, [combiner](KernelCall &call) {
+            store(call, tensorflow_ops::scatterNdByPolicy(call.node(), currentValue(call), call.input(1), call.input(2),
+                                                          combiner));
+        });
+    }
 }
 
 } // namespace switchyard

@@ -19,12 +19,6 @@ Dims channelsLast(const Node &node, const Dims &dims)
     return hasChannelsFirst(node) ? transposedDims(dims, movingAxis(rankOf(dims), 1, -1)) : dims;
 }
 
-Tensor channelsLast(const Node &node, const Tensor &image)
-{
-    requireRank(image.dims(), rankOfImages(node), "An image");
-    return hasChannelsFirst(node) ? moveAxis(image, 1, -1) : image;
-}
-
 Dims imageDims(const InferCall &call, int index)
 {
     return channelsLast(call.node(), dimsAtRank(call, index, rankOfImages(call.node())));
@@ -32,7 +26,9 @@ Dims imageDims(const InferCall &call, int index)
 
 Tensor imageInput(const KernelCall &call, int index)
 {
-    return channelsLast(call.node(), call.input(index));
+    const Tensor &image = call.input(index);
+    requireRank(image.dims(), rankOfImages(call.node()), "An image");
+    return hasChannelsFirst(call.node()) ? moveAxis(image, 1, -1) : image;
 }
 
 void setImageShape(InferCall &call, const Dims &dims)
@@ -93,17 +89,12 @@ Window filterWindow(const Node &node, const Dims &image, const Dims &filter)
     return windowOf(node, image, filter, node.attribute<Ints>("strides"));
 }
 
-bool isDepthwise(const Node &node)
-{
-    return node.op.name().starts_with("Depthwise");
-}
-
 /// A depthwise filter is [..., channels, multiplier], which is a group for each channel.
 Dims groupedFilterDims(const Node &node, const Dims &filter, int64_t channels)
 {
     requireRank(filter, rankOfImages(node), "The filter");
-    return isDepthwise(node) ? Dims{filter[0], filter[1], 1, multiplyDims(sameDim(filter[2], channels), filter[3])}
-                             : filter;
+    const bool isDepthwise = node.op.name().starts_with("Depthwise");
+    return isDepthwise ? Dims{filter[0], filter[1], 1, multiplyDims(sameDim(filter[2], channels), filter[3])} : filter;
 }
 
 int64_t groupsOf(const Dims &image, const Dims &filter)

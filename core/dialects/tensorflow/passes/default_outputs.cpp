@@ -1,6 +1,5 @@
-#include "core/analysis/deciding_inputs.h"
-#include "core/analysis/effects.h"
 #include "core/analysis/variable_uses.h"
+#include "core/dialects/tensorflow/passes/saver_inputs.h"
 #include "core/dialects/tensorflow/passes/tensorflow_passes.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/op.h"
@@ -12,19 +11,22 @@
 namespace switchyard {
 namespace {
 
+bool usesCheckpoint(const Node *node)
+{
+    return node->op.name().starts_with("Save") || node->op.name().starts_with("Restore");
+}
+
 bool savesOrReports(const Node &node)
 {
-    const std::string &op = node.op.name();
-    return op.starts_with("Save") || op.starts_with("Restore") || op.find("Summary") != std::string::npos
-           || op == "MergeV2Checkpoints" || op == "ShardedFilename" || op == "IsVariableInitialized"
-           || op == "VarIsInitializedOp";
+    return usesCheckpoint(&node) || node.op.name().find("Summary") != std::string::npos
+           || isOneOf(node, {"MergeV2Checkpoints", "ShardedFilename", "IsVariableInitialized", "VarIsInitializedOp"});
 }
 
 /// The If with which a variable of a GraphDef that we wrote initialises itself. The outputs wait for it.
-bool initializesOnFirstUse(const Node &node)
+bool initializesOnFirstUse(const Node *node)
 {
-    return isConditional(roleOf(node)) && node.outputs.empty() && savesOrReports(*node.inputs[0].node)
-           && node.name.ends_with("/initialize");
+    return isConditional(roleOf(*node)) && node->outputs.empty() && savesOrReports(*node->inputs[0].node)
+           && node->name.ends_with("/initialize");
 }
 
 bool bringsData(const Node &node)
@@ -46,20 +48,13 @@ const Node *loopOf(const Node &node)
     return gate && roleOf(*gate) == Role::Switch ? gate->inputs[1].node : nullptr;
 }
 
-/// map_fn leaves behind a list that it never fills.
-bool makesEmptyList(const Node &node)
-{
-    return isTensorFlowOp(node, "TensorListReserve") || isTensorFlowOp(node, "EmptyTensorList");
-}
-
 class EndFinder {
 public:
     explicit EndFinder(const Graph &graph)
         : m_root(graph.root()), m_captures(m_root), m_guards(m_root, m_captures), m_facts(graph.idLimit())
     {
         // A graph that we wrote has no training in it, whatever variables it has.
-        const bool isOurs =
-            std::ranges::any_of(m_root.nodes, [](const Node *node) { return initializesOnFirstUse(*node); });
+        const bool isOurs = std::ranges::any_of(m_root.nodes, initializesOnFirstUse);
         m_hasVariables = !isOurs && std::ranges::any_of(m_root.nodes, [](const Node *node) {
             return roleOf(*node) == Role::Variable;
         });
@@ -72,9 +67,7 @@ public:
                 roleOf(*node) == Role::Input || (bringsData(*node) && m_hasVariables)
                 || (roleOf(*node) == Role::Identity && m_hasVariables && m_facts[node->inputs[0].node->id].isInput);
             for (const Region *region : node->regions)
-                own.isMachinery |= std::ranges::any_of(nodesWithin(*region), [](const Node *inner) {
-                    return inner->op.name().starts_with("Save") || inner->op.name().starts_with("Restore");
-                });
+                own.isMachinery |= std::ranges::any_of(nodesWithin(*region), usesCheckpoint);
         }
         followInputs(&Facts::needsData, false);
         followInputs(&Facts::needsInput, true);
@@ -148,8 +141,9 @@ private:
     bool looksLikeResult(const Node &node) const
     {
         const Facts &facts = m_facts[node.id];
+        // map_fn leaves behind a list that it never fills.
         if (facts.isMachinery || isTraining(node) || facts.isInput || m_usedLoops.contains(loopOf(node))
-            || makesEmptyList(node))
+            || isOneOf(node, {"TensorListReserve", "EmptyTensorList"}))
             return false;
         // Training graphs are strewn with unused shape arithmetic, but exporters name a result with an Identity.
         const bool isResult = facts.needsData || (facts.needsInput && roleOf(node) == Role::Identity);
@@ -180,6 +174,23 @@ void chooseEndsAsOutputs(Graph &graph)
     for (const Value &end : ends)
         graph.outputNames.push_back(end.node->name + ":" + std::to_string(end.index));
     graph.root().results = std::move(ends);
+}
+
+std::set<NodeId> sourcesOfCheckpointNames(const Graph &graph)
+{
+    Values pending;
+    for (const Node *node : nodesWithin(graph.root())) {
+        if (isTensorFlowOp(*node) && usesCheckpoint(node) && !node->inputs.empty())
+            pending.push_back(node->inputs[0]);
+    }
+    std::set<NodeId> sources;
+    while (!pending.empty()) {
+        const Value value = pending.back();
+        pending.pop_back();
+        if (value && sources.insert(value.node->id).second)
+            pending.insert(pending.end(), value.node->inputs.begin(), value.node->inputs.end());
+    }
+    return sources;
 }
 
 } // namespace switchyard

@@ -21,7 +21,7 @@ public:
     {
         const Value end = m_node.inputs[3];
         const Value shape = op("Shape", {m_node.inputs[0]});
-        Node &dims = add(make("Unpack", {shape}, {{"num", int64_t{3}}}));
+        const Node &dims = *op("Unpack", {shape}, {{"num", int64_t{3}}}).node;
         const Value rowShape = op("Pack", {dims.output(1), dims.output(2)});
         const Value backwards =
             op("TensorListStack", {traceBack(dims, rowShape), rowShape}, {{"element_dtype", m_dtype}});
@@ -36,12 +36,6 @@ public:
     }
 
 private:
-    Node &make(std::string_view opName, const Values &inputs, Attributes attributes = {})
-    {
-        return makeTensorFlowNode(m_graph, opName, m_node.name + "/" + std::string(opName), inputs,
-                                  std::move(attributes));
-    }
-
     Node &add(Node &node)
     {
         node.origins = m_node.origins;
@@ -50,9 +44,10 @@ private:
         return node;
     }
 
-    Value op(std::string_view opName, const Values &inputs, Attributes attributes = {})
+    Value op(const std::string &opName, const Values &inputs, Attributes attributes = {})
     {
-        return add(make(opName, inputs, std::move(attributes))).output();
+        return add(makeTensorFlowNode(m_graph, opName, m_node.name + "/" + opName, inputs, std::move(attributes)))
+            .output();
     }
 
     Value constant(Tensor value)

@@ -4,7 +4,6 @@
 #include "core/analysis/effects.h"
 #include "core/analysis/variable_uses.h"
 #include "core/dialects/tensorflow/ops/saved_state.h"
-#include "core/dialects/tensorflow/passes/saved_tables.h"
 #include "core/dialects/tensorflow/passes/tensorflow_passes.h"
 #include "core/ops/advice.h"
 #include "core/ops/node_factory.h"

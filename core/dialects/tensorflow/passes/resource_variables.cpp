@@ -7,7 +7,6 @@
 #include "core/graph/graph_edit.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
-#include "core/ops/signatures.h"
 
 namespace switchyard {
 namespace {
@@ -21,11 +20,6 @@ const OpSignature *resourceOpFor(const Node &node)
     if (op == "Assign" || op == "AssignAdd" || op == "AssignSub")
         return findSignature(op + "VariableOp");
     return findSignature("Resource" + op);
-}
-
-bool takesAnyRef(const Node &node)
-{
-    return !node.inputs.empty() && takesRef(node, 0);
 }
 
 bool isWrittenRef(const VariableUses &variable)
@@ -68,7 +62,8 @@ private:
         if (!isWrittenRef(variable))
             return true;
         return std::ranges::all_of(variable.users, [this](const Node *user) {
-            return isKnown(*user) && !m_effects.isUnstructured(*user) && (!takesAnyRef(*user) || resourceOpFor(*user));
+            return isKnown(*user) && !m_effects.isUnstructured(*user)
+                   && (user->inputs.empty() || !takesRef(*user, 0) || resourceOpFor(*user));
         });
     }
 

@@ -18,6 +18,10 @@ bool refsToResources(Graph &graph, PassContext &context);
 /// Makes each resource variable that has a saved value assign it on first use: a GraphDef has no checkpoint.
 void initializeOnFirstUse(Graph &graph);
 
+/// Makes each table that has saved entries take them before its first use: a GraphDef has no init op. A mutable
+/// table takes them once in a session, so it keeps what later runs insert or remove.
+void fillTablesOnFirstUse(Graph &graph);
+
 /// Restates GatherTree, which stock TensorFlow 2 lacks, as a While of standard ops.
 ///
 /// Gives:  the same beams. A parent out of range fails in a GatherV2, with that op's message.
