@@ -3,6 +3,7 @@
 #include "app/model_arguments.h"
 #include "core/exec/run.h"
 #include "core/io/npy.h"
+#include "core/support/failure.h"
 
 namespace switchyard::app {
 
@@ -47,17 +48,6 @@ private:
 
 /// Each output once, under the name that was asked for. Warns of a dataset that was not drawn to its end.
 NamedTensors namedResults(const Runnable &runnable, const Tensors &results);
-
-/// Any Error of the work names the file, unless it names one already.
-template <class Work>
-auto namingFile(const std::string &file, Work work)
-{
-    try {
-        return work();
-    } catch (const Error &error) {
-        throw error.inFile(file);
-    }
-}
 
 /// Writes to standard output. Throws Error if that fails, so that an endless trace ends when its reader does.
 void printLine(const std::string &line);

@@ -3,7 +3,7 @@
 #include "core/io/text_file.h"
 #include "core/support/atomic_file.h"
 #include "core/support/parse_number.h"
-#include "core/views/model_svg.h"
+#include "core/views/pictures.h"
 
 namespace switchyard::app {
 namespace {

@@ -8,21 +8,26 @@ namespace switchyard {
 
 /// A frame, or one side of a predicate, in a graph whose control flow is still Switch, Merge and Enter.
 struct DataflowScope {
-    enum class Kind { Frame, Then, Else, Case };
-
-    Kind kind = Kind::Frame;
+    /// These three are those of the region that it becomes. A frame counts as a Body.
+    RegionKind kind = RegionKind::Body;
+    int index = 0;
+    std::string label;
     /// The scope around it, which comes earlier in the list, or `none`.
     int parent = -1;
     /// A frame's name as its While will have it, or the name of a branch's predicate.
     std::string name;
-    int caseIndex = 0;
     /// The name of the While, If or Case that it becomes a part of.
     std::string ownerName;
+    /// For a side, its place among the conds; the sides of one follow each other in the list of scopes.
+    int cond = -1;
+
+    bool isFrame() const { return kind == RegionKind::Body; }
 };
 
 /// The Switches and Merges that become one If or Case.
 struct DataflowCond {
     std::string name;
+    int firstScope = 0;
     std::vector<NodeId> switches;
     std::vector<NodeId> merges;
 };

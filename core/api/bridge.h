@@ -6,6 +6,7 @@
 #include <switchyard/tensor.h>
 
 #include "core/support/context.h"
+#include "core/support/ranges.h"
 #include "core/tensor/tensor.h"
 
 #include <exception>
@@ -51,17 +52,6 @@ Tensor toPublic(core::Tensor tensor, std::shared_ptr<const void> graph = {});
 
 Diagnostic toPublic(const core::Diagnostic &diagnostic);
 Error toPublicError(const core::Diagnostic &diagnostic);
-
-/// Converts each of a range.
-template <class Range, class Convert>
-auto each(const Range &items, Convert convert)
-{
-    std::vector<std::remove_cvref_t<decltype(convert(*std::begin(items)))>> converted;
-    converted.reserve(std::size(items));
-    for (const auto &item : items)
-        converted.push_back(convert(item));
-    return converted;
-}
 
 /// Throws the exception that is being handled as the interface promises it.
 [[noreturn]] void rethrowAsPublic();

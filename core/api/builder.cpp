@@ -20,7 +20,7 @@ core::Attribute coreAttribute(const T &value)
     else if constexpr (wrapsCoreType<T>)
         return toCore(value);
     else if constexpr (requires { requires wrapsCoreType<typename T::value_type>; })
-        return each(value, [](const auto &item) { return toCore(item); });
+        return transformed(value, [](const auto &item) { return toCore(item); });
     else
         return value;
 }
@@ -105,7 +105,7 @@ struct GraphBuilder::Impl {
 
     core::Values unwrap(const Values &values) const
     {
-        return each(values, [this](const Value &value) { return unwrap(value); });
+        return transformed(values, [this](const Value &value) { return unwrap(value); });
     }
 
     /// A function of the caller's, as one that takes and gives core's values.

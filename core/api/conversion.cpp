@@ -7,7 +7,8 @@
 #include "core/pipeline/input_guard.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/save_model.h"
-#include "core/views/model_svg.h"
+#include "core/support/failure.h"
+#include "core/views/pictures.h"
 
 #include <nlohmann/json.hpp>
 
@@ -31,19 +32,12 @@ core::Stage coreStage(Stage stage)
 
 std::optional<core::OutputFormat> coreFormat(Format format)
 {
-    switch (format) {
-    case Format::GraphDef:
-        return core::OutputFormat::Binary;
-    case Format::GraphDefText:
-        return core::OutputFormat::Text;
-    case Format::GraphDefJson:
-        return core::OutputFormat::Json;
-    case Format::Onnx:
-        return core::OutputFormat::Onnx;
-    case Format::FromEnding:
-        break;
-    }
-    return std::nullopt;
+    static const std::map<Format, std::optional<core::OutputFormat>> formats = {
+        {Format::GraphDef, core::OutputFormat::Binary},
+        {Format::GraphDefText, core::OutputFormat::Text},
+        {Format::GraphDefJson, core::OutputFormat::Json},
+        {Format::Onnx, core::OutputFormat::Onnx}};
+    return valueOr(formats, format, std::nullopt);
 }
 
 core::ModelOptions coreOptions(const ConvertOptions &options)
@@ -61,7 +55,7 @@ core::ModelOptions coreOptions(const ConvertOptions &options)
 
 std::vector<Diagnostic> publicWarnings(const core::Diagnostics &warnings)
 {
-    return each(warnings, [](const core::Diagnostic &warning) { return toPublic(warning); });
+    return transformed(warnings, [](const core::Diagnostic &warning) { return toPublic(warning); });
 }
 
 TensorInfo infoOf(const std::string &name, const core::ValueType &type)
@@ -76,7 +70,7 @@ TraceEvent publicEvent(const core::TraceEvent &event, const Stages &stages)
             event.within,
             event.index,
             event.outcome,
-            each(event.values, [&](const core::Tensor &value) { return toPublic(value, stages); }),
+            transformed(event.values, [&](const core::Tensor &value) { return toPublic(value, stages); }),
             event.names,
             event.kept};
 }
@@ -109,13 +103,7 @@ struct Conversion::Impl {
     template <class Work>
     auto inFile(const std::stop_token &stop, Work work) const
     {
-        return guarded(stop, [&] {
-            try {
-                return work();
-            } catch (const core::Error &error) {
-                throw error.inFile(basic->model->path.string());
-            }
-        });
+        return guarded(stop, [&] { return namingFile(basic->model->path, work); });
     }
 
     /// Most callers want only `before` and `after`, so the other stages are made when they are first asked for.
@@ -179,8 +167,8 @@ Conversion convert(const Model &model, const ConvertOptions &options, const std:
 
 std::vector<TensorInfo> Conversion::inputs() const
 {
-    return each(m_impl->basic->after().inputs,
-                [](const core::GraphInput &input) { return infoOf(input.name, input.node->outputs[0]); });
+    return transformed(m_impl->basic->after().inputs,
+                       [](const core::GraphInput &input) { return infoOf(input.name, input.node->outputs[0]); });
 }
 
 std::vector<TensorInfo> Conversion::outputs() const
@@ -238,7 +226,7 @@ std::string Conversion::svg(const SvgOptions &options, const std::stop_token &st
     return m_impl->inFile(stop, [&] {
         return core::drawModelSvg(
             m_impl->having(options.stages),
-            {.stages = each(options.stages, coreStage),
+            {.stages = transformed(options.stages, coreStage),
              .region = options.region,
              .levels = options.expand,
              .marksChanges = options.changes,

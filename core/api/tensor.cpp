@@ -107,8 +107,8 @@ std::vector<Tensor> Tensor::items() const
     return guarded([&] {
         const core::Tensor &tensor = toCore(*this);
         const auto *drawn = tensor.handleAs<core::DrawnDataset>();
-        return each((drawn ? drawn->elements : core::listOf(tensor).items).toVector(),
-                    [this](const core::Tensor &item) { return toPublic(item, m_impl->graph); });
+        return transformed((drawn ? drawn->elements : core::listOf(tensor).items).toVector(),
+                           [this](const core::Tensor &item) { return toPublic(item, m_impl->graph); });
     });
 }
 

@@ -3,6 +3,7 @@
 #include "core/batch/find_models.h"
 #include "core/dialects/file_kind.h"
 #include "core/passes/boundary/interface.h"
+#include "core/support/folders.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -29,7 +30,7 @@ OutputFormat naturalFormatOf(const fs::path &graphFile)
     bool isOnnx = formatFromPath(graphFile) == OutputFormat::Onnx;
     try {
         // Reading a pipe here would leave nothing for the conversion.
-        if (std::error_code ignored; fs::is_regular_file(graphFile, ignored)) {
+        if (isFile(graphFile)) {
             const FileContent content = decodeContent(FileBytes::open(graphFile));
             isOnnx = content.encoding == Encoding::Binary && kindOf(content) == FileKind::Onnx;
         }
@@ -49,8 +50,7 @@ fs::path folderName(const fs::path &folder)
 /// The output's name less its ending: the same for all the ways to name one model.
 fs::path outputStemOf(const fs::path &input)
 {
-    std::error_code ignored;
-    if (fs::is_directory(input, ignored))
+    if (isFolder(input))
         return folderName(input);
     if (isWorkspaceFile(input))
         return input.stem().stem();
@@ -98,8 +98,8 @@ using Inode = std::pair<dev_t, ino_t>;
 std::optional<Inode> inodeOf(const fs::path &path)
 {
     struct stat status{};
-    const bool isFile = ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
-    return isFile ? std::optional(Inode(status.st_dev, status.st_ino)) : std::nullopt;
+    const bool isOrdinary = ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+    return isOrdinary ? std::optional(Inode(status.st_dev, status.st_ino)) : std::nullopt;
 }
 
 } // namespace

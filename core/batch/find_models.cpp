@@ -2,6 +2,8 @@
 
 #include "core/dialects/readers.h"
 #include "core/io/text_file.h"
+#include "core/support/folders.h"
+#include "core/support/ranges.h"
 #include "core/workspace/workspace_file.h"
 
 #include <deque>
@@ -31,25 +33,20 @@ void warnIfForeignModel(const fs::path &file, Diagnostics &warnings)
     }
 }
 
-/// Sorted. Nothing if the folder cannot be read.
-std::optional<std::vector<fs::path>> visibleEntriesOf(const fs::path &folder)
+/// Sorted. None if the folder cannot be read.
+std::vector<fs::path> visibleEntriesOf(const fs::path &folder, std::error_code &failed)
 {
-    std::vector<fs::path> entries;
-    std::error_code failed;
-    for (fs::directory_iterator entry(folder, failed), end; !failed && entry != end; entry.increment(failed)) {
-        if (!entry->path().filename().string().starts_with('.'))
-            entries.push_back(entry->path());
-    }
-    std::ranges::sort(entries);
-    return failed ? std::nullopt : std::optional(entries);
+    const std::vector<fs::path> entries = entriesOf(folder, failed);
+    return filtered(entries,
+                    [&](const fs::path &entry) { return !failed && !entry.filename().string().starts_with('.'); });
 }
 
 /// A SavedModel's folder is not searched, but its workspace files may well be saved there.
 void addWithItsWorkspaces(const fs::path &model, std::vector<fs::path> &found)
 {
     found.push_back(model);
-    for (const fs::path &file : visibleEntriesOf(model).value_or(std::vector<fs::path>())) {
-        if (std::error_code ignored; isWorkspaceFile(file) && fs::is_regular_file(file, ignored))
+    for (std::error_code ignored; const fs::path &file : visibleEntriesOf(model, ignored)) {
+        if (isWorkspaceFile(file) && isFile(file))
             found.push_back(file);
     }
 }
@@ -75,8 +72,7 @@ fs::path graphFileOf(const fs::path &input)
 
 bool isFolderOfModels(const fs::path &path)
 {
-    std::error_code ignored;
-    return fs::is_directory(path, ignored) && !isModel(path);
+    return isFolder(path) && !isModel(path);
 }
 
 std::vector<fs::path> findModels(const fs::path &folder, const fs::path &outputFolder, Diagnostics &warnings)
@@ -93,13 +89,12 @@ std::vector<fs::path> findModels(const fs::path &folder, const fs::path &outputF
         waiting.pop_front();
         if (!closed.insert(identityOf(next)).second)
             continue;
-        const auto entries = visibleEntriesOf(next);
-        if (!entries)
+        std::error_code failed;
+        const std::vector<fs::path> entries = visibleEntriesOf(next, failed);
+        if (failed)
             found.push_back(next);
-        for (const fs::path &path : entries.value_or(std::vector<fs::path>())) {
-            std::error_code ignored;
-            const fs::file_status status = fs::status(path, ignored);
-            if (fs::is_other(status))
+        for (std::error_code ignored; const fs::path &path : entries) {
+            if (fs::is_other(path, ignored))
                 continue;
             // Links wait until last, so that a folder is mirrored under its own name if it has one.
             if (isFolderOfModels(path))

@@ -2,6 +2,8 @@
 
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
+#include "core/support/folders.h"
+#include "core/support/ranges.h"
 
 #include <farmhash.h>
 #include <fmt/core.h>
@@ -14,9 +16,7 @@ namespace fs = std::filesystem;
 std::string fingerprintLines(const Paths &files)
 {
     std::string lines;
-    for (const fs::path &file : files) {
-        if (std::error_code ignored; !fs::is_regular_file(file, ignored))
-            continue;
+    for (const fs::path &file : filtered(files, isFile)) {
         const std::shared_ptr<const FileBytes> bytes = FileBytes::open(file);
         lines += fmt::format("{:016x} {}\n", util::Fingerprint64(bytes->view().data(), bytes->view().size()),
                              file.filename().string());
@@ -38,9 +38,7 @@ OutputRecord::OutputRecord(BatchJob job, Workspace workspace, const Model &model
 
 bool OutputRecord::isUpToDate() const
 {
-    std::error_code ignored;
-    return fs::is_regular_file(m_path, ignored)
-           && FileBytes::open(m_path)->view() == m_sources + fingerprintLines(m_job.outputs());
+    return isFile(m_path) && FileBytes::open(m_path)->view() == m_sources + fingerprintLines(m_job.outputs());
 }
 
 void OutputRecord::save() const

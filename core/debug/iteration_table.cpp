@@ -15,8 +15,8 @@ constexpr size_t maxConditionLength = 48;
 /// Null for a loop that has none apart from its body.
 Value conditionOf(const Node &loop)
 {
-    if (loopForm(loop).condition)
-        return loopForm(loop).condition->results[0];
+    if (const Region *condition = loopForm(loop).condition)
+        return condition->results[0];
     return roleOf(loop) == Role::LoopCond ? loop.inputs[0] : Value();
 }
 
@@ -130,8 +130,6 @@ private:
         m_table.iterationCount = hasEnded ? index : index + 1;
         if (hasEnded)
             m_table.ending = endingOf(machine, *m_table.node);
-        if (index < m_request.firstRow || index > m_request.lastRow)
-            return;
         if (!hasEnded && isOnStride(index) && m_table.rows.size() >= std::max<size_t>(m_request.maxRows, 2))
             thin();
         if (!hasEnded && !isOnStride(index))
@@ -147,7 +145,7 @@ private:
         m_table.rows.push_back(std::move(row));
     }
 
-    bool isOnStride(int64_t index) const { return (index - m_request.firstRow) % m_table.stride == 0; }
+    bool isOnStride(int64_t index) const { return index % m_table.stride == 0; }
 
     void thin()
     {

@@ -13,9 +13,7 @@ struct TableRequest {
     Iterations within;
     /// Each is an Expression.
     std::vector<std::string> watches;
-    /// The iterations wanted. If they are more than `maxRows`, every second is left out, as often as it takes.
-    int64_t firstRow = 0;
-    int64_t lastRow = INT64_MAX;
+    /// If the iterations are more than this, every second is left out, as often as it takes.
     size_t maxRows = 4096;
     /// For the values. Once it is spent, cells hold only notes.
     size_t memoryBudget = size_t{64} << 20;

@@ -1,5 +1,7 @@
 #include "core/debug/present_values.h"
 
+#include "core/support/ranges.h"
+
 namespace switchyard {
 namespace {
 
@@ -58,10 +60,7 @@ std::vector<bool> findIdleNodes(const Machine &machine, bool hasFailed)
         const Block &block = program.blocks[index];
         idleBlocks[index] = idleBlocks[block.parent] || isIdle(block, stack, machine.event());
     }
-    std::vector<bool> idle;
-    for (const int block : program.blockOfNode)
-        idle.push_back(block != Program::noBlock && idleBlocks[block]);
-    return idle;
+    return transformed(program.blockOfNode, [&](int block) { return block != Program::noBlock && idleBlocks[block]; });
 }
 
 } // namespace switchyard

@@ -3,8 +3,9 @@
 #include "core/debug/present_values.h"
 #include "core/exec/expansion.h"
 #include "core/graph/walk.h"
-#include "core/io/tensor_json.h"
 #include "core/support/context.h"
+#include "core/support/failure.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 namespace switchyard {
@@ -50,20 +51,18 @@ std::function<bool(const Machine &)> iterationTest(const Machine &from, Directio
 
 Tensors fittedOutputs(const Node &node, const Tensors &outputs)
 {
-    Tensors fitted;
-    try {
+    return namingNode(node.name, [&] {
         if (std::ssize(outputs) != node.outputCount())
             throw Error("It has " + counted(node.outputCount(), "output") + ", not " + std::to_string(outputs.size())
                         + ".");
+        Tensors fitted;
         for (int i = 0; i < node.outputCount(); ++i) {
             if (!outputs[i])
                 throw Error("Its output " + std::to_string(i) + " was given no value.");
             fitted.push_back(fitTensor(outputs[i], {node.outputs[i].dtype}));
         }
-    } catch (const Error &error) {
-        throw error.atNode(node.name);
-    }
-    return fitted;
+        return fitted;
+    });
 }
 
 } // namespace
@@ -233,10 +232,7 @@ std::unique_ptr<DebugSession> DebugSession::stepIntoExpansion() const
     const Node *node = currentNode();
     if (!node || !opOf(*node).expand)
         return nullptr;
-    Tensors inputs;
-    for (const Value &input : node->inputs)
-        inputs.push_back(input ? machine().value(input) : Tensor());
-    Expansion expansion(*node, std::move(inputs));
+    Expansion expansion(*node, transformed(node->inputs, [this](Value input) { return machine().value(input); }));
     return std::make_unique<DebugSession>(std::make_shared<Graph>(std::move(expansion.graph)), expansion.feeds);
 }
 

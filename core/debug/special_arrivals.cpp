@@ -1,8 +1,8 @@
 #include "core/debug/special_arrivals.h"
 
 #include "core/analysis/value_names.h"
+#include "core/graph/op_signature.h"
 #include "core/ops/control_flow.h"
-#include "core/ops/signatures.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/tensor/cast.h"
 #include "core/tensor/mask.h"
@@ -115,13 +115,12 @@ private:
         Values passed;
         for (const Value &variable : m_machine.loopVariables()) {
             const int index = parameterIndex(*variable.node) - form.firstParameter;
-            passed.push_back(isFirst ? loop.inputs[form.firstInput + index]
-                                     : form.body->results[form.firstResult + index]);
+            passed.push_back(isFirst ? form.first(index) : form.next(index));
         }
         if (isFirst)
             passed.insert(passed.end(), loop.inputs.end() - form.scannedCount, loop.inputs.end());
         for (int row = form.carriedCount; !isFirst && row < loop.outputCount(); ++row)
-            passed.push_back(form.body->results[form.firstResult + row]);
+            passed.push_back(form.next(row));
         return amongConstants(passed);
     }
 
@@ -194,20 +193,13 @@ bool holds(const Tensor &tensor, Special special)
 
 std::string SpecialArrival::text(Special special) const
 {
-    const std::string_view what = special == Special::NaN ? "a NaN" : "an infinity";
-    switch (way) {
-    case Way::Fed:
-        return fmt::format("The input '{}' was fed {}", node->name, what);
-    case Way::Constant:
-        return fmt::format("The constant '{}' holds {}", node->name, what);
-    case Way::Saved:
-        return fmt::format("The variable '{}' was saved with {}", node->name, what);
-    case Way::Written:
-        return fmt::format("'{}' left {} in its variable, from operands that have none", node->name, what);
-    case Way::Computed:
-        break;
-    }
-    return fmt::format("'{}' made {} from inputs that have none", node->name, what);
+    // In the order of Way.
+    constexpr const char *sentences[] = {"'{}' made {} from inputs that have none", "The input '{}' was fed {}",
+                                         "The constant '{}' holds {}", "The variable '{}' was saved with {}",
+                                         "'{}' left {} in its variable, from operands that have none"};
+    static_assert(std::size(sentences) == static_cast<size_t>(Way::Written) + 1);
+    return fmt::format(fmt::runtime(sentences[static_cast<int>(way)]), node->name,
+                       special == Special::NaN ? "a NaN" : "an infinity");
 }
 
 std::optional<SpecialArrival> findArrival(const Machine &machine, Special special)

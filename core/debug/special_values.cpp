@@ -3,6 +3,7 @@
 #include "core/analysis/value_names.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
+#include "core/support/ranges.h"
 
 namespace switchyard {
 namespace {
@@ -25,8 +26,7 @@ SpecialTracer::Origin SpecialTracer::find(const Machine &machine, Value value) c
         return {};
     if (const Node &source = *sourceOf(value).node; constantOf(source))
         return tensor.handle() ? Origin() : originHere(machine, {&source, SpecialArrival::Way::Constant});
-    const auto found = m_ofValue.find(keyOf(value));
-    return found != m_ofValue.end() ? found->second : tensor.handle() ? Origin() : m_latest;
+    return valueOr(m_ofValue, keyOf(value), tensor.handle() ? Origin() : m_latest);
 }
 
 void SpecialTracer::set(Value value, Origin origin)
@@ -90,12 +90,9 @@ void SpecialTracer::observeHolder(const Machine &machine, Value holder, const Or
 
 SpecialTracer::Origin SpecialTracer::trailOf(const Machine &machine, Value holder) const
 {
-    if (const auto *handle = machine.value(holder).handleAs<ResourceHandle>()) {
-        const auto found = m_ofResource.find(handle->id);
-        return found == m_ofResource.end() ? Origin() : found->second;
-    }
-    const auto found = m_ofValue.find(keyOf(sourceOf(holder)));
-    return found == m_ofValue.end() ? Origin() : found->second;
+    if (const auto *handle = machine.value(holder).handleAs<ResourceHandle>())
+        return valueOr(m_ofResource, handle->id, {});
+    return valueOr(m_ofValue, keyOf(sourceOf(holder)), {});
 }
 
 void SpecialTracer::observeLoop(const Machine &machine, const Node &loop)
@@ -105,18 +102,18 @@ void SpecialTracer::observeLoop(const Machine &machine, const Node &loop)
     const bool hasEnded = machine.event().kind == Event::Kind::LoopEnd;
     // The parameters hold their new values already, so one that was a result is looked up by what it held.
     const auto ofResult = [&](int index) {
-        const Value result = form.body->results[form.firstResult + index];
+        const Value result = form.next(index);
         const auto found = m_ofValue.find(keyOf(result));
         return result.node->isParameter() && found != m_ofValue.end() ? found->second : find(machine, result);
     };
     std::vector<Origin> next;
     for (int i = 0; i < loop.outputCount(); ++i) {
         const bool isCarried = i < form.carriedCount;
-        next.push_back(!isFirst ? ofResult(i) : isCarried ? find(machine, loop.inputs[form.firstInput + i]) : Origin());
+        next.push_back(!isFirst ? ofResult(i) : isCarried ? find(machine, form.first(i)) : Origin());
     }
     for (int i = 0; i < loop.outputCount(); ++i) {
         if (i < form.carriedCount)
-            set(hasEnded ? loop.output(i) : form.body->parameters[form.firstParameter + i]->output(), next[i]);
+            set(hasEnded ? loop.output(i) : form.parameter(i), next[i]);
         else if (isFirst || !m_ofValue.contains(keyOf(loop.output(i)))) // A scan output keeps its first.
             set(loop.output(i), next[i]);
     }

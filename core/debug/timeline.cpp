@@ -2,6 +2,8 @@
 
 #include "core/tensor/tensor_text.h"
 
+#include <utility>
+
 namespace switchyard {
 
 void TimelineLane::append(TimelineMark mark)
@@ -11,9 +13,7 @@ void TimelineLane::append(TimelineMark mark)
     if (m_marks.size() <= maxMarks)
         return;
     m_minGap = 2 * (m_marks.back().step - m_marks.front().step) / maxMarks + 1;
-    std::vector<TimelineMark> all;
-    all.swap(m_marks);
-    for (TimelineMark &old : all) {
+    for (TimelineMark &old : std::exchange(m_marks, {})) {
         if (hasRoomAt(old.step))
             m_marks.push_back(std::move(old));
     }
@@ -77,11 +77,9 @@ void TimelineRecorder::noteLoop(const Machine &machine)
         if (loops.size() < maxLoops && std::ranges::find(loops, m_map.nameOf(event)) == loops.end())
             loops.push_back(m_map.nameOf(event));
     }
-    const bool isOutermost = m_loopDepth == 1;
-    TimelineLane &lane = isOutermost ? m_timeline.iterations : m_timeline.innerIterations;
-    if (lane.hasRoomAt(machine.stepCount()) || (hasEnded && isOutermost))
-        lane.append({hasEnded ? TimelineMark::Kind::LoopEnd : TimelineMark::Kind::Iteration, machine.stepCount(),
-                     m_map.nameOf(event), event.index});
+    if (m_loopDepth == 1 && (hasEnded || m_timeline.iterations.hasRoomAt(machine.stepCount())))
+        m_timeline.iterations.append({hasEnded ? TimelineMark::Kind::LoopEnd : TimelineMark::Kind::Iteration,
+                                      machine.stepCount(), m_map.nameOf(event), event.index});
     m_loopDepth -= hasEnded ? 1 : 0;
 }
 
@@ -98,7 +96,6 @@ void TimelineRecorder::noteStream(const Machine &machine)
     stage->ending.reset();
     if (event.kind == Event::Kind::StreamEnd) {
         stage->ending = event.ending;
-        stage->endStep = step;
         return;
     }
     ++stage->elementCount;

@@ -68,7 +68,6 @@ struct StreamStage {
     int64_t elementCount = 0;
     /// Nothing if it was not read to its end.
     std::optional<StreamEnding> ending;
-    int64_t endStep = 0;
 };
 
 /// What is known of a whole run, as far as it has gone. Its size is bounded.
@@ -78,7 +77,6 @@ struct Timeline {
     bool isComplete = false;
     /// Of the outermost loops, with their ends.
     TimelineLane iterations;
-    TimelineLane innerIterations;
     TimelineLane branches;
     /// Those that a predicate judged.
     TimelineLane elements;

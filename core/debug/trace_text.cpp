@@ -7,6 +7,7 @@
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 namespace switchyard {
@@ -23,7 +24,7 @@ std::string joined(int64_t count, Item item)
 
 std::string withinText(const Iterations &within)
 {
-    return "[" + joined(std::ssize(within), [&](int64_t i) { return std::to_string(within[i]); }) + "]";
+    return "[" + absl::StrJoin(within, ", ") + "]";
 }
 
 std::string slotsJson(const TensorSlots &slots)
@@ -48,20 +49,13 @@ std::string valuesText(const TraceEvent &event)
 
 std::string arrivalText(const TraceEvent &event)
 {
-    switch (event.way) {
-    case SpecialArrival::Way::Fed:
-        return "fed to this input";
-    case SpecialArrival::Way::Constant:
-        return "held by this constant, "
-               + (event.outcome.empty() ? "which is an output" : "and read by " + event.outcome);
-    case SpecialArrival::Way::Saved:
-        return "saved with this variable";
-    case SpecialArrival::Way::Written:
-        return "left in the variable, from operands that hold none";
-    case SpecialArrival::Way::Computed:
-        break;
-    }
-    return "made here, from inputs that hold none";
+    // In the order of Way. The outcome names what read a constant.
+    const std::string reader = event.outcome.empty() ? "which is an output" : "and read by " + event.outcome;
+    const std::string texts[] = {"made here, from inputs that hold none", "fed to this input",
+                                 "held by this constant, " + reader, "saved with this variable",
+                                 "left in the variable, from operands that hold none"};
+    static_assert(std::size(texts) == static_cast<size_t>(SpecialArrival::Way::Written) + 1);
+    return texts[static_cast<int>(event.way)];
 }
 
 std::string row(std::string_view event, const std::string &node, const std::string &within, const std::string &what)

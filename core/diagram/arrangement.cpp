@@ -4,7 +4,6 @@
 #include "core/diagram/text_metrics.h"
 #include "core/graph/walk.h"
 #include "core/support/context.h"
-#include "core/support/text.h"
 
 #include <cmath>
 #include <map>
@@ -58,6 +57,15 @@ std::optional<int> orderOf(const Face &face)
 {
     return face.color == Color::Then || face.color == Color::Else ? std::optional(face.color == Color::Else ? 1 : 0)
                                                                   : std::nullopt;
+}
+
+Route movedBy(Route route, Point offset)
+{
+    for (Point &point : route.points)
+        point = point + offset;
+    if (route.labelX)
+        *route.labelX += offset.x;
+    return route;
 }
 
 class Arranger {
@@ -218,11 +226,7 @@ private:
         }
         for (size_t i = 0; i < layout.routes.size(); ++i) {
             Wire &wire = m_result.wires[container][i];
-            wire.route = layout.routes[i];
-            for (Point &point : wire.route.points)
-                point = point + offset;
-            if (wire.route.labelX)
-                *wire.route.labelX += offset.x;
+            wire.route = movedBy(layout.routes[i], offset);
             if (wire.upper == noItem)
                 m_crossings[{container, wire.net}] = wire.route.points.front().x;
             if (wire.lower == noItem)
@@ -259,12 +263,8 @@ private:
     {
         for (const int child : m_scene.items[container].children)
             m_result.rects[child].x += distance;
-        for (Wire &wire : m_result.wires[container]) {
-            for (Point &point : wire.route.points)
-                point.x += distance;
-            if (wire.route.labelX)
-                *wire.route.labelX += distance;
-        }
+        for (Wire &wire : m_result.wires[container])
+            wire.route = movedBy(std::move(wire.route), {distance, 0});
     }
 
     const Scene &m_scene;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/diagram/scene.h"
+#include "core/diagram/view_state.h"
 
 namespace switchyard::diagram {
 
@@ -32,5 +33,9 @@ struct Arrangement {
 
 /// Lays out each open item by itself, the inner ones first. Throws Cancelled.
 Arrangement arrange(const Scene &scene);
+
+/// All of the display list but its hierarchy.
+DisplayList paintScene(const Graph &graph, const Hierarchy &tree, const Scene &scene, const Arrangement &arrangement,
+                       const ViewState &view);
 
 } // namespace switchyard::diagram

@@ -1,6 +1,6 @@
 #include "core/diagram/draw_graph.h"
 
-#include "core/diagram/scene_painter.h"
+#include "core/diagram/arrangement.h"
 
 #include <ranges>
 

@@ -17,57 +17,47 @@ constexpr size_t maxCachedBytes = size_t{32} << 20;
 
 using ReadNode = double (*)(Agnode_t *);
 
-class Dot {
-public:
-    Dot()
-    {
-        static const lt_symlist_t plugins[] = {{"gvplugin_dot_layout_LTX_library", &gvplugin_dot_layout_LTX_library},
-                                               {nullptr, nullptr}};
-        m_context = gvContextPlugins(plugins, 0);
-        agseterrf([](char *) { return 0; });
-    }
+GVC_t *makeContext()
+{
+    static const lt_symlist_t plugins[] = {{"gvplugin_dot_layout_LTX_library", &gvplugin_dot_layout_LTX_library},
+                                           {nullptr, nullptr}};
+    GVC_t *context = gvContextPlugins(plugins, 0);
+    agseterrf([](char *) { return 0; });
+    return context;
+}
 
-    std::vector<double> answer(std::string source, int nodeCount, ReadNode read)
-    {
-        const std::lock_guard lock(m_mutex);
-        if (const auto found = m_answers.find(source); found != m_answers.end())
-            return found->second;
-        std::vector<double> values = run(source, nodeCount, read);
-        if (m_cachedBytes > maxCachedBytes) {
-            m_answers.clear();
-            m_cachedBytes = 0;
-        }
-        m_cachedBytes += source.size();
-        m_answers.emplace(std::move(source), values);
-        return values;
-    }
-
-private:
-    std::vector<double> run(const std::string &source, int nodeCount, ReadNode read)
-    {
-        const std::unique_ptr<Agraph_t, int (*)(Agraph_t *)> graph(agmemread(source.c_str()), agclose);
-        if (!graph || gvLayout(m_context, graph.get(), "dot") != 0)
-            throw Error("Graphviz could not lay the graph out.", "Open fewer boxes at once.");
-        std::vector<double> values(nodeCount);
-        for (Agnode_t *node = agfstnode(graph.get()); node; node = agnxtnode(graph.get(), node))
-            values.at(std::stoi(agnameof(node))) = read(node);
-        gvFreeLayout(m_context, graph.get());
-        return values;
-    }
-
-    std::mutex m_mutex;
-    GVC_t *m_context;
-    std::unordered_map<std::string, std::vector<double>> m_answers;
-    size_t m_cachedBytes = 0;
-};
+std::vector<double> runDot(const std::string &source, int nodeCount, ReadNode read)
+{
+    static GVC_t *const context = makeContext();
+    const std::unique_ptr<Agraph_t, int (*)(Agraph_t *)> graph(agmemread(source.c_str()), agclose);
+    if (!graph || gvLayout(context, graph.get(), "dot") != 0)
+        throw Error("Graphviz could not lay the graph out.", "Open fewer boxes at once.");
+    std::vector<double> values(nodeCount);
+    for (Agnode_t *node = agfstnode(graph.get()); node; node = agnxtnode(graph.get(), node))
+        values.at(std::stoi(agnameof(node))) = read(node);
+    gvFreeLayout(context, graph.get());
+    return values;
+}
 
 std::vector<double> askDot(const std::string &settings, const std::string &statements, int nodeCount, ReadNode read)
 {
     // Never destroyed: a worker may still be drawing when the program ends.
-    static Dot &dot = *new Dot;
-    return dot.answer("digraph{splines=none;" + settings + "node[shape=box,fixedsize=true,label=\"\"];" + statements
-                          + "}",
-                      nodeCount, read);
+    static auto &answers = *new std::unordered_map<std::string, std::vector<double>>;
+    static auto &turn = *new std::mutex;
+    static size_t cachedBytes = 0;
+
+    std::string source =
+        "digraph{splines=none;" + settings + "node[shape=box,fixedsize=true,label=\"\"];" + statements + "}";
+    const std::lock_guard lock(turn);
+    if (const auto found = answers.find(source); found != answers.end())
+        return found->second;
+    std::vector<double> values = runDot(source, nodeCount, read);
+    if (cachedBytes > maxCachedBytes) {
+        answers.clear();
+        cachedBytes = 0;
+    }
+    cachedBytes += source.size();
+    return answers[std::move(source)] = std::move(values);
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "core/diagram/grouping.h"
 
 #include "core/diagram/text_metrics.h"
+#include "core/support/ranges.h"
 
 #include <span>
 #include <unordered_map>
@@ -34,11 +35,8 @@ public:
 
     void run(int container)
     {
-        m_pending.push_back({container, 0, Stage::Unused});
-        while (!m_pending.empty()) {
-            const Task task = m_pending.back();
-            m_pending.pop_back();
-            if (m_boxes[task.box].children.size() > fewBesideControlFlow)
+        for (m_pending = {{container, 0, Stage::Unused}}; !m_pending.empty();) {
+            if (const Task task = takeLast(m_pending); m_boxes[task.box].children.size() > fewBesideControlFlow)
                 regroup(task);
         }
     }
@@ -67,10 +65,7 @@ private:
             members = byRepeat(members);
             if (members.size() > maxChildren)
                 members = byBank(members);
-            const bool crowdsControlFlow =
-                members.size() > fewBesideControlFlow
-                && std::ranges::any_of(members, [&](int member) { return holdsControlFlow(member); });
-            if (members.size() > maxChildren || crowdsControlFlow)
+            if (members.size() > maxChildren || (members.size() > fewBesideControlFlow && anyHoldsControlFlow(members)))
                 members = byLooseStretch(members);
         }
         const bool allGroups =
@@ -102,9 +97,7 @@ private:
                            .node = first,
                            .title = std::move(title),
                            .key = std::move(key)});
-        const bool controlFlow =
-            std::ranges::any_of(m_boxes[index].children, [&](int member) { return holdsControlFlow(member); });
-        m_traits.push_back({.name = name, .used = used, .controlFlow = controlFlow});
+        m_traits.push_back({.name = name, .used = used, .controlFlow = anyHoldsControlFlow(m_boxes[index].children)});
         m_pending.push_back({index, stage == Stage::Names && !name.empty() ? name.size() + 1 : 0, stage});
         return index;
     }
@@ -112,8 +105,7 @@ private:
     int setAsideUnused(Members &members)
     {
         const auto isUnused = [&](int member) { return !m_traits[member].used; };
-        Members unused;
-        std::ranges::copy_if(members, std::back_inserter(unused), isUnused);
+        Members unused = filtered(members, isUnused);
         if (unused.size() < minUnused || unused.size() == members.size())
             return noBox;
         std::erase_if(members, isUnused);
@@ -273,6 +265,11 @@ private:
     bool holdsControlFlow(int member) const
     {
         return m_traits[member].controlFlow && m_boxes[member].kind != BoxKind::Node;
+    }
+
+    bool anyHoldsControlFlow(const Members &members) const
+    {
+        return std::ranges::any_of(members, [&](int member) { return holdsControlFlow(member); });
     }
 
     /// Groups each stretch of small boxes that lies between large groups or control flow.

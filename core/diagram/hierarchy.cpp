@@ -3,6 +3,7 @@
 #include "core/diagram/grouping.h"
 #include "core/graph/walk.h"
 #include "core/passes/structure/structure.h"
+#include "core/support/ranges.h"
 
 #include <array>
 #include <ranges>
@@ -36,8 +37,7 @@ std::vector<bool> findUsed(const Graph &graph, const Region &root)
     };
     reachResults(root);
     while (!pending.empty()) {
-        const Node &node = *pending.back();
-        pending.pop_back();
+        const Node &node = *takeLast(pending);
         for (const Value &input : node.inputs)
             reach(input.node);
         std::ranges::for_each(node.controlInputs, reach);
@@ -102,8 +102,7 @@ public:
         : m_graph(graph), m_root(root), m_regions(regionsWithin(root)), m_used(findUsed(graph, root)),
           m_hosts(findRowHosts(graph, m_regions, m_used))
     {
-        const auto isDataflow = [](const Node *node) { return isDataflowControl(roleOf(*node)); };
-        if (std::ranges::any_of(m_regions, [&](const Region *r) { return std::ranges::any_of(r->nodes, isDataflow); }))
+        if (hasDataflowControl(root))
             m_scopes = findDataflowScopes(graph);
         m_boxOfScope.fill(std::vector<int>(m_scopes.scopes.size(), noBox));
         const auto isUnused = [&](const Node *node) { return !m_used[node->id] && !m_hosts[node->id]; };
@@ -212,16 +211,9 @@ private:
 
     static Box scopeBox(const DataflowScope &scope)
     {
-        switch (scope.kind) {
-        case DataflowScope::Kind::Frame:
+        if (scope.isFrame())
             return {.kind = BoxKind::Frame, .title = scope.name, .color = Color::Loop, .loops = 1};
-        case DataflowScope::Kind::Then:
-            return {.kind = BoxKind::Side, .title = "then", .color = Color::Then};
-        case DataflowScope::Kind::Else:
-            return {.kind = BoxKind::Side, .title = "else", .color = Color::Else};
-        default:
-            return {.kind = BoxKind::Side, .title = "case " + std::to_string(scope.caseIndex), .color = Color::Case};
-        }
+        return {.kind = BoxKind::Side, .title = scope.label, .color = colorOf(scope.kind)};
     }
 
     /// A side is grouped under the name scope that its nodes share, so that it stays with its Switches and Merges.
@@ -276,11 +268,8 @@ private:
 
     void summarize()
     {
-        std::vector<int> pending = {0};
-        while (!pending.empty()) {
-            m_tree.preorder.push_back(pending.back());
-            const std::vector<int> &children = m_tree.boxes[pending.back()].children;
-            pending.pop_back();
+        for (std::vector<int> pending = {0}; !pending.empty();) {
+            const std::vector<int> &children = m_tree.boxes[m_tree.preorder.emplace_back(takeLast(pending))].children;
             pending.insert(pending.end(), children.rbegin(), children.rend());
         }
         for (const int index : m_tree.preorder | std::views::drop(1) | std::views::reverse) {

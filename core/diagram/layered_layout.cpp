@@ -6,12 +6,14 @@
 
 #include "core/diagram/graphviz.h"
 #include "core/support/error.h"
+#include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 namespace switchyard::diagram {
@@ -39,10 +41,9 @@ std::vector<Pull> grantedPulls(const LayoutProblem &problem)
     std::map<Pull, double> widths;
     for (const LayoutBox &box : problem.boxes)
         widths[box.pull] += box.size.width + 2 * boxMargin + vertexGap;
-    std::vector<Pull> pulls;
-    for (const LayoutBox &box : problem.boxes)
-        pulls.push_back(box.pull == Pull::Corner || widths[box.pull] <= maxPulledRowWidth ? box.pull : Pull::None);
-    return pulls;
+    return transformed(problem.boxes, [&](const LayoutBox &box) {
+        return box.pull == Pull::Corner || widths[box.pull] <= maxPulledRowWidth ? box.pull : Pull::None;
+    });
 }
 
 /// Moves boxes out of a row that is too wide into the next, where that is narrower and no edge ties them.
@@ -248,10 +249,7 @@ private:
                 && !ordered.emplace(*m_problem.boxes[vertex].order, vertex).second)
                 return {};
         }
-        std::string chain;
-        for (const auto &[order, box] : ordered)
-            chain += (chain.empty() ? "" : "->") + std::to_string(box);
-        return ordered.size() > 1 ? chain + "[weight=1];" : "";
+        return ordered.size() > 1 ? fmt::format("{}[weight=1];", fmt::join(std::views::values(ordered), "->")) : "";
     }
 
     std::string describe(double scale) const
@@ -396,8 +394,7 @@ private:
         for (int i = 0; i < std::ssize(m_paths); ++i) {
             const LayoutEdge &edge = m_problem.edges[i];
             Path &path = m_paths[i];
-            for (const int vertex : path.vertices)
-                path.xs.push_back(m_vertices[vertex].x);
+            path.xs = transformed(path.vertices, [&](int vertex) { return m_vertices[vertex].x; });
             if (edge.toX)
                 path.xs.back() = leftOf(edge.to) + *edge.toX;
             if (edge.fromX)
@@ -405,12 +402,8 @@ private:
             else if (edge.from != border)
                 netsOfBox[edge.from][edge.net].push_back(i);
         }
-        for (int box = 0; isBox(box); ++box) {
-            std::vector<std::vector<int>> nets;
-            for (auto &[net, edges] : netsOfBox[box])
-                nets.push_back(std::move(edges));
-            startNets(box, std::move(nets));
-        }
+        for (int box = 0; isBox(box); ++box)
+            startNets(box, transformed(netsOfBox[box], [](const auto &net) { return net.second; }));
     }
 
     void startNets(int box, std::vector<std::vector<int>> nets)
@@ -421,8 +414,7 @@ private:
                               / static_cast<double>(edges.size()));
         };
         std::ranges::stable_sort(nets, {}, wishOf);
-        std::vector<double> places(nets.size());
-        std::ranges::transform(nets, places.begin(), wishOf);
+        std::vector<double> places = transformed(nets, wishOf);
         const double centre = m_vertices[box].x;
         if (nets.size() == 1 && std::abs(places[0] - centre) > (nets[0].size() == 1 ? sizeOf(box).width / 4 : 4))
             places[0] = centre;
@@ -455,8 +447,7 @@ private:
         for (int box = 0; isBox(box); ++box) {
             std::vector<Path *> &paths = arriving[box];
             std::ranges::stable_sort(paths, {}, wishOf);
-            std::vector<double> wishes(paths.size());
-            std::ranges::transform(paths, wishes.begin(), wishOf);
+            const std::vector<double> wishes = transformed(paths, wishOf);
             std::vector<double> places = placesOn(box, wishes, 10);
             if (places.size() == 1 && places != wishes && sizeOf(box).width < 200)
                 places[0] = m_vertices[box].x;

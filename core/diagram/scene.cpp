@@ -1,9 +1,9 @@
 #include "core/diagram/scene.h"
 
 #include "core/diagram/captions.h"
-#include "core/diagram/thin_links.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <map>
@@ -208,8 +208,7 @@ private:
         const int output = static_cast<int>(index) - form.firstResult;
         face.color = isLoopBody ? Color::Loop : face.color;
         // A variable that never changes needs no `next`.
-        const bool unchanged =
-            output >= 0 && output < form.carriedCount && &node == region.parameters[form.firstParameter + output];
+        const bool unchanged = output >= 0 && output < form.carriedCount && &node == form.parameter(output).node;
         const int pill = unchanged ? itemOf(node) : resultPill(std::move(face), result, container, region);
         m_uses[&region].push_back({result, pill});
         if (!isRoot && isInline(region) && output >= 0)
@@ -244,8 +243,7 @@ private:
             if (!seen.emplace(keyOf(found.value), found.item).second)
                 continue;
             if (found.value.node->parent == &region) {
-                const auto pill = m_resultPills.find(keyOf(found.value));
-                link(pill == m_resultPills.end() ? itemOf(*found.value.node) : pill->second, found.item, found.value);
+                link(valueOr(m_resultPills, keyOf(found.value), itemOf(*found.value.node)), found.item, found.value);
             } else if (found.value.index >= 0) {
                 captured.push_back(found);
             }

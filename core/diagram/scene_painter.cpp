@@ -1,7 +1,8 @@
-#include "core/diagram/scene_painter.h"
+#include "core/diagram/arrangement.h"
 
 #include "core/diagram/captions.h"
 #include "core/diagram/text_metrics.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <ranges>
@@ -13,19 +14,11 @@ constexpr double bundleWidth = 2;
 
 ElementKind kindOf(const Box &box)
 {
-    switch (box.kind) {
-    case BoxKind::Region:
-        return ElementKind::Region;
-    case BoxKind::Frame:
-    case BoxKind::Side:
+    if (box.kind == BoxKind::Frame || box.kind == BoxKind::Side)
         return ElementKind::Scope;
-    case BoxKind::Group:
-    case BoxKind::Bank:
-    case BoxKind::Unused:
+    if (box.kind == BoxKind::Group || box.kind == BoxKind::Bank || box.kind == BoxKind::Unused)
         return ElementKind::Group;
-    default:
-        return ElementKind::Node;
-    }
+    return box.kind == BoxKind::Region ? ElementKind::Region : ElementKind::Node;
 }
 
 /// A curve that is vertical at each of the points.
@@ -71,8 +64,7 @@ public:
         // An item is met twice: to paint it, and after its children to paint the wires between them.
         std::vector<std::pair<int, bool>> pending = {{0, false}};
         while (!pending.empty()) {
-            const auto [index, childrenDone] = pending.back();
-            pending.pop_back();
+            const auto [index, childrenDone] = takeLast(pending);
             if (childrenDone) {
                 for (const Wire &wire : m_arrangement.wires[index])
                     addWire(wire, index);
@@ -119,10 +111,7 @@ private:
             if (auto &shown = found[m_scene.itemOfBox[m_tree.boxOfNode[id]]]; shown == Change::None)
                 shown = Change::Changed;
         }
-        std::vector<Change> changes(found.size());
-        std::ranges::transform(found, changes.begin(),
-                               [](std::optional<Change> change) { return change.value_or(Change::None); });
-        return changes;
+        return transformed(found, [](std::optional<Change> change) { return change.value_or(Change::None); });
     }
 
     bool isOwner(int item) const { return m_tree.boxes[m_scene.items[item].box].kind == BoxKind::Owner; }

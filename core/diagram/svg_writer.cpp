@@ -3,6 +3,7 @@
 #include "core/diagram/text_metrics.h"
 #include "core/support/text.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <cmath>
@@ -17,14 +18,7 @@ constexpr Font paneSubtitleFont{11.5};
 
 std::string escaped(std::string_view text)
 {
-    std::string result;
-    for (const char c : text) {
-        if (c == '&' || c == '<' || c == '>')
-            result += c == '&' ? "&amp;" : c == '<' ? "&lt;" : "&gt;";
-        else
-            result += c;
-    }
-    return result;
+    return absl::StrReplaceAll(std::string(text), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}});
 }
 
 double tenths(double value)

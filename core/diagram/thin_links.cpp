@@ -1,8 +1,9 @@
-#include "core/diagram/thin_links.h"
+#include "core/diagram/scene.h"
 
 #include "core/analysis/value_names.h"
 #include "core/diagram/captions.h"
 #include "core/graph/walk.h"
+#include "core/support/ranges.h"
 
 #include <map>
 #include <set>
@@ -50,9 +51,7 @@ bool hasDetour(const Link &link, const std::vector<std::vector<const Link *>> &l
 {
     std::vector<bool> reached(leaving.size());
     for (std::vector<int> pending = {link.from}; !pending.empty() && !reached[link.to];) {
-        const int next = pending.back();
-        pending.pop_back();
-        for (const Link *step : leaving[next]) {
+        for (const Link *step : leaving[takeLast(pending)]) {
             if (step != &link && step->from != noItem && !reached[step->to]) {
                 reached[step->to] = true;
                 pending.push_back(step->to);

@@ -10,12 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool isFile(const fs::path &path)
-{
-    std::error_code ignored;
-    return fs::is_regular_file(path, ignored);
-}
-
 fs::path withEnding(fs::path path, std::string_view ending)
 {
     return path += ending;
@@ -25,13 +19,10 @@ fs::path withEnding(fs::path path, std::string_view ending)
 std::vector<std::string> namesEndingIn(const fs::path &folder, std::string_view ending)
 {
     std::vector<std::string> names;
-    std::error_code code;
-    for (fs::directory_iterator entry(folder.empty() ? "." : folder, code); !code && entry != fs::directory_iterator();
-         entry.increment(code)) {
-        if (entry->path().extension() == ending)
-            names.push_back(entry->path().filename().string());
+    for (std::error_code ignored; const fs::path &entry : entriesOf(folder, ignored)) {
+        if (entry.extension() == ending)
+            names.push_back(entry.filename().string());
     }
-    std::ranges::sort(names);
     return names;
 }
 
@@ -117,10 +108,9 @@ std::string latestCheckpointIn(const fs::path &folder)
 
 fs::path mainFileOf(const fs::path &path)
 {
-    std::error_code ignored;
-    if (fs::is_directory(path, ignored))
+    if (isFolder(path))
         return mainFileIn(path);
-    if (!fs::exists(path, ignored))
+    if (std::error_code ignored; !fs::exists(path, ignored))
         return isFile(withEnding(path, ".meta")) || isFile(withEnding(path, ".index")) ? metaGraphOf(path) : path;
     const fs::path prefix = fs::path(path).replace_extension();
     const bool isWeights = path.extension() == ".index" || path.extension().string().starts_with(".data-");

@@ -3,6 +3,9 @@
 #include "core/analysis/value_names.h"
 #include "core/exec/frame_plan.h"
 #include "core/ops/control_flow.h"
+#include "core/support/ranges.h"
+
+#include <absl/strings/str_join.h>
 
 #include <ranges>
 
@@ -10,12 +13,6 @@ namespace switchyard {
 namespace {
 
 constexpr int none = DataflowScopes::none;
-using ScopeKind = DataflowScope::Kind;
-
-int sideOf(const DataflowScope &scope)
-{
-    return scope.kind == ScopeKind::Else ? 1 : scope.caseIndex;
-}
 
 } // namespace
 
@@ -27,10 +24,7 @@ std::string StackEntry::text() const
 
 std::string stackText(std::span<const StackEntry> stack)
 {
-    std::string text;
-    for (const StackEntry &entry : stack)
-        text += (text.empty() ? "" : " › ") + entry.text();
-    return text;
+    return absl::StrJoin(transformed(stack, &StackEntry::text), " › ");
 }
 
 ControlMap::ControlMap(const Graph &graph)
@@ -46,14 +40,10 @@ void ControlMap::indexConds()
     std::vector<int> depthOfScope;
     for (const DataflowScope &scope : m_scopes.scopes) {
         const int index = static_cast<int>(depthOfScope.size());
-        const bool isBranch = scope.kind != ScopeKind::Frame;
-        if (isBranch && sideOf(scope) == 0)
-            m_firstScopeOfCond.push_back(index);
-        m_condOfScope.push_back(isBranch ? static_cast<int>(m_firstScopeOfCond.size()) - 1 : none);
+        const bool isBranch = !scope.isFrame();
         m_nearestBranch.push_back(isBranch ? index : scope.parent == none ? none : m_nearestBranch[scope.parent]);
         depthOfScope.push_back((scope.parent == none ? 0 : depthOfScope[scope.parent]) + (isBranch ? 1 : 0));
     }
-    SWITCHYARD_ASSERT(m_firstScopeOfCond.size() == m_scopes.conds.size());
     for (int cond = 0; cond < std::ssize(m_scopes.conds); ++cond) {
         for (const NodeId merge : m_scopes.conds[cond].merges)
             m_condsOfMerge[merge].push_back(cond);
@@ -86,7 +76,7 @@ const std::string &ControlMap::nameOf(const Event &event) const
 const std::string &ControlMap::loopName(const Node &loop) const
 {
     const int scope = m_scopes.scopeOfNode[loop.id];
-    const bool isFrame = loop.regions.empty() && scope != none && m_scopes.scopes[scope].kind == ScopeKind::Frame;
+    const bool isFrame = loop.regions.empty() && scope != none && m_scopes.scopes[scope].isFrame();
     return isFrame ? m_scopes.scopes[scope].ownerName : loop.name;
 }
 
@@ -121,22 +111,23 @@ Values ControlMap::findValues(std::string_view name) const
     return found;
 }
 
-BranchChoice ControlMap::choiceOf(int cond, int index) const
+BranchChoice ControlMap::choiceOf(int branchScope) const
 {
-    const DataflowCond &found = m_scopes.conds[cond];
+    const DataflowScope &scope = m_scopes.scopes[branchScope];
+    const DataflowCond &found = m_scopes.conds[scope.cond];
     const std::vector<NodeId> &nodes = found.merges.empty() ? found.switches : found.merges;
-    return {found.name, nodes.empty() ? nullptr : m_graph.find(nodes.front()), index,
-            m_scopes.scopes[m_firstScopeOfCond[cond]].kind == ScopeKind::Case};
+    return {found.name, nodes.empty() ? nullptr : m_graph.find(nodes.front()), scope.index,
+            scope.kind == RegionKind::Case};
 }
 
 void ControlMap::appendBranchesAround(const Node &node, bool isOutsideOwnFrame, std::vector<StackEntry> &stack) const
 {
     const size_t first = stack.size();
     int scope = m_scopes.scopeOfNode[node.id];
-    if (isOutsideOwnFrame && scope != none && m_scopes.scopes[scope].kind == ScopeKind::Frame)
+    if (isOutsideOwnFrame && scope != none && m_scopes.scopes[scope].isFrame())
         scope = m_scopes.scopes[scope].parent;
-    for (; scope != none && m_condOfScope[scope] != none; scope = m_scopes.scopes[scope].parent) {
-        const BranchChoice choice = choiceOf(m_condOfScope[scope], sideOf(m_scopes.scopes[scope]));
+    for (; scope != none && !m_scopes.scopes[scope].isFrame(); scope = m_scopes.scopes[scope].parent) {
+        const BranchChoice choice = choiceOf(scope);
         stack.push_back({.name = std::string(choice.name), .part = choice.label(), .node = choice.node});
     }
     std::reverse(stack.begin() + first, stack.end());
@@ -163,9 +154,9 @@ std::vector<StackEntry> ControlMap::stack(const Machine &machine, const Node *no
 std::vector<BranchChoice> ControlMap::allBranches(const Program &program) const
 {
     std::vector<BranchChoice> branches;
-    for (size_t scope = 0; scope < m_scopes.scopes.size(); ++scope) {
-        if (m_condOfScope[scope] != none)
-            branches.push_back(choiceOf(m_condOfScope[scope], sideOf(m_scopes.scopes[scope])));
+    for (int scope = 0; scope < std::ssize(m_scopes.scopes); ++scope) {
+        if (!m_scopes.scopes[scope].isFrame())
+            branches.push_back(choiceOf(scope));
     }
     for (const Node *node : nodesWithin(m_graph.root())) {
         if (!isConditional(roleOf(*node)) || program.blockOfNode[node->id] == Program::noBlock)
@@ -193,7 +184,7 @@ void BranchTracker::findChoices(const Machine &machine)
         return;
     for (const int cond : conds->second) {
         if (const std::optional<int> side = switchedTo(machine, cond))
-            reveal(machine, m_map.m_firstScopeOfCond[cond] + *side);
+            reveal(machine, m_map.m_scopes.conds[cond].firstScope + *side);
     }
 }
 
@@ -202,19 +193,19 @@ void BranchTracker::reveal(const Machine &machine, int scope)
 {
     SmallVector<int, 4> unseen;
     while (scope != none && (scope = m_map.m_nearestBranch[scope]) != none) {
-        const int cond = m_map.m_condOfScope[scope];
+        const int cond = m_map.m_scopes.scopes[scope].cond;
         if (m_seenIn[cond] == passOf(machine, cond))
             break;
         unseen.push_back(scope);
         scope = m_map.m_scopes.scopes[scope].parent;
     }
     for (const int branch : unseen | std::views::reverse) {
-        const int cond = m_map.m_condOfScope[branch];
-        const int side = sideOf(m_map.m_scopes.scopes[branch]);
+        const int cond = m_map.m_scopes.scopes[branch].cond;
+        const int side = m_map.m_scopes.scopes[branch].index;
         if (switchedTo(machine, cond).value_or(side) != side)
             return;
         m_seenIn[cond] = passOf(machine, cond);
-        m_choices.push_back(m_map.choiceOf(cond, side));
+        m_choices.push_back(m_map.choiceOf(branch));
     }
 }
 

@@ -69,16 +69,13 @@ private:
 
     void indexConds();
     void nameVariables();
-    BranchChoice choiceOf(int cond, int index) const;
+    BranchChoice choiceOf(int branchScope) const;
     void appendBranchesAround(const Node &node, bool isOutsideOwnFrame, std::vector<StackEntry> &stack) const;
 
     const Graph &m_graph;
     DataflowScopes m_scopes;
-    /// By scope: the cond that it is a branch of, and the nearest branch that is it or holds it; or `none`.
-    std::vector<int> m_condOfScope;
+    /// By scope, the nearest branch that is it or holds it; or `none`.
     std::vector<int> m_nearestBranch;
-    /// By cond, the scope of its first branch.
-    std::vector<int> m_firstScopeOfCond;
     std::unordered_map<NodeId, std::vector<int>> m_condsOfMerge;
     std::vector<int> m_branchDepth;
     std::map<NodeId, std::string> m_variableNames;

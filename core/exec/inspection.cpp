@@ -7,6 +7,7 @@
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include <ranges>
@@ -171,24 +172,21 @@ Error Machine::explained(const Error &error) const
     if (diagnostic.node.empty() && nextNode())
         diagnostic.node = nextNode()->name;
 
-    std::string places;
-    size_t placeCount = 0;
+    std::vector<std::string> places;
     for (const Frame &frame : m_frames | std::views::reverse) {
         const Block &block = *frame.block;
-        const bool isRoutine = block.kind == Block::Kind::Routine;
-        if ((!counts(block) && !isRoutine) || ++placeCount > maxPlaces)
-            continue;
-        places += places.empty() ? "" : ", ";
-        if (isRoutine)
-            places += fmt::format("while '{}' drew elements", frame.owner->node->name);
+        if (places.size() == maxPlaces)
+            break;
+        if (block.kind == Block::Kind::Routine)
+            places.push_back(fmt::format("while '{}' drew elements", frame.owner->node->name));
         else if (block.kind == Block::Kind::Function)
-            places += fmt::format("for element {} of '{}'", frame.iteration, block.region->owner->name);
-        else
-            places += fmt::format("in iteration {} of '{}'", frame.iteration,
-                                  block.kind == Block::Kind::Frame ? block.name : frame.owner->node->name);
+            places.push_back(fmt::format("for element {} of '{}'", frame.iteration, block.region->owner->name));
+        else if (counts(block))
+            places.push_back(fmt::format("in iteration {} of '{}'", frame.iteration,
+                                         block.kind == Block::Kind::Frame ? block.name : frame.owner->node->name));
     }
     if (!places.empty())
-        diagnostic.cause += " This was " + places + ".";
+        diagnostic.cause += " This was " + absl::StrJoin(places, ", ") + ".";
 
     const Instruction &failed = *m_frames.back().next;
     if (failed.opcode == Opcode::Kernel && !failed.inputs.empty() && m_stepCount < m_stepLimit) {

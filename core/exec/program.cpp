@@ -2,8 +2,8 @@
 
 #include "core/analysis/liveness.h"
 #include "core/exec/frame_plan.h"
-#include "core/ops/control_flow.h"
-#include "core/ops/signatures.h"
+#include "core/graph/op_signature.h"
+#include "core/support/failure.h"
 #include "core/tensor/tensor_text.h"
 
 #include <fmt/core.h>
@@ -78,16 +78,10 @@ void requireInputs(const Instruction &instruction)
 
 Block::Kind kindOf(const Region &region)
 {
-    switch (roleOf(*region.owner)) {
-    case Role::If:
-    case Role::Case:
-    case Role::Call:
-        return Block::Kind::Branch;
-    case Role::Loop:
+    const Role role = roleOf(*region.owner);
+    if (role == Role::Loop)
         return region.kind == RegionKind::Condition ? Block::Kind::Condition : Block::Kind::Body;
-    default:
-        return Block::Kind::Function;
-    }
+    return isConditional(role) || role == Role::Call ? Block::Kind::Branch : Block::Kind::Function;
 }
 
 int leadingRefInputs(const Node &node)
@@ -126,11 +120,7 @@ private:
             if (input.pinned) {
                 m_given[input.node] = &input.pinned;
             } else if (fed != m_program.feeds.end() && m_needs.isLive(*input.node)) {
-                try {
-                    fed->second = fitTensor(fed->second, input.node->outputs[0]);
-                } catch (const Error &error) {
-                    throw error.atNode(input.name);
-                }
+                fed->second = namingNode(input.name, [&] { return fitTensor(fed->second, input.node->outputs[0]); });
                 m_given[input.node] = &fed->second;
             }
         }
@@ -207,8 +197,8 @@ private:
             if (!m_needs.isLive(region.owner->output(i)))
                 continue;
             block.carries.push_back({i, form.firstResult + i, block.parameters[form.firstParameter + i]});
-            const Node *parameter = region.parameters[form.firstParameter + i];
-            const Node *result = region.results[form.firstResult + i].node;
+            const Node *parameter = form.parameter(i).node;
+            const Node *result = form.next(i).node;
             block.carried.push_back(parameter->output());
             block.swapsParameters |= result != parameter && result->isParameter() && result->parent == &region;
         }

@@ -1,8 +1,11 @@
 #include "core/graph/attribute.h"
 
+#include "core/support/overloaded.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 namespace switchyard {
@@ -21,27 +24,17 @@ struct AttributeText {
     template <class T>
     std::string operator()(const std::vector<T> &list) const
     {
-        std::string text = "[";
-        for (size_t i = 0; i < list.size(); ++i)
-            text += (i == 0 ? "" : ", ") + (*this)(list[i]);
-        return text + "]";
+        return "[" + absl::StrJoin(transformed(list, *this), ", ") + "]";
     }
-};
-
-struct IsEmptyList {
-    template <class T>
-    bool operator()(const std::vector<T> &list) const
-    {
-        return list.empty();
-    }
-    bool operator()(const auto &) const { return false; }
 };
 
 } // namespace
 
 bool isEmptyList(const Attribute &attribute)
 {
-    return std::visit(IsEmptyList{}, attribute);
+    const Overloaded isEmpty{[]<class T>(const std::vector<T> &list) { return list.empty(); },
+                             [](const auto &) { return false; }};
+    return std::visit(isEmpty, attribute);
 }
 
 std::string toString(const Attribute &attribute)
@@ -57,11 +50,8 @@ Attributes::Attributes(std::initializer_list<Entry> entries)
 
 const Attribute *Attributes::find(std::string_view name) const
 {
-    for (const Entry &entry : *this) {
-        if (entry.first == name)
-            return &entry.second;
-    }
-    return nullptr;
+    const Entry *found = std::ranges::find(*this, name, &Entry::first);
+    return found == end() ? nullptr : &found->second;
 }
 
 std::vector<Attributes::Entry> &Attributes::ownEntries()

@@ -1,6 +1,7 @@
 #include "core/graph/graph_edit.h"
 
 #include "core/graph/walk.h"
+#include "core/support/ranges.h"
 
 #include <unordered_set>
 #include <utility>
@@ -148,8 +149,7 @@ bool GraphEdit::commit()
     if (m_values.empty() && m_controls.empty() && m_places.empty())
         return false;
     for (std::vector<Region *> pending = {&m_graph.root()}; !pending.empty();) {
-        Region &region = *pending.back();
-        pending.pop_back();
+        Region &region = *takeLast(pending);
         if (!m_places.empty())
             rebuildList(region);
         for (Node *node : region.nodes) {
@@ -222,10 +222,7 @@ NodeCopies copyNodes(Graph &graph, const std::vector<Node *> &nodes)
             }
         }
     }
-    const auto repoint = [&copies](Node *&node) {
-        if (const auto found = node ? copies.find(node->id) : copies.end(); found != copies.end())
-            node = found->second;
-    };
+    const auto repoint = [&copies](Node *&node) { node = node ? valueOr(copies, node->id, node) : nullptr; };
     for (const Node *original : originals) {
         Node &node = *copies[original->id];
         for (Value &input : node.inputs)

@@ -14,53 +14,36 @@ struct Names {
     std::string_view title;
 };
 
-Names namesOf(RewriteKind kind)
-{
-    switch (kind) {
-    case RewriteKind::Pruned:
-        return {"pruned", "Pruned"};
-    case RewriteKind::PinnedInput:
-        return {"pinned_input", "Pinned input"};
-    case RewriteKind::InlinedCall:
-        return {"inlined_call", "Inlined call"};
-    case RewriteKind::FrameToWhile:
-        return {"frame_to_while", "Frame to While"};
-    case RewriteKind::SwitchToIf:
-        return {"switch_to_if", "Switch and Merge to If"};
-    case RewriteKind::SwitchToCase:
-        return {"switch_to_case", "Switch and Merge to Case"};
-    case RewriteKind::FrozeVariable:
-        return {"froze_variable", "Froze variable"};
-    case RewriteKind::ResourceVariable:
-        return {"resource_variable", "Ref to resource variable"};
-    case RewriteKind::FoldedConstant:
-        return {"folded_constant", "Folded constant"};
-    case RewriteKind::FoldedBranch:
-        return {"folded_branch", "Kept the live branch"};
-    case RewriteKind::FoldedLoop:
-        return {"folded_loop", "Dropped loop"};
-    case RewriteKind::Simplified:
-        return {"simplified", "Simplified"};
-    case RewriteKind::DroppedIdentity:
-        return {"dropped_identities", "Dropped Identities"};
-    case RewriteKind::DroppedDead:
-        return {"dropped_dead", "Dropped dead nodes"};
-    case RewriteKind::Lowered:
-        break;
-    }
-    return {"lowered", "Lowered"};
-}
+/// In the order of RewriteKind.
+constexpr Names kindNames[] = {
+    {"pruned", "Pruned"},
+    {"pinned_input", "Pinned input"},
+    {"inlined_call", "Inlined call"},
+    {"frame_to_while", "Frame to While"},
+    {"switch_to_if", "Switch and Merge to If"},
+    {"switch_to_case", "Switch and Merge to Case"},
+    {"froze_variable", "Froze variable"},
+    {"resource_variable", "Ref to resource variable"},
+    {"folded_constant", "Folded constant"},
+    {"folded_branch", "Kept the live branch"},
+    {"folded_loop", "Dropped loop"},
+    {"simplified", "Simplified"},
+    {"dropped_identities", "Dropped Identities"},
+    {"dropped_dead", "Dropped dead nodes"},
+    {"lowered", "Lowered"},
+};
+static_assert(std::size(kindNames) == static_cast<size_t>(RewriteKind::Lowered) + 1);
 
 } // namespace
 
 std::string_view rewriteKey(RewriteKind kind)
 {
-    return namesOf(kind).key;
+    return kindNames[static_cast<size_t>(kind)].key;
 }
 
 std::string_view rewriteTitle(RewriteKind kind)
 {
-    return namesOf(kind).title;
+    return kindNames[static_cast<size_t>(kind)].title;
 }
 
 Diagnostic describeRefusals(const std::vector<Refusal> &refusals)

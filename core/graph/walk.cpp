@@ -1,5 +1,9 @@
 #include "core/graph/walk.h"
 
+#include "core/support/ranges.h"
+
+#include <absl/strings/str_join.h>
+
 #include <ranges>
 #include <unordered_set>
 
@@ -45,10 +49,8 @@ std::vector<Region *> regionsWithin(const Region &region)
 {
     std::vector<Region *> found = {const_cast<Region *>(&region)};
     for (size_t next = 0; next < found.size(); ++next) {
-        for (const Node *node : found[next]->nodes) {
-            for (Region *inner : node->regions)
-                found.push_back(inner);
-        }
+        for (const Node *node : found[next]->nodes)
+            std::ranges::copy(node->regions, std::back_inserter(found));
     }
     return found;
 }
@@ -130,8 +132,7 @@ RegionTree::RegionTree(const Region &root)
 {
     std::vector<const Region *> order;
     for (std::vector<const Region *> pending = {&root}; !pending.empty();) {
-        const Region *region = order.emplace_back(pending.back());
-        pending.pop_back();
+        const Region *region = order.emplace_back(takeLast(pending));
         m_spans[region] = {order.size() - 1, order.size()};
         for (const Node *node : region->nodes)
             pending.insert(pending.end(), node->regions.begin(), node->regions.end());
@@ -153,13 +154,10 @@ bool RegionTree::encloses(const Region &outer, const Region &inner) const
 
 std::string regionPath(const Region &region)
 {
-    std::vector<const Region *> chain;
+    std::vector<std::string> steps;
     for (const Region *step = &region; step && step->owner; step = step->enclosing())
-        chain.push_back(step);
-    std::string path;
-    for (const Region *step : chain | std::views::reverse)
-        path += (path.empty() ? "" : "/") + step->owner->name + ":" + step->label();
-    return path;
+        steps.push_back(step->owner->name + ":" + step->label());
+    return absl::StrJoin(steps.rbegin(), steps.rend(), "/");
 }
 
 } // namespace switchyard

@@ -9,7 +9,7 @@ namespace {
 
 enum WireType { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5 };
 
-/// Bounds the recursion below. Weights that lie deeper stay in their message.
+/// Bounds the recursion of detachWeights(). Weights that lie deeper stay in their message.
 constexpr int maxMessageDepth = 100;
 
 std::string bytesHeader(uint32_t field, size_t size)
@@ -30,8 +30,10 @@ const WeightStep *findStep(std::span<const WeightStep> steps, int message, const
     return found == steps.end() ? nullptr : &*found;
 }
 
-std::string detach(std::string_view bytes, std::span<const WeightStep> steps, int message, DetachedWeights &weights,
-                   int depth)
+} // namespace
+
+std::string detachWeights(std::string_view bytes, std::span<const WeightStep> steps, int message,
+                          DetachedWeights &weights, int depth)
 {
     std::string slim;
     WireReader reader(bytes);
@@ -44,7 +46,7 @@ std::string detach(std::string_view bytes, std::span<const WeightStep> steps, in
             appendVarint(slim, weightMarkerField << 3 | Varint);
             appendVarint(slim, weights.add(field->payload));
         } else {
-            const std::string inner = detach(field->payload, steps, step->inner, weights, depth + 1);
+            const std::string inner = detachWeights(field->payload, steps, step->inner, weights, depth + 1);
             slim += bytesHeader(field->number, inner.size());
             slim += inner;
         }
@@ -53,8 +55,6 @@ std::string detach(std::string_view bytes, std::span<const WeightStep> steps, in
         throw Error("The file is cut short or damaged.", "Copy, download or export it again.");
     return slim;
 }
-
-} // namespace
 
 std::optional<uint64_t> takeVarint(std::string_view &bytes)
 {
@@ -115,12 +115,6 @@ std::string_view DetachedWeights::at(uint64_t marker) const
     if (marker == 0 || marker > pieces.size())
         throw Error("A tensor has a field that its format does not define.", "Export the model again.");
     return pieces[marker - 1];
-}
-
-std::string detachWeights(std::string_view bytes, std::span<const WeightStep> steps, int message,
-                          DetachedWeights &weights)
-{
-    return detach(bytes, steps, message, weights, 0);
 }
 
 int messageDepth(std::string_view bytes, std::span<const WeightStep> steps, int message)

@@ -68,7 +68,7 @@ struct DetachedWeights {
 
 /// `bytes` with a marker in place of each large weight. Throws Error if they are no message.
 std::string detachWeights(std::string_view bytes, std::span<const WeightStep> steps, int message,
-                          DetachedWeights &weights);
+                          DetachedWeights &weights, int depth = 0);
 
 /// How many of the steps can be taken one after another.
 int messageDepth(std::string_view bytes, std::span<const WeightStep> steps, int message);

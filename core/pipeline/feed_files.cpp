@@ -5,7 +5,10 @@
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
 #include "core/pipeline/foreign_feed.h"
+#include "core/support/failure.h"
 #include "core/support/file_bytes.h"
+#include "core/support/folders.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -22,20 +25,14 @@ void addFeed(Feeds &feeds, const Graph &graph, const std::string &name, Make mak
 {
     const GraphInput *input = inputNamed(graph, name);
     if (!input) {
-        std::vector<std::string> names;
-        for (const GraphInput &known : graph.inputs)
-            names.push_back(known.name);
+        const std::vector<std::string> names = transformed(graph.inputs, &GraphInput::name);
         const std::string nearest = nearestName(name, names);
         throw Error(fmt::format("The model has no input '{}'.", name),
                     !nearest.empty() ? fmt::format("Did you mean '{}'?", nearest)
                     : names.empty()  ? Remedy("Use {} to make one.", Setting::Inputs)
                                      : fmt::format("Its inputs are {}.", quotedList(names, 12)));
     }
-    try {
-        feeds[input->name] = make(input->node->outputs[0]);
-    } catch (const Error &error) {
-        throw error.atNode(input->name);
-    }
+    feeds[input->name] = namingNode(input->name, [&] { return make(input->node->outputs[0]); });
 }
 
 void addTensor(Feeds &feeds, const Graph &graph, const std::string &name, const Tensor &tensor)
@@ -63,7 +60,7 @@ Feeds readTestDataFeeds(const fs::path &path, const Graph &graph)
     for (const fs::path &file : files) {
         const std::string ownName = testDataName(FileBytes::open(file)->view());
         const GraphInput *named = ownName.empty() ? nullptr : inputNamed(graph, ownName);
-        try {
+        namingFile(file, [&] {
             if (!named && !testDataNumber(file, "input"))
                 readTestData(file, {}); // That it is no tensor at all is the better message.
             const std::string name =
@@ -72,9 +69,7 @@ Feeds readTestDataFeeds(const fs::path &path, const Graph &graph)
                 failAsSecondFile(file, name);
             addFeed(feeds, graph, name,
                     [&file](const ValueType &type) { return fitTensor(readTestData(file, type), type); });
-        } catch (const Error &error) {
-            throw error.inFile(file);
-        }
+        });
     }
     return feeds;
 }
@@ -134,30 +129,22 @@ Tensor readValueFile(const fs::path &path, const ValueType &type)
 
 bool namesValueFile(const std::string &text)
 {
-    std::error_code ignored;
-    return hasEnding(text, ".npy") || (hasDataEnding(text) && fs::is_regular_file(text, ignored));
+    return hasEnding(text, ".npy") || (hasDataEnding(text) && isFile(text));
 }
 
 Tensor parseFeedValue(const std::string &text, const ValueType &type)
 {
     if (!namesValueFile(text) && (type.dtype == DType::String || !hasDataEnding(text)))
         return parseTensorText(text, type);
-    try {
-        return fitTensor(readValueFile(text, type), type);
-    } catch (const Error &error) {
-        throw error.inFile(text);
-    }
+    return namingFile(text, [&] { return fitTensor(readValueFile(text, type), type); });
 }
 
 Feeds readFeedFile(const std::filesystem::path &path, const Graph &graph)
 {
-    try {
-        std::error_code ignored;
-        return fs::is_directory(path, ignored) ? readTestDataFeeds(path, graph)
-                                               : parseFeedFile(path, FileBytes::open(path)->view(), graph);
-    } catch (const Error &error) {
-        throw error.inFile(path.string());
-    }
+    return namingFile(path, [&] {
+        return isFolder(path) ? readTestDataFeeds(path, graph)
+                              : parseFeedFile(path, FileBytes::open(path)->view(), graph);
+    });
 }
 
 Feeds fitFeeds(const Feeds &given, const Graph &graph)

@@ -2,6 +2,7 @@
 
 #include "core/ops/dialect.h"
 #include "core/ops/registry.h"
+#include "core/support/ranges.h"
 
 #include <map>
 
@@ -18,10 +19,7 @@ std::vector<OpSupport> listOpSupport()
                                                       .runs = op.evaluate || op.start || op.role != Role::Plain,
                                                       .lowers = op.dialect->lowersToOnnx(op.id)};
     }
-    std::vector<OpSupport> all;
-    for (auto &[key, support] : byName)
-        all.push_back(std::move(support));
-    return all;
+    return transformed(byName, [](const auto &entry) { return entry.second; });
 }
 
 } // namespace switchyard

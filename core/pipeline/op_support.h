@@ -5,9 +5,9 @@
 
 namespace switchyard {
 
-/// What can be done with one op.
 class Dialect;
 
+/// What can be done with one op.
 struct OpSupport {
     const Dialect *dialect = nullptr;
     std::string domain;

@@ -7,54 +7,31 @@
 #include <fmt/core.h>
 
 #include <mutex>
-#include <numeric>
+#include <span>
 
 namespace switchyard {
 namespace {
 
 using NodeIds = std::vector<NodeId>;
 
-/// A list of numbers for each node id, all in one array.
-class ListsById {
-public:
-    using Entries = std::vector<std::pair<NodeId, uint32_t>>;
-
-    /// Each list keeps the order of its entries.
-    explicit ListsById(const Entries &entries) : m_numbers(entries.size())
-    {
-        m_starts.resize(entries.empty() ? 0 : size_t{std::ranges::max(entries).first} + 3);
-        for (const auto &[id, number] : entries)
-            ++m_starts[id + 2];
-        std::partial_sum(m_starts.begin(), m_starts.end(), m_starts.begin());
-        for (const auto &[id, number] : entries)
-            m_numbers[m_starts[id + 1]++] = number;
-    }
-
-    std::span<const uint32_t> operator[](size_t id) const
-    {
-        if (id + 1 >= m_starts.size())
-            return {};
-        return {m_numbers.data() + m_starts[id], m_starts[id + 1] - m_starts[id]};
-    }
-
-private:
-    std::vector<uint32_t> m_starts;
-    std::vector<uint32_t> m_numbers;
-};
-
-/// Most lists are never asked for, and a large model must open without waiting for them.
+/// A list of numbers for each node id. Most are never asked for, and a large model must open without waiting for them.
 class ListsOnDemand {
 public:
+    /// The first call makes them all: `gather(add)` is to call `add(id, number)` for each entry, in order.
     template <class Gather>
-    const ListsById &get(Gather gather) const
+    std::span<const uint32_t> listOf(NodeId id, Gather gather) const
     {
-        std::call_once(m_once, [&] { m_lists.emplace(gather()); });
-        return *m_lists;
+        const auto add = [this](NodeId key, uint32_t number) {
+            m_lists.resize(std::max<size_t>(m_lists.size(), key + 1));
+            m_lists[key].push_back(number);
+        };
+        std::call_once(m_once, gather, add);
+        return id < m_lists.size() ? std::span<const uint32_t>(m_lists[id]) : std::span<const uint32_t>();
     }
 
 private:
     mutable std::once_flag m_once;
-    mutable std::optional<ListsById> m_lists;
+    mutable std::vector<SmallVector<uint32_t, 2>> m_lists;
 };
 
 bool discards(RewriteKind kind)
@@ -99,33 +76,29 @@ struct Provenance::Index {
 
     const Rewrite &rewrite(size_t index) const { return conversion->rewrites[index]; }
 
-    /// By node id, the rewrites that name it in that list of theirs, in order.
-    const ListsById &mentions(const ListsOnDemand &lists, NodeIds Rewrite::*named) const
+    /// The rewrites that name a node in that list of theirs, in order.
+    std::span<const uint32_t> mentions(NodeId node, const ListsOnDemand &lists, NodeIds Rewrite::*named) const
     {
-        return lists.get([&] {
-            ListsById::Entries entries;
+        return lists.listOf(node, [&](auto add) {
             for (uint32_t index = 0; index < conversion->rewrites.size(); ++index) {
                 for (const NodeId id : rewrite(index).*named)
-                    entries.emplace_back(id, index);
+                    add(id, index);
             }
-            return entries;
         });
     }
 
-    const ListsById &removedBy() const { return mentions(removals, &Rewrite::removed); }
-    const ListsById &addedBy() const { return mentions(additions, &Rewrite::added); }
-    const ListsById &movedBy() const { return mentions(moves, &Rewrite::moved); }
+    std::span<const uint32_t> removedBy(NodeId node) const { return mentions(node, removals, &Rewrite::removed); }
+    std::span<const uint32_t> addedBy(NodeId node) const { return mentions(node, additions, &Rewrite::added); }
+    std::span<const uint32_t> movedBy(NodeId node) const { return mentions(node, moves, &Rewrite::moved); }
 
-    /// From a node of `before` to the nodes of the stage that stand for it.
-    const ListsById &heirs(Stage stage) const
+    /// The nodes of the stage that stand for a node of `before`.
+    std::span<const NodeId> heirs(NodeId beforeNode, Stage stage) const
     {
-        return heirsByStage[static_cast<size_t>(stage)].get([&] {
-            ListsById::Entries entries;
+        return heirsByStage[static_cast<size_t>(stage)].listOf(beforeNode, [&](auto add) {
             for (const Node *node : nodesAndParametersWithin(conversion->graph(stage).root())) {
                 for (const NodeId origin : node->origins)
-                    entries.emplace_back(origin, node->id);
+                    add(origin, node->id);
             }
-            return entries;
         });
     }
 
@@ -150,10 +123,10 @@ struct Provenance::Index {
 
     NodeIds heirsOf(NodeId origin, Stage stage) const
     {
-        if (const auto found = heirs(stage)[origin]; !found.empty())
+        if (const auto found = heirs(origin, stage); !found.empty())
             return {found.begin(), found.end()};
         NodeIds added;
-        for (const size_t index : removedBy()[origin]) {
+        for (const size_t index : removedBy(origin)) {
             if (!rewrite(index).added.empty() && conversion->graph(stage).find(rewrite(index).added[0]))
                 added.push_back(rewrite(index).added[0]);
         }
@@ -191,9 +164,9 @@ Fate Provenance::fate(NodeId beforeNode) const
     for (NodeId id = beforeNode;;) {
         if (conversion.after().find(id))
             return id == beforeNode ? Fate::Kept : Fate::Replaced;
-        const auto removedBy = m_index->removedBy()[id];
+        const auto removedBy = m_index->removedBy(id);
         const RewriteKind kind = removedBy.empty() ? RewriteKind::Lowered : m_index->rewrite(removedBy.back()).kind;
-        if (discards(kind) && m_index->heirs(Stage::After)[id].empty())
+        if (discards(kind) && m_index->heirs(id, Stage::After).empty())
             return Fate::Removed;
         const Node *node = conversion.before().find(id);
         if (kind != RewriteKind::DroppedIdentity || !node || node->inputs.size() != 1 || id != beforeNode)
@@ -224,15 +197,15 @@ std::vector<Explanation> Provenance::explain(NodeId node) const
 {
     std::vector<Explanation> found;
     const Node *latest = m_index->find(node);
-    for (const size_t index : m_index->addedBy()[node]) {
+    for (const size_t index : m_index->addedBy(node)) {
         const Rewrite &rewrite = m_index->rewrite(index);
         found.push_back({fmt::format("{}: {}. {}", rewriteTitle(rewrite.kind), rewrite.summary, rewrite.reason)});
     }
-    for (const size_t index : m_index->movedBy()[node]) {
+    for (const size_t index : m_index->movedBy(node)) {
         if (latest)
             m_index->explainMove(*latest, m_index->rewrite(index), found);
     }
-    for (const size_t index : m_index->removedBy()[node]) {
+    for (const size_t index : m_index->removedBy(node)) {
         const Rewrite &rewrite = m_index->rewrite(index);
         found.push_back(
             m_index->pointingTo(whyRemoved(rewrite), rewrite.added.empty() ? NodeId(-1) : rewrite.added[0]));

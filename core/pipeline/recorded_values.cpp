@@ -5,7 +5,9 @@
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
 #include "core/pipeline/feed_files.h"
+#include "core/support/failure.h"
 #include "core/support/file_bytes.h"
+#include "core/support/folders.h"
 
 #include <nlohmann/json.hpp>
 
@@ -75,13 +77,9 @@ Feeds parseRecordedValues(std::string_view bytes, const Graph &graph)
             values[recordedTensor(graph, name).name] = std::move(value);
         return values;
     }
-    for (const auto &[name, json] : parseJsonValues(bytes)) {
-        const RecordedTensor tensor = recordedTensor(graph, name);
-        try {
-            values[tensor.name] = recordedFromJson(json, tensor.type);
-        } catch (const Error &error) {
-            throw error.atNode(name);
-        }
+    for (const auto &entry : parseJsonValues(bytes)) {
+        const RecordedTensor tensor = recordedTensor(graph, entry.first);
+        values[tensor.name] = namingNode(entry.first, [&] { return recordedFromJson(entry.second, tensor.type); });
     }
     return values;
 }
@@ -90,14 +88,11 @@ Feeds parseRecordedValues(std::string_view bytes, const Graph &graph)
 
 Feeds readRecordedValues(const fs::path &path, const Graph &graph)
 {
-    try {
-        std::error_code ignored;
-        return fs::is_directory(path, ignored) || hasEnding(path.native(), ".pb")
+    return namingFile(path, [&] {
+        return isFolder(path) || hasEnding(path.native(), ".pb")
                    ? readRecordedTestData(path, graph)
                    : parseRecordedValues(FileBytes::open(path)->view(), graph);
-    } catch (const Error &error) {
-        throw error.inFile(path.string());
-    }
+    });
 }
 
 } // namespace switchyard

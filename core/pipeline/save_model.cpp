@@ -1,12 +1,16 @@
 #include "core/pipeline/save_model.h"
 
+#include "core/analysis/infer_types.h"
+#include "core/compare/verify.h"
 #include "core/graph/walk.h"
-#include "core/pipeline/check_written.h"
 #include "core/pipeline/input_guard.h"
 #include "core/pipeline/kept_inputs.h"
+#include "core/support/failure.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
+
+#include <set>
 
 namespace switchyard {
 namespace {
@@ -24,6 +28,41 @@ void requireStructured(const Graph &graph)
         throw Error(fmt::format("{} could not be structured, so nothing was written: {}.",
                                 counted(std::ssize(left), "Switch, Merge or frame node"), quotedList(left)),
                     Remedy("The warnings say why. Add {} to write the model with them.", Setting::Partial));
+}
+
+/// A branch that a pin or a constant rules out is not in the written file, so it needs no check.
+void forgetFoldedParts(Verdict &verdict, const Graph &after)
+{
+    std::set<NodeId> kept;
+    for (const Node *node : nodesWithin(after.root())) {
+        if (!node->regions.empty() || isDataflowControl(roleOf(*node)))
+            kept.insert(node->origins.begin(), node->origins.end());
+    }
+    std::erase_if(verdict.unreached, [&kept](const ControlPart &part) { return !kept.contains(part.node); });
+}
+
+/// Reads back a file written from the conversion, and runs it beside `before` in each trial, with made-up values for
+/// the inputs that a trial leaves out. Throws Error unless they agree. Warns of what no run checked.
+Diagnostics checkWrittenFile(const Conversion &conversion, const fs::path &path, const std::vector<Feeds> &trials)
+{
+    announcePhase(Phase::Verifying);
+    Graph written = readModelFile(path, {.opDefinitions = conversion.options.opDefinitions}).graph;
+    inferTypes(written);
+    const VerifyOptions options = {.firstName = "the model",
+                                   .secondName = "the written file",
+                                   .areStages = false,
+                                   .feeds = trials,
+                                   .mustCompute = false};
+    Verdict verdict = verifyGraphs(conversion.before(), written, options);
+    if (std::optional<Diagnostic> problem = verdict.problem()) {
+        problem->remedy += problem->remedy.empty() ? "Nothing was written." : " Nothing was written.";
+        throw Error(*problem);
+    }
+    forgetFoldedParts(verdict, conversion.after());
+    // Made-up inputs often fail to suit a model, which matters only if something went unchecked for it.
+    if (verdict.unreached.empty())
+        verdict.skipped.clear();
+    return caveatsOf(verdict);
 }
 
 Diagnostics saveAs(const Target &target, const Conversion &conversion, const fs::path &path, const SaveOptions &options)
@@ -68,14 +107,10 @@ Diagnostics saveModel(const Conversion &conversion, const fs::path &path, const 
     const std::string source = conversion.model->path.string();
     for (const fs::path &file : filesWrittenAt(path, *format))
         requireNoInputAt(file, filesReadFor(conversion));
-    try {
-        Diagnostics warnings = saveAs(targetOf(*format), conversion, path, options);
-        for (Diagnostic &warning : warnings)
-            warning.file = source;
-        return warnings;
-    } catch (const Error &error) {
-        throw error.inFile(source);
-    }
+    Diagnostics warnings = namingFile(source, [&] { return saveAs(targetOf(*format), conversion, path, options); });
+    for (Diagnostic &warning : warnings)
+        warning.file = source;
+    return warnings;
 }
 
 } // namespace switchyard

@@ -123,8 +123,7 @@ std::optional<OutputFormat> formatFromName(std::string_view name)
 
 std::optional<OutputFormat> formatFromPath(const fs::path &path)
 {
-    std::string ending = path.extension().string();
-    absl::AsciiStrToLower(&ending);
+    const std::string ending = absl::AsciiStrToLower(path.extension().string());
     return ending.empty() ? std::nullopt : formatFromName(ending.substr(1));
 }
 

@@ -1,6 +1,7 @@
 #include "core/support/atomic_file.h"
 
 #include "core/support/error.h"
+#include "core/support/folders.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -23,14 +24,6 @@ constexpr const char *descriptorFolder = "/proc/self/fd/";
 std::string temporaryPrefix(int process)
 {
     return fmt::format(".switchyard-{}-", process);
-}
-
-[[noreturn]] void failToWrite(const fs::path &path, int code)
-{
-    const bool lacksRoom = code == ENOSPC || code == EDQUOT || code == EFBIG;
-    throw Error({.file = path.string(),
-                 .cause = fmt::format("The file cannot be written: {}.", std::strerror(code)),
-                 .remedy = lacksRoom ? "Free some space, or write it elsewhere." : "Choose another path."});
 }
 
 /// The name of a temporary file, where a signal handler can read it.
@@ -62,26 +55,6 @@ void forgetName(int place)
         return;
     knownNames[place].isSet = false;
     knownNames[place].isTaken = false;
-}
-
-void makeFolderOf(const fs::path &path)
-{
-    std::error_code failed;
-    if (path.has_parent_path())
-        fs::create_directories(path.parent_path(), failed);
-    if (failed)
-        failToWrite(path, failed.value());
-}
-
-fs::path temporaryNameBeside(const fs::path &path)
-{
-    static std::atomic<unsigned> serial = 0;
-    std::error_code failed;
-    fs::path name;
-    do // Process numbers repeat, above all in containers.
-        name = path.parent_path() / fmt::format("{}{}.tmp", temporaryPrefix(::getpid()), serial++);
-    while (fs::exists(name, failed));
-    return name;
 }
 
 /// On the file system where `path` will be. Null if that has no such files.
@@ -117,7 +90,7 @@ AtomicFile::AtomicFile(fs::path path) : m_path(std::move(path))
         m_path = fs::canonical(m_path, ignored);
     m_file = m_isStream ? std::tmpfile() : openUnnamed(m_path);
     if (!m_file && !m_isStream) {
-        makeFolderOf(m_path);
+        makeFolder();
         chooseTemporaryName();
         m_file = std::fopen(m_temporary.c_str(), "wbxe");
     }
@@ -138,9 +111,22 @@ AtomicFile::~AtomicFile()
     forgetName(m_namePlace);
 }
 
+void AtomicFile::makeFolder() const
+{
+    std::error_code failed;
+    if (m_path.has_parent_path())
+        fs::create_directories(m_path.parent_path(), failed);
+    if (failed)
+        fail(failed.value());
+}
+
 void AtomicFile::chooseTemporaryName()
 {
-    m_temporary = temporaryNameBeside(m_path);
+    static std::atomic<unsigned> serial = 0;
+    std::error_code ignored;
+    do // Process numbers repeat, above all in containers.
+        m_temporary = m_path.parent_path() / fmt::format("{}{}.tmp", temporaryPrefix(::getpid()), serial++);
+    while (fs::exists(m_temporary, ignored));
     m_namePlace = rememberName(m_temporary);
 }
 
@@ -166,7 +152,7 @@ void AtomicFile::commit()
         return ::linkat(AT_FDCWD, written.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
     };
     if (m_temporary.empty()) {
-        makeFolderOf(m_path);
+        makeFolder();
         if (linkAs(m_path))
             return;
         // A link cannot replace a file, so it has another name for the instant between two calls.
@@ -200,17 +186,19 @@ void AtomicFile::copyToStream()
 
 void AtomicFile::fail(int code) const
 {
-    failToWrite(m_path, code);
+    const bool lacksRoom = code == ENOSPC || code == EDQUOT || code == EFBIG;
+    throw Error({.file = m_path.string(),
+                 .cause = fmt::format("The file cannot be written: {}.", std::strerror(code)),
+                 .remedy = lacksRoom ? "Free some space, or write it elsewhere." : "Choose another path."});
 }
 
 void removeTemporaryFiles(const fs::path &folder, int process)
 {
     const std::string prefix = temporaryPrefix(process);
-    std::error_code failed;
-    for (fs::directory_iterator entry(folder.empty() ? "." : folder, failed), end; !failed && entry != end;
-         entry.increment(failed)) {
-        if (std::error_code ignored; entry->path().filename().string().starts_with(prefix))
-            fs::remove(entry->path(), ignored);
+    std::error_code ignored;
+    for (const fs::path &entry : entriesOf(folder, ignored)) {
+        if (entry.filename().string().starts_with(prefix))
+            fs::remove(entry, ignored);
     }
 }
 

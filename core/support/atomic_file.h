@@ -26,6 +26,7 @@ public:
     std::filesystem::path flushedPath();
 
 private:
+    void makeFolder() const;
     void chooseTemporaryName();
     void copyToStream();
     [[noreturn]] void fail(int code) const;

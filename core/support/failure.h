@@ -19,4 +19,26 @@ inline Diagnostic describeCurrentException()
     }
 }
 
+/// Any Error of the work names the file, unless it names one already.
+template <class Work>
+auto namingFile(const std::string &file, Work work)
+{
+    try {
+        return work();
+    } catch (const Error &error) {
+        throw error.inFile(file);
+    }
+}
+
+/// The same for a node.
+template <class Work>
+auto namingNode(const std::string &node, Work work)
+{
+    try {
+        return work();
+    } catch (const Error &error) {
+        throw error.atNode(node);
+    }
+}
+
 } // namespace switchyard

@@ -3,6 +3,7 @@
 #include "core/support/context.h"
 #include "core/support/error.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -24,29 +25,23 @@ namespace {
                  .remedy = "Check the path and its permissions."});
 }
 
-struct Descriptor {
-    int number;
-    ~Descriptor()
-    {
-        if (number >= 0)
-            ::close(number);
-    }
-};
-
 } // namespace
 
 std::shared_ptr<const FileBytes> FileBytes::open(const std::filesystem::path &path)
 {
-    const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        failToRead(path, errno);
+    const absl::Cleanup closeFile = [file] { ::close(file); };
     struct stat status{};
-    if (file.number < 0 || ::fstat(file.number, &status) != 0)
+    if (::fstat(file, &status) != 0)
         failToRead(path, errno);
     if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
         throw Error({.file = path.string(), .cause = "This is a device, not a file.", .remedy = "Check the path."});
 
     auto bytes = std::make_shared<FileBytes>();
     if (S_ISREG(status.st_mode) && status.st_size >= currentContext().minMappedBytes) {
-        const void *address = ::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.number, 0);
+        const void *address = ::mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
         if (address == MAP_FAILED)
             failToRead(path, errno);
         bytes->m_mapping = {static_cast<const char *>(address), static_cast<size_t>(status.st_size)};
@@ -56,7 +51,7 @@ std::shared_ptr<const FileBytes> FileBytes::open(const std::filesystem::path &pa
     char chunk[1 << 16];
     // Some files of /proc pass for regular and empty, yet never end.
     while (!S_ISREG(status.st_mode) || std::ssize(bytes->m_content) < status.st_size) {
-        const ssize_t count = ::read(file.number, chunk, sizeof chunk);
+        const ssize_t count = ::read(file, chunk, sizeof chunk);
         if (count == 0)
             break;
         if (count > 0)

@@ -2,8 +2,34 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <vector>
 
 namespace switchyard {
+
+// These never throw. A path that cannot be looked at is neither a file nor a folder.
+
+inline bool isFile(const std::filesystem::path &path)
+{
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path, ignored);
+}
+
+inline bool isFolder(const std::filesystem::path &path)
+{
+    std::error_code ignored;
+    return std::filesystem::is_directory(path, ignored);
+}
+
+/// Sorted. If the folder cannot be read, `failed` says why.
+inline std::vector<std::filesystem::path> entriesOf(const std::filesystem::path &folder, std::error_code &failed)
+{
+    std::vector<std::filesystem::path> entries;
+    for (std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, failed), end; !failed && entry != end;
+         entry.increment(failed))
+        entries.push_back(entry->path());
+    std::ranges::sort(entries);
+    return entries;
+}
 
 /// With symbolic links followed as far as the path exists. Empty if it cannot be resolved.
 inline std::filesystem::path resolvedPath(const std::filesystem::path &path)
@@ -16,7 +42,7 @@ inline std::filesystem::path resolvedPath(const std::filesystem::path &path)
 inline bool isUnnamedFile(const std::filesystem::path &path)
 {
     std::error_code ignored;
-    return path.parent_path() == "/proc/self/fd" && std::filesystem::is_regular_file(path, ignored)
+    return path.parent_path() == "/proc/self/fd" && isFile(path)
            && std::filesystem::hard_link_count(path, ignored) == 0;
 }
 

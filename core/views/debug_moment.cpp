@@ -1,7 +1,7 @@
 #include "core/views/debug_run.h"
 
+#include "core/graph/op_signature.h"
 #include "core/ops/control_flow.h"
-#include "core/ops/signatures.h"
 
 namespace switchyard {
 namespace {
@@ -36,8 +36,7 @@ Value sameLoopOutput(Value value, const Node &loop)
     const LoopForm from = loopForm(*value.node);
     const LoopForm to = loopForm(loop);
     for (int index = 0; value.index < from.carriedCount && index < to.carriedCount; ++index) {
-        if (to.body->parameters[to.firstParameter + index]->id
-            == from.body->parameters[from.firstParameter + value.index]->id)
+        if (to.parameter(index).node->id == from.parameter(value.index).node->id)
             return loop.output(index);
     }
     return {};

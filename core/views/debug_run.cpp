@@ -3,6 +3,7 @@
 #include "core/compare/made_inputs.h"
 #include "core/debug/present_values.h"
 #include "core/graph/walk.h"
+#include "core/support/failure.h"
 #include "core/views/node_details.h"
 
 namespace switchyard {
@@ -13,12 +14,9 @@ constexpr int64_t stepsAhead = 200'000;
 Tensors parseOutputs(const Node &node, const std::vector<std::string> &texts)
 {
     Tensors outputs;
-    try {
-        for (size_t index = 0; index < std::min(texts.size(), node.outputs.size()); ++index)
-            outputs.push_back(parseFeedValue(texts[index], {node.outputs[index].dtype}));
-    } catch (const Error &error) {
-        throw error.atNode(node.name);
-    }
+    for (size_t index = 0; index < std::min(texts.size(), node.outputs.size()); ++index)
+        outputs.push_back(
+            namingNode(node.name, [&] { return parseFeedValue(texts[index], {node.outputs[index].dtype}); }));
     return outputs;
 }
 
@@ -35,14 +33,13 @@ DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, co
     std::erase_if(wanted.feed, [this](const auto &entry) {
         return !m_conversion->options.inputs.empty() && !inputNamed(m_conversion->before(), entry.first);
     });
-    const DebugOptions options;
     const Feeds given = feedsOf(wanted, m_conversion->before());
     try {
-        m_session.emplace(graph, given, options);
+        m_session.emplace(graph, given);
     } catch (const Error &) {
         // If a missing value was not the cause, the same Error comes again.
         const Feeds feeds = makeWorkingFeeds(*graph, given, 0).feeds;
-        m_session.emplace(graph, feeds, options);
+        m_session.emplace(graph, feeds);
         for (const auto &[name, value] : feeds) {
             if (!given.contains(name))
                 m_madeUp.push_back(name);

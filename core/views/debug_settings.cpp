@@ -1,5 +1,7 @@
 #include "core/views/debug_settings.h"
 
+#include "core/support/ranges.h"
+
 #include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
@@ -63,16 +65,14 @@ RunPosition positionOf(const Json &json)
     const std::optional<Stage> stage = stageFromName(json.value("stage", "after"));
     if (!stage)
         throw Error("The position's \"stage\" is not the name of a stage.");
-    Iterations within;
-    for (const Json &iteration : json.value("within", std::vector<Json>()))
-        within.push_back(iterationOf(iteration));
+    const Iterations within = transformed(json.value("within", std::vector<Json>()), iterationOf);
     return {*stage, {json.value("node", ""), within, json.value("entering", false)}};
 }
 
 void readKey(const std::string &key, const Json &json, DebugSettings &settings)
 {
     if (key == "breakpoints") {
-        std::ranges::transform(json.get<std::vector<Json>>(), std::back_inserter(settings.breakpoints), breakpointOf);
+        settings.breakpoints = transformed(json.get<std::vector<Json>>(), breakpointOf);
     } else if (key == "watches") {
         settings.watches = json.get<std::vector<std::string>>();
     } else if (key == "given_outputs") {
@@ -113,9 +113,6 @@ void storeDebugSettings(const DebugSettings &settings, Workspace &workspace)
         else
             workspace.otherKeys[key] = value.dump(-1, ' ', false, Json::error_handler_t::replace);
     };
-    Json breakpoints;
-    for (const Breakpoint &breakpoint : settings.breakpoints)
-        breakpoints.push_back(jsonOf(breakpoint));
     Json beams;
     for (const auto &[name, member] : beamKeys)
         putIfSet(beams, name, settings.beams.*member);
@@ -125,7 +122,7 @@ void storeDebugSettings(const DebugSettings &settings, Workspace &workspace)
         position = {{"stage", stageName(settings.position->stage)}, {"node", place.node}, {"within", place.within}};
         putIfSet(position, "entering", place.isEntering ? Json(true) : Json());
     }
-    store("breakpoints", breakpoints);
+    store("breakpoints", transformed(settings.breakpoints, jsonOf));
     store("watches", settings.watches);
     store("beams", beams);
     store("given_outputs", settings.givenOutputs);

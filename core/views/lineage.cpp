@@ -2,6 +2,7 @@
 
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
+#include "core/support/ranges.h"
 
 namespace switchyard {
 namespace {
@@ -12,8 +13,7 @@ void markReached(const Neighbours &neighbours, std::vector<NodeId> pending, std:
 {
     std::vector<bool> seen(neighbours.size());
     while (!pending.empty()) {
-        const NodeId node = pending.back();
-        pending.pop_back();
+        const NodeId node = takeLast(pending);
         if (seen[node])
             continue;
         seen[node] = marks[node] = true;
@@ -24,12 +24,12 @@ void markReached(const Neighbours &neighbours, std::vector<NodeId> pending, std:
 template <class Link>
 void linkParameters(const Node &owner, const Region &region, Link link)
 {
-    const LoopForm form = isLoop(owner) ? loopForm(owner) : LoopForm();
+    const LoopForm form = loopForm(owner);
     for (int index = 0; index < std::ssize(region.parameters); ++index) {
         const Node *parameter = region.parameters[index];
         if (const int carried = index - form.firstParameter; carried >= 0 && carried < form.carriedCount) {
-            link(owner.inputs[form.firstInput + carried].node, parameter);
-            link(form.body->results[form.firstResult + carried].node, parameter);
+            link(form.first(carried).node, parameter);
+            link(form.next(carried).node, parameter);
         } else if (owner.inputs.size() == region.parameters.size()) {
             link(owner.inputs[index].node, parameter);
         } else {
@@ -85,8 +85,7 @@ std::vector<bool> lineageOf(const Graph &graph, std::span<const NodeId> nodes)
         producers[to].push_back(from);
         consumers[from].push_back(to);
     });
-    std::vector<NodeId> starts;
-    std::ranges::copy_if(nodes, std::back_inserter(starts), [&](NodeId id) { return graph.find(id); });
+    const std::vector<NodeId> starts = filtered(nodes, [&](NodeId id) { return graph.find(id); });
     std::vector<bool> marks(graph.idLimit());
     markReached(producers, starts, marks);
     markReached(consumers, starts, marks);

@@ -5,9 +5,10 @@
 #include "core/pipeline/provenance.h"
 #include "core/pipeline/report.h"
 #include "core/support/context.h"
+#include "core/support/failure.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <ranges>
@@ -106,10 +107,10 @@ StagePicture StageDrawer::draw(diagram::ViewState view)
 
 std::string toSvg(std::span<const StagePicture> pictures, diagram::Theme theme)
 {
-    std::vector<diagram::Pane> panes;
-    for (const StagePicture &drawn : pictures)
-        panes.push_back({drawn.title, drawn.subtitle, &drawn.picture});
-    return diagram::toSvg(panes, theme);
+    const auto paneOf = [](const StagePicture &drawn) {
+        return diagram::Pane{drawn.title, drawn.subtitle, &drawn.picture};
+    };
+    return diagram::toSvg(transformed(pictures, paneOf), theme);
 }
 
 diagram::RegionId findRegion(const Graph &graph, std::string_view path)
@@ -133,15 +134,34 @@ diagram::RegionId findRegion(const Graph &graph, std::string_view path)
 
     const std::string quoted = "'" + std::string(path) + "'";
     if (!matches.empty()) {
-        names.clear();
-        std::ranges::transform(matches, std::back_inserter(names),
-                               [](const Region *found) { return regionPath(*found); });
+        names = transformed(matches, [](const Region *found) { return regionPath(*found); });
         throw Error("Several regions are called " + quoted + ".", "Give a whole path: " + quotedList(names) + ".");
     }
     const std::string nearest = nearestName(path, names);
     throw Error("There is no region " + quoted + ".", names.empty()     ? "This stage has no regions."
                                                       : nearest.empty() ? "The regions are " + quotedList(names) + "."
                                                                         : "Did you mean '" + nearest + "'?");
+}
+
+std::string drawModelSvg(const std::shared_ptr<const Conversion> &conversion, const ModelSvgOptions &options)
+{
+    const Stage last = options.stages.back();
+    diagram::ViewState view{.levels = options.levels};
+    if (!options.region.empty())
+        view.root =
+            namingFile(conversion->model->path, [&] { return findRegion(conversion->graph(last), options.region); });
+    const Graph &converted = conversion->graph(last == Stage::Before ? Stage::After : last);
+    const diagram::Changes changes = options.marksChanges
+                                         ? diagram::findChanges(conversion->before(), converted, diagram::Match::ById)
+                                         : diagram::Changes{};
+    std::vector<StagePicture> pictures;
+    for (const Stage stage : options.stages) {
+        view.changes = stage == Stage::Before ? changes.first : changes.second;
+        pictures.push_back(drawStage(conversion, stage, view));
+    }
+    if (view.root)
+        pictures.back().subtitle = options.region;
+    return toSvg(pictures, options.theme);
 }
 
 } // namespace switchyard

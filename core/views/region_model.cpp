@@ -5,39 +5,24 @@
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
-#include "core/passes/boundary/interface.h"
-
-#include <set>
+#include "core/support/unique_names.h"
 
 namespace switchyard {
 namespace {
 
-class FreshNames {
-public:
-    explicit FreshNames(const Region &region)
-    {
-        for (const Node *node : nodesWithin(region)) {
-            m_taken.insert(node->name);
-            m_taken.insert(node->outputNames.begin(), node->outputNames.end());
-        }
-    }
-
-    std::string take(std::string name)
-    {
-        std::ranges::replace_if(name, [](unsigned char letter) { return !std::isalnum(letter); }, '_');
-        if (name.empty() || name.starts_with('_'))
-            name.insert(0, "input");
-        while (!m_taken.insert(name).second)
-            name += '_';
-        return name;
-    }
-
-private:
-    std::set<std::string> m_taken;
-};
+/// A free name of only letters, digits and underscores.
+std::string takeName(UniqueNames &names, std::string name)
+{
+    std::ranges::replace_if(name, [](unsigned char letter) { return !std::isalnum(letter); }, '_');
+    if (name.empty() || name.starts_with('_'))
+        name.insert(0, "input");
+    while (!names.claim(name))
+        name += '_';
+    return name;
+}
 
 /// Makes the root hold `first` and then the region's nodes, and nothing else.
-void replaceRoot(Graph &graph, Region &region, std::vector<Node *> first, FreshNames &names)
+void replaceRoot(Graph &graph, Region &region, std::vector<Node *> first, UniqueNames &names)
 {
     std::ranges::copy(std::exchange(region.nodes, {}), std::back_inserter(first));
     Region &root = graph.root();
@@ -49,7 +34,7 @@ void replaceRoot(Graph &graph, Region &region, std::vector<Node *> first, FreshN
     for (Node *node : first)
         root.append(*node);
     for (const Value &result : region.results) {
-        Node &output = makeIdentity(graph, names.take("output_" + std::to_string(root.results.size())), result);
+        Node &output = makeIdentity(graph, takeName(names, "output_" + std::to_string(root.results.size())), result);
         root.append(output);
         root.results.push_back(output.output());
         graph.outputNames.push_back(output.name);
@@ -70,7 +55,12 @@ RegionModel modelOfRegion(const Conversion &conversion, Stage stage, diagram::Re
     for (const Node *parameter : region.parameters)
         taken.push_back(parameter->output());
 
-    FreshNames names(region);
+    UniqueNames names;
+    for (const Node *node : nodesWithin(region)) {
+        names.claim(node->name);
+        for (const std::string &name : node->outputNames)
+            names.claim(name);
+    }
     GraphEdit edit(graph);
     std::map<std::string, Tensor> values;
     std::vector<Node *> sources;
@@ -82,7 +72,7 @@ RegionModel modelOfRegion(const Conversion &conversion, Stage stage, diagram::Re
                          .cause = "Its " + region.label() + " takes '" + value.name() + "', of dtype "
                                   + dtypeName(dtype) + ", which a model cannot have as an input.",
                          .remedy = "Choose a region that takes only plain tensors."});
-        const std::string name = names.take(shortName(value));
+        const std::string name = takeName(names, shortName(value));
         const Tensor *constant = constantOf(*value.node);
         Node *source = sources.emplace_back(constant ? &makeConstant(graph, name, *constant)
                                                      : &makeInput(graph, name, value.type()));

@@ -7,6 +7,7 @@
 #include "core/tensor/tensor_text.h"
 #include "core/views/node_details.h"
 
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include <cmath>
@@ -334,9 +335,7 @@ std::string briefText(const Tensor &tensor, size_t longest)
         if (listed == tensor.size())
             return std::string(brackets, '[') + text + std::string(brackets, ']');
     }
-    std::string shape;
-    for (const int64_t dim : tensor.dims())
-        shape += (shape.empty() ? "" : "×") + std::to_string(dim);
+    const std::string shape = absl::StrJoin(tensor.dims(), "×");
     text = shape + ": ";
     list(longest - 2);
     constexpr size_t minRoomForElements = 24;

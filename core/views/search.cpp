@@ -5,9 +5,8 @@
 #include "core/tensor/tensor_text.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 #include <re2/re2.h>
-
-#include <sstream>
 
 namespace switchyard {
 namespace {
@@ -24,9 +23,8 @@ public:
                 throw Error("This is not a regular expression.", "Leave out the slashes to search for plain words.");
             return;
         }
-        std::istringstream words(absl::AsciiStrToLower(std::string(text)));
-        for (std::string word; words >> word;)
-            m_words.push_back(word);
+        m_words =
+            absl::StrSplit(absl::AsciiStrToLower(std::string(text)), absl::ByAnyChar(" \t\n\v\f\r"), absl::SkipEmpty());
     }
 
     /// Lower is better; nothing if the node does not match.

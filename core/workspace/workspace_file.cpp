@@ -6,8 +6,10 @@
 #include "core/io/text_file.h"
 #include "core/passes/boundary/interface.h"
 #include "core/support/atomic_file.h"
+#include "core/support/failure.h"
 #include "core/support/file_bytes.h"
 #include "core/support/folders.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -49,7 +51,7 @@ std::vector<std::string> textsOf(const std::string &key, const Json &value)
 }
 
 template <class Convert>
-auto entriesOf(const std::string &key, const Json &value, Convert convert)
+auto membersOf(const std::string &key, const Json &value, Convert convert)
 {
     if (!value.is_object())
         failKey(key, "an object");
@@ -65,7 +67,7 @@ auto valuesOfInputs(const std::string &key, Json value, Convert convert)
 {
     for (auto entry = value.begin(); value.is_object() && entry != value.end();)
         entry = entry->is_null() ? value.erase(entry) : std::next(entry);
-    return entriesOf(key, value, convert);
+    return membersOf(key, value, convert);
 }
 
 bool flagOf(const std::string &key, const Json &value)
@@ -97,13 +99,8 @@ Shape shapeOf(const Json &value)
 Nest<int> nestOf(const Json &value)
 {
     if (value.is_object())
-        return Nest<int>::map(entriesOf("structure", value, nestOf));
-    if (!value.is_array())
-        return 0;
-    std::vector<Nest<int>> items;
-    for (const Json &item : value)
-        items.push_back(nestOf(item));
-    return Nest<int>::list(std::move(items));
+        return Nest<int>::map(membersOf("structure", value, nestOf));
+    return value.is_array() ? Nest<int>::list(transformed(value, nestOf)) : Nest<int>(0);
 }
 
 Json jsonOf(const Nest<int> &nest)
@@ -186,22 +183,17 @@ void requireKnownVersion(const Json &file)
         failKey("version", fmt::format("the number {}", formatVersion));
 }
 
-bool isKnownKey(const std::string &key)
-{
-    return std::ranges::count(knownKeys, key) > 0;
-}
-
 Workspace readWorkspace(const Json &file, const fs::path &folder)
 {
     requireKnownVersion(file);
     const auto feedText = [&folder](const Json &value) {
-        const bool isFile = value.is_string() && namesValueFile(folder / value.get<std::string>());
-        return isFile ? (folder / value.get<std::string>()).string() : dump(value);
+        const bool isPath = value.is_string() && namesValueFile(folder / value.get<std::string>());
+        return isPath ? (folder / value.get<std::string>()).string() : dump(value);
     };
     Workspace workspace;
     TextMap overrides;
     for (const auto &[key, value] : file.items()) {
-        if (value.is_null() && isKnownKey(key))
+        if (value.is_null() && std::ranges::count(knownKeys, key) > 0)
             continue;
         if (key == "model")
             workspace.model = folder / textOf(key, value);
@@ -214,7 +206,7 @@ Workspace readWorkspace(const Json &file, const fs::path &folder)
         else if (key == "feed_overrides")
             overrides = valuesOfInputs(key, value, feedText);
         else if (key == "structure")
-            workspace.structure = entriesOf(key, value, nestOf);
+            workspace.structure = membersOf(key, value, nestOf);
         else if (key == "vocabulary")
             workspace.vocabulary = folder / textOf(key, value);
         else if (key != "version" && !readOption(workspace.options, key, value, folder))
@@ -245,9 +237,7 @@ void requireOrdinaryFiles(const Workspace &workspace)
 /// Any text will do as a vocabulary, and is shown, so a workspace from elsewhere must not be free to choose it.
 void requireVocabularyNearby(const Workspace &workspace, const fs::path &path)
 {
-    std::error_code ignored;
-    const fs::path inModel =
-        fs::is_directory(workspace.model, ignored) ? workspace.model / "saved_model.pb" : workspace.model;
+    const fs::path inModel = isFolder(workspace.model) ? workspace.model / "saved_model.pb" : workspace.model;
     const fs::path &words = workspace.vocabulary;
     if (!words.empty() && !liesWithFile(words, path) && !liesWithFile(words, inModel))
         throw Error(fmt::format("The vocabulary '{}' lies outside the folders of the workspace file and the model.",
@@ -275,14 +265,12 @@ bool isWorkspaceFile(const fs::path &path)
 
 Workspace loadWorkspace(const fs::path &path)
 {
-    try {
+    return namingFile(path, [&] {
         Workspace workspace = readWorkspace(parseJsonFile<Json>(FileBytes::open(path)->view()), path.parent_path());
         requireOrdinaryFiles(workspace);
         requireVocabularyNearby(workspace, path);
         return workspace;
-    } catch (const Error &error) {
-        throw error.inFile(path.string());
-    }
+    });
 }
 
 void saveWorkspace(const Workspace &workspace, const fs::path &path)
@@ -308,9 +296,6 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
             text += fmt::format("{}\n  {}: {}", text.empty() ? "{" : ",", dump(key), dump(value));
     };
     const ModelOptions &options = workspace.options;
-    Json opDefinitions;
-    for (const fs::path &file : options.opDefinitions)
-        opDefinitions.push_back(relative(file));
     Json feed;
     for (const auto &[name, value] : workspace.feed)
         feed[name] = namesValueFile(value) ? Json(relative(value)) : unlikeAPath(parseValue(value), path.parent_path());
@@ -334,7 +319,7 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
     put("set", pins);
     put("shape", shapes);
     put("signature", options.signature);
-    put("op_defs", opDefinitions);
+    put("op_defs", transformed(options.opDefinitions, relative));
     put("max_nodes", options.maxNodes > 0 ? Json(options.maxNodes) : Json());
     put("no_fold", options.fold ? Json() : Json(true));
     put("keep_inputs", options.keepInputs ? Json(true) : Json());

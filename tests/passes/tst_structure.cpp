@@ -329,7 +329,7 @@ private slots:
         QCOMPARE(scopeOf("n"), DataflowScopes::none);
         QCOMPARE(found.scopes.at(scopeOf("while/Enter")).name, "while");
         QCOMPARE(scopeOf("while/cond/Switch"), scopeOf("while/Exit_1"));
-        QCOMPARE(found.scopes.at(scopeOf("while/cond/half")).kind, DataflowScope::Kind::Then);
+        QCOMPARE(found.scopes.at(scopeOf("while/cond/half")).kind, RegionKind::Then);
         QCOMPARE(found.scopes.at(scopeOf("while/cond/mul")).parent, scopeOf("while/Enter"));
     }
 

@@ -1,13 +1,13 @@
 #include "core/passes/boundary/cut_inputs.h"
 
 #include "core/exec/frame_plan.h"
-#include "core/graph/feeds.h"
 #include "core/graph/graph_edit.h"
 #include "core/ops/advice.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/passes/boundary/find_tensor.h"
 #include "core/passes/structure/structure.h"
+#include "core/support/ranges.h"
 
 #include <fmt/core.h>
 
@@ -34,8 +34,7 @@ Value pivotOf(const Node &node, const DataflowScopes &scopes)
     Value inHeader;
     std::unordered_set<const Node *> seen;
     for (std::vector<const Node *> pending = {&node}; !pending.empty();) {
-        const Node &user = *pending.back();
-        pending.pop_back();
+        const Node &user = *takeLast(pending);
         const bool isInScope = scopes.scopeOfNode[user.id] == scope;
         if (!seen.insert(&user).second || roleOf(user) == Role::NextIteration)
             continue;

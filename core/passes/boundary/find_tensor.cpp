@@ -5,6 +5,7 @@
 #include "core/ops/op.h"
 #include "core/passes/structure/structure.h"
 #include "core/support/parse_number.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -179,9 +180,7 @@ GraphInput &findInput(Graph &graph, const std::string &name)
         throw Error({.node = found.front().node->name,
                      .cause = fmt::format("It is a {}, not an input.", found.front().node->op.name()),
                      .remedy = Remedy("Add {} to make it one.", {Setting::Inputs, {name}})});
-    std::vector<std::string> names;
-    for (const GraphInput &input : graph.inputs)
-        names.push_back(input.name);
+    const std::vector<std::string> names = transformed(graph.inputs, &GraphInput::name);
     throw Error(fmt::format("The model has no input named '{}'.", name),
                 suggestion(name, names, names.empty() ? "It has no inputs." : "It has " + quotedList(names) + "."));
 }

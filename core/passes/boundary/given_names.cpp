@@ -2,6 +2,7 @@
 
 #include "core/exec/frame_plan.h"
 #include "core/ops/control_flow.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -57,10 +58,9 @@ std::string groupOf(const Node &merge)
 }
 
 /// The Merges of the same loop or cond in the file's order, including any that a later stage prunes.
-std::vector<const Node *> mergesBeside(const Node &merge)
+std::vector<Node *> mergesBeside(const Node &merge)
 {
-    std::vector<const Node *> found;
-    std::ranges::copy_if(merge.parent->nodes, std::back_inserter(found), [&merge](const Node *other) {
+    std::vector<Node *> found = filtered(merge.parent->nodes, [&merge](const Node *other) {
         return roleOf(*other) == Role::Merge && groupOf(*other) == groupOf(merge);
     });
     std::ranges::sort(found, {}, &Node::id);

@@ -5,6 +5,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
+#include "core/support/ranges.h"
 
 #include <functional>
 #include <unordered_set>
@@ -66,9 +67,7 @@ public:
                 pending.push_back(selector.node);
         }
         while (!pending.empty()) {
-            Node *node = pending.back();
-            pending.pop_back();
-            if (node->parent->owner && m_sources.insert(node).second)
+            if (Node *node = takeLast(pending); node->parent->owner && m_sources.insert(node).second)
                 forEachDependency(*node, captures, [&](Node &source) { pending.push_back(&source); });
         }
     }
@@ -111,11 +110,11 @@ private:
     /// Returns the outermost of the new conditionals, which is in no region yet.
     Node &copyDefault()
     {
-        std::vector<Node *> sources = nodesWithin(m_graph.root());
-        std::erase_if(sources, [this](Node *node) { return !m_sources.contains(node); });
+        const auto sources =
+            filtered(nodesWithin(m_graph.root()), [this](Node *node) { return m_sources.contains(node); });
         const NodeCopies copies = copyNodes(m_graph, sources);
         const auto copyOf = [&copies](Value value) {
-            return copies.contains(value.node->id) ? copies.at(value.node->id)->output(value.index) : value;
+            return valueOr(copies, value.node->id, value.node)->output(value.index);
         };
         Node *inner = nullptr;
         for (const Region *taken : m_regions) {

@@ -1,6 +1,7 @@
 #include "core/passes/structure/branch_grouping.h"
 
 #include "core/support/context.h"
+#include "core/support/ranges.h"
 
 #include <set>
 #include <utility>
@@ -59,8 +60,7 @@ private:
     void runPlainItems()
     {
         while (!m_runnable.empty()) {
-            const int item = m_runnable.back();
-            m_runnable.pop_back();
+            const int item = takeLast(m_runnable);
             const int fork = m_items[item].fork;
             if (fork < 0) {
                 release(item);
@@ -94,9 +94,7 @@ private:
         for (const int join : conditional.joins)
             m_outermost[join] = m_items[join].container = self;
         for (std::vector<int> pending = conditional.joins; !pending.empty();) {
-            const int item = pending.back();
-            pending.pop_back();
-            for (const int dependency : m_items[item].dependencies) {
+            for (const int dependency : m_items[takeLast(pending)].dependencies) {
                 const int source = outermost(dependency);
                 if (source == self || std::exchange(m_lastUser[source], self) == self)
                     continue;

@@ -1,4 +1,4 @@
-#include "core/passes/structure/export_values.h"
+#include "core/passes/structure/structure.h"
 
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
@@ -27,59 +27,48 @@ Value addStandIn(Graph &graph, Region &region, Value real)
     return zeros.output();
 }
 
-class Exporter {
-public:
-    explicit Exporter(Graph &graph) : m_graph(graph), m_tree(graph.root()) {}
-
-    void makeVisible(Value &value, Region &user)
-    {
-        if (constantOf(*value.node) && !m_tree.encloses(*value.node->parent, user)) {
-            Node &copy = m_graph.copyNode(*value.node);
-            copy.controlInputs.clear();
-            user.append(copy);
-            value = copy.output();
-        }
-        while (!m_tree.encloses(*value.node->parent, user))
-            value = exported(value);
-    }
-
-private:
-    Value exported(Value value)
-    {
-        Value &known = m_exports[keyOf(value)];
-        if (known)
-            return known;
-        Region &home = *value.node->parent;
-        Node &owner = *home.owner;
-        SWITCHYARD_ASSERT(isConditional(roleOf(owner)));
-        for (Region *region : owner.regions)
-            region->results.push_back(region == &home ? value : addStandIn(m_graph, *region, value));
-        owner.outputs.push_back(value.type());
-        owner.nameOutput(owner.outputCount() - 1, "");
-        return known = owner.output(owner.outputCount() - 1);
-    }
-
-    Graph &m_graph;
-    RegionTree m_tree;
-    std::unordered_map<uint64_t, Value> m_exports;
-};
+/// Makes a value of a branch a new output of its conditional.
+Value exported(Graph &graph, Value value)
+{
+    Region &home = *value.node->parent;
+    Node &owner = *home.owner;
+    SWITCHYARD_ASSERT(isConditional(roleOf(owner)));
+    for (Region *region : owner.regions)
+        region->results.push_back(region == &home ? value : addStandIn(graph, *region, value));
+    owner.outputs.push_back(value.type());
+    owner.nameOutput(owner.outputCount() - 1, "");
+    return owner.output(owner.outputCount() - 1);
+}
 
 } // namespace
 
 void exportBranchValues(Graph &graph)
 {
-    Exporter exporter(graph);
+    const RegionTree tree(graph.root());
+    std::unordered_map<uint64_t, Value> exports;
+    const auto makeVisible = [&](Value &value, Region &user) {
+        if (constantOf(*value.node) && !tree.encloses(*value.node->parent, user)) {
+            Node &copy = graph.copyNode(*value.node);
+            copy.controlInputs.clear();
+            user.append(copy);
+            value = copy.output();
+        }
+        while (!tree.encloses(*value.node->parent, user)) {
+            Value &known = exports[keyOf(value)];
+            value = known = known ? known : exported(graph, value);
+        }
+    };
     for (Node *node : nodesWithin(graph.root())) {
         for (Value &input : node->inputs) {
             if (input)
-                exporter.makeVisible(input, *node->parent);
+                makeVisible(input, *node->parent);
         }
     }
     for (Region *region : regionsWithin(graph.root())) {
         // Exporting may add results to this very region, so no reference into them is held.
         for (size_t i = 0; i < region->results.size(); ++i) {
             Value result = region->results[i];
-            exporter.makeVisible(result, *region);
+            makeVisible(result, *region);
             region->results[i] = result;
         }
     }

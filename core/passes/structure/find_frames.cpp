@@ -1,4 +1,4 @@
-#include "core/passes/structure/find_frames.h"
+#include "core/passes/structure/frames_to_while.h"
 
 #include "core/ops/op.h"
 #include "core/support/disjoint_sets.h"

@@ -2,30 +2,10 @@
 #include "core/ops/control_flow.h"
 #include "core/passes/structure/guards.h"
 #include "core/passes/structure/structure.h"
+#include "core/support/ranges.h"
 
 namespace switchyard {
 namespace {
-
-bool hasDataflowControl(const Graph &graph)
-{
-    return std::ranges::any_of(nodesWithin(graph.root()),
-                               [](const Node *node) { return isDataflowControl(roleOf(*node)); });
-}
-
-DataflowScope describe(const Region &region, int parent)
-{
-    using Kind = DataflowScope::Kind;
-    const Node &owner = *region.owner;
-    if (roleOf(owner) == Role::Loop)
-        return {.kind = Kind::Frame, .parent = parent, .name = owner.name, .ownerName = owner.name};
-    return {.kind = region.kind == RegionKind::Then   ? Kind::Then
-                    : region.kind == RegionKind::Else ? Kind::Else
-                                                      : Kind::Case,
-            .parent = parent,
-            .name = owner.inputs[0].name(),
-            .caseIndex = region.kind == RegionKind::Case ? region.index() : 0,
-            .ownerName = owner.name};
-}
 
 /// Reads off where each node of `original` went in its structured copy.
 class ScopeReader {
@@ -35,8 +15,7 @@ public:
     void read(const Graph &structured)
     {
         for (const Node *node : nodesWithin(structured.root())) {
-            const auto around = m_scopeOfRegion.find(node->parent);
-            const int scope = around == m_scopeOfRegion.end() ? DataflowScopes::none : around->second;
+            const int scope = valueOr(m_scopeOfRegion, node->parent, DataflowScopes::none);
             if (isNewOwner(*node))
                 readOwner(*node, scope);
             else if (m_original.find(node->id))
@@ -63,12 +42,20 @@ private:
     void readOwner(const Node &owner, int scope)
     {
         const bool isFrame = roleOf(owner) == Role::Loop;
+        DataflowCond cond = {.name = owner.name, .firstScope = static_cast<int>(m_found.scopes.size())};
+        if (isFrame)
+            m_found.scopes.push_back({.parent = scope, .name = owner.name, .ownerName = owner.name});
         for (const Region *region : owner.regions) {
-            if (region->kind != RegionKind::Body)
-                m_found.scopes.push_back(describe(*region, scope));
+            if (!isFrame)
+                m_found.scopes.push_back({.kind = region->kind,
+                                          .index = region->index(),
+                                          .label = region->label(),
+                                          .parent = scope,
+                                          .name = owner.inputs[0].name(),
+                                          .ownerName = owner.name,
+                                          .cond = static_cast<int>(m_found.conds.size())});
             m_scopeOfRegion[region] = static_cast<int>(m_found.scopes.size()) - 1;
         }
-        DataflowCond cond = {.name = owner.name};
         for (const NodeId id : owner.origins) {
             const Node *origin = m_original.find(id);
             if (!origin || !isDataflowControl(roleOf(*origin)))
@@ -91,9 +78,14 @@ private:
 
 } // namespace
 
+bool hasDataflowControl(const Region &region)
+{
+    return std::ranges::any_of(nodesWithin(region), [](const Node *node) { return isDataflowControl(roleOf(*node)); });
+}
+
 std::shared_ptr<const DataflowScopes> readScopes(const Graph &original, const Graph &structured, bool isComplete)
 {
-    if (!hasDataflowControl(original))
+    if (!hasDataflowControl(original.root()))
         return nullptr;
     const auto found = std::make_shared<DataflowScopes>(DataflowScopes{.isComplete = isComplete});
     found->scopeOfNode.assign(original.idLimit(), DataflowScopes::none);
@@ -106,7 +98,7 @@ DataflowScopes findDataflowScopes(const Graph &graph)
     if (graph.scopes && graph.scopes->isComplete)
         return *graph.scopes;
     const DataflowScopes none = {.scopeOfNode = std::vector(graph.idLimit(), DataflowScopes::none)};
-    if (!hasDataflowControl(graph))
+    if (!hasDataflowControl(graph.root()))
         return none;
     Graph structured = graph.clone();
     for (Node *node : nodesAndParametersWithin(structured.root()))

@@ -10,12 +10,12 @@
 // each Merge, a result for each NextIteration and an output for each Exit. Inner frames go first, so that an outer
 // frame sees an inner loop as one node.
 
+#include "core/passes/structure/frames_to_while.h"
+
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"
-#include "core/passes/structure/find_frames.h"
 #include "core/passes/structure/structure.h"
-#include "core/passes/structure/while_builder.h"
 #include "core/support/context.h"
 
 #include <ranges>
@@ -24,8 +24,6 @@
 
 namespace switchyard {
 namespace {
-
-using Nodes = std::vector<Node *>;
 
 /// A frame with no back edge runs once, so its Enters and Exits only pass values on.
 void dissolveFrame(FrameContext &context, const Nodes &nodes, Nodes &outerNodes)
@@ -67,7 +65,7 @@ void convertFrame(FrameContext &context, Nodes &nodes, Nodes &outerNodes, std::u
         for (const Value &use : context.usesOf(node))
             found.push_back(use.node);
     });
-    LoopParts parts = findLoopParts(nodes, [&context](const Node &node) { return context.usesOf(node); });
+    LoopParts parts = findLoopParts(context, nodes);
     if (parts.variables.empty())
         throw Error({.node = nodes.front()->name,
                      .cause = "No Merge in its frame takes a value from a NextIteration.",
@@ -158,9 +156,8 @@ void restoreFileOrder(Graph &graph)
 
 bool framesToWhile(Graph &graph, PassContext &pass)
 {
-    std::vector<Region *> regions = regionsWithin(graph.root());
-    std::erase_if(regions, [](const Region *region) {
-        return std::ranges::none_of(region->nodes, [](const Node *node) { return roleOf(*node) == Role::Enter; });
+    const std::vector<Region *> regions = filtered(regionsWithin(graph.root()), [](const Region *region) {
+        return std::ranges::any_of(region->nodes, [](const Node *node) { return roleOf(*node) == Role::Enter; });
     });
     if (regions.empty())
         return false;

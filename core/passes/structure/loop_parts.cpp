@@ -1,5 +1,6 @@
-#include "core/passes/structure/loop_parts.h"
+#include "core/passes/structure/frames_to_while.h"
 
+#include "core/exec/frame_plan.h"
 #include "core/ops/op.h"
 
 namespace switchyard {
@@ -19,7 +20,7 @@ bool hasRole(Value value, Role role)
 
 class PartFinder {
 public:
-    PartFinder(const std::vector<Node *> &nodes, const ListUses &listUses) : m_nodes(nodes), m_listUses(listUses) {}
+    PartFinder(FrameContext &context, const Nodes &nodes) : m_context(context), m_nodes(nodes) {}
 
     LoopParts find()
     {
@@ -31,7 +32,8 @@ public:
             if (roleOf(*node) == Role::Switch && skipIdentities(node->inputs[1]) == m_tested)
                 m_loop.switches.push_back(markMachinery(node));
         }
-        findBodySide();
+        if (const Value source = firstExitSource(); source && m_loop.partOf(*source.node) == Part::Machinery)
+            m_loop.bodySide = 1 - source.index;
         for (Node *node : m_nodes)
             classify(*node);
         return std::move(m_loop);
@@ -80,9 +82,7 @@ private:
                     refuse(*node, "Its frame has another LoopCond, '" + m_loop.loopCond->name + "'.",
                            "Give each loop a frame of its own.");
                 m_loop.loopCond = markMachinery(node);
-            } else if (role == Role::Merge && std::ranges::any_of(node->inputs, [](Value input) {
-                           return hasRole(input, Role::NextIteration);
-                       })) {
+            } else if (isLoopMerge(*node)) {
                 addVariable(*node);
             }
         }
@@ -109,12 +109,6 @@ private:
             refuse(*m_nodes.front(), "Its loop has no LoopCond, and no Switch that leads to an Exit.",
                    "Add the test that ends the loop.");
         }
-    }
-
-    void findBodySide()
-    {
-        if (const Value source = firstExitSource(); source && m_loop.partOf(*source.node) == Part::Machinery)
-            m_loop.bodySide = 1 - source.index;
     }
 
     Part partOfValue(const Node &user, Value value) const
@@ -149,7 +143,7 @@ private:
             part = other;
         };
         if (!isMachinery || role != Role::Merge) {
-            for (const Value &value : m_listUses(node))
+            for (const Value &value : m_context.usesOf(node))
                 meet(partOfValue(node, value));
         }
         for (const Node *control : node.controlInputs)
@@ -166,8 +160,8 @@ private:
             m_loop.parts[&node] = role == Role::NextIteration ? Part::Body : part;
     }
 
-    const std::vector<Node *> &m_nodes;
-    const ListUses &m_listUses;
+    FrameContext &m_context;
+    const Nodes &m_nodes;
     LoopParts m_loop;
     /// What the loop's Switches test.
     Value m_tested;
@@ -175,9 +169,9 @@ private:
 
 } // namespace
 
-LoopParts findLoopParts(const std::vector<Node *> &nodes, const ListUses &listUses)
+LoopParts findLoopParts(FrameContext &context, const Nodes &nodes)
 {
-    return PartFinder(nodes, listUses).find();
+    return PartFinder(context, nodes).find();
 }
 
 } // namespace switchyard

@@ -5,6 +5,9 @@
 
 namespace switchyard {
 
+/// Whether it has a Switch, a Merge or a frame op, at any depth.
+bool hasDataflowControl(const Region &region);
+
 /// Replaces each frame of Enter, Merge, Switch, NextIteration and Exit nodes with a While, innermost first.
 ///
 /// Gives:  the While's outputs have the Exits' names. A frame that is no while loop stays, as do those around it,
@@ -19,6 +22,11 @@ bool framesToWhile(Graph &graph, PassContext &context);
 ///         around it, with a diagnostic.
 /// Cost:   near linear in the edges. Polls for cancelling once per If.
 bool switchMergeToIf(Graph &graph, PassContext &context);
+
+/// Its last step. Wherever a value is used outside the branch that computes it, makes it a result of the conditionals
+/// between. Their other branches give a stand-in of the same dtype, which the user never sees: it runs under the same
+/// guard.
+void exportBranchValues(Graph &graph);
 
 /// Warns of a dataflow node that belongs to no loop or cond, unless one of those passes has said why it left some.
 bool warnOfStrays(Graph &graph, PassContext &context);

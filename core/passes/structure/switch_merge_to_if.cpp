@@ -13,9 +13,9 @@
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/passes/structure/branch_grouping.h"
-#include "core/passes/structure/export_values.h"
 #include "core/passes/structure/guards.h"
 #include "core/passes/structure/structure.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -68,11 +68,13 @@ public:
     void run()
     {
         std::ranges::copy(m_guards.warnings(), std::back_inserter(m_context.report.warnings));
-        for (Node *node : m_region.nodes) {
-            for (const Value &use : usesOf(*node))
-                noteUse(use);
-        }
-        std::ranges::for_each(m_region.results, [this](Value result) { noteUse(result); });
+        const auto noteUse = [this](Value use) {
+            if (use && use.index == 1 && roleOf(*use.node) == Role::Merge)
+                m_indexIsUsed.insert(use.node);
+        };
+        for (Node *node : m_region.nodes)
+            std::ranges::for_each(usesOf(*node), noteUse);
+        std::ranges::for_each(m_region.results, noteUse);
         for (Node *node : m_region.nodes) {
             addNode(*node);
             ++m_position;
@@ -99,12 +101,6 @@ private:
         Values uses(node.inputs.begin(), node.inputs.end());
         std::ranges::copy(m_context.captures.of(node), std::back_inserter(uses));
         return uses;
-    }
-
-    void noteUse(Value use)
-    {
-        if (use && use.index == 1 && roleOf(*use.node) == Role::Merge)
-            m_indexIsUsed.insert(use.node);
     }
 
     int itemOf(const Node &node) const { return m_itemOf.at(node.id); }
@@ -331,8 +327,7 @@ private:
                 reachFrom(item, GuardTree::always);
         }
         while (!m_needPredicate.empty()) {
-            const int join = m_needPredicate.back();
-            m_needPredicate.pop_back();
+            const int join = takeLast(m_needPredicate);
             const GuardTree::Fork fork = m_tree.fork(m_items[join].fork);
             const Value predicate = m_tree.test(fork.test).predicate;
             m_position = m_items[join].position;
@@ -461,9 +456,8 @@ private:
 
 bool switchMergeToIf(Graph &graph, PassContext &pass)
 {
-    std::vector<Region *> regions = regionsWithin(graph.root());
-    std::erase_if(regions, [](const Region *region) {
-        return std::ranges::none_of(region->nodes, [](const Node *node) {
+    const std::vector<Region *> regions = filtered(regionsWithin(graph.root()), [](const Region *region) {
+        return std::ranges::any_of(region->nodes, [](const Node *node) {
             return isSwitch(*node) || roleOf(*node) == Role::Merge || roleOf(*node) == Role::ControlTrigger;
         });
     });

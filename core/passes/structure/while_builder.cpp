@@ -1,4 +1,4 @@
-#include "core/passes/structure/while_builder.h"
+#include "core/passes/structure/frames_to_while.h"
 
 #include "core/analysis/effects.h"
 #include "core/ops/node_factory.h"
@@ -12,7 +12,6 @@ namespace switchyard {
 namespace {
 
 using Part = LoopParts::Part;
-using Nodes = std::vector<Node *>;
 
 Nodes withAllInside(Node &node)
 {
@@ -23,9 +22,9 @@ Nodes withAllInside(Node &node)
 }
 
 /// Whether a second run of the node, or of one inside it, could be noticed.
-bool cannotRepeat(Node &node)
+bool cannotRepeat(Node *node)
 {
-    return std::ranges::any_of(withAllInside(node), [](const Node *inner) {
+    return std::ranges::any_of(withAllInside(*node), [](const Node *inner) {
         return isStateful(*inner) && roleOf(*inner) != Role::Variable && !readsVariable(*inner)
                && meaningOf(*inner) != Meaning::LengthOf;
     });
@@ -58,10 +57,7 @@ public:
         moveControlEdges();
         const Nodes forBody = headerNeededBy(Part::Body);
         const Nodes forAfter = headerNeededBy(Part::After);
-        const auto anyCannotRepeat = [](const Nodes &nodes) {
-            return std::ranges::any_of(nodes, [](Node *node) { return cannotRepeat(*node); });
-        };
-        const bool rotate = anyCannotRepeat(forBody) || anyCannotRepeat(forAfter);
+        const bool rotate = std::ranges::any_of(forBody, cannotRepeat) || std::ranges::any_of(forAfter, cannotRepeat);
         if (rotate)
             carryHeaderValues();
         connect(Part::Body, rotate ? Nodes{} : forBody);
@@ -165,9 +161,7 @@ private:
     Values headerValuesUsedBy(Part part)
     {
         Values used;
-        for (const Node *node : m_nodes) {
-            if (m_parts.partOf(*node) != part)
-                continue;
+        for (const Node *node : nodesOf(part)) {
             for (const Value &use : m_context.usesOf(*node)) {
                 if (m_parts.partOf(*skipLoopSwitch(use).node) == Part::Header)
                     used.push_back(skipLoopSwitch(use));
@@ -199,23 +193,14 @@ private:
 
     Nodes nodesOf(Part part) const
     {
-        Nodes found;
-        std::ranges::copy_if(m_nodes, std::back_inserter(found),
-                             [&](const Node *node) { return m_parts.partOf(*node) == part; });
-        return found;
+        return filtered(m_nodes, [&](const Node *node) { return m_parts.partOf(*node) == part; });
     }
 
     template <class Change>
     void changeUses(Node &node, Change change)
     {
-        for (Node *inner : withAllInside(node)) {
-            for (Value &input : inner->inputs)
-                input = change(m_context.edit.resolve(input));
-            for (Region *region : inner->regions) {
-                for (Value &result : region->results)
-                    result = change(m_context.edit.resolve(result));
-            }
-        }
+        for (Node *inner : withAllInside(node))
+            forEachUse(*inner, [&](Value &use, const Region &) { use = change(m_context.edit.resolve(use)); });
     }
 
     /// Copies header nodes, with `carriedValue(i)` in place of each Merge.
@@ -235,18 +220,15 @@ private:
             changeUses(copy, translate);
             if (node->regions.empty())
                 continue;
-            Values uses = m_context.usesOf(*node);
-            for (Value &use : uses)
-                use = translate(copyOf(copies, use));
-            m_context.invariants[&copy] = std::move(uses);
+            m_context.invariants[&copy] =
+                transformed(m_context.usesOf(*node), [&](Value use) { return translate(copyOf(copies, use)); });
         }
         return copies;
     }
 
     static Value copyOf(const NodeCopies &copies, Value value)
     {
-        const auto found = copies.find(value.node->id);
-        return found == copies.end() ? value : found->second->output(value.index);
+        return valueOr(copies, value.node->id, value.node)->output(value.index);
     }
 
     /// Points the body, or the nodes after the loop, at their own version of each value of the header.
@@ -263,11 +245,11 @@ private:
             return carried == m_carriedIndex.end() ? copyOf(copies, value) : carriedValue(carried->second);
         };
         for (Node *node : nodesOf(part)) {
-            Values uses = m_context.usesOf(*node);
-            if (std::ranges::all_of(uses, [&](Value use) { return translate(use) == use; }))
+            const Values oldUses = m_context.usesOf(*node);
+            Values uses = transformed(oldUses, translate);
+            if (uses == oldUses)
                 continue;
             changeUses(*node, translate);
-            std::ranges::transform(uses, uses.begin(), translate);
             if (!node->regions.empty())
                 m_context.invariants[node] = std::move(uses);
         }
@@ -287,8 +269,7 @@ private:
         const std::unordered_set<const Node *> isNeeded(needed.begin(), needed.end());
         Nodes unused = nodesOf(Part::Header);
         std::erase_if(unused, [&](const Node *node) { return m_copied.contains(node) && !isNeeded.contains(node); });
-        const Nodes kept = headerAncestorsOf({}, unused);
-        for (Node *node : kept)
+        for (Node *node : headerAncestorsOf({}, unused))
             m_condition.append(*node);
         for (Node *node : nodesOf(Part::Header)) {
             if (node->parent != &m_condition)
@@ -405,10 +386,8 @@ private:
             rewrite.removed.push_back(node->id);
             markRemoved(*node);
         }
-        for (const Region *region : m_loop.regions) {
-            for (const Node *node : region->nodes)
-                rewrite.moved.push_back(node->id);
-        }
+        for (const Region *region : m_loop.regions)
+            std::ranges::transform(region->nodes, std::back_inserter(rewrite.moved), &Node::id);
         m_context.report.add(std::move(rewrite));
     }
 
