@@ -2,6 +2,7 @@
 
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"
+#include "core/support/ranges.h"
 
 #include <ranges>
 #include <unordered_set>
@@ -9,22 +10,15 @@
 namespace switchyard {
 namespace {
 
-uint8_t ownEffects(const Node &node)
-{
-    switch (effectOf(node)) {
-    case Effect::None:
-        return 0;
-    case Effect::Chained:
-        return Effects::UsesState;
-    case Effect::Reads:
-        return Effects::UsesState | Effects::UsesSharedState;
-    case Effect::Reports:
-        return Effects::Acts | Effects::UsesState;
-    case Effect::Writes:
-        break;
-    }
-    return Effects::Acts | Effects::UsesState | Effects::UsesSharedState;
-}
+/// In the order of Effect.
+constexpr uint8_t flagsOfEffect[] = {
+    0,                                                             // None
+    Effects::UsesState,                                            // Chained
+    Effects::UsesState | Effects::UsesSharedState,                 // Reads
+    Effects::Acts | Effects::UsesState,                            // Reports
+    Effects::Acts | Effects::UsesState | Effects::UsesSharedState, // Writes
+};
+static_assert(std::size(flagsOfEffect) == static_cast<size_t>(Effect::Writes) + 1);
 
 bool breaksStructure(const Node &node)
 {
@@ -36,8 +30,7 @@ std::unordered_set<Node *> reachUpToInputs(std::vector<Node *> starts, const Loc
 {
     std::unordered_set<Node *> reached;
     while (!starts.empty()) {
-        Node *node = starts.back();
-        starts.pop_back();
+        Node *node = takeLast(starts);
         if (reached.insert(node).second && roleOf(*node) != Role::Input)
             forEachDependency(*node, captures, [&](Node &source) { starts.push_back(&source); });
     }
@@ -94,7 +87,7 @@ Effects::Effects(const Graph &graph) : m_own(graph.idLimit()), m_upstream(graph.
     const std::vector<Node *> nodes = nodesWithin(graph.root());
     bool isPure = true;
     for (const Node *node : nodes | std::views::reverse) {
-        const uint8_t own = m_own[node->id] |= ownEffects(*node);
+        const uint8_t own = m_own[node->id] |= flagsOfEffect[static_cast<size_t>(effectOf(*node))];
         if (own && node->parent->owner)
             m_own[node->parent->owner->id] |= own;
         isPure = isPure && !own && !breaksStructure(*node);
@@ -121,8 +114,7 @@ void keepEffects(Graph &graph)
         const auto isKept = [&](const Node *node) {
             return effects.has(*node, Effects::Acts) && !effects.isUnstructured(*node);
         };
-        std::vector<Node *> acting;
-        std::ranges::copy_if(region->nodes, std::back_inserter(acting), isKept);
+        std::vector<Node *> acting = filtered(region->nodes, isKept);
         if (!region->owner)
             acting = leaveToInputs(graph, std::move(acting), effects);
         std::erase_if(region->controlResults, isKept);

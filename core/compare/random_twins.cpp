@@ -4,6 +4,7 @@
 #include "core/graph/tensor_path.h"
 #include "core/graph/walk.h"
 #include "core/ops/advice.h"
+#include "core/support/ranges.h"
 
 #include <fmt/core.h>
 
@@ -13,15 +14,12 @@ namespace switchyard {
 namespace {
 
 /// The needed nodes that draw from the run's seed, in program order.
-std::vector<const Node *> drawingNodes(const Graph &graph)
+std::vector<Node *> drawingNodes(const Graph &graph)
 {
     const Liveness needs(graph, Feeds());
-    std::vector<const Node *> found;
-    for (const Node *node : nodesWithin(graph.root())) {
-        if (opOf(*node).isRandom && isStateful(*node) && needs.isLive(*node))
-            found.push_back(node);
-    }
-    return found;
+    return filtered(nodesWithin(graph.root()), [&needs](const Node *node) {
+        return opOf(*node).isRandom && isStateful(*node) && needs.isLive(*node);
+    });
 }
 
 std::string_view scopeOf(std::string_view name)
@@ -41,8 +39,8 @@ bool isSpellingOf(std::string_view name, const std::string &own)
 
 void matchRandomNodes(const Graph &first, const Graph &second, NodeMatches &matches)
 {
-    std::vector<const Node *> free = drawingNodes(first);
-    std::vector<const Node *> open = drawingNodes(second);
+    std::vector<Node *> free = drawingNodes(first);
+    std::vector<Node *> open = drawingNodes(second);
     const auto pairIf = [&](auto areTwins) {
         for (const Node *node : open) {
             const auto twin = std::ranges::find_if(free, [&](const Node *other) { return areTwins(*other, *node); });
@@ -85,7 +83,7 @@ std::map<NodeId, NodeId> standInsForRandomNodes(const Graph &first, const Graph 
 
 Remedy adviceOnUnmatchedRandomNode(const Graph &second, const NodeMatches &matches, const std::string &firstName)
 {
-    const std::vector<const Node *> drawing = drawingNodes(second);
+    const std::vector<Node *> drawing = drawingNodes(second);
     const auto lone = std::ranges::find_if(drawing, [&matches](const Node *node) { return !matches[node->id]; });
     if (lone == drawing.end())
         return {};

@@ -124,11 +124,8 @@ std::vector<int> rankBoxes(const LayoutProblem &problem)
     text += fmt::format("{}->{}[weight=1];", top, bottom);
 
     const std::vector<double> found = dotRanks(text, bottom + 1);
-    std::vector<int> ranks;
-    for (int box = 0; box <= bottom; ++box) {
-        if (box != top)
-            ranks.push_back(static_cast<int>(found[box] - found[top]));
-    }
+    std::vector<int> ranks = transformed(found, [&](double rank) { return static_cast<int>(rank - found[top]); });
+    ranks.erase(ranks.begin() + top);
     narrowRows(problem, pulls, degree, ranks);
     return ranks;
 }
@@ -298,10 +295,8 @@ private:
 
     void placeVertices()
     {
-        double widest = maxWidthForDot;
-        for (const Vertex &vertex : m_vertices)
-            widest = std::max(widest, vertex.width);
-        const double scale = maxWidthForDot / widest;
+        const double widest = std::ranges::max(m_vertices, {}, &Vertex::width).width;
+        const double scale = maxWidthForDot / std::max(maxWidthForDot, widest);
         if (std::ranges::any_of(m_ranks, [](const Rank &rank) { return rank.vertices.size() > 1; })
             || std::ranges::any_of(m_problem.edges, [](const LayoutEdge &edge) { return edge.fromX || edge.toX; })) {
             const std::vector<double> xs = dotPositions(describe(scale), static_cast<int>(m_vertices.size()));

@@ -64,19 +64,11 @@ Color colorOf(Category category)
 
 Color colorOf(RegionKind kind)
 {
-    switch (kind) {
-    case RegionKind::Then:
-        return Color::Then;
-    case RegionKind::Else:
-        return Color::Else;
-    case RegionKind::Case:
-        return Color::Case;
-    case RegionKind::Condition:
-    case RegionKind::Body:
-        return Color::Loop;
-    default:
-        return Color::Group;
-    }
+    using enum Color;
+    // In the order of RegionKind.
+    constexpr Color colors[] = {Group, Then, Else, Case, Loop, Loop, Group, Group};
+    static_assert(std::size(colors) == static_cast<size_t>(RegionKind::Function) + 1);
+    return colors[static_cast<size_t>(kind)];
 }
 
 } // namespace switchyard::diagram

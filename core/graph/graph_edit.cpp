@@ -94,8 +94,7 @@ void GraphEdit::resolve(std::vector<Node *> &controls) const
     std::unordered_set<const Node *> seen;
     controls.clear();
     while (!pending.empty()) {
-        Node *node = pending.back();
-        pending.pop_back();
+        Node *node = takeLast(pending);
         if (!seen.insert(node).second)
             continue;
         if (const auto found = m_controls.find(node->id); found != m_controls.end())
@@ -127,8 +126,7 @@ void GraphEdit::rebuildList(Region &region)
     std::vector<Node *> pending(region.nodes.rbegin(), region.nodes.rend());
     region.nodes.clear();
     while (!pending.empty()) {
-        Node *node = pending.back();
-        pending.pop_back();
+        Node *node = takeLast(pending);
         auto entry = m_places.extract(node->id);
         if (!entry) {
             region.append(*node);

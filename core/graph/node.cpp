@@ -64,25 +64,13 @@ int Region::index() const
 
 std::string Region::label() const
 {
-    switch (kind) {
-    case RegionKind::Root:
-        return "graph";
-    case RegionKind::Then:
-        return "then";
-    case RegionKind::Else:
-        return "else";
-    case RegionKind::Case:
-        return fmt::format("case {}", index());
-    case RegionKind::Condition:
-        return "condition";
-    case RegionKind::Body:
-        return "body";
-    case RegionKind::Call:
-        return "call";
-    case RegionKind::Function:
-        break;
-    }
-    return attributeName;
+    // In the order of RegionKind.
+    constexpr const char *labels[] = {"graph", "then", "else", "case", "condition", "body", "call"};
+    static_assert(std::size(labels) == static_cast<size_t>(RegionKind::Function));
+    if (kind == RegionKind::Function)
+        return attributeName;
+    const char *word = labels[static_cast<size_t>(kind)];
+    return kind == RegionKind::Case ? fmt::format("{} {}", word, index()) : word;
 }
 
 void Region::append(Node &node)

@@ -30,9 +30,7 @@ std::vector<Node *> collectNodes(const Region &region, bool withParameters)
     };
     push(region);
     while (!pending.empty()) {
-        Node *node = pending.back();
-        pending.pop_back();
-        found.push_back(node);
+        Node *node = found.emplace_back(takeLast(pending));
         if (pending.size() >= lookAhead)
             prefetchRegionsOf(pending[pending.size() - lookAhead]);
         for (const Region *inner : node->regions | std::views::reverse)

@@ -6,7 +6,7 @@
 #include "core/tensor/limits.h"
 #include "core/tensor/tensor_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <charconv>
@@ -233,10 +233,8 @@ std::string tensorJsonText(const Tensor &tensor)
 {
     constexpr size_t bytesPerElement = 8;
     AllocationLimit::check(tensor.size(), bytesPerElement);
-    std::string text = fmt::format(R"({{"dtype": "{}", "shape": [)", dtypeName(tensor.dtype()));
-    for (int axis = 0; axis < tensor.rank(); ++axis)
-        text.append(axis > 0 ? ", " : "").append(std::to_string(tensor.dim(axis)));
-    text += R"(], "data": [)";
+    std::string text = fmt::format(R"({{"dtype": "{}", "shape": [{}], "data": [)", dtypeName(tensor.dtype()),
+                                   fmt::join(tensor.dims(), ", "));
     for (int64_t index = 0; index < tensor.size(); ++index)
         text.append(index > 0 ? ", " : "").append(elementJson(tensor, index));
     return text + "]}";

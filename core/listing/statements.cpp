@@ -5,6 +5,7 @@
 #include "core/graph/walk.h"
 #include "core/listing/calls.h"
 #include "core/ops/control_flow.h"
+#include "core/support/ranges.h"
 
 namespace switchyard::listing {
 namespace {
@@ -21,10 +22,7 @@ Values outputsOf(const Node &node, int first = 0)
 
 Values parametersOf(const Region &region)
 {
-    Values values;
-    for (const Node *parameter : region.parameters)
-        values.push_back(parameter->output());
-    return values;
+    return transformed(region.parameters, [](const Node *parameter) { return parameter->output(); });
 }
 
 } // namespace
@@ -214,8 +212,7 @@ Values Statements::variablesIn(const Values &operands) const
 {
     Values found;
     for (Values pending = operands; !pending.empty();) {
-        const Value value = resolve(pending.back());
-        pending.pop_back();
+        const Value value = resolve(takeLast(pending));
         if (value && isInline(value))
             pending.insert(pending.end(), value.node->inputs.begin(), value.node->inputs.end());
         else if (value)

@@ -6,8 +6,6 @@
 #include "core/ops/control_flow.h"
 #include "core/support/unique_names.h"
 
-#include <map>
-
 namespace switchyard::listing {
 namespace {
 

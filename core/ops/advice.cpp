@@ -3,6 +3,7 @@
 #include "core/graph/tensor_path.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
+#include "core/support/ranges.h"
 
 #include <ranges>
 #include <unordered_set>
@@ -53,9 +54,8 @@ private:
             if (!cutAll(used, node))
                 m_unwanted.insert(node);
         }
-        Values results = region.results;
-        std::erase_if(results, [&region](Value result) { return result.node->parent != &region; });
-        return cutAll(results, region.owner);
+        const auto isOwn = [&region](Value result) { return result.node->parent == &region; };
+        return cutAll(filtered(region.results, isOwn), region.owner);
     }
 
     bool cutAll(const Values &values, const Node *user)
@@ -122,9 +122,7 @@ Remedy adviceToCutAfter(std::span<const Node *const> nodes)
     if (cuts.empty() || areAllOutputs(cuts, *root))
         return "Choose tensors that do not need " + them + Remedy(" with {}.", Setting::Outputs)
                + adviceToDeclare(*nodes.front(), *root);
-    std::vector<std::string> names;
-    for (const Value &value : cuts)
-        names.push_back(tensorPath(value));
+    const std::vector<std::string> names = transformed(cuts, tensorPath);
     return "Cut the graph after " + them + Remedy(" with {}.", {Setting::Inputs, names});
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/support/context.h"
 #include "core/support/error.h"
+#include "core/support/ranges.h"
 
 namespace switchyard {
 
@@ -15,10 +16,7 @@ Remedy::Remedy(const char *words, Hint hint) : m_words(words)
 
 std::vector<Hint> Remedy::hints() const
 {
-    std::vector<Hint> hints;
-    for (const auto &[offset, hint] : m_hints)
-        hints.push_back(hint);
-    return hints;
+    return transformed(m_hints, [](const auto &placed) { return placed.second; });
 }
 
 std::string Remedy::text(HintSpelling spelling) const

@@ -185,13 +185,6 @@ struct Division {
 };
 
 template <class T>
-T floorQuotient(T a, T b)
-{
-    const Division division(a, b);
-    return division.quotient - T(withSignOf(b, division.remainder) != division.remainder);
-}
-
-template <class T>
 T integerPower(T base, T exponent)
 {
     if (std::cmp_less(exponent, 0))
@@ -226,7 +219,10 @@ BinaryRow integerRow(Binary op)
     case Binary::TruncateDivide:
         return row<T>([](T a, T b) { return Division(a, b).quotient; });
     case Binary::FloorDivide:
-        return row<T>([](T a, T b) { return floorQuotient(a, b); });
+        return row<T>([](T a, T b) {
+            const Division division(a, b);
+            return T(division.quotient - T(withSignOf(b, division.remainder) != division.remainder));
+        });
     case Binary::FloorMod:
         return row<T>([](T a, T b) { return withSignOf(b, Division(a, b).remainder); });
     case Binary::TruncateMod:
@@ -246,12 +242,6 @@ BinaryRow integerRow(Binary op)
     default:
         return ringRow<T>(op);
     }
-}
-
-std::string joined(const std::string &a, const std::string &b)
-{
-    countTensorText(a.size() + b.size());
-    return a + b;
 }
 
 BinaryRow findRow(Binary op, DType dtype)
@@ -275,7 +265,10 @@ BinaryRow findRow(Binary op, DType dtype)
         return op >= Binary::Equal ? equalityRow<bool>(op) : bitRow<bool>(op);
     case DType::String:
         if (op == Binary::Add)
-            return row<std::string>([](const std::string &a, const std::string &b) { return joined(a, b); });
+            return row<std::string>([](const std::string &a, const std::string &b) {
+                countTensorText(a.size() + b.size());
+                return a + b;
+            });
         return equalityRow<std::string>(op);
     default:
         return nullptr;

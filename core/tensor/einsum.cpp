@@ -1,5 +1,6 @@
 #include "core/tensor/einsum.h"
 
+#include "core/support/ranges.h"
 #include "core/tensor/fail.h"
 #include "core/tensor/matrix.h"
 #include "core/tensor/rearrange.h"
@@ -167,10 +168,7 @@ Dims einsumDims(std::string_view equation, std::span<const Dims> operands)
 
 Tensor einsum(std::string_view equation, std::span<const Tensor> operands)
 {
-    std::vector<Dims> shapes;
-    for (const Tensor &operand : operands)
-        shapes.push_back(operand.dims());
-    const Equation parsed = parse(equation, shapes);
+    const Equation parsed = parse(equation, transformed(operands, [](const Tensor &x) { return x.dims(); }));
     Operand result = withDistinctLabels(parsed, operands[0], parsed.operands[0]);
     for (size_t i = 1; i < operands.size(); ++i) {
         Labels needed = parsed.result;

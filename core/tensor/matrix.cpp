@@ -85,10 +85,9 @@ Dims matMulDims(const Dims &a, const Dims &b, bool transposeA, bool transposeB)
     const int64_t depthB = b[b.size() - (transposeB ? 1 : 2)];
     if (depthA != depthB && depthA != unknownDim && depthB != unknownDim)
         fail("Matrices of the shapes {} and {} cannot be multiplied: {} is not {}.", a, b, depthA, depthB);
-    Dims dims = broadcastDims(batchOf(a), batchOf(b));
-    dims.push_back(a[a.size() - (transposeA ? 1 : 2)]);
-    dims.push_back(b[b.size() - (transposeB ? 2 : 1)]);
-    return dims;
+    const int64_t rows = a[a.size() - (transposeA ? 1 : 2)];
+    const int64_t columns = b[b.size() - (transposeB ? 2 : 1)];
+    return joinDims(broadcastDims(batchOf(a), batchOf(b)), {rows, columns});
 }
 
 Tensor matMul(const Tensor &a, const Tensor &b, bool transposeA, bool transposeB)

@@ -69,39 +69,32 @@ RunPosition positionOf(const Json &json)
     return {*stage, {json.value("node", ""), within, json.value("entering", false)}};
 }
 
-void readKey(const std::string &key, const Json &json, DebugSettings &settings)
-{
-    if (key == "breakpoints") {
-        settings.breakpoints = transformed(json.get<std::vector<Json>>(), breakpointOf);
-    } else if (key == "watches") {
-        settings.watches = json.get<std::vector<std::string>>();
-    } else if (key == "given_outputs") {
-        settings.givenOutputs = json.get<decltype(settings.givenOutputs)>();
-    } else if (key == "position") {
-        settings.position = positionOf(json);
-    } else {
-        for (const auto &[name, member] : beamKeys) {
-            const Json value = json.value(name, Json(""));
-            settings.beams.*member = value.is_number_integer() ? value.dump() : value.get<std::string>();
-        }
-    }
-}
-
 } // namespace
 
 DebugSettings debugSettingsOf(const Workspace &workspace)
 {
-    DebugSettings settings;
-    for (const std::string key : {"breakpoints", "watches", "beams", "given_outputs", "position"}) {
+    const auto read = [&workspace](const std::string &key, const auto &use) {
         const auto found = workspace.otherKeys.find(key);
         try {
             if (found != workspace.otherKeys.end() && found->second != "null")
-                readKey(key, Json::parse(found->second), settings);
+                use(Json::parse(found->second));
         } catch (const Json::exception &) {
             throw Error("\"" + key + "\" does not have the form that the debugger saves.",
                         "Correct it in the workspace file, or remove it.");
         }
-    }
+    };
+    DebugSettings settings;
+    read("breakpoints",
+         [&](const Json &json) { settings.breakpoints = transformed(json.get<std::vector<Json>>(), breakpointOf); });
+    read("watches", [&](const Json &json) { json.get_to(settings.watches); });
+    read("beams", [&](const Json &json) {
+        for (const auto &[name, member] : beamKeys) {
+            const Json value = json.value(name, Json(""));
+            settings.beams.*member = value.is_number_integer() ? value.dump() : value.get<std::string>();
+        }
+    });
+    read("given_outputs", [&](const Json &json) { json.get_to(settings.givenOutputs); });
+    read("position", [&](const Json &json) { settings.position = positionOf(json); });
     return settings;
 }
 

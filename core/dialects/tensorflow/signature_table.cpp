@@ -1,4 +1,5 @@
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
+#include "core/support/ranges.h"
 
 #include <nlohmann/json.hpp>
 
@@ -14,60 +15,47 @@ constexpr char signaturesText[] =
 #include "tensorflow_ops.inc"
     ;
 
-template <class T, class Convert>
-Attribute oneOrMany(const Json &value, bool isList, Convert convert)
-{
-    if (!isList)
-        return convert(value);
-    std::vector<T> list;
-    for (const Json &item : value)
-        list.push_back(convert(item));
-    return list;
-}
-
 Attribute parseDefault(std::string_view type, const Json &value)
 {
     const bool isList = type.starts_with("list(");
     const std::string_view kind = isList ? type.substr(5, type.size() - 6) : type;
+    const auto oneOrMany = [&](auto convert) {
+        return isList ? Attribute(transformed(value, convert)) : Attribute(convert(value));
+    };
     if (kind == "string")
-        return oneOrMany<std::string>(value, isList, [](const Json &item) { return item.get<std::string>(); });
+        return oneOrMany([](const Json &item) { return item.get<std::string>(); });
     if (kind == "int")
-        return oneOrMany<int64_t>(value, isList, [](const Json &item) { return item.get<int64_t>(); });
+        return oneOrMany([](const Json &item) { return item.get<int64_t>(); });
     if (kind == "bool")
-        return oneOrMany<bool>(value, isList, [](const Json &item) { return item.get<bool>(); });
+        return oneOrMany([](const Json &item) { return item.get<bool>(); });
     if (kind == "type")
-        return oneOrMany<DType>(value, isList, [](const Json &item) { return static_cast<DType>(item.get<int>()); });
+        return oneOrMany([](const Json &item) { return static_cast<DType>(item.get<int>()); });
     if (kind == "float") {
-        return oneOrMany<float>(value, isList, [](const Json &item) {
-            return item.is_string() ? std::stof(item.get<std::string>()) : item.get<float>();
-        });
+        return oneOrMany(
+            [](const Json &item) { return item.is_string() ? std::stof(item.get<std::string>()) : item.get<float>(); });
     }
-    return oneOrMany<Shape>(value, isList, [](const Json &item) {
+    return oneOrMany([](const Json &item) {
         const Ints dims = item.is_null() ? Ints{} : item.get<Ints>();
         return item.is_null() ? Shape() : Shape(Dims(dims.begin(), dims.end()));
     });
 }
 
-std::vector<ArgumentSignature> parseArguments(const Json &list)
+ArgumentSignature parseArgument(const Json &item)
 {
-    std::vector<ArgumentSignature> arguments;
-    for (const Json &item : list) {
-        arguments.push_back({.name = item.at("name"),
-                             .dtype = static_cast<DType>(item.value("dtype", 0)),
-                             .typeAttribute = item.value("type", ""),
-                             .typeListAttribute = item.value("types", ""),
-                             .countAttribute = item.value("count", ""),
-                             .isRef = item.value("ref", false)});
-    }
-    return arguments;
+    return {.name = item.at("name"),
+            .dtype = static_cast<DType>(item.value("dtype", 0)),
+            .typeAttribute = item.value("type", ""),
+            .typeListAttribute = item.value("types", ""),
+            .countAttribute = item.value("count", ""),
+            .isRef = item.value("ref", false)};
 }
 
 OpSignature parseSignature(std::string_view name, std::string_view text)
 {
     Json json = Json::parse(text);
     OpSignature signature{.name = std::string(name),
-                          .inputs = parseArguments(json["inputs"]),
-                          .outputs = parseArguments(json["outputs"]),
+                          .inputs = transformed(json["inputs"], parseArgument),
+                          .outputs = transformed(json["outputs"], parseArgument),
                           .stateful = json.value("stateful", false)};
     for (const Json &item : json["attributes"]) {
         AttributeSignature attribute{.name = item.at("name"), .type = item.at("type")};
@@ -119,10 +107,7 @@ const OpSignature *findSignature(std::string_view opName)
 
 std::vector<std::string> signatureNames()
 {
-    std::vector<std::string> names;
-    for (const auto &entry : entries())
-        names.emplace_back(entry.first);
-    return names;
+    return transformed(entries(), [](const auto &entry) { return std::string(entry.first); });
 }
 
 } // namespace switchyard

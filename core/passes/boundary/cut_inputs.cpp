@@ -71,7 +71,10 @@ public:
             return;
         requireFeedable(value);
         const std::string inputName = chooseName(value, name);
-        Node &input = m_edit.insertBefore(outermost(*value.node), makeInput(m_graph, inputName, value.type()));
+        const Node *outermost = value.node;
+        while (outermost->parent->owner)
+            outermost = outermost->parent->owner;
+        Node &input = m_edit.insertBefore(*outermost, makeInput(m_graph, inputName, value.type()));
         m_graph.inputs.push_back({inputName, &input});
         m_edit.replace(value, guarded(input, *value.node));
         m_cutNodes.push_back(value.node);
@@ -100,14 +103,6 @@ public:
     }
 
 private:
-    static const Node &outermost(const Node &node)
-    {
-        const Node *outer = &node;
-        while (outer->parent->owner)
-            outer = outer->parent->owner;
-        return *outer;
-    }
-
     void requireFeedable(Value value) const
     {
         if (!canBeFed(value.type()))

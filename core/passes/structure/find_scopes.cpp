@@ -7,74 +7,40 @@
 namespace switchyard {
 namespace {
 
-/// Reads off where each node of `original` went in its structured copy.
-class ScopeReader {
-public:
-    ScopeReader(const Graph &original, DataflowScopes &found) : m_original(original), m_found(found) {}
+using ScopeOfRegion = std::unordered_map<const Region *, int>;
 
-    void read(const Graph &structured)
-    {
-        for (const Node *node : nodesWithin(structured.root())) {
-            const int scope = valueOr(m_scopeOfRegion, node->parent, DataflowScopes::none);
-            if (isNewOwner(*node))
-                readOwner(*node, scope);
-            else if (m_original.find(node->id))
-                m_found.scopeOfNode[node->id] = scope;
-            else if (!node->origins.empty() && m_original.find(node->origins[0]) && !structured.find(node->origins[0]))
-                placeIfUnplaced(node->origins[0], scope);
-        }
-    }
-
-private:
-    bool isNewOwner(const Node &node) const
-    {
-        const Node *origin = node.origins.empty() ? nullptr : m_original.find(node.origins[0]);
-        return !node.regions.empty() && origin && origin->regions.empty() && !m_original.find(node.id)
-               && roleOf(*origin) != Role::Input;
-    }
-
-    void placeIfUnplaced(NodeId node, int scope)
-    {
-        if (m_found.scopeOfNode[node] == DataflowScopes::none)
-            m_found.scopeOfNode[node] = scope;
-    }
-
-    void readOwner(const Node &owner, int scope)
-    {
-        const bool isFrame = roleOf(owner) == Role::Loop;
-        DataflowCond cond = {.name = owner.name, .firstScope = static_cast<int>(m_found.scopes.size())};
-        if (isFrame)
-            m_found.scopes.push_back({.parent = scope, .name = owner.name, .ownerName = owner.name});
-        for (const Region *region : owner.regions) {
-            if (!isFrame)
-                m_found.scopes.push_back({.kind = region->kind,
-                                          .index = region->index(),
-                                          .label = region->label(),
-                                          .parent = scope,
-                                          .name = owner.inputs[0].name(),
-                                          .ownerName = owner.name,
-                                          .cond = static_cast<int>(m_found.conds.size())});
-            m_scopeOfRegion[region] = static_cast<int>(m_found.scopes.size()) - 1;
-        }
-        for (const NodeId id : owner.origins) {
-            const Node *origin = m_original.find(id);
-            if (!origin || !isDataflowControl(roleOf(*origin)))
-                continue;
-            m_found.scopeOfNode[id] = isFrame ? m_scopeOfRegion[owner.regions[0]] : scope;
-            (isSwitch(*origin) ? cond.switches : cond.merges).push_back(id);
-        }
+/// Adds the scopes of a loop or a conditional that structuring made, and that lies in `scope`.
+void readOwner(const Node &owner, int scope, const Graph &original, DataflowScopes &found, ScopeOfRegion &scopeOfRegion)
+{
+    const bool isFrame = roleOf(owner) == Role::Loop;
+    DataflowCond cond = {.name = owner.name, .firstScope = static_cast<int>(found.scopes.size())};
+    if (isFrame)
+        found.scopes.push_back({.parent = scope, .name = owner.name, .ownerName = owner.name});
+    for (const Region *region : owner.regions) {
         if (!isFrame)
-            return m_found.conds.push_back(std::move(cond));
-        for (int index = 0; const std::string &name : loopVariableNames(owner)) {
-            if (const auto &origins = loopForm(owner).parameter(index++).node->origins; !origins.empty())
-                m_found.variableNames.emplace(origins[0], name);
-        }
+            found.scopes.push_back({.kind = region->kind,
+                                    .index = region->index(),
+                                    .label = region->label(),
+                                    .parent = scope,
+                                    .name = owner.inputs[0].name(),
+                                    .ownerName = owner.name,
+                                    .cond = static_cast<int>(found.conds.size())});
+        scopeOfRegion[region] = static_cast<int>(found.scopes.size()) - 1;
     }
-
-    const Graph &m_original;
-    DataflowScopes &m_found;
-    std::unordered_map<const Region *, int> m_scopeOfRegion;
-};
+    for (const NodeId id : owner.origins) {
+        const Node *origin = original.find(id);
+        if (!origin || !isDataflowControl(roleOf(*origin)))
+            continue;
+        found.scopeOfNode[id] = isFrame ? scopeOfRegion[owner.regions[0]] : scope;
+        (isSwitch(*origin) ? cond.switches : cond.merges).push_back(id);
+    }
+    if (!isFrame)
+        return found.conds.push_back(std::move(cond));
+    for (int index = 0; const std::string &name : loopVariableNames(owner)) {
+        if (const auto &origins = loopForm(owner).parameter(index++).node->origins; !origins.empty())
+            found.variableNames.emplace(origins[0], name);
+    }
+}
 
 } // namespace
 
@@ -89,7 +55,17 @@ std::shared_ptr<const DataflowScopes> readScopes(const Graph &original, const Gr
         return nullptr;
     const auto found = std::make_shared<DataflowScopes>(DataflowScopes{.isComplete = isComplete});
     found->scopeOfNode.assign(original.idLimit(), DataflowScopes::none);
-    ScopeReader(original, *found).read(structured);
+    ScopeOfRegion scopeOfRegion;
+    for (const Node *node : nodesWithin(structured.root())) {
+        const int scope = valueOr(scopeOfRegion, node->parent, DataflowScopes::none);
+        const Node *origin = node->origins.empty() ? nullptr : original.find(node->origins[0]);
+        if (original.find(node->id))
+            found->scopeOfNode[node->id] = scope;
+        else if (origin && !node->regions.empty() && origin->regions.empty() && roleOf(*origin) != Role::Input)
+            readOwner(*node, scope, original, *found, scopeOfRegion);
+        else if (origin && !structured.find(origin->id) && found->scopeOfNode[origin->id] == DataflowScopes::none)
+            found->scopeOfNode[origin->id] = scope;
+    }
     return found;
 }
 

@@ -78,7 +78,7 @@ void convertFrame(FrameContext &context, Nodes &nodes, Nodes &outerNodes, std::u
 }
 
 /// For each frame, whether a Merge outside it uses one of its NextIterations. Such a frame cannot become a While.
-std::vector<bool> findLeakingFrames(const Frames &found, Diagnostics &warnings)
+std::vector<bool> findLeakingFrames(const Frames &found, const LocalCaptures &captures, Diagnostics &warnings)
 {
     std::unordered_map<const Node *, int> frameOf;
     for (int index = 0; index < std::ssize(found.frames); ++index) {
@@ -103,12 +103,8 @@ std::vector<bool> findLeakingFrames(const Frames &found, Diagnostics &warnings)
     };
     for (int index = Frame::none; index < std::ssize(found.frames); ++index) {
         for (const Node *node : index == Frame::none ? found.outside : found.frames[index].nodes) {
-            if (roleOf(*node) != Role::Merge)
-                continue;
-            for (const Value &input : node->inputs)
-                checkEdge(*node, index, *input.node);
-            for (const Node *control : node->controlInputs)
-                checkEdge(*node, index, *control);
+            if (roleOf(*node) == Role::Merge)
+                forEachDependency(*node, captures, [&](const Node &source) { checkEdge(*node, index, source); });
         }
     }
     return leaks;
@@ -121,7 +117,7 @@ void convertRegion(FrameContext &context, Region &region)
     for (const Value &result : region.results)
         regionEnds.insert(result.node);
 
-    std::vector<bool> staysRaw = findLeakingFrames(found, context.report.warnings);
+    std::vector<bool> staysRaw = findLeakingFrames(found, context.captures, context.report.warnings);
     for (size_t index = found.frames.size(); index-- > 0;) {
         throwIfStopped();
         Frame &frame = found.frames[index];

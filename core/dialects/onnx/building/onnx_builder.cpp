@@ -6,9 +6,8 @@
 #include "core/ops/node_factory.h"
 #include "core/tensor/cast.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
-
-#include <ranges>
 
 namespace switchyard::lowering {
 namespace {
@@ -183,14 +182,9 @@ void Builder::fill(Region &region, const std::function<Terms()> &makeResults)
 {
     m_facts.resize(m_graph.idLimit());
     m_scopes.push_back({&region});
-    try {
-        for (const Term &result : makeResults())
-            region.results.push_back(result.value());
-    } catch (const Error &) {
-        m_scopes.pop_back();
-        throw;
-    }
-    m_scopes.pop_back();
+    const absl::Cleanup close = [this] { m_scopes.pop_back(); };
+    for (const Term &result : makeResults())
+        region.results.push_back(result.value());
 }
 
 Terms Builder::branch(Term condition, const std::function<Terms()> &whenTrue, const std::function<Terms()> &whenFalse)

@@ -95,6 +95,13 @@ void inferUnsqueeze(InferCall &call)
         call.setShape(0, Shape::ofRank(call.shape(0).rank() + static_cast<int>(sizeOf(call, 1))));
 }
 
+/// The kernel of Squeeze and of Unsqueeze.
+template <auto resultDims>
+void reshapeByAxes(KernelCall &call)
+{
+    call.setOutput(0, call.input(0).reshaped(resultDims(call.input(0).dims(), intsArgument(call, 1, "axes"))));
+}
+
 Dims permutationOf(const Node &node, int rank)
 {
     const Dims rising = axisRange(0, rank);
@@ -126,20 +133,8 @@ void addReshapes(const Family &family)
             call.setOutput(0, call.input(0).reshaped(flattenedDims(call.node(), call.input(0).dims())));
         },
         firstInput);
-    family.add(
-        {"Squeeze"}, 1, likeInput, inferSqueeze,
-        [](KernelCall &call) {
-            call.setOutput(0,
-                           call.input(0).reshaped(squeezedDims(call.input(0).dims(), intsArgument(call, 1, "axes"))));
-        },
-        firstInput);
-    family.add(
-        {"Unsqueeze"}, 1, likeInput, inferUnsqueeze,
-        [](KernelCall &call) {
-            call.setOutput(0,
-                           call.input(0).reshaped(unsqueezedDims(call.input(0).dims(), intsArgument(call, 1, "axes"))));
-        },
-        firstInput);
+    family.add({"Squeeze"}, 1, likeInput, inferSqueeze, reshapeByAxes<squeezedDims>, firstInput);
+    family.add({"Unsqueeze"}, 1, likeInput, inferUnsqueeze, reshapeByAxes<unsqueezedDims>, firstInput);
     family.add(
         {"Transpose"}, 1, likeInput, inferTranspose,
         [](KernelCall &call) {

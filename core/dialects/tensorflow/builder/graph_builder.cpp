@@ -9,6 +9,7 @@
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 #include "core/support/unique_names.h"
 #include "core/tensor/tensor_text.h"
@@ -66,9 +67,7 @@ void requireScalar(const std::string &node, Value value, DType dtype, std::strin
 /// A misspelt attribute would otherwise leave the real one at its default, unnoticed.
 void requireAttributesFit(const Node &node)
 {
-    std::vector<std::string> names;
-    for (const AttributeSignature &known : node.signature->attributes)
-        names.push_back(known.name);
+    const std::vector<std::string> names = transformed(node.signature->attributes, &AttributeSignature::name);
     for (const auto &[name, value] : node.attributes) {
         if (!name.starts_with('_') && !std::ranges::count(names, name))
             throw Error({.node = node.name,
@@ -113,13 +112,9 @@ std::vector<std::string> outputNamesOf(const ValueNest &outputs, const Graph &gr
 
 Attributes datasetAttributes(const Nest<ValueType> &element, const std::string &typesAttribute)
 {
-    std::vector<DType> dtypes;
-    std::vector<Shape> shapes;
-    for (const ValueType &type : flatten(element)) {
-        dtypes.push_back(type.dtype);
-        shapes.push_back(type.shape);
-    }
-    return {{typesAttribute, dtypes}, {"output_shapes", shapes}};
+    const std::vector<ValueType> types = flatten(element);
+    return {{typesAttribute, transformed(types, &ValueType::dtype)},
+            {"output_shapes", transformed(types, &ValueType::shape)}};
 }
 
 } // namespace
@@ -339,10 +334,7 @@ DatasetValue GraphBuilder::takeWhile(const DatasetValue &source, const Test &pre
         node.inputs.push_back(captured);
         arguments[keyOf(captured)] = m_state->addParameters(region, captured.type(), true).leaf();
     }
-    const auto passIn = [&arguments](Value &value, const Region &) {
-        if (const auto argument = arguments.find(keyOf(value)); argument != arguments.end())
-            value = argument->second;
-    };
+    const auto passIn = [&](Value &value, const Region &) { value = valueOr(arguments, keyOf(value), value); };
     for (Node *inner : nodesWithin(region))
         forEachUse(*inner, passIn);
     passIn(region.results[0], region);

@@ -1,6 +1,7 @@
 #include "core/dialects/tensorflow/file/attribute_codec.h"
 
 #include "core/support/overloaded.h"
+#include "core/support/ranges.h"
 #include "core/tensor/limits.h"
 
 #include <fmt/core.h>
@@ -115,16 +116,6 @@ void encodeShape(const Shape &shape, tf::TensorShapeProto &proto)
         proto.add_dim()->set_size(dim);
 }
 
-template <class Item, class Field, class Convert>
-std::vector<Item> converted(const Field &field, Convert convert)
-{
-    std::vector<Item> items;
-    items.reserve(field.size());
-    for (const auto &item : field)
-        items.push_back(convert(item));
-    return items;
-}
-
 ArgumentSignature decodeArgument(const tf::OpDef::ArgDef &argument)
 {
     return {.name = argument.name(),
@@ -177,8 +168,8 @@ std::optional<Tensor> unpackStrings(const Dims &dims, std::string_view bytes, si
 OpSignature decodeSignature(const tf::OpDef &op)
 {
     OpSignature signature{.name = op.name(),
-                          .inputs = converted<ArgumentSignature>(op.input_arg(), decodeArgument),
-                          .outputs = converted<ArgumentSignature>(op.output_arg(), decodeArgument),
+                          .inputs = transformed(op.input_arg(), decodeArgument),
+                          .outputs = transformed(op.output_arg(), decodeArgument),
                           .stateful = op.is_stateful()};
     const DetachedWeights noWeights;
     AttributeDecoder decoder(noWeights);
@@ -249,11 +240,11 @@ Attribute AttributeDecoder::decodeList(const tf::AttrValue &value)
     if (std::ranges::any_of(list.tensor(), holdsHandles))
         return opaque(value, fmt::format("{} tensors", list.tensor_size()));
     if (list.tensor_size() > 0)
-        return converted<Tensor>(list.tensor(), [this](const tf::TensorProto &item) { return decodeTensor(item); });
+        return transformed(list.tensor(), [this](const tf::TensorProto &item) { return decodeTensor(item); });
     if (list.shape_size() > 0)
-        return converted<Shape>(list.shape(), decodeShape);
+        return transformed(list.shape(), decodeShape);
     if (list.type_size() > 0)
-        return converted<DType>(list.type(), decodeDType);
+        return transformed(list.type(), decodeDType);
     if (list.s_size() > 0)
         return std::vector<std::string>(list.s().begin(), list.s().end());
     if (list.f_size() > 0)

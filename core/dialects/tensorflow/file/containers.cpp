@@ -7,6 +7,7 @@
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -30,9 +31,8 @@ Node *nodeNamed(const Graph &graph, std::string_view tensor)
 /// The nodes that a loader runs after restoring: the first kind that the model has.
 std::vector<std::string> initOpsOf(const tf::MetaGraphDef &metaGraph)
 {
-    std::vector<std::string> names;
-    for (const auto &[key, info] : entryOf(metaGraph.signature_def(), initSignature).outputs())
-        names.push_back(info.name());
+    const auto &outputs = entryOf(metaGraph.signature_def(), initSignature).outputs();
+    std::vector<std::string> names = transformed(outputs, [](const auto &entry) { return entry.second.name(); });
     for (const char *collection : {"saved_model_main_op", "legacy_init_op", "table_initializer"}) {
         if (names.empty())
             std::ranges::copy(entryOf(metaGraph.collection_def(), collection).node_list().value(),
@@ -70,9 +70,7 @@ void nameAnonymousTables(const std::vector<Node *> &nodes)
 /// Leaves the phase for startModel(), unless it can change nothing.
 void addLoadingPhase(Graph &graph, LoadingPhase phase)
 {
-    std::vector<Node *> ops;
-    for (const NodeId id : phase.ops)
-        ops.push_back(graph.find(id));
+    std::vector<Node *> ops = transformed(phase.ops, [&graph](NodeId id) { return graph.find(id); });
     std::erase(ops, nullptr);
     const std::vector<Node *> nodes = nodesRunBy(graph, ops);
     if (std::ranges::none_of(nodes, takesResource))
@@ -107,8 +105,7 @@ TensorsByKey flattened(const google::protobuf::Map<std::string, tf::TensorInfo> 
     for (const auto &[key, info] : infos)
         pending.emplace_back(key, &info);
     while (!pending.empty()) {
-        const auto [key, info] = std::move(pending.back());
-        pending.pop_back();
+        const auto [key, info] = takeLast(pending);
         if (info->has_coo_sparse()) {
             tensors[key + "/indices"] = info->coo_sparse().indices_tensor_name();
             tensors[key + "/values"] = info->coo_sparse().values_tensor_name();

@@ -2,6 +2,7 @@
 
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/io/copy_budget.h"
+#include "core/support/ranges.h"
 
 #include <fmt/core.h>
 
@@ -12,8 +13,7 @@ void addNamesIn(const tf::AttrValue &value, std::vector<std::string> &names)
 {
     std::vector<const tf::NameAttrList *> pending = functionsIn(value);
     while (!pending.empty()) {
-        const tf::NameAttrList &function = *pending.back();
-        pending.pop_back();
+        const tf::NameAttrList &function = *takeLast(pending);
         names.push_back(function.name());
         for (const auto &[name, inner] : function.attr())
             std::ranges::copy(functionsIn(inner), std::back_inserter(pending));
@@ -79,16 +79,13 @@ const tf::AttrValue &Bindings::resolve(const tf::AttrValue &value) const
 std::vector<DType> Bindings::dtypesOf(const tf::OpDef::ArgDef &argument) const
 {
     constexpr int64_t maxTensors = 1 << 16;
-    std::vector<DType> dtypes;
-    if (!argument.type_list_attr().empty()) {
-        std::ranges::transform(at(argument.type_list_attr()).list().type(), std::back_inserter(dtypes), decodeDType);
-        return dtypes;
-    }
+    if (!argument.type_list_attr().empty())
+        return transformed(at(argument.type_list_attr()).list().type(), decodeDType);
     const int64_t count = argument.number_attr().empty() ? 1 : at(argument.number_attr()).i();
     if (count < 0 || count > maxTensors)
         throw Error(fmt::format("The argument '{}' cannot hold {} tensors.", argument.name(), count));
-    dtypes.assign(count, decodeDType(argument.type_attr().empty() ? argument.type() : at(argument.type_attr()).type()));
-    return dtypes;
+    const int type = argument.type_attr().empty() ? argument.type() : at(argument.type_attr()).type();
+    return std::vector<DType>(count, decodeDType(type));
 }
 
 std::vector<DType> Bindings::dtypesOf(const google::protobuf::RepeatedPtrField<tf::OpDef::ArgDef> &arguments) const
@@ -134,9 +131,7 @@ const FunctionLibrary::Function *FunctionLibrary::find(std::string_view name) co
 
 std::vector<std::string> FunctionLibrary::names() const
 {
-    std::vector<std::string> all;
-    for (const auto &entry : m_functions)
-        all.emplace_back(entry.first);
+    std::vector<std::string> all = transformed(m_functions, [](const auto &entry) { return std::string(entry.first); });
     std::ranges::sort(all);
     return all;
 }

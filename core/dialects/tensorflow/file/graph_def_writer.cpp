@@ -8,6 +8,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <absl/strings/ascii.h>
@@ -35,9 +36,7 @@ DType knownDType(Value value)
 
 std::vector<DType> knownDTypes(const Values &values)
 {
-    std::vector<DType> dtypes;
-    std::ranges::transform(values, std::back_inserter(dtypes), knownDType);
-    return dtypes;
+    return transformed(values, knownDType);
 }
 
 /// Any machine has these. A graph that names another device runs only where it was trained.
@@ -252,10 +251,8 @@ private:
         if (role == Role::Call)
             return;
         // Without these, TensorFlow takes a loop variable to keep its first shape.
-        std::vector<Shape> shapes;
-        for (const Value &output : outputs)
-            shapes.push_back(isHandle(output.type().dtype) ? Shape() : output.type().shape);
-        setAttribute(def, "output_shapes", shapes);
+        const auto shapeOf = [](Value output) { return isHandle(output.type().dtype) ? Shape() : output.type().shape; };
+        setAttribute(def, "output_shapes", transformed(outputs, shapeOf));
     }
 
     void addFunctionAttributes(const Node &node, tf::NodeDef &def)
@@ -276,8 +273,7 @@ private:
     {
         std::set<std::string> added;
         while (m_details && !m_wantedFunctions.empty()) {
-            const auto kept = m_details->functions.find(m_wantedFunctions.back());
-            m_wantedFunctions.pop_back();
+            const auto kept = m_details->functions.find(takeLast(m_wantedFunctions));
             if (kept == m_details->functions.end() || !added.insert(kept->first).second)
                 continue;
             tf::FunctionDef &function = *m_graphDef.mutable_library()->add_function();

@@ -4,6 +4,7 @@
 #include "core/dialects/tensorflow/file/node_checks.h"
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -77,11 +78,8 @@ int NodeScope::sourceOf(const TensorName &name) const
         return -1;
     if (found != m_indices.end())
         return found->second;
-    std::vector<std::string> names;
-    for (const tf::NodeDef &def : m_defs)
-        names.push_back(def.name());
     throw Error(fmt::format("It uses '{}', but there is no node of that name.", name.node),
-                suggestion(name.node, names, "Add that node, or remove the input."));
+                suggestion(name.node, transformed(m_defs, &tf::NodeDef::name), "Add that node, or remove the input."));
 }
 
 /// The first output and the number of outputs that an output argument holds.

@@ -1,6 +1,7 @@
 #include "core/dialects/readers.h"
 #include "core/dialects/tensorflow/file/function_library.h"
 #include "core/dialects/tensorflow/file/graph_importer.h"
+#include "core/support/failure.h"
 #include "core/tensor/cast.h"
 
 #include <absl/strings/escaping.h>
@@ -172,12 +173,8 @@ private:
     void fillConstants(NodeDefs &nodes, bool isInitializer)
     {
         for (tf::NodeDef &node : nodes) {
-            try {
-                if (node.op() == "Const")
-                    fillConstant(node, isInitializer);
-            } catch (const Error &error) {
-                throw error.atNode(node.name());
-            }
+            if (node.op() == "Const")
+                namingNode(node.name(), [&] { fillConstant(node, isInitializer); });
         }
     }
 

@@ -1,4 +1,5 @@
 #include "core/dialects/tensorflow/lowering/tensorflow_terms.h"
+#include "core/support/ranges.h"
 
 #include <fmt/core.h>
 
@@ -68,27 +69,15 @@ const Support *supportOf(std::string_view op)
         }
         return map;
     }();
-    const auto found = byOp.find(op);
-    return found == byOp.end() ? nullptr : found->second;
+    return valueOr(byOp, op, nullptr);
 }
 
 /// The bits of precision, without a sign.
 int digitsOf(DType dtype)
 {
-    switch (dtype) {
-    case DType::Bool:
-        return 1;
-    case DType::BFloat16:
-        return 8;
-    case DType::Float16:
-        return 11;
-    case DType::Float32:
-        return 24;
-    case DType::Float64:
-        return 53;
-    default:
-        return static_cast<int>(8 * elementSize(dtype)) - (isUnsigned(dtype) ? 0 : 1);
-    }
+    static const std::map<DType, int> ofNonIntegers = {
+        {DType::Bool, 1}, {DType::BFloat16, 8}, {DType::Float16, 11}, {DType::Float32, 24}, {DType::Float64, 53}};
+    return valueOr(ofNonIntegers, dtype, static_cast<int>(8 * elementSize(dtype)) - (isUnsigned(dtype) ? 0 : 1));
 }
 
 bool isReal(DType dtype)

@@ -4,6 +4,7 @@
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/op.h"
 #include "core/passes/structure/guards.h"
+#include "core/support/ranges.h"
 
 #include <unordered_set>
 #include <utility>
@@ -117,8 +118,7 @@ private:
                 forEachDependency(*node, m_captures, [&](const Node &source) { users[source.id].push_back(node); });
         }
         while (!pending.empty()) {
-            const NodeId next = pending.back()->id;
-            pending.pop_back();
+            const NodeId next = takeLast(pending)->id;
             if (!std::exchange(m_facts[next].*mark, true))
                 std::ranges::copy(users[next], std::back_inserter(pending));
         }
@@ -170,9 +170,7 @@ void chooseEndsAsOutputs(Graph &graph)
     if (ends.empty())
         throw Error("The graph has no end that gives a value.",
                     Remedy("Name the tensors that you want with {}.", Setting::Outputs));
-    graph.outputNames.clear();
-    for (const Value &end : ends)
-        graph.outputNames.push_back(end.node->name + ":" + std::to_string(end.index));
+    graph.outputNames = transformed(ends, [](Value end) { return end.node->name + ":" + std::to_string(end.index); });
     graph.root().results = std::move(ends);
 }
 
@@ -185,8 +183,7 @@ std::set<NodeId> sourcesOfCheckpointNames(const Graph &graph)
     }
     std::set<NodeId> sources;
     while (!pending.empty()) {
-        const Value value = pending.back();
-        pending.pop_back();
+        const Value value = takeLast(pending);
         if (value && sources.insert(value.node->id).second)
             pending.insert(pending.end(), value.node->inputs.begin(), value.node->inputs.end());
     }
