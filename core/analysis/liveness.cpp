@@ -1,6 +1,7 @@
 #include "core/analysis/liveness.h"
 
 #include "core/ops/control_flow.h"
+#include "core/support/ranges.h"
 
 namespace switchyard {
 
@@ -25,11 +26,8 @@ Liveness::Liveness(const Graph &graph, const Feeds *feeds)
     while (!m_pendingOutputs.empty() || !m_pendingNodes.empty()) {
         for (const Value &output : std::exchange(m_pendingOutputs, {}))
             needOutput(output);
-        while (!m_pendingNodes.empty()) {
-            const Node &node = *m_pendingNodes.back();
-            m_pendingNodes.pop_back();
-            needInputsOf(node);
-        }
+        while (!m_pendingNodes.empty())
+            needInputsOf(*takeLast(m_pendingNodes));
     }
 }
 

@@ -12,11 +12,6 @@ constexpr size_t spareBytesForFolding = size_t{4} << 20;
 constexpr size_t maxValuesPerConstant = 16;
 constexpr int64_t maxPartlyKnownElements = 64;
 
-size_t storedBytes(const Tensor &tensor)
-{
-    return (tensor.repeatedHead() ? *tensor.repeatedHead() : tensor).byteSize();
-}
-
 void forgetShapes(Node &node)
 {
     for (ValueType &type : node.outputs)
@@ -222,7 +217,8 @@ void analyzeNode(Node &node, std::vector<NodeFacts> &facts, Evaluation evaluatio
     NodeFacts &own = facts[node.id] = {};
     if (const Tensor *value = constantOf(node)) {
         node.outputs = {{.dtype = value->dtype(), .shape = value->dims()}};
-        own = {.values = {{.elements = *value}}, .sourceBytes = storedBytes(*value)};
+        const Tensor &stored = value->repeatedHead() ? *value->repeatedHead() : *value;
+        own = {.values = {{.elements = *value}}, .sourceBytes = stored.byteSize()};
         spare += maxValuesPerConstant * own.sourceBytes;
         return;
     }

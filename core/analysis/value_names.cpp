@@ -204,11 +204,9 @@ bool isGenericName(std::string name)
 {
     absl::AsciiStrToLower(&name);
     name.erase(name.find_last_not_of("0123456789_:") + 1);
-    for (const char *word : {"merge", "identity", "switch", "enter", "exit", "const", "constant", "placeholder"}) {
-        if (name == word || name.ends_with(std::string("_") + word))
-            return true;
-    }
-    return name.empty();
+    const auto words = {"merge", "identity", "switch", "enter", "exit", "const", "constant", "placeholder"};
+    const auto isLastWord = [&name](const std::string &word) { return name == word || name.ends_with("_" + word); };
+    return name.empty() || std::ranges::any_of(words, isLastWord);
 }
 
 bool isNamedAfterOp(const std::string &name, const Node &node)

@@ -9,12 +9,6 @@ namespace {
 
 using Ending = Trial::Ending;
 
-bool isPastLimits(const Event &event, int64_t work, const TrialLimits &limits)
-{
-    const bool isRepeating = event.kind == Event::Kind::Iteration || event.kind == Event::Kind::Element;
-    return isRepeating && event.index >= limits.iterations && work > limits.work;
-}
-
 Ending endingOfFailed(const Machine &machine)
 {
     const int64_t maxSteps = machine.program().options.maxSteps;
@@ -54,7 +48,9 @@ Trial runTrial(const Graph &graph, const Feeds &feeds, const RunOptions &options
             if (observe)
                 observe(*machine);
             trial.work += machine->workOfStep();
-            if (const Event &event = machine->event(); isPastLimits(event, trial.work, limits)) {
+            const Event &event = machine->event();
+            const bool isRepeating = event.kind == Event::Kind::Iteration || event.kind == Event::Kind::Element;
+            if (isRepeating && event.index >= limits.iterations && trial.work > limits.work) {
                 trial.ending = Ending::CutShort;
                 trial.failure = {.node = event.node->name,
                                  .cause = "It had not ended after " + counted(event.index, "iteration") + "."};

@@ -107,10 +107,8 @@ public:
             else
                 tryGivenFeeds(given);
         }
-        for (const ControlPart &part : m_verdict.parts) {
-            if (!m_reached.contains(part))
-                m_verdict.unreached.push_back(part);
-        }
+        std::ranges::copy_if(m_verdict.parts, std::back_inserter(m_verdict.unreached),
+                             [&](const ControlPart &part) { return !m_reached.contains(part); });
         for (size_t i = 0; i < m_hasHeldValues.size() && m_verdict.agreedCount > 0; ++i) {
             if (!m_hasHeldValues[i])
                 m_verdict.uncompared.push_back(m_first.outputNames[i]);

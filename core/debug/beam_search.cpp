@@ -4,6 +4,7 @@
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
 #include "core/ops/op.h"
+#include "core/support/failure.h"
 #include "core/support/file_bytes.h"
 #include "core/support/text.h"
 #include "core/tensor/gather_tree.h"
@@ -170,27 +171,22 @@ BeamSearch beamSearchOfGatherTree(std::span<const Tensor> inputs)
 
 BeamSearch readBeamSearch(const std::filesystem::path &path)
 {
-    try {
+    return namingFile(path.string(), [&] {
         const std::shared_ptr<const FileBytes> bytes = FileBytes::open(path);
         const NamedTensors tensors = isNpz(bytes->view()) ? parseNpz(bytes->view()) : parseJsonTensors(bytes->view());
         BeamSearch search = searchOf({tensors.begin(), tensors.end()});
         normalized(search);
         return search;
-    } catch (const Error &error) {
-        throw error.inFile(path.string());
-    }
+    });
 }
 
 std::vector<std::string> readVocabulary(const std::filesystem::path &path)
 {
-    std::string text;
-    try {
-        text = decodeText(FileBytes::open(path)->view());
-        if (text.find_first_of("{[") == 0 && nlohmann::json::accept(text))
-            throw Error("This is JSON, not a list of words.", "Write the word for each token on a line of its own.");
-    } catch (const Error &error) {
-        throw error.inFile(path.string());
-    }
+    const std::string text = namingFile(path.string(), [&] { return decodeText(FileBytes::open(path)->view()); });
+    if (text.find_first_of("{[") == 0 && nlohmann::json::accept(text))
+        throw Error({.file = path.string(),
+                     .cause = "This is JSON, not a list of words.",
+                     .remedy = "Write the word for each token on a line of its own."});
     std::vector<std::string> words;
     for (std::string_view rest = text; !rest.empty();) {
         const std::string_view line = rest.substr(0, rest.find('\n'));

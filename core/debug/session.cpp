@@ -11,16 +11,12 @@
 namespace switchyard {
 namespace {
 
-bool isEntering(Event::Kind kind)
-{
-    return kind == Event::Kind::Start || kind == Event::Kind::Branch || kind == Event::Kind::Call
-           || kind == Event::Kind::Iteration;
-}
-
 Place placeOf(const Machine &machine, const ControlMap &map)
 {
     const Event &event = machine.event();
-    Place place = {map.nameOf(event), machine.iterations(), isEntering(event.kind)};
+    const bool isEntering = event.kind == Event::Kind::Start || event.kind == Event::Kind::Branch
+                            || event.kind == Event::Kind::Call || event.kind == Event::Kind::Iteration;
+    Place place = {map.nameOf(event), machine.iterations(), isEntering};
     if (event.isOfDataset())
         place.within.push_back(event.index);
     return place;

@@ -17,13 +17,6 @@ namespace {
 using Way = SpecialArrival::Way;
 using Found = std::optional<SpecialArrival>;
 
-template <class T>
-bool anyIs(std::span<const T> values, Special special)
-{
-    return special == Special::NaN ? std::ranges::any_of(values, [](T value) { return std::isnan(value); })
-                                   : std::ranges::any_of(values, [](T value) { return std::isinf(value); });
-}
-
 class ArrivalFinder {
 public:
     ArrivalFinder(const Machine &machine, Special special) : m_machine(machine), m_special(special) {}
@@ -180,12 +173,15 @@ bool holds(const Tensor &tensor, Special special)
     if (isComplex(stored.dtype()))
         return holds(math::bitcast(stored, stored.dtype() == DType::Complex64 ? DType::Float32 : DType::Float64),
                      special);
+    const auto isSpecial = [special](auto value) {
+        return special == Special::NaN ? std::isnan(value) : std::isinf(value);
+    };
     if (stored.dtype() == DType::Float32)
-        return anyIs(stored.values<float>(), special);
+        return std::ranges::any_of(stored.values<float>(), isSpecial);
     if (stored.dtype() == DType::Float64)
-        return anyIs(stored.values<double>(), special);
+        return std::ranges::any_of(stored.values<double>(), isSpecial);
     for (int64_t index = 0; isFloat(stored.dtype()) && index < stored.size(); ++index) {
-        if (special == Special::NaN ? std::isnan(stored.toDouble(index)) : std::isinf(stored.toDouble(index)))
+        if (isSpecial(stored.toDouble(index)))
             return true;
     }
     return false;

@@ -2,6 +2,8 @@
 
 #include "core/tensor/fail.h"
 
+#include <numeric>
+
 namespace switchyard::math {
 
 int normalizeAxis(int64_t axis, int rank)
@@ -76,10 +78,7 @@ int64_t multiplyDims(int64_t a, int64_t b)
 
 int64_t productOfDims(const Dims &dims)
 {
-    int64_t product = 1;
-    for (const int64_t dim : dims)
-        product = multiplyDims(product, dim);
-    return product;
+    return std::accumulate(dims.begin(), dims.end(), int64_t{1}, multiplyDims);
 }
 
 int64_t divideDim(int64_t dim, int64_t divisor)

@@ -145,10 +145,8 @@ Operand contract(const Equation &equation, const Operand &a, const Operand &b, c
         else if (has(needed, label))
             rows.push_back(label);
     }
-    for (const int64_t label : b.labels) {
-        if (!has(a.labels, label) && has(needed, label))
-            columns.push_back(label);
-    }
+    std::ranges::copy_if(b.labels, std::back_inserter(columns),
+                         [&](int64_t label) { return !has(a.labels, label) && has(needed, label); });
     const auto matrices = [&](const Operand &operand, const Labels &first, const Labels &second) {
         return arranged(operand, joinDims(joinDims(batch, first), second))
             .reshaped({productOfDims(equation.dimsOf(batch)), productOfDims(equation.dimsOf(first)),

@@ -43,7 +43,7 @@ void offer(const auto &task, int cores)
 
 /// What the threads of one call share. A thread that comes after the call has returned finds no chunk left.
 struct Progress {
-    explicit Progress(int64_t chunks) : unfinished(chunks), errors(chunks) {}
+    explicit Progress(int64_t chunks) : unfinished(chunks) { errors.resize(chunks); }
     std::atomic<int64_t> next = 0;
     Eigen::Barrier unfinished;
     std::vector<std::exception_ptr> errors;

@@ -16,11 +16,6 @@
 namespace switchyard {
 namespace {
 
-std::string describe(const std::vector<Node *> &nodes)
-{
-    return countsText(nodes, {Role::Switch, Role::Merge, Role::Loop, Role::If, Role::Case});
-}
-
 /// "− 9 removed, › 4 moved", which is also the key to the marks.
 std::string describe(const std::vector<diagram::Change> &changes)
 {
@@ -81,7 +76,7 @@ void StageDrawer::survey()
         m_changes = m_comparison.otherIsEarlier ? diagram::findChanges(*other, graph, m_comparison.match).second
                                                 : diagram::findChanges(graph, *other, m_comparison.match).first;
     const std::vector<Node *> nodes = nodesWithin(graph.root());
-    std::string subtitle = describe(nodes);
+    std::string subtitle = countsText(nodes, {Role::Switch, Role::Merge, Role::Loop, Role::If, Role::Case});
     if (const size_t refused = m_conversion->reportOf(m_stage).refusals.size(); refused > 0)
         subtitle += ", " + std::to_string(refused) + " not lowered";
     if (m_stage == Stage::Before && m_conversion->stages.contains(Stage::After)) {

@@ -3,6 +3,7 @@
 #include "core/ops/node_factory.h"
 #include "core/passes/simplify/simplify.h"
 #include "core/passes/simplify/splice.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 #include "core/tensor/mask.h"
 #include "core/tensor/tensor_text.h"
@@ -71,13 +72,10 @@ private:
         std::vector<Node *> found;
         std::vector<Node *> pending(m_graph.root().nodes.rbegin(), m_graph.root().nodes.rend());
         while (!pending.empty()) {
-            Node *node = pending.back();
-            pending.pop_back();
-            if (m_effects.isUnstructured(*node)) {
-                found.push_back(node);
+            const Node *node = found.emplace_back(takeLast(pending));
+            if (m_effects.isUnstructured(*node))
                 continue;
-            }
-            for (const Region *region : found.emplace_back(node)->regions | std::views::reverse) {
+            for (const Region *region : node->regions | std::views::reverse) {
                 if (canRun(*region))
                     pending.insert(pending.end(), region->nodes.rbegin(), region->nodes.rend());
             }
@@ -132,8 +130,7 @@ private:
     {
         std::vector<NodeId> taken;
         for (std::vector<const Node *> pending = {&node}; !pending.empty();) {
-            const Node &next = *pending.back();
-            pending.pop_back();
+            const Node &next = *takeLast(pending);
             if (m_recorded[next.id] || m_facts[next.id].values.empty() || !next.regions.empty())
                 continue;
             m_recorded[taken.emplace_back(next.id)] = true;
@@ -150,8 +147,7 @@ private:
     {
         std::set<const Node *> seen;
         for (std::vector<const Node *> pending = {&node}; !pending.empty();) {
-            const Node &next = *pending.back();
-            pending.pop_back();
+            const Node &next = *takeLast(pending);
             const Tensor *constant = constantOf(next);
             if (!next.regions.empty() || next.isParameter()
                 || (constant && isMask(*constant) && !next.attributes.find(falseMaskAttribute)))

@@ -4,6 +4,7 @@
 #include "core/analysis/variable_uses.h"
 #include "core/ops/op.h"
 #include "core/passes/simplify/prune.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <ranges>
@@ -61,9 +62,7 @@ bool dropUnobservedWrites(Graph &graph, PassContext &context)
     }
     if (unobserved.empty())
         return false;
-    std::vector<std::string> names;
-    for (const VariableUses &variable : unobserved)
-        names.push_back(variable.nodes[0]->name);
+    const auto names = transformed(unobserved, [](const VariableUses &variable) { return variable.nodes[0]->name; });
     const std::string reason = "They only served to write " + quotedList(names) + ", which no output needs.";
     return context.report.addSweep(RewriteKind::DroppedDead, reason, dropEffects(graph, usersOfOnly(unobserved)));
 }

@@ -146,15 +146,11 @@ private:
         }
     }
 
-    bool isLoopSwitch(const Node &node) const
-    {
-        return roleOf(node) == Role::Switch && m_parts.partOf(node) == Part::Machinery;
-    }
-
     Value skipLoopSwitch(Value value)
     {
         value = m_context.edit.resolve(value);
-        return isLoopSwitch(*value.node) ? m_context.edit.resolve(value.node->inputs[0]) : value;
+        const bool isLoopSwitch = roleOf(*value.node) == Role::Switch && m_parts.partOf(*value.node) == Part::Machinery;
+        return isLoopSwitch ? m_context.edit.resolve(value.node->inputs[0]) : value;
     }
 
     /// The header's values that a part uses, directly or through a Switch.

@@ -4,6 +4,7 @@
 #include "core/dialects/onnx/ops/element_type.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/support/overloaded.h"
+#include "core/support/ranges.h"
 #include "core/tensor/limits.h"
 
 #include <fmt/core.h>
@@ -135,10 +136,7 @@ Tensor sequenceOf(const onnx::SequenceProto &proto, OnnxDecoder &decoder)
 {
     if (proto.sparse_tensor_values_size() + proto.sequence_values_size() + proto.map_values_size() > 0)
         throw Error("Only a sequence of tensors is supported.");
-    Tensors items;
-    for (const onnx::TensorProto &item : proto.tensor_values())
-        items.push_back(tensorOf(item, decoder));
-    return listHolding(items);
+    return listHolding(transformed(proto.tensor_values(), [&](const auto &item) { return tensorOf(item, decoder); }));
 }
 
 template <class Message>
@@ -321,12 +319,8 @@ Attribute OnnxDecoder::decode(const AttributeProto &attribute)
         return Ints(attribute.ints().begin(), attribute.ints().end());
     case AttributeProto::STRINGS:
         return std::vector<std::string>(attribute.strings().begin(), attribute.strings().end());
-    case AttributeProto::TENSORS: {
-        Tensors tensors;
-        for (const onnx::TensorProto &tensor : attribute.tensors())
-            tensors.push_back(tensorOf(tensor, *this));
-        return tensors;
-    }
+    case AttributeProto::TENSORS:
+        return transformed(attribute.tensors(), [&](const auto &tensor) { return tensorOf(tensor, *this); });
     default:
         return opaque(attribute, attribute.has_sparse_tensor() ? "sparse tensor"
                                  : attribute.has_tp()          ? "type"
@@ -368,11 +362,7 @@ void encodeOnnxAttribute(const std::string &name, const Attribute &attribute, At
         [&](const Shape &item) { setInts(item.dims()); },
         [&](const Ints &items) { setInts(items); },
         [&](const std::vector<bool> &items) { setInts(items); },
-        [&](const std::vector<DType> &items) {
-            Ints numbers;
-            std::ranges::transform(items, std::back_inserter(numbers), onnxElementType);
-            setInts(numbers);
-        },
+        [&](const std::vector<DType> &items) { setInts(transformed(items, onnxElementType)); },
         [&](const std::vector<float> &items) {
             as(AttributeProto::FLOATS).mutable_floats()->Add(items.begin(), items.end());
         },

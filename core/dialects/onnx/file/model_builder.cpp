@@ -8,12 +8,13 @@
 #include "core/dialects/onnx/ops/sparse_constant.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
+#include "core/support/failure.h"
+#include "core/support/ranges.h"
 #include "core/support/unique_names.h"
 #include "core/tensor/limits.h"
 
 #include <fmt/core.h>
 
-#include <ranges>
 #include <set>
 #include <unordered_set>
 
@@ -53,8 +54,7 @@ std::vector<const Node *> nodesWithCallsInlined(const Region &region)
     std::vector<const Node *> nodes;
     std::vector<const Node *> pending(region.nodes.rbegin(), region.nodes.rend());
     while (!pending.empty()) {
-        const Node *node = pending.back();
-        pending.pop_back();
+        const Node *node = takeLast(pending);
         if (roleOf(*node) == Role::Call)
             pending.insert(pending.end(), node->regions[0]->nodes.rbegin(), node->regions[0]->nodes.rend());
         else if (!onlyWaits(*node))
@@ -165,11 +165,7 @@ private:
     }
 
     /// Other than as an input's default.
-    int useCount(Value value) const
-    {
-        const auto found = m_useCounts.find(keyOf(value));
-        return found == m_useCounts.end() ? 0 : found->second;
-    }
+    int useCount(Value value) const { return valueOr(m_useCounts, keyOf(value), 0); }
 
     /// A runtime does not pass types into the subgraphs of every op of its own.
     bool describesCaptures(const Region &region) const
@@ -282,16 +278,14 @@ private:
         Scope scope{region, proto, depth};
         addInputs(scope);
         for (const Node *node : nodesWithCallsInlined(region)) {
-            try {
+            namingNode(node->name, [&] {
                 if (roleOf(*node) == Role::Input)
                     addDefault(*node, proto);
                 else if (fitsInitializer(*node, false))
                     addConstant(*node, scope);
                 else if (!m_mereDefaults.contains(node))
                     addNode(*node, scope);
-            } catch (const Error &error) {
-                throw error.atNode(node->name);
-            }
+            });
         }
         addValueInfo(scope, addOutputs(scope));
     }

@@ -7,6 +7,17 @@
 namespace switchyard::onnx_ops {
 namespace {
 
+template <class Test>
+bool anyElement(const Tensor &values, Test test)
+{
+    const Tensor &stored = values.repeatedHead() ? *values.repeatedHead() : values;
+    for (int64_t i = 0; i < stored.size(); ++i) {
+        if (test(stored.toDouble(i)))
+            return true;
+    }
+    return false;
+}
+
 // A runtime turns Dequantize, Conv, Quantize into one integer kernel. Given float weights instead, ONNX Runtime
 // quantises them again with a scale of its own. The quantisers of other domains are unknown ops, and so stay too.
 bool isQuantizer(const std::string &op)
@@ -17,22 +28,7 @@ bool isQuantizer(const std::string &op)
 
 bool hasFraction(const Tensor &values)
 {
-    for (int64_t i = 0; i < values.size(); ++i) {
-        if (values.toDouble(i) != std::floor(values.toDouble(i)))
-            return true;
-    }
-    return false;
-}
-
-template <class Test>
-bool anyElement(const Tensor &values, Test test)
-{
-    const Tensor &stored = values.repeatedHead() ? *values.repeatedHead() : values;
-    for (int64_t i = 0; i < stored.size(); ++i) {
-        if (test(stored.toDouble(i)))
-            return true;
-    }
-    return false;
+    return anyElement(values, [](double value) { return value != std::floor(value); });
 }
 
 /// Runtimes agree on copying a NaN and on whether it is less or equal, but not on its place in an order or its integer.

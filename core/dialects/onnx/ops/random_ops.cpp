@@ -14,17 +14,11 @@ DType onnxFloatType(const Node &node, DType inputDType)
     return number == 0 ? inputDType : dtypeOfOnnxElementType(number);
 }
 
-Dims onnxShape(const Node &node)
-{
-    const Ints &shape = node.attribute<Ints>("shape");
-    return {shape.begin(), shape.end()};
-}
-
 void inferOnnxRandom(InferCall &call)
 {
     const bool isLike = call.hasInput(0);
     call.output(0) = {onnxFloatType(call.node(), isLike ? call.dtype(0) : DType::Float32),
-                      isLike ? call.shape(0) : onnxShape(call.node())};
+                      isLike ? call.shape(0) : toDims(call.attribute<Ints>("shape"))};
 }
 
 void drawForOnnx(KernelCall &call)
@@ -32,9 +26,10 @@ void drawForOnnx(KernelCall &call)
     const Node &node = call.node();
     const bool isLike = call.hasInput(0);
     const bool isNormal = node.op.name().starts_with("RandomNormal");
-    const Tensor unit = drawFloats(isNormal ? Distribution::Normal : Distribution::Uniform,
-                                   onnxFloatType(node, isLike ? call.input(0).dtype() : DType::Float32),
-                                   isLike ? call.input(0).dims() : onnxShape(node), bitsOfRun(call));
+    const Tensor unit =
+        drawFloats(isNormal ? Distribution::Normal : Distribution::Uniform,
+                   onnxFloatType(node, isLike ? call.input(0).dtype() : DType::Float32),
+                   isLike ? call.input(0).dims() : toDims(node.attribute<Ints>("shape")), bitsOfRun(call));
     const float offset = node.attributeOr(isNormal ? "mean" : "low", 0.0F);
     const float scale = isNormal ? node.attributeOr("scale", 1.0F) : node.attributeOr("high", 1.0F) - offset;
     call.setOutput(0, unit * scale + offset);

@@ -36,10 +36,13 @@ void inferReduction(InferCall &call)
         call.setShape(0, reducedDims(shape.dims(), *axes, keepDims));
 }
 
-Tensor sumOf(const Tensor &x, const Dims &axes)
+template <Reduction reduction>
+Tensor plainly(const Tensor &x, const Dims &axes)
 {
-    return reduce(Reduction::Sum, x, axes, true);
+    return reduce(reduction, x, axes, true);
 }
+
+constexpr auto sumOf = plainly<Reduction::Sum>;
 
 Tensor asFloats(const Tensor &x)
 {
@@ -52,12 +55,6 @@ Tensor logSumExp(const Tensor &given, const Dims &axes)
     const Tensor highest = reduce(Reduction::Max, x, axes, true);
     const Tensor shift = choose(apply(Unary::IsFinite, highest), highest, scalarOf(x.dtype(), 0));
     return apply(Unary::Log, sumOf(apply(Unary::Exp, x - shift), axes)) + shift;
-}
-
-template <Reduction reduction>
-Tensor plainly(const Tensor &x, const Dims &axes)
-{
-    return reduce(reduction, x, axes, true);
 }
 
 void addReductions(const Family &family)

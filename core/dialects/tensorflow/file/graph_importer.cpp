@@ -10,6 +10,7 @@
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
 #include "core/support/context.h"
+#include "core/support/failure.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -409,16 +410,6 @@ void waitForUnusedArguments(Import &import)
     }
 }
 
-void addOpDefinitions(Import &import, const std::filesystem::path &path)
-{
-    try {
-        MessageParser parser;
-        import.library.addOps(parser.parse<tf::OpList>(decodeContent(FileBytes::open(path))), import.model.graph);
-    } catch (const Error &error) {
-        throw error.inFile(path.string());
-    }
-}
-
 } // namespace
 
 ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, const MessageParser &parser,
@@ -435,8 +426,12 @@ ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, co
     Import import{
         model,    graphDef,        parser.top, FunctionLibrary(graphDef.library()), AttributeDecoder(parser.weights),
         *details, options.maxNodes};
-    for (const std::filesystem::path &path : options.opDefinitions)
-        addOpDefinitions(import, path);
+    for (const std::filesystem::path &path : options.opDefinitions) {
+        namingFile(path.string(), [&] {
+            MessageParser opParser;
+            import.library.addOps(opParser.parse<tf::OpList>(decodeContent(FileBytes::open(path))), model.graph);
+        });
+    }
     import.library.addOps(ops, model.graph);
     import.library.checkExpansion(graphDef.node(), options.maxNodes);
 

@@ -12,6 +12,7 @@
 #include "core/dialects/model_file.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
+#include "core/support/ranges.h"
 
 #include <fmt/core.h>
 
@@ -66,8 +67,7 @@ private:
     void follow(RankDemand first, const Node &user)
     {
         for (std::vector<RankDemand> pending = {first}; !pending.empty();) {
-            const auto [value, rank, isLeast] = pending.back();
-            pending.pop_back();
+            const auto [value, rank, isLeast] = takeLast(pending);
             if (hasRank(value) || rank < (isLeast ? 1 : 0) || rank > highestDemand
                 || !m_followed.emplace(keyOf(value), rank, isLeast).second)
                 continue;
@@ -97,9 +97,7 @@ private:
         std::set<std::pair<uint64_t, int>> seen;
         bool hasOtherSupplier = false;
         for (std::vector<RankDemand> pending = {demand}; !pending.empty();) {
-            const Value value = pending.back().value;
-            const int rank = pending.back().rank;
-            pending.pop_back();
+            const auto [value, rank, isLeast] = takeLast(pending);
             if (hasRank(value) || rank < 0 || rank > highestDemand || !seen.emplace(keyOf(value), rank).second)
                 continue;
             if (roleOf(*value.node) == Role::Input) {
@@ -146,8 +144,7 @@ std::set<NodeId> sourcesOfPredicates(const Graph &graph)
     std::set<uint64_t> seen;
     std::set<NodeId> sources;
     while (!pending.empty()) {
-        const Value value = pending.back();
-        pending.pop_back();
+        const Value value = takeLast(pending);
         if (hasRank(value) || !seen.insert(keyOf(value)).second)
             continue;
         sources.insert(value.node->id);
@@ -162,8 +159,7 @@ std::set<NodeId> sourcesOfPredicates(const Graph &graph)
 /// Makes the declarations of the best kind that any input has. Those may settle others, once types are inferred again.
 bool declareSurest(Graph &graph, Diagnostics &warnings)
 {
-    std::vector<GraphInput> open = graph.inputs;
-    std::erase_if(open, [](const GraphInput &input) { return hasRank(input.node->output()); });
+    const auto open = filtered(graph.inputs, [](const GraphInput &input) { return !hasRank(input.node->output()); });
     if (open.empty())
         return false;
     const size_t warningCount = warnings.size();

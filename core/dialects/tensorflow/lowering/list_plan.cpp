@@ -3,6 +3,7 @@
 #include "core/analysis/trip_count.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/ops/control_flow.h"
+#include "core/support/ranges.h"
 
 #include <fmt/core.h>
 
@@ -183,8 +184,7 @@ ListPlan::ListPlan(const Graph &graph, const Uses &uses) : m_uses(uses)
 void ListPlan::gather(Value first, ListFamily &family)
 {
     for (Values pending = {first}; !pending.empty();) {
-        const Value value = pending.back();
-        pending.pop_back();
+        const Value value = takeLast(pending);
         if (!m_familyOf.emplace(keyOf(value), &family).second)
             continue;
         family.values.push_back(value);
@@ -286,8 +286,7 @@ bool ListPlan::hasEqualRows(const Node &write, const ListFamily &family) const
 
 const ListFamily *ListPlan::familyOf(Value value) const
 {
-    const auto found = m_familyOf.find(keyOf(value));
-    return found == m_familyOf.end() ? nullptr : found->second;
+    return valueOr(m_familyOf, keyOf(value), nullptr);
 }
 
 const ListFamily *ListPlan::familyOf(const Node &node) const

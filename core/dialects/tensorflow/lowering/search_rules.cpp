@@ -65,19 +65,6 @@ Terms unique(C c)
     return {gather(c[0], found[1], axis), narrowed(found[2], dtype), narrowed(found[3], dtype)};
 }
 
-Terms listDiff(C c)
-{
-    const Term kept = placesOf(equal(countAlong(equal(unsqueeze(c[0], {1}), c[1]), 1), 0));
-    return {gather(c[0], kept), narrowed(kept, c.outputDType(1))};
-}
-
-Term bound(C c)
-{
-    const Term sorted = unsqueeze(c.atRank(0, 2), {1});
-    const Term values = unsqueeze(c.atRank(1, 2), {2});
-    return narrowed(countAlong(c.opName() == "LowerBound" ? sorted < values : ~(values < sorted), 2), c.outputDType());
-}
-
 Term bucketize(C c)
 {
     const auto &boundaries = c.attribute<std::vector<float>>("boundaries");
@@ -219,8 +206,16 @@ void addSearchRules(Rules &rules)
     rules.add({"NthElement"},
               [](C c) { return gather(top(c[0], c[1] + 1, c.attribute<bool>("reverse"))[0], c[1], -1); });
     rules.add({"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"}, unique);
-    rules.add({"ListDiff"}, listDiff);
-    rules.add({"LowerBound", "UpperBound"}, bound);
+    rules.add({"ListDiff"}, [](C c) {
+        const Term kept = placesOf(equal(countAlong(equal(unsqueeze(c[0], {1}), c[1]), 1), 0));
+        return Terms{gather(c[0], kept), narrowed(kept, c.outputDType(1))};
+    });
+    rules.add({"LowerBound", "UpperBound"}, [](C c) {
+        const Term sorted = unsqueeze(c.atRank(0, 2), {1});
+        const Term values = unsqueeze(c.atRank(1, 2), {2});
+        return narrowed(countAlong(c.opName() == "LowerBound" ? sorted < values : ~(values < sorted), 2),
+                        c.outputDType());
+    });
     rules.add({"Bucketize"}, bucketize);
     rules.add({"Bincount", "DenseBincount"}, bincount);
     rules.add({"CTCGreedyDecoder"}, greedyDecoder);

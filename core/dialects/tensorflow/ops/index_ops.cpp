@@ -64,12 +64,6 @@ void inferGather(InferCall &call)
     call.setShape(0, gatherDims(dimsOf(0), dimsOf(1), axis.value_or(-1), batchRank));
 }
 
-Tensor evaluateGather(KernelCall &call)
-{
-    return gather(call.input(0), call.input(1), call.hasInput(2) ? call.input(2).toInt() : 0,
-                  batchRankOf(call.node(), call.input(1).rank()));
-}
-
 void inferGatherNd(InferCall &call)
 {
     if (haveRanks(call, 2) && call.shape(1).dim(-1) != unknownDim)
@@ -234,7 +228,10 @@ void addIndexOps(OpRegistry &ops)
         return stridedSliceOf(call, call.input(0).dims()).write(call.input(0), call.input(4));
     });
 
-    copiers.add({"Gather", "GatherV2"}, inferGather, evaluateGather);
+    copiers.add({"Gather", "GatherV2"}, inferGather, [](KernelCall &call) {
+        return gather(call.input(0), call.input(1), call.hasInput(2) ? call.input(2).toInt() : 0,
+                      batchRankOf(call.node(), call.input(1).rank()));
+    });
     family.add({"GatherNd"}, inferGatherNd,
                [](KernelCall &call) { return gatherNdByPolicy(call.node(), call.input(0), call.input(1)); });
     family.add({"GatherTree", "Addons>GatherTree"}, inferGatherTree, [](KernelCall &call) {

@@ -61,22 +61,10 @@ void inferBiasAdd(InferCall &call)
     call.setShape(0, withDim(dims, axis, sameDim(dims[axis], dimsAtRank(call, 1, 1)[0])));
 }
 
-Tensor evaluateBiasAdd(KernelCall &call)
-{
-    const Tensor &x = call.input(0);
-    return x + alongAxis(call.input(1), x, channelAxisOf(call.node(), x.rank()));
-}
-
 void inferBiasAddGrad(InferCall &call)
 {
     const Shape &shape = call.shape(0);
     call.setShape(0, Dims{shape.hasRank() ? shape.dim(channelAxisOf(call.node(), shape.rank())) : unknownDim});
-}
-
-Tensor evaluateBiasAddGrad(KernelCall &call)
-{
-    const Tensor &x = call.input(0);
-    return reduce(Reduction::Sum, x, withoutAxis(axisRange(0, x.rank()), channelAxisOf(call.node(), x.rank())), false);
 }
 
 Tensor perhapsTransposed(const KernelCall &call, const Tensor &matrices)
@@ -138,8 +126,15 @@ void addMatrixOps(OpRegistry &ops)
     });
     network.add({"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, inferBatchMatMul, evaluateBatchMatMul);
     network.add({"Einsum"}, inferEinsum, evaluateEinsum);
-    network.add({"BiasAdd", "BiasAddV1"}, inferBiasAdd, evaluateBiasAdd);
-    network.add({"BiasAddGrad"}, inferBiasAddGrad, evaluateBiasAddGrad);
+    network.add({"BiasAdd", "BiasAddV1"}, inferBiasAdd, [](KernelCall &call) {
+        const Tensor &x = call.input(0);
+        return x + alongAxis(call.input(1), x, channelAxisOf(call.node(), x.rank()));
+    });
+    network.add({"BiasAddGrad"}, inferBiasAddGrad, [](KernelCall &call) {
+        const Tensor &x = call.input(0);
+        return reduce(Reduction::Sum, x, withoutAxis(axisRange(0, x.rank()), channelAxisOf(call.node(), x.rank())),
+                      false);
+    });
 }
 
 } // namespace switchyard::tensorflow_ops

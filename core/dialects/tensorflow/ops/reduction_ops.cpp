@@ -46,12 +46,6 @@ Tensor evaluateCumulative(KernelCall &call)
                       call.attribute<bool>("reverse"));
 }
 
-Tensor evaluateL2Loss(KernelCall &call)
-{
-    const Tensor x = widened(call.input(0));
-    return cast(reduce(Reduction::Sum, x * x, axisRange(0, x.rank()), false) * 0.5, call.input(0).dtype());
-}
-
 void inferCrossEntropy(InferCall &call)
 {
     const Dims dims =
@@ -131,7 +125,10 @@ void addReductionOps(OpRegistry &ops)
     logic.add({"Any"}, inferReduction, evaluateReduction<Reduction::Max>);
 
     const Family losses(ops, Category::Network);
-    losses.add({"L2Loss"}, inferScalar, evaluateL2Loss);
+    losses.add({"L2Loss"}, inferScalar, [](KernelCall &call) {
+        const Tensor x = widened(call.input(0));
+        return cast(reduce(Reduction::Sum, x * x, axisRange(0, x.rank()), false) * 0.5, call.input(0).dtype());
+    });
     losses.add({"SoftmaxCrossEntropyWithLogits"}, inferCrossEntropy, evaluateCrossEntropy);
     losses.add({"SparseSoftmaxCrossEntropyWithLogits"}, inferSparseCrossEntropy, evaluateSparseCrossEntropy);
 }

@@ -17,12 +17,6 @@ void inferShapes(InferCall &call)
     }
 }
 
-void evaluateShapes(KernelCall &call)
-{
-    for (int index = 0; index < call.outputCount(); ++index)
-        call.setOutput(index, intVector(call.attribute<DType>("out_type"), call.input(index).dims()));
-}
-
 void inferSize(InferCall &call)
 {
     inferScalar(call);
@@ -270,12 +264,6 @@ void inferTranspose(InferCall &call)
         inferSameRank(call);
 }
 
-Tensor evaluateReverse(KernelCall &call)
-{
-    sameDims(call.input(1).dims(), {call.input(0).rank()});
-    return reverse(call.input(0), nonZeroCoordinates(call.input(1)).toInts());
-}
-
 Tensor evaluateRoll(KernelCall &call)
 {
     sameDims(call.input(1).dims(), call.input(2).dims());
@@ -294,7 +282,10 @@ void addShapeOps(OpRegistry &ops)
     const Family family(ops, Category::Shape);
     const Family copiers = family.copying(firstInput);
 
-    family.add({"Shape", "ShapeN"}, inferShapes, evaluateShapes);
+    family.add({"Shape", "ShapeN"}, inferShapes, [](KernelCall &call) {
+        for (int index = 0; index < call.outputCount(); ++index)
+            call.setOutput(index, intVector(call.attribute<DType>("out_type"), call.input(index).dims()));
+    });
     family.add({"Size"}, inferSize, [](KernelCall &call) {
         return intVector(call.attribute<DType>("out_type"), {call.input(0).size()}).reshaped({});
     });
@@ -351,7 +342,10 @@ void addShapeOps(OpRegistry &ops)
                 [](KernelCall &call) { return transpose(call.input(0), vectorOf(call, 1)); });
     family.add({"ConjugateTranspose"}, inferTranspose,
                [](KernelCall &call) { return apply(Unary::Conjugate, transpose(call.input(0), vectorOf(call, 1))); });
-    copiers.add({"Reverse"}, inferSameShape, evaluateReverse);
+    copiers.add({"Reverse"}, inferSameShape, [](KernelCall &call) {
+        sameDims(call.input(1).dims(), {call.input(0).rank()});
+        return reverse(call.input(0), nonZeroCoordinates(call.input(1)).toInts());
+    });
     copiers.add({"ReverseV2"}, inferSameShape,
                 [](KernelCall &call) { return reverse(call.input(0), vectorOf(call, 1)); });
     copiers.add({"ReverseSequence"}, inferSameShape, [](KernelCall &call) {

@@ -3,6 +3,7 @@
 
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/ops/values/tensor_list.h"
+#include "core/support/ranges.h"
 #include "core/tensor/rearrange.h"
 
 namespace switchyard {
@@ -126,9 +127,7 @@ Tensor gather(KernelCall &call)
     TensorArray &array = arrayOf(call);
     array.elementShape = mergedShape(array.elementShape, call.attribute<Shape>("element_shape"));
     math::requireRank(call.input(1).dims(), 1, "The indices");
-    Tensors items;
-    for (const int64_t index : call.input(1).toInts())
-        items.push_back(array.read(index));
+    const Tensors items = transformed(call.input(1).toInts(), [&](int64_t index) { return array.read(index); });
     return items.empty() ? unwrittenElement(array.dtype, withLeadingDim(0, array.elementShape)) : math::stack(items);
 }
 

@@ -67,12 +67,6 @@ void accumulate(KernelCall &call)
     store(call, math::apply(op, old, call.input(1)));
 }
 
-void assignToSlice(KernelCall &call)
-{
-    const Tensor &old = currentValue(call);
-    store(call, stridedSliceOf(call, old.dims()).write(old, call.input(4)));
-}
-
 void countUpTo(KernelCall &call)
 {
     Tensor old = currentValue(call);
@@ -156,7 +150,10 @@ void addVariableOps(OpRegistry &ops)
     family.add({"Assign", "AssignVariableOp"}, [](InferCall &call) { return call.shape(1); }, assign);
     family.add({"AssignAdd", "AssignAddVariableOp"}, inferSameShape, accumulate<Binary::Add>);
     family.add({"AssignSub", "AssignSubVariableOp"}, inferSameShape, accumulate<Binary::Subtract>);
-    family.add({"StridedSliceAssign", "ResourceStridedSliceAssign"}, inferSameShape, assignToSlice);
+    family.add({"StridedSliceAssign", "ResourceStridedSliceAssign"}, inferSameShape, [](KernelCall &call) {
+        const Tensor &old = currentValue(call);
+        store(call, stridedSliceOf(call, old.dims()).write(old, call.input(4)));
+    });
     family.add({"CountUpTo", "ResourceCountUpTo"}, inferScalars, countUpTo);
 
     const std::pair<std::string, Combiner> combiners[] = {
