@@ -165,7 +165,7 @@ std::pair<std::string, std::string> storedForm(const Tensor &tensor)
             data.append(text).append(width - text.size(), '\0');
         return {"|S" + std::to_string(width), std::move(data)};
     }
-    const Tensor stored = tensor.dtype() == DType::BFloat16 ? math::cast(tensor, DType::Float32) : tensor;
+    const Tensor stored = math::cast(tensor, numpyDType(tensor.dtype()));
     for (const auto &[name, dtype] : numpyCodes) {
         if (dtype == stored.dtype())
             return {(elementSize(dtype) == 1 ? "|" : "<") + std::string(name), std::string(stored.bytes())};
@@ -174,6 +174,13 @@ std::pair<std::string, std::string> storedForm(const Tensor &tensor)
 }
 
 } // namespace
+
+DType numpyDType(DType dtype)
+{
+    if (!isNarrow(dtype) && dtype != DType::BFloat16)
+        return dtype;
+    return isFloat(dtype) ? DType::Float32 : isUnsigned(dtype) ? DType::UInt8 : DType::Int8;
+}
 
 bool isNpy(std::string_view bytes)
 {

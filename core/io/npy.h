@@ -7,6 +7,9 @@ namespace switchyard {
 /// The arrays of an .npz file, in its order.
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
+/// The dtype in which an array is written: the same, or one that holds each value exactly if NumPy lacks it.
+DType numpyDType(DType dtype);
+
 bool isNpy(std::string_view bytes);
 bool isNpz(std::string_view bytes);
 
@@ -15,7 +18,6 @@ bool isNpz(std::string_view bytes);
 Tensor parseNpy(std::string_view bytes);
 NamedTensors parseNpz(std::string_view bytes);
 
-/// NumPy has no bfloat16, so that is written as float32.
 std::string npyBytes(const Tensor &tensor);
 std::string npzBytes(const NamedTensors &tensors);
 

@@ -68,6 +68,15 @@ Tensor toHalves(const Tensor &tensor)
     return result;
 }
 
+Tensor toNarrowIntegers(const Tensor &tensor, DType dtype)
+{
+    const int mask = (1 << bitWidth(dtype)) - 1;
+    const Tensor bytes = cast(tensor, DType::UInt8);
+    Tensor result = Tensor::uninitialized(dtype, tensor.dims());
+    std::ranges::transform(bytes.bytes(), result.mutableBytes().begin(), [mask](char byte) { return byte & mask; });
+    return result;
+}
+
 DType partDType(DType complex)
 {
     return complex == DType::Complex64 ? DType::Float32 : DType::Float64;
@@ -91,6 +100,8 @@ Tensor toComplex(const Tensor &tensor, DType dtype)
 Tensor extremeOf(DType dtype, bool highest, bool finite)
 {
     const double sign = highest ? 1 : -1;
+    if (isNarrow(dtype) && (finite || dtype != DType::Float8E5M2))
+        return scalarOf(dtype, highest ? highestNarrow(dtype) : lowestNarrow(dtype));
     if (isFloat(dtype) && !finite)
         return scalarOf(dtype, sign * std::numeric_limits<double>::infinity());
     if (dtype == DType::Float16 || dtype == DType::BFloat16)
@@ -114,6 +125,11 @@ Tensor cast(const Tensor &tensor, DType dtype)
         return cast(halvesToFloats<Float16>(tensor), dtype);
     if (tensor.dtype() == DType::BFloat16)
         return cast(halvesToFloats<BFloat16>(tensor), dtype);
+    if (isNarrow(tensor.dtype()))
+        return cast(narrowToFloats(tensor), dtype);
+    if (isNarrow(dtype))
+        return isFloat(dtype) ? castToNarrowFloat(tensor, dtype, Overflow::InfinityOrNan)
+                              : toNarrowIntegers(tensor, dtype);
     if (dtype == DType::Float16)
         return toHalves<Float16>(tensor);
     if (dtype == DType::BFloat16)
@@ -126,8 +142,19 @@ Tensor cast(const Tensor &tensor, DType dtype)
     return result;
 }
 
+Tensor castToNarrowFloat(const Tensor &tensor, DType dtype, Overflow overflow, PowerRounding rounding)
+{
+    const Tensor exact = cast(tensor, DType::Float64);
+    Tensor result = Tensor::uninitialized(dtype, tensor.dims());
+    std::ranges::transform(exact.values<double>(), result.mutableBytes().begin(),
+                           [=](double value) { return narrowFloatCode(dtype, value, overflow, rounding); });
+    return result;
+}
+
 DType computeDType(DType dtype)
 {
+    if (isNarrow(dtype))
+        return isFloat(dtype) ? DType::Float32 : DType::Int32;
     switch (dtype) {
     case DType::Float16:
     case DType::BFloat16:

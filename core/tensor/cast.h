@@ -1,12 +1,15 @@
 #pragma once
 
-#include "core/tensor/tensor.h"
+#include "core/tensor/narrow.h"
 
 namespace switchyard::math {
 
 /// Between any numeric or boolean dtypes. Floats are truncated towards zero, integers wrap, and complex numbers lose
 /// their imaginary part. A float that an integer cannot hold gives what x86 gives.
 Tensor cast(const Tensor &tensor, DType dtype);
+/// The same, to a narrow float, where cast() does not saturate.
+Tensor castToNarrowFloat(const Tensor &tensor, DType dtype, Overflow overflow,
+                         PowerRounding rounding = PowerRounding::Nearest);
 
 /// The dtype in which arithmetic on `dtype` is done: float32, float64, int32, int64, uint64, complex128 or, for all
 /// that is no number, itself. Few loops then need to be compiled.

@@ -34,21 +34,38 @@ enum class DType : uint8_t {
     Variant = 21,
     UInt32 = 22,
     UInt64 = 23,
+    Float8E5M2 = 24,
+    Float8E4M3FN = 25,
+    Float8E4M3FNUZ = 26,
+    Float8E5M2FNUZ = 28,
+    Int4 = 29,
+    UInt4 = 30,
+    Int2 = 31,
+    UInt2 = 32,
+    Float4E2M1 = 33,
+    /// Powers of two. TensorFlow has no number for it.
+    Float8E8M0 = 64,
 };
 
-/// NumPy's name, or "string", "bfloat16", "resource", "variant"; "?" for Unknown.
+/// The name in NumPy or its extension ml_dtypes, or "string", "resource", "variant"; "?" for Unknown.
 std::string dtypeName(DType dtype);
 std::optional<DType> dtypeFromName(std::string_view name);
 
 /// Bytes in one element; 0 for strings, handles and Unknown, which are not plain bytes.
 constexpr size_t elementSize(DType dtype)
 {
-    // After UInt64 come five 8-bit floats and four narrow integers, each stored in a byte.
+    // After UInt64 come the narrow dtypes, each stored in a byte.
     constexpr uint8_t sizes[] = {0, 4, 8, 4, 1, 2, 1, 0, 8, 8, 1, 1, 1, 4, 2, 2, 2, 2, 16, 2, 0, 0, 4, 8};
     const auto number = static_cast<size_t>(dtype);
     return number < sizeof sizes ? sizes[number] : 1;
 }
 
+/// The bits that hold an element's value, which are fewer than its byte has for the 4-bit and 2-bit dtypes.
+int bitWidth(DType dtype);
+
+/// A float of at most 8 bits or an integer of at most 4. No C++ type stands for these; see narrow.h.
+bool isNarrow(DType dtype);
+/// These three include the narrow dtypes.
 bool isFloat(DType dtype);
 bool isInteger(DType dtype);
 bool isUnsigned(DType dtype);

@@ -13,6 +13,8 @@
 namespace switchyard {
 namespace {
 
+constexpr size_t smallestBorrowed = 256;
+
 thread_local size_t scopedLimit = 0;
 thread_local size_t textOfLastTensor = 0;
 
@@ -40,6 +42,8 @@ auto visitIntegers(const Tensor &tensor, Visit visit)
     case DType::Bool:
         return visit(tensor.values<bool>());
     default:
+        if (isNarrow(tensor.dtype()) && isInteger(tensor.dtype()))
+            return visit(narrowToFloats(tensor).values<float>());
         throw Error(fmt::format("An integer tensor is needed here, not {}.", dtypeName(tensor.dtype())));
     }
 }
@@ -53,12 +57,17 @@ std::string byteCountText(double bytes)
     return fmt::format("{:.4g} {}", bytes, units[unit]);
 }
 
+[[noreturn]] void failByteCount(DType dtype, const Dims &dims, size_t given)
+{
+    throw Error(fmt::format("{} bytes do not make a {}{} tensor.", given, dtypeName(dtype), toString(dims)),
+                "The data is damaged; export it again.");
+}
+
 void checkByteCount(DType dtype, const Dims &dims, size_t given)
 {
     const size_t width = elementSize(dtype);
     if (width == 0 || given % width != 0 || given / width != static_cast<size_t>(elementCount(dims)))
-        throw Error(fmt::format("{} bytes do not make a {}{} tensor.", given, dtypeName(dtype), toString(dims)),
-                    "The data is damaged; export it again.");
+        failByteCount(dtype, dims, given);
 }
 
 } // namespace
@@ -105,12 +114,22 @@ Tensor Tensor::fromBytes(DType dtype, Dims dims, std::string_view bytes)
 
 Tensor Tensor::borrowing(DType dtype, Dims dims, std::string_view bytes, std::shared_ptr<const void> owner)
 {
-    constexpr size_t smallestBorrowed = 256;
     if (bytes.size() < smallestBorrowed || dtype == DType::Bool)
         return fromBytes(dtype, std::move(dims), bytes);
     checkByteCount(dtype, dims, bytes.size());
     Tensor tensor(dtype, std::move(dims));
     tensor.m_buffer = std::make_shared<BorrowedBuffer>(bytes, elementSize(dtype), std::move(owner));
+    return tensor;
+}
+
+Tensor Tensor::unpacking(DType dtype, Dims dims, std::string_view packed, std::shared_ptr<const void> owner)
+{
+    Tensor tensor(dtype, std::move(dims));
+    if (std::ssize(packed) != packedByteCount(dtype, tensor.size()))
+        failByteCount(dtype, tensor.dims(), packed.size());
+    if (!owner || packed.size() < smallestBorrowed)
+        return unpackBits(dtype, tensor.size(), packed).reshaped(tensor.dims());
+    tensor.m_buffer = std::make_shared<PackedBuffer>(dtype, tensor.size(), packed, std::move(owner));
     return tensor;
 }
 
@@ -182,6 +201,11 @@ std::span<char> Tensor::mutableBytes()
     return {static_cast<char *>(const_cast<void *>(data())), m_size * elementSize(m_dtype)};
 }
 
+std::string_view Tensor::borrowedPackedBytes() const
+{
+    return m_buffer ? m_buffer->packedBytes() : std::string_view();
+}
+
 const Tensor *Tensor::repeatedHead() const
 {
     return m_buffer ? m_buffer->repeatedHead() : nullptr;
@@ -220,6 +244,8 @@ double Tensor::toDouble(int64_t index) const
     case DType::BFloat16:
         return values<BFloat16>()[index].toFloat();
     default:
+        if (isNarrow(m_dtype))
+            return narrowValue(m_dtype, static_cast<const uint8_t *>(data())[index]);
         return visitIntegers(*this, [index](auto values) { return static_cast<double>(values[index]); });
     }
 }
@@ -240,6 +266,8 @@ bool Tensor::operator==(const Tensor &other) const
     if (m_buffer && m_buffer == other.m_buffer)
         return true;
     if (repeatedHead() && other.repeatedHead() && *repeatedHead() == *other.repeatedHead())
+        return true;
+    if (!borrowedPackedBytes().empty() && borrowedPackedBytes() == other.borrowedPackedBytes())
         return true;
     if (m_dtype == DType::String)
         return std::ranges::equal(values<std::string>(), other.values<std::string>());

@@ -38,6 +38,9 @@ public:
     /// Both throw Error unless `bytes` is as long as the shape demands. Borrowed bytes need not be aligned.
     static Tensor fromBytes(DType dtype, Dims dims, std::string_view bytes);
     static Tensor borrowing(DType dtype, Dims dims, std::string_view bytes, std::shared_ptr<const void> owner);
+    /// From elements of under 8 bits that share bytes, the first in the lowest bits. With an `owner` the bytes are
+    /// borrowed, and unpacked only when read. Throws Error unless they are as many as the shape demands.
+    static Tensor unpacking(DType dtype, Dims dims, std::string_view packed, std::shared_ptr<const void> owner = {});
     /// The elements of `head`, then its last one repeated (zeros if it is empty). Expanded only when read.
     static Tensor repeatingLast(Dims dims, Tensor head);
     static Tensor holding(DType dtype, std::shared_ptr<const Handle> handle);
@@ -94,6 +97,9 @@ public:
     /// The elements as they are stored, perhaps unaligned, so that borrowed bytes are not copied.
     std::string_view bytes() const;
     std::span<char> mutableBytes();
+
+    /// The bytes that unpacking() borrowed, or none. It lets a writer avoid unpacking.
+    std::string_view borrowedPackedBytes() const;
 
     /// The `head` that repeatingLast() was given, or null. It lets a writer or a summary avoid expanding.
     const Tensor *repeatedHead() const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/tensor/tensor.h"
+#include "core/tensor/narrow.h"
 
 #include <atomic>
 #include <mutex>
@@ -14,6 +14,7 @@ public:
     virtual const void *data() const = 0;
     /// As stored, perhaps unaligned.
     virtual const void *storedData() const { return data(); }
+    virtual std::string_view packedBytes() const { return {}; }
     virtual const Tensor *repeatedHead() const { return nullptr; }
     virtual const Handle *handle() const { return nullptr; }
 };
@@ -80,6 +81,28 @@ private:
 
     std::string_view m_bytes;
     bool m_aligned;
+    std::shared_ptr<const void> m_owner;
+};
+
+/// Elements of under 8 bits inside a file.
+class PackedBuffer final : public LazyBuffer {
+public:
+    PackedBuffer(DType dtype, int64_t count, std::string_view bytes, std::shared_ptr<const void> owner)
+        : m_dtype(dtype), m_count(count), m_bytes(bytes), m_owner(std::move(owner))
+    {
+    }
+    std::string_view packedBytes() const override { return m_bytes; }
+
+private:
+    Tensor makeElements() const override
+    {
+        const AllocationLimit aByteEach(m_count);
+        return unpackBits(m_dtype, m_count, m_bytes);
+    }
+
+    DType m_dtype;
+    int64_t m_count;
+    std::string_view m_bytes;
     std::shared_ptr<const void> m_owner;
 };
 

@@ -41,6 +41,8 @@ std::string elementText(const Tensor &tensor, int64_t index)
     case DType::Complex128:
         return complexText(tensor.values<std::complex<double>>()[index]);
     default:
+        if (isNarrow(tensor.dtype()))
+            return fmt::format("{}", static_cast<float>(tensor.toDouble(index)));
         if (isFloat(tensor.dtype()) || isInteger(tensor.dtype()))
             return fmt::format("{}", tensor.toDouble(index));
         return tensor.handle() ? tensor.handle()->summary() : "?";

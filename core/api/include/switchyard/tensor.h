@@ -18,11 +18,14 @@ enum class DType : uint8_t {
     Unknown = 0, Bool = 10, String = 7,
     Float16 = 19, BFloat16 = 14, Float32 = 1, Float64 = 2, Complex64 = 8, Complex128 = 18,
     Int8 = 6, Int16 = 5, Int32 = 3, Int64 = 9, UInt8 = 4, UInt16 = 17, UInt32 = 22, UInt64 = 23,
+    Float8E4M3FN = 25, Float8E4M3FNUZ = 26, Float8E5M2 = 24, Float8E5M2FNUZ = 28, Float8E8M0 = 64, Float4E2M1 = 33,
+    Int4 = 29, UInt4 = 30, Int2 = 31, UInt2 = 32,
     Resource = 20, Variant = 21,
     // clang-format on
 };
 
-/// The dtype whose elements are a T. The 16-bit floats and the complex types travel as bytes.
+/// The dtype whose elements are a T. The others travel as bytes, and an element of under 8 bits in the lowest bits of a
+/// byte of its own.
 template <class T>
 inline constexpr DType dtypeOf = std::same_as<T, bool>          ? DType::Bool
                                  : std::same_as<T, std::string> ? DType::String

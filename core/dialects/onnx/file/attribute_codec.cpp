@@ -6,6 +6,7 @@
 #include "core/support/overloaded.h"
 #include "core/support/ranges.h"
 #include "core/tensor/limits.h"
+#include "core/tensor/narrow.h"
 
 #include <fmt/core.h>
 #include <onnx/onnx-data_pb.h>
@@ -36,19 +37,26 @@ constexpr WeightStep weightSteps[] = {
 /// The bytes that a tensor's elements take; nothing if its type is newer than we know, or has no fixed size.
 std::optional<uint64_t> packedSize(const onnx::TensorProto &tensor)
 {
-    // From FLOAT8E4M3FN on: four 8-bit floats, three 4-bit types, another 8-bit float and two 2-bit integers.
-    constexpr uint64_t narrowBits[] = {8, 8, 8, 8, 4, 4, 4, 8, 2, 2};
-    const int64_t narrow = tensor.data_type() - std::ssize(onnxElementTypes);
-    const uint64_t bits = narrow < 0 ? 8 * elementSize(dtypeOfOnnxElementType(tensor.data_type()))
-                          : narrow < std::ssize(narrowBits) ? narrowBits[narrow]
-                                                            : 0;
+    const uint64_t bits = bitWidth(dtypeOfOnnxElementType(tensor.data_type()));
     const auto count = static_cast<uint64_t>(elementCount(Dims(tensor.dims().begin(), tensor.dims().end())));
     if (bits == 0 || count > UINT64_MAX / bits - 1)
         return std::nullopt;
     return (count * bits + 7) / 8;
 }
 
-/// Each value is stored in a field that may be wider than it is.
+bool isPacked(DType dtype)
+{
+    return isNarrow(dtype) && bitWidth(dtype) < 8;
+}
+
+Tensor fromStoredBytes(DType dtype, const Dims &dims, std::string_view bytes, const std::shared_ptr<const void> &owner)
+{
+    if (isPacked(dtype))
+        return Tensor::unpacking(dtype, dims, bytes, owner);
+    return owner ? Tensor::borrowing(dtype, dims, bytes, owner) : Tensor::fromBytes(dtype, dims, bytes);
+}
+
+/// Each value, or each byte of packed values, is stored in a field that may be wider than it is.
 template <class Field>
 Tensor fromField(DType dtype, const Dims &dims, const Field &field)
 {
@@ -56,7 +64,7 @@ Tensor fromField(DType dtype, const Dims &dims, const Field &field)
     std::string bytes(field.size() * width, 0);
     for (int i = 0; i < field.size(); ++i)
         std::memcpy(&bytes[i * width], &field[i], width);
-    return Tensor::fromBytes(dtype, dims, bytes);
+    return fromStoredBytes(dtype, dims, bytes, nullptr);
 }
 
 Tensor fromListedValues(const onnx::TensorProto &proto, DType dtype, const Dims &dims)
@@ -295,8 +303,7 @@ Attribute OnnxDecoder::decode(const onnx::TensorProto &tensor)
     }
     const Content content = contentOf(tensor);
     Tensor decoded = content.bytes.empty() ? fromListedValues(tensor, dtype, dims)
-                     : content.owner       ? Tensor::borrowing(dtype, dims, content.bytes, content.owner)
-                                           : Tensor::fromBytes(dtype, dims, content.bytes);
+                                           : fromStoredBytes(dtype, dims, content.bytes, content.owner);
     if (decoded.size() > 64 || dtype == DType::String)
         m_large.emplace(&tensor, decoded);
     return decoded;
@@ -335,11 +342,15 @@ void encodeOnnxTensor(const Tensor &tensor, onnx::TensorProto &proto, DetachedWe
     if (tensor.dtype() == DType::String) {
         for (const std::string &text : tensor.values<std::string>())
             proto.add_string_data(text);
-    } else if (weights && tensor.byteSize() >= smallestDetachedWeight) {
-        proto.mutable_unknown_fields()->AddVarint(weightMarkerField, weights->add(tensor.bytes()));
-    } else {
-        proto.set_raw_data(std::string(tensor.bytes()));
+        return;
     }
+    const std::string_view bytes = isPacked(tensor.dtype()) ? tensor.borrowedPackedBytes() : tensor.bytes();
+    if (isPacked(tensor.dtype()) && bytes.empty())
+        proto.set_raw_data(packBits(tensor));
+    else if (weights && bytes.size() >= smallestDetachedWeight)
+        proto.mutable_unknown_fields()->AddVarint(weightMarkerField, weights->add(bytes));
+    else
+        proto.set_raw_data(std::string(bytes));
 }
 
 void encodeOnnxAttribute(const std::string &name, const Attribute &attribute, AttributeProto &proto)
