@@ -98,7 +98,7 @@ ModelOptions ModelArguments::parsed() const
     return {.outputs = splitAtCommas(m_outputs, "--outputs"),
             .inputs = splitAtCommas(m_inputs, "--inputs"),
             .pins = parseAssignments(m_pins, "--set is_training=false", literalPin),
-            .shapes = parseAssignments(m_shapes, "--shape x=1,?,3", parseShape),
+            .shapes = parseAssignments(m_shapes, "--shape x=1,?,3", parseNamedShape),
             .signature = m_signature,
             .opDefinitions = {m_opDefinitions.begin(), m_opDefinitions.end()},
             .fold = !m_noFold,

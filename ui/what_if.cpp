@@ -136,9 +136,9 @@ void setIn(std::map<std::string, Pin> &pins, const GraphInput &input, const QStr
     setParsed(pins, input, text, [](const std::string &typed) { return Literal{typed}; });
 }
 
-void setIn(std::map<std::string, Shape> &shapes, const GraphInput &input, const QString &text)
+void setIn(std::map<std::string, NamedShape> &shapes, const GraphInput &input, const QString &text)
 {
-    setParsed(shapes, input, text, parseShape);
+    setParsed(shapes, input, text, parseNamedShape);
 }
 
 void askForShape(Document &document, const GraphInput &input, QWidget *parent)

@@ -35,7 +35,7 @@ const Value *findIn(const std::map<std::string, Value> &values, const GraphInput
 /// These take what the user typed, and a blank text erases the input's. The last throws Error if it is no shape.
 void setIn(std::map<std::string, std::string> &feed, const GraphInput &input, const QString &text);
 void setIn(std::map<std::string, Pin> &pins, const GraphInput &input, const QString &text);
-void setIn(std::map<std::string, Shape> &shapes, const GraphInput &input, const QString &text);
+void setIn(std::map<std::string, NamedShape> &shapes, const GraphInput &input, const QString &text);
 
 /// Opens a dialog, and returns at once.
 void askForShape(Document &document, const GraphInput &input, QWidget *parent);

@@ -20,6 +20,7 @@ inline constexpr SettingNames settingNames[] = {
     {Setting::Inputs, "--inputs", "ConvertOptions::inputs"},
     {Setting::Pin, "--set", "ConvertOptions::pins"},
     {Setting::Shape, "--shape", "ConvertOptions::shapes"},
+    {Setting::Dimension, "--dim", "ConvertOptions::dims"},
     {Setting::KeepInputs, "--keep-inputs", "ConvertOptions::keepInputs"},
     {Setting::Signature, "--signature", "LoadOptions::signature"},
     {Setting::OpDefinitions, "--op-defs", "LoadOptions::opDefinitions"},

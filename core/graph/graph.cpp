@@ -20,6 +20,7 @@ Graph Graph::clone() const
     copy.opset = opset;
     copy.inputs = inputs;
     copy.outputNames = outputNames;
+    copy.dimensionBounds = dimensionBounds;
     copy.fileDetails = fileDetails;
     copy.signatures = signatures;
     copy.m_nodes.resize(m_nodes.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/graph/dimensions.h"
 #include "core/graph/node.h"
 
 namespace switchyard {
@@ -14,6 +15,8 @@ struct GraphInput {
     Node *node = nullptr;
     /// The value given by --set, until a pass makes it a constant.
     Tensor pinned;
+    /// Empty, or for each axis a name or "". Dimensions of one name are equal, on whichever input they stand.
+    std::vector<std::string> dimensionNames;
 };
 
 /// What a reader leaves for the writer of the same format, such as versions and the functions of unknown ops.
@@ -58,6 +61,8 @@ public:
     std::vector<GraphInput> inputs;
     /// For each of the root's results, what users call it: "out:0", a signature's key, an ONNX name.
     std::vector<std::string> outputNames;
+    /// What the user promised of named dimensions. Only a rewrite that checks the promise may rely on it.
+    DimensionRanges dimensionBounds;
     std::shared_ptr<const FileDetails> fileDetails;
     /// For a stage with Switches, where conversion found its needed nodes to run. A clone has none.
     std::shared_ptr<const DataflowScopes> scopes;

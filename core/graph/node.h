@@ -8,6 +8,7 @@ namespace switchyard {
 struct Node;
 struct OpSignature;
 struct Region;
+struct ValueSizes;
 
 /// Numbers a node within its graph, and within every later stage made from it. Never reused.
 using NodeId = uint32_t;
@@ -60,6 +61,9 @@ struct Node {
     Attributes attributes;
 
     std::vector<ValueType> outputs;
+    /// For each output, what symbols say beyond its type. Null unless the last analysis looked for that, and found
+    /// some.
+    std::shared_ptr<const std::vector<ValueSizes>> sizes;
     /// Empty, or for each output a name or "": the Merge or Exit that it replaced, an ONNX value's name.
     std::vector<std::string> outputNames;
 

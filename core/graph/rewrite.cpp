@@ -28,6 +28,7 @@ constexpr Names kindNames[] = {
     {"folded_branch", "Kept the live branch"},
     {"folded_loop", "Dropped loop"},
     {"simplified", "Simplified"},
+    {"checked_assumption", "Checked assumption"},
     {"dropped_identities", "Dropped Identities"},
     {"dropped_dead", "Dropped dead nodes"},
     {"lowered", "Lowered"},

@@ -11,6 +11,7 @@ class Expansion;
 class InferCall;
 class KernelCall;
 class Routine;
+class SizeCall;
 struct LoopForm;
 
 /// An op's family, which gives its colour and decides nothing else.
@@ -62,10 +63,14 @@ enum class Meaning {
     FloorDivide,
     Modulo,
     Power,
+    Minimum,
+    Maximum,
+    Select, ///< Input 1 where input 0 is true, and else input 2.
     MatMul,
     AddBias,
     Cast,
     Concat,
+    Gather,       ///< The rows of input 0 that input 1 names, if the node sets no other axis.
     Reduce,       ///< Input 0 along some axes, which the other inputs or the attributes give.
     ShapeOf,      ///< Reads only the shapes of its inputs, to give them, their ranks or their sizes.
     LengthOf,     ///< Of an array, which reading leaves as it is.
@@ -74,6 +79,8 @@ enum class Meaning {
     BatchNorm,
     MakeDataset,
     GatherTree,
+    /// A loop that the op drives itself, through `start`: each iteration calls one of its regions, and picks tokens.
+    Generate,
 };
 
 /// What an op with state does besides computing its outputs.
@@ -89,6 +96,12 @@ enum class Effect {
 struct InputRange {
     int first = 0;
     int end = 0;
+};
+
+/// The numbers from `lowest` to `highest`, both included.
+struct NumberRange {
+    double lowest = 0;
+    double highest = 0;
 };
 
 /// All that we know of an op besides its signature.
@@ -123,6 +136,11 @@ struct Op {
     bool isSizedByValues = false;
     /// Whether a node must not be folded on these inputs, because runtimes differ on it or choose kernels by it.
     bool (*isLeftToRuntime)(const Node &, const Tensors &) = nullptr;
+
+    /// Finds the symbolic sizes that probing `infer` cannot, and says what the op demands of sizes and indices.
+    void (*inferSizes)(SizeCall &) = nullptr;
+    /// Values of an input with which it runs, and soon ends, for whoever makes some up. Nothing if any will do.
+    std::optional<NumberRange> (*usualValues)(const Node &, int input) = nullptr;
 
     /// What people call it, if not by its name: "While" for StatelessWhile.
     std::string_view title;
@@ -174,6 +192,12 @@ inline bool isDataflowControl(Role role)
 inline bool isLoop(const Node &node)
 {
     return roleOf(node) == Role::Loop;
+}
+
+/// Whether a run of it has iterations. Only a loop also has a LoopForm.
+inline bool iterates(const Node &node)
+{
+    return isLoop(node) || meaningOf(node) == Meaning::Generate;
 }
 
 /// Whether it is an If or a Case.

@@ -13,6 +13,8 @@ using NameLists = std::map<std::string, std::vector<std::string>>;
 /// What the passes of one conversion share.
 struct PassContext {
     bool fold = true;
+    /// Whether rewrites may rely on the graph's `dimensionBounds`.
+    bool assumesBounds = false;
     /// Whether to check the graph and the report after each pass that changed something.
     bool verifiesPasses = false;
     /// The graph as the file has it, and what the user calls its values. Null if nothing is to be named.

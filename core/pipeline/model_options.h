@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/graph/dimensions.h"
 #include "core/tensor/tensor.h"
 
 #include <filesystem>
@@ -26,7 +27,9 @@ struct ModelOptions {
     std::vector<std::string> inputs;
     /// These two go by an input's name.
     std::map<std::string, Pin> pins;
-    std::map<std::string, Shape> shapes;
+    std::map<std::string, NamedShape> shapes;
+    /// Pins and bounds, by the name of a dimension.
+    DimensionRanges dimensions;
     std::string signature;
     std::vector<std::filesystem::path> opDefinitions;
     bool fold = true;

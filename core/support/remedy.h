@@ -12,6 +12,7 @@ enum class Setting {
     Inputs,
     Pin,
     Shape,
+    Dimension,
     KeepInputs,
     Signature,
     OpDefinitions,

@@ -1,13 +1,11 @@
 #include "core/tensor/shape.h"
 
 #include "core/support/error.h"
-#include "core/support/parse_number.h"
 #include "core/tensor/limits.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 
 namespace switchyard {
 
@@ -100,21 +98,6 @@ std::optional<Shape> meetShapes(const Shape &a, const Shape &b)
 std::string toString(const Shape &shape)
 {
     return shape.hasRank() ? toString(shape.dims()) : "[*]";
-}
-
-Shape parseShape(const std::string &text)
-{
-    std::string list = text;
-    std::erase_if(list, [](char letter) { return std::string_view("[]() ").find(letter) != std::string_view::npos; });
-    Dims dims;
-    for (const auto part : std::views::split(list, ',')) {
-        const std::string_view word(part.begin(), part.end());
-        const std::optional<int64_t> dim = word == "?" || word == "None" ? unknownDim : parseNumber<int64_t>(word);
-        if (!dim || *dim < unknownDim)
-            throw Error(fmt::format("'{}' is not a shape.", text), "Write it as 1,?,3, with ? for an open dimension.");
-        dims.push_back(*dim);
-    }
-    return dims;
 }
 
 } // namespace switchyard

@@ -54,7 +54,4 @@ std::optional<Shape> meetShapes(const Shape &a, const Shape &b);
 /// "[2,?,3]", "[]" for a scalar, "[*]" for an unknown rank.
 std::string toString(const Shape &shape);
 
-/// Reads "1,?,3", and also "[1, None, -1]". Throws Error.
-Shape parseShape(const std::string &text);
-
 } // namespace switchyard

@@ -83,17 +83,17 @@ std::string dump(const Json &value)
 }
 
 /// A shape may be written "1,?,3" or [1, null, 3].
-Shape shapeOf(const Json &value)
+NamedShape shapeOf(const Json &value)
 {
     if (!value.is_array())
-        return parseShape(textOf("shape", value));
+        return parseNamedShape(textOf("shape", value));
     std::string text;
     for (const Json &dim : value)
         text += (text.empty() ? "" : ",")
                 + (dim.is_null()     ? "?"
                    : dim.is_string() ? dim.get<std::string>()
                                      : dump(dim));
-    return parseShape(text);
+    return parseNamedShape(text);
 }
 
 Nest<int> nestOf(const Json &value)
@@ -303,10 +303,8 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
     for (const auto &[name, pin] : options.pins)
         pins[name] = parseValue(pinText(pin));
     Json shapes;
-    for (const auto &[name, shape] : options.shapes) {
-        const std::string bracketed = toString(shape);
-        shapes[name] = bracketed.substr(1, bracketed.size() - 2);
-    }
+    for (const auto &[name, shape] : options.shapes)
+        shapes[name] = shapeText(shape);
     Json structure;
     for (const auto &[node, nest] : workspace.structure)
         structure[node] = jsonOf(nest);

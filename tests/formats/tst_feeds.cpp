@@ -111,7 +111,7 @@ private slots:
         QVERIFY(workspaceWith(R"("set": {"s": null}, "shape": {"a": null})").options == ModelOptions());
         const Workspace shaped = workspaceWith(R"("shape": {"a": [1, null], "b": "2,?", "s": []})");
         QVERIFY(shaped.options.shapes
-                == (std::map<std::string, Shape>{{"a", Dims{1, -1}}, {"b", Dims{2, -1}}, {"s", Dims{}}}));
+                == (std::map<std::string, NamedShape>{{"a", Dims{1, -1}}, {"b", Dims{2, -1}}, {"s", Dims{}}}));
         VERIFY_CONTAINS(workspaceText(shaped, "w.switchyard.json"), R"("shape": {"a":"1,?","b":"2,?","s":""})");
         VERIFY_CONTAINS(errorOf([&] { workspaceWith(R"("shape": {"a": "one"})"); }), "'one' is not a shape");
         VERIFY_CONTAINS(fed({"s=null"}), R"(null is no value. For the word, write "null")");

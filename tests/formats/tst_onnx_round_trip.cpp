@@ -222,7 +222,7 @@ private slots:
     void givesPinnedSizesForNames()
     {
         const onnx::ModelProto model = parsed("g (float[N, M] x) => (float[N, M] y) { y = Neg(x) }");
-        QCOMPARE(spelled(roundTrip(model, {.shapes = {{"x", parseShape("3,?")}}}).graph()),
+        QCOMPARE(spelled(roundTrip(model, {.shapes = {{"x", parseNamedShape("3,?")}}}).graph()),
                  "x[3,M]; y=Neg(x) -> y[3,M]");
     }
 

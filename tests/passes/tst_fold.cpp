@@ -64,7 +64,7 @@ private slots:
              "if gather_v2(shape(v), 0, 0) == 3: |     out = -x | else: |     out = exp(x) | return out"});
         add("a pinned shape", {columns + "d = GatherV2 shape first first; c = Equal d three" + condOn("c"),
                                "return exp(x)",
-                               {.shapes = {{"v", parseShape("2,?")}}}});
+                               {.shapes = {{"v", parseNamedShape("2,?")}}}});
         add("false and anything", {"f = false; c = LogicalAnd p f" + condOn("c"), "return exp(x)"});
         add("a predicate that an enclosing branch tested",
             {"s = Switch x p; r = Switch p p" + condOn("r:1", "s:1", "inner") + "out = Merge s inner",
@@ -158,7 +158,8 @@ private slots:
         add("an output past the last", "It has 2 outputs", {.outputs = {"out:2"}});
         add("a pin of the wrong type", "node 'p'", {.pins = {{"p", Literal{"2.5"}}}});
         add("a pin of no input", "Add --inputs out_t", {.pins = {{"out_t", Literal{"1"}}}});
-        add("a shape that contradicts the model", "declares the shape [?,3]", {.shapes = {{"v", parseShape("1,4")}}});
+        add("a shape that contradicts the model", "declares the shape [?,3]",
+            {.shapes = {{"v", parseNamedShape("1,4")}}});
     }
 
     void refusesOptionsThatDoNotFit()
