@@ -28,9 +28,12 @@ constexpr Names kindNames[] = {
     {"folded_branch", "Kept the live branch"},
     {"folded_loop", "Dropped loop"},
     {"simplified", "Simplified"},
-    {"checked_assumption", "Checked assumption"},
+    {"merged_duplicates", "Merged duplicates"},
+    {"bypassed", "Bypassed"},
+    {"combined", "Combined"},
     {"dropped_identities", "Dropped Identities"},
     {"dropped_dead", "Dropped dead nodes"},
+    {"added_check", "Added a check"},
     {"lowered", "Lowered"},
 };
 static_assert(std::size(kindNames) == static_cast<size_t>(RewriteKind::Lowered) + 1);

@@ -9,22 +9,25 @@
 namespace switchyard {
 
 enum class RewriteKind {
-    Pruned,            ///< No output needs the nodes.
-    PinnedInput,       ///< An input became a constant.
-    InlinedCall,       ///< A call gave way to its function's nodes.
-    FrameToWhile,      ///< Enter, Exit and their kin became a While.
-    SwitchToIf,        ///< Switch and Merge became an If.
-    SwitchToCase,      ///< _SwitchN and Merge became a Case.
-    FrozeVariable,     ///< A variable that is only read became a constant.
-    ResourceVariable,  ///< A ref variable became a resource variable.
-    FoldedConstant,    ///< Nodes were computed ahead of time.
-    FoldedBranch,      ///< An If or a Case gave way to its live branch.
-    FoldedLoop,        ///< A loop that is never entered went.
-    Simplified,        ///< An If or a loop lost values that it did not need to carry.
-    DroppedIdentity,   ///< Nodes that only passed a value or a control edge on went.
-    DroppedDead,       ///< Nodes that nothing needs any longer went.
-    CheckedAssumption, ///< An output was added that tells whether what other rewrites assumed holds.
-    Lowered,           ///< Nodes were restated in other ops.
+    Pruned,           ///< No output needs the nodes.
+    PinnedInput,      ///< An input became a constant.
+    InlinedCall,      ///< A call gave way to its function's nodes.
+    FrameToWhile,     ///< Enter, Exit and their kin became a While.
+    SwitchToIf,       ///< Switch and Merge became an If.
+    SwitchToCase,     ///< _SwitchN and Merge became a Case.
+    FrozeVariable,    ///< A variable that is only read became a constant.
+    ResourceVariable, ///< A ref variable became a resource variable.
+    FoldedConstant,   ///< Nodes were computed ahead of time.
+    FoldedBranch,     ///< An If or a Case gave way to its live branch.
+    FoldedLoop,       ///< A loop that is never entered went.
+    Simplified,       ///< An If or a loop lost values that it did not need to carry.
+    MergedDuplicates, ///< Nodes went because an earlier one gives the same value.
+    Bypassed,         ///< An op went that changes nothing, given its arguments.
+    Combined,         ///< A node was restated so that it needs fewer others.
+    DroppedIdentity,  ///< Nodes that only passed a value or a control edge on went.
+    DroppedDead,      ///< Nodes that nothing needs any longer went.
+    AddedCheck,       ///< An output was added that tells whether what other rewrites assumed holds.
+    Lowered,          ///< Nodes were restated in other ops.
 };
 
 /// "switch_to_if", for reports.

@@ -50,6 +50,8 @@ public:
     /// For a file that does not say what its outputs are. Throws Error if there are none.
     virtual void chooseDefaultOutputs(Graph &graph) const;
     virtual const std::vector<Pass> &passes(PassSlot slot) const = 0;
+    /// What its format calls an input or an output of an op with no OpSignature; "" if it has no name for it.
+    virtual std::string argumentName(OpId, bool /*isOutput*/, int /*index*/) const { return {}; }
     /// Whether a model that uses this op of the dialect can be written as ONNX, though some uses may be refused.
     virtual bool lowersToOnnx(OpId op) const = 0;
 
