@@ -1,5 +1,6 @@
 #include "core/graph/feeds.h"
 
+#include "core/tensor/narrow.h"
 #include "core/tensor/tensor_text.h"
 
 #include <fmt/core.h>
@@ -81,15 +82,24 @@ bool storeInteger(Tensor &tensor, int64_t index, uint64_t bits, bool negative)
 {
     const size_t width = elementSize(tensor.dtype());
     const bool hasSign = !isUnsigned(tensor.dtype());
-    const uint64_t largest = ~uint64_t{0} >> (64 - 8 * width + hasSign);
+    const uint64_t allBits = ~uint64_t{0} >> (64 - bitWidth(tensor.dtype()));
+    const uint64_t largest = allBits >> hasSign;
     if (negative ? !hasSign || ~bits > largest : bits > largest)
         return false;
+    bits &= allBits;
     std::memcpy(tensor.mutableBytes().data() + index * width, &bits, width);
     return true;
 }
 
 bool storeFloat(Tensor &tensor, int64_t index, double value)
 {
+    if (const DType dtype = tensor.dtype(); isNarrow(dtype)) {
+        tensor.mutableBytes()[index] = static_cast<char>(narrowFloatCode(dtype, value));
+        const double stored = tensor.toDouble(index);
+        if (!std::isfinite(value))
+            return std::isnan(value) ? std::isnan(stored) : stored == value;
+        return value >= lowestNarrow(dtype) && value <= highestNarrow(dtype);
+    }
     if (tensor.dtype() == DType::Float64)
         tensor.mutableValues<double>()[index] = value;
     else if (tensor.dtype() == DType::Float32)

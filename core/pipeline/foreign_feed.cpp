@@ -1,6 +1,7 @@
 #include "core/pipeline/foreign_feed.h"
 
 #include "core/io/file_content.h"
+#include "core/io/npy.h"
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
 
@@ -47,7 +48,7 @@ std::string numpyType(DType dtype)
 {
     if (dtype == DType::String)
         return "str";
-    return dtype == DType::Unknown || dtype == DType::BFloat16 ? "float32" : dtypeName(dtype);
+    return dtype == DType::Unknown ? "float32" : dtypeName(numpyDType(dtype));
 }
 
 std::string saveRemedy(const fs::path &path, const std::string &array, const std::string &note)

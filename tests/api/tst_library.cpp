@@ -48,13 +48,34 @@ private slots:
 
     void dtypesAreThoseOfTheirNames()
     {
-        const std::map<std::string, DType> dtypes = {
-            {"bool", dtypeOf<bool>},       {"float16", DType::Float16},      {"bfloat16", DType::BFloat16},
-            {"float32", dtypeOf<float>},   {"float64", dtypeOf<double>},     {"complex64", DType::Complex64},
-            {"int8", dtypeOf<int8_t>},     {"int16", dtypeOf<int16_t>},      {"complex128", DType::Complex128},
-            {"int32", dtypeOf<int32_t>},   {"int64", dtypeOf<int64_t>},      {"uint8", dtypeOf<uint8_t>},
-            {"uint16", dtypeOf<uint16_t>}, {"uint32", dtypeOf<uint32_t>},    {"uint64", dtypeOf<uint64_t>},
-            {"resource", DType::Resource}, {"string", dtypeOf<std::string>}, {"variant", DType::Variant}};
+        const std::map<std::string, DType> dtypes = {{"bool", dtypeOf<bool>},
+                                                     {"float16", DType::Float16},
+                                                     {"bfloat16", DType::BFloat16},
+                                                     {"float32", dtypeOf<float>},
+                                                     {"float64", dtypeOf<double>},
+                                                     {"complex64", DType::Complex64},
+                                                     {"int8", dtypeOf<int8_t>},
+                                                     {"int16", dtypeOf<int16_t>},
+                                                     {"complex128", DType::Complex128},
+                                                     {"int32", dtypeOf<int32_t>},
+                                                     {"int64", dtypeOf<int64_t>},
+                                                     {"uint8", dtypeOf<uint8_t>},
+                                                     {"uint16", dtypeOf<uint16_t>},
+                                                     {"uint32", dtypeOf<uint32_t>},
+                                                     {"uint64", dtypeOf<uint64_t>},
+                                                     {"resource", DType::Resource},
+                                                     {"string", dtypeOf<std::string>},
+                                                     {"variant", DType::Variant},
+                                                     {"float8_e4m3fn", DType::Float8E4M3FN},
+                                                     {"float8_e4m3fnuz", DType::Float8E4M3FNUZ},
+                                                     {"float8_e5m2", DType::Float8E5M2},
+                                                     {"float8_e5m2fnuz", DType::Float8E5M2FNUZ},
+                                                     {"float8_e8m0fnu", DType::Float8E8M0},
+                                                     {"float4_e2m1fn", DType::Float4E2M1},
+                                                     {"int4", DType::Int4},
+                                                     {"uint4", DType::UInt4},
+                                                     {"int2", DType::Int2},
+                                                     {"uint2", DType::UInt2}};
         for (const auto &[name, dtype] : dtypes) {
             GraphBuilder builder;
             const Value input = builder.input("x", dtype, {2});
