@@ -5,6 +5,7 @@
 #include "core/tensor/image.h"
 #include "core/tensor/limits.h"
 #include "core/tensor/rearrange.h"
+#include "core/tensor/reduce.h"
 
 #include <cmath>
 
@@ -100,6 +101,19 @@ double poolBin(const double *plane, int64_t width, const std::vector<Taps> &rows
     return takesMaximum || !highest ? highest.value_or(0) : sum / static_cast<double>(rows.size() * columns.size());
 }
 
+/// The pixels of one of `bins` bins between two corners. It rounds in float32, as runtimes do.
+SliceRange binPixels(float from, float to, int64_t bin, int64_t bins, int64_t dim)
+{
+    if (!std::isfinite(to - from))
+        fail("A box cannot reach from {} to {}.", from, to);
+    const float size = std::max(std::round(to) - std::round(from) + 1, 1.0F) / static_cast<float>(bins);
+    const auto inside = [&](float offset) {
+        return static_cast<int64_t>(std::clamp<double>(std::round(from) + offset, 0, static_cast<double>(dim)));
+    };
+    const int64_t start = inside(std::floor(static_cast<float>(bin) * size));
+    return {start, inside(std::ceil(static_cast<float>(bin + 1) * size)) - start};
+}
+
 } // namespace
 
 Dims gridSampleDims(const Dims &images, const Dims &grid)
@@ -159,6 +173,32 @@ Tensor poolRegions(const Tensor &images, const Tensor &boxes, const Dims &imageO
         }
     }
     return cast(result, images.dtype());
+}
+
+Tensor maxPoolRegions(const Tensor &images, const Tensor &boxes, int64_t height, int64_t width, float scale)
+{
+    requireRank(images.dims(), 4, "The input");
+    sameDims(boxes.dims(), {unknownDim, 5});
+    Tensor result = Tensor::zeros(images.dtype(), {boxes.dim(0), height, width, images.dim(1)});
+    checkWork(static_cast<double>(boxes.dim(0)) * static_cast<double>(images.size())
+              + 1e3 * static_cast<double>(result.size()));
+    for (int64_t place = 0; place * images.dim(1) < result.size(); ++place) {
+        const int64_t box = place / (height * width);
+        const double image = boxes.toDouble(5 * box);
+        if (!(image >= 0 && image < static_cast<double>(images.dim(0))))
+            fail("Box {} names image {}, which is not in [0, {}).", box, image, images.dim(0));
+        const auto corner = [&](int index) { return static_cast<float>(boxes.toDouble(5 * box + 1 + index)) * scale; };
+        const Tensor pixels =
+            slice(images, {{static_cast<int64_t>(image), 1},
+                           {0, images.dim(1)},
+                           binPixels(corner(1), corner(3), place / width % height, height, images.dim(2)),
+                           binPixels(corner(0), corner(2), place % width, width, images.dim(3))});
+        if (pixels.size() == 0)
+            continue;
+        const Tensor highest = reduce(Reduction::Max, pixels, Dims{2, 3}, false);
+        std::ranges::copy(highest.bytes(), result.mutableBytes().begin() + place * std::ssize(highest.bytes()));
+    }
+    return moveAxis(result, -1, 1);
 }
 
 } // namespace switchyard::math

@@ -34,4 +34,7 @@ struct RegionPooling {
 /// Pools each box of x1, y1, x2, y2 into [boxes, channels, height, width].
 Tensor poolRegions(const Tensor &images, const Tensor &boxes, const Dims &imageOfBox, const RegionPooling &how);
 
+/// The same by the maximum of whole pixels, for boxes of image, x1, y1, x2, y2. A bin outside the image gives 0.
+Tensor maxPoolRegions(const Tensor &images, const Tensor &boxes, int64_t height, int64_t width, float scale);
+
 } // namespace switchyard::math

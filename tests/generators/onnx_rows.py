@@ -1,18 +1,22 @@
 """Records what ONNX Runtime computes, in the form of kernel_rows.py, for what ONNX 1.12's own node tests leave out.
 
+For an op or a form that it lacks or gets wrong, ONNX's reference evaluator answers, and the row says so.
+
 Usage: onnx_rows.py FOLDER
 """
 import json
 import sys
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnxruntime
-from onnx import helper
+from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi import onnxruntime_pybind11_state as failures
 
 from kernel_calls import INF, NAN, distinct, flags, ints, long, positive, real, words
-from kernel_rows import tensor
+from kernel_rows import element
 
 ROWS = []
 NONE = long([])
@@ -26,38 +30,66 @@ def as_array(value):
     return array.astype(np.float32) if array.dtype == np.float64 and not isinstance(value, np.ndarray) else array
 
 
-def run(op, opset, inputs, attributes, count):
-    feeds = {"input%d" % i: x for i, x in enumerate(inputs) if x is not None}
+def is_narrow(dtype):
+    return hasattr(ml_dtypes, dtype.name)
+
+
+def tensor(array, digits):
+    is_text = array.dtype.kind in "OU"
+    values = array.astype(np.float64) if "float" in array.dtype.name else array
+    digits = 15 if array.dtype == np.float64 else digits
+    return {"dtype": "string" if is_text else array.dtype.name, "shape": array.shape,
+            "data": [element(x, digits) for x in values.ravel().tolist()]}
+
+
+def run(op, opset, inputs, attributes, count, gives=None, reference=False):
+    """ONNX Runtime passes no narrow dtype to or from Python, so those are initializers, or are cast on the way out."""
+    domain, _, op = op.rpartition(":")
+    given = {"input%d" % i: x for i, x in enumerate(inputs) if x is not None}
+    feeds = {name: x for name, x in given.items() if not is_narrow(x.dtype)}
     outputs = ["output%d" % i for i in range(count)]
-    node = helper.make_node(op, ["" if x is None else "input%d" % i for i, x in enumerate(inputs)], outputs,
-                            **attributes)
+    attributes = {key: numpy_helper.from_array(x) if isinstance(x, np.ndarray) else x for key, x in attributes.items()}
+    nodes = [helper.make_node(op, ["" if x is None else "input%d" % i for i, x in enumerate(inputs)],
+                              ["narrow"] if gives else outputs, domain=domain, **attributes)]
+    if gives:
+        nodes.append(helper.make_node("Cast", ["narrow"], outputs, to=TensorProto.FLOAT))
     declared = [helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), None)
                 for name, x in feeds.items()]
-    graph = helper.make_graph([node], op, declared, [helper.make_empty_tensor_value_info(x) for x in outputs])
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
-    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)
+    graph = helper.make_graph(nodes, op, declared, [helper.make_empty_tensor_value_info(x) for x in outputs],
+                              [numpy_helper.from_array(x, name) for name, x in given.items() if name not in feeds])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid(domain, opset)], ir_version=10)
+    runtime = ReferenceEvaluator(model) if reference else onnxruntime.InferenceSession(model.SerializeToString())
+    return [x.astype(gives) if gives else x for x in runtime.run(None, feeds)]
 
 
 def row_of(op, opset, inputs, attributes):
-    return {"op": op, "opset": opset, "attributes": attributes,
+    domain, _, op = op.rpartition(":")
+    return {"op": op, **({"domain": domain} if domain else {}), "opset": opset,
+            "attributes": {name: tensor(x, 9) if isinstance(x, np.ndarray) else x for name, x in attributes.items()},
             "inputs": [None if x is None else tensor(x, 9) for x in inputs]}
 
 
-def ok(ops, opset, *arguments, outputs=1, open=False, **attributes):
+def ok(ops, opset, *arguments, outputs=1, open=False, gives=None, reference=False, **attributes):
+    """An op of another domain is DOMAIN:NAME. `gives` is the dtype of an output that is narrow."""
     inputs = [None if x is None else as_array(x) for x in arguments]
+    marks = {name: True for name, is_set in (("open", open), ("reference", reference)) if is_set}
     for op in ops.split():
-        results = [tensor(x, 7) for x in run(op, opset, inputs, attributes, outputs)]
-        ROWS.append(dict(row_of(op, opset, inputs, attributes), outputs=results, **({"open": True} if open else {})))
+        results = [tensor(x, 7) for x in run(op, opset, inputs, attributes, outputs, gives, reference)]
+        ROWS.append(dict(row_of(op, opset, inputs, attributes), outputs=results, **marks))
 
 
 def bad(op, opset, *arguments, **attributes):
-    inputs = [as_array(x) for x in arguments]
+    inputs = [None if x is None else as_array(x) for x in arguments]
     try:
         run(op, opset, inputs, attributes, 1)
     except (failures.Fail, failures.InvalidArgument, failures.RuntimeException):
         ROWS.append(dict(row_of(op, opset, inputs, attributes), fails=True))
     else:
         sys.exit(op + " did not fail")
+
+
+def texts(*items):
+    return np.array(items, object)
 
 
 def elementwise_rows():
@@ -178,10 +210,121 @@ def corner_rows():
            hidden_size=2, outputs=outputs)
 
 
+def attention_rows():
+    query, key, value = real(2, 4, 2, 2), real(2, 2, 2, 2), real(2, 2, 2, 1)
+    past = real(2, 2, 1, 2), real(2, 2, 1, 1)
+    padded = np.array([[0, 0, 0], [0, 1, 1], [1, 1, 0], [1, 0, 1]], bool).reshape(2, 1, 2, 3)
+    ok("Attention", 23, query, key, value, padded, *past, is_causal=1, outputs=3)
+    ok("Attention", 24, query[:1], key[:1], value[:1], real(1, 2, 2), scale=0.25, softcap=1.5)
+    ok("Attention", 23, real(2, 2, 1, 1), real(2, 2, 2, 1), real(2, 2, 2, 1), real(2, 1, 2))
+    small = real(1, 2, 2), real(1, 3, 1), real(1, 3, 2)
+    for mode in range(4):
+        ok("Attention", 23, *small, real(2, 3), q_num_heads=2, kv_num_heads=1, softcap=2.0, qk_matmul_output_mode=mode,
+           outputs=4)
+    ok("Attention", 23, *(real(1, 2, 2, 2, dtype=np.float16) for _ in range(3)), is_causal=1)
+    ok("Attention", 23, real(1, 1, 2, 2), real(1, 1, 2, 2), real(1, 1, 2, 2), None, real(1, 1, 0, 2), real(1, 1, 0, 2),
+       is_causal=1, outputs=3)
+    ok("Attention", 24, real(2, 1, 1, 2), real(2, 1, 4, 2), real(2, 1, 4, 2), real(2, 1, 1, 3), None, None, [3, 1],
+       reference=True)
+    bad("Attention", 23, real(1, 3, 1, 2), real(1, 2, 1, 2), real(1, 2, 1, 2))
+    bad("Attention", 23, real(1, 1, 1, 2), real(1, 1, 2, 2), real(1, 1, 2, 2), real(1, 3))
+    for interleaved in (0, 1):
+        ok("RotaryEmbedding", 23, real(2, 1, 2, 6), real(4, 2), real(4, 2), [[3, 0], [1, 1]], rotary_embedding_dim=4,
+           interleaved=interleaved)
+        ok("RotaryEmbedding", 23, real(1, 2, 8), real(1, 2, 2), real(1, 2, 2), num_heads=2, interleaved=interleaved)
+    ok("RotaryEmbedding", 23, *(real(*dims, dtype=np.float16) for dims in ((1, 2, 1, 2), (3, 1), (3, 1))), [[2]])
+    bad("RotaryEmbedding", 23, real(1, 1, 1, 4), real(2, 1), real(2, 1), [[0]])
+    ok("RMSNormalization", 23, real(2, 2, 3, dtype=np.float16), real(2, 3, dtype=np.float16), axis=1, epsilon=0.5)
+    ok("TensorScatter", 24, real(2, 2, 3, 1), real(2, 2, 2, 1), [1, 0], reference=True)
+    ok("TensorScatter", 24, ints(2, 3, 2), ints(2, 2, 2), [2, 4], axis=1, mode="circular", reference=True)
+    ok("TensorScatter", 24, real(1, 2, 3), real(1, 2, 1), axis=-1, reference=True)
+
+
+def narrow_rows():
+    def cast(x, dtype, opset=21, **attributes):
+        ok("Cast", opset, x, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), gives=dtype, **attributes)
+
+    # Ties, subnormals, and either side of where each format overflows.
+    edges = [0.0, -0.3, 1.0625, 1.1875, 1.125, 0.0009765625, 0.003, 1e-5, -247.0, 249.0, 463.0, -465.0, 61000.0,
+             62000.0, NAN]
+    for name in ("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz"):
+        dtype = getattr(ml_dtypes, name)
+        cast(edges, dtype)
+        cast(edges + [-INF], dtype, saturate=0, reference=True)
+        ok("QuantizeLinear", 21, [0.3, -7.0, 1e6], 0.5, np.zeros((), dtype), gives=dtype)
+        ok("DequantizeLinear", 21, real(2, 2).astype(dtype), positive(2), axis=0)
+    cast([0.25, 0.75, -1.25, 2.5, 5.0, 5.1, -100.0], ml_dtypes.float4_e2m1fn, 23, reference=True)
+    for mode in ("up", "down", "nearest"):
+        cast([0.25, 0.3, 1.5, 4.25, 7.0], ml_dtypes.float8_e8m0fnu, 24, round_mode=mode, reference=True)
+    for dtype, opset in ((ml_dtypes.int4, 21), (ml_dtypes.uint4, 21), (ml_dtypes.int2, 25), (ml_dtypes.uint2, 25)):
+        cast(np.int32([-9, -1, 1, 7, 17]), dtype, opset)
+        zero_points = ints(2, 2, low=0, high=2).astype(dtype)
+        ok("QuantizeLinear", opset, real(2, 3) * 4, positive(2, 2) / 2, zero_points, axis=1, block_size=2, gives=dtype)
+        ok("DequantizeLinear", opset, ints(3, 2).astype(dtype), positive(2, 2), zero_points, axis=0, block_size=2)
+    ok("Transpose", 21, ints(3, 3).astype(ml_dtypes.int4), gives=ml_dtypes.int4)
+    ok("QuantizeLinear", 21, np.float16([100.06, 2049]), np.float16(0.3), np.int16(0), reference=True)
+
+
+def image_rows():
+    ok("Col2Im", 18, real(2, 4, 3), [5], [2], strides=[2], pads=[1, 0], reference=True)
+    ok("Col2Im", 18, real(2, 8, 6), [3, 4], [2, 2], dilations=[2, 1], strides=[1, 2], pads=[1, 0, 1, 1])
+    ok("Col2Im", 18, real(1, 2, 4), [2, 2, 2], [1, 2, 1])
+    for align in (0, 1):
+        ok("AffineGrid", 20, real(2, 2, 3), [2, 1, 1, 3], align_corners=align)
+        ok("AffineGrid", 20, real(1, 3, 4), [1, 1, 2, 3, 2], align_corners=align)
+    ok("CenterCropPad", 18, real(2, 5, 2), [5, 2], axes=[-1, 1])
+    ok("CenterCropPad", 18, ints(4, 1), [1, 2])
+    ok("DeformConv", 19, real(1, 4, 3, 4), real(2, 2, 2, 1), real(1, 8, 2, 2), real(2), real(1, 4, 2, 2), group=2,
+       offset_group=2, strides=[1, 2], dilations=[2, 1], pads=[1, 0, 0, 0], reference=True)
+    ok("DeformConv", 19, real(2, 1, 2, 3), real(2, 1, 1, 2), real(2, 4, 2, 2), reference=True)
+    ok("MaxUnpool", 11, real(1, 2, 2), [[[0, 2], [4, 5]]], kernel_shape=[2], strides=[2], pads=[1, 0])
+    ok("MaxUnpool", 11, real(1, 1, 1, 2), [[[[4, 3]]]], [1, 1, 2, 4], kernel_shape=[2, 2], strides=[2, 2])
+    ok("MaxRoiPool", 21, real(2, 2, 4, 5), [[1.0, 1.0, 0.0, 7.0, 5.0], [0.0, 6.0, 4.0, 19.0, 3.0]], pooled_shape=[2, 3],
+       spatial_scale=0.5)
+    ok("MelWeightMatrix", 17, 3, 32, 8000, 120.0, 3600.0)
+    ok("MelWeightMatrix", 17, 5, 7, 16000, 0.0, 6000.0, output_datatype=TensorProto.DOUBLE)
+
+
+def text_rows():
+    ok("RegexFullMatch", 20, texts(["ab1", "xab1"], ["", "é2"]), pattern=r"(ab|.)\d")
+    for settings in ({}, {"maxsplit": 1}, {"delimiter": "--"}, {"delimiter": " ", "maxsplit": 2}):
+        ok("StringSplit", 20, texts([" a  b c ", ""], ["--a---b--", "  "]), outputs=2, open=True, **settings)
+    for settings in ({"case_change_action": "UPPER"}, {"case_change_action": "LOWER", "is_case_sensitive": 1}):
+        ok("StringNormalizer", 10, texts(["Él b", "Ça", "ça", "", "ß"]), stopwords=["ça", "b"], locale="C.UTF-8",
+           open=True, **settings)
+    for mode in ("TF", "IDF", "TFIDF"):
+        ok("TfIdfVectorizer", 9, np.int32([[1, 2, 1, 2, 3, 1], [3, 3, 2, 1, 1, 2]]), mode=mode, min_gram_length=1,
+           max_gram_length=3, max_skip_count=1, ngram_counts=[0, 1, 5], ngram_indexes=[3, 1, 0, 2],
+           pool_int64s=[1, 1, 2, 2, 1, 1, 1, 3], weights=[0.5, 2.0, 3.0, 7.0])
+    ok("TfIdfVectorizer", 9, texts("a", "b", "c", "b"), mode="TF", min_gram_length=2, max_gram_length=2,
+       max_skip_count=9, ngram_counts=[0, 1], ngram_indexes=[0, 1], pool_strings=["a", "a", "b"])
+
+
+def ml_rows():
+    ok("ai.onnx.ml:ArrayFeatureExtractor", 1, real(3), [2, 0])
+    ok("ai.onnx.ml:ArrayFeatureExtractor", 1, words(2, 1, 3), [[1], [1]])
+    ok("ai.onnx.ml:Binarizer", 1, [0.5, 0.625, -1.0], threshold=0.5)
+    ok("ai.onnx.ml:LabelEncoder", 2, texts(["b", "?"]), keys_strings=["a", "b"], values_floats=[0.5, 1.5])
+    ok("ai.onnx.ml:LabelEncoder", 4, [NAN, -0.0, 2.0], keys_floats=[0.0, 1.0], values_strings=["x", "y"])
+    ok("ai.onnx.ml:LabelEncoder", 4, np.array([NAN, 1.0, 2.0]), keys_tensor=np.array([1.0, NAN]),
+       values_tensor=long([5, 6]), default_tensor=long([9]))
+    trees = dict(n_targets=3, tree_roots=[0, 2, 5], nodes_modes=np.uint8([0, 6, 3, 1, 4, 2]),
+                 nodes_featureids=[0, 1, 1, 0, 0, 1], nodes_splits=np.float32([0.5, 0, 1, -1, 2, 3]),
+                 nodes_truenodeids=[1, 0, 3, 3, 4, 5], nodes_trueleafs=[0, 1, 0, 1, 1, 1],
+                 nodes_falsenodeids=[2, 1, 4, 2, 5, 0], nodes_falseleafs=[1, 1, 0, 1, 1, 1],
+                 nodes_missing_value_tracks_true=[1, 0, 0, 0, 1, 0], membership_values=np.float32([1, 3, NAN]),
+                 leaf_targetids=[0, 1, 0, 1, 0, 1], leaf_weights=np.float32([0.125, 0.25, 0.375, 0.5, 0.0625, 0.1875]))
+    for aggregate, transform in ((0, 0), (1, 1), (2, 2), (3, 3)):
+        ok("ai.onnx.ml:TreeEnsemble", 5, [[0.5, 3.0], [NAN, 1.0], [2.0, 0.0], [-2.0, 2.0]],
+           aggregate_function=aggregate, post_transform=transform, **trees)
+        # ONNX Runtime has the specification's numbers for softmax and for the logistic function the other way round.
+        ROWS[-1]["attributes"]["post_transform"] = {1: 2, 2: 1}.get(transform, transform)
+
+
 def main():
     onnxruntime.set_default_logger_severity(4)
     for group in (elementwise_rows, reduction_rows, shape_rows, window_rows, recurrent_rows, signal_rows,
-                  corner_rows):
+                  corner_rows, attention_rows, narrow_rows, image_rows, text_rows, ml_rows):
         group()
     text = "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in ROWS)
     (Path(sys.argv[1]) / "onnx.jsonl").write_text(text)

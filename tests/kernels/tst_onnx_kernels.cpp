@@ -29,17 +29,12 @@ const std::pair<const char *, size_t> groups[] = {
     {"node", 932}, {"simple", 23}, {"pytorch-converted", 82}, {"pytorch-operator", 35}};
 
 /// The operators of those tests that we do not claim. Before opset 7, arithmetic broadcast by other rules.
-const std::set<std::string> unclaimedOps = {"Adagrad 1",      "Adam 1",
-                                            "Add 6",          "Bernoulli 15",
-                                            "Div 6",          "Gradient 1",
-                                            "MaxUnpool 11",   "MelWeightMatrix 17",
-                                            "Momentum 1",     "Mul 6",
-                                            "PRelu 6",        "Pow 6",
-                                            "SequenceMap 17", "StringNormalizer 10",
-                                            "Sub 6",          "TfIdfVectorizer 9"};
+const std::set<std::string> unclaimedOps = {"Adagrad 1",  "Adam 1", "Add 6",   "Div 6", "Gradient 1",
+                                            "Momentum 1", "Mul 6",  "PRelu 6", "Pow 6", "Sub 6"};
 
 /// The tests that we refuse although we know their operators, and what the refusal says.
 const std::map<std::string, std::string> refusals = {
+    {"test_maxunpool_export_with_output_shape", "Runtimes disagree on unpooling to the shape [1,1,5,5]"},
     {"test_scan_sum", "The Scan of opset 8 is not supported"},
     {"test_training_dropout", "Dropout in training mode is not supported"},
     {"test_training_dropout_default", "Dropout in training mode is not supported"},
@@ -50,8 +45,9 @@ const std::map<std::string, std::string> refusals = {
     {"test_castlike_BFLOAT16_to_FLOAT", "wants float32[3,4], but was given float32[1]"}};
 
 /// Their answers come from NumPy's random numbers, so only the types are compared.
-const std::set<std::string> randomTests = {"test_bernoulli_expanded", "test_bernoulli_double_expanded",
-                                           "test_bernoulli_seed_expanded"};
+const std::set<std::string> randomTests = {
+    "test_bernoulli",          "test_bernoulli_double",          "test_bernoulli_seed",
+    "test_bernoulli_expanded", "test_bernoulli_double_expanded", "test_bernoulli_seed_expanded"};
 
 std::set<std::string> unknownOpsOf(const Graph &graph)
 {
@@ -120,7 +116,9 @@ Node *soleNode(const Graph &graph)
     Node *node = graph.root().nodes.back();
     const auto isPlain = [](const Value &input) { return !input || !isHandle(input.type().dtype); };
     const bool alone = graph.root().nodes.size() == graph.inputs.size() + 1;
-    return alone && roleOf(*node) == Role::Plain && std::ranges::all_of(node->inputs, isPlain) ? node : nullptr;
+    return alone && roleOf(*node) == Role::Plain && !isStateful(*node) && std::ranges::all_of(node->inputs, isPlain)
+               ? node
+               : nullptr;
 }
 
 } // namespace
@@ -233,7 +231,8 @@ void TestOnnxKernels::drawsFromTheDistribution_data()
         QTest::newRow(op) << 5.0 << 3.0;
     for (const char *op : {"RandomNormal", "RandomNormalLike"})
         QTest::newRow(op) << -1.0 << 4.0;
-    QTest::newRow("Multinomial") << 0.75 << 0.1875;
+    for (const char *op : {"Multinomial", "Bernoulli"})
+        QTest::newRow(op) << 0.75 << 0.1875;
 }
 
 /// No runtime's random numbers can be recorded, so the first two moments stand in for them.
@@ -248,9 +247,10 @@ void TestOnnxKernels::drawsFromTheDistribution()
     Node &node = graph.makeNode(onnxOp(op, graph.opset), "draw");
     node.attributes = {{"low", 2.0F},   {"high", 8.0F},         {"mean", -1.0F},       {"scale", 2.0F},
                        {"seed", 11.0F}, {"shape", Ints{count}}, {"sample_size", count}};
-    if (op == "Multinomial" || op.ends_with("Like")) {
+    if (!op.starts_with("Random") || op.ends_with("Like")) {
         const Tensor logits = Tensor::of<float>({1, 2}, {0, std::log(3.0F)});
-        Node &input = makeConstant(graph, "x", op == "Multinomial" ? logits : Tensor::zeros(DType::Float32, {count}));
+        Node &input =
+            makeConstant(graph, "x", op == "Multinomial" ? logits : math::fill({count}, Tensor::scalar(0.75F)));
         graph.root().append(input);
         node.inputs = {input.output()};
     }

@@ -32,6 +32,8 @@ Attribute attributeOf(const Json &json)
         return json.get<std::vector<std::string>>();
     if (json.is_array())
         return json.at(0).is_number_float() ? Attribute(json.get<std::vector<float>>()) : json.get<Ints>();
+    if (json.contains("data"))
+        return tensorFromJson(json);
     if (json.contains("dtype"))
         return dtypeFromName(json["dtype"].get<std::string>()).value();
     const Ints dims = json.at("shape");
@@ -53,6 +55,7 @@ Tensor inputOf(Json json)
 KernelRow rowOf(const Json &json, const std::string &place)
 {
     KernelRow row = {.op = json.at("op"),
+                     .domain = json.value("domain", std::string(onnxDomain)),
                      .opset = json.value("opset", 0),
                      .fails = json.contains("fails"),
                      .open = json.contains("open")};
@@ -118,7 +121,7 @@ Value addInput(Graph &graph, const std::string &name, const Tensor &value)
 
 Node &makeOnnxNode(Graph &graph, const KernelRow &row, const Values &inputs)
 {
-    Node &node = graph.makeNode(onnxOp(row.op, row.opset), "op");
+    Node &node = graph.makeNode({row.domain, row.op, row.opset}, "op");
     node.inputs.assign(inputs.begin(), inputs.end());
     node.attributes = row.attributes;
     node.outputs.resize(row.fails ? 1 : row.outputs.size());

@@ -9,6 +9,8 @@ struct KernelRow {
     /// The op and the place in its file, such as "Add tensorflow.jsonl:12".
     std::string name;
     std::string op;
+    /// Of an ONNX op.
+    std::string domain;
     /// 0 for an op of TensorFlow.
     int opset = 0;
     Attributes attributes;

@@ -18,9 +18,9 @@ public:
     void addOps(OpRegistry &ops) const override
     {
         using namespace onnx_ops;
-        for (const auto add :
-             {addControlOps, addElementwiseOps, addReductionOps, addShapeOps, addIndexOps, addWindowOps, addLayerOps,
-              addSignalOps, addRandomOps, addCompositeOps, addMeanings, addFoldingLimits})
+        for (const auto add : {addControlOps, addElementwiseOps, addReductionOps, addShapeOps, addIndexOps,
+                               addWindowOps, addLayerOps, addSignalOps, addRandomOps, addCompositeOps, addAttentionOps,
+                               addImageOps, addTextOps, addSequenceMap, addMlOps, addMeanings, addFoldingLimits})
             add(ops);
     }
 

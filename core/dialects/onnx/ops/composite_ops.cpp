@@ -1,18 +1,11 @@
 // Ops that are defined by expansion, and so have no kernel or type rule of their own.
 
-#include "core/dialects/onnx/building/expansion_call.h"
-#include "core/dialects/onnx/ops/onnx_ops.h"
+#include "core/dialects/onnx/ops/expansions.h"
 
 namespace switchyard::onnx_ops {
 namespace {
 
 using namespace lowering;
-
-/// In a dtype that is fit for the steps of a formula, so that a 16-bit float is rounded only once.
-Term widened(Term x)
-{
-    return cast(x, isFloat(x.dtype()) ? computeDType(x.dtype()) : DType::Float64);
-}
 
 /// Adds an op of one input, whose formula takes that widened, and the node.
 template <class Formula>

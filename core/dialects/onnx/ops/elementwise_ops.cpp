@@ -90,11 +90,28 @@ Tensor textToNumbers(const Tensor &x, DType dtype)
     return concat(numbers, 0).reshaped(x.dims());
 }
 
-Tensor castWithText(const Tensor &x, DType dtype)
+Overflow overflowOf(const Node &node)
 {
-    if ((dtype == DType::String) == (x.dtype() == DType::String))
+    return intOr(node, "saturate", 1) != 0 ? Overflow::Saturate : Overflow::InfinityOrNan;
+}
+
+PowerRounding roundingOf(const Node &node)
+{
+    const std::string mode = textOr(node, "round_mode", "up");
+    if (mode != "up" && mode != "down" && mode != "nearest")
+        fail("The round_mode must be up, down or nearest.");
+    return mode == "up" ? PowerRounding::Up : mode == "down" ? PowerRounding::Down : PowerRounding::Nearest;
+}
+
+Tensor castFor(const Node &node, const Tensor &x, DType dtype)
+{
+    const bool isText = x.dtype() == DType::String;
+    if (isNarrow(dtype) && isFloat(dtype) && dtype != x.dtype())
+        return castToNarrowFloat(isText ? textToNumbers(x, DType::Float64) : x, dtype, overflowOf(node),
+                                 roundingOf(node));
+    if ((dtype == DType::String) == isText)
         return cast(x, dtype);
-    return dtype == DType::String ? numbersToText(x) : textToNumbers(x, dtype);
+    return isText ? textToNumbers(x, dtype) : numbersToText(x);
 }
 
 void addCasts(const Family &family)
@@ -103,11 +120,11 @@ void addCasts(const Family &family)
         {"Cast"}, 6, likeInput,
         [](InferCall &call) { call.output(0) = {inferredDType(call.node(), "to", DType::Unknown), call.shape(0)}; },
         [](KernelCall &call) {
-            call.setOutput(0, castWithText(call.input(0), dtypeOr(call.node(), "to", DType::Unknown)));
+            call.setOutput(0, castFor(call.node(), call.input(0), dtypeOr(call.node(), "to", DType::Unknown)));
         });
     family.add(
         {"CastLike"}, 15, likeInput, [](InferCall &call) { call.output(0) = {call.dtype(1), call.shape(0)}; },
-        [](KernelCall &call) { call.setOutput(0, castWithText(call.input(0), call.input(1).dtype())); });
+        [](KernelCall &call) { call.setOutput(0, castFor(call.node(), call.input(0), call.input(1).dtype())); });
 }
 
 void addArithmetic(const Family &family)
@@ -237,7 +254,17 @@ DType quantizedDType(const Node &node, DType fallback, decltype(dtypeOr) read = 
 void evaluateQuantize(KernelCall &call)
 {
     const DType dtype = quantizedDType(call.node(), call.hasInput(2) ? call.input(2).dtype() : DType::UInt8);
-    call.setOutput(0, quantize(call.input(0), quantizationParameter(call, 1), quantizationParameter(call, 2), dtype));
+    const DType scaleDType = call.input(1).dtype();
+    const DType precision = intOr(call.node(), "precision", 0) != 0 ? dtypeOr(call.node(), "precision", dtype)
+                            : bitWidth(scaleDType) == 16            ? scaleDType
+                                                                    : DType::Float32;
+    const Tensor steps =
+        cast(cast(call.input(0), precision) / cast(quantizationParameter(call, 1), precision), DType::Float32);
+    const Tensor zeroPoint = quantizationParameter(call, 2);
+    if (isNarrow(dtype) && isFloat(dtype))
+        call.setOutput(0, castToNarrowFloat(steps + zeroPoint, dtype, overflowOf(call.node())));
+    else
+        call.setOutput(0, roundedInto(steps, zeroPoint, dtype));
 }
 
 void evaluateDequantize(KernelCall &call)
@@ -294,7 +321,6 @@ void addElementwiseOps(OpRegistry &ops)
     addQuantizers({ops, Category::Math});
     addLogic({ops, Category::Logic});
     addActivations({ops, Category::Activation});
-    Family(ops, Category::Text).add({"StringConcat"}, 20, likeInput, inferBroadcast, binaryKernel(Binary::Add));
 }
 
 } // namespace switchyard::onnx_ops

@@ -41,6 +41,14 @@ Dims intsOr(const Node &node, std::string_view name, const Dims &fallback)
     return node.findAttribute(name) ? toDims(node.attribute<Ints>(name)) : fallback;
 }
 
+Dims settingsOf(const Node &node, std::string_view name, size_t count, int64_t fallback)
+{
+    const Dims settings = intsOr(node, name, Dims(count, fallback));
+    if (settings.size() != count)
+        fail("The attribute '{}' needs {} entries, not {}.", name, count, settings.size());
+    return settings;
+}
+
 DType dtypeOr(const Node &node, std::string_view name, DType fallback)
 {
     if (!node.findAttribute(name))
@@ -71,11 +79,16 @@ Tensor optionalInput(const KernelCall &call, int index)
     return call.hasInput(index) ? call.input(index) : Tensor();
 }
 
-Tensor quantize(const Tensor &x, const Tensor &scale, const Tensor &zeroPoint, DType dtype)
+Tensor roundedInto(const Tensor &steps, const Tensor &zeroPoint, DType dtype)
 {
     const auto floats = [](const Tensor &tensor) { return cast(tensor, DType::Float32); };
-    const Tensor steps = apply(Unary::Round, floats(x) / floats(scale)) + floats(zeroPoint);
-    return cast(clamp(steps, floats(lowestOf(dtype)), floats(highestOf(dtype))), dtype);
+    const Tensor shifted = apply(Unary::Round, steps) + floats(zeroPoint);
+    return cast(clamp(shifted, floats(lowestOf(dtype)), floats(highestOf(dtype))), dtype);
+}
+
+Tensor quantize(const Tensor &x, const Tensor &scale, const Tensor &zeroPoint, DType dtype)
+{
+    return roundedInto(cast(x, DType::Float32) / cast(scale, DType::Float32), zeroPoint, dtype);
 }
 
 Tensor lessZeroPoint(const Tensor &x, const Tensor &zeroPoint)

@@ -30,6 +30,8 @@ int64_t intOr(const Node &node, std::string_view name, int64_t fallback);
 float floatOr(const Node &node, std::string_view name, float fallback);
 std::string textOr(const Node &node, std::string_view name, std::string_view fallback);
 Dims intsOr(const Node &node, std::string_view name, const Dims &fallback);
+/// An attribute that must have `count` entries, such as a window's strides.
+Dims settingsOf(const Node &node, std::string_view name, size_t count, int64_t fallback);
 /// An attribute that holds ONNX's number for a dtype.
 DType dtypeOr(const Node &node, std::string_view name, DType fallback);
 /// The same for a type rule: Unknown if we have no such dtype, so that the file's word for it stands.
@@ -43,7 +45,9 @@ std::optional<Dims> intsArgument(const InferCall &call, int index, std::string_v
 /// No tensor if the input is left out.
 Tensor optionalInput(const KernelCall &call, int index);
 
-/// x / scale + zeroPoint, rounded to even and held within the integer `dtype`.
+/// Float32 steps, rounded to even and added to the zero point, held within the integer `dtype`.
+Tensor roundedInto(const Tensor &steps, const Tensor &zeroPoint, DType dtype);
+/// The same, of x / scale.
 Tensor quantize(const Tensor &x, const Tensor &scale, const Tensor &zeroPoint, DType dtype);
 /// As Int32. The zero point may be no tensor.
 Tensor lessZeroPoint(const Tensor &x, const Tensor &zeroPoint);
@@ -58,6 +62,11 @@ void addLayerOps(OpRegistry &ops);
 void addSignalOps(OpRegistry &ops);
 void addRandomOps(OpRegistry &ops);
 void addCompositeOps(OpRegistry &ops);
+void addAttentionOps(OpRegistry &ops);
+void addImageOps(OpRegistry &ops);
+void addTextOps(OpRegistry &ops);
+void addSequenceMap(OpRegistry &ops);
+void addMlOps(OpRegistry &ops);
 /// These two describe ops that the others have added.
 void addMeanings(OpRegistry &ops);
 void addFoldingLimits(OpRegistry &ops);

@@ -69,10 +69,17 @@ bool isDisputed(const Node &node, const Tensors &inputs)
         return std::ranges::any_of(inputs, [](const Tensor &input) {
             return anyElement(input, [](double value) { return std::abs(value) >= 0x1p53; });
         });
-    if (op == "MeanVarianceNormalization")
+    if (op == "MeanVarianceNormalization" || op == "StringNormalizer")
         return true;
+    if (op == "Col2Im")
+        return inputs.size() > 1 && inputs[1].size() != 2;
+    if (op == "StringSplit")
+        return textOr(node, "delimiter", "").empty();
+    if (op == "Attention")
+        return intOr(node, "is_causal", 0) != 0 || (inputs.size() > 3 && inputs[3]) || inputs.size() > 6;
     if (op == "Cast" || op == "CastLike")
-        return (inputs[0].dtype() == DType::String) != (node.outputs[0].dtype == DType::String);
+        return (inputs[0].dtype() == DType::String) != (node.outputs[0].dtype == DType::String)
+               || isNarrow(node.outputs[0].dtype);
     return false;
 }
 

@@ -35,6 +35,18 @@ void drawForOnnx(KernelCall &call)
     call.setOutput(0, unit * scale + offset);
 }
 
+void inferBernoulli(InferCall &call)
+{
+    call.output(0) = {inferredDType(call.node(), "dtype", call.dtype(0)), call.shape(0)};
+}
+
+void drawBernoulli(KernelCall &call)
+{
+    const Tensor chances = widened(call.input(0));
+    const Tensor draws = drawFloats(Distribution::Uniform, chances.dtype(), chances.dims(), bitsOfRun(call));
+    call.setOutput(0, cast(apply(Binary::Less, draws, chances), dtypeOr(call.node(), "dtype", call.input(0).dtype())));
+}
+
 DType onnxIndexType(const Node &node)
 {
     return node.attributeOr<int64_t>("dtype", 0) == onnxElementType(DType::Int64) ? DType::Int64 : DType::Int32;
@@ -50,6 +62,7 @@ void addRandomOps(OpRegistry &ops)
     };
     for (const char *name : {"RandomUniform", "RandomUniformLike", "RandomNormal", "RandomNormalLike"})
         add(name, randomOp(true, inferOnnxRandom, drawForOnnx));
+    add("Bernoulli", randomOp(true, inferBernoulli, drawBernoulli));
     const auto inferClasses = [](InferCall &call) {
         const Node &node = call.node();
         call.output(0) = {onnxIndexType(node), Dims{call.shape(0).dim(0), node.attributeOr<int64_t>("sample_size", 1)}};

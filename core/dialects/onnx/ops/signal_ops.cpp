@@ -230,6 +230,19 @@ void inferRoiAlign(InferCall &call)
     call.setShape(0, Dims{dimsAtRank(call, 1, 2)[0], dimsAtRank(call, 0, 4)[1], how.height, how.width});
 }
 
+void inferMaxRoiPool(InferCall &call)
+{
+    const Dims bins = settingsOf(call.node(), "pooled_shape", 2, 1);
+    call.setShape(0, joinDims({dimsAtRank(call, 1, 2)[0], dimsAtRank(call, 0, 4)[1]}, bins));
+}
+
+void evaluateMaxRoiPool(KernelCall &call)
+{
+    const Dims bins = settingsOf(call.node(), "pooled_shape", 2, 1);
+    call.setOutput(
+        0, maxPoolRegions(call.input(0), call.input(1), bins[0], bins[1], floatOr(call.node(), "spatial_scale", 1)));
+}
+
 /// ONNX keeps a real signal in a last axis of 1, and a complex one in a last axis of 2.
 Tensor complexFromParts(const Tensor &parts)
 {
@@ -325,6 +338,42 @@ void addCosineWindow(const Family &family, std::string_view name, double a, doub
         });
 }
 
+void inferMelWeights(InferCall &call)
+{
+    call.output(0) = {dtypeOr(call.node(), "output_datatype", DType::Float32),
+                      Dims{binCount(dimFromValue(call, 1), true), dimFromValue(call, 0)}};
+}
+
+/// Each band is a triangle that rises from the peak of the band before, and falls to the peak of the next.
+void evaluateMelWeights(KernelCall &call)
+{
+    const int64_t bands = call.input(0).toInt();
+    const int64_t length = call.input(1).toInt();
+    if (length < 0)
+        fail("The length of the transform cannot be {}.", length);
+    Tensor weights = Tensor::zeros(DType::Float64, {binCount(length, true), bands});
+    const auto melAt = [&call](int input) { return 2595 * std::log10(1 + scalarInput(call, input).toDouble() / 700); };
+    const auto binOfPeak = [&](int64_t peak) {
+        const double mel =
+            melAt(3) + (melAt(4) - melAt(3)) / static_cast<double>(bands + 2) * static_cast<double>(peak);
+        const double hertz = 700 * (std::pow(10, mel / 2595) - 1);
+        const double bin = std::floor(static_cast<double>(length + 1) * hertz / scalarInput(call, 2).toDouble());
+        if (!(bin >= 0 && bin < static_cast<double>(weights.dim(0))))
+            fail("The frequency {} lies outside the spectrum.", hertz);
+        return static_cast<int64_t>(bin);
+    };
+    for (int64_t band = 0; band < bands; ++band) {
+        const int64_t peak = binOfPeak(band + 1);
+        const std::array feet = {binOfPeak(band), binOfPeak(band + 2)};
+        for (int64_t bin = feet[0]; bin <= feet[1]; ++bin) {
+            const int64_t foot = feet[bin > peak];
+            weights.mutableValues<double>()[bin * bands + band] =
+                bin == peak ? 1 : std::abs(static_cast<double>(bin - foot) / static_cast<double>(peak - foot));
+        }
+    }
+    call.setOutput(0, cast(weights, dtypeOr(call.node(), "output_datatype", DType::Float32)));
+}
+
 } // namespace
 
 void addSignalOps(OpRegistry &ops)
@@ -336,7 +385,9 @@ void addSignalOps(OpRegistry &ops)
     network.add({"RoiAlign"}, 10, likeInput, inferRoiAlign, [](KernelCall &call) {
         call.setOutput(0, poolRegions(call.input(0), call.input(1), vectorOf(call, 2), regionPoolingOf(call.node())));
     });
+    network.add({"MaxRoiPool"}, 1, likeInput, inferMaxRoiPool, evaluateMaxRoiPool);
     const Family arithmetic(ops, Category::Math);
+    arithmetic.add({"MelWeightMatrix"}, 17, DType::Float32, inferMelWeights, evaluateMelWeights);
     arithmetic.add({"DFT"}, 17, likeInput, inferDft, evaluateDft);
     arithmetic.add({"STFT"}, 17, likeInput, inferStft, evaluateStft);
     addCosineWindow(arithmetic, "HannWindow", 0.5, 0.5, 0);

@@ -10,14 +10,6 @@
 namespace switchyard::onnx_ops {
 namespace {
 
-Dims settingsOf(const Node &node, std::string_view name, size_t count, int64_t fallback)
-{
-    const Dims settings = intsOr(node, name, Dims(count, fallback));
-    if (settings.size() != count)
-        fail("The attribute '{}' needs {} entries, not {}.", name, count, settings.size());
-    return settings;
-}
-
 Padding paddingOf(const Node &node)
 {
     const std::string mode = textOr(node, "auto_pad", "NOTSET");
@@ -206,6 +198,32 @@ void evaluateMaxPool(KernelCall &call)
     }
 }
 
+/// The shape of the image that a pool came from, unless the pool dropped its last places.
+Dims unpooledDims(const Node &node, const Dims &dims)
+{
+    const Window window = transposedWindow(node, dims, poolSizes(node));
+    return joinDims(subDims(dims, 0, 2), window.each(&WindowAxis::input));
+}
+
+void inferMaxUnpool(InferCall &call)
+{
+    const Dims dims = dimsAtRank(call, 0, rankOf(poolSizes(call.node())) + 2);
+    call.setShape(0, call.hasInput(2) ? call.shapeFromValue(2) : Shape(unpooledDims(call.node(), dims)));
+}
+
+void evaluateMaxUnpool(KernelCall &call)
+{
+    const Tensor &x = call.input(0);
+    sameDims(x.dims(), call.input(1).dims());
+    const Dims dims = unpooledDims(call.node(), x.dims());
+    // ONNX's reference counts the indices in the smaller image and pads it, and ONNX Runtime counts them in the larger.
+    if (call.hasInput(2) && vectorOf(call, 2) != dims)
+        failUnable("Runtimes disagree on unpooling to the shape {}, where the window gives {}.", vectorOf(call, 2),
+                   dims);
+    const Tensor zeros = Tensor::zeros(x.dtype(), {elementCount(dims)});
+    call.setOutput(0, scatter(zeros, call.input(1), x).reshaped(dims));
+}
+
 template <class Sum>
 Tensor lpNorm(const KernelCall &call, const Tensor &x, Sum sum)
 {
@@ -234,6 +252,7 @@ Tensor globalPool(const Tensor &x)
 void addPools(const Family &family)
 {
     family.add({"MaxPool"}, 1, likeInput, inferPool, evaluateMaxPool);
+    family.add({"MaxUnpool"}, 9, likeInput, inferMaxUnpool, evaluateMaxUnpool);
     family.add({"AveragePool"}, 1, likeInput, inferPool, [](KernelCall &call) {
         const Window window = windowOf(call.node(), call.input(0).dims(), poolSizes(call.node()));
         const bool countPadding = intOr(call.node(), "count_include_pad", 0) != 0;
