@@ -143,6 +143,14 @@ private slots:
         VERIFY_CONTAINS(fed({std::filesystem::path(file("empty/notes", "")).parent_path()}), "holds no input_0.pb");
     }
 
+    void readsAnOptionalAsItsTensorOrAsNoFeed()
+    {
+        const std::string tensor = tensorProto("", {3});
+        const std::string empty = "\x0a\x03one\x10\x01";
+        QCOMPARE(fed({file("input_0.pb", empty + '\x1a' + static_cast<char>(tensor.size()) + tensor)}), "one=[3]");
+        QCOMPARE(fed({file("input_0.pb", empty)}), "");
+    }
+
     void theNameOfAFileIsNoText()
     {
         const std::string image = file("cat.png", "\x89PNG\r\n\x1a\n");

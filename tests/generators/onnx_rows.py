@@ -258,6 +258,7 @@ def narrow_rows():
         cast([0.25, 0.3, 1.5, 4.25, 7.0], ml_dtypes.float8_e8m0fnu, 24, round_mode=mode, reference=True)
     for dtype, opset in ((ml_dtypes.int4, 21), (ml_dtypes.uint4, 21), (ml_dtypes.int2, 25), (ml_dtypes.uint2, 25)):
         cast(np.int32([-9, -1, 1, 7, 17]), dtype, opset)
+        cast([0.4, 0.5, -0.5, -1.5, 2.5], dtype, opset)
         zero_points = ints(2, 2, low=0, high=2).astype(dtype)
         ok("QuantizeLinear", opset, real(2, 3) * 4, positive(2, 2) / 2, zero_points, axis=1, block_size=2, gives=dtype)
         ok("DequantizeLinear", opset, ints(3, 2).astype(dtype), positive(2, 2), zero_points, axis=0, block_size=2)

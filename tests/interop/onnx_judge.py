@@ -2,6 +2,7 @@
 import json
 import subprocess
 
+import ml_dtypes
 import numpy as np
 import onnxruntime
 
@@ -56,7 +57,10 @@ def decode(tensor):
     name, data = tensor["dtype"], tensor["data"]
     if "float" in name:
         data = [float(item) for item in data]
-    return np.array(data, object if name == "string" else name).reshape(tensor["shape"])
+    if name == "float8_e8m0fnu":  # ml_dtypes rounds the least of these powers of two up, so they go by their bits.
+        codes = np.nan_to_num(np.round(np.log2(data)) + 127, nan=255)
+        return codes.astype(np.uint8).view(ml_dtypes.float8_e8m0fnu).reshape(tensor["shape"])
+    return np.array(data, object if name == "string" else getattr(ml_dtypes, name, name)).reshape(tensor["shape"])
 
 
 def compare(what, got, want, relative=1e-4, absolute=1e-5):
@@ -67,9 +71,12 @@ def compare(what, got, want, relative=1e-4, absolute=1e-5):
     elif isinstance(want, np.ndarray) and isinstance(got, np.ndarray):
         if (got.dtype, got.shape) != (want.dtype, want.shape):
             raise Miss(f"{what} is {got.dtype}{list(got.shape)}, expected {want.dtype}{list(want.shape)}")
-        if want.dtype.kind == "f":
+        if want.dtype in (np.float16, np.float32, np.float64):
             least = 2 * float(np.finfo(want.dtype).eps)
             same = np.isclose(got, want, max(relative, least), max(absolute, least), equal_nan=True)
+        elif "float" in want.dtype.name:  # One of ml_dtypes'. A step of the narrow ones is too large to excuse.
+            step = 2**-7 if want.dtype.name == "bfloat16" else 0
+            same = np.isclose(got.astype(float), want.astype(float), step, 0, equal_nan=True)
         else:
             same = np.asarray(got == want)
         if not same.all():

@@ -113,6 +113,17 @@ private slots:
         QCOMPARE(packBits(weights), *file);
     }
 
+    /// No runtime here has it. By hand: (1.5 * 0.25 + 0.5 * 2) * 2 * 0.5 / 0.25 is 5.5, and 528 saturates.
+    void multipliesQuantizedFloats()
+    {
+        const auto narrow = [](const char *text) { return parseTensorText(text, {DType::Float8E4M3FN}); };
+        Node node(0, onnxOp("QLinearMatMul", 21));
+        node.outputs.resize(1);
+        const Tensors inputs = {narrow("[[1.5, 0.5]]"), Tensor::scalar(2.0F), narrow("0"), narrow("[[0.25, 24], [2, 192]]"),
+                                Tensor::scalar(0.5F), narrow("0"), Tensor::scalar(0.25F), narrow("0")};
+        QCOMPARE(summarize(evaluate(node, inputs)[0]), "[[5.5, 448]]");
+    }
+
     /// No runtime here heeds the attribute. The values are NumPy's, for a division of float16s.
     void quantizesAtTheGivenPrecision()
     {

@@ -3,6 +3,7 @@
 #include "core/dialects/file_kind.h"
 #include "core/dialects/onnx/file/onnx_value_file.h"
 #include "core/io/wire_format.h"
+#include "core/ops/values/tensor_list.h"
 #include "core/support/text.h"
 #include "core/tensor/cast.h"
 
@@ -17,6 +18,7 @@ namespace fs = std::filesystem;
 constexpr uint32_t typeField = 2;
 constexpr uint32_t tensorNameField = 8;
 constexpr uint32_t listNameField = 1;
+constexpr uint32_t innerTensorField = 3;
 constexpr uint32_t innerSequenceField = 5;
 
 std::optional<WireField> fieldOf(std::string_view message, uint32_t number)
@@ -26,6 +28,25 @@ std::optional<WireField> fieldOf(std::string_view message, uint32_t number)
     while (field && field->number != number)
         field = reader.next();
     return field;
+}
+
+bool isName(const WireField &field)
+{
+    return field.number == listNameField && field.isBytes && printable(field.payload) == field.payload;
+}
+
+/// How many tensors the message holds as an optional does; nothing if it has a field that an optional has not.
+std::optional<int> tensorsInOptional(std::string_view message)
+{
+    int count = 0;
+    WireReader reader(message);
+    while (const std::optional<WireField> field = reader.next()) {
+        if (field->number == innerTensorField && field->isBytes)
+            ++count;
+        else if (!isName(*field) && !(field->number == typeField && field->isVarint))
+            return std::nullopt;
+    }
+    return fieldOf(message, typeField) ? std::optional(count) : std::nullopt;
 }
 
 } // namespace
@@ -88,9 +109,14 @@ std::string testDataName(std::string_view bytes)
 {
     // Where a sequence has its name, a tensor has its dimensions.
     const std::optional<WireField> first = fieldOf(bytes, listNameField);
-    const bool isList = first && first->isBytes && printable(first->payload) == first->payload;
+    const bool isList = first && isName(*first);
     const std::optional<WireField> name = fieldOf(bytes, tensorNameField);
     return std::string(name ? name->payload : isList ? first->payload : "");
+}
+
+bool isEmptyOptional(std::string_view bytes)
+{
+    return tensorsInOptional(bytes) == 0;
 }
 
 Tensor readTestData(const fs::path &file, const ValueType &wanted)
@@ -108,6 +134,8 @@ Tensor readTestData(const fs::path &file, const ValueType &wanted)
         throw Error(kindOf(decodeContent(bytes)) ? "This is a model, not a value." : "This is no ONNX TensorProto.",
                     "Give an .npy file, or a tensor as ONNX's test data has it in input_0.pb.")
             .inFile(file);
+    if (tensorsInOptional(bytes->view()) == 1)
+        return listOf(readOnnxValue(file, OnnxValueKind::Optional)).items[0];
     const Tensor tensor = readOnnxValue(file);
     // NumPy has no bfloat16, so older test data stores its bits.
     const bool holdsBits = wanted.dtype == DType::BFloat16 && tensor.dtype() == DType::UInt16;

@@ -26,7 +26,9 @@ std::string nameByPosition(const std::filesystem::path &file, std::string_view k
 /// The name inside the bytes of such a file; "" if there is none.
 std::string testDataName(std::string_view bytes);
 
-/// A tensor, or a list if `wanted` is one. Throws Error, naming the file.
+bool isEmptyOptional(std::string_view bytes);
+
+/// A tensor, perhaps out of an optional, or a list if `wanted` is one. Throws Error, naming the file.
 Tensor readTestData(const std::filesystem::path &file, const ValueType &wanted);
 
 } // namespace switchyard

@@ -153,9 +153,6 @@ void addAttentionOps(OpRegistry &ops)
                      [](const ExpansionCall &call) { return rotaryEmbedding(call); }));
     ops.add(shapedOp(onnxOp("TensorScatter", 24), Category::Index,
                      [](const ExpansionCall &call) { return tensorScatter(call); }));
-    ops.describe({"Attention"}, &Op::inputNames, "Q K V attn_mask past_key past_value nonpad_kv_seqlen");
-    ops.describe({"RotaryEmbedding"}, &Op::inputNames, "X cos_cache sin_cache position_ids");
-    ops.describe({"TensorScatter"}, &Op::inputNames, "past_cache update write_indices");
 }
 
 } // namespace switchyard::onnx_ops

@@ -103,12 +103,20 @@ PowerRounding roundingOf(const Node &node)
     return mode == "up" ? PowerRounding::Up : mode == "down" ? PowerRounding::Down : PowerRounding::Nearest;
 }
 
+/// ONNX Runtime rounds so on the way to a narrow integer, although it truncates on the way to any other.
+Tensor roundedAwayFromZero(const Tensor &x)
+{
+    return apply(Unary::Sign, x) * apply(Unary::Floor, apply(Unary::Abs, x) + 0.5);
+}
+
 Tensor castFor(const Node &node, const Tensor &x, DType dtype)
 {
     const bool isText = x.dtype() == DType::String;
     if (isNarrow(dtype) && isFloat(dtype) && dtype != x.dtype())
         return castToNarrowFloat(isText ? textToNumbers(x, DType::Float64) : x, dtype, overflowOf(node),
                                  roundingOf(node));
+    if (isNarrow(dtype) && isInteger(dtype) && isFloat(x.dtype()))
+        return cast(roundedAwayFromZero(cast(x, DType::Float64)), dtype);
     if ((dtype == DType::String) == isText)
         return cast(x, dtype);
     return isText ? textToNumbers(x, dtype) : numbersToText(x);

@@ -206,7 +206,6 @@ void addImageOps(OpRegistry &ops)
         shapedOp(onnxOp("DeformConv", 19), Category::Network, [](Call call) { return deformableConvolution(call); }));
     ops.add(shapedOp(onnxOp("AffineGrid", 20), Category::Network, [](Call call) { return affineGrid(call); }));
     ops.add(shapedOp(onnxOp("CenterCropPad", 18), Category::Shape, [](Call call) { return centerCropPad(call); }));
-    ops.describe({"DeformConv"}, &Op::inputNames, "X W offset B mask");
 }
 
 } // namespace switchyard::onnx_ops

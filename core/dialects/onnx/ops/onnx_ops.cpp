@@ -88,13 +88,16 @@ Tensor roundedInto(const Tensor &steps, const Tensor &zeroPoint, DType dtype)
 
 Tensor quantize(const Tensor &x, const Tensor &scale, const Tensor &zeroPoint, DType dtype)
 {
-    return roundedInto(cast(x, DType::Float32) / cast(scale, DType::Float32), zeroPoint, dtype);
+    const Tensor steps = cast(x, DType::Float32) / cast(scale, DType::Float32);
+    if (isNarrow(dtype) && isFloat(dtype))
+        return castToNarrowFloat(steps + cast(zeroPoint, DType::Float32), dtype, Overflow::Saturate);
+    return roundedInto(steps, zeroPoint, dtype);
 }
 
 Tensor lessZeroPoint(const Tensor &x, const Tensor &zeroPoint)
 {
-    const Tensor integers = cast(x, DType::Int32);
-    return zeroPoint ? (integers - cast(zeroPoint, DType::Int32)).reshaped(x.dims()) : integers;
+    const Tensor wide = cast(x, isFloat(x.dtype()) ? DType::Float32 : DType::Int32);
+    return zeroPoint ? (wide - cast(zeroPoint, wide.dtype())).reshaped(x.dims()) : wide;
 }
 
 } // namespace switchyard::onnx_ops

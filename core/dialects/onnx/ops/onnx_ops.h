@@ -47,9 +47,9 @@ Tensor optionalInput(const KernelCall &call, int index);
 
 /// Float32 steps, rounded to even and added to the zero point, held within the integer `dtype`.
 Tensor roundedInto(const Tensor &steps, const Tensor &zeroPoint, DType dtype);
-/// The same, of x / scale.
+/// The same, of x / scale. The `dtype` may also be a narrow float.
 Tensor quantize(const Tensor &x, const Tensor &scale, const Tensor &zeroPoint, DType dtype);
-/// As Int32. The zero point may be no tensor.
+/// As Int32, or as Float32 if `x` is a float. The zero point may be no tensor.
 Tensor lessZeroPoint(const Tensor &x, const Tensor &zeroPoint);
 
 void addControlOps(OpRegistry &ops);

@@ -161,7 +161,8 @@ Tensor perRow(const Tensor &values)
 
 Tensor integerProduct(const Tensor &a, const Tensor &zeroA, const Tensor &b, const Tensor &zeroB)
 {
-    return multiply(lessZeroPoint(a, zeroA ? perRow(zeroA) : zeroA), lessZeroPoint(b, zeroB));
+    const DType dtype = isFloat(a.dtype()) || isFloat(b.dtype()) ? DType::Float32 : DType::Int32;
+    return multiply(cast(lessZeroPoint(a, zeroA ? perRow(zeroA) : zeroA), dtype), cast(lessZeroPoint(b, zeroB), dtype));
 }
 
 void evaluateQuantizedMatMul(KernelCall &call)
