@@ -1,5 +1,4 @@
 find_package(Protobuf REQUIRED)
-find_package(ONNX REQUIRED)
 find_package(Snappy REQUIRED)
 
 set(schema_folder ${CMAKE_CURRENT_LIST_DIR}/tensorflow/file)
@@ -16,7 +15,7 @@ add_custom_command(OUTPUT ${schema_sources} ${schema_headers}
     VERBATIM)
 set_source_files_properties(${schema_sources} PROPERTIES COMPILE_OPTIONS "-O1;-w")
 target_sources(switchyard_core PRIVATE ${schema_sources})
-target_link_libraries(switchyard_core PRIVATE absl::flat_hash_map absl::strings protobuf::libprotobuf onnx Snappy::snappy)
+target_link_libraries(switchyard_core PRIVATE absl::flat_hash_map absl::strings protobuf::libprotobuf Snappy::snappy)
 
 # Debian's CMake files for libzip demand its command-line tools too.
 find_package(PkgConfig REQUIRED)

@@ -77,8 +77,16 @@ ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &op
         file = mainFileOf(path);
         ModelFolder folder(file);
         ModelFile model = readContent({file, decodeContent(FileBytes::open(file)), folder, options});
-        checkWellFormed(model.graph);
-        startModel(model);
+        findControlFlowFaults(model.graph, model.faults);
+        placeFaults(model.graph, model.faults);
+        for (Fault &fault : model.faults)
+            fault.diagnostic.file = file.string();
+        if (model.faults.empty()) {
+            checkWellFormed(model.graph);
+            startModel(model);
+        } else if (!options.allowsFaults) {
+            requireNoFaults(model.faults);
+        }
         model.files = folder.files();
         for (Diagnostic &warning : model.warnings)
             warning.file = file.string();

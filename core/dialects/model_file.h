@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph/graph.h"
+#include "core/ops/faults.h"
 
 #include <filesystem>
 
@@ -13,6 +13,8 @@ struct ReadOptions {
     std::vector<std::filesystem::path> opDefinitions;
     /// The most nodes that copying a function for each of its calls may add.
     int64_t maxNodes = 1'000'000;
+    /// Read an invalid model too, and list its faults, rather than throw Error.
+    bool allowsFaults = false;
 };
 
 /// Set to true on a Placeholder whose empty shape means "unknown" only because its graph is old or has no version.
@@ -33,6 +35,8 @@ struct ModelFile {
     /// Every file that was read: the graph's, then any that hold weights.
     std::vector<std::filesystem::path> files;
     Diagnostics warnings;
+    /// If there are any, the graph is only fit to be shown: it has stand-ins, and its dtypes may disagree.
+    Faults faults;
 };
 
 /// Tells the format from the content. Throws Error, naming the file, or Cancelled.

@@ -6,6 +6,19 @@
 #include <algorithm>
 
 namespace switchyard {
+namespace {
+
+std::string describeCycle(std::span<const int> cycle, const std::function<std::string(int)> &nameOf)
+{
+    constexpr size_t mostNamed = 5;
+    std::vector<std::string> names;
+    std::ranges::transform(cycle.first(std::min(cycle.size(), mostNamed)), std::back_inserter(names), nameOf);
+    return "It depends on itself, in a cycle of "
+           + (cycle.size() > mostNamed ? counted(std::ssize(cycle), "node") + ", among them " : "") + quotedList(names)
+           + ".";
+}
+
+} // namespace
 
 std::span<const int> Dependencies::sourcesOf(int node) const
 {
@@ -15,7 +28,15 @@ std::span<const int> Dependencies::sourcesOf(int node) const
 
 std::vector<int> Dependencies::sorted(const std::function<std::string(int)> &nameOf, const char *remedy) const
 {
-    enum State : char { New, Open, Done };
+    return sorted(nameOf, [&](int node, std::string cause) {
+        throw Error({.node = nameOf(node), .cause = std::move(cause), .remedy = remedy});
+    });
+}
+
+std::vector<int> Dependencies::sorted(const std::function<std::string(int)> &nameOf,
+                                      const std::function<void(int, std::string)> &onCycle) const
+{
+    enum State : char { New, Open, InCycle, Done };
     std::vector<State> states(m_starts.size(), New);
     std::vector<size_t> nextSource(m_starts.size());
     std::vector<int> order;
@@ -25,7 +46,7 @@ std::vector<int> Dependencies::sorted(const std::function<std::string(int)> &nam
             path.push_back(first);
         while (!path.empty()) {
             const int node = path.back();
-            states[node] = Open;
+            states[node] = std::max(states[node], Open);
             if (nextSource[node] == sourcesOf(node).size()) {
                 states[node] = Done;
                 order.push_back(node);
@@ -34,11 +55,8 @@ std::vector<int> Dependencies::sorted(const std::function<std::string(int)> &nam
             }
             const int source = sourcesOf(node)[nextSource[node]++];
             if (states[source] == Open) {
-                std::vector<std::string> cycle;
-                std::transform(std::ranges::find(path, source), path.end(), std::back_inserter(cycle), nameOf);
-                throw Error({.node = cycle[0],
-                             .cause = "It depends on itself, in a cycle of " + quotedList(cycle) + ".",
-                             .remedy = remedy});
+                states[source] = InCycle;
+                onCycle(source, describeCycle({std::ranges::find(path, source), path.end()}, nameOf));
             }
             if (states[source] == New)
                 path.push_back(source);

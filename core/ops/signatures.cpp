@@ -1,6 +1,6 @@
 #include "core/ops/signatures.h"
 
-#include "core/ops/op.h"
+#include "core/ops/dialect.h"
 #include "core/support/text.h"
 
 #include <absl/strings/str_split.h>
@@ -24,11 +24,15 @@ ArgumentPlace placeAmong(const Node &node, const std::vector<ArgumentSignature> 
     return {};
 }
 
-std::string labelOf(ArgumentPlace place, int index)
+std::string labelOf(const Node &node, bool isOutput, int index)
 {
-    if (!place.argument)
-        return std::to_string(index);
-    return place.argument->isList() ? fmt::format("{}[{}]", place.argument->name, place.offset) : place.argument->name;
+    if (const auto [argument, offset] = isOutput ? placeOfOutput(node, index) : placeOfInput(node, index); argument)
+        return argument->isList() ? fmt::format("{}[{}]", argument->name, offset) : argument->name;
+    for (const Dialect *dialect : allDialects()) {
+        if (std::string name = dialect->argumentName(node.op, isOutput, index); !name.empty())
+            return name;
+    }
+    return std::to_string(index);
 }
 
 const std::string &sizeAttribute(const ArgumentSignature &argument)
@@ -163,12 +167,12 @@ ArgumentPlace placeOfOutput(const Node &node, int index)
 std::string inputLabel(const Node &node, int index)
 {
     const std::vector<std::string> names = absl::StrSplit(std::string(opOf(node).inputNames), ' ', absl::SkipEmpty());
-    return index < std::ssize(names) ? names[index] : labelOf(placeOfInput(node, index), index);
+    return index < std::ssize(names) ? names[index] : labelOf(node, false, index);
 }
 
 std::string outputLabel(const Node &node, int index)
 {
-    return labelOf(placeOfOutput(node, index), index);
+    return labelOf(node, true, index);
 }
 
 } // namespace switchyard

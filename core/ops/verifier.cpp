@@ -1,9 +1,13 @@
 #include "core/ops/verifier.h"
 
+#include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/dialect.h"
 
 #include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
 
 namespace switchyard {
 namespace {
@@ -15,22 +19,12 @@ void require(bool holds, const Node *node, std::string_view broken)
             {.node = node ? node->name : "", .cause = std::string(broken), .remedy = "The graph is malformed."});
 }
 
-void requireSameDType(const Node &node, const ValueType &a, const ValueType &b, int index)
-{
-    if (a.dtype != b.dtype && a.dtype != DType::Unknown && b.dtype != DType::Unknown)
-        require(false, &node,
-                fmt::format("Its value {} is {} in one place and {} in another.", index, dtypeName(a.dtype),
-                            dtypeName(b.dtype)));
-}
-
 void verifyBranches(const Node &node, size_t inputCount)
 {
     require(node.inputs.size() == inputCount && !node.regions.empty(), &node, "It has the wrong inputs or no region.");
     for (const Region *region : node.regions) {
         require(region->parameters.empty(), &node, "A branch has parameters.");
         require(region->results.size() == node.outputs.size(), &node, "A branch gives the wrong number of results.");
-        for (int i = 0; i < node.outputCount(); ++i)
-            requireSameDType(node, node.outputs[i], region->results[i].type(), i);
     }
 }
 
@@ -53,12 +47,6 @@ void verifyLoop(const Node &node)
     }
     for (int i = 0; i < count + form.scannedCount; ++i)
         require(bool(form.first(i)), &node, "A loop variable has no first value.");
-    for (int i = 0; i < count; ++i) {
-        const ValueType &first = node.inputs[form.firstInput + i].type();
-        requireSameDType(node, first, form.body->parameters[form.firstParameter + i]->outputs[0], i);
-        requireSameDType(node, first, form.body->results[form.firstResult + i].type(), i);
-        requireSameDType(node, first, node.outputs[i], i);
-    }
 }
 
 void verifyLayout(const Node &node)
@@ -72,6 +60,39 @@ void verifyLayout(const Node &node)
         verifyBranches(node, role == Role::Call ? 0 : 1);
     if (role == Role::Loop)
         verifyLoop(node);
+}
+
+/// For each value that passes through control flow, whether two of its places differ in dtype. Needs a sound layout.
+Diagnostics findDTypeConflicts(const Node &node)
+{
+    Diagnostics conflicts;
+    const auto compare = [&](int index, std::span<const Value> places) {
+        const auto isTyped = [](Value value) { return value.type().dtype != DType::Unknown; };
+        const auto first = std::ranges::find_if(places, isTyped);
+        const auto other = std::find_if(first, places.end(), [&](Value value) {
+            return isTyped(value) && value.type().dtype != first->type().dtype;
+        });
+        if (other != places.end())
+            conflicts.push_back({.node = node.name,
+                                 .cause = fmt::format("Its value {} is {} in one place, '{}', and {} in another, '{}'.",
+                                                      index, dtypeName(first->type().dtype), first->name(),
+                                                      dtypeName(other->type().dtype), other->name()),
+                                 .remedy = "Give both the same type in the model, or put a Cast between them."});
+    };
+    const Role role = roleOf(node);
+    if (role == Role::Loop) {
+        const LoopForm form = loopForm(node);
+        for (int i = 0; i < form.carriedCount; ++i)
+            compare(i, std::array{form.first(i), form.parameter(i), form.next(i), node.output(i)});
+    }
+    for (int i = 0; i < node.outputCount() && (isConditional(role) || role == Role::Call); ++i) {
+        SmallVector<Value, 4> places;
+        for (const Region *region : node.regions)
+            places.push_back(region->results[i]);
+        places.push_back(node.output(i));
+        compare(i, places);
+    }
+    return conflicts;
 }
 
 /// Walks the regions in program order, keeping the set of nodes that are visible.
@@ -98,6 +119,8 @@ public:
                 continue;
             }
             verifyLayout(node);
+            if (const Diagnostics conflicts = findDTypeConflicts(node); !conflicts.empty())
+                throw Error(conflicts[0]);
             m_visible[node.id] = true;
             place = {place.region, place.node + 1};
         }
@@ -176,6 +199,25 @@ private:
 };
 
 } // namespace
+
+void findControlFlowFaults(Graph &graph, Faults &faults)
+{
+    std::vector<bool> isAtFault(graph.idLimit());
+    for (const Fault &fault : faults)
+        isAtFault[fault.node] = true;
+    for (Node *node : nodesWithin(graph.root())) {
+        Diagnostics found;
+        try {
+            verifyLayout(*node);
+            found = findDTypeConflicts(*node);
+        } catch (const Error &error) {
+            found = {error.diagnostic()};
+            forgetDefinition(*node);
+        }
+        for (size_t i = 0; i < found.size() && !isAtFault[node->id]; ++i)
+            addFault(faults, *node, found[i]);
+    }
+}
 
 void checkWellFormed(const Graph &graph)
 {

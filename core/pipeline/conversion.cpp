@@ -104,6 +104,26 @@ void makeLaterStages(Conversion &conversion, Stage last, const ConvertSettings &
     }
 }
 
+/// No pass may run on an invalid model.
+void keepAsRead(Conversion &conversion)
+{
+    const auto graph = std::make_shared<const Graph>(
+        applyOptions(conversion.model->file.graph, conversion.options, conversion.warnings));
+    for (const StageDefinition &definition : allStages())
+        conversion.stages[definition.stage] = graph;
+}
+
+std::shared_ptr<const Model> readModel(const std::filesystem::path &path, const ModelOptions &options,
+                                       bool allowsFaults)
+{
+    announcePhase(Phase::Reading);
+    ReadOptions read = {
+        .signature = options.signature, .opDefinitions = options.opDefinitions, .allowsFaults = allowsFaults};
+    if (options.maxNodes > 0)
+        read.maxNodes = options.maxNodes;
+    return std::make_shared<Model>(Model{path, readModelFile(path, read)});
+}
+
 } // namespace
 
 const PassReport &Conversion::reportOf(Stage stage) const
@@ -115,11 +135,12 @@ const PassReport &Conversion::reportOf(Stage stage) const
 
 std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options)
 {
-    announcePhase(Phase::Reading);
-    ReadOptions read = {.signature = options.signature, .opDefinitions = options.opDefinitions};
-    if (options.maxNodes > 0)
-        read.maxNodes = options.maxNodes;
-    return std::make_shared<Model>(Model{path, readModelFile(path, read)});
+    return readModel(path, options, false);
+}
+
+std::shared_ptr<const Model> inspectModel(const std::filesystem::path &path, const ModelOptions &options)
+{
+    return readModel(path, options, true);
 }
 
 std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name)
@@ -133,7 +154,10 @@ std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, co
     auto conversion = std::make_shared<Conversion>(Conversion{.model = model, .options = options});
     conversion->warnings = model->file.warnings;
     try {
-        makeStagesUpToAfter(*conversion, settings);
+        if (conversion->faults().empty())
+            makeStagesUpToAfter(*conversion, settings);
+        else
+            keepAsRead(*conversion);
         for (const Stage stage : settings.stages)
             makeLaterStages(*conversion, stage, settings);
     } catch (const Error &error) {
@@ -163,6 +187,7 @@ std::shared_ptr<const Conversion> withStage(const Conversion &conversion, Stage 
 
 void requireNoRefusals(const Conversion &conversion, Stage stage)
 {
+    requireNoFaults(conversion.faults());
     if (const std::vector<Refusal> &refusals = conversion.reportOf(stage).refusals; !refusals.empty())
         throw Error(describeRefusals(refusals)).inFile(conversion.model->path.string());
 }

@@ -14,6 +14,9 @@ struct Model {
 
 /// Of the options, only those for reading matter here. Throws Error or Cancelled.
 std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const ModelOptions &options = {});
+/// The same, but an invalid model is read too, with its faults. Each of its stages is the graph as it was read, and it
+/// can only be shown.
+std::shared_ptr<const Model> inspectModel(const std::filesystem::path &path, const ModelOptions &options = {});
 
 /// A graph that was built rather than read, as a model that `convert` takes. Messages call it `name`.
 std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name = "graph");
@@ -34,6 +37,7 @@ struct Conversion {
     const Graph &graph(Stage stage) const { return *stages.at(stage); }
     const Graph &before() const { return graph(Stage::Before); }
     const Graph &after() const { return graph(Stage::After); }
+    const Faults &faults() const { return model->file.faults; }
     /// Empty for a stage up to `after`.
     const PassReport &reportOf(Stage stage) const;
 };
@@ -54,7 +58,7 @@ std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, co
 /// hold. Throws as `convert` does.
 std::shared_ptr<const Conversion> withStage(const Conversion &conversion, Stage stage);
 
-/// Throws one Error that lists the nodes that had to be left as they were in a stage, if there are any.
+/// Throws Error if the model has faults, or one that lists the nodes that had to be left as they were in a stage.
 void requireNoRefusals(const Conversion &conversion, Stage stage);
 
 } // namespace switchyard

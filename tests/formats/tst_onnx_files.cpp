@@ -79,12 +79,12 @@ private slots:
             "g (float[2] x) => (float[2] y) { y = Clip(a, , x) a = Neg(x) }", "x=Input() a=Neg(x) y=Clip(a,_,x) -> y");
         row("an initializer that is an input is its default", "g (float[1] x = {2.0}) => (float[1] y) { y = Neg(x) }",
             "x/default=Constant() x=Input(x/default) y=Neg(x) -> y");
-        row("outer values and repeats become Identities",
-            "g (bool p, float x) => (float y, float z) { y, z = If <then_branch = t () => (float x, float x) {}, "
-            "else_branch = e () => (float n, float n) { n = Neg(x) }> (p) }",
-            "p=Input() x=Input() y=If(p){-> x,x}{n=Neg(x) -> n,n} -> y,z",
-            "p=Input() x=Input() y=If(p){x/result=Identity(x) x/result_1=Identity(x) -> x/result,x/result_1}"
-            "{n=Neg(x) n/result=Identity(n) -> n,n/result} -> y,z");
+        row("repeats become Identities",
+            "g (bool p, float x) => (float y, float z) { y, z = If <then_branch = t () => (float a, float b) { a = "
+            "Abs(x) b = Abs(a) }, else_branch = e () => (float n, float n) { n = Neg(x) }> (p) }",
+            "p=Input() x=Input() y=If(p){a=Abs(x) b=Abs(a) -> a,b}{n=Neg(x) -> n,n} -> y,z",
+            "p=Input() x=Input() y=If(p){a=Abs(x) b=Abs(a) -> a,b}{n=Neg(x) n/result=Identity(n) -> n,n/result} -> "
+            "y,z");
         row("names are made unique across subgraphs",
             "g (int64 n, float x) => (float y) { y = Loop <body = b (int64 i, bool c, float x) => (bool d, float y) "
             "{ d = Not(c) y = Neg(x) }> (n, , x) }",
@@ -118,10 +118,7 @@ private slots:
             QTest::newRow(message) << "g (float x) => (float y) {" + nodes + "}" + functions << std::string(message);
         };
         row("node 'y': 'z' is used, but nothing defines it", "y = Neg(z)");
-        row("Two values are named 'y'", "y = Neg(x) y = Abs(x)");
-        row("cycle of 'y' and 'a'", "y = Neg(a) a = Neg(y)");
-        row("needs a graph in the attribute 'then_branch'", "y = If(x)");
-        row("has no opset", "y = other.Neg(x)");
+        row("The model has 2 more faults, at 'b' and 'y'.", "a = Neg(z) b = Not(x) y = Add(a)");
         row("do not make a float32[3]", "y = Constant <value = float[3] {1.0}> ()");
         row("'f' calls itself", "y = local.f(x)", functionHeader + "f (a) => (r) { b = local.f(a) r = local.f(b) }");
         std::string doubling = functionHeader + "f30 (a) => (r) { r = Neg(a) }";
@@ -244,7 +241,6 @@ private slots:
         QTest::newRow("no such op") << "Mystery";
         QTest::newRow("too few inputs") << "Add";
         QTest::newRow("the wrong dtype") << "Not";
-        QTest::newRow("the wrong shape") << "Flatten";
     }
 
     void neverWritesAnInvalidModel()
@@ -256,6 +252,35 @@ private slots:
         const Scratch scratch;
         VERIFY_CONTAINS(errorOf([&] { writeOnnx(graph, scratch / "m.onnx"); }), "would be invalid");
         QVERIFY(fs::is_empty(scratch / ""));
+    }
+
+    void neverWritesShapesThatDoNotFit()
+    {
+        Graph graph = graphHolding(ramp());
+        Node &other = makeConstant(graph, "other", Tensor::zeros(DType::Float32, {2}));
+        graph.root().append(other);
+        Value &result = graph.root().results[0];
+        result = addNode(graph, graph.root(), "Add", {result, other.output()}, {.dtype = DType::Float32}).output();
+        VERIFY_CONTAINS(errorOf([&] { written(graph); }), "node 'Add': The ONNX model would be invalid");
+    }
+
+    void carriesFieldsThatAreNewerThanOurSchema()
+    {
+        onnx::ModelProto model = parsed("g (float[1] x) => (float[1] y) <float[1] w = {2.0}> { y = Add(x, w) }");
+        const auto partsOf = [](onnx::ModelProto &whole) {
+            onnx::GraphProto &graph = *whole.mutable_graph();
+            return std::vector{whole.mutable_unknown_fields(), graph.mutable_unknown_fields(),
+                               graph.mutable_node(0)->mutable_unknown_fields(),
+                               graph.mutable_initializer(0)->mutable_unknown_fields(),
+                               graph.mutable_input(0)->mutable_unknown_fields()};
+        };
+        for (google::protobuf::UnknownFieldSet *fields : partsOf(model))
+            fields->AddLengthDelimited(77, "new");
+        onnx::ModelProto again = written(read(model).graph);
+        for (const google::protobuf::UnknownFieldSet *fields : partsOf(again)) {
+            QCOMPARE(fields->field_count(), 1);
+            QCOMPARE(fields->field(0).length_delimited(), "new");
+        }
     }
 
     void warnsOfAnOutputWithNoRank()

@@ -329,20 +329,19 @@ private slots:
         QCOMPARE(trip.graph().node_size(), 1);
     }
 
-    void saysWhatTheCheckerCouldNotCheck_data()
+    void saysWhatItCouldNotCheck_data()
     {
         QTest::addColumn<QString>("op");
         QTest::addColumn<int>("irVersion");
         QTest::addColumn<int>("opset");
         QTest::addColumn<QString>("warning");
         QTest::newRow("all is checked") << "Neg" << 8 << 17 << "";
-        QTest::newRow("a newer IR version alone") << "Neg" << 10 << 17 << "";
-        QTest::newRow("a newer opset") << "Neg" << 8 << 18 << "not checked: it has opset 18";
-        QTest::newRow("a finding in a newer IR version") << "Neg <odd = 1>" << 10 << 17 << "could not be checked";
+        QTest::newRow("the newest that we know") << "Swish" << 13 << 25 << "";
+        QTest::newRow("a newer opset") << "Neg <odd = 1>" << 13 << lastCheckedOpset + 1 << "cannot be checked";
         QTest::newRow("an op of a runtime") << "local.Fused" << 8 << 17 << "does not know 'Fused'";
     }
 
-    void saysWhatTheCheckerCouldNotCheck()
+    void saysWhatItCouldNotCheck()
     {
         QFETCH(QString, op);
         QFETCH(int, irVersion);
@@ -362,24 +361,6 @@ private slots:
         const ModelFile later = modelOf(lastCheckedOpset + 1);
         VERIFY_CONTAINS(errorOf([&] { answers(later.graph, {{"x", "2"}}); }), "cannot run the op 'Neg'");
         VERIFY_CONTAINS(later.warnings.at(0).cause, "knows ONNX's ops up to opset");
-    }
-
-    void refusesADeclaredDTypeThatIsWrong_data()
-    {
-        QTest::addColumn<QString>("first");
-        QTest::newRow("known on reading") << "x";
-        QTest::newRow("known after inference") << "a";
-    }
-
-    void refusesADeclaredDTypeThatIsWrong()
-    {
-        QFETCH(QString, first);
-        const onnx::ModelProto model =
-            parsed("g (float16[3] x, int64 n) => (float16[3] y) { a = Neg(x) y = Loop <body = b (int64 i, bool c, "
-                   "float[3] h) => (bool d, float[3] u) { d = Identity(c) u = Neg(h) }> (n, , "
-                   + first.toStdString() + ") }");
-        const std::string message = errorOf([&] { roundTrip(model); });
-        VERIFY_CONTAINS(message, "node 'y': 'h' is declared as float32, but its value is float16.");
     }
 };
 

@@ -1,6 +1,7 @@
 #include "core/dialects/onnx/onnx_dialect.h"
 
 #include "core/dialects/onnx/ops/onnx_ops.h"
+#include "core/dialects/onnx/signature_table.h"
 #include "core/passes/pass.h"
 #include "core/tensor/tensor_text.h"
 
@@ -31,6 +32,11 @@ public:
             {Role::Constant, "Constant"}, {Role::Identity, "Identity"}, {Role::If, "If"}, {Meaning::Not, "Not"}};
         node.op = kind == OpKind(Role::Input) ? OpId(ownDomain, "Input")
                                               : onnxOp(names.at(kind), std::min(graph.opset, lastCheckedOpset));
+    }
+
+    std::string argumentName(OpId op, bool isOutput, int index) const override
+    {
+        return onnxArgumentName(op, isOutput, index);
     }
 
     bool isTrue(const Tensor &predicate) const override

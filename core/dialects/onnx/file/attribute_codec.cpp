@@ -9,7 +9,6 @@
 #include "core/tensor/narrow.h"
 
 #include <fmt/core.h>
-#include <onnx/onnx-data_pb.h>
 
 #include <charconv>
 #include <cstring>
@@ -153,7 +152,7 @@ Message parsed(const FileBytes &file)
     Message message;
     if (file.view().size() > largestMessage
         || !message.ParseFromArray(file.view().data(), static_cast<int>(file.view().size())))
-        throw Error("This is no " + message.GetTypeName() + ".", "Check the path.");
+        throw Error("This is no onnx." + std::string(Message::descriptor()->name()) + ".", "Check the path.");
     return message;
 }
 
@@ -162,17 +161,6 @@ Message parsed(const FileBytes &file)
 std::span<const WeightStep> onnxWeightSteps()
 {
     return weightSteps;
-}
-
-std::vector<std::string> newerField(const google::protobuf::UnknownFieldSet &unknown, int number)
-{
-    std::vector<std::string> values;
-    for (int i = 0; i < unknown.field_count(); ++i) {
-        const UnknownField &field = unknown.field(i);
-        if (field.number() == number && field.type() == UnknownField::TYPE_LENGTH_DELIMITED)
-            values.push_back(field.length_delimited());
-    }
-    return values;
 }
 
 uint64_t weightMarkerOf(const onnx::TensorProto &tensor)
@@ -273,6 +261,7 @@ OpaqueAttribute OnnxDecoder::opaque(AttributeProto attribute, std::string summar
     if (attribute.has_t()) {
         embedContent(*attribute.mutable_t());
         attribute.mutable_t()->mutable_unknown_fields()->Clear();
+        attribute.mutable_t()->clear_metadata_props();
     }
     for (onnx::TensorProto &tensor : *attribute.mutable_tensors())
         embedContent(tensor);

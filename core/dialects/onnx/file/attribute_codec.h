@@ -3,7 +3,7 @@
 #include "core/dialects/readers.h"
 #include "core/io/wire_format.h"
 
-#include <onnx/onnx_pb.h>
+#include <switchyard/onnx.pb.h>
 
 #include <unordered_map>
 
@@ -11,9 +11,6 @@ namespace switchyard {
 
 /// The way from a ModelProto, which is message 0, to its weights.
 std::span<const WeightStep> onnxWeightSteps();
-
-/// The values of a field of text or messages that is newer than our ONNX library.
-std::vector<std::string> newerField(const google::protobuf::UnknownFieldSet &unknown, int number);
 
 /// Throws Error if it is more than we read.
 void checkRank(int rank);

@@ -12,7 +12,7 @@ inline constexpr std::string_view partialDomain = "tensorflow";
 inline constexpr std::string_view keptTensorFlowDomain = "tensorflow.custom";
 
 /// A part of one of the file's messages that the graph has no place for: doc strings, metadata, a declared type with
-/// the names of its dimensions, and any field that is newer than our ONNX library.
+/// the names of its dimensions, and any field that is newer than our schema.
 struct OnnxNote {
     /// The name of what it describes.
     std::string subject;

@@ -2,7 +2,7 @@
 
 #include "core/support/unique_names.h"
 
-#include <onnx/onnx_pb.h>
+#include <switchyard/onnx.pb.h>
 
 namespace switchyard {
 

@@ -11,9 +11,8 @@ Diagnostics buildOnnxModel(const Graph &graph, onnx::ModelProto &model, Detached
 /// The model's graph and all its subgraphs.
 std::vector<onnx::GraphProto *> allGraphs(onnx::ModelProto &model);
 
-/// Runs ONNX's own checker, and throws Error with what it finds. Returns a warning for what it could not check.
-///
-/// A model that came from an ONNX file may hold ops that the checker lacks, and is not held to its type rules.
-Diagnostics checkOnnxModel(onnx::ModelProto model, bool cameFromOnnx);
+/// Reads back the model that was built from `graph`, and throws Error if it has a fault. A graph that was lowered must
+/// also have only ONNX's ops in ONNX's domain, and shapes that fit. Returns a warning for what it could not check.
+Diagnostics checkOnnxModel(const Graph &graph, const onnx::ModelProto &model, DetachedWeights weights);
 
 } // namespace switchyard

@@ -1,145 +1,79 @@
+#include "core/dialects/onnx/file/file_details.h"
 #include "core/dialects/onnx/file/model_builder.h"
+#include "core/dialects/onnx/file/onnx_reader.h"
+#include "core/dialects/onnx/onnx_dialect.h"
+#include "core/dialects/onnx/signature_table.h"
+#include "core/graph/walk.h"
+#include "core/ops/infer_call.h"
+#include "core/support/inability.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
-#include <onnx/checker.h>
-#include <onnx/shape_inference/implementation.h>
+
+#include <algorithm>
+#include <set>
 
 namespace switchyard {
 namespace {
 
-using ValueInfos = google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>;
-
-const auto &knownOpsets()
+[[noreturn]] void refuse(const Diagnostic &fault, bool cameFromOnnx)
 {
-    return onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
+    throw Error({.node = fault.node,
+                 .cause = "The ONNX model would be invalid, so it is not written: " + fault.cause,
+                 .remedy = cameFromOnnx ? "Check the original with onnx.checker." : "Write a GraphDef instead."});
 }
 
-Diagnostic uncheckedWarning(const std::string &cause)
+/// Why a node's type rule rejects the shapes of its inputs; "" if it does not.
+std::string findShapeConflict(const Node &node)
 {
-    return {.cause = cause, .remedy = "Load the written file in your runtime, or check it with a newer onnx.checker."};
-}
-
-std::optional<Diagnostic> tooNewForChecker(const onnx::ModelProto &model)
-{
-    for (const onnx::OperatorSetIdProto &import : model.opset_import()) {
-        const auto range = knownOpsets().find(import.domain());
-        if (range != knownOpsets().end() && import.version() > range->second.second)
-            return uncheckedWarning(fmt::format(
-                "The file was not checked: it has opset {}{}, and the ONNX checker in Switchyard knows up to {}.",
-                import.version(), import.domain().empty() ? "" : " of " + import.domain(), range->second.second));
+    // Inference forgets the shapes of a node whose rule fails.
+    const auto hasRank = [](const ValueType &type) { return type.shape.hasRank(); };
+    if (roleOf(node) != Role::Plain || !opOf(node).infer || std::ranges::any_of(node.outputs, hasRank))
+        return {};
+    Node copy = node;
+    const std::vector<const KnownValue *> inputs(node.inputs.size());
+    std::vector<KnownValue> outputs(node.outputCount());
+    try {
+        InferCall call(copy, inputs, outputs);
+        opOf(node).infer(call);
+    } catch (const Inability &) {
+        return {};
+    } catch (const Error &error) {
+        return error.diagnostic().cause;
     }
-    return std::nullopt;
-}
-
-/// The checker must not miss the bytes of a detached weight, so it sees an input. No two values share a name.
-void turnWeightsIntoInputs(onnx::ModelProto &model)
-{
-    ValueInfos &inputs = *model.mutable_graph()->mutable_input();
-    std::set<std::string> names;
-    for (const onnx::ValueInfoProto &input : inputs)
-        names.insert(input.name());
-    for (onnx::GraphProto *graph : allGraphs(model)) {
-        auto &tensors = *graph->mutable_initializer();
-        for (const onnx::TensorProto &tensor : tensors) {
-            if (!weightMarkerOf(tensor) || names.contains(tensor.name()))
-                continue;
-            onnx::ValueInfoProto &input = *inputs.Add();
-            input.set_name(tensor.name());
-            auto &type = *input.mutable_type()->mutable_tensor_type();
-            type.set_elem_type(tensor.data_type());
-            for (const int64_t size : tensor.dims())
-                type.mutable_shape()->add_dim()->set_dim_value(size);
-        }
-        tensors.erase(std::remove_if(tensors.begin(), tensors.end(), weightMarkerOf), tensors.end());
-    }
-}
-
-/// Runtimes put ops of their own in ONNX's domains. The checker lets any op pass in a domain that it does not know.
-/// Returns the names of all such ops.
-std::vector<std::string> hideUnknownOps(onnx::ModelProto &model)
-{
-    std::set<std::string> names;
-    std::map<std::string, int> opsets;
-    for (const auto &import : model.opset_import())
-        opsets[import.domain()] = static_cast<int>(import.version());
-    onnx::OperatorSetIdProto &hidden = *model.add_opset_import();
-    hidden.set_domain("switchyard.unchecked");
-    hidden.set_version(1);
-    for (onnx::GraphProto *graph : allGraphs(model)) {
-        for (onnx::NodeProto &node : *graph->mutable_node()) {
-            const onnx::OpSchema *schema =
-                onnx::OpSchemaRegistry::Schema(node.op_type(), opsets[node.domain()], node.domain());
-            if (!schema || schema->Deprecated()) {
-                names.insert(node.op_type());
-                node.set_domain(hidden.domain());
-                node.set_op_type("Unchecked" + node.op_type());
-            }
-        }
-    }
-    return {names.begin(), names.end()};
-}
-
-/// An input or output with no rank has had its warning, so the checker is shown a scalar.
-void checkStructure(onnx::ModelProto &model)
-{
-    std::vector<onnx::TypeProto::Tensor *> rankless;
-    for (ValueInfos *infos : {model.mutable_graph()->mutable_input(), model.mutable_graph()->mutable_output()}) {
-        for (onnx::ValueInfoProto &info : *infos) {
-            if (info.type().has_tensor_type() && !info.type().tensor_type().has_shape())
-                rankless.emplace_back(info.mutable_type()->mutable_tensor_type())->mutable_shape();
-        }
-    }
-    onnx::checker::check_model(model);
-    for (onnx::TypeProto::Tensor *type : rankless)
-        type->clear_shape();
-}
-
-/// ONNX's inference copies every visible name for each subgraph, which takes minutes if there are thousands of both.
-bool isQuickToInfer(onnx::ModelProto &model)
-{
-    constexpr size_t maxCopies = 20'000'000;
-    const size_t names = model.graph().node_size() + model.graph().initializer_size();
-    return allGraphs(model).size() * names <= maxCopies;
+    return {};
 }
 
 } // namespace
 
-Diagnostics checkOnnxModel(onnx::ModelProto model, bool cameFromOnnx)
+Diagnostics checkOnnxModel(const Graph &graph, const onnx::ModelProto &model, DetachedWeights weights)
 {
-    if (const std::optional<Diagnostic> warning = tooNewForChecker(model))
-        return {*warning};
-    // Exporters stamp their newest IR version on models that use nothing of it.
-    const int64_t irVersion = model.ir_version();
-    model.set_ir_version(std::min<int64_t>(irVersion, onnx::IR_VERSION));
-    turnWeightsIntoInputs(model);
-    Diagnostics warnings;
-    if (const std::vector<std::string> ops = cameFromOnnx ? hideUnknownOps(model) : std::vector<std::string>();
-        !ops.empty())
-        warnings.push_back(
-            {.cause = fmt::format("ONNX's checker does not know {}, so those nodes were not checked.", quotedList(ops)),
-             .remedy = "Load the written file in the runtime that has those ops."});
-    try {
-        checkStructure(model);
-        if (!cameFromOnnx && isQuickToInfer(model))
-            onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(), {true, 1});
-        else if (!cameFromOnnx)
-            warnings.push_back({.cause = "The file's types and shapes were not checked, since with so many subgraphs "
-                                         "ONNX's checker would take minutes.",
-                                .remedy = "Load the written file in your runtime."});
-    } catch (const std::runtime_error &error) {
-        std::string finding = error.what();
-        std::ranges::replace(finding, '\n', ' ');
-        finding = shortened(printable(finding), 600);
-        if (irVersion > model.ir_version())
-            return {uncheckedWarning(
-                fmt::format("The file could not be checked: it has IR version {}, and the ONNX checker in Switchyard, "
-                            "which knows up to {}, stopped at this: {}",
-                            irVersion, model.ir_version(), finding))};
-        throw Error("The ONNX model would be invalid, so it is not written: " + finding,
-                    cameFromOnnx ? "Check the original with onnx.checker." : "Write a GraphDef instead.");
+    const bool cameFromOnnx = dynamic_cast<const OnnxDetails *>(graph.fileDetails.get()) != nullptr;
+    // With an owner, the weights are borrowed and not copied. They outlive this call.
+    weights.owner = std::make_shared<char>();
+    ModelFolder noFolder({});
+    const ModelFile again = importOnnx(model, weights, noFolder, INT32_MAX);
+    if (!again.faults.empty() || !again.warnings.empty())
+        refuse(again.faults.empty() ? again.warnings[0] : again.faults[0].diagnostic, cameFromOnnx);
+
+    std::set<std::string> unchecked;
+    for (const Node *node : nodesWithin(graph.root())) {
+        const bool isUnknown = !isKnown(*node) && !findOnnxSignature(node->op);
+        if (cameFromOnnx) {
+            if (isUnknown && graph.opset <= lastCheckedOpset)
+                unchecked.insert(node->op.name());
+        } else if (isUnknown && node->op.domain() == onnxDomain) {
+            refuse({.node = node->name, .cause = fmt::format("ONNX has no op '{}'.", node->op.name())}, false);
+        } else if (const std::string conflict = findShapeConflict(*node); !conflict.empty()) {
+            // TensorFlow loads such a graph, and fails only if the node runs.
+            refuse({.node = node->name, .cause = conflict}, false);
+        }
     }
-    return warnings;
+    if (unchecked.empty())
+        return {};
+    const std::vector<std::string> names(unchecked.begin(), unchecked.end());
+    return {{.cause = fmt::format("Switchyard does not know {}, so those nodes were not checked.", quotedList(names)),
+             .remedy = "Load the written file in the runtime that has those ops."}};
 }
 
 } // namespace switchyard

@@ -1,41 +1,221 @@
 #include "core/dialects/onnx/file/node_checks.h"
 
 #include "core/dialects/onnx/onnx_dialect.h"
+#include "core/dialects/onnx/signature_table.h"
 #include "core/dialects/readers.h"
-#include "core/io/node_order.h"
-#include "core/ops/control_flow.h"
+#include "core/support/text.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
-#include <unordered_map>
+#include <algorithm>
+#include <climits>
+#include <set>
 #include <unordered_set>
+#include <utility>
 
 namespace switchyard {
 namespace {
 
-/// Adds the names that a node reads, and those that its subgraphs take from outside.
-void addUsedNames(const onnx::NodeProto &node, std::vector<std::string_view> &names)
+using onnx::AttributeProto;
+
+std::string kindName(int type)
 {
-    names.insert(names.end(), node.input().begin(), node.input().end());
-    for (const onnx::AttributeProto &attribute : node.attribute()) {
-        for (const onnx::GraphProto *graph : graphsIn(attribute)) {
-            std::vector<std::string_view> used;
-            std::unordered_set<std::string_view> own;
-            for (const auto &input : graph->input())
-                own.insert(input.name());
-            for (const auto &initializer : graph->initializer())
-                own.insert(initializer.name());
-            for (const onnx::NodeProto &inner : graph->node()) {
-                addUsedNames(inner, used);
-                own.insert(inner.output().begin(), inner.output().end());
-            }
-            for (const auto &output : graph->output())
-                used.push_back(output.name());
-            std::ranges::copy_if(used, std::back_inserter(names),
-                                 [&own](std::string_view name) { return own.insert(name).second; });
+    return absl::AsciiStrToLower(AttributeProto::AttributeType_Name(static_cast<AttributeProto::AttributeType>(type)));
+}
+
+/// An input that has an initializer is not fed.
+int fedInputCount(const onnx::GraphProto &graph)
+{
+    std::unordered_set<std::string_view> initializers;
+    for (const onnx::TensorProto &tensor : graph.initializer())
+        initializers.insert(tensor.name());
+    for (const onnx::SparseTensorProto &sparse : graph.sparse_initializer())
+        initializers.insert(sparse.values().name());
+    return static_cast<int>(
+        std::ranges::count_if(graph.input(), [&](const auto &input) { return !initializers.contains(input.name()); }));
+}
+
+class NodeCheck {
+public:
+    NodeCheck(const Node &node, const onnx::NodeProto &proto, const AttributeProtos &attributes)
+        : m_node(node), m_op(node.op.name()), m_proto(proto), m_attributes(attributes)
+    {
+    }
+
+    Diagnostics run()
+    {
+        const OnnxSignature *signature = findOnnxSignature(m_node.op);
+        if (!signature) {
+            checkOpset();
+            return std::move(m_faults);
+        }
+        checkArguments(signature->inputs, "input", m_proto.input_size(),
+                       [this](int index) { return bool(m_node.inputs[index]); });
+        checkArguments(signature->outputs, "output", m_proto.output_size(),
+                       [this](int index) { return !m_proto.output(index).empty(); });
+        // ONNX Runtime takes each of a Constant's attributes in every opset.
+        checkAttributes(isOnnxOp(m_node, "Constant") ? *findOnnxSignature(onnxOp(m_op, lastCheckedOpset)) : *signature);
+        if (!m_faults.empty() || m_node.op.domain() != onnxDomain)
+            return std::move(m_faults);
+        if (m_op == "Constant" && m_attributes.size() != 1)
+            add(fmt::format("A Constant needs one attribute, but has {}.", m_attributes.size()), "Give it one value.");
+        else if (m_op == "If")
+            checkIf();
+        else if (m_op == "Loop")
+            checkLoop();
+        else if (m_op == "Scan")
+            checkScan();
+        return std::move(m_faults);
+    }
+
+private:
+    void add(std::string cause, Remedy remedy)
+    {
+        m_faults.push_back({.cause = std::move(cause), .remedy = std::move(remedy)});
+    }
+
+    void checkOpset()
+    {
+        const int opset = m_node.op.version();
+        if (const int nearest = nearestOpsetWith(m_node.op); nearest > opset)
+            add(fmt::format("{} came with opset {}, and the model has opset {}.", m_op, nearest, opset),
+                fmt::format("Export the model at opset {} or later.", nearest));
+        else if (nearest > 0)
+            add(fmt::format("{} went after opset {}, and the model has opset {}.", m_op, nearest, opset),
+                fmt::format("Use the op that replaced it, or export the model at opset {} or earlier.", nearest));
+    }
+
+    template <class IsGiven>
+    void checkArguments(const OnnxArguments &arguments, std::string_view side, int count, IsGiven isGiven)
+    {
+        if (count < arguments.least || count > arguments.most) {
+            std::vector<std::string> names;
+            for (const OnnxArgument &argument : arguments.all)
+                names.push_back(argument.name);
+            const std::string wanted = arguments.most == INT_MAX ? "at least " + counted(arguments.least, side)
+                                       : arguments.least == arguments.most
+                                           ? counted(arguments.most, side)
+                                           : fmt::format("{} to {} {}s", arguments.least, arguments.most, side);
+            return add(
+                fmt::format("{} has {} in opset {}, but this node has {}.", m_op, wanted, m_node.op.version(), count),
+                names.empty() ? "Remove them." : fmt::format("Give it {}.", quotedList(names, names.size())));
+        }
+        for (int index = 0; index < count; ++index) {
+            if (const OnnxArgument &argument = *arguments.at(index);
+                argument.form == OnnxArgument::Form::Single && !isGiven(index))
+                add(fmt::format("{} needs the {} '{}', which is left out.", m_op, side, argument.name), "Name it.");
         }
     }
-}
+
+    void checkAttributes(const OnnxSignature &signature)
+    {
+        if (std::cmp_less(m_attributes.size(), m_proto.attribute_size()))
+            checkRepeatedAttributes();
+        for (const auto &[name, attribute] : m_attributes) {
+            const auto declared = signature.attributes.find(name);
+            if (declared != signature.attributes.end())
+                checkKind(name, *attribute, declared->second);
+            else if (!signature.takesAnyAttribute && !name.starts_with("__"))
+                add(fmt::format("{} has no attribute '{}' in opset {}.", m_op, name, m_node.op.version()),
+                    remedyForAttribute(name, signature));
+        }
+        for (const std::string &name : signature.requiredAttributes) {
+            if (!m_attributes.contains(name))
+                add(fmt::format("{} needs the attribute '{}'.", m_op, name),
+                    fmt::format("Add it, with a value of kind {}.", kindName(signature.attributes.at(name))));
+        }
+    }
+
+    void checkRepeatedAttributes()
+    {
+        std::set<std::string_view> seen;
+        for (const AttributeProto &attribute : m_proto.attribute()) {
+            if (!seen.insert(attribute.name()).second)
+                add(fmt::format("It has the attribute '{}' twice.", attribute.name()), "Remove one of them.");
+        }
+    }
+
+    void checkKind(std::string_view name, const AttributeProto &attribute, int wanted)
+    {
+        // The first files did not say what kind an attribute is of.
+        if (attribute.type() != AttributeProto::UNDEFINED && attribute.type() != wanted)
+            add(fmt::format("The attribute '{}' of {} must be of kind {}, not {}.", name, m_op, kindName(wanted),
+                            kindName(attribute.type())),
+                "Correct its value.");
+        else if ((wanted == AttributeProto::GRAPH && !attribute.has_g())
+                 || (wanted == AttributeProto::TENSOR && !attribute.has_t()))
+            add(fmt::format("{} needs a {} in the attribute '{}'.", m_op, kindName(wanted), name), exportAgain);
+    }
+
+    /// Many attributes became inputs in some opset, and raising a model's opset by hand leaves them behind.
+    static std::string remedyForAttribute(std::string_view name, const OnnxSignature &signature)
+    {
+        if (std::ranges::count(signature.inputs.all, name, &OnnxArgument::name) > 0)
+            return "Give it as an input, or convert the model with onnx.version_converter.";
+        std::vector<std::string> names;
+        for (const auto &declared : signature.attributes)
+            names.push_back(declared.first);
+        const std::string nearest = nearestName(name, names);
+        return nearest.empty() ? "Remove it." : fmt::format("Did you mean '{}'?", nearest);
+    }
+
+    void checkSubgraph(std::string_view name, int inputs, int outputs, std::string_view layout)
+    {
+        const onnx::GraphProto &graph = m_attributes.at(name)->g();
+        if (const int fed = fedInputCount(graph); fed != inputs)
+            add(fmt::format("Its {} must take {}, but takes {}.", name, counted(inputs, "input"), fed),
+                std::string(layout));
+        if (graph.output_size() != outputs)
+            add(fmt::format("Its {} must give {}, but gives {}.", name, counted(outputs, "output"),
+                            graph.output_size()),
+                std::string(layout));
+    }
+
+    void checkIf()
+    {
+        for (const char *branch : {"then_branch", "else_branch"})
+            checkSubgraph(branch, 0, m_proto.output_size(), "A branch takes nothing, and gives each output of the If.");
+    }
+
+    void checkCarried(int firstInput, int carriedCount)
+    {
+        if (std::find(m_node.inputs.begin() + firstInput, m_node.inputs.end(), Value()) != m_node.inputs.end())
+            add("One of the values that it passes to its body is left out.", "Name it.");
+        if (carriedCount > m_proto.output_size())
+            add(fmt::format("It carries {}, but has {}.", counted(carriedCount, "value"),
+                            counted(m_proto.output_size(), "output")),
+                "Give it an output for each.");
+    }
+
+    void checkLoop()
+    {
+        checkCarried(2, m_proto.input_size() - 2);
+        checkSubgraph("body", m_proto.input_size(), m_proto.output_size() + 1,
+                      "A body takes the iteration, the condition and each carried value. It gives the condition, then "
+                      "each output of the Loop.");
+    }
+
+    void checkScan()
+    {
+        if (m_node.op.version() < 9)
+            throw Error("The Scan of opset 8 is not supported.",
+                        "Convert the model to a later opset with onnx.version_converter.");
+        const int64_t scanned = m_attributes.at("num_scan_inputs")->i();
+        if (scanned < 1 || scanned > m_proto.input_size())
+            return add(fmt::format("It scans {} of its {}.", scanned, counted(m_proto.input_size(), "input")),
+                       "Correct 'num_scan_inputs'.");
+        checkCarried(0, m_proto.input_size() - static_cast<int>(scanned));
+        checkSubgraph("body", m_proto.input_size(), m_proto.output_size(),
+                      "A body has an input for each input of the Scan, and an output for each output.");
+    }
+
+    const Node &m_node;
+    const std::string &m_op;
+    const onnx::NodeProto &m_proto;
+    const AttributeProtos &m_attributes;
+    Diagnostics m_faults;
+};
 
 /// The tensor that one of Constant's other attributes stands for; none if it is not such an attribute.
 Tensor tensorOfConstant(const Attribute &attribute)
@@ -55,16 +235,6 @@ Tensor tensorOfConstant(const Attribute &attribute)
     return std::holds_alternative<Tensor>(attribute) ? std::get<Tensor>(attribute) : Tensor();
 }
 
-void completeConstant(Node &node)
-{
-    if (std::ranges::distance(node.attributes) != 1 || node.outputCount() != 1 || !node.inputs.empty())
-        throw Error("A Constant needs one attribute and one output.", exportAgain);
-    if (const Tensor value = tensorOfConstant(node.attributes.begin()->second)) {
-        node.outputs = {{.dtype = value.dtype(), .shape = value.dims()}};
-        node.attributes = {{"value", value}};
-    }
-}
-
 } // namespace
 
 std::vector<const onnx::GraphProto *> graphsIn(const onnx::AttributeProto &attribute)
@@ -80,66 +250,18 @@ std::string nameOf(const onnx::NodeProto &node)
     return !node.name().empty() ? node.name() : named != node.output().end() ? *named : node.op_type();
 }
 
-std::vector<int> sortedNodes(const NodeProtos &nodes)
+Diagnostics checkNode(const Node &node, const onnx::NodeProto &proto, const AttributeProtos &attributes)
 {
-    std::unordered_map<std::string_view, int> producers;
-    for (int index = 0; index < nodes.size(); ++index) {
-        for (const std::string &output : nodes[index].output())
-            producers.try_emplace(output, index);
-    }
-    producers.erase("");
-    Dependencies dependencies;
-    for (const onnx::NodeProto &node : nodes) {
-        dependencies.addNode();
-        std::vector<std::string_view> used;
-        addUsedNames(node, used);
-        for (const std::string_view name : used) {
-            if (const auto found = producers.find(name); found != producers.end())
-                dependencies.addSource(found->second);
-        }
-    }
-    return dependencies.sorted([&nodes](int index) { return nameOf(nodes[index]); }, "Write the cycle as a Loop.");
+    return NodeCheck(node, proto, attributes).run();
 }
 
-void completeOnnxNode(Node &node)
+void completeConstant(Node &constant)
 {
-    if (node.op.domain() == onnxDomain && node.op.version() > lastCheckedOpset)
-        return;
-    if (isOnnxOp(node, "Constant"))
-        completeConstant(node);
-    if ((isOnnxOp(node, "If") || isOnnxOp(node, "Identity")) && node.inputs.size() != 1)
-        throw Error(node.op.name() + " needs one input.", exportAgain);
-    if (isOnnxOp(node, "Identity") && node.outputCount() != 1)
-        throw Error("Identity needs one output.", exportAgain);
-    if (isOnnxOp(node, "Scan")) {
-        if (node.op.version() < 9)
-            throw Error("The Scan of opset 8 is not supported.",
-                        "Convert the model to a later opset with onnx.version_converter.");
-        const int64_t scanned = node.attribute<int64_t>("num_scan_inputs");
-        if (scanned < 1 || scanned > std::ssize(node.inputs) || std::ranges::count(node.inputs, Value()) > 0)
-            throw Error("Scan lacks some of its inputs.", exportAgain);
+    if (const Tensor value =
+            constant.attributes.empty() ? Tensor() : tensorOfConstant(constant.attributes.begin()->second)) {
+        constant.outputs = {{.dtype = value.dtype(), .shape = value.dims()}};
+        constant.attributes = {{"value", value}};
     }
-}
-
-void checkBodyInputs(const Node &loop)
-{
-    const LoopForm form = loopForm(loop);
-    if (form.body->parameters.size() != loop.inputs.size())
-        throw Error("It has not as many inputs as its body has.", exportAgain);
-    for (size_t i = form.firstInput; i < loop.inputs.size(); ++i) {
-        const Node &parameter = *form.body->parameters[i];
-        if (loop.inputs[i])
-            checkDeclaredDType(parameter.name, parameter.outputs[0].dtype, loop.inputs[i].type().dtype);
-    }
-}
-
-void checkDeclaredDType(const std::string &name, DType declared, DType actual)
-{
-    const auto isPlain = [](DType dtype) { return dtype != DType::Unknown && !isHandle(dtype); };
-    if (isPlain(declared) && isPlain(actual) && declared != actual)
-        throw Error(
-            fmt::format("'{}' is declared as {}, but its value is {}.", name, dtypeName(declared), dtypeName(actual)),
-            "Give both the same type in the model, or put a Cast between them.");
 }
 
 } // namespace switchyard

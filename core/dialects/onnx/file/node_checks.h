@@ -2,29 +2,25 @@
 
 #include "core/graph/node.h"
 
-#include <onnx/onnx_pb.h>
+#include <switchyard/onnx.pb.h>
+
+#include <map>
 
 namespace switchyard {
 
-using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
+/// A node's attributes by name, with those that refer to a function's attributes resolved.
+using AttributeProtos = std::map<std::string_view, const onnx::AttributeProto *>;
 
 std::vector<const onnx::GraphProto *> graphsIn(const onnx::AttributeProto &attribute);
 
 /// Its own name, else that of its first output.
 std::string nameOf(const onnx::NodeProto &node);
 
-/// Each node after all that it or its subgraphs use. ONNX demands that order, but its runtimes do not.
-/// Throws Error on a cycle.
-std::vector<int> sortedNodes(const NodeProtos &nodes);
+/// All that keeps a node from being a use of its op: the opset, the number of its inputs and outputs, its attributes,
+/// and for control flow the number of its subgraphs' inputs and outputs. `node` needs only its op and its inputs.
+Diagnostics checkNode(const Node &node, const onnx::NodeProto &proto, const AttributeProtos &attributes);
 
-/// Leaves a Constant's tensor in "value", however the file gave it. Throws Error if a node lacks what the passes
-/// take for granted.
-void completeOnnxNode(Node &node);
-
-/// Throws Error if the parameters of a Loop's or a Scan's body do not fit the node's inputs.
-void checkBodyInputs(const Node &loop);
-
-/// Throws Error if both are the dtypes of tensors, and differ. No runtime loads such a model.
-void checkDeclaredDType(const std::string &name, DType declared, DType actual);
+/// Leaves a Constant's tensor in "value", however the file gave it.
+void completeConstant(Node &constant);
 
 } // namespace switchyard

@@ -10,11 +10,15 @@
 namespace switchyard {
 namespace {
 
-/// Metadata came to all but the model after our ONNX library, so it is among the unknown fields.
 template <class Message>
 bool isDescribed(const Message &message)
 {
-    return !message.doc_string().empty() || !message.unknown_fields().empty();
+    bool isSet = !message.doc_string().empty() || !message.unknown_fields().empty();
+    if constexpr (requires { message.metadata_props(); })
+        isSet = isSet || !message.metadata_props().empty();
+    if constexpr (requires { message.device_configurations(); })
+        isSet = isSet || !message.device_configurations().empty();
+    return isSet;
 }
 
 bool hasDenotation(const onnx::TypeProto &type)
@@ -30,6 +34,8 @@ Message descriptionOf(const Message &message)
     Message part;
     if (!message.doc_string().empty())
         part.set_doc_string(message.doc_string());
+    if constexpr (requires { message.metadata_props(); })
+        *part.mutable_metadata_props() = message.metadata_props();
     part.mutable_unknown_fields()->MergeFrom(message.unknown_fields());
     part.mutable_unknown_fields()->DeleteByNumber(weightMarkerField);
     return part;
@@ -43,17 +49,14 @@ void addDescription(const onnx::TensorProto &tensor, onnx::AttributeProto &attri
 
 bool isDescribedFunction(const onnx::FunctionProto &function)
 {
-    constexpr int valueInfoField = 12;
-    constexpr int metadataField = 14;
-    return !function.doc_string().empty() || !newerField(function.unknown_fields(), valueInfoField).empty()
-           || !newerField(function.unknown_fields(), metadataField).empty();
+    return !function.doc_string().empty() || !function.value_info().empty() || !function.metadata_props().empty();
 }
 
 std::string headerOf(const onnx::ModelProto &model)
 {
     onnx::ModelProto header = descriptionOf(model);
     header.set_ir_version(model.ir_version());
-    *header.mutable_metadata_props() = model.metadata_props();
+    *header.mutable_configuration() = model.configuration();
     if (model.has_domain())
         header.set_domain(model.domain());
     if (model.has_model_version())
@@ -94,12 +97,14 @@ void NoteReader::readModel(const onnx::ModelProto &model)
 
 void NoteReader::readNode(const onnx::NodeProto &proto, const Node &node)
 {
-    if (!isDescribed(proto))
+    // A call's overload has chosen its function, and is of no more use.
+    const bool keepsOverload = proto.has_overload() && roleOf(node) != Role::Call;
+    if (!isDescribed(proto) && !keepsOverload)
         return;
-    constexpr int overloadField = 8;
     onnx::NodeProto part = descriptionOf(proto);
-    if (roleOf(node) == Role::Call)
-        part.mutable_unknown_fields()->DeleteByNumber(overloadField);
+    *part.mutable_device_configurations() = proto.device_configurations();
+    if (keepsOverload)
+        part.set_overload(proto.overload());
     m_details.nodeNotes[{node.id, ""}] = add(&proto, node.name, part, isDescribed(part));
 }
 

@@ -2,7 +2,7 @@
 
 #include "core/dialects/onnx/file/file_details.h"
 
-#include <onnx/onnx_pb.h>
+#include <switchyard/onnx.pb.h>
 
 #include <functional>
 #include <unordered_map>

@@ -1,7 +1,6 @@
 #include "core/dialects/onnx/file/note_writer.h"
 
 #include "core/dialects/onnx/file/attribute_codec.h"
-#include "core/dialects/onnx/file/node_checks.h"
 #include "core/dialects/onnx/file/optional_inputs.h"
 #include "core/dialects/onnx/onnx_dialect.h"
 #include "core/support/text.h"
@@ -169,8 +168,14 @@ void NoteWriter::describe(onnx::ValueInfoProto &info, std::optional<NoteId> decl
 
 void NoteWriter::requireDeclaredDType(std::optional<NoteId> declaration, const ValueType &type) const
 {
-    if (declaration)
-        checkDeclaredDType(m_details.notes[*declaration].subject, declaredType(*declaration).dtype, type.dtype);
+    if (!declaration)
+        return;
+    const auto isPlain = [](DType dtype) { return dtype != DType::Unknown && !isHandle(dtype); };
+    const DType declared = declaredType(*declaration).dtype;
+    if (isPlain(declared) && isPlain(type.dtype) && declared != type.dtype)
+        throw Error(fmt::format("'{}' is declared as {}, but its value is {}.", m_details.notes[*declaration].subject,
+                                dtypeName(declared), dtypeName(type.dtype)),
+                    "Give both the same type in the model, or put a Cast between them.");
 }
 
 void NoteWriter::describeInput(onnx::ValueInfoProto &info, Value value, const ValueType &type)
@@ -213,8 +218,6 @@ void NoteWriter::describeNode(onnx::NodeProto &proto, const Node &node)
 
 void NoteWriter::describeInitializer(onnx::TensorProto &tensor, NodeId fileId)
 {
-    constexpr int nodeMetadataField = 9;
-    constexpr int tensorMetadataField = 16;
     onnx::AttributeProto attribute;
     merge(noteOf(fileId, "value"), attribute);
     tensor.MergeFrom(attribute.t());
@@ -222,8 +225,7 @@ void NoteWriter::describeInitializer(onnx::TensorProto &tensor, NodeId fileId)
     onnx::NodeProto node;
     merge(noteOf(fileId, ""), node);
     appendDocString(tensor, node.doc_string());
-    for (const std::string &entry : newerField(node.unknown_fields(), nodeMetadataField))
-        tensor.mutable_unknown_fields()->AddLengthDelimited(tensorMetadataField, entry);
+    tensor.mutable_metadata_props()->MergeFrom(node.metadata_props());
 }
 
 void NoteWriter::place(const ValueKey &value, onnx::GraphProto &graph, const std::string &name)

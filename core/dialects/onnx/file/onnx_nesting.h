@@ -2,7 +2,7 @@
 
 #include "core/support/context.h"
 
-// How deep the subgraphs of an ONNX file may nest. Protobuf and ONNX's checker recurse on them.
+// How deep the subgraphs of an ONNX file may nest. Protobuf recurses on them.
 
 namespace switchyard {
 

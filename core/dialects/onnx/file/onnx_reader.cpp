@@ -1,8 +1,11 @@
-#include "core/dialects/onnx/file/attribute_codec.h"
+#include "core/dialects/onnx/file/onnx_reader.h"
+
+#include "core/dialects/onnx/file/name_scope.h"
 #include "core/dialects/onnx/file/node_checks.h"
 #include "core/dialects/onnx/file/note_reader.h"
 #include "core/dialects/onnx/file/onnx_nesting.h"
 #include "core/dialects/onnx/file/optional_inputs.h"
+#include "core/dialects/onnx/file/type_check.h"
 #include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/onnx/ops/sparse_constant.h"
 #include "core/io/copy_budget.h"
@@ -14,6 +17,8 @@
 #include <fmt/core.h>
 #include <google/protobuf/io/coded_stream.h>
 
+#include <ranges>
+#include <unordered_set>
 #include <utility>
 
 // A region is read once the region around it is complete, from a stack, so nothing recurses through functions.
@@ -39,9 +44,9 @@ Opsets opsetsOf(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProt
 }
 
 /// What tells a local function from others, and from ops.
-std::string functionKey(const std::string &domain, const std::string &name, const std::vector<std::string> &overload)
+std::string functionKey(const std::string &domain, const std::string &name, const std::string &overload)
 {
-    return fmt::format("{}\n{}\n{}", domainOf(domain), name, overload.empty() ? "" : overload[0]);
+    return fmt::format("{}\n{}\n{}", domainOf(domain), name, overload);
 }
 
 Error tooDeeplyNested()
@@ -53,20 +58,13 @@ Error tooDeeplyNested()
 struct LocalFunction {
     const onnx::FunctionProto *proto = nullptr;
     Opsets opsets;
-    std::deque<AttributeProto> defaults;
 };
 
 /// One use of a local function, or the model's own graph.
 struct Call {
     const Opsets *opsets = nullptr;
-    std::map<std::string_view, const AttributeProto *> attributes;
+    AttributeProtos attributes;
     size_t depth = 0;
-};
-
-/// The names that a region defines.
-struct Scope {
-    const Scope *outer = nullptr;
-    std::unordered_map<std::string_view, Value> values;
 };
 
 /// A region that waits for its nodes: a graph, or else a function.
@@ -74,13 +72,14 @@ struct Instance {
     Region *region = nullptr;
     const onnx::GraphProto *graph = nullptr;
     const onnx::FunctionProto *function = nullptr;
-    const Scope *outer = nullptr;
+    const NameScope *outer = nullptr;
     std::shared_ptr<const Call> call;
     Values arguments;
 };
 
 /// What the regions of one file share.
 struct Import {
+    ModelFile &model;
     Graph &graph;
     OnnxDetails &details;
     NoteReader notes;
@@ -89,16 +88,18 @@ struct Import {
     /// Before IR version 4 every initializer had to be listed as an input, so none is meant as one.
     bool hasDefaults = false;
     std::map<std::string, LocalFunction> functions;
-    std::deque<Scope> scopes;
+    DeclaredTypes declaredTypes;
+    std::deque<NameScope> scopes;
     std::vector<Instance> pending;
     std::vector<Node *> optionalInputs;
+    bool hasWarnedOfNames = false;
 };
 
 class RegionReader {
 public:
     RegionReader(Import &import, Instance instance)
         : m_import(import), m_instance(std::move(instance)), m_region(*m_instance.region),
-          m_scope(import.scopes.emplace_back(Scope{m_instance.outer}))
+          m_scope(import.scopes.emplace_back(import.graph, m_region, m_instance.outer))
     {
     }
 
@@ -110,13 +111,11 @@ public:
             readInputs(*graph);
         }
         for (int i = 0; !graph && i < m_instance.function->input_size(); ++i)
-            define(m_instance.function->input(i),
-                   i < std::ssize(m_instance.arguments) ? m_instance.arguments[i] : Value());
-        const NodeProtos &nodes = graph ? graph->node() : m_instance.function->node();
-        for (const int index : sortedNodes(nodes)) {
-            throwIfStopped();
-            atNode(nameOf(nodes[index]), [&] { readNode(nodes[index]); });
-        }
+            m_scope.defineInput(m_instance.function->input(i),
+                                i < std::ssize(m_instance.arguments) ? m_instance.arguments[i] : Value(), m_faults);
+        if (m_region.owner)
+            blame(*m_region.owner);
+        readNodes(graph ? graph->node() : m_instance.function->node());
         atNode(m_region.owner ? m_region.owner->name : "", [this] { readResults(); });
         if (graph)
             readNotes(*graph);
@@ -133,26 +132,44 @@ private:
         }
     }
 
-    void define(const std::string &name, Value value)
+    void addFault(std::string cause, Remedy remedy)
     {
-        if (!name.empty() && !m_scope.values.try_emplace(name, value).second)
-            throw Error(fmt::format("Two values are named '{}'.", name), "Rename one of them.");
+        m_faults.push_back({.cause = std::move(cause), .remedy = std::move(remedy)});
     }
 
-    std::optional<Value> find(const std::string &name) const
+    /// Gives a node the faults that have been found since the last call.
+    void blame(const Node &node)
     {
-        for (const Scope *scope = &m_scope; scope; scope = scope->outer) {
-            if (const auto found = scope->values.find(name); found != scope->values.end())
-                return found->second;
+        for (Diagnostic &fault : std::exchange(m_faults, {}))
+            switchyard::addFault(m_import.model.faults, node, std::move(fault));
+    }
+
+    void readNodes(const NodeProtos &nodes)
+    {
+        NodeOrder order = m_scope.sort(nodes);
+        // ONNX Runtime sorts the model's own graph, but no other.
+        if (!m_region.owner && !order.misplaced.empty()) {
+            const auto &[index, misplaced] = *order.misplaced.begin();
+            m_import.model.warnings.push_back({.node = nameOf(nodes[index]),
+                                               .cause = misplaced.cause,
+                                               .remedy = "ONNX Runtime accepts that, and converting sorts them."});
+            order.misplaced.clear();
         }
-        return std::nullopt;
-    }
-
-    Value lookUp(const std::string &name) const
-    {
-        if (const std::optional<Value> value = find(name))
-            return *value;
-        throw Error(fmt::format("'{}' is used, but nothing defines it.", name), exportAgain);
+        order.cycles.merge(order.misplaced);
+        std::unordered_set<std::string_view> names;
+        for (const int index : order.sorted) {
+            throwIfStopped();
+            const onnx::NodeProto &proto = nodes[index];
+            for (auto [fault, end] = order.cycles.equal_range(index); fault != end; ++fault)
+                m_faults.push_back(fault->second);
+            if (!proto.name().empty() && !names.insert(proto.name()).second
+                && !std::exchange(m_import.hasWarnedOfNames, true))
+                m_import.model.warnings.push_back(
+                    {.node = proto.name(),
+                     .cause = "Another node has the same name, which ONNX Runtime refuses.",
+                     .remedy = "Converting makes the names unique."});
+            atNode(nameOf(proto), [&] { readNode(proto); });
+        }
     }
 
     Node &addNode(OpId op, const std::string &name)
@@ -177,8 +194,7 @@ private:
             for (const onnx::TensorAnnotation &annotation : graph.quantization_annotation())
                 m_import.copies.spend(annotation.SpaceUsedLong());
         }
-        m_import.notes.readGraph(graph, m_region,
-                                 [this](const std::string &name) { return find(name).value_or(Value()); });
+        m_import.notes.readGraph(graph, m_region, [this](const std::string &name) { return m_scope.find(name); });
     }
 
     /// An initializer means the same at every opset.
@@ -188,7 +204,7 @@ private:
         node.attributes.set(attribute, std::move(value));
         node.outputs.resize(1);
         countCopy(node);
-        completeOnnxNode(node);
+        completeConstant(node);
         m_import.notes.readInitializer(tensor, node);
         m_scope.values[tensor.name()] = node.output(); // Runtimes take the last of a name.
         return node;
@@ -242,7 +258,7 @@ private:
             if (m_region.owner) {
                 Node &parameter = m_import.graph.addParameter(m_region, info.name(), type);
                 parameter.origins = {parameter.id};
-                define(info.name(), parameter.output());
+                defineInput(info, parameter);
                 continue;
             }
             Node &input = addNode({ownDomain, "Input"}, info.name());
@@ -255,43 +271,68 @@ private:
             }
             if (info.type().optional_type().elem_type().has_tensor_type() && input.inputs.empty())
                 m_import.optionalInputs.push_back(&input);
-            define(info.name(), input.output());
+            if (info.type().value_case() == onnx::TypeProto::VALUE_NOT_SET
+                || (info.type().has_tensor_type() && info.type().tensor_type().elem_type() == 0))
+                addFault("This input has no type.", "Declare its element type.");
+            defineInput(info, input);
             m_import.graph.inputs.push_back({.name = info.name(), .node = &input});
         }
-        if (m_region.kind == RegionKind::Body)
-            atNode(m_region.owner->name, [this] { checkBodyInputs(*m_region.owner); });
     }
 
-    /// Where no rule of ours will find a value's type, the file's word for it stands.
-    void adoptDeclaredType(const onnx::ValueInfoProto &info)
+    void defineInput(const onnx::ValueInfoProto &info, const Node &input)
+    {
+        m_scope.defineInput(info.name(), input.output(), m_faults);
+        m_import.declaredTypes.declare(input.output(), info.type());
+        blame(input);
+    }
+
+    void declare(const onnx::ValueInfoProto &info, bool isResult)
     {
         const auto found = m_scope.values.find(info.name());
         if (found == m_scope.values.end() || !found->second)
             return;
         Node &node = *found->second.node;
+        // ONNX Runtime passes over what value_info says of a constant.
+        if (isResult || roleOf(node) != Role::Constant)
+            m_import.declaredTypes.declare(found->second, info.type());
+        // Where no rule of ours will find a value's type, the file's word for it stands.
         const bool hasRule = opOf(node).infer || roleOf(node) != Role::Plain;
         if (ValueType &type = node.outputs[found->second.index]; !hasRule && type.dtype == DType::Unknown)
             type = decodeOnnxType(info.type());
     }
 
+    void addResult(const std::string &name)
+    {
+        Value result = m_scope.use(name, m_faults);
+        if (!m_faults.empty())
+            m_faults.back().cause = fmt::format("'{}' is an output, but nothing defines it.", name);
+        if (!result) {
+            addFault(fmt::format("The result '{}' is an input that was left out.", name), exportAgain);
+            result = appendStandIn(m_import.graph, m_region, name);
+        } else if (m_instance.graph && result.node->parent != &m_region) {
+            addFault(fmt::format("One of its subgraphs gives '{}', which is a value from outside.", name),
+                     "Pass it through an Identity in the subgraph.");
+        }
+        m_region.results.push_back(result);
+        blame(result.node->parent == &m_region ? *result.node : *m_region.owner);
+    }
+
     void readResults()
     {
-        const auto addResult = [this](const std::string &name) {
-            if (!m_region.results.emplace_back(lookUp(name)))
-                throw Error(fmt::format("The result '{}' is an input that was left out.", name), exportAgain);
-        };
         if (!m_instance.graph) {
-            std::ranges::for_each(m_instance.function->output(), addResult);
+            for (const std::string &name : m_instance.function->output())
+                addResult(name);
             return;
         }
         for (const onnx::ValueInfoProto &info : m_instance.graph->output()) {
             addResult(info.name());
-            adoptDeclaredType(info);
+            declare(info, true);
             if (!m_region.owner)
                 m_import.graph.outputNames.push_back(info.name());
         }
-        for (const onnx::ValueInfoProto &info : m_instance.graph->value_info())
-            adoptDeclaredType(info);
+        // Runtimes take the last of a name.
+        for (const onnx::ValueInfoProto &info : m_instance.graph->value_info() | std::views::reverse)
+            declare(info, false);
         if (m_region.kind == RegionKind::Body)
             declareRowShapes(*m_region.owner);
     }
@@ -304,9 +345,9 @@ private:
     }
 
     /// By name. One that refers to an attribute which the caller left out is left out too.
-    std::map<std::string_view, const AttributeProto *> attributesOf(const onnx::NodeProto &proto) const
+    AttributeProtos attributesOf(const onnx::NodeProto &proto) const
     {
-        std::map<std::string_view, const AttributeProto *> attributes;
+        AttributeProtos attributes;
         for (const AttributeProto &attribute : proto.attribute()) {
             const auto &bound = m_instance.call->attributes;
             if (attribute.ref_attr_name().empty())
@@ -317,66 +358,81 @@ private:
         return attributes;
     }
 
-    OpId opIdOf(const onnx::NodeProto &proto) const
+    /// Nothing if the file does not say what the op is.
+    std::optional<OpId> opIdOf(const onnx::NodeProto &proto)
     {
         const std::string_view domain = domainOf(proto.domain());
         const auto opset = m_instance.call->opsets->find(domain);
         if (proto.op_type().empty() || domain == ownDomain)
-            throw Error("The node has no op that a file may hold.", exportAgain);
-        if (opset == m_instance.call->opsets->end())
-            throw Error(fmt::format("{} is an op of '{}', for which the model has no opset.", proto.op_type(), domain),
-                        exportAgain);
-        // These come from --partial, and must not pass for nodes of a GraphDef.
-        return {domain == partialDomain ? keptTensorFlowDomain : domain, proto.op_type(), opset->second};
+            addFault("The node has no op that a file may hold.", exportAgain);
+        else if (opset == m_instance.call->opsets->end())
+            addFault(fmt::format("{} is an op of '{}', for which the model has no opset.", proto.op_type(), domain),
+                     "Add that domain to the model's opset_import.");
+        else // Those of the partial domain come from --partial, and must not pass for nodes of a GraphDef.
+            return OpId(domain == partialDomain ? keptTensorFlowDomain : domain, proto.op_type(), opset->second);
+        return std::nullopt;
+    }
+
+    /// Null if the node is no call, or one that does not fit its function.
+    const LocalFunction *calleeOf(const onnx::NodeProto &proto)
+    {
+        const auto found =
+            m_import.functions.empty()
+                ? m_import.functions.end()
+                : m_import.functions.find(functionKey(proto.domain(), proto.op_type(), proto.overload()));
+        if (found == m_import.functions.end())
+            return nullptr;
+        const onnx::FunctionProto &function = *found->second.proto;
+        if (proto.input_size() <= function.input_size() && proto.output_size() <= function.output_size())
+            return &found->second;
+        addFault(fmt::format("The function '{}' has {} and {}, but this call has {} and {}.", function.name(),
+                             counted(function.input_size(), "input"), counted(function.output_size(), "output"),
+                             proto.input_size(), proto.output_size()),
+                 "Remove those that are too many.");
+        return nullptr;
     }
 
     void readNode(const onnx::NodeProto &proto)
     {
-        constexpr int overloadField = 8;
-        const auto function =
-            m_import.functions.empty()
-                ? m_import.functions.end()
-                : m_import.functions.find(
-                      functionKey(proto.domain(), proto.op_type(), newerField(proto.unknown_fields(), overloadField)));
-        const bool isCall = function != m_import.functions.end();
-        Node &node = addNode(isCall ? OpId(ownDomain, "Call") : opIdOf(proto), nameOf(proto));
+        // A stand-in must come before its user.
+        SmallVector<Value, 2> inputs;
         for (const std::string &input : proto.input())
-            node.inputs.push_back(input.empty() ? Value() : lookUp(input));
+            inputs.push_back(input.empty() ? Value() : m_scope.use(input, m_faults));
+        const size_t faultsOfNames = m_faults.size();
+        const LocalFunction *callee = calleeOf(proto);
+        const std::optional<OpId> op = callee ? OpId(ownDomain, "Call") : opIdOf(proto);
+        Node &node = addNode(op ? *op : onnxOp(proto.op_type(), lastCheckedOpset + 1), nameOf(proto));
+        node.inputs = std::move(inputs);
         node.outputNames.assign(proto.output().begin(), proto.output().end());
-        // An op that we do not know may count even those that are left out.
-        while (isKnown(node) && !node.inputs.empty() && !node.inputs.back())
+        AttributeProtos attributes = attributesOf(proto);
+        std::ranges::move(checkNode(node, proto, attributes), std::back_inserter(m_faults));
+        if (m_faults.size() > faultsOfNames)
+            forgetDefinition(node);
+        // An op that we do not know may count even those that are left out, and so does control flow.
+        const bool dropsAbsent = isKnown(node) && roleOf(node) < Role::If;
+        while (dropsAbsent && !node.inputs.empty() && !node.inputs.back())
             node.inputs.pop_back();
-        while (isKnown(node) && !node.outputNames.empty() && node.outputNames.back().empty())
+        while (dropsAbsent && !node.outputNames.empty() && node.outputNames.back().empty())
             node.outputNames.pop_back();
         node.outputs.resize(node.outputNames.size());
 
-        if (isCall)
-            addCall(node, function->second, attributesOf(proto));
+        if (callee)
+            addCall(node, *callee, std::move(attributes));
         else
-            readAttributes(node, attributesOf(proto));
+            readAttributes(node, std::move(attributes));
         m_import.notes.readNode(proto, node);
         for (int i = 0; i < proto.output_size(); ++i)
-            define(proto.output(i), node.output(i));
+            m_scope.defineOutput(proto.output(i), node.output(i), m_faults);
+        blame(node);
     }
 
-    /// A node may leave out the last results of its regions.
-    static void padOutputs(Node &node, int count)
-    {
-        if (node.outputCount() > count)
-            throw Error(fmt::format("It has {}, but its graph gives {}.", counted(node.outputCount(), "output"), count),
-                        exportAgain);
-        node.outputs.resize(count);
-        node.outputNames.resize(count);
-    }
-
-    void addCall(Node &node, const LocalFunction &function,
-                 std::map<std::string_view, const AttributeProto *> attributes)
+    void addCall(Node &node, const LocalFunction &function, AttributeProtos attributes)
     {
         if (m_instance.call->depth == m_import.functions.size())
             throw Error(
                 fmt::format("The function '{}' calls itself, directly or through others.", function.proto->name()),
                 "Write the recursion as a Loop.");
-        for (const AttributeProto &fallback : function.defaults)
+        for (const AttributeProto &fallback : function.proto->attribute_proto())
             attributes.try_emplace(fallback.name(), &fallback);
         Region &region = m_import.graph.addRegion(node, RegionKind::Call);
         region.sourceName = function.proto->name();
@@ -387,43 +443,35 @@ private:
              .arguments = Values(node.inputs.begin(), node.inputs.end())});
         countCopy(node);
         node.inputs.clear();
-        padOutputs(node, function.proto->output_size());
+        // A call may leave out the last results.
+        node.outputs.resize(function.proto->output_size());
+        node.outputNames.resize(function.proto->output_size());
     }
 
     Region &addSubgraph(Node &node, RegionKind kind, const onnx::GraphProto &graph)
     {
         // This also stops a graph that is passed to a function from holding itself.
-        int depth = 0;
-        for (const Scope *scope = &m_scope; scope; scope = scope->outer) {
-            if (++depth > nestingLimitOr(defaultReadNesting))
-                throw tooDeeplyNested();
-        }
+        if (m_scope.depth() >= nestingLimitOr(defaultReadNesting))
+            throw tooDeeplyNested();
         Region &region = m_import.graph.addRegion(node, kind);
         region.sourceName = graph.name();
         m_import.pending.push_back({.region = &region, .graph = &graph, .outer = &m_scope, .call = m_instance.call});
         return region;
     }
 
-    void readAttributes(Node &node, std::map<std::string_view, const AttributeProto *> attributes)
+    void readAttributes(Node &node, AttributeProtos attributes)
     {
         const auto takeSubgraph = [&](RegionKind kind, std::string_view name) {
-            const auto entry = attributes.extract(name);
-            if (!entry || !entry.mapped()->has_g())
-                throw Error(fmt::format("{} needs a graph in the attribute '{}'.", node.op.name(), name), exportAgain);
-            addSubgraph(node, kind, entry.mapped()->g());
-            return entry.mapped()->g().output_size();
+            addSubgraph(node, kind, attributes.extract(name).mapped()->g());
         };
         for (const auto &[name, attribute] : attributes)
             m_import.notes.readAttribute(*attribute, name, node);
         const Role role = roleOf(node);
         if (role == Role::If) {
-            padOutputs(node, takeSubgraph(RegionKind::Then, "then_branch"));
+            takeSubgraph(RegionKind::Then, "then_branch");
             takeSubgraph(RegionKind::Else, "else_branch");
-        } else if (role == Role::Loop && isOnnxOp(node, "Loop")) {
-            padOutputs(node, takeSubgraph(RegionKind::Body, "body") - 1);
-            node.inputs.resize(std::max<size_t>(node.inputs.size(), 2));
-        } else if (role == Role::Loop && isOnnxOp(node, "Scan")) {
-            padOutputs(node, takeSubgraph(RegionKind::Body, "body"));
+        } else if (role == Role::Loop && (isOnnxOp(node, "Loop") || isOnnxOp(node, "Scan"))) {
+            takeSubgraph(RegionKind::Body, "body");
         }
         const bool isControl = !node.regions.empty();
         for (const auto &[name, attribute] : attributes) {
@@ -434,7 +482,8 @@ private:
                 node.attributes.set(name, m_import.decoder.decode(*attribute));
         }
         countCopy(node);
-        completeOnnxNode(node);
+        if (role == Role::Constant)
+            completeConstant(node);
         if (role == Role::Constant && attributes.contains("sparse_value"))
             readSparseValue(node, attributes.at("sparse_value")->sparse_tensor());
         if (node.op.name().starts_with("Optional") || node.op.name() == "ZipMap")
@@ -444,24 +493,19 @@ private:
     Import &m_import;
     const Instance m_instance;
     Region &m_region;
-    Scope &m_scope;
+    NameScope &m_scope;
+    /// Those that wait for blame().
+    Diagnostics m_faults;
 };
 
 void addFunctions(Import &import, const onnx::ModelProto &model, const Opsets &modelOpsets)
 {
-    constexpr int defaultsField = 11;
-    constexpr int overloadField = 13;
     for (const onnx::FunctionProto &proto : model.functions()) {
-        LocalFunction &function = import.functions[functionKey(proto.domain(), proto.name(),
-                                                               newerField(proto.unknown_fields(), overloadField))];
+        LocalFunction &function = import.functions[functionKey(proto.domain(), proto.name(), proto.overload())];
         // Its nodes will be written under the model's opsets, and ONNX Runtime reads them so too.
         function = {.proto = &proto, .opsets = modelOpsets};
         function.opsets.emplace(onnxDomain, import.graph.opset);
         function.opsets.merge(opsetsOf(proto.opset_import()));
-        for (const std::string &field : newerField(proto.unknown_fields(), defaultsField)) {
-            if (!function.defaults.emplace_back().ParseFromString(field))
-                throw Error(fmt::format("The function '{}' is damaged.", proto.name()), exportAgain);
-        }
     }
 }
 
@@ -494,52 +538,60 @@ int defaultOpset(const onnx::ModelProto &model, Opsets opsets)
 
 } // namespace
 
-ModelFile readOnnx(const ReadRequest &request)
+ModelFile importOnnx(const onnx::ModelProto &proto, const DetachedWeights &weights, ModelFolder &folder,
+                     int64_t maxNodes)
 {
-    DetachedWeights weights{.owner = request.content.owner};
-    google::protobuf::Arena arena;
-    onnx::ModelProto &proto = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
-    const std::string slim = detachWeights(request.content.bytes, onnxWeightSteps(), 0, weights);
-    parseModel(slim, proto);
     if (proto.graph().output().empty())
         throw Error("The graph has no outputs.", exportAgain);
-
     ModelFile model;
     const auto details = std::make_shared<OnnxDetails>();
     const Opsets opsets =
         proto.ir_version() < 3 ? Opsets{{std::string(onnxDomain), 1}} : opsetsOf(proto.opset_import());
-    Import import{model.graph,
+    Import import{model,
+                  model.graph,
                   *details,
                   NoteReader(*details),
-                  OnnxDecoder(weights, request.folder),
-                  CopyBudget(request.options.maxNodes),
+                  OnnxDecoder(weights, folder),
+                  CopyBudget(maxNodes),
                   proto.ir_version() >= 4};
     import.notes.readModel(proto);
     model.graph.dialect = &onnxDialect();
     model.graph.opset = defaultOpset(proto, opsets);
     addFunctions(import, proto, opsets);
     model.graph.fileDetails = details;
-    if (model.graph.opset > lastCheckedOpset)
-        model.warnings.push_back(
-            {.cause = fmt::format("The model has opset {}, and Switchyard knows ONNX's ops up to opset {}. They are "
-                                  "kept as they are, but cannot be run or folded.",
-                                  model.graph.opset, lastCheckedOpset),
-             .remedy = fmt::format("Export the model at opset {} or below.", lastCheckedOpset)});
 
+    // A node takes several bytes of the file, so only copies of functions can pass the limit.
+    const size_t ownNodes = proto.functions().empty() ? 0 : proto.ByteSizeLong() / 4;
     import.pending.push_back(
         {.region = &model.graph.root(), .graph = &proto.graph(), .call = std::make_shared<Call>(Call{&opsets})});
     while (!import.pending.empty()) {
-        // A node takes several bytes of the file, so only copies of functions can pass this.
-        if (std::cmp_greater(model.graph.idLimit() - std::min(model.graph.idLimit(), slim.size() / 4),
-                             request.options.maxNodes))
-            throw tooManyNodes(request.options.maxNodes);
+        if (ownNodes > 0
+            && std::cmp_greater(model.graph.idLimit() - std::min(model.graph.idLimit(), ownNodes), maxNodes))
+            throw tooManyNodes(maxNodes);
         Instance instance = std::move(import.pending.back());
         import.pending.pop_back();
         RegionReader(import, std::move(instance)).run();
     }
+    checkTypes(model.graph, import.declaredTypes, model.faults);
     import.notes.followCalls(model.graph);
     if (model.graph.opset <= lastCheckedOpset)
         unwrapOptionalInputs(model.graph, std::move(import.optionalInputs));
+    return model;
+}
+
+ModelFile readOnnx(const ReadRequest &request)
+{
+    DetachedWeights weights{.owner = request.content.owner};
+    google::protobuf::Arena arena;
+    onnx::ModelProto &proto = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
+    parseModel(detachWeights(request.content.bytes, onnxWeightSteps(), 0, weights), proto);
+    ModelFile model = importOnnx(proto, weights, request.folder, request.options.maxNodes);
+    if (model.graph.opset > lastCheckedOpset)
+        model.warnings.push_back(
+            {.cause = fmt::format("The model has opset {}, and Switchyard knows ONNX's ops up to opset {}. They are "
+                                  "kept as they are, but cannot be checked, run or folded.",
+                                  model.graph.opset, lastCheckedOpset),
+             .remedy = fmt::format("Export the model at opset {} or below.", lastCheckedOpset)});
     return model;
 }
 

@@ -1,6 +1,5 @@
 #include "core/dialects/onnx/file/onnx_writer.h"
 
-#include "core/dialects/onnx/file/file_details.h"
 #include "core/dialects/onnx/file/model_builder.h"
 #include "core/dialects/onnx/onnx_dialect.h"
 #include "core/support/atomic_file.h"
@@ -86,8 +85,7 @@ Diagnostics writeOnnx(const Graph &graph, const std::filesystem::path &path, con
     onnx::ModelProto &model = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
     DetachedWeights weights;
     Diagnostics warnings = buildOnnxModel(graph, model, weights);
-    const bool cameFromOnnx = dynamic_cast<const OnnxDetails *>(graph.fileDetails.get()) != nullptr;
-    std::ranges::move(checkOnnxModel(model, cameFromOnnx), std::back_inserter(warnings));
+    std::ranges::move(checkOnnxModel(graph, model, weights), std::back_inserter(warnings));
 
     const std::string slim = serialised(model);
     const SplicedMessage whole(slim, onnxWeightSteps(), 0, weights);

@@ -15,7 +15,7 @@ struct OnnxWriteOptions {
 };
 
 /// Checks a graph of ONNX's dialect, and writes it at its own opset. Returns a warning for anything that is lost,
-/// and for anything that the checker could not check.
+/// and for anything that could not be checked.
 ///
 /// Needs:  inferred types. Inputs are {ownDomain, "Input"} nodes, declared as their `outputs` say; the default of
 ///         one is a constant. A sequence has the dtype Variant and an element type. An op of another domain than

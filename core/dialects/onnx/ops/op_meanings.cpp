@@ -33,50 +33,6 @@ void addOperators(OpRegistry &ops)
     ops.describe({"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"}, &Op::meaning, Reduce);
 }
 
-/// Later opsets of these ops only add inputs at the end.
-void addInputNames(OpRegistry &ops)
-{
-    const std::initializer_list<std::pair<std::vector<std::string_view>, std::string_view>> inputNames = {
-        {{"Add", "And", "Div", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "MatMul", "Mod", "Mul",
-          "Or", "Sub", "Xor"},
-         "A B"},
-        {{"BatchNormalization"}, "X scale B mean var"},
-        {{"Clip"}, "input min max"},
-        {{"Conv", "ConvTranspose"}, "X W B"},
-        {{"CumSum"}, "x axis"},
-        {{"DequantizeLinear"}, "x x_scale x_zero_point"},
-        {{"Dropout"}, "data ratio training_mode"},
-        {{"Expand"}, "input shape"},
-        {{"GRU", "RNN"}, "X W R B sequence_lens initial_h"},
-        {{"Gather", "GatherElements", "GatherND"}, "data indices"},
-        {{"Gemm"}, "A B C"},
-        {{"InstanceNormalization"}, "input scale B"},
-        {{"LSTM"}, "X W R B sequence_lens initial_h initial_c P"},
-        {{"LayerNormalization"}, "X Scale B"},
-        {{"NonMaxSuppression"}, "boxes scores max_output_boxes_per_class iou_threshold score_threshold"},
-        {{"OneHot"}, "indices depth values"},
-        {{"PRelu"}, "X slope"},
-        {{"Pad"}, "data pads constant_value axes"},
-        {{"Pow"}, "X Y"},
-        {{"QuantizeLinear"}, "x y_scale y_zero_point"},
-        {{"Range"}, "start limit delta"},
-        {{"ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "Squeeze", "Unsqueeze"}, "data axes"},
-        {{"Reshape"}, "data shape"},
-        {{"ScatterElements", "ScatterND"}, "data indices updates"},
-        {{"SequenceAt"}, "input_sequence position"},
-        {{"SequenceInsert"}, "input_sequence tensor position"},
-        {{"Slice"}, "data starts ends axes steps"},
-        {{"Split"}, "input split"},
-        {{"Tile"}, "input repeats"},
-        {{"TopK"}, "X K"},
-        {{"Where"}, "condition X Y"},
-    };
-    for (const auto &[names, inputs] : inputNames) {
-        for (const std::string_view name : names)
-            ops.describe({name}, &Op::inputNames, inputs);
-    }
-}
-
 /// The brackets that take `index` along an axis, such as ":, 2" or "..., 1:". Empty if that would be hard to read.
 std::string alongAxis(int64_t axis, const std::string &index)
 {
@@ -112,7 +68,6 @@ std::string sliceSubscript(const Node &node, const std::function<std::string(Val
 void addMeanings(OpRegistry &ops)
 {
     addOperators(ops);
-    addInputNames(ops);
     ops.describe({"Compress", "ConstantOfShape", "NonMaxSuppression", "NonZero", "Range", "Unique"},
                  &Op::isSizedByValues, true);
     ops.describe({"Gather"}, &Op::subscript, gatherSubscript);
