@@ -252,7 +252,8 @@ inline std::string faultOfRow(const KernelRow &row)
         return "it must fail";
     infer(node, fullKnowledge(row.inputs));
     for (size_t i = 0; i < row.outputs.size(); ++i) {
-        if (std::string difference = differenceFrom(row.outputs[i], outputs[i]); !difference.empty())
+        if (std::string difference = row.outputs[i] ? differenceFrom(row.outputs[i], outputs[i]) : "";
+            !difference.empty())
             return difference;
         if (!row.open && !node.outputs[i].shape.isFullyKnown())
             return "output " + std::to_string(i) + " is only known to be " + toString(node.outputs[i].shape);

@@ -1,5 +1,6 @@
 #include "core/analysis/infer_types.h"
 #include "core/dialects/model_file.h"
+#include "core/dialects/onnx/contrib/contrib_ops.h"
 #include "core/dialects/onnx/file/onnx_value_file.h"
 #include "core/dialects/onnx/file/optional_inputs.h"
 #include "core/dialects/onnx/onnx_dialect.h"
@@ -280,7 +281,7 @@ void TestOnnxKernels::everyOperatorIsTested()
     onnxDialect().addOps(onnx);
     std::string missing;
     for (const Op &op : onnx.all())
-        missing += m_tested.contains(op.id.name()) ? "" : op.id.name() + " ";
+        missing += m_tested.contains(op.id.name()) || isContribOp(op.id) ? "" : op.id.name() + " ";
     QCOMPARE(missing, std::string());
 }
 

@@ -65,7 +65,7 @@ KernelRow rowOf(const Json &json, const std::string &place)
     for (const Json &input : json.at("inputs"))
         row.inputs.push_back(inputOf(input));
     for (const Json &output : json.value("outputs", Json::array()))
-        row.outputs.push_back(tensorFromJson(output));
+        row.outputs.push_back(output.is_null() ? Tensor() : tensorFromJson(output));
     return row;
 }
 
@@ -139,6 +139,12 @@ const std::vector<KernelRow> &kernelRows()
 const std::vector<KernelRow> &onnxKernelRows()
 {
     static const std::vector<KernelRow> rows = readRows({"onnx.jsonl"});
+    return rows;
+}
+
+const std::vector<KernelRow> &contribKernelRows()
+{
+    static const std::vector<KernelRow> rows = readRows({"contrib.jsonl"});
     return rows;
 }
 

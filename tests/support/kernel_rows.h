@@ -15,7 +15,7 @@ struct KernelRow {
     int opset = 0;
     Attributes attributes;
     Tensors inputs;
-    /// Outputs at the end that are mere scratch space are left out.
+    /// Outputs at the end that are mere scratch space are left out. One that the runtime does not fill is no tensor.
     Tensors outputs;
     bool fails = false;
     /// The framework's inference leaves a dimension unknown, even given the values of the integer inputs.
@@ -25,6 +25,8 @@ struct KernelRow {
 /// Those of TensorFlow.
 const std::vector<KernelRow> &kernelRows();
 const std::vector<KernelRow> &onnxKernelRows();
+/// Those of ONNX Runtime's own ops.
+const std::vector<KernelRow> &contribKernelRows();
 
 /// A graph of that one op, with an input of the full shape for each tensor, named "input0" and so on.
 Graph graphOf(const KernelRow &row);

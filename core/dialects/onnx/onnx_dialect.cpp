@@ -1,5 +1,6 @@
 #include "core/dialects/onnx/onnx_dialect.h"
 
+#include "core/dialects/onnx/contrib/contrib_ops.h"
 #include "core/dialects/onnx/ops/onnx_ops.h"
 #include "core/dialects/onnx/signature_table.h"
 #include "core/passes/pass.h"
@@ -19,9 +20,10 @@ public:
     void addOps(OpRegistry &ops) const override
     {
         using namespace onnx_ops;
-        for (const auto add : {addControlOps, addElementwiseOps, addReductionOps, addShapeOps, addIndexOps,
-                               addWindowOps, addLayerOps, addSignalOps, addRandomOps, addCompositeOps, addAttentionOps,
-                               addImageOps, addTextOps, addSequenceMap, addMlOps, addMeanings, addFoldingLimits})
+        for (const auto add :
+             {addControlOps, addElementwiseOps, addReductionOps, addShapeOps, addIndexOps, addWindowOps, addLayerOps,
+              addSignalOps, addRandomOps, addCompositeOps, addAttentionOps, addImageOps, addTextOps, addSequenceMap,
+              addMlOps, addMeanings, addFoldingLimits, addContribOps})
             add(ops);
     }
 

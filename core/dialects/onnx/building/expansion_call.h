@@ -16,6 +16,8 @@ public:
     /// These two throw Error unless the input is there, and its value is known. In a run every value is.
     Term input(int index) const;
     const Tensor &constant(int index) const;
+    /// No tensor unless the input is there and its value is known.
+    Tensor known(int index) const { return (*this)[index] ? m_expansion.knownInputs[index] : Tensor(); }
 
     /// Those past the node's last output are dropped.
     void setOutputs(const Terms &outputs);
