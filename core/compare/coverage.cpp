@@ -23,7 +23,8 @@ std::vector<ControlPart> controlPartsOf(const Program &program, const ControlMap
     for (const Block &block : program.blocks) {
         if (block.kind == Block::Kind::Frame)
             parts.push_back(bodyOf(*block.anchor, map));
-        else if (block.region->kind == RegionKind::Body)
+        else if (block.region->owner && iterates(*block.region->owner)
+                 && block.region == block.region->owner->regions.back())
             parts.push_back(bodyOf(*block.region->owner, map));
     }
     return parts;

@@ -79,6 +79,8 @@ BeamLattice::BeamLattice(const BeamSearch &search, int64_t batchEntry) : m_batch
     m_beamCount = static_cast<int>(dims[2]);
     for (int beam = 0; beam < m_beamCount; ++beam)
         m_length = std::max(m_length, lengthOf(whole, batchEntry, beam));
+    if (!whole.hypotheses.empty())
+        m_hypotheses = whole.hypotheses[batchEntry];
     readCells(whole);
     m_reordered.resize(m_raw.size());
     for (int beam = 0; beam < m_beamCount; ++beam) {
@@ -117,9 +119,12 @@ void BeamLattice::readCells(const BeamSearch &search)
 
 void BeamLattice::walkBack(int beam)
 {
-    for (int step = m_length - 1, source = beam; step >= 0; --step) {
+    const Hypothesis last = m_hypotheses.empty() ? Hypothesis{m_length, beam} : m_hypotheses[beam];
+    for (int step = last.length - 1, source = last.lastBeam; step >= 0; --step) {
         LatticeCell &cell = m_raw[indexOf({step, source})];
         cell.survives = true;
+        cell.fellOut = false;
+        cell.precedesEnd |= step + 1 == last.length && last.length < m_length;
         m_reordered[indexOf({step, beam})] = {cell.text, cell.state, source, static_cast<int>(m_walk.size())};
         m_walk.push_back({{step, beam}, source});
         if (cell.badParent) {
@@ -133,11 +138,12 @@ void BeamLattice::walkBack(int beam)
 void BeamLattice::fillSequence(const BeamSearch &search, int beam)
 {
     const bool fillsWithEnd = search.endToken && search.lengths.rank() == 1;
-    const int length = lengthOf(search, m_batchEntry, beam);
+    const int length = m_hypotheses.empty() ? lengthOf(search, m_batchEntry, beam) : m_hypotheses[beam].length;
     for (int step = 0; step < m_stepCount; ++step) {
         SequenceCell &cell = m_reordered[indexOf({step, beam})];
         if (step >= length) {
-            cell.state = CellState::Padded;
+            const bool choseEnd = !m_hypotheses.empty() && step == length && step < m_length;
+            cell.state = choseEnd ? CellState::Finished : CellState::Padded;
             cell.text = raw({step, beam}).text;
         }
         if (fillsWithEnd && cell.state != CellState::Live)

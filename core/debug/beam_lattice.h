@@ -26,8 +26,10 @@ struct LatticeCell {
     CellState state = CellState::Live;
     /// Some final beam runs through it.
     bool survives = false;
-    /// No hypothesis of the next step continues it.
+    /// No hypothesis of the next step continues it, and no final beam ends with it.
     bool fellOut = false;
+    /// A final beam left the search after it, since the next step chose the end token.
+    bool precedesEnd = false;
     /// Its parent is not a beam. That is an error only if it survives.
     bool badParent = false;
 };
@@ -59,8 +61,10 @@ public:
     int beamCount() const { return m_beamCount; }
     int64_t batchCount() const { return m_batchCount; }
     int64_t batchEntry() const { return m_batchEntry; }
-    /// The steps that count. The walk starts from the last of them.
+    /// The steps that count. The walk starts from the last of them, unless there are hypotheses.
     int length() const { return m_length; }
+    /// Empty, or one for each final beam.
+    const std::vector<Hypothesis> &hypotheses() const { return m_hypotheses; }
 
     const LatticeCell &raw(CellPlace place) const { return m_raw[indexOf(place)]; }
     const SequenceCell &reordered(CellPlace place) const { return m_reordered[indexOf(place)]; }
@@ -89,6 +93,7 @@ private:
     int64_t m_batchCount = 0;
     int64_t m_batchEntry = 0;
     int m_length = 0;
+    std::vector<Hypothesis> m_hypotheses;
     std::vector<LatticeCell> m_raw;
     std::vector<SequenceCell> m_reordered;
     std::vector<WalkMove> m_walk;

@@ -73,6 +73,11 @@ void addCross(std::vector<Primitive> &primitives, Point centre, Color color)
     primitives.emplace_back(line(centre + Point{-3, 3}, centre + Point{3, -3}, color, 1.4));
 }
 
+RoundedBox endMark(Point centre)
+{
+    return {.rect = {centre.x - 4, centre.y - 4, 8, 8}, .radius = 4, .fill = {Color::Added}, .border = {Color::Card}};
+}
+
 /// The columns and rows of one part.
 struct Grid {
     Point corner;
@@ -105,7 +110,8 @@ public:
     {
         addHead(m_latticeGrid, "Lattice", latticeNote(), true);
         addHead(m_rawGrid, "Raw", "as recorded", m_rawGrid.corner.y != m_latticeGrid.corner.y);
-        addHead(m_reorderedGrid, "Reordered", "along the parents", m_reorderedGrid.corner.y != m_rawGrid.corner.y);
+        addHead(m_reorderedGrid, "Reordered", hasHypotheses() ? "the results, best first" : "along the parents",
+                m_reorderedGrid.corner.y != m_rawGrid.corner.y);
         for (const bool onPath : {false, true})
             forEachPlace([&](CellPlace place) { addLink(place, onPath); });
         forEachPlace([&](CellPlace place) {
@@ -113,11 +119,14 @@ public:
             addRawCell(place);
             addReorderedCell(place);
         });
+        addFinalScores();
         addFoot(m_reorderedGrid.corner.y + m_reorderedGrid.size.height + 14);
         return std::move(m_result);
     }
 
 private:
+    bool hasHypotheses() const { return !m_lattice.hypotheses().empty(); }
+
     template <class Visit>
     void forEachPlace(Visit visit) const
     {
@@ -294,6 +303,8 @@ private:
         if (cell.badParent)
             text +=
                 cell.survives ? "\nIts parent is not a beam." : "\nIts parent is not a beam, but no trace follows it.";
+        else if (cell.precedesEnd)
+            text += "\nA result ends here: the next step chose the end token after it.";
         else if (cell.fellOut)
             text += "\nIt fell out here: no beam of the next step continues it.";
         return text;
@@ -318,6 +329,8 @@ private:
                                                     Color::MutedText});
         if (cell.fellOut)
             addCross(element.primitives, {rect.right() + 7, rect.center().y}, Color::Else);
+        if (cell.precedesEnd)
+            element.primitives.emplace_back(endMark({rect.right() - 1, rect.y + 1}));
         element.tooltip = tooltipOf(place);
         if (current)
             m_result.current = static_cast<int>(m_result.cells.size());
@@ -337,7 +350,7 @@ private:
     {
         const SequenceCell &cell = m_lattice.reordered(place);
         const Rect rect = rectOf(m_reorderedGrid, place);
-        const bool pending = cell.move >= m_moves || (cell.move < 0 && cell.state != CellState::Padded);
+        const bool pending = cell.move >= m_moves || (cell.move < 0 && cell.state == CellState::Live);
         Element element{.bounds = rect,
                         .primitives = {RoundedBox{.rect = rect, .radius = 5, .fill = {Color::Pill, 0.6F}}}};
         if (!pending) {
@@ -348,6 +361,15 @@ private:
         if (cell.move >= 0)
             element.tooltip = m_lattice.describeMove(cell.move);
         add(std::move(element), {{BeamPart::Reordered, place}});
+    }
+
+    void addFinalScores()
+    {
+        for (int beam = m_beams.first; hasHypotheses() && m_steps.count() > 0 && beam < m_beams.end; ++beam) {
+            const Rect last = rectOf(m_reorderedGrid, {m_steps.end - 1, beam});
+            addText(scoreText(m_lattice.hypotheses()[beam].score),
+                    {last.right() + 8, baselineFor(last.center().y, noteFont)}, noteFont, Color::MutedText);
+        }
     }
 
     void addFoot(double top)
@@ -369,6 +391,8 @@ private:
         std::vector<Primitive> cross;
         addCross(cross, {x + 14, top + 6}, Color::Else);
         addKey(cross, "fell out");
+        if (hasHypotheses())
+            addKey({endMark({x + 14, top + 6})}, "a result ends");
         if (m_beam >= 0 && m_beam < m_lattice.beamCount())
             addKey({line({x, top + 6}, {x + 18, top + 6}, Color::Accent, 2.2)},
                    "path of beam " + std::to_string(m_beam));

@@ -64,6 +64,25 @@ int64_t endTokenOf(const Tensor &tensor)
     return tensor.toInt();
 }
 
+/// Only a search that we ran has hypotheses, so its tensors are sound, and Int32.
+Tensor tokensOfHypotheses(const BeamSearch &search)
+{
+    const int64_t batchSize = search.parents.dim(1);
+    const int64_t beamCount = search.parents.dim(2);
+    std::vector<int32_t> tokens(search.tokens.size(), static_cast<int32_t>(search.endToken.value()));
+    for (int64_t entry = 0; entry < batchSize; ++entry) {
+        for (int64_t rank = 0; const Hypothesis &hypothesis : search.hypotheses[entry]) {
+            for (int64_t step = hypothesis.length - 1, beam = hypothesis.lastBeam; step >= 0; --step) {
+                const int64_t first = (step * batchSize + entry) * beamCount;
+                tokens[first + rank] = search.tokens.values<int32_t>()[first + beam];
+                beam = search.parents.values<int32_t>()[first + beam];
+            }
+            ++rank;
+        }
+    }
+    return Tensor::of(search.tokens.dims(), tokens);
+}
+
 const std::vector<std::string> knownKeys = {
     "array", "step_ids", "parent_ids", "sequence_length", "max_sequence_lengths", "end_token", "scores", "vocabulary"};
 
@@ -139,6 +158,8 @@ BeamSearch normalized(BeamSearch search)
 
 Tensor reorderedTokens(const BeamSearch &search)
 {
+    if (!search.hypotheses.empty())
+        return tokensOfHypotheses(search);
     const BeamSearch whole = normalized(search);
     const Dims &dims = search.tokens.dims();
     if (whole.lengths.rank() == 2)
@@ -160,6 +181,11 @@ Tensor reorderedTokens(const BeamSearch &search)
 bool isGatherTree(const Node &node)
 {
     return meaningOf(node) == Meaning::GatherTree;
+}
+
+bool showsBeams(const Node &node)
+{
+    return isGatherTree(node) || meaningOf(node) == Meaning::Generate;
 }
 
 BeamSearch beamSearchOfGatherTree(std::span<const Tensor> inputs)

@@ -67,7 +67,7 @@ BreakpointSet::Armed BreakpointSet::arm(size_t index, Breakpoint breakpoint, con
     bool isFound = isForAll;
     for (const Node *node : nodesWithin(map.graph().root())) {
         const bool fits =
-            breakpoint.kind != Breakpoint::Kind::Iteration || isLoop(*node) || isDataflowControl(roleOf(*node));
+            breakpoint.kind != Breakpoint::Kind::Iteration || iterates(*node) || isDataflowControl(roleOf(*node));
         const bool isMeant = isForAll || (fits && !constantOf(*node) && isNamed(*node, breakpoint.node, map));
         isFound = isFound || isMeant;
         armed.appliesTo[node->id] = isMeant && std::ranges::count(breakpoint.ignored, node->name) == 0;

@@ -43,6 +43,9 @@ std::string endingOf(const Machine &machine, const Node &loop)
     if (const Value condition = conditionOf(loop))
         return spell(falsePart(machine, condition), maxConditionLength)
                + (count > 0 ? " became false" : " was false at once");
+    if (meaningOf(loop) == Meaning::Generate)
+        return machine.event().ending == StreamEnding::CountReached ? "the sequences reached their greatest length"
+                                                                    : "every batch entry had its finished sequences";
     const LoopForm form = loopForm(loop);
     if (form.scannedCount > 0)
         return "its inputs ran out";
@@ -50,6 +53,19 @@ std::string endingOf(const Machine &machine, const Node &loop)
         return "no value went on to the next iteration";
     const bool isAtLimit = form.tripLimit && count >= machine.value(form.tripLimit).toInt();
     return isAtLimit ? "it reached its trip count" : "its condition became false";
+}
+
+/// The first iteration of a search may run another subgraph than the rest do. Their namesakes share a column.
+Values namedInputsOfSubgraphs(const Node &search)
+{
+    Values inputs;
+    for (const Region *region : search.regions) {
+        for (const Node *parameter : region->parameters) {
+            if (std::ranges::count(inputs, parameter->name, [](Value input) { return input.node->name; }) == 0)
+                inputs.push_back(parameter->output());
+        }
+    }
+    return inputs;
 }
 
 class TableBuilder {
@@ -110,11 +126,26 @@ private:
         return own == within.end() || wanted == m_request.within.end();
     }
 
+    bool isSearch() const { return meaningOf(*m_table.node) == Meaning::Generate; }
+
+    Cell cellOf(const Machine &machine, const Column &column)
+    {
+        Value value = column.value;
+        if (isSearch()) {
+            const Values &given = machine.loopVariables();
+            const auto found = std::ranges::find(given, column.name, [](Value input) { return input.node->name; });
+            if (found == given.end())
+                return {};
+            value = *found;
+        }
+        return makeCell(machine.contentOf(machine.value(value)), machine.stepCount(), m_room);
+    }
+
     void begin(const Machine &machine)
     {
         m_table.node = machine.event().node;
         m_table.within = machine.within();
-        for (const Value &variable : machine.loopVariables())
+        for (const Value &variable : isSearch() ? namedInputsOfSubgraphs(*m_table.node) : machine.loopVariables())
             m_table.columns.push_back({Column::Kind::Variable, m_map.variableName(variable), variable});
         if (const Value condition = conditionOf(*m_table.node))
             m_table.columns.push_back({Column::Kind::Condition, spell(condition, maxConditionLength), condition});
@@ -136,8 +167,7 @@ private:
             return;
         IterationTable::Row row = {.index = index, .step = machine.stepCount()};
         for (size_t column = 0; column < m_firstWatchColumn; ++column)
-            row.cells.push_back(
-                makeCell(machine.contentOf(machine.value(m_table.columns[column].value)), row.step, m_room));
+            row.cells.push_back(cellOf(machine, m_table.columns[column]));
         for (Watch &watch : m_watches) {
             const Tensor value = evaluate(watch, machine);
             row.cells.push_back(value ? makeCell(value, watch.latestStep, m_room) : Cell());

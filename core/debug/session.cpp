@@ -35,7 +35,7 @@ std::function<bool(const Machine &)> iterationTest(const Machine &from, Directio
         loop = from.event().node;
         depth = levels.size() + 1;
     }
-    const bool isFunction = loop && roleOf(*loop) == Role::Plain;
+    const bool isFunction = loop && roleOf(*loop) == Role::Plain && !iterates(*loop);
     return [loop, depth, isFunction](const Machine &machine) {
         const Event &event = machine.event();
         const bool begins = event.kind == Event::Kind::Iteration

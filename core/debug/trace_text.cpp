@@ -126,7 +126,8 @@ std::string traceRow(const TraceEvent &event)
     case TraceEvent::Kind::Iteration:
         return line("iteration", fmt::format("{}: {}", event.index, valuesText(event)));
     case TraceEvent::Kind::LoopEnd:
-        return line("loop end", fmt::format("after {}: {}", counted(event.index, "iteration"), valuesText(event)));
+        return line("loop end", "after " + counted(event.index, "iteration")
+                                    + (event.values.empty() ? "" : ": " + valuesText(event)));
     case TraceEvent::Kind::Element:
         return line("element", fmt::format("{}: {}{}", event.index, valuesText(event), event.kept ? "" : " (refused)"));
     case TraceEvent::Kind::StreamEnd:

@@ -135,7 +135,8 @@ void addContents(const Graph &graph, const Box &box, Face &face)
 {
     const Role own = box.kind == BoxKind::Owner ? roleOf(*graph.find(box.node)) : Role::Plain;
     face.rows.push_back({counted(box.nodes - (box.kind == BoxKind::Owner), "node")});
-    if (const int loops = box.loops - ((own == Role::Loop) || box.kind == BoxKind::Frame); loops > 0)
+    const bool isLoop = box.kind == BoxKind::Owner ? iterates(*graph.find(box.node)) : box.kind == BoxKind::Frame;
+    if (const int loops = box.loops - isLoop; loops > 0)
         face.chips.push_back({counted(loops, "loop"), Color::Loop});
     if (const int conds = box.conds - isConditional(own); conds > 0)
         face.chips.push_back({counted(conds, "cond")});
@@ -177,6 +178,8 @@ Face ownerFace(const Node &node, bool open)
         face.style = FaceStyle::Outlined;
         face.color = (role == Role::Loop) ? Color::Loop : Color::Group;
         face.hasNote = role == Role::Loop;
+    } else if (iterates(node)) {
+        face.color = Color::Loop;
     } else if (node.regions.size() == 1 && node.regions[0]->results.size() == 1
                && node.regions[0]->results[0].type().dtype == DType::Bool) {
         face.expression = spell(node.regions[0]->results[0]);

@@ -163,7 +163,7 @@ private:
         const Role role = roleOf(node);
         Box box{.node = node.id,
                 .nodes = 1,
-                .loops = role == Role::Loop,
+                .loops = iterates(node),
                 .conds = isConditional(role),
                 .switches = role == Role::Switch || role == Role::SwitchN};
         if (!node.regions.empty()) {

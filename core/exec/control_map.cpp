@@ -64,6 +64,10 @@ void ControlMap::nameVariables()
             m_variableNames.emplace(node->id, node->name);
         for (int index = 0; std::string & name : loopVariableNames(*node))
             m_variableNames[loopForm(*node).parameter(index++).node->id] = std::move(name);
+        for (const Region *region : meaningOf(*node) == Meaning::Generate ? node->regions : std::vector<Region *>()) {
+            for (const Node *parameter : region->parameters)
+                m_variableNames[parameter->id] = parameter->name;
+        }
     }
 }
 

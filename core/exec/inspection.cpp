@@ -16,11 +16,6 @@
 namespace switchyard {
 namespace {
 
-bool counts(const Block &block)
-{
-    return block.kind != Block::Kind::Root && block.kind != Block::Kind::Branch && block.kind != Block::Kind::Routine;
-}
-
 std::string inputText(const Tensor &tensor)
 {
     if (tensor.handle())
@@ -30,6 +25,12 @@ std::string inputText(const Tensor &tensor)
 }
 
 } // namespace
+
+bool Machine::Frame::counts() const
+{
+    using enum Block::Kind;
+    return block->kind != Root && block->kind != Branch && block->kind != Routine && iteration >= 0;
+}
 
 const Node *Machine::nextNode() const
 {
@@ -125,7 +126,7 @@ std::vector<Level> Machine::stack() const
         const Block &block = *frame.block;
         const Region *region = block.kind == Block::Kind::Frame ? nullptr : block.region;
         levels.push_back({region ? region->owner : frame.owner->node, region,
-                          counts(block) ? std::optional(frame.iteration) : std::nullopt});
+                          frame.counts() ? std::optional(frame.iteration) : std::nullopt});
     }
     return levels;
 }
@@ -134,7 +135,7 @@ Iterations Machine::iterations() const
 {
     Iterations found;
     for (const Frame &frame : m_frames) {
-        if (counts(*frame.block))
+        if (frame.counts())
             found.push_back(frame.iteration);
     }
     return found;
@@ -144,7 +145,7 @@ Iterations Machine::within() const
 {
     Iterations found = iterations();
     const bool hasJustBegun = m_event.kind == Event::Kind::Iteration || m_event.kind == Event::Kind::Call;
-    if (hasJustBegun && counts(*m_frames.back().block))
+    if (hasJustBegun && m_frames.back().counts())
         found.pop_back();
     return found;
 }
@@ -177,11 +178,11 @@ Error Machine::explained(const Error &error) const
         const Block &block = *frame.block;
         if (places.size() == maxPlaces)
             break;
-        if (block.kind == Block::Kind::Routine)
+        if (block.kind == Block::Kind::Routine && !iterates(*frame.owner->node))
             places.push_back(fmt::format("while '{}' drew elements", frame.owner->node->name));
-        else if (block.kind == Block::Kind::Function)
+        else if (block.kind == Block::Kind::Function && !frame.routine)
             places.push_back(fmt::format("for element {} of '{}'", frame.iteration, block.region->owner->name));
-        else if (counts(block))
+        else if (frame.counts())
             places.push_back(fmt::format("in iteration {} of '{}'", frame.iteration,
                                          block.kind == Block::Kind::Frame ? block.name : frame.owner->node->name));
     }

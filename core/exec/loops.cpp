@@ -1,4 +1,4 @@
-// Every kind of structured loop, as LoopForm describes it.
+// Every kind of structured loop, as LoopForm describes it, and the searches, which a Routine drives.
 
 #include "core/exec/machine.h"
 
@@ -152,6 +152,30 @@ bool Machine::endLoop()
     const int64_t count = frame.iteration;
     m_frames.pop_back();
     return complete(Event::Kind::LoopEnd, count);
+}
+
+bool Machine::followSearch(Request request)
+{
+    Frame &frame = m_frames.back();
+    const Instruction &search = *frame.owner;
+    m_beams = std::move(request.beams);
+    if (request.kind == Request::Kind::Return) {
+        SWITCHYARD_ASSERT(std::ssize(request.values) == search.outputCount);
+        std::ranges::move(request.values, m_slots.begin() + search.firstOutput);
+        m_frames.pop_back();
+        m_eventBlock = 0;
+        m_event.ending = request.ending;
+        return complete(Event::Kind::LoopEnd, request.index);
+    }
+    const int index = m_program->blockOfFunction.at(request.function);
+    const std::vector<Slot> &parameters = m_program->blocks[index].parameters;
+    SWITCHYARD_ASSERT(request.values.size() == parameters.size());
+    for (size_t i = 0; i < parameters.size(); ++i)
+        m_slots[parameters[i]] = std::move(request.values[i]);
+    const bool isIteration = request.kind == Request::Kind::Iteration;
+    frame.iteration = isIteration ? request.index : -1;
+    enter(index);
+    return emitForLoop(isIteration ? Event::Kind::Iteration : Event::Kind::Call, search.node, request.index, index);
 }
 
 } // namespace switchyard

@@ -247,6 +247,8 @@ bool Machine::resumeRoutine(Tensors returned)
     if (frame.routine.use_count() > 1)
         frame.routine = frame.routine->clone();
     Request request = frame.routine->resume(*this, std::move(returned));
+    if (iterates(*frame.owner->node))
+        return followSearch(std::move(request));
     if (request.kind == Request::Kind::Call)
         return callFunction(std::move(request));
     if (request.kind != Request::Kind::Return) {
@@ -292,7 +294,9 @@ bool Machine::endFunction()
     Tensors returned;
     for (int i = 0; i < std::ssize(block.results); ++i)
         returned.push_back(result(block, i));
-    m_frames.pop_back();
+    // A search runs its subgraphs in its own frame.
+    if (!m_frames.back().routine)
+        m_frames.pop_back();
     return resumeRoutine(std::move(returned));
 }
 

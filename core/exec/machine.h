@@ -28,6 +28,7 @@ struct Event {
     int64_t index = 0;
     /// For Element: false if a predicate refused it.
     bool kept = true;
+    /// For StreamEnd, and for the LoopEnd of a search.
     StreamEnding ending = StreamEnding::SourceExhausted;
 
     bool isOfLoop() const { return kind == Kind::Iteration || kind == Kind::LoopEnd; }
@@ -102,10 +103,13 @@ public:
     Iterations iterations() const;
     /// Of the loops around the event's node, so without the one that an Iteration or a Call begins.
     Iterations within() const;
-    /// At an Iteration or a LoopEnd, the values that the loop carries.
+    /// At an Iteration or a LoopEnd, the values that the loop carries. For a search, those that it gives the subgraph
+    /// of this iteration, and so none at its end.
     const Values &loopVariables() const { return m_program->blocks[m_eventBlock].carried; }
     /// At an Element, its components.
     const Tensors &element() const { return m_element; }
+    /// At an Iteration or a LoopEnd of a search, what it has chosen so far.
+    const std::shared_ptr<const BeamSearch> &beams() const { return m_beams; }
 
     void measure(Footprint &footprint) const;
 
@@ -118,6 +122,7 @@ private:
         int64_t serial = 0;
         /// For a frame, the last serial before its first iteration.
         int64_t serialAtStart = 0;
+        /// Negative while a search runs a subgraph that is no iteration.
         int64_t iteration = 0;
         /// For a loop, the most iterations, and the block of its body.
         int64_t limit = 0;
@@ -128,6 +133,9 @@ private:
         /// What a loop has gathered for each output that it stacks.
         std::vector<TensorSlots> rows;
         std::shared_ptr<Routine> routine;
+
+        /// Whether it stands in an iteration.
+        bool counts() const;
     };
 
     Resources &resources() override { return m_resources; }
@@ -174,6 +182,7 @@ private:
     bool endBody();
     void carryResults();
     bool endLoop();
+    bool followSearch(Request request);
     // and in inspection.cpp.
     Error explained(const Error &error) const;
     Error missingKernels(const Node &reached) const;
@@ -195,6 +204,7 @@ private:
     Event m_event;
     int m_eventBlock = 0;
     Tensors m_element;
+    std::shared_ptr<const BeamSearch> m_beams;
     /// Scratch space, so that a step allocates nothing.
     std::vector<const Tensor *> m_inputs;
     Tensors m_swapped;

@@ -172,6 +172,8 @@ private:
             m_program.firstSlotOfNode[parameters[i]->id] = block.parameters.back();
             if (isNeeded(*parameters[i], static_cast<int>(i)))
                 m_program.blockOfNode[parameters[i]->id] = index;
+            if (meaningOf(*block.region->owner) == Meaning::Generate)
+                block.carried.push_back(parameters[i]->output());
         }
     }
 

@@ -68,7 +68,8 @@ struct Block {
     std::vector<Slot> parameters;
     /// noSlot for one that nothing needs.
     std::vector<Slot> results;
-    /// What a loop carries, if it is needed: its body's parameters, or a frame's Merges.
+    /// What a loop carries, if it is needed: its body's parameters, or a frame's Merges. For a search's subgraph,
+    /// all its parameters.
     Values carried;
     /// For a loop's body, the loop's form.
     LoopForm form;

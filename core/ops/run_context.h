@@ -5,6 +5,8 @@
 
 namespace switchyard {
 
+struct BeamSearch;
+
 /// What a stateful kernel may ask of the run that calls it.
 class RunContext {
 public:
@@ -17,7 +19,7 @@ protected:
     ~RunContext() = default;
 };
 
-/// Why a dataset gave no more elements.
+/// Why a dataset gave no more elements, or a search took no more steps.
 enum class StreamEnding { SourceExhausted, PredicateFalse, CountReached };
 
 /// "source exhausted", "predicate false", "count reached".
@@ -32,9 +34,10 @@ inline std::string_view endingText(StreamEnding ending)
 struct Request {
     enum class Kind {
         Call,      ///< Run `function` on `values`, for element `index`.
+        Iteration, ///< The same, as iteration `index` of an op that iterates(). Its Calls lie outside all iterations.
         Element,   ///< Report that element `index` of `node` is `values`, and whether it is kept.
         StreamEnd, ///< Report that `node` ended after `index` elements.
-        Return,    ///< The op's outputs are `values`.
+        Return,    ///< The op's outputs are `values`. If it iterates, it did so `index` times.
     };
 
     Kind kind = Kind::Return;
@@ -44,6 +47,8 @@ struct Request {
     int64_t index = 0;
     bool kept = true;
     StreamEnding ending = StreamEnding::SourceExhausted;
+    /// What a search has chosen so far.
+    std::shared_ptr<const BeamSearch> beams;
 };
 
 /// The evaluation of an op that calls regions. It is plain data between requests, so a run can pause inside it.
@@ -52,7 +57,7 @@ public:
     virtual ~Routine() = default;
     virtual std::unique_ptr<Routine> clone() const = 0;
     virtual void measure(Footprint &footprint) const = 0;
-    /// `returned` holds the function's results if the last request was a Call. Throws Error as a kernel does.
+    /// `returned` holds the function's results if the last request ran one. Throws Error as a kernel does.
     virtual Request resume(RunContext &context, Tensors returned) = 0;
 };
 

@@ -60,7 +60,8 @@ std::string countsText(const std::vector<Node *> &nodes, std::initializer_list<R
 {
     std::map<std::pair<const Role *, std::string_view>, int64_t> counts;
     for (const Node *node : nodes) {
-        if (const Role *role = std::ranges::find(roles, roleOf(*node)); role != roles.end())
+        if (const Role *role = std::ranges::find(roles, iterates(*node) ? Role::Loop : roleOf(*node));
+            role != roles.end())
             ++counts[{role, titleOf(*node)}];
     }
     std::string text = counted(std::ssize(nodes), "node");
@@ -118,7 +119,7 @@ Json controlFlowJson(const Conversion &conversion)
         const int depth = depths[owner] + 1;
         depths[node] = depth;
         const Role role = roleOf(*node);
-        if (!isConditional(role) && !(role == Role::Loop))
+        if (!isConditional(role) && !iterates(*node))
             continue;
         Json &entry = found.emplace_back(Json{{"node", node->name},
                                               {"op", node->op.name()},

@@ -1,7 +1,8 @@
-// Finds the tensors of a beam search in a debug run.
+#include "core/views/debug_beams.h"
 
 #include "core/graph/walk.h"
 #include "core/ops/values/tensor_list.h"
+#include "core/support/context.h"
 #include "core/support/parse_number.h"
 #include "core/tensor/rearrange.h"
 #include "core/views/debug_run.h"
@@ -22,9 +23,9 @@ BeamChoice guessBeams(const Graph &graph)
             .endToken = firstInput({"end_token"})};
 }
 
-bool hasGatherTree(const Graph &graph)
+bool hasNodeWithBeams(const Graph &graph)
 {
-    return std::ranges::any_of(nodesWithin(graph.root()), [](const Node *node) { return isGatherTree(*node); });
+    return std::ranges::any_of(nodesWithin(graph.root()), [](const Node *node) { return showsBeams(*node); });
 }
 
 /// Gathers what a named tensor is in the course of a run.
@@ -72,54 +73,109 @@ private:
     bool m_isVariable = false;
 };
 
-FoundBeams collectBeams(const DebugSession &session, const BeamChoice &choice)
-{
-    const std::optional<int64_t> endNumber = parseNumber<int64_t>(choice.endToken);
-    std::vector<Collector> collectors;
-    for (const std::string &name :
-         {choice.tokens, choice.parents, choice.lengths, choice.scores, endNumber ? "" : choice.endToken})
-        collectors.emplace_back(name, session.controlMap());
-
-    FoundBeams found{.source = choice.tokens + " and " + choice.parents};
-    BeamSearch search;
-    bool wantsNode = choice.tokens.empty() || choice.parents.empty();
-    session.replay([&](const Machine &machine) {
-        for (Collector &collector : collectors)
-            collector.observe(machine);
-        // Its inputs are read before it runs, since a bad parent makes it fail.
-        const Node *next = wantsNode ? machine.nextNode() : nullptr;
-        if (next && isGatherTree(*next) && (choice.node.empty() || choice.node == next->name)) {
-            Tensors inputs;
-            for (const Value &input : next->inputs)
-                inputs.push_back(machine.value(input));
-            wantsNode = std::ranges::count(inputs, Tensor()) > 0;
-            if (!wantsNode) {
-                search = beamSearchOfGatherTree(inputs);
-                found.source = next->name;
-            }
+class BeamFinder {
+public:
+    BeamFinder(const ControlMap &map, const BeamChoice &choice)
+        : m_choice(choice == BeamChoice() && !hasNodeWithBeams(map.graph()) ? guessBeams(map.graph()) : choice),
+          m_endNumber(parseNumber<int64_t>(m_choice.endToken)),
+          m_wantsNode(m_choice.tokens.empty() || m_choice.parents.empty()),
+          m_source(m_choice.tokens + " and " + m_choice.parents)
+    {
+        for (const std::string &name : {m_choice.tokens, m_choice.parents, m_choice.lengths, m_choice.scores,
+                                        m_endNumber ? "" : m_choice.endToken}) {
+            m_collectors.emplace_back(name, map);
+            m_collectsAny = m_collectsAny || !name.empty();
         }
-        return true;
-    });
-
-    Tensor endToken;
-    Tensor *parts[] = {&search.tokens, &search.parents, &search.lengths, &search.scores, &endToken};
-    for (size_t index = 0; index < collectors.size(); ++index) {
-        if (const Tensor collected = collectors[index].result())
-            *parts[index] = collected;
     }
-    if (endToken || endNumber)
-        search.endToken = endNumber ? *endNumber : endToken.toInt();
-    if (search.tokens && search.parents)
-        found.search = std::move(search);
-    return found;
-}
+
+    /// False once the rest of the run can add nothing.
+    bool observe(const Machine &machine)
+    {
+        for (Collector &collector : m_collectors)
+            collector.observe(machine);
+        if (m_wantsNode)
+            followSearch(machine);
+        if (m_wantsNode && !m_runningSearch)
+            readGatherTree(machine);
+        return m_wantsNode || m_collectsAny;
+    }
+
+    FoundBeams result() const
+    {
+        BeamSearch search = m_search;
+        Tensor endToken;
+        Tensor *parts[] = {&search.tokens, &search.parents, &search.lengths, &search.scores, &endToken};
+        for (size_t index = 0; index < m_collectors.size(); ++index) {
+            if (const Tensor collected = m_collectors[index].result())
+                *parts[index] = collected;
+        }
+        if (endToken || m_endNumber)
+            search.endToken = m_endNumber ? *m_endNumber : endToken.toInt();
+        // The hypotheses are places in the search's own tensors.
+        if (search.tokens != m_search.tokens || search.parents != m_search.parents
+            || search.lengths != m_search.lengths)
+            search.hypotheses.clear();
+        return {m_source, search.tokens && search.parents ? std::optional(std::move(search)) : std::nullopt};
+    }
+
+private:
+    bool isChosen(const Node &node) const { return m_choice.node.empty() || m_choice.node == node.name; }
+
+    void followSearch(const Machine &machine)
+    {
+        const Event &event = machine.event();
+        if (!event.isOfLoop() || meaningOf(*event.node) != Meaning::Generate
+            || !(m_runningSearch ? event.node == m_runningSearch : isChosen(*event.node)))
+            return;
+        m_runningSearch = event.node;
+        m_source = event.node->name;
+        if (event.index > 0)
+            m_search = *machine.beams();
+        m_wantsNode = event.kind != Event::Kind::LoopEnd;
+    }
+
+    /// Its inputs are read before it runs, since a bad parent makes it fail.
+    void readGatherTree(const Machine &machine)
+    {
+        const Node *next = machine.nextNode();
+        if (!next || !isGatherTree(*next) || !isChosen(*next))
+            return;
+        Tensors inputs;
+        for (const Value &input : next->inputs)
+            inputs.push_back(machine.value(input));
+        m_wantsNode = std::ranges::count(inputs, Tensor()) > 0;
+        if (!m_wantsNode) {
+            m_search = beamSearchOfGatherTree(inputs);
+            m_source = next->name;
+        }
+    }
+
+    const BeamChoice m_choice;
+    const std::optional<int64_t> m_endNumber;
+    std::vector<Collector> m_collectors;
+    bool m_collectsAny = false;
+    bool m_wantsNode;
+    const Node *m_runningSearch = nullptr;
+    std::string m_source;
+    BeamSearch m_search;
+};
 
 } // namespace
 
 bool hasBeams(const Graph &graph)
 {
     const BeamChoice guess = guessBeams(graph);
-    return (!guess.tokens.empty() && !guess.parents.empty()) || hasGatherTree(graph);
+    return (!guess.tokens.empty() && !guess.parents.empty()) || hasNodeWithBeams(graph);
+}
+
+FoundBeams runToBeams(const Graph &graph, const Feeds &feeds, const RunOptions &options, const BeamChoice &choice)
+{
+    const ControlMap map(graph);
+    BeamFinder finder(map, choice);
+    Machine machine(planRun(graph, feeds, options));
+    for (bool goesOn = true; finder.observe(machine) && goesOn; throwIfStopped())
+        goesOn = machine.step();
+    return finder.result();
 }
 
 const FoundBeams &DebugRun::findBeams(const BeamChoice &choice)
@@ -127,8 +183,9 @@ const FoundBeams &DebugRun::findBeams(const BeamChoice &choice)
     const std::pair key(choice, m_session->timeline().lastStep);
     if (key == m_beamsKey)
         return m_beams;
-    const bool guesses = choice == BeamChoice() && !hasGatherTree(m_session->graph());
-    FoundBeams found = collectBeams(*m_session, guesses ? guessBeams(m_session->graph()) : choice);
+    BeamFinder finder(m_session->controlMap(), choice);
+    m_session->replay([&finder](const Machine &machine) { return finder.observe(machine); });
+    FoundBeams found = finder.result();
     if (found.search && !m_vocabulary.empty())
         found.search->vocabulary = readVocabulary(m_vocabulary);
     m_beamsKey = key;

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "core/debug/beam_search.h"
 #include "core/pipeline/provenance.h"
-#include "core/views/debug_settings.h"
+#include "core/views/debug_beams.h"
 
 namespace switchyard {
 
@@ -41,16 +40,6 @@ struct RunMoment {
     /// The first value that holds one among the node's outputs and inputs, or with no node, the graph's outputs.
     Value findSpecial(const Node *around, Special special) const;
 };
-
-struct FoundBeams {
-    /// "GatherTree 'decoder/GatherTree'", "step_ids and parent_ids".
-    std::string source;
-    /// Unset if the run has not got so far.
-    std::optional<BeamSearch> search;
-};
-
-/// Whether a graph has a GatherTree node, or inputs that are named as its arguments.
-bool hasBeams(const Graph &graph);
 
 /// A debug session on one stage of a workspace's model. Use it from one thread at a time.
 class DebugRun {

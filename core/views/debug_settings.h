@@ -8,14 +8,14 @@ namespace switchyard {
 
 /// The tensors of a beam search, by name. One inside a loop is collected over the iterations, and a list is stacked.
 struct BeamChoice {
-    /// These two, if empty, are those of the GatherTree node, with its lengths and its end token.
+    /// These two, if empty, are those of a search or a GatherTree node, with its lengths and its end token.
     std::string tokens;
     std::string parents;
     std::string lengths;
     std::string scores;
     /// A number, or a tensor's name.
     std::string endToken;
-    /// Which GatherTree node; if empty, the first to run.
+    /// Which such node; if empty, the first to run.
     std::string node;
 
     bool operator==(const BeamChoice &) const = default;

@@ -67,6 +67,9 @@ OutlineEntry ownerEntry(const Node &node, int parent)
     if (role == Role::Loop) {
         entry.detail = counted(loopForm(node).carriedCount, "variable");
         entry.color = diagram::Color::Loop;
+    } else if (iterates(node)) {
+        entry.detail = "a loop over tokens";
+        entry.color = diagram::Color::Loop;
     } else if (isConditional(role)) {
         entry.detail = spellPredicate(node, 20);
         entry.color = diagram::Color::Control;

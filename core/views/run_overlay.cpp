@@ -255,7 +255,7 @@ private:
         const int box = entry.iteration ? boxOf(*entry.node, entry.region) : noElement;
         if (box == noElement || !m_elements[box].open)
             return;
-        const bool isFunction = entry.region && entry.region->kind == RegionKind::Function;
+        const bool isFunction = entry.region && entry.region->kind == RegionKind::Function && !iterates(*entry.node);
         m_overlay.marks.push_back(note(m_elements[box],
                                        fmt::format("{} {}", isFunction ? "element" : "iteration", *entry.iteration),
                                        Color::Loop));

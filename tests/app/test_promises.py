@@ -121,6 +121,9 @@ class Json(Sandbox):
                    '{"array": [[7, 8], [1, 2]], "parent_ids": [[0, 0], [1, 0]], "sequence_length": [2, 2]}')
         self.assertEqual(json.loads(self.call("beams beams.json --json")),
                          {"beams": {"dtype": "int32", "shape": [2, 2], "data": [8, 7, 1, 2]}})
+        model = CASES / "faithful/beam_search_names/model.onnx"
+        printed = self.call(["beams", model, "--feed", "input_ids=[[3,5]]", "--json"])
+        self.assert_form(json.loads(printed), {"beams": TENSOR, "scores": TENSOR})
 
     def test_ops(self):
         self.assert_form(json.loads(self.call("ops --json")),

@@ -28,7 +28,7 @@ void showBeams(Debugger &debugger, const BeamChoice &choice, Tabs &tabs, BeamsVi
 void askForBeamTensors(Debugger &debugger, Tabs &tabs, BeamsView &view)
 {
     const BeamChoice &now = debugger.settings().beams;
-    const QString fromNode = BeamsView::tr("from the GatherTree node");
+    const QString fromNode = BeamsView::tr("from the search or the GatherTree node");
     const QString optional = BeamsView::tr("optional");
     askForm(view.window(), BeamsView::tr("Beam Tensors"),
             BeamsView::tr("Name tensors or loop variables. One inside a loop is collected over its iterations, and a "
@@ -90,7 +90,7 @@ QAction *attachBeams(Debugger &debugger, const WindowParts &parts)
     });
     QObject::connect(&parts.panes, &StagePanes::nodeMenuOpening, view,
                      [&debugger, &tabs, view](QMenu *menu, Stage, const Node &node) {
-                         if (isGatherTree(node))
+                         if (showsBeams(node))
                              menu->addAction(BeamsView::tr("Show Beams"), view,
                                              [&debugger, &tabs, view, name = node.name] {
                                                  showBeams(debugger, {.node = name}, tabs, *view);

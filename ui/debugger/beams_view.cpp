@@ -10,15 +10,6 @@
 #include <QSlider>
 
 namespace switchyard::ui {
-namespace {
-
-bool isSame(const BeamSearch &a, const BeamSearch &b)
-{
-    return a.tokens == b.tokens && a.parents == b.parents && a.lengths == b.lengths && a.scores == b.scores
-           && a.endToken == b.endToken && a.vocabulary == b.vocabulary;
-}
-
-} // namespace
 
 BeamsView::BeamsView()
     : m_tools(new QWidget), m_source(new ElidedLabel({}, "strong")), m_walkTools(new QWidget),
@@ -67,7 +58,7 @@ void BeamsView::setAbsent(const QString &reason)
 void BeamsView::setSearch(const QString &source, BeamSearch search)
 {
     m_source->setText(QFontMetrics(sansFont()).elidedText(source, Qt::ElideLeft, 170));
-    if (isSame(search, m_search))
+    if (search == m_search)
         return;
     m_search = std::move(search);
     showEntry(0);

@@ -2,6 +2,7 @@
 
 #include "core/dialects/onnx/contrib/contrib_ops.h"
 #include "core/dialects/onnx/ops/onnx_ops.h"
+#include "core/dialects/onnx/search/search_ops.h"
 #include "core/dialects/onnx/signature_table.h"
 #include "core/passes/pass.h"
 #include "core/tensor/tensor_text.h"
@@ -22,7 +23,7 @@ public:
         using namespace onnx_ops;
         for (const auto add :
              {addControlOps, addElementwiseOps, addReductionOps, addShapeOps, addIndexOps, addWindowOps, addLayerOps,
-              addSignalOps, addRandomOps, addCompositeOps, addAttentionOps, addImageOps, addTextOps, addSequenceMap,
+              addSignalOps, addRandomOps, addCompositeOps, onnx_search::addSearchOps, addAttentionOps, addImageOps, addTextOps, addSequenceMap,
               addMlOps, addMeanings, addFoldingLimits, addContribOps})
             add(ops);
     }
