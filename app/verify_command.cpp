@@ -9,6 +9,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <limits>
+
 namespace switchyard::app {
 namespace {
 
@@ -23,6 +25,7 @@ public:
             "Examples:\n"
             "  switchyard verify model.pb\n"
             "  switchyard verify model.pb converted.pb --feed a.npz --feed b.npz\n"
+            "  switchyard verify model.onnx model_fp16.onnx --feed inputs.npz --layers\n"
             "  switchyard verify model.onnx --feed inputs.npz --expect outputs.npz"};
     }
 
@@ -37,7 +40,10 @@ public:
               {"loops", "conds", "after", "onnx"}},
              {"--expect", &m_recording, "FILE",
               "Compare with recorded values: an .npz or a JSON file, or an ONNX test_data_set folder"},
-             {"--tolerance", &m_tolerance, "X", "For floats, both absolute and relative (default: 1e-5)"},
+             {"--tolerance", &m_tolerance, "X",
+              "For floats, both absolute and relative (default: 1e-5, or what suits a narrower model)"},
+             {"--layers", &m_listsLayers, "",
+              "List the error of every tensor that the two share, and name the suspect"},
              {"--trials", &m_trials, "N", "Make up at most this many sets of inputs (default: 100)"},
              {"--save-feed", &m_savedFeed, "FILE", "Write the inputs that show a difference to this .npz file"},
              {"--json", &m_isJson, "", "Print the verdict as one JSON object"}});
@@ -45,7 +51,7 @@ public:
 
     ExitStatus run() override
     {
-        if (!(m_tolerance >= 0) || m_trials < 1 || m_trials > INT32_MAX)
+        if (!(m_tolerance >= 0 || m_tolerance == notGiven) || m_trials < 1 || m_trials > INT32_MAX)
             throw UsageError("--tolerance cannot be negative, and --trials must be at least 1.");
         if (!m_other.empty() && stage() != Stage::After)
             throw UsageError("--stage chooses among the stages of one model, so it cannot go with two.");
@@ -70,6 +76,8 @@ public:
     }
 
 private:
+    static constexpr double notGiven = std::numeric_limits<double>::lowest();
+
     Stage stage() const { return stageFromName(m_stage).value(); }
 
     VerifyOptions startVerifying(const Graph &before) const
@@ -77,7 +85,8 @@ private:
         announcePhase(Phase::Verifying);
         return {.feeds = trialsFromArguments(m_arguments.feedArguments(), m_arguments.workspaceFeeds(before), before),
                 .maxTrials = static_cast<int>(m_trials),
-                .tolerance = m_tolerance,
+                .tolerance = m_tolerance == notGiven ? std::nullopt : std::optional(m_tolerance),
+                .listsLayers = m_listsLayers,
                 .run = m_arguments.runOptions()};
     }
 
@@ -96,6 +105,7 @@ private:
         VerifyOptions options = startVerifying(first.before());
         nameSides(options, m_other);
         options.areStages = false;
+        options.mayDifferInPrecision = true;
         return verifyGraphs(first.before(), second->before(), options);
     }
 
@@ -131,8 +141,10 @@ private:
             std::string text = jsonText(verdictJson(verdict));
             printLine(text.erase(text.find_last_not_of('\n') + 1));
         } else {
-            for (const std::string &line : verdictLines(verdict))
-                printLine(printable(line));
+            for (const auto &lines : {layerLines(verdict), verdictLines(verdict)}) {
+                for (const std::string &line : lines)
+                    printLine(printable(line));
+            }
         }
         if (verdict.failure)
             printError(*verdict.failure);
@@ -146,8 +158,9 @@ private:
     std::string m_stage = "after";
     std::string m_recording;
     std::string m_savedFeed;
-    double m_tolerance = VerifyOptions().tolerance;
+    double m_tolerance = notGiven;
     int64_t m_trials = VerifyOptions().maxTrials;
+    bool m_listsLayers = false;
     bool m_isJson = false;
 };
 

@@ -1,21 +1,9 @@
 #pragma once
 
-#include "core/exec/machine.h"
+#include "core/compare/side_by_side.h"
+#include "core/compare/tensor_difference.h"
 
 namespace switchyard {
-
-/// How two values differ, such as "element [1,2] is 3 in before but 4 in after"; nothing if they agree.
-///
-/// Floats agree within `tolerance`, both absolute and relative, and NaN agrees with NaN. Lists and drawn datasets
-/// are compared item by item; other handles always agree.
-std::optional<std::string> differenceBetween(const Tensor &a, const Tensor &b, double tolerance,
-                                             std::string_view nameOfA, std::string_view nameOfB);
-
-/// One step of a 16-bit float, below which no tolerance makes sense. 0 for any other dtype.
-double minToleranceOf(DType dtype);
-
-/// Whether agreeing with it shows anything: it has an element that is finite, or is a list or a dataset with items.
-bool holdsValues(const Tensor &tensor);
 
 /// By the id of a node of one graph, the node of another that computes the same; null if there is none.
 using NodeMatches = std::vector<const Node *>;
@@ -25,24 +13,19 @@ NodeMatches matchByOrigin(const Graph &first, const Graph &second);
 /// For two files. Only names that are unique in both count, alone or after those of the enclosing nodes.
 NodeMatches matchByName(const Graph &first, const Graph &second);
 
-/// A value that two runs computed differently.
-struct Divergence {
-    /// Of the second graph.
-    Value value;
-    Iterations within;
-    /// The loops around it, each with its iteration.
-    std::vector<Level> stack;
-    Tensor first;
-    Tensor second;
-};
+/// Gives the name by which to find a value in another graph, or "" to leave it out.
+using ValueNaming = std::function<std::string(Value)>;
+/// The values that have the same name in the two graphs, and share it with no other, as for matchByName().
+std::vector<ValuePair> namesakes(const Graph &first, const Graph &second, const ValueNaming &nameInFirst,
+                                 const ValueNaming &nameInSecond);
 
-/// Finds the earliest value of the second run that differs from its match in the first. A run that fails counts as
-/// far as it gets.
-///
-/// The two may order their work differently, so values of the first wait for their matches, but only up to
-/// `memoryBudget` bytes: the nodes that do not fit are compared in further runs.
-std::optional<Divergence> findFirstDivergence(const std::shared_ptr<const Program> &first,
-                                              const std::shared_ptr<const Program> &second, const NodeMatches &matches,
-                                              double tolerance, size_t memoryBudget);
+/// Output by output, in the second graph's order.
+std::vector<ValuePair> outputsOfMatches(const Graph &second, const NodeMatches &matches);
+
+/// The earliest meeting in the second run at which the two values of a pair differ.
+std::optional<Meeting> findFirstDivergence(const std::shared_ptr<const Program> &first,
+                                           const std::shared_ptr<const Program> &second,
+                                           std::span<const ValuePair> pairs, const Tolerance &tolerance,
+                                           size_t memoryBudget);
 
 } // namespace switchyard

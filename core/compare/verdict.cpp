@@ -32,11 +32,43 @@ std::vector<std::string> differenceLines(const Verdict &verdict)
     const Diagnostic &found = verdict.difference->diagnostic;
     std::vector<std::string> lines = {fmt::format("{} and {} differ at node '{}'. {}", verdict.firstName,
                                                   verdict.secondName, found.node, found.cause)};
+    if (const auto &suspect = verdict.suspect; suspect && !found.cause.starts_with(suspect->reason))
+        lines.push_back(fmt::format("The suspect is '{}'. {}", suspect->node, suspect->reason));
+    lines.insert(lines.end(), verdict.allowances.begin(), verdict.allowances.end());
     if (!found.remedy.empty())
         lines.push_back(found.remedy.text());
     for (const auto &[name, tensor] : verdict.difference->feeds)
         lines.push_back(fmt::format("  with {} = {}", name, summarize(tensor, 16)));
     return lines;
+}
+
+/// The arithmetic on shapes and indices would double the table.
+bool isPlainlyEqual(const Verdict::LayerRow &row)
+{
+    return row.error.kind == TensorError::Kind::Discrete && row.error.relative == 0;
+}
+
+/// JSON has no infinity, and a number still sorts where it should.
+double finite(double value, double most)
+{
+    return std::clamp(value, -most, most);
+}
+
+Json layersJson(const std::vector<Verdict::LayerRow> &rows)
+{
+    Json layers = Json::array();
+    for (const Verdict::LayerRow &row : rows) {
+        const TensorError &error = row.error;
+        layers.push_back({{"tensor", row.tensor},
+                          {"node", row.node},
+                          {"within", row.within},
+                          {"max_abs", finite(error.maxAbs, 1e308)},
+                          {"cosine", error.cosine},
+                          {"snr_db", finite(error.snrDb, 999)}});
+        if (error.kind == TensorError::Kind::NonFinite || error.kind == TensorError::Kind::OtherShape)
+            layers.back()["mismatch"] = error.kind == TensorError::Kind::NonFinite ? "not finite" : "shape";
+    }
+    return layers;
 }
 
 } // namespace
@@ -72,6 +104,51 @@ Diagnostics caveatsOf(const Verdict &verdict)
     return caveats;
 }
 
+std::vector<std::string> layerLines(const Verdict &verdict)
+{
+    if (!verdict.layers || verdict.failure)
+        return {};
+    if (verdict.layers->empty())
+        return {"No tensor could be compared layer by layer.", ""};
+    std::vector<std::string> iterations;
+    size_t iterationWidth = 0;
+    size_t opWidth = 2;
+    for (const Verdict::LayerRow &row : *verdict.layers) {
+        iterations.push_back(row.within.empty() ? "" : toString(Dims(row.within.begin(), row.within.end())));
+        if (!row.within.empty())
+            iterationWidth = std::max({iterationWidth, iterations.back().size() + 2, size_t{11}});
+        opWidth = std::max(opWidth, isPlainlyEqual(row) ? 0 : row.op.size());
+    }
+    const auto line = [&](std::string_view figures, std::string_view iteration, std::string_view op,
+                          std::string_view tensor) {
+        return fmt::format("{:>28}  {:<{}}{:<{}}  {}", figures, iteration, iterationWidth, op, opWidth, tensor);
+    };
+    std::vector<std::string> lines = {
+        line("max abs     cosine  SNR dB", iterationWidth > 0 ? "iteration" : "", "op", "tensor")};
+    for (size_t i = 0; i < iterations.size(); ++i) {
+        const Verdict::LayerRow &row = (*verdict.layers)[i];
+        if (isPlainlyEqual(row))
+            continue;
+        const TensorError &error = row.error;
+        const std::string figures =
+            error.kind == TensorError::Kind::NonFinite
+                ? fmt::format("{:g} for {:g}", error.worstActual, error.worstExpected)
+            : error.kind == TensorError::Kind::OtherShape
+                ? "another shape"
+                : fmt::format("{:.3g} {:10.6f} {:>7.1f}", error.maxAbs, error.cosine, error.snrDb);
+        const auto &suspect = verdict.suspect;
+        const bool isSuspect = suspect && suspect->node == row.node && suspect->within == row.within;
+        lines.push_back(line(figures, iterations[i], row.op, row.tensor + (isSuspect ? "  <- suspect" : "")));
+    }
+    if (lines.size() == 1)
+        lines.clear();
+    if (const int64_t count = std::ranges::count_if(*verdict.layers, isPlainlyEqual); count > 0)
+        lines.push_back(
+            fmt::format("Not shown: {} of integers, booleans or strings with no error.", counted(count, "row")));
+    lines.emplace_back();
+    return lines;
+}
+
 std::vector<std::string> verdictLines(const Verdict &verdict)
 {
     if (verdict.difference)
@@ -82,6 +159,7 @@ std::vector<std::string> verdictLines(const Verdict &verdict)
         fmt::format("{} and {} agree on {} of inputs{}.", verdict.firstName, verdict.secondName,
                     counted(verdict.agreedCount, "set"),
                     verdict.failedCount ? fmt::format(", and both fail on {}", verdict.failedCount) : "")};
+    lines.insert(lines.end(), verdict.allowances.begin(), verdict.allowances.end());
     if (verdict.parts.size() == 1 && verdict.unreached.empty())
         lines.push_back(fmt::format("'{}' was reached.", verdict.parts[0].label));
     else if (!verdict.parts.empty() && verdict.unreached.empty())
@@ -100,17 +178,22 @@ Json verdictJson(const Verdict &verdict)
     const Json difference =
         found ? Json{{"node", found->diagnostic.node}, {"within", found->within}, {"text", found->diagnostic.cause}}
               : Json();
-    return {{"agree", !verdict.problem()},
-            {"trials",
-             {{"run", verdict.agreedCount + verdict.failedCount + (found ? 1 : 0)},
-              {"skipped", verdict.skippedCount()},
-              {"both_failed", verdict.failedCount}}},
-            {"skipped", skipped},
-            {"unreached", labelsOf(verdict.unreached)},
-            {"uncompared", verdict.uncompared},
-            {"difference", difference},
-            {"suspect", found ? Json(found->diagnostic.node) : Json()},
-            {"error", verdict.failure && !found ? Json(verdict.failure->text()) : Json()}};
+    Json json = {{"agree", !verdict.problem()},
+                 {"trials",
+                  {{"run", verdict.agreedCount + verdict.failedCount + (found ? 1 : 0)},
+                   {"skipped", verdict.skippedCount()},
+                   {"both_failed", verdict.failedCount}}},
+                 {"skipped", skipped},
+                 {"unreached", labelsOf(verdict.unreached)},
+                 {"uncompared", verdict.uncompared},
+                 {"difference", difference},
+                 {"suspect", found ? Json(verdict.suspect ? verdict.suspect->node : found->diagnostic.node) : Json()},
+                 {"error", verdict.failure && !found ? Json(verdict.failure->text()) : Json()}};
+    if (verdict.tolerance.isOfWholeTensor)
+        json["chosen_tolerance"] = verdict.tolerance.value;
+    if (verdict.layers)
+        json["layers"] = layersJson(*verdict.layers);
+    return json;
 }
 
 } // namespace switchyard

@@ -2,16 +2,16 @@
 
 #include "core/analysis/effects.h"
 #include "core/analysis/liveness.h"
-#include "core/compare/divergence.h"
+#include "core/compare/blame.h"
 #include "core/compare/made_inputs.h"
 #include "core/compare/name_pairing.h"
 #include "core/compare/random_twins.h"
 #include "core/support/text.h"
+#include "core/tensor/cast.h"
 
 #include <fmt/core.h>
 
 #include <deque>
-#include <ranges>
 
 namespace switchyard {
 namespace {
@@ -61,12 +61,15 @@ std::vector<std::string> matchInputs(const Graph &first, const Graph &second)
     return twins;
 }
 
-NodeMatches matchNodes(const Graph &first, const Graph &second, bool areStages)
+Correspondence correspondenceOf(const Graph &first, const Graph &second, const VerifyOptions &options)
 {
-    NodeMatches matches = areStages ? matchByOrigin(first, second) : matchByName(first, second);
-    if (!areStages)
-        matchRandomNodes(first, second, matches);
-    return matches;
+    Correspondence found = {matchOutputs(first, second, options),
+                            options.areStages ? matchByOrigin(first, second) : matchByName(first, second)};
+    if (!options.areStages)
+        matchRandomNodes(first, second, found.matches);
+    if (options.mayDifferInPrecision)
+        found.lostPrecision = lostPrecision(first, second, found.matches);
+    return found;
 }
 
 bool mayWriteState(const Graph &graph)
@@ -85,16 +88,24 @@ bool givesOnlyItsInputs(const Graph &graph)
     });
 }
 
+Tolerance toleranceFor(const VerifyOptions &options, const std::optional<Precision> &precision)
+{
+    const bool isChosen = precision && !options.tolerance;
+    return {.value = isChosen ? precision->tolerance : options.tolerance.value_or(Tolerance().value),
+            .isOfWholeTensor = isChosen,
+            .ignoresWidth = options.mayDifferInPrecision};
+}
+
 class Verifier {
 public:
     Verifier(const Graph &first, const Graph &second, const VerifyOptions &options)
         : m_first(first), m_second(second), m_options(options), m_map(first),
-          m_outputPlaces(matchOutputs(first, second, options)), m_inputTwins(matchInputs(first, second)),
-          m_matches(matchNodes(first, second, options.areStages)),
+          m_correspondence(correspondenceOf(first, second, options)), m_inputTwins(matchInputs(first, second)),
           m_standIns(standInsForRandomNodes(first, second, m_matches)),
           m_hasState(mayWriteState(first) || mayWriteState(second)), m_hasHeldValues(first.outputNames.size()),
           m_verdict{options.firstName, options.secondName}
     {
+        m_verdict.tolerance = toleranceFor(options, m_precision);
     }
 
     Verdict run()
@@ -103,7 +114,7 @@ public:
             if (m_verdict.problem())
                 break;
             if (InputMaker maker(m_first, given, m_options.run.seed); maker.hasChoices())
-                tryMadeFeeds(maker);
+                tryMadeFeeds(maker, given);
             else
                 tryGivenFeeds(given);
         }
@@ -120,6 +131,11 @@ public:
             if (std::ranges::count(m_outputPlaces, i) == 0 && std::ranges::count(m_first.outputNames, name) == 0)
                 m_verdict.uncompared.push_back(name);
         }
+        noteAllowances();
+        if (m_options.listsLayers && !m_verdict.problem() && !m_sharesDraws && m_longest.first.program)
+            examineLayers(m_longest.first, m_longest.second, m_correspondence, m_options, m_verdict);
+        if (m_options.listsLayers && !m_verdict.layers)
+            m_verdict.layers.emplace();
         return std::move(m_verdict);
     }
 
@@ -135,7 +151,7 @@ private:
     }
 
     /// Its effort is measured in work, so that a small model gets many tries and a large one few.
-    void tryMadeFeeds(InputMaker &maker)
+    void tryMadeFeeds(InputMaker &maker, const Feeds &given)
     {
         constexpr int minRuns = 4;
         constexpr int minTrialsToReachAll = 8;
@@ -151,7 +167,7 @@ private:
         int64_t fruitlessWork = 0;
         for (int trial = 0; trial < m_options.maxTrials && !m_verdict.problem(); ++trial) {
             const size_t reachedBefore = m_reached.size();
-            const Trial first = tryOne(maker.make(trial), maker.limits(), false);
+            const Trial first = tryOne(overlaid(narrowedForSecond(maker.make(trial)), given), maker.limits(), false);
             if (first.hasFinished() && runs++ == 0)
                 maker.noteSuccess(trial, first.work);
             fruitlessWork = m_reached.size() > reachedBefore ? 0 : fruitlessWork + first.work;
@@ -165,6 +181,21 @@ private:
         if (runs == 0 && !m_verdict.problem())
             failOnMadeFeeds(fmt::format("no made-up inputs suit {}", m_options.firstName),
                             m_verdict.skipped.empty() ? m_failedAssertion : m_verdict.skipped.front().reason);
+    }
+
+    /// Keeps made-up values to those that the second graph's inputs can hold too.
+    Feeds narrowedForSecond(Feeds feeds) const
+    {
+        for (size_t i = 0; m_options.mayDifferInPrecision && i < m_inputTwins.size(); ++i) {
+            const auto feed = feeds.find(m_first.inputs[i].name);
+            if (feed == feeds.end() || m_inputTwins[i].empty())
+                continue;
+            const DType own = feed->second.dtype();
+            const DType other = inputNamed(m_second, m_inputTwins[i])->node->outputs[0].dtype;
+            if (areOfOneKind(own, other) && bitWidth(other) < bitWidth(own))
+                feed->second = math::cast(math::cast(feed->second, other), own);
+        }
+        return feeds;
     }
 
     /// Runs the first graph and, unless that leaves nothing to compare, the second.
@@ -184,7 +215,7 @@ private:
         } else if (first.hasFinished() || mustFailToo) {
             m_reached.insert(coverage.reached().begin(), coverage.reached().end());
             const Trial second = runSecond(feeds, first);
-            compare(feeds, first, second);
+            compare(feeds, first, second, isGiven);
             if (m_hasState && first.hasFinished() && !m_verdict.problem())
                 compareNextCalls(feeds, limits, first, second);
         } else if (!isGiven) {
@@ -281,7 +312,7 @@ private:
         return runTrial(m_second, renamed, options, {}, {}, legacy);
     }
 
-    void compare(const Feeds &feeds, const Trial &first, const Trial &second)
+    void compare(const Feeds &feeds, const Trial &first, const Trial &second, bool isGiven)
     {
         if (second.wasBeyondUs() || !second.program)
             return fail(m_options.secondName + " cannot be run", second.failure);
@@ -294,17 +325,28 @@ private:
             first.hasFinished() && second.hasFinished() ? differingOutput(first, second) : loneFailure(first, second);
         if (m_verdict.difference) {
             m_verdict.difference->feeds = feeds;
+            Remedy &remedy = m_verdict.difference->diagnostic.remedy;
             if (!m_options.areStages)
-                m_verdict.difference->diagnostic.remedy =
-                    adviceOnUnmatchedRandomNode(m_second, m_matches, m_options.firstName);
+                remedy = adviceOnUnmatchedRandomNode(m_second, m_matches, m_options.firstName);
+            if (remedy.empty() && m_precision && !isGiven)
+                remedy = Remedy("Made-up inputs may lie outside the range that the model is meant for. Give real ones "
+                                "with {}.",
+                                Setting::Feed);
             // The search runs each graph on its own draws, so it would blame a random op.
             if (!m_sharesDraws)
-                blameFirstNode(first, second);
+                blame(first, second, m_correspondence, m_options, m_verdict);
             return;
         }
         ++m_verdict.agreedCount;
-        for (size_t i = 0; i < first.results.size(); ++i)
-            m_hasHeldValues[i] = m_hasHeldValues[i] || holdsValues(first.results[i]);
+        if (m_options.listsLayers && first.work >= m_longest.first.work)
+            m_longest = {{.program = first.program, .work = first.work}, {.program = second.program}};
+        for (size_t i = 0; i < first.results.size(); ++i) {
+            const Tensor &result = first.results[i];
+            m_hasHeldValues[i] = m_hasHeldValues[i] || holdsValues(result);
+            if (m_verdict.tolerance.isOfWholeTensor && isFloat(result.dtype()))
+                m_worstError = std::max(m_worstError.value_or(0),
+                                        errorBetween(result, second.results[m_outputPlaces[i]]).relative);
+        }
     }
 
     void fail(const std::string &because, const Diagnostic &failure, const Remedy &otherRemedy = {})
@@ -373,38 +415,39 @@ private:
 
     std::optional<std::string> differenceOf(const Tensor &a, const Tensor &b) const
     {
-        return differenceBetween(a, b, m_options.tolerance, m_options.firstName, m_options.secondName);
+        return differenceBetween(a, b, m_verdict.tolerance, m_options.firstName, m_options.secondName);
     }
 
-    void blameFirstNode(const Trial &first, const Trial &second)
+    void noteAllowances()
     {
-        const std::optional<Divergence> found =
-            findFirstDivergence(first.program, second.program, m_matches, m_options.tolerance, m_options.memoryBudget);
-        if (!found)
-            return;
-        const ControlMap secondMap(m_second);
-        std::string place;
-        for (const Level &level : found->stack | std::views::reverse) {
-            if (level.iteration)
-                place += fmt::format(", in iteration {} of '{}'", *level.iteration, secondMap.loopName(*level.node));
+        if (m_verdict.tolerance.isOfWholeTensor) {
+            m_verdict.allowances.push_back(fmt::format(
+                "{} computes in {} and no tolerance was given, so each output may be off by {} of its size.{}",
+                m_precision->isOfFirst ? m_options.firstName : m_options.secondName, m_precision->name,
+                percentText(m_precision->tolerance),
+                m_worstError && !m_verdict.problem() ? " The worst was off by " + percentText(*m_worstError) + "."
+                                                     : ""));
         }
-        const Value value = found->value;
-        const std::string subject =
-            value.node->outputCount() > 1 ? fmt::format("Its output {}", value.index) : "Its value";
-        m_verdict.difference->within = found->within;
-        Diagnostic &difference = m_verdict.difference->diagnostic;
-        difference.node = value.node->name;
-        difference.cause = fmt::format("{} is the first to differ{}: {}. {}", subject, place,
-                                       *differenceOf(found->first, found->second), difference.cause);
+        std::vector<std::string> resized;
+        for (size_t i = 0; m_options.mayDifferInPrecision && i < m_outputPlaces.size(); ++i) {
+            const DType inFirst = m_first.root().results[i].type().dtype;
+            const DType inSecond = m_second.root().results[m_outputPlaces[i]].type().dtype;
+            if (inFirst != inSecond && areOfOneKind(inFirst, inSecond))
+                resized.push_back(m_first.outputNames[i]);
+        }
+        if (!resized.empty())
+            m_verdict.allowances.push_back(fmt::format("The two give {} in different widths.", quotedList(resized)));
     }
 
     const Graph &m_first;
     const Graph &m_second;
     const VerifyOptions &m_options;
     const ControlMap m_map;
-    const std::vector<size_t> m_outputPlaces;
+    const Correspondence m_correspondence;
+    const std::vector<size_t> &m_outputPlaces = m_correspondence.outputPlaces;
+    const NodeMatches &m_matches = m_correspondence.matches;
+    const std::optional<Precision> &m_precision = m_correspondence.lostPrecision;
     const std::vector<std::string> m_inputTwins;
-    const NodeMatches m_matches;
     const std::map<NodeId, NodeId> m_standIns;
     const bool m_hasState;
     /// What the random nodes that have stand-ins drew in the first graph's last run.
@@ -417,6 +460,10 @@ private:
     /// By output, whether it held values in a run that agreed.
     std::vector<bool> m_hasHeldValues;
     bool m_hasGivenTrial = false;
+    /// Of the float outputs that agreed, if the tolerance was chosen.
+    std::optional<double> m_worstError;
+    /// The programs of the agreeing trial that did the most work.
+    std::pair<Trial, Trial> m_longest;
     Verdict m_verdict;
 };
 

@@ -14,8 +14,12 @@ struct VerifyOptions {
     std::vector<Feeds> feeds;
     /// How many sets of inputs to make up, at most. It stops sooner once nothing new is being reached.
     int maxTrials = 100;
-    /// For floats, both absolute and relative.
-    double tolerance = 1e-5;
+    /// For floats, both absolute and relative. Without one it is Tolerance's own, or what suits a narrower graph.
+    std::optional<double> tolerance;
+    /// Whether one graph may be the other in a narrower type, or quantised. A conversion of ours never is.
+    bool mayDifferInPrecision = false;
+    /// Measures the error of every tensor that the two share, and seeks the suspect.
+    bool listsLayers = false;
     /// For the values that wait to be compared while the first node that differs is sought.
     size_t memoryBudget = size_t{128} << 20;
     RunOptions run;

@@ -1,34 +1,19 @@
-#include "core/compare/divergence.h"
+#include "core/compare/suspect.h"
 #include "core/compare/trial.h"
 #include "core/compare/verify.h"
-#include "core/tensor/cast.h"
 
 #include <fmt/core.h>
 
 namespace switchyard {
-namespace {
-
-/// Widening loses nothing, whereas narrowing the recording would hide an overflow in the model.
-std::optional<std::string> differenceFromRecording(const Tensor &computed, const Tensor &recorded,
-                                                   const VerifyOptions &options)
-{
-    const auto areBoth = [&](bool (*isKind)(DType)) { return isKind(computed.dtype()) && isKind(recorded.dtype()); };
-    const bool differInWidth = computed.dtype() != recorded.dtype() && computed.dims() == recorded.dims()
-                               && (areBoth(isFloat) || areBoth(isInteger));
-    const DType wide = areBoth(isFloat) ? DType::Float64 : DType::Int64;
-    const auto widened = [&](const Tensor &tensor) { return differInWidth ? math::cast(tensor, wide) : tensor; };
-    const double tolerance =
-        std::max({options.tolerance, minToleranceOf(computed.dtype()), minToleranceOf(recorded.dtype())});
-    return differenceBetween(widened(computed), widened(recorded), tolerance, options.firstName, options.secondName);
-}
-
-} // namespace
 
 Verdict verifyAgainstRecording(const Graph &graph, const std::map<std::string, Tensor> &recorded,
                                const VerifyOptions &options)
 {
     SWITCHYARD_ASSERT(options.feeds.size() == 1);
     Verdict verdict = {options.firstName, options.secondName};
+    verdict.tolerance = {.value = options.tolerance.value_or(Tolerance().value), .ignoresWidth = true};
+    if (options.listsLayers)
+        verdict.layers.emplace();
     const ControlMap map(graph);
     Coverage coverage(map);
     std::vector<int64_t> stepOfNode(graph.idLimit());
@@ -48,6 +33,8 @@ Verdict verifyAgainstRecording(const Graph &graph, const std::map<std::string, T
                          [&](const ControlPart &part) { return !coverage.reached().contains(part); });
 
     int64_t earliestStep = INT64_MAX;
+    std::vector<Layer> layers;
+    SuspectSearch search = {{}, verdict.tolerance.value, options.secondName, options.firstName};
     for (size_t i = 0; i < graph.outputNames.size(); ++i) {
         const std::string &name = graph.outputNames[i];
         const auto expected = recorded.find(name);
@@ -55,14 +42,25 @@ Verdict verifyAgainstRecording(const Graph &graph, const std::map<std::string, T
             verdict.uncompared.push_back(name);
             continue;
         }
-        const Node &node = *graph.root().results[i].node;
-        const std::optional<std::string> found = differenceFromRecording(trial.results[i], expected->second, options);
+        const Value value = graph.root().results[i];
+        const Node &node = *value.node;
+        const Tensor &result = trial.results[i];
+        const std::optional<std::string> found =
+            differenceBetween(result, expected->second, verdict.tolerance, options.firstName, options.secondName);
+        if (found)
+            search.faulty.push_back(value);
+        if (options.listsLayers && !result.handle() && areOfOneKind(result.dtype(), expected->second.dtype()))
+            layers.push_back({name, value, {}, {{stepOfNode[node.id], {}, errorBetween(expected->second, result)}}});
         if (found && stepOfNode[node.id] < earliestStep) {
             earliestStep = stepOfNode[node.id];
             verdict.difference = {
                 {.node = node.name, .cause = fmt::format("'{}' differs: {}.", name, *found)}, {}, options.feeds[0]};
         }
     }
+    if (options.listsLayers)
+        verdict.layers = rowsOf(layers);
+    if (options.listsLayers && verdict.difference)
+        verdict.suspect = findSuspect(graph, layers, search);
     if (verdict.uncompared.size() == graph.outputNames.size())
         verdict.failure = {.cause = options.secondName + " holds no value that the model computes.",
                            .remedy =

@@ -25,13 +25,44 @@ class Verify(Sandbox):
     def verdict(self, words, status=0):
         return json.loads(self.call(words + " --json", status))
 
-    def test_pairs_that_differ_never_agree(self):
-        for pair in PAIRS.iterdir():
+    def pairs(self):
+        """Each pair's description and folder."""
+        for pair in sorted(PAIRS.iterdir()):
             self.copy(pair, pair.name)
-            tolerance = json.loads((pair / "pair.json").read_text())["tolerance"]
-            for feed in ["", f"--feed {pair.name}/feed.npz"]:
-                words = f"verify {pair.name}/a.onnx {pair.name}/b.onnx --tolerance {tolerance} {feed}"
-                self.assertIs(self.verdict(words, 1)["agree"], False)
+            yield json.loads((pair / "pair.json").read_text()), pair.name
+
+    def test_pairs_get_their_verdict_on_made_up_inputs(self):
+        for pair, name in self.pairs():
+            words = f"verify {name}/a.onnx {name}/b.onnx --tolerance {pair['tolerance']}"
+            self.assertIs(self.verdict(words, 0 if pair["agree"] else 1)["agree"], pair["agree"])
+
+    def test_layers_name_a_fair_suspect(self):
+        for pair, name in self.pairs():
+            for first, second, more in [("a", "b", f"--tolerance {pair['tolerance']}"), ("a", "b", ""), ("b", "a", "")]:
+                words = f"verify {name}/{first}.onnx {name}/{second}.onnx --feed {name}/feed.npz --layers {more}"
+                verdict = self.verdict(words, 0 if pair["agree"] else 1)
+                self.assertIn(verdict["suspect"], pair["suspects"] or [None])
+                self.assertGreater(len(verdict["layers"]), 100)
+                self.assertEqual(set(verdict["layers"][0]), {"tensor", "node", "within", "max_abs", "cosine", "snr_db"})
+
+    def test_a_narrower_model_is_given_its_tolerance_aloud(self):
+        self.copy(PAIRS / "float_width_only", "p")
+        words = "verify p/a.onnx p/b.onnx --feed p/feed.npz"
+        self.assertRegex(self.call(words), r"in float16.* 1% of its size. The worst was off by 0\.\d+%")
+        self.assertEqual(self.verdict(words)["chosen_tolerance"], 0.01)
+        self.assertNotIn("chosen_tolerance", self.verdict(words + " --tolerance 1e-5", 1))
+
+    def test_an_overflow_is_blamed_without_layers_too(self):
+        self.copy(PAIRS / "fp16_rms_overflow", "p")
+        self.assertIn("node 'node_pow_1'. It overflows", self.call("verify p/a.onnx p/b.onnx --feed p/feed.npz", 1))
+
+    def test_a_recording_has_layers(self):
+        self.write("m.pbtxt", CHAIN)
+        self.write("values.json", '{"last": 1.5, "out": -0.000001}')
+        verdict = self.verdict("verify m.pbtxt --feed x=0.000001 --expect values.json --layers", 1)
+        self.assertEqual([(row["tensor"], round(row["max_abs"], 3)) for row in verdict["layers"]],
+                         [("out", 0), ("last:0", 0.5)])
+        self.assertEqual(verdict["suspect"], "last")
 
     def test_json_tells_what_was_run_and_what_was_not_reached(self):
         self.copy(SAMPLES / "collatz.pbtxt", "m.pbtxt")
@@ -98,8 +129,8 @@ class Verify(Sandbox):
     def test_a_large_network_is_verified_and_traced_in_the_memory_of_a_run(self):
         self.write("m.pbtxt", chain_of_images(400, 1024))
         limit = 3 * self.peak_memory("run m.pbtxt --random-inputs -o out.npz") + (256 << 20)
-        for words in ["verify m.pbtxt", "trace m.pbtxt --random-inputs --watch max(n7)",
-                      "convert m.pbtxt -o m.onnx --verify"]:
+        for words in ["verify m.pbtxt", "verify m.pbtxt m.pbtxt --layers",
+                      "trace m.pbtxt --random-inputs --watch max(n7)", "convert m.pbtxt -o m.onnx --verify"]:
             self.assertLess(self.peak_memory(words), limit, words)
 
 

@@ -1,16 +1,17 @@
-"""Writes the models in samples/, each with its workspace file. Needs TensorFlow 1.14.
+"""Writes the TensorFlow models in samples/, each with its workspace file. Needs TensorFlow 1.14.
 
 Usage: samples.py SAMPLES_FOLDER ANSWERS_FILE
 
 ANSWERS_FILE gets what TensorFlow computes from each sample's feed, for the tests.
 """
-import json
 import sys
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 from tensorflow.contrib import framework, seq2seq
+
+from sample_files import tensor_json, update_answers, write_json
 
 SAMPLES = []
 
@@ -194,17 +195,6 @@ def beam_decoder():
     return {"words": decoded.predicted_ids, "scores": decoded.beam_search_decoder_output.scores}
 
 
-def tensor_json(array):
-    data = ["nan" if value != value else value for value in array.ravel().tolist()]
-    return {"dtype": array.dtype.name, "shape": list(array.shape), "data": data}
-
-
-def write_json(path, entries):
-    """One key on each line."""
-    lines = ["  %s: %s" % (json.dumps(key), json.dumps(value)) for key, value in entries.items()]
-    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-
-
 def write_sample(folder, build, workspace):
     """Returns TensorFlow's outputs."""
     name = build.__name__
@@ -222,7 +212,7 @@ def write_sample(folder, build, workspace):
 
 def main():
     folder = Path(sys.argv[1])
-    write_json(Path(sys.argv[2]), {build.__name__: write_sample(folder, build, keys) for build, keys in SAMPLES})
+    update_answers(Path(sys.argv[2]), {build.__name__: write_sample(folder, build, keys) for build, keys in SAMPLES})
     (folder / "beam_decoder.txt").write_text("\n".join(WORDS) + "\n")
 
 

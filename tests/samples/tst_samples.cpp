@@ -29,7 +29,7 @@ std::shared_ptr<const Conversion> convertSample(const Workspace &workspace)
     return convert(loadModel(workspace.model, workspace.options), workspace.options, {.verifiesPasses = true});
 }
 
-/// TensorFlow's, for the samples that it made. Collatz is typed by hand, and goes 6 3 10 5 16 8 4 2 1.
+/// TensorFlow's or ONNX Runtime's. Collatz is typed by hand, and goes 6 3 10 5 16 8 4 2 1.
 QJsonObject answersOf(const QString &name)
 {
     if (name == "collatz")

@@ -1,0 +1,81 @@
+#include "core/compare/blame.h"
+
+#include "core/compare/suspect.h"
+
+#include <fmt/core.h>
+
+namespace switchyard {
+namespace {
+
+void placeDifference(Verdict &verdict, const Verdict::Suspect &place)
+{
+    verdict.difference->within = place.within;
+    Diagnostic &difference = verdict.difference->diagnostic;
+    difference.node = place.node;
+    difference.cause = place.reason + " " + difference.cause;
+}
+
+std::optional<Verdict::Suspect> firstNodeThatDiffers(const Trial &first, const Trial &second,
+                                                     const NodeMatches &matches, const VerifyOptions &options,
+                                                     const Tolerance &tolerance)
+{
+    const Graph &graph = *second.program->graph;
+    const std::vector<ValuePair> pairs = outputsOfMatches(graph, matches);
+    const std::optional<Meeting> found =
+        findFirstDivergence(first.program, second.program, pairs, tolerance, options.memoryBudget);
+    if (!found)
+        return std::nullopt;
+    const Value value = pairs[found->pair].second;
+    const std::string subject = value.node->outputCount() > 1 ? fmt::format("Its output {}", value.index) : "Its value";
+    return Verdict::Suspect{
+        value.node->name, found->within,
+        fmt::format("{} is the first to differ{}: {}.", subject, placeText(graph, found->loops, found->within),
+                    *differenceBetween(found->first, found->second, tolerance, options.firstName, options.secondName))};
+}
+
+} // namespace
+
+void blame(const Trial &first, const Trial &second, const Correspondence &correspondence, const VerifyOptions &options,
+           Verdict &verdict)
+{
+    if (options.listsLayers || correspondence.lostPrecision)
+        examineLayers(first, second, correspondence, options, verdict);
+    const std::optional<Verdict::Suspect> place =
+        correspondence.lostPrecision
+            ? verdict.suspect
+            : firstNodeThatDiffers(first, second, correspondence.matches, options, verdict.tolerance);
+    if (place)
+        placeDifference(verdict, *place);
+}
+
+void examineLayers(const Trial &first, const Trial &second, const Correspondence &correspondence,
+                   const VerifyOptions &options, Verdict &verdict)
+{
+    const std::optional<Precision> &precision = correspondence.lostPrecision;
+    const bool isReversed = precision && precision->isOfFirst;
+    SuspectSearch search = {.tolerance = std::max(verdict.tolerance.value, precision ? precision->tolerance : 0),
+                            .referenceName = isReversed ? options.secondName : options.firstName,
+                            .subjectName = isReversed ? options.firstName : options.secondName};
+    std::vector<ValuePair> known;
+    for (size_t i = 0; i < correspondence.outputPlaces.size(); ++i) {
+        const size_t place = correspondence.outputPlaces[i];
+        known.push_back({first.program->graph->root().results[i], second.program->graph->root().results[place]});
+        if (verdict.difference && first.hasFinished() && second.hasFinished()
+            && differenceBetween(first.results[i], second.results[place], verdict.tolerance, "", ""))
+            search.faulty.push_back(isReversed ? known.back().first : known.back().second);
+    }
+    std::ranges::copy(outputsOfMatches(*second.program->graph, correspondence.matches), std::back_inserter(known));
+    for (size_t i = 0; isReversed && i < known.size(); ++i)
+        std::swap(known[i].first, known[i].second);
+
+    const std::shared_ptr<const Program> &reference = (isReversed ? second : first).program;
+    const std::shared_ptr<const Program> &subject = (isReversed ? first : second).program;
+    const ValueTwins twins = findValueTwins(*reference->graph, *subject->graph, known);
+    const std::vector<Layer> layers = measureLayers(reference, subject, twins, options.memoryBudget);
+    if (verdict.difference)
+        verdict.suspect = findSuspect(*subject->graph, layers, search);
+    if (options.listsLayers)
+        verdict.layers = rowsOf(layers);
+}
+
+} // namespace switchyard
