@@ -130,6 +130,8 @@ private:
             unseen.insert(name);
         for (const auto &[name, shape] : given.shapes)
             unseen.insert(name);
+        for (const auto &[name, range] : given.dimensions)
+            unseen.insert(name);
         const auto listUnknown = [&](size_t index) {
             try {
                 Workspace workspace = m_settings.arguments.resolve(m_plan.jobs[index].input);
@@ -154,8 +156,8 @@ private:
         };
         runInProcesses({unseen.empty() ? 0 : m_plan.jobs.size(), listUnknown, strikeOff, watch}, limits());
         if (readCount > 0 && !unseen.empty())
-            throw Error(fmt::format("None of the models{} has an input named '{}'.",
-                                    readCount < m_plan.jobs.size() ? " that can be read" : "", *unseen.begin()),
+            throw Error(fmt::format("None of the models{} has {} named '{}'.",
+                                    readCount < m_plan.jobs.size() ? " that can be read" : "", given.dimensions.contains(*unseen.begin()) ? "a dimension" : "an input", *unseen.begin()),
                         "switchyard info lists a model's inputs. Nothing was written.");
     }
 

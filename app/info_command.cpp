@@ -34,8 +34,8 @@ void printSection(std::string_view title, const Json &entries, Row row)
 std::string tensorRow(const Json &tensor)
 {
     std::string dims;
-    for (const Json &dim : tensor["shape"])
-        dims += (dims.empty() ? "" : ",") + (dim.is_null() ? "?" : dim.dump());
+    for (const Json &dim : tensor["dims"])
+        dims += (dims.empty() ? "" : ",") + (dim.is_null() ? "?" : dim.is_string() ? text(dim) : dim.dump());
     const std::string_view note = tensor.value("pinned", false)        ? "  pinned"
                                   : !tensor.value("used", true)        ? "  not needed"
                                   : tensor.value("has_default", false) ? "  has a default"

@@ -44,6 +44,7 @@ private:
     std::vector<std::string> m_inputs;
     std::vector<std::string> m_pins;
     std::vector<std::string> m_shapes;
+    std::vector<std::string> m_dimensions;
     std::vector<std::string> m_opDefinitions;
     std::string m_signature;
     int64_t m_maxNodes = 0;

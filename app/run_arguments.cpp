@@ -5,6 +5,7 @@
 #include "core/ops/values/dataset.h"
 #include "core/pipeline/feed_trials.h"
 #include "core/pipeline/phase.h"
+#include "core/pipeline/dimension_conflicts.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -61,7 +62,12 @@ Runnable RunArguments::open(const std::string &output) const
     runnable.graph = &runnable.conversion->graph(stage);
     const Graph &before = runnable.conversion->before();
     Feeds given = namingFile(m_model, [&] { return feedsFromArguments(m_feeds, before); });
-    for (auto &[name, tensor] : overlaid(workspaceFeeds(before), std::move(given))) {
+    given = overlaid(workspaceFeeds(before), std::move(given));
+    for (Diagnostic &conflict : stage >= Stage::After ? findDimensionConflicts(before, given) : Diagnostics()) {
+        conflict.file = m_model;
+        printWarnings({conflict});
+    }
+    for (auto &[name, tensor] : given) {
         if (const GraphInput *input = inputNamed(*runnable.graph, name))
             runnable.feeds[input->name] = std::move(tensor);
     }
@@ -81,7 +87,7 @@ NamedTensors namedResults(const Runnable &runnable, const Tensors &results)
 {
     NamedTensors named;
     for (size_t i = 0; i < results.size(); ++i) {
-        const std::string &name = runnable.conversion->before().outputNames[i];
+        const std::string &name = runnable.conversion->after().outputNames[i];
         if (std::ranges::find(named, name, &NamedTensors::value_type::first) == named.end())
             named.emplace_back(name, results[i]);
         if (const auto *drawn = results[i].handleAs<DrawnDataset>(); drawn && !drawn->ending)

@@ -118,6 +118,7 @@ void FileActions::addSignatureMenu(QMenu &file)
                     options.outputs = options.inputs = {};
                     options.pins.clear();
                     options.shapes.clear();
+                    options.dimensions.clear();
                 });
             });
             action->setCheckable(true);

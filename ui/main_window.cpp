@@ -18,6 +18,7 @@
 #include "ui/panels/report_panels.h"
 #include "ui/panels/search_box.h"
 #include "ui/panels/welcome_page.h"
+#include "ui/what_if.h"
 
 #include <QApplication>
 #include <QDropEvent>
@@ -222,8 +223,10 @@ void MainWindow::addEditActions()
             options.outputs = options.inputs = {};
             options.pins.clear();
             options.shapes.clear();
+            options.dimensions.clear();
         });
     });
+    QMenu *dimensions = edit->addMenu(tr("Pin or Bound a &Dimension"));
     QAction *fold = edit->addAction(tr("Fold &Constants"), this, [this](bool on) {
         m_document->changeOptions([on](ModelOptions &options) { options.fold = on; });
     });
@@ -236,6 +239,8 @@ void MainWindow::addEditActions()
         undo->setEnabled(m_document->canUndo());
         redo->setEnabled(m_document->canRedo());
         clear->setEnabled(m_document->isOpen());
+        fillDimensionsMenu(*dimensions, *m_document, this);
+        dimensions->setEnabled(!dimensions->isEmpty());
         fold->setEnabled(m_document->isOpen());
         fold->setChecked(m_document->workspace().options.fold);
         keepInputs->setEnabled(m_document->isOpen());

@@ -1,6 +1,7 @@
 #include "ui/what_if.h"
 
 #include "core/passes/boundary/interface.h"
+#include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 #include "ui/base/qt_text.h"
 #include "ui/document.h"
@@ -42,6 +43,22 @@ void askForText(Document &document, QWidget *parent, const QString &title, const
     dialog->open();
 }
 
+void addDimensionAction(QMenu &menu, Document &document, QWidget *parent, const QString &label, const std::string &name)
+{
+    menu.addAction(label.arg(toQt(printable(name)).replace('&', "&&")), &document, [&document, name, parent] {
+        const DimensionRanges &ranges = document.workspace().options.dimensions;
+        askForText(document, parent, QMenu::tr("Pin or Bound %1").arg(toQt(printable(name))),
+                   QMenu::tr("A size, or a range such as 1..4096. Leave it empty to unpin."),
+                   ranges.contains(name) ? toQt(rangeText(ranges.at(name))) : QString(),
+                   [name](ModelOptions &options, const QString &typed) {
+                       if (typed.trimmed().isEmpty())
+                           options.dimensions.erase(name);
+                       else
+                           options.dimensions[name] = parseDimensionRange(typed.toStdString());
+                   });
+    });
+}
+
 class WhatIfMenu {
 public:
     WhatIfMenu(QMenu &menu, Document &document) : m_menu(menu), m_document(document) {}
@@ -65,6 +82,11 @@ public:
                              [&document = m_document, &input, parent = m_menu.parentWidget()] {
                                  askForShape(document, input, parent);
                              });
+            const Shape &shape = input.node->outputs[0].shape;
+            for (int axis = 0; axis < shape.rank(); ++axis) {
+                if (const std::string name = dimensionName(input, axis); shape.dim(axis) == unknownDim || now.dimensions.contains(name))
+                    addDimensionAction(m_menu, m_document, m_menu.parentWidget(), QMenu::tr("Pin or Bound %1…"), name);
+            }
         }
         const auto unpin = [&input](ModelOptions &to) {
             setIn(to.pins, input, {});
@@ -143,11 +165,26 @@ void setIn(std::map<std::string, NamedShape> &shapes, const GraphInput &input, c
 
 void askForShape(Document &document, const GraphInput &input, QWidget *parent)
 {
-    const auto &shape = input.node->outputs[0].shape;
+    const NamedShape *given = findIn(document.workspace().options.shapes, input);
+    const NamedShape shape(input.node->outputs[0].shape, given ? given->names : std::vector<std::string>());
     askForText(document, parent, QMenu::tr("Pin Shape"),
-               QMenu::tr("The dimensions, such as 1,?,3. Leave it empty to unpin."),
-               shape.hasRank() ? toQt(toString(shape)).mid(1).chopped(1) : QString(),
+               QMenu::tr("The dimensions, such as 1,?,3 or batch,?,3. Leave it empty to unpin."),
+               shape.hasRank() ? toQt(shapeText(shape)) : QString(),
                [&input](ModelOptions &options, const QString &typed) { setIn(options.shapes, input, typed); });
+}
+
+void fillDimensionsMenu(QMenu &menu, Document &document, QWidget *parent)
+{
+    menu.clear();
+    if (!document.isOpen())
+        return;
+    std::vector<std::string> names = openDimensionNames(document.conversion()->before());
+    for (const auto &[name, range] : document.workspace().options.dimensions) {
+        if (std::ranges::count(names, name) == 0)
+            names.push_back(name);
+    }
+    for (const std::string &name : names)
+        addDimensionAction(menu, document, parent, "%1…", name);
 }
 
 void addWhatIfActions(QMenu &menu, Document &document, const Graph &graph, const Value &value)

@@ -40,6 +40,9 @@ void setIn(std::map<std::string, NamedShape> &shapes, const GraphInput &input, c
 /// Opens a dialog, and returns at once.
 void askForShape(Document &document, const GraphInput &input, QWidget *parent);
 
+/// Makes the menu list the dimensions that can be pinned or bounded.
+void fillDimensionsMenu(QMenu &menu, Document &document, QWidget *parent);
+
 /// Offers to pin, to cut and to choose the outputs, at a value of one of the document's stages.
 /// The menu must close when the document is converted again.
 void addWhatIfActions(QMenu &menu, Document &document, const Graph &graph, const Value &value);

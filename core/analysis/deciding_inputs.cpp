@@ -2,6 +2,7 @@
 
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
+#include "core/ops/sizes/value_sizes.h"
 
 #include <fmt/core.h>
 
@@ -47,11 +48,29 @@ bool valueDecidesShape(const Node &node, Value input)
            && input.type().shape.rank() <= 1;
 }
 
-} // namespace
-
-std::vector<DecidingInput> findDecidingInputs(const Node &conditional)
+/// Empty unless the predicate is an expression over the inputs' dimensions and nothing else.
+std::vector<DecidingInput> findDecidingDimensions(const Graph &graph, Value predicate)
 {
     std::vector<DecidingInput> found;
+    const Sizes elements = sizesOf(predicate).elements;
+    for (const Symbol *symbol : elements.size() == 1 ? elements[0].symbols() : std::vector<const Symbol *>()) {
+        const auto input = std::ranges::find_if(graph.inputs, [symbol](const GraphInput &candidate) {
+            return std::ranges::count(sizesOf(candidate.node->output()).dims, Size(*symbol)) > 0;
+        });
+        if (input == graph.inputs.end())
+            return {};
+        found.push_back({input->node, true, symbol->name});
+    }
+    return found;
+}
+
+} // namespace
+
+std::vector<DecidingInput> findDecidingInputs(const Graph &graph, const Node &conditional)
+{
+    std::vector<DecidingInput> found = findDecidingDimensions(graph, conditional.inputs[0]);
+    if (!found.empty())
+        return found;
     std::vector<std::pair<Value, bool>> queue = {{conditional.inputs[0], false}};
     std::set<std::pair<uint64_t, bool>> seen;
     for (size_t next = 0; next < std::min(queue.size(), maxValuesVisited); ++next) {
@@ -84,7 +103,7 @@ Remedy adviceToRuleOut(const Graph &graph, const Node &node)
         const Node &owner = *region->owner;
         Remedy pins;
         for (const DecidingInput &deciding :
-             isConditional(roleOf(owner)) ? findDecidingInputs(owner) : std::vector<DecidingInput>()) {
+             isConditional(roleOf(owner)) ? findDecidingInputs(graph, owner) : std::vector<DecidingInput>()) {
             const auto input = std::ranges::find(graph.inputs, deciding.node, &GraphInput::node);
             if (input == graph.inputs.end() || deciding.shapeOnly) {
                 pins = {};
@@ -104,7 +123,7 @@ Remedy adviceToRuleOut(const Graph &graph, const Node &node)
 std::string describe(const DecidingInput &input)
 {
     const Role role = roleOf(*input.node);
-    const std::string kind = input.shapeOnly          ? "the shape of"
+    const std::string kind = !input.dimension.empty() ? "the dimension " + input.dimension + " of" : input.shapeOnly          ? "the shape of"
                              : role == Role::Input    ? "the input"
                              : role == Role::Variable ? "the variable"
                              : isKnown(*input.node)   ? "the random op"

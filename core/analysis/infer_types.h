@@ -10,4 +10,7 @@ namespace switchyard {
 /// Cost:   linear in the nodes, and a loop is visited again each time that one of its shapes widens.
 void inferTypes(Graph &graph);
 
+/// The same, with the symbolic sizes that people are shown, if the graph has named dimensions or reads shapes.
+void inferTypesAndSizes(Graph &graph);
+
 } // namespace switchyard

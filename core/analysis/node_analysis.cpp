@@ -183,6 +183,11 @@ private:
 
 } // namespace
 
+Tensors tryKernel(const Node &node, const Tensors &inputs)
+{
+    return tryKernel(node, inputs, maxBytesForShapes);
+}
+
 const KnownValue *findKnown(const std::vector<NodeFacts> &facts, Value value)
 {
     if (!value)

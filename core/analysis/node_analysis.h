@@ -13,6 +13,9 @@ void analyzeNode(Node &node, std::vector<NodeFacts> &facts, Evaluation evaluatio
 /// Applies one of the node's rules. Returns false if it found that the inputs cannot work.
 bool applyRule(const std::function<void(InferCall &)> &rule, Node &node, std::vector<NodeFacts> &facts);
 
+/// Runs the node on small inputs. Empty if it must be left to the runtime, or if it fails.
+Tensors tryKernel(const Node &node, const Tensors &inputs);
+
 /// Null if nothing is known.
 const KnownValue *findKnown(const std::vector<NodeFacts> &facts, Value value);
 

@@ -2,6 +2,7 @@
 
 #include "core/analysis/infer_types.h"
 #include "core/analysis/node_analysis.h"
+#include "core/analysis/size_analysis.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/dialect.h"
@@ -57,9 +58,15 @@ struct Selector {
 /// Walks the regions on an explicit stack. A node with regions advances in steps, each of which may open one.
 class ValueAnalysis {
 public:
-    ValueAnalysis(Graph &graph, Evaluation evaluation)
+    ValueAnalysis(Graph &graph, Evaluation evaluation, const std::optional<SizeOptions> &sizes)
         : m_evaluation(evaluation), m_facts(graph.idLimit()), m_seen(graph.idLimit()), m_stack{{&graph.root()}}
     {
+        for (NodeId id = 0; id < graph.idLimit(); ++id) {
+            if (Node *node = graph.find(id))
+                node->sizes = nullptr;
+        }
+        if (sizes)
+            m_sizes.emplace(graph, *sizes, m_facts);
     }
 
     std::vector<NodeFacts> run()
@@ -102,7 +109,7 @@ private:
         if (role == Role::Merge)
             joinMerge(node, visit);
         else if (node.regions.empty())
-            analyzeNode(node, m_facts, m_evaluation, &m_spareBytes);
+            analyzePlainNode(node);
         else if (role == Role::Loop)
             return advanceLoop(node, visit.step);
         else if (isConditional(role) || role == Role::Call)
@@ -110,6 +117,13 @@ private:
         else
             return advanceFunctions(node, visit.step);
         return nullptr;
+    }
+
+    void analyzePlainNode(Node &node)
+    {
+        analyzeNode(node, m_facts, m_evaluation, &m_spareBytes);
+        if (m_sizes)
+            m_sizes->visit(node);
     }
 
     void joinMerge(Node &merge, Visit &visit)
@@ -124,6 +138,11 @@ private:
         }
         assign(merge.outputs[0], joined.value_or(ValueType{}));
         merge.outputs.at(1).shape = Shape::scalar();
+        m_facts[merge.id] = {};
+        if (m_sizes && !inLoop)
+            m_sizes->join(merge.output(), {merge.inputs.begin(), merge.inputs.end()});
+        else if (m_sizes && std::ranges::count_if(merge.inputs, std::not_fn(isBackEdge)) == 1)
+            m_sizes->enter(merge.output(), *std::ranges::find_if_not(merge.inputs, isBackEdge), m_seen[merge.id]);
         m_seen[merge.id] = true;
         visit.hasBackEdges |= inLoop;
     }
@@ -135,17 +154,21 @@ private:
         return type != wider;
     }
 
-    static bool widenFrames(Visit &visit)
+    bool widenFrames(Visit &visit)
     {
-        const bool giveUp = ++visit.sweeps > maxFrameSweeps;
+        const bool giveUp = visit.sweeps >= maxFrameSweeps;
         bool widened = false;
+        bool widenedSizes = false;
         for (Node *node : visit.region->nodes) {
             for (const Value &input : node->inputs) {
-                if (isBackEdge(input) && roleOf(*node) == Role::Merge)
-                    widened |= widen(node->outputs[0], giveUp ? ValueType{} : input.type());
+                if (!isBackEdge(input) || roleOf(*node) != Role::Merge)
+                    continue;
+                widened |= widen(node->outputs[0], giveUp ? ValueType{} : input.type());
+                widenedSizes |= m_sizes && m_sizes->widen(node->output(), input);
             }
         }
-        return widened;
+        visit.sweeps += widened ? 1 : 0;
+        return widened || widenedSizes;
     }
 
     Region *advanceFunctions(Node &node, int &step)
@@ -154,10 +177,13 @@ private:
         m_facts[node.id] = {};
         if (step == 0 && op.inferParameters)
             applyRule(op.inferParameters, node, m_facts);
-        if (step < std::ssize(node.regions))
-            return node.regions[step++];
-        analyzeNode(node, m_facts, m_evaluation, &m_spareBytes);
-        return nullptr;
+        if (step == std::ssize(node.regions)) {
+            analyzePlainNode(node);
+            return nullptr;
+        }
+        for (const Node *parameter : m_sizes ? node.regions[step]->parameters : std::vector<Node *>())
+            m_sizes->join(parameter->output(), {});
+        return node.regions[step++];
     }
 
     static BranchKey keyFor(const Node &conditional, const Selector &selector)
@@ -251,6 +277,8 @@ private:
             own.values[target.index] = *known;
             own.sourceBytes = std::max(own.sourceBytes, m_facts[sources[0].node->id].sourceBytes);
         }
+        if (m_sizes)
+            m_sizes->join(target, sources);
     }
 
     const Tensor *constant(Value value) const
@@ -294,12 +322,16 @@ private:
             const ValueType &first = loop.inputs[form.firstInput + i].type();
             assign(type, m_seen[loop.id] ? joinTypes(type, first) : first);
         }
-        m_seen[loop.id] = true;
         if (const auto rule = opOf(loop).inferParameters)
             applyRule(rule, loop, m_facts);
+        for (int i = 0; m_sizes && i < form.carriedCount; ++i)
+            m_sizes->enter(form.parameter(i), form.first(i), m_seen[loop.id]);
+        if (m_sizes)
+            m_sizes->enterLoop(form);
+        m_seen[loop.id] = true;
     }
 
-    static bool widenLoop(const LoopForm &form)
+    bool widenLoop(const LoopForm &form)
     {
         // A result may be another parameter, so all are read before any is changed.
         std::vector<ValueType> results;
@@ -308,6 +340,8 @@ private:
         bool widened = false;
         for (int i = 0; i < form.carriedCount; ++i)
             widened |= widen(form.body->parameters[form.firstParameter + i]->outputs[0], results[i]);
+        for (int i = 0; m_sizes && i < form.carriedCount; ++i)
+            widened |= m_sizes->widen(form.parameter(i), form.next(i));
         return widened;
     }
 
@@ -328,10 +362,16 @@ private:
         if (step == BodyVisited && form.condition) {
             for (int i = 0; i < form.carriedCount; ++i)
                 form.condition->parameters[i]->outputs[0] = loop.outputs[i];
+            for (int i = 0; m_sizes && i < form.carriedCount; ++i)
+                m_sizes->leave(form.condition->parameters[i]->output(), form.parameter(i));
             return step = ConditionVisited, form.condition;
         }
         if (opOf(loop).infer)
             applyRule(opOf(loop).infer, loop, m_facts);
+        for (int i = 0; m_sizes && i < form.carriedCount; ++i)
+            m_sizes->leave(loop.output(i), form.parameter(i));
+        if (m_sizes)
+            m_sizes->stackRows(form);
         return nullptr;
     }
 
@@ -356,6 +396,7 @@ private:
     Evaluation m_evaluation;
     size_t m_spareBytes = size_t{128} << 20;
     std::vector<NodeFacts> m_facts;
+    std::optional<SizeAnalysis> m_sizes;
     std::vector<bool> m_seen;
     std::vector<Visit> m_stack;
     std::map<BranchKey, int> m_openBranches;
@@ -364,9 +405,24 @@ private:
 
 } // namespace
 
-std::vector<NodeFacts> analyzeValues(Graph &graph, Evaluation evaluation)
+std::vector<NodeFacts> analyzeValues(Graph &graph, Evaluation evaluation, const std::optional<SizeOptions> &sizes)
 {
-    return ValueAnalysis(graph, evaluation).run();
+    return ValueAnalysis(graph, evaluation, sizes).run();
+}
+
+bool readsShapes(const Graph &graph)
+{
+    for (NodeId id = 0; id < graph.idLimit(); ++id) {
+        if (const Node *node = graph.find(id); node && meaningOf(*node) == Meaning::ShapeOf)
+            return true;
+    }
+    return false;
+}
+
+void inferTypesAndSizes(Graph &graph)
+{
+    const bool hasUse = hasGivenDimensionNames(graph) || readsShapes(graph);
+    analyzeValues(graph, Evaluation::ForShapes, hasUse ? std::optional(SizeOptions()) : std::nullopt);
 }
 
 void inferTypes(Graph &graph)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/graph/graph.h"
-#include "core/ops/infer_call.h"
+#include "core/ops/sizes/size_call.h"
 
 namespace switchyard {
 
@@ -28,8 +28,20 @@ enum class Evaluation {
     ForFolding,
 };
 
+struct SizeOptions {
+    Certainty certainty = Certainty::ForShowing;
+    /// Whether the graph's `dimensionBounds` count as facts.
+    bool assumesBounds = false;
+    /// If set, what the nodes demand of sizes and indices is added to it.
+    Demands *demands = nullptr;
+};
+
 /// Sets every value's type, and returns each node's facts by id. Constants are followed through branches, so a chain
-/// of conds that each decide the next is settled in one sweep.
-std::vector<NodeFacts> analyzeValues(Graph &graph, Evaluation evaluation);
+/// of conds that each decide the next is settled in one sweep. With `sizes` it also sets each node's symbolic sizes,
+/// and otherwise it clears them.
+std::vector<NodeFacts> analyzeValues(Graph &graph, Evaluation evaluation, const std::optional<SizeOptions> &sizes = {});
+
+/// Whether some node reads a shape. If none does, symbols decide no value.
+bool readsShapes(const Graph &graph);
 
 } // namespace switchyard

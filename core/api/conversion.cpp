@@ -50,6 +50,14 @@ core::ModelOptions coreOptions(const ConvertOptions &options)
         if (shape.hasRank)
             given.shapes[name] = toCore(shape);
     }
+    for (const auto &[name, names] : options.dimNames) {
+        const auto [shape, isNew] = given.shapes.try_emplace(name, core::Shape::ofRank(static_cast<int>(names.size())));
+        if (shape->second.rank() != std::ssize(names))
+            throw core::Error({.node = name, .cause = "It is given a shape and names of different lengths.", .remedy = "Give one name, or \"\", for each axis."});
+        shape->second.names = names;
+    }
+    for (const auto &[name, range] : options.dims)
+        given.dimensions[name] = core::parseDimensionRange(core::rangeText({range.lowest, range.highest}));
     return given;
 }
 
@@ -89,7 +97,7 @@ struct Conversion::Impl {
         {
             NamedTensors outputs;
             for (size_t i = 0; i < results.size(); ++i)
-                outputs[stages->before().outputNames[i]] = toPublic(results[i], stages);
+                outputs[stages->after().outputNames[i]] = toPublic(results[i], stages);
             return outputs;
         }
     };

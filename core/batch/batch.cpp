@@ -184,6 +184,13 @@ std::vector<std::string> dropUnknownPins(ModelOptions &options, const ModelOptio
     };
     dropFrom(options.pins, given.pins);
     dropFrom(options.shapes, given.shapes);
+    std::vector<std::string> names = openDimensionNames(model.file.graph);
+    for (const auto &[input, shape] : options.shapes)
+        names.insert(names.end(), shape.names.begin(), shape.names.end());
+    for (const auto &[name, range] : given.dimensions) {
+        if (std::ranges::count(names, name) == 0)
+            options.dimensions.erase(unknown.emplace_back(name));
+    }
     return unknown;
 }
 

@@ -17,7 +17,7 @@ namespace switchyard {
 namespace {
 
 /// How to close a shape.
-struct Sizes {
+struct OpenSizes {
     int64_t firstAxis = 3;
     int64_t otherAxes = 3;
     int rank = 0;
@@ -25,11 +25,11 @@ struct Sizes {
     bool batchIsFirstOpen = false;
 };
 
-constexpr Sizes allSizes[] = {{3, 3, 0},        {1, 1, 1},         {1, 32, 0},       {2, 2, 2},   {4, 4, 1},
+constexpr OpenSizes allSizes[] = {{3, 3, 0},        {1, 1, 1},         {1, 32, 0},       {2, 2, 2},   {4, 4, 1},
                               {1, 8, 2},        {48, 48, 0},       {1, 512, 2},      {1, 128, 4}, {5, 5, 3},
                               {1, 32, 0, true}, {1, 256, 0, true}, {1, 512, 0, true}};
 
-Dims closedDims(const Shape &shape, const Sizes &sizes)
+Dims closedDims(const Shape &shape, const OpenSizes &sizes)
 {
     Dims dims = shape.hasRank() ? shape.dims() : Dims(sizes.rank, unknownDim);
     const size_t batchAxis = sizes.batchIsFirstOpen ? std::ranges::find(dims, unknownDim) - dims.begin() : 0;
@@ -38,6 +38,12 @@ Dims closedDims(const Shape &shape, const Sizes &sizes)
             dims[axis] = axis == batchAxis ? sizes.firstAxis : sizes.otherAxes;
     }
     return dims;
+}
+
+/// In floating point, since a file may declare any shape.
+double roughElementCount(const Dims &dims)
+{
+    return std::accumulate(dims.begin(), dims.end(), 1.0, std::multiplies());
 }
 
 /// `next` gives each element as a number. Integers and booleans round it down, and a string is a word for it.
@@ -93,6 +99,37 @@ Tensor wholeRangeValue(DType dtype, const Dims &dims, RandomBits bits)
     return tensorOf(dtype, dims, [&] { return lowest + count * bits.nextFloat(); });
 }
 
+Tensor usualValue(DType dtype, const Dims &dims, RandomBits bits, NumberRange range)
+{
+    const double width = range.highest - range.lowest + (isFloat(dtype) ? 0 : 1);
+    return tensorOf(dtype, dims, [&] { return range.lowest + width * bits.nextFloat(); });
+}
+
+Tensor indexValue(DType dtype, const InputPlan &plan, RandomBits bits, bool isTame)
+{
+    const Dims &limits = plan.indexLimits;
+    const int64_t width = std::ssize(limits);
+    int64_t place = 0;
+    if (plan.isOrdered) {
+        // The rows are spread evenly over all the coordinates, in row-major order.
+        const double step = roughElementCount(limits) / std::max(roughElementCount(plan.dims) / static_cast<double>(width), 1.0);
+        return tensorOf(dtype, plan.dims, [&] {
+            const int64_t row = place / width;
+            const int64_t axis = place++ % width;
+            const double inner = roughElementCount(Dims(limits.begin() + axis + 1, limits.end()));
+            return std::fmod(std::floor(static_cast<double>(row) * step / inner), static_cast<double>(limits[axis]));
+        });
+    }
+    // A lone integer may also count a loop's iterations, and a narrow dtype holds only so much.
+    const int64_t most = plan.dims.empty() ? 32 : elementSize(dtype) <= 2 ? INT8_MAX : 1 << 24;
+    return tensorOf(dtype, plan.dims, [&] {
+        const int64_t limit = std::min(limits[place++ % width], most);
+        // It may be a length, and a length of 0 shows little.
+        const int64_t lowest = isTame && limit > 1 ? 1 : 0;
+        return static_cast<double>(lowest + bits.next() % (limit - lowest));
+    });
+}
+
 /// The scalar constants that comparisons take, other than huge ones, which would make loops long.
 std::vector<double> thresholdsOf(const Graph &graph)
 {
@@ -110,12 +147,6 @@ std::vector<double> thresholdsOf(const Graph &graph)
         }
     }
     return {found.begin(), found.end()};
-}
-
-/// In floating point, since a file may declare any shape.
-double roughElementCount(const Dims &dims)
-{
-    return std::accumulate(dims.begin(), dims.end(), 1.0, std::multiplies());
 }
 
 /// What a graph's types foretell of its tensors, if open dimensions are small.
@@ -152,7 +183,7 @@ Tensor fillInput(const ValueType &type, Filler filler, uint64_t seed)
 }
 
 InputMaker::InputMaker(const Graph &graph, Feeds given, uint64_t seed)
-    : m_given(std::move(given)), m_seed(seed), m_thresholds(thresholdsOf(graph))
+    : m_graph(graph), m_given(std::move(given)), m_seed(seed), m_thresholds(thresholdsOf(graph))
 {
     constexpr int64_t maxIterations = 1024;
     constexpr size_t largestTensor = size_t{128} << 20;
@@ -168,14 +199,44 @@ InputMaker::InputMaker(const Graph &graph, Feeds given, uint64_t seed)
     }
 }
 
-size_t InputMaker::sizesOf(int trial) const
+InputMaker::Choice InputMaker::choiceOf(int trial) const
 {
     constexpr int triesOthersEvery = 4;
-    if (!m_workingSizes)
-        return trial % std::size(allSizes);
+    if (!m_working) {
+        const int sumCount = static_cast<int>(plannerFor(0).sumCandidates().size());
+        return trial <= sumCount ? Choice(0, trial - 1) : Choice((trial - sumCount) % std::size(allSizes), -1);
+    }
     // Only the small ones are worth the time now.
     constexpr size_t smallSizes[] = {1, 3, 4, 9};
-    return trial % triesOthersEvery ? *m_workingSizes : smallSizes[trial / triesOthersEvery % std::size(smallSizes)];
+    return trial % triesOthersEvery ? *m_working : Choice(smallSizes[trial / triesOthersEvery % std::size(smallSizes)], m_working->second);
+}
+
+const InputPlanner &InputMaker::plannerFor(int rank) const
+{
+    std::map<std::string, int> ranks = m_ranks;
+    for (const GraphInput *input : m_open) {
+        if (!input->node->outputs[0].shape.hasRank())
+            ranks.try_emplace(input->name, rank);
+    }
+    return m_planners.try_emplace(ranks.size() == m_ranks.size() ? 0 : rank, m_graph, m_given, ranks).first->second;
+}
+
+const InputPlans &InputMaker::plansFor(Choice choice) const
+{
+    if (const auto made = m_plans.find(choice); made != m_plans.end())
+        return made->second;
+    constexpr double maxElements = 1 << 25;
+    OpenSizes sizes = allSizes[choice.first];
+    sizes.firstAxis = m_isLarge ? 1 : sizes.firstAxis;
+    InputPlanner::Wishes wishes = {.variesNamedSizes = choice.first == 0, .sum = choice.second, .heedsBranches = choice.first % 2 == 0};
+    for (const GraphInput *input : m_open) {
+        Shape shape = input->node->outputs[0].shape;
+        if (const auto rank = m_ranks.find(input->name); rank != m_ranks.end() && !shape.hasRank())
+            shape = Shape::ofRank(rank->second);
+        const Dims dims = closedDims(shape, sizes);
+        wishes.dims[input->name] = roughElementCount(dims) > maxElements ? closedDims(shape, allSizes[1]) : dims;
+    }
+    return m_plans[choice] = plannerFor(sizes.rank).plan(wishes);
 }
 
 void InputMaker::noteSuccess(int trial, int64_t work)
@@ -183,35 +244,37 @@ void InputMaker::noteSuccess(int trial, int64_t work)
     constexpr int64_t minWork = 100'000;
     constexpr int64_t longestOverFirst = 20;
     constexpr int64_t maxIterations = 256;
-    m_workingSizes = sizesOf(trial);
+    m_working = choiceOf(trial);
     m_limits.work = minWork + longestOverFirst * work;
     m_limits.iterations = maxIterations;
 }
 
 Feeds InputMaker::make(int trial) const
 {
-    constexpr double maxElements = 1 << 25;
-    Sizes sizes = allSizes[sizesOf(trial)];
-    sizes.firstAxis = m_isLarge ? 1 : sizes.firstAxis;
+    const InputPlans &plans = plansFor(choiceOf(trial));
     Feeds feeds = m_given;
     for (size_t index = 0; index < m_open.size(); ++index) {
         const GraphInput &input = *m_open[index];
+        const InputPlan &plan = plans.at(input.name);
         ValueType type = input.node->outputs[0];
         if (const auto rank = m_ranks.find(input.name); rank != m_ranks.end() && !type.shape.hasRank())
-            type.shape = Dims(rank->second, unknownDim);
+            type.shape = Shape::ofRank(rank->second);
         RandomBits bits(mixKey(m_seed, trial), 0, index);
         // Until some dimensions are known to work, wild numbers would only hide which do.
-        const bool isTame = !m_workingSizes && trial < std::ssize(allSizes);
+        const bool isTame = !m_working && trial < std::ssize(allSizes) + std::ssize(plannerFor(0).sumCandidates());
         const bool hasDefault = !input.node->inputs.empty()
                                 && (isHandle(type.dtype) || meetShapes(type.shape, input.node->inputs[0].type().shape));
         if (hasDefault && (isTame || type.shape.rank() != 0 || bits.next() % 4 == 0))
             continue;
         try {
-            Dims dims = closedDims(type.shape, sizes);
-            if (roughElementCount(dims) > maxElements)
-                dims = closedDims(type.shape, allSizes[1]);
+            const Dims &dims = plan.dims;
+            // A branch may test an index before it is used, so now and then one lies outside.
+            const bool keepsToLimits = isTame || plan.isOrdered || trial % 4 != 2;
             const bool spansRange = isInteger(type.dtype) && elementSize(type.dtype) <= 2 && trial % 2 == 1;
-            feeds[input.name] = isTame       ? tameValue(type.dtype, dims, bits)
+            feeds[input.name] = plan.usualValues ? usualValue(type.dtype, dims, bits, *plan.usualValues)
+                                : !plan.elements.empty() ? math::cast(Tensor::ofInts(DType::Int64, dims, plan.elements), type.dtype)
+                                : !plan.indexLimits.empty() && keepsToLimits ? indexValue(type.dtype, plan, bits, isTame)
+                                : isTame ? tameValue(type.dtype, dims, bits)
                                 : spansRange ? wholeRangeValue(type.dtype, dims, bits)
                                              : variedValue(type.dtype, dims, bits, m_thresholds);
         } catch (const Error &error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/compare/input_plan.h"
 #include "core/compare/trial.h"
 
 namespace switchyard {
@@ -13,7 +14,8 @@ Tensor fillInput(const ValueType &type, Filler filler, uint64_t seed = 0);
 /// Makes up values for a graph's inputs: a different set for each trial, and the same sets for the same seed.
 ///
 /// Trial 0 is tame. Later ones vary the open dimensions, the signs and the sizes of numbers, and favour numbers near
-/// those that the graph compares with, so that predicates come out both ways.
+/// those that the graph compares with, so that predicates come out both ways. Sizes and indices are kept to
+/// what the graph demands of them.
 class InputMaker {
 public:
     /// The graph must outlive it. What is `given` or pinned is never replaced.
@@ -35,14 +37,23 @@ public:
     static constexpr int64_t maxWork = 20'000'000;
 
 private:
-    size_t sizesOf(int trial) const;
+    /// A row of the table of sizes, and the candidate that is made a sum, or -1.
+    using Choice = std::pair<size_t, int>;
 
+    Choice choiceOf(int trial) const;
+    const InputPlanner &plannerFor(int rank) const;
+    const InputPlans &plansFor(Choice choice) const;
+
+    const Graph &m_graph;
     Feeds m_given;
     uint64_t m_seed;
     std::vector<const GraphInput *> m_open;
     std::map<std::string, int> m_ranks;
     std::vector<double> m_thresholds;
-    std::optional<size_t> m_workingSizes;
+    std::optional<Choice> m_working;
+    /// Each is made when it is first needed. The planners go by the rank of inputs that have none.
+    mutable std::map<int, InputPlanner> m_planners;
+    mutable std::map<Choice, InputPlans> m_plans;
     /// Its activations are so many that a batch of one is enough.
     bool m_isLarge = false;
     TrialLimits m_limits;

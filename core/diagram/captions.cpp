@@ -6,6 +6,7 @@
 #include "core/dialects/call_scopes.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
+#include "core/ops/sizes/value_sizes.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
@@ -25,7 +26,7 @@ constexpr size_t maxBoxesSampled = 2000;
 std::string typeOf(Value value)
 {
     const ValueType &type = value.type();
-    return type.shape.hasRank() ? typeText(type.dtype, type.shape) : dtypeName(type.dtype);
+    return type.shape.hasRank() ? typeTextOf(value) : dtypeName(type.dtype);
 }
 
 /// The value of a small constant, the name of a variable, else the type.
@@ -359,7 +360,7 @@ std::string edgeLabel(Value value)
     if ((role == Role::Input || isConditional(role)) && type.dtype != DType::Unknown)
         label = typeOf(value);
     else if (type.shape.rank() > 0 && role != Role::Constant && !isHandle(type.dtype))
-        label = toString(type.shape);
+        label = shapeTextOf(value);
     if (isConditional(role) && node.outputCount() > 1)
         label = std::to_string(value.index) + (label.empty() ? "" : ": " + label);
     return shortened(label, maxTitleLength);

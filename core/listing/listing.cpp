@@ -5,6 +5,7 @@
 #include "core/listing/calls.h"
 #include "core/listing/variables.h"
 #include "core/ops/control_flow.h"
+#include "core/ops/sizes/value_sizes.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
@@ -29,7 +30,7 @@ std::string typeOf(Value value)
     const ValueType &type = value.type();
     if (isHandle(type.dtype) && type.elementDType != DType::Unknown)
         return "holds " + typeText(type.elementDType, type.elementShape);
-    return typeText(type.dtype, type.shape);
+    return typeTextOf(value);
 }
 
 class Lister {

@@ -35,10 +35,11 @@ Graph applyOptions(const Graph &file, const ModelOptions &options, Diagnostics &
     cutAtInputs(graph, options.inputs, warnings);
     for (const auto &[name, shape] : options.shapes)
         pinShape(findInput(graph, name), shape);
+    limitDimensions(graph, options.dimensions);
     for (const auto &[name, value] : options.pins)
         pinValue(findInput(graph, name), value);
-    if (!options.shapes.empty() || !options.inputs.empty())
-        inferTypes(graph);
+    if (!options.shapes.empty() || !options.inputs.empty() || !options.dimensions.empty() || hasGivenDimensionNames(graph))
+        inferTypesAndSizes(graph);
     return graph;
 }
 
@@ -76,7 +77,7 @@ void makeStagesUpToAfter(Conversion &conversion, const ConvertSettings &settings
             earlier->scopes =
                 readScopes(*earlier, graph, stage != Stage::Before || !context.report.has(RewriteKind::Pruned));
         if (definition.stage == Stage::After || std::ranges::count(settings.stages, definition.stage) > 0)
-            inferTypes(*(kept[definition.stage] = std::make_shared<Graph>(graph.clone())));
+            inferTypesAndSizes(*(kept[definition.stage] = std::make_shared<Graph>(graph.clone())));
     }
     conversion.stages = {kept.begin(), kept.end()};
     conversion.rewrites = context.report.rewrites();

@@ -4,6 +4,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/advice.h"
 #include "core/ops/control_flow.h"
+#include "core/ops/sizes/value_sizes.h"
 #include "core/support/text.h"
 
 #include <absl/strings/ascii.h>
@@ -87,7 +88,7 @@ private:
                 trains.insert(node->parent->owner->id);
             if (!isConditional(roleOf(*node)))
                 continue;
-            const std::vector<DecidingInput> inputs = findDecidingInputs(*node);
+            const std::vector<DecidingInput> inputs = findDecidingInputs(m_graph, *node);
             if (inputs.size() != 1)
                 continue;
             ++decided[inputs[0].node->id];
@@ -110,7 +111,7 @@ private:
     Remedy howToFold(const Node &conditional) const
     {
         Remedy pins;
-        for (const DecidingInput &deciding : findDecidingInputs(conditional)) {
+        for (const DecidingInput &deciding : findDecidingInputs(m_graph, conditional)) {
             const GraphInput *input = inputOf(*deciding.node);
             if (!input)
                 return "No pin decides it, since it depends on " + describe(deciding)
@@ -119,7 +120,7 @@ private:
             std::string dims = shape.hasRank() ? toString(shape) : "[SHAPE]";
             std::ranges::replace(dims, '?', 'N');
             pins +=
-                Remedy(" {}", deciding.shapeOnly ? Hint(Setting::Shape, {input->name}, dims.substr(1, dims.size() - 2))
+                Remedy(" {}", !deciding.dimension.empty() ? Hint(Setting::Dimension, {deciding.dimension}, "N") : deciding.shapeOnly ? Hint(Setting::Shape, {input->name}, dims.substr(1, dims.size() - 2))
                                                  : Hint(Setting::Pin, {input->name}, "VALUE"));
         }
         return pins.empty() ? "Make the branches' shapes agree." : "To fold it, pin what decides it:" + pins + ".";
@@ -135,7 +136,7 @@ private:
                 if (!meetShapes(a, b))
                     return add(Kind::BranchShapes, conditional,
                                fmt::format("Its result '{}' is {} in {} but {} in {}, and many runtimes want one {}.",
-                                           conditional.output(i).name(), toString(a), first.label(), toString(b),
+                                           conditional.output(i).name(), shapeTextOf(first.results[i]), first.label(), shapeTextOf(other->results[i]),
                                            other->label(), a.rank() == b.rank() ? "shape" : "rank"),
                                howToFold(conditional));
             }
@@ -154,7 +155,7 @@ private:
                 && (next.type().shape.hasRank() || isJoined))
                 add(Kind::LoopShape, loop,
                     fmt::format("Its variable '{}' starts as {}, but '{}' may give it another shape in each iteration.",
-                                carried.name(), toString(first.shape), next.name()),
+                                carried.name(), shapeTextOf(form.first(i)), next.name()),
                     "If your runtime wants fixed shapes, write the rows into a TensorArray or a buffer of the full "
                     "size.");
         }

@@ -213,7 +213,7 @@ std::vector<Explanation> Provenance::explain(NodeId node) const
     const Node *staying = m_index->conversion->after().find(node);
     if (!staying || !isConditional(roleOf(*staying)))
         return found;
-    const std::vector<DecidingInput> inputs = findDecidingInputs(*staying);
+    const std::vector<DecidingInput> inputs = findDecidingInputs(m_index->conversion->after(), *staying);
     for (const DecidingInput &input : inputs) {
         const std::string text = describe(input);
         found.push_back(

@@ -4,7 +4,9 @@
 #include "core/analysis/spelling.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
+#include "core/ops/sizes/value_sizes.h"
 #include "core/pipeline/problems.h"
+#include "core/support/parse_number.h"
 #include "core/support/text.h"
 
 #include <nlohmann/json.hpp>
@@ -15,19 +17,25 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 /// An unknown dimension is null, and so is a shape of unknown rank.
-Json tensorJson(const std::string &name, const ValueType &type)
+Json tensorJson(const std::string &name, Value value)
 {
+    const ValueType &type = value.type();
     Json shape = type.shape.hasRank() ? Json::array() : Json();
+    Json dims = shape;
     for (const int64_t dim : type.shape.dims())
         shape.push_back(dim < 0 ? Json() : Json(dim));
-    return {{"name", name}, {"dtype", dtypeName(type.dtype)}, {"shape", std::move(shape)}};
+    for (const std::string &text : dimensionTexts(value)) {
+        const std::optional<int64_t> number = parseNumber<int64_t>(text);
+        dims.push_back(number ? Json(*number) : text.empty() ? Json() : Json(text));
+    }
+    return {{"name", name}, {"dtype", dtypeName(type.dtype)}, {"shape", std::move(shape)}, {"dims", std::move(dims)}};
 }
 
 Json inputsJson(const Conversion &conversion)
 {
     Json inputs = Json::array();
     for (const GraphInput &input : conversion.before().inputs) {
-        Json &entry = inputs.emplace_back(tensorJson(input.name, input.node->outputs[0]));
+        Json &entry = inputs.emplace_back(tensorJson(input.name, input.node->output()));
         entry["has_default"] = !input.node->inputs.empty();
         entry["pinned"] = bool(input.pinned);
         entry["used"] = conversion.after().find(input.node->id) != nullptr;
@@ -128,9 +136,9 @@ Json controlFlowJson(const Conversion &conversion)
                                               {"value_count", node->outputCount()},
                                               {"kept_by", Json::array()}});
         for (const DecidingInput &input :
-             isConditional(role) ? findDecidingInputs(*node) : std::vector<DecidingInput>{})
+             isConditional(role) ? findDecidingInputs(conversion.after(), *node) : std::vector<DecidingInput>{})
             entry["kept_by"].push_back(
-                {{"node", input.node->name}, {"shape_only", input.shapeOnly}, {"text", describe(input)}});
+                {{"node", input.node->name}, {"shape_only", input.shapeOnly}, {"dimension", input.dimension.empty() ? Json() : Json(input.dimension)}, {"text", describe(input)}});
     }
     return found;
 }
@@ -140,7 +148,7 @@ Json infoJson(const Conversion &conversion)
     const Graph &after = conversion.after();
     Json outputs = Json::array();
     for (size_t i = 0; i < after.outputNames.size(); ++i)
-        outputs.push_back(tensorJson(after.outputNames[i], after.root().results[i].type()));
+        outputs.push_back(tensorJson(after.outputNames[i], after.root().results[i]));
     return {{"model", conversion.model->path.string()},
             {"format", conversion.model->file.format},
             {"signatures", conversion.model->file.signatures},

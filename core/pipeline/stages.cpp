@@ -3,6 +3,7 @@
 #include "core/passes/boundary/given_names.h"
 #include "core/passes/boundary/inner_inputs.h"
 #include "core/passes/boundary/interface.h"
+#include "core/passes/simplify/assume_bounds.h"
 #include "core/passes/simplify/prune.h"
 #include "core/passes/simplify/simplify.h"
 #include "core/passes/structure/structure.h"
@@ -40,7 +41,7 @@ std::span<const StageDefinition> allStages()
          {{"Switch and Merge to If", withInputsAtRoot<switchMergeToIf>},
           {"name results", nameFormerCondMerges},
           {"warn of strays", warnOfStrays}}},
-        {Stage::After, "after", "After", Phase::Folding, {{"simplify", simplify}}, Dialect::PassSlot::Finishing},
+        {Stage::After, "after", "After", Phase::Folding, {{"simplify", simplify}, {"assume bounds", assumeBounds}}, Dialect::PassSlot::Finishing},
         {Stage::Onnx, "onnx", "ONNX", Phase::Lowering, {}, Dialect::PassSlot::ToOnnx, false}};
     return stages;
 }

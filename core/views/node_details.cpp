@@ -3,6 +3,7 @@
 #include "core/analysis/spelling.h"
 #include "core/analysis/value_names.h"
 #include "core/graph/walk.h"
+#include "core/ops/sizes/value_sizes.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
 #include "core/support/text.h"
@@ -24,9 +25,10 @@ void addSection(Details &details, std::string title, std::vector<DetailRow> rows
     details.sections.push_back({std::move(title), std::move(rows)});
 }
 
-std::string describeType(const ValueType &type)
+std::string describeType(Value value)
 {
-    std::string text = typeText(type.dtype, type.shape);
+    const ValueType &type = value.type();
+    std::string text = typeTextOf(value);
     if (type.elementDType != DType::Unknown)
         return text + " of " + typeText(type.elementDType, type.elementShape);
     return type.shape.rank() == 0 && !isHandle(type.dtype) ? text + " scalar" : text;
@@ -96,7 +98,7 @@ std::vector<DetailRow> outputRows(const Node &node)
         rows.push_back({.label = variable ? shortName(variable)
                                  : named  ? shortName(node.output(index))
                                           : outputLabel(node, index),
-                        .text = describeType(node.outputs[index]),
+                        .text = describeType(node.output(index)),
                         .value = node.output(index)});
     }
     return rows;
@@ -190,7 +192,7 @@ Details describeModel(const Conversion &conversion)
     for (size_t index = 0; index < after.outputNames.size(); ++index) {
         const Value value = after.root().results[index];
         outputs.push_back({.text = after.outputNames[index],
-                           .note = typeText(value.type().dtype, value.type().shape),
+                           .note = typeTextOf(value),
                            .link = value.node->id,
                            .value = value});
     }

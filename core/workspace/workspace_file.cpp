@@ -27,7 +27,7 @@ constexpr int formatVersion = 1;
 
 /// The last five are the debugger's.
 constexpr std::string_view knownKeys[] = {
-    "version",   "model",      "about",       "outputs", "inputs",      "set",           "shape",
+    "version",   "model",      "about",       "outputs", "inputs",      "set",           "shape", "dim",
     "signature", "op_defs",    "max_nodes",   "no_fold", "keep_inputs", "feed",          "feed_overrides",
     "structure", "vocabulary", "breakpoints", "watches", "beams",       "given_outputs", "position"};
 
@@ -150,6 +150,10 @@ bool readOption(ModelOptions &options, const std::string &key, const Json &value
         options.pins = valuesOfInputs(key, value, [](const Json &item) { return Pin(Literal{dump(item)}); });
     } else if (key == "shape") {
         options.shapes = valuesOfInputs(key, value, shapeOf);
+    } else if (key == "dim") {
+        options.dimensions = valuesOfInputs(key, value, [](const Json &item) {
+            return parseDimensionRange(item.is_string() ? item.get<std::string>() : dump(item));
+        });
     } else if (key == "signature") {
         options.signature = textOf(key, value);
     } else if (key == "op_defs") {
@@ -305,6 +309,9 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
     Json shapes;
     for (const auto &[name, shape] : options.shapes)
         shapes[name] = shapeText(shape);
+    Json dimensions;
+    for (const auto &[name, range] : options.dimensions)
+        dimensions[name] = range.lowest == range.highest ? Json(range.lowest) : Json(rangeText(range));
     Json structure;
     for (const auto &[node, nest] : workspace.structure)
         structure[node] = jsonOf(nest);
@@ -316,6 +323,7 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
     put("inputs", options.inputs);
     put("set", pins);
     put("shape", shapes);
+    put("dim", dimensions);
     put("signature", options.signature);
     put("op_defs", transformed(options.opDefinitions, relative));
     put("max_nodes", options.maxNodes > 0 ? Json(options.maxNodes) : Json());
@@ -385,6 +393,7 @@ ModelOptions overlaid(ModelOptions base, const ModelOptions &given)
         base.signature = given.signature;
     layOver(base.pins, given.pins);
     layOver(base.shapes, given.shapes);
+    layOver(base.dimensions, given.dimensions);
     base.opDefinitions.insert(base.opDefinitions.end(), given.opDefinitions.begin(), given.opDefinitions.end());
     if (given.maxNodes > 0)
         base.maxNodes = given.maxNodes;

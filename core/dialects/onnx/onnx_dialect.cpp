@@ -32,7 +32,7 @@ public:
     void setOp(const Graph &graph, Node &node, OpKind kind) const override
     {
         static const std::map<OpKind, std::string_view> names = {
-            {Role::Constant, "Constant"}, {Role::Identity, "Identity"}, {Role::If, "If"}, {Meaning::Not, "Not"}};
+            {Role::Constant, "Constant"}, {Role::Identity, "Identity"}, {Role::If, "If"}, {Meaning::Not, "Not"}, {Meaning::ShapeOf, "Shape"}, {Meaning::Gather, "Gather"}, {Meaning::Less, "Less"}, {Meaning::And, "And"}};
         node.op = kind == OpKind(Role::Input) ? OpId(ownDomain, "Input")
                                               : onnxOp(names.at(kind), std::min(graph.opset, lastCheckedOpset));
     }

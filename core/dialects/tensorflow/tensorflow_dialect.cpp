@@ -27,7 +27,7 @@ public:
             {Role::Input, "Placeholder"}, {Role::Constant, "Const"}, {Role::Identity, "Identity"},
             {Role::NoOp, "NoOp"},         {Role::Enter, "Enter"},    {Role::If, "If"},
             {Role::Case, "Case"},         {Role::Loop, "While"},     {Meaning::Not, "LogicalNot"},
-            {Meaning::Assert, "Assert"}};
+            {Meaning::Assert, "Assert"}, {Meaning::ShapeOf, "Shape"}, {Meaning::Gather, "Gather"}, {Meaning::Less, "Less"}, {Meaning::And, "LogicalAnd"}};
         setTensorFlowOp(node, names.at(kind));
     }
 

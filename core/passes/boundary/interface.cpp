@@ -4,10 +4,12 @@
 #include "core/graph/graph_edit.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op.h"
+#include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
 #include <fmt/core.h>
 
+#include <set>
 #include <utility>
 
 namespace switchyard {
@@ -47,7 +49,7 @@ void chooseOutputs(Graph &graph, const std::vector<std::string> &names)
     graph.outputNames = std::move(distinct);
 }
 
-void pinShape(GraphInput &input, const Shape &shape)
+void pinShape(GraphInput &input, const NamedShape &shape)
 {
     Node &node = *input.node;
     const Shape declared = node.outputs[0].shape;
@@ -59,6 +61,43 @@ void pinShape(GraphInput &input, const Shape &shape)
                      .remedy = "Pin only the dimensions that are open."});
     node.attributes.set("shape", *both);
     node.outputs[0].shape = *both;
+    for (size_t axis = 0; axis < shape.names.size(); ++axis) {
+        input.dimensionNames.resize(shape.names.size());
+        if (!shape.names[axis].empty())
+            input.dimensionNames[axis] = shape.names[axis];
+    }
+}
+
+void limitDimensions(Graph &graph, const DimensionRanges &ranges)
+{
+    std::set<std::string> found;
+    const std::vector<std::string> open = openDimensionNames(graph);
+    for (GraphInput &input : graph.inputs) {
+        Dims dims = input.node->outputs[0].shape.dims();
+        for (int axis = 0; axis < std::ssize(dims); ++axis) {
+            const auto named = ranges.find(dimensionName(input, axis));
+            if (named == ranges.end())
+                continue;
+            const auto &[name, range] = *named;
+            found.insert(name);
+            if (dims[axis] != unknownDim && (dims[axis] < range.lowest || dims[axis] > range.highest))
+                throw Error({.node = input.name,
+                             .cause = fmt::format("Its dimension '{}' is {}, so it cannot be {}.", name, dims[axis], rangeText(range)),
+                             .remedy = Remedy("Make {} agree with its shape.", {Setting::Dimension, {name}, "N"})});
+            if (range.lowest == range.highest)
+                dims[axis] = range.lowest;
+            else if (dims[axis] == unknownDim)
+                graph.dimensionBounds[name] = range;
+        }
+        if (dims != input.node->outputs[0].shape.dims())
+            pinShape(input, dims);
+    }
+    for (const auto &[name, range] : ranges) {
+        if (!found.contains(name))
+            throw Error(fmt::format("No input has a dimension named '{}'.", name),
+                        (open.empty() ? "" : "The open ones are " + quotedList(open, 12) + ". ")
+                            + Remedy("To name one, write it as in {}.", {Setting::Shape, {"INPUT"}, "batch,?,3"}));
+    }
 }
 
 bool applyPins(Graph &graph, PassContext &context)

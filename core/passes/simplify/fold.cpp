@@ -21,8 +21,8 @@ constexpr size_t smallBytes = 1024;
 
 class Folder {
 public:
-    Folder(Graph &graph, PassReport &report)
-        : m_graph(graph), m_report(report), m_facts(analyzeValues(graph, Evaluation::ForFolding)), m_effects(graph),
+    Folder(Graph &graph, PassReport &report, const std::optional<SizeOptions> &sizes)
+        : m_graph(graph), m_report(report), m_facts(analyzeValues(graph, Evaluation::ForFolding, sizes)), m_effects(graph),
           m_edit(graph), m_recorded(graph.idLimit())
     {
     }
@@ -182,7 +182,7 @@ private:
         m_report.add({.kind = RewriteKind::FoldedConstant,
                       .subject = node.name,
                       .summary = summarize(*known),
-                      .reason = "Its value follows from constants and static shapes.",
+                      .reason = "Its value follows from constants and from what is known of shapes.",
                       .added = {constant.id}});
         m_report.supersede(takeFoldedAncestors(node));
     }
@@ -266,7 +266,8 @@ private:
 
 bool foldConstants(Graph &graph, PassContext &context)
 {
-    return context.fold && Folder(graph, context.report).run();
+    const SizeOptions sizes = {Certainty::ForRewriting, context.assumesBounds};
+    return context.fold && Folder(graph, context.report, readsShapes(graph) ? std::optional(sizes) : std::nullopt).run();
 }
 
 } // namespace switchyard

@@ -22,6 +22,15 @@ enum class Stage {
 
 // An option that is not explained here means what the command line's flag of that name does.
 
+/// The sizes from `lowest` to `highest`, both included. One size pins a dimension.
+struct DimRange {
+    DimRange(int64_t size = 0) : lowest(size), highest(size) {}
+    DimRange(int64_t from, int64_t to) : lowest(from), highest(to) {}
+
+    int64_t lowest;
+    int64_t highest;
+};
+
 struct ConvertOptions {
     std::vector<std::string> outputs = {};
     std::vector<std::string> inputs = {};
@@ -32,6 +41,10 @@ struct ConvertOptions {
     /// False is --no-fold.
     bool fold = true;
     bool keepInputs = false;
+    /// --dim
+    std::map<std::string, DimRange> dims = {};
+    /// By input, a name or "" for each axis, as --shape can give.
+    std::map<std::string, std::vector<std::string>> dimNames = {};
 };
 
 enum class Format { FromEnding, GraphDef, GraphDefText, GraphDefJson, Onnx };

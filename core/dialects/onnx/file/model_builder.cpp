@@ -375,7 +375,7 @@ private:
     {
         // A runtime may not know what an op of another domain yields.
         const DType dtype = value.type().dtype;
-        if (m_notes.isDeclared(value)
+        if (m_notes.isDeclared(value) || DimensionNamer::hasNames(value)
             || (value.node->op.domain() != onnxDomain && dtype != DType::Unknown && !isHandle(dtype)))
             scope.described.push_back(value);
         m_notes.place(fileKeyOf(value), scope.proto, nameOf(value));

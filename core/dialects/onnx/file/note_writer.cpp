@@ -75,10 +75,14 @@ NoteWriter::NoteWriter(const Graph &graph)
         const std::optional<NoteId> declaration = declarationOf(input.node->output());
         if (!declaration)
             continue;
-        const ValueType declared = declaredType(*declaration);
-        if ((isOptionalInput(*input.node) ? declared.elementShape : declared.shape) != input.node->outputs[0].shape)
+        onnx::ValueInfoProto info;
+        info.ParseFromString(m_details.notes[*declaration].bytes);
+        const ValueType declared = decodeOnnxType(info.type());
+        if ((isOptionalInput(*input.node) ? declared.elementShape : declared.shape) != input.node->outputs[0].shape
+            || declaredDimensionNames(info.type()) != input.dimensionNames)
             m_keepsDimensionNames = false;
     }
+    m_namer.emplace(graph, m_keepsDimensionNames);
     for (const OnnxAnnotation &annotation : m_details.annotations) {
         m_places.try_emplace(annotation.value);
         for (const OnnxAnnotation::Parameter &parameter : annotation.parameters)
@@ -153,7 +157,7 @@ void NoteWriter::merge(std::optional<NoteId> note, google::protobuf::Message &me
     m_isWritten[*note] = true;
 }
 
-void NoteWriter::describe(onnx::ValueInfoProto &info, std::optional<NoteId> declaration, const ValueType &type,
+void NoteWriter::describe(onnx::ValueInfoProto &info, std::optional<NoteId> declaration, Value value, const ValueType &type,
                           bool isOptional)
 {
     const std::string name = info.name();
@@ -164,6 +168,8 @@ void NoteWriter::describe(onnx::ValueInfoProto &info, std::optional<NoteId> decl
     onnx::TypeProto &content = isOptional ? *inferred.mutable_optional_type()->mutable_elem_type() : inferred;
     if (!mayBeOtherVariant && encodeOnnxType(type, content))
         completeType(*info.mutable_type(), inferred, m_keepsDimensionNames);
+    if (info.type().has_tensor_type())
+        m_namer->name(*info.mutable_type(), value);
 }
 
 void NoteWriter::requireDeclaredDType(std::optional<NoteId> declaration, const ValueType &type) const
@@ -182,7 +188,7 @@ void NoteWriter::describeInput(onnx::ValueInfoProto &info, Value value, const Va
 {
     if (value.node->isParameter())
         requireDeclaredDType(declarationOf(value), type);
-    describe(info, declarationOf(value), type, isOptionalInput(*value.node));
+    describe(info, declarationOf(value), value, type, isOptionalInput(*value.node));
 }
 
 void NoteWriter::describeResult(onnx::ValueInfoProto &info, const OnnxResult *result, Value value)
@@ -190,18 +196,18 @@ void NoteWriter::describeResult(onnx::ValueInfoProto &info, const OnnxResult *re
     if (!result)
         return describeValue(info, value);
     requireDeclaredDType(result->declaration, value.type());
-    describe(info, result->declaration, value.type());
+    describe(info, result->declaration, value, value.type());
 }
 
 void NoteWriter::describeValue(onnx::ValueInfoProto &info, Value value)
 {
-    describe(info, declarationOf(value), value.type());
+    describe(info, declarationOf(value), value, value.type());
 }
 
 void NoteWriter::describeCapture(onnx::ValueInfoProto &info, const Region &user, Value value)
 {
     const std::optional<NoteId> inner = lookUp(detailsOf(user).captures, fileKeyOf(value));
-    describe(info, inner ? inner : declarationOf(value), value.type(), isOptionalInput(*value.node));
+    describe(info, inner ? inner : declarationOf(value), value, value.type(), isOptionalInput(*value.node));
 }
 
 void NoteWriter::describeGraph(onnx::GraphProto &proto, const Region &region)

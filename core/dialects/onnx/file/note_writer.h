@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/dialects/onnx/file/dimension_names.h"
 #include "core/dialects/onnx/file/file_details.h"
 
 #include <switchyard/onnx.pb.h>
@@ -57,7 +58,7 @@ private:
     std::optional<NoteId> noteOf(NodeId fileId, const std::string &attribute) const;
     ValueType declaredType(NoteId declaration) const;
     void merge(std::optional<NoteId> note, google::protobuf::Message &message);
-    void describe(onnx::ValueInfoProto &info, std::optional<NoteId> declaration, const ValueType &type,
+    void describe(onnx::ValueInfoProto &info, std::optional<NoteId> declaration, Value value, const ValueType &type,
                   bool isOptional = false);
     void requireDeclaredDType(std::optional<NoteId> declaration, const ValueType &type) const;
 
@@ -65,6 +66,7 @@ private:
     const OnnxDetails &m_details;
     /// Once the user has pinned a shape, a size that follows from it takes the place of a dimension's name.
     bool m_keepsDimensionNames = true;
+    std::optional<DimensionNamer> m_namer;
     std::vector<bool> m_isWritten;
     /// For each value that an annotation names.
     std::map<ValueKey, Place> m_places;

@@ -1,5 +1,6 @@
 #include "core/dialects/onnx/file/onnx_reader.h"
 
+#include "core/dialects/onnx/file/dimension_names.h"
 #include "core/dialects/onnx/file/name_scope.h"
 #include "core/dialects/onnx/file/node_checks.h"
 #include "core/dialects/onnx/file/note_reader.h"
@@ -275,7 +276,7 @@ private:
                 || (info.type().has_tensor_type() && info.type().tensor_type().elem_type() == 0))
                 addFault("This input has no type.", "Declare its element type.");
             defineInput(info, input);
-            m_import.graph.inputs.push_back({.name = info.name(), .node = &input});
+            m_import.graph.inputs.push_back({.name = info.name(), .node = &input, .dimensionNames = declaredDimensionNames(info.type())});
         }
     }
 

@@ -67,8 +67,9 @@ void addImageOps(OpRegistry &ops);
 void addTextOps(OpRegistry &ops);
 void addSequenceMap(OpRegistry &ops);
 void addMlOps(OpRegistry &ops);
-/// These two describe ops that the others have added.
+/// These describe ops that the others have added.
 void addMeanings(OpRegistry &ops);
+void addSizeRules(OpRegistry &ops);
 void addFoldingLimits(OpRegistry &ops);
 
 } // namespace switchyard::onnx_ops

@@ -23,7 +23,7 @@ void addOperators(OpRegistry &ops)
                                                                                   {"Div", Divide},
                                                                                   {"Mod", Modulo},
                                                                                   {"Pow", Power},
-                                                                                  {"MatMul", MatMul},
+                                                                                  {"Min", Minimum}, {"Max", Maximum}, {"Where", Select}, {"Gather", Gather}, {"MatMul", MatMul},
                                                                                   {"Cast", Cast},
                                                                                   {"Concat", Concat},
                                                                                   {"Shape", ShapeOf},
@@ -68,6 +68,7 @@ std::string sliceSubscript(const Node &node, const std::function<std::string(Val
 void addMeanings(OpRegistry &ops)
 {
     addOperators(ops);
+    addSizeRules(ops);
     ops.describe({"Compress", "ConstantOfShape", "NonMaxSuppression", "NonZero", "Range", "Unique"},
                  &Op::isSizedByValues, true);
     ops.describe({"Gather"}, &Op::subscript, gatherSubscript);

@@ -1,6 +1,7 @@
 #include "core/analysis/deciding_inputs.h"
 #include "core/analysis/effects.h"
 #include "core/analysis/infer_types.h"
+#include "core/analysis/value_analysis.h"
 #include "core/analysis/liveness.h"
 #include "core/analysis/trip_count.h"
 #include "core/dialects/onnx/onnx_dialect.h"
@@ -462,7 +463,8 @@ void tidy(Graph &graph, bool fold)
         if (!node->regions.empty() && node->outputs.empty())
             giveOutput(graph, *node);
     }
-    inferTypes(graph);
+    // The written file names its open dimensions.
+    analyzeValues(graph, Evaluation::ForShapes, openDimensionNames(graph).empty() ? std::nullopt : std::optional(SizeOptions()));
 }
 
 void nameCut(const Graph &graph, std::vector<Refusal> &refusals)

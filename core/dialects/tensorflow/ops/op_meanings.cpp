@@ -26,6 +26,10 @@ void addOperators(OpRegistry &ops)
         {{"FloorDiv"}, FloorDivide},
         {{"FloorMod"}, Modulo},
         {{"Pow"}, Power},
+        {{"Minimum"}, Minimum},
+        {{"Maximum"}, Maximum},
+        {{"SelectV2", "Select"}, Select},
+        {{"Gather"}, Gather},
         {{"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}, MatMul},
         {{"BiasAdd"}, AddBias},
         {{"Cast"}, Cast},
@@ -76,6 +80,7 @@ std::string sliceSubscript(const Node &node, const std::function<std::string(Val
 void addMeanings(OpRegistry &ops)
 {
     addOperators(ops);
+    addSizeRules(ops);
     ops.describe({"ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape", "VarIsInitializedOp",
                   "DisableCopyOnRead", "IsVariableInitialized"},
                  &Op::effect, Effect::Reads);

@@ -107,5 +107,6 @@ void addHashOps(OpRegistry &ops);
 void addUnicodeOps(OpRegistry &ops);
 /// Describes ops that have all been added.
 void addMeanings(OpRegistry &ops);
+void addSizeRules(OpRegistry &ops);
 
 } // namespace switchyard::tensorflow_ops

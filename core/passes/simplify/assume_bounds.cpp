@@ -1,0 +1,105 @@
+#include "core/passes/simplify/assume_bounds.h"
+
+#include "core/analysis/node_analysis.h"
+#include "core/ops/node_factory.h"
+#include "core/passes/simplify/simplify.h"
+#include "core/tensor/cast.h"
+
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+namespace switchyard {
+namespace {
+
+class BoundsCheck {
+public:
+    explicit BoundsCheck(Graph &graph) : m_graph(graph) {}
+
+    void require(const GraphInput &input, int axis, const DimensionRange &range)
+    {
+        m_origin = input.node->id;
+        const Value shape = add(Meaning::ShapeOf, {input.node->output()});
+        const auto number = [&](int64_t value) {
+            const Tensor tensor = math::cast(Tensor::scalar(value), shape.type().dtype);
+            return append(makeConstant(m_graph, nextName(), tensor));
+        };
+        const Value size = add(Meaning::Gather, {shape, number(axis)});
+        requireThat(add(Meaning::Less, {number(std::min<int64_t>(range.lowest - 1, INT32_MAX)), size}));
+        if (range.highest < INT32_MAX)
+            requireThat(add(Meaning::Less, {size, number(range.highest + 1)}));
+    }
+
+    /// Returns the nodes of the check.
+    std::vector<NodeId> giveAsOutput()
+    {
+        std::vector<std::string> &names = m_graph.outputNames;
+        Values &results = m_graph.root().results;
+        const size_t index = std::ranges::find(names, assumptionsOutput) - names.begin();
+        // An earlier conversion may have assumed something too.
+        if (index < names.size())
+            requireThat(results[index]);
+        else
+            names.emplace_back(assumptionsOutput);
+        results.resize(names.size());
+        results[index] = m_holds;
+        return std::move(m_added);
+    }
+
+private:
+    void requireThat(Value truth) { m_holds = m_holds ? add(Meaning::And, {m_holds, truth}) : truth; }
+
+    std::string nextName() const { return fmt::format("assumptions/check_{}", m_added.size()); }
+
+    Value add(Meaning meaning, const Values &inputs) { return append(makeNode(m_graph, meaning, nextName(), inputs)); }
+
+    Value append(Node &node)
+    {
+        node.origins = {m_origin};
+        m_graph.root().append(node);
+        m_added.push_back(node.id);
+        m_facts.resize(m_graph.idLimit());
+        analyzeNode(node, m_facts, Evaluation::ForShapes);
+        return node.output();
+    }
+
+    Graph &m_graph;
+    NodeId m_origin = 0;
+    Value m_holds;
+    std::vector<NodeId> m_added;
+    std::vector<NodeFacts> m_facts;
+};
+
+} // namespace
+
+bool assumeBounds(Graph &graph, PassContext &context)
+{
+    if (graph.dimensionBounds.empty())
+        return false;
+    context.assumesBounds = true;
+    const bool hasFolded = foldConstants(graph, context);
+    context.assumesBounds = false;
+    if (!hasFolded)
+        return false;
+
+    BoundsCheck check(graph);
+    DimensionRanges unchecked = graph.dimensionBounds;
+    std::vector<std::string> texts;
+    for (const GraphInput &input : graph.inputs) {
+        const Shape &shape = input.node->outputs[0].shape;
+        for (int axis = 0; axis < shape.rank(); ++axis) {
+            if (const auto bound = unchecked.extract(dimensionName(input, axis))) {
+                check.require(input, axis, bound.mapped());
+                texts.push_back(bound.key() + " in " + rangeText(bound.mapped()));
+            }
+        }
+    }
+    if (!texts.empty())
+        context.report.add({.kind = RewriteKind::AddedCheck,
+                            .subject = std::string(assumptionsOutput),
+                            .summary = absl::StrJoin(texts, ", "),
+                            .reason = "Folding relied on these bounds, so this output tells whether a run keeps them.",
+                            .added = check.giveAsOutput()});
+    return simplify(graph, context);
+}
+
+} // namespace switchyard

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/passes/pass.h"
+
+namespace switchyard {
+
+/// The output that is false in any run that breaks what a rewrite assumed.
+inline constexpr std::string_view assumptionsOutput = "assumptions_hold";
+
+/// Folds what the graph's `dimensionBounds` decide.
+///
+/// Needs:  a graph that has been simplified, so that nothing folds here that would fold without the bounds.
+/// Gives:  if anything folded, a graph that is simplified again and has the output `assumptionsOutput`.
+/// Cost:   that of `simplify`, and nothing without bounds.
+bool assumeBounds(Graph &graph, PassContext &context);
+
+} // namespace switchyard
