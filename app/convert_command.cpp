@@ -157,7 +157,9 @@ private:
         runInProcesses({unseen.empty() ? 0 : m_plan.jobs.size(), listUnknown, strikeOff, watch}, limits());
         if (readCount > 0 && !unseen.empty())
             throw Error(fmt::format("None of the models{} has {} named '{}'.",
-                                    readCount < m_plan.jobs.size() ? " that can be read" : "", given.dimensions.contains(*unseen.begin()) ? "a dimension" : "an input", *unseen.begin()),
+                                    readCount < m_plan.jobs.size() ? " that can be read" : "",
+                                    given.dimensions.contains(*unseen.begin()) ? "a dimension" : "an input",
+                                    *unseen.begin()),
                         "switchyard info lists a model's inputs. Nothing was written.");
     }
 

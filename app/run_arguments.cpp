@@ -3,9 +3,9 @@
 #include "app/messages.h"
 #include "core/compare/made_inputs.h"
 #include "core/ops/values/dataset.h"
+#include "core/pipeline/dimension_conflicts.h"
 #include "core/pipeline/feed_trials.h"
 #include "core/pipeline/phase.h"
-#include "core/pipeline/dimension_conflicts.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>

@@ -84,7 +84,8 @@ public:
                              });
             const Shape &shape = input.node->outputs[0].shape;
             for (int axis = 0; axis < shape.rank(); ++axis) {
-                if (const std::string name = dimensionName(input, axis); shape.dim(axis) == unknownDim || now.dimensions.contains(name))
+                if (const std::string name = dimensionName(input, axis);
+                    shape.dim(axis) == unknownDim || now.dimensions.contains(name))
                     addDimensionAction(m_menu, m_document, m_menu.parentWidget(), QMenu::tr("Pin or Bound %1…"), name);
             }
         }

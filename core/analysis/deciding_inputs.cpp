@@ -123,7 +123,8 @@ Remedy adviceToRuleOut(const Graph &graph, const Node &node)
 std::string describe(const DecidingInput &input)
 {
     const Role role = roleOf(*input.node);
-    const std::string kind = !input.dimension.empty() ? "the dimension " + input.dimension + " of" : input.shapeOnly          ? "the shape of"
+    const std::string kind = !input.dimension.empty() ? "the dimension " + input.dimension + " of"
+                             : input.shapeOnly        ? "the shape of"
                              : role == Role::Input    ? "the input"
                              : role == Role::Variable ? "the variable"
                              : isKnown(*input.node)   ? "the random op"

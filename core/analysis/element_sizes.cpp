@@ -25,7 +25,11 @@ Size applied(Meaning meaning, const Sizes &x, DType dtype)
 {
     using enum Meaning;
     if (x.size() == 1 && meaning != Minimum && meaning != Maximum)
-        return meaning == Not ? 1 - x[0] : meaning == Negate ? 0 - x[0] : meaning != Cast ? Size() : dtype == DType::Bool ? differs(x[0], 0) : x[0];
+        return meaning == Not         ? 1 - x[0]
+               : meaning == Negate    ? 0 - x[0]
+               : meaning != Cast      ? Size()
+               : dtype == DType::Bool ? differs(x[0], 0)
+                                      : x[0];
     if (meaning == Minimum || meaning == Maximum)
         return std::accumulate(x.begin() + 1, x.end(), x[0], meaning == Minimum ? smaller : larger);
     if (x.size() != 2)
@@ -154,7 +158,8 @@ void inferElementSizes(SizeCall &call)
         return;
     if (op.meaning == Meaning::ShapeOf)
         readShapes(call);
-    else if (!(op.copiesFrom && op.evaluate && copy(call, *op.copiesFrom)) && op.meaning != Meaning::None && op.meaning != Meaning::Reduce)
+    else if (!(op.copiesFrom && op.evaluate && copy(call, *op.copiesFrom)) && op.meaning != Meaning::None
+             && op.meaning != Meaning::Reduce)
         compute(call);
 }
 

@@ -69,10 +69,13 @@ ValueSizes SizeAnalysis::sizesOfInput(const GraphInput &input) const
     for (int axis = 0; axis < std::ssize(sizes.dims) && !isHandle(type.dtype); ++axis) {
         if (sizes.dims[axis].isKnown())
             continue;
-        Symbol symbol = {givenDimensionName(input, axis).empty() ? InputDimension : NamedDimension, dimensionName(input, axis), {.lowest = 0}};
-        if (const auto bound = m_graph.dimensionBounds.find(symbol.name); m_options.assumesBounds && bound != m_graph.dimensionBounds.end())
+        Symbol symbol = {givenDimensionName(input, axis).empty() ? InputDimension : NamedDimension,
+                         dimensionName(input, axis),
+                         {.lowest = 0}};
+        if (const auto bound = m_graph.dimensionBounds.find(symbol.name);
+            m_options.assumesBounds && bound != m_graph.dimensionBounds.end())
             symbol.range = {static_cast<double>(bound->second.lowest), static_cast<double>(bound->second.highest)};
-        sizes.dims[axis] = Size(std::move(symbol));
+        sizes.dims[axis] = m_options.believesNames ? Size(std::move(symbol)) : Size();
     }
     for (size_t i = 0; i < sizes.elements.size() && type.dtype != DType::Bool; ++i)
         sizes.elements[i] = Size(Symbol{InputElement, fmt::format("{}[{}]", input.name, i), rangeOf(type.dtype)});
@@ -83,7 +86,8 @@ void SizeAnalysis::visit(Node &node)
 {
     node.sizes = nullptr;
     const Op &op = opOf(node);
-    if (op.role == Role::Constant || node.outputs.empty() || (!m_options.demands && std::ranges::all_of(node.outputs, isConcrete)))
+    if (op.role == Role::Constant || node.outputs.empty()
+        || (!m_options.demands && std::ranges::all_of(node.outputs, isConcrete)))
         return;
     if (const auto input = m_inputs.find(&node); input != m_inputs.end())
         return store(node.output(), sizesOfInput(*input->second));
@@ -96,7 +100,8 @@ void SizeAnalysis::visit(Node &node)
     const bool passesOn = op.role == Role::Identity || (isDataflowControl(op.role) && !call.inputs.empty());
     for (int index = 0; index < node.outputCount(); ++index) {
         const size_t source = op.role == Role::Identity ? index : 0;
-        call.outputs.push_back(passesOn && source < call.inputs.size() ? call.inputs[source] : sizesHere(node.output(index)));
+        call.outputs.push_back(passesOn && source < call.inputs.size() ? call.inputs[source]
+                                                                       : sizesHere(node.output(index)));
     }
     if (op.role == Role::Plain) {
         try {
@@ -180,7 +185,8 @@ void SizeAnalysis::leave(Value target, Value carried)
 void SizeAnalysis::stackRows(const LoopForm &form)
 {
     const auto along = [](auto &dims, int64_t axis) {
-        return axis < -std::ssize(dims) || axis >= std::ssize(dims) ? nullptr : &dims[axis < 0 ? axis + dims.size() : axis];
+        return axis < -std::ssize(dims) || axis >= std::ssize(dims) ? nullptr
+                                                                    : &dims[axis < 0 ? axis + dims.size() : axis];
     };
     Size count;
     if (form.scannedCount > 0) {
@@ -222,10 +228,12 @@ bool SizeAnalysis::complete(Value value, ValueSizes &sizes)
         sizes.elements.assign(count, Size());
     for (size_t i = 0; i < count && type.dtype != DType::Bool && !mayVary(value); ++i) {
         if (!sizes.elements[i].isKnown())
-            sizes.elements[i] = Size(Symbol{.name = fmt::format("{}:{}[{}]", value.node->id, value.index, i), .range = rangeOf(type.dtype)});
+            sizes.elements[i] = Size(
+                Symbol{.name = fmt::format("{}:{}[{}]", value.node->id, value.index, i), .range = rangeOf(type.dtype)});
     }
     NodeFacts &facts = m_facts[value.node->id];
-    if (const auto numbers = numbersOf(sizes.elements); numbers && count > 0 && isCertain && !facts.constant(value.index)) {
+    if (const auto numbers = numbersOf(sizes.elements);
+        numbers && count > 0 && isCertain && !facts.constant(value.index)) {
         facts.values.resize(value.node->outputCount());
         facts.values[value.index] = {.elements = tensorOfElements(type, *numbers)};
     }

@@ -32,6 +32,9 @@ struct SizeOptions {
     Certainty certainty = Certainty::ForShowing;
     /// Whether the graph's `dimensionBounds` count as facts.
     bool assumesBounds = false;
+    /// Whether dimensions that are named alike count as equal. Real feeds break that with dummies for inputs that a run
+    /// will not read, so a rewrite that would take a size from another input turns it off.
+    bool believesNames = true;
     /// If set, what the nodes demand of sizes and indices is added to it.
     Demands *demands = nullptr;
 };

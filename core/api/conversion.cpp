@@ -53,7 +53,9 @@ core::ModelOptions coreOptions(const ConvertOptions &options)
     for (const auto &[name, names] : options.dimNames) {
         const auto [shape, isNew] = given.shapes.try_emplace(name, core::Shape::ofRank(static_cast<int>(names.size())));
         if (shape->second.rank() != std::ssize(names))
-            throw core::Error({.node = name, .cause = "It is given a shape and names of different lengths.", .remedy = "Give one name, or \"\", for each axis."});
+            throw core::Error({.node = name,
+                               .cause = "It is given a shape and names of different lengths.",
+                               .remedy = "Give one name, or \"\", for each axis."});
         shape->second.names = names;
     }
     for (const auto &[name, range] : options.dims)

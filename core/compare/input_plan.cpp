@@ -108,10 +108,13 @@ private:
             const int64_t brokenEarlier = brokenCount(symbol->name);
             const auto fits = std::ranges::find_if(numbers, [&](int64_t candidate) {
                 number = withinBounds(symbol->name, candidate);
-                return number > 0 && number <= largest && !m_tried.contains({symbol->name, number}) && !isBroken(demand);
+                return number > 0 && number <= largest && !m_tried.contains({symbol->name, number})
+                       && !isBroken(demand);
             });
             // Growing is preferred, since small sizes show little.
-            if (const std::tuple found(brokenCount(symbol->name) - brokenEarlier, number < earlier, symbol->name, number); fits != numbers.end() && (!best || found < *best))
+            if (const std::tuple found(brokenCount(symbol->name) - brokenEarlier, number < earlier, symbol->name,
+                                       number);
+                fits != numbers.end() && (!best || found < *best))
                 best = found;
             number = earlier;
         }
@@ -185,7 +188,8 @@ InputPlanner::InputPlanner(const Graph &graph, const Feeds &given, const std::ma
     analyzeValues(m_graph, Evaluation::ForShapes, SizeOptions{.demands = &m_demands});
     std::set<std::tuple<std::string, std::string, bool, bool>> seen;
     std::erase_if(m_demands.sizes, [&seen](const Demand &demand) {
-        return !seen.emplace(demand.lesser.key(), demand.greater.key(), demand.mustBeEqual, isInBranch(*demand.node)).second;
+        return !seen.emplace(demand.lesser.key(), demand.greater.key(), demand.mustBeEqual, isInBranch(*demand.node))
+                    .second;
     });
 }
 
@@ -199,7 +203,8 @@ std::vector<const GraphInput *> InputPlanner::inputsBehind(Value value) const
             continue;
         if (roleOf(*queue[next].node) != Role::Input)
             std::ranges::copy(copiedBy(queue[next]), std::back_inserter(queue));
-        else if (const auto input = std::ranges::find(m_graph.inputs, queue[next].node, &GraphInput::node); input != m_graph.inputs.end())
+        else if (const auto input = std::ranges::find(m_graph.inputs, queue[next].node, &GraphInput::node);
+                 input != m_graph.inputs.end())
             found.push_back(&*input);
     }
     return found;
@@ -221,7 +226,8 @@ InputPlans InputPlanner::plan(const Wishes &wishes) const
         const auto wish = wishes.dims.find(input.name);
         const ValueSizes sizes = wish == wishes.dims.end() ? ValueSizes() : sizesOf(input.node->output());
         for (size_t axis = 0; axis < sizes.dims.size() && axis < wish->second.size(); ++axis) {
-            const bool varies = wishes.variesNamedSizes && axis > 0 && !givenDimensionName(input, static_cast<int>(axis)).empty();
+            const bool varies =
+                wishes.variesNamedSizes && axis > 0 && !givenDimensionName(input, static_cast<int>(axis)).empty();
             if (varies)
                 varied.insert(sizes.dims[axis].key());
             numbers.start(sizes.dims[axis], wish->second[axis] + (varies ? std::ssize(varied) % 4 : 0), false);
@@ -255,12 +261,14 @@ InputPlans InputPlanner::plan(const Wishes &wishes) const
         Dims limits;
         for (const Size &limit : demand.limits)
             limits.push_back(numbers.valueOf(limit).value_or(0));
-        for (const GraphInput *input : std::ranges::min(limits) > 0 ? inputsBehind(demand.indices) : std::vector<const GraphInput *>()) {
+        for (const GraphInput *input :
+             std::ranges::min(limits) > 0 ? inputsBehind(demand.indices) : std::vector<const GraphInput *>()) {
             const auto plan = plans.find(input->name);
             if (plan == plans.end())
                 continue;
             InputPlan &own = plan->second;
-            const bool holdsCoordinates = !own.dims.empty() && own.dims.back() == std::ssize(limits) && own.indexLimits.empty();
+            const bool holdsCoordinates =
+                !own.dims.empty() && own.dims.back() == std::ssize(limits) && own.indexLimits.empty();
             own.isOrdered = own.isOrdered || demand.isOrdered;
             if (holdsCoordinates || own.indexLimits.empty())
                 own.indexLimits = holdsCoordinates ? limits : Dims{std::ranges::min(limits)};
@@ -271,7 +279,8 @@ InputPlans InputPlanner::plan(const Wishes &wishes) const
     for (const Node *node : nodesWithin(m_graph.root())) {
         for (int index = 0; opOf(*node).usualValues && index < std::ssize(node->inputs); ++index) {
             const std::optional<NumberRange> usual = opOf(*node).usualValues(*node, index);
-            for (const GraphInput *input : usual ? inputsBehind(node->inputs[index]) : std::vector<const GraphInput *>()) {
+            for (const GraphInput *input :
+                 usual ? inputsBehind(node->inputs[index]) : std::vector<const GraphInput *>()) {
                 if (plans.contains(input->name))
                     plans[input->name].usualValues = usual;
             }

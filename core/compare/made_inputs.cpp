@@ -26,8 +26,8 @@ struct OpenSizes {
 };
 
 constexpr OpenSizes allSizes[] = {{3, 3, 0},        {1, 1, 1},         {1, 32, 0},       {2, 2, 2},   {4, 4, 1},
-                              {1, 8, 2},        {48, 48, 0},       {1, 512, 2},      {1, 128, 4}, {5, 5, 3},
-                              {1, 32, 0, true}, {1, 256, 0, true}, {1, 512, 0, true}};
+                                  {1, 8, 2},        {48, 48, 0},       {1, 512, 2},      {1, 128, 4}, {5, 5, 3},
+                                  {1, 32, 0, true}, {1, 256, 0, true}, {1, 512, 0, true}};
 
 Dims closedDims(const Shape &shape, const OpenSizes &sizes)
 {
@@ -112,7 +112,8 @@ Tensor indexValue(DType dtype, const InputPlan &plan, RandomBits bits, bool isTa
     int64_t place = 0;
     if (plan.isOrdered) {
         // The rows are spread evenly over all the coordinates, in row-major order.
-        const double step = roughElementCount(limits) / std::max(roughElementCount(plan.dims) / static_cast<double>(width), 1.0);
+        const double step =
+            roughElementCount(limits) / std::max(roughElementCount(plan.dims) / static_cast<double>(width), 1.0);
         return tensorOf(dtype, plan.dims, [&] {
             const int64_t row = place / width;
             const int64_t axis = place++ % width;
@@ -208,7 +209,9 @@ InputMaker::Choice InputMaker::choiceOf(int trial) const
     }
     // Only the small ones are worth the time now.
     constexpr size_t smallSizes[] = {1, 3, 4, 9};
-    return trial % triesOthersEvery ? *m_working : Choice(smallSizes[trial / triesOthersEvery % std::size(smallSizes)], m_working->second);
+    return trial % triesOthersEvery
+               ? *m_working
+               : Choice(smallSizes[trial / triesOthersEvery % std::size(smallSizes)], m_working->second);
 }
 
 const InputPlanner &InputMaker::plannerFor(int rank) const
@@ -228,7 +231,8 @@ const InputPlans &InputMaker::plansFor(Choice choice) const
     constexpr double maxElements = 1 << 25;
     OpenSizes sizes = allSizes[choice.first];
     sizes.firstAxis = m_isLarge ? 1 : sizes.firstAxis;
-    InputPlanner::Wishes wishes = {.variesNamedSizes = choice.first == 0, .sum = choice.second, .heedsBranches = choice.first % 2 == 0};
+    InputPlanner::Wishes wishes = {
+        .variesNamedSizes = choice.first == 0, .sum = choice.second, .heedsBranches = choice.first % 2 == 0};
     for (const GraphInput *input : m_open) {
         Shape shape = input->node->outputs[0].shape;
         if (const auto rank = m_ranks.find(input->name); rank != m_ranks.end() && !shape.hasRank())
@@ -271,12 +275,13 @@ Feeds InputMaker::make(int trial) const
             // A branch may test an index before it is used, so now and then one lies outside.
             const bool keepsToLimits = isTame || plan.isOrdered || trial % 4 != 2;
             const bool spansRange = isInteger(type.dtype) && elementSize(type.dtype) <= 2 && trial % 2 == 1;
-            feeds[input.name] = plan.usualValues ? usualValue(type.dtype, dims, bits, *plan.usualValues)
-                                : !plan.elements.empty() ? math::cast(Tensor::ofInts(DType::Int64, dims, plan.elements), type.dtype)
-                                : !plan.indexLimits.empty() && keepsToLimits ? indexValue(type.dtype, plan, bits, isTame)
-                                : isTame ? tameValue(type.dtype, dims, bits)
-                                : spansRange ? wholeRangeValue(type.dtype, dims, bits)
-                                             : variedValue(type.dtype, dims, bits, m_thresholds);
+            feeds[input.name] =
+                plan.usualValues         ? usualValue(type.dtype, dims, bits, *plan.usualValues)
+                : !plan.elements.empty() ? math::cast(Tensor::ofInts(DType::Int64, dims, plan.elements), type.dtype)
+                : !plan.indexLimits.empty() && keepsToLimits ? indexValue(type.dtype, plan, bits, isTame)
+                : isTame                                     ? tameValue(type.dtype, dims, bits)
+                : spansRange                                 ? wholeRangeValue(type.dtype, dims, bits)
+                                                             : variedValue(type.dtype, dims, bits, m_thresholds);
         } catch (const Error &error) {
             throw error.atNode(input.name);
         }

@@ -38,7 +38,8 @@ Graph applyOptions(const Graph &file, const ModelOptions &options, Diagnostics &
     limitDimensions(graph, options.dimensions);
     for (const auto &[name, value] : options.pins)
         pinValue(findInput(graph, name), value);
-    if (!options.shapes.empty() || !options.inputs.empty() || !options.dimensions.empty() || hasGivenDimensionNames(graph))
+    if (!options.shapes.empty() || !options.inputs.empty() || !options.dimensions.empty()
+        || hasGivenDimensionNames(graph))
         inferTypesAndSizes(graph);
     return graph;
 }

@@ -67,6 +67,8 @@ Feeds readTestDataFeeds(const fs::path &path, const Graph &graph)
                 named ? named->name : nameByPosition(file, "input", ownName, numberedInputs(graph, files.size()));
             if (feeds.contains(name))
                 failAsSecondFile(file, name);
+            if (isEmptyOptional(FileBytes::open(file)->view()))
+                return;
             addFeed(feeds, graph, name,
                     [&file](const ValueType &type) { return fitTensor(readTestData(file, type), type); });
         });

@@ -119,9 +119,10 @@ private:
             const Shape &shape = input->node->outputs[0].shape;
             std::string dims = shape.hasRank() ? toString(shape) : "[SHAPE]";
             std::ranges::replace(dims, '?', 'N');
-            pins +=
-                Remedy(" {}", !deciding.dimension.empty() ? Hint(Setting::Dimension, {deciding.dimension}, "N") : deciding.shapeOnly ? Hint(Setting::Shape, {input->name}, dims.substr(1, dims.size() - 2))
-                                                 : Hint(Setting::Pin, {input->name}, "VALUE"));
+            pins += Remedy(" {}", !deciding.dimension.empty() ? Hint(Setting::Dimension, {deciding.dimension}, "N")
+                                  : deciding.shapeOnly
+                                      ? Hint(Setting::Shape, {input->name}, dims.substr(1, dims.size() - 2))
+                                      : Hint(Setting::Pin, {input->name}, "VALUE"));
         }
         return pins.empty() ? "Make the branches' shapes agree." : "To fold it, pin what decides it:" + pins + ".";
     }
@@ -136,8 +137,9 @@ private:
                 if (!meetShapes(a, b))
                     return add(Kind::BranchShapes, conditional,
                                fmt::format("Its result '{}' is {} in {} but {} in {}, and many runtimes want one {}.",
-                                           conditional.output(i).name(), shapeTextOf(first.results[i]), first.label(), shapeTextOf(other->results[i]),
-                                           other->label(), a.rank() == b.rank() ? "shape" : "rank"),
+                                           conditional.output(i).name(), shapeTextOf(first.results[i]), first.label(),
+                                           shapeTextOf(other->results[i]), other->label(),
+                                           a.rank() == b.rank() ? "shape" : "rank"),
                                howToFold(conditional));
             }
         }

@@ -137,8 +137,10 @@ Json controlFlowJson(const Conversion &conversion)
                                               {"kept_by", Json::array()}});
         for (const DecidingInput &input :
              isConditional(role) ? findDecidingInputs(conversion.after(), *node) : std::vector<DecidingInput>{})
-            entry["kept_by"].push_back(
-                {{"node", input.node->name}, {"shape_only", input.shapeOnly}, {"dimension", input.dimension.empty() ? Json() : Json(input.dimension)}, {"text", describe(input)}});
+            entry["kept_by"].push_back({{"node", input.node->name},
+                                        {"shape_only", input.shapeOnly},
+                                        {"dimension", input.dimension.empty() ? Json() : Json(input.dimension)},
+                                        {"text", describe(input)}});
     }
     return found;
 }

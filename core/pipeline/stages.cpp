@@ -41,7 +41,12 @@ std::span<const StageDefinition> allStages()
          {{"Switch and Merge to If", withInputsAtRoot<switchMergeToIf>},
           {"name results", nameFormerCondMerges},
           {"warn of strays", warnOfStrays}}},
-        {Stage::After, "after", "After", Phase::Folding, {{"simplify", simplify}, {"assume bounds", assumeBounds}}, Dialect::PassSlot::Finishing},
+        {Stage::After,
+         "after",
+         "After",
+         Phase::Folding,
+         {{"simplify", simplify}, {"assume bounds", assumeBounds}},
+         Dialect::PassSlot::Finishing},
         {Stage::Onnx, "onnx", "ONNX", Phase::Lowering, {}, Dialect::PassSlot::ToOnnx, false}};
     return stages;
 }

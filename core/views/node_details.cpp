@@ -3,9 +3,9 @@
 #include "core/analysis/spelling.h"
 #include "core/analysis/value_names.h"
 #include "core/graph/walk.h"
-#include "core/ops/sizes/value_sizes.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
+#include "core/ops/sizes/value_sizes.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
@@ -191,10 +191,8 @@ Details describeModel(const Conversion &conversion)
     std::vector<DetailRow> outputs;
     for (size_t index = 0; index < after.outputNames.size(); ++index) {
         const Value value = after.root().results[index];
-        outputs.push_back({.text = after.outputNames[index],
-                           .note = typeTextOf(value),
-                           .link = value.node->id,
-                           .value = value});
+        outputs.push_back(
+            {.text = after.outputNames[index], .note = typeTextOf(value), .link = value.node->id, .value = value});
     }
     addSection(details, "Outputs", std::move(outputs));
     return details;

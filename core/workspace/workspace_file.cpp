@@ -27,9 +27,9 @@ constexpr int formatVersion = 1;
 
 /// The last five are the debugger's.
 constexpr std::string_view knownKeys[] = {
-    "version",   "model",      "about",       "outputs", "inputs",      "set",           "shape", "dim",
-    "signature", "op_defs",    "max_nodes",   "no_fold", "keep_inputs", "feed",          "feed_overrides",
-    "structure", "vocabulary", "breakpoints", "watches", "beams",       "given_outputs", "position"};
+    "version",    "model",       "about",     "outputs", "inputs",        "set",     "shape",          "dim",
+    "signature",  "op_defs",     "max_nodes", "no_fold", "keep_inputs",   "feed",    "feed_overrides", "structure",
+    "vocabulary", "breakpoints", "watches",   "beams",   "given_outputs", "position"};
 
 [[noreturn]] void failKey(const std::string &key, std::string_view wanted)
 {

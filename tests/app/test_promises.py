@@ -11,11 +11,12 @@ MANUAL = DATA.parents[2] / "docs"
 TENSOR = {"dtype": str, "shape": list, "data": list}
 COUNTS = {"nodes": int, "ops": dict}
 CONTROL_FLOW = [{"node": str, "op": str, "depth": int, "predicate": str, "value_count": int,
-                 "kept_by": [{"node": str, "shape_only": bool, "text": str}]}]
+                 "kept_by": [{"node": str, "shape_only": bool, "dimension": type(None), "text": str}]}]
 INFO = {
     "model": str, "format": str, "signatures": list, "before": COUNTS, "after": COUNTS, "control_flow": CONTROL_FLOW,
-    "inputs": [{"name": str, "dtype": str, "shape": list, "has_default": bool, "pinned": bool, "used": bool}],
-    "outputs": [{"name": str, "dtype": str, "shape": list}], "warnings": [str],
+    "inputs": [{"name": str, "dtype": str, "shape": list, "dims": list, "has_default": bool, "pinned": bool,
+                "used": bool}],
+    "outputs": [{"name": str, "dtype": str, "shape": list, "dims": list}], "warnings": [str],
     "problems": [{"kind": str, "node": str, "reason": str, "remedy": str}],
 }
 NONE = type(None)

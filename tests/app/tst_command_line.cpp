@@ -101,7 +101,7 @@ private slots:
         QTest::newRow("ranks that differ") << ofCase("cond/different_ranks") << "branch_shapes" << "--set p=VALUE";
         QTest::newRow("a dimension decides") << graph("v: float[?,3]; y: float; n = Size v; k = 3; p = Less n k; s = "
                                                       "Switch v p; t = Switch y p; out = Merge s t:1")
-                                             << "branch_shapes" << "--shape v=N,3";
+                                             << "branch_shapes" << "--dim v_dim0=N";
         QTest::newRow("a growing variable") << ofCase("loop/growing_concat") << "loop_shape" << "TensorArray";
         QTest::newRow("dropout behind a flag") << graph(
             "x: float; p: bool; s = Switch x p; d = Shape s:1; r = RandomUniform d dtype=DT_FLOAT; out = Merge s r")

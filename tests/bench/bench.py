@@ -130,6 +130,22 @@ def tf2onnx(bench):
 
 
 @section
+def onnxslim(bench):
+    folders = [given for given in bench.models if given.is_dir()] or [HERE.parent / "cases" / "exported"]
+    models = sorted(model for folder in folders for model in folder.rglob("model.onnx"))
+    work = f"simplify {len(models)} ONNX models, against onnxslim"
+    if not models or not is_installed("onnxslim"):
+        return bench.skip(work, "onnxslim is not installed" if models else "the folders hold none")
+    written = [bench.scratch / f"simplified{index}.onnx" for index in range(len(models))]
+    ours = medians(*([bench.switchyard, "convert", model, "-o", path] for model, path in zip(models, written)))
+    results = json.loads(measure([sys.executable, HERE / "peer_slim.py", bench.scratch,
+                                  *(path for pair in zip(models, written) for path in pair)]).output)
+    nodes, their_nodes, seconds = (sum(result[key] for result in results) for key in ("ours", "theirs", "seconds"))
+    bench.row(work + ": nodes left", nodes, their_nodes, "{:,}".format, most=1)
+    bench.row(work + ": time", sum(cost.seconds for cost in ours), seconds, least=10)
+
+
+@section
 def scaling(bench):
     for kind, size in (("conds", 770), ("training", 900), ("loops", 500), ("flat", 10_000), ("nested", 500)):
         small, large = medians(*(bench.convert(bench.graph(f"{kind} {count}"), "pb") for count in (size, 10 * size)))

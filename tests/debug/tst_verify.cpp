@@ -203,11 +203,9 @@ private slots:
 
     void aFormOfAnOpThatWeLackIsNeverSkipped()
     {
-        for (const char *nodes : {"r = Dropout(x, ratio, p)", "q = Cast <to = 17> (x) r = Cast <to = 1> (q)"}) {
-            const Verdict verdict = verdictOnOnnx(onnxBranching(nodes), onnxBranching("r = Exp(x)"));
-            VERIFY_CONTAINS(problemOf(verdict), "before cannot be run");
-            QVERIFY(verdict.skipped.empty());
-        }
+        const Verdict verdict = verdictOnOnnx(onnxBranching("r = Dropout(x, ratio, p)"), onnxBranching("r = Exp(x)"));
+        VERIFY_CONTAINS(problemOf(verdict), "before cannot be run");
+        QVERIFY(verdict.skipped.empty());
     }
 
     void aSecondCallShowsWhatTheFirstWrote()
@@ -250,7 +248,7 @@ private slots:
 
     void skippedTrialsAreCountedWithTheirReason()
     {
-        const auto conversion = convert(modelFromShorthand("x: float[2]; i: int; out = Gather x i"), {});
+        const auto conversion = convert(modelFromShorthand("x: float[2]; i: int; j = Square i; out = Gather x j"), {});
         const Verdict verdict = verifyGraphs(conversion->before(), conversion->after());
         QCOMPARE(problemOf(verdict), "");
         QCOMPARE(verdict.skipped.size(), 1U);

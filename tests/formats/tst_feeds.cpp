@@ -113,7 +113,7 @@ private slots:
         QVERIFY(shaped.options.shapes
                 == (std::map<std::string, NamedShape>{{"a", Dims{1, -1}}, {"b", Dims{2, -1}}, {"s", Dims{}}}));
         VERIFY_CONTAINS(workspaceText(shaped, "w.switchyard.json"), R"("shape": {"a":"1,?","b":"2,?","s":""})");
-        VERIFY_CONTAINS(errorOf([&] { workspaceWith(R"("shape": {"a": "one"})"); }), "'one' is not a shape");
+        VERIFY_CONTAINS(errorOf([&] { workspaceWith(R"("shape": {"a": "2x3"})"); }), "'2x3' is not a shape");
         VERIFY_CONTAINS(fed({"s=null"}), R"(null is no value. For the word, write "null")");
         QCOMPARE(fed({R"(s="null")"}), "s=\"null\"");
         VERIFY_CONTAINS(fed({file("list.json", R"({"a": [1, null]})")}), "but was given null");

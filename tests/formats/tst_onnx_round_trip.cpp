@@ -131,7 +131,7 @@ private slots:
             "p[] x[N]; y=If(p){d=Neg(x) -> d[B]}{f=Abs(x) -> f[D]} -> y[N]");
         row("a size declared for an output is not claimed of the value behind it",
             "g (float[N] x) => (float[1] y, int64[1] s) { t = Neg(x) y = Identity(t) s = Shape(t) }",
-            "x[N]; t=Neg(x) s=Shape(t) y=Identity(t) -> y[1] s[1]");
+            "x[N]; <t[N]> t=Neg(x) s=Shape(t) y=Identity(t) -> y[1] s[1]");
         row("value_info, and a name for a size that we know",
             "g (float[2] x) => (float[two] y) <float[inner] a> { a = Neg(x) y = Abs(a) }",
             "x[2]; <a[inner]> a=Neg(x) y=Abs(a) -> y[two]");

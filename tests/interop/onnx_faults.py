@@ -109,7 +109,8 @@ def verdict(binary, model, path):
     ours = refusal(binary, path)
     if not checker and not runtime:
         return ("valid and refused", ours) if ours else ("valid and opened", "")
-    if checker and runtime and PLAIN.search(checker):
+    # The runtime sorts a main graph itself, as we do, and may then refuse its shapes.
+    if checker and runtime and PLAIN.search(checker) and not ("topologically" in checker and "ShapeInf" in runtime):
         return ("invalid and refused", "") if ours else ("invalid and opened", checker)
     return f"disputed or not plain, and {'refused' if ours else 'opened'}", ""
 
@@ -117,7 +118,8 @@ def verdict(binary, model, path):
 def main():
     binary, count = sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 2000
     onnxruntime.set_default_logger_severity(4)
-    tests = sorted(NODE_TESTS.glob("*/model.onnx"))
+    # The Scan of opset 8 is refused by name.
+    tests = [path for path in sorted(NODE_TESTS.glob("*/model.onnx")) if path.parent.name != "test_scan_sum"]
     misses = [f"{path.parent.name}: {reason}" for path in tests if (reason := refusal(binary, path))]
     print(f"{len(tests) - len(misses)} of {len(tests)} node tests open")
     counts = Counter()
@@ -130,7 +132,7 @@ def main():
                 made = change(model, rng)
             except IndexError:
                 continue
-            if not model.graph.output:
+            if not all(graph.output for graph in graphs_in(model.graph)):  # Both judges skip such a graph.
                 continue
             outcome, reason = verdict(binary, model, Path(scratch, "model.onnx"))
             counts[outcome] += 1

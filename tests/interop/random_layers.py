@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# On Intel's processors, oneDNN aborts on a tensor of the wrong rank, where TensorFlow's own kernels raise an error.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 
 import numpy as np  # noqa: E402
 import onnx  # noqa: E402

@@ -24,6 +24,7 @@ class Chain:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.nodes, self.constants, self.tensors, self.outputs = [], [], list(INPUTS), []
+        self.joins, self.targets = [], []
 
     def op(self, name, *inputs, count=1, **attributes):
         outputs = [f"{name}{len(self.nodes)}_{index}" for index in range(count)]
@@ -53,13 +54,25 @@ class Chain:
     def vector(self, *pieces):
         return self.op("Concat", *[piece if isinstance(piece, str) else [piece] for piece in pieces], axis=0)
 
+    def join(self, a, b, axis):
+        self.joins.append((a, b, axis))
+        return self.op("Concat", a, b, axis=axis)
+
+    def target(self):
+        self.targets.append(self.size())
+        self.outputs.append(helper.make_tensor_value_info(self.targets[-1], TensorProto.INT64, [1]))
+        return self.targets[-1]
+
+    def values_of(self, feed, results):
+        return feed | {info.name: value for info, value in zip(self.outputs, results)}
+
     def step(self, x):
         pick, op = self.random.choice, self.op
         axis = pick([0, 1, 1, 2])
         a, b, c = (lambda index=index: self.dim(x, index) for index in range(3))
         return pick([
             lambda: op("Transpose", x, perm=self.random.sample(range(3), 3)),
-            lambda: op("Concat", x, pick([x, pick(self.tensors)]), axis=axis),
+            lambda: self.join(x, pick([x, pick(self.tensors)]), axis),
             lambda: op("Add", x, op("ReduceSum", pick(self.tensors), [pick([0, 2]), pick([1, 2])][:pick([1, 2])])),
             lambda: op("Mul", x, op("Slice", x, [0], self.size(), [axis])),
             lambda: op("MatMul", x, op("Transpose", pick([x, pick(self.tensors)]), perm=[0, 2, 1])),
@@ -68,17 +81,18 @@ class Chain:
             lambda: op("Slice", x, [-1], [-END], [axis], [pick([-1, -2])]),
             lambda: op("Reshape", x, self.vector(*pick([
                 lambda: (a(), -1, c()), lambda: (0, -1, 1), lambda: (-1, b(), 1), lambda: (b(), a(), c()),
-                lambda: (op("Mul", a(), b()), 1, -1), lambda: (-1, 1, 2), lambda: (self.size(), -1, 1)])())),
+                lambda: (op("Mul", a(), b()), 1, -1), lambda: (-1, 1, 2), lambda: (self.target(), -1, 1)])())),
             lambda: op("Unsqueeze", op("Flatten", x, axis=pick([0, 1, 2, -1])), [axis]),
             lambda: op("Expand", op("ReduceSum", x, [axis]), self.vector(*(
                 self.size() if index == axis else 1 for index in range(3)))),
             lambda: op("Tile", x, self.vector(1, pick([2, self.size()]), 1)),
             lambda: op("Pad", x, self.vector(0, pick([1, -1, self.size()]), 0, 0, pick([0, 2]), 0)),
             lambda: op("Split", x, axis=axis, count=(count := pick([2, 3])), num_outputs=count),
-            lambda: op(pick(["MaxPool", "AveragePool"]), op("Pad", op("Transpose", x, perm=[0, 2, 1]), [0, 0, 3, 0, 0, 0]),
+            lambda: op(pick(["MaxPool", "AveragePool"]),
+                       op("Pad", op("Transpose", x, perm=[0, 2, 1]), [0, 0, 3, 0, 0, 0]),
                        kernel_shape=[pick([1, 2, 3])], strides=[pick([1, 2, 3])], ceil_mode=pick([0, 1])),
-            lambda: op("Gather", x, op("Range", *(op("Squeeze", end) for end in ([0], self.dim(x, axis))), pick([1, 2])),
-                       axis=axis),
+            lambda: op("Gather", x, op("Range", *(op("Squeeze", end) for end in ([0], self.dim(x, axis))),
+                                       pick([1, 2])), axis=axis),
             lambda: op("ConstantOfShape", self.vector(self.size(), a(), 2)),
         ])()
 
@@ -113,6 +127,21 @@ def check_claims(claims, session, feed, sizes):
     return checked
 
 
+def runs_that_suit(chain, reference):
+    for _ in range(12):
+        sizes = {name: chain.random.choice([0, 1, 1, 2, 2, 3, 4, 6, 9]) for name in ("batch", "seq", "past", "rows")}
+        feed = {name: np.ones([sizes.get(dim, dim) for dim in dims], np.float32) for name, dims in INPUTS.items()}
+        try:
+            results = run_session(reference, feed)
+        except Exception:  # These sizes do not suit the chain.
+            continue
+        # The runtime lets an empty part of a Concat have any shape, which the specification does not.
+        values = chain.values_of(feed, results)
+        if all((np.delete(values[a].shape, axis) == np.delete(values[b].shape, axis)).all()
+               for a, b, axis in chain.joins):
+            yield sizes, feed, results
+
+
 def check(binary, seed, scratch):
     """Returns how many runs were compared, how many claims held, and how many guards folded."""
     chain = Chain(seed)
@@ -123,6 +152,9 @@ def check(binary, seed, scratch):
         reference = open_session(original, optimise=False)
     except Exception:  # Its static shapes contradict each other.
         return 0, 0, 0
+    runs = list(runs_that_suit(chain, reference))
+    if not any(all(sizes.values()) for sizes, _, _ in runs):
+        return 0, 0, 0
     call(binary, "convert", original, "-o", written)
     result = onnx.load(written)
     folded = sum((node.op_type == "If") * sign for sign, some in ((1, model), (-1, result)) for node in some.graph.node)
@@ -132,16 +164,12 @@ def check(binary, seed, scratch):
         info.type.tensor_type.ClearField("shape")
     del result.graph.value_info[:]
     onnx.save(result, opened)
-    converted, every_value = open_session(written, optimise=False), open_session(opened, optimise=False)
-    runs = checked = 0
-    for _ in range(12):
-        sizes = {name: chain.random.choice([0, 1, 1, 2, 2, 3, 4, 6, 9]) for name in ("batch", "seq", "past", "rows")}
-        feed = {name: np.ones([sizes.get(dim, dim) for dim in dims], np.float32) for name, dims in INPUTS.items()}
-        try:
-            expected = run_session(reference, feed)
-        except Exception:  # These sizes do not suit the chain.
-            continue
-        runs += 1
+    try:
+        converted, every_value = open_session(written, optimise=False), open_session(opened, optimise=False)
+    except Exception as error:  # Its errors have no common base.
+        raise Miss(f"what was written does not load: {error}") from error
+    checked = 0
+    for sizes, feed, expected in runs:
         try:
             results = run_session(converted, feed)
         except Exception as error:  # Its errors have no common base.
@@ -149,10 +177,11 @@ def check(binary, seed, scratch):
         for info, a, b in zip(model.graph.output, expected, results):
             if a.shape != b.shape or (a.ndim == 0 and a != b):
                 raise Miss(f"{info.name} differs with {sizes}")
-        # What is shown may be off once an empty tensor is reshaped.
-        if all(value.size > 0 for value in [*expected, *feed.values()]):
+        # What is shown may be off once a Reshape is given a size of 0.
+        values = chain.values_of(feed, expected)
+        if all(value.size > 0 for value in values.values()) and all(values[name].all() for name in chain.targets):
             checked += check_claims(claims, every_value, feed, sizes)
-    return runs, checked, folded
+    return len(runs), checked, folded
 
 
 def main():

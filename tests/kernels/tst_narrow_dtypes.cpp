@@ -119,8 +119,9 @@ private slots:
         const auto narrow = [](const char *text) { return parseTensorText(text, {DType::Float8E4M3FN}); };
         Node node(0, onnxOp("QLinearMatMul", 21));
         node.outputs.resize(1);
-        const Tensors inputs = {narrow("[[1.5, 0.5]]"), Tensor::scalar(2.0F), narrow("0"), narrow("[[0.25, 24], [2, 192]]"),
-                                Tensor::scalar(0.5F), narrow("0"), Tensor::scalar(0.25F), narrow("0")};
+        const Tensors inputs = {
+            narrow("[[1.5, 0.5]]"), Tensor::scalar(2.0F), narrow("0"),           narrow("[[0.25, 24], [2, 192]]"),
+            Tensor::scalar(0.5F),   narrow("0"),          Tensor::scalar(0.25F), narrow("0")};
         QCOMPARE(summarize(evaluate(node, inputs)[0]), "[[5.5, 448]]");
     }
 

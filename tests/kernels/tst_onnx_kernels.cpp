@@ -280,8 +280,11 @@ void TestOnnxKernels::everyOperatorIsTested()
     OpRegistry onnx;
     onnxDialect().addOps(onnx);
     std::string missing;
+    // ONNX Runtime's own ops have tst_contrib_ops and tst_search.
     for (const Op &op : onnx.all())
-        missing += m_tested.contains(op.id.name()) || isContribOp(op.id) ? "" : op.id.name() + " ";
+        missing += m_tested.contains(op.id.name()) || isContribOp(op.id) || op.id.name().ends_with("Search")
+                       ? ""
+                       : op.id.name() + " ";
     QCOMPARE(missing, std::string());
 }
 

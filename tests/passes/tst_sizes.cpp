@@ -2,6 +2,7 @@
 #include "core/compare/made_inputs.h"
 #include "core/exec/machine.h"
 #include "core/graph/walk.h"
+#include "core/pipeline/dimension_conflicts.h"
 #include "tests/support/case_runs.h"
 #include "tests/support/conversions.h"
 #include "tests/support/paths.h"
@@ -53,7 +54,8 @@ Twin randomTwin(std::mt19937 &random, int depth)
         return both(larger(x.size, y.size), [](int64_t a, int64_t b) { return std::max(a, b); });
     default:
         return both(floorDivide(x.size, larger(y.size, 1)), [](int64_t a, int64_t b) {
-            return static_cast<int64_t>(std::floor(static_cast<double>(a) / static_cast<double>(std::max<int64_t>(b, 1))));
+            return static_cast<int64_t>(
+                std::floor(static_cast<double>(a) / static_cast<double>(std::max<int64_t>(b, 1))));
         });
     }
 }
@@ -94,7 +96,8 @@ private:
     void check(Value value, const Size &claim, int64_t real)
     {
         const Symbol *lone = claim.symbol();
-        if (lone && (roleOf(*value.node) == Role::Input || lone->name.starts_with(std::to_string(value.node->id) + ":")))
+        if (lone
+            && (roleOf(*value.node) == Role::Input || lone->name.starts_with(std::to_string(value.node->id) + ":")))
             m_numbers[lone->name] = real;
         const Size claimed = claim.substituted([this](const Symbol &symbol) {
             return m_numbers.contains(symbol.name) ? m_numbers.at(symbol.name) : Size();
@@ -157,7 +160,8 @@ private slots:
                 Numbers numbers;
                 std::ranges::generate(numbers, [&] { return random() % (trial < 3 ? 4 : 20); });
                 const int64_t real = twin.compute(numbers);
-                const Size claimed = twin.size.substituted([&](const Symbol &symbol) { return Size(numbers[symbol.name[0] - 'a']); });
+                const Size claimed =
+                    twin.size.substituted([&](const Symbol &symbol) { return Size(numbers[symbol.name[0] - 'a']); });
                 QVERIFY2(claimed == real && real >= range.lowest && real <= range.highest, twin.size.text().c_str());
             }
         }
@@ -253,6 +257,9 @@ private slots:
                 Graph graph = opened.conversion->before().clone();
                 analyzeValues(graph, Evaluation::ForShapes, SizeOptions{certainty});
                 for (const Feeds &feeds : opened.feeds) {
+                    // A merged decoder's first step is fed a dummy cache, whose sizes belie their names.
+                    if (!findDimensionConflicts(graph, feeds).empty())
+                        continue;
                     ClaimChecker checker(graph, feeds);
                     const auto observe = [&checker](const Machine &machine) { checker.observe(machine); };
                     if (!runTrial(graph, feeds, {}, {200'000, 64}, observe).hasFinished())

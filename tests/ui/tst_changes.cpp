@@ -159,8 +159,8 @@ private slots:
         driver.press(QKeySequence::Undo);
         QCOMPARE(cosines(), 3);
 
-        answer("x", "Pin Shape", "two");
-        QVERIFY(driver.banner().contains("'two' is not a shape"));
+        answer("x", "Pin Shape", "2x3");
+        QVERIFY(driver.banner().contains("'2x3' is not a shape"));
         answer("x", "Pin Shape", "2,3");
         QCOMPARE(toString(driver.conversion().after().root().results[0].type().shape), "[2,3]");
         driver.chooseForNode(driver.right(), "x", "Unpin");

@@ -2,9 +2,9 @@
 
 #include "core/dialects/onnx/contrib/contrib_ops.h"
 #include "core/dialects/onnx/ops/onnx_ops.h"
+#include "core/dialects/onnx/passes/shorten.h"
 #include "core/dialects/onnx/search/search_ops.h"
 #include "core/dialects/onnx/signature_table.h"
-#include "core/passes/pass.h"
 #include "core/tensor/tensor_text.h"
 
 namespace switchyard {
@@ -23,8 +23,8 @@ public:
         using namespace onnx_ops;
         for (const auto add :
              {addControlOps, addElementwiseOps, addReductionOps, addShapeOps, addIndexOps, addWindowOps, addLayerOps,
-              addSignalOps, addRandomOps, addCompositeOps, onnx_search::addSearchOps, addAttentionOps, addImageOps, addTextOps, addSequenceMap,
-              addMlOps, addMeanings, addFoldingLimits, addContribOps})
+              addSignalOps, addRandomOps, addCompositeOps, onnx_search::addSearchOps, addAttentionOps, addImageOps,
+              addTextOps, addSequenceMap, addMlOps, addMeanings, addFoldingLimits, addContribOps})
             add(ops);
     }
 
@@ -32,7 +32,8 @@ public:
     void setOp(const Graph &graph, Node &node, OpKind kind) const override
     {
         static const std::map<OpKind, std::string_view> names = {
-            {Role::Constant, "Constant"}, {Role::Identity, "Identity"}, {Role::If, "If"}, {Meaning::Not, "Not"}, {Meaning::ShapeOf, "Shape"}, {Meaning::Gather, "Gather"}, {Meaning::Less, "Less"}, {Meaning::And, "And"}};
+            {Role::Constant, "Constant"}, {Role::Identity, "Identity"}, {Role::If, "If"},        {Meaning::Not, "Not"},
+            {Meaning::ShapeOf, "Shape"},  {Meaning::Gather, "Gather"},  {Meaning::Less, "Less"}, {Meaning::And, "And"}};
         node.op = kind == OpKind(Role::Input) ? OpId(ownDomain, "Input")
                                               : onnxOp(names.at(kind), std::min(graph.opset, lastCheckedOpset));
     }
@@ -50,11 +51,14 @@ public:
         return predicate.toInt() != 0;
     }
 
-    const std::vector<Pass> &passes(PassSlot) const override { return m_noPasses; }
-    bool lowersToOnnx(OpId) const override { return true; }
+    const std::vector<Pass> &passes(PassSlot slot) const override
+    {
+        static const std::vector<Pass> none;
+        static const std::vector<Pass> finishing = {{"shorten", shortenOnnx}};
+        return slot == PassSlot::Finishing ? finishing : none;
+    }
 
-private:
-    const std::vector<Pass> m_noPasses;
+    bool lowersToOnnx(OpId) const override { return true; }
 };
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
 #include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
+#include "core/dialects/tensorflow/passes/drop_idle_dropout.h"
 #include "core/dialects/tensorflow/passes/tensorflow_passes.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/signatures.h"
@@ -24,10 +25,11 @@ public:
     void setOp(const Graph &, Node &node, OpKind kind) const override
     {
         static const std::map<OpKind, std::string_view> names = {
-            {Role::Input, "Placeholder"}, {Role::Constant, "Const"}, {Role::Identity, "Identity"},
-            {Role::NoOp, "NoOp"},         {Role::Enter, "Enter"},    {Role::If, "If"},
-            {Role::Case, "Case"},         {Role::Loop, "While"},     {Meaning::Not, "LogicalNot"},
-            {Meaning::Assert, "Assert"}, {Meaning::ShapeOf, "Shape"}, {Meaning::Gather, "Gather"}, {Meaning::Less, "Less"}, {Meaning::And, "LogicalAnd"}};
+            {Role::Input, "Placeholder"}, {Role::Constant, "Const"},   {Role::Identity, "Identity"},
+            {Role::NoOp, "NoOp"},         {Role::Enter, "Enter"},      {Role::If, "If"},
+            {Role::Case, "Case"},         {Role::Loop, "While"},       {Meaning::Not, "LogicalNot"},
+            {Meaning::Assert, "Assert"},  {Meaning::ShapeOf, "Shape"}, {Meaning::Gather, "Gather"},
+            {Meaning::Less, "Less"},      {Meaning::And, "LogicalAnd"}};
         setTensorFlowOp(node, names.at(kind));
     }
 
@@ -65,7 +67,7 @@ public:
     const std::vector<Pass> &passes(PassSlot slot) const override
     {
         static const std::map<PassSlot, std::vector<Pass>> lists = {
-            {PassSlot::EachRound, {{"freeze variables", freezeVariables}}},
+            {PassSlot::EachRound, {{"freeze variables", freezeVariables}, {"drop idle dropout", dropIdleDropout}}},
             {PassSlot::Finishing, {{"refs to resources", refsToResources}}},
             {PassSlot::ToOnnx, {{"lower to ONNX", lowerToOnnx}}}};
         return lists.at(slot);

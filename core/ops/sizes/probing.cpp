@@ -117,7 +117,9 @@ public:
                 at(middle) > from ? firstRise = middle : low = middle + 1;
             }
             const auto formula = [&](const Size &n) {
-                return floorDivide(n - base[variable] + stride - firstRise, stride) * std::max<int64_t>(rise / period, 1) + from;
+                return floorDivide(n - base[variable] + stride - firstRise, stride)
+                           * std::max<int64_t>(rise / period, 1)
+                       + from;
             };
             // An op that divides evenly refuses some of these.
             for (const int64_t offset : {int64_t{1}, stride - 1, stride + 1, 3 * stride}) {
@@ -135,7 +137,8 @@ private:
     /// A negative element often means something else, as -1 does in a shape.
     Size trusted(const Place &place) const
     {
-        const bool mayMeanOther = place.isElement && m_call.certainty == Certainty::ForRewriting && !isAtMost(0, place.size);
+        const bool mayMeanOther =
+            place.isElement && m_call.certainty == Certainty::ForRewriting && !isAtMost(0, place.size);
         return mayMeanOther ? Size() : place.size;
     }
 
@@ -183,7 +186,8 @@ private:
         // Another op might fail for a reason that equal sizes merely happen to avoid.
         const bool isOperator = m_op.meaning != Meaning::None && m_op.meaning <= Meaning::AddBias;
         const auto isVague = [](const Size &size) { return size.text(Symbol::Kind::InputDimension).empty(); };
-        if (m_op.meaning == Meaning::Concat)
+        // ONNX Runtime ignores the other dimensions of an empty part, and people feed a first cache so.
+        if (m_op.meaning == Meaning::Concat && m_call.certainty == Certainty::ForShowing)
             shared = !shared.isKnown() || (isVague(shared) && !isVague(other)) ? other : shared;
         else if (shared != other)
             shared = isOperator || m_call.certainty == Certainty::ForShowing ? broadcastSize(shared, other) : Size();
@@ -210,7 +214,8 @@ private:
     {
         Dims numbers(m_variables.size());
         for (int64_t i = 0; i < std::ssize(numbers); ++i)
-            numbers[i] = round == 0 ? 30'011 + 700 * i + 2 * i * i : (m_op.expand ? 29'989 : 1'000'000'007) - 500 * i - 6 * i * i;
+            numbers[i] = round == 0 ? 30'011 + 700 * i + 2 * i * i
+                                    : (m_op.expand ? 29'989 : 1'000'000'007) - 500 * i - 6 * i * i;
         return numbers;
     }
 
@@ -300,7 +305,8 @@ private:
 
 bool hasOpenDimension(const SizeCall &call)
 {
-    return std::ranges::any_of(call.outputs, [](const ValueSizes &output) { return !std::ranges::all_of(output.dims, &Size::isKnown); });
+    return std::ranges::any_of(
+        call.outputs, [](const ValueSizes &output) { return !std::ranges::all_of(output.dims, &Size::isKnown); });
 }
 
 } // namespace

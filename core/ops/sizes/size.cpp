@@ -76,7 +76,8 @@ struct SizeAlgebra {
         for (Term &term : given) {
             if (sum.terms.empty() || comesBefore(sum.terms.back(), term))
                 sum.terms.push_back(std::move(term));
-            else if (int64_t &total = sum.terms.back().coefficient; __builtin_add_overflow(total, term.coefficient, &total))
+            else if (int64_t &total = sum.terms.back().coefficient;
+                     __builtin_add_overflow(total, term.coefficient, &total))
                 return {};
         }
         std::erase_if(sum.terms, [](const Term &term) { return term.coefficient == 0; });
@@ -154,7 +155,10 @@ struct SizeAlgebra {
                 || !std::ranges::includes(term.factors, leading.factors, {}, keyOf, keyOf))
                 continue;
             Term rest = {term.coefficient / leading.coefficient, {}};
-            std::ranges::set_difference(term.factors, leading.factors, std::back_inserter(rest.factors), {}, keyOf, keyOf);
+            std::ranges::set_difference(term.factors, leading.factors, std::back_inserter(rest.factors), {}, keyOf,
+                                        keyOf);
+            if (sumOf({rest}) * divisor == dividend)
+                return sumOf({rest});
             total = total + sumOf({rest});
         }
         return total * divisor == dividend ? total : Size();
@@ -168,7 +172,8 @@ struct SizeAlgebra {
         int64_t common = divisor;
         for (size_t i = 0; i < whole.size(); ++i) {
             // A negative multiple of a symbol stays inside, where it reads better.
-            whole[i].coefficient = whole[i].factors.empty() ? floorQuotient(whole[i].coefficient, divisor) : whole[i].coefficient / divisor;
+            whole[i].coefficient = whole[i].factors.empty() ? floorQuotient(whole[i].coefficient, divisor)
+                                                            : whole[i].coefficient / divisor;
             rest[i].coefficient %= divisor;
             if (rest[i].factors.empty())
                 rest[i].coefficient += rest[i].coefficient < 0 ? divisor : 0;
@@ -182,7 +187,8 @@ struct SizeAlgebra {
         const Size remainder = sumOf(std::move(rest));
         // (a//2 + 1)//3 is (a + 2)//6.
         if (const Size unshifted = remainder - added; const Factor *inner = loneFactor(unshifted, Kind::FloorDivision))
-            return sumOf(whole) + floorDivide(inner->operands[0] + inner->operands[1] * added, inner->operands[1] * divisor);
+            return sumOf(whole)
+                   + floorDivide(inner->operands[0] + inner->operands[1] * added, inner->operands[1] * divisor);
         return sumOf(whole) + plainQuotient(remainder, divisor);
     }
 
@@ -213,7 +219,8 @@ struct SizeAlgebra {
 Size::Size(Symbol symbol)
 {
     // No name holds a zero byte, and with one at its end "past" still sorts before "past_length".
-    Factor factor = {.key = symbol.name + '\0' + std::to_string(static_cast<int>(symbol.kind)), .range = loosened(symbol.range)};
+    Factor factor = {.key = symbol.name + '\0' + std::to_string(static_cast<int>(symbol.kind)),
+                     .range = loosened(symbol.range)};
     factor.symbol = std::move(symbol);
     *this = SizeAlgebra::alone(std::move(factor));
 }
@@ -228,7 +235,9 @@ std::vector<const Symbol *> Size::symbols() const
 {
     std::vector<const Symbol *> found;
     substituted([&found](const Symbol &symbol) {
-        const auto isSame = [&](const Symbol *other) { return other->kind == symbol.kind && other->name == symbol.name; };
+        const auto isSame = [&](const Symbol *other) {
+            return other->kind == symbol.kind && other->name == symbol.name;
+        };
         if (std::ranges::none_of(found, isSame))
             found.push_back(&symbol);
         return Size();
@@ -254,18 +263,22 @@ Interval Size::range(int splits) const
 
     const Factor &factor = *term->factors[0];
     const Size rest = *this - SizeAlgebra::sumOf({*term});
-    const auto rangeWith = [&](const Size &others, const Size &value) { return (others + value * term->coefficient).range(splits - 1); };
+    const auto rangeWith = [&](const Size &others, const Size &value) {
+        return (others + value * term->coefficient).range(splits - 1);
+    };
     Interval found;
     if (factor.kind == Factor::Kind::FloorDivision) {
         const Size &divisor = factor.operands[1];
         const Interval exact = rangeWith(rest * divisor, factor.operands[0]);
         const Interval reduced = rangeWith(rest * divisor, factor.operands[0] - divisor + 1);
         const auto by = static_cast<double>(*divisor.number());
-        found = {std::ceil(std::min(exact.lowest, reduced.lowest) / by), std::floor(std::max(exact.highest, reduced.highest) / by)};
+        found = {std::ceil(std::min(exact.lowest, reduced.lowest) / by),
+                 std::floor(std::max(exact.highest, reduced.highest) / by)};
     } else {
         found = rangeWith(rest, factor.operands[0]);
         for (size_t i = 1; i < factor.operands.size(); ++i)
-            found = rangeOfExtreme(found, rangeWith(rest, factor.operands[i]), (factor.kind == Factor::Kind::Minimum) == (term->coefficient > 0));
+            found = rangeOfExtreme(found, rangeWith(rest, factor.operands[i]),
+                                   (factor.kind == Factor::Kind::Minimum) == (term->coefficient > 0));
     }
     return {std::max(found.lowest, m_sum->range.lowest), std::min(found.highest, m_sum->range.highest)};
 }
@@ -299,7 +312,8 @@ std::string Size::key() const
 
 bool Size::operator==(const Size &other) const
 {
-    return m_sum && other.m_sum ? m_sum == other.m_sum || m_sum->key == other.m_sum->key : m_number && m_number == other.m_number;
+    return m_sum && other.m_sum ? m_sum == other.m_sum || m_sum->key == other.m_sum->key
+                                : m_number && m_number == other.m_number;
 }
 
 Size operator+(const Size &a, const Size &b)
@@ -329,7 +343,8 @@ Size operator*(const Size &a, const Size &b)
             auto &term = terms.emplace_back();
             if (__builtin_mul_overflow(left.coefficient, right.coefficient, &term.coefficient))
                 return {};
-            std::ranges::merge(left.factors, right.factors, std::back_inserter(term.factors), {}, SizeAlgebra::keyOf, SizeAlgebra::keyOf);
+            std::ranges::merge(left.factors, right.factors, std::back_inserter(term.factors), {}, SizeAlgebra::keyOf,
+                               SizeAlgebra::keyOf);
         }
     }
     return SizeAlgebra::sumOf(std::move(terms));
@@ -356,7 +371,8 @@ Size larger(const Size &a, const Size &b)
 {
     if (a.number() && b.number())
         return std::max(*a.number(), *b.number());
-    return SizeAlgebra::chosenFrom(SizeAlgebra::Kind::Maximum, a, b, [](const Size &x, const Size &y) { return isAtMost(y, x); });
+    return SizeAlgebra::chosenFrom(SizeAlgebra::Kind::Maximum, a, b,
+                                   [](const Size &x, const Size &y) { return isAtMost(y, x); });
 }
 
 Size broadcastSize(const Size &a, const Size &b)

@@ -21,7 +21,8 @@ Size restOfReshape(Sizes given, Sizes others, Certainty certainty)
         given.erase(same);
         return true;
     });
-    const bool isCertain = std::ranges::none_of(others, mayBeZero) && !(hasCancelledZero && std::ranges::any_of(given, mayBeZero));
+    const bool isCertain =
+        std::ranges::none_of(others, mayBeZero) && !(hasCancelledZero && std::ranges::any_of(given, mayBeZero));
     return isCertain || certainty == Certainty::ForShowing ? floorDivide(productOf(given), productOf(others)) : Size();
 }
 
@@ -71,7 +72,8 @@ void inferReshapeSizes(SizeCall &call, bool zeroCopies)
             continue;
         else if (!isForShowing && (mayBeRest || (mayCopy && !isZeroWith(copied, dim))))
             dim = {};
-        else if (isShown(dim) && (mayBeRest || (mayCopy && isShown(count) && !isZeroWith(count, dim) && !isZeroWith(copied, dim))))
+        else if (isShown(dim)
+                 && (mayBeRest || (mayCopy && isShown(count) && !isZeroWith(count, dim) && !isZeroWith(copied, dim))))
             dim = {};
     }
     if (rest != dims.end()) {

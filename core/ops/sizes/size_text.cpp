@@ -35,7 +35,8 @@ std::string Size::text(Symbol::Kind lastShown) const
         }
         if (factor.kind == Factor::Kind::FloorDivision) {
             const bool isNested = operands[1].find('/') != std::string::npos && bracketed(operands[1]) == operands[1];
-            const std::string quotient = bracketed(operands[0]) + "//" + (isNested ? "(" + operands[1] + ")" : bracketed(operands[1]));
+            const std::string quotient =
+                bracketed(operands[0]) + "//" + (isNested ? "(" + operands[1] + ")" : bracketed(operands[1]));
             return standsAlone ? quotient : "(" + quotient + ")";
         }
         if (factor.operands[0].number())
@@ -45,7 +46,8 @@ std::string Size::text(Symbol::Kind lastShown) const
 
     // What is added comes before what is subtracted, and a number after the symbols.
     std::vector<Term> terms = m_sum->terms;
-    std::ranges::stable_sort(terms, {}, [](const Term &term) { return std::pair(term.coefficient < 0, term.factors.empty()); });
+    std::ranges::stable_sort(terms, {},
+                             [](const Term &term) { return std::pair(term.coefficient < 0, term.factors.empty()); });
     std::string text;
     for (const Term &term : terms) {
         const bool isNegative = term.coefficient < 0;

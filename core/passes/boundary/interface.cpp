@@ -82,7 +82,8 @@ void limitDimensions(Graph &graph, const DimensionRanges &ranges)
             found.insert(name);
             if (dims[axis] != unknownDim && (dims[axis] < range.lowest || dims[axis] > range.highest))
                 throw Error({.node = input.name,
-                             .cause = fmt::format("Its dimension '{}' is {}, so it cannot be {}.", name, dims[axis], rangeText(range)),
+                             .cause = fmt::format("Its dimension '{}' is {}, so it cannot be {}.", name, dims[axis],
+                                                  rangeText(range)),
                              .remedy = Remedy("Make {} agree with its shape.", {Setting::Dimension, {name}, "N"})});
             if (range.lowest == range.highest)
                 dims[axis] = range.lowest;

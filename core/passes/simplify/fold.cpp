@@ -22,8 +22,8 @@ constexpr size_t smallBytes = 1024;
 class Folder {
 public:
     Folder(Graph &graph, PassReport &report, const std::optional<SizeOptions> &sizes)
-        : m_graph(graph), m_report(report), m_facts(analyzeValues(graph, Evaluation::ForFolding, sizes)), m_effects(graph),
-          m_edit(graph), m_recorded(graph.idLimit())
+        : m_graph(graph), m_report(report), m_facts(analyzeValues(graph, Evaluation::ForFolding, sizes)),
+          m_effects(graph), m_edit(graph), m_recorded(graph.idLimit())
     {
     }
 
@@ -267,7 +267,8 @@ private:
 bool foldConstants(Graph &graph, PassContext &context)
 {
     const SizeOptions sizes = {Certainty::ForRewriting, context.assumesBounds};
-    return context.fold && Folder(graph, context.report, readsShapes(graph) ? std::optional(sizes) : std::nullopt).run();
+    return context.fold
+           && Folder(graph, context.report, readsShapes(graph) ? std::optional(sizes) : std::nullopt).run();
 }
 
 } // namespace switchyard

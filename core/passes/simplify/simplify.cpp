@@ -17,7 +17,8 @@ bool simplify(Graph &graph, PassContext &context)
     constexpr Pass dead = {"drop dead nodes", dropDeadNodes};
     std::vector<Pass> round = {identities, {"bypass unchanged values", bypassUnchangedValues}, dead};
     std::ranges::copy(graph.dialect->passes(Dialect::PassSlot::EachRound), std::back_inserter(round));
-    round.insert(round.end(), {identities, {"fold constants", foldConstants}, dead});
+    round.insert(round.end(),
+                 {identities, {"merge duplicates", mergeDuplicates}, {"fold constants", foldConstants}, dead});
 
     keepEffects(graph);
     runPasses({{{"inline calls", inlineCalls}}}, graph, context);

@@ -23,6 +23,18 @@ bool dropIdentities(Graph &graph, PassContext &context);
 /// gives alike. That can leave a loop unused, so without folding it takes only handles, as freezing variables needs.
 bool bypassUnchangedValues(Graph &graph, PassContext &context);
 
+/// Eliminates common subexpressions: a node gives way to an earlier one, of its own region or one around it, that
+/// applies the same op to equal inputs, and that one gains its origins. So does a constant, though a small one only
+/// within its region. It does nothing if folding is off.
+///
+/// Never merged: ops with state, regions or control edges, random and unknown ops, handles, and what is always left to
+/// the runtime, such as quantisers. Cost: linear; a large constant is read only if another starts alike.
+bool mergeDuplicates(Graph &graph, PassContext &context);
+
+/// Where two small integer tensors hold the same symbolic sizes, as the shapes of a layer's input and output do, the
+/// later gives way to the earlier. Needs sizes that were found for rewriting. It does nothing if folding is off.
+bool mergeEqualSizes(Graph &graph, PassContext &context);
+
 /// Replaces what can be computed ahead of time with constants, a conditional whose branch is decided with that
 /// branch, and a loop that is never entered with its first values. It does nothing if folding is off.
 ///

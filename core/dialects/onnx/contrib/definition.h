@@ -70,8 +70,8 @@ Definitions normalizationOps();
 Definitions qLinearOps();
 
 /// A convolution's attributes, for Call::passedOn().
-inline const std::initializer_list<std::string_view> convolutionAttributes = {
-    "auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"};
+inline const std::initializer_list<std::string_view> convolutionAttributes = {"auto_pad",     "dilations", "group",
+                                                                              "kernel_shape", "pads",      "strides"};
 
 /// The product of two integer matrices less their zero points, which may be null, times `scale` and in its dtype.
 Term scaledIntegerProduct(Term a, Term zeroA, Term b, Term zeroB, Term scale);

@@ -15,7 +15,8 @@ std::vector<std::string> declaredDimensionNames(const onnx::TypeProto &type)
     for (const auto &dim : type.tensor_type().shape().dim()) {
         // Some exporters write one of these on every open dimension, and mean nothing by it.
         const std::string &name = dim.dim_param();
-        const bool saysOnlyOpen = name == "?" || name == "*" || name == "None" || name == "unk" || parseNumber<int64_t>(name);
+        const bool saysOnlyOpen =
+            name == "?" || name == "*" || name == "None" || name == "unk" || parseNumber<int64_t>(name);
         names.push_back(saysOnlyOpen ? "" : name);
     }
     return names;
@@ -31,19 +32,23 @@ DimensionNamer::DimensionNamer(const Graph &graph, bool keepsDeclared)
 bool DimensionNamer::hasNames(Value value)
 {
     const std::vector<std::string> texts = value.node->sizes ? dimensionTexts(value) : std::vector<std::string>();
-    return value.type().dtype != DType::Unknown && std::ranges::any_of(texts, [](const std::string &text) { return !text.empty() && !parseNumber<int64_t>(text); });
+    return value.type().dtype != DType::Unknown && std::ranges::any_of(texts, [](const std::string &text) {
+               return !text.empty() && !parseNumber<int64_t>(text);
+           });
 }
 
 bool DimensionNamer::isWorthKeeping(const std::string &declared) const
 {
     // PyTorch's exporter and ONNX's inference number the dimensions that they could not work out.
     static const RE2 placeholder(R"(.*_dim_\d+|unk__\d+)");
-    return !declared.empty() && m_keepsDeclared && (m_inputNames.contains(declared) || !RE2::FullMatch(declared, placeholder));
+    return !declared.empty() && m_keepsDeclared
+           && (m_inputNames.contains(declared) || !RE2::FullMatch(declared, placeholder));
 }
 
 void DimensionNamer::name(onnx::TypeProto &type, Value value) const
 {
-    const std::vector<std::string> texts = dimensionTexts(value, m_namesAll ? Symbol::Kind::InputDimension : Symbol::Kind::NamedDimension);
+    const std::vector<std::string> texts =
+        dimensionTexts(value, m_namesAll ? Symbol::Kind::InputDimension : Symbol::Kind::NamedDimension);
     if (type.tensor_type().shape().dim_size() != std::ssize(texts))
         return;
     for (int axis = 0; axis < std::ssize(texts); ++axis) {

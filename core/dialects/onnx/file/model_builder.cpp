@@ -530,12 +530,13 @@ private:
         }
     }
 
-    void addPlainNode(onnx::GraphProto &graph, const char *op, std::initializer_list<std::string> inputs,
-                      const std::string &output)
+    onnx::NodeProto &addPlainNode(onnx::GraphProto &graph, const char *op, std::initializer_list<std::string> inputs,
+                                  const std::string &output)
     {
         onnx::NodeProto &node = startNode(graph, op, output);
         node.mutable_input()->Add(inputs.begin(), inputs.end());
         node.add_output(output);
+        return node;
     }
 
     bool needsCopyOfSequence(Value value) const
@@ -545,8 +546,13 @@ private:
 
     void addCopy(onnx::GraphProto &graph, Value value, const std::string &name)
     {
-        if (!needsCopyOfSequence(value))
-            return addPlainNode(graph, "Identity", {nameOf(value)}, name);
+        // ONNX Runtime 1.24 fails to load a model in which it can fold an Identity of more than three strings.
+        if (const Tensor *constant = constantOf(*value.node); constant && constant->dtype() == DType::String)
+            return encodeOnnxAttribute("value", *constant, *addPlainNode(graph, "Constant", {}, name).add_attribute());
+        if (!needsCopyOfSequence(value)) {
+            addPlainNode(graph, "Identity", {nameOf(value)}, name);
+            return;
+        }
         if (value.type().elementDType == DType::Unknown)
             throw Error({.node = value.node->name,
                          .cause = fmt::format("Its sequence must be copied, and before opset {} that needs the type of "

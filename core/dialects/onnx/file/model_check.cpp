@@ -28,7 +28,9 @@ std::string findShapeConflict(const Node &node)
 {
     // Inference forgets the shapes of a node whose rule fails.
     const auto hasRank = [](const ValueType &type) { return type.shape.hasRank(); };
-    if (roleOf(node) != Role::Plain || !opOf(node).infer || std::ranges::any_of(node.outputs, hasRank))
+    // An op that --partial has kept may have lost attributes that ONNX has no kind for.
+    if (node.op.domain() != onnxDomain || roleOf(node) != Role::Plain || !opOf(node).infer
+        || std::ranges::any_of(node.outputs, hasRank))
         return {};
     Node copy = node;
     const std::vector<const KnownValue *> inputs(node.inputs.size());

@@ -157,8 +157,8 @@ void NoteWriter::merge(std::optional<NoteId> note, google::protobuf::Message &me
     m_isWritten[*note] = true;
 }
 
-void NoteWriter::describe(onnx::ValueInfoProto &info, std::optional<NoteId> declaration, Value value, const ValueType &type,
-                          bool isOptional)
+void NoteWriter::describe(onnx::ValueInfoProto &info, std::optional<NoteId> declaration, Value value,
+                          const ValueType &type, bool isOptional)
 {
     const std::string name = info.name();
     merge(declaration, info);

@@ -276,7 +276,8 @@ private:
                 || (info.type().has_tensor_type() && info.type().tensor_type().elem_type() == 0))
                 addFault("This input has no type.", "Declare its element type.");
             defineInput(info, input);
-            m_import.graph.inputs.push_back({.name = info.name(), .node = &input, .dimensionNames = declaredDimensionNames(info.type())});
+            m_import.graph.inputs.push_back(
+                {.name = info.name(), .node = &input, .dimensionNames = declaredDimensionNames(info.type())});
         }
     }
 

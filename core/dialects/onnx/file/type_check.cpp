@@ -216,6 +216,10 @@ private:
         if (op == "OptionalGetElement")
             return unwrapped("optional", first);
         const TypeCode chosen = chosenByAttribute(node);
+        if (op == "DequantizeLinear" && chosen.empty() && node.inputs.size() > 1)
+            return typeOf(node.inputs[1]);
+        if (op == "QuantizeLinear" && chosen.empty() && (node.inputs.size() < 3 || !node.inputs[2]))
+            return tensorCode(DType::UInt8);
         if (op == "SequenceEmpty")
             return wrapped("seq", chosen.empty() ? tensorCode(DType::Float32) : chosen);
         return op == "ConstantOfShape" && node.attributes.empty() ? tensorCode(DType::Float32) : chosen;

@@ -26,6 +26,11 @@ bool isQuantizer(const std::string &op)
            || op.starts_with("QLinear");
 }
 
+bool mayDrawMask(const Node &node)
+{
+    return node.op.name() == "Dropout" && node.inputs.size() > 2;
+}
+
 bool hasFraction(const Tensor &values)
 {
     return anyElement(values, [](double value) { return value != std::floor(value); });
@@ -90,7 +95,8 @@ void addFoldingLimits(OpRegistry &ops)
     for (const Op &op : ops.all()) {
         if (op.id.domain() == onnxDomain)
             ops.describe({op.id.name()}, &Op::isLeftToRuntime, [](const Node &node, const Tensors &inputs) {
-                return isQuantizer(node.op.name()) || computesWithNan(node, inputs) || isDisputed(node, inputs);
+                return isQuantizer(node.op.name()) || mayDrawMask(node) || computesWithNan(node, inputs)
+                       || isDisputed(node, inputs);
             });
     }
 }

@@ -11,7 +11,8 @@ namespace {
 void inferShapeSizes(SizeCall &call)
 {
     const Sizes &dims = call.dims(0);
-    const SliceRange range = pythonRange(std::ssize(dims), intOr(call.node, "start", 0), intOr(call.node, "end", INT64_MAX), 1);
+    const SliceRange range =
+        pythonRange(std::ssize(dims), intOr(call.node, "start", 0), intOr(call.node, "end", INT64_MAX), 1);
     call.setElements(Sizes(dims.begin() + range.start, dims.begin() + range.start + range.count));
 }
 
@@ -39,9 +40,11 @@ void inferSliceSizes(SizeCall &call)
     const Sizes starts = sizesArgument(call, 1, "starts");
     const Sizes ends = sizesArgument(call, 2, "ends");
     const Dims firstAxes = axisRange(0, std::ssize(starts));
-    const std::optional<Dims> axes = numbersOf(sizesArgument(call, 3, "axes", Sizes(firstAxes.begin(), firstAxes.end())));
+    const std::optional<Dims> axes =
+        numbersOf(sizesArgument(call, 3, "axes", Sizes(firstAxes.begin(), firstAxes.end())));
     const Sizes steps = sizesArgument(call, 4, "steps", Sizes(starts.size(), 1));
-    if (starts.empty() || !axes || ends.size() != starts.size() || axes->size() != starts.size() || steps.size() != starts.size())
+    if (starts.empty() || !axes || ends.size() != starts.size() || axes->size() != starts.size()
+        || steps.size() != starts.size())
         return;
     Sizes dims = call.dims(0);
     for (size_t i = 0; i < starts.size(); ++i) {
@@ -71,11 +74,15 @@ void addSizeRules(OpRegistry &ops)
     add({"Slice"}, inferSliceSizes);
     add({"Range"}, inferRangeSizes);
     add({"ReduceProd"}, inferProductSizes);
-    add({"Gather", "GatherElements", "ScatterElements"}, [](SizeCall &call) { inferGatherSizes(call, intOr(call.node, "axis", 0)); });
-    add({"GatherND", "ScatterND"}, [](SizeCall &call) { inferCoordinateSizes(call, intOr(call.node, "batch_dims", 0)); });
+    add({"Gather", "GatherElements", "ScatterElements"},
+        [](SizeCall &call) { inferGatherSizes(call, intOr(call.node, "axis", 0)); });
+    add({"GatherND", "ScatterND"},
+        [](SizeCall &call) { inferCoordinateSizes(call, intOr(call.node, "batch_dims", 0)); });
     add({"LSTM", "GRU", "RNN"}, [](SizeCall &call) { demandLengths(call, 4, intOr(call.node, "layout", 0)); });
     add({"ReverseSequence"}, [](SizeCall &call) { demandLengths(call, 1, intOr(call.node, "time_axis", 0)); });
-    add({"Conv", "ConvTranspose", "ConvInteger", "QLinearConv", "MaxPool", "AveragePool", "LpPool", "Pad", "Split", "Resize", "Upsample", "SpaceToDepth", "DepthToSpace", "STFT"}, probeSteppedSizes);
+    add({"Conv", "ConvTranspose", "ConvInteger", "QLinearConv", "MaxPool", "AveragePool", "LpPool", "Pad", "Split",
+         "Resize", "Upsample", "SpaceToDepth", "DepthToSpace", "STFT"},
+        probeSteppedSizes);
 }
 
 } // namespace switchyard::onnx_ops

@@ -1,9 +1,9 @@
 #include "core/analysis/deciding_inputs.h"
 #include "core/analysis/effects.h"
 #include "core/analysis/infer_types.h"
-#include "core/analysis/value_analysis.h"
 #include "core/analysis/liveness.h"
 #include "core/analysis/trip_count.h"
+#include "core/analysis/value_analysis.h"
 #include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/onnx/ops/element_type.h"
 #include "core/dialects/tensorflow/lowering/computed_defaults.h"
@@ -464,7 +464,8 @@ void tidy(Graph &graph, bool fold)
             giveOutput(graph, *node);
     }
     // The written file names its open dimensions.
-    analyzeValues(graph, Evaluation::ForShapes, openDimensionNames(graph).empty() ? std::nullopt : std::optional(SizeOptions()));
+    analyzeValues(graph, Evaluation::ForShapes,
+                  openDimensionNames(graph).empty() ? std::nullopt : std::optional(SizeOptions()));
 }
 
 void nameCut(const Graph &graph, std::vector<Refusal> &refusals)

@@ -13,14 +13,17 @@ void inferStridedSliceSizes(SizeCall &call)
     const size_t count = call.elements(1).size();
     if (!call.hasRank(0) || count == 0 || call.elements(2).size() != count || call.elements(3).size() != count)
         return;
-    const StridedSliceForm form = stridedSliceForm(call.node, static_cast<int>(call.dims(0).size()), static_cast<int>(count));
+    const StridedSliceForm form =
+        stridedSliceForm(call.node, static_cast<int>(call.dims(0).size()), static_cast<int>(count));
     Sizes dims;
     for (const int index : form.resultAxes) {
         Size &dim = dims.emplace_back(index < 0 ? 1 : call.dims(0)[index]);
         if (index < 0 || form.axes[index].entry < 0)
             continue;
         const StridedSliceForm::Axis &axis = form.axes[index];
-        const auto bound = [&](int input, bool isLeftOut) { return isLeftOut ? std::nullopt : std::optional(call.elements(input)[axis.entry]); };
+        const auto bound = [&](int input, bool isLeftOut) {
+            return isLeftOut ? std::nullopt : std::optional(call.elements(input)[axis.entry]);
+        };
         dim = sliceLength(dim, bound(1, axis.fromStart), bound(2, axis.toEnd), call.elements(3)[axis.entry]);
     }
     call.setDims(std::move(dims));
@@ -76,12 +79,17 @@ void addSizeRules(OpRegistry &ops)
     add({"Slice"}, inferSliceSizes);
     add({"Range"}, inferRangeSizes);
     add({"Prod"}, inferProductSizes);
-    add({"Gather", "ResourceGather"}, [](SizeCall &call) { inferGatherSizes(call, call.node.attributeOr<int64_t>("batch_dims", 0)); });
-    add({"GatherV2"}, [](SizeCall &call) { inferGatherSizes(call, call.elements(2).size() == 1 ? call.elements(2)[0].number() : std::nullopt); });
+    add({"Gather", "ResourceGather"},
+        [](SizeCall &call) { inferGatherSizes(call, call.node.attributeOr<int64_t>("batch_dims", 0)); });
+    add({"GatherV2"}, [](SizeCall &call) {
+        inferGatherSizes(call, call.elements(2).size() == 1 ? call.elements(2)[0].number() : std::nullopt);
+    });
     add({"GatherNd", "TensorScatterUpdate", "TensorScatterAdd"}, [](SizeCall &call) { inferCoordinateSizes(call, 0); });
     add({"SparseToDense"}, inferSparseToDenseSizes);
     add({"ReverseSequence"}, inferReverseSequenceSizes);
-    add({"Conv2D", "Conv3D", "DepthwiseConv2dNative", "MaxPool", "MaxPool3D", "AvgPool", "AvgPool3D", "Split", "SpaceToDepth", "DepthToSpace", "SpaceToBatchND", "BatchToSpaceND"}, probeSteppedSizes);
+    add({"Conv2D", "Conv3D", "DepthwiseConv2dNative", "MaxPool", "MaxPool3D", "AvgPool", "AvgPool3D", "Split",
+         "SpaceToDepth", "DepthToSpace", "SpaceToBatchND", "BatchToSpaceND"},
+        probeSteppedSizes);
 }
 
 } // namespace switchyard::tensorflow_ops
