@@ -4,6 +4,7 @@
 #include "app/messages.h"
 #include "core/batch/batch.h"
 #include "core/dialects/onnx/file/onnx_nesting.h"
+#include "core/support/parse_number.h"
 
 #include <charconv>
 #include <ranges>
@@ -46,6 +47,26 @@ Pin literalPin(const std::string &text)
     return Literal{text};
 }
 
+std::string asGiven(const std::string &text)
+{
+    return text;
+}
+
+std::map<std::string, int64_t> parseTripBounds(const std::vector<std::string> &bounds)
+{
+    std::map<std::string, int64_t> byLoop;
+    for (const std::string &bound : bounds) {
+        const size_t equals = bound.rfind('=');
+        const size_t start = equals == std::string::npos ? 0 : equals + 1;
+        const std::optional<int64_t> trips = parseNumber<int64_t>(bound.substr(start));
+        if (!trips || *trips < 0 || equals == 0)
+            throw UsageError("'" + bound + "' is no number of trips.",
+                             "Write it as --max-trips 16, or --max-trips while=16.");
+        byLoop[bound.substr(0, start == 0 ? 0 : equals)] = *trips;
+    }
+    return byLoop;
+}
+
 } // namespace
 
 Option TensorLimitArgument::option()
@@ -80,11 +101,18 @@ Options ModelArguments::appendedTo(Options own)
         {"--dim", &m_dimensions, "NAME=N|LOW..HIGH", "Pin a named dimension on every input, or bound it; repeatable"},
         {"--signature", &m_signature, "KEY", "A SavedModel's signature (default: serving_default)"},
         {"--op-defs", &m_opDefinitions, "FILE", "An OpList that declares custom ops; repeatable"},
-        {"--max-nodes", &m_maxNodes, "N", "The most nodes that a model's calls may expand to (default: 1000000)"},
+        {"--max-nodes", &m_maxNodes, "N",
+         "The most nodes that a model's calls or loops may expand to (default: 1000000)"},
         {"--max-nesting", &m_maxNesting, "N", "How deep ONNX subgraphs may nest (default: 100 read, 30 written)"},
         m_tensorLimit.option(),
         {"--no-fold", &m_noFold, "", "Structure the control flow, but fold nothing"},
         {"--keep-inputs", &m_keepsInputs, "", "Declare every input of the file in the result, needed or not"},
+        {"--target", &m_target, "T", "The runtime to fit: onnxruntime (the default), tensorrt, flat or a JSON file"},
+        {"--max-trips", &m_maxTrips, "[LOOP=]N", "Unroll a loop, assuming that it runs at most N times; repeatable"},
+        {"--take", &m_takes, "IF=BRANCH", "Assume that a conditional takes then, else or a case's number; repeatable"},
+        {"--state-as-io", &m_exposesState, "", "Make each variable that is written an input and an output"},
+        {"--no-fuse", &m_noFuse, "", "Keep a recurrent layer as a Loop when lowering to ONNX"},
+        {"--opset", &m_opset, "N", "The ONNX opset to write"},
     };
     for (const Option &option : shared)
         own.emplace_back(option).group = "Model options";
@@ -106,7 +134,13 @@ ModelOptions ModelArguments::parsed() const
             .opDefinitions = {m_opDefinitions.begin(), m_opDefinitions.end()},
             .fold = !m_noFold,
             .keepInputs = m_keepsInputs,
-            .maxNodes = m_maxNodes};
+            .maxNodes = m_maxNodes,
+            .fit = {.target = m_target,
+                    .maxTrips = parseTripBounds(m_maxTrips),
+                    .takes = parseAssignments(m_takes, "--take cond=then", asGiven),
+                    .stateAsIo = m_exposesState,
+                    .fuse = !m_noFuse,
+                    .opset = static_cast<int>(std::clamp<int64_t>(m_opset, INT32_MIN, INT32_MAX))}};
 }
 
 Workspace ModelArguments::resolve(const std::string &model) const

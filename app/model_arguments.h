@@ -52,6 +52,12 @@ private:
     TensorLimitArgument m_tensorLimit;
     bool m_noFold = false;
     bool m_keepsInputs = false;
+    std::string m_target;
+    std::vector<std::string> m_maxTrips;
+    std::vector<std::string> m_takes;
+    bool m_exposesState = false;
+    bool m_noFuse = false;
+    int64_t m_opset = 0;
 };
 
 /// What is amiss in the workspace file at `path`.

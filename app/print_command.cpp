@@ -24,7 +24,7 @@ public:
              &m_stage,
              "STAGE",
              "What to print (default: after)",
-             {"before", "loops", "conds", "after", "onnx"}},
+             {"before", "loops", "conds", "after", "fitted", "onnx"}},
             {"--region", &m_region, "PATH", "Print only this region, such as cond:then or while:body"},
         });
     }

@@ -28,9 +28,12 @@ Options RunArguments::around(Options own)
 
 Options RunArguments::stageOptions()
 {
-    return {
-        {"--stage", &m_stage, "STAGE", "What to run (default: after)", {"before", "loops", "conds", "after", "onnx"}},
-        {"--random-inputs", &m_makesInputs, "", "Make up values for the inputs that are not fed"}};
+    return {{"--stage",
+             &m_stage,
+             "STAGE",
+             "What to run (default: after)",
+             {"before", "loops", "conds", "after", "fitted", "onnx"}},
+            {"--random-inputs", &m_makesInputs, "", "Make up values for the inputs that are not fed"}};
 }
 
 RunOptions RunArguments::runOptions() const

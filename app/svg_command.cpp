@@ -45,7 +45,7 @@ public:
              &m_stage,
              "STAGE",
              "What to draw; 'both' is before beside after (default: after)",
-             {"before", "loops", "conds", "after", "onnx", "both"}},
+             {"before", "loops", "conds", "after", "fitted", "onnx", "both"}},
             {"--region", &m_region, "PATH", "Draw only this region, such as cond:then or while:body"},
             {"--expand", &m_expand, "N|all", "How many levels of boxes to open (default: as many as stay readable)"},
             {"--changes", &m_marksChanges, "", "Mark the nodes that conversion removes, adds, changes or moves"},

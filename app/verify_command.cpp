@@ -37,7 +37,7 @@ public:
               &m_stage,
               "STAGE",
               "What to compare with before (default: after)",
-              {"loops", "conds", "after", "onnx"}},
+              {"loops", "conds", "after", "fitted", "onnx"}},
              {"--expect", &m_recording, "FILE",
               "Compare with recorded values: an .npz or a JSON file, or an ONNX test_data_set folder"},
              {"--tolerance", &m_tolerance, "X",

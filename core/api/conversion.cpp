@@ -19,15 +19,15 @@ namespace {
 
 using Stages = std::shared_ptr<const core::Conversion>;
 
-// These two enums are cast, so core's must stay in the order that was promised.
-static_assert(int(Stage::Loops) == int(core::Stage::Loops) && int(Stage::Conds) == int(core::Stage::Conds)
-              && int(Stage::After) == int(core::Stage::After) && int(Stage::Onnx) == int(core::Stage::Onnx));
+// This enum is cast, so core's must stay in the order that was promised.
 static_assert(int(TraceEvent::Kind::Watch) == int(core::TraceEvent::Kind::Watch)
               && int(TraceEvent::Kind::Infinity) == int(core::TraceEvent::Kind::Infinity));
 
 core::Stage coreStage(Stage stage)
 {
-    return static_cast<core::Stage>(stage);
+    using enum core::Stage;
+    constexpr core::Stage inPromisedOrder[] = {Before, Loops, Conds, After, Onnx, Fitted};
+    return inPromisedOrder[static_cast<size_t>(stage)];
 }
 
 std::optional<core::OutputFormat> coreFormat(Format format)

@@ -41,6 +41,14 @@ struct Value {
 
 using Values = std::vector<Value>;
 
+struct UnrolledTrip {
+    /// The loop, by its id in the stages that still have it.
+    NodeId loop = 0;
+    int32_t iteration = 0;
+
+    bool operator==(const UnrolledTrip &) const = default;
+};
+
 /// One op applied to some values. A Graph makes and owns it.
 struct Node {
     Node(NodeId nodeId, OpId opId) : id(nodeId), op(opId) {}
@@ -72,6 +80,8 @@ struct Node {
     Region *parent = nullptr;
     /// The nodes of the `before` stage that this one stands for. A node read from a file stands for itself.
     SmallVector<NodeId, 2> origins;
+    /// For a copy that unrolling made, the iteration that it stands for in each loop that went, outermost first.
+    std::vector<UnrolledTrip> trips;
 
     Value output(int index = 0) const { return {const_cast<Node *>(this), index}; }
     int outputCount() const { return static_cast<int>(outputs.size()); }

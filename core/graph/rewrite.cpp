@@ -34,6 +34,12 @@ constexpr Names kindNames[] = {
     {"dropped_identities", "Dropped Identities"},
     {"dropped_dead", "Dropped dead nodes"},
     {"added_check", "Added a check"},
+    {"unrolled", "Unrolled"},
+    {"made_select", "Conditional to select"},
+    {"assumed_branch", "Assumed a branch"},
+    {"list_to_tensors", "List to tensors"},
+    {"exposed_state", "State to input and output"},
+    {"fused_recurrence", "Fused a recurrent layer"},
     {"lowered", "Lowered"},
 };
 static_assert(std::size(kindNames) == static_cast<size_t>(RewriteKind::Lowered) + 1);

@@ -27,6 +27,12 @@ enum class RewriteKind {
     DroppedIdentity,  ///< Nodes that only passed a value or a control edge on went.
     DroppedDead,      ///< Nodes that nothing needs any longer went.
     AddedCheck,       ///< An output was added that tells whether what other rewrites assumed holds.
+    Unrolled,         ///< A loop gave way to a copy of its body for each trip.
+    MadeSelect,       ///< An If or a Case gave way to all of its branches, and a choice among their results.
+    AssumedBranch,    ///< An If or a Case gave way to the branch that the user chose.
+    ListToTensors,    ///< A list gave way to its items.
+    ExposedState,     ///< A variable became an input and an output.
+    FusedRecurrence,  ///< A recurrent layer became one op.
     Lowered,          ///< Nodes were restated in other ops.
 };
 

@@ -5,6 +5,7 @@
 
 namespace switchyard {
 
+class Idioms;
 class OpRegistry;
 struct Pass;
 
@@ -31,7 +32,10 @@ public:
     enum class PassSlot {
         EachRound, ///< Of simplifying, before constants are folded.
         Finishing, ///< Once nothing more can be simplified.
-        ToOnnx,    ///< These make the stage `onnx`. A dialect with none is ONNX already.
+        /// These two are part of fitting a graph to a runtime.
+        BeforeFlattening,
+        AfterFlattening,
+        ToOnnx, ///< These make the stage `onnx`. A dialect with none is ONNX already.
     };
 
     explicit Dialect(Rules ownRules) : rules(ownRules) {}
@@ -42,6 +46,7 @@ public:
     /// Gives a node the op of this kind, and its signature if there is one. It has every kind that a pass can need on
     /// its graphs: only one with Switches is asked for a Case.
     virtual void setOp(const Graph &graph, Node &node, OpKind kind) const = 0;
+    virtual const Idioms &idioms() const = 0;
     /// How its If reads a predicate. Throws Error if that is unfit.
     virtual bool isTrue(const Tensor &predicate) const = 0;
     /// Appends a handle that nothing will read, to a branch that has no real one to give.

@@ -2,10 +2,13 @@
 
 #include "core/graph/graph.h"
 #include "core/graph/rewrite.h"
+#include "core/passes/flatten/fit_options.h"
 
 #include <map>
 
 namespace switchyard {
+
+struct Runtime;
 
 /// From a loop's or a conditional's name to names for its values.
 using NameLists = std::map<std::string, std::vector<std::string>>;
@@ -20,6 +23,12 @@ struct PassContext {
     /// The graph as the file has it, and what the user calls its values. Null if nothing is to be named.
     const Graph *before = nullptr;
     const NameLists *givenNames = nullptr;
+    /// For the stages past `after`. Null before them.
+    const Runtime *runtime = nullptr;
+    /// A pass may strike out what it has applied, so that fitting the lowered graph does not look for it again.
+    FitOptions fit;
+    /// The most nodes that unrolling may add; 0 leaves its own limit.
+    int64_t maxNodes = 0;
 
     PassReport report;
     /// Structuring left something, and has said why.

@@ -7,6 +7,7 @@
 #include "core/passes/boundary/interface.h"
 #include "core/passes/structure/structure.h"
 #include "core/pipeline/kept_inputs.h"
+#include "core/pipeline/runtimes.h"
 
 namespace switchyard {
 namespace {
@@ -85,25 +86,40 @@ void makeStagesUpToAfter(Conversion &conversion, const ConvertSettings &settings
     std::ranges::move(context.report.warnings, std::back_inserter(conversion.warnings));
 }
 
-/// Adds the stages from past `after` up to `last` that it lacks. One with no passes is the stage before it.
-void makeLaterStages(Conversion &conversion, Stage last, const ConvertSettings &settings)
+/// Whether the stage would only repeat the one before it.
+bool isIdle(const Conversion &conversion, const StageDefinition &definition)
 {
-    std::shared_ptr<const Graph> previous;
-    for (const StageDefinition &definition : allStages().first(static_cast<size_t>(last) + 1)) {
-        if (definition.stage < Stage::After)
-            continue;
-        const auto [made, isNew] = conversion.stages.try_emplace(definition.stage, previous);
-        if (const std::vector<Pass> passes = definition.passesFor(*made->second->dialect); isNew && !passes.empty()) {
-            announcePhase(definition.phase);
-            PassContext context = contextFor(conversion, settings);
-            const auto graph = std::make_shared<Graph>(previous->clone());
-            runPasses(passes, *graph, context);
-            made->second = graph;
-            nameFile(context.report.warnings, *conversion.model);
-            conversion.laterReports[definition.stage] = std::move(context.report);
-        }
-        previous = made->second;
+    const FitOptions &fit = conversion.options.fit;
+    return definition.keepsIds ? fit == FitOptions{.fuse = fit.fuse}
+                               : definition.passesFor(*conversion.after().dialect).empty();
+}
+
+/// Adds a stage past `after`, if it is lacking. Lowering starts from `after` too, since it has other ways to remove a
+/// loop.
+void makeLaterStage(Conversion &conversion, Stage stage, const ConvertSettings &settings)
+{
+    if (stage <= Stage::After || conversion.stages.contains(stage))
+        return;
+    const StageDefinition &definition = definitionOf(stage);
+    if (isIdle(conversion, definition)) {
+        const auto previous = static_cast<Stage>(static_cast<int>(stage) - 1);
+        makeLaterStage(conversion, previous, settings);
+        conversion.stages[stage] = conversion.stages.at(previous);
+        if (const auto report = conversion.laterReports.find(previous); report != conversion.laterReports.end())
+            conversion.laterReports[stage] = report->second;
+        return;
     }
+    announcePhase(definition.phase);
+    const Runtime runtime = runtimeFor(conversion.options.fit);
+    PassContext context = contextFor(conversion, settings);
+    context.runtime = &runtime;
+    context.fit = conversion.options.fit;
+    context.maxNodes = conversion.options.maxNodes;
+    const auto graph = std::make_shared<Graph>(conversion.after().clone());
+    runPasses(definition.passesFor(*graph->dialect), *graph, context);
+    conversion.stages[stage] = graph;
+    nameFile(context.report.warnings, *conversion.model);
+    conversion.laterReports[stage] = std::move(context.report);
 }
 
 /// No pass may run on an invalid model.
@@ -161,12 +177,16 @@ std::shared_ptr<const Conversion> convert(std::shared_ptr<const Model> model, co
         else
             keepAsRead(*conversion);
         for (const Stage stage : settings.stages)
-            makeLaterStages(*conversion, stage, settings);
+            makeLaterStage(*conversion, stage, settings);
     } catch (const Error &error) {
         throw error.inFile(model->path.string());
     }
-    for (const auto &[stage, report] : conversion->laterReports)
-        std::ranges::copy(report.warnings, std::back_inserter(conversion->warnings));
+    for (const auto &[stage, report] : conversion->laterReports) {
+        for (const Diagnostic &warning : report.warnings) {
+            if (std::ranges::count(conversion->warnings, warning) == 0)
+                conversion->warnings.push_back(warning);
+        }
+    }
     nameFile(conversion->warnings, *model);
     return conversion;
 }
@@ -180,7 +200,7 @@ std::shared_ptr<const Conversion> withStage(const Conversion &conversion, Stage 
         wider->stages.insert(again->stages.begin(), again->stages.end());
     }
     try {
-        makeLaterStages(*wider, stage, {});
+        makeLaterStage(*wider, stage, {});
     } catch (const Error &error) {
         throw error.inFile(conversion.model->path.string());
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/graph/dimensions.h"
+#include "core/passes/flatten/fit_options.h"
 #include "core/tensor/tensor.h"
 
 #include <filesystem>
@@ -35,10 +36,11 @@ struct ModelOptions {
     bool fold = true;
     /// Declare every input of the file in the result, whether or not an output needs it.
     bool keepInputs = false;
-    /// The most nodes that copying functions for their calls may add; 0 leaves the reader's own limit.
+    /// The most nodes that copying functions for their calls, or unrolling, may add; 0 leaves the usual limit.
     int64_t maxNodes = 0;
     /// From a loop's or a conditional's name to names for its values: the leaves of a workspace's `structure`.
     std::map<std::string, std::vector<std::string>> variableNames;
+    FitOptions fit;
 
     bool operator==(const ModelOptions &) const = default;
 };

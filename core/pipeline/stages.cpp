@@ -3,6 +3,7 @@
 #include "core/passes/boundary/given_names.h"
 #include "core/passes/boundary/inner_inputs.h"
 #include "core/passes/boundary/interface.h"
+#include "core/passes/flatten/fit.h"
 #include "core/passes/simplify/assume_bounds.h"
 #include "core/passes/simplify/prune.h"
 #include "core/passes/simplify/simplify.h"
@@ -47,6 +48,7 @@ std::span<const StageDefinition> allStages()
          Phase::Folding,
          {{"simplify", simplify}, {"assume bounds", assumeBounds}},
          Dialect::PassSlot::Finishing},
+        {Stage::Fitted, "fitted", "Fitted", Phase::Folding, {{"fit", fitToRuntime}, {"refuse misfits", refuseMisfits}}},
         {Stage::Onnx, "onnx", "ONNX", Phase::Lowering, {}, Dialect::PassSlot::ToOnnx, false}};
     return stages;
 }

@@ -11,10 +11,11 @@ enum class Stage {
     Loops,  ///< Pruned and pinned, with frames turned into While.
     Conds,  ///< With Switch and Merge turned into If and Case.
     After,  ///< With calls inlined, folded and cleaned up.
+    Fitted, ///< Rewritten for the target runtime, in the same dialect.
     Onnx,   ///< Lowered to ONNX's ops.
 };
 
-/// How a stage is made from the one before it.
+/// How a stage is made. Up to `after` each comes from the one before it, and each later one from `after`.
 struct StageDefinition {
     Stage stage;
     /// As commands and files spell it, and as a heading.

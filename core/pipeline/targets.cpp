@@ -90,9 +90,9 @@ std::span<const Target> allTargets()
 {
     const Dialect &graphDef = tensorFlowDialect();
     static const Target targets[] = {
-        {OutputFormat::Binary, "pb", "GraphDef", Stage::After, graphDef, "", writeGraphDefFile<Encoding::Binary>},
-        {OutputFormat::Text, "pbtxt", "GraphDef text", Stage::After, graphDef, "", writeGraphDefFile<Encoding::Text>},
-        {OutputFormat::Json, "json", "GraphDef JSON", Stage::After, graphDef, "", writeGraphDefFile<Encoding::Json>},
+        {OutputFormat::Binary, "pb", "GraphDef", Stage::Fitted, graphDef, "", writeGraphDefFile<Encoding::Binary>},
+        {OutputFormat::Text, "pbtxt", "GraphDef text", Stage::Fitted, graphDef, "", writeGraphDefFile<Encoding::Text>},
+        {OutputFormat::Json, "json", "GraphDef JSON", Stage::Fitted, graphDef, "", writeGraphDefFile<Encoding::Json>},
         {OutputFormat::Onnx, "onnx", "ONNX", Stage::Onnx, onnxDialect(), ".data", writeOnnxFile}};
     return targets;
 }
@@ -108,8 +108,8 @@ std::vector<const Target *> targetsFor(const Graph &graph)
 {
     std::vector<const Target *> found;
     for (const Target &target : allTargets()) {
-        // A stage past `after` turns any dialect into the target's.
-        if (graph.dialect == &target.dialect || target.stage > Stage::After)
+        // Lowering turns any dialect into the target's.
+        if (graph.dialect == &target.dialect || !definitionOf(target.stage).keepsIds)
             found.push_back(&target);
     }
     return found;

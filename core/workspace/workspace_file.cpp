@@ -399,6 +399,14 @@ ModelOptions overlaid(ModelOptions base, const ModelOptions &given)
         base.maxNodes = given.maxNodes;
     base.fold = base.fold && given.fold;
     base.keepInputs = base.keepInputs || given.keepInputs;
+    if (!given.fit.target.empty())
+        base.fit.target = given.fit.target;
+    layOver(base.fit.maxTrips, given.fit.maxTrips);
+    layOver(base.fit.takes, given.fit.takes);
+    base.fit.stateAsIo = base.fit.stateAsIo || given.fit.stateAsIo;
+    base.fit.fuse = base.fit.fuse && given.fit.fuse;
+    if (given.fit.opset > 0)
+        base.fit.opset = given.fit.opset;
     return base;
 }
 

@@ -5,6 +5,7 @@
 #include "core/dialects/onnx/passes/shorten.h"
 #include "core/dialects/onnx/search/search_ops.h"
 #include "core/dialects/onnx/signature_table.h"
+#include "core/ops/idioms.h"
 #include "core/tensor/tensor_text.h"
 
 namespace switchyard {
@@ -53,9 +54,18 @@ public:
 
     const std::vector<Pass> &passes(PassSlot slot) const override
     {
-        static const std::vector<Pass> none;
-        static const std::vector<Pass> finishing = {{"shorten", shortenOnnx}};
-        return slot == PassSlot::Finishing ? finishing : none;
+        static const std::map<PassSlot, std::vector<Pass>> lists = {{PassSlot::EachRound, {}},
+                                                                    {PassSlot::Finishing, {{"shorten", shortenOnnx}}},
+                                                                    {PassSlot::BeforeFlattening, {}},
+                                                                    {PassSlot::AfterFlattening, {}},
+                                                                    {PassSlot::ToOnnx, {}}};
+        return lists.at(slot);
+    }
+
+    const Idioms &idioms() const override
+    {
+        static const Idioms idioms;
+        return idioms;
     }
 
     bool lowersToOnnx(OpId) const override { return true; }

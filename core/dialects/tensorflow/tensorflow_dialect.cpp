@@ -5,8 +5,10 @@
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/dialects/tensorflow/passes/drop_idle_dropout.h"
 #include "core/dialects/tensorflow/passes/tensorflow_passes.h"
+#include "core/ops/idioms.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/signatures.h"
+#include "core/passes/flatten/fit.h"
 
 namespace switchyard {
 namespace {
@@ -69,8 +71,20 @@ public:
         static const std::map<PassSlot, std::vector<Pass>> lists = {
             {PassSlot::EachRound, {{"freeze variables", freezeVariables}, {"drop idle dropout", dropIdleDropout}}},
             {PassSlot::Finishing, {{"refs to resources", refsToResources}}},
-            {PassSlot::ToOnnx, {{"lower to ONNX", lowerToOnnx}}}};
+            {PassSlot::BeforeFlattening, {}},
+            {PassSlot::AfterFlattening, {}},
+            {PassSlot::ToOnnx,
+             {{"fit", fitToRuntime},
+              {"lower to ONNX", lowerToOnnx},
+              {"fit what was lowered", fitToRuntime},
+              {"refuse misfits", refuseMisfits}}}};
         return lists.at(slot);
+    }
+
+    const Idioms &idioms() const override
+    {
+        static const Idioms idioms;
+        return idioms;
     }
 
     bool lowersToOnnx(OpId op) const override { return hasOnnxLowering(op); }

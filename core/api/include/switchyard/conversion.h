@@ -18,6 +18,7 @@ enum class Stage {
     Conds,  ///< With Switch and Merge turned into If and Case.
     After,  ///< With calls inlined, folded and cleaned up.
     Onnx,   ///< Lowered to ONNX's ops.
+    Fitted, ///< `After`, rewritten for the target.
 };
 
 // An option that is not explained here means what the command line's flag of that name does.
