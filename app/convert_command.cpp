@@ -5,6 +5,7 @@
 #include "core/batch/find_models.h"
 #include "core/pipeline/feed_trials.h"
 #include "core/pipeline/report.h"
+#include "core/pipeline/runtimes.h"
 #include "core/support/atomic_file.h"
 #include "core/support/text.h"
 
@@ -95,7 +96,9 @@ private:
     /// Refuses whatever can be seen to be wrong before any work.
     void plan()
     {
-        Paths sideFiles = m_settings.arguments.parsed().opDefinitions;
+        const ModelOptions given = m_settings.arguments.parsed();
+        runtimeFor(given.fit);
+        Paths sideFiles = sideFilesOf({.options = given});
         std::ranges::copy(feedFilesOf(m_settings.feeds), std::back_inserter(sideFiles));
         std::error_code ignored;
         const std::optional<OutputFormat> chosen = formatFromName(m_format);

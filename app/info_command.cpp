@@ -59,7 +59,9 @@ std::string controlFlowRow(const Json &entry)
 
 std::string problemRow(const Json &problem)
 {
-    return fmt::format("{}: {}\n    {}", text(problem["node"]), text(problem["reason"]), text(problem["remedy"]));
+    const std::string node = text(problem["node"]);
+    return fmt::format("{}{}\n    {}", node.empty() ? "" : node + ": ", text(problem["reason"]),
+                       text(problem["remedy"]));
 }
 
 std::string countsRow(const Conversion &conversion, Stage stage)
@@ -73,12 +75,15 @@ public:
     CommandHelp help() const override
     {
         return {"info", "List a model's inputs, outputs, conds, loops and problems",
-                "Examples:\n  switchyard info model.pb\n  switchyard info model.pb --set is_training=false --json"};
+                "Examples:\n  switchyard info model.pb\n  switchyard info model.pb --set is_training=false --json\n"
+                "  switchyard info model.onnx --target tensorrt --strict"};
     }
 
     Options options() override
     {
-        return m_arguments.appendedTo({modelOption(m_model), {"--json", &m_json, "", "Print one JSON object"}});
+        return m_arguments.appendedTo({modelOption(m_model),
+                                       {"--json", &m_json, "", "Print one JSON object"},
+                                       {"--strict", &m_isStrict, "", "Give status 1 if there is any problem"}});
     }
 
     ExitStatus run() override
@@ -87,9 +92,10 @@ public:
         const auto conversion = m_arguments.open(m_model);
         const Json info = infoJson(*conversion);
         progress.end();
+        const ExitStatus status = m_isStrict && !info["problems"].empty() ? Failed : Done;
         if (m_json) {
             fmt::print("{}", jsonText(info));
-            return Done;
+            return status;
         }
         fmt::print("{}: {}\n  before  {}\n  after   {}\n", text(info["model"]), text(info["format"]),
                    countsRow(*conversion, Stage::Before), countsRow(*conversion, Stage::After));
@@ -98,13 +104,14 @@ public:
         printSection("Outputs", info["outputs"], tensorRow);
         printSection("Control flow after conversion", info["control_flow"], controlFlowRow);
         printSection("Problems", info["problems"], problemRow);
-        return Done;
+        return status;
     }
 
 private:
     ModelArguments m_arguments;
     std::string m_model;
     bool m_json = false;
+    bool m_isStrict = false;
 };
 
 } // namespace

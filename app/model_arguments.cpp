@@ -4,6 +4,8 @@
 #include "app/messages.h"
 #include "core/batch/batch.h"
 #include "core/dialects/onnx/file/onnx_nesting.h"
+#include "core/dialects/onnx/runtimes/runtime_descriptions.h"
+#include "core/pipeline/runtimes.h"
 #include "core/support/parse_number.h"
 
 #include <charconv>
@@ -50,6 +52,17 @@ Pin literalPin(const std::string &text)
 std::string asGiven(const std::string &text)
 {
     return text;
+}
+
+int checkedOpset(int64_t opset)
+{
+    try {
+        if (opset != 0)
+            requireWritableOpset(opset);
+    } catch (const Error &error) {
+        throw UsageError(error.diagnostic());
+    }
+    return static_cast<int>(opset);
 }
 
 std::map<std::string, int64_t> parseTripBounds(const std::vector<std::string> &bounds)
@@ -112,7 +125,7 @@ Options ModelArguments::appendedTo(Options own)
         {"--take", &m_takes, "IF=BRANCH", "Assume that a conditional takes then, else or a case's number; repeatable"},
         {"--state-as-io", &m_exposesState, "", "Make each variable that is written an input and an output"},
         {"--no-fuse", &m_noFuse, "", "Keep a recurrent layer as a Loop when lowering to ONNX"},
-        {"--opset", &m_opset, "N", "The ONNX opset to write"},
+        {"--opset", &m_opset, "N", "The ONNX opset to write, from 11 on"},
     };
     for (const Option &option : shared)
         own.emplace_back(option).group = "Model options";
@@ -140,7 +153,7 @@ ModelOptions ModelArguments::parsed() const
                     .takes = parseAssignments(m_takes, "--take cond=then", asGiven),
                     .stateAsIo = m_exposesState,
                     .fuse = !m_noFuse,
-                    .opset = static_cast<int>(std::clamp<int64_t>(m_opset, INT32_MIN, INT32_MAX))}};
+                    .opset = checkedOpset(m_opset)}};
 }
 
 Workspace ModelArguments::resolve(const std::string &model) const
@@ -148,6 +161,8 @@ Workspace ModelArguments::resolve(const std::string &model) const
     const ModelOptions given = parsed();
     Workspace workspace = isWorkspaceFile(model) ? loadWorkspace(model) : Workspace{.model = model};
     workspace.options = overlaid(workspace.options, given);
+    // A mistake in the target shows at once, and in commands that never come to fit the model.
+    runtimeFor(workspace.options.fit);
     return workspace;
 }
 

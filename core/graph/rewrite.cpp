@@ -2,10 +2,6 @@
 
 #include "core/support/text.h"
 
-#include <fmt/core.h>
-
-#include <utility>
-
 namespace switchyard {
 namespace {
 
@@ -54,28 +50,6 @@ std::string_view rewriteKey(RewriteKind kind)
 std::string_view rewriteTitle(RewriteKind kind)
 {
     return kindNames[static_cast<size_t>(kind)].title;
-}
-
-Diagnostic describeRefusals(const std::vector<Refusal> &refusals)
-{
-    std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodesByCauseAndOp;
-    std::vector<Remedy> remedies;
-    for (const Refusal &refusal : refusals) {
-        nodesByCauseAndOp[{refusal.cause, refusal.op}].push_back(refusal.nodeName);
-        if (!refusal.remedy.empty() && std::ranges::count(remedies, refusal.remedy) == 0)
-            remedies.push_back(refusal.remedy);
-    }
-    Diagnostic message = {.cause = counted(std::ssize(refusals), "node") + " cannot be lowered to ONNX"};
-    char separator = ':';
-    for (const auto &[key, nodes] : nodesByCauseAndOp) {
-        message.cause += fmt::format("{} {} {}, because {}", std::exchange(separator, ';'), key.second,
-                                     quotedList(nodes, 2), key.first);
-    }
-    message.cause += '.';
-    for (const Remedy &remedy : remedies)
-        message.remedy += remedy + " ";
-    message.remedy += Remedy("With {}, convert keeps such ops in a domain of their own.", Setting::Partial);
-    return message;
 }
 
 void PassReport::supersede(std::span<const NodeId> nodes)

@@ -7,6 +7,7 @@
 #include "core/passes/boundary/interface.h"
 #include "core/passes/structure/structure.h"
 #include "core/pipeline/kept_inputs.h"
+#include "core/pipeline/refusals.h"
 #include "core/pipeline/runtimes.h"
 
 namespace switchyard {
@@ -210,8 +211,8 @@ std::shared_ptr<const Conversion> withStage(const Conversion &conversion, Stage 
 void requireNoRefusals(const Conversion &conversion, Stage stage)
 {
     requireNoFaults(conversion.faults());
-    if (const std::vector<Refusal> &refusals = conversion.reportOf(stage).refusals; !refusals.empty())
-        throw Error(describeRefusals(refusals)).inFile(conversion.model->path.string());
+    if (!conversion.reportOf(stage).refusals.empty())
+        throw Error(refusalsOf(conversion, stage).message()).inFile(conversion.model->path.string());
 }
 
 } // namespace switchyard

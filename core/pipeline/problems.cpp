@@ -5,6 +5,7 @@
 #include "core/ops/advice.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/sizes/value_sizes.h"
+#include "core/pipeline/target_problems.h"
 #include "core/support/text.h"
 
 #include <absl/strings/ascii.h>
@@ -185,14 +186,25 @@ private:
 
 std::string_view problemKey(Problem::Kind kind)
 {
-    constexpr std::string_view keys[] = {"unstructured", "training_switch", "branch_shapes",
-                                         "loop_shape",   "no_kernel",       "no_lowering"};
+    constexpr std::string_view keys[] = {"unstructured", "training_switch", "branch_shapes", "loop_shape",
+                                         "no_kernel",    "no_lowering",     "misfit"};
     return keys[static_cast<int>(kind)];
 }
 
 std::vector<Problem> findProblems(const Conversion &conversion)
 {
-    return ProblemFinder(conversion.after()).find();
+    std::vector<Problem> problems = ProblemFinder(conversion.after()).find();
+    const std::vector<Problem> misfits = findTargetProblems(conversion);
+    std::set<std::string_view> judged;
+    for (const Problem &misfit : misfits)
+        judged.insert(misfit.diagnostic.node);
+    // What the target makes of a node says more than what runtimes in general might.
+    std::erase_if(problems, [&judged](const Problem &problem) {
+        return (problem.kind == Kind::BranchShapes || problem.kind == Kind::LoopShape)
+               && judged.contains(problem.diagnostic.node);
+    });
+    problems.insert(problems.end(), misfits.begin(), misfits.end());
+    return problems;
 }
 
 } // namespace switchyard

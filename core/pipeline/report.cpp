@@ -46,11 +46,17 @@ Json inputsJson(const Conversion &conversion)
 Json problemsJson(const Conversion &conversion)
 {
     Json problems = Json::array();
-    for (const auto &[kind, problem] : findProblems(conversion))
+    for (const auto &[kind, problem, isMended] : findProblems(conversion)) {
+        Json options = Json::array();
+        for (const Hint &hint : problem.remedy.hints())
+            options.push_back(Remedy("{}", hint).text());
         problems.push_back({{"kind", problemKey(kind)},
                             {"node", problem.node},
                             {"reason", problem.cause},
-                            {"remedy", problem.remedy.text()}});
+                            {"remedy", problem.remedy.text()},
+                            {"options", std::move(options)},
+                            {"convert_mends", isMended}});
+    }
     return problems;
 }
 

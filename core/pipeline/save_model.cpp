@@ -2,9 +2,11 @@
 
 #include "core/analysis/infer_types.h"
 #include "core/compare/verify.h"
+#include "core/graph/refusal_text.h"
 #include "core/graph/walk.h"
 #include "core/pipeline/input_guard.h"
 #include "core/pipeline/kept_inputs.h"
+#include "core/pipeline/refusals.h"
 #include "core/support/failure.h"
 #include "core/support/text.h"
 
@@ -65,6 +67,21 @@ Diagnostics checkWrittenFile(const Conversion &conversion, const fs::path &path,
     return caveatsOf(verdict);
 }
 
+/// For a model that is written in spite of them.
+Diagnostics warningsOf(const StageRefusals &refusals, const Graph &graph)
+{
+    Diagnostics warnings;
+    if (!refusals.unlowered.empty())
+        warnings.push_back({.cause = describeRefusals(refusals.unlowered).cause,
+                            .remedy = "They are kept in their own domain, for which a runtime needs kernels."});
+    if (!refusals.misfits.empty())
+        warnings.push_back({.cause = describeMisfits(refusals.misfits).cause,
+                            .remedy = graph.opset == 0
+                                          ? "They are written as they are."
+                                          : fmt::format("They are written as they are, in opset {}.", graph.opset)});
+    return warnings;
+}
+
 Diagnostics saveAs(const Target &target, const Conversion &conversion, const fs::path &path, const SaveOptions &options)
 {
     const std::shared_ptr<const Conversion> staged = withStage(conversion, target.stage);
@@ -78,10 +95,12 @@ Diagnostics saveAs(const Target &target, const Conversion &conversion, const fs:
     if (!options.partial) {
         requireNoRefusals(*staged, target.stage);
         requireStructured(graph);
-    } else if (!report.refusals.empty()) {
-        warnings.push_back({.cause = describeRefusals(report.refusals).cause,
-                            .remedy = "They are kept in their own domain, for which a runtime needs kernels."});
+    } else {
+        warn(warningsOf(refusalsOf(*staged, target.stage), graph));
     }
+    if (conversion.options.fit.opset != 0 && graph.opset == 0)
+        warnings.push_back({.cause = fmt::format("A {} has no opset, so the one given is ignored.", target.title),
+                            .remedy = "Write it as .onnx."});
     warn(warnOfDroppedInputs(conversion.before(), conversion.model->file, graph));
     announcePhase(Phase::Writing);
     const auto verify = [&](const fs::path &written) { warn(checkWrittenFile(conversion, written, options.trials)); };

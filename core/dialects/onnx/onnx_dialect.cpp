@@ -1,7 +1,9 @@
 #include "core/dialects/onnx/onnx_dialect.h"
 
 #include "core/dialects/onnx/contrib/contrib_ops.h"
+#include "core/dialects/onnx/ops/fallback_expansions.h"
 #include "core/dialects/onnx/ops/onnx_ops.h"
+#include "core/dialects/onnx/opsets/fit_ops.h"
 #include "core/dialects/onnx/passes/shorten.h"
 #include "core/dialects/onnx/search/search_ops.h"
 #include "core/dialects/onnx/signature_table.h"
@@ -22,10 +24,26 @@ public:
     void addOps(OpRegistry &ops) const override
     {
         using namespace onnx_ops;
-        for (const auto add :
-             {addControlOps, addElementwiseOps, addReductionOps, addShapeOps, addIndexOps, addWindowOps, addLayerOps,
-              addSignalOps, addRandomOps, addCompositeOps, onnx_search::addSearchOps, addAttentionOps, addImageOps,
-              addTextOps, addSequenceMap, addMlOps, addMeanings, addFoldingLimits, addContribOps})
+        for (const auto add : {addControlOps,
+                               addElementwiseOps,
+                               addReductionOps,
+                               addShapeOps,
+                               addIndexOps,
+                               addWindowOps,
+                               addLayerOps,
+                               addSignalOps,
+                               addRandomOps,
+                               addCompositeOps,
+                               addFallbackExpansions,
+                               onnx_search::addSearchOps,
+                               addAttentionOps,
+                               addImageOps,
+                               addTextOps,
+                               addSequenceMap,
+                               addMlOps,
+                               addMeanings,
+                               addFoldingLimits,
+                               addContribOps})
             add(ops);
     }
 
@@ -54,11 +72,12 @@ public:
 
     const std::vector<Pass> &passes(PassSlot slot) const override
     {
-        static const std::map<PassSlot, std::vector<Pass>> lists = {{PassSlot::EachRound, {}},
-                                                                    {PassSlot::Finishing, {{"shorten", shortenOnnx}}},
-                                                                    {PassSlot::BeforeFlattening, {}},
-                                                                    {PassSlot::AfterFlattening, {}},
-                                                                    {PassSlot::ToOnnx, {}}};
+        static const std::map<PassSlot, std::vector<Pass>> lists = {
+            {PassSlot::EachRound, {}},
+            {PassSlot::Finishing, {{"shorten", shortenOnnx}}},
+            {PassSlot::BeforeFlattening, {}},
+            {PassSlot::AfterFlattening, {{"fit ops", fitOpsToRuntime}}},
+            {PassSlot::ToOnnx, {}}};
         return lists.at(slot);
     }
 

@@ -9,6 +9,7 @@
 #include "core/ops/node_factory.h"
 #include "core/ops/signatures.h"
 #include "core/passes/flatten/fit.h"
+#include "core/passes/flatten/misfits.h"
 
 namespace switchyard {
 namespace {
@@ -75,6 +76,7 @@ public:
             {PassSlot::AfterFlattening, {}},
             {PassSlot::ToOnnx,
              {{"fit", fitToRuntime},
+              {"pardon misfits", pardonMisfits},
               {"lower to ONNX", lowerToOnnx},
               {"fit what was lowered", fitToRuntime},
               {"refuse misfits", refuseMisfits}}}};

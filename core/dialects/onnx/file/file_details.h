@@ -90,6 +90,8 @@ struct OnnxAnnotation {
 struct OnnxDetails : FileDetails {
     /// The serialised ModelProto without its graph and functions: versions and metadata.
     std::string header;
+    /// The one that the header's IR version goes with.
+    int opset = 0;
     std::string graphName;
 
     std::vector<OnnxNote> notes;

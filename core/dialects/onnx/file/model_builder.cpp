@@ -27,13 +27,9 @@ constexpr int firstOpsetWithSequenceIdentity = 14;
 /// The oldest that has the opset, and initializers that are no inputs.
 int64_t irVersionFor(int opset)
 {
-    return opset <= 9    ? 4
-           : opset == 10 ? 5
-           : opset == 11 ? 6
-           : opset <= 14 ? 7
-           : opset <= 18 ? 8
-           : opset <= 20 ? 9
-                         : 10;
+    // The first opset of each IR version from 5 on.
+    constexpr int firstOpsets[] = {10, 11, 12, 15, 19, 21, 23, 24, 25};
+    return 4 + std::ranges::count_if(firstOpsets, [opset](int first) { return first <= opset; });
 }
 
 /// An Identity that only holds control edges, which ONNX does not have.
@@ -183,8 +179,9 @@ private:
     {
         if (m_details)
             m_model.MergeFromString(m_details->header);
-        m_model.set_ir_version(
-            std::max(m_model.ir_version(), m_details ? irVersionFor(1) : irVersionFor(m_graph.opset)));
+        const bool keepsOpset = m_details && m_details->opset == m_graph.opset;
+        m_model.set_ir_version(keepsOpset ? std::max(m_model.ir_version(), irVersionFor(1))
+                                          : irVersionFor(m_graph.opset));
         m_model.set_producer_name("Switchyard");
         m_opsets[""] = m_graph.opset;
         for (const auto &[domain, version] : m_opsets) {
@@ -558,7 +555,8 @@ private:
                          .cause = fmt::format("Its sequence must be copied, and before opset {} that needs the type of "
                                               "its items, which is not known.",
                                               firstOpsetWithSequenceIdentity),
-                         .remedy = "Convert the model to a later opset with onnx.version_converter."});
+                         .remedy = Remedy("Write it with {}.",
+                                          {Setting::Opset, {}, std::to_string(firstOpsetWithSequenceIdentity)})});
         const Tensor item = Tensor::zeros(value.type().elementDType, {});
         const std::string filler = addTensor(graph, m_valueNames.fresh(name + "/filler"), item, false).name();
         const std::string longer = m_valueNames.fresh(name + "/longer");

@@ -558,7 +558,7 @@ ModelFile importOnnx(const onnx::ModelProto &proto, const DetachedWeights &weigh
                   proto.ir_version() >= 4};
     import.notes.readModel(proto);
     model.graph.dialect = &onnxDialect();
-    model.graph.opset = defaultOpset(proto, opsets);
+    model.graph.opset = details->opset = defaultOpset(proto, opsets);
     addFunctions(import, proto, opsets);
     model.graph.fileDetails = details;
 
