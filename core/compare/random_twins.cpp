@@ -2,6 +2,7 @@
 
 #include "core/analysis/liveness.h"
 #include "core/graph/tensor_path.h"
+#include "core/graph/trip_names.h"
 #include "core/graph/walk.h"
 #include "core/ops/advice.h"
 #include "core/support/ranges.h"
@@ -35,12 +36,60 @@ bool isSpellingOf(std::string_view name, const std::string &own)
     return isOwn(name) || (last != std::string_view::npos && name[last] == '_' && isOwn(name.substr(0, last)));
 }
 
+/// How well the name of a copy that unrolling made, and lowering may have restated, suits a node; 0 if not at all.
+int likenessOfCopy(std::string_view name, const Node &original)
+{
+    const std::string whole = withoutTrips(name);
+    if (whole == original.name || scopeOf(whole) == original.name)
+        return 3;
+    const std::string_view end = nameAfterTrips(name);
+    const auto isEnd = [&original](std::string_view text) {
+        return isSpellingOf(text, original.name) || isSpellingOf(original.name, std::string(text));
+    };
+    if (!isEnd(end) && !isEnd(scopeOf(end)))
+        return 0;
+    const Node *loop = original.parent->owner;
+    while (loop && !isLoop(*loop))
+        loop = loop->parent->owner;
+    return loop && isSpellingOf(scopeOf(name.substr(0, name.size() - end.size() - 1)), loop->name) ? 2 : 1;
+}
+
+/// Many copies have one twin.
+void matchCopies(std::vector<Node *> &originals, std::vector<Node *> &copies, NodeMatches &matches)
+{
+    std::set<const Node *> matched;
+    std::erase_if(copies, [&](const Node *copy) {
+        if (copy->trips.empty() || matches[copy->id] || originals.empty())
+            return false;
+        const auto likeness = [copy](const Node *original) {
+            return original->trips.size() < copy->trips.size() ? likenessOfCopy(copy->name, *original) : 0;
+        };
+        if (const Node *best = *std::ranges::max_element(originals, {}, likeness); likeness(best) > 0)
+            matched.insert(matches[copy->id] = best);
+        return matches[copy->id] != nullptr;
+    });
+    std::erase_if(originals, [&matched](const Node *node) { return matched.contains(node); });
+}
+
 } // namespace
+
+std::optional<Graph> withTripsRecalled(const Graph &graph)
+{
+    const auto isCopy = [](const Node *node) { return opOf(*node).isRandom && !tripsInName(node->name).empty(); };
+    if (std::ranges::none_of(nodesWithin(graph.root()), isCopy))
+        return std::nullopt;
+    Graph copy = graph.clone();
+    copy.scopes = graph.scopes;
+    for (Node *node : nodesWithin(copy.root()))
+        node->trips = tripsInName(node->name);
+    return copy;
+}
 
 void matchRandomNodes(const Graph &first, const Graph &second, NodeMatches &matches)
 {
     std::vector<Node *> free = drawingNodes(first);
     std::vector<Node *> open = drawingNodes(second);
+    matchCopies(free, open, matches);
     const auto pairIf = [&](auto areTwins) {
         for (const Node *node : open) {
             const auto twin = std::ranges::find_if(free, [&](const Node *other) { return areTwins(*other, *node); });

@@ -4,6 +4,10 @@
 
 namespace switchyard {
 
+/// A copy of a graph from a file, in which the copies that unrolling made know their trips again, and so draw as their
+/// originals did. Nothing if none of those draws.
+std::optional<Graph> withTripsRecalled(const Graph &graph);
+
 /// Matches the random nodes of `second` that `matches` leaves out. Lowering names what it makes of a node after that
 /// node, as in "noise/RandomUniformLike". Others go by their order, if equally many are left on both sides.
 void matchRandomNodes(const Graph &first, const Graph &second, NodeMatches &matches);

@@ -19,6 +19,7 @@
 #include "core/ops/values/variable.h"
 #include "core/support/context.h"
 #include "core/support/inability.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <utility>
@@ -306,8 +307,23 @@ uint64_t Machine::randomKey(const Node &node) const
     const NodeId origin = node.origins.empty() ? node.id : node.origins.front();
     const auto renamed = options.randomOrigins.find(node.id);
     uint64_t key = mixKey(options.seed, renamed == options.randomOrigins.end() ? origin : renamed->second);
-    for (const int64_t iteration : iterations())
+    // A copy draws as its original did in those trips. A loop that was kept has the trips that lie outside of it.
+    std::vector<size_t> tripsOutside;
+    for (const Node *owner = node.parent->owner; owner && !node.trips.empty(); owner = owner->parent->owner) {
+        if (iterates(*owner))
+            tripsOutside.push_back(std::min(owner->trips.size(), node.trips.size()));
+    }
+    size_t mixed = 0;
+    const auto mixTripsUpTo = [&](size_t end) {
+        while (mixed < end)
+            key = mixKey(key, node.trips[mixed++].iteration);
+    };
+    for (const int64_t iteration : iterations()) {
+        if (!tripsOutside.empty())
+            mixTripsUpTo(takeLast(tripsOutside));
         key = mixKey(key, iteration);
+    }
+    mixTripsUpTo(node.trips.size());
     return key;
 }
 

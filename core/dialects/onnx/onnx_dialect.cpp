@@ -1,13 +1,13 @@
 #include "core/dialects/onnx/onnx_dialect.h"
 
 #include "core/dialects/onnx/contrib/contrib_ops.h"
+#include "core/dialects/onnx/idioms/onnx_idioms.h"
 #include "core/dialects/onnx/ops/fallback_expansions.h"
 #include "core/dialects/onnx/ops/onnx_ops.h"
 #include "core/dialects/onnx/opsets/fit_ops.h"
 #include "core/dialects/onnx/passes/shorten.h"
 #include "core/dialects/onnx/search/search_ops.h"
 #include "core/dialects/onnx/signature_table.h"
-#include "core/ops/idioms.h"
 #include "core/tensor/tensor_text.h"
 
 namespace switchyard {
@@ -51,8 +51,11 @@ public:
     void setOp(const Graph &graph, Node &node, OpKind kind) const override
     {
         static const std::map<OpKind, std::string_view> names = {
-            {Role::Constant, "Constant"}, {Role::Identity, "Identity"}, {Role::If, "If"},        {Meaning::Not, "Not"},
-            {Meaning::ShapeOf, "Shape"},  {Meaning::Gather, "Gather"},  {Meaning::Less, "Less"}, {Meaning::And, "And"}};
+            {Role::Constant, "Constant"}, {Role::Identity, "Identity"}, {Role::If, "If"},
+            {Meaning::Not, "Not"},        {Meaning::ShapeOf, "Shape"},  {Meaning::Gather, "Gather"},
+            {Meaning::Less, "Less"},      {Meaning::And, "And"},        {Meaning::Or, "Or"},
+            {Meaning::Equal, "Equal"},    {Meaning::Add, "Add"},        {Meaning::Subtract, "Sub"},
+            {Meaning::Multiply, "Mul"}};
         node.op = kind == OpKind(Role::Input) ? OpId(ownDomain, "Input")
                                               : onnxOp(names.at(kind), std::min(graph.opset, lastCheckedOpset));
     }
@@ -81,11 +84,7 @@ public:
         return lists.at(slot);
     }
 
-    const Idioms &idioms() const override
-    {
-        static const Idioms idioms;
-        return idioms;
-    }
+    const Idioms &idioms() const override { return onnxIdioms(); }
 
     bool lowersToOnnx(OpId) const override { return true; }
 };

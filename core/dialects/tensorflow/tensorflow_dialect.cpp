@@ -1,11 +1,11 @@
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 
+#include "core/dialects/tensorflow/idioms/tensorflow_idioms.h"
 #include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
 #include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/dialects/tensorflow/passes/drop_idle_dropout.h"
 #include "core/dialects/tensorflow/passes/tensorflow_passes.h"
-#include "core/ops/idioms.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/signatures.h"
 #include "core/passes/flatten/fit.h"
@@ -28,11 +28,13 @@ public:
     void setOp(const Graph &, Node &node, OpKind kind) const override
     {
         static const std::map<OpKind, std::string_view> names = {
-            {Role::Input, "Placeholder"}, {Role::Constant, "Const"},   {Role::Identity, "Identity"},
-            {Role::NoOp, "NoOp"},         {Role::Enter, "Enter"},      {Role::If, "If"},
-            {Role::Case, "Case"},         {Role::Loop, "While"},       {Meaning::Not, "LogicalNot"},
-            {Meaning::Assert, "Assert"},  {Meaning::ShapeOf, "Shape"}, {Meaning::Gather, "Gather"},
-            {Meaning::Less, "Less"},      {Meaning::And, "LogicalAnd"}};
+            {Role::Input, "Placeholder"}, {Role::Constant, "Const"},    {Role::Identity, "Identity"},
+            {Role::NoOp, "NoOp"},         {Role::Enter, "Enter"},       {Role::If, "If"},
+            {Role::Case, "Case"},         {Role::Loop, "While"},        {Meaning::Not, "LogicalNot"},
+            {Meaning::Assert, "Assert"},  {Meaning::ShapeOf, "Shape"},  {Meaning::Gather, "Gather"},
+            {Meaning::Less, "Less"},      {Meaning::And, "LogicalAnd"}, {Meaning::Or, "LogicalOr"},
+            {Meaning::Equal, "Equal"},    {Meaning::Add, "AddV2"},      {Meaning::Subtract, "Sub"},
+            {Meaning::Multiply, "Mul"}};
         setTensorFlowOp(node, names.at(kind));
     }
 
@@ -75,19 +77,14 @@ public:
             {PassSlot::BeforeFlattening, {}},
             {PassSlot::AfterFlattening, {}},
             {PassSlot::ToOnnx,
-             {{"fit", fitToRuntime},
-              {"pardon misfits", pardonMisfits},
+             {{"fit", fitBeforeLowering},
               {"lower to ONNX", lowerToOnnx},
-              {"fit what was lowered", fitToRuntime},
+              {"fit what was lowered", fitAfterLowering},
               {"refuse misfits", refuseMisfits}}}};
         return lists.at(slot);
     }
 
-    const Idioms &idioms() const override
-    {
-        static const Idioms idioms;
-        return idioms;
-    }
+    const Idioms &idioms() const override { return tensorFlowIdioms(); }
 
     bool lowersToOnnx(OpId op) const override { return hasOnnxLowering(op); }
 };

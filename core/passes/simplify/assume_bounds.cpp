@@ -32,16 +32,7 @@ public:
     /// Returns the nodes of the check.
     std::vector<NodeId> giveAsOutput()
     {
-        std::vector<std::string> &names = m_graph.outputNames;
-        Values &results = m_graph.root().results;
-        const size_t index = std::ranges::find(names, assumptionsOutput) - names.begin();
-        // An earlier conversion may have assumed something too.
-        if (index < names.size())
-            requireThat(results[index]);
-        else
-            names.emplace_back(assumptionsOutput);
-        results.resize(names.size());
-        results[index] = m_holds;
+        std::ranges::copy(addAssumption(m_graph, m_holds), std::back_inserter(m_added));
         return std::move(m_added);
     }
 
@@ -71,16 +62,26 @@ private:
 
 } // namespace
 
-bool assumeBounds(Graph &graph, PassContext &context)
+std::vector<NodeId> addAssumption(Graph &graph, Value holds)
 {
-    if (graph.dimensionBounds.empty())
-        return false;
-    context.assumesBounds = true;
-    const bool hasFolded = foldConstants(graph, context);
-    context.assumesBounds = false;
-    if (!hasFolded)
-        return false;
+    std::vector<std::string> &names = graph.outputNames;
+    Region &root = graph.root();
+    const size_t index = std::ranges::find(names, assumptionsOutput) - names.begin();
+    if (index == names.size()) {
+        names.emplace_back(assumptionsOutput);
+        root.results.push_back(holds);
+        return {};
+    }
+    Node &both = makeNode(graph, Meaning::And, "assumptions/all", {root.results[index], holds});
+    both.origins = holds.node->origins;
+    both.outputs = {holds.type()};
+    root.append(both);
+    root.results[index] = both.output();
+    return {both.id};
+}
 
+void checkDimensionBounds(Graph &graph, PassReport &report)
+{
     BoundsCheck check(graph);
     DimensionRanges unchecked = graph.dimensionBounds;
     std::vector<std::string> texts;
@@ -94,11 +95,24 @@ bool assumeBounds(Graph &graph, PassContext &context)
         }
     }
     if (!texts.empty())
-        context.report.add({.kind = RewriteKind::AddedCheck,
-                            .subject = std::string(assumptionsOutput),
-                            .summary = absl::StrJoin(texts, ", "),
-                            .reason = "Folding relied on these bounds, so this output tells whether a run keeps them.",
-                            .added = check.giveAsOutput()});
+        report.add({.kind = RewriteKind::AddedCheck,
+                    .subject = std::string(assumptionsOutput),
+                    .summary = absl::StrJoin(texts, ", "),
+                    .reason = "Rewrites relied on these bounds, so this output tells whether a run keeps them.",
+                    .added = check.giveAsOutput()});
+}
+
+bool assumeBounds(Graph &graph, PassContext &context)
+{
+    if (graph.dimensionBounds.empty())
+        return false;
+    context.assumesBounds = true;
+    const bool hasFolded = foldConstants(graph, context);
+    context.assumesBounds = false;
+    if (!hasFolded)
+        return false;
+
+    checkDimensionBounds(graph, context.report);
     return simplify(graph, context);
 }
 

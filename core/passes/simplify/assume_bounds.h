@@ -7,6 +7,12 @@ namespace switchyard {
 /// The output that is false in any run that breaks what a rewrite assumed.
 inline constexpr std::string_view assumptionsOutput = "assumptions_hold";
 
+/// Makes `assumptionsOutput` false whenever this boolean scalar of the root is. Returns the node that it added, if any.
+std::vector<NodeId> addAssumption(Graph &graph, Value holds);
+
+/// Makes it false whenever a run breaks the graph's `dimensionBounds`.
+void checkDimensionBounds(Graph &graph, PassReport &report);
+
 /// Folds what the graph's `dimensionBounds` decide.
 ///
 /// Needs:  a graph that has been simplified, so that nothing folds here that would fold without the bounds.

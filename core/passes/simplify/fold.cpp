@@ -223,7 +223,7 @@ private:
                                            summarize(*value), live.label())
                              : fmt::format("A branch around it has already tested '{}', so only the {} branch runs.",
                                            selector.name(), live.label());
-        waitForWrites(conditional);
+        waitForWrites(m_effects, conditional);
         rewrite.moved = splice(m_graph, m_edit, m_effects, conditional, &live, live.results);
     }
 
@@ -235,22 +235,8 @@ private:
         rewrite.reason = "Its condition is false for the first values, so the body never runs.";
         for (int i = 0; form.condition && i < form.carriedCount; ++i)
             m_edit.replace(form.condition->parameters[i]->output(), first[i]);
-        waitForWrites(loop);
+        waitForWrites(m_effects, loop);
         m_report.supersede(splice(m_graph, m_edit, m_effects, loop, form.condition, first));
-    }
-
-    /// Gives `owner` a control edge from each dependency that follows a use of state. Its nodes inherit those when they
-    /// are inlined, so that they still see the same writes.
-    void waitForWrites(Node &owner)
-    {
-        if (!m_effects.has(owner, Effects::UsesSharedState))
-            return;
-        std::vector<Node *> waits;
-        forEachDependency(owner, m_effects.captures(), [&](Node &source) {
-            if (source.parent == owner.parent && m_effects.follows(source, Effects::UsesSharedState))
-                waits.push_back(&source);
-        });
-        std::ranges::copy(waits, std::back_inserter(owner.controlInputs));
     }
 
     Graph &m_graph;

@@ -55,6 +55,18 @@ std::vector<NodeId> splice(Graph &graph, GraphEdit &edit, const Effects &effects
     return moved;
 }
 
+void waitForWrites(const Effects &effects, Node &owner)
+{
+    if (!effects.has(owner, Effects::UsesSharedState))
+        return;
+    std::vector<Node *> waits;
+    forEachDependency(owner, effects.captures(), [&](Node &source) {
+        if (source.parent == owner.parent && effects.follows(source, Effects::UsesSharedState))
+            waits.push_back(&source);
+    });
+    std::ranges::copy(waits, std::back_inserter(owner.controlInputs));
+}
+
 bool inlineCalls(Graph &graph, PassContext &context)
 {
     std::vector<Node *> calls = nodesWithin(graph.root());

@@ -12,4 +12,8 @@ namespace switchyard {
 std::vector<NodeId> splice(Graph &graph, GraphEdit &edit, const Effects &effects, Node &owner, Region *region,
                            Values results);
 
+/// Gives `owner` a control edge from each dependency that follows a use of state. Its nodes inherit those when they
+/// are inlined, so that they still see the same writes.
+void waitForWrites(const Effects &effects, Node &owner);
+
 } // namespace switchyard

@@ -107,6 +107,7 @@ Node &Builder::makeNode(std::string_view op)
 {
     Node &node = m_graph.makeNode(onnxOp(op, m_graph.opset), fmt::format("{}/{}", m_source->name, op));
     node.origins = m_source->origins;
+    node.trips = m_source->trips;
     return node;
 }
 

@@ -1,0 +1,413 @@
+#include "core/passes/flatten/guards.h"
+
+#include "core/analysis/node_analysis.h"
+#include "core/ops/dialect.h"
+#include "core/ops/signatures.h"
+#include "core/support/ranges.h"
+#include "core/tensor/cast.h"
+
+#include <fmt/core.h>
+
+#include <unordered_set>
+
+namespace switchyard {
+namespace {
+
+using Kind = Hazard::Kind;
+
+/// Stands among the tested symbols for the shape of a value whose rank is not known.
+const std::string anyShape = "*";
+
+Size elementOf(Value vector, int index)
+{
+    const Sizes elements = sizesOf(vector).elements;
+    return index >= 0 && index < std::ssize(elements) ? elements[index] : Size();
+}
+
+bool isProven(const Demands::OfSizes &demand)
+{
+    return isAtMost(demand.lesser, demand.greater) && (!demand.mustBeEqual || isAtMost(demand.greater, demand.lesser));
+}
+
+/// Whether the op only copies or computes with the elements of this input, whatever they are.
+bool isData(const Node &node, int input)
+{
+    const Op &op = opOf(node);
+    if (op.copiesFrom) {
+        const int end = op.copiesFrom->end + (op.copiesFrom->end > 0 ? 0 : static_cast<int>(node.inputs.size()));
+        return input >= op.copiesFrom->first && input < end;
+    }
+    if (op.role != Role::Plain || op.meaning == Meaning::ShapeOf || op.meaning == Meaning::Assert
+        || (op.meaning != Meaning::None && op.meaning <= Meaning::Concat))
+        return true;
+    return input == 0 && node.inputs[0].type().dtype != DType::String && !op.isRandom;
+}
+
+bool isGuarded(const Hazards &hazards, int input)
+{
+    return std::ranges::any_of(hazards, [input](const Hazard &hazard) {
+        const bool coversNext = hazard.kind == Kind::Span || hazard.kind == Kind::Window;
+        return hazard.input == input || (coversNext && hazard.input + 1 == input);
+    });
+}
+
+} // namespace
+
+std::vector<std::string> Guards::enterBranch(Value condition)
+{
+    std::vector<std::string> tested;
+    const auto note = [&tested](const Sizes &sizes) {
+        for (const Size &size : sizes) {
+            for (const Symbol *symbol : size.symbols())
+                tested.push_back(symbol->name);
+        }
+    };
+    // The conditions of a loop's trips form a long chain, whose start the branches around this one have seen.
+    constexpr size_t maxNodesVisited = 64;
+    std::unordered_set<const Node *> seen;
+    Values queue = {condition};
+    for (size_t next = 0; next < queue.size() && seen.size() < maxNodesVisited; ++next) {
+        const Value value = queue[next];
+        if (!value || isFloat(value.type().dtype) || m_emit.knownValue(value) || !seen.insert(value.node).second)
+            continue;
+        const Sizes elements = sizesOf(value).elements;
+        note(elements);
+        const auto isExplained = [](const Size &size) {
+            return size.isKnown() && !size.text(Symbol::Kind::InputElement).empty();
+        };
+        if (!elements.empty() && std::ranges::all_of(elements, isExplained))
+            continue;
+        for (const Value &input : value.node->inputs) {
+            if (meaningOf(*value.node) != Meaning::ShapeOf)
+                queue.push_back(input);
+            else if (!input.type().shape.hasRank())
+                tested.push_back(anyShape);
+        }
+    }
+    for (const std::string &name : tested)
+        ++m_tested[name];
+    return tested;
+}
+
+void Guards::leaveBranch(const std::vector<std::string> &tested)
+{
+    for (const std::string &name : tested) {
+        if (--m_tested[name] == 0)
+            m_tested.erase(name);
+    }
+}
+
+bool Guards::isUnsteady(const Size &size) const
+{
+    return std::ranges::any_of(size.symbols(), [this](const Symbol *one) { return m_unsteady.contains(one->name); });
+}
+
+bool Guards::isSuspect(const Size &size) const
+{
+    return isUnsteady(size)
+           || std::ranges::any_of(size.symbols(), [this](const Symbol *one) { return m_tested.contains(one->name); });
+}
+
+bool Guards::hasUnsteadyShape(Value value) const
+{
+    return std::ranges::any_of(sizesOf(value).dims, [this](const Size &dim) { return isUnsteady(dim); });
+}
+
+/// Whether constants and shapes alone decide the value.
+bool Guards::followsFromShapes(Value value)
+{
+    for (std::vector<const Node *> pending = {value.node}; !pending.empty();) {
+        const Node &node = *pending.back();
+        const bool isSource = roleOf(node) == Role::Constant || meaningOf(node) == Meaning::ShapeOf
+                              || (node.outputCount() == 1 && m_emit.knownValue(node.output()));
+        bool follows =
+            isSource
+            || (!node.inputs.empty() && node.regions.empty() && !isStateful(node) && roleOf(node) != Role::Input);
+        const size_t depth = pending.size();
+        for (size_t i = 0; follows && !isSource && i < node.inputs.size() && pending.size() == depth; ++i) {
+            if (const Node *source = node.inputs[i].node; source && m_followsFromShapes.contains(source))
+                follows = m_followsFromShapes[source];
+            else if (source)
+                pending.push_back(source);
+        }
+        if (pending.size() == depth)
+            m_followsFromShapes[takeLast(pending)] = follows;
+    }
+    return m_followsFromShapes[value.node];
+}
+
+/// `kept` says for each element whether it needs no guard. Those stay known, and so do the shapes that they give.
+Value Guards::replaced(Value value, Value harmless, std::span<const char> kept)
+{
+    const auto keptCount = std::ranges::count(kept, true);
+    if (keptCount == 0)
+        return m_emit.select(m_live, value, harmless);
+    if (keptCount == std::ssize(kept))
+        return value;
+    Values rows(value.type().shape.dim(0));
+    const size_t width = kept.size() / rows.size();
+    for (size_t row = 0; row < rows.size(); ++row)
+        rows[row] = replaced(m_emit.gather(value, m_emit.number(static_cast<int64_t>(row))), harmless,
+                             kept.subspan(row * width, width));
+    return m_emit.stack(rows);
+}
+
+Value Guards::replaced(Value value, int number, std::span<const char> kept)
+{
+    return replaced(value, m_emit.constant(math::scalarOf(value.type().dtype, number)), kept);
+}
+
+/// An empty axis has no harmless index, so it gets a row of zeros.
+void Guards::requireRow(Value &data, int64_t axis, bool onlyIfDead)
+{
+    if (isHandle(data.type().dtype) || isAtMost(1, Emitter::sizeAlong(data, axis)))
+        return;
+    const Value one = m_emit.number(1);
+    data = m_emit.lengthened(data, axis, onlyIfDead ? m_emit.select(m_live, m_emit.number(0), one) : one);
+}
+
+void Guards::guardIndex(Value &data, Value &index, const Hazard &hazard)
+{
+    requireRow(data, hazard.axis, hazard.writes);
+    const Size dim = larger(Emitter::sizeAlong(data, hazard.axis), 1);
+    const auto isInside = [&](const Size &place) {
+        return place == 0 || (isAtMost(hazard.wraps ? 0 - dim : Size(0), place) && isAtMost(place + 1, dim));
+    };
+    const Tensor *known = m_emit.knownValue(index);
+    const Sizes places = known ? elementsOf(*known) : sizesOf(index).elements;
+    if (hazard.element >= 0 && hazard.element < std::ssize(places)) {
+        std::vector<char> kept(places.size(), true);
+        kept[hazard.element] = isInside(places[hazard.element]) ? 1 : 0;
+        index = replaced(index, 0, kept);
+    } else if ((!known && places.empty()) || !std::ranges::all_of(places, isInside)) {
+        index = replaced(index, 0);
+    }
+}
+
+void Guards::guardSpan(Value &data, Value &starts, Value &lengths)
+{
+    const Sizes firsts = sizesOf(starts).elements;
+    const Sizes counts = sizesOf(lengths).elements;
+    std::vector<char> keptStarts(firsts.size() == counts.size() ? firsts.size() : 0);
+    std::vector<char> keptLengths(keptStarts.size());
+    for (int axis = 0; axis < std::ssize(keptStarts); ++axis) {
+        const Size count = counts[axis] == -1 ? 0 : counts[axis];
+        if (count.number() > 0)
+            data = m_emit.lengthened(data, axis, m_emit.number(*count.number()));
+        const Size dim = Emitter::sizeAlong(data, axis);
+        const bool isWithin = isAtMost(0, firsts[axis]) && isAtMost(firsts[axis] + count, dim);
+        keptLengths[axis] = count.number() >= 0 || (isAtMost(0, count) && isAtMost(count, dim)) ? 1 : 0;
+        keptStarts[axis] = firsts[axis] == 0 || isWithin ? 1 : 0;
+    }
+    starts = replaced(starts, 0, keptStarts);
+    lengths = replaced(lengths, 0, keptLengths);
+}
+
+/// The harmless size is 1, since that broadcasts.
+Value Guards::safeSize(Value sizes, Value live)
+{
+    if (!(m_live = live))
+        return sizes;
+    const bool isOfShapes = followsFromShapes(sizes);
+    const Sizes elements = sizesOf(sizes).elements;
+    if (elements.empty() && isOfShapes)
+        return sizes;
+    const std::vector<char> kept = transformed(elements, [&](const Size &size) -> char {
+        constexpr int64_t modest = 1024;
+        const auto isDimension = [](const Symbol *symbol) { return symbol->range.lowest >= 0; };
+        const bool isBounded = isAtMost(size, modest) || isOfShapes || std::ranges::all_of(size.symbols(), isDimension);
+        return (isAtMost(0, size) && isBounded) || (isOfShapes && size.symbol() && !isSuspect(size)) ? 1 : 0;
+    });
+    const Value safe = replaced(sizes, 1, kept);
+    const Sizes guarded = sizesOf(safe).elements;
+    for (size_t i = 0; i < std::min(kept.size(), guarded.size()); ++i) {
+        if (!kept[i] && guarded[i].symbol())
+            m_unsteady.insert(guarded[i].symbol()->name);
+    }
+    return safe;
+}
+
+Value Guards::pick(Value x, Value index, Value live)
+{
+    if ((m_live = live))
+        guardIndex(x, index, {Kind::Index});
+    return m_emit.gather(x, index);
+}
+
+void Guards::guardInput(Node &node, const Hazard &hazard)
+{
+    Value &input = node.inputs[hazard.input];
+    Value &data = node.inputs[hazard.data];
+    const Tensor *known = m_emit.knownValue(input);
+    const auto isAlways = [known](auto test) {
+        for (int64_t i = 0; known && i < known->size(); ++i) {
+            if (!test(known->toDouble(i)))
+                return false;
+        }
+        return known != nullptr;
+    };
+    switch (hazard.kind) {
+    case Kind::Divisor:
+        if (!isAlways([](double number) { return number != 0; }) && !isAtMost(1, Emitter::sizeIn(input)))
+            input = replaced(input, 1);
+        break;
+    case Kind::Operand:
+        if (meaningOf(node) != Meaning::Power || !isAlways([](double number) { return number >= 0; }))
+            input = replaced(input, 0);
+        break;
+    case Kind::Index:
+        guardIndex(data, input, hazard);
+        break;
+    case Kind::Coordinates:
+        for (int64_t axis = 0; axis < (input.type().shape.rank() > 0 ? input.type().shape.dim(-1) : 0); ++axis)
+            requireRow(data, hazard.axis + axis, hazard.writes);
+        input = replaced(input, 0);
+        break;
+    case Kind::Span:
+        guardSpan(data, input, node.inputs[hazard.input + 1]);
+        break;
+    case Kind::Size:
+        input = safeSize(input, m_live);
+        break;
+    case Kind::Limit: {
+        const Value start = node.inputs[hazard.input - 1];
+        const bool isOfShapes = followsFromShapes(input) && followsFromShapes(start);
+        const Size step = Emitter::sizeIn(node.inputs.back());
+        const Size length = (Emitter::sizeIn(input) - Emitter::sizeIn(start)) * step;
+        const bool isPlain = !isSuspect(Emitter::sizeIn(input)) && Emitter::sizeIn(input).symbol();
+        if (!isOfShapes || !(isAtMost(0, length) || isPlain || m_emit.knownValue(node.output())))
+            input = replaced(input, start);
+        break;
+    }
+    case Kind::NotEmpty:
+        requireRow(input, hazard.axis, false);
+        break;
+    default:
+        break;
+    }
+}
+
+/// A window past the end is short, and what comes after it would fail on that. So it is lengthened with zeros.
+void Guards::mendWindows(Node &node, const Hazards &hazards)
+{
+    for (const Hazard &hazard : hazards) {
+        if (hazard.kind != Kind::Window || roleOf(node) == Role::Identity)
+            continue;
+        const Size begin = elementOf(node.inputs[hazard.input], hazard.element);
+        const Size end = elementOf(node.inputs[hazard.input + 1], hazard.element);
+        const Size found = Emitter::sizeAlong(node.output(), hazard.axis);
+        const int64_t length = (end - begin).number().value_or(0);
+        constexpr int64_t maxLength = 1 << 20;
+        if (length <= 0 || length > maxLength || found == length || isAtMost(begin, -1)
+            || (node.trips.empty() && begin.number() && !isSuspect(found)))
+            continue;
+        // The node keeps its place for its users, and passes on what a copy of it gives.
+        m_emit.region().nodes.pop_back();
+        Node &window = m_emit.graph().copyNode(node);
+        window.outputNames.clear();
+        const Value wanted = m_emit.select(m_live, m_emit.number(0), m_emit.number(length));
+        const Value mended = m_emit.lengthened(m_emit.add(window), hazard.axis, wanted);
+        Emitter::declareSize(mended, hazard.axis,
+                             Size(Symbol{.name = fmt::format("window {}", node.id), .range = {.lowest = 0}}));
+        m_emit.graph().dialect->setOp(m_emit.graph(), node, Role::Identity);
+        node.attributes = {};
+        node.inputs = {mended};
+        if (node.signature)
+            applySignature(node);
+        m_emit.adopt(node);
+    }
+}
+
+std::string Guards::whyInputsMayFail(const Node &node, const std::optional<Hazards> &hazards)
+{
+    const auto has = [&](Kind kind) { return hazards && std::ranges::count(*hazards, kind, &Hazard::kind) > 0; };
+    for (int index = 0; index < std::ssize(node.inputs); ++index) {
+        const Value input = node.inputs[index];
+        if (!input || m_emit.knownValue(input))
+            continue;
+        if (!input.type().shape.hasRank() && m_tested.contains(anyShape) && meaningOf(node) != Meaning::ShapeOf)
+            return "the condition tests a shape whose rank is not known";
+        const DType dtype = input.type().dtype;
+        const bool isTrusted = hazards && (!has(Kind::Dimensions) || isGuarded(*hazards, index));
+        const bool mayFail = has(Kind::Unavoidable)
+                             || ((isInteger(dtype) || dtype == DType::String) && !isTrusted && !isData(node, index));
+        const Sizes elements = mayFail ? sizesOf(input).elements : Sizes();
+        const auto isSuspectSize = [this](const Size &size) { return isSuspect(size); };
+        if (mayFail && (!followsFromShapes(input) || std::ranges::any_of(elements, isSuspectSize)))
+            return "no harmless value is known for its input";
+    }
+    return {};
+}
+
+/// The symbols that the analysis makes up for a node's dimensions are as doubtful as what they come from.
+void Guards::noteUnsteadySizes(const Node &node)
+{
+    const std::string prefix = fmt::format("{}:", node.id);
+    std::vector<std::string> own;
+    for (int index = 0; index < node.outputCount(); ++index) {
+        for (const Size &dim : sizesOf(node.output(index)).dims) {
+            if (dim.symbol() && dim.symbol()->name.starts_with(prefix))
+                own.push_back(dim.symbol()->name);
+        }
+    }
+    for (int index = 0; !own.empty() && index < std::ssize(node.inputs); ++index) {
+        const Value input = node.inputs[index];
+        if (!input)
+            continue;
+        const bool maySize = opOf(node).isSizedByValues || (isInteger(input.type().dtype) && !isData(node, index));
+        if ((maySize && !followsFromShapes(input)) || hasUnsteadyShape(input))
+            return m_unsteady.insert(own.begin(), own.end());
+    }
+}
+
+std::string Guards::whyShapesMayFail(Node &node, const Hazards &hazards, std::span<const Demands::OfSizes> demands)
+{
+    const std::string cause = "it needs sizes that only the condition ensures";
+    const bool isIndexed = std::ranges::any_of(
+        hazards, [](const Hazard &hazard) { return hazard.kind == Kind::Index || hazard.kind == Kind::Span; });
+    for (const Demands::OfSizes &demand : demands) {
+        if (!isIndexed && !isProven(demand) && (isSuspect(demand.lesser) || isSuspect(demand.greater)))
+            return cause;
+    }
+    if (node.outputs.empty())
+        return {};
+    const Sizes given = sizesOf(node.output()).dims;
+    const auto isChanged = [&](const Size &dim) { return isSuspect(dim) && std::ranges::count(given, dim) == 0; };
+    for (const Hazard &hazard : hazards) {
+        const Value input = node.inputs[hazard.input];
+        if (hazard.kind == Kind::Dimensions && std::ranges::any_of(sizesOf(input).dims, isChanged))
+            return cause;
+        if (hazard.kind == Kind::Target && !followsFromShapes(input)
+            && productOf(sizesOf(input).elements) != productOf(sizesOf(node.inputs[hazard.input - 1]).dims))
+            return cause;
+    }
+    const auto &rule = opOf(node).infer;
+    if (rule && !node.outputs[0].shape.hasRank() && !applyRule(rule, node, m_emit.facts()))
+        return "it cannot work on the shapes of its inputs";
+    return {};
+}
+
+std::string Guards::append(Node &node, Value live)
+{
+    if (!(m_live = live)) {
+        m_emit.adopt(node);
+        return {};
+    }
+    std::optional<Hazards> hazards = m_emit.idioms.hazardsOf(node);
+    if (hazards)
+        std::erase_if(*hazards, [&node](const Hazard &hazard) {
+            return hazard.input >= std::ssize(node.inputs) || !node.inputs[hazard.input];
+        });
+    const std::string ofInputs = whyInputsMayFail(node, hazards);
+    const Hazards found = hazards.value_or(Hazards());
+    for (const Hazard &hazard : found)
+        guardInput(node, hazard);
+    if (meaningOf(node) == Meaning::Assert)
+        node.inputs[0] = m_emit.select(live, node.inputs[0], m_emit.truth(true));
+    const std::string ofShapes = whyShapesMayFail(node, found, m_emit.adopt(node));
+    noteUnsteadySizes(node);
+    mendWindows(node, found);
+    return ofInputs.empty() ? ofShapes : ofInputs;
+}
+
+} // namespace switchyard

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "core/passes/flatten/emitter.h"
+
+#include <map>
+#include <set>
+
+namespace switchyard {
+
+/// Lets the nodes of a branch run although the branch was not taken.
+///
+/// `live` is a boolean scalar that tells whether it was, or null outside of any branch. Where it is false, an input
+/// that could fail gives way to a harmless one:
+///
+///     if n != 0: y = total // n      becomes      y = total // select(n != 0, n, 1)
+///
+/// Shapes cannot be replaced so. A size is *suspect* if a condition around the node tests it, or if it hangs on values
+/// that a branch computes. A node that demands something of a suspect size is refused.
+class Guards {
+public:
+    explicit Guards(Emitter &emitter) : m_emit(emitter) {}
+
+    /// Returns the symbols that the condition tests, which are suspect until they are given to leaveBranch().
+    std::vector<std::string> enterBranch(Value condition);
+    void leaveBranch(const std::vector<std::string> &tested);
+
+    /// Appends a node without regions, behind the guards that it needs. Returns why it may fail even so, or "".
+    std::string append(Node &node, Value live);
+
+    /// For what flattening itself builds. They give `x[index]` and a size, and do not fail unless `live`.
+    Value pick(Value x, Value index, Value live);
+    Value safeSize(Value sizes, Value live);
+    /// Whether a value may have an odd shape in a branch that was not taken.
+    bool hasUnsteadyShape(Value value) const;
+
+private:
+    /// `live` is in m_live for each of these.
+    Value replaced(Value value, Value harmless, std::span<const char> kept = {});
+    Value replaced(Value value, int number, std::span<const char> kept = {});
+    void guardIndex(Value &data, Value &index, const Hazard &hazard);
+    void guardSpan(Value &data, Value &starts, Value &lengths);
+    void requireRow(Value &data, int64_t axis, bool onlyIfDead);
+    void guardInput(Node &node, const Hazard &hazard);
+    void mendWindows(Node &node, const Hazards &hazards);
+
+    std::string whyInputsMayFail(const Node &node, const std::optional<Hazards> &hazards);
+    std::string whyShapesMayFail(Node &node, const Hazards &hazards, std::span<const Demands::OfSizes> demands);
+    void noteUnsteadySizes(const Node &node);
+    bool followsFromShapes(Value value);
+    bool isSuspect(const Size &size) const;
+    bool isUnsteady(const Size &size) const;
+
+    Emitter &m_emit;
+    Value m_live;
+    /// Symbols by name. Those that are tested count how many open branches test them.
+    std::map<std::string, int> m_tested;
+    std::set<std::string> m_unsteady;
+    std::unordered_map<const Node *, bool> m_followsFromShapes;
+};
+
+} // namespace switchyard
