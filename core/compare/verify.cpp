@@ -6,6 +6,8 @@
 #include "core/compare/made_inputs.h"
 #include "core/compare/name_pairing.h"
 #include "core/compare/random_twins.h"
+#include "core/graph/tensor_names.h"
+#include "core/passes/simplify/assume_bounds.h"
 #include "core/support/text.h"
 #include "core/tensor/cast.h"
 
@@ -72,6 +74,17 @@ Correspondence correspondenceOf(const Graph &first, const Graph &second, const V
     return found;
 }
 
+/// The place of the output that tells whether a run keeps what the second graph assumes, and the first does not.
+std::optional<size_t> findAssumptions(const Graph &first, const Graph &second)
+{
+    const auto isCheck = [](const std::string &name) {
+        return withOutputIndex(name) == withOutputIndex(std::string(assumptionsOutput));
+    };
+    const size_t place = std::ranges::find_if(second.outputNames, isCheck) - second.outputNames.begin();
+    const bool isNew = place < second.outputNames.size() && std::ranges::none_of(first.outputNames, isCheck);
+    return isNew ? std::optional(place) : std::nullopt;
+}
+
 bool mayWriteState(const Graph &graph)
 {
     const Effects effects(graph);
@@ -127,6 +140,8 @@ public:
         if (!m_verdict.problem())
             m_verdict.failure = whyTooLittleWasCompared();
         for (size_t i = 0; i < m_second.outputNames.size() && m_verdict.agreedCount > 0; ++i) {
+            if (i == m_assumptions)
+                continue;
             const std::string &name = m_second.outputNames[i];
             if (std::ranges::count(m_outputPlaces, i) == 0 && std::ranges::count(m_first.outputNames, name) == 0)
                 m_verdict.uncompared.push_back(name);
@@ -145,7 +160,7 @@ private:
         const auto isPinned = [](const GraphInput &input) { return bool(input.pinned); };
         m_hasGivenTrial = m_hasGivenTrial || !feeds.empty() || std::ranges::all_of(m_first.inputs, isPinned);
         const Trial first = tryOne(feeds, {}, true);
-        if (!first.hasFinished() && !m_verdict.problem())
+        if (!first.hasFinished() && first.failure.node != assumptionsOutput && !m_verdict.problem())
             fail(m_options.firstName + " fails", first.failure,
                  Remedy("Give inputs on which it runs with {}.", Setting::Feed));
     }
@@ -178,7 +193,7 @@ private:
             if (isEnough || (isCostly && (isComplete || trial + 1 >= minTrialsToReachAll)))
                 break;
         }
-        if (runs == 0 && !m_verdict.problem())
+        if (runs == 0 && !m_verdict.problem() && !m_hasBrokenAssumption)
             failOnMadeFeeds(fmt::format("no made-up inputs suit {}", m_options.firstName),
                             m_verdict.skipped.empty() ? m_failedAssertion : m_verdict.skipped.front().reason);
     }
@@ -213,8 +228,10 @@ private:
         if (first.wasBeyondUs()) {
             fail(m_options.firstName + " cannot be run", first.failure);
         } else if (first.hasFinished() || mustFailToo) {
-            m_reached.insert(coverage.reached().begin(), coverage.reached().end());
             const Trial second = runSecond(feeds, first);
+            if (breaksAssumption(second))
+                return skipAsAssumedAway(std::move(first));
+            m_reached.insert(coverage.reached().begin(), coverage.reached().end());
             compare(feeds, first, second, isGiven);
             if (m_hasState && first.hasFinished() && !m_verdict.problem())
                 compareNextCalls(feeds, limits, first, second);
@@ -247,6 +264,8 @@ private:
         if (!firstAgain.hasFinished())
             return;
         const Trial secondAgain = runSecond(feeds, firstAgain, second.state);
+        if (breaksAssumption(secondAgain))
+            return;
         if (secondAgain.wasBeyondUs())
             return fail(m_options.secondName + " cannot be run a second time", secondAgain.failure);
         m_reached.insert(coverage.reached().begin(), coverage.reached().end());
@@ -258,6 +277,31 @@ private:
         m_verdict.difference->feeds = feeds;
         m_verdict.difference->diagnostic.cause +=
             " This was in a second call with the same inputs, so the two leave different state behind.";
+    }
+
+    /// A run that breaks one may fail before it can say so. Then only the check is run.
+    bool breaksAssumption(const Trial &second) const
+    {
+        if (!m_assumptions || !second.program)
+            return false;
+        if (second.hasFinished())
+            return second.results[*m_assumptions] == Tensor::scalar(false);
+        Graph check = m_second.clone();
+        check.root().results = {check.root().results[*m_assumptions]};
+        check.root().controlResults.clear();
+        check.outputNames = {std::string(assumptionsOutput)};
+        return runTrial(check, second.program->feeds, second.program->options, {}).results
+               == Tensors{Tensor::scalar(false)};
+    }
+
+    Trial skipAsAssumedAway(Trial first)
+    {
+        m_hasBrokenAssumption = true;
+        first.ending = Ending::CutShort;
+        first.failure = {.node = std::string(assumptionsOutput),
+                         .cause = fmt::format("The inputs break what {} assumes.", m_options.secondName)};
+        skip(first, Coverage(m_map));
+        return first;
     }
 
     void skip(const Trial &first, const Coverage &coverage)
@@ -363,6 +407,11 @@ private:
 
     std::optional<Diagnostic> whyTooLittleWasCompared()
     {
+        if (m_hasBrokenAssumption && m_verdict.agreedCount + m_verdict.failedCount == 0)
+            return Diagnostic{.cause = fmt::format("The two cannot be compared, since all inputs that were tried break "
+                                                   "what {} assumes.",
+                                                   m_options.secondName),
+                              .remedy = Remedy("Give inputs that keep it with {}.", Setting::Feed)};
         for (const ControlPart &part : m_verdict.unreached) {
             if (const auto found = m_failureAfter.find(part); part.isLoopBody && found != m_failureAfter.end()) {
                 failOnMadeFeeds(
@@ -453,6 +502,8 @@ private:
     /// What the random nodes that have stand-ins drew in the first graph's last run.
     std::map<NodeId, std::deque<Tensor>> m_draws;
     bool m_sharesDraws = false;
+    const std::optional<size_t> m_assumptions = findAssumptions(m_first, m_second);
+    bool m_hasBrokenAssumption = false;
     std::set<ControlPart> m_reached;
     /// For each part that a skipped run reached, why the first such run stopped.
     std::map<ControlPart, Diagnostic> m_failureAfter;
@@ -471,7 +522,9 @@ private:
 
 Verdict verifyGraphs(const Graph &first, const Graph &second, const VerifyOptions &options)
 {
-    return Verifier(first, second, options).run();
+    const std::optional<Graph> ownFirst = options.areStages ? std::nullopt : withTripsRecalled(first);
+    const std::optional<Graph> ownSecond = options.areStages ? std::nullopt : withTripsRecalled(second);
+    return Verifier(ownFirst ? *ownFirst : first, ownSecond ? *ownSecond : second, options).run();
 }
 
 } // namespace switchyard

@@ -6,6 +6,7 @@
 #include "core/dialects/tensorflow/passes/prepare_graph_def.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/tensor_names.h"
+#include "core/passes/simplify/assume_bounds.h"
 #include "core/support/atomic_file.h"
 #include "core/support/context.h"
 
@@ -69,7 +70,7 @@ Graph withOnnxNames(const Conversion &conversion, Stage stage, Diagnostics &warn
     // What a GraphDef lists as its outputs are tensors, not keys.
     const bool hasKeys = !file.format.starts_with("GraphDef");
     for (std::string &name : graph.outputNames) {
-        if (!hasKeys || std::ranges::count(file.graph.outputNames, name) == 0)
+        if (name != assumptionsOutput && (!hasKeys || std::ranges::count(file.graph.outputNames, name) == 0))
             name = withOutputIndex(name);
     }
     renameOutputsNamedAsInputs(graph, warnings);

@@ -5,6 +5,7 @@ A case is a folder with a model and a case.json; tests/cases/README.md describes
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,8 @@ from xml.dom import minidom
 import numpy as np
 
 DATAFLOW_OPS = ("Switch", "Merge", "Enter", "Exit", "NextIteration", "LoopCond", "_SwitchN")
+NOT_FLAT = re.compile("^(Stateless)?(If|While|Case)$|^(Loop|Scan)$|^Sequence|(To|From)Sequence$|^Optional|^TensorList"
+                      "|^TensorArray")
 CHECKS = {}
 
 
@@ -103,6 +106,16 @@ class Case:
         for name, expected in self.arrays(run["expect"]).items():
             self.require_close(name, outputs[name], expected)
 
+    def require_written_outputs(self, run, outputs):
+        """Outside of what it assumes, a written model need only say so."""
+        holds = bool(outputs.get("assumptions_hold", outputs.get("assumptions_hold:0", True)))
+        require(holds == run.get("assumptions_hold", True), f"assumptions_hold is {holds}")
+        if holds:
+            self.require_outputs(run, outputs)
+
+    def assumes(self):
+        return any("assumptions_hold" in run for run in self.runs)
+
     def run_stage(self, stage):
         if not self.own_runs:
             raise Skipped
@@ -116,7 +129,10 @@ class Case:
 
     def run_written(self, path):
         """Reads a converted file back, and runs it as it is."""
-        info = json.loads(self.switchyard("info", path, *self.output_flags, "--json").stdout)
+        flags = self.output_flags + ["--outputs", "assumptions_hold"] * self.assumes()
+        info = json.loads(self.switchyard("info", path, *flags, "--json").stdout)
+        if "flat" in self.spec.get("convert_options", []):
+            require(not any(map(NOT_FLAT.search, info["before"]["ops"])), f"not flat: {info['before']['ops']}")
         inputs = {tensor_name(entry["name"]): entry["name"] for entry in info["inputs"]}
         for run in self.own_runs:
             if "expect" not in run:
@@ -124,9 +140,8 @@ class Case:
             feed = run["feed"]
             if not isinstance(feed, str):
                 feed = {inputs[tensor_name(name)]: value for name, value in feed.items() if tensor_name(name) in inputs}
-            process = self.switchyard("run", path, *self.output_flags, "--stage", "before",
-                                      "--feed", self.feed_path({"feed": feed}))
-            self.require_outputs(run, self.arrays(json.loads(process.stdout)))
+            process = self.switchyard("run", path, *flags, "--stage", "before", "--feed", self.feed_path({"feed": feed}))
+            self.require_written_outputs(run, self.arrays(json.loads(process.stdout)))
         return info
 
 
@@ -190,7 +205,7 @@ def check_tensorflow(case):
     with graph.as_default():
         tf.import_graph_def(definition, name="")
     present = {node.name + ":0" for node in definition.node}
-    fetches = {name: tensor_name(name) for name in case.spec["outputs"]}
+    fetches = {name: tensor_name(name) for name in case.spec["outputs"] + ["assumptions_hold"] * case.assumes()}
     session = None
     # The loop that stands for GatherTree need not refuse a bad parent.
     for run in (run for run in case.runs if "GatherTree" not in run.get("error", "")):
@@ -203,7 +218,7 @@ def check_tensorflow(case):
             require("error" in run, error.message)
         else:
             require("expect" in run, f"TensorFlow no longer fails at {run.get('error')}")
-            case.require_outputs(run, outputs)
+            case.require_written_outputs(run, outputs)
 
 
 def onnx_runs(case):
@@ -251,7 +266,8 @@ def check_onnx(case):
     for run in runs:
         feed = {inputs[tensor_name(name)]: value for name, value in case.arrays(run["feed"]).items()
                 if tensor_name(name) in inputs}
-        case.require_outputs(run, dict(zip(case.spec["outputs"], session.run(case.spec["outputs"], feed))))
+        names = [entry.name for entry in session.get_outputs()]
+        case.require_written_outputs(run, dict(zip(names, session.run(names, feed))))
 
 
 def main():
