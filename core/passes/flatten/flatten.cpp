@@ -234,7 +234,7 @@ Flattened flatten(Graph &graph, PassContext &context, const Runtime &runtime)
 {
     const bool assumes = !context.fit.maxTrips.empty() || !context.fit.takes.empty();
     if (std::ranges::none_of(nodesWithin(graph.root()), [&](const Node *node) {
-            return isOfConcern(graph, *node) && (assumes || !objectionTo(*node, runtime).empty());
+            return isOfConcern(graph, *node) && (assumes || !runtime.hasLists || !objectionTo(*node, runtime).empty());
         }))
         return {};
     Graph marked = graph.clone();

@@ -126,7 +126,8 @@ private:
     bool mustGo(const ListFamily &family) const
     {
         const auto isUnwanted = [this](const Node *op) {
-            return m_flattening.isRefused(*op) || m_flattening.attempt.rowLists.contains(op->id);
+            return !m_flattening.runtime.hasLists || m_flattening.isRefused(*op)
+                   || m_flattening.attempt.rowLists.contains(op->id);
         };
         return std::ranges::any_of(family.ops, isUnwanted)
                || std::ranges::any_of(family.crossings, [this](auto one) { return m_dissolving.contains(one.first); });
