@@ -9,7 +9,6 @@
 #include "core/ops/node_factory.h"
 #include "core/ops/signatures.h"
 #include "core/passes/flatten/fit.h"
-#include "core/passes/flatten/misfits.h"
 
 namespace switchyard {
 namespace {

@@ -1,6 +1,5 @@
 #include "core/passes/flatten/fit.h"
 
-#include "core/graph/walk.h"
 #include "core/ops/dialect.h"
 #include "core/passes/flatten/flatten.h"
 #include "core/passes/flatten/runtime.h"
@@ -10,11 +9,18 @@ namespace {
 
 bool fit(Graph &graph, PassContext &context, const Runtime &runtime, std::vector<Refusal> &refusals)
 {
-    const bool wasPrepared = runPasses(graph.dialect->passes(Dialect::PassSlot::BeforeFlattening), graph, context);
-    Flattened flattened = flatten(graph, context, runtime);
-    std::ranges::move(flattened.refusals, std::back_inserter(refusals));
-    return runPasses(graph.dialect->passes(Dialect::PassSlot::AfterFlattening), graph, context) || wasPrepared
-           || flattened.hasChanged;
+    bool hasChanged = runPasses(graph.dialect->passes(Dialect::PassSlot::BeforeFlattening), graph, context);
+    while (true) {
+        const int opset = graph.opset;
+        Flattened flattened = flatten(graph, context, runtime);
+        hasChanged = runPasses(graph.dialect->passes(Dialect::PassSlot::AfterFlattening), graph, context) || hasChanged
+                     || flattened.hasChanged;
+        // A later opset may have the ops that flattening lacked.
+        if (graph.opset <= opset || flattened.refusals.empty()) {
+            std::ranges::move(flattened.refusals, std::back_inserter(refusals));
+            return hasChanged;
+        }
+    }
 }
 
 } // namespace

@@ -1,8 +1,7 @@
-#include "core/passes/flatten/misfits.h"
+#include "core/passes/flatten/fit.h"
 
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
-#include "core/passes/flatten/fit.h"
 #include "core/passes/flatten/runtime.h"
 
 #include <set>
@@ -26,15 +25,6 @@ Remedy usualRemedyFor(const Node &node, const Runtime &runtime)
 }
 
 } // namespace
-
-bool pardonMisfits(Graph &graph, PassContext &context)
-{
-    std::erase_if(context.report.refusals, [&](const Refusal &refusal) {
-        const Node *node = graph.find(refusal.node);
-        return node && !objectionTo(*node, *context.runtime).empty();
-    });
-    return false;
-}
 
 bool refuseMisfits(Graph &graph, PassContext &context)
 {
