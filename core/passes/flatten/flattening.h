@@ -3,6 +3,8 @@
 #include "core/passes/flatten/runtime.h"
 #include "core/passes/pass.h"
 
+#include <set>
+
 namespace switchyard {
 
 /// Why something stays.
