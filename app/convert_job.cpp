@@ -4,6 +4,7 @@
 #include "app/messages.h"
 #include "core/batch/output_record.h"
 #include "core/pipeline/feed_trials.h"
+#include "core/pipeline/fitted_stage.h"
 #include "core/pipeline/phase.h"
 #include "core/pipeline/report.h"
 #include "core/support/atomic_file.h"
@@ -25,8 +26,10 @@ Json emptyEntry(const BatchJob &job)
             {"up_to_date", false},
             {"error", nullptr},
             {"files", Json::array()},
+            {"fit", nullptr},
             {"before", nullptr},
             {"after", nullptr},
+            {"written", nullptr},
             {"rewrites", Json::array()},
             {"control_flow", Json::array()},
             {"warnings", Json::array()}};
@@ -63,8 +66,9 @@ Diagnostics writeOutputs(const std::shared_ptr<const Conversion> &conversion, co
 {
     std::optional<AtomicFile> picture;
     if (!job.picture.empty()) {
+        const std::shared_ptr<const Conversion> fitted = withStage(*conversion, Stage::Fitted);
         announcePhase(Phase::Drawing);
-        const StagePicture stages[] = {drawStage(conversion, Stage::Before), drawStage(conversion, Stage::After)};
+        const StagePicture stages[] = {drawStage(fitted, Stage::Before), drawStage(fitted, resultStage(*fitted))};
         picture.emplace(job.picture).write(toSvg(stages, diagram::Theme::Light));
         picture->flushedPath();
     }
@@ -89,6 +93,7 @@ void convertInto(Json &entry, const BatchJob &job, const JobSettings &settings)
             addWarnings(
                 entry, {{.file = job.input, .cause = "It has no input named '" + name + "', so that pin is ignored."}});
     }
+    entry["fit"] = fitJson(workspace.options.fit);
     std::optional<OutputRecord> record;
     if (settings.update
         && record.emplace(job, workspace, *model, flagsOf(job, settings), feedFilesOf(settings.feeds)).isUpToDate()) {
@@ -108,7 +113,13 @@ void convertInto(Json &entry, const BatchJob &job, const JobSettings &settings)
     const Feeds saved = settings.verify ? feedsOf(workspace, conversion->before()) : Feeds();
     for (Feeds &trial : trials)
         trial = overlaid(saved, std::move(trial));
+    const Stage written = targetOf(job.format).stage;
+    conversion = withStage(*conversion, written);
+    if (settings.reports)
+        entry["rewrites"] = rewritesJson(*conversion, written);
     addWarnings(entry, writeOutputs(conversion, job, {job.format, settings.partial, settings.verify, trials}));
+    if (settings.reports)
+        entry["written"] = countsJson(conversion->graph(written));
     try {
         if (record)
             record->save();

@@ -5,6 +5,7 @@
 #include "core/ops/values/dataset.h"
 #include "core/pipeline/dimension_conflicts.h"
 #include "core/pipeline/feed_trials.h"
+#include "core/pipeline/fitted_stage.h"
 #include "core/pipeline/phase.h"
 #include "core/support/text.h"
 
@@ -64,8 +65,9 @@ Runnable RunArguments::open(const std::string &output) const
     requireNoRefusals(*runnable.conversion, stage);
     runnable.graph = &runnable.conversion->graph(stage);
     const Graph &before = runnable.conversion->before();
-    Feeds given = namingFile(m_model, [&] { return feedsFromArguments(m_feeds, before); });
-    given = overlaid(workspaceFeeds(before), std::move(given));
+    const std::shared_ptr<const Graph> fed = graphToFeed(*runnable.conversion, stage);
+    Feeds given = namingFile(m_model, [&] { return feedsFromArguments(m_feeds, *fed); });
+    given = overlaid(workspaceFeeds(*fed), std::move(given));
     for (Diagnostic &conflict : stage >= Stage::After ? findDimensionConflicts(before, given) : Diagnostics()) {
         conflict.file = m_model;
         printWarnings({conflict});
@@ -90,7 +92,7 @@ NamedTensors namedResults(const Runnable &runnable, const Tensors &results)
 {
     NamedTensors named;
     for (size_t i = 0; i < results.size(); ++i) {
-        const std::string &name = runnable.conversion->after().outputNames[i];
+        const std::string &name = runnable.graph->outputNames[i];
         if (std::ranges::find(named, name, &NamedTensors::value_type::first) == named.end())
             named.emplace_back(name, results[i]);
         if (const auto *drawn = results[i].handleAs<DrawnDataset>(); drawn && !drawn->ending)

@@ -1,6 +1,7 @@
 #include "app/model_arguments.h"
 #include "app/progress.h"
 #include "core/io/text_file.h"
+#include "core/pipeline/fitted_stage.h"
 #include "core/support/atomic_file.h"
 #include "core/support/parse_number.h"
 #include "core/views/pictures.h"
@@ -44,7 +45,7 @@ public:
             {"--stage",
              &m_stage,
              "STAGE",
-             "What to draw; 'both' is before beside after (default: after)",
+             "What to draw; 'both' is before beside after, or beside fitted if that differs (default: after)",
              {"before", "loops", "conds", "after", "fitted", "onnx", "both"}},
             {"--region", &m_region, "PATH", "Draw only this region, such as cond:then or while:body"},
             {"--expand", &m_expand, "N|all", "How many levels of boxes to open (default: as many as stay readable)"},
@@ -58,14 +59,16 @@ public:
         if (hasEnding(m_output, ".png") || hasEnding(m_output, ".pdf"))
             throw UsageError("This command writes SVG, which '" + m_output + "' would hide.",
                              "End it in .svg, or export the picture from the window.");
-        const ModelSvgOptions options = {.stages = m_stage == "both" ? std::vector{Stage::Before, Stage::After}
-                                                                     : std::vector{stageFromName(m_stage).value()},
-                                         .region = m_region,
-                                         .levels = parseLevels(m_expand),
-                                         .marksChanges = m_marksChanges,
-                                         .theme = m_theme == "dark" ? diagram::Theme::Dark : diagram::Theme::Light};
+        ModelSvgOptions options = {.stages = m_stage == "both" ? std::vector{Stage::Before, Stage::Fitted}
+                                                               : std::vector{stageFromName(m_stage).value()},
+                                   .region = m_region,
+                                   .levels = parseLevels(m_expand),
+                                   .marksChanges = m_marksChanges,
+                                   .theme = m_theme == "dark" ? diagram::Theme::Dark : diagram::Theme::Light};
         const ModelProgress progress(m_model);
         const auto conversion = m_arguments.open(m_model, {options.stages}, m_output);
+        if (m_stage == "both")
+            options.stages.back() = resultStage(*conversion);
         announcePhase(Phase::Drawing);
         writeFileAtomically(m_output, drawModelSvg(conversion, options));
         return Done;

@@ -2,6 +2,7 @@
 
 #include "core/pipeline/conversion.h"
 #include "core/pipeline/feed_files.h"
+#include "core/pipeline/fitted_stage.h"
 #include "core/pipeline/problems.h"
 #include "core/support/context.h"
 #include "core/views/debug_settings.h"
@@ -79,6 +80,8 @@ struct Document::Result {
         for (Problem &problem : findProblems(*conversion))
             problems.push_back(std::move(problem.diagnostic));
         try {
+            if (asksForFitting(workspace.options.fit))
+                conversion = withStage(*conversion, Stage::Fitted);
             for (const Stage stage : stages)
                 conversion = withStage(*conversion, stage);
         } catch (const Error &error) {
@@ -161,7 +164,10 @@ void Document::reload()
 
 std::vector<Stage> Document::offeredStages() const
 {
-    return isOpen() ? stagesFor(*m_conversion->before().dialect) : std::vector<Stage>();
+    std::vector<Stage> stages = isOpen() ? stagesFor(*m_conversion->before().dialect) : std::vector<Stage>();
+    std::erase_if(stages,
+                  [this](Stage stage) { return stage == Stage::Fitted && stage != resultStage(*m_conversion); });
+    return stages;
 }
 
 void Document::addStage(Stage stage)
@@ -201,7 +207,8 @@ void Document::redo()
 
 void Document::convertAgain(const ModelOptions &options, std::function<void()> onSuccess, bool fileChanged)
 {
-    const bool readAgain = fileChanged || options.signature != m_workspace.options.signature;
+    const bool readAgain = fileChanged || options.signature != m_workspace.options.signature
+                           || options.opDefinitions != m_workspace.options.opDefinitions;
     const auto hear = beginActivity(readAgain ? tr("Reloading %1").arg(title()) : tr("Converting"));
     std::vector<Stage> stages;
     for (const auto &[stage, graph] : m_conversion->stages)

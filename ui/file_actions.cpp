@@ -4,6 +4,7 @@
 #include "core/support/atomic_file.h"
 #include "core/views/debug_run.h"
 #include "core/views/region_model.h"
+#include "core/views/workspace_feeds.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
 #include "ui/base/widgets.h"
@@ -33,9 +34,10 @@ std::filesystem::path askForModel(QWidget *window, const QString &title)
 } // namespace
 
 FileActions::FileActions(Document &document, StagePanes &panes, Banner &banner, QWidget *window)
-    : QObject(window), m_document(document), m_panes(panes), m_banner(banner), m_window(window)
+    : QObject(window), m_document(document), m_panes(panes), m_banner(banner), m_window(window),
+      m_saver(document, banner)
 {
-    connect(&m_saving, &Job::failed, this, &FileActions::showError);
+    connect(&m_saver, &ModelSaver::warned, this, &FileActions::warned);
     connect(&m_comparing, &Job::failed, this, &FileActions::showError);
     connect(&document, &Document::converted, &m_comparing, &Job::cancel);
     connect(&document, &Document::converted, this, [this](bool anotherModel) {
@@ -119,6 +121,8 @@ void FileActions::addSignatureMenu(QMenu &file)
                     options.pins.clear();
                     options.shapes.clear();
                     options.dimensions.clear();
+                    options.fit.takes.clear();
+                    std::erase_if(options.fit.maxTrips, [](const auto &bound) { return !bound.first.empty(); });
                 });
             });
             action->setCheckable(true);
@@ -213,8 +217,11 @@ std::filesystem::path FileActions::askModelFile(const QString &title, const std:
 void FileActions::saveConverted()
 {
     const std::filesystem::path path = askModelFile(tr("Save Converted Model"), ".converted");
-    save(path, tr("Saved the converted model as %1").arg(fromPath(path)),
-         [conversion = m_document.conversion(), path] { return saveModel(*conversion, path); });
+    m_saver.save(path, tr("the converted model"),
+                 [conversion = m_document.conversion(), workspace = m_document.workspace(), path](bool verifies) {
+                     const Feeds given = verifies ? feedsAfterCuts(workspace, *conversion) : Feeds();
+                     return saveModel(*conversion, path, {.verify = verifies, .trials = {given}});
+                 });
 }
 
 void FileActions::saveRegion()
@@ -231,33 +238,19 @@ void FileActions::saveRegion()
     const Provenance provenance = m_document.provenance();
     const std::filesystem::path path = askModelFile(tr("Save Region as a Model"), ".region");
     const std::filesystem::path feedPath = std::filesystem::path(path).replace_extension(".feed.npz");
-    save(path, tr("Saved the region as %1").arg(fromPath(path)), [=] {
+    m_saver.save(path, tr("the region"), [=](bool verifies) {
         const auto valueOf = [&](Value value) {
             return values ? values->valueOf(values->own(value, provenance)) : Tensor();
         };
         const RegionModel model = modelOfRegion(*conversion, stage, region, valueOf);
-        Diagnostics warnings = saveModel(*model.conversion, path);
+        Diagnostics warnings = saveModel(*model.conversion, path,
+                                         {.verify = verifies, .trials = {Feeds(model.feed.begin(), model.feed.end())}});
         if (!model.feed.empty())
             writeFileAtomically(feedPath, npzBytes(model.feed));
         else if (values)
             warnings.push_back({.cause = "The region was saved with no feed, since its inputs have no values now.",
                                 .remedy = "Pause inside it first."});
         return warnings;
-    });
-}
-
-void FileActions::save(const std::filesystem::path &path, const QString &done, std::function<Diagnostics()> write)
-{
-    if (path.empty())
-        return;
-    const auto cancel = [this] {
-        m_saving.cancel();
-        m_banner.hide();
-    };
-    m_banner.say("notice", tr("Saving %1…").arg(fromPath(path)), {{tr("Cancel"), cancel}});
-    m_saving.start(std::move(write), [this, done](const Diagnostics &warnings) {
-        m_banner.say("notice", done);
-        Q_EMIT warned(warnings);
     });
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/views/pictures.h"
-#include "ui/base/job.h"
 #include "ui/menus.h"
+#include "ui/model_saver.h"
 
 namespace switchyard {
 struct RunMoment;
@@ -46,8 +46,6 @@ private:
     void saveRegion();
     void addSignatureMenu(QMenu &file);
     std::filesystem::path askModelFile(const QString &title, const std::string &ending) const;
-    /// Runs `write` in the background, with the banner to say so.
-    void save(const std::filesystem::path &path, const QString &done, std::function<Diagnostics()> write);
     void exportPicture(Extent extent);
     void copyPicture(Extent extent);
     void compareWithFile();
@@ -58,7 +56,7 @@ private:
     Banner &m_banner;
     QWidget *m_window;
     std::function<const RunMoment *()> m_moment;
-    Job m_saving;
+    ModelSaver m_saver;
     Job m_comparing;
 };
 

@@ -11,6 +11,7 @@
 #include "ui/debugger/attach_debugger.h"
 #include "ui/debugger/debugger.h"
 #include "ui/file_actions.h"
+#include "ui/fit_controls.h"
 #include "ui/panels/activity_strip.h"
 #include "ui/panels/inputs_panel.h"
 #include "ui/panels/inspector.h"
@@ -105,6 +106,7 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
     m_panes->addActions(m_menus);
     addViewActions();
     addGoActions();
+    offerAssumptions(*m_document, *m_panes);
     Debugger *debugger = attachDebugger({*this, *m_document, *m_selection, *m_panes, *m_inputs, *m_inspector, *m_tabs,
                                          m_menus, *m_runTools, *m_underPanes});
     m_debugger = debugger;
@@ -159,6 +161,7 @@ QWidget *MainWindow::makeToolBar()
     QBoxLayout *tools = rowIn(m_modelTools, {}, 12);
     tools->addWidget(makeDivider());
     tools->addWidget(m_panes->picker());
+    tools->addWidget(makeTargetButton(*m_document, *this));
     tools->addWidget(makeDivider());
     m_runTools = rowIn(nullptr);
     tools->addLayout(m_runTools);
@@ -216,7 +219,7 @@ QWidget *MainWindow::makeWorkPage()
 void MainWindow::addEditActions()
 {
     QMenu *edit = m_menus.edit;
-    QAction *undo = edit->addAction(tr("&Undo Pin or Cut"), QKeySequence::Undo, m_document, &Document::undo);
+    QAction *undo = edit->addAction(tr("&Undo Change of Options"), QKeySequence::Undo, m_document, &Document::undo);
     QAction *redo = edit->addAction(tr("&Redo"), QKeySequence::Redo, m_document, &Document::redo);
     QAction *clear = edit->addAction(tr("Clear Pins, Cuts and &Outputs"), this, [this] {
         m_document->changeOptions([](ModelOptions &options) {
@@ -227,6 +230,7 @@ void MainWindow::addEditActions()
         });
     });
     QMenu *dimensions = edit->addMenu(tr("Pin or Bound a &Dimension"));
+    edit->addMenu(makeTargetMenu(*m_document, *this));
     QAction *fold = edit->addAction(tr("Fold &Constants"), this, [this](bool on) {
         m_document->changeOptions([on](ModelOptions &options) { options.fold = on; });
     });

@@ -4,6 +4,7 @@
 #include "core/api/spellings.h"
 #include "core/debug/trace.h"
 #include "core/pipeline/feed_files.h"
+#include "core/pipeline/fitted_stage.h"
 #include "core/pipeline/input_guard.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/save_model.h"
@@ -60,6 +61,11 @@ core::ModelOptions coreOptions(const ConvertOptions &options)
     }
     for (const auto &[name, range] : options.dims)
         given.dimensions[name] = core::parseDimensionRange(core::rangeText({range.lowest, range.highest}));
+    for (const auto &[loop, trips] : options.maxTrips) {
+        if (trips < 0)
+            throw core::Error({.node = loop, .cause = "maxTrips cannot be negative."});
+    }
+    given.fit = {options.target, options.maxTrips, options.takes, options.stateAsIo, options.fuse, options.opset};
     return given;
 }
 
@@ -71,6 +77,20 @@ std::vector<Diagnostic> publicWarnings(const core::Diagnostics &warnings)
 TensorInfo infoOf(const std::string &name, const core::ValueType &type)
 {
     return {name, toPublic(type.dtype), toPublic(type.shape)};
+}
+
+std::vector<TensorInfo> inputInfos(const core::Graph &graph)
+{
+    return transformed(graph.inputs,
+                       [](const core::GraphInput &input) { return infoOf(input.name, input.node->outputs[0]); });
+}
+
+std::vector<TensorInfo> outputInfos(const core::Graph &graph)
+{
+    std::vector<TensorInfo> outputs;
+    for (size_t i = 0; i < graph.outputNames.size(); ++i)
+        outputs.push_back(infoOf(graph.outputNames[i], graph.root().results[i].type()));
+    return outputs;
 }
 
 TraceEvent publicEvent(const core::TraceEvent &event, const Stages &stages)
@@ -99,7 +119,7 @@ struct Conversion::Impl {
         {
             NamedTensors outputs;
             for (size_t i = 0; i < results.size(); ++i)
-                outputs[stages->after().outputNames[i]] = toPublic(results[i], stages);
+                outputs[graph.outputNames[i]] = toPublic(results[i], stages);
             return outputs;
         }
     };
@@ -132,12 +152,12 @@ struct Conversion::Impl {
         return stages;
     }
 
-    core::Feeds feedsOver(const NamedTensors &given) const
+    core::Feeds feedsOver(const NamedTensors &given, const core::Graph &fed) const
     {
         core::Feeds feeds;
         for (const auto &[name, tensor] : given)
             feeds[name] = toCore(tensor);
-        return core::overlaid(core::feedsOf(workspace, basic->before()), core::fitFeeds(feeds, basic->before()));
+        return core::overlaid(core::feedsOf(workspace, fed), core::fitFeeds(feeds, fed));
     }
 
     Run prepare(const NamedTensors &feeds, const RunOptions &options) const
@@ -147,7 +167,7 @@ struct Conversion::Impl {
         const Stages stages = having({options.stage});
         core::requireNoRefusals(*stages, coreStage(options.stage));
         Run run = {stages, stages->graph(coreStage(options.stage))};
-        for (auto &[name, tensor] : feedsOver(feeds)) {
+        for (auto &[name, tensor] : feedsOver(feeds, *core::graphToFeed(*stages, coreStage(options.stage)))) {
             if (const core::GraphInput *input = core::inputNamed(run.graph, name))
                 run.feeds[input->name] = std::move(tensor);
         }
@@ -177,17 +197,22 @@ Conversion convert(const Model &model, const ConvertOptions &options, const std:
 
 std::vector<TensorInfo> Conversion::inputs() const
 {
-    return transformed(m_impl->basic->after().inputs,
-                       [](const core::GraphInput &input) { return infoOf(input.name, input.node->outputs[0]); });
+    return inputInfos(m_impl->basic->after());
 }
 
 std::vector<TensorInfo> Conversion::outputs() const
 {
-    const core::Graph &after = m_impl->basic->after();
-    std::vector<TensorInfo> outputs;
-    for (size_t i = 0; i < after.outputNames.size(); ++i)
-        outputs.push_back(infoOf(after.outputNames[i], after.root().results[i].type()));
-    return outputs;
+    return outputInfos(m_impl->basic->after());
+}
+
+std::vector<TensorInfo> Conversion::inputsOf(Stage stage, const std::stop_token &stop) const
+{
+    return m_impl->inFile(stop, [&] { return inputInfos(m_impl->having({stage})->graph(coreStage(stage))); });
+}
+
+std::vector<TensorInfo> Conversion::outputsOf(Stage stage, const std::stop_token &stop) const
+{
+    return m_impl->inFile(stop, [&] { return outputInfos(m_impl->having({stage})->graph(coreStage(stage))); });
 }
 
 std::vector<Diagnostic> Conversion::warnings() const
@@ -209,8 +234,9 @@ std::string Conversion::reportJson() const
     return m_impl->inFile({}, [&] {
         core::ScopedContext asTheCommand;
         asTheCommand.spelling = core::spellAsFlag;
-        nlohmann::ordered_json report = core::infoJson(*m_impl->basic);
-        report["rewrites"] = core::rewritesJson(*m_impl->basic);
+        const Stages stages = m_impl->having({Stage::Fitted});
+        nlohmann::ordered_json report = core::infoJson(*stages);
+        report["rewrites"] = core::rewritesJson(*stages, core::Stage::Fitted);
         return core::jsonText(report);
     });
 }
@@ -221,10 +247,11 @@ std::vector<Diagnostic> Conversion::save(const std::filesystem::path &path, cons
     return m_impl->inFile(stop, [&] {
         core::requireNoInputAt(path, {m_impl->path});
         core::requireNoInputAt(path, core::sideFilesOf(m_impl->workspace));
-        const core::SaveOptions how = {.format = coreFormat(options.format),
-                                       .partial = options.partial,
-                                       .verify = options.verify,
-                                       .trials = {options.verify ? m_impl->feedsOver(options.feeds) : core::Feeds()}};
+        const core::SaveOptions how = {
+            .format = coreFormat(options.format),
+            .partial = options.partial,
+            .verify = options.verify,
+            .trials = {options.verify ? m_impl->feedsOver(options.feeds, m_impl->basic->before()) : core::Feeds()}};
         return publicWarnings(core::saveModel(*m_impl->basic, path, how));
     });
 }

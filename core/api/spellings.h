@@ -75,13 +75,20 @@ inline std::string spellAsField(const Hint &hint)
 {
     const std::string field = namesOf(hint.setting).field;
     const std::string names = '"' + joinedNames(hint, R"(", ")") + '"';
+    const bool isText = hint.setting == Setting::Target || hint.setting == Setting::Take;
+    std::string value = isText                           ? '"' + hint.value + '"'
+                        : hint.setting == Setting::Shape ? "{" + hint.value + "}"
+                                                         : hint.value;
+    if (hint.setting == Setting::MaxTrips && !hint.value.empty())
+        return field + "[" + names + "] = " + value;
+    if ((hint.setting == Setting::Target || hint.setting == Setting::Opset) && !hint.value.empty())
+        return field + " = " + value;
     if (hint.names.empty())
         return field + (hint.value.empty() ? "" : " " + hint.value);
     if (hint.setting == Setting::Inputs)
         return field + " = {" + names + "}";
     if (hint.setting == Setting::WatchBefore)
         return field + " = {R\"(" + names + ")\"}";
-    std::string value = hint.setting == Setting::Shape ? "{" + hint.value + "}" : hint.value;
     for (size_t open = value.find('?'); open != std::string::npos; open = value.find('?'))
         value.replace(open, 1, "-1");
     return field + "[" + names + "] = " + value;

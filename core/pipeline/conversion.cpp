@@ -6,6 +6,7 @@
 #include "core/passes/boundary/given_names.h"
 #include "core/passes/boundary/interface.h"
 #include "core/passes/structure/structure.h"
+#include "core/pipeline/fitted_stage.h"
 #include "core/pipeline/kept_inputs.h"
 #include "core/pipeline/refusals.h"
 #include "core/pipeline/runtimes.h"
@@ -90,9 +91,19 @@ void makeStagesUpToAfter(Conversion &conversion, const ConvertSettings &settings
 /// Whether the stage would only repeat the one before it.
 bool isIdle(const Conversion &conversion, const StageDefinition &definition)
 {
-    const FitOptions &fit = conversion.options.fit;
-    return definition.keepsIds ? fit == FitOptions{.fuse = fit.fuse}
+    return definition.keepsIds ? !asksForFitting(conversion.options.fit)
                                : definition.passesFor(*conversion.after().dialect).empty();
+}
+
+/// A copy of `after` whose new nodes will have ids that no other stage uses, so that an id means one node everywhere.
+Graph branchFromAfter(const Conversion &conversion)
+{
+    Graph graph = conversion.after().clone();
+    for (const auto &[stage, other] : conversion.stages) {
+        while (graph.idLimit() < other->idLimit())
+            graph.makeNode(OpId::parameter(), {});
+    }
+    return graph;
 }
 
 /// Adds a stage past `after`, if it is lacking. Lowering starts from `after` too, since it has other ways to remove a
@@ -116,7 +127,7 @@ void makeLaterStage(Conversion &conversion, Stage stage, const ConvertSettings &
     context.runtime = &runtime;
     context.fit = conversion.options.fit;
     context.maxNodes = conversion.options.maxNodes;
-    const auto graph = std::make_shared<Graph>(conversion.after().clone());
+    const auto graph = std::make_shared<Graph>(branchFromAfter(conversion));
     runPasses(definition.passesFor(*graph->dialect), *graph, context);
     conversion.stages[stage] = graph;
     nameFile(context.report.warnings, *conversion.model);

@@ -1,11 +1,15 @@
 #include "core/pipeline/input_guard.h"
 
+#include "core/pipeline/target_file.h"
+
 namespace switchyard {
 
 Paths filesReadFor(const Conversion &conversion)
 {
     Paths files = conversion.model->file.files;
     files.insert(files.end(), conversion.options.opDefinitions.begin(), conversion.options.opDefinitions.end());
+    if (std::filesystem::path target = targetFileOf(conversion.options.fit); !target.empty())
+        files.push_back(std::move(target));
     return files;
 }
 

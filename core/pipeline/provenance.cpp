@@ -3,11 +3,13 @@
 #include "core/analysis/deciding_inputs.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
+#include "core/pipeline/fitted_stage.h"
 
 #include <fmt/core.h>
 
 #include <mutex>
 #include <span>
+#include <unordered_set>
 
 namespace switchyard {
 namespace {
@@ -37,7 +39,7 @@ private:
 bool discards(RewriteKind kind)
 {
     return kind == RewriteKind::Pruned || kind == RewriteKind::FoldedBranch || kind == RewriteKind::FoldedLoop
-           || kind == RewriteKind::DroppedDead;
+           || kind == RewriteKind::DroppedDead || kind == RewriteKind::AssumedBranch;
 }
 
 std::string whyRemoved(const Rewrite &rewrite)
@@ -60,6 +62,10 @@ std::string whyRemoved(const Rewrite &rewrite)
         return "Became part of a Case, with the other Switches and Merges on its index:";
     case RewriteKind::FoldedConstant:
         return fmt::format("Computed ahead of time, giving the constant {}:", rewrite.summary);
+    case RewriteKind::Unrolled:
+        return fmt::format("Unrolled with {}: {}. {}", rewrite.subject, rewrite.summary, rewrite.reason);
+    case RewriteKind::AssumedBranch:
+        return fmt::format("Went with {}: {}", rewrite.subject, rewrite.reason);
     default:
         return rewrite.reason;
     }
@@ -69,18 +75,27 @@ std::string whyRemoved(const Rewrite &rewrite)
 
 struct Provenance::Index {
     std::shared_ptr<const Conversion> conversion;
+    Stage result = Stage::After;
+    std::vector<Rewrite> fitting;
     ListsOnDemand removals;
     ListsOnDemand additions;
     ListsOnDemand moves;
     std::vector<ListsOnDemand> heirsByStage{allStages().size()};
+    std::vector<ListsOnDemand> copiesByStage{allStages().size()};
 
-    const Rewrite &rewrite(size_t index) const { return conversion->rewrites[index]; }
+    size_t rewriteCount() const { return conversion->rewrites.size() + fitting.size(); }
+
+    const Rewrite &rewrite(size_t index) const
+    {
+        const size_t earlier = conversion->rewrites.size();
+        return index < earlier ? conversion->rewrites[index] : fitting[index - earlier];
+    }
 
     /// The rewrites that name a node in that list of theirs, in order.
     std::span<const uint32_t> mentions(NodeId node, const ListsOnDemand &lists, NodeIds Rewrite::*named) const
     {
         return lists.listOf(node, [&](auto add) {
-            for (uint32_t index = 0; index < conversion->rewrites.size(); ++index) {
+            for (uint32_t index = 0; index < rewriteCount(); ++index) {
                 for (const NodeId id : rewrite(index).*named)
                     add(id, index);
             }
@@ -100,6 +115,31 @@ struct Provenance::Index {
                     add(origin, node->id);
             }
         });
+    }
+
+    /// The nodes of the stage that unrolling a loop made.
+    std::span<const NodeId> copiesFrom(NodeId loop, Stage stage) const
+    {
+        if (stage <= Stage::After)
+            return {};
+        return copiesByStage[static_cast<size_t>(stage)].listOf(loop, [&](auto add) {
+            for (const Node *node : nodesWithin(conversion->graph(stage).root())) {
+                for (const UnrolledTrip &trip : node->trips)
+                    add(trip.loop, node->id);
+            }
+        });
+    }
+
+    /// The rewrite that took a node of `after` out of `fitted`. It may name only the loop or conditional around it.
+    const Rewrite *removalInFitting(NodeId id) const
+    {
+        const Graph &fitted = conversion->graph(result);
+        for (const Node *node = conversion->after().find(id); node && !fitted.find(node->id);
+             node = node->parent->owner) {
+            if (const auto found = removedBy(node->id); !found.empty() && found.back() >= conversion->rewrites.size())
+                return &rewrite(found.back());
+        }
+        return nullptr;
     }
 
     /// In the latest stage that has it.
@@ -127,8 +167,13 @@ struct Provenance::Index {
             return {found.begin(), found.end()};
         NodeIds added;
         for (const size_t index : removedBy(origin)) {
-            if (!rewrite(index).added.empty() && conversion->graph(stage).find(rewrite(index).added[0]))
-                added.push_back(rewrite(index).added[0]);
+            if (rewrite(index).added.empty() || rewrite(index).kind == RewriteKind::AssumedBranch)
+                continue;
+            const NodeId successor = rewrite(index).added[0];
+            if (conversion->graph(stage).find(successor))
+                added.push_back(successor);
+            else
+                std::ranges::copy(copiesFrom(successor, stage), std::back_inserter(added));
         }
         return added;
     }
@@ -138,7 +183,8 @@ struct Provenance::Index {
         const bool staysThere = !move.added.empty() && node.parent->owner && node.parent->owner->id == move.added[0];
         if (move.kind == RewriteKind::InlinedCall)
             found.push_back({"Moved out of the call " + move.subject + ", which was inlined."});
-        else if (move.kind == RewriteKind::FoldedBranch)
+        else if (move.kind == RewriteKind::FoldedBranch || move.kind == RewriteKind::AssumedBranch
+                 || move.kind == RewriteKind::MadeSelect)
             found.push_back({fmt::format("Moved out of {}: {}", move.subject, move.reason)});
         else if (staysThere && move.kind == RewriteKind::FrameToWhile)
             found.push_back(pointingTo("It ran inside a frame, so it moved into the " + node.parent->label() + " of",
@@ -153,8 +199,25 @@ struct Provenance::Index {
 Provenance::Provenance(std::shared_ptr<const Conversion> conversion)
 {
     auto index = std::make_shared<Index>();
+    index->fitting = conversion->reportOf(Stage::Fitted).rewrites();
+    index->result = resultStage(*conversion);
     index->conversion = std::move(conversion);
     m_index = std::move(index);
+}
+
+size_t Provenance::rewriteCount() const
+{
+    return m_index->rewriteCount();
+}
+
+const Rewrite &Provenance::rewrite(size_t index) const
+{
+    return m_index->rewrite(index);
+}
+
+const Node *Provenance::find(NodeId node) const
+{
+    return m_index->find(node);
 }
 
 Fate Provenance::fate(NodeId beforeNode) const
@@ -162,11 +225,12 @@ Fate Provenance::fate(NodeId beforeNode) const
     const Conversion &conversion = *m_index->conversion;
     // A node that only passed on a value or a pivot's edge shares the fate of what it passed on.
     for (NodeId id = beforeNode;;) {
-        if (conversion.after().find(id))
+        if (conversion.graph(m_index->result).find(id))
             return id == beforeNode ? Fate::Kept : Fate::Replaced;
         const auto removedBy = m_index->removedBy(id);
-        const RewriteKind kind = removedBy.empty() ? RewriteKind::Lowered : m_index->rewrite(removedBy.back()).kind;
-        if (discards(kind) && m_index->heirs(id, Stage::After).empty())
+        const Rewrite *removal = removedBy.empty() ? m_index->removalInFitting(id) : &rewrite(removedBy.back());
+        const RewriteKind kind = removal ? removal->kind : RewriteKind::Lowered;
+        if (discards(kind) && m_index->heirs(id, m_index->result).empty())
             return Fate::Removed;
         const Node *node = conversion.before().find(id);
         if (kind != RewriteKind::DroppedIdentity || !node || node->inputs.size() != 1 || id != beforeNode)
@@ -180,11 +244,14 @@ std::vector<NodeId> Provenance::counterparts(NodeId node, Stage stage) const
     const Graph &graph = m_index->conversion->graph(stage);
     if (graph.find(node))
         return {node};
+    if (const auto copies = m_index->copiesFrom(node, stage); !copies.empty())
+        return {copies.begin(), copies.end()};
     NodeIds found;
+    std::unordered_set<NodeId> seen;
     for (const Node *source = m_index->find(node); source && found.empty();) {
         for (const NodeId origin : source->origins) {
             for (const NodeId heir : graph.find(origin) ? NodeIds{origin} : m_index->heirsOf(origin, stage)) {
-                if (!std::ranges::count(found, heir))
+                if (seen.insert(heir).second)
                     found.push_back(heir);
             }
         }
@@ -207,11 +274,18 @@ std::vector<Explanation> Provenance::explain(NodeId node) const
     }
     for (const size_t index : m_index->removedBy(node)) {
         const Rewrite &rewrite = m_index->rewrite(index);
-        found.push_back(
-            m_index->pointingTo(whyRemoved(rewrite), rewrite.added.empty() ? NodeId(-1) : rewrite.added[0]));
+        const bool hasOneHeir = !rewrite.added.empty() && rewrite.kind != RewriteKind::Unrolled
+                                && rewrite.kind != RewriteKind::AssumedBranch;
+        found.push_back(m_index->pointingTo(whyRemoved(rewrite), hasOneHeir ? rewrite.added[0] : NodeId(-1)));
+    }
+    if (const Rewrite *removal = m_index->removedBy(node).empty() ? m_index->removalInFitting(node) : nullptr)
+        found.push_back({whyRemoved(*removal)});
+    for (const Refusal &refusal : m_index->conversion->reportOf(Stage::Fitted).refusals) {
+        if (refusal.node == node)
+            found.push_back({"It does not fit the target, because " + refusal.cause + "."});
     }
     const Node *staying = m_index->conversion->after().find(node);
-    if (!staying || !isConditional(roleOf(*staying)))
+    if (!staying || !isConditional(roleOf(*staying)) || !m_index->conversion->graph(m_index->result).find(node))
         return found;
     const std::vector<DecidingInput> inputs = findDecidingInputs(m_index->conversion->after(), *staying);
     for (const DecidingInput &input : inputs) {

@@ -4,7 +4,7 @@
 
 namespace switchyard {
 
-/// What happened to a node of `before` on the way to `after`.
+/// What happened to a node of `before` on the way to `after`, and to `fitted` if the conversion has that.
 enum class Fate {
     Kept,     ///< It is still there, perhaps in another region.
     Replaced, ///< Other nodes do its work: a Merge became an If, an Identity gave way to its input.
@@ -24,6 +24,13 @@ struct Explanation {
 class Provenance {
 public:
     explicit Provenance(std::shared_ptr<const Conversion> conversion);
+
+    /// Those on the way to `after`, and then those of fitting.
+    size_t rewriteCount() const;
+    const Rewrite &rewrite(size_t index) const;
+
+    /// In the latest stage that has it; null if none has.
+    const Node *find(NodeId node) const;
 
     Fate fate(NodeId beforeNode) const;
 

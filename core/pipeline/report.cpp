@@ -5,6 +5,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/ops/sizes/value_sizes.h"
+#include "core/passes/flatten/runtime.h"
 #include "core/pipeline/problems.h"
 #include "core/support/parse_number.h"
 #include "core/support/text.h"
@@ -41,6 +42,16 @@ Json inputsJson(const Conversion &conversion)
         entry["used"] = conversion.after().find(input.node->id) != nullptr;
     }
     return inputs;
+}
+
+Json namesIn(const Graph &graph, const std::vector<NodeId> &ids)
+{
+    Json names = Json::array();
+    for (const NodeId id : ids) {
+        if (const Node *node = graph.find(id))
+            names.push_back(node->name);
+    }
+    return names;
 }
 
 Json problemsJson(const Conversion &conversion)
@@ -93,25 +104,35 @@ Json countsJson(const Graph &graph)
     return {{"nodes", total}, {"ops", counts}};
 }
 
-Json rewritesJson(const Conversion &conversion)
+Json rewritesJson(const Conversion &conversion, Stage last)
 {
-    const auto namesIn = [](const Graph &graph, const std::vector<NodeId> &ids) {
-        Json names = Json::array();
-        for (const NodeId id : ids) {
-            if (const Node *node = graph.find(id))
-                names.push_back(node->name);
-        }
-        return names;
-    };
     Json rewrites = Json::array();
-    for (const Rewrite &rewrite : conversion.rewrites)
+    const auto add = [&rewrites](const Rewrite &rewrite, const Graph &from, const Graph &to) {
         rewrites.push_back({{"kind", rewriteKey(rewrite.kind)},
                             {"node", rewrite.subject},
                             {"summary", rewrite.summary},
                             {"reason", rewrite.reason},
-                            {"from", namesIn(conversion.before(), rewrite.removed)},
-                            {"to", namesIn(conversion.after(), rewrite.added)}});
+                            {"from", namesIn(from, rewrite.removed)},
+                            {"to", namesIn(to, rewrite.added)}});
+    };
+    for (const Rewrite &rewrite : conversion.rewrites)
+        add(rewrite, conversion.before(), conversion.after());
+    const bool isLowered = conversion.graph(last).dialect != conversion.after().dialect;
+    for (const Rewrite &rewrite : conversion.reportOf(last).rewrites()) {
+        if (!isLowered || (rewrite.kind >= RewriteKind::AddedCheck && rewrite.kind != RewriteKind::Lowered))
+            add(rewrite, conversion.after(), conversion.graph(last));
+    }
     return rewrites;
+}
+
+Json fitJson(const FitOptions &options)
+{
+    return {{"target", options.target.empty() ? Runtime().name : options.target},
+            {"max_trips", options.maxTrips},
+            {"take", options.takes},
+            {"state_as_io", options.stateAsIo},
+            {"no_fuse", !options.fuse},
+            {"opset", options.opset != 0 ? Json(options.opset) : Json()}};
 }
 
 Json warningsJson(const Diagnostics &warnings)
@@ -160,6 +181,7 @@ Json infoJson(const Conversion &conversion)
     return {{"model", conversion.model->path.string()},
             {"format", conversion.model->file.format},
             {"signatures", conversion.model->file.signatures},
+            {"fit", fitJson(conversion.options.fit)},
             {"inputs", inputsJson(conversion)},
             {"outputs", std::move(outputs)},
             {"before", countsJson(conversion.before())},

@@ -16,7 +16,10 @@ std::string countsText(const std::vector<Node *> &nodes, std::initializer_list<R
 
 /// {"nodes": 41, "ops": {"Switch": 3}}
 nlohmann::ordered_json countsJson(const Graph &graph);
-nlohmann::ordered_json rewritesJson(const Conversion &conversion);
+/// Those on the way to a stage that the conversion has. Restating each op in ONNX's does not count as one.
+nlohmann::ordered_json rewritesJson(const Conversion &conversion, Stage last = Stage::After);
+/// Each option under its key in a workspace file.
+nlohmann::ordered_json fitJson(const FitOptions &options);
 /// A list of messages.
 nlohmann::ordered_json warningsJson(const Diagnostics &warnings);
 /// Each If, Case and loop of `after`, with what keeps a conditional from folding.

@@ -2,6 +2,9 @@
 
 #include "core/graph/op_signature.h"
 #include "core/ops/control_flow.h"
+#include "core/views/unrolled_copies.h"
+
+#include <ranges>
 
 namespace switchyard {
 namespace {
@@ -57,6 +60,14 @@ Value RunMoment::own(Value value, const Provenance &provenance) const
     const bool isLowered =
         conversion->stages.contains(Stage::Onnx) && conversion->graph(Stage::Onnx).find(value.node->id) == value.node;
     const bool crossesLowering = isLowered != (stage == Stage::Onnx);
+    // As in a loop, a node has the value of the last iteration that ran it.
+    if (const auto copies = copiesOf(*value.node, graph(), stage, provenance); !copies.empty()) {
+        const auto lastFirst = copies | std::views::reverse;
+        const auto done =
+            std::ranges::find(lastFirst, NodeState::Done, [this](const Node *copy) { return states[copy->id]; });
+        const Node &copy = done == lastFirst.end() ? *copies.front() : **done;
+        return copy.outputCount() == value.node->outputCount() ? copy.output(value.index) : Value();
+    }
     for (const NodeId id : provenance.counterparts(value.node->id, stage)) {
         const Node &other = *graph().find(id);
         const bool bothHaveRegions = !other.regions.empty() && !value.node->regions.empty();

@@ -5,6 +5,8 @@
 #include "core/graph/walk.h"
 #include "core/support/failure.h"
 #include "core/views/node_details.h"
+#include "core/views/unrolled_copies.h"
+#include "core/views/workspace_feeds.h"
 
 namespace switchyard {
 namespace {
@@ -25,15 +27,10 @@ Tensors parseOutputs(const Node &node, const std::vector<std::string> &texts)
 DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, const Workspace &workspace)
     : m_conversion(std::move(conversion)), m_stage(stage), m_vocabulary(workspace.vocabulary)
 {
-    requireNoRefusals(*m_conversion, stage);
+    // What a target would refuse still runs here.
+    requireNoRefusals(*m_conversion, stage == Stage::Fitted ? Stage::After : stage);
     const std::shared_ptr<const Graph> &graph = m_conversion->stages.at(stage);
-
-    // An input that a cut removed may still have a value in the workspace.
-    Workspace wanted = workspace;
-    std::erase_if(wanted.feed, [this](const auto &entry) {
-        return !m_conversion->options.inputs.empty() && !inputNamed(m_conversion->before(), entry.first);
-    });
-    const Feeds given = feedsOf(wanted, m_conversion->before());
+    const Feeds given = feedsAfterCuts(workspace, *m_conversion);
     try {
         m_session.emplace(graph, given);
     } catch (const Error &) {
@@ -63,8 +60,18 @@ void DebugRun::supplyOutputs(const std::vector<std::string> &texts)
 
 void DebugRun::setBreakpoints(const std::vector<Breakpoint> &breakpoints)
 {
-    if (std::exchange(m_breakpoints, breakpoints) != breakpoints)
-        m_breakpointProblems = m_session->setBreakpoints(breakpoints);
+    if (std::exchange(m_breakpoints, breakpoints) == breakpoints)
+        return;
+    std::vector<Breakpoint> placed;
+    m_breakpointSources.clear();
+    for (size_t index = 0; index < breakpoints.size(); ++index) {
+        std::ranges::move(breakpointsOnCopies(breakpoints[index], m_stage, m_conversion), std::back_inserter(placed));
+        m_breakpointSources.resize(placed.size(), index);
+    }
+    const std::vector<std::string> &problems = m_session->setBreakpoints(std::move(placed));
+    m_breakpointProblems.assign(breakpoints.size(), {});
+    for (size_t index = 0; index < problems.size(); ++index)
+        m_breakpointProblems[m_breakpointSources[index]] = problems[index];
 }
 
 RunMoment DebugRun::moment() const
@@ -79,6 +86,8 @@ RunMoment DebugRun::moment() const
                         .place = session.place(),
                         .stack = session.stack(),
                         .breakpointProblems = m_breakpointProblems};
+    if (std::optional<size_t> &hit = moment.stop.breakpoint; hit && *hit < m_breakpointSources.size())
+        hit = m_breakpointSources[*hit];
     moment.isOver = findIdleNodes(moment.machine, moment.hasFailed());
     // A body that was not entered, or whose turn is still to come, says so already. Owners come before their nodes.
     for (const Node *node : nodesAndParametersWithin(session.graph().root())) {
@@ -108,8 +117,9 @@ bool DebugRun::goTo(const RunPosition &position, const Provenance &provenance)
         stage == m_conversion->stages.end() ? nullptr : findNodeNamed(*stage->second, position.place.node);
     if (m_session->goTo(position.place))
         return true;
-    const std::vector<NodeId> others = node ? provenance.counterparts(node->id, m_stage) : std::vector<NodeId>();
-    return !others.empty() && m_session->goTo({m_session->graph().find(others.front())->name, position.place.within});
+    const std::optional<Place> place =
+        node ? placeInStage(*node, position.place.within, *m_conversion, m_stage, provenance) : std::nullopt;
+    return place && m_session->goTo(*place);
 }
 
 std::string DebugRun::goToOrigin(const Node *selected)

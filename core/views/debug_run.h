@@ -76,6 +76,8 @@ private:
     std::vector<std::string> m_madeUp;
     std::vector<Breakpoint> m_breakpoints;
     std::vector<std::string> m_breakpointProblems;
+    /// For each of the session's breakpoints, the index of the user's. An unrolled node has one on each copy.
+    std::vector<size_t> m_breakpointSources;
     std::shared_ptr<const Timeline> m_timeline;
     /// The last beams found, with the choice and the length of the run that gave them.
     FoundBeams m_beams;

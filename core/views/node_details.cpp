@@ -6,6 +6,7 @@
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
 #include "core/ops/sizes/value_sizes.h"
+#include "core/pipeline/fitted_stage.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
@@ -70,6 +71,18 @@ std::vector<DetailRow> variableRows(const Node &node)
                         .note = typeText(variable.type().dtype, variable.type().shape),
                         .link = variable.node->id,
                         .value = variable});
+    return rows;
+}
+
+std::vector<DetailRow> tripRows(const Node &node, const Provenance &provenance)
+{
+    std::vector<DetailRow> rows;
+    for (const UnrolledTrip &trip : node.trips) {
+        const Node *loop = provenance.find(trip.loop);
+        rows.push_back({.text = loop ? loop->name : "a loop",
+                        .note = "iteration " + std::to_string(trip.iteration),
+                        .link = loop ? std::optional(loop->id) : std::nullopt});
+    }
     return rows;
 }
 
@@ -155,7 +168,7 @@ std::map<std::string, int> countControlFlow(const Graph &graph)
 std::vector<DetailRow> countRows(const Conversion &conversion)
 {
     std::map<std::string, int> before = countControlFlow(conversion.before());
-    std::map<std::string, int> after = countControlFlow(conversion.after());
+    std::map<std::string, int> after = countControlFlow(conversion.graph(resultStage(conversion)));
     std::vector<DetailRow> rows;
     const auto add = [&](const std::string &op, int was, int is) {
         rows.push_back(
@@ -185,14 +198,15 @@ std::vector<DetailRow> nodeRows(const Conversion &conversion, std::span<const No
 Details describeModel(const Conversion &conversion)
 {
     Details details{.title = conversion.model->path.filename().string(), .subtitle = conversion.model->file.format};
-    addSection(details, "Before → after", countRows(conversion));
+    const Stage result = resultStage(conversion);
+    addSection(details, "Before → " + std::string(stageName(result)), countRows(conversion));
 
-    const Graph &after = conversion.after();
+    const Graph &graph = conversion.graph(result);
     std::vector<DetailRow> outputs;
-    for (size_t index = 0; index < after.outputNames.size(); ++index) {
-        const Value value = after.root().results[index];
+    for (size_t index = 0; index < graph.outputNames.size(); ++index) {
+        const Value value = graph.root().results[index];
         outputs.push_back(
-            {.text = after.outputNames[index], .note = typeTextOf(value), .link = value.node->id, .value = value});
+            {.text = graph.outputNames[index], .note = typeTextOf(value), .link = value.node->id, .value = value});
     }
     addSection(details, "Outputs", std::move(outputs));
     return details;
@@ -201,6 +215,7 @@ Details describeModel(const Conversion &conversion)
 Details describeNode(const Graph &graph, const Node &node, const Provenance &provenance)
 {
     Details details{.title = node.op.name(), .subtitle = node.name, .changes = provenance.explain(node.id)};
+    addSection(details, "Unrolled from", tripRows(node, provenance));
     addSection(details, "Loop variables", variableRows(node));
     addSection(details, "Inputs", inputRows(node));
     addSection(details, "Outputs", outputRows(node));

@@ -81,6 +81,7 @@ public:
             addValues();
         for (const StackEntry &entry : m_moment.stack)
             addIteration(entry);
+        addUnrolledIterations();
         addEndedLoops();
         addCurrent();
         return std::move(m_overlay);
@@ -259,6 +260,17 @@ private:
         m_overlay.marks.push_back(note(m_elements[box],
                                        fmt::format("{} {}", isFunction ? "element" : "iteration", *entry.iteration),
                                        Color::Loop));
+    }
+
+    /// A stage that still has the loop says which iteration the present copy stands for.
+    void addUnrolledIterations()
+    {
+        if (!m_moment.node || m_isOwnStage)
+            return;
+        for (const UnrolledTrip &trip : m_moment.node->trips) {
+            if (const Node *loop = m_provenance.find(trip.loop))
+                addIteration({.iteration = trip.iteration, .node = loop});
+        }
     }
 
     /// Says why a body has no values.

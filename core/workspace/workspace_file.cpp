@@ -5,6 +5,7 @@
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
 #include "core/passes/boundary/interface.h"
+#include "core/pipeline/target_file.h"
 #include "core/support/atomic_file.h"
 #include "core/support/failure.h"
 #include "core/support/file_bytes.h"
@@ -27,9 +28,10 @@ constexpr int formatVersion = 1;
 
 /// The last five are the debugger's.
 constexpr std::string_view knownKeys[] = {
-    "version",    "model",       "about",     "outputs", "inputs",        "set",     "shape",          "dim",
-    "signature",  "op_defs",     "max_nodes", "no_fold", "keep_inputs",   "feed",    "feed_overrides", "structure",
-    "vocabulary", "breakpoints", "watches",   "beams",   "given_outputs", "position"};
+    "version",   "model",      "about",       "outputs",   "inputs",  "set",           "shape",
+    "dim",       "signature",  "op_defs",     "max_nodes", "no_fold", "keep_inputs",   "target",
+    "max_trips", "take",       "state_as_io", "no_fuse",   "opset",   "feed",          "feed_overrides",
+    "structure", "vocabulary", "breakpoints", "watches",   "beams",   "given_outputs", "position"};
 
 [[noreturn]] void failKey(const std::string &key, std::string_view wanted)
 {
@@ -75,6 +77,13 @@ bool flagOf(const std::string &key, const Json &value)
     if (!value.is_boolean())
         failKey(key, "true or false");
     return value.get<bool>();
+}
+
+int64_t countOf(const std::string &key, const Json &value)
+{
+    if (!value.is_number_integer() || value.get<int64_t>() < 0)
+        failKey(key, "a whole number that is not negative");
+    return value.get<int64_t>();
 }
 
 std::string dump(const Json &value)
@@ -140,6 +149,30 @@ void layOver(Map &base, const Map &given)
     }
 }
 
+bool readFitOption(FitOptions &fit, const std::string &key, const Json &value, const fs::path &folder)
+{
+    if (key == "target") {
+        fit.target = textOf(key, value);
+        if (const fs::path file = targetFileOf(fit); !file.empty())
+            fit.target = (folder / file).string();
+    } else if (key == "max_trips") {
+        fit.maxTrips = valuesOfInputs(key, value.is_object() ? value : Json::object({{"", value}}),
+                                      [&key](const Json &item) { return countOf(key, item); });
+    } else if (key == "take") {
+        fit.takes = valuesOfInputs(
+            key, value, [](const Json &item) { return item.is_string() ? item.get<std::string>() : dump(item); });
+    } else if (key == "state_as_io") {
+        fit.stateAsIo = flagOf(key, value);
+    } else if (key == "no_fuse") {
+        fit.fuse = !flagOf(key, value);
+    } else if (key == "opset") {
+        fit.opset = static_cast<int>(std::min<int64_t>(countOf(key, value), INT32_MAX));
+    } else {
+        return false;
+    }
+    return true;
+}
+
 bool readOption(ModelOptions &options, const std::string &key, const Json &value, const fs::path &folder)
 {
     if (key == "outputs") {
@@ -168,7 +201,7 @@ bool readOption(ModelOptions &options, const std::string &key, const Json &value
     } else if (key == "keep_inputs") {
         options.keepInputs = flagOf(key, value);
     } else {
-        return false;
+        return readFitOption(options.fit, key, value, folder);
     }
     return true;
 }
@@ -226,7 +259,8 @@ Workspace readWorkspace(const Json &file, const fs::path &folder)
 void requireOrdinaryFiles(const Workspace &workspace)
 {
     std::vector<fs::path> named = workspace.options.opDefinitions;
-    named.insert(named.end(), {workspace.model, workspace.feedFile, workspace.vocabulary});
+    named.insert(named.end(),
+                 {workspace.model, workspace.feedFile, workspace.vocabulary, targetFileOf(workspace.options.fit)});
     for (const auto &[input, text] : workspace.feed) {
         if (namesValueFile(text))
             named.emplace_back(text);
@@ -315,6 +349,11 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
     Json structure;
     for (const auto &[node, nest] : workspace.structure)
         structure[node] = jsonOf(nest);
+    FitOptions fit = options.fit;
+    if (!targetFileOf(fit).empty()) {
+        fit.target = relative(fit.target);
+        fit.target.insert(0, targetFileOf(fit).empty() ? "./" : "");
+    }
 
     put("version", formatVersion);
     put("model", relative(workspace.model));
@@ -329,6 +368,13 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
     put("max_nodes", options.maxNodes > 0 ? Json(options.maxNodes) : Json());
     put("no_fold", options.fold ? Json() : Json(true));
     put("keep_inputs", options.keepInputs ? Json(true) : Json());
+    put("target", fit.target);
+    put("max_trips",
+        fit.maxTrips.size() == 1 && fit.maxTrips.contains("") ? Json(fit.maxTrips[""]) : Json(fit.maxTrips));
+    put("take", fit.takes);
+    put("state_as_io", fit.stateAsIo ? Json(true) : Json());
+    put("no_fuse", fit.fuse ? Json() : Json(true));
+    put("opset", fit.opset != 0 ? Json(fit.opset) : Json());
     put("feed", relative(workspace.feedFile));
     put(workspace.feedFile.empty() ? "feed" : "feed_overrides", feed);
     put("structure", structure);
@@ -367,7 +413,7 @@ Feeds feedsOf(const Workspace &workspace, const Graph &before)
 Paths sideFilesOf(const Workspace &workspace)
 {
     Paths files = workspace.options.opDefinitions;
-    files.insert(files.end(), {workspace.feedFile, workspace.vocabulary});
+    files.insert(files.end(), {workspace.feedFile, workspace.vocabulary, targetFileOf(workspace.options.fit)});
     std::ranges::move(testDataFiles(workspace.feedFile, "input"), std::back_inserter(files));
     for (const auto &[name, value] : workspace.feed) {
         if (namesValueFile(value))
@@ -405,7 +451,7 @@ ModelOptions overlaid(ModelOptions base, const ModelOptions &given)
     layOver(base.fit.takes, given.fit.takes);
     base.fit.stateAsIo = base.fit.stateAsIo || given.fit.stateAsIo;
     base.fit.fuse = base.fit.fuse && given.fit.fuse;
-    if (given.fit.opset > 0)
+    if (given.fit.opset != 0)
         base.fit.opset = given.fit.opset;
     return base;
 }

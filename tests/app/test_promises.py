@@ -12,21 +12,22 @@ TENSOR = {"dtype": str, "shape": list, "data": list}
 COUNTS = {"nodes": int, "ops": dict}
 CONTROL_FLOW = [{"node": str, "op": str, "depth": int, "predicate": str, "value_count": int,
                  "kept_by": [{"node": str, "shape_only": bool, "dimension": type(None), "text": str}]}]
+FIT = {"target": str, "max_trips": dict, "take": dict, "state_as_io": bool, "no_fuse": bool, "opset": type(None)}
 INFO = {
     "model": str, "format": str, "signatures": list, "before": COUNTS, "after": COUNTS, "control_flow": CONTROL_FLOW,
     "inputs": [{"name": str, "dtype": str, "shape": list, "dims": list, "has_default": bool, "pinned": bool,
                 "used": bool}],
-    "outputs": [{"name": str, "dtype": str, "shape": list, "dims": list}], "warnings": [str],
+    "outputs": [{"name": str, "dtype": str, "shape": list, "dims": list}], "warnings": [str], "fit": FIT,
     "problems": [{"kind": str, "node": str, "reason": str, "remedy": str}],
 }
 NONE = type(None)
 CONVERTED = {
     "input": str, "output": str, "ok": bool, "up_to_date": bool, "error": NONE, "files": [str], "before": COUNTS,
-    "after": COUNTS, "control_flow": CONTROL_FLOW, "warnings": list,
+    "after": COUNTS, "control_flow": CONTROL_FLOW, "warnings": list, "fit": FIT, "written": COUNTS,
     "rewrites": [{"kind": str, "node": str, "summary": str, "reason": str, "from": list, "to": list}],
 }
 FAILED = {**CONVERTED, "error": str, "files": list, "before": NONE, "after": NONE, "rewrites": list,
-          "control_flow": list}
+          "control_flow": list, "fit": NONE, "written": NONE}
 EVENTS = {
     "branch": {"taken": str}, "iteration": {"index": int, "values": dict}, "loop_end": {"iterations": int},
     "element": {"index": int, "values": [TENSOR], "kept": bool}, "stream_end": {"elements": int, "reason": str},

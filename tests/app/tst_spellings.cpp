@@ -21,6 +21,9 @@ private slots:
         row("a pin", {Setting::Pin, {"p"}, "false"}, "--set p=false", R"(ConvertOptions::pins["p"] = false)");
         row("a shape", {Setting::Shape, {"x"}, "?,3"}, "--shape x=?,3", R"(ConvertOptions::shapes["x"] = {-1,3})");
         row("a scalar's shape", {Setting::Shape, {"x"}}, "--shape x=", R"(ConvertOptions::shapes["x"] = {})");
+        row("every loop", {Setting::MaxTrips, {}, "N"}, "--max-trips N", R"(ConvertOptions::maxTrips[""] = N)");
+        row("a branch", {Setting::Take, {"c"}, "then"}, "--take c=then", R"(ConvertOptions::takes["c"] = "then")");
+        row("a target", {Setting::Target, {}, "flat"}, "--target flat", R"(ConvertOptions::target = "flat")");
         row("a watch", {Setting::WatchBefore, {"t"}}, R"(trace --stage before --watch '"t"')",
             R"x(Stage::Before and TraceOptions::watches = {R"("t")"})x");
     }

@@ -83,7 +83,7 @@ private slots:
         driver.settle();
         QCOMPARE(driver.window.document().workspace().options.signature, "encode");
         QVERIFY(driver.conversion().after().outputNames != serving);
-        driver.trigger("&Undo Pin or Cut");
+        driver.trigger("&Undo Change of Options");
         driver.settle();
         QVERIFY(driver.conversion().after().outputNames == serving);
     }

@@ -137,7 +137,8 @@ void RowView::drawRow(QPainter *painter, const QStyleOptionViewItem &option, con
     }
     if (index.parent().isValid() && model()->hasChildren(index))
         drawChevron(*painter, {indent + 2.0, firstLine}, isExpanded(index));
-    drawTexts(*painter, QRect(QPoint(left, row.top()), QPoint(row.right() - 6, row.bottom())), index);
+    const int right = row.right() - (indexWidget(index) ? indexWidget(index)->sizeHint().width() : 6);
+    drawTexts(*painter, QRect(QPoint(left, row.top()), QPoint(right, row.bottom())), index);
     painter->restore();
 }
 

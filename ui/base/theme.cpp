@@ -46,6 +46,8 @@ QToolButton:disabled { color: @disabled; }
 QToolButton::menu-indicator { image: none; width: 0; }
 QToolButton[kind=link] { color: @accent; font-size: 12px; padding: 2px 1px; }
 QToolButton[kind=quiet] { color: @muted; font-size: 12px; padding: 2px 1px; }
+QToolButton[kind=remedy] { background: @field; border-color: @divider; color: @accent; font-size: 12px; }
+QToolButton[kind=remedy]:hover, QToolButton[kind=remedy]:focus { border-color: @accent; }
 QToolButton[kind=title] { font-weight: 700; padding: 2px 1px; }
 QToolButton[kind=primary] { background: @accent; color: @canvas; font-size: 12px; font-weight: 600; padding: 4px 8px; }
 QToolButton[kind=primary]:focus { border-color: @text; }

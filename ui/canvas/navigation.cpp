@@ -40,9 +40,10 @@ void Navigation::addActions(const Menus &menus)
     for (const auto &[title, pane, keys] : {std::tuple(tr("Stage on the Left"), &m_panes.left(), "Alt+%1"),
                                             std::tuple(tr("Stage on the Right"), &m_panes.right(), "Ctrl+%1")}) {
         QMenu *stages = go->addMenu(title);
-        for (int index = 0; index < std::ssize(allStages()); ++index) {
-            const auto stage = static_cast<Stage>(index);
-            stages->addAction(toQt(stageName(stage)), QKeySequence(QString(keys).arg(index + 1)), this,
+        using enum Stage;
+        // `fitted` is not always there, so its key comes last.
+        for (int key = 0; const Stage stage : {Before, Loops, Conds, After, Onnx, Fitted}) {
+            stages->addAction(toQt(stageName(stage)), QKeySequence(QString(keys).arg(++key)), this,
                               [this, pane = pane, stage] { m_panes.showStage(*pane, stage); });
         }
     }
@@ -78,7 +79,7 @@ void Navigation::takeOtherEdge(int step)
 
 void Navigation::stepThroughRewrites(int step)
 {
-    const auto count = m_document.isOpen() ? std::ssize(m_document.conversion()->rewrites) : 0;
+    const auto count = m_document.isOpen() ? static_cast<ptrdiff_t>(m_document.provenance().rewriteCount()) : 0;
     if (count == 0)
         return;
     const std::optional<size_t> current = m_selection.subject().rewrite;

@@ -1,5 +1,6 @@
 #include "ui/canvas/stage_panes.h"
 
+#include "core/pipeline/fitted_stage.h"
 #include "core/views/lineage.h"
 #include "core/views/node_details.h"
 #include "ui/base/qt_text.h"
@@ -143,6 +144,9 @@ void StagePanes::showConversion(bool anotherModel)
     const std::shared_ptr<const Conversion> &conversion = m_document.conversion();
     const bool wasComparing = std::exchange(m_otherModel, nullptr) != nullptr;
     m_left->setStatus({});
+    const Stage result = conversion ? resultStage(*conversion) : Stage::After;
+    // Whoever makes fitting change something, or no longer, wants to see that.
+    const bool resultMoved = (std::ranges::count(m_stages, Stage::Fitted) > 0) != (result == Stage::Fitted);
     m_stages = m_document.offeredStages();
     QStringList names;
     for (const Stage stage : m_stages)
@@ -153,10 +157,11 @@ void StagePanes::showConversion(bool anotherModel)
         m_isWidthShared = false;
         setSizes({1000, 1000});
     }
-    for (const auto &[pane, usual] : {std::pair(m_left, Stage::Before), std::pair(m_right, Stage::After)}) {
+    for (const auto &[pane, usual] : {std::pair(m_left, Stage::Before), std::pair(m_right, result)}) {
         const bool afresh = anotherModel || (wasComparing && pane == m_left);
         const bool stays = !afresh && conversion->stages.contains(pane->stage());
-        pane->setContent(conversion, stays ? pane->stage() : usual, afresh);
+        const bool showedResult = pane->stage() == Stage::Fitted || (pane == m_right && pane->stage() == Stage::After);
+        pane->setContent(conversion, stays && !(resultMoved && showedResult) ? pane->stage() : usual, afresh);
     }
     arrange();
     showAwaited();
@@ -243,7 +248,7 @@ std::vector<NodeId> StagePanes::nodesToRing(Stage stage) const
     const Conversion &conversion = *m_document.conversion();
     const Provenance &provenance = m_document.provenance();
     if (subject.rewrite)
-        return nodesOfRewrite(conversion, provenance, conversion.rewrites[*subject.rewrite], stage);
+        return nodesOfRewrite(conversion, provenance, provenance.rewrite(*subject.rewrite), stage);
     if (!subject.node)
         return {};
     if (conversion.graph(stage).find(*subject.node))

@@ -113,7 +113,6 @@ void Debugger::showDocument(bool anotherModel)
     if (!anotherModel)
         return startAgain();
     end();
-    m_stage = Stage::After;
     m_loop.clear();
     m_settings = {};
     try {

@@ -90,7 +90,7 @@ void Inspector::refresh()
         if (subject.node)
             std::tie(node, m_stage) = findInStages(*conversion, *subject.node, subject.stage);
         m_details = node              ? describeNode(conversion->graph(m_stage), *node, m_document.provenance())
-                    : subject.rewrite ? describeRewrite(*conversion, conversion->rewrites[*subject.rewrite])
+                    : subject.rewrite ? describeRewrite(*conversion, m_document.provenance().rewrite(*subject.rewrite))
                                       : describeModel(*conversion);
         const bool isSummary = !node && !subject.rewrite;
         if (isSummary)

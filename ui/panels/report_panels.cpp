@@ -1,10 +1,12 @@
 #include "ui/panels/report_panels.h"
 
 #include "core/dialects/call_scopes.h"
+#include "core/pipeline/fitted_stage.h"
 #include "core/views/node_details.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
 #include "ui/document.h"
+#include "ui/remedy_buttons.h"
 #include "ui/selection.h"
 
 namespace switchyard::ui {
@@ -20,7 +22,7 @@ Row rowOf(const Rewrite &rewrite)
 Row rowOf(const Diagnostic &problem)
 {
     return {toQt(problem.node.empty() ? problem.cause : problem.node + ": " + problem.cause),
-            toQt(problem.remedy.text()), colorOf(Chrome::Warning)};
+            toQt(problem.remedy.text(spellAsButton)), colorOf(Chrome::Warning)};
 }
 
 } // namespace
@@ -36,9 +38,8 @@ RewritesPanel::RewritesPanel(Document &document, Selection &selection) : Section
     setContent(list);
 
     connect(&document, &Document::converted, this, [this, list, &document] {
-        const std::shared_ptr<const Conversion> &conversion = document.conversion();
-        list->setRows(conversion ? conversion->rewrites.size() : 0,
-                      [conversion](int row) { return rowOf(conversion->rewrites[row]); });
+        const std::optional<Provenance> story = document.isOpen() ? std::optional(document.provenance()) : std::nullopt;
+        list->setRows(story ? story->rewriteCount() : 0, [story](int row) { return rowOf(story->rewrite(row)); });
         setVisible(list->count() > 0);
     });
     connect(list, &RowView::chosen, this,
@@ -55,12 +56,13 @@ ProblemsPanel::ProblemsPanel(Document &document, Selection &selection, Tabs &tab
     setObjectName("problems");
     setViewportMargins(0, 6, 0, 0);
     tabs.addPage(this, {});
+    addRemedyButtons(*this, document, [this](int row) { return (*m_problems)[row].remedy; });
     connect(&document, &Document::converted, this, [this, &document] {
         m_problems = std::make_shared<Diagnostics>();
         addProblems(document.isOpen() ? document.problems() : Diagnostics());
     });
     connect(this, &RowView::chosen, this, [this, &document, &selection](const QModelIndex &index) {
-        for (const Stage stage : {Stage::Before, Stage::After}) {
+        for (const Stage stage : {Stage::Before, Stage::After, resultStage(*document.conversion())}) {
             if (const Node *node = findNodeNamed(document.conversion()->graph(stage), (*m_problems)[index.row()].node))
                 return selection.select({node->id, stage});
         }

@@ -46,6 +46,17 @@ struct ConvertOptions {
     std::map<std::string, DimRange> dims = {};
     /// By input, a name or "" for each axis, as --shape can give.
     std::map<std::string, std::vector<std::string>> dimNames = {};
+    /// "onnxruntime", "tensorrt", "flat", or the path of a JSON file.
+    std::string target = {};
+    /// By the name of a loop; "" stands for each whose count is not known.
+    std::map<std::string, int64_t> maxTrips = {};
+    /// --take
+    std::map<std::string, std::string> takes = {};
+    bool stateAsIo = false;
+    /// False is --no-fuse.
+    bool fuse = true;
+    /// 0 leaves it to the target, and else to the model.
+    int opset = 0;
 };
 
 enum class Format { FromEnding, GraphDef, GraphDefText, GraphDefJson, Onnx };
@@ -124,10 +135,13 @@ public:
     /// Those of `after`, so not the inputs that were pinned or pruned.
     std::vector<TensorInfo> inputs() const;
     std::vector<TensorInfo> outputs() const;
+    /// Those of any stage. Fitting may add some, for state and for `assumptions_hold`.
+    std::vector<TensorInfo> inputsOf(Stage stage, const std::stop_token &stop = {}) const;
+    std::vector<TensorInfo> outputsOf(Stage stage, const std::stop_token &stop = {}) const;
     std::vector<Diagnostic> warnings() const;
     /// How many nodes of each op a stage has, at all depths.
     std::map<std::string, int64_t> opCounts(Stage stage = Stage::After, const std::stop_token &stop = {}) const;
-    /// What `switchyard info --json` prints, with the "rewrites" of `convert --report`.
+    /// What `switchyard info --json` prints, with the "rewrites" of `convert --report` as far as `fitted`.
     std::string reportJson() const;
 
     /// Writes the whole file or leaves the old one, and never replaces a file that was read. Returns the writer's
