@@ -3,9 +3,9 @@
 #include "core/pipeline/conversion.h"
 #include "core/pipeline/feed_files.h"
 #include "core/pipeline/fitted_stage.h"
-#include "core/pipeline/problems.h"
 #include "core/support/context.h"
 #include "core/views/debug_settings.h"
+#include "core/views/open_problems.h"
 #include "ui/base/qt_text.h"
 
 namespace switchyard::ui {
@@ -75,17 +75,16 @@ struct Document::Result {
             model->file.graph.idLimit() <= maxNodesInAllStages
             || std::ranges::any_of(stages, [](Stage stage) { return stage > Stage::Before && stage < Stage::After; });
         const ConvertSettings settings = {keepsAll ? std::vector{Stage::Loops, Stage::Conds} : std::vector<Stage>()};
-        conversion = convert(std::move(model), workspace.options, settings);
+        conversion = withFitting(convert(std::move(model), workspace.options, settings));
         problems = conversion->warnings;
-        for (Problem &problem : findProblems(*conversion))
+        for (Problem &problem : findOpenProblems(*conversion))
             problems.push_back(std::move(problem.diagnostic));
         try {
-            if (asksForFitting(workspace.options.fit))
-                conversion = withStage(*conversion, Stage::Fitted);
             for (const Stage stage : stages)
                 conversion = withStage(*conversion, stage);
         } catch (const Error &error) {
-            problems.push_back(error.diagnostic());
+            if (std::ranges::count(problems, error.diagnostic()) == 0)
+                problems.push_back(error.diagnostic());
         }
     }
 

@@ -32,9 +32,9 @@ std::string spellAsButton(const Hint &hint)
 {
     if (const std::optional<HintAction> action = actionFor(hint))
         return "“" + action->title + "”";
-    if (hint.setting == Setting::Feed || hint.setting == Setting::FeedFile)
-        return "the Inputs panel";
-    return spellAsFlag(hint);
+    if (hint.setting == Setting::FeedFile)
+        return "a feed file";
+    return hint.setting == Setting::Feed ? "the Inputs panel" : spellAsFlag(hint);
 }
 
 void carryOut(const HintAction &action, Document &document, QWidget *parent)

@@ -264,6 +264,31 @@ private slots:
         VERIFY_CONTAINS(refusalOf([&] { conversion.run({{"n", 1.5}}); }), "node 'n'");
         VERIFY_CONTAINS(refusalOf([&] { conversion.run({{"n", 27}}, {.maxSteps = 5}); }), "steps");
     }
+
+    void fitsAModelToATarget()
+    {
+        const Model model = loadSample("collatz.pbtxt");
+        const QTemporaryDir folder;
+        const std::string path = folder.filePath("flat.onnx").toStdString();
+        VERIFY_CONTAINS(refusalOf([&] { convert(model, {.target = "flat"}).save(path); }),
+                        "ConvertOptions::maxTrips[\"while\"] = N");
+        VERIFY_CONTAINS(refusalOf([&] { convert(model, {.maxTrips = {{"while", -1}}}); }), "negative");
+
+        const Conversion flat = convert(model, {.target = "flat", .maxTrips = {{"", 8}}, .fuse = false, .opset = 13});
+        QCOMPARE(flat.outputs().size(), 1);
+        QCOMPARE(flat.outputsOf(Stage::Fitted).back().name, "assumptions_hold");
+        QCOMPARE(flat.opCounts(Stage::Fitted).at("FloorMod"), 8);
+        QCOMPARE(textOf(flat.run({{"n", 6}}, {.stage = Stage::Fitted})), "true; 8");
+        QCOMPARE(flat.run({{"n", 7}}, {.stage = Stage::Onnx}).at("assumptions_hold").text(), "false");
+        QCOMPARE(reportOf(flat)["fit"]["opset"].toInt(), 13);
+        QVERIFY(reportOf(flat)["fit"]["no_fuse"].toBool());
+        VERIFY_CONTAINS(flat.reportJson(), "\"unrolled\"");
+        flat.save(path, {.verify = true});
+        QVERIFY(!convert(loadModel(path)).opCounts().contains("Loop"));
+
+        const Conversion halving = convert(model, {.takes = {{"while/cond", "then"}}});
+        QCOMPARE(textOf(halving.run({{"n", 8}}, {.stage = Stage::Fitted})), "true; 3");
+    }
 };
 
 QTEST_APPLESS_MAIN(TestLibrary)

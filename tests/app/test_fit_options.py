@@ -35,4 +35,39 @@ class FitOptions(Sandbox):
             self.write("in/a.switchyard.json", workspace("collatz.pbtxt", **{key: value}))
             self.refuses("info in/a.switchyard.json", f'"{key}" must be')
 
-    # PASSES
+    def test_each_option_makes_an_output_stale(self):
+        for flags in ["--max-trips while=4", "--max-trips while=3"] + ["--max-trips while=3 " + flag for flag in FLAGS]:
+            if flags.count("--max-trips") == 1:
+                words = f"in -o out --to onnx --update {flags}"
+                self.assertEqual([self.entry(words)["up_to_date"] for _ in range(2)], [False, True], flags)
+
+    def test_a_target_file_lies_by_its_workspace_and_is_an_input(self):
+        self.write("in/cond.pbtxt", COND)
+        self.write("in/runtimes/npu.json", '{"ops": ["Neg", "Where", "Identity"]}')
+        self.write("in/a.switchyard.json", workspace("cond.pbtxt", target="runtimes/npu.json", shape={"x": [2], "p": []}))
+        words = "in/a.switchyard.json -o a.onnx --update"
+        self.assertNotIn("If", self.entry(words)["written"]["ops"])
+        self.assertTrue(self.entry(words)["up_to_date"])
+        self.write("in/runtimes/npu.json", '{"ops": ["Neg", "If", "Identity"]}')
+        self.assertIn("If", self.entry(words)["written"]["ops"])
+        self.refuses("convert in/a.switchyard.json -o in/runtimes/npu.json", "would replace the input")
+        self.refuses("convert in/cond.pbtxt --target in/runtimes/npu.json -o a.pb --report in/runtimes/npu.json",
+                     "would replace the input")
+
+    def test_the_report_counts_what_was_written(self):
+        for output, remainder in [("a.pb", "FloorMod"), ("a.onnx", "Mod")]:
+            entry = self.entry(f"in/collatz.pbtxt -o {output} --target flat --max-trips 3")
+            self.assertEqual(entry["after"]["ops"]["FloorMod"], 1)
+            self.assertEqual(entry["written"]["ops"][remainder], 3)
+            self.assertLessEqual({"frame_to_while", "unrolled", "made_select"}, {r["kind"] for r in entry["rewrites"]})
+
+    def test_every_command_takes_the_stage(self):
+        model = "in/collatz.pbtxt --target flat --max-trips 8 --stage fitted"
+        for start, holds in [(6, True), (7, False)]:
+            outputs = json.loads(self.call(f"run {model} --feed n={start}"))
+            self.assertEqual(outputs["assumptions_hold"]["data"], [holds])
+        self.assertIn("out:0 = 8", self.call(f"trace {model} --feed n=6"))
+        self.assertEqual(self.call(f"print {model}").count("%"), 8)
+        self.call(f"verify {model}")
+        self.call(f"svg {model.replace('fitted', 'both')} -o a.svg")
+        self.assertIn(">Fitted<", self.path("a.svg").read_text())

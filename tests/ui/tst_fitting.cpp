@@ -146,16 +146,100 @@ private slots:
     void savingWhatCannotBeVerifiedTakesASecondClick()
     {
         writeFileAtomically(scratch("odd.pbtxt"), chainOf({"a"})
-                                                      + "node { name: 'b' op: 'Zeta' input: ['a', 'a'] "
+                                                      + "node { name: 'b' op: 'Mystery' input: ['a', 'a'] "
                                                         "attr { key: 'T' value { type: DT_FLOAT } } }");
         FitDriver driver({.path = scratch("odd.pbtxt")});
         driver.answerFileDialog(Qt::CTRL | Qt::Key_M, scratch("odd.pb"));
-        QVERIFY2(driver.banner().contains("Zeta") && !exists(scratch("odd.pb")), qPrintable(driver.banner()));
+        QVERIFY2(driver.banner().contains("Mystery") && !exists(scratch("odd.pb")), qPrintable(driver.banner()));
         driver.clickButton("Save Without Verifying");
         QVERIFY(driver.banner().contains("unverified") && exists(scratch("odd.pb")));
     }
 
-    // PASSES
+    void flattensFromTheToolBarAndTheProblems()
+    {
+        FitDriver driver(collatz());
+        QCOMPARE(driver.stages(), "before loops conds after onnx");
+        driver.chooseForTarget("Flat");
+        QCOMPARE(driver.stages(), "before loops conds after fitted onnx");
+        QCOMPARE(driver.right().title(), "Fitted");
+        QCOMPARE(driver.written("If"), 0);
+        QCOMPARE(driver.written("While"), 1);
+
+        driver.answerFileDialog(Qt::CTRL | Qt::Key_M, scratch("flat.pb"));
+        QVERIFY(!exists(scratch("flat.pb")));
+        driver.fillIn([&] { driver.clickButton("Bound while…", &driver.find("problems")); }, "8");
+        QCOMPARE(driver.written("While"), 0);
+        QVERIFY(!driver.find("problems").isVisible());
+        QVERIFY(driver.inspector().contains("assumptions_hold"));
+        driver.answerFileDialog(Qt::CTRL | Qt::Key_M, scratch("flat.pb"));
+        QVERIFY2(driver.banner().contains("verified it"), qPrintable(driver.banner()));
+        QCOMPARE(countOps(loadModel(scratch("flat.pb"))->file.graph, "While"), 0);
+
+        driver.right().setFocus();
+        driver.press(QKeySequence::Undo);
+        driver.press(QKeySequence::Undo);
+        QCOMPARE(driver.stages(), "before loops conds after onnx");
+        QCOMPARE(driver.right().title(), "After");
+    }
+
+    void copiesLeadBackToTheirLoop()
+    {
+        FitDriver driver(collatz());
+        driver.fillIn([&] { driver.chooseForNode(driver.right(), "while", "Bound the Trips"); }, "3");
+        QCOMPARE(driver.right().title(), "Fitted");
+        driver.press(Qt::CTRL | Qt::Key_BracketRight);
+        driver.clickNode(driver.left(), "while/mod");
+        QVERIFY2(driver.inspector().contains("Unrolled with while"), qPrintable(driver.inspector()));
+        const QStringList copies = driver.selectedIn(driver.right());
+        QCOMPARE(copies.size(), 3);
+
+        driver.clickNode(driver.right(), copies[2].toStdString());
+        QCOMPARE(driver.selectedIn(driver.left()), {"while/mod"});
+        QVERIFY2(driver.inspector().contains("UNROLLED FROM while iteration 2"), qPrintable(driver.inspector()));
+
+        // Lowering makes new nodes too, and none may be taken for a copy.
+        driver.press(Qt::ALT | Qt::Key_5);
+        const Graph &fitted = driver.conversion().graph(Stage::Fitted);
+        for (auto id = static_cast<NodeId>(driver.conversion().after().idLimit()); id < fitted.idLimit(); ++id)
+            QVERIFY(!driver.conversion().graph(Stage::Onnx).find(id));
+
+        driver.press(Qt::ALT | Qt::Key_1);
+        driver.clickRow("rewrites", "Unrolled");
+        QVERIFY(!driver.selectedIn(driver.left()).isEmpty() && !driver.selectedIn(driver.right()).isEmpty());
+        driver.chooseForNode(driver.right(), copies[0].toStdString(), "Remove the Bound");
+        QCOMPARE(driver.right().title(), "After");
+    }
+
+    void anAssumedBranchSaysWhyTheOtherIsGone()
+    {
+        FitDriver driver(collatz());
+        driver.chooseForNode(driver.right(), "while/cond", "Take then");
+        QCOMPARE(driver.written("If"), 0);
+        driver.clickNode(driver.left(), "while/cond/mul");
+        QVERIFY2(driver.inspector().contains("Went with while/cond"), qPrintable(driver.inspector()));
+        QVERIFY(driver.selectedIn(driver.right()).isEmpty());
+        QVERIFY(driver.left().subtitle().contains("removed"));
+    }
+
+    void theDebuggerKeepsItsPlaceAmongCopies()
+    {
+        FitDriver driver(collatz({.maxTrips = {{"while", 8}}}));
+        QCOMPARE(driver.right().title(), "Fitted");
+        driver.find<ui::Debugger>().changeSettings(
+            [](DebugSettings &settings) { settings.breakpoints = {{.node = "while/mod", .iteration = 3}}; });
+        driver.press(Qt::Key_F5);
+        QCOMPARE(driver.moment().stage, Stage::Fitted);
+        QCOMPARE(driver.moment().node->trips.at(0).iteration, 3);
+        // 6, 3, 10 and then 5, which is odd.
+        const Value original = findNodeNamed(driver.conversion().before(), "while/mod")->output();
+        QCOMPARE(driver.moment().valueOf(driver.moment().own(original, driver.window.document().provenance())).toInt(),
+                 1);
+
+        driver.clickButton("after");
+        QVERIFY(driver.moment().place == (Place{"while/mod", {3}}));
+        driver.press(Qt::CTRL | Qt::Key_6);
+        QCOMPARE(driver.moment().node->trips.at(0).iteration, 3);
+    }
 };
 
 QTEST_MAIN(TestFitting)
