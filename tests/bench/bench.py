@@ -230,6 +230,34 @@ def models(bench):
                 bench.row(f"{work} `{given.name}`, against `loops 1`", cost.seconds, base.seconds)
 
 
+def against_tf2onnx(bench, folder):
+    spec = json.loads((folder / "case.json").read_text())
+    model = folder / spec["model"]
+    if model.suffix in (".onnx", ".tflite", ".pt2") or not spec.get("onnx", True) or not spec.get("runs"):
+        return
+    work = f"our `{folder.name}` in ONNX Runtime, against tf2onnx's"
+    if not is_installed("tf2onnx"):
+        return bench.skip(work, "tf2onnx is not on PYTHONPATH")
+    result = json.loads(measure([sys.executable, HERE / "written_onnx.py", bench.switchyard, bench.scratch,
+                                 folder]).output)
+    if "why" in result:
+        return bench.skip(work, result["why"])
+    bench.row(work, result["ours"], result["theirs"], most=1)
+
+
+@section
+def written(bench):
+    if not is_installed("tensorflow") or not is_installed("onnxruntime"):
+        return bench.skip("what we write, in ONNX Runtime", "TensorFlow or ONNX Runtime is not installed")
+    layers = json.loads(measure([sys.executable, HERE / "written_onnx.py", bench.switchyard, bench.scratch]).output)
+    for name, result in layers.items():
+        bench.row(f"our {name} in ONNX Runtime, against the single op", result["ours"], result["theirs"], most=1.2)
+        bench.row("the same with `--no-fuse`", result["loop"], result["theirs"])
+    for given in bench.models:
+        for case in sorted(given.rglob("case.json")) if given.is_dir() else []:
+            against_tf2onnx(bench, case.parent)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("models", nargs="*", type=Path, metavar="MODEL",

@@ -198,7 +198,7 @@ def check_trace(case):
 def check_tensorflow(case):
     import tensorflow.compat.v1 as tf
 
-    if case.is_onnx:
+    if case.is_onnx or case.spec.get("gpu_only"):
         raise Skipped
     definition = tf.GraphDef.FromString(case.converted("pb").read_bytes())
     graph = tf.Graph()
@@ -238,7 +238,9 @@ def check_onnx_stage(case):
         case.switchyard("convert", case.model, *case.flags, "-o", path, "--partial")
         return
     onnx_runs(case)
-    case.run_written(case.converted("onnx"))
+    ops = case.run_written(case.converted("onnx"))["before"]["ops"]
+    for op, (least, most) in case.spec.get("onnx_ops", {}).items():
+        require(least <= ops.get(op, 0) <= most, f"there are {ops.get(op, 0)} {op} nodes, not {least} to {most}")
 
 
 @check("onnx")

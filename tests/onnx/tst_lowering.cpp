@@ -22,8 +22,10 @@ using namespace switchyard::test;
 
 namespace {
 
-std::shared_ptr<const Conversion> lowerCase(const QString &name, const ModelOptions &options = {})
+/// Recurrent layers stay loops, which is what these tests look at.
+std::shared_ptr<const Conversion> lowerCase(const QString &name, ModelOptions options = {})
 {
+    options.fit.fuse = false;
     const std::filesystem::path folder = casePath(name.toStdString());
     const std::filesystem::path file = folder / "model.pb";
     return convert(loadModel(exists(file) ? file : folder / "saved_model"), options,
@@ -147,7 +149,8 @@ void TestLowering::countsTripsWhereItCan()
 
 void TestLowering::padsNoArrayThatIsFull()
 {
-    const auto conversion = convert(loadModel(sourcePath("samples/lstm.pb")), {}, {.stages = {Stage::Onnx}});
+    const auto conversion =
+        convert(loadModel(sourcePath("samples/lstm.pb")), {.fit = {.fuse = false}}, {.stages = {Stage::Onnx}});
     QCOMPARE(std::ssize(nodesOf(conversion->graph(Stage::Onnx), "Loop")), 1);
     QCOMPARE(std::ssize(nodesOf(conversion->graph(Stage::Onnx), "Expand")), 0);
 }

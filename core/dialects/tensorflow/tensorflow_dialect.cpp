@@ -2,10 +2,13 @@
 
 #include "core/dialects/tensorflow/idioms/tensorflow_idioms.h"
 #include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
+#include "core/dialects/tensorflow/ops/cudnn_ops.h"
 #include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/dialects/tensorflow/passes/drop_idle_dropout.h"
 #include "core/dialects/tensorflow/passes/tensorflow_passes.h"
+#include "core/dialects/tensorflow/recurrent/fuse_recurrences.h"
+#include "core/dialects/tensorflow/recurrent/recurrence_op.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/signatures.h"
 #include "core/passes/flatten/fit.h"
@@ -20,7 +23,8 @@ public:
     void addOps(OpRegistry &ops) const override
     {
         using namespace tensorflow_ops;
-        for (const auto add : {addTensorFlowControlOps, addTensorFlowPureOps, addTensorFlowStateOps, addMeanings})
+        for (const auto add : {addTensorFlowControlOps, addTensorFlowPureOps, addTensorFlowStateOps, addCudnnOps,
+                               recurrent::addRecurrenceOp, addMeanings})
             add(ops);
     }
 
@@ -76,7 +80,8 @@ public:
             {PassSlot::BeforeFlattening, {}},
             {PassSlot::AfterFlattening, {}},
             {PassSlot::ToOnnx,
-             {{"fit", fitBeforeLowering},
+             {{"fuse recurrent layers", fuseRecurrences},
+              {"fit", fitBeforeLowering},
               {"lower to ONNX", lowerToOnnx},
               {"fit what was lowered", fitAfterLowering},
               {"refuse misfits", refuseMisfits}}}};

@@ -122,10 +122,10 @@ bool lowerToOnnx(Graph &graph, PassContext &context)
 bool hasOnnxLowering(OpId op)
 {
     const Role role = lookUpOp(op).role;
-    // These are structured, frozen, restated or dropped before the rules are applied.
-    constexpr std::string_view goFirst[] = {"GatherTree",       "Addons>GatherTree", "Assert",
-                                            "PrintV2",          "ReadVariableOp",    "ResourceGather",
-                                            "ResourceGatherNd", "TensorArrayCloseV3"};
+    // These are structured, frozen, fused, restated or dropped before the rules are applied.
+    constexpr std::string_view goFirst[] = {
+        "GatherTree",       "Addons>GatherTree",  "Assert",   "PrintV2",    "ReadVariableOp", "ResourceGather",
+        "ResourceGatherNd", "TensorArrayCloseV3", "CudnnRNN", "CudnnRNNV2", "CudnnRNNV3"};
     return role != Role::Plain || std::ranges::count(goFirst, op.name()) > 0 || Rules::instance().has(op.name())
            || complexRules().has(op.name());
 }

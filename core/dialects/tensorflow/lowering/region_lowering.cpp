@@ -9,7 +9,10 @@
 #include "core/dialects/tensorflow/lowering/computed_defaults.h"
 #include "core/dialects/tensorflow/lowering/list_plan.h"
 #include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
+#include "core/dialects/tensorflow/lowering/recurrence_rule.h"
 #include "core/dialects/tensorflow/lowering/rules.h"
+#include "core/dialects/tensorflow/ops/cudnn_ops.h"
+#include "core/dialects/tensorflow/recurrent/recurrence_op.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/advice.h"
 #include "core/ops/node_factory.h"
@@ -40,6 +43,8 @@ Error whyNoRule(const Graph &graph, const Node &node)
         const Remedy advice = adviceToRuleOut(graph, node);
         return Error("ONNX has no variables", advice.empty() ? "A GraphDef can hold them: write a .pb file." : advice);
     }
+    if (tensorflow_ops::isCudnnRnn(node))
+        return Error("its weights or sizes are not constant, or it has a form that ONNX's layers lack", cutItOff);
     if (mentions("Dataset") || mentions("Iterator"))
         return Error("ONNX has no datasets", cutItOff);
     if (name.starts_with("Stack") || name.starts_with("TensorArrayGrad"))
@@ -191,6 +196,8 @@ private:
             // The loop around it makes a scan output of the data.
             if (m_lists.isScanWrite(node))
                 return {lowered(node.inputs[listOpOf(node)->data])};
+            if (node.op == recurrent::recurrenceOp())
+                return lowerRecurrence(Call(node, m_surroundings));
             return applyRule(node);
         }
     }
