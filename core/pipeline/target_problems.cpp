@@ -69,7 +69,9 @@ std::vector<Problem> findMisfits(const Conversion &conversion)
             continue;
         const auto unlowered = std::ranges::find(refusals.unlowered, node->id, &Refusal::node);
         const bool isMended = unlowered == refusals.unlowered.end();
-        list.add({node->id, node->name, node->op.name(), cause, isMended ? Remedy() : unlowered->remedy}, isMended);
+        // A list takes half a dozen ops, which would bury the rest.
+        const std::string what = isMended && !runtime.hasLists && usesList(*node) ? "A list" : node->op.name();
+        list.add({node->id, node->name, what, cause, isMended ? Remedy() : unlowered->remedy}, isMended);
     }
     return list.problems();
 }

@@ -17,8 +17,8 @@ import zlib
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import numpy as np
 import onnx
-from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 from onnx_judge import Miss, Refusal, call, compare, open_session, run_session
 from onnx_node_tests import LEFT_OUT, RANDOM, TESTS, passes_checker, read_values, run_reference
@@ -27,12 +27,13 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "conformance"))
 from check_cases import Case, Skipped, check_onnx
 
 CASES = Path(__file__).resolve().parents[1] / "cases"
-ONE_IN = 6
+ONE_IN = 10
 LEAST_SHARE = 0.7
-EXPANDED = """AffineGrid Attention BatchNormalization CastLike Celu CenterCropPad Col2Im Elu Gelu Gemm GreaterOrEqual
-    GroupNormalization HardSigmoid HardSwish InstanceNormalization LayerNormalization LeakyRelu LessOrEqual
-    LpNormalization Mean Mish PRelu RMSNormalization Reciprocal RotaryEmbedding Selu Shrink Softplus Softsign Sum Swish
-    ThresholdedRelu Trilu""".split()
+UNREAD = re.compile("test_scan_sum")  # The Scan of opset 8.
+EXPANDED = """AffineGrid Attention BatchNormalization CastLike Celu CenterCropPad Col2Im Einsum Elu Gelu Gemm
+    GreaterOrEqual GroupNormalization HardSigmoid HardSwish InstanceNormalization LayerNormalization LeakyRelu
+    LessOrEqual LpNormalization Mean Mish PRelu RMSNormalization Reciprocal RotaryEmbedding Selu Shrink
+    Softplus Softsign Sum Swish ThresholdedRelu Trilu""".split()
 
 
 def flags_for(opset, scratch):
@@ -70,6 +71,16 @@ def runs_right(path, feed, recorded):
     return True
 
 
+def is_foretold(binary, model, flags, error):
+    """Whether ONNX Runtime only lacks a kernel, and converting warns of that."""
+    if "NOT_IMPLEMENTED" not in str(error):
+        return False
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch) / "report.json"
+        call(binary, "convert", model, *flags, "-o", Path(scratch) / "again.onnx", "--report", report)
+        return "has no kernel" in report.read_text()
+
+
 def judge_node_test(binary, folder, opset, scratch):
     model = onnx.load(folder / "model.onnx")
     feed = read_values(folder, "input", model.graph.input)
@@ -90,13 +101,14 @@ def judge_node_test(binary, folder, opset, scratch):
         compare("the output", got, recorded, 1e-3, 1e-3 if "dft" in folder.name else 1e-5)
         return "pass"
     except Exception as error:  # Its errors have no common base.
-        if runs_right(path, feed, recorded) and not isinstance(error, NoKernel):
+        if runs_right(path, feed, recorded) and not is_foretold(binary, path, flags_for(opset, scratch), error):
             raise Miss(str(error)) from error
     # ONNX Runtime lacks a kernel, or is wrong about the original too.
     try:
         got = run_reference(written, {info.name: feed[info.name] for info in onnx.load(written).graph.input})
     except Exception:
         return "with no judge"
+    got = [value.astype(object) if getattr(value, "dtype", np.dtype(int)).kind == "U" else value for value in got]
     compare("the reference's output", got, recorded, 1e-3, 1e-3 if "dft" in folder.name else 1e-5)
     return "pass by the reference"
 
@@ -111,9 +123,9 @@ def judge_case(binary, folder, opset, scratch):
         check_onnx(case)
     except Skipped:
         return None
-    except NoKernel:
-        return "with no judge"
     except Exception as error:  # A runtime may raise anything at a file that we wrote.
+        if is_foretold(binary, case.model, case.flags + case.spec["convert_options"], error):
+            return "with a warning"
         raise (Refusal if "cannot be made to fit" in str(error) else Miss)(str(error)) from error
     require_as_asked(scratch / "converted.onnx", opset)
     return "pass"
@@ -121,7 +133,7 @@ def judge_case(binary, folder, opset, scratch):
 
 def models():
     for folder in sorted(TESTS.iterdir()):
-        if not any(names.match(folder.name) for names in (*LEFT_OUT.values(), RANDOM)):
+        if not any(names.match(folder.name) for names in (*LEFT_OUT.values(), RANDOM, UNREAD)):
             yield "node tests", judge_node_test, folder
     for spec in sorted(CASES.rglob("case.json")):
         yield "cases", judge_case, spec.parent

@@ -109,9 +109,9 @@ Graph writtenAndRead(Graph graph)
     return readModelFile(path).graph;
 }
 
-bool lacksAll(OpId)
+bool lacksAllButSoftplus(OpId op)
 {
-    return true;
+    return op.name() != "Softplus";
 }
 
 } // namespace
@@ -221,7 +221,7 @@ private slots:
         Graph graph = before.clone();
         PassContext context;
         QVERIFY(!inlineExpansions(graph, context, [](OpId) { return false; }));
-        QVERIFY(inlineExpansions(graph, context, lacksAll));
+        QVERIFY(inlineExpansions(graph, context, lacksAllButSoftplus));
         checkWellFormed(graph);
         QCOMPARE(context.report.rewrites().at(0).removed, std::vector{id});
         QCOMPARE(graph.root().results[0].name(), "y");
@@ -247,7 +247,7 @@ private slots:
 
         Graph graph = before.clone();
         PassContext context;
-        inlineExpansions(graph, context, lacksAll);
+        inlineExpansions(graph, context, lacksAllButSoftplus);
         checkWellFormed(graph);
         QCOMPARE(opsOf(graph), "Loop Softplus Tanh Mul");
         QVERIFY(runGraph(writtenAndRead(std::move(graph)), feeds) == twice);
@@ -257,7 +257,7 @@ private slots:
     {
         const auto refusalOf = [](Graph graph) {
             PassContext context;
-            const bool changed = inlineExpansions(graph, context, lacksAll);
+            const bool changed = inlineExpansions(graph, context, lacksAllButSoftplus);
             return changed || context.report.refusals.size() != 1 ? "" : context.report.refusals[0].cause;
         };
         const Tensor axis = Tensor::scalar<int64_t>(0);

@@ -1,9 +1,11 @@
 #include "core/dialects/onnx/ops/fallback_expansions.h"
 
+#include "core/dialects/onnx/building/products.h"
 #include "core/dialects/onnx/ops/element_type.h"
 #include "core/dialects/onnx/ops/expansions.h"
 
 #include <numbers>
+#include <numeric>
 
 namespace switchyard::onnx_ops {
 namespace {
@@ -36,6 +38,16 @@ Term exponentialUnit(Term x, double alpha, double rate = 1)
     return positivePart(x) + (op("Exp", {positivePart(-x) * -rate}) - 1) * alpha;
 }
 
+/// ONNX has no log1p, so the last term gives back what rounding 1 + small has lost.
+Term softplus(Term x)
+{
+    const Term small = op("Exp", {-abs(x)});
+    const Term sum = small + 1;
+    const Term logarithm = op("Log", {sum});
+    const Term rough = positivePart(x) + logarithm;
+    return rough + (small - (sum - 1)) / sum;
+}
+
 Term gelu(Term x, const Node &node)
 {
     using namespace std::numbers;
@@ -49,7 +61,7 @@ void addActivations(OpRegistry &ops)
 {
     using N = const Node &;
     addFormula(ops, "Gelu", [](Term x, N node) { return gelu(x, node); });
-    addFormula(ops, "Softplus", [](Term x, N) { return positivePart(x) + op("Log", {op("Exp", {-abs(x)}) + 1}); });
+    addFormula(ops, "Softplus", [](Term x, N) { return softplus(x); });
     addFormula(ops, "Softsign", [](Term x, N) { return x / (abs(x) + 1); });
     addFormula(ops, "Elu", [](Term x, N node) { return exponentialUnit(x, floatOr(node, "alpha", 1)); });
     addFormula(ops, "Selu", [](Term x, N node) {
@@ -163,12 +175,18 @@ Term generalProduct(Call call)
     return call[2] && floatOr(node, "beta", 1) != 0 ? product + scaled(call[2], "beta") : product;
 }
 
+Terms inputsOf(Call call)
+{
+    Terms inputs;
+    for (int index = 0; index < std::ssize(call.node().inputs); ++index)
+        inputs.push_back(call.input(index));
+    return inputs;
+}
+
 Term sumOfInputs(Call call)
 {
-    Term sum = call.input(0);
-    for (int index = 1; call[index]; ++index)
-        sum = sum + call[index];
-    return sum;
+    const Terms inputs = inputsOf(call);
+    return std::accumulate(inputs.begin() + 1, inputs.end(), inputs[0], [](Term a, Term b) { return a + b; });
 }
 
 Term triangle(Call call)
@@ -191,6 +209,10 @@ Term compareOrEqual(Call call)
 void addArithmetic(OpRegistry &ops)
 {
     addExpansion(ops, {"Gemm"}, [](Call call) { return generalProduct(call); });
+    addExpansion(ops, {"Einsum"}, [](Call call) {
+        const Terms operands = inputsOf(call);
+        return einsumByMatMul(operands, einsumLabels(call.node().attribute<std::string>("equation"), operands));
+    });
     addExpansion(ops, {"Sum"}, [](Call call) { return sumOfInputs(call); });
     addExpansion(ops, {"Mean"},
                  [](Call call) { return sumOfInputs(call) / static_cast<double>(call.node().inputs.size()); });

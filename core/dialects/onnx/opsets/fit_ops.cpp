@@ -120,15 +120,34 @@ void addRefusals(const Graph &graph, const Graph &trial, const PassReport &trial
         const Node *source = graph.find(valueOr(madeFrom, outermost->id, outermost->id));
         const bool isPart = source->id != refusal.node;
         const bool isForOpset = isOfOtherOpset(trial.find(refusal.node)->op, opset);
-        const std::string where = isForOpset ? fmt::format("opset {}", opset) : "the target";
         const std::string what = isPart ? fmt::format("the {} that it is made of", refusal.op) : "it";
-        refusal.cause = fmt::format("{} cannot express {} ({})", where, what, refusal.cause);
-        if (isForOpset && refusal.remedy.empty() && graph.opset >= oldestWrittenOpset && graph.opset <= lastCheckedOpset
-            && graph.opset != opset)
-            refusal.remedy =
-                Remedy("The model can be written with {}.", {Setting::Opset, {}, std::to_string(graph.opset)});
+        refusal.cause =
+            isForOpset ? fmt::format("opset {} cannot express {} ({})", opset, what, refusal.cause)
+                       : fmt::format("the target lacks {}, and there is no formula for it ({})", what, refusal.cause);
+        if (isForOpset && graph.opset >= oldestWrittenOpset && graph.opset <= lastCheckedOpset && graph.opset != opset)
+            refusal.remedy += Remedy(refusal.remedy.empty() ? "The model can be written with {}." : " Or keep {}.",
+                                     {Setting::Opset, {}, std::to_string(graph.opset)});
         if (refused.insert(source->id).second)
             report.refusals.push_back({source->id, source->name, source->op.name(), refusal.cause, refusal.remedy});
+    }
+}
+
+/// ONNX Runtime 1.24 has not kept up with the newest versions of some ops, so raising the opset can cost a kernel.
+void warnOfLostKernels(const Graph &graph, int oldOpset, Diagnostics &warnings)
+{
+    std::map<std::string, int> firstWithout = {
+        {"Bernoulli", 22},        {"GlobalLpPool", 22},  {"LpNormalization", 22},
+        {"MaxRoiPool", 22},       {"Multinomial", 22},   {"RandomNormal", 22},
+        {"RandomNormalLike", 22}, {"RandomUniform", 22}, {"RandomUniformLike", 22},
+        {"RoiAlign", 22},         {"Swish", 25}};
+    for (const Node *node : nodesWithin(graph.root())) {
+        const auto entry = firstWithout.extract(node->op.domain() == onnxDomain ? node->op.name() : "");
+        if (entry && oldOpset < entry.mapped() && entry.mapped() <= graph.opset)
+            warnings.push_back({.node = node->name,
+                                .cause = fmt::format("ONNX Runtime 1.24 has no kernel for the {} of opset {}.",
+                                                     node->op.name(), graph.opset),
+                                .remedy = Remedy("For that runtime, write {}.",
+                                                 {Setting::Opset, {}, std::to_string(entry.mapped() - 1)})});
     }
 }
 
@@ -182,8 +201,10 @@ bool fitOpsToRuntime(Graph &graph, PassContext &context)
                             [opset](const Node *node) { return isOfOtherOpset(node->op, opset); }))
         return false;
 
+    trial.opset = opset;
+    if (runtime.name == Runtime().name)
+        warnOfLostKernels(trial, graph.opset, context.report.warnings);
     graph = std::move(trial);
-    graph.opset = opset;
     for (Rewrite &rewrite : trialContext.report.rewrites())
         context.report.add(std::move(rewrite));
     dropDeadNodes(graph, context);

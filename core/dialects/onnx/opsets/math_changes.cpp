@@ -19,9 +19,10 @@ void clipToInputs(Restatement &step)
     }
 }
 
-void clipIntegers(Restatement &step)
+/// Opset 11 clips no integers, and ONNX Runtime there no float64.
+void clipByExtremes(Restatement &step)
 {
-    if (!isInteger(step[0].dtype()))
+    if (!isInteger(step[0].dtype()) && step[0].dtype() != DType::Float64)
         return;
     const Term x = atLeastInt32(step[0]);
     const Term raised = step[1] ? maximum(x, atLeastInt32(step[1])) : x;
@@ -201,7 +202,7 @@ std::vector<Change> mathChanges()
     return {{10, "TopK", countToInput},
             {11, "Clip", clipToInputs},
             {12, "ArgMax ArgMin", nullptr, selectFirstIndex},
-            {12, "Clip", nullptr, clipIntegers},
+            {12, "Clip", nullptr, clipByExtremes},
             {12, "Max Min", nullptr, selectIntegerExtreme},
             {12, "Pow", nullptr, raiseInOneFloatType},
             {13, "DequantizeLinear QuantizeLinear", nullptr, requireOneScale},

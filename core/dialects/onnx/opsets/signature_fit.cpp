@@ -93,7 +93,8 @@ StandIns widenInputs(Restatement &step, const OnnxSignature &signature)
 void fitToSignature(Restatement &step)
 {
     // The writer has another way to copy a sequence.
-    if (roleOf(step.node) == Role::Identity && isHandle(step[0].dtype()))
+    if (roleOf(step.node) == Role::Identity && isHandle(step[0].dtype())
+        && !isHandle(step[0].value().type().elementDType))
         return;
     const OnnxSignature &signature = *findOnnxSignature(step.node.op);
     requireArguments(step, signature);
