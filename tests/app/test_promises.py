@@ -18,7 +18,7 @@ INFO = {
     "inputs": [{"name": str, "dtype": str, "shape": list, "dims": list, "has_default": bool, "pinned": bool,
                 "used": bool}],
     "outputs": [{"name": str, "dtype": str, "shape": list, "dims": list}], "warnings": [str], "fit": FIT,
-    "problems": [{"kind": str, "node": str, "reason": str, "remedy": str}],
+    "problems": [{"kind": str, "node": str, "reason": str, "remedy": str, "options": [str], "convert_mends": bool}],
 }
 NONE = type(None)
 CONVERTED = {
