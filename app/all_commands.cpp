@@ -8,6 +8,7 @@ Commands allCommands()
     commands.push_back(makeViewCommand());
     commands.push_back(makeInfoCommand());
     commands.push_back(makeConvertCommand());
+    commands.push_back(makeSplitCommand());
     commands.push_back(makeSvgCommand());
     commands.push_back(makePrintCommand());
     commands.push_back(makeRunCommand());

@@ -56,6 +56,7 @@ public:
 std::unique_ptr<Command> makeViewCommand();
 std::unique_ptr<Command> makeInfoCommand();
 std::unique_ptr<Command> makeConvertCommand();
+std::unique_ptr<Command> makeSplitCommand();
 std::unique_ptr<Command> makeSvgCommand();
 std::unique_ptr<Command> makePrintCommand();
 std::unique_ptr<Command> makeRunCommand();

@@ -6,6 +6,7 @@
 #include "core/compare/made_inputs.h"
 #include "core/compare/name_pairing.h"
 #include "core/compare/random_twins.h"
+#include "core/graph/carried_names.h"
 #include "core/graph/tensor_names.h"
 #include "core/passes/simplify/assume_bounds.h"
 #include "core/support/text.h"
@@ -61,6 +62,21 @@ std::vector<std::string> matchInputs(const Graph &first, const Graph &second)
     for (size_t i = 0; const std::optional<size_t> other : pairNames(unpaired, others))
         twins[places[i++]] = other ? others[*other] : "";
     return twins;
+}
+
+/// Where the second graph has made a variable of the first an input and an output: that input, by the output's place.
+std::map<size_t, std::string> findExposedState(const Graph &first, const Graph &second)
+{
+    std::map<size_t, std::string> inputs;
+    for (size_t i = 0; i < second.outputNames.size(); ++i) {
+        const std::string &name = second.outputNames[i];
+        const GraphInput *input =
+            name.ends_with(nextEnding) ? inputNamed(second, name.substr(0, name.size() - nextEnding.size())) : nullptr;
+        if (input && std::ranges::count(first.inputs, input->name, &GraphInput::name) == 0
+            && std::ranges::count(first.outputNames, name) == 0)
+            inputs[i] = input->name;
+    }
+    return inputs;
 }
 
 Correspondence correspondenceOf(const Graph &first, const Graph &second, const VerifyOptions &options)
@@ -143,7 +159,8 @@ public:
             if (i == m_assumptions)
                 continue;
             const std::string &name = m_second.outputNames[i];
-            if (std::ranges::count(m_outputPlaces, i) == 0 && std::ranges::count(m_first.outputNames, name) == 0)
+            if (std::ranges::count(m_outputPlaces, i) == 0 && std::ranges::count(m_first.outputNames, name) == 0
+                && !m_exposedState.contains(i))
                 m_verdict.uncompared.push_back(name);
         }
         noteAllowances();
@@ -263,14 +280,16 @@ private:
             return fail(m_options.firstName + " cannot be run a second time", firstAgain.failure);
         if (!firstAgain.hasFinished())
             return;
-        const Trial secondAgain = runSecond(feeds, firstAgain, second.state);
+        const Trial secondAgain = runSecond(feeds, firstAgain, second);
         if (breaksAssumption(secondAgain))
             return;
         if (secondAgain.wasBeyondUs())
             return fail(m_options.secondName + " cannot be run a second time", secondAgain.failure);
         m_reached.insert(coverage.reached().begin(), coverage.reached().end());
-        m_verdict.difference =
-            secondAgain.hasFinished() ? differingOutput(firstAgain, secondAgain) : loneFailure(firstAgain, secondAgain);
+        // The state that it began with is already off by the rounding of the first call.
+        const double slack = m_options.tolerance || m_precision ? 1 : 10;
+        m_verdict.difference = secondAgain.hasFinished() ? differingOutput(firstAgain, secondAgain, slack)
+                                                         : loneFailure(firstAgain, secondAgain);
         if (!m_verdict.difference)
             return;
         --m_verdict.agreedCount;
@@ -315,8 +334,10 @@ private:
     }
 
     /// Once its own random numbers have proved to be others than the first graph's, it is handed those.
-    Trial runSecond(const Feeds &feeds, const Trial &first, const Resources &state = {})
+    Trial runSecond(const Feeds &firstFeeds, const Trial &first, const Trial &lastCall = {})
     {
+        const Feeds feeds = feedsForSecond(firstFeeds, lastCall);
+        const Resources &state = lastCall.state;
         if (m_standIns.empty())
             return runSecondFrom(feeds, first, {state});
         std::optional<Trial> own;
@@ -338,7 +359,7 @@ private:
         return shared;
     }
 
-    Trial runSecondFrom(const Feeds &feeds, const Trial &first, const TrialLegacy &legacy) const
+    Feeds feedsForSecond(const Feeds &feeds, const Trial &lastCall) const
     {
         Feeds renamed;
         for (size_t i = 0; i < m_first.inputs.size(); ++i) {
@@ -346,6 +367,15 @@ private:
             if (!m_inputTwins[i].empty() && (input.pinned || feeds.contains(input.name)))
                 renamed[m_inputTwins[i]] = input.pinned ? input.pinned : feeds.at(input.name);
         }
+        for (const auto &[output, input] : m_exposedState) {
+            if (output < lastCall.results.size())
+                renamed[input] = lastCall.results[output];
+        }
+        return renamed;
+    }
+
+    Trial runSecondFrom(const Feeds &feeds, const Trial &first, const TrialLegacy &legacy) const
+    {
         RunOptions options = m_options.run;
         // Room for any honest restating, but an end to a loop that conversion made endless.
         options.maxSteps = 100 * first.work + InputMaker::maxWork;
@@ -353,7 +383,7 @@ private:
             if (const Node *match = m_matches[id]; match && opOf(*match).isRandom)
                 options.randomOrigins[id] = match->origins.empty() ? match->id : match->origins.front();
         }
-        return runTrial(m_second, renamed, options, {}, {}, legacy);
+        return runTrial(m_second, feeds, options, {}, {}, legacy);
     }
 
     void compare(const Feeds &feeds, const Trial &first, const Trial &second, bool isGiven)
@@ -451,10 +481,10 @@ private:
                 failed.within};
     }
 
-    std::optional<Verdict::Difference> differingOutput(const Trial &first, const Trial &second) const
+    std::optional<Verdict::Difference> differingOutput(const Trial &first, const Trial &second, double slack = 1) const
     {
         for (size_t i = 0; i < first.results.size(); ++i) {
-            if (const auto found = differenceOf(first.results[i], second.results[m_outputPlaces[i]]))
+            if (const auto found = differenceOf(first.results[i], second.results[m_outputPlaces[i]], slack))
                 return Verdict::Difference{
                     {.node = m_second.root().results[m_outputPlaces[i]].node->name,
                      .cause = fmt::format("The output '{}' differs: {}.", m_first.outputNames[i], *found)}};
@@ -462,9 +492,11 @@ private:
         return std::nullopt;
     }
 
-    std::optional<std::string> differenceOf(const Tensor &a, const Tensor &b) const
+    std::optional<std::string> differenceOf(const Tensor &a, const Tensor &b, double slack) const
     {
-        return differenceBetween(a, b, m_verdict.tolerance, m_options.firstName, m_options.secondName);
+        Tolerance tolerance = m_verdict.tolerance;
+        tolerance.value *= slack;
+        return differenceBetween(a, b, tolerance, m_options.firstName, m_options.secondName);
     }
 
     void noteAllowances()
@@ -499,6 +531,7 @@ private:
     const std::vector<std::string> m_inputTwins;
     const std::map<NodeId, NodeId> m_standIns;
     const bool m_hasState;
+    const std::map<size_t, std::string> m_exposedState = findExposedState(m_first, m_second);
     /// What the random nodes that have stand-ins drew in the first graph's last run.
     std::map<NodeId, std::deque<Tensor>> m_draws;
     bool m_sharesDraws = false;

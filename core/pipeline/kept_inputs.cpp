@@ -36,11 +36,11 @@ void keepInputs(Graph &before, const ModelFile &file)
 
 Diagnostics warnOfDroppedInputs(const Graph &before, const ModelFile &file, const Graph &result)
 {
-    if (result.inputs.size() == before.inputs.size())
-        return {};
     std::set<std::string_view> kept;
     for (const GraphInput &input : result.inputs)
         kept.insert(input.name);
+    if (std::ranges::all_of(before.inputs, [&kept](const GraphInput &input) { return kept.contains(input.name); }))
+        return {};
     std::vector<std::string> dropped;
     for (const GraphInput *input : declaredInputs(before, file)) {
         if (!input->pinned && !kept.contains(input->name))

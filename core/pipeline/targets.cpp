@@ -5,13 +5,11 @@
 #include "core/dialects/tensorflow/file/graph_def_writer.h"
 #include "core/dialects/tensorflow/passes/prepare_graph_def.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
-#include "core/graph/tensor_names.h"
-#include "core/passes/simplify/assume_bounds.h"
+#include "core/pipeline/onnx_names.h"
 #include "core/support/atomic_file.h"
 #include "core/support/context.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
 
 namespace switchyard {
 namespace {
@@ -33,48 +31,6 @@ Diagnostics writeGraphDefFile(const Conversion &conversion, const Target &target
         beforeCommit(file.flushedPath());
     file.commit();
     return warnings;
-}
-
-/// A signature may use one key for an input and for an output, but ONNX has one set of names.
-void renameOutputsNamedAsInputs(Graph &graph, Diagnostics &warnings)
-{
-    for (size_t i = 0; i < graph.outputNames.size(); ++i) {
-        const std::string old = graph.outputNames[i];
-        const auto input = std::ranges::find(graph.inputs, old, &GraphInput::name);
-        if (input == graph.inputs.end() || input->node == graph.root().results[i].node)
-            continue;
-        std::string name = old;
-        while (std::ranges::count(graph.inputs, name, &GraphInput::name) + std::ranges::count(graph.outputNames, name)
-               > 0)
-            name += "_output";
-        graph.outputNames[i] = name;
-        warnings.push_back(
-            {.cause = fmt::format("An input and an output are both named '{}', which ONNX does not allow.", old),
-             .remedy = fmt::format("Refer to the output as '{}'.", name)});
-    }
-}
-
-/// "x" as "x:0", which is how ONNX models made from TensorFlow's name a tensor.
-/// The keys of a signature stay as they are.
-Graph withOnnxNames(const Conversion &conversion, Stage stage, Diagnostics &warnings)
-{
-    Graph graph = conversion.graph(stage).clone();
-    const ModelFile &file = conversion.model->file;
-    if (file.graph.dialect->rules.namesValues)
-        return graph;
-    for (GraphInput &input : graph.inputs) {
-        const auto read = std::ranges::find(file.graph.inputs, input.name, &GraphInput::name);
-        if (read == file.graph.inputs.end() || (file.signatures.empty() && read->name == read->node->name))
-            input.name = withOutputIndex(input.name);
-    }
-    // What a GraphDef lists as its outputs are tensors, not keys.
-    const bool hasKeys = !file.format.starts_with("GraphDef");
-    for (std::string &name : graph.outputNames) {
-        if (name != assumptionsOutput && (!hasKeys || std::ranges::count(file.graph.outputNames, name) == 0))
-            name = withOutputIndex(name);
-    }
-    renameOutputsNamedAsInputs(graph, warnings);
-    return graph;
 }
 
 Diagnostics writeOnnxFile(const Conversion &conversion, const Target &target, const fs::path &path,

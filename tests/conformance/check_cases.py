@@ -6,6 +6,7 @@ import argparse
 import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -116,6 +117,17 @@ class Case:
     def assumes(self):
         return any("assumptions_hold" in run for run in self.runs)
 
+    def next_state(self, outputs):
+        """What the next call is fed, if the written model has its state as inputs and outputs."""
+        names = outputs if "--state-as-io" in self.spec.get("convert_options", []) else []
+        return {name.removesuffix("_next"): outputs[name] for name in names if name.endswith("_next")}
+
+    def parts(self, *flags):
+        if not self.spec.get("split"):
+            raise Skipped
+        messages = self.switchyard("split", self.model, *self.flags, "-o", self.scratch / "parts", *flags).stderr
+        return self.scratch / "parts", messages
+
     def run_stage(self, stage):
         if not self.own_runs:
             raise Skipped
@@ -206,10 +218,11 @@ def check_tensorflow(case):
         tf.import_graph_def(definition, name="")
     present = {node.name + ":0" for node in definition.node}
     fetches = {name: tensor_name(name) for name in case.spec["outputs"] + ["assumptions_hold"] * case.assumes()}
-    session = None
+    fetches |= {name[:-2]: name for name in present if name.endswith("_next:0") and name[:-7] + ":0" in present}
+    session, state = None, {}
     # The loop that stands for GatherTree need not refuse a bad parent.
     for run in (run for run in case.runs if "GatherTree" not in run.get("error", "")):
-        feed = {tensor_name(name): value for name, value in case.arrays(run["feed"]).items()}
+        feed = {tensor_name(name): value for name, value in (case.arrays(run["feed"]) | state).items()}
         if session is None or not case.spec.get("stateful"):
             session = tf.Session(graph=graph)
         try:
@@ -219,6 +232,7 @@ def check_tensorflow(case):
         else:
             require("expect" in run, f"TensorFlow no longer fails at {run.get('error')}")
             case.require_written_outputs(run, outputs)
+            state = case.next_state(outputs)
 
 
 def onnx_runs(case):
@@ -265,18 +279,49 @@ def check_onnx(case):
     session = onnxruntime.InferenceSession(path, options)
     inputs = {tensor_name(entry.name): entry.name
               for entry in session.get_inputs() + session.get_overridable_initializers()}
+    state = {}
     for run in runs:
-        feed = {inputs[tensor_name(name)]: value for name, value in case.arrays(run["feed"]).items()
+        feed = {inputs[tensor_name(name)]: value for name, value in (case.arrays(run["feed"]) | state).items()
                 if tensor_name(name) in inputs}
-        names = [entry.name for entry in session.get_outputs()]
-        case.require_written_outputs(run, dict(zip(names, session.run(names, feed))))
+        outputs = dict(zip((entry.name for entry in session.get_outputs()), session.run(None, feed)))
+        case.require_written_outputs(run, outputs)
+        state = case.next_state(outputs)
+
+
+@check("split")
+def check_split(case):
+    """On each run's inputs, `split` finds that the parts give what the model does. None of them holds a loop."""
+    if not case.runs:
+        raise Skipped
+    for run in case.runs:
+        folder, messages = case.parts("--feed", case.feed_path(run))
+        require("The parts were not checked" not in messages, messages)
+    for name in ("start", "step", "finish"):
+        ops = json.loads(case.switchyard("info", folder / f"{name}.onnx", "--json").stdout)["before"]["ops"]
+        require(not {"Loop", "Scan"} & ops.keys(), f"{name} holds a loop")
+
+
+@check("driver")
+def check_driver(case):
+    """The Python that `split` writes gives the expected values in ONNX Runtime."""
+    import onnx
+
+    folder, _ = case.parts()
+    for path in folder.glob("*.onnx"):
+        onnx.checker.check_model(str(path), full_check=True)
+    driver = runpy.run_path(folder / "drive.py")
+    inputs = {tensor_name(entry.name): entry.name for name in ("start", "step", "finish")
+              for entry in driver[name].get_inputs()}
+    for run in onnx_runs(case):
+        feed = {inputs.get(tensor_name(name), name): value for name, value in case.arrays(run["feed"]).items()}
+        case.require_outputs(run, driver["run"](feed))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program")
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--checks", default="convert,svg,before,after,trace,onnx-stage",
+    parser.add_argument("--checks", default="convert,svg,before,after,trace,onnx-stage,split",
                         help="any of " + ",".join(CHECKS))
     arguments = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -6,6 +6,7 @@
 #include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/dialects/tensorflow/passes/drop_idle_dropout.h"
+#include "core/dialects/tensorflow/passes/expose_state.h"
 #include "core/dialects/tensorflow/passes/tensorflow_passes.h"
 #include "core/dialects/tensorflow/recurrent/fuse_recurrences.h"
 #include "core/dialects/tensorflow/recurrent/recurrence_op.h"
@@ -77,7 +78,7 @@ public:
         static const std::map<PassSlot, std::vector<Pass>> lists = {
             {PassSlot::EachRound, {{"freeze variables", freezeVariables}, {"drop idle dropout", dropIdleDropout}}},
             {PassSlot::Finishing, {{"refs to resources", refsToResources}}},
-            {PassSlot::BeforeFlattening, {}},
+            {PassSlot::BeforeFlattening, {{"expose state", exposeState}}},
             {PassSlot::AfterFlattening, {}},
             {PassSlot::ToOnnx,
              {{"fuse recurrent layers", fuseRecurrences},

@@ -7,6 +7,7 @@
 #include "core/ops/scan_rows.h"
 #include "core/ops/values/random_bits.h"
 #include "core/passes/flatten/assumptions.h"
+#include "core/passes/flatten/host_loop.h"
 #include "core/passes/simplify/splice.h"
 #include "core/support/context.h"
 #include "core/support/ranges.h"
@@ -366,7 +367,7 @@ public:
     {
         const Subject &subject = m_flattening.subjectOf(loop);
         const bool mustGo = subject.holdsList || m_flattening.isRefused(loop);
-        if (subject.obstacle || (!mustGo && !subject.maxTrips && !m_flattening.maxTrips))
+        if (subject.obstacle || isHostLoop(loop) || (!mustGo && !subject.maxTrips && !m_flattening.maxTrips))
             return std::nullopt;
         const TripRange range = findTripRange(loop, m_emit.facts(), m_flattening.maxNodes / nodesInTrip(loop));
         std::optional<int64_t> bound = subject.maxTrips || range.isExact() ? subject.maxTrips : m_flattening.maxTrips;

@@ -12,14 +12,15 @@
 #include "core/dialects/tensorflow/lowering/recurrence_rule.h"
 #include "core/dialects/tensorflow/lowering/rules.h"
 #include "core/dialects/tensorflow/ops/cudnn_ops.h"
+#include "core/dialects/tensorflow/passes/variable_values.h"
 #include "core/dialects/tensorflow/recurrent/recurrence_op.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/advice.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/signatures.h"
+#include "core/passes/flatten/host_loop.h"
 #include "core/passes/simplify/simplify.h"
 #include "core/support/context.h"
-#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -29,6 +30,9 @@ namespace {
 
 /// The remedy for a node that the graph must do without, until all of them are known and one cut can be named.
 const Remedy cutItOff = Remedy("Cut it off with {}", Setting::Inputs) + Remedy(" or {}.", Setting::Outputs);
+
+const Remedy exposeIt =
+    Remedy("With {}, each variable that is written becomes an input and an output.", Setting::StateAsIo);
 
 Error whyNoRule(const Graph &graph, const Node &node)
 {
@@ -41,6 +45,8 @@ Error whyNoRule(const Graph &graph, const Node &node)
         return Error("ONNX has no variables");
     if (mentions("Assign") || name.starts_with("Resource")) {
         const Remedy advice = adviceToRuleOut(graph, node);
+        if (canRestateWrite(node))
+            return Error("ONNX has no variables", advice.empty() ? exposeIt : advice + " " + exposeIt);
         return Error("ONNX has no variables", advice.empty() ? "A GraphDef can hold them: write a .pb file." : advice);
     }
     if (tensorflow_ops::isCudnnRnn(node))
@@ -133,7 +139,10 @@ private:
 
     Terms lowered(std::span<const Value> values) const
     {
-        return transformed(values, [this](Value value) { return lowered(value); });
+        Terms terms;
+        for (const Value &value : values)
+            terms.push_back(lowered(value));
+        return terms;
     }
 
     Terms lowerRegion(const Region &region, const Terms &arguments = {})
@@ -381,8 +390,12 @@ private:
                     variables[index] = narrowed(iteration, DType::Int32);
             }
             const Terms next = lowerRegion(body, variables);
-            const auto nextOf = [&next](int index) { return next[index]; };
-            return Trip{transformed(carried, nextOf), transformed(scanned, nextOf), enters ? test(next) : Term()};
+            Trip trip = {.goesOn = enters ? test(next) : Term()};
+            for (const int index : carried)
+                trip.next.push_back(next[index]);
+            for (const int index : scanned)
+                trip.rows.push_back(next[index]);
+            return trip;
         };
         const Terms results = m_builder.loop(count, enters, carriedFirst, makeTrip, std::move(types));
 
@@ -425,6 +438,8 @@ private:
 
     void record(const Node &node, const Terms &outputs, std::string summary, std::string reason)
     {
+        if (!outputs.empty() && isHostLoop(node))
+            outputs[0].value().node->attributes.set(hostLoopAttribute, true);
         if (!outputs.empty())
             m_report.add({.kind = RewriteKind::Lowered,
                           .subject = node.name,
@@ -494,7 +509,14 @@ void lowerRegions(Graph &graph, const Graph &original, PassContext &context)
     RegionLowering lowering(graph, context.report);
     lowering.run();
     nameCut(original, context.report.refusals);
-    const auto outputShapes = transformed(graph.root().results, [](Value output) { return output.type().shape; });
+    // If that was asked for already, the refusal of the variable itself says what else it takes.
+    for (Refusal &refusal : context.report.refusals) {
+        if (context.fit.stateAsIo && std::ranges::count(refusal.remedy.hints(), Hint(Setting::StateAsIo)) > 0)
+            refusal.remedy = {};
+    }
+    std::vector<Shape> outputShapes;
+    for (const Value &output : graph.root().results)
+        outputShapes.push_back(output.type().shape);
     tidy(graph, context.fold);
     lowering.builder().restoreRefinedShapes();
     for (size_t i = 0; const Value &output : graph.root().results) {

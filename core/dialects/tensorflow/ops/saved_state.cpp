@@ -12,6 +12,12 @@ constexpr std::string_view loadFailureAttribute = "_switchyard_load_failure";
 
 } // namespace
 
+bool isAnonymousVariable(const Node &node)
+{
+    constexpr std::string_view reservedName = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+    return node.attributeOr<std::string>("shared_name", "") == reservedName;
+}
+
 bool isTable(const Node &node)
 {
     return isTensorFlowOp(node) && node.op.name().find("HashTable") != std::string::npos && opOf(node).evaluate;

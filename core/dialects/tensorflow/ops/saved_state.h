@@ -6,6 +6,9 @@
 
 namespace switchyard {
 
+/// Whether the node makes a new variable each time that it runs.
+bool isAnonymousVariable(const Node &node);
+
 /// Whether the node makes or opens one of TensorFlow's lookup tables.
 bool isTable(const Node &node);
 /// Whether that table is filled once and then only read.

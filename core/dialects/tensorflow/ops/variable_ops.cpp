@@ -34,9 +34,7 @@ Tensor newVariable(const KernelCall &call)
 
 Tensor openVariable(KernelCall &call)
 {
-    // TensorFlow's name for a variable that is made anew each time.
-    constexpr std::string_view anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
-    if (call.node().attributeOr<std::string>("shared_name", "") == anonymous)
+    if (isAnonymousVariable(call.node()))
         return newVariable(call);
     return sharedHandle(call.context().resources(), call.node().op.name(), call.node(),
                         [&] { return newVariable(call); });

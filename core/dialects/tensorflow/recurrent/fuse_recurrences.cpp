@@ -7,6 +7,7 @@
 #include "core/dialects/tensorflow/recurrent/recurrent_loop.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/node_factory.h"
+#include "core/passes/flatten/host_loop.h"
 #include "core/passes/simplify/simplify.h"
 #include "core/support/context.h"
 
@@ -20,7 +21,7 @@ Fuser fuserFor(const Node &node, const FitOptions &options)
 {
     if (tensorflow_ops::isCudnnRnn(node))
         return fuseCudnnRnn;
-    if (!options.fuse)
+    if (!options.fuse || isHostLoop(node))
         return nullptr;
     if (isOneOf(node, {"BlockLSTM", "BlockLSTMV2"}))
         return fuseBlockLstm;
