@@ -177,6 +177,9 @@ QWidget *makeTargetButton(Document &document, QWidget &parent)
 {
     QToolButton *button = makeButton({}, "", {});
     button->setObjectName("target");
+    // Its text is elided before the tool bar outgrows a small screen.
+    button->setMinimumWidth(56);
+    button->setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
     button->setToolTip(QMenu::tr("The runtime that the model must fit"));
     QObject::connect(button, &QToolButton::clicked, button, [menu = makeTargetMenu(document, parent), button] {
         menu->popup(button->mapToGlobal(QPoint(0, button->height() + 2)));

@@ -158,7 +158,7 @@ QWidget *MainWindow::makeToolBar()
     menuBar->addMenu(tr("&Help"))->addAction(tr("&About Switchyard"), this, &MainWindow::showAbout);
 
     m_modelTools = new QWidget;
-    QBoxLayout *tools = rowIn(m_modelTools, {}, 12);
+    QBoxLayout *tools = rowIn(m_modelTools, {}, 8);
     tools->addWidget(makeDivider());
     tools->addWidget(m_panes->picker());
     tools->addWidget(makeTargetButton(*m_document, *this));

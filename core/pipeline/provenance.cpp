@@ -63,7 +63,7 @@ std::string whyRemoved(const Rewrite &rewrite)
     case RewriteKind::FoldedConstant:
         return fmt::format("Computed ahead of time, giving the constant {}:", rewrite.summary);
     case RewriteKind::Unrolled:
-        return fmt::format("Unrolled with {}: {}. {}", rewrite.subject, rewrite.summary, rewrite.reason);
+        return fmt::format("Unrolled with {}: {}", rewrite.subject, rewrite.reason);
     case RewriteKind::AssumedBranch:
         return fmt::format("Went with {}: {}", rewrite.subject, rewrite.reason);
     default:
@@ -266,7 +266,9 @@ std::vector<Explanation> Provenance::explain(NodeId node) const
     const Node *latest = m_index->find(node);
     for (const size_t index : m_index->addedBy(node)) {
         const Rewrite &rewrite = m_index->rewrite(index);
-        found.push_back({fmt::format("{}: {}. {}", rewriteTitle(rewrite.kind), rewrite.summary, rewrite.reason)});
+        found.push_back({rewrite.kind == RewriteKind::Unrolled
+                             ? fmt::format("Made by unrolling {}: {}", rewrite.subject, rewrite.reason)
+                             : fmt::format("{}: {}. {}", rewriteTitle(rewrite.kind), rewrite.summary, rewrite.reason)});
     }
     for (const size_t index : m_index->movedBy(node)) {
         if (latest)

@@ -2,6 +2,7 @@
 
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
+#include "core/pipeline/fitted_stage.h"
 #include "core/pipeline/refusals.h"
 #include "core/pipeline/runtimes.h"
 #include "core/support/text.h"
@@ -80,8 +81,7 @@ std::vector<Problem> findMisfits(const Conversion &conversion)
 
 std::vector<Problem> findTargetProblems(const Conversion &conversion)
 {
-    const FitOptions &fit = conversion.options.fit;
-    if ((fit.target.empty() && fit.opset == 0) || !conversion.faults().empty())
+    if (!asksForFitting(conversion.options.fit) || !conversion.faults().empty())
         return {};
     try {
         return findMisfits(conversion);

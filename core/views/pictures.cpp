@@ -78,8 +78,7 @@ void StageDrawer::survey()
     const std::vector<Node *> nodes = nodesWithin(graph.root());
     std::string subtitle = countsText(nodes, {Role::Switch, Role::Merge, Role::Loop, Role::If, Role::Case});
     if (const size_t refused = m_conversion->reportOf(m_stage).refusals.size(); refused > 0)
-        subtitle +=
-            ", " + std::to_string(refused) + (m_stage == Stage::Fitted ? " refused by the target" : " not lowered");
+        subtitle += ", " + std::to_string(refused) + (m_stage == Stage::Fitted ? " refused" : " not lowered");
     if (m_stage == Stage::Before && m_conversion->stages.contains(Stage::After)) {
         if (const int removed = fadeRemoved(m_conversion, nodes, m_faded); removed > 0)
             subtitle += ", " + std::to_string(removed) + " removed";

@@ -35,11 +35,15 @@ class FitOptions(Sandbox):
             self.write("in/a.switchyard.json", workspace("collatz.pbtxt", **{key: value}))
             self.refuses("info in/a.switchyard.json", f'"{key}" must be')
 
+    def test_a_bound_that_cannot_be_applied_is_a_problem(self):
+        [problem] = json.loads(self.call("info in/collatz.pbtxt --json --max-trips while=1000000000"))["problems"]
+        self.assertIn("--max-nodes N", problem["options"])
+
     def test_each_option_makes_an_output_stale(self):
-        for flags in ["--max-trips while=4", "--max-trips while=3"] + ["--max-trips while=3 " + flag for flag in FLAGS]:
-            if flags.count("--max-trips") == 1:
-                words = f"in -o out --to onnx --update {flags}"
-                self.assertEqual([self.entry(words)["up_to_date"] for _ in range(2)], [False, True], flags)
+        words = "in -o out --to onnx --update --max-trips 4"
+        for flag in ["", *FLAGS]:
+            words += " " + flag
+            self.assertEqual([self.entry(words)["up_to_date"] for _ in range(2)], [False, True], flag)
 
     def test_a_target_file_lies_by_its_workspace_and_is_an_input(self):
         self.write("in/cond.pbtxt", COND)

@@ -164,6 +164,7 @@ private slots:
         QCOMPARE(driver.right().title(), "Fitted");
         QCOMPARE(driver.written("If"), 0);
         QCOMPARE(driver.written("While"), 1);
+        QVERIFY(driver.window.minimumSizeHint().width() <= 1280);
 
         driver.answerFileDialog(Qt::CTRL | Qt::Key_M, scratch("flat.pb"));
         QVERIFY(!exists(scratch("flat.pb")));
@@ -208,6 +209,48 @@ private slots:
         QVERIFY(!driver.selectedIn(driver.left()).isEmpty() && !driver.selectedIn(driver.right()).isEmpty());
         driver.chooseForNode(driver.right(), copies[0].toStdString(), "Remove the Bound");
         QCOMPARE(driver.right().title(), "After");
+    }
+
+    void aBoundThatCannotBeAppliedIsAProblem()
+    {
+        FitDriver driver(collatz({.maxTrips = {{"while", 1'000'000'000}}}));
+        QCOMPARE(driver.right().title(), "After");
+        QCOMPARE(driver.find<QAbstractItemView>("problems").model()->rowCount(), 1);
+        driver.fillIn([&] { driver.clickButton("Bound while…"); }, "2");
+        QCOMPARE(driver.right().title(), "Fitted");
+    }
+
+    void aPlaceInNestedLoopsSurvivesUnrollingEither_data()
+    {
+        QTest::addColumn<QStringList>("loops");
+        QTest::newRow("outer") << QStringList{"outer"};
+        QTest::newRow("inner") << QStringList{"inner"};
+        QTest::newRow("both") << QStringList{"outer", "inner"};
+    }
+
+    void aPlaceInNestedLoopsSurvivesUnrollingEither()
+    {
+        QFETCH(QStringList, loops);
+        ui::OpenRequest request = {.path = casePath("flat/nested_bounds") / "model.onnx",
+                                   .feeds = {"x=[1,2,3]", "rounds=3", "repeats=[1,2,2,0]"}};
+        for (const QString &loop : loops)
+            request.options.fit.maxTrips[loop.toStdString()] = 3;
+        FitDriver driver(request);
+        driver.clickButton("after");
+        const Node &product = *findNodeNamed(driver.conversion().after(), "inner")->regions[0]->nodes.back();
+        driver.find<ui::Debugger>().changeSettings(
+            [&](DebugSettings &settings) { settings.breakpoints = {{.node = product.name, .iteration = 1}}; });
+        driver.press(Qt::Key_F5);
+        driver.press(Qt::Key_F5);
+        const Place place = {product.name, {2, 1}};
+        QVERIFY(driver.moment().place == place);
+        const Tensor value = driver.moment().valueOf(product.output());
+
+        driver.clickButton("fitted");
+        QVERIFY(driver.moment().node);
+        QCOMPARE(driver.moment().valueOf(driver.moment().node->output()), value);
+        driver.clickButton("after");
+        QVERIFY(driver.moment().place == place);
     }
 
     void anAssumedBranchSaysWhyTheOtherIsGone()

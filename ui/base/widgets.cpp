@@ -131,7 +131,7 @@ void Segments::setChoices(const QStringList &choices)
         button->setCheckable(true);
         button->setChecked(index == 0);
         // The chosen one is bolder, and must not push the others about.
-        button->setFixedWidth(QFontMetrics(sansFont(12, QFont::DemiBold)).horizontalAdvance(choices[index]) + 26);
+        button->setFixedWidth(QFontMetrics(sansFont(12, QFont::DemiBold)).horizontalAdvance(choices[index]) + 22);
         m_buttons->addButton(button, index);
         layout()->addWidget(button);
     }

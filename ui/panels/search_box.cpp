@@ -43,7 +43,7 @@ SearchBox::SearchBox(Document &document, Selection &selection, QWidget *window)
     setToolTip(tr("Words of a name, an op, a dtype or a shape; or a /regular expression/"));
     setFont(sansFont(12));
     setFixedHeight(28);
-    setMinimumWidth(110);
+    setMinimumWidth(70);
     setMaximumWidth(256);
 
     m_list->setObjectName("searchHits");
