@@ -289,6 +289,17 @@ private slots:
         const Conversion halving = convert(model, {.takes = {{"while/cond", "then"}}});
         QCOMPARE(textOf(halving.run({{"n", 8}}, {.stage = Stage::Fitted})), "true; 3");
     }
+
+    void feedsTheStateThatItExposed()
+    {
+        const Model model = loadModel(switchyard::test::casePath("streaming/counter_in_cond") / "saved_model");
+        const Conversion conversion = convert(model, {.stateAsIo = true});
+        QCOMPARE(conversion.inputsOf(Stage::Fitted).back().name, "streak");
+        const Tensor loud({2}, {1.F, 2.F});
+        for (const Stage stage : {Stage::Fitted, Stage::Onnx})
+            QCOMPARE(conversion.run({{"frame", loud}, {"streak", 40}}, {.stage = stage}).at("streak_next").text(),
+                     "41");
+    }
 };
 
 QTEST_APPLESS_MAIN(TestLibrary)
