@@ -32,6 +32,14 @@ class Targets(Sandbox):
             self.assertIn(words, " ".join(problem["reason"] for problem in found), case)
         self.assertEqual(self.misfits(SAMPLES / "collatz.pbtxt", "--target", "tensorrt"), [])
 
+    def test_a_sequence_that_became_rows_is_no_longer_declared(self):
+        for case in ("script_for_list", "script_while_list"):
+            self.copy(CASES / "exported" / case / "model.onnx", "in.onnx")
+            self.call("convert in.onnx --target tensorrt -o out.onnx --verify")
+            ops = json.loads(self.call("info out.onnx --json"))["before"]["ops"]
+            self.assertEqual([op for op in ops if "Sequence" in op], [])
+            self.assertIn("Loop", ops)
+
     def test_a_misfit_is_refused_once_and_partial_writes_it(self):
         self.copy(SAMPLES / "collatz.pbtxt", "collatz.pbtxt")
         for output in ("out.pb", "out.onnx"):
@@ -46,7 +54,8 @@ class Targets(Sandbox):
         for text, message in {"[]": "one JSON object", '{"opsets": 13}': "Did you mean 'opset'?",
                               '{"opset": "13"}': "whole number", '{"opset": 9}': "from 11 to",
                               '{"ops": "Relu"}': "a list", '{"ops": ["relu"]}': "Write it as 'Relu'",
-                              '{"without": ["Sofplus"]}': "Did you mean 'Softplus'?", '{"ops": [': "npu.json:1"}.items():
+                              '{"without": ["Sofplus"]}': "Did you mean 'Softplus'?",
+                              '{"ops": [': "npu.json:1"}.items():
             self.write("npu.json", text)
             self.refuses("convert m.pbtxt --target npu.json -o out/", message)
             self.assertIn("npu.json", self.messages)

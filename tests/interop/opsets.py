@@ -24,12 +24,13 @@ from onnx_judge import Miss, Refusal, call, compare, open_session, run_session
 from onnx_node_tests import LEFT_OUT, RANDOM, TESTS, passes_checker, read_values, run_reference
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "conformance"))
-from check_cases import Case, Skipped, check_onnx
+from check_cases import Case, Skipped, check_onnx  # noqa: E402
 
 CASES = Path(__file__).resolve().parents[1] / "cases"
 ONE_IN = 10
 LEAST_SHARE = 0.7
-UNREAD = re.compile("test_scan_sum")  # The Scan of opset 8.
+# The reader refuses the Scan of opset 8, and only the writer's check can tell a plain sequence from an optional one.
+REFUSED_ELSEWHERE = re.compile("test_scan_sum|test_optional_get_element_sequence")
 EXPANDED = """AffineGrid Attention BatchNormalization CastLike Celu CenterCropPad Col2Im Einsum Elu Gelu Gemm
     GreaterOrEqual GroupNormalization HardSigmoid HardSwish InstanceNormalization LayerNormalization LeakyRelu
     LessOrEqual LpNormalization Mean Mish PRelu RMSNormalization Reciprocal RotaryEmbedding Selu Shrink
@@ -133,7 +134,7 @@ def judge_case(binary, folder, opset, scratch):
 
 def models():
     for folder in sorted(TESTS.iterdir()):
-        if not any(names.match(folder.name) for names in (*LEFT_OUT.values(), RANDOM, UNREAD)):
+        if not any(names.match(folder.name) for names in (*LEFT_OUT.values(), RANDOM, REFUSED_ELSEWHERE)):
             yield "node tests", judge_node_test, folder
     for spec in sorted(CASES.rglob("case.json")):
         yield "cases", judge_case, spec.parent

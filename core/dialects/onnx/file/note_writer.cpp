@@ -103,8 +103,10 @@ const OnnxResult *NoteWriter::resultInFile(const Region &region, size_t index) c
     if (details.results.empty())
         return nullptr;
     const size_t firstOutput = region.owner && isOnnxOp(*region.owner, "Loop") ? 1 : 0;
-    // Passes only ever take results away from a subgraph.
-    if (region.owner && (index < firstOutput || details.results.size() == region.results.size()))
+    // Passes take results from an If or a Loop and add others, so those go by the names of its outputs.
+    const bool goesByName = region.owner && (isOnnxOp(*region.owner, "Loop") || isOnnxOp(*region.owner, "If"))
+                            && !details.resultOfOutput.empty();
+    if (region.owner && (index < firstOutput || (!goesByName && details.results.size() == region.results.size())))
         return &details.results[index];
     const std::string output =
         region.owner ? region.owner->output(static_cast<int>(index - firstOutput)).name() : m_graph.outputNames[index];
