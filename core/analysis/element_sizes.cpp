@@ -20,6 +20,16 @@ Size differs(const Size &a, const Size &b)
     return smaller(larger(a - b, b - a), 1);
 }
 
+/// Tests that are joined or chosen by grow fast, as in the trips of an unrolled loop, and comparing those is slow.
+bool areTooIntricate(const Sizes &x)
+{
+    constexpr int maxChoices = 5;
+    int choices = 0;
+    for (const Size &size : x)
+        choices += static_cast<int>(std::ranges::count(size.key(), '~'));
+    return choices > maxChoices && !x[0].number() && (x.size() == 3 || !x[1].number());
+}
+
 /// Unknown for an op whose meaning has no such form.
 Size applied(Meaning meaning, const Sizes &x, DType dtype)
 {
@@ -32,6 +42,8 @@ Size applied(Meaning meaning, const Sizes &x, DType dtype)
                                       : x[0];
     if (meaning == Minimum || meaning == Maximum)
         return std::accumulate(x.begin() + 1, x.end(), x[0], meaning == Minimum ? smaller : larger);
+    if ((meaning == And || meaning == Or || meaning == Select) && areTooIntricate(x))
+        return {};
     if (x.size() != 2)
         return meaning == Select && x.size() == 3 ? x[2] + x[0] * (x[1] - x[2]) : Size();
     const Size &a = x[0];

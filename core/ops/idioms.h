@@ -27,7 +27,7 @@ struct Hazard {
         Span,        ///< It and the next input are the starts and the lengths of a block that must lie within `data`.
         Window,      ///< It and the next input bound `axis` of the result, which comes out short past the end.
         Size,        ///< It holds sizes.
-        Limit,       ///< It ends a range that the input before it starts.
+        Limit,       ///< It ends a range. The input before it is the start, and the one after it the step.
         Target,      ///< It holds a shape that must suit the input before it.
         NotEmpty,    ///< It needs an element along `axis`, which the result lacks.
         Dimensions,  ///< It fails for some sizes of the axes that the op changes.
@@ -44,6 +44,8 @@ struct Hazard {
     bool writes = false;
     /// For an Index: one below 0 counts from the end.
     bool wraps = false;
+    /// For a Limit: one before the start gives an empty range, so only a huge one is harmful.
+    bool mayPrecede = false;
 };
 
 using Hazards = std::vector<Hazard>;

@@ -7,6 +7,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/dialect.h"
 #include "core/passes/flatten/assumptions.h"
+#include "core/passes/flatten/failing_branches.h"
 #include "core/passes/flatten/scalar_conditions.h"
 #include "core/passes/flatten/selects.h"
 #include "core/passes/flatten/unroll.h"
@@ -61,7 +62,7 @@ bool advance(Graph &graph, PassContext &context, Flattening &flattening)
     const bool hasLoops = std::ranges::any_of(nodes, [](const Node *node) { return isLoop(*node); });
     const bool keepsLoops = flattening.runtime.hasLoops;
     const auto isOver = [&flattening] { return flattening.attempt.isAbandoned; };
-    if (takeBranches(graph, context, flattening)
+    if (takeBranches(graph, context, flattening) || dropFailingBranches(graph, context, flattening)
         || (hasLoops && keepsLoops && removePlainLists(graph, context, flattening))
         || unrollLoops(graph, context, flattening, Unrolling::Known) || isOver()
         || (hasLoops && !keepsLoops && removePlainLists(graph, context, flattening))

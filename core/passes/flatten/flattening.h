@@ -26,6 +26,8 @@ struct Subject {
     std::optional<int> branch;
     /// It is a loop that keeps a list from going.
     bool holdsList = false;
+    /// It is a conditional with no branch that is sure to end in failure.
+    bool isKnownToRun = false;
     std::optional<Obstacle> obstacle;
 };
 

@@ -24,6 +24,13 @@ Size elementOf(Value vector, int index)
     return index >= 0 && index < std::ssize(elements) ? elements[index] : Size();
 }
 
+/// A test of larger tensors, or of floats, is taken to be about their values.
+bool mayHoldSizes(const ValueType &type)
+{
+    return hasSymbolicElements(type) || (isInteger(type.dtype) && type.shape.rank() <= 1)
+           || (type.dtype == DType::Bool && type.shape.rank() < 0);
+}
+
 bool isProven(const Demands::OfSizes &demand)
 {
     return isAtMost(demand.lesser, demand.greater) && (!demand.mustBeEqual || isAtMost(demand.greater, demand.lesser));
@@ -68,7 +75,7 @@ std::vector<std::string> Guards::enterBranch(Value condition)
     Values queue = {condition};
     for (size_t next = 0; next < queue.size() && seen.size() < maxNodesVisited; ++next) {
         const Value value = queue[next];
-        if (!value || isFloat(value.type().dtype) || m_emit.knownValue(value) || !seen.insert(value.node).second)
+        if (!value || !mayHoldSizes(value.type()) || m_emit.knownValue(value) || !seen.insert(value.node).second)
             continue;
         const Sizes elements = sizesOf(value).elements;
         note(elements);
@@ -111,6 +118,19 @@ bool Guards::isSuspect(const Size &size) const
 bool Guards::hasUnsteadyShape(Value value) const
 {
     return std::ranges::any_of(sizesOf(value).dims, [this](const Size &dim) { return isUnsteady(dim); });
+}
+
+void Guards::noteChoice(Value chosen, Value first, Value second)
+{
+    if (!chosen.type().shape.hasRank() || Emitter::haveOneShape(first, second))
+        return;
+    // Dimensions that merely could not be proved equal are trusted.
+    for (const int64_t axis : Emitter::differingAxes(first, second)) {
+        const Size a = Emitter::sizeAlong(first, axis);
+        const Size b = Emitter::sizeAlong(second, axis);
+        if (const Size dim = Emitter::sizeAlong(chosen, axis); dim.symbol() && (isUnsteady(a) || isUnsteady(b)))
+            m_unsteady.insert(dim.symbol()->name);
+    }
 }
 
 /// Whether constants and shapes alone decide the value.
@@ -203,7 +223,18 @@ void Guards::guardSpan(Value &data, Value &starts, Value &lengths)
     lengths = replaced(lengths, 0, keptLengths);
 }
 
-/// The harmless size is 1, since that broadcasts.
+/// A range that shapes decide is left as it is wherever it works, since the nodes after it expect that length.
+void Guards::guardLimit(Value start, Value &limit, Value step, bool mayPrecede)
+{
+    if (!followsFromShapes(limit) || !followsFromShapes(start) || !followsFromShapes(step)) {
+        limit = replaced(limit, m_emit.apply(Meaning::Add, {start, step}));
+    } else if (!mayPrecede && !isAtMost(0, (Emitter::sizeIn(limit) - Emitter::sizeIn(start)) * Emitter::sizeIn(step))) {
+        const Value length = m_emit.apply(Meaning::Multiply, {m_emit.apply(Meaning::Subtract, {limit, start}), step});
+        limit = m_emit.select(m_emit.apply(Meaning::Less, {length, m_emit.zero(limit.type().dtype)}), start, limit);
+    }
+}
+
+/// The harmless size is 1, since that broadcasts. One that shapes decide is only kept from falling below 0.
 Value Guards::safeSize(Value sizes, Value live)
 {
     if (!(m_live = live))
@@ -218,6 +249,11 @@ Value Guards::safeSize(Value sizes, Value live)
         const bool isBounded = isAtMost(size, modest) || isOfShapes || std::ranges::all_of(size.symbols(), isDimension);
         return (isAtMost(0, size) && isBounded) || (isOfShapes && size.symbol() && !isSuspect(size)) ? 1 : 0;
     });
+    if (isOfShapes && std::ranges::count(kept, false) > 0) {
+        const Value zero = m_emit.zero(sizes.type().dtype);
+        const Value isValid = m_emit.negated(m_emit.apply(Meaning::Less, {sizes, zero}));
+        return m_emit.idioms.select(m_emit, m_emit.apply(Meaning::Or, {live, isValid}), sizes, zero);
+    }
     const Value safe = replaced(sizes, 1, kept);
     const Sizes guarded = sizesOf(safe).elements;
     for (size_t i = 0; i < std::min(kept.size(), guarded.size()); ++i) {
@@ -269,16 +305,9 @@ void Guards::guardInput(Node &node, const Hazard &hazard)
     case Kind::Size:
         input = safeSize(input, m_live);
         break;
-    case Kind::Limit: {
-        const Value start = node.inputs[hazard.input - 1];
-        const bool isOfShapes = followsFromShapes(input) && followsFromShapes(start);
-        const Size step = Emitter::sizeIn(node.inputs.back());
-        const Size length = (Emitter::sizeIn(input) - Emitter::sizeIn(start)) * step;
-        const bool isPlain = !isSuspect(Emitter::sizeIn(input)) && Emitter::sizeIn(input).symbol();
-        if (!isOfShapes || !(isAtMost(0, length) || isPlain || m_emit.knownValue(node.output())))
-            input = replaced(input, start);
+    case Kind::Limit:
+        guardLimit(node.inputs[hazard.input - 1], input, node.inputs[hazard.input + 1], hazard.mayPrecede);
         break;
-    }
     case Kind::NotEmpty:
         requireRow(input, hazard.axis, false);
         break;
@@ -340,7 +369,7 @@ std::string Guards::whyInputsMayFail(const Node &node, const std::optional<Hazar
 }
 
 /// The symbols that the analysis makes up for a node's dimensions are as doubtful as what they come from.
-void Guards::noteUnsteadySizes(const Node &node)
+void Guards::noteUnsteadySizes(const Node &node, const Hazards &hazards)
 {
     const std::string prefix = fmt::format("{}:", node.id);
     std::vector<std::string> own;
@@ -354,7 +383,12 @@ void Guards::noteUnsteadySizes(const Node &node)
         const Value input = node.inputs[index];
         if (!input)
             continue;
-        const bool maySize = opOf(node).isSizedByValues || (isInteger(input.type().dtype) && !isData(node, index));
+        const bool onlyPicks = std::ranges::any_of(hazards, [index](const Hazard &hazard) {
+            const bool picks = hazard.kind == Kind::Index && hazard.element < 0;
+            return hazard.input == index && (picks || hazard.kind == Kind::Coordinates || hazard.kind == Kind::Divisor);
+        });
+        const bool maySize =
+            opOf(node).isSizedByValues || (isInteger(input.type().dtype) && !isData(node, index) && !onlyPicks);
         if ((maySize && !followsFromShapes(input)) || hasUnsteadyShape(input))
             return m_unsteady.insert(own.begin(), own.end());
     }
@@ -405,7 +439,7 @@ std::string Guards::append(Node &node, Value live)
     if (meaningOf(node) == Meaning::Assert)
         node.inputs[0] = m_emit.select(live, node.inputs[0], m_emit.truth(true));
     const std::string ofShapes = whyShapesMayFail(node, found, m_emit.adopt(node));
-    noteUnsteadySizes(node);
+    noteUnsteadySizes(node, found);
     mendWindows(node, found);
     return ofInputs.empty() ? ofShapes : ofInputs;
 }

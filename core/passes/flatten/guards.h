@@ -32,6 +32,8 @@ public:
     Value safeSize(Value sizes, Value live);
     /// Whether a value may have an odd shape in a branch that was not taken.
     bool hasUnsteadyShape(Value value) const;
+    /// Hands that on to a choice between two values.
+    void noteChoice(Value chosen, Value first, Value second);
 
 private:
     /// `live` is in m_live for each of these.
@@ -39,13 +41,14 @@ private:
     Value replaced(Value value, int number, std::span<const char> kept = {});
     void guardIndex(Value &data, Value &index, const Hazard &hazard);
     void guardSpan(Value &data, Value &starts, Value &lengths);
+    void guardLimit(Value start, Value &limit, Value step, bool mayPrecede);
     void requireRow(Value &data, int64_t axis, bool onlyIfDead);
     void guardInput(Node &node, const Hazard &hazard);
     void mendWindows(Node &node, const Hazards &hazards);
 
     std::string whyInputsMayFail(const Node &node, const std::optional<Hazards> &hazards);
     std::string whyShapesMayFail(Node &node, const Hazards &hazards, std::span<const Demands::OfSizes> demands);
-    void noteUnsteadySizes(const Node &node);
+    void noteUnsteadySizes(const Node &node, const Hazards &hazards);
     bool followsFromShapes(Value value);
     bool isSuspect(const Size &size) const;
     bool isUnsteady(const Size &size) const;

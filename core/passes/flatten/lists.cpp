@@ -101,8 +101,11 @@ Value ListRewriter::chooseItem(Value condition, Value whenTrue, Value whenFalse)
 {
     if (const std::optional<int64_t> known = m_emit.knownNumber(condition); known || whenTrue == whenFalse)
         return known == 0 ? whenFalse : whenTrue;
-    if (whenTrue && whenFalse)
-        return m_emit.choose(condition, whenTrue, whenFalse);
+    if (whenTrue && whenFalse) {
+        const Value chosen = m_emit.choose(condition, whenTrue, whenFalse);
+        m_guards.noteChoice(chosen, whenTrue, whenFalse);
+        return chosen;
+    }
     const Value zero = m_emit.zero((whenTrue ? whenTrue : whenFalse).type().dtype);
     return m_emit.select(condition, whenTrue ? whenTrue : zero, whenFalse ? whenFalse : zero);
 }

@@ -60,7 +60,7 @@ std::optional<Hazards> onnxHazardsOf(const Node &node)
     if (is({"Expand", "Tile", "OneHot"}))
         return Hazards{{Size, 1}};
     if (is({"Range"}))
-        return Hazards{{Limit, 1}, {Divisor, 2}};
+        return Hazards{{Divisor, 2}, {.kind = Limit, .input = 1, .mayPrecede = true}};
     if (is({"Reshape"}))
         return Hazards{{Target, 1}};
     if (is({"ArgMax", "ArgMin"}))

@@ -67,7 +67,7 @@ std::optional<Hazards> tensorFlowHazardsOf(const Node &node)
     if (is({"Tile", "OneHot", "Pad", "PadV2"}))
         return Hazards{{Size, 1}};
     if (is({"Range"}))
-        return Hazards{{Limit, 1}, {Divisor, 2}};
+        return Hazards{{Divisor, 2}, {Limit, 1}};
     if (is({"Reshape", "BroadcastTo"}))
         return Hazards{{Target, 1}};
     if (is({"ArgMax", "ArgMin"}) && numberIn(node, 1))
