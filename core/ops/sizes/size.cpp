@@ -379,13 +379,18 @@ Size broadcastSize(const Size &a, const Size &b)
 {
     // The result is x, unless x is 1 and y is not. So `seq` wins over `min(seq, 512)`.
     const auto wins = [](const Size &x, const Size &y) {
-        const Symbol *lone = x.symbol();
+        // The operands of a broadcast are asked one by one. Substituting in the whole would take exponential time.
+        const Symbol *lone = SizeAlgebra::loneFactor(y, SizeAlgebra::Kind::Broadcast) ? nullptr : x.symbol();
         const auto oneForIt = [lone](const Symbol &symbol) {
             return symbol.kind == lone->kind && symbol.name == lone->name ? Size(1) : Size(symbol);
         };
         return x == y || y == 1 || isAtMost(2, x) || isAtMost(x, 0) || (lone && y.substituted(oneForIt) == 1);
     };
-    return SizeAlgebra::chosenFrom(SizeAlgebra::Kind::Broadcast, a, b, wins);
+    // Each trip of an unrolled loop may add an operand, and a long list tells nothing.
+    constexpr size_t maxOperands = 5;
+    const Size result = SizeAlgebra::chosenFrom(SizeAlgebra::Kind::Broadcast, a, b, wins);
+    const auto *factor = SizeAlgebra::loneFactor(result, SizeAlgebra::Kind::Broadcast);
+    return factor && factor->operands.size() > maxOperands ? Size() : result;
 }
 
 Size productOf(const Sizes &sizes)

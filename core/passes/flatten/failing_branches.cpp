@@ -37,6 +37,11 @@ std::string findFailingNode(Graph &graph)
     return {};
 }
 
+bool mayVaryInRank(const Node &conditional)
+{
+    return std::ranges::any_of(conditional.outputs, [](const ValueType &type) { return !type.shape.hasRank(); });
+}
+
 std::string findFailureAfter(const Graph &graph, NodeId conditional, size_t branch)
 {
     Graph trial = graph.clone();
@@ -53,7 +58,7 @@ bool dropFailingBranches(Graph &graph, PassContext &context, Flattening &flatten
     const Effects effects(graph);
     for (const Node *node : graph.root().nodes) {
         if (roleOf(*node) != Role::If || effects.isUnstructured(*node) || !flattening.isRefused(*node)
-            || flattening.subjectOf(*node).isKnownToRun)
+            || Flattening::isTrip(*node) || !mayVaryInRank(*node) || flattening.subjectOf(*node).isKnownToRun)
             continue;
         flattening.subjectOf(*node).isKnownToRun = true;
         const std::vector<DecidingInput> deciding = findDecidingInputs(graph, *node);

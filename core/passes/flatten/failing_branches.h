@@ -8,7 +8,8 @@ namespace switchyard {
 /// PyTorch's squeeze is such a one: where it keeps the axis, the next layer gets a rank that it refuses.
 ///
 /// Gives:  the same values in every run that succeeded. Nothing is assumed. It changes one conditional at most.
-/// Cost:   that of `simplify` for each branch that it tries. Only conditionals of the root that test sizes are tried.
+/// Cost:   that of `simplify` for each branch that it tries. It tries only the root's conditionals that test sizes,
+///         and whose rank is open.
 bool dropFailingBranches(Graph &graph, PassContext &context, Flattening &flattening);
 
 } // namespace switchyard
