@@ -1,3 +1,4 @@
-# It writes its models in ONNX's own syntax.
+# They write their models in ONNX's own syntax.
 find_package(ONNX REQUIRED)
+target_link_libraries(tst_flatten PRIVATE onnx)
 target_link_libraries(tst_shorten PRIVATE onnx)

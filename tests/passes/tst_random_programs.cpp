@@ -248,6 +248,32 @@ private slots:
         QVERIFY(skipped < seedCount() / 10);
     }
 
+    /// The loops make up to three trips, so the lower bounds are sometimes broken. One with a write in it stays.
+    void flatteningKeepsValuesAndEffects()
+    {
+        int flatCount = 0;
+        for (int seed = 0; seed < seedCount(); ++seed) {
+            const ControlForm form = seed % 2 ? ControlForm::Regions : ControlForm::SwitchMerge;
+            const auto conversion = convert(modelOf(NestedProgram(seed, form).build()),
+                                            {.fit = {.target = "flat", .maxTrips = {{"", 1 + seed % 3}}}},
+                                            {.stages = {Stage::Fitted}, .verifiesPasses = true});
+            const Graph &fitted = conversion->graph(Stage::Fitted);
+            flatCount += conversion->reportOf(Stage::Fitted).refusals.empty() ? 1 : 0;
+            const std::string where = "seed " + std::to_string(seed) + ": ";
+            for (Feeds feeds : feedsForEveryBranch(conversion->before())) {
+                const std::string expected = outcomeOf(conversion->before(), feeds);
+                std::erase_if(feeds, [&](auto feed) { return !inputNamed(fitted, feed.first); });
+                const std::string actual = outcomeOf(fitted, feeds);
+                const bool isEitherError = expected.starts_with("error") || actual.starts_with("error");
+                if (fitted.outputNames.back() != "assumptions_hold")
+                    QCOMPARE(where + actual, where + expected);
+                else if (!isEitherError && !actual.ends_with("false"))
+                    QCOMPARE(where + actual, where + expected + "; true");
+            }
+        }
+        QVERIFY(flatCount > seedCount() / 4);
+    }
+
     /// Writing adds Identities for names, and Stateless to ops, so those are not counted.
     void convertingTwiceChangesNothing()
     {

@@ -2,6 +2,7 @@
 
 #include "core/dialects/onnx/contrib/contrib_ops.h"
 #include "core/dialects/onnx/idioms/onnx_idioms.h"
+#include "core/dialects/onnx/idioms/sequence_map_loops.h"
 #include "core/dialects/onnx/ops/fallback_expansions.h"
 #include "core/dialects/onnx/ops/onnx_ops.h"
 #include "core/dialects/onnx/opsets/fit_ops.h"
@@ -78,7 +79,7 @@ public:
         static const std::map<PassSlot, std::vector<Pass>> lists = {
             {PassSlot::EachRound, {}},
             {PassSlot::Finishing, {{"shorten", shortenOnnx}}},
-            {PassSlot::BeforeFlattening, {}},
+            {PassSlot::BeforeFlattening, {{"SequenceMap to Loop", sequenceMapsToLoops}}},
             {PassSlot::AfterFlattening, {{"fit ops", fitOpsToRuntime}}},
             {PassSlot::ToOnnx, {}}};
         return lists.at(slot);
