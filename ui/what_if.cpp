@@ -190,8 +190,8 @@ void fillDimensionsMenu(QMenu &menu, Document &document, QWidget *parent)
 
 void addWhatIfActions(QMenu &menu, Document &document, const Graph &graph, const Value &value)
 {
-    // Options name tensors of the top level only.
-    if (value.node->parent->owner)
+    // Options name tensors of the file's top level only, so not those that unrolling brought there.
+    if (value.node->parent->owner || !value.node->trips.empty())
         return;
     const std::vector<GraphInput> &inputs = document.conversion()->before().inputs;
     const auto input = std::ranges::find(inputs, value.node->id, [](const GraphInput &one) { return one.node->id; });

@@ -48,7 +48,8 @@ class FitOptions(Sandbox):
     def test_a_target_file_lies_by_its_workspace_and_is_an_input(self):
         self.write("in/cond.pbtxt", COND)
         self.write("in/runtimes/npu.json", '{"ops": ["Neg", "Where", "Identity"]}')
-        self.write("in/a.switchyard.json", workspace("cond.pbtxt", target="runtimes/npu.json", shape={"x": [2], "p": []}))
+        self.write("in/a.switchyard.json", workspace("cond.pbtxt", target="runtimes/npu.json",
+                                                     shape={"x": [2], "p": []}))
         words = "in/a.switchyard.json -o a.onnx --update"
         self.assertNotIn("If", self.entry(words)["written"]["ops"])
         self.assertTrue(self.entry(words)["up_to_date"])
