@@ -12,6 +12,15 @@ namespace {
 
 using namespace recurrent;
 
+/// `size` is a vector of that one dimension. A small layer takes only as long as a dozen nodes, so these are few.
+Term paddedToOne(Term x, int axis, Term size)
+{
+    const auto rank = static_cast<size_t>(x.rank());
+    Dims least(2 * rank, 0);
+    least[rank + axis] = 1;
+    return op("Pad", {x, maximum(x.ints(least) - size, 0)});
+}
+
 class RecurrenceLowering {
 public:
     explicit RecurrenceLowering(C c)
@@ -59,25 +68,23 @@ private:
     }
 
     Dims paddedAxes() const { return math::axisRange(m_padsTime ? 0 : 1, m_padsBatch ? 2 : 1); }
-    Term sizesAlong(const Dims &axes) const { return dimsOf(m_x, axes.front(), axes.back() + 1); }
+
+    Term sizesAlong(const Dims &axes) const
+    {
+        const Attributes range = {{"start", axes.front()}, {"end", axes.back() + 1}};
+        return m_call.builder().emit({"Shape", {m_x}, range})[0];
+    }
 
     Terms paddedInputs() const
     {
         Terms inputs = m_inputs;
         inputs[InputPlace] = m_x;
-        const auto lackingAlong = [this](const Dims &axes) { return maximum(1 - sizesAlong(axes), 0); };
-        if (const Dims axes = paddedAxes(); !axes.empty()) {
-            Pieces after = {lackingAlong(axes), 0};
-            if (axes.size() == 1)
-                after.insert(after.begin() + (m_padsTime ? 1 : 0), 0);
-            inputs[InputPlace] = pad(m_x, {0, 0, 0}, after);
-        }
-        const auto withBatch = [&](Term rows) {
-            if (!m_padsBatch)
-                return rows;
-            return rows.shape().rank() == 1 ? pad(rows, {0}, {lackingAlong({1})})
-                                            : pad(rows, {0, 0}, {lackingAlong({1}), 0});
-        };
+        if (m_padsTime && m_padsBatch)
+            inputs[InputPlace] =
+                op("Pad", {m_x, joined(m_x, {m_x.ints({0, 0, 0}), maximum(1 - sizesAlong({0, 1}), 0), 0})});
+        else if (m_padsTime || m_padsBatch)
+            inputs[InputPlace] = paddedToOne(m_x, m_padsTime ? 0 : 1, sizesAlong(paddedAxes()));
+        const auto withBatch = [this](Term rows) { return m_padsBatch ? paddedToOne(rows, 0, sizesAlong({1})) : rows; };
         if (m_lengths)
             inputs[LengthsPlace] = cast(withBatch(m_lengths), DType::Int32);
         for (size_t i = 0; i < m_first.size(); ++i)
