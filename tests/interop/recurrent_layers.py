@@ -13,6 +13,7 @@ import sys
 import tempfile
 from collections import Counter, namedtuple
 from pathlib import Path
+from unittest import mock
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
@@ -26,7 +27,7 @@ KERASES = [importlib.import_module(name) for name in ("keras", "tf_keras") if im
 ONNX_OPS = {"LSTM": "LSTM", "GRU": "GRU", "SimpleRNN": "RNN"}
 
 # `compute` takes x, lengths and a state, of which it need not use all. `ops` counts the recurrent ops and Loops expected.
-Model = namedtuple("Model", "about compute ops dtype", defaults=["float32"])
+Model = namedtuple("Model", "about compute ops dtype on_gpu", defaults=["float32", False])
 
 
 def noise(draw, *shape):
@@ -79,6 +80,19 @@ def keras_stacked_cells(draw):
     layer = keras.layers.RNN([getattr(keras.layers, kind + "Cell")(UNITS) for kind in kinds], return_sequences=True)
     return Model(f"{keras.__name__} cells {kinds}", with_random_weights(draw, lambda x, *_: layer(x), [layer]),
                  Counter(ONNX_OPS[kind] for kind in kinds))
+
+
+def keras_on_gpu(draw):
+    keras, kind, directions = KERASES[0], draw.choice(["LSTM", "GRU"]), draw.choice([1, 2])
+    layer = getattr(keras.layers, kind)(UNITS, return_sequences=draw.random() < 0.5, return_state=True)
+    layer = keras.layers.Bidirectional(layer) if directions == 2 else layer
+    first_count = draw.choice([0, directions * (2 if kind == "LSTM" else 1)])
+
+    def compute(x, lengths, state):
+        return layer(x, initial_state=[state * (i + 1) for i in range(first_count)] or None)
+
+    return Model(f"cuDNN {directions} x {kind}, {first_count} first states", with_random_weights(draw, compute, [layer]),
+                 {kind: directions}, on_gpu=True)
 
 
 def keras_near_miss(draw):
@@ -186,6 +200,20 @@ def feeds_for(draw, model, batch, steps):
                "state": noise(draw, rows, UNITS).astype(model.dtype)}
 
 
+def trace(model, specs):
+    function = tf.function(lambda *inputs: tf.nest.flatten(model.compute(*inputs)), autograph=False)
+    return function, function.get_concrete_function(*specs)
+
+
+def trace_as_on_gpu(model, specs):
+    with mock.patch("keras.src.backend.tensorflow.rnn._is_gpu_available", lambda: True), \
+            mock.patch("tensorflow.sysconfig.get_build_info", lambda: {"is_cuda_build": True, "is_rocm_build": False}):
+        function, traced = trace(model, specs)
+    if not any(op.type == "CudnnRNNV3" for op in traced.graph.get_operations()):
+        raise Miss("Keras did not choose cuDNN")
+    return function, traced
+
+
 def saved(function, traced, scratch):
     """The words that name the model's file and outputs."""
     if not traced.variables:
@@ -202,10 +230,10 @@ def check(binary, draw, model, scratch):
     batch, steps = draw.choice([None, None, 3]), draw.choice([None, None, 4])
     specs = [tf.TensorSpec([batch, steps, FEATURES], model.dtype, "x"), tf.TensorSpec([batch], "int32", "lengths"),
              tf.TensorSpec([batch, UNITS], model.dtype, "state")]
-    function = tf.function(lambda *inputs: tf.nest.flatten(model.compute(*inputs)), autograph=False)
-    traced = function.get_concrete_function(*specs)
+    function, traced = trace(model, specs)
+    exported = trace_as_on_gpu(model, specs) if model.on_gpu else (function, traced)
     written = scratch / "model.onnx"
-    call(binary, "convert", *saved(function, traced, scratch), "-o", written)
+    call(binary, "convert", *saved(*exported, scratch), "-o", written)
     onnx.checker.check_model(written, full_check=True)
     ops = Counter(node.op_type for node in onnx.load(written).graph.node
                   if node.op_type in ("Loop", *ONNX_OPS.values()))
@@ -225,10 +253,10 @@ def check(binary, draw, model, scratch):
     return count
 
 
-def main(binary, count=36, seed=0):
+def main(binary, count=40, seed=0):
     tf.get_logger().setLevel("ERROR")
     makers = [keras_layers, dynamic_rnn, keras_layers, block_lstm, keras_layers, dynamic_rnn, keras_stacked_cells,
-              keras_layers, keras_near_miss]
+              keras_layers, keras_near_miss, keras_on_gpu]
     misses = runs = 0
     with tempfile.TemporaryDirectory() as scratch:
         for number in range(int(seed), int(seed) + int(count)):
