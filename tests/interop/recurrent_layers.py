@@ -1,7 +1,7 @@
 """Converts random recurrent layers to ONNX, and compares ONNX Runtime's answers with TensorFlow's.
 
-Each layer that ONNX has must come out as that op, and each near miss as a Loop. The feeds include a length of 0, an empty
-time axis and an empty batch. With tf_keras installed, Keras 2 takes turns with Keras 3.
+Each layer that ONNX has must come out as that op, and each near miss as a Loop. The feeds include a length of 0, an
+empty time axis and an empty batch. With tf_keras installed, Keras 2 takes turns with Keras 3.
 
 Usage: recurrent_layers.py SWITCHYARD [COUNT [SEED]]
 """
@@ -26,7 +26,7 @@ FEATURES, UNITS = 3, 4
 KERASES = [importlib.import_module(name) for name in ("keras", "tf_keras") if importlib.util.find_spec(name)]
 ONNX_OPS = {"LSTM": "LSTM", "GRU": "GRU", "SimpleRNN": "RNN"}
 
-# `compute` takes x, lengths and a state, of which it need not use all. `ops` counts the recurrent ops and Loops expected.
+# `compute` takes x, lengths and a state, and need not use all. `ops` counts the recurrent ops and Loops expected.
 Model = namedtuple("Model", "about compute ops dtype on_gpu", defaults=["float32", False])
 
 
@@ -91,16 +91,16 @@ def keras_on_gpu(draw):
     def compute(x, lengths, state):
         return layer(x, initial_state=[state * (i + 1) for i in range(first_count)] or None)
 
-    return Model(f"cuDNN {directions} x {kind}, {first_count} first states", with_random_weights(draw, compute, [layer]),
-                 {kind: directions}, on_gpu=True)
+    return Model(f"cuDNN {directions} x {kind}, {first_count} first states",
+                 with_random_weights(draw, compute, [layer]), {kind: directions}, on_gpu=True)
 
 
 def keras_near_miss(draw):
     keras, kind = draw.choice(KERASES), draw.choice(list(ONNX_OPS))
     settings = draw.choice([{"activation": "swish"}, {"activation": "softplus"}, {"dtype": "float64"}])
     layer, dtype = getattr(keras.layers, kind)(UNITS, **settings), settings.get("dtype", "float32")
-    return Model(f"{keras.__name__} {kind} {settings}", with_random_weights(draw, lambda x, *_: layer(x), [layer], dtype),
-                 {"Loop": 1}, dtype)
+    return Model(f"{keras.__name__} {kind} {settings}",
+                 with_random_weights(draw, lambda x, *_: layer(x), [layer], dtype), {"Loop": 1}, dtype)
 
 
 class Cell:
@@ -166,8 +166,8 @@ def dynamic_rnn(draw):
         return run(*cells, tf.transpose(x, [1, 0, 2]) if is_time_major else x, lengths if has_lengths else None, *first,
                    dtype=tf.float32, time_major=is_time_major)
 
-    return Model(f"dynamic_rnn {[cell.step.__name__ for cell in cells]}, lengths {has_lengths}, first state {has_first}, "
-                 f"time major {is_time_major}", compute, {kind: directions})
+    return Model(f"dynamic_rnn {[cell.step.__name__ for cell in cells]}, lengths {has_lengths}, "
+                 f"first state {has_first}, time major {is_time_major}", compute, {kind: directions})
 
 
 def block_lstm(draw):
@@ -192,8 +192,10 @@ def block_lstm(draw):
 
 
 def feeds_for(draw, model, batch, steps):
+    # With no steps, Keras's cuDNN form gives the first state as the last output, and its CPU form gives zeros.
+    fewest_steps = 1 if model.on_gpu else 0
     sizes = dict.fromkeys((own_batch if batch is None else batch, own_steps if steps is None else steps)
-                          for own_batch, own_steps in ((3, 5), (1, 1), (2, 0), (0, 2)))
+                          for own_batch, own_steps in ((3, 5), (1, 1), (2, fewest_steps), (0, 2)))
     for rows, length in sizes:
         yield {"x": noise(draw, rows, length, FEATURES).astype(model.dtype),
                "lengths": np.array([min(2, length), 0, length][:rows], "int32"),
