@@ -107,6 +107,7 @@ public:
         Graph whole = lowerAround(loop);
         const NodeId lowered = findHostLoop(whole, loop.name).id;
         LoopParts parts = cutAtLoop(std::move(whole), lowered);
+        requireNoListsBetween(parts);
         for (size_t i = 0; i < parts.size(); ++i)
             fit(parts[i], loopPartNames[i]);
         if (m_runtime.name == Runtime().name)
@@ -141,6 +142,19 @@ private:
             fitToRuntime(graph, context);
         }
         return graph;
+    }
+
+    /// Whatever passes between the parts is among the outputs of the first.
+    void requireNoListsBetween(const LoopParts &parts) const
+    {
+        const Values &passed = parts[0].root().results;
+        for (size_t i = 0; i < passed.size() && !m_runtime.hasLists; ++i) {
+            if (passed[i].type().dtype == DType::Variant)
+                throw Error(fmt::format("The parts must pass on the list '{}', and the target '{}' has no lists.",
+                                        parts[0].outputNames[i], m_runtime.name),
+                            Remedy("Choose a {} that has them, or let the loop do no more than append to it.",
+                                   Setting::Target));
+        }
     }
 
     void fit(Graph &part, std::string_view name)

@@ -63,7 +63,8 @@ class State(Streaming):
             self.write("m.pbtxt", START + text)
             for ending in "pb", "onnx":
                 self.call(f"convert m.pbtxt --outputs out:0 --state-as-io -o out.{ending}")
-                self.assertEqual(self.values(f"run out.{ending} --feed x=2 --feed v=5"), {"out:0": [out], "v_next": [7]})
+                values = self.values(f"run out.{ending} --feed x=2 --feed v=5")
+                self.assertEqual(values, {"out:0": [out], "v_next": [7]})
 
     def test_an_open_order_is_refused(self):
         races = {"'old' reads it before or after 'set'": read("old") + node("out", "Neg", "old", "^set"),
@@ -119,7 +120,8 @@ class Split(Streaming):
         self.call("split m.onnx -o parts")
         self.assertEqual(self.messages, "")
         self.assertEqual(self.names("parts"), ["drive.py", "finish.onnx", "start.onnx", "step.onnx"])
-        self.assertEqual(self.interface("parts/step.onnx")[1], ["continue_next", "iteration_next", "h_next", "states_row"])
+        self.assertEqual(self.interface("parts/step.onnx")[1],
+                         ["continue_next", "iteration_next", "h_next", "states_row"])
         self.assertEqual(self.interface("parts/finish.onnx"), [["h", "states_rows"], ["last", "weights"]])
 
     def test_several_loops_need_a_choice(self):
@@ -130,6 +132,35 @@ class Split(Streaming):
         for loop in "first", "second":
             self.call(f"split m.pb -o parts --loop {loop}")
             self.assertNotIn("not checked", self.messages)
+
+    def ops(self, model):
+        return json.loads(self.call(f"info {model} --json"))["before"]["ops"]
+
+    def test_a_loop_may_lie_in_a_branch(self):
+        self.copy(CASES / "loop/while_in_cond/model.pb", "m.pb")
+        self.call("split m.pb -o parts")
+        self.assertNotIn("not checked", self.messages)
+        self.assertIn("If", self.ops("parts/finish.onnx"))
+
+    def test_only_the_other_loops_are_fused_or_unrolled(self):
+        self.copy(CASES / "rnn/bidirectional/model.pb", "layers.pb")
+        loop = json.loads(self.call("info layers.pb --json"))["control_flow"][0]["node"]
+        self.call(f"split layers.pb -o parts --loop {loop}")
+        layers = [{"LSTM", "GRU"} & self.ops(f"parts/{part}.onnx").keys() for part in ("step", "finish")]
+        self.assertEqual([bool(found) for found in layers], [False, True])
+        self.copy(CASES / "loop/sequential/model.pb", "m.pb")
+        self.refuses("split m.pb -o flat --loop first --target flat", "In the part 'finish'")
+        self.call("split m.pb -o flat --loop first --target flat --max-trips 8")
+        self.assertIn("continue_next", self.interface("flat/step.onnx")[1])
+        self.assertIn("assumptions_hold", self.interface("flat/finish.onnx")[1])
+
+    def test_each_part_is_fitted_to_the_target(self):
+        self.copy(CASES / "split/greedy_decoder/model.pb", "m.pb")
+        for target, has_if in ("onnxruntime", True), ("flat", False):
+            self.call(f"split m.pb -o parts --target {target}")
+            self.assertEqual("If" in self.ops("parts/step.onnx"), has_if)
+        self.copy(CASES / "onnx/loop_sequence/model.onnx", "lists.onnx")
+        self.refuses("split lists.onnx -o lists --target flat", "must pass on the list")
 
     def test_what_cannot_be_split_writes_nothing(self):
         self.write("plain.pbtxt", PLAIN)

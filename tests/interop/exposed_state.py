@@ -1,5 +1,5 @@
-"""Calls models that write variables several times over in TensorFlow. What `--state-as-io` writes of each, as a GraphDef
-and as ONNX, must give the same values when its state is fed back.
+"""Calls models that write variables several times over in TensorFlow. What `--state-as-io` writes of each, as a
+GraphDef and as ONNX, must give the same values when its state is fed back.
 """
 import argparse
 import os
@@ -132,6 +132,8 @@ def scatters():
         rows.scatter_max(tf.IndexedSlices(x[None], [0]))
         rows.scatter_min(tf.IndexedSlices(tf.constant(6.0), [[1], [2]]))
         rows.scatter_sub(tf.IndexedSlices(x / 2, at))
+        rows.scatter_mul(tf.IndexedSlices(tf.stack([x, x + 1]), tf.stack([at, 1])))
+        rows.scatter_div(tf.IndexedSlices(tf.constant(-2.0), [2, 2, 0]))
         rows.scatter_nd_add([[at, 1]], [0.5])
         rows[2:, ::-1].assign(rows[:1] + x)
         counts.scatter_update(tf.IndexedSlices(counts.sparse_read(n) + 1, n))

@@ -8,6 +8,7 @@
 #include "core/ops/dialect.h"
 #include "core/passes/flatten/assumptions.h"
 #include "core/passes/flatten/failing_branches.h"
+#include "core/passes/flatten/host_loop.h"
 #include "core/passes/flatten/scalar_conditions.h"
 #include "core/passes/flatten/selects.h"
 #include "core/passes/flatten/unroll.h"
@@ -168,7 +169,7 @@ std::vector<Refusal> explainWhatStays(Graph &graph, Flattening &flattening)
     std::vector<Refusal> refusals;
     const Effects effects(graph);
     for (const Node *node : nodesWithin(graph.root())) {
-        if (!isOfConcern(graph, *node) || effects.isUnstructured(*node))
+        if (!isOfConcern(graph, *node) || isHostLoop(*node) || effects.isUnstructured(*node))
             continue;
         const bool isRefused = flattening.isRefused(*node);
         std::optional<Obstacle> obstacle;

@@ -18,6 +18,8 @@ const std::map<std::string_view, std::string_view> opsOnTensors = {
     {"ResourceScatterUpdate", "TensorScatterUpdate"},
     {"ResourceScatterAdd", "TensorScatterAdd"},
     {"ResourceScatterSub", "TensorScatterSub"},
+    {"ResourceScatterMul", "Mul"},
+    {"ResourceScatterDiv", "Div"},
     {"ResourceScatterMin", "TensorScatterMin"},
     {"ResourceScatterMax", "TensorScatterMax"},
     {"ResourceScatterNdUpdate", "TensorScatterUpdate"},
@@ -26,8 +28,9 @@ const std::map<std::string_view, std::string_view> opsOnTensors = {
     {"ResourceScatterNdMin", "TensorScatterMin"},
     {"ResourceScatterNdMax", "TensorScatterMax"}};
 
-/// A scatter of rows takes indices of any rank, and one scalar for all rows. One of coordinates takes neither.
-Values asScatterOfCoordinates(Graph &graph, GraphEdit &edit, const Node &writer, Value value)
+/// A scatter of rows takes indices of any rank, and one scalar for all rows. The ops on tensors take neither, and none
+/// of them scatters a product, so each row gets the product of its factors instead.
+Values inputsForScatterOfRows(Graph &graph, GraphEdit &edit, const Node &writer, Value value)
 {
     const auto op = [&](std::string_view name, const Values &inputs) {
         const std::string nodeName = writer.name + "/" + std::string(name);
@@ -38,10 +41,14 @@ Values asScatterOfCoordinates(Graph &graph, GraphEdit &edit, const Node &writer,
         return edit.insertBefore(writer, makeConstant(graph, writer.name + "/shape", tensor)).output();
     };
     const Value indices = writer.inputs[1];
-    const Value coordinates = op("Reshape", {indices, ints({-1, 1})});
     Value rows = writer.inputs[2];
     if (const Shape &shape = rows.type().shape; !shape.hasRank() || shape.rank() == 0)
         rows = op("BroadcastTo", {rows, op("Shape", {op("Gather", {value, indices})})});
+    if (isOneOf(writer, {"ResourceScatterMul", "ResourceScatterDiv"})) {
+        const Value rowCount = op("Squeeze", {op("Gather", {op("Shape", {value}), ints({0})})});
+        return {value, op("UnsortedSegmentProd", {rows, indices, rowCount})};
+    }
+    const Value coordinates = op("Reshape", {indices, ints({-1, 1})});
     if (indices.type().shape.rank() != 1)
         rows = op("Reshape", {rows, op("Shape", {op("GatherNd", {value, coordinates})})});
     return {value, coordinates, rows};
@@ -84,7 +91,7 @@ Node &restateWrite(Graph &graph, GraphEdit &edit, const Node &writer, Value valu
     Values inputs(writer.inputs.begin(), writer.inputs.end());
     inputs[0] = value;
     if (op.starts_with("ResourceScatter") && !op.starts_with("ResourceScatterNd"))
-        inputs = asScatterOfCoordinates(graph, edit, writer, value);
+        inputs = inputsForScatterOfRows(graph, edit, writer, value);
     Attributes attributes;
     for (const auto &[name, attribute] : writer.attributes) {
         if (name.ends_with("_mask") || (name == "bad_indices_policy" && !writer.attribute<std::string>(name).empty()))
