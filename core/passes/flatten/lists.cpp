@@ -28,6 +28,21 @@ int64_t wholeBound(double bound)
     return static_cast<int64_t>(std::clamp<double>(bound, 0, ListValue::unbounded));
 }
 
+/// A loop of no trips stacks its rows with 0 for each size that is not fixed, so those sizes are taken from `others`.
+Value joinableWith(Emitter &emit, Value rows, Value others)
+{
+    const Shape shape = rows.type().shape;
+    if (shape.rank() < 2 || shape.rank() != others.type().shape.rank() || shape.dim(0) > 0
+        || std::count(shape.dims().begin() + 1, shape.dims().end(), unknownDim) == 0)
+        return rows;
+    Values dims = {emit.dimOf(rows, 0)};
+    for (int axis = 1; axis < shape.rank(); ++axis) {
+        const Value own = emit.dimOf(rows, axis);
+        dims.push_back(shape.dim(axis) == unknownDim ? emit.larger(own, emit.dimOf(others, axis)) : own);
+    }
+    return emit.idioms.reshape(emit, rows, emit.stack(dims));
+}
+
 } // namespace
 
 void ListSlots::set(int64_t index, Value item)
@@ -364,8 +379,8 @@ void ListRewriter::insert(ListValue &list, Value index, Value item)
     if (list.rows || list.most > maxSlots) {
         if (!canStack(list, item))
             failOnShapes();
-        const Value rows = stack(list, 0, m_emit.shapeOf(item));
         const Value row = m_emit.stack({item});
+        const Value rows = joinableWith(m_emit, stack(list, 0, m_emit.shapeOf(item)), row);
         if (!index)
             return setRows(list, m_emit.concat({rows, row}, 0));
         return setRows(
@@ -439,7 +454,7 @@ void ListRewriter::appendRows(ListValue &list, Value rows)
         && (!rows.type().shape.hasRank() || rows.type().shape.rank() != earlier.type().shape.rank()
             || std::ranges::count(differing, 0) < std::ssize(differing)))
         failOnShapes();
-    setRows(list, m_emit.concat({earlier, rows}, 0));
+    setRows(list, m_emit.concat({joinableWith(m_emit, earlier, rows), joinableWith(m_emit, rows, earlier)}, 0));
 }
 
 Values ListRewriter::apply(const Node &node, const ListAccess &access, ListValue &list, const ListValue *other)
