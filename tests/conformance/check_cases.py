@@ -152,7 +152,8 @@ class Case:
             feed = run["feed"]
             if not isinstance(feed, str):
                 feed = {inputs[tensor_name(name)]: value for name, value in feed.items() if tensor_name(name) in inputs}
-            process = self.switchyard("run", path, *flags, "--stage", "before", "--feed", self.feed_path({"feed": feed}))
+            process = self.switchyard("run", path, *flags, "--stage", "before",
+                                      "--feed", self.feed_path({"feed": feed}))
             self.require_written_outputs(run, self.arrays(json.loads(process.stdout)))
         return info
 
