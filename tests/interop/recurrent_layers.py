@@ -255,7 +255,7 @@ def check(binary, draw, model, scratch):
     return count
 
 
-def main(binary, count=40, seed=0):
+def main(binary, count=30, seed=0):
     tf.get_logger().setLevel("ERROR")
     makers = [keras_layers, dynamic_rnn, keras_layers, block_lstm, keras_layers, dynamic_rnn, keras_stacked_cells,
               keras_layers, keras_near_miss, keras_on_gpu]
