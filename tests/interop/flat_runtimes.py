@@ -16,9 +16,14 @@ import numpy as np
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 CASES = Path(__file__).parent.parent / "cases"
-# OpenCV 4.6 has no Where and no integers, so it is given loops whose counts are known. Each has its further options.
-FOR_OPENCV = {}
-FOR_TFLITE = {}
+# OpenCV 4.6 lacks Where, integers and arithmetic on vectors, so most of our cases are beyond it even when flat.
+FOR_OPENCV = ["flat/count_from_dim", "flat/count_from_shape", "flat/fixed_scan", "flat/list_in_loop",
+              "flat/nested_triangle", "flat/split_to_sequence", "recurrent/keras3_states"]
+FOR_TFLITE = ["flat/case_on_data", "flat/count_from_data", "flat/count_from_set", "flat/count_from_shape",
+              "flat/early_exit_list", "flat/frame_tensor_arrays", "flat/frame_with_cond", "flat/untaken_division",
+              "flat/untaken_nan", "flat/while_tensor_lists", "functional/keras_gru", "functional/keras_lstm",
+              "loop/map_fn", "loop/scan", "recurrent/near_mask_holes", "rnn/bidirectional", "rnn/gru",
+              "rnn/multi_layer"]
 
 
 def tensors_of(folder, entry):
@@ -31,9 +36,11 @@ def tensors_of(folder, entry):
 class Case:
     """One of tests/cases, with the runs whose inputs have the shapes of the largest."""
 
-    def __init__(self, name, options):
-        self.folder, self.options = CASES / name, options
+    def __init__(self, name):
+        self.folder = CASES / name
         self.spec = json.loads((self.folder / "case.json").read_text())
+        given = self.spec.get("convert_options", [])
+        self.bounds = given[given.index("--max-trips"):] if "--max-trips" in given else []
         runs = [(tensors_of(self.folder, run["feed"]), tensors_of(self.folder, run["expect"]),
                  run.get("assumptions_hold", True)) for run in self.spec["runs"] if "expect" in run]
         largest = max((feed for feed, _, holds in runs if holds), key=lambda feed: sum(x.size for x in feed.values()))
@@ -41,14 +48,14 @@ class Case:
         self.runs = [run for run in runs if {name: value.shape for name, value in run[0].items()} == self.shapes]
 
     def write(self, binary, path, is_flat):
-        """Both models get the same fixed shapes, so that only the control flow differs."""
+        """Both models get the same fixed shapes. OpenCV reads axes only as attributes, as opset 11 has them."""
         words = [binary, "convert", self.folder / self.spec["model"], "-o", path, "--no-fuse"]
-        words += ["--outputs", ",".join(self.spec["outputs"])]
+        words += ["--outputs", ",".join(self.spec["outputs"])] + ["--opset", "11"] * (path.suffix == ".onnx" and is_flat)
         for name, value in self.spec.get("set", {}).items():
             words += ["--set", f"{name}={json.dumps(value)}"]
         for name, shape in self.shapes.items():
             words += ["--shape", f"{name}={','.join(map(str, shape))}"] if shape else []
-        subprocess.run(words + (["--target", "flat", *self.options] if is_flat else []), check=True, capture_output=True)
+        subprocess.run(words + (["--target", "flat", *self.bounds] if is_flat else []), check=True, capture_output=True)
         return path
 
     def agrees(self, run_model, keeps_ranks=True):
@@ -76,7 +83,7 @@ def try_opencv(case, path):
 
     def run(feed):
         for name, value in feed.items():
-            net.setInput(value.view(Blob), name if case.spec["model"].endswith(".onnx") else name + ":0")
+            net.setInput(value.view(Blob), name + ":0" * case.spec["outputs"][0].endswith(":0"))
         return dict(zip(case.spec["outputs"], net.forward(case.spec["outputs"])))
 
     try:
@@ -117,8 +124,8 @@ def try_tflite(case, path):
 def judge(title, binary, cases, ending, try_model):
     before, after = Counter(), Counter()
     with tempfile.TemporaryDirectory() as scratch:
-        for name, options in cases.items():
-            case = Case(name, options)
+        for name in cases:
+            case = Case(name)
             was, now = (try_model(case, case.write(binary, Path(scratch) / f"model.{ending}", is_flat))
                         for is_flat in (False, True))
             before[was] += 1

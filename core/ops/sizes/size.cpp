@@ -387,7 +387,7 @@ Size broadcastSize(const Size &a, const Size &b)
         return x == y || y == 1 || isAtMost(2, x) || isAtMost(x, 0) || (lone && y.substituted(oneForIt) == 1);
     };
     // Each trip of an unrolled loop may add an operand, and a long list tells nothing.
-    constexpr size_t maxOperands = 5;
+    constexpr size_t maxOperands = 3;
     const Size result = SizeAlgebra::chosenFrom(SizeAlgebra::Kind::Broadcast, a, b, wins);
     const auto *factor = SizeAlgebra::loneFactor(result, SizeAlgebra::Kind::Broadcast);
     return factor && factor->operands.size() > maxOperands ? Size() : result;

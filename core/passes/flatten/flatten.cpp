@@ -86,9 +86,10 @@ bool attempt(Graph &graph, PassContext &context, Flattening &flattening)
     }
     if (flattening.attempt.isAbandoned || !hasChanged)
         return false;
-    if (flattening.attempt.reliesOnDimensionBounds)
+    if (flattening.attempt.reliesOnDimensionBounds) {
         checkDimensionBounds(graph, context.report);
-    runPasses({{{"simplify", simplify}}}, graph, context);
+        simplify(graph, context);
+    }
     runPasses(graph.dialect->passes(Dialect::PassSlot::Finishing), graph, context);
     // Shortening may have taken away what made a condition a scalar.
     if (flattening.runtime.needsScalarConditions)
@@ -167,6 +168,11 @@ Obstacle whyConditionalStays(const Graph &graph, const Node &conditional, const 
 std::vector<Refusal> explainWhatStays(Graph &graph, Flattening &flattening)
 {
     std::vector<Refusal> refusals;
+    const auto isStaying = [&graph](const Node *node) { return isOfConcern(graph, *node); };
+    if (std::ranges::none_of(nodesWithin(graph.root()), isStaying))
+        return refusals;
+    // The remedies name dimensions.
+    analyzeValues(graph, Evaluation::ForShapes, SizeOptions());
     const Effects effects(graph);
     for (const Node *node : nodesWithin(graph.root())) {
         if (!isOfConcern(graph, *node) || isHostLoop(*node) || effects.isUnstructured(*node))
@@ -248,11 +254,10 @@ Flattened flatten(Graph &graph, PassContext &context, const Runtime &runtime)
         const bool hasChanged = attempt(result, own, flattening);
         if (flattening.attempt.isAbandoned)
             continue;
-        analyzeValues(result, Evaluation::ForShapes, SizeOptions());
+        inferTypesAndSizes(result);
         std::vector<Refusal> refusals = explainWhatStays(result, flattening);
         if (hasChanged) {
             Flattening::removeMarks(result);
-            inferTypesAndSizes(result);
             // Lowering knows ranks that inference cannot find again.
             for (size_t i = 0; i < graph.root().results.size(); ++i) {
                 const Value output = result.root().results[i];

@@ -25,10 +25,17 @@ Size elementOf(Value vector, int index)
 }
 
 /// A test of larger tensors, or of floats, is taken to be about their values.
-bool mayHoldSizes(const ValueType &type)
+bool mayHoldSizes(Value value)
 {
-    return hasSymbolicElements(type) || (isInteger(type.dtype) && type.shape.rank() <= 1)
-           || (type.dtype == DType::Bool && type.shape.rank() < 0);
+    const ValueType &type = value.type();
+    return hasSymbolicElements(type) || meaningOf(*value.node) == Meaning::ShapeOf
+           || (!isFloat(type.dtype) && !type.shape.hasRank());
+}
+
+/// The other symbols stand for elements.
+bool isDimension(const Symbol *symbol)
+{
+    return symbol->range.lowest >= 0;
 }
 
 bool isProven(const Demands::OfSizes &demand)
@@ -75,12 +82,15 @@ std::vector<std::string> Guards::enterBranch(Value condition)
     Values queue = {condition};
     for (size_t next = 0; next < queue.size() && seen.size() < maxNodesVisited; ++next) {
         const Value value = queue[next];
-        if (!value || !mayHoldSizes(value.type()) || m_emit.knownValue(value) || !seen.insert(value.node).second)
+        if (!value || !mayHoldSizes(value) || m_emit.knownValue(value) || !seen.insert(value.node).second)
             continue;
         const Sizes elements = sizesOf(value).elements;
         note(elements);
         const auto isExplained = [](const Size &size) {
-            return size.isKnown() && !size.text(Symbol::Kind::InputElement).empty();
+            const auto isSource = [](const Symbol *one) {
+                return one->kind != Symbol::Kind::Inner || isDimension(one);
+            };
+            return size.isKnown() && std::ranges::all_of(size.symbols(), isSource);
         };
         if (!elements.empty() && std::ranges::all_of(elements, isExplained))
             continue;
@@ -245,7 +255,6 @@ Value Guards::safeSize(Value sizes, Value live)
         return sizes;
     const std::vector<char> kept = transformed(elements, [&](const Size &size) -> char {
         constexpr int64_t modest = 1024;
-        const auto isDimension = [](const Symbol *symbol) { return symbol->range.lowest >= 0; };
         const bool isBounded = isAtMost(size, modest) || isOfShapes || std::ranges::all_of(size.symbols(), isDimension);
         return (isAtMost(0, size) && isBounded) || (isOfShapes && size.symbol() && !isSuspect(size)) ? 1 : 0;
     });

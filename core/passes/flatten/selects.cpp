@@ -78,8 +78,9 @@ public:
             }
         } catch (const Error &error) {
             blame(error);
-            return false;
         }
+        if (m_hasFailed)
+            return false;
         m_edit.commit();
         placeControlEdges(m_graph);
         for (Rewrite &rewrite : m_rewrites)
@@ -176,12 +177,16 @@ private:
         family.goes = !family.obstacle;
     }
 
+    /// Records the first obstacle of whoever stays for it. The sweep may go on to find those of others.
     void blame(const Error &error)
     {
+        m_hasFailed = true;
         if (m_blamedList) {
             m_listObstacles.insert_or_assign(firstOriginOf(*m_blamedList->ops.front()), Obstacle(error));
         } else if (!m_blamed) {
             throw error;
+        } else if (m_flattening.subjectOf(*m_blamed).obstacle) {
+            return;
         } else if (Flattening::isTrip(*m_blamed)) {
             m_flattening.abandon(m_flattening.subjectOf(*m_blamed), Obstacle(error));
         } else {
@@ -276,7 +281,7 @@ private:
             return enter(node);
         const std::string what = place.live ? fmt::format("the {} '{}'", node.op.name(), node.name) : "";
         if (const std::string cause = m_guards.append(node, place.live); !cause.empty())
-            throw Error(fmt::format("{} could fail when it is not meant to run: {}", what, cause));
+            blame(Error(fmt::format("{} could fail when it is not meant to run: {}", what, cause)));
         if (place.live)
             credit(recordOf(*place.speculator));
     }
@@ -514,16 +519,31 @@ private:
     std::vector<Visit> m_stack;
     /// What each version of a list that goes is made of.
     std::unordered_map<uint64_t, ListValue> m_values;
+    bool m_hasFailed = false;
     Node *m_blamed = nullptr;
     const ListFamily *m_blamedList = nullptr;
     std::vector<Rewrite> m_rewrites;
     std::map<std::pair<RewriteKind, NodeId>, size_t> m_records;
 };
 
+/// A quick look, since a sweep starts by analysing the whole graph.
+bool mayHaveWork(const Graph &graph, const Flattening &flattening, bool makesSelects)
+{
+    const auto isBranching = [](const Node *node) { return isConditional(roleOf(*node)); };
+    if (makesSelects && std::ranges::any_of(nodesWithin(graph.root()), isBranching))
+        return true;
+    const auto mayBeCrossed = [&](const std::pair<Node *, int> &crossing) {
+        return isLoop(*crossing.first) && flattening.runtime.hasLoops;
+    };
+    return std::ranges::any_of(ListFamilies(graph, Effects(graph)).all(), [&](const ListFamily &family) {
+        return makesSelects || (!family.obstacle && std::ranges::all_of(family.crossings, mayBeCrossed));
+    });
+}
+
 bool sweepUntilClear(Graph &graph, PassContext &context, Flattening &flattening, ListObstacles &listObstacles,
                      bool makesSelects)
 {
-    while (!flattening.attempt.isAbandoned) {
+    while (!flattening.attempt.isAbandoned && mayHaveWork(graph, flattening, makesSelects)) {
         Graph copy = graph.clone();
         Sweep sweep(copy, flattening, listObstacles, makesSelects);
         if (!sweep.plan())
