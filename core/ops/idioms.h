@@ -109,6 +109,8 @@ public:
     virtual Value select(NodeSink &sink, Value condition, Value whenTrue, Value whenFalse) const = 0;
     virtual Value cast(NodeSink &sink, Value x, DType dtype) const = 0;
     virtual Value reshape(NodeSink &sink, Value x, Value shape) const = 0;
+    /// Whether reshape() takes a size of 0 for what it says.
+    virtual bool canReshapeToEmpty(const Graph &) const { return true; }
     virtual Value transpose(NodeSink &sink, Value x, const Dims &permutation) const = 0;
     virtual Value fill(NodeSink &sink, Value shape, Value scalar) const = 0;
     /// 0, 1, ... up to a scalar that is not negative.

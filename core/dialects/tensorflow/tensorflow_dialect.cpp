@@ -1,6 +1,7 @@
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 
 #include "core/dialects/tensorflow/idioms/tensorflow_idioms.h"
+#include "core/dialects/tensorflow/lowering/input_ranks.h"
 #include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
 #include "core/dialects/tensorflow/ops/cudnn_ops.h"
 #include "core/dialects/tensorflow/ops/pure_ops.h"
@@ -13,9 +14,19 @@
 #include "core/ops/node_factory.h"
 #include "core/ops/signatures.h"
 #include "core/passes/flatten/fit.h"
+#include "core/passes/flatten/runtime.h"
 
 namespace switchyard {
 namespace {
+
+/// Lowering finds the ranks of inputs from their users, and a select of shapes would hide those.
+bool declareRanksForFlattening(Graph &graph, PassContext &context)
+{
+    if (context.runtime->hasConditionals && context.fit.maxTrips.empty())
+        return false;
+    lowering::declareInputRanks(graph, context.report.warnings);
+    return true;
+}
 
 class TensorFlowDialect : public Dialect {
 public:
@@ -82,6 +93,7 @@ public:
             {PassSlot::AfterFlattening, {}},
             {PassSlot::ToOnnx,
              {{"fuse recurrent layers", fuseRecurrences},
+              {"declare ranks", declareRanksForFlattening},
               {"fit", fitBeforeLowering},
               {"lower to ONNX", lowerToOnnx},
               {"fit what was lowered", fitAfterLowering},

@@ -247,14 +247,22 @@ Value Emitter::choose(Value condition, Value whenTrue, Value whenFalse)
     if (haveOneShape(whenTrue, whenFalse) || isHandle(whenTrue.type().dtype))
         return select(condition, whenTrue, whenFalse);
     const int rank = whenTrue.type().shape.rank();
-    if (rank < 0 || rank != whenFalse.type().shape.rank()) {
+    const bool haveOneRank = rank >= 0 && rank == whenFalse.type().shape.rank();
+    const Dims axes = differingAxes(whenTrue, whenFalse);
+    if (!haveOneRank || (axes.size() > 1 && idioms.canReshapeToEmpty(m_graph))) {
         const Value flat = stack({number(-1)});
         const Value elements =
             chooseAlong(0, condition, idioms.reshape(*this, whenTrue, flat), idioms.reshape(*this, whenFalse, flat));
-        return idioms.reshape(*this, elements, chooseAlong(0, condition, shapeOf(whenTrue), shapeOf(whenFalse)));
+        if (!haveOneRank)
+            return idioms.reshape(*this, elements, chooseAlong(0, condition, shapeOf(whenTrue), shapeOf(whenFalse)));
+        Values dims;
+        for (int axis = 0; axis < rank; ++axis) {
+            const Value dim = dimOf(whenTrue, axis);
+            dims.push_back(std::ranges::count(axes, axis) > 0 ? select(condition, dim, dimOf(whenFalse, axis)) : dim);
+        }
+        return idioms.reshape(*this, elements, stack(dims));
     }
     // All of the differing axes but one are made equal, and cut back afterwards.
-    const Dims axes = differingAxes(whenTrue, whenFalse);
     Values lengths;
     for (const int64_t axis : std::span(axes).subspan(1)) {
         const Values dims = {dimOf(whenTrue, axis), dimOf(whenFalse, axis)};

@@ -98,10 +98,12 @@ public:
     Value reshape(NodeSink &sink, Value x, Value shape) const override
     {
         const Tensor *constant = constantOf(*shape.node);
-        if (sink.graph().opset < 14 || (constant && std::ranges::count(constant->toInts(), 0) == 0))
+        if (!canReshapeToEmpty(sink.graph()) || (constant && std::ranges::count(constant->toInts(), 0) == 0))
             return emit(sink, "Reshape", 5, {x, shape});
         return emit(sink, "Reshape", 14, {x, shape}, {{"allowzero", int64_t{1}}});
     }
+
+    bool canReshapeToEmpty(const Graph &graph) const override { return graph.opset >= 14; }
 
     Value transpose(NodeSink &sink, Value x, const Dims &permutation) const override
     {
