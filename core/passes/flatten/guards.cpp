@@ -167,24 +167,26 @@ bool Guards::followsFromShapes(Value value)
 }
 
 /// `kept` says for each element whether it needs no guard. Those stay known, and so do the shapes that they give.
-Value Guards::replaced(Value value, Value harmless, std::span<const char> kept)
+Value Guards::guarded(Value value, std::span<const char> kept, const std::function<Value(Value)> &guard)
 {
     const auto keptCount = std::ranges::count(kept, true);
     if (keptCount == 0)
-        return m_emit.select(m_live, value, harmless);
+        return guard(value);
     if (keptCount == std::ssize(kept))
         return value;
     Values rows(value.type().shape.dim(0));
     const size_t width = kept.size() / rows.size();
     for (size_t row = 0; row < rows.size(); ++row)
-        rows[row] = replaced(m_emit.gather(value, m_emit.number(static_cast<int64_t>(row))), harmless,
-                             kept.subspan(row * width, width));
+        rows[row] = guarded(m_emit.gather(value, m_emit.number(static_cast<int64_t>(row))),
+                            kept.subspan(row * width, width), guard);
     return m_emit.stack(rows);
 }
 
 Value Guards::replaced(Value value, int number, std::span<const char> kept)
 {
-    return replaced(value, m_emit.constant(math::scalarOf(value.type().dtype, number)), kept);
+    return guarded(value, kept, [&](Value part) {
+        return m_emit.select(m_live, part, m_emit.constant(math::scalarOf(value.type().dtype, number)));
+    });
 }
 
 /// An empty axis has no harmless index, so it gets a row of zeros.
@@ -237,7 +239,7 @@ void Guards::guardSpan(Value &data, Value &starts, Value &lengths)
 void Guards::guardLimit(Value start, Value &limit, Value step, bool mayPrecede)
 {
     if (!followsFromShapes(limit) || !followsFromShapes(start) || !followsFromShapes(step)) {
-        limit = replaced(limit, m_emit.apply(Meaning::Add, {start, step}));
+        limit = m_emit.select(m_live, limit, m_emit.apply(Meaning::Add, {start, step}));
     } else if (!mayPrecede && !isAtMost(0, (Emitter::sizeIn(limit) - Emitter::sizeIn(start)) * Emitter::sizeIn(step))) {
         const Value length = m_emit.apply(Meaning::Multiply, {m_emit.apply(Meaning::Subtract, {limit, start}), step});
         limit = m_emit.select(m_emit.apply(Meaning::Less, {length, m_emit.zero(limit.type().dtype)}), start, limit);
@@ -258,16 +260,17 @@ Value Guards::safeSize(Value sizes, Value live)
         const bool isBounded = isAtMost(size, modest) || isOfShapes || std::ranges::all_of(size.symbols(), isDimension);
         return (isAtMost(0, size) && isBounded) || (isOfShapes && size.symbol() && !isSuspect(size)) ? 1 : 0;
     });
-    if (isOfShapes && std::ranges::count(kept, false) > 0) {
-        const Value zero = m_emit.zero(sizes.type().dtype);
-        const Value isValid = m_emit.negated(m_emit.apply(Meaning::Less, {sizes, zero}));
-        return m_emit.idioms.select(m_emit, m_emit.apply(Meaning::Or, {live, isValid}), sizes, zero);
-    }
+    if (isOfShapes)
+        return guarded(sizes, kept, [&](Value part) {
+            const Value zero = m_emit.zero(sizes.type().dtype);
+            const Value isValid = m_emit.negated(m_emit.apply(Meaning::Less, {part, zero}));
+            return m_emit.idioms.select(m_emit, m_emit.apply(Meaning::Or, {live, isValid}), part, zero);
+        });
     const Value safe = replaced(sizes, 1, kept);
-    const Sizes guarded = sizesOf(safe).elements;
-    for (size_t i = 0; i < std::min(kept.size(), guarded.size()); ++i) {
-        if (!kept[i] && guarded[i].symbol())
-            m_unsteady.insert(guarded[i].symbol()->name);
+    const Sizes found = sizesOf(safe).elements;
+    for (size_t i = 0; i < std::min(kept.size(), found.size()); ++i) {
+        if (!kept[i] && found[i].symbol())
+            m_unsteady.insert(found[i].symbol()->name);
     }
     return safe;
 }

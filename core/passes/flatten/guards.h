@@ -37,7 +37,7 @@ public:
 
 private:
     /// `live` is in m_live for each of these.
-    Value replaced(Value value, Value harmless, std::span<const char> kept = {});
+    Value guarded(Value value, std::span<const char> kept, const std::function<Value(Value)> &guard);
     Value replaced(Value value, int number, std::span<const char> kept = {});
     void guardIndex(Value &data, Value &index, const Hazard &hazard);
     void guardSpan(Value &data, Value &starts, Value &lengths);
