@@ -50,12 +50,14 @@ class Case:
     def write(self, binary, path, is_flat):
         """Both models get the same fixed shapes. OpenCV reads axes only as attributes, as opset 11 has them."""
         words = [binary, "convert", self.folder / self.spec["model"], "-o", path, "--no-fuse"]
-        words += ["--outputs", ",".join(self.spec["outputs"])] + ["--opset", "11"] * (path.suffix == ".onnx" and is_flat)
+        words += ["--outputs", ",".join(self.spec["outputs"])]
+        words += ["--opset", "11"] if path.suffix == ".onnx" and is_flat else []
         for name, value in self.spec.get("set", {}).items():
             words += ["--set", f"{name}={json.dumps(value)}"]
         for name, shape in self.shapes.items():
             words += ["--shape", f"{name}={','.join(map(str, shape))}"] if shape else []
-        subprocess.run(words + (["--target", "flat", *self.bounds] if is_flat else []), check=True, capture_output=True)
+        words += ["--target", "flat", *self.bounds] if is_flat else []
+        subprocess.run(words, check=True, capture_output=True)
         return path
 
     def agrees(self, run_model, keeps_ranks=True):

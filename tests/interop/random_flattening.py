@@ -139,7 +139,8 @@ class Onnx:
     def value(self, x):
         if isinstance(x, str):
             return x
-        return self.op("Constant", value=numpy_helper.from_array(np.asarray(x, np.float32 if type(x) is float else None)))
+        array = np.asarray(x, np.float32 if type(x) is float else None)
+        return self.op("Constant", value=numpy_helper.from_array(array))
 
     def op(self, op, *x, count=None, **attributes):
         inputs, outputs = list(map(self.value, x)), [next(self.names) for _ in range(count or 1)]
