@@ -6,7 +6,7 @@
 namespace switchyard {
 namespace {
 
-using Kind = ListAccess::Kind;
+using Access = ListAccess::Kind;
 
 /// A longer list is never taken apart into its items.
 constexpr int64_t maxSlots = 1 << 16;
@@ -254,11 +254,11 @@ void ListRewriter::make(ListValue &list, const ListAccess &access)
 {
     list = {.itemType = access.itemType,
             .spelledShape = access.spelledShape,
-            .grows = access.grows && access.kind == Kind::Make,
+            .grows = access.grows && access.kind == Access::Make,
             .isOptional = access.isOptional};
     if (access.size && m_emit.knownNumber(access.size) != -1)
         setLength(list, m_guards.safeSize(m_emit.asIndex(access.size), m_live), 0, ListValue::unbounded);
-    for (const Value &item : access.kind == Kind::Make ? access.items : Values())
+    for (const Value &item : access.kind == Access::Make ? access.items : Values())
         insert(list, {}, item);
 }
 
@@ -476,49 +476,49 @@ Values ListRewriter::apply(const Node &node, const ListAccess &access, ListValue
     };
     Values outputs;
     switch (access.kind) {
-    case Kind::Split:
+    case Access::Split:
         split(list, access);
         break;
-    case Kind::Scatter:
+    case Access::Scatter:
         scatter(list, access);
         break;
-    case Kind::Insert:
+    case Access::Insert:
         insert(list, placeIn(list, access), access.items[0]);
         break;
-    case Kind::Write:
+    case Access::Write:
         write(list, placeIn(list, access), access.items[0], access.grows);
         break;
-    case Kind::Erase:
+    case Access::Erase:
         if (node.outputCount() > 1)
             outputs = {read(list, m_emit.apply(Meaning::Subtract, {lengthOf(list), m_emit.number(1)}))};
         erase(list, placeIn(list, access));
         break;
-    case Kind::Resize:
+    case Access::Resize:
         resize(list, m_emit.asIndex(access.size));
         break;
-    case Kind::Join:
+    case Access::Join:
         join(list, *other);
         break;
-    case Kind::Read:
+    case Access::Read:
         return {read(list, placeIn(list, access))};
-    case Kind::Gather:
+    case Access::Gather:
         if (const Tensor *known = m_emit.knownValue(access.index); known && known->size() > 0 && !list.rows)
             return {m_emit.stack(
                 transformed(known->toInts(), [&](int64_t index) { return read(list, m_emit.number(index)); }))};
         return {m_guards.pick(stack(list), access.index, m_live)};
-    case Kind::Stack:
+    case Access::Stack:
         return {stack(list, access.axis)};
-    case Kind::Concat:
+    case Access::Concat:
         outputs = concat(list, access.axis);
         outputs.resize(node.outputCount());
         if (outputs.size() > 1)
             outputs[1] = asGiven(outputs[1], 1);
         break;
-    case Kind::Length:
+    case Access::Length:
         return {asGiven(lengthOf(list), 0)};
-    case Kind::IsFilled:
+    case Access::IsFilled:
         return {access.list ? isBelow(0, lengthOf(list)) : m_emit.truth(!access.items.empty())};
-    case Kind::Unwrap:
+    case Access::Unwrap:
         for (int index = 0; index < node.outputCount(); ++index)
             outputs.push_back(access.list ? read(list, m_emit.number(index)) : access.items.at(index));
         break;

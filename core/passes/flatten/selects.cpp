@@ -265,10 +265,11 @@ private:
             std::ranges::copy(place.waits, std::back_inserter(node.controlInputs));
         if (current.dissolves && m_effects.has(node, Effects::UsesSharedState))
             current.effects.push_back(&node);
-        if (const ListFamily *family = m_families.familyOf(node); family && family->goes)
-            return rewriteListOp(node, *family);
-        else if (family && place.live)
-            throw Error(family->obstacle->cause, family->obstacle->remedy);
+        const ListFamily *own = m_families.familyOf(node);
+        if (own && own->goes)
+            return rewriteListOp(node, *own);
+        if (own && place.live)
+            throw Error(own->obstacle->cause, own->obstacle->remedy);
         if (const ListFamily *family = roleOf(node) == Role::Identity ? goingFamilyOf(node.inputs[0]) : nullptr) {
             m_values[keyOf(node.output())] = m_values.at(keyOf(node.inputs[0]));
             return drop(node, node.controlInputs, recordOf(*family));
