@@ -89,12 +89,13 @@ public:
     ExitStatus run() override
     {
         ModelProgress progress(m_model);
-        const auto conversion = m_arguments.open(m_model);
+        const auto conversion = m_arguments.inspect(m_model);
         const Json info = infoJson(*conversion);
         progress.end();
         const ExitStatus status = m_isStrict && !info["problems"].empty() ? Failed : Done;
         if (m_json) {
             fmt::print("{}", jsonText(info));
+            requireNoFaults(conversion->faults());
             return status;
         }
         fmt::print("{}: {}\n  before  {}\n  after   {}\n", text(info["model"]), text(info["format"]),
@@ -104,6 +105,7 @@ public:
         printSection("Outputs", info["outputs"], tensorRow);
         printSection("Control flow after conversion", info["control_flow"], controlFlowRow);
         printSection("Problems", info["problems"], problemRow);
+        requireNoFaults(conversion->faults());
         return status;
     }
 

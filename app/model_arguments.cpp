@@ -169,27 +169,43 @@ Workspace ModelArguments::resolve(const std::string &model) const
 std::shared_ptr<const Conversion> ModelArguments::open(const std::string &model, const ConvertSettings &settings,
                                                        const std::string &output) const
 {
-    return open(model, settings, output, false);
+    return open(model, settings, output, Tolerates::Nothing);
 }
 
 std::shared_ptr<const Conversion> ModelArguments::openBeside(const std::string &model, const std::string &output) const
 {
-    return open(model, {}, output, true);
+    return open(model, {}, output, Tolerates::UnknownPins);
+}
+
+std::shared_ptr<const Conversion> ModelArguments::inspect(const std::string &model, const ConvertSettings &settings,
+                                                          const std::string &output) const
+{
+    return open(model, settings, output, Tolerates::Faults);
 }
 
 std::shared_ptr<const Conversion> ModelArguments::open(const std::string &model, const ConvertSettings &settings,
-                                                       const std::string &output, bool toleratesPins) const
+                                                       const std::string &output, Tolerates tolerates) const
 {
     Workspace workspace = resolve(model);
     printWarnings(warningsOf(workspace, model));
-    const std::shared_ptr<const Model> loaded = loadModel(workspace.model, workspace.options);
+    const std::shared_ptr<const Model> loaded =
+        (tolerates == Tolerates::Faults ? inspectModel : loadModel)(workspace.model, workspace.options);
     for (const Paths &inputs : {Paths{model}, loaded->file.files, sideFilesOf(workspace)})
         requireNoInputAt(output, inputs);
-    if (toleratesPins)
+    if (tolerates == Tolerates::UnknownPins)
         dropUnknownPins(workspace.options, parsed(), *loaded);
     auto conversion = convert(loaded, workspace.options, settings);
     printWarnings(conversion->warnings);
     return conversion;
+}
+
+void warnOfFaults(const Conversion &conversion)
+{
+    for (const Fault &fault : conversion.faults())
+        printWarnings({fault.diagnostic});
+    if (!conversion.faults().empty())
+        printWarnings({{.file = conversion.model->path.string(),
+                        .cause = "The model is invalid, so it is shown as it was read, and not converted."}});
 }
 
 Diagnostics warningsOf(const Workspace &workspace, const std::string &path)

@@ -35,10 +35,15 @@ public:
                                            const std::string &output = {}) const;
     /// The same for a second model, which may lack the inputs that are pinned, as a converted one does.
     std::shared_ptr<const Conversion> openBeside(const std::string &model, const std::string &output) const;
+    /// As open(), for a command that only shows the model. That may be invalid, and then its faults are not printed.
+    std::shared_ptr<const Conversion> inspect(const std::string &model, const ConvertSettings &settings = {},
+                                              const std::string &output = {}) const;
 
 private:
+    enum class Tolerates { Nothing, UnknownPins, Faults };
+
     std::shared_ptr<const Conversion> open(const std::string &model, const ConvertSettings &settings,
-                                           const std::string &output, bool toleratesPins) const;
+                                           const std::string &output, Tolerates tolerates) const;
 
     std::vector<std::string> m_outputs;
     std::vector<std::string> m_inputs;
@@ -59,6 +64,9 @@ private:
     bool m_noFuse = false;
     int64_t m_opset = 0;
 };
+
+/// Prints each fault of an invalid model as a warning.
+void warnOfFaults(const Conversion &conversion);
 
 /// What is amiss in the workspace file at `path`.
 Diagnostics warningsOf(const Workspace &workspace, const std::string &path);

@@ -1,6 +1,6 @@
 #include "app/progress.h"
 #include "app/run_arguments.h"
-#include "core/listing/listing.h"
+#include "core/listing/fault_comments.h"
 #include "core/views/pictures.h"
 
 namespace switchyard::app {
@@ -33,14 +33,16 @@ public:
     {
         const Stage stage = stageFromName(m_stage).value();
         ModelProgress progress(m_model);
-        const auto conversion = m_arguments.open(m_model, {{stage}});
+        const auto conversion = m_arguments.inspect(m_model, {{stage}});
+        warnOfFaults(*conversion);
         const Graph &graph = conversion->graph(stage);
         const Region *region = nullptr;
         if (!m_region.empty()) {
             const diagram::RegionId id = namingFile(m_model, [&] { return findRegion(graph, m_region); });
             region = graph.find(id.owner)->regions[id.index];
         }
-        const std::vector<listing::Line> lines = listing::listGraph(graph, region);
+        std::vector<listing::Line> lines = listing::listGraph(graph, region);
+        listing::commentOnFaults(lines, graph, region, conversion->faults());
         progress.end();
         for (const listing::Line &line : lines)
             printLine(line.text());

@@ -66,7 +66,8 @@ public:
                                    .marksChanges = m_marksChanges,
                                    .theme = m_theme == "dark" ? diagram::Theme::Dark : diagram::Theme::Light};
         const ModelProgress progress(m_model);
-        const auto conversion = m_arguments.open(m_model, {options.stages}, m_output);
+        const auto conversion = m_arguments.inspect(m_model, {options.stages}, m_output);
+        warnOfFaults(*conversion);
         if (m_stage == "both")
             options.stages.back() = resultStage(*conversion);
         announcePhase(Phase::Drawing);

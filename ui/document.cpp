@@ -69,16 +69,18 @@ struct Document::Result {
     {
         if (!model) {
             stamp = stampOf(workspace.model);
-            model = loadModel(workspace.model, workspace.options);
+            model = inspectModel(workspace.model, workspace.options);
         }
         const bool keepsAll =
             model->file.graph.idLimit() <= maxNodesInAllStages
             || std::ranges::any_of(stages, [](Stage stage) { return stage > Stage::Before && stage < Stage::After; });
         const ConvertSettings settings = {keepsAll ? std::vector{Stage::Loops, Stage::Conds} : std::vector<Stage>()};
         conversion = withFitting(convert(std::move(model), workspace.options, settings));
-        problems = conversion->warnings;
         for (Problem &problem : findOpenProblems(*conversion))
             problems.push_back(std::move(problem.diagnostic));
+        // Faults come before the warnings, and other problems after them.
+        problems.insert(conversion->faults().empty() ? problems.begin() : problems.end(), conversion->warnings.begin(),
+                        conversion->warnings.end());
         try {
             for (const Stage stage : stages)
                 conversion = withStage(*conversion, stage);
@@ -163,6 +165,8 @@ void Document::reload()
 
 std::vector<Stage> Document::offeredStages() const
 {
+    if (isOpen() && !m_conversion->faults().empty())
+        return {Stage::After};
     std::vector<Stage> stages = isOpen() ? stagesFor(*m_conversion->before().dialect) : std::vector<Stage>();
     std::erase_if(stages,
                   [this](Stage stage) { return stage == Stage::Fitted && stage != resultStage(*m_conversion); });

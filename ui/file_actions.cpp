@@ -2,6 +2,7 @@
 
 #include "core/pipeline/save_model.h"
 #include "core/support/atomic_file.h"
+#include "core/support/text.h"
 #include "core/views/debug_run.h"
 #include "core/views/region_model.h"
 #include "core/views/workspace_feeds.h"
@@ -31,6 +32,17 @@ std::filesystem::path askForModel(QWidget *window, const QString &title)
                           FileActions::tr("All files (*)")});
 }
 
+/// Returns whether the model has any.
+bool reportFaults(Banner &banner, const Conversion &conversion)
+{
+    const Faults &faults = conversion.faults();
+    if (!faults.empty())
+        banner.say("error", FileActions::tr("This model is invalid, so it is shown as it was read, and cannot be "
+                                            "converted, saved or run. Problems lists its %1.")
+                                .arg(toQt(counted(std::ssize(faults), "fault"))));
+    return !faults.empty();
+}
+
 } // namespace
 
 FileActions::FileActions(Document &document, StagePanes &panes, Banner &banner, QWidget *window)
@@ -43,6 +55,8 @@ FileActions::FileActions(Document &document, StagePanes &panes, Banner &banner, 
     connect(&document, &Document::converted, this, [this](bool anotherModel) {
         if (anotherModel && m_document.isOpen())
             rememberFile(fromPath(m_document.path()));
+        if (m_document.isOpen())
+            reportFaults(m_banner, *m_document.conversion());
     });
 }
 
@@ -154,7 +168,7 @@ void FileActions::compareWithFile()
     m_comparing.start(
         [path] {
             const Workspace other = workspaceOf({.path = path});
-            return convert(loadModel(other.model, other.options), other.options,
+            return convert(inspectModel(other.model, other.options), other.options,
                            {.stages = {Stage::Loops, Stage::Conds}});
         },
         [this](std::shared_ptr<const Conversion> other) { m_panes.showOtherModel(std::move(other)); });
@@ -216,6 +230,8 @@ std::filesystem::path FileActions::askModelFile(const QString &title, const std:
 
 void FileActions::saveConverted()
 {
+    if (reportFaults(m_banner, *m_document.conversion()))
+        return;
     const std::filesystem::path path = askModelFile(tr("Save Converted Model"), ".converted");
     m_saver.save(path, tr("the converted model"),
                  [conversion = m_document.conversion(), workspace = m_document.workspace(), path](bool verifies) {
@@ -226,6 +242,8 @@ void FileActions::saveConverted()
 
 void FileActions::saveRegion()
 {
+    if (reportFaults(m_banner, *m_document.conversion()))
+        return;
     const auto selected = m_panes.selectedRegion();
     if (!selected.first || m_panes.showsOtherModel(*selected.first))
         return m_banner.say("notice", tr("Select a branch, a loop or a call first."));

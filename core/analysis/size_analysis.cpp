@@ -75,7 +75,9 @@ ValueSizes SizeAnalysis::sizesOfInput(const GraphInput &input) const
         if (const auto bound = m_graph.dimensionBounds.find(symbol.name);
             m_options.assumesBounds && bound != m_graph.dimensionBounds.end())
             symbol.range = {static_cast<double>(bound->second.lowest), static_cast<double>(bound->second.highest)};
-        sizes.dims[axis] = m_options.believesNames ? Size(std::move(symbol)) : Size();
+        // A default keeps its own sizes, whatever the other inputs are fed.
+        const bool mayBeDefault = !input.node->inputs.empty() && m_options.certainty == Certainty::ForRewriting;
+        sizes.dims[axis] = m_options.believesNames && !mayBeDefault ? Size(std::move(symbol)) : Size();
     }
     for (size_t i = 0; i < sizes.elements.size() && type.dtype != DType::Bool; ++i)
         sizes.elements[i] = Size(Symbol{InputElement, fmt::format("{}[{}]", input.name, i), rangeOf(type.dtype)});

@@ -38,12 +38,12 @@ std::optional<Verdict::Suspect> firstNodeThatDiffers(const Trial &first, const T
 void blame(const Trial &first, const Trial &second, const Correspondence &correspondence, const VerifyOptions &options,
            Verdict &verdict)
 {
-    if (options.listsLayers || correspondence.lostPrecision)
+    const bool hasLostPrecision = correspondence.coarsestPrecision().has_value();
+    if (options.listsLayers || hasLostPrecision)
         examineLayers(first, second, correspondence, options, verdict);
     const std::optional<Verdict::Suspect> place =
-        correspondence.lostPrecision
-            ? verdict.suspect
-            : firstNodeThatDiffers(first, second, correspondence.matches, options, verdict.tolerance);
+        hasLostPrecision ? verdict.suspect
+                         : firstNodeThatDiffers(first, second, correspondence.matches, options, verdict.tolerance);
     if (place)
         placeDifference(verdict, *place);
 }
@@ -51,18 +51,28 @@ void blame(const Trial &first, const Trial &second, const Correspondence &corres
 void examineLayers(const Trial &first, const Trial &second, const Correspondence &correspondence,
                    const VerifyOptions &options, Verdict &verdict)
 {
-    const std::optional<Precision> &precision = correspondence.lostPrecision;
+    const std::optional<Precision> precision = correspondence.coarsestPrecision();
     const bool isReversed = precision && precision->isOfFirst;
-    SuspectSearch search = {.tolerance = std::max(verdict.tolerance.value, precision ? precision->tolerance : 0),
+    const auto noticeableWith = [&options](const std::optional<Precision> &lost) {
+        return std::max(toleranceFor(options, lost).value, lost ? lost->tolerance : 0);
+    };
+    SuspectSearch search = {.tolerance = noticeableWith(precision),
                             .referenceName = isReversed ? options.secondName : options.firstName,
                             .subjectName = isReversed ? options.firstName : options.secondName};
     std::vector<ValuePair> known;
     for (size_t i = 0; i < correspondence.outputPlaces.size(); ++i) {
         const size_t place = correspondence.outputPlaces[i];
         known.push_back({first.program->graph->root().results[i], second.program->graph->root().results[place]});
-        if (verdict.difference && first.hasFinished() && second.hasFinished()
-            && differenceBetween(first.results[i], second.results[place], verdict.tolerance, "", ""))
-            search.faulty.push_back(isReversed ? known.back().first : known.back().second);
+        if (!verdict.difference || !first.hasFinished() || !second.hasFinished())
+            continue;
+        const OutputJudgement judged = judgeOutput(i, first, second, correspondence, options);
+        if (!judged.difference)
+            continue;
+        search.tolerance = std::min(search.tolerance, noticeableWith(correspondence.lostPrecisions[i]));
+        for (const ValuePair &faulty : {known.back(), judged.part}) {
+            if (const Value value = isReversed ? faulty.first : faulty.second)
+                search.faulty.push_back(value);
+        }
     }
     std::ranges::copy(outputsOfMatches(*second.program->graph, correspondence.matches), std::back_inserter(known));
     for (size_t i = 0; isReversed && i < known.size(); ++i)

@@ -1,18 +1,8 @@
 #pragma once
 
-#include "core/compare/precision.h"
-#include "core/compare/trial.h"
-#include "core/compare/verify.h"
+#include "core/compare/correspondence.h"
 
 namespace switchyard {
-
-/// What in one graph stands for what in another.
-struct Correspondence {
-    /// For each output of the first graph, its place among the second's.
-    std::vector<size_t> outputPlaces;
-    NodeMatches matches;
-    std::optional<Precision> lostPrecision;
-};
 
 // Both of these run the programs of two trials again, and throw Cancelled.
 

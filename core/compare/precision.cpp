@@ -1,6 +1,8 @@
 #include "core/compare/precision.h"
 
 #include "core/analysis/liveness.h"
+#include "core/compare/value_sources.h"
+#include "core/support/ranges.h"
 
 #include <map>
 
@@ -83,38 +85,100 @@ void addFloat(Precisions &precisions, DType dtype)
         addBits(precisions, bitWidth(dtype));
 }
 
-Precisions precisionsOf(const Graph &graph)
+/// Follows rounding errors from the nodes that make them to the outputs whose values they can change.
+class ErrorFlow {
+public:
+    explicit ErrorFlow(const Graph &graph) : m_graph(graph)
+    {
+        const Liveness needs(graph, Feeds());
+        for (const Node *node : nodesAndParametersWithin(graph.root())) {
+            if (needs.isLive(*node) && meaningOf(*node) != Meaning::ShapeOf)
+                addEdgesInto(*node);
+        }
+    }
+
+    /// By output, those of the precisions that reach it. `precisionsOf` gives the ones that a value is rounded to.
+    std::vector<Precisions> reaching(const std::function<Precisions(Value)> &precisionsOf) const
+    {
+        std::map<Precisions::value_type, std::vector<uint64_t>> origins;
+        for (const Value &value : m_values) {
+            for (const auto &precision : precisionsOf(value))
+                origins[precision].push_back(keyOf(value));
+        }
+        const Values &outputs = m_graph.root().results;
+        std::vector<Precisions> found(outputs.size());
+        for (const auto &[precision, keys] : origins) {
+            const std::unordered_set<uint64_t> reached = reachedFrom(keys);
+            for (size_t i = 0; i < outputs.size(); ++i) {
+                if (reached.contains(keyOf(outputs[i])))
+                    found[i].insert(precision);
+            }
+        }
+        return found;
+    }
+
+private:
+    /// Stands for all variables and tables, through which an error may pass with no edge.
+    static constexpr uint64_t state = UINT64_MAX;
+
+    void addEdgesInto(const Node &node)
+    {
+        const Effect effect = effectOf(node);
+        for (const Value &input : node.inputs) {
+            if (input && effect == Effect::Writes)
+                m_users[keyOf(input)].push_back(state);
+        }
+        for (int index = 0; index < node.outputCount(); ++index) {
+            const Value value = m_values.emplace_back(node.output(index));
+            if (effect == Effect::Reads || effect == Effect::Writes || roleOf(node) == Role::Variable)
+                m_users[state].push_back(keyOf(value));
+            for (const Value &source : sourcesOf(value)) {
+                if (source)
+                    m_users[keyOf(source)].push_back(keyOf(value));
+            }
+        }
+    }
+
+    std::unordered_set<uint64_t> reachedFrom(std::vector<uint64_t> pending) const
+    {
+        std::unordered_set<uint64_t> reached;
+        while (!pending.empty()) {
+            const auto [key, isNew] = reached.insert(takeLast(pending));
+            if (const auto users = m_users.find(*key); isNew && users != m_users.end())
+                pending.insert(pending.end(), users->second.begin(), users->second.end());
+        }
+        return reached;
+    }
+
+    const Graph &m_graph;
+    Values m_values;
+    std::unordered_map<uint64_t, std::vector<uint64_t>> m_users;
+};
+
+Precisions precisionsOf(Value value)
 {
     Precisions precisions;
-    const Liveness needs(graph, Feeds());
-    for (const Node *node : nodesWithin(graph.root())) {
-        if (!needs.isLive(*node))
-            continue;
-        addBits(precisions, quantizedBitsOf(*node));
-        for (const ValueType &output : node->outputs)
-            addFloat(precisions, output.dtype);
-    }
+    addBits(precisions, quantizedBitsOf(*value.node));
+    addFloat(precisions, value.type().dtype);
     return precisions;
 }
 
-} // namespace
-
-std::optional<Precision> lostPrecision(const Graph &first, const Graph &second, const NodeMatches &matches)
+/// By output, the precisions of the nodes that are narrower than their twins, which are by node id.
+std::vector<Precisions> narrowerThanTwins(const ErrorFlow &flow, const NodeMatches &twins)
 {
-    Precisions ofFirst = precisionsOf(first);
-    Precisions ofSecond = precisionsOf(second);
-    std::erase_if(ofFirst, [&ofSecond](const auto &entry) { return ofSecond.erase(entry.first) > 0; });
-    // Both may have some float16, but one at more nodes.
-    for (const Node *node : nodesWithin(second.root())) {
-        const DType inFirst = matches[node->id] ? dtypeOfOutput(*matches[node->id], 0) : DType::Unknown;
-        const DType inSecond = dtypeOfOutput(*node, 0);
-        if (!isFloat(inFirst) || !isFloat(inSecond))
-            continue;
-        if (bitWidth(inFirst) < bitWidth(inSecond))
-            addFloat(ofFirst, inFirst);
-        else if (bitWidth(inSecond) < bitWidth(inFirst))
-            addFloat(ofSecond, inSecond);
-    }
+    return flow.reaching([&twins](Value value) {
+        const DType own = value.type().dtype;
+        const Node *twin = twins[value.node->id];
+        const DType other = twin ? dtypeOfOutput(*twin, value.index) : DType::Unknown;
+        Precisions precisions;
+        if (isFloat(own) && isFloat(other) && bitWidth(own) < bitWidth(other))
+            addFloat(precisions, own);
+        return precisions;
+    });
+}
+
+std::optional<Precision> coarsestOf(const Precisions &ofFirst, const Precisions &ofSecond)
+{
     std::optional<Precision> coarsest;
     for (const Precisions *precisions : {&ofSecond, &ofFirst}) {
         for (const auto &[name, tolerance] : *precisions) {
@@ -123,6 +187,37 @@ std::optional<Precision> lostPrecision(const Graph &first, const Graph &second, 
         }
     }
     return coarsest;
+}
+
+} // namespace
+
+std::vector<std::optional<Precision>> lostPrecisions(const Graph &first, const Graph &second,
+                                                     const std::vector<size_t> &outputPlaces,
+                                                     const NodeMatches &matches)
+{
+    NodeMatches matchesOfFirst(first.idLimit());
+    for (NodeId id = 0; id < matches.size(); ++id) {
+        if (matches[id])
+            matchesOfFirst[matches[id]->id] = second.find(id);
+    }
+    const ErrorFlow inFirst(first);
+    const ErrorFlow inSecond(second);
+    const std::vector<Precisions> usedByFirst = inFirst.reaching(precisionsOf);
+    const std::vector<Precisions> usedBySecond = inSecond.reaching(precisionsOf);
+    // Both may have some float16, but one at more nodes.
+    const std::vector<Precisions> narrowerInFirst = narrowerThanTwins(inFirst, matchesOfFirst);
+    const std::vector<Precisions> narrowerInSecond = narrowerThanTwins(inSecond, matches);
+
+    std::vector<std::optional<Precision>> lost;
+    for (size_t i = 0; i < outputPlaces.size(); ++i) {
+        Precisions ofFirst = usedByFirst[i];
+        Precisions ofSecond = usedBySecond[outputPlaces[i]];
+        std::erase_if(ofFirst, [&ofSecond](const auto &entry) { return ofSecond.erase(entry.first) > 0; });
+        ofFirst.merge(Precisions(narrowerInFirst[i]));
+        ofSecond.merge(Precisions(narrowerInSecond[outputPlaces[i]]));
+        lost.push_back(coarsestOf(ofFirst, ofSecond));
+    }
+    return lost;
 }
 
 bool convertsItsInput(const Node &node)

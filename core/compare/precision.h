@@ -12,11 +12,16 @@ struct Precision {
     std::string name;
     /// Which of two graphs uses it.
     bool isOfFirst = false;
+
+    bool operator==(const Precision &) const = default;
 };
 
-/// The coarsest precision that one graph uses where the other does not. Two graphs that are narrow alike have none,
-/// since they should agree as closely as any others.
-std::optional<Precision> lostPrecision(const Graph &first, const Graph &second, const NodeMatches &matches);
+/// For each output of the first graph, the coarsest precision that its values depend on in one graph but not in the
+/// other. `outputPlaces` has its place in the second. Outputs that are narrow alike have none, since they should agree
+/// as closely as any others.
+std::vector<std::optional<Precision>> lostPrecisions(const Graph &first, const Graph &second,
+                                                     const std::vector<size_t> &outputPlaces,
+                                                     const NodeMatches &matches);
 
 // Each domain has quantising ops of its own, so these go by the types and the order of the operands, which they share.
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/exec/machine.h"
+#include "core/compare/output_parts.h"
 
 namespace switchyard {
 
@@ -24,6 +24,8 @@ struct Trial {
     /// Null if the run could not even be planned.
     std::shared_ptr<const Program> program;
     Tensors results;
+    /// By output. Empty unless whoever ran it tracked them.
+    std::vector<OutputParts> parts;
     /// What it left in its variables and tables.
     Resources state;
     /// Why it did not finish, and in which iterations.

@@ -86,7 +86,8 @@ Correspondence correspondenceOf(const Graph &first, const Graph &second, const V
     if (!options.areStages)
         matchRandomNodes(first, second, found.matches);
     if (options.mayDifferInPrecision)
-        found.lostPrecision = lostPrecision(first, second, found.matches);
+        found.lostPrecisions = lostPrecisions(first, second, found.outputPlaces, found.matches);
+    found.lostPrecisions.resize(found.outputPlaces.size());
     return found;
 }
 
@@ -117,14 +118,6 @@ bool givesOnlyItsInputs(const Graph &graph)
     });
 }
 
-Tolerance toleranceFor(const VerifyOptions &options, const std::optional<Precision> &precision)
-{
-    const bool isChosen = precision && !options.tolerance;
-    return {.value = isChosen ? precision->tolerance : options.tolerance.value_or(Tolerance().value),
-            .isOfWholeTensor = isChosen,
-            .ignoresWidth = options.mayDifferInPrecision};
-}
-
 class Verifier {
 public:
     Verifier(const Graph &first, const Graph &second, const VerifyOptions &options)
@@ -132,7 +125,7 @@ public:
           m_correspondence(correspondenceOf(first, second, options)), m_inputTwins(matchInputs(first, second)),
           m_standIns(standInsForRandomNodes(first, second, m_matches)),
           m_hasState(mayWriteState(first) || mayWriteState(second)), m_hasHeldValues(first.outputNames.size()),
-          m_verdict{options.firstName, options.secondName}
+          m_worstErrors(first.outputNames.size()), m_verdict{options.firstName, options.secondName}
     {
         m_verdict.tolerance = toleranceFor(options, m_precision);
     }
@@ -262,13 +255,17 @@ private:
     {
         for (const auto &[standIn, random] : m_standIns)
             m_draws[random].clear();
+        PartTracker tracker(m_first, outputsJudgedBySize(true));
         const auto observe = [&](const Machine &machine) {
             coverage.observe(machine);
+            tracker.observe(machine);
             if (const Event &event = machine.event();
                 event.kind == Event::Kind::Evaluated && m_draws.contains(event.node->id))
                 m_draws[event.node->id].push_back(machine.value(event.node->output()));
         };
-        return runTrial(m_first, feeds, m_options.run, limits, observe, {state});
+        Trial trial = runTrial(m_first, feeds, m_options.run, limits, observe, {state});
+        trial.parts = tracker.parts();
+        return trial;
     }
 
     /// What a call writes shows only in the next.
@@ -286,9 +283,7 @@ private:
         if (secondAgain.wasBeyondUs())
             return fail(m_options.secondName + " cannot be run a second time", secondAgain.failure);
         m_reached.insert(coverage.reached().begin(), coverage.reached().end());
-        // The state that it began with is already off by the rounding of the first call.
-        const double slack = m_options.tolerance || m_precision ? 1 : 10;
-        m_verdict.difference = secondAgain.hasFinished() ? differingOutput(firstAgain, secondAgain, slack)
+        m_verdict.difference = secondAgain.hasFinished() ? differingOutput(firstAgain, secondAgain, true)
                                                          : loneFailure(firstAgain, secondAgain);
         if (!m_verdict.difference)
             return;
@@ -383,7 +378,11 @@ private:
             if (const Node *match = m_matches[id]; match && opOf(*match).isRandom)
                 options.randomOrigins[id] = match->origins.empty() ? match->id : match->origins.front();
         }
-        return runTrial(m_second, feeds, options, {}, {}, legacy);
+        PartTracker tracker(m_second, outputsJudgedBySize(false));
+        const auto observe = [&tracker](const Machine &machine) { tracker.observe(machine); };
+        Trial trial = runTrial(m_second, feeds, options, {}, observe, legacy);
+        trial.parts = tracker.parts();
+        return trial;
     }
 
     void compare(const Feeds &feeds, const Trial &first, const Trial &second, bool isGiven)
@@ -417,9 +416,9 @@ private:
         for (size_t i = 0; i < first.results.size(); ++i) {
             const Tensor &result = first.results[i];
             m_hasHeldValues[i] = m_hasHeldValues[i] || holdsValues(result);
-            if (m_verdict.tolerance.isOfWholeTensor && isFloat(result.dtype()))
-                m_worstError = std::max(m_worstError.value_or(0),
-                                        errorBetween(result, second.results[m_outputPlaces[i]]).relative);
+            if (m_correspondence.lostPrecisions[i] && isFloat(result.dtype()))
+                m_worstErrors[i] = std::max(m_worstErrors[i].value_or(0),
+                                            judgeOutput(i, first, second, m_correspondence, m_options).error);
         }
     }
 
@@ -481,10 +480,17 @@ private:
                 failed.within};
     }
 
-    std::optional<Verdict::Difference> differingOutput(const Trial &first, const Trial &second, double slack = 1) const
+    std::optional<Verdict::Difference> differingOutput(const Trial &first, const Trial &second,
+                                                       bool isSecondCall = false) const
     {
+        VerifyOptions options = m_options;
         for (size_t i = 0; i < first.results.size(); ++i) {
-            if (const auto found = differenceOf(first.results[i], second.results[m_outputPlaces[i]], slack))
+            // The state that a second call begins with is already off by the rounding of the first.
+            if (isSecondCall && !m_options.tolerance)
+                options.tolerance = m_correspondence.lostPrecisions[i]
+                                        ? std::nullopt
+                                        : std::optional(10 * toleranceFor(m_options, std::nullopt).value);
+            if (const auto found = judgeOutput(i, first, second, m_correspondence, options).difference)
                 return Verdict::Difference{
                     {.node = m_second.root().results[m_outputPlaces[i]].node->name,
                      .cause = fmt::format("The output '{}' differs: {}.", m_first.outputNames[i], *found)}};
@@ -492,22 +498,43 @@ private:
         return std::nullopt;
     }
 
-    std::optional<std::string> differenceOf(const Tensor &a, const Tensor &b, double slack) const
+    /// The places of the outputs whose tolerance is a fraction of their size.
+    std::vector<size_t> outputsJudgedBySize(bool inFirst) const
     {
-        Tolerance tolerance = m_verdict.tolerance;
-        tolerance.value *= slack;
-        return differenceBetween(a, b, tolerance, m_options.firstName, m_options.secondName);
+        std::vector<size_t> places;
+        for (size_t i = 0; i < m_outputPlaces.size() && !m_options.tolerance; ++i) {
+            if (m_correspondence.lostPrecisions[i])
+                places.push_back(inFirst ? i : m_outputPlaces[i]);
+        }
+        return places;
+    }
+
+    void noteTolerance(const Precision &precision)
+    {
+        std::vector<std::string> names;
+        std::optional<double> worst;
+        for (size_t i = 0; i < m_outputPlaces.size(); ++i) {
+            if (m_correspondence.lostPrecisions[i] != precision)
+                continue;
+            names.push_back(m_first.outputNames[i]);
+            worst = std::max(worst, m_worstErrors[i]);
+        }
+        const std::string which = names.size() == m_outputPlaces.size() ? "each output"
+                                  : names.size() == 1                   ? quotedList(names)
+                                                                        : "each of " + quotedList(names);
+        m_verdict.allowances.push_back(
+            fmt::format("{} computes in {} and no tolerance was given, so {} may be off by {} of its size.{}",
+                        precision.isOfFirst ? m_options.firstName : m_options.secondName, precision.name, which,
+                        percentText(precision.tolerance),
+                        worst && !m_verdict.problem() ? " The worst was off by " + percentText(*worst) + "." : ""));
     }
 
     void noteAllowances()
     {
-        if (m_verdict.tolerance.isOfWholeTensor) {
-            m_verdict.allowances.push_back(fmt::format(
-                "{} computes in {} and no tolerance was given, so each output may be off by {} of its size.{}",
-                m_precision->isOfFirst ? m_options.firstName : m_options.secondName, m_precision->name,
-                percentText(m_precision->tolerance),
-                m_worstError && !m_verdict.problem() ? " The worst was off by " + percentText(*m_worstError) + "."
-                                                     : ""));
+        const std::vector<std::optional<Precision>> &lost = m_correspondence.lostPrecisions;
+        for (const size_t i : outputsJudgedBySize(true)) {
+            if (&*std::ranges::find(lost, lost[i]) == &lost[i])
+                noteTolerance(*lost[i]);
         }
         std::vector<std::string> resized;
         for (size_t i = 0; m_options.mayDifferInPrecision && i < m_outputPlaces.size(); ++i) {
@@ -527,7 +554,7 @@ private:
     const Correspondence m_correspondence;
     const std::vector<size_t> &m_outputPlaces = m_correspondence.outputPlaces;
     const NodeMatches &m_matches = m_correspondence.matches;
-    const std::optional<Precision> &m_precision = m_correspondence.lostPrecision;
+    const std::optional<Precision> m_precision = m_correspondence.coarsestPrecision();
     const std::vector<std::string> m_inputTwins;
     const std::map<NodeId, NodeId> m_standIns;
     const bool m_hasState;
@@ -544,8 +571,8 @@ private:
     /// By output, whether it held values in a run that agreed.
     std::vector<bool> m_hasHeldValues;
     bool m_hasGivenTrial = false;
-    /// Of the float outputs that agreed, if the tolerance was chosen.
-    std::optional<double> m_worstError;
+    /// By output, in the runs that agreed. Only floats with a chosen tolerance have one.
+    std::vector<std::optional<double>> m_worstErrors;
     /// The programs of the agreeing trial that did the most work.
     std::pair<Trial, Trial> m_longest;
     Verdict m_verdict;

@@ -5,6 +5,7 @@
 #include "core/diagram/text_metrics.h"
 #include "core/dialects/call_scopes.h"
 #include "core/ops/control_flow.h"
+#include "core/ops/faults.h"
 #include "core/ops/signatures.h"
 #include "core/ops/sizes/value_sizes.h"
 #include "core/support/text.h"
@@ -120,7 +121,7 @@ Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node)
     const std::string_view leaf = std::string_view(node.name).substr(node.name.rfind('/') + 1);
     if (op.role == Role::Constant)
         face.rows.push_back({constantText(node)});
-    else if (op.role == Role::Variable)
+    else if (op.role == Role::Variable || isStandIn(node))
         face.rows.push_back({nameTail(node.name, maxValueLength)});
     else if ((op.role == Role::Identity || op.role == Role::NoOp) && !leaf.starts_with(face.title) && !leaf.empty())
         face.rows.push_back(

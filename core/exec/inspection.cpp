@@ -3,6 +3,7 @@
 #include "core/exec/machine.h"
 
 #include "core/ops/advice.h"
+#include "core/ops/op_domains.h"
 #include "core/ops/values/variable.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
@@ -206,12 +207,13 @@ Error Machine::missingKernels(const Node &reached) const
         return Error("This input lies inside a function, so it cannot be fed.", "Make it an argument of the function.");
     std::set<std::string> others;
     for (const Node *node : m_program->missing)
-        others.insert(node->op.name());
-    others.erase(reached.op.name());
+        others.insert(qualifiedName(node->op));
+    others.erase(qualifiedName(reached.op));
     const std::vector<std::string> names(others.begin(), others.end());
-    return Error(fmt::format("Switchyard cannot run the op '{}'{}.", reached.op.name(),
+    return Error(fmt::format("Switchyard cannot run the op '{}'{}.", qualifiedName(reached.op),
                              names.empty() ? "" : ", nor " + quotedList(names, names.size()) + " further on"),
-                 adviceToCutAfter(reached) + " The debugger can also take its outputs by hand.");
+                 adviceOnDomain(reached.op) + adviceToCutAfter(reached)
+                     + " The debugger can also take its outputs by hand.");
 }
 
 } // namespace switchyard

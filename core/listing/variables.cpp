@@ -27,6 +27,10 @@ public:
         for (size_t at = 0; at < m_statements.size(); ++at) {
             for (const Value &value : statements.variablesIn(m_statements[at].operands))
                 m_ranges[keyOf(value)].reads.push_back(lastTimeAround(value, at));
+            // A loop that ends at its test gives its carried values as they are there.
+            const LoopForm form = m_statements[at].kind == Kind::Test ? loopForm(*m_statements[at].node) : LoopForm();
+            for (int i = 0; i < form.carriedCount; ++i)
+                m_ranges[keyOf(form.parameter(i))].reads.push_back(at);
         }
     }
 
@@ -153,9 +157,11 @@ class Namer {
 public:
     Namer(const Graph &graph, const Statements &statements) : m_coalescer(statements)
     {
-        for (const std::string_view word : {"and",  "as",    "break",  "case",  "count",   "def",   "else", "for",
-                                            "from", "if",    "in",     "is",    "lambda",  "match", "not",  "or",
-                                            "pass", "range", "return", "stack", "weights", "while", "with", "zip"})
+        for (const std::string_view word :
+             {"and",    "as",     "assert", "async",  "await",   "break",    "case", "class", "continue", "count",
+              "def",    "del",    "elif",   "else",   "except",  "finally",  "for",  "from",  "global",   "if",
+              "import", "in",     "is",     "lambda", "match",   "nonlocal", "not",  "or",    "pass",     "raise",
+              "range",  "return", "stack",  "try",    "weights", "while",    "with", "yield", "zip"})
             m_taken.claim(std::string(word));
         for (const Node *node : nodesWithin(graph.root())) {
             if (roleOf(*node) != Role::Input && roleOf(*node) != Role::Constant)

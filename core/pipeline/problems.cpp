@@ -4,8 +4,10 @@
 #include "core/graph/walk.h"
 #include "core/ops/advice.h"
 #include "core/ops/control_flow.h"
+#include "core/ops/op_domains.h"
 #include "core/ops/sizes/value_sizes.h"
 #include "core/pipeline/target_problems.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <absl/strings/ascii.h>
@@ -170,11 +172,11 @@ private:
         std::map<std::string, std::vector<const Node *>> byOp;
         for (const Node *node : m_nodes) {
             if (roleOf(*node) == Role::Plain && lacks(*node))
-                byOp[node->op.name()].push_back(node);
+                byOp[qualifiedName(node->op)].push_back(node);
         }
         for (const auto &[op, nodes] : byOp)
             add(kind, *nodes[0], fmt::format(fmt::runtime(cause), op, counted(std::ssize(nodes), "node")),
-                adviceToCutAfter(*nodes[0]) + " " + otherRemedy);
+                adviceOnDomain(nodes[0]->op) + adviceToCutAfter(*nodes[0]) + " " + otherRemedy);
     }
 
     const Graph &m_graph;
@@ -186,13 +188,16 @@ private:
 
 std::string_view problemKey(Problem::Kind kind)
 {
-    constexpr std::string_view keys[] = {"unstructured", "training_switch", "branch_shapes", "loop_shape",
-                                         "no_kernel",    "no_lowering",     "misfit"};
+    constexpr std::string_view keys[] = {"fault",      "unstructured", "training_switch", "branch_shapes",
+                                         "loop_shape", "no_kernel",    "no_lowering",     "misfit"};
     return keys[static_cast<int>(kind)];
 }
 
 std::vector<Problem> findProblems(const Conversion &conversion)
 {
+    if (!conversion.faults().empty())
+        return transformed(conversion.faults(),
+                           [](const Fault &fault) { return Problem{Kind::Fault, fault.diagnostic}; });
     std::vector<Problem> problems = ProblemFinder(conversion.after()).find();
     const std::vector<Problem> misfits = findTargetProblems(conversion);
     std::set<std::string_view> judged;

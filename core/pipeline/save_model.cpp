@@ -50,10 +50,13 @@ Diagnostics checkWrittenFile(const Conversion &conversion, const fs::path &path,
     announcePhase(Phase::Verifying);
     Graph written = readModelFile(path, {.opDefinitions = conversion.options.opDefinitions}).graph;
     inferTypes(written);
+    // Lowering and fusing round at other steps, which over the depth of a ResNet passes the usual tolerance.
+    constexpr double tolerance = 1e-4;
     const VerifyOptions options = {.firstName = "the model",
                                    .secondName = "the written file",
                                    .areStages = false,
                                    .feeds = trials,
+                                   .tolerance = tolerance,
                                    .mustCompute = false};
     Verdict verdict = verifyGraphs(conversion.before(), written, options);
     if (std::optional<Diagnostic> problem = verdict.problem()) {
@@ -118,6 +121,7 @@ std::vector<fs::path> filesWrittenAt(const fs::path &path, OutputFormat format)
 
 Diagnostics saveModel(const Conversion &conversion, const fs::path &path, const SaveOptions &options)
 {
+    requireNoFaults(conversion.faults());
     const std::optional<OutputFormat> format = options.format ? options.format : formatFromPath(path);
     if (!format)
         throw Error({.file = path.string(),

@@ -1,5 +1,6 @@
 #include "core/views/pictures.h"
 
+#include "core/diagram/fault_marks.h"
 #include "core/diagram/svg_writer.h"
 #include "core/graph/walk.h"
 #include "core/pipeline/provenance.h"
@@ -79,7 +80,9 @@ void StageDrawer::survey()
     std::string subtitle = countsText(nodes, {Role::Switch, Role::Merge, Role::Loop, Role::If, Role::Case});
     if (const size_t refused = m_conversion->reportOf(m_stage).refusals.size(); refused > 0)
         subtitle += ", " + std::to_string(refused) + (m_stage == Stage::Fitted ? " refused" : " not lowered");
-    if (m_stage == Stage::Before && m_conversion->stages.contains(Stage::After)) {
+    if (const Faults &faults = m_conversion->faults(); !faults.empty()) {
+        subtitle += ", " + counted(std::ssize(faults), "fault");
+    } else if (m_stage == Stage::Before && m_conversion->stages.contains(Stage::After)) {
         if (const int removed = fadeRemoved(m_conversion, nodes, m_faded); removed > 0)
             subtitle += ", " + std::to_string(removed) + " removed";
     }
@@ -96,8 +99,10 @@ StagePicture StageDrawer::draw(diagram::ViewState view)
         view.faded = m_faded;
     if (m_comparison.other)
         view.changes = m_changes;
-    return {std::string(definitionOf(m_stage).title), m_subtitle,
-            diagram::drawGraph(m_conversion->graph(m_stage), view, m_memory)};
+    const Faults &faults = m_conversion->faults();
+    diagram::DisplayList picture = diagram::drawGraph(m_conversion->graph(m_stage), view, m_memory);
+    diagram::markFaults(picture, faults);
+    return {std::string(faults.empty() ? definitionOf(m_stage).title : "As read"), m_subtitle, std::move(picture)};
 }
 
 std::string toSvg(std::span<const StagePicture> pictures, diagram::Theme theme)
@@ -150,10 +155,12 @@ std::string drawModelSvg(const std::shared_ptr<const Conversion> &conversion, co
                                          ? diagram::findChanges(conversion->before(), converted, diagram::Match::ById)
                                          : diagram::Changes{};
     std::vector<StagePicture> pictures;
-    for (const Stage stage : options.stages) {
+    // The stages of an invalid model are all the same.
+    for (const Stage stage : conversion->faults().empty() ? options.stages : std::vector{last}) {
         view.changes = stage == Stage::Before ? changes.first : changes.second;
         pictures.push_back(drawStage(conversion, stage, view));
     }
+    diagram::appendFaultList(pictures.back().picture, conversion->faults());
     if (view.root)
         pictures.back().subtitle = options.region;
     return toSvg(pictures, options.theme);

@@ -48,6 +48,7 @@ void replaceRoot(Graph &graph, Region &region, std::vector<Node *> first, Unique
 RegionModel modelOfRegion(const Conversion &conversion, Stage stage, diagram::RegionId id,
                           const std::function<Tensor(Value)> &valueOf)
 {
+    requireNoFaults(conversion.faults());
     const Graph &original = conversion.graph(stage);
     Graph graph = original.clone();
     Region &region = *graph.find(id.owner)->regions.at(id.index);

@@ -6,7 +6,7 @@ import json
 import re
 
 import numpy as np
-from sandbox import CASES, SAMPLES, Sandbox
+from sandbox import CASES, DATA, SAMPLES, Sandbox
 
 COLLATZ = """\
 def main(n: int32):
@@ -58,6 +58,10 @@ class Print(Sandbox):
     def test_every_stage_of_every_sample_prints(self):
         for sample, stage in itertools.product(SAMPLES.glob("*.json"), ["before", "loops", "conds", "after", "onnx"]):
             self.assertRegex(self.call(["print", sample, "--stage", stage]), r"(?s)^def main\(.*\n    return ")
+
+    def test_a_condition_leaves_the_carried_values_alone(self):
+        main, _ = self.function_of(DATA, {"model": "cond_in_condition.pb", "outputs": ["out"]})
+        self.assertEqual(main(np.int32(1)), -6)
 
     def function_of(self, folder, case):
         """None if the listing calls something that NumPy is not asked to stand in for."""

@@ -227,6 +227,58 @@ private slots:
         QVERIFY(verdictOn(wide(masked.arg("Sin")), half(masked.arg("Cos")), feed).difference);
     }
 
+    void eachOutputHasTheToleranceOfWhatItDependsOn()
+    {
+        const QString model = "g (float[4] input) => (float[4] y, float[4] z) { k = Constant <value = float {%1}> ()"
+                              " y = Mul(input, k) %2 }";
+        const std::string first = model.arg("1", "z = Identity(input)").toStdString();
+        const QString rounded = throughGrid("input", "z", "0.02", "128");
+        const Verdict sound = verdictOn(first, model.arg("1", rounded).toStdString(), feed);
+        QCOMPARE(suspectOf(sound), "");
+        VERIFY_CONTAINS(sound.allowances.at(0), "so 'z' may be off by 10% of its size");
+        QCOMPARE(suspectOf(verdictOn(first, model.arg("1.001", rounded).toStdString(), feed)), "y");
+    }
+
+    void aShapeCarriesNoRounding()
+    {
+        const QString nodes = "h = Cast <to = %1> (x) s = Shape(h) k = #%2 m = Mul(x, k) y = Reshape(m, s)";
+        const Verdict verdict = verdictOn(wide(nodes.arg("1", "1")), wide(nodes.arg("10", "1.004")), feed);
+        QVERIFY(verdict.difference);
+        QVERIFY(!verdict.tolerance.isOfWholeTensor);
+    }
+
+    void thePartsOfAnOutputAreJudgedByThemselves_data()
+    {
+        QTest::addColumn<QString>("joining");
+        const QString joined = "j = Concat <axis = 0> (boxes, scores) ";
+        QTest::newRow("joined") << joined + "y = Identity(j)";
+        QTest::newRow("joined and rearranged")
+            << joined
+                   + "dims = Constant <value = int64[2] {2, 4}> () r = Reshape(j, dims) t = Transpose(r)"
+                     " flat = Constant <value = int64[1] {8}> () y = Reshape(t, flat)";
+        QTest::newRow("joined twice") << joined + "y = Concat <axis = 0> (j, boxes)";
+        QTest::newRow("joined in a branch")
+            << "p = Constant <value = bool {0}> () y = If (p) <then_branch = t () => (T[?] a) { a = Neg(boxes) },"
+               " else_branch = e () => (T[?] j) { "
+                   + joined + "}>";
+    }
+
+    void thePartsOfAnOutputAreJudgedByThemselves()
+    {
+        QFETCH(QString, joining);
+        const auto model = [&](const char *type, const char *logits) {
+            const QString nodes = QString("k = #320 boxes = Add(x, k) logits = %1(x) scores = Sigmoid(logits) ");
+            return QString::fromStdString(onnxIn(type, nodes.arg(logits) + joining))
+                .replace("float[4] output", "float[?] output")
+                .toStdString();
+        };
+        QCOMPARE(suspectOf(verdictOn(model("float", "Sin"), model("float16", "Sin"), feed)), "");
+        const Verdict inverted = verdictOn(model("float", "Sin"), model("float16", "Neg"), feed);
+        QCOMPARE(suspectOf(inverted), "logits");
+        VERIFY_CONTAINS(inverted.difference->diagnostic.cause, "in its part 'scores', element");
+        QCOMPARE(suspectOf(verdictOn(model("float16", "Neg"), model("float", "Sin"), feed)), "logits");
+    }
+
     void madeUpInputsFitTheNarrowerModel()
     {
         const auto first = opened("g (int64[9] x) => (float[9] y) { y = Cast <to = 1> (x) }");

@@ -2,6 +2,7 @@
 #include "core/compare/name_pairing.h"
 #include "core/compare/verify.h"
 #include "core/graph/walk.h"
+#include "core/pipeline/problems.h"
 #include "core/support/atomic_file.h"
 #include "core/tensor/tensor_text.h"
 #include "tests/formats/onnx_text.h"
@@ -296,6 +297,24 @@ private slots:
         QCOMPARE(summarize(fillInput({DType::String}, Filler::Zeros)), "\"\"");
         QVERIFY(fillInput(type, Filler::Random, 1) == fillInput(type, Filler::Random, 1));
         QVERIFY(fillInput(type, Filler::Random, 1) != fillInput(type, Filler::Random, 2));
+    }
+
+    void namesTheDomainOfAnOpThatCannotRun()
+    {
+        onnx::ModelProto model = parsed("g (float[4] input) => (float[4] y) { a = Conv(input) y = Neg(a) }");
+        model.mutable_graph()->mutable_node(0)->set_domain("com.microsoft.nchwc");
+        onnx::OperatorSetIdProto &opset = *model.add_opset_import();
+        opset.set_domain("com.microsoft.nchwc");
+        opset.set_version(1);
+        const QTemporaryDir folder;
+        const std::string path = folder.filePath("model.onnx").toStdString();
+        writeFileAtomically(path, model.SerializeAsString());
+        const auto conversion = convert(loadModel(path), {});
+        const Verdict verdict = verifyGraphs(conversion->before(), conversion->after());
+        for (const Diagnostic &said : {verdict.failure.value(), findProblems(*conversion).at(0).diagnostic}) {
+            VERIFY_CONTAINS(said.cause, "com.microsoft.nchwc.Conv");
+            VERIFY_CONTAINS(said.remedy.text(), "save the model with ORT_ENABLE_EXTENDED");
+        }
     }
 };
 

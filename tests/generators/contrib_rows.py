@@ -376,6 +376,12 @@ def q_linear_rows():
     ok("QuantizeLinear", uneven(2, 3), scales(3), near_middle(U8, 3))
     ok("DequantizeLinear", [70000, -3], scales())
     ok("DequantizeLinear", codes(ml_dtypes.int4, 2, 3), scales(3), codes(ml_dtypes.int4, 3))
+    overhanging = {"ceil_mode": 1, "count_include_pad": 1}
+    ok("QLinearAveragePool", U8([[[100, 100, 100]]]), 1.0, U8(0), 1.0, U8(0), kernel_shape=[2], strides=[2],
+       **overhanging)
+    for last in (0, 1):
+        ok("QLinearAveragePool", *quantized(U8, 1, 3, 3, 3), scales(), U8(128), kernel_shape=[3, 2], strides=[2, 2],
+           pads=[1, 1, 0, 1], channels_last=last, **overhanging)
 
 
 def integer_product_rows():

@@ -23,6 +23,7 @@ const std::string inputs =
 const std::string constants =
     "int64 first = {0}, int64 second = {1}, int64[1] i0 = {0}, int64[1] i1 = {1}, int64[1] i2 = {2}, int64[1] i4 = {4},"
     "int64[1] last = {-1}, int64[1] end = {9223372036854775807}, int64[3] units = {1, 1, 1}, int32 nil = {0},"
+    "int64[6] wider = {0, 0, 0, 0, 0, 1},"
     "float zero = {0.0}, float minus = {-0.0}, float one = {1.0}, float half = {0.5}, float[4] ones = {1, 1, 1, 1},"
     "bool yes = {1}, bool no = {0}, float[2,2,1,1] kernel = {0.5, -1, 2, 0.25}, float[2] pair = {15, 3},"
     "float[2] scale = {2, -3}, float[2] shift = {1, 5}, float[2] mean = {7, 4},"
@@ -291,12 +292,25 @@ private slots:
         add("not that of another input with the same names",
             {"a = Shape<end = 1>(x) b = Shape<end = 1>(row) y = Add(a, b)",
              "return shape(x, end=1) + shape(row, end=1)"});
+        add("no size of a part that adds nothing",
+            {"e = Slice(fixed, i0, i0, i1) f = Pad(e, wider) j = Concat<axis = 1>(f, x) y = Shape<end = 1>(j)",
+             "return shape(x, end=1)"});
         add("not that of a part that may be empty",
             {"j = Concat<axis = 1>(x, row) a = Shape<end = 1>(x) b = Shape<end = 1>(j) y = Add(a, b)",
              "return shape(x, end=1) + shape(concat(x, row, axis=1), end=1)"});
     }
 
     void shortensShapeArithmetic() { check(); }
+
+    void aPinnedShapeMustFitADefault()
+    {
+        const Scratch scratch;
+        const auto file = scratch.write(
+            "model.onnx",
+            parsed("g (float[N] k) => (float[N] y) <float[1] k = {1}> { y = Neg(k) }").SerializeAsString());
+        const auto pinned = convert(loadModel(file), {.dimensions = {{"N", {3, 3}}}});
+        VERIFY_CONTAINS(errorOf([&] { saveModel(*pinned, scratch / "written.onnx"); }), "has the shape [1], which [3]");
+    }
 
     void keepsWhatMayDiffer_data()
     {

@@ -75,7 +75,7 @@ public:
     {
         const Event &event = machine.event();
         for (int index = 0; event.kind == Event::Kind::Evaluated && index < event.node->outputCount(); ++index) {
-            if (const Tensor tensor = machine.value(event.node->output(index)); tensor && !tensor.handle())
+            if (const Tensor &tensor = machine.value(event.node->output(index)); tensor && !tensor.handle())
                 check(event.node->output(index), tensor);
         }
     }
@@ -234,6 +234,26 @@ private slots:
         }
         QCOMPARE(convertChecked(model, named({{"seq", {0, 2}}}))->after().outputNames.size(), 1);
         QCOMPARE(convertChecked(model, named({{"seq", {3, 3}}}))->after().outputNames.size(), 1);
+    }
+
+    void aRunThatBreaksABoundFinishes()
+    {
+        const auto model =
+            modelFromShorthand(inputs + "n = Minimum seq two; to = Pack batch n minus; out = Reshape v to");
+        const auto bounded = convertChecked(model, named({{"seq", {2, 9}}}));
+        const Feeds feeds = {{"v", Tensor::zeros(DType::Float32, {1, 1, 4})}};
+        QCOMPARE(outcomeOf(bounded->after(), feeds), outcomeOf(bounded->before(), feeds));
+    }
+
+    void aBoundIsCheckedOnEachInput()
+    {
+        const auto model =
+            modelFromShorthand(inputs + "other = Shape w; n = GatherV2 other zero zero; p = Less n two" + guard);
+        const auto bounded = convertChecked(model, named({{"batch", {0, 1}}}));
+        const Feeds feeds = {{"x", Tensor::scalar(2.0F)},
+                             {"v", Tensor::zeros(DType::Float32, {1, 1, 4})},
+                             {"w", Tensor::zeros(DType::Float32, {3, 1, 4})}};
+        QCOMPARE(outcomeOf(bounded->after(), feeds), "-2; false");
     }
 
     void holdInRealRuns_data()

@@ -199,6 +199,27 @@ private slots:
         QCOMPARE(countOps(saved->file.graph, "If"), 3);
     }
 
+    void showsAnInvalidModel()
+    {
+        WindowDriver driver({.path = sourcePath("tests/app/data/invalid/half_loop_mismatch.onnx")});
+        const Fault &fault = driver.conversion().faults().back();
+        const QString cause = ui::toQt(fault.diagnostic.cause);
+        QVERIFY(driver.banner().startsWith("This model is invalid"));
+        QCOMPARE(driver.right().title(), "As read");
+        QVERIFY(driver.left().isHidden());
+
+        driver.clickRow("problems", cause);
+        QCOMPARE(driver.selectedIn(driver.right()), QStringList{ui::toQt(fault.diagnostic.node)});
+        QVERIFY(driver.inspector().contains("FAULT " + cause));
+        const diagram::DisplayList &picture = driver.right().canvas().scene().picture();
+        QVERIFY(picture.elements[picture.find(fault.node)].tooltip.ends_with(fault.diagnostic.cause));
+
+        driver.press(Qt::Key_F5);
+        QVERIFY(driver.banner().contains(ui::toQt(driver.conversion().faults().front().diagnostic.cause)));
+        driver.press(Qt::CTRL | Qt::Key_M);
+        QVERIFY(driver.banner().contains("cannot be converted, saved or run"));
+    }
+
     void exportsPictures_data()
     {
         QTest::addColumn<QString>("name");

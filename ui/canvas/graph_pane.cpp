@@ -124,7 +124,7 @@ void GraphPane::setContent(std::shared_ptr<const Conversion> conversion, Stage s
 
 QString GraphPane::title() const
 {
-    return toQt(definitionOf(m_stage).title);
+    return m_conversion && !m_conversion->faults().empty() ? tr("As read") : toQt(definitionOf(m_stage).title);
 }
 
 void GraphPane::addToHeading(QWidget *widget)

@@ -152,6 +152,7 @@ void StagePanes::showConversion(bool anotherModel)
     for (const Stage stage : m_stages)
         names << toQt(stageName(stage));
     m_picker->setChoices(names);
+    m_picker->setVisible(names.size() > 1);
     if (anotherModel) {
         m_awaited.clear();
         m_isWidthShared = false;
@@ -159,7 +160,7 @@ void StagePanes::showConversion(bool anotherModel)
     }
     for (const auto &[pane, usual] : {std::pair(m_left, Stage::Before), std::pair(m_right, result)}) {
         const bool afresh = anotherModel || (wasComparing && pane == m_left);
-        const bool stays = !afresh && conversion->stages.contains(pane->stage());
+        const bool stays = !afresh && conversion->stages.contains(pane->stage()) && m_stages.size() > 1;
         const bool showedResult = pane->stage() == Stage::Fitted || (pane == m_right && pane->stage() == Stage::After);
         pane->setContent(conversion, stays && !(resultMoved && showedResult) ? pane->stage() : usual, afresh);
     }
@@ -222,7 +223,8 @@ void StagePanes::showOtherModel(std::shared_ptr<const Conversion> other)
 
 void StagePanes::arrange()
 {
-    m_left->setVisible(m_otherModel || (m_sideBySide->isChecked() && m_left->stage() != m_right->stage()));
+    const bool hasTwoStages = m_stages.size() != 1 && m_left->stage() != m_right->stage();
+    m_left->setVisible(m_otherModel || (m_sideBySide->isChecked() && hasTwoStages));
     m_picker->setCurrent(static_cast<int>(std::ranges::find(m_stages, m_right->stage()) - m_stages.begin()));
     compare();
     Q_EMIT stagesChanged();

@@ -1,5 +1,6 @@
 #include "ui/panels/inspector.h"
 
+#include "core/views/fault_details.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
 #include "ui/base/widgets.h"
@@ -97,6 +98,7 @@ void Inspector::refresh()
             m_details.title = m_document.title().toStdString();
         if (const std::string &about = m_document.workspace().about; isSummary && !about.empty())
             m_details.sections.insert(m_details.sections.begin(), {tr("About").toStdString(), {{.text = about}}});
+        addFaultSections(m_details, *conversion, node);
         Q_EMIT describing(m_details, m_stage);
     }
     render();

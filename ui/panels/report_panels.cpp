@@ -19,10 +19,19 @@ Row rowOf(const Rewrite &rewrite)
             toQt(nameTail(withoutCallScopes(rewrite.subject), 18) + separator + rewrite.summary)};
 }
 
-Row rowOf(const Diagnostic &problem)
+/// Null if the problem is no fault.
+const Fault *faultOf(const Conversion *conversion, const Diagnostic &problem)
+{
+    if (!conversion)
+        return nullptr;
+    const auto found = std::ranges::find(conversion->faults(), problem, &Fault::diagnostic);
+    return found == conversion->faults().end() ? nullptr : &*found;
+}
+
+Row rowOf(const Diagnostic &problem, bool isFault)
 {
     return {toQt(problem.node.empty() ? problem.cause : problem.node + ": " + problem.cause),
-            toQt(problem.remedy.text(spellAsButton)), colorOf(Chrome::Warning)};
+            toQt(problem.remedy.text(spellAsButton)), colorOf(isFault ? Chrome::Danger : Chrome::Warning)};
 }
 
 } // namespace
@@ -51,7 +60,7 @@ RewritesPanel::RewritesPanel(Document &document, Selection &selection) : Section
 }
 
 ProblemsPanel::ProblemsPanel(Document &document, Selection &selection, Tabs &tabs)
-    : RowList(Detail::Below), m_tabs(tabs), m_problems(std::make_shared<Diagnostics>())
+    : RowList(Detail::Below), m_document(document), m_tabs(tabs), m_problems(std::make_shared<Diagnostics>())
 {
     setObjectName("problems");
     setViewportMargins(0, 6, 0, 0);
@@ -62,6 +71,9 @@ ProblemsPanel::ProblemsPanel(Document &document, Selection &selection, Tabs &tab
         addProblems(document.isOpen() ? document.problems() : Diagnostics());
     });
     connect(this, &RowView::chosen, this, [this, &document, &selection](const QModelIndex &index) {
+        // Two nodes of an invalid model may have one name.
+        if (const Fault *fault = faultOf(document.conversion().get(), (*m_problems)[index.row()]))
+            return selection.select({fault->node, Stage::After});
         for (const Stage stage : {Stage::Before, Stage::After, resultStage(*document.conversion())}) {
             if (const Node *node = findNodeNamed(document.conversion()->graph(stage), (*m_problems)[index.row()].node))
                 return selection.select({node->id, stage});
@@ -74,7 +86,9 @@ void ProblemsPanel::addProblems(const Diagnostics &problems)
     const Diagnostics earlier = *m_problems;
     std::ranges::copy_if(problems, std::back_inserter(*m_problems),
                          [&](const Diagnostic &problem) { return std::ranges::count(earlier, problem) == 0; });
-    setRows(m_problems->size(), [all = m_problems](int row) { return rowOf((*all)[row]); });
+    setRows(m_problems->size(), [all = m_problems, conversion = m_document.conversion()](int row) {
+        return rowOf((*all)[row], faultOf(conversion.get(), (*all)[row]) != nullptr);
+    });
     m_tabs.setTitle(this, tr("Problems (%1)").arg(count()));
     m_tabs.setSnugHeight(this, std::min(count(), 2) * rowHeight() + 7);
     m_tabs.setAvailable(this, count() > 0);

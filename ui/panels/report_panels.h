@@ -20,7 +20,7 @@ public:
     RewritesPanel(Document &document, Selection &selection);
 };
 
-/// The warnings, each of which leads to its node. Its tab is there while it has any.
+/// The faults and warnings, each of which leads to its node. Its tab is there while it has any.
 class ProblemsPanel : public RowList {
     Q_OBJECT
 
@@ -30,6 +30,7 @@ public:
     void addProblems(const std::vector<Diagnostic> &problems);
 
 private:
+    const Document &m_document;
     Tabs &m_tabs;
     std::shared_ptr<std::vector<Diagnostic>> m_problems;
 };

@@ -186,8 +186,7 @@ private:
         // Another op might fail for a reason that equal sizes merely happen to avoid.
         const bool isOperator = m_op.meaning != Meaning::None && m_op.meaning <= Meaning::AddBias;
         const auto isVague = [](const Size &size) { return size.text(Symbol::Kind::InputDimension).empty(); };
-        // ONNX Runtime ignores the other dimensions of an empty part, and people feed a first cache so.
-        if (m_op.meaning == Meaning::Concat && m_call.certainty == Certainty::ForShowing)
+        if (m_op.meaning == Meaning::Concat)
             shared = !shared.isKnown() || (isVague(shared) && !isVague(other)) ? other : shared;
         else if (shared != other)
             shared = isOperator || m_call.certainty == Certainty::ForShowing ? broadcastSize(shared, other) : Size();

@@ -8,6 +8,8 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include <set>
+
 namespace switchyard {
 namespace {
 
@@ -83,14 +85,15 @@ std::vector<NodeId> addAssumption(Graph &graph, Value holds)
 void checkDimensionBounds(Graph &graph, PassReport &report)
 {
     BoundsCheck check(graph);
-    DimensionRanges unchecked = graph.dimensionBounds;
-    std::vector<std::string> texts;
+    std::set<std::string> texts;
     for (const GraphInput &input : graph.inputs) {
         const Shape &shape = input.node->outputs[0].shape;
-        for (int axis = 0; axis < shape.rank(); ++axis) {
-            if (const auto bound = unchecked.extract(dimensionName(input, axis))) {
-                check.require(input, axis, bound.mapped());
-                texts.push_back(bound.key() + " in " + rangeText(bound.mapped()));
+        // Nothing is assumed of an input with a default, and a feed may break a bound on one input alone.
+        for (int axis = 0; axis < shape.rank() && input.node->inputs.empty(); ++axis) {
+            if (const auto bound = graph.dimensionBounds.find(dimensionName(input, axis));
+                bound != graph.dimensionBounds.end()) {
+                check.require(input, axis, bound->second);
+                texts.insert(bound->first + " in " + rangeText(bound->second));
             }
         }
     }

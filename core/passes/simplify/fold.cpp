@@ -23,7 +23,7 @@ class Folder {
 public:
     Folder(Graph &graph, PassReport &report, const std::optional<SizeOptions> &sizes)
         : m_graph(graph), m_report(report), m_facts(analyzeValues(graph, Evaluation::ForFolding, sizes)),
-          m_effects(graph), m_edit(graph), m_recorded(graph.idLimit())
+          m_effects(graph), m_edit(graph), m_recorded(graph.idLimit()), m_assumesBounds(sizes && sizes->assumesBounds)
     {
     }
 
@@ -168,7 +168,8 @@ private:
     void foldIfUsed(Value value, const Region &user)
     {
         const Tensor *known = canRun(user) ? foldedValue(value) : nullptr;
-        if (!known || m_edit.resolve(value) != value)
+        // A size that is folded under a bound would fail a run that breaks the bound, and that run should finish.
+        if (!known || m_edit.resolve(value) != value || (m_assumesBounds && known->dtype() != DType::Bool))
             return;
         const Node &node = *value.node;
         const std::string name = value.index == 0 ? node.name : fmt::format("{}_{}", node.name, value.index);
@@ -245,6 +246,7 @@ private:
     const Effects m_effects;
     GraphEdit m_edit;
     std::vector<bool> m_recorded;
+    bool m_assumesBounds;
     std::unordered_map<const Node *, std::vector<Node *>> m_waits;
 };
 

@@ -11,7 +11,7 @@ namespace {
 /// conditional's output keeps those.
 Value addStandIn(Graph &graph, Region &region, Value real)
 {
-    const ValueType type = real.type();
+    const ValueType &type = real.type();
     if (isHandle(type.dtype))
         return graph.dialect->appendUnusedHandle(graph, region, real);
     if (type.dtype == DType::Unknown)

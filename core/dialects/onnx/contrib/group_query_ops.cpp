@@ -141,7 +141,8 @@ private:
     /// The rows of all the heads that share keys in one matrix, so that the keys need no copies.
     Term byGroup(Term x) const
     {
-        return reshape(x, {dimOf(x, 0), m_groups, m_count * (m_heads / m_groups), dimOf(x, 3)});
+        const int64_t headsPerGroup = m_heads / m_groups;
+        return reshape(x, {dimOf(x, 0), m_groups, m_count * headsPerGroup, dimOf(x, 3)});
     }
 
     Term scoresOf(Term keys) const

@@ -74,11 +74,31 @@ Term withChannelsFirst(bool areLast, Term image, Apply apply)
     return areLast ? transpose(apply(moveAxis(image, -1, 1)), movingAxis(image.rank(), 1, -1)) : apply(image);
 }
 
+/// Where the last window overhangs the padding, AveragePool leaves the overhang out of its count, but ONNX Runtime's
+/// quantised pool divides by the whole kernel. So this adds zeros to fill that window. `usual` gives the shape.
+Term averagedOverWholeKernel(const Call &call, Term x, Term usual)
+{
+    const Dims strides = intsOr(call.node(), "strides", {});
+    if (std::ranges::all_of(strides, [](int64_t stride) { return stride == 1; }))
+        return usual;
+    Pieces after = {0, 0};
+    for (const int64_t stride : strides)
+        after.emplace_back(stride - 1);
+    Term y = op("AveragePool", {pad(x, Pieces(after.size(), 0), after)},
+                call.passedOn({"auto_pad", "count_include_pad", "kernel_shape", "pads", "strides"}));
+    for (int64_t axis = 2; axis < std::ssize(after); ++axis)
+        y = slice(y, axis, 0, dimOf(usual, axis));
+    return y;
+}
+
 Terms qLinearPool(const Call &call)
 {
     const auto pooled = [&](Term x) {
-        return op(floatOpOf(call), {x},
-                  call.passedOn({"auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"}));
+        const Term y =
+            op(floatOpOf(call), {x},
+               call.passedOn({"auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"}));
+        const bool isSame = textOr(call.node(), "auto_pad", "NOTSET").starts_with("SAME");
+        return call.flag("count_include_pad") && !isSame ? averagedOverWholeKernel(call, x, y) : y;
     };
     return {quantized(call, withChannelsFirst(call.flag("channels_last"), dequantized(call, 0), pooled), 3)};
 }

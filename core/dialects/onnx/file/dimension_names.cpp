@@ -5,6 +5,7 @@
 #include "core/ops/sizes/value_sizes.h"
 #include "core/support/parse_number.h"
 
+#include <absl/strings/match.h>
 #include <re2/re2.h>
 
 namespace switchyard {
@@ -15,8 +16,8 @@ std::vector<std::string> declaredDimensionNames(const onnx::TypeProto &type)
     for (const auto &dim : type.tensor_type().shape().dim()) {
         // Some exporters write one of these on every open dimension, and mean nothing by it.
         const std::string &name = dim.dim_param();
-        const bool saysOnlyOpen =
-            name == "?" || name == "*" || name == "None" || name == "unk" || parseNumber<int64_t>(name);
+        const bool saysOnlyOpen = name == "?" || name == "*" || name == "None" || name == "unk"
+                                  || absl::EqualsIgnoreCase(name, "dynamic") || parseNumber<int64_t>(name);
         names.push_back(saysOnlyOpen ? "" : name);
     }
     return names;

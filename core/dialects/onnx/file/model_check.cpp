@@ -46,11 +46,27 @@ std::string findShapeConflict(const Node &node)
     return {};
 }
 
+/// A pinned shape may not fit the input's default, and ONNX Runtime then refuses the model.
+void requireDefaultsToFit(const Graph &graph)
+{
+    for (const GraphInput &input : graph.inputs) {
+        const Shape &shape = input.node->outputs[0].shape;
+        const Tensor *usual = input.node->inputs.empty() ? nullptr : constantOf(*input.node->inputs[0].node);
+        if (usual && !meetShapes(usual->dims(), shape))
+            throw Error(
+                {.node = input.name,
+                 .cause = fmt::format("Its default value has the shape {}, which {} does not fit.",
+                                      toString(Shape(usual->dims())), toString(shape)),
+                 .remedy = Remedy("Give it a value of that shape with {}.", {Setting::Pin, {input.name}, "VALUE"})});
+    }
+}
+
 } // namespace
 
 Diagnostics checkOnnxModel(const Graph &graph, const onnx::ModelProto &model, DetachedWeights weights)
 {
     const bool cameFromOnnx = dynamic_cast<const OnnxDetails *>(graph.fileDetails.get()) != nullptr;
+    requireDefaultsToFit(graph);
     // With an owner, the weights are borrowed and not copied. They outlive this call.
     weights.owner = std::make_shared<char>();
     ModelFolder noFolder({});

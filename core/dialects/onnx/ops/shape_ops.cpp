@@ -156,6 +156,39 @@ Dims splitSizes(const Node &node, const Dims &given, int64_t dim)
     return chunkSizes(dim, divideRoundingUp(dim, count), count);
 }
 
+// ONNX Runtime ignores the other dimensions of a part that adds nothing, and people feed a first cache so.
+void inferConcat(InferCall &call)
+{
+    int rank = -1;
+    for (int index = 0; index < call.inputCount(); ++index)
+        rank = std::max(rank, call.shape(index).rank());
+    if (rank < 0)
+        return;
+    const int axis = normalizeAxis(call.attribute<int64_t>("axis"), rank);
+    Dims sure = withDim(Dims(rank, unknownDim), axis, 0);
+    std::optional<Shape> doubtful;
+    for (int index = 0; index < call.inputCount(); ++index) {
+        const Dims dims = dimsAtRank(call, index, rank);
+        if (dims[axis] > 0)
+            sure = concatDims(sure, dims, axis);
+        else if (dims[axis] == unknownDim)
+            doubtful = joinShapes(doubtful.value_or(dims), dims);
+    }
+    if (!doubtful && sure[axis] == 0)
+        return call.setShape(0, concatShape(call, 0, call.inputCount(), axis));
+    call.setShape(0, !doubtful ? Shape(sure) : sure[axis] > 0 ? Shape(withDim(sure, axis, unknownDim)) : *doubtful);
+}
+
+void evaluateConcat(KernelCall &call)
+{
+    const Tensors all = inputsOf(call, 0, call.inputCount());
+    const int axis = normalizeAxis(call.attribute<int64_t>("axis"), all.at(0).rank());
+    Tensors parts;
+    if (std::ranges::count(all, all[0].rank(), &Tensor::rank) == std::ssize(all))
+        std::ranges::copy_if(all, std::back_inserter(parts), [axis](const Tensor &part) { return part.dim(axis) > 0; });
+    call.setOutput(0, concat(parts.empty() ? all : parts, axis));
+}
+
 void inferSplit(InferCall &call)
 {
     if (!haveRanks(call, 1))
@@ -227,15 +260,7 @@ Shuffle depthShuffle(const Node &node, const Dims &dims)
 
 void addRearrangers(const Family &family)
 {
-    family.add(
-        {"Concat"}, 4, likeInput,
-        [](InferCall &call) {
-            call.setShape(0, concatShape(call, 0, call.inputCount(), call.attribute<int64_t>("axis")));
-        },
-        [](KernelCall &call) {
-            call.setOutput(0, concat(inputsOf(call, 0, call.inputCount()), call.attribute<int64_t>("axis")));
-        },
-        allInputs);
+    family.add({"Concat"}, 4, likeInput, inferConcat, evaluateConcat, allInputs);
     family.add({"Split"}, 2, likeInput, inferSplit, evaluateSplit, firstInput);
     family.add({"Pad"}, 2, likeInput, inferPad, evaluatePad);
     family.add(

@@ -26,6 +26,39 @@ void inferFlattenSizes(SizeCall &call)
     call.setDims({productOf(Sizes(dims.begin(), middle)), productOf(Sizes(middle, dims.end()))});
 }
 
+/// A part that adds nothing may have any other dimensions, so only one that is never empty speaks for the rest.
+void inferConcatSizes(SizeCall &call)
+{
+    const size_t rank = call.outputs[0].dims.size();
+    const auto lacksRank = [rank](const ValueSizes &part) { return part.dims.size() != rank; };
+    if (rank == 0 || std::ranges::any_of(call.inputs, lacksRank))
+        return;
+    const size_t along = normalizeAxis(intOr(call.node, "axis", 0), static_cast<int>(rank));
+    Sizes dims(rank);
+    dims[along] = 0;
+    for (const ValueSizes &part : call.inputs)
+        dims[along] = dims[along] + part.dims[along];
+    for (size_t axis = 0; axis < rank; ++axis) {
+        if (axis == along)
+            continue;
+        Sizes candidates;
+        Size sure;
+        Size shown;
+        for (const ValueSizes &part : call.inputs) {
+            const Size &dim = part.dims[axis];
+            if (part.dims[along] == 0)
+                continue;
+            call.demandEqual(candidates.empty() ? dim : candidates[0], dim);
+            candidates.push_back(dim);
+            sure = !sure.isKnown() && isAtMost(1, part.dims[along]) ? dim : sure;
+            shown = !shown.isKnown() || !dim.text(Symbol::Kind::InputDimension).empty() ? dim : shown;
+        }
+        const bool allAgree = std::ranges::count(candidates, shown) == std::ssize(candidates);
+        dims[axis] = allAgree || call.certainty == Certainty::ForShowing ? shown : sure;
+    }
+    call.setDims(std::move(dims));
+}
+
 /// Integers that are an attribute in older opsets and an input in newer ones.
 Sizes sizesArgument(const SizeCall &call, int index, std::string_view name, Sizes fallback = {})
 {
@@ -70,6 +103,7 @@ void addSizeRules(OpRegistry &ops)
     const auto add = [&ops](OpNames names, void (*rule)(SizeCall &)) { ops.describe(names, &Op::inferSizes, rule); };
     add({"Shape"}, inferShapeSizes);
     add({"Reshape"}, [](SizeCall &call) { inferReshapeSizes(call, intOr(call.node, "allowzero", 0) == 0); });
+    add({"Concat"}, inferConcatSizes);
     add({"Flatten"}, inferFlattenSizes);
     add({"Slice"}, inferSliceSizes);
     add({"Range"}, inferRangeSizes);

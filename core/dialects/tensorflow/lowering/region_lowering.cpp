@@ -21,6 +21,7 @@
 #include "core/passes/flatten/host_loop.h"
 #include "core/passes/simplify/simplify.h"
 #include "core/support/context.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -139,10 +140,7 @@ private:
 
     Terms lowered(std::span<const Value> values) const
     {
-        Terms terms;
-        for (const Value &value : values)
-            terms.push_back(lowered(value));
-        return terms;
+        return transformed(values, [this](Value value) { return lowered(value); });
     }
 
     Terms lowerRegion(const Region &region, const Terms &arguments = {})
@@ -390,12 +388,8 @@ private:
                     variables[index] = narrowed(iteration, DType::Int32);
             }
             const Terms next = lowerRegion(body, variables);
-            Trip trip = {.goesOn = enters ? test(next) : Term()};
-            for (const int index : carried)
-                trip.next.push_back(next[index]);
-            for (const int index : scanned)
-                trip.rows.push_back(next[index]);
-            return trip;
+            const auto nextOf = [&next](int index) { return next[index]; };
+            return Trip{transformed(carried, nextOf), transformed(scanned, nextOf), enters ? test(next) : Term()};
         };
         const Terms results = m_builder.loop(count, enters, carriedFirst, makeTrip, std::move(types));
 
@@ -514,9 +508,7 @@ void lowerRegions(Graph &graph, const Graph &original, PassContext &context)
         if (context.fit.stateAsIo && std::ranges::count(refusal.remedy.hints(), Hint(Setting::StateAsIo)) > 0)
             refusal.remedy = {};
     }
-    std::vector<Shape> outputShapes;
-    for (const Value &output : graph.root().results)
-        outputShapes.push_back(output.type().shape);
+    const auto outputShapes = transformed(graph.root().results, [](Value output) { return output.type().shape; });
     tidy(graph, context.fold);
     lowering.builder().restoreRefinedShapes();
     for (size_t i = 0; const Value &output : graph.root().results) {
