@@ -71,13 +71,17 @@ int parseAndRun(std::vector<std::string> words, const Commands &commands)
     std::vector<std::string> names;
     for (const auto &command : commands) {
         const CommandHelp help = command->help();
-        CLI::App *subparser = parser.add_subcommand(help.name, help.summary)->group("Commands")->footer(help.footer);
-        for (const Option &option : command->options())
-            addOption(*subparser, option);
+        parser.add_subcommand(help.name, help.summary)->group("Commands")->footer(help.footer);
         names.push_back(help.name);
     }
     supplyDefaultCommand(words, names);
     const std::string name = words.front();
+    // Adding the options of every command would take a tenth of a small conversion's time.
+    for (size_t index = 0; index < names.size(); ++index) {
+        for (const Option &option :
+             std::ranges::count(words, names[index]) > 0 ? commands[index]->options() : Options())
+            addOption(*parser.get_subcommand(names[index]), option);
+    }
     try {
         std::ranges::reverse(words);
         parser.parse(words);

@@ -31,6 +31,9 @@ struct Hazard {
         Target,      ///< It holds a shape that must suit the input before it.
         NotEmpty,    ///< It needs an element along `axis`, which the result lacks.
         Dimensions,  ///< It fails for some sizes of the axes that the op changes.
+        Extent,      ///< It fails for some sizes of `axis`.
+        Positive,    ///< It holds sizes, which must not be 0.
+        Broadcast,   ///< It holds a shape against which the input before it is broadcast.
         Unavoidable, ///< No harmless value is known.
     };
 
@@ -121,7 +124,8 @@ public:
     /// Between two scalars, which may lie past the end.
     virtual Value slice(NodeSink &sink, Value x, int64_t axis, Value begin, Value end) const = 0;
 
-    /// Nothing if the dialect has no entry for the op. It is then taken to fail on no float and no boolean.
+    /// Nothing if the dialect has no entry for the op. It is then taken to fail on no float and no boolean, but on some
+    /// shapes.
     virtual std::optional<Hazards> hazardsOf(const Node &node) const = 0;
     /// Makes a copy of a random op draw other numbers than the copies with another `salt`.
     virtual void reseed(Node &node, uint64_t salt) const = 0;

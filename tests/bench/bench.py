@@ -142,7 +142,11 @@ def onnxslim(bench):
                                   *(path for pair in zip(models, written) for path in pair)]).output)
     nodes, their_nodes, seconds = (sum(result[key] for result in results) for key in ("ours", "theirs", "seconds"))
     bench.row(work + ": nodes left", nodes, their_nodes, "{:,}".format, most=1)
-    bench.row(work + ": time", sum(cost.seconds for cost in ours), seconds, least=10)
+    our_seconds = sum(cost.seconds for cost in ours)
+    command = [sys.executable, "-m", "onnxslim"]
+    their_seconds = sum(measure([*command, model, bench.scratch / "slimmed.onnx"]).seconds for model in models)
+    bench.row(work + ": time", our_seconds, their_seconds, least=10)
+    bench.row("the same against onnxslim's work alone, once Python has loaded it", our_seconds, seconds)
 
 
 @section

@@ -89,6 +89,11 @@ private slots:
         QTest::newRow("a newer op is expanded")
             << "(float[2] x) => (float[2] y) <float[2] w = {2, 3}> { y = LayerNormalization<epsilon = 0.0>(x, w) }"
             << 17 << 11 << "[1,3]" << "ReduceMean Sub Mul ReduceMean Add Sqrt Div Mul" << "[-2, 3]";
+        QTest::newRow("an Einsum broadcasts what it sums over")
+            << "(float[n] x) => (float y) <float[2] w = {2, 3}> { y = Einsum<equation = \"i,i->\">(x, w) }" << 12 << 11
+            << "[2]" << "" << "10";
+        QTest::newRow("an axis that may be empty is split by sizes")
+            << "(float[n] x) => (float[m] y) { a, y = Split(x) }" << 13 << 18 << "[]" << "" << "[]";
         QTest::newRow("an Einsum of three")
             << "(float[2] x) => (float y) { y = Einsum<equation = \"i,i,i->\">(x, x, x) }" << 12 << 11 << "[1,2]" << ""
             << "9";
@@ -126,6 +131,10 @@ private slots:
         QTest::newRow("a changed meaning") << "(float[1,1,2] x) => (float[1,1,n] y) { y = MaxPool<kernel_shape = [1], "
                                               "strides = [2], ceil_mode = 1>(x) }"
                                            << 21 << 22 << "its last window may start past the input";
+        const char *average = "(float[1,1,5] x) => (float[1,1,3] y) { y = AveragePool<kernel_shape = [2], "
+                              "strides = [2], ceil_mode = 1, count_include_pad = 1>(x) }";
+        QTest::newRow("an overhanging average, up") << average << 18 << 19 << "its last window may hang over the end";
+        QTest::newRow("an overhanging average, down") << average << 19 << 18 << "its last window may hang over the end";
         QTest::newRow("a change that nobody has read")
             << "(float[1] x) => (float[1] y) { y = Add<broadcast = 1>(x, x) }" << 6 << 11 << "its definition changed";
         QTest::newRow("a part of an expansion") << "(float x, bfloat16 b) => (bfloat16 y) { y = CastLike(x, b) }" << 15

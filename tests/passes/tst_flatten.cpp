@@ -151,6 +151,15 @@ private slots:
             {"a loop that is not reached", branch("y", "p", loop("a", "n, yes, x", doubling), "b = Neg(x)"),
              flat({{"", 1}}), "===!="},
             {"rows", loop("u, y", "n, yes, x", doubling + " r = Neg(v)", ", float[] r"), flat({{"", 3}}), "====!"},
+            {"an empty value as wide as the mark of an unwritten slot",
+             "k = Constant<value_ints = [0, 2147483633]>() wide = ConstantOfShape(k) "
+                 + loop("u", "n, yes, wide", "next = Neg(rows)") + "s = Shape(u) y = Cast<to = 1>(s)",
+             flat({{"", 3}}), "====!"},
+            {"the first of what a mask keeps",
+             "z = Cast<to = 1>(n) m = Greater(x, z) top = ReduceMax<keepdims = 0>(x) q = Greater(top, z) "
+             "kept = Compress<axis = 0>(x, m) k = Constant<value_ints = [1]>() "
+                 + branch("y", "q", "w = Slice(kept, axis0, k) a = Squeeze(w, axis0)", "b = Neg(z)"),
+             flat(), "====="},
             {"a size below 0",
              "q = Less(one, n) "
                  + branch("y", "q",
@@ -210,6 +219,10 @@ private slots:
              flat(),
              "needs sizes that only the condition ensures",
              {Take, Dimension}},
+            {"l = SplitToSequence<keepdims = 0>(x, one) y = SequenceAt(l, n)",
+             flat(),
+             "no tensor op can stand for the SplitToSequence",
+             {}},
             {"y = SequenceConstruct(x, x)", flat(), "the list itself is an output", {Outputs}}};
         for (const Row &row : rows) {
             const auto conversion = fitted(row.nodes, row.options);
@@ -217,6 +230,58 @@ private slots:
             QVERIFY2(settingsAdvised(*conversion) == row.settings, refusalsOf(*conversion).c_str());
             QVERIFY(conversion->after().find(conversion->reportOf(Stage::Fitted).refusals[0].node));
         }
+    }
+
+    /// Each of these would fail in ONNX Runtime in a branch that was not taken, or in a trip after the end.
+    void refusesWhatNoGuardSaves()
+    {
+        const auto guarded = [](const std::string &nodes) {
+            return branch("y", "q", nodes + " a = ReduceSum<keepdims = 0>(u)", "b = Cast<to = 1>(zero)");
+        };
+        const auto trips = [](const std::string &first, const std::string &body) {
+            return loop("y", "n, yes, " + first, body);
+        };
+        const std::string vectors = "v1 = Constant<value_ints = [1]>() v2 = Constant<value_ints = [2]>() "
+                                    "v3 = Constant<value_ints = [3]>() line = ReduceSum<keepdims = 0>(rows, v1) ";
+        const std::string counted = rowCount + "q = Less(one, count) ";
+        const std::string masked = "z = Cast<to = 1>(zero) m = Greater(x, z) f = Cast<to = 1>(m) "
+                                   "t = ReduceSum<keepdims = 0>(f) q = Greater(t, z) kept = Compress<axis = 0>(x, m) ";
+        const std::string image = "k = Constant<value_ints = [0, 1]>() image = Unsqueeze(line, k) ";
+        const std::pair<std::string, std::string> rows[] = {
+            {"Expand", counted + guarded("u = Expand(line, v3)")},
+            {"Resize", counted + guarded("u = Resize(line, , , v3)")},
+            {"Reshape", counted + guarded("k = Constant<value_ints = [0, -1]>() u = Reshape(line, k)")},
+            {"LayerNormalization", counted + guarded("u = LayerNormalization(line, x)")},
+            {"GlobalMaxPool", counted + image + guarded("u = GlobalMaxPool(image)")},
+            {"Pad", counted + guarded("k = Constant<value_ints = [-1, -1]>() u = Pad(line, k)")},
+            {"GatherElements",
+             counted + guarded("k = Constant<value = int64[2,1] {0, 1}>() u = GatherElements<axis = 1>(rows, k)")},
+            {"OneHot", counted + guarded("k = Constant<value_floats = [0.0, 1.0]>() u = OneHot(axis0, count, k)")},
+            {"TopK", masked + guarded("u, k = TopK(kept, v1)")},
+            {"Add", masked + guarded("u = Add(kept, x)")},
+            {"TopK", rowCount + "f = Cast<to = 1>(count) z = Cast<to = 1>(one) q = Less(z, f) "
+                         + guarded("u, k = TopK(line, v2)")},
+            {"Resize", "q = Identity(p) k = Slice(x, axis0, v1) " + guarded("u = Resize(x, , k)")},
+            {"Reshape", trips("line", "r = Reshape(v, pairs) next = ReduceSum<keepdims = 0>(r, v1)")},
+            {"Conv", image + "w = Unsqueeze(x, k) " + trips("image", "next = Conv(v, w)")},
+            {"Add", "k = Constant<value_ints = [6]>() "
+                        + trips("x", "j = Mul(i, k) e = Add(j, k) w = Slice(line, j, e, axis0, v2) next = Add(v, w)")}};
+        for (const auto &[op, nodes] : rows) {
+            const auto conversion = fitted(vectors + nodes, flat({{"", 3}}));
+            VERIFY_CONTAINS(op + ": " + refusalsOf(*conversion), "the " + op + " '");
+            VERIFY_CONTAINS(refusalsOf(*conversion), "could fail when it is not meant to run");
+            QVERIFY(!settingsAdvised(*conversion).empty());
+        }
+    }
+
+    void dropoutThatIsNotTakenDropsNothing()
+    {
+        const auto conversion =
+            fitted("k = Cast<to = 1>(n) " + branch("y", "p", "a = Dropout(x, k, yes)", "b = Neg(x)"), flat());
+        const Graph &graph = conversion->graph(Stage::Fitted);
+        QCOMPARE(outcomeOf(graph, feedsFor(graph, 1, 0, false)),
+                 outcomeOf(conversion->before(), feedsFor(conversion->before(), 1, 0, false)));
+        QCOMPARE(countOps(graph).at("Where"), 2);
     }
 
     void wrongNamesAreErrors()

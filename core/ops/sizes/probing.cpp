@@ -4,6 +4,7 @@
 #include "core/support/error.h"
 
 #include <numeric>
+#include <ranges>
 
 namespace switchyard {
 namespace {
@@ -308,11 +309,34 @@ bool hasOpenDimension(const SizeCall &call)
         call.outputs, [](const ValueSizes &output) { return !std::ranges::all_of(output.dims, &Size::isKnown); });
 }
 
+/// Whether the op works element by element, on operands that are broadcast as NumPy does it.
+bool broadcastsOperands(const SizeCall &call)
+{
+    const Meaning meaning = meaningOf(call.node);
+    return meaning >= Meaning::Not && meaning <= Meaning::Maximum && !call.node.findAttribute("axis");
+}
+
+/// Probing would find the same, but only by having the type rule fail many times, which is slow.
+void broadcastOperands(SizeCall &call)
+{
+    Sizes dims(call.outputs[0].dims.size(), 1);
+    for (int input = 0; input < std::ssize(call.inputs); ++input) {
+        const Sizes &own = call.dims(input);
+        if (!call.hasRank(input) || own.size() > dims.size())
+            return;
+        std::ranges::transform(own, dims | std::views::drop(dims.size() - own.size()), dims.end() - std::ssize(own),
+                               [](const Size &a, const Size &b) { return b == 1 ? a : broadcastSize(b, a); });
+    }
+    call.setDims(std::move(dims));
+}
+
 } // namespace
 
 void probeSizes(SizeCall &call)
 {
-    if (hasOpenDimension(call) || call.demands)
+    if (!call.demands && broadcastsOperands(call))
+        broadcastOperands(call);
+    else if (hasOpenDimension(call) || call.demands)
         Prober(call).findCopiesAndSums();
 }
 

@@ -119,7 +119,7 @@ private:
 /// Returns the check that the branch is the one to run.
 Node &guardTakenBranch(Emitter &emit, Node &conditional, Region &branch)
 {
-    Guards guards(emit);
+    BranchGuards guards(emit);
     Value live;
     Node *check = nullptr;
     for (Region *region : regionsWithin(branch)) {

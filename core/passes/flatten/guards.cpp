@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <unordered_set>
 
 namespace switchyard {
@@ -18,18 +19,21 @@ using Kind = Hazard::Kind;
 /// Stands among the tested symbols for the shape of a value whose rank is not known.
 const std::string anyShape = "*";
 
+const std::string needsSizes = "it needs sizes that only the condition ensures";
+
 Size elementOf(Value vector, int index)
 {
     const Sizes elements = sizesOf(vector).elements;
     return index >= 0 && index < std::ssize(elements) ? elements[index] : Size();
 }
 
-/// A test of larger tensors, or of floats, is taken to be about their values.
+/// A test of larger tensors, or of floats that were never integers, is taken to be about their values.
 bool mayHoldSizes(Value value)
 {
     const ValueType &type = value.type();
     return hasSymbolicElements(type) || meaningOf(*value.node) == Meaning::ShapeOf
-           || (!isFloat(type.dtype) && !type.shape.hasRank());
+           || (meaningOf(*value.node) == Meaning::Cast && hasSymbolicElements(value.node->inputs[0].type()))
+           || type.shape.rank() == 0 || (!isFloat(type.dtype) && !type.shape.hasRank());
 }
 
 /// The other symbols stand for elements.
@@ -57,6 +61,32 @@ bool isData(const Node &node, int input)
     return input == 0 && node.inputs[0].type().dtype != DType::String && !op.isRandom;
 }
 
+/// For an op that the dialect has no entry for: whether it fails on no shapes but those that it demands otherwise.
+bool takesAnyShape(const Node &node)
+{
+    const Op &op = opOf(node);
+    if (op.role != Role::Plain || (op.meaning != Meaning::None && op.meaning != Meaning::BatchNorm))
+        return true;
+    // What has one input and gives its shape back works element by element, or row by row. A pool may too,
+    // but it has a rule of its own for sizes.
+    return node.inputs.size() == 1 && node.outputCount() == 1 && !op.inferSizes
+           && Emitter::haveOneShape(node.inputs[0], node.output());
+}
+
+/// Whether a dimension changes from one trip to the next. All symbols are given one value, so that two which merely
+/// could not be proved equal are trusted.
+bool drifts(const Size &before, const Size &now)
+{
+    if (before == now || before.number() || now.number())
+        return false;
+    return std::ranges::any_of(std::array<int64_t, 4>{1, 2, 7, 64}, [&](int64_t probe) {
+        const auto valueOf = [probe](const Symbol &) { return Size(probe); };
+        const std::optional<int64_t> first = before.substituted(valueOf).number();
+        const std::optional<int64_t> second = now.substituted(valueOf).number();
+        return first && second && first != second;
+    });
+}
+
 bool isGuarded(const Hazards &hazards, int input)
 {
     return std::ranges::any_of(hazards, [input](const Hazard &hazard) {
@@ -67,7 +97,7 @@ bool isGuarded(const Hazards &hazards, int input)
 
 } // namespace
 
-std::vector<std::string> Guards::enterBranch(Value condition)
+std::vector<std::string> BranchGuards::enterBranch(Value condition)
 {
     std::vector<std::string> tested;
     const auto note = [&tested](const Sizes &sizes) {
@@ -82,7 +112,8 @@ std::vector<std::string> Guards::enterBranch(Value condition)
     Values queue = {condition};
     for (size_t next = 0; next < queue.size() && seen.size() < maxNodesVisited; ++next) {
         const Value value = queue[next];
-        if (!value || !mayHoldSizes(value) || m_emit.knownValue(value) || !seen.insert(value.node).second)
+        if (!value || !(mayHoldSizes(value) || followsFromShapes(value)) || m_emit.knownValue(value)
+            || !seen.insert(value.node).second)
             continue;
         const Sizes elements = sizesOf(value).elements;
         note(elements);
@@ -106,7 +137,7 @@ std::vector<std::string> Guards::enterBranch(Value condition)
     return tested;
 }
 
-void Guards::leaveBranch(const std::vector<std::string> &tested)
+void BranchGuards::leaveBranch(const std::vector<std::string> &tested)
 {
     for (const std::string &name : tested) {
         if (--m_tested[name] == 0)
@@ -114,23 +145,31 @@ void Guards::leaveBranch(const std::vector<std::string> &tested)
     }
 }
 
-bool Guards::isUnsteady(const Size &size) const
+bool BranchGuards::isUnsteady(const Size &size) const
 {
     return std::ranges::any_of(size.symbols(), [this](const Symbol *one) { return m_unsteady.contains(one->name); });
 }
 
-bool Guards::isSuspect(const Size &size) const
+bool BranchGuards::isSuspect(const Size &size) const
 {
-    return isUnsteady(size)
-           || std::ranges::any_of(size.symbols(), [this](const Symbol *one) { return m_tested.contains(one->name); });
+    return isUnsteady(size) || std::ranges::any_of(size.symbols(), [this](const Symbol *one) {
+               return m_tested.contains(one->name) || m_ofData.contains(one->name) || m_drifting.contains(one->name);
+           });
 }
 
-bool Guards::hasUnsteadyShape(Value value) const
+bool BranchGuards::hasSuspectInput(const Node &node) const
+{
+    return std::ranges::any_of(node.inputs, [this](Value input) {
+        return input && std::ranges::any_of(sizesOf(input).dims, [this](const Size &dim) { return isSuspect(dim); });
+    });
+}
+
+bool BranchGuards::hasUnsteadyShape(Value value) const
 {
     return std::ranges::any_of(sizesOf(value).dims, [this](const Size &dim) { return isUnsteady(dim); });
 }
 
-void Guards::noteChoice(Value chosen, Value first, Value second)
+void BranchGuards::noteChoice(Value chosen, Value first, Value second)
 {
     if (!chosen.type().shape.hasRank() || Emitter::haveOneShape(first, second))
         return;
@@ -144,7 +183,7 @@ void Guards::noteChoice(Value chosen, Value first, Value second)
 }
 
 /// Whether constants and shapes alone decide the value.
-bool Guards::followsFromShapes(Value value)
+bool BranchGuards::followsFromShapes(Value value)
 {
     for (std::vector<const Node *> pending = {value.node}; !pending.empty();) {
         const Node &node = *pending.back();
@@ -167,7 +206,7 @@ bool Guards::followsFromShapes(Value value)
 }
 
 /// `kept` says for each element whether it needs no guard. Those stay known, and so do the shapes that they give.
-Value Guards::guarded(Value value, std::span<const char> kept, const std::function<Value(Value)> &guard)
+Value BranchGuards::guarded(Value value, std::span<const char> kept, const std::function<Value(Value)> &guard)
 {
     const auto keptCount = std::ranges::count(kept, true);
     if (keptCount == 0)
@@ -182,7 +221,7 @@ Value Guards::guarded(Value value, std::span<const char> kept, const std::functi
     return m_emit.stack(rows);
 }
 
-Value Guards::replaced(Value value, int number, std::span<const char> kept)
+Value BranchGuards::replaced(Value value, int number, std::span<const char> kept)
 {
     return guarded(value, kept, [&](Value part) {
         return m_emit.select(m_live, part, m_emit.constant(math::scalarOf(value.type().dtype, number)));
@@ -190,7 +229,7 @@ Value Guards::replaced(Value value, int number, std::span<const char> kept)
 }
 
 /// An empty axis has no harmless index, so it gets a row of zeros.
-void Guards::requireRow(Value &data, int64_t axis, bool onlyIfDead)
+void BranchGuards::requireRow(Value &data, int64_t axis, bool onlyIfDead)
 {
     if (isHandle(data.type().dtype) || isAtMost(1, Emitter::sizeAlong(data, axis)))
         return;
@@ -198,7 +237,7 @@ void Guards::requireRow(Value &data, int64_t axis, bool onlyIfDead)
     data = m_emit.lengthened(data, axis, onlyIfDead ? m_emit.select(m_live, m_emit.number(0), one) : one);
 }
 
-void Guards::guardIndex(Value &data, Value &index, const Hazard &hazard)
+void BranchGuards::guardIndex(Value &data, Value &index, const Hazard &hazard)
 {
     requireRow(data, hazard.axis, hazard.writes);
     const Size dim = larger(Emitter::sizeAlong(data, hazard.axis), 1);
@@ -216,7 +255,7 @@ void Guards::guardIndex(Value &data, Value &index, const Hazard &hazard)
     }
 }
 
-void Guards::guardSpan(Value &data, Value &starts, Value &lengths)
+void BranchGuards::guardSpan(Value &data, Value &starts, Value &lengths)
 {
     const Sizes firsts = sizesOf(starts).elements;
     const Sizes counts = sizesOf(lengths).elements;
@@ -236,7 +275,7 @@ void Guards::guardSpan(Value &data, Value &starts, Value &lengths)
 }
 
 /// A range that shapes decide is left as it is wherever it works, since the nodes after it expect that length.
-void Guards::guardLimit(Value start, Value &limit, Value step, bool mayPrecede)
+void BranchGuards::guardLimit(Value start, Value &limit, Value step, bool mayPrecede)
 {
     if (!followsFromShapes(limit) || !followsFromShapes(start) || !followsFromShapes(step)) {
         limit = m_emit.select(m_live, limit, m_emit.apply(Meaning::Add, {start, step}));
@@ -247,7 +286,7 @@ void Guards::guardLimit(Value start, Value &limit, Value step, bool mayPrecede)
 }
 
 /// The harmless size is 1, since that broadcasts. One that shapes decide is only kept from falling below 0.
-Value Guards::safeSize(Value sizes, Value live)
+Value BranchGuards::safeSize(Value sizes, Value live)
 {
     if (!(m_live = live))
         return sizes;
@@ -275,14 +314,14 @@ Value Guards::safeSize(Value sizes, Value live)
     return safe;
 }
 
-Value Guards::pick(Value x, Value index, Value live)
+Value BranchGuards::pick(Value x, Value index, Value live)
 {
     if ((m_live = live))
         guardIndex(x, index, {Kind::Index});
     return m_emit.gather(x, index);
 }
 
-void Guards::guardInput(Node &node, const Hazard &hazard)
+void BranchGuards::guardInput(Node &node, const Hazard &hazard)
 {
     Value &input = node.inputs[hazard.input];
     Value &data = node.inputs[hazard.data];
@@ -329,7 +368,7 @@ void Guards::guardInput(Node &node, const Hazard &hazard)
 }
 
 /// A window past the end is short, and what comes after it would fail on that. So it is lengthened with zeros.
-void Guards::mendWindows(Node &node, const Hazards &hazards)
+void BranchGuards::mendWindows(Node &node, const Hazards &hazards)
 {
     for (const Hazard &hazard : hazards) {
         if (hazard.kind != Kind::Window || roleOf(node) == Role::Identity)
@@ -359,7 +398,7 @@ void Guards::mendWindows(Node &node, const Hazards &hazards)
     }
 }
 
-std::string Guards::whyInputsMayFail(const Node &node, const std::optional<Hazards> &hazards)
+std::string BranchGuards::whyInputsMayFail(const Node &node, const std::optional<Hazards> &hazards)
 {
     const auto has = [&](Kind kind) { return hazards && std::ranges::count(*hazards, kind, &Hazard::kind) > 0; };
     for (int index = 0; index < std::ssize(node.inputs); ++index) {
@@ -381,7 +420,7 @@ std::string Guards::whyInputsMayFail(const Node &node, const std::optional<Hazar
 }
 
 /// The symbols that the analysis makes up for a node's dimensions are as doubtful as what they come from.
-void Guards::noteUnsteadySizes(const Node &node, const Hazards &hazards)
+void BranchGuards::noteUnsteadySizes(const Node &node, const Hazards &hazards)
 {
     const std::string prefix = fmt::format("{}:", node.id);
     std::vector<std::string> own;
@@ -389,6 +428,18 @@ void Guards::noteUnsteadySizes(const Node &node, const Hazards &hazards)
         for (const Size &dim : sizesOf(node.output(index)).dims) {
             if (dim.symbol() && dim.symbol()->name.starts_with(prefix))
                 own.push_back(dim.symbol()->name);
+            for (const Symbol *one : m_live ? std::vector<const Symbol *>() : dim.symbols()) {
+                if (one->kind == Symbol::Kind::Inner && !isDimension(one))
+                    own.push_back(one->name);
+            }
+        }
+    }
+    for (size_t index = 0; !own.empty() && !node.trips.empty() && index < node.inputs.size(); ++index) {
+        for (const Size &dim : node.inputs[index] ? sizesOf(node.inputs[index]).dims : Sizes()) {
+            for (const Symbol *parent : dim.symbols()) {
+                for (const std::string &name : own)
+                    m_parents[name].insert(parent->name);
+            }
         }
     }
     for (int index = 0; !own.empty() && index < std::ssize(node.inputs); ++index) {
@@ -402,18 +453,94 @@ void Guards::noteUnsteadySizes(const Node &node, const Hazards &hazards)
         const bool maySize =
             opOf(node).isSizedByValues || (isInteger(input.type().dtype) && !isData(node, index) && !onlyPicks);
         if ((maySize && !followsFromShapes(input)) || hasUnsteadyShape(input))
-            return m_unsteady.insert(own.begin(), own.end());
+            return (m_live ? m_unsteady : m_ofData).insert(own.begin(), own.end());
+        for (const Size &dim : sizesOf(input).dims) {
+            if (std::ranges::any_of(dim.symbols(), [this](const Symbol *one) { return m_ofData.contains(one->name); }))
+                m_ofData.insert(own.begin(), own.end());
+        }
     }
 }
 
-std::string Guards::whyShapesMayFail(Node &node, const Hazards &hazards, std::span<const Demands::OfSizes> demands)
+bool BranchGuards::descendsFrom(const Size &size, const Size &earlier) const
 {
-    const std::string cause = "it needs sizes that only the condition ensures";
+    const auto namesIn = [](const Size &dim) { return transformed(dim.symbols(), &Symbol::name); };
+    const std::vector<std::string> wanted = namesIn(earlier);
+    std::vector<std::string> queue = namesIn(size);
+    constexpr size_t maxSymbolsVisited = 256;
+    for (size_t next = 0; next < std::min(queue.size(), maxSymbolsVisited); ++next) {
+        for (const std::string &parent : valueOr(m_parents, queue[next], {})) {
+            if (std::ranges::count(wanted, parent) > 0)
+                return true;
+            if (std::ranges::count(queue, parent) == 0)
+                queue.push_back(parent);
+        }
+    }
+    return false;
+}
+
+/// A size that suits the trips that happen need not suit the next one, if each trip shrinks it or moves a window on.
+void BranchGuards::noteDrift(const Node &node, const Hazards &hazards)
+{
+    m_drifting.clear();
+    if (node.trips.empty() || node.origins.empty() || node.inputs.empty())
+        return;
+    const std::string source = fmt::format("{} {}", node.origins[0], node.op.name());
+    std::string copy = source;
+    for (const UnrolledTrip &trip : node.trips)
+        copy += fmt::format(" {}/{}", trip.loop, trip.iteration);
+    std::vector<Sizes> &last = m_dimsInLastTrip[fmt::format("{} {}", source, m_countInTrip[copy]++)];
+    last.resize(node.inputs.size());
+    // What a pool or a convolution leaves of an axis has no formula, so it is enough that it comes round again.
+    const bool changesAxes = std::ranges::count(hazards, Kind::Dimensions, &Hazard::kind) > 0;
+    for (size_t index = 0; index < last.size(); ++index) {
+        Sizes dims = node.inputs[index] ? sizesOf(node.inputs[index]).dims : Sizes();
+        for (size_t axis = 0; m_live && axis < std::min(dims.size(), last[index].size()); ++axis) {
+            const Size &before = last[index][axis];
+            if (!drifts(before, dims[axis])
+                && !(changesAxes && before != dims[axis] && descendsFrom(dims[axis], before)))
+                continue;
+            for (const Symbol *one : dims[axis].symbols())
+                m_drifting.insert(one->name);
+        }
+        last[index] = std::move(dims);
+    }
+}
+
+/// Is asked before the guards go in, which hide what the sizes were.
+bool BranchGuards::needsSuspectSize(const Node &node, const Hazard &hazard, const Hazards &hazards)
+{
+    const Value input = node.inputs[hazard.input];
+    if (hazard.kind == Kind::Extent)
+        return isSuspect(Emitter::sizeAlong(input, hazard.axis));
+    if (hazard.kind != Kind::Positive && hazard.kind != Kind::Broadcast)
+        return false;
+    const Sizes wanted = hazard.element < 0 ? sizesOf(input).elements : Sizes{elementOf(input, hazard.element)};
+    const bool isGuardedSize = std::ranges::count(hazards, Kind::Size, &Hazard::kind) > 0;
+    // The guard of a size makes 1 of one that the data decides, and 1 suits both kinds.
+    const auto staysSuspect = [&](const Size &size) {
+        return isSuspect(size) && (!isGuardedSize || followsFromShapes(input) || isAtMost(0, size));
+    };
+    if (hazard.kind == Kind::Positive)
+        return std::ranges::any_of(wanted, [&](const Size &size) { return staysSuspect(size) && !isAtMost(1, size); });
+    const Sizes dims = sizesOf(node.inputs[hazard.input - 1]).dims;
+    const bool isOneWay = std::ranges::count(hazards, Kind::Target, &Hazard::kind) > 0;
+    for (size_t fromEnd = 1; fromEnd <= dims.size() && (wanted.empty() || fromEnd <= wanted.size()); ++fromEnd) {
+        const Size &dim = dims[dims.size() - fromEnd];
+        const Size size = wanted.empty() ? Size() : wanted[wanted.size() - fromEnd];
+        if (dim != 1 && dim != size && (isOneWay || size != 1) && (isSuspect(dim) || staysSuspect(size)))
+            return true;
+    }
+    return false;
+}
+
+std::string BranchGuards::whyShapesMayFail(Node &node, const Hazards &hazards,
+                                           std::span<const Demands::OfSizes> demands)
+{
     const bool isIndexed = std::ranges::any_of(
         hazards, [](const Hazard &hazard) { return hazard.kind == Kind::Index || hazard.kind == Kind::Span; });
     for (const Demands::OfSizes &demand : demands) {
         if (!isIndexed && !isProven(demand) && (isSuspect(demand.lesser) || isSuspect(demand.greater)))
-            return cause;
+            return needsSizes;
     }
     if (node.outputs.empty())
         return {};
@@ -422,10 +549,10 @@ std::string Guards::whyShapesMayFail(Node &node, const Hazards &hazards, std::sp
     for (const Hazard &hazard : hazards) {
         const Value input = node.inputs[hazard.input];
         if (hazard.kind == Kind::Dimensions && std::ranges::any_of(sizesOf(input).dims, isChanged))
-            return cause;
+            return needsSizes;
         if (hazard.kind == Kind::Target && !followsFromShapes(input)
             && productOf(sizesOf(input).elements) != productOf(sizesOf(node.inputs[hazard.input - 1]).dims))
-            return cause;
+            return needsSizes;
     }
     const auto &rule = opOf(node).infer;
     if (rule && !node.outputs[0].shape.hasRank() && !applyRule(rule, node, m_emit.facts()))
@@ -433,24 +560,32 @@ std::string Guards::whyShapesMayFail(Node &node, const Hazards &hazards, std::sp
     return {};
 }
 
-std::string Guards::append(Node &node, Value live)
+std::string BranchGuards::append(Node &node, Value live)
 {
-    if (!(m_live = live)) {
-        m_emit.adopt(node);
-        return {};
-    }
+    m_live = live;
     std::optional<Hazards> hazards = m_emit.idioms.hazardsOf(node);
     if (hazards)
         std::erase_if(*hazards, [&node](const Hazard &hazard) {
             return hazard.input >= std::ssize(node.inputs) || !node.inputs[hazard.input];
         });
-    const std::string ofInputs = whyInputsMayFail(node, hazards);
     const Hazards found = hazards.value_or(Hazards());
+    noteDrift(node, found);
+    if (!live) {
+        m_emit.adopt(node);
+        noteUnsteadySizes(node, found);
+        return {};
+    }
+    const std::string ofInputs = whyInputsMayFail(node, hazards);
+    const bool isUnsuited =
+        std::ranges::any_of(found, [&](const Hazard &hazard) { return needsSuspectSize(node, hazard, found); });
     for (const Hazard &hazard : found)
         guardInput(node, hazard);
     if (meaningOf(node) == Meaning::Assert)
         node.inputs[0] = m_emit.select(live, node.inputs[0], m_emit.truth(true));
-    const std::string ofShapes = whyShapesMayFail(node, found, m_emit.adopt(node));
+    std::string ofShapes = whyShapesMayFail(node, found, m_emit.adopt(node));
+    if (isUnsuited || (!hazards && hasSuspectInput(node) && !takesAnyShape(node)))
+        ofShapes = needsSizes;
+    m_drifting.clear();
     noteUnsteadySizes(node, found);
     mendWindows(node, found);
     return ofInputs.empty() ? ofShapes : ofInputs;

@@ -14,11 +14,11 @@ namespace switchyard {
 ///
 ///     if n != 0: y = total // n      becomes      y = total // select(n != 0, n, 1)
 ///
-/// Shapes cannot be replaced so. A size is *suspect* if a condition around the node tests it, or if it hangs on values
-/// that a branch computes. A node that demands something of a suspect size is refused.
-class Guards {
+/// Shapes cannot be replaced so. A size is *suspect* if a condition around the node tests it, if it hangs on the data,
+/// or if it changes from trip to trip. A node that demands something of a suspect size is refused.
+class BranchGuards {
 public:
-    explicit Guards(Emitter &emitter) : m_emit(emitter) {}
+    explicit BranchGuards(Emitter &emitter) : m_emit(emitter) {}
 
     /// Returns the symbols that the condition tests, which are suspect until they are given to leaveBranch().
     std::vector<std::string> enterBranch(Value condition);
@@ -48,7 +48,11 @@ private:
 
     std::string whyInputsMayFail(const Node &node, const std::optional<Hazards> &hazards);
     std::string whyShapesMayFail(Node &node, const Hazards &hazards, std::span<const Demands::OfSizes> demands);
+    bool needsSuspectSize(const Node &node, const Hazard &hazard, const Hazards &hazards);
+    bool hasSuspectInput(const Node &node) const;
     void noteUnsteadySizes(const Node &node, const Hazards &hazards);
+    void noteDrift(const Node &node, const Hazards &hazards);
+    bool descendsFrom(const Size &size, const Size &earlier) const;
     bool followsFromShapes(Value value);
     bool isSuspect(const Size &size) const;
     bool isUnsteady(const Size &size) const;
@@ -58,6 +62,16 @@ private:
     /// Symbols by name. Those that are tested count how many open branches test them.
     std::map<std::string, int> m_tested;
     std::set<std::string> m_unsteady;
+    /// The data decides these outside of any branch, so any test of the data may be a test of them.
+    std::set<std::string> m_ofData;
+    /// Those in the dimensions that the present node's inputs did not have in the trip before.
+    std::set<std::string> m_drifting;
+    /// For an op of a loop's body, the dimensions of the inputs of its latest copy.
+    std::map<std::string, std::vector<Sizes>> m_dimsInLastTrip;
+    /// For a symbol that the analysis made up in a trip, those in the dimensions of its node's inputs.
+    std::map<std::string, std::set<std::string>> m_parents;
+    /// Tells apart the nodes of one trip that have one origin.
+    std::map<std::string, int> m_countInTrip;
     std::unordered_map<const Node *, bool> m_followsFromShapes;
 };
 

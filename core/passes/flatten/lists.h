@@ -42,7 +42,7 @@ struct ListValue {
 /// Restates ops on lists as ops on tensors. Each function throws Error, whose cause follows "because", if it cannot.
 class ListRewriter {
 public:
-    ListRewriter(Emitter &emit, Guards &guards) : m_emit(emit), m_guards(guards) {}
+    ListRewriter(Emitter &emit, BranchGuards &guards) : m_emit(emit), m_guards(guards) {}
 
     /// What follows is done for a branch that is `live`, to a list that some op stacks or none does.
     void prepare(Value live, bool isStacked) { m_live = live, m_isStacked = isStacked; }
@@ -86,7 +86,7 @@ private:
     void join(ListValue &list, const ListValue &other);
 
     Emitter &m_emit;
-    Guards &m_guards;
+    BranchGuards &m_guards;
     Value m_live;
     bool m_isStacked = false;
     /// For each result of choose(), what it is when its branch did not run.

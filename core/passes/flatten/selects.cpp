@@ -512,7 +512,7 @@ private:
     Emitter m_emit;
     const Effects m_effects;
     ListFamilies m_families;
-    Guards m_guards;
+    BranchGuards m_guards;
     ListRewriter m_lists;
     GraphEdit m_edit;
 

@@ -2,6 +2,7 @@
 
 #include "core/dialects/onnx/idioms/onnx_idioms.h"
 #include "core/dialects/onnx/onnx_dialect.h"
+#include "core/ops/sizes/value_sizes.h"
 
 namespace switchyard {
 namespace {
@@ -32,6 +33,68 @@ std::optional<Hazards> hazardsOfSlice(const Node &node)
     return hazards;
 }
 
+bool isComputed(const Node &node, size_t index)
+{
+    return hasInput(node, index) && !constantOf(*node.inputs[index].node);
+}
+
+/// Along the other axes, the indices must not reach past the data.
+Hazards hazardsOfElements(const Node &node, int64_t axis, bool writes)
+{
+    Hazards hazards = {{.kind = Index, .input = 1, .axis = axis, .writes = writes, .wraps = true}};
+    const Sizes data = sizesOf(node.inputs[0]).dims;
+    const Sizes indices = sizesOf(node.inputs[1]).dims;
+    const int64_t rank = std::min(std::ssize(data), std::ssize(indices));
+    for (int64_t other = 0; other < rank; ++other) {
+        if (other != axis && other != axis + rank && !isAtMost(indices[other], data[other]))
+            hazards.insert(hazards.end(), {{Extent, 0, other}, {Extent, 1, other}});
+    }
+    return hazards;
+}
+
+/// A size of -1 cannot be worked out if another is 0.
+Hazards hazardsOfReshape(const Node &node)
+{
+    Hazards hazards = {{Target, 1}};
+    const Sizes wanted = hasInput(node, 1) ? sizesOf(node.inputs[1]).elements : Sizes();
+    if (std::ranges::count(wanted, switchyard::Size(-1)) == 0)
+        return hazards;
+    const Sizes dims = sizesOf(node.inputs[0]).dims;
+    for (int axis = 0; axis < std::ssize(wanted); ++axis) {
+        if (wanted[axis] == 0 && axis < std::ssize(dims) && !isAtMost(1, dims[axis]))
+            hazards.push_back({Extent, 0, axis});
+        else if (!wanted[axis].number())
+            hazards.push_back({.kind = Positive, .input = 1, .element = axis});
+    }
+    return hazards;
+}
+
+Hazards hazardsOfPad(const Node &node)
+{
+    const Tensor *pads = hasInput(node, 1) ? constantOf(*node.inputs[1].node) : nullptr;
+    const auto isNegative = [](int64_t amount) { return amount < 0; };
+    const bool crops = pads ? std::ranges::any_of(pads->toInts(), isNegative)
+                            : std::ranges::any_of(node.attributeOr<Ints>("pads", {}), isNegative);
+    Hazards hazards;
+    if (isComputed(node, 1))
+        hazards.push_back({Hazard::Kind::Size, 1});
+    if (crops || node.attributeOr<std::string>("mode", "constant") != "constant")
+        hazards.push_back({Dimensions});
+    return hazards;
+}
+
+/// The axes that are normalized must suit the weights.
+Hazards hazardsOfNormalization(const Node &node)
+{
+    const int64_t first = node.attributeOr<int64_t>("axis", -1);
+    Hazards hazards;
+    for (int64_t axis = first; axis < (first < 0 ? 0 : node.inputs[0].type().shape.rank()); ++axis)
+        hazards.push_back({Extent, 0, axis});
+    for (int input = 1; input < std::ssize(node.inputs); ++input)
+        hazards.push_back({Extent, input, -1});
+    return hazards;
+}
+
 } // namespace
 
 std::optional<Hazards> onnxHazardsOf(const Node &node)
@@ -45,10 +108,10 @@ std::optional<Hazards> onnxHazardsOf(const Node &node)
     const DType dtype = hasInput(node, 0) ? node.inputs[0].type().dtype : DType::Unknown;
     if (is({"Div", "Mod"}))
         return isInteger(dtype) ? Hazards{{Divisor, 1}} : Hazards();
-    if (is({"Gather", "GatherElements"}))
+    if (is({"Gather"}))
         return Hazards{{.kind = Index, .input = 1, .axis = axis(), .wraps = true}};
-    if (is({"Scatter", "ScatterElements"}))
-        return Hazards{{.kind = Index, .input = 1, .axis = axis(), .writes = true, .wraps = true}};
+    if (is({"GatherElements", "Scatter", "ScatterElements"}))
+        return hazardsOfElements(node, axis(), !is({"GatherElements"}));
     if (is({"GatherND"}))
         return Hazards{{Coordinates, 1, node.attributeOr<int64_t>("batch_dims", 0)}};
     if (is({"ScatterND"}))
@@ -56,34 +119,44 @@ std::optional<Hazards> onnxHazardsOf(const Node &node)
     if (is({"Slice"}))
         return hazardsOfSlice(node);
     if (is({"ConstantOfShape"}))
-        return Hazards{{Size, 0}};
-    if (is({"Expand", "Tile", "OneHot"}))
-        return Hazards{{Size, 1}};
+        return Hazards{{Hazard::Kind::Size, 0}};
+    if (is({"Tile"}))
+        return Hazards{{Hazard::Kind::Size, 1}};
+    if (is({"Expand", "OneHot"}))
+        return Hazards{{Hazard::Kind::Size, 1}, {is({"Expand"}) ? Broadcast : Positive, 1}};
+    if (is({"LayerNormalization", "RMSNormalization"}))
+        return hazardsOfNormalization(node);
+    if (is({"Resize", "Upsample"}) && (isComputed(node, 1) || isComputed(node, 2)))
+        return Hazards{{Unavoidable}};
+    if (is({"Dropout"}))
+        return isComputed(node, 1) ? Hazards{{Operand, 1}} : Hazards();
     if (is({"Range"}))
         return Hazards{{Divisor, 2}, {.kind = Limit, .input = 1, .mayPrecede = true}};
     if (is({"Reshape"}))
-        return Hazards{{Target, 1}};
+        return hazardsOfReshape(node);
     if (is({"ArgMax", "ArgMin"}))
         return Hazards{{NotEmpty, 0, axis()}};
-    if (is({"TopK"}) && hasInput(node, 1) && !constantOf(*node.inputs[1].node))
+    if (is({"TopK"}) && isComputed(node, 1))
         return Hazards{{Operand, 1}};
     if (is({"LSTM", "GRU", "RNN"}))
         return Hazards{{Operand, 4}};
     if (is({"ReverseSequence", "NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"}))
         return Hazards{{Operand, 1}};
-    if (is({"Pad"})) {
-        Hazards hazards;
-        if (hasInput(node, 1) && !constantOf(*node.inputs[1].node))
-            hazards.push_back({Size, 1});
-        if (node.attributeOr<std::string>("mode", "constant") != "constant")
-            hazards.push_back({Dimensions});
-        return hazards;
-    }
+    if (is({"Pad"}))
+        return hazardsOfPad(node);
     if (is({"Squeeze", "Split", "TopK", "Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool", "SpaceToDepth",
             "DepthToSpace", "STFT"}))
         return Hazards{{Dimensions}};
     if (is({"Cast", "CastLike"}) && dtype == DType::String)
         return Hazards{{Unavoidable}};
+    if (is({"Transpose", "Flatten", "NonZero", "Softmax", "LogSoftmax", "Unique"})
+        || (is({"Unsqueeze", "CumSum"}) && !isComputed(node, 1)))
+        return Hazards();
+    if (is({"Compress"})) {
+        const Sizes kept = sizesOf(node.inputs[1]).dims;
+        const Sizes dims = sizesOf(node.inputs[0]).dims;
+        return kept.size() == 1 && std::ranges::count(dims, kept[0]) > 0 ? std::optional(Hazards()) : std::nullopt;
+    }
     if (is({"Xor",
             "Sum",
             "Mean",

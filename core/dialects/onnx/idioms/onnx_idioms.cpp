@@ -184,7 +184,11 @@ public:
             return {{.kind = Make, .items = given, .itemType = made, .listOutputs = 1, .isOptional = op == "Optional"}};
         if (op == "SplitToSequence") {
             const bool keepsAxis = input(1) || node.attributeOr<int64_t>("keepdims", 1) != 0;
-            return {{.kind = keepsAxis ? Split : Scatter,
+            // Given one length for all pieces, ONNX Runtime heeds `keepdims`, which the standard says to ignore.
+            const bool isDisputed =
+                input(1) && input(1).type().shape.rank() != 1 && node.attributeOr<int64_t>("keepdims", 1) == 0;
+            const ListAccess::Kind kind = keepsAxis ? Split : Scatter;
+            return {{.kind = isDisputed ? Other : kind,
                      .index = input(1),
                      .items = {input(0)},
                      .itemType = made,

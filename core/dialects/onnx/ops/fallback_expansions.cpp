@@ -206,12 +206,37 @@ Term compareOrEqual(Call call)
     return isFloat(a.dtype()) ? (a > b) | equal(a, b) : ~(a < b);
 }
 
+/// Einsum broadcasts an axis of 1 that it sums over, and MatMul does not.
+Terms withSummedAxesBroadcast(Terms operands, const std::vector<std::string> &labels)
+{
+    for (size_t own = 0; own < operands.size(); ++own) {
+        const auto rank = static_cast<int>(labels[own].size());
+        for (int axis = 0; axis < rank; ++axis) {
+            const char label = labels[own][axis];
+            const int64_t dim = operands[own].shape().dim(axis);
+            if ((dim != 1 && dim != unknownDim) || labels.back().find(label) != std::string::npos)
+                continue;
+            for (size_t other = 0; other < operands.size(); ++other) {
+                const size_t place = labels[other].find(label);
+                if (other == own || place == std::string::npos
+                    || operands[other].shape().dim(static_cast<int>(place)) == 1)
+                    continue;
+                Pieces shape(rank - axis, int64_t{1});
+                shape[0] = dimOf(operands[other], static_cast<int64_t>(place));
+                operands[own] = expand(operands[own], shape);
+            }
+        }
+    }
+    return operands;
+}
+
 void addArithmetic(OpRegistry &ops)
 {
     addExpansion(ops, {"Gemm"}, [](Call call) { return generalProduct(call); });
     addExpansion(ops, {"Einsum"}, [](Call call) {
         const Terms operands = inputsOf(call);
-        return einsumByMatMul(operands, einsumLabels(call.node().attribute<std::string>("equation"), operands));
+        const auto labels = einsumLabels(call.node().attribute<std::string>("equation"), operands);
+        return einsumByMatMul(withSummedAxesBroadcast(operands, labels), labels);
     });
     addExpansion(ops, {"Sum"}, [](Call call) { return sumOfInputs(call); });
     addExpansion(ops, {"Mean"},

@@ -150,6 +150,30 @@ void dropPlainWindow(Restatement &step)
         step.dropDefault("ceil_mode", int64_t{0});
 }
 
+int64_t windowSetting(const Node &node, std::string_view name, size_t index, int64_t fallback)
+{
+    const Ints given = node.attributeOr<Ints>(name, {});
+    return index < given.size() ? std::max(given[index], fallback) : fallback;
+}
+
+/// Before opset 19, ONNX Runtime divides a window that hangs over the padding by the size of the whole kernel.
+void refuseOverhangingAverage(Restatement &step)
+{
+    const Node &node = step.node;
+    if (node.attributeOr<int64_t>("ceil_mode", 0) == 0 || node.attributeOr<int64_t>("count_include_pad", 0) == 0)
+        return;
+    const Ints &kernel = node.attribute<Ints>("kernel_shape");
+    for (size_t axis = 0; axis < kernel.size(); ++axis) {
+        const int64_t stride = windowSetting(node, "strides", axis, 1);
+        const int64_t pads =
+            windowSetting(node, "pads", axis, 0) + windowSetting(node, "pads", kernel.size() + axis, 0);
+        const int64_t dim = step[0].shape().dim(static_cast<int>(axis) + 2);
+        if (stride > 1 && (dim == unknownDim || (dim + pads - kernel[axis]) % stride != 0))
+            throw Error("its last window may hang over the end, and opset 19 changed what that is divided by",
+                        dim == unknownDim ? giveShapes : Remedy());
+    }
+}
+
 /// From opset 22, `ceil_mode` adds no window that starts past the input.
 void refuseWindowInPadding(Restatement &step)
 {
@@ -157,18 +181,14 @@ void refuseWindowInPadding(Restatement &step)
     if (node.attributeOr<int64_t>("ceil_mode", 0) == 0)
         return;
     const Ints &kernel = node.attribute<Ints>("kernel_shape");
-    const auto setting = [&node](std::string_view name, size_t index, int64_t fallback) {
-        const Ints given = node.attributeOr<Ints>(name, {});
-        return index < given.size() ? std::max(given[index], fallback) : fallback;
-    };
     for (size_t axis = 0; axis < kernel.size(); ++axis) {
-        const int64_t stride = setting("strides", axis, 1);
-        const int64_t after = setting("pads", kernel.size() + axis, 0);
-        const int64_t span = (kernel[axis] - 1) * setting("dilations", axis, 1) + 1;
+        const int64_t stride = windowSetting(node, "strides", axis, 1);
+        const int64_t after = windowSetting(node, "pads", kernel.size() + axis, 0);
+        const int64_t span = (kernel[axis] - 1) * windowSetting(node, "dilations", axis, 1) + 1;
         if (after + stride <= span)
             continue;
         const int64_t dim = step[0].shape().dim(static_cast<int>(axis) + 2);
-        const int64_t end = setting("pads", axis, 0) + dim;
+        const int64_t end = windowSetting(node, "pads", axis, 0) + dim;
         if (dim == unknownDim || (end + after - span + stride - 1) / stride * stride >= end)
             throw Error("its last window may start past the input, and opset 22 changed whether that counts",
                         dim == unknownDim ? giveShapes : Remedy());
@@ -252,7 +272,11 @@ std::vector<Change> layerChanges()
             {16, "RoiAlign", placeRegionsAsBefore, requireOldRegionPlaces},
             {18, "LpPool", nullptr, dropPlainWindow},
             {18, "Resize", nullptr, resizeEveryAxis},
-            {19, "AveragePool", nullptr, dropPlainWindow},
+            {19, "AveragePool", refuseOverhangingAverage,
+             [](Step step) {
+                 dropPlainWindow(step);
+                 refuseOverhangingAverage(step);
+             }},
             {19, "Resize", nullptr,
              [](Step step) { refuseValue(step, "coordinate_transformation_mode", "half_pixel_symmetric"); }},
             {20, "GridSample", dropBiPrefix, addBiPrefix},

@@ -45,12 +45,6 @@ void splitToAttribute(Restatement &step)
     step.replaceWith(parts);
 }
 
-void countSplitParts(Restatement &step)
-{
-    if (!step[1])
-        step.node.attributes.set("num_outputs", int64_t{step.node.outputCount()});
-}
-
 /// Given only their number, the last part may be smaller than the others. Before opset 18 all were equal.
 void sizeSplitParts(Restatement &step)
 {
@@ -63,6 +57,20 @@ void sizeSplitParts(Restatement &step)
     Pieces sizes(count, part);
     sizes.back() = length - part * (count - 1);
     step.setInput(1, joined(length, sizes));
+}
+
+/// ONNX Runtime refuses a number of parts for an empty axis, so one that may be empty gets their sizes.
+void countSplitParts(Restatement &step)
+{
+    if (step[1])
+        return;
+    const Sizes dims = step.sizes(0).dims;
+    int64_t axis = step.node.attributeOr<int64_t>("axis", 0);
+    axis += axis < 0 ? std::ssize(dims) : 0;
+    if (axis >= 0 && axis < std::ssize(dims) && isAtMost(1, dims[axis]))
+        step.node.attributes.set("num_outputs", int64_t{step.node.outputCount()});
+    else
+        sizeSplitParts(step);
 }
 
 /// Whether each size that may be 0 is the input's own on that axis, so that it does not matter how a 0 is read.

@@ -68,8 +68,10 @@ std::optional<Hazards> tensorFlowHazardsOf(const Node &node)
         return Hazards{{Size, 1}};
     if (is({"Range"}))
         return Hazards{{Divisor, 2}, {Limit, 1}};
-    if (is({"Reshape", "BroadcastTo"}))
+    if (is({"Reshape"}))
         return Hazards{{Target, 1}};
+    if (is({"BroadcastTo"}))
+        return Hazards{{Target, 1}, {Broadcast, 1}};
     if (is({"ArgMax", "ArgMin"}) && numberIn(node, 1))
         return Hazards{{NotEmpty, 0, *numberIn(node, 1)}};
     if (is({"CheckNumerics", "CheckNumericsV2"}))
@@ -87,6 +89,9 @@ std::optional<Hazards> tensorFlowHazardsOf(const Node &node)
     if (is({"Cholesky", "MatrixInverse", "MatrixSolve", "MatrixTriangularSolve", "RandomUniformInt", "Bincount",
             "DenseBincount", "InvertPermutation", "UnravelIndex", "SparseToDense", "ScatterNd", "DynamicStitch"}))
         return Hazards{{Unavoidable}};
+    if (is({"Pack", "Where", "Softmax", "LogSoftmax", "Unique"})
+        || (is({"Transpose", "ExpandDims", "Cumsum", "Cumprod", "ReverseV2"}) && constantOf(*node.inputs[1].node)))
+        return Hazards();
     if (is({"AddN", "SquaredDifference", "ClipByValue", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "LeftShift",
             "RightShift", "Einsum", "StringJoin", "StringLength", "StringLower", "StringUpper",
             "StringToHashBucketFast"}))
