@@ -33,6 +33,13 @@ Tensor shapedFor(const Node &parameter, const Tensor &scalar)
     return scalar.reshaped(Dims(parameter.outputs[0].shape.rank() == 1 ? 1 : 0, 1));
 }
 
+/// A plain While. Its iterations skip the general steps, which would cost a small body a fifth of its time.
+bool onlyCarries(const LoopForm &form)
+{
+    return form.condition && !form.tripLimit && !form.nextCondition && !form.iterationParameter
+           && form.scannedCount == 0;
+}
+
 } // namespace
 
 bool Machine::startLoop(const Instruction &instruction)
@@ -81,7 +88,14 @@ bool Machine::testLoop(const Tensor &keepsGoing)
 bool Machine::endCondition()
 {
     const Frame &frame = m_frames.back();
-    return frame.owner->op->dialect->isTrue(result(*frame.block, 0)) ? beginIteration({}) : endLoop();
+    const Tensor &predicate = result(*frame.block, 0);
+    const bool isPlain = predicate.dtype() == DType::Bool && predicate.rank() == 0;
+    if (!(isPlain ? predicate.values<bool>()[0] : frame.owner->op->dialect->isTrue(predicate)))
+        return endLoop();
+    if (!onlyCarries(m_program->blocks[frame.body].form))
+        return beginIteration({});
+    enter(frame.body);
+    return emitForLoop(Event::Kind::Iteration, frame.owner->node, frame.iteration, frame.body);
 }
 
 bool Machine::beginIteration(const Tensor &keepsGoing)
@@ -109,6 +123,12 @@ bool Machine::endBody()
 {
     Frame &frame = m_frames.back();
     const Block &body = *frame.block;
+    if (onlyCarries(body.form) && frame.rows.empty()) {
+        carryResults();
+        ++frame.iteration;
+        enter(frame.body - 1);
+        return false;
+    }
     for (int i = 0, index = body.form.firstResult + body.form.carriedCount; i < std::ssize(frame.rows); ++i, ++index) {
         if (body.results[index] != noSlot)
             frame.rows[i].append(result(body, index));
