@@ -1,6 +1,9 @@
 """What the checks of ONNX-to-ONNX conversion share: calling Switchyard and ONNX Runtime, and comparing values."""
+import argparse
 import json
 import subprocess
+import tempfile
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -84,3 +87,23 @@ def compare(what, got, want, relative=1e-4, absolute=1e-5):
             raise Miss(f"{what} has {got.flat[at]} at {at}, expected {want.flat[at]}")
     elif got is not None or want is not None:
         raise Miss(f"{what} is {got}, expected {want}")
+
+
+def check_seeds(check, title, description):
+    """The main of a script whose `check(binary, seed, folder)` judges one seeded model. Returns the exit status."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("binary", metavar="SWITCHYARD_BINARY")
+    parser.add_argument("--count", type=int, default=120)
+    parser.add_argument("--seed", type=int, default=0, help="that of the first model; each next one has 1 more")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where to leave the last model and its result")
+    args = parser.parse_args()
+    passed = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        for seed in range(args.seed, args.seed + args.count):
+            try:
+                check(args.binary, seed, args.keep or Path(scratch))
+                passed += 1
+            except Exception as error:  # A model that could not be judged is a miss too.
+                print(f"FAIL seed {seed}: {' '.join(str(error).split())[:400]}", flush=True)
+    print(f"{title} {passed}/{args.count}")
+    return 0 if 0 < passed == args.count else 1

@@ -3,21 +3,18 @@
 The models have sequences, captures, names that sibling scopes reuse, constant conditions, loops of no trips and
 arithmetic on shapes. `--seed S --count 1 --keep FOLDER` makes one of them again.
 """
-import argparse
 import itertools
 import multiprocessing
 import random
 import sys
-import tempfile
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from onnx_judge import Miss, call, compare, open_session, run_session, run_switchyard
+from onnx_judge import Miss, call, check_seeds, compare, open_session, run_session, run_switchyard
 
 FLOAT, INT, BOOL = TensorProto.FLOAT, TensorProto.INT64, TensorProto.BOOL
 DEEPEST = 3
@@ -381,24 +378,5 @@ def check(binary, seed, scratch):
         compare(f"our output in '{stage}'", [got[info.name] for info in model.graph.output], want)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", metavar="SWITCHYARD_BINARY")
-    parser.add_argument("--count", type=int, default=120)
-    parser.add_argument("--seed", type=int, default=0, help="that of the first model; each next one has 1 more")
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where to leave the last model and its result")
-    args = parser.parse_args()
-    passed = 0
-    with tempfile.TemporaryDirectory() as scratch:
-        for seed in range(args.seed, args.seed + args.count):
-            try:
-                check(args.binary, seed, args.keep or Path(scratch))
-                passed += 1
-            except Exception as error:  # A model that could not be judged is a miss too.
-                print(f"FAIL seed {seed}: {' '.join(str(error).split())[:400]}", flush=True)
-    print(f"onnx control flow {passed}/{args.count}")
-    return 0 if 0 < passed == args.count else 1
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(check_seeds(check, "onnx control flow", __doc__))

@@ -2,16 +2,14 @@
 
 `--seed S --count 1 --keep FOLDER` makes one of them again.
 """
-import argparse
 import json
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import onnx
 
-from onnx_judge import Miss, call, compare, decode, open_session, run_session, run_switchyard, run_written
+from onnx_judge import call, check_seeds, compare, decode, open_session, run_session, run_switchyard, run_written
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "generators"))
 from search_models import model_of, prefix_length, random_feed, random_search  # noqa: E402
@@ -53,24 +51,5 @@ def check(binary, seed, scratch):
         compare("the written model's output", rewritten, want)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", metavar="SWITCHYARD_BINARY")
-    parser.add_argument("--count", type=int, default=120)
-    parser.add_argument("--seed", type=int, default=0, help="that of the first model; each next one has 1 more")
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where to leave the last model and its result")
-    args = parser.parse_args()
-    passed = 0
-    with tempfile.TemporaryDirectory() as scratch:
-        for seed in range(args.seed, args.seed + args.count):
-            try:
-                check(args.binary, seed, args.keep or Path(scratch))
-                passed += 1
-            except Miss as miss:
-                print(f"FAIL seed {seed}: {' '.join(str(miss).split())[:400]}", flush=True)
-    print(f"searches {passed}/{args.count}")
-    return 0 if 0 < passed == args.count else 1
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(check_seeds(check, "searches", __doc__))
