@@ -146,7 +146,7 @@ def onnxslim(bench):
     command = [sys.executable, "-m", "onnxslim"]
     their_seconds = sum(measure([*command, model, bench.scratch / "slimmed.onnx"]).seconds for model in models)
     bench.row(work + ": time", our_seconds, their_seconds, least=10)
-    bench.row("the same against onnxslim's work alone, once Python has loaded it", our_seconds, seconds)
+    bench.row("the same against onnxslim's work alone, once Python has loaded it", our_seconds, seconds, least=10)
 
 
 @section
