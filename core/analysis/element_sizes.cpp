@@ -123,7 +123,7 @@ bool copy(SizeCall &call, InputRange copied)
             continue;
         const Sizes &elements = call.elements(index);
         const ValueType &type = call.node.inputs[index].type();
-        if (index >= copied.first && index < (copied.end > 0 ? copied.end : count + copied.end)) {
+        if (copied.holds(call.node, index)) {
             Dims tags(elements.size());
             std::iota(tags.begin(), tags.end(), std::ssize(table) + 1);
             table.insert(table.end(), elements.begin(), elements.end());

@@ -89,7 +89,6 @@ public:
     void evaluatePartly(InputRange copied)
     {
         const int count = static_cast<int>(m_node.inputs.size());
-        const int end = copied.end > 0 ? copied.end : count + copied.end;
         Tensors elements(count);
         Tensors masks(count);
         bool anyKnown = false;
@@ -97,7 +96,7 @@ public:
             const Value input = m_node.inputs[i];
             if (!input)
                 continue;
-            if (i < copied.first || i >= end) {
+            if (!copied.holds(m_node, i)) {
                 if (!constant(input))
                     return;
                 masks[i] = elements[i] = *constant(input);

@@ -157,8 +157,12 @@ Values copiedBy(Value value)
                               : isDataflowControl(op.role) || op.meaning == Meaning::Cast
                                   ? InputRange{0, 1}
                                   : op.copiesFrom.value_or(InputRange{count, count});
-    const int end = std::min(copied.end > 0 ? copied.end : count + copied.end, count);
-    return copied.first < end ? Values(node.inputs.begin() + copied.first, node.inputs.begin() + end) : Values();
+    Values sources;
+    for (int input = 0; input < count; ++input) {
+        if (copied.holds(node, input))
+            sources.push_back(node.inputs[input]);
+    }
+    return sources;
 }
 
 } // namespace

@@ -22,8 +22,7 @@ bool copies(const Node &node)
 
 bool isCopied(const Node &node, int input)
 {
-    const auto [first, end] = *opOf(node).copiesFrom;
-    return node.inputs[input] && input >= first && input < (end > 0 ? end : std::ssize(node.inputs) + end);
+    return node.inputs[input] && opOf(node).copiesFrom->holds(node, input);
 }
 
 bool givesRegionsResults(const Node &node)

@@ -21,6 +21,7 @@ Graph Graph::clone() const
     copy.inputs = inputs;
     copy.outputNames = outputNames;
     copy.dimensionBounds = dimensionBounds;
+    copy.declaredRanges = declaredRanges;
     copy.fileDetails = fileDetails;
     copy.signatures = signatures;
     copy.m_nodes.resize(m_nodes.size());
@@ -56,6 +57,11 @@ Graph Graph::clone() const
         }
     }
     return copy;
+}
+
+void Graph::reserveIds(size_t limit)
+{
+    m_nodes.resize(std::max(limit, m_nodes.size()));
 }
 
 Node &Graph::makeNode(OpId op, std::string name)

@@ -6,6 +6,7 @@
 namespace switchyard {
 
 class Dialect;
+class FileDetails;
 struct DataflowScopes;
 
 struct GraphInput {
@@ -17,12 +18,6 @@ struct GraphInput {
     Tensor pinned;
     /// Empty, or for each axis a name or "". Dimensions of one name are equal, on whichever input they stand.
     std::vector<std::string> dimensionNames;
-};
-
-/// What a reader leaves for the writer of the same format, such as versions and the functions of unknown ops.
-class FileDetails {
-public:
-    virtual ~FileDetails() = default;
 };
 
 /// A tree of regions. It owns every node and region in flat lists, so nothing recurses on the nesting.
@@ -53,6 +48,8 @@ public:
     Node *find(NodeId id);
     /// Above every id, for tables indexed by it.
     size_t idLimit() const { return m_nodes.size(); }
+    /// No node that is made from now on gets an id below `limit`.
+    void reserveIds(size_t limit);
 
     /// The family of ops that it is made of.
     const Dialect *dialect = nullptr;
@@ -63,6 +60,9 @@ public:
     std::vector<std::string> outputNames;
     /// What the user promised of named dimensions. Only a rewrite that checks the promise may rely on it.
     DimensionRanges dimensionBounds;
+    /// What the file says that its author tried. It guides made-up inputs, but runs outside it may work too.
+    DimensionRanges declaredRanges;
+    /// Null for a graph that was built or lowered.
     std::shared_ptr<const FileDetails> fileDetails;
     /// For a stage with Switches, where conversion found its needed nodes to run. A clone has none.
     std::shared_ptr<const DataflowScopes> scopes;

@@ -96,6 +96,12 @@ enum class Effect {
 struct InputRange {
     int first = 0;
     int end = 0;
+
+    bool holds(const Node &node, int input) const
+    {
+        const int count = static_cast<int>(node.inputs.size());
+        return input >= first && input < std::min(end > 0 ? end : count + end, count);
+    }
 };
 
 /// The numbers from `lowest` to `highest`, both included.
@@ -141,6 +147,9 @@ struct Op {
     void (*inferSizes)(SizeCall &) = nullptr;
     /// Values of an input with which it runs, and soon ends, for whoever makes some up. Nothing if any will do.
     std::optional<NumberRange> (*usualValues)(const Node &, int input) = nullptr;
+
+    /// The multiplications and additions of one evaluation on these shapes, if that is not one for each element.
+    double (*arithmetic)(const Node &, std::span<const Dims> inputs, std::span<const Dims> outputs) = nullptr;
 
     /// What people call it, if not by its name: "While" for StatelessWhile.
     std::string_view title;

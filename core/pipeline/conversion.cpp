@@ -99,10 +99,8 @@ bool isIdle(const Conversion &conversion, const StageDefinition &definition)
 Graph branchFromAfter(const Conversion &conversion)
 {
     Graph graph = conversion.after().clone();
-    for (const auto &[stage, other] : conversion.stages) {
-        while (graph.idLimit() < other->idLimit())
-            graph.makeNode(OpId::parameter(), {});
-    }
+    for (const auto &[stage, other] : conversion.stages)
+        graph.reserveIds(other->idLimit());
     return graph;
 }
 

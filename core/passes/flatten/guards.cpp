@@ -51,10 +51,8 @@ bool isProven(const Demands::OfSizes &demand)
 bool isData(const Node &node, int input)
 {
     const Op &op = opOf(node);
-    if (op.copiesFrom) {
-        const int end = op.copiesFrom->end + (op.copiesFrom->end > 0 ? 0 : static_cast<int>(node.inputs.size()));
-        return input >= op.copiesFrom->first && input < end;
-    }
+    if (op.copiesFrom)
+        return op.copiesFrom->holds(node, input);
     if (op.role != Role::Plain || op.meaning == Meaning::ShapeOf || op.meaning == Meaning::Assert
         || (op.meaning != Meaning::None && op.meaning <= Meaning::Concat))
         return true;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph/graph.h"
+#include "core/graph/file_details.h"
 #include "core/ops/op.h"
 
 #include <map>
@@ -24,12 +24,6 @@ struct OnnxNote {
 
 /// An index into OnnxDetails::notes.
 using NoteId = size_t;
-
-/// The node that a node of any stage was read as.
-inline NodeId fileIdOf(const Node &node)
-{
-    return node.origins.empty() ? node.id : node.origins[0];
-}
 
 /// Tells a value of the file from all others, in every stage. A name alone does not, since scopes may reuse it, and
 /// nor does an output's index, which pruning changes. A folded constant has the key of the value that it replaced.
@@ -86,8 +80,14 @@ struct OnnxAnnotation {
     std::vector<Parameter> parameters;
 };
 
-/// What the ONNX reader leaves for the writer.
 struct OnnxDetails : FileDetails {
+    Metadata modelMetadata() const override;
+    Metadata nodeMetadata(NodeId node) const override;
+    std::vector<SourceModule> modulesOf(NodeId node) const override;
+    std::vector<SourceLine> tracebackOf(NodeId node) const override;
+
+    /// The producer and the opsets, which a written model has its own of.
+    Metadata origin;
     /// The serialised ModelProto without its graph and functions: versions and metadata.
     std::string header;
     /// The one that the header's IR version goes with.

@@ -78,6 +78,12 @@ NoteId NoteReader::add(const void *source, const std::string &subject, const goo
 void NoteReader::readModel(const onnx::ModelProto &model)
 {
     m_details.header = headerOf(model);
+    if (!model.producer_name().empty())
+        m_details.origin.emplace_back("producer", model.producer_name() + (model.producer_version().empty() ? "" : " ")
+                                                      + model.producer_version());
+    for (const onnx::OperatorSetIdProto &opset : model.opset_import())
+        m_details.origin.emplace_back(opset.domain().empty() ? "opset" : "opset of " + opset.domain(),
+                                      std::to_string(opset.version()));
     m_details.graphName = model.graph().name();
     std::vector<std::string> functions;
     for (const onnx::FunctionProto &function : model.functions()) {

@@ -8,25 +8,6 @@
 namespace switchyard::onnx_rules {
 namespace {
 
-/// The bits of precision, without a sign; 0 for a dtype whose casts we leave alone.
-int digitsOf(DType dtype)
-{
-    switch (dtype) {
-    case DType::Bool:
-        return 1;
-    case DType::BFloat16:
-        return 8;
-    case DType::Float16:
-        return 11;
-    case DType::Float32:
-        return 24;
-    case DType::Float64:
-        return 53;
-    default:
-        return isInteger(dtype) && !isNarrow(dtype) ? bitWidth(dtype) - (isUnsigned(dtype) ? 0 : 1) : 0;
-    }
-}
-
 bool isReadBy(const Peephole &at, std::initializer_list<std::string_view> ops)
 {
     return std::ranges::any_of(at.usersOf(at.output()), [ops](const Node *user) {
@@ -62,7 +43,7 @@ const Tensor *constantOf(Value value)
 bool isFilledWith(Value value, double number)
 {
     const Tensor *constant = constantOf(value);
-    if (!constant || constant->size() == 0 || digitsOf(constant->dtype()) == 0)
+    if (!constant || constant->size() == 0 || !castsExactly(constant->dtype(), constant->dtype()))
         return false;
     const bool hasSignedZero = isFloat(constant->dtype());
     for (int64_t i = 0; i < constant->size(); ++i) {
@@ -138,16 +119,6 @@ bool broadcastsInto(Value operand, Value x)
             return false;
     }
     return true;
-}
-
-bool castsExactly(DType from, DType to)
-{
-    if (digitsOf(from) == 0 || digitsOf(to) == 0)
-        return false;
-    if (isFloat(from))
-        return from == to || (isFloat(to) && elementSize(to) > elementSize(from));
-    const bool isSigned = from != DType::Bool && !isUnsigned(from);
-    return digitsOf(to) >= digitsOf(from) && !(isSigned && isUnsigned(to));
 }
 
 bool isLossyCast(Value value)

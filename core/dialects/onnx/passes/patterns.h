@@ -4,6 +4,7 @@
 // nothing.
 
 #include "core/dialects/onnx/passes/rules.h"
+#include "core/tensor/exact_casts.h"
 
 namespace switchyard::onnx_rules {
 
@@ -38,8 +39,6 @@ bool haveSameDims(Value a, Value b);
 /// Whether broadcasting `operand` with `x` gives the dimensions of `x` in every run.
 bool broadcastsInto(Value operand, Value x);
 
-/// Whether every value of one dtype is also a value of the other.
-bool castsExactly(DType from, DType to);
 bool isLossyCast(Value value);
 /// Whether it comes from a Dequantize, or goes to a Quantize. Runtimes choose integer kernels by what lies between.
 bool isDequantized(Value value);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph/graph.h"
+#include "core/graph/file_details.h"
 #include "core/ops/op.h"
 
 #include <map>

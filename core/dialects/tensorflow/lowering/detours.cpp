@@ -56,7 +56,7 @@ Term separatedCast(const Application &application)
 {
     const Term x = application.inputs[0];
     const DType to = dtypeOfOnnxElementType(std::get<int64_t>(*application.attributes.find("to")));
-    if (!x.madeBy("Cast") || holdsExactly(x.dtype(), to))
+    if (!x.madeBy("Cast") || castsExactly(x.dtype(), to))
         return {};
     const Terms same = x.builder().emit({"Reshape", {x, shapeOf(x)}, {{"allowzero", 1}}});
     x.builder().refine(same[0], x.shape());

@@ -72,14 +72,6 @@ const Support *supportOf(std::string_view op)
     return valueOr(byOp, op, nullptr);
 }
 
-/// The bits of precision, without a sign.
-int digitsOf(DType dtype)
-{
-    static const std::map<DType, int> ofNonIntegers = {
-        {DType::Bool, 1}, {DType::BFloat16, 8}, {DType::Float16, 11}, {DType::Float32, 24}, {DType::Float64, 53}};
-    return valueOr(ofNonIntegers, dtype, static_cast<int>(8 * elementSize(dtype)) - (isUnsigned(dtype) ? 0 : 1));
-}
-
 bool isReal(DType dtype)
 {
     return dtype == DType::Bool || isInteger(dtype) || isFloat(dtype);
@@ -88,7 +80,7 @@ bool isReal(DType dtype)
 DType standInFor(DType dtype, const Support &support, const Application &application)
 {
     for (const DType wider : {DType::Int32, DType::Int64, DType::UInt32, DType::Float32, DType::Float64}) {
-        if (support.has(wider) && holdsExactly(dtype, wider))
+        if (support.has(wider) && castsExactly(dtype, wider))
             return wider;
     }
     if (dtype == DType::UInt64 && support.ignoresSign)
@@ -103,16 +95,6 @@ DType standInFor(DType dtype, const Support &support, const Application &applica
 }
 
 } // namespace
-
-bool holdsExactly(DType from, DType to)
-{
-    if (from == to || !isReal(from) || !isReal(to))
-        return from == to;
-    if (isFloat(from))
-        return isFloat(to) && elementSize(to) > elementSize(from);
-    const bool isSigned = from != DType::Bool && !isUnsigned(from);
-    return digitsOf(to) >= digitsOf(from) && !(isSigned && isUnsigned(to));
-}
 
 Terms emitInRuntimeTypes(const Application &application)
 {

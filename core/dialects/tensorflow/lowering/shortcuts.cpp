@@ -26,7 +26,7 @@ Term shortenCast(const Application &application)
     const Term x = application.inputs[0];
     if (x.dtype() == dtypeOfOnnxElementType(attributeOf<int64_t>(application, "to")))
         return x;
-    if (x.madeBy("Cast") && (isMarked(x, fitsMark) || holdsExactly(x.operand(0).dtype(), x.dtype())))
+    if (x.madeBy("Cast") && (isMarked(x, fitsMark) || castsExactly(x.operand(0).dtype(), x.dtype())))
         return op("Cast", {x.operand(0)}, application.attributes);
     return {};
 }

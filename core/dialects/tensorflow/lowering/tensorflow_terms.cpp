@@ -36,7 +36,7 @@ Term narrowed(Term sizes, DType dtype)
 
 bool needsInt64(Term x)
 {
-    if (x.dtype() != DType::Int64 || (x.madeBy("Cast") && holdsExactly(x.operand(0).dtype(), DType::Int32)))
+    if (x.dtype() != DType::Int64 || (x.madeBy("Cast") && castsExactly(x.operand(0).dtype(), DType::Int32)))
         return false;
     const auto fits = [](int64_t number) { return std::in_range<int32_t>(number); };
     return !x.constant() || !std::ranges::all_of(x.constant()->values<int64_t>(), fits);

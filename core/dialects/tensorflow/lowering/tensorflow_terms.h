@@ -3,6 +3,7 @@
 // What the lowering of TensorFlow's ops adds to the common vocabulary.
 
 #include "core/dialects/onnx/building/terms.h"
+#include "core/tensor/exact_casts.h"
 
 namespace switchyard::lowering {
 
@@ -34,8 +35,6 @@ Terms emitInRuntimeTypes(const Application &application);
 
 /// Casts sizes or indices, which are known to fit, so that a later asInt64() costs nothing.
 Term narrowed(Term sizes, DType dtype);
-/// Whether every value of one dtype is also a value of the other.
-bool holdsExactly(DType from, DType to);
 /// Whether it is int64, and is not known to fit in int32.
 bool needsInt64(Term x);
 /// Axes of `x`, sorted and each once. If its rank is known, none is negative.
