@@ -16,8 +16,3 @@ add_custom_command(OUTPUT ${schema_sources} ${schema_headers}
 set_source_files_properties(${schema_sources} PROPERTIES COMPILE_OPTIONS "-O1;-w")
 target_sources(switchyard_core PRIVATE ${schema_sources})
 target_link_libraries(switchyard_core PRIVATE absl::flat_hash_map absl::strings protobuf::libprotobuf Snappy::snappy)
-
-# Debian's CMake files for libzip demand its command-line tools too.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
-target_link_libraries(switchyard_core PRIVATE PkgConfig::libzip)

@@ -1,15 +1,16 @@
 #include "core/io/npy.h"
 
+#include "core/io/zip_archive.h"
 #include "core/support/text.h"
 #include "core/support/utf8.h"
 #include "core/tensor/cast.h"
 #include "core/tensor/rearrange.h"
 
 #include <fmt/core.h>
-#include <zip.h>
 
 #include <charconv>
 #include <cstring>
+#include <unordered_set>
 
 namespace switchyard {
 namespace {
@@ -110,48 +111,6 @@ Tensor parseElements(std::string_view descriptor, Dims dims, std::string_view da
                 "Save it as numbers, booleans or, with astype(str), strings.");
 }
 
-using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
-using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
-
-/// libzip fails in the same way for want of memory as for a damaged file. Clear errno before calling it.
-void throwIfOutOfMemory()
-{
-    if (errno == ENOMEM)
-        throw std::bad_alloc();
-}
-
-/// The source outlives the archive, so that what was written can be read from it.
-Archive openArchive(const Source &source, int flags)
-{
-    zip_t *archive = source ? zip_open_from_source(source.get(), flags, nullptr) : nullptr;
-    if (!archive) {
-        throwIfOutOfMemory();
-        failDamaged("it is not a whole zip archive");
-    }
-    zip_source_keep(source.get());
-    return {archive, zip_discard};
-}
-
-/// `unpacked` counts the bytes of all entries. An entry may be larger than the archive claims.
-std::string readEntry(zip_t *archive, zip_uint64_t index, int64_t &unpacked)
-{
-    if (zip_stat_t claimed; zip_stat_index(archive, index, 0, &claimed) == 0)
-        AllocationLimit::check(static_cast<int64_t>(claimed.size), 1);
-    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, index, 0), zip_fclose);
-    std::string bytes;
-    char piece[1 << 16];
-    zip_int64_t count = -1;
-    while (file && (count = zip_fread(file.get(), piece, sizeof piece)) > 0) {
-        AllocationLimit::check(unpacked += count, 1);
-        bytes.append(piece, count);
-    }
-    if (count < 0) {
-        throwIfOutOfMemory();
-        failDamaged("an array cannot be unpacked");
-    }
-    return bytes;
-}
-
 /// The descriptor and the bytes of the elements.
 std::pair<std::string, std::string> storedForm(const Tensor &tensor)
 {
@@ -219,18 +178,21 @@ NamedTensors parseNpz(std::string_view bytes)
 {
     if (!isNpz(bytes))
         failDamaged("it does not begin as a zip archive does");
-    errno = 0;
-    const Source source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free);
-    const Archive archive = openArchive(source, ZIP_RDONLY);
+    const std::optional<std::vector<ZipEntry>> entries = listZip(bytes);
+    if (!entries)
+        failDamaged("it is not a whole zip archive");
     NamedTensors tensors;
     int64_t unpacked = 0;
-    for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
-        const char *entryName = zip_get_name(archive.get(), index, 0);
-        std::string_view name = entryName ? entryName : "";
+    for (const ZipEntry &entry : *entries) {
+        std::string_view name = entry.name;
         if (name.ends_with(".npy"))
             name.remove_suffix(4);
         try {
-            tensors.emplace_back(name, parseNpy(readEntry(archive.get(), index, unpacked)));
+            const std::optional<std::string> array = unpack(entry);
+            if (!array)
+                failDamaged("an array cannot be unpacked");
+            AllocationLimit::check(unpacked += std::ssize(*array), 1);
+            tensors.emplace_back(name, parseNpy(*array));
         } catch (const Error &error) {
             throw Error(fmt::format("In '{}': {}", name, error.diagnostic().cause), error.diagnostic().remedy);
         }
@@ -254,37 +216,13 @@ std::string npyBytes(const Tensor &tensor)
 
 std::string npzBytes(const NamedTensors &tensors)
 {
-    errno = 0;
-    const Source source(zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
-    Archive archive = openArchive(source, ZIP_TRUNCATE);
-    const auto require = [&archive](bool succeeded) {
-        if (succeeded)
-            return;
-        throwIfOutOfMemory();
-        throw Error(fmt::format("The archive cannot be made: {}.", zip_strerror(archive.get())));
-    };
-    std::vector<std::string> contents;
-    contents.reserve(tensors.size()); // The archive reads them when it is closed.
+    std::vector<std::pair<std::string, std::string>> files;
+    std::unordered_set<std::string_view> names;
     for (const auto &[name, tensor] : tensors) {
-        const std::string &bytes = contents.emplace_back(npyBytes(tensor));
-        Source entry(zip_source_buffer(archive.get(), bytes.data(), bytes.size(), 0), zip_source_free);
-        const zip_int64_t index = zip_file_add(archive.get(), (name + ".npy").c_str(), entry.get(), ZIP_FL_OVERWRITE);
-        require(index >= 0);
-        std::ignore = entry.release();
-        constexpr zip_uint16_t firstDosDay = 0x21; // So that the same arrays give the same bytes.
-        require(zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) == 0
-                && zip_file_set_dostime(archive.get(), index, 0, firstDosDay, 0) == 0);
+        if (names.insert(name).second)
+            files.emplace_back(name + ".npy", npyBytes(tensor));
     }
-    require(zip_close(archive.get()) == 0);
-    std::ignore = archive.release();
-
-    if (tensors.empty()) // libzip writes nothing at all, where NumPy wants the directory's end.
-        return std::string("PK\5\6").append(18, '\0');
-    zip_stat_t status;
-    SWITCHYARD_ASSERT(zip_source_stat(source.get(), &status) == 0 && zip_source_open(source.get()) == 0);
-    std::string bytes(status.size, '\0');
-    SWITCHYARD_ASSERT(zip_source_read(source.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
-    return bytes;
+    return zipBytes(files);
 }
 
 } // namespace switchyard
