@@ -316,28 +316,50 @@ bool broadcastsOperands(const SizeCall &call)
     return meaning >= Meaning::Not && meaning <= Meaning::Maximum && !call.node.findAttribute("axis");
 }
 
-/// Probing would find the same, but only by having the type rule fail many times, which is slow.
-void broadcastOperands(SizeCall &call)
+/// Nothing unless each input has a rank, and no more axes than the output. The last `ownAxes` stay unknown.
+std::optional<Sizes> broadcastDims(const SizeCall &call, size_t ownAxes)
 {
     Sizes dims(call.outputs[0].dims.size(), 1);
     for (int input = 0; input < std::ssize(call.inputs); ++input) {
         const Sizes &own = call.dims(input);
-        if (!call.hasRank(input) || own.size() > dims.size())
-            return;
-        std::ranges::transform(own, dims | std::views::drop(dims.size() - own.size()), dims.end() - std::ssize(own),
-                               [](const Size &a, const Size &b) { return b == 1 ? a : broadcastSize(b, a); });
+        if (!call.hasRank(input) || own.size() > dims.size() || own.size() < ownAxes)
+            return std::nullopt;
+        const auto aligned = dims.end() - std::ssize(own);
+        std::transform(own.begin(), own.end() - ownAxes, aligned, aligned,
+                       [](const Size &a, const Size &b) { return b == 1 ? a : broadcastSize(b, a); });
     }
-    call.setDims(std::move(dims));
+    return dims;
+}
+
+void probeAnyOp(SizeCall &call)
+{
+    if (hasOpenDimension(call) || call.demands)
+        Prober(call).findCopiesAndSums();
 }
 
 } // namespace
 
 void probeSizes(SizeCall &call)
 {
-    if (!call.demands && broadcastsOperands(call))
-        broadcastOperands(call);
-    else if (hasOpenDimension(call) || call.demands)
-        Prober(call).findCopiesAndSums();
+    (broadcastsOperands(call) ? inferBroadcastSizes : probeAnyOp)(call);
+}
+
+void inferBroadcastSizes(SizeCall &call)
+{
+    if (call.demands)
+        probeAnyOp(call);
+    else if (std::optional<Sizes> dims = broadcastDims(call, 0))
+        call.setDims(std::move(*dims));
+}
+
+void inferMatMulSizes(SizeCall &call)
+{
+    std::optional<Sizes> dims = call.demands || call.inputs.size() != 2 ? std::nullopt : broadcastDims(call, 2);
+    if (!dims)
+        return probeAnyOp(call);
+    dims->end()[-2] = call.dims(0).end()[-2];
+    dims->back() = call.dims(1).back();
+    call.setDims(std::move(*dims));
 }
 
 void probeSteppedSizes(SizeCall &call)

@@ -16,6 +16,11 @@ namespace switchyard {
 /// they are equal are broadcast, and become a demand. It is the rule of every op that has none.
 void probeSizes(SizeCall &call);
 
+/// Rules for an op that broadcasts its inputs, and for a product, as NumPy has them. Probing would find the same, but
+/// only by having the type rule fail many times, which is slow.
+void inferBroadcastSizes(SizeCall &call);
+void inferMatMulSizes(SizeCall &call);
+
 /// Also finds those of the form (n + c)//s and s*n - c, as windows, splits and crops give.
 void probeSteppedSizes(SizeCall &call);
 

@@ -106,6 +106,8 @@ void addSizeRules(OpRegistry &ops)
     add({"Concat"}, inferConcatSizes);
     add({"Flatten"}, inferFlattenSizes);
     add({"Slice"}, inferSliceSizes);
+    add({"Where"}, inferBroadcastSizes);
+    add({"MatMul"}, inferMatMulSizes);
     add({"Range"}, inferRangeSizes);
     add({"ReduceProd"}, inferProductSizes);
     add({"Gather", "GatherElements", "ScatterElements"},
