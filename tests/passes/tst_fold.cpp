@@ -139,6 +139,13 @@ private slots:
         add("less initialisers",
             {"w = VariableV2 dtype=DT_FLOAT shape=[]; c = 1.0; set = Assign w c; init = NoOp ^set; out = Mul x w",
              "out:0"});
+        const std::string trained =
+            "w = VariableV2 dtype=DT_FLOAT shape=[]; u: float[2,2]; label: float[2,2]; k = Mul u w;"
+            "hidden = MatMul u k; loose = Neg hidden; top = MatMul hidden k; out = AddV2 top w;"
+            "miss = SquaredDifference out label; loss = L2Loss miss; gradients/top_grad/MatMul = MatMul miss k;";
+        add("what the last layer hands to the loss", {trained, "out:0"});
+        add("the prediction, and not the loss or a metric",
+            {trained + "chance = Softmax out; norm = L2Loss out", "chance:0"});
     }
 
     void choosesTheEndsAsOutputs()

@@ -1,4 +1,6 @@
+#include "core/analysis/infer_types.h"
 #include "core/analysis/variable_uses.h"
+#include "core/dialects/tensorflow/passes/predictions.h"
 #include "core/dialects/tensorflow/passes/saver_inputs.h"
 #include "core/dialects/tensorflow/passes/tensorflow_passes.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
@@ -28,13 +30,6 @@ bool initializesOnFirstUse(const Node *node)
 {
     return isConditional(roleOf(*node)) && node->outputs.empty() && savesOrReports(*node->inputs[0].node)
            && node->name.ends_with("/initialize");
-}
-
-bool bringsData(const Node &node)
-{
-    const std::string &op = node.op.name();
-    return (roleOf(node) == Role::Input && node.inputs.empty()) || op.starts_with("IteratorGetNext")
-           || op.starts_with("QueueDequeue");
 }
 
 /// The LoopCond that an Exit hangs on, which its siblings share. TensorFlow 2 instead puts an Identity, named after the
@@ -78,14 +73,20 @@ public:
         }
     }
 
+    bool trains() const
+    {
+        return std::ranges::any_of(m_root.nodes, [this](const Node *node) { return isTraining(*node); });
+    }
+
+    bool isGuarded(const Node &node) const { return isSwitch(node) || m_guards.of(node) != GuardTree::always; }
+
     enum class Choice { Results, Unguarded, All };
 
     Values ends(Choice choice) const
     {
         Values found;
         for (const Node *node : m_root.nodes) {
-            const bool isGuarded = isSwitch(*node) || m_guards.of(*node) != GuardTree::always;
-            if (m_facts[node->id].isUsed || (choice != Choice::All && isGuarded)
+            if (m_facts[node->id].isUsed || (choice != Choice::All && isGuarded(*node))
                 || (choice == Choice::Results && !looksLikeResult(*node)))
                 continue;
             for (int i = 0; i < (roleOf(*node) == Role::Merge ? 1 : node->outputCount()); ++i) {
@@ -132,11 +133,7 @@ private:
             m_usedLoops.insert(loop);
     }
 
-    bool isTraining(const Node &node) const
-    {
-        return m_hasVariables
-               && (node.name.starts_with("gradients") || node.name.find("/gradients") != std::string::npos);
-    }
+    bool isTraining(const Node &node) const { return m_hasVariables && isGradient(node); }
 
     bool looksLikeResult(const Node &node) const
     {
@@ -167,6 +164,11 @@ void chooseEndsAsOutputs(Graph &graph)
     using enum EndFinder::Choice;
     for (const EndFinder::Choice choice : {Results, Unguarded, All})
         ends = ends.empty() ? finder.ends(choice) : ends;
+    if (finder.trains()) {
+        inferTypes(graph);
+        Values predictions = findPredictions(graph, ends, [&](const Node &node) { return finder.isGuarded(node); });
+        ends = predictions.empty() ? ends : std::move(predictions);
+    }
     if (ends.empty())
         throw Error("The graph has no end that gives a value.",
                     Remedy("Name the tensors that you want with {}.", Setting::Outputs));

@@ -1,0 +1,116 @@
+#include "core/dialects/tensorflow/passes/predictions.h"
+
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
+#include "core/graph/walk.h"
+#include "core/support/ranges.h"
+
+#include <ranges>
+
+namespace switchyard {
+namespace {
+
+using Nodes = std::vector<const Node *>;
+
+bool isLayer(const Node *node)
+{
+    return meaningOf(*node) == Meaning::MatMul
+           || isOneOf(*node, {"Conv2D", "Conv3D", "Conv2DBackpropInput", "DepthwiseConv2dNative", "Einsum"})
+           || std::ranges::any_of(node->regions, [](const Region *region) {
+                  return std::ranges::count(nodesWithin(*region), Meaning::MatMul,
+                                            [](const Node *inner) { return meaningOf(*inner); });
+              });
+}
+
+bool isScalar(Value end)
+{
+    const Shape &shape = end.type().shape;
+    return shape.hasRank() ? shape.dims().empty() : meaningOf(*end.node) == Meaning::Reduce;
+}
+
+/// Marks all that `edges` lead to from `start`, which is marked too.
+void flood(const Node *start, const std::vector<Nodes> &edges, std::vector<bool> &marks)
+{
+    for (Nodes pending = {start}; !pending.empty();) {
+        if (const Node *node = takeLast(pending); !marks[node->id]) {
+            marks[node->id] = true;
+            std::ranges::copy(edges[node->id], std::back_inserter(pending));
+        }
+    }
+}
+
+/// The edges of the root along which values pass, without the gradients.
+struct ForwardPass {
+    explicit ForwardPass(const Graph &graph)
+        : sources(graph.idLimit()), users(graph.idLimit()), needsInput(graph.idLimit())
+    {
+        const LocalCaptures captures(graph.root());
+        for (const Node *node : graph.root().nodes) {
+            if (isGradient(*node) || meaningOf(*node) == Meaning::ShapeOf
+                || node->op.name().find("Summary") != std::string::npos)
+                continue;
+            forEachDependency(*node, captures, [&](const Node &source) {
+                sources[node->id].push_back(&source);
+                users[source.id].push_back(node);
+            });
+        }
+        for (const Node *node : graph.root().nodes) {
+            if (bringsData(*node))
+                flood(node, users, needsInput);
+        }
+    }
+
+    /// A layer's value after its bias, its activation and any change of its layout.
+    Value headOf(const Node *layer) const
+    {
+        const auto finishes = [this](const Node *user) {
+            return isOneOf(*user, {"BiasAdd", "Add", "AddV2", "Identity", "Reshape", "Squeeze", "ExpandDims",
+                                   "Transpose", "Softmax", "LogSoftmax", "Sigmoid", "Tanh", "Relu"})
+                   && std::ranges::count_if(sources[user->id], [this](auto *source) { return needsInput[source->id]; })
+                          == 1;
+        };
+        while (users[layer->id].size() == 1 && finishes(users[layer->id][0]))
+            layer = users[layer->id][0];
+        return layer->output();
+    }
+
+    /// These three go by node id.
+    std::vector<Nodes> sources;
+    std::vector<Nodes> users;
+    std::vector<bool> needsInput;
+};
+
+} // namespace
+
+bool bringsData(const Node &node)
+{
+    const std::string &op = node.op.name();
+    return (roleOf(node) == Role::Input && node.inputs.empty()) || op.starts_with("IteratorGetNext")
+           || op.starts_with("QueueDequeue");
+}
+
+bool isGradient(const Node &node)
+{
+    return node.name.starts_with("gradients") || node.name.find("/gradients") != std::string::npos;
+}
+
+Values findPredictions(const Graph &graph, const Values &ends, const std::function<bool(const Node &)> &isGuarded)
+{
+    const ForwardPass pass(graph);
+    std::vector<bool> leadsToLayer(graph.idLimit());
+    std::vector<bool> followsLastLayer(graph.idLimit());
+    Values heads;
+    for (const Node *node : graph.root().nodes | std::views::reverse) {
+        if (leadsToLayer[node->id] || !pass.needsInput[node->id] || !isLayer(node))
+            continue;
+        flood(node, pass.sources, leadsToLayer);
+        flood(node, pass.users, followsLastLayer);
+        if (node->regions.empty() && !isGuarded(*node))
+            heads.insert(heads.begin(), pass.headOf(node));
+    }
+    Values predictions;
+    std::ranges::copy_if(ends, std::back_inserter(predictions),
+                         [&](Value end) { return followsLastLayer[end.node->id] && !isScalar(end); });
+    return predictions.empty() ? heads : predictions;
+}
+
+} // namespace switchyard
