@@ -1,7 +1,9 @@
 #include "app/progress.h"
 #include "app/run_arguments.h"
-#include "core/listing/fault_comments.h"
+#include "core/views/expansion_code.h"
+#include "core/views/node_details.h"
 #include "core/views/pictures.h"
+#include "core/views/stage_code.h"
 
 namespace switchyard::app {
 namespace {
@@ -26,11 +28,15 @@ public:
              "What to print (default: after)",
              {"before", "loops", "conds", "after", "fitted", "onnx"}},
             {"--region", &m_region, "PATH", "Print only this region, such as cond:then or while:body"},
+            {"--modules", &m_withModules, "", "Put the lines of each of the author's modules into a block"},
+            {"--expansion", &m_expanded, "NODE", "Print this node in the standard ops that define it"},
         });
     }
 
     ExitStatus run() override
     {
+        if (!m_expanded.empty() && !m_region.empty())
+            throw UsageError("Give --region or --expansion, not both.");
         const Stage stage = stageFromName(m_stage).value();
         ModelProgress progress(m_model);
         const auto conversion = m_arguments.inspect(m_model, {{stage}});
@@ -41,8 +47,9 @@ public:
             const diagram::RegionId id = namingFile(m_model, [&] { return findRegion(graph, m_region); });
             region = graph.find(id.owner)->regions[id.index];
         }
-        std::vector<listing::Line> lines = listing::listGraph(graph, region);
-        listing::commentOnFaults(lines, graph, region, conversion->faults());
+        const std::vector<listing::Line> lines = m_expanded.empty()
+                                                     ? listStage(*conversion, stage, region, m_withModules)
+                                                     : namingFile(m_model, [&] { return listExpansion(graph); });
         progress.end();
         for (const listing::Line &line : lines)
             printLine(line.text());
@@ -50,10 +57,20 @@ public:
     }
 
 private:
+    std::vector<listing::Line> listExpansion(const Graph &graph) const
+    {
+        const Node *node = findNodeNamed(graph, m_expanded);
+        if (!node)
+            throw Error("The stage '" + m_stage + "' has no node '" + m_expanded + "'.");
+        return ExpansionCode(*node, {}).code()->lines;
+    }
+
     ModelArguments m_arguments;
     std::string m_model;
     std::string m_stage = "after";
     std::string m_region;
+    std::string m_expanded;
+    bool m_withModules = false;
 };
 
 } // namespace

@@ -5,6 +5,9 @@
 
 namespace switchyard::listing {
 
+/// What a comment on a fault begins with.
+inline constexpr std::string_view faultMark = "FAULT at";
+
 /// Adds each fault to the comment of its node's line. For a loop or a conditional, that is the line that opens it.
 /// A node that has no line, such as an unused constant, takes that of the block around it. `region` is as for
 /// listGraph().

@@ -3,9 +3,11 @@
 #include "core/analysis/trip_count.h"
 #include "core/graph/walk.h"
 #include "core/listing/calls.h"
+#include "core/listing/mentions.h"
 #include "core/listing/variables.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/sizes/value_sizes.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
@@ -32,6 +34,19 @@ std::string typeOf(Value value)
         return "holds " + typeText(type.elementDType, type.elementShape);
     return typeTextOf(value);
 }
+
+/// What has been noted for a line that is still being spelled.
+struct Draft {
+    std::vector<NodeId> nodes;
+    std::vector<Phrase> phrases;
+    std::vector<Variable> assigned;
+};
+
+/// One of a list of parameters or results.
+struct Item {
+    std::string text;
+    Draft draft;
+};
 
 class Lister {
 public:
@@ -75,24 +90,66 @@ private:
     {
         const Value value = m_statements.resolve(given);
         for (; given != value && !given.node->isParameter(); given = given.node->inputs[given.index])
-            m_inlineNodes.push_back(given.node->id);
-        if (!m_statements.isInline(value))
-            return {nameOf(value)};
-        m_inlineNodes.push_back(value.node->id);
-        if (const Tensor *constant = constantOf(*value.node))
-            return isShort(*constant) ? spellLiteral(*constant) : Spelling{nameOf(value)};
-        return spellNode(*value.node, [this](Value operand) { return spell(operand); });
+            m_draft.nodes.push_back(given.node->id);
+        const bool isInline = m_statements.isInline(value);
+        if (isInline)
+            m_draft.nodes.push_back(value.node->id);
+        const Tensor *constant = isInline ? constantOf(*value.node) : nullptr;
+        if (constant && isShort(*constant))
+            return spellLiteral(*constant);
+        const size_t phrase = m_draft.phrases.size();
+        m_draft.phrases.push_back({.value = value, .depth = m_nesting++, .isVariable = !isInline});
+        Spelling spelling = isInline && !constant
+                                ? spellNode(*value.node, [this](Value operand) { return spell(operand); })
+                                : Spelling{nameOf(value)};
+        --m_nesting;
+        m_draft.phrases[phrase].text = spelling.text;
+        return spelling;
+    }
+
+    /// Spells a variable that the next line writes, and notes the value that it takes.
+    const std::string &assign(Value target, Value value)
+    {
+        if (value) {
+            m_draft.assigned.push_back({nameOf(target), value});
+            m_draft.phrases.push_back({.value = value, .text = nameOf(target), .isVariable = true});
+        }
+        return nameOf(target);
+    }
+
+    /// Notes a value that the next line tests, returns or appends.
+    Value give(Value value)
+    {
+        m_draft.assigned.push_back({"", m_statements.resolve(value)});
+        return value;
+    }
+
+    const Node *stepOfLine(const std::string &code) const
+    {
+        if (m_statement->kind == Kind::Evaluate)
+            return constantOf(*m_statement->node) ? nullptr : m_statement->node;
+        if (m_statement->kind == Kind::Open) {
+            const Region &region = *m_statement->region;
+            const bool isFirst = region.owner && region.kind != RegionKind::Function && region.index() == 0;
+            return isFirst && code.ends_with(':') ? region.owner : nullptr;
+        }
+        const Node *step = nullptr;
+        for (const Phrase &phrase : m_draft.phrases) {
+            if (phrase.depth == 0 && !phrase.isVariable && !constantOf(*phrase.value.node))
+                step = phrase.value.node;
+        }
+        return step;
     }
 
     /// Python has no empty block, and needs no empty else.
     void closeBlock(int depth)
     {
-        if (m_lines.empty() || !m_lines.back().code.ends_with(':') || depth > m_lines.back().depth)
+        if (m_lines.empty() || !m_lines.back().opensBlock() || depth > m_lines.back().depth)
             return;
         if (m_lines.back().code == "else:")
             m_lines.pop_back();
         else
-            m_lines.push_back({m_lines.back().depth + 1, "pass", "", m_lines.back().nodes});
+            m_lines.push_back({m_lines.back().depth + 1, "pass", "", m_lines.back().nodes, m_lines.back().region});
     }
 
     /// TensorFlow's If and While take any tensor for a predicate, by rules that are not Python's.
@@ -108,20 +165,40 @@ private:
     {
         closeBlock(m_statement->depth + deeper);
         if (const Node *node = m_statement->node)
-            m_inlineNodes.insert(m_statement->kind == Kind::Copy ? m_inlineNodes.end() : m_inlineNodes.begin(),
+            m_draft.nodes.insert(m_statement->kind == Kind::Copy ? m_draft.nodes.end() : m_draft.nodes.begin(),
                                  node->id);
-        m_lines.push_back(
-            {m_statement->depth + deeper, std::move(code), std::move(comment), std::exchange(m_inlineNodes, {})});
+        const Region *region = m_statement->region;
+        Line line = {.depth = m_statement->depth + deeper,
+                     .comment = std::move(comment),
+                     .nodes = std::move(m_draft.nodes),
+                     .region = region->kind == RegionKind::Condition ? region->owner->regions.back() : region,
+                     .step = stepOfLine(code),
+                     .mentions = locatePhrases(code, m_draft.phrases),
+                     .assigned = std::move(m_draft.assigned)};
+        line.code = std::move(code);
+        for (int i = 0; line.step && line.opensBlock() && i < line.step->outputCount(); ++i)
+            line.results.push_back({nameOf(line.step->output(i)), line.step->output(i)});
+        m_lines.push_back(std::move(line));
+        m_draft = {};
     }
 
     /// On one line if that is short, and else with a line for each item.
-    void addList(const std::string &opening, const Texts &items, const std::string &closing)
+    void addList(const std::string &opening, const std::vector<Item> &items, const std::string &closing)
     {
-        if (const std::string line = opening + joined(items) + closing; line.size() <= maxLineWidth || items.size() < 2)
+        const std::string line = opening + joined(transformed(items, &Item::text)) + closing;
+        if (line.size() <= maxLineWidth || items.size() < 2) {
+            for (const Item &item : items) {
+                std::ranges::copy(item.draft.nodes, std::back_inserter(m_draft.nodes));
+                std::ranges::copy(item.draft.phrases, std::back_inserter(m_draft.phrases));
+                std::ranges::copy(item.draft.assigned, std::back_inserter(m_draft.assigned));
+            }
             return add(line);
+        }
         add(opening);
-        for (const std::string &item : items)
-            add(item + ",", "", 1);
+        for (const Item &item : items) {
+            m_draft = item.draft;
+            add(item.text + ",", "", 1);
+        }
         add(closing);
     }
 
@@ -143,10 +220,10 @@ private:
         case Kind::Open:
             return open(*m_statement->region);
         case Kind::Test:
-            return add("if not " + spellPredicate(m_statement->operands[0]).within(Spelling::Atom) + ": break");
+            return add("if not " + spellPredicate(give(m_statement->operands[0])).within(Spelling::Atom) + ": break");
         case Kind::Append:
             for (size_t i = 0; i < m_statement->targets.size(); ++i)
-                add(nameOf(m_statement->targets[i]) + ".append(" + spell(m_statement->operands[i]).text + ")");
+                add(nameOf(m_statement->targets[i]) + ".append(" + spell(give(m_statement->operands[i])).text + ")");
             return;
         case Kind::Copy:
             return addCopies();
@@ -161,7 +238,7 @@ private:
     {
         Texts targets;
         for (const Value &target : m_statement->targets)
-            targets.push_back(m_statements.isUsed(target) || node.outputCount() == 1 ? nameOf(target) : "_");
+            targets.push_back(m_statements.isUsed(target) || node.outputCount() == 1 ? assign(target, target) : "_");
         std::string value;
         if (roleOf(node) == Role::Input && !node.inputs.empty())
             value = fmt::format("{0} if {1} is None else {1}", spell(node.inputs[0]).text, targets[0]);
@@ -183,15 +260,19 @@ private:
     void open(const Region &region)
     {
         const Node *owner = region.owner;
-        Texts parameters;
+        std::vector<Item> parameters;
+        const auto addParameter = [&](Value parameter, const std::string &fallback) {
+            m_draft.nodes.push_back(parameter.node->id);
+            const std::string text = assign(parameter, parameter) + ": " + typeOf(parameter) + fallback;
+            parameters.push_back({text, std::exchange(m_draft, {})});
+        };
         for (const Value &parameter : m_statement->targets)
-            parameters.push_back(nameOf(parameter) + ": " + typeOf(parameter));
+            addParameter(parameter, "");
         for (const GraphInput &input : owner ? std::span<const GraphInput>() : m_graph.inputs) {
             const std::string fallback = input.pinned                 ? " = " + spellLiteral(input.pinned).text
                                          : input.node->inputs.empty() ? ""
                                                                       : " = None";
-            parameters.push_back(nameOf(input.node->output()) + ": " + typeOf(input.node->output()) + fallback);
-            m_inlineNodes.push_back(input.node->id);
+            addParameter(input.node->output(), fallback);
         }
         if (!owner || region.kind == RegionKind::Function)
             return addList("def " + (owner ? identifierOf(region.label()) : "main") + "(", parameters, "):");
@@ -199,6 +280,7 @@ private:
             return add(fmt::format("with call(\"{}\"):", printable(region.sourceName)));
         if (&region == owner->regions.back() && region.index() > 0)
             return add("else:");
+        give(owner->inputs[0]);
         const Spelling selector =
             region.kind == RegionKind::Then ? spellPredicate(owner->inputs[0]) : spell(owner->inputs[0]);
         add(region.kind == RegionKind::Then ? "if " + selector.text + ":"
@@ -221,16 +303,20 @@ private:
             form.tripLimit
             && !(limit && limit->size() == 1 && limit->dtype() == DType::Int64 && limit->toInt() == INT64_MAX);
         if (hasLimit || (form.iterationParameter && m_statements.isUsed(form.iterationParameter->output()))) {
-            variables.push_back(nameOf(form.iterationParameter->output()));
+            variables.push_back(assign(form.iterationParameter->output(), form.iterationParameter->output()));
             ranges.push_back(hasLimit ? "range(" + spell(form.tripLimit).text + ")" : "count()");
         }
         for (int i = 0; i < form.scannedCount; ++i) {
-            variables.push_back(nameOf(form.parameter(form.carriedCount + i)));
+            variables.push_back(assign(form.parameter(form.carriedCount + i), form.parameter(form.carriedCount + i)));
             const ScanAxis along = form.axisOfScanned(i);
             std::string rows = spell(form.first(form.carriedCount + i)).text;
             rows = along.axis == 0 ? rows : fmt::format("unstack({}, axis={})", rows, along.axis);
             ranges.push_back(along.isReversed ? "reversed(" + rows + ")" : rows);
         }
+        for (int i = 0; i < form.carriedCount; ++i)
+            m_draft.assigned.push_back({nameOf(form.parameter(i)), form.parameter(i)});
+        if (form.conditionParameter && !isNeverBrokenOff(form))
+            m_draft.assigned.push_back({nameOf(form.conditionParameter->output()), form.conditionParameter->output()});
         const std::optional<int64_t> trips = knownTripCount(loop);
         const std::string comment = trips ? counted(*trips, "iteration") : "";
         if (ranges.empty())
@@ -249,7 +335,8 @@ private:
         const LoopForm form = isLoop(owner) ? loopForm(owner) : LoopForm{.carriedCount = owner.outputCount()};
         for (int i = form.carriedCount; i < owner.outputCount(); ++i) {
             const ScanAxis along = form.axisOfStacked(i - form.carriedCount);
-            add(fmt::format("{0} = stack({0}{1}{2})", nameOf(owner.output(i)), along.isReversed ? "[::-1]" : "",
+            add(fmt::format("{0} = stack({0}{1}{2})", assign(owner.output(i), owner.output(i)),
+                            along.isReversed ? "[::-1]" : "",
                             along.axis == 0 ? "" : fmt::format(", axis={}", along.axis)),
                 commentOn({owner.output(i)}));
         }
@@ -291,31 +378,38 @@ private:
         Texts names;
         Texts values;
         for (const size_t i : indices) {
-            names.push_back(nameOf(targets.emplace_back(m_statement->targets[i])));
-            values.push_back(m_statement->operands[i] ? spell(m_statement->operands[i]).text : "True");
+            targets.push_back(m_statement->targets[i]);
+            names.push_back(assign(targets.back(), m_statements.resolve(m_statement->operands[i])));
         }
+        for (const size_t i : indices)
+            values.push_back(m_statement->operands[i] ? spell(m_statement->operands[i]).text : "True");
         add(joined(names) + " = " + joined(values), commentOn(targets));
     }
 
     void addReturn()
     {
         const bool isByName = !m_statement->node && m_statement->operands.size() > 1;
-        Texts results;
+        std::vector<Item> results;
+        Texts texts;
         for (const Value &result : m_statement->operands) {
-            const std::string key = isByName ? "\"" + printable(m_graph.outputNames[results.size()]) + "\": " : "";
-            results.push_back(key + spell(result).text);
+            const std::string key = isByName ? "\"" + printable(m_graph.outputNames[texts.size()]) + "\": " : "";
+            texts.push_back(key + spell(give(result)).text);
+            if (isByName)
+                results.push_back({texts.back(), std::exchange(m_draft, {})});
         }
         if (isByName)
             addList("return {", results, "}");
         else
-            add("return " + joined(results), commentOn(m_statement->operands));
+            add("return " + joined(texts), commentOn(m_statement->operands));
     }
 
     const Graph &m_graph;
     const Statements m_statements;
     const Identifiers m_identifiers;
     const Statement *m_statement = nullptr;
-    std::vector<NodeId> m_inlineNodes;
+    Draft m_draft;
+    /// How many expressions lie around the one that is being spelled.
+    int m_nesting = 0;
     std::vector<Line> m_lines;
 };
 
@@ -329,7 +423,7 @@ std::vector<Line> listGraph(const Graph &graph, const Region *region)
 std::string Line::text() const
 {
     constexpr size_t columnStep = 24;
-    std::string line = std::string(4 * depth, ' ') + code;
+    std::string line = std::string(indentWidth * depth, ' ') + code;
     if (comment.empty())
         return line;
     line.resize(std::max((line.size() + 1) / columnStep + 1, size_t{2}) * columnStep, ' ');

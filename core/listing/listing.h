@@ -4,7 +4,25 @@
 
 namespace switchyard::listing {
 
+/// A part of a line's code that stands for a value: a variable, a weight or an expression.
+struct Mention {
+    Value value;
+    /// In bytes.
+    size_t begin = 0;
+    size_t end = 0;
+    /// Whether the value only has its name here, and is not computed here.
+    bool isVariable = false;
+};
+
+struct Variable {
+    /// "" for a value that is tested, returned or appended.
+    std::string name;
+    Value value;
+};
+
 struct Line {
+    static constexpr int indentWidth = 4;
+
     /// How many blocks lie around it.
     int depth = 0;
     std::string code;
@@ -12,7 +30,18 @@ struct Line {
     std::string comment;
     /// The node that it stands for, and then those that are written inline in it.
     std::vector<NodeId> nodes;
+    /// The region that it opens, or else the one that it lies in. For a loop, that is the body.
+    const Region *region = nullptr;
+    /// The node whose step in a run is this line's. Null if the line computes nothing, as with `a = b`.
+    const Node *step = nullptr;
+    /// Each comes before those that lie inside it.
+    std::vector<Mention> mentions;
+    /// What the line gives. A loop's first line gives its variables.
+    std::vector<Variable> assigned;
+    /// For the line that opens a loop, a conditional or a call: the variables that hold its outputs afterwards.
+    std::vector<Variable> results;
 
+    bool opensBlock() const { return code.ends_with(':'); }
     /// Indented, with the comment in one of a few columns.
     std::string text() const;
 };
