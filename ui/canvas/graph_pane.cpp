@@ -3,7 +3,9 @@
 #include "ui/base/qt_text.h"
 #include "ui/base/widgets.h"
 #include "ui/canvas/canvas.h"
+#include "ui/code/stage_code_view.h"
 
+#include <QStackedWidget>
 #include <QTimer>
 
 namespace switchyard::ui {
@@ -46,7 +48,8 @@ QToolButton *makeZoomButton(const QString &text, const QString &toolTip, std::fu
 } // namespace
 
 GraphPane::GraphPane()
-    : m_canvas(new Canvas),
+    : m_canvas(new Canvas), m_codeView(new StageCodeView), m_pages(new QStackedWidget),
+      m_form(new Segments({tr("Graph"), tr("Code")})), m_zoomTools(new QWidget),
       m_title(
           makeButton({}, "title", [this] { Q_EMIT titleClicked(m_title->mapToGlobal(m_title->rect().bottomLeft())); })),
       m_crumbs(rowIn(nullptr)), m_tools(rowIn(nullptr)), m_note(new ElidedLabel({}, "muted")),
@@ -64,16 +67,23 @@ GraphPane::GraphPane()
     row->addWidget(m_note, 1);
     row->addWidget(m_cancel);
     row->addLayout(m_tools);
-    row->addWidget(makeZoomButton("−", tr("Zoom out (Ctrl+-)"), [this] { m_canvas->zoomBy(0.8); }));
-    row->addWidget(makeZoomButton("+", tr("Zoom in (Ctrl++)"), [this] { m_canvas->zoomBy(1.25); }));
-    row->addWidget(makeZoomButton(tr("Fit"), tr("Show all (Ctrl+0)"), [this] { m_canvas->zoomToFit(); }));
+    row->addWidget(m_zoomTools);
+    row->addWidget(m_form);
+    QBoxLayout *zooms = rowIn(m_zoomTools, {0, 0, 2, 0}, 2);
+    zooms->addWidget(makeZoomButton("−", tr("Zoom out (Ctrl+-)"), [this] { m_canvas->zoomBy(0.8); }));
+    zooms->addWidget(makeZoomButton("+", tr("Zoom in (Ctrl++)"), [this] { m_canvas->zoomBy(1.25); }));
+    zooms->addWidget(makeZoomButton(tr("Fit"), tr("Show all (Ctrl+0)"), [this] { m_canvas->zoomToFit(); }));
     m_title->setToolTip(tr("Choose the stage in this pane"));
     m_note->setObjectName("paneNote");
+    m_form->setToolTip(tr("Show the stage as a graph or as code (Ctrl+U)"));
+    m_form->setCurrent(0);
     m_cancel->hide();
 
+    m_pages->addWidget(m_canvas);
+    m_pages->addWidget(m_codeView);
     QBoxLayout *column = columnIn(this);
     column->addWidget(header);
-    column->addWidget(m_canvas, 1);
+    column->addWidget(m_pages, 1);
     setFocusProxy(m_canvas);
     setMinimumWidth(220);
 
@@ -93,6 +103,34 @@ GraphPane::GraphPane()
         Q_EMIT failed(error);
     });
     connect(m_canvas, &Canvas::activated, this, &GraphPane::toggle);
+    connect(m_codeView, &StageCodeView::failed, this, &GraphPane::failed);
+    connect(m_form, &Segments::chosen, this, [this](int index) {
+        setShowsCode(index == 1);
+        setFocus();
+    });
+}
+
+bool GraphPane::showsCode() const
+{
+    return m_pages->currentWidget() == m_codeView;
+}
+
+void GraphPane::setShowsCode(bool showsCode)
+{
+    if (showsCode == this->showsCode())
+        return;
+    const bool hadFocus = hasFocus();
+    m_form->setCurrent(showsCode ? 1 : 0);
+    m_pages->setCurrentIndex(showsCode ? 1 : 0);
+    m_zoomTools->setVisible(!showsCode);
+    setFocusProxy(m_pages->currentWidget());
+    if (hadFocus)
+        setFocus();
+    if (m_conversion)
+        updateHeading();
+    Q_EMIT showsCodeChanged();
+    if (!m_selectedNodes.empty())
+        reveal(m_selectedNodes.front(), m_selectedRegion, Opening::ItselfToo);
 }
 
 void GraphPane::setContent(std::shared_ptr<const Conversion> conversion, Stage stage, bool afresh)
@@ -116,6 +154,8 @@ void GraphPane::setContent(std::shared_ptr<const Conversion> conversion, Stage s
     }
     m_canvas->setPlaceholder({});
     m_canvas->setAccessibleName(title());
+    m_codeView->setAccessibleName(title());
+    m_codeView->setContent(m_conversion, stage, alike);
     if (m_conversion)
         layOut();
     else
@@ -199,6 +239,7 @@ void GraphPane::setSelection(std::vector<NodeId> nodes, int regionIndex)
 {
     m_selectedNodes = std::move(nodes);
     m_selectedRegion = regionIndex;
+    m_codeView->select(m_selectedNodes, regionIndex);
     m_toReveal.reset();
     if (m_drawn)
         ringSelection();
@@ -220,6 +261,12 @@ void GraphPane::ringSelection()
 
 void GraphPane::reveal(NodeId node, int regionIndex, Opening opening)
 {
+    if (showsCode()) {
+        // Only a run's steps ask for less, and the code follows those by itself.
+        if (opening == Opening::ItselfToo)
+            m_codeView->reveal(node, regionIndex);
+        return;
+    }
     m_toReveal = Place{node, regionIndex, opening};
     pursueReveal();
 }
@@ -279,6 +326,8 @@ void GraphPane::setLevels(std::optional<int> levels)
 {
     if (!m_conversion)
         return;
+    if (showsCode())
+        return m_codeView->setLevels(levels);
     view().levels = levels;
     view().opened.clear();
     view().room = 0;
@@ -288,6 +337,8 @@ void GraphPane::setLevels(std::optional<int> levels)
 
 void GraphPane::enter(std::optional<RegionId> region)
 {
+    if (showsCode() && region)
+        return m_codeView->reveal(region->owner, region->index);
     view().root = region;
     m_wantsFirstView = true;
     layOut();
@@ -347,7 +398,8 @@ void GraphPane::updateHeading()
     m_title->setText(title());
     clearLayout(m_crumbs);
     std::vector<const Region *> chain;
-    for (const Region *region = rootRegion(); region && region->owner; region = region->enclosing())
+    for (const Region *region = showsCode() ? nullptr : rootRegion(); region && region->owner;
+         region = region->enclosing())
         chain.push_back(region);
     if (!chain.empty())
         m_crumbs->addWidget(makeButton(tr("graph"), "link", [this] { enter(std::nullopt); }));

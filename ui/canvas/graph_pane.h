@@ -8,13 +8,17 @@
 
 class QBoxLayout;
 class QLabel;
+class QStackedWidget;
 class QToolButton;
 
 namespace switchyard::ui {
 
 class Canvas;
+class Segments;
+class StageCodeView;
 
-/// One stage of a conversion under its heading. It keeps what is open, and lays the stage out again when that changes.
+/// One stage of a conversion under its heading, as a graph or as code. It keeps what is open, and lays the stage out
+/// again when that changes.
 class GraphPane : public QWidget {
     Q_OBJECT
 
@@ -26,6 +30,9 @@ public:
     const std::shared_ptr<const Conversion> &conversion() const { return m_conversion; }
     Stage stage() const { return m_stage; }
     Canvas &canvas() const { return *m_canvas; }
+    StageCodeView &codeView() const { return *m_codeView; }
+    bool showsCode() const;
+    void setShowsCode(bool showsCode);
     /// Whether the canvas shows the present content. If not, it shows nothing or is about to change.
     bool isDrawn() const { return m_drawn; }
     QString title() const;
@@ -62,6 +69,7 @@ public:
 signals:
     /// The canvas has a new picture, and has lost its overlay.
     void drawn();
+    void showsCodeChanged();
     void titleClicked(QPoint globalPosition);
     void failed(const switchyard::Diagnostic &error);
 
@@ -105,6 +113,10 @@ private:
     std::vector<bool> m_lineage;
 
     Canvas *m_canvas;
+    StageCodeView *m_codeView;
+    QStackedWidget *m_pages;
+    Segments *m_form;
+    QWidget *m_zoomTools;
     QToolButton *m_title;
     QBoxLayout *m_crumbs;
     QBoxLayout *m_tools;
