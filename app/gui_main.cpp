@@ -4,6 +4,8 @@
 #include "core/pipeline/input_guard.h"
 #include "core/support/atomic_file.h"
 #include "ui/base/theme.h"
+#include "ui/canvas/stage_panes.h"
+#include "ui/code/code_controls.h"
 #include "ui/main_window.h"
 
 #include <QApplication>
@@ -64,6 +66,16 @@ void saveScreenshot(ui::MainWindow &window, const std::filesystem::path &path)
     writeFileAtomically(path, {png.data().constData(), static_cast<size_t>(png.size())});
 }
 
+void showCodeOnceOpen(ui::MainWindow &window)
+{
+    auto *panes = window.findChild<ui::StagePanes *>();
+    // The panes are given their width after the model has arrived.
+    QObject::connect(
+        &window.document(), &ui::Document::converted, panes,
+        [panes] { QTimer::singleShot(0, panes, [panes] { ui::showCodeBesideGraph(*panes); }); },
+        Qt::SingleShotConnection);
+}
+
 class WindowCommand : public ViewArguments {
 public:
     explicit WindowCommand(char *program) : m_program(program) {}
@@ -89,6 +101,8 @@ public:
             ui::applyTheme(m_theme == "dark" ? ui::Theme::Dark : ui::Theme::Light);
 
         ui::MainWindow window;
+        if (m_showsCode)
+            showCodeOnceOpen(window);
         window.start(request);
         window.show();
         if (m_screenshot.empty())

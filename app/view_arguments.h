@@ -23,6 +23,7 @@ public:
         return m_arguments.appendedTo({
             model,
             {"--feed", &m_feeds, "FILE|NAME=VALUE", "Inputs for the debugger, as .npz, JSON or a value; repeatable"},
+            {"--code", &m_showsCode, "", "Show the model as code, beside its graph"},
             {"--screenshot", &m_screenshot, "FILE.png", "Save the window once it is drawn, and exit; needs no display"},
             {"--theme", &m_theme, "THEME", "The colours (default: those last chosen)", {"light", "dark"}},
         });
@@ -31,6 +32,7 @@ public:
 protected:
     std::string m_model;
     std::vector<std::string> m_feeds;
+    bool m_showsCode = false;
     std::string m_screenshot;
     std::string m_theme;
     ModelArguments m_arguments;

@@ -8,6 +8,7 @@
 #include "ui/canvas/graph_pane.h"
 #include "ui/canvas/navigation.h"
 #include "ui/canvas/stage_panes.h"
+#include "ui/code/code_controls.h"
 #include "ui/debugger/attach_debugger.h"
 #include "ui/debugger/debugger.h"
 #include "ui/file_actions.h"
@@ -110,6 +111,7 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
     Debugger *debugger = attachDebugger({*this, *m_document, *m_selection, *m_panes, *m_inputs, *m_inspector, *m_tabs,
                                          m_menus, *m_runTools, *m_underPanes});
     m_debugger = debugger;
+    attachCode(*debugger, *m_panes, *m_document, *m_selection, *m_menus.view);
     m_files->setMomentSource([debugger] { return debugger->moment(); });
     connect(debugger, &Debugger::failed, this, &MainWindow::showError);
     connect(debugger, &Debugger::moved, m_banner, [this](bool isNewStop) {

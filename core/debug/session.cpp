@@ -123,7 +123,6 @@ const Stop &DebugSession::stopAtBreakpointOrHere()
     return m_stop;
 }
 
-/// With no test, only a breakpoint or an end of the run stops it.
 const Stop &DebugSession::runUntil(const Test &hasArrived, Direction direction)
 {
     const auto stops = [&](const Machine &at) {

@@ -87,6 +87,10 @@ public:
     const Stop &move(Move move, Direction direction = Direction::Forward);
     const Stop &runTo(NodeId node, Direction direction = Direction::Forward);
 
+    using Test = std::function<bool(const Machine &)>;
+    /// As move(), to the next step that passes the test. With no test, only a breakpoint or an end of the run stops it.
+    const Stop &runUntil(const Test &hasArrived, Direction direction);
+
     const Stop &restart() { return goToStep(0); }
     /// Runs on if need be.
     const Stop &goToStep(int64_t step);
@@ -117,11 +121,8 @@ public:
     std::shared_ptr<const IterationTable> iterationTable(const TableRequest &request);
 
 private:
-    using Test = std::function<bool(const Machine &)>;
-
     bool advance();
     Test testFor(Move move, Direction direction) const;
-    const Stop &runUntil(const Test &hasArrived, Direction direction);
     const Stop &stopHere(Stop::Reason reason = Stop::Reason::Step);
     const Stop &stopAtBreakpointOrHere();
     void returnTo(int64_t step, Stop kept);

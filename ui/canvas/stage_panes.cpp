@@ -79,6 +79,7 @@ void StagePanes::connectPane(GraphPane &pane)
     connect(&pane, &GraphPane::titleClicked, this, [this, &pane](QPoint position) { showStageMenu(pane, position); });
     connect(&pane.canvas(), &Canvas::picked, this, [this, &pane](int element) { pick(pane, element); });
     connect(&pane, &GraphPane::drawn, this, &StagePanes::shareWidth);
+    connect(&pane, &GraphPane::showsCodeChanged, this, &StagePanes::arrange);
     connect(&pane.canvas(), &Canvas::followed, this,
             [this, &pane](int edge, bool towardsTarget) { follow(pane, edge, towardsTarget); });
     // A port names a value that is made elsewhere.
@@ -171,7 +172,7 @@ void StagePanes::showConversion(bool anotherModel)
 /// When a model opens, a picture that needs the room takes it from one that does not.
 void StagePanes::shareWidth()
 {
-    if (m_isWidthShared || !m_left->isDrawn() || !m_right->isDrawn())
+    if (m_isWidthShared || m_left->showsCode() || m_right->showsCode() || !m_left->isDrawn() || !m_right->isDrawn())
         return;
     m_isWidthShared = true;
     const auto needOf = [](const GraphPane *pane) { return pane->canvas().scene().bounds().width() * 0.85; };
@@ -224,7 +225,8 @@ void StagePanes::showOtherModel(std::shared_ptr<const Conversion> other)
 void StagePanes::arrange()
 {
     const bool hasTwoStages = m_stages.size() != 1 && m_left->stage() != m_right->stage();
-    m_left->setVisible(m_otherModel || (m_sideBySide->isChecked() && hasTwoStages));
+    const bool hasTwoForms = m_left->showsCode() != m_right->showsCode();
+    m_left->setVisible(m_otherModel || (m_sideBySide->isChecked() && (hasTwoStages || hasTwoForms)));
     m_picker->setCurrent(static_cast<int>(std::ranges::find(m_stages, m_right->stage()) - m_stages.begin()));
     compare();
     Q_EMIT stagesChanged();
@@ -295,13 +297,15 @@ void StagePanes::showSelection(GraphPane &pane, bool reveal)
 Subject StagePanes::subjectOf(const GraphPane &pane, int element) const
 {
     const diagram::Element &shown = pane.canvas().scene().element(element);
-    if (!shown.node)
-        return {};
+    return shown.node ? subjectOf(pane, *shown.node, shown.regionIndex) : Subject{};
+}
+
+Subject StagePanes::subjectOf(const GraphPane &pane, NodeId node, int regionIndex) const
+{
     if (!showsOtherModel(pane))
-        return {shown.node, pane.stage(), shown.regionIndex};
-    return {
-        namesakeOf(m_otherModel->graph(pane.stage()).find(*shown.node), m_right->conversion()->graph(m_right->stage())),
-        m_right->stage()};
+        return {node, pane.stage(), regionIndex};
+    return {namesakeOf(m_otherModel->graph(pane.stage()).find(node), m_right->conversion()->graph(m_right->stage())),
+            m_right->stage()};
 }
 
 void StagePanes::pick(GraphPane &pane, int element)
@@ -361,19 +365,23 @@ void StagePanes::showElementMenu(GraphPane &pane, int element, QPoint position)
         if (region)
             menu->addAction(tr("Enter Region"), &pane, [&pane, region] { pane.enter(region); });
         const Graph &graph = pane.conversion()->graph(pane.stage());
-        if (const Node *node = shown.node && !showsOtherModel(pane) ? graph.find(*shown.node) : nullptr) {
-            menu->addSeparator();
-            if (const int output = std::max(shown.output, 0); output < node->outputCount())
-                addWhatIfActions(*menu, m_document, graph, node->output(output));
-            menu->addSeparator();
-            Q_EMIT nodeMenuOpening(menu, pane.stage(), *node, shown.output);
-        }
+        if (const Node *node = shown.node && !showsOtherModel(pane) ? graph.find(*shown.node) : nullptr)
+            addNodeActions(*menu, pane, *node, shown.output);
         menu->addSeparator();
         Q_EMIT selectionMenuOpening(menu, region && !showsOtherModel(pane));
     }
     menu->addSeparator();
     menu->addAction(tr("Fit"), &pane.canvas(), &Canvas::zoomToFit);
     menu->popup(position);
+}
+
+void StagePanes::addNodeActions(QMenu &menu, const GraphPane &pane, const Node &node, int output)
+{
+    menu.addSeparator();
+    if (const int index = std::max(output, 0); index < node.outputCount())
+        addWhatIfActions(menu, m_document, pane.conversion()->graph(pane.stage()), node.output(index));
+    menu.addSeparator();
+    Q_EMIT nodeMenuOpening(&menu, pane.stage(), node, output);
 }
 
 std::pair<GraphPane *, diagram::RegionId> StagePanes::selectedRegion() const

@@ -38,6 +38,10 @@ public:
     /// Null brings `before` back.
     void showOtherModel(std::shared_ptr<const Conversion> other);
     bool showsOtherModel(const GraphPane &pane) const { return m_otherModel && &pane == m_left; }
+    /// What picking a node of the pane's graph selects.
+    Subject subjectOf(const GraphPane &pane, NodeId node, int regionIndex) const;
+    /// What any menu offers for a node of the document's model. `output` is -1 unless a value was pointed at.
+    void addNodeActions(QMenu &menu, const GraphPane &pane, const Node &node, int output);
 
 signals:
     void stagesChanged();

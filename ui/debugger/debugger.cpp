@@ -172,6 +172,12 @@ void Debugger::resumeAt(const RunPosition &position)
 
 void Debugger::move(Move move, Direction direction)
 {
+    if (const auto test = move == Move::Over && m_makeStepOver ? m_makeStepOver() : nullptr) {
+        return enqueue({.apply = [test, direction](DebugRun &run) {
+            run.session().runUntil(test, direction);
+            return "";
+        }});
+    }
     const bool resumable = move == Move::Continue && direction == Direction::Forward;
     enqueue({resumable ? Command::Kind::Resumable : Command::Kind::Plain, [=](DebugRun &run) {
                  run.session().move(move, direction);

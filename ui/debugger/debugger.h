@@ -35,6 +35,8 @@ public:
     /// Carries a run over to another stage, at the same place if it has one.
     void setStage(Stage stage);
     void move(Move move, Direction direction);
+    /// `makeTest` is asked at each step over. If it gives a test, that says where the step ends.
+    void setStepOver(std::function<DebugSession::Test()> makeTest) { m_makeStepOver = std::move(makeTest); }
     /// For a node of the run's stage.
     void runTo(NodeId node);
     /// Replaces an earlier request that is still waiting, so that scrubbing keeps up.
@@ -103,6 +105,7 @@ private:
     Document &m_document;
     Stage m_stage = Stage::After;
     DebugSettings m_settings;
+    std::function<DebugSession::Test()> m_makeStepOver;
     /// Only the job touches what it holds.
     std::shared_ptr<std::optional<DebugRun>> m_run;
     /// Its feeds are those that the run began with.
