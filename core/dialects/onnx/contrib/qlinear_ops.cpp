@@ -11,11 +11,16 @@ Term dequantized(const Call &call, int index)
     return op("DequantizeLinear", {call.input(index), asScalar(call.input(index + 1)), call[index + 2]});
 }
 
-/// With the scale in input `index`, and the zero point after it. Without one, the result has the dtype of input 0.
+/// The zero point that follows the scale in input `index`. Without one, the result has the dtype of input 0.
+Term zeroOfResult(const Call &call, int index)
+{
+    return asScalar(call[index + 1] ? call[index + 1] : call.input(0).like(0));
+}
+
+/// With the scale in input `index`.
 Term quantized(const Call &call, Term x, int index)
 {
-    const Term zero = call[index + 1] ? call[index + 1] : call.input(0).like(0);
-    return op("QuantizeLinear", {x, asScalar(call.input(index)), asScalar(zero)});
+    return op("QuantizeLinear", {x, asScalar(call.input(index)), zeroOfResult(call, index)});
 }
 
 Terms standardQuantizer(const Call &call)
@@ -74,6 +79,11 @@ Term withChannelsFirst(bool areLast, Term image, Apply apply)
     return areLast ? transpose(apply(moveAxis(image, -1, 1)), movingAxis(image.rank(), 1, -1)) : apply(image);
 }
 
+bool padsForSame(const Call &call)
+{
+    return textOr(call.node(), "auto_pad", "NOTSET").starts_with("SAME");
+}
+
 /// Where the last window overhangs the padding, AveragePool leaves the overhang out of its count, but ONNX Runtime's
 /// quantised pool divides by the whole kernel. So this adds zeros to fill that window. `usual` gives the shape.
 Term averagedOverWholeKernel(const Call &call, Term x, Term usual)
@@ -91,20 +101,49 @@ Term averagedOverWholeKernel(const Call &call, Term x, Term usual)
     return y;
 }
 
+/// Rounds a number of steps, and adds a zero point.
+Term roundedSteps(Term steps, Term zero)
+{
+    return op("QuantizeLinear", {steps, steps.like(1), zero});
+}
+
+/// ONNX Runtime adds the integers up and scales them once. An average often lies on a tie, so the order matters.
+Term globalAverage(const Call &call, Term image)
+{
+    const Term offsets = op("DequantizeLinear", {image, call.input(1).like(1), call[2]});
+    const Term count = cast(productOf(dimsOf(image, 2)), DType::Float32);
+    const Term sums = reduce("ReduceSum", offsets, axisRange(2, image.rank()), true);
+    return roundedSteps(sums * (asScalar(call.input(1)) / (asScalar(call.input(3)) * count)), zeroOfResult(call, 3));
+}
+
+Term windowAverage(const Call &call, Term image)
+{
+    const auto isZero = [](int64_t amount) { return amount == 0; };
+    if (image.shape().rank() > 2 && dimsFrom(image.shape().dims(), 2) == intsOr(call.node(), "kernel_shape", {})
+        && std::ranges::all_of(intsOr(call.node(), "pads", {}), isZero) && !padsForSame(call))
+        return globalAverage(call, image);
+    const Term x = op("DequantizeLinear", {image, asScalar(call.input(1)), call[2]});
+    Term y = op("AveragePool", {x},
+                call.passedOn({"auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"}));
+    if (call.flag("count_include_pad") && !padsForSame(call))
+        y = averagedOverWholeKernel(call, x, y);
+    // Unlike QuantizeLinear, it adds the zero point before it rounds. With an odd one, ties go the other way.
+    const Term zero = zeroOfResult(call, 3);
+    return roundedSteps(y / asScalar(call.input(3)) + cast(zero, DType::Float32), zero.like(0));
+}
+
+template <Term (*average)(const Call &, Term)>
 Terms qLinearPool(const Call &call)
 {
-    const auto pooled = [&](Term x) {
-        const Term y =
-            op(floatOpOf(call), {x},
-               call.passedOn({"auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"}));
-        const bool isSame = textOr(call.node(), "auto_pad", "NOTSET").starts_with("SAME");
-        return call.flag("count_include_pad") && !isSame ? averagedOverWholeKernel(call, x, y) : y;
-    };
-    return {quantized(call, withChannelsFirst(call.flag("channels_last"), dequantized(call, 0), pooled), 3)};
+    return {withChannelsFirst(call.flag("channels_last"), call.input(0), [&](Term x) { return average(call, x); })};
 }
 
 Terms nhwcMaxPool(const Call &call)
 {
+    const auto isOne = [](int64_t dilation) { return dilation == 1; };
+    // ONNX Runtime leaves the dilation out when it pads, and MaxPool does not.
+    if (padsForSame(call) && !std::ranges::all_of(intsOr(call.node(), "dilations", {}), isOne))
+        failUnable("Switchyard cannot run NhwcMaxPool with both SAME padding and a dilation.");
     return {withChannelsFirst(true, call.input(0), [&](Term x) {
         return op("MaxPool", {x},
                   call.passedOn({"auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "strides"}));
@@ -140,8 +179,9 @@ Definitions qLinearOps()
              qLinearWhere},
             {"QLinearConcat", Category::Shape, "Y_scale Y_zero_point inputs...", "axis", qLinearConcat},
             {"QLinearAveragePool", Network, unary,
-             "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides", qLinearPool},
-            {"QLinearGlobalAveragePool", Network, unary, "channels_last", qLinearPool},
+             "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides",
+             qLinearPool<windowAverage>},
+            {"QLinearGlobalAveragePool", Network, unary, "channels_last", qLinearPool<globalAverage>},
             {"NhwcMaxPool", Network, "x", "auto_pad ceil_mode dilations kernel_shape pads strides", nhwcMaxPool},
             {"QLinearConv", Network, "x x_scale x_zero_point w w_scale w_zero_point y_scale y_zero_point B",
              "auto_pad channels_last dilations group kernel_shape pads strides", qLinearConv, 7}};

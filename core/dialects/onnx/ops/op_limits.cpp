@@ -58,6 +58,10 @@ bool isDisputed(const Node &node, const Tensors &inputs)
         return inputs[0].size() == 0;
     if (op == "MaxPool" || op == "AveragePool" || op == "LpPool")
         return textOr(node, "auto_pad", "").starts_with("SAME") || intOr(node, "count_include_pad", 0) != 0;
+    // Only at such a stride can SAME crop the input.
+    if (op == "Conv" || op == "ConvInteger")
+        return textOr(node, "auto_pad", "").starts_with("SAME")
+               && std::ranges::any_of(intsOr(node, "strides", {}), [](int64_t stride) { return stride > 3; });
     if (op == "Pad")
         return textOr(node, "mode", "constant") != "constant";
     if (op == "Resize")

@@ -16,6 +16,19 @@ Padding paddingOf(const Node &node)
     return mode == "SAME_UPPER" ? Padding::SameUpper : mode == "SAME_LOWER" ? Padding::SameLower : Padding::Explicit;
 }
 
+/// With a window below the stride, SAME may need less than no padding. TensorFlow then pads by nothing, but ONNX
+/// Runtime crops the input at both ends, and for a convolution by one place less than for a pool.
+void cropForSame(WindowAxis &axis, Padding padding, bool isPool)
+{
+    if (padding == Padding::Explicit || axis.output <= 0 || axis.size == unknownDim || axis.dilation > 1)
+        return;
+    const int64_t total = addDims((axis.output - 1) * axis.stride, axis.size) - axis.input + (isPool ? 0 : 1);
+    if (total >= 0)
+        return;
+    axis.before = (padding == Padding::SameUpper ? total : total + 1) / 2;
+    axis.after = total - axis.before;
+}
+
 Window windowOf(const Node &node, const Dims &image, const Dims &sizes)
 {
     const size_t count = sizes.size();
@@ -23,14 +36,16 @@ Window windowOf(const Node &node, const Dims &image, const Dims &sizes)
     const Dims strides = settingsOf(node, "strides", count, 1);
     const Dims dilations = settingsOf(node, "dilations", count, 1);
     const Dims pads = settingsOf(node, "pads", 2 * count, 0);
+    const bool isPool = node.op.name().ends_with("Pool");
     Window window;
     for (size_t i = 0; i < count; ++i) {
         window.axes.push_back({image[i + 2], sizes[i], strides[i], dilations[i], pads[i], pads[count + i]});
         WindowAxis &axis = window.axes.back();
         // Runtimes divide toward zero, so a pool that is a little larger than its input still has one place.
-        const bool overhangs = node.op.name().ends_with("Pool") && axis.size > 0 && axis.dilation > 0
+        const bool overhangs = isPool && axis.size > 0 && axis.dilation > 0
                                && addDims(axis.input, addDims(axis.before, axis.after)) < axis.extent();
         axis.place(paddingOf(node), intOr(node, "ceil_mode", 0) != 0 || overhangs);
+        cropForSame(axis, paddingOf(node), isPool);
     }
     return window;
 }
