@@ -165,7 +165,7 @@ class Model:
             return x
         axis = self.rng.randrange(len(x.dims))
         start, end, step = self.one_of((0, END, 1), (0, END, 1), (0, None, 1), (0, None, 1), (1, END, 1), (0, -1, 1),
-                                       (0, 3, 1), (0, END, 2), (-1, -END, -1), (-2, END, 1))
+                                       (0, 3, 1), (0, END, 2), (-1, -END, -1), (-2, END, 1), (-2, END, -1))
         is_whole = (start, end, step) in ((0, END, 1), (0, None, 1), (-1, -END, -1))
         name = self.op("Slice", x, self.constant([start]), self.constant([end]) if end else self.size_of(x, axis),
                        self.constant(self.spelled([axis], len(x.dims))), self.constant([step]))

@@ -35,6 +35,10 @@ bool keepReducedAxes(Peephole &at);
 bool fixReshapeTarget(Peephole &at);
 bool fixExpandTarget(Peephole &at);
 
+// Forms on which ONNX Runtime may fail.
+bool endBackwardSliceAtBeginning(Peephole &at);
+bool shieldReshapeTarget(Peephole &at);
+
 // Ops that a convolution or a product can take in.
 bool fuseIntoConvolution(Peephole &at);
 bool fuseIntoGemm(Peephole &at);
