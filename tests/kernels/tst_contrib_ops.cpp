@@ -9,6 +9,7 @@
 #include "core/exec/expansion.h"
 #include "core/ops/node_factory.h"
 #include "core/support/inability.h"
+#include "core/tensor/cast.h"
 #include "tests/kernels/op_checks.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
@@ -186,6 +187,15 @@ private slots:
             VERIFY_CONTAINS(errorOf([&] { runGraph(graphOf(row), feedsOf(row)); }),
                             "cannot run QuickGelu with more than 1 " + side);
         }
+    }
+
+    /// As a careless conversion to float16 leaves it.
+    void rejectsInputsOfTwoDTypes()
+    {
+        KernelRow row = firstRowOf("SkipLayerNormalization");
+        row.inputs[2] = math::cast(row.inputs[2], DType::Float16);
+        VERIFY_CONTAINS(errorOf([&] { runGraph(graphOf(row), feedsOf(row)); }),
+                        "its inputs 'input' and 'gamma' to have one dtype, but they are float32 and float16.");
     }
 
     /// ONNX Runtime would read past the cache.

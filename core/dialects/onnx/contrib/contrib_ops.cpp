@@ -1,6 +1,7 @@
 #include "core/dialects/onnx/contrib/contrib_ops.h"
 
 #include "core/dialects/onnx/contrib/definition.h"
+#include "core/dialects/onnx/contrib/input_dtypes.h"
 #include "core/support/text.h"
 
 namespace switchyard {
@@ -12,7 +13,7 @@ const std::map<std::string_view, Definition> &definitions()
 {
     static const auto all = [] {
         std::map<std::string_view, Definition> byName;
-        for (const auto family : {activationOps, attentionOps, blockQuantizedOps, fusedOps, groupQueryOps,
+        for (const auto family : {activationOps, attentionOps, blockQuantizedOps, expertOps, fusedOps, groupQueryOps,
                                   integerProductOps, normalizationOps, qLinearOps}) {
             for (const Definition &definition : family())
                 byName.emplace(definition.name, definition);
@@ -64,6 +65,7 @@ void inferNode(InferCall &call)
 void evaluateNode(KernelCall &call)
 {
     const auto kernel = checkedDefinitionOf(call.node()).kernel;
+    requireAgreeingDTypes(call);
     (kernel ? kernel : evaluateByExpansion)(call);
 }
 

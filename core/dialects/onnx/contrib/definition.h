@@ -63,6 +63,7 @@ using Definitions = std::vector<Definition>;
 Definitions activationOps();
 Definitions attentionOps();
 Definitions blockQuantizedOps();
+Definitions expertOps();
 Definitions fusedOps();
 Definitions groupQueryOps();
 Definitions integerProductOps();
