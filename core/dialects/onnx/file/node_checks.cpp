@@ -200,7 +200,8 @@ private:
     {
         if (m_node.op.version() < 9)
             throw Error("The Scan of opset 8 is not supported.",
-                        "Convert the model to a later opset with onnx.version_converter.");
+                        "Export the model at opset 9 or later. onnx.version_converter.convert_version(model, 9) also "
+                        "upgrades it, but takes the batch axis off the Scan's inputs and outputs.");
         const int64_t scanned = m_attributes.at("num_scan_inputs")->i();
         if (scanned < 1 || scanned > m_proto.input_size())
             return add(fmt::format("It scans {} of its {}.", scanned, counted(m_proto.input_size(), "input")),
