@@ -3,7 +3,7 @@
 import json
 from xml.etree import ElementTree
 
-from sandbox import DATA, Sandbox
+from sandbox import DATA, SAMPLES, Sandbox
 
 DANGLING = "'second_input' is used, but nothing defines it. It lies in the body of the Loop 'sum_loop'."
 SVG = "{http://www.w3.org/2000/svg}"
@@ -54,3 +54,13 @@ class InvalidModels(Sandbox):
         for words in ["convert -o out.onnx", "convert -o out.onnx --partial", "run", "trace", "verify"]:
             with self.subTest(words):
                 self.refuses(f"{words} dangling.onnx", DANGLING)
+
+    def test_a_tensorflow_graph_is_shown_and_refused_alike(self):
+        text = (SAMPLES / "collatz.pbtxt").read_text()
+        self.write("m.pbtxt", text.replace('name: "while/cond/half"', 'name: "renamed"'))
+        (name, tooltip), = self.marked("m.pbtxt").items()
+        self.assertRegex(tooltip, "It uses 'while/cond/half', but .* It runs in the loop")
+        self.assertIn(f"FAULT at '{name}'", self.call("print m.pbtxt"))
+        self.assertIn("It uses 'while/cond/half'", self.call("info m.pbtxt", 1))
+        for words in ["convert -o out.pb", "run"]:
+            self.refuses(f"{words} m.pbtxt", "It uses 'while/cond/half'")

@@ -152,6 +152,49 @@ private slots:
 
     void findsAllInOnnx() { compareFaults(); }
 
+    void findsAllInTensorFlow_data()
+    {
+        addColumns();
+        const auto node = [](const std::string &name, const std::string &op, const std::string &inputs,
+                             const std::string &more = {}) {
+            return " { name: '" + name + "' op: '" + op + "' input: [" + inputs + "] " + more + "}\n";
+        };
+        const auto row = [&node](const char *name, const std::string &rest, const Texts &faults) {
+            QTest::newRow(name) << "node"
+                                       + node("x", "Placeholder", "", "attr { key: 'dtype' value { type: DT_FLOAT } }")
+                                       + "node" + node("p", "IsNan", "'x'") + rest
+                                << faults;
+        };
+        const auto callOf = [&node](const std::string &argument, const std::string &body, const std::string &result) {
+            return "node" + node("c", "f", argument)
+                   + "library { function { signature { name: 'f' input_arg { name: 'a' type: DT_FLOAT } output_arg { "
+                     "name: 'r' type: DT_FLOAT } } "
+                   + body + " ret { key: 'r' value: '" + result + "' } } }";
+        };
+
+        row("each user of a dangling name, whatever dtype it wants",
+            "node" + node("a", "Add", "'x', 'z'") + "node" + node("b", "LogicalNot", "'z'"),
+            {"a: It uses 'z', but there is no node of that name.", "b: It uses 'z'"});
+        row("a dangling control input", "node" + node("a", "Neg", "'x', '^z'"), {"a: It uses 'z'"});
+        row("an output that is not there", "node" + node("a", "Neg", "'x:1'"), {"a: It uses output 1 of 'x'"});
+        row("two dtypes for one, and not again at its users",
+            "node" + node("a", "Add", "'x', 'p'") + "node" + node("b", "Mul", "'a', 'x'"),
+            {"a: The input 'y' of Add must be float32, but 'p' is bool."});
+        row("too few inputs, and a fault after that",
+            "node" + node("a", "Add", "'x'") + "node" + node("b", "Mul", "'a', 'z'"),
+            {"a: Add takes 2 inputs", "b: It uses 'z'"});
+        row("a fault in a frame",
+            "node" + node("e", "Enter", "'x'", "attr { key: 'frame_name' value { s: 'loop' } }") + "node"
+                + node("a", "Add", "'e', 'z'"),
+            {"a: It uses 'z', but there is no node of that name. It runs in the loop 'loop'."});
+        row("a fault in a function", callOf("'x'", "node_def" + node("n", "Neg", "'z'"), "n:y:0"),
+            {"It lies in the function 'f' that 'c' calls."});
+        row("an argument of another dtype", callOf("'p'", "", "a"), {"c: Argument 0 of the function 'f' is float32"});
+        row("a dangling result", callOf("'x'", "", "z"), {"c: In the function 'f': It uses 'z'"});
+    }
+
+    void findsAllInTensorFlow() { compareFaults(); }
+
     void warnsOfWhatOnlyOneJudgeRefuses()
     {
         onnx::ModelProto model = parsed("g (float x) => (float y) { y = Neg(a) a = Neg(x) }");

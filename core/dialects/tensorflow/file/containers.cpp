@@ -84,6 +84,8 @@ void addLoadingPhase(Graph &graph, LoadingPhase phase)
 /// A name that the graph lacks is left over from before it was pruned, as a collection's often is.
 void planInitOps(ModelFile &model, const std::vector<std::string> &names, const AssetFiles &assets, ModelFolder &folder)
 {
+    if (!model.faults.empty())
+        return;
     std::vector<Node *> ops;
     for (const std::string &name : names) {
         if (Node *op = nodeNamed(model.graph, name))
@@ -147,6 +149,9 @@ Diagnostic missingCheckpoint(const ModelFolder &folder, const std::string &prefi
 void loadWeights(ModelFile &model, const tf::MetaGraphDef &metaGraph, const std::string &prefix,
                  const ReadRequest &request)
 {
+    // An invalid model is only shown.
+    if (!model.faults.empty())
+        return;
     Graph &graph = model.graph;
     Node *restoreOp = nodeNamed(graph, metaGraph.saver_def().restore_op_name());
     const auto isVariable = [](const Node *node) { return roleOf(*node) == Role::Variable; };

@@ -88,6 +88,8 @@ public:
             if (m_function)
                 importResults();
         } catch (const Error &error) {
+            // It may only follow from an earlier fault.
+            requireNoFaults(m_import.model.faults);
             throw Error(located(error.diagnostic()));
         }
     }
@@ -113,6 +115,49 @@ private:
             diagnostic.node = m_defs[m_node].name();
         }
         return (m_input < 0 ? place : place.field(tf::NodeDef::kInputFieldNumber, m_input)).locate(diagnostic);
+    }
+
+    void addFault(const Node &node, const Diagnostic &fault)
+    {
+        switchyard::addFault(m_import.model.faults, node, located(fault));
+    }
+
+    bool hasFault(const Node &node) const
+    {
+        return !m_import.model.faults.empty() && m_import.model.faults.back().node == node.id;
+    }
+
+    /// Calls `lookUp`. If that finds nothing by the name, blames `user` and gives a stand-in, and otherwise null.
+    template <class LookUp>
+    Value standInUnlessFound(const std::string &name, const Node &user, LookUp lookUp)
+    {
+        try {
+            lookUp();
+            return {};
+        } catch (const Error &error) {
+            addFault(user, error.diagnostic());
+        }
+        Value &standIn = m_standIns[name];
+        if (!standIn)
+            standIn = appendStandIn(m_graph, m_region, name);
+        // What an earlier user took it for need not suit this one.
+        standIn.node->outputs[0].dtype = DType::Unknown;
+        return standIn;
+    }
+
+    void appendValues(const std::string &name, const Node &user, SmallVector<Value, 2> &values)
+    {
+        if (const Value standIn = standInUnlessFound(name, user, [&] { m_scope.appendValues(name, values); }))
+            values.push_back(standIn);
+    }
+
+    /// `input` starts with a ^. An argument is ready from the start, so it adds nothing.
+    void appendControl(const std::string &input, const Node &user, std::vector<Node *> &controls)
+    {
+        if (const int source = m_scope.findSource(input); source >= 0)
+            controls.push_back(&m_scope.node(source));
+        else if (const Value standIn = standInUnlessFound(input.substr(1), user, [&] { m_scope.sourceOf(input); }))
+            controls.push_back(standIn.node);
     }
 
     void makeNodes()
@@ -144,7 +189,7 @@ private:
             dependencies.addNode();
             for (int input = 0; input < m_defs[index].input_size(); ++input) {
                 focus(index, input);
-                const int source = m_scope.sourceOf(m_defs[index].input(input));
+                const int source = m_scope.findSource(m_defs[index].input(input));
                 if (source >= 0
                     && (roleOf(m_scope.node(source)) != Role::NextIteration
                         || roleOf(m_scope.node(index)) != Role::Merge))
@@ -176,10 +221,10 @@ private:
     {
         for (m_input = 0; m_input < def.input_size(); ++m_input) {
             const std::string &input = def.input(m_input);
-            if (!input.starts_with('^'))
-                m_scope.appendValues(input, node.inputs);
-            else if (const int source = m_scope.sourceOf(input); source >= 0) // An argument is ready from the start.
-                node.controlInputs.push_back(&m_scope.node(source));
+            if (input.starts_with('^'))
+                appendControl(input, node, node.controlInputs);
+            else
+                appendValues(input, node, node.inputs);
         }
         m_input = -1;
         if (node.controlInputs.size() > 1) {
@@ -196,7 +241,11 @@ private:
         importAttributes(def, node);
         if (!node.signature)
             return importUnknown(def, node);
-        completeNode(node);
+        try {
+            completeNode(node);
+        } catch (const Error &error) {
+            return keepFaulty(node, error);
+        }
         if (m_import.top) {
             for (const Diagnostic &warning : checkAttributes(node))
                 m_import.model.warnings.push_back(located(warning));
@@ -206,6 +255,21 @@ private:
             node.attributes.set("shape", Shape());
             node.attributes.set(legacyScalarAttribute, true);
         }
+    }
+
+    /// For a node that does not fit its signature. Unless only dtypes are amiss, it is shown as an op that we do not
+    /// know.
+    void keepFaulty(Node &node, const Error &error)
+    {
+        if (!hasFault(node))
+            addFault(node, error.diagnostic());
+        if (completeDespiteDTypes(node))
+            return;
+        // Only these two can close a cycle.
+        if (roleOf(node) == Role::Merge || roleOf(node) == Role::NextIteration)
+            requireNoFaults(m_import.model.faults);
+        forgetDefinition(node);
+        node.outputs.assign(1, ValueType());
     }
 
     void importUnknown(const tf::NodeDef &def, Node &node)
@@ -264,13 +328,14 @@ private:
                           Bindings(*function->definition, attributes, m_instance.bindings), given};
         instance.region->sourceName = name;
         if (kind != RegionKind::Function)
-            checkArguments(name, given, instance.bindings.dtypesOf(signature.input_arg()));
+            checkArguments(node, name, given, instance.bindings.dtypesOf(signature.input_arg()));
         if (kind == RegionKind::Function || roleOf(node) == Role::Loop)
             instance.arguments = addParameters(instance);
         return m_import.queue.emplace_back(std::move(instance)).bindings.dtypesOf(signature.output_arg());
     }
 
-    static void checkArguments(const std::string &function, const Values &given, const std::vector<DType> &wanted)
+    void checkArguments(const Node &node, const std::string &function, const Values &given,
+                        const std::vector<DType> &wanted)
     {
         if (given.size() != wanted.size())
             throw Error(fmt::format("The function '{}' takes {}, but is given {}.", function,
@@ -278,10 +343,11 @@ private:
                         "Give it one input for each.");
         for (size_t i = 0; i < given.size(); ++i) {
             learnDType(given[i], wanted[i]);
-            if (given[i].type().dtype != wanted[i])
-                throw Error(fmt::format("Argument {} of the function '{}' is {}, but '{}' is {}.", i, function,
-                                        dtypeName(wanted[i]), given[i].name(), dtypeName(given[i].type().dtype)),
-                            "Make them the same.");
+            if (given[i].type().dtype != wanted[i] && !hasFault(node))
+                addFault(node,
+                         {.cause = fmt::format("Argument {} of the function '{}' is {}, but '{}' is {}.", i, function,
+                                               dtypeName(wanted[i]), given[i].name(), dtypeName(given[i].type().dtype)),
+                          .remedy = "Make them the same."});
         }
     }
 
@@ -337,15 +403,21 @@ private:
             if (found == m_function->ret().end())
                 throw Error(fmt::format("Nothing is returned for '{}'.", output.name()), "Add a 'ret' for it.");
             SmallVector<Value, 2> values;
-            m_scope.appendValues(found->second, values);
+            appendValues(found->second, *m_region.owner, values);
             const std::vector<DType> dtypes = m_instance.bindings.dtypesOf(output);
             for (size_t i = 0; i < std::max(dtypes.size(), values.size()); ++i) {
                 if (values.size() == dtypes.size())
                     learnDType(values[i], dtypes[i]);
-                if (values.size() != dtypes.size() || values[i].type().dtype != dtypes[i])
-                    throw Error(fmt::format("'{}' does not have the type that is declared for the result '{}'.",
-                                            found->second, output.name()),
-                                "Make them the same.");
+                if (values.size() != dtypes.size() || values[i].type().dtype != dtypes[i]) {
+                    const Diagnostic fault = {
+                        .cause = fmt::format("'{}' does not have the type that is declared for the result '{}'.",
+                                             found->second, output.name()),
+                        .remedy = "Make them the same."};
+                    if (values.size() != dtypes.size())
+                        throw Error(fault);
+                    if (!hasFault(*m_region.owner))
+                        addFault(*m_region.owner, fault);
+                }
                 m_region.results.push_back(values[i]);
             }
         }
@@ -368,6 +440,7 @@ private:
     const tf::FunctionDef *m_function;
     const NodeDefs &m_defs;
     NodeScope m_scope;
+    std::map<std::string, Value> m_standIns;
 
     bool m_hasDataflowControl = false;
     /// What is being read, for messages.
@@ -443,7 +516,8 @@ ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, co
         RegionImporter(import, import.queue.front()).run();
     }
     waitForUnusedArguments(import);
-    restateForLoops(model.graph);
+    if (model.faults.empty())
+        restateForLoops(model.graph);
     for (Node *node : model.graph.root().nodes) {
         if (roleOf(*node) == Role::Input)
             model.graph.inputs.push_back({.name = node->name, .node = node});

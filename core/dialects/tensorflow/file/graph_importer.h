@@ -9,7 +9,8 @@ namespace switchyard {
 
 /// Makes the graph of a parsed GraphDef, with a region for each use of a function, and no results.
 ///
-/// `ops` are the signatures that came with it. Throws Error or Cancelled.
+/// `ops` are the signatures that came with it. An input that names nothing, and a node that does not fit its
+/// signature, are listed as faults. Throws Error or Cancelled.
 ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, const MessageParser &parser,
                          const ReadOptions &options);
 

@@ -72,6 +72,22 @@ void completeNode(Node &node)
     }
 }
 
+bool completeDespiteDTypes(Node &node)
+{
+    Node untyped(0, OpId::parameter());
+    untyped.outputs.resize(1);
+    const auto inputs = node.inputs;
+    std::ranges::fill(node.inputs, untyped.output());
+    bool fits = !inputs.empty();
+    try {
+        applySignature(node);
+    } catch (const Error &) {
+        fits = false;
+    }
+    node.inputs = inputs;
+    return fits;
+}
+
 bool isOfKind(const Attribute &attribute, std::string_view kind)
 {
     return attributeKinds[attribute.index()] == kind || (isEmptyList(attribute) && kind.starts_with("list("));

@@ -11,6 +11,9 @@ void learnDType(Value value, DType dtype);
 /// signature, or if nothing says what its outputs are.
 void completeNode(Node &node);
 
+/// The same for a node that failed that, as if nothing were known of its inputs' dtypes. Returns whether it could.
+bool completeDespiteDTypes(Node &node);
+
 /// `kind` is as a signature spells it.
 bool isOfKind(const Attribute &attribute, std::string_view kind);
 

@@ -70,16 +70,21 @@ TensorName NodeScope::parse(std::string_view input) const
     return name;
 }
 
-int NodeScope::sourceOf(const TensorName &name) const
+int NodeScope::findSource(const TensorName &name) const
 {
     const auto found = m_indices.find(name.node);
-    const bool mustBeNode = found != m_indices.end() && (name.isControl || !name.argument.empty());
-    if (!mustBeNode && m_arguments.contains(name.node))
-        return -1;
-    if (found != m_indices.end())
-        return found->second;
+    const bool mustBeNode = name.isControl || !name.argument.empty();
+    return found != m_indices.end() && (mustBeNode || !m_arguments.contains(name.node)) ? found->second : -1;
+}
+
+int NodeScope::sourceOf(const TensorName &name) const
+{
+    if (const int source = findSource(name); source >= 0 || m_arguments.contains(name.node))
+        return source;
+    const std::vector<std::string> names =
+        m_guessesLeft-- > 0 ? transformed(m_defs, &tf::NodeDef::name) : std::vector<std::string>();
     throw Error(fmt::format("It uses '{}', but there is no node of that name.", name.node),
-                suggestion(name.node, transformed(m_defs, &tf::NodeDef::name), "Add that node, or remove the input."));
+                suggestion(name.node, names, "Add that node, or remove the input."));
 }
 
 /// The first output and the number of outputs that an output argument holds.
