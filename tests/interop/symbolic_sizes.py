@@ -58,9 +58,9 @@ class Chain:
         self.joins.append((a, b, axis))
         return self.op("Concat", a, b, axis=axis)
 
-    def target(self):
-        self.targets.append(self.size())
-        self.outputs.append(helper.make_tensor_value_info(self.targets[-1], TensorProto.INT64, [1]))
+    def target(self, *pieces):
+        self.targets.append(self.vector(*pieces))
+        self.outputs.append(helper.make_tensor_value_info(self.targets[-1], TensorProto.INT64, [3]))
         return self.targets[-1]
 
     def values_of(self, feed, results):
@@ -79,9 +79,9 @@ class Chain:
             lambda: op("Slice", x, pick([[0], [1], [-2], self.size()]), pick([[END], [-1], [3], self.size()]), [axis],
                        [pick([1, 1, 2, 3])]),
             lambda: op("Slice", x, [-1], [-END], [axis], [pick([-1, -2])]),
-            lambda: op("Reshape", x, self.vector(*pick([
+            lambda: op("Reshape", x, self.target(*pick([
                 lambda: (a(), -1, c()), lambda: (0, -1, 1), lambda: (-1, b(), 1), lambda: (b(), a(), c()),
-                lambda: (op("Mul", a(), b()), 1, -1), lambda: (-1, 1, 2), lambda: (self.target(), -1, 1)])())),
+                lambda: (op("Mul", a(), b()), 1, -1), lambda: (-1, 1, 2), lambda: (self.size(), -1, 1)])())),
             lambda: op("Unsqueeze", op("Flatten", x, axis=pick([0, 1, 2, -1])), [axis]),
             lambda: op("Expand", op("ReduceSum", x, [axis]), self.vector(*(
                 self.size() if index == axis else 1 for index in range(3)))),
@@ -177,9 +177,10 @@ def check(binary, seed, scratch):
         for info, a, b in zip(model.graph.output, expected, results):
             if a.shape != b.shape or (a.ndim == 0 and a != b):
                 raise Miss(f"{info.name} differs with {sizes}")
-        # What is shown may be off once a Reshape is given a size of 0.
+        # What is shown may be off once a Reshape is given a size of 0, and another size is 0 too.
         values = chain.values_of(feed, expected)
-        if all(value.size > 0 for value in values.values()) and all(values[name].all() for name in chain.targets):
+        allowed = 1 if list(sizes.values()).count(0) < 2 else 0
+        if all(np.sum(values[name] == 0) <= allowed for name in chain.targets):
             checked += check_claims(claims, every_value, feed, sizes)
     return len(runs), checked, folded
 

@@ -3,6 +3,8 @@
 #include "core/exec/machine.h"
 #include "core/graph/walk.h"
 #include "core/pipeline/dimension_conflicts.h"
+#include "tests/formats/model_files.h"
+#include "tests/formats/onnx_text.h"
 #include "tests/support/case_runs.h"
 #include "tests/support/conversions.h"
 #include "tests/support/paths.h"
@@ -254,6 +256,17 @@ private slots:
                              {"v", Tensor::zeros(DType::Float32, {1, 1, 4})},
                              {"w", Tensor::zeros(DType::Float32, {3, 1, 4})}};
         QCOMPARE(outcomeOf(bounded->after(), feeds), "-2; false");
+    }
+
+    /// No dimension has a name, and only the Reshape says how long the mask is.
+    void madeInputsMeetAReshape()
+    {
+        const onnx::ModelProto model =
+            parsed("g (float[?,?] ids, float[?,?] past, float[?,?] mask) => (float[?,1,?] y) <int64[1] one = {1}> {"
+                   "batch = Shape<end = 1>(ids) seq = Shape<start = 1>(ids) cached = Shape<start = 1>(past)"
+                   "total = Add(cached, seq) to = Concat<axis = 0>(batch, one, total) y = Reshape(mask, to) }");
+        const auto conversion = convertChecked(loadModel(Scratch().write("model.onnx", model.SerializeAsString())));
+        QCOMPARE(errorOf([&] { runGraph(conversion->before(), InputMaker(conversion->before(), {}).make(0)); }), "");
     }
 
     void holdInRealRuns_data()

@@ -37,6 +37,36 @@ bool isShown(const Size &size)
     return !size.text(Symbol::Kind::InputDimension).empty();
 }
 
+bool shareASymbol(const Size &a, const Size &b)
+{
+    return std::ranges::any_of(a.symbols(), [others = b.symbols()](const Symbol *symbol) {
+        return std::ranges::count(others, symbol->name, &Symbol::name) > 0;
+    });
+}
+
+/// Whether it is 0 only if two of its symbols are, as `past + seq` is.
+bool needsTwoZeros(const Size &size)
+{
+    return std::ranges::all_of(size.symbols(), [&size](const Symbol *lone) {
+        return !mayBeZero(size.substituted(
+            [lone](const Symbol &symbol) { return Size(symbol) + (symbol.name == lone->name ? 0 : 1); }));
+    });
+}
+
+/// Whether a Reshape may succeed when the computed size at `axis` is 0 and so copies a dimension, although no other
+/// size is 0. It cannot if its input is then empty and its result is not.
+bool survivesLoneZero(const Sizes &target, size_t axis, const Sizes &given, const Size &count)
+{
+    if (needsTwoZeros(target[axis]))
+        return false;
+    for (size_t other = 0; other < target.size(); ++other) {
+        const Size &size = target[other] == 0 && other < given.size() ? given[other] : target[other];
+        if (other != axis && (size == -1 || shareASymbol(size, target[axis])))
+            return true;
+    }
+    return !isZeroWith(count, target[axis]);
+}
+
 /// A place along an axis, which counts from the end if negative, held within the axis.
 Size clampedPlace(const Size &place, const Size &dim)
 {
@@ -58,12 +88,14 @@ void inferReshapeSizes(SizeCall &call, bool zeroCopies)
     const Sizes &given = call.dims(0);
     const Size count = call.hasRank(0) ? productOf(given) : Size();
     const bool isForShowing = call.certainty == Certainty::ForShowing;
+    // Demands guide made-up inputs, which are never empty.
+    const bool heedsZeros = zeroCopies && !(isForShowing && call.demands);
     Sizes dims = call.elements(1);
     const auto rest = std::ranges::find(dims, -1);
     for (size_t axis = 0; axis < dims.size(); ++axis) {
         Size &dim = dims[axis];
         const Size copied = axis < given.size() ? given[axis] : Size();
-        const bool mayCopy = zeroCopies && mayBeZero(dim) && (axis < given.size() || !call.hasRank(0));
+        const bool mayCopy = heedsZeros && mayBeZero(dim) && (axis < given.size() || !call.hasRank(0));
         // Only one may be -1, so beside that no other is negative.
         const bool mayBeRest = rest == dims.end() && !isAtMost(0, dim);
         if (dim == 0 && zeroCopies)
@@ -73,7 +105,9 @@ void inferReshapeSizes(SizeCall &call, bool zeroCopies)
         else if (!isForShowing && (mayBeRest || (mayCopy && !isZeroWith(copied, dim))))
             dim = {};
         else if (isShown(dim)
-                 && (mayBeRest || (mayCopy && isShown(count) && !isZeroWith(count, dim) && !isZeroWith(copied, dim))))
+                 && (mayBeRest
+                     || (mayCopy && !isZeroWith(copied, dim)
+                         && survivesLoneZero(call.elements(1), axis, given, count))))
             dim = {};
     }
     if (rest != dims.end()) {
