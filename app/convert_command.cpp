@@ -55,6 +55,8 @@ public:
              {"pb", "pbtxt", "json", "onnx"}},
             {"--report", &m_report, "FILE", "Write what happened to each model, as JSON"},
             {"--verify", &m_settings.verify, "", "Write nothing unless the result computes what the original does"},
+            {"--tolerance", &m_settings.tolerance, "X",
+             "For floats in --verify, both absolute and relative (default: 1e-4)"},
             {"--feed", &m_settings.feeds, "FILE|NAME=VALUE",
              "Inputs for --verify, which also give a rank to any input that has none; repeatable"},
             {"--svg", &m_svg, "", "Also draw before and after, beside each output"},
@@ -71,6 +73,8 @@ public:
         if (m_processes < 1 || !(m_seconds >= 0))
             throw UsageError("-j must be at least 1, and --time-limit cannot be negative.",
                              "See switchyard convert --help.");
+        if (!(m_settings.tolerance >= 0) || (!m_settings.verify && m_settings.tolerance != JobSettings().tolerance))
+            throw UsageError("--tolerance needs --verify, and cannot be negative.", "See switchyard convert --help.");
         plan();
         printWarnings(m_plan.warnings);
         m_settings.reports = !m_report.empty();

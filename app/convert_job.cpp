@@ -55,6 +55,8 @@ std::string flagsOf(const BatchJob &job, const JobSettings &settings)
     std::string flags =
         fmt::format("{} --to {}{}{}{}", programVersion(), formatName(job.format), settings.verify ? " --verify" : "",
                     settings.partial ? " --partial" : "", job.picture.empty() ? "" : " --svg");
+    if (settings.tolerance != JobSettings().tolerance)
+        flags += fmt::format(" --tolerance {}", settings.tolerance);
     for (const std::string &feed : settings.feeds)
         flags += " --feed " + feed;
     return flags;
@@ -117,7 +119,9 @@ void convertInto(Json &entry, const BatchJob &job, const JobSettings &settings)
     conversion = withStage(*conversion, written);
     if (settings.reports)
         entry["rewrites"] = rewritesJson(*conversion, written);
-    addWarnings(entry, writeOutputs(conversion, job, {job.format, settings.partial, settings.verify, trials}));
+    addWarnings(entry, writeOutputs(
+                           conversion, job,
+                           {job.format, settings.partial, settings.verify, trials, settings.tolerance, "--tolerance"}));
     if (settings.reports)
         entry["written"] = countsJson(conversion->graph(written));
     try {

@@ -2,6 +2,7 @@
 
 #include "app/model_arguments.h"
 #include "core/batch/batch.h"
+#include "core/pipeline/save_model.h"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -13,6 +14,7 @@ struct JobSettings {
     /// The arguments of --feed.
     std::vector<std::string> feeds;
     bool verify = false;
+    double tolerance = SaveOptions().tolerance;
     bool partial = false;
     bool update = false;
     /// Whether a pin for an input that the model lacks is only a warning.

@@ -43,24 +43,39 @@ void forgetFoldedParts(Verdict &verdict, const Graph &after)
     std::erase_if(verdict.unreached, [&kept](const ControlPart &part) { return !kept.contains(part.node); });
 }
 
+/// Names a wider tolerance under which the two agree, if there is one that rounding could still explain.
+std::string adviceToTolerate(const Graph &before, const Graph &written, VerifyOptions options, const std::string &name)
+{
+    for (const double wider : {1e-4, 1e-3, 1e-2}) {
+        if (name.empty() || wider <= *options.tolerance)
+            continue;
+        options.tolerance = wider;
+        if (!verifyGraphs(before, written, options).problem())
+            return fmt::format("They agree within {0}, so this may be only rounding. To accept that, add {1} {0}. ",
+                               wider, name);
+    }
+    return {};
+}
+
 /// Reads back a file written from the conversion, and runs it beside `before` in each trial, with made-up values for
 /// the inputs that a trial leaves out. Throws Error unless they agree. Warns of what no run checked.
-Diagnostics checkWrittenFile(const Conversion &conversion, const fs::path &path, const std::vector<Feeds> &trials)
+Diagnostics checkWrittenFile(const Conversion &conversion, const fs::path &path, const SaveOptions &how)
 {
     announcePhase(Phase::Verifying);
     Graph written = readModelFile(path, {.opDefinitions = conversion.options.opDefinitions}).graph;
     inferTypes(written);
-    // Lowering and fusing round at other steps, which over the depth of a ResNet passes the usual tolerance.
-    constexpr double tolerance = 1e-4;
     const VerifyOptions options = {.firstName = "the model",
                                    .secondName = "the written file",
                                    .areStages = false,
-                                   .feeds = trials,
-                                   .tolerance = tolerance,
+                                   .feeds = how.trials,
+                                   .tolerance = how.tolerance,
                                    .mustCompute = false};
     Verdict verdict = verifyGraphs(conversion.before(), written, options);
     if (std::optional<Diagnostic> problem = verdict.problem()) {
-        problem->remedy += problem->remedy.empty() ? "Nothing was written." : " Nothing was written.";
+        problem->remedy += problem->remedy.empty() ? "" : " ";
+        if (verdict.difference)
+            problem->remedy += adviceToTolerate(conversion.before(), written, options, how.toleranceName);
+        problem->remedy += "Nothing was written.";
         throw Error(*problem);
     }
     forgetFoldedParts(verdict, conversion.after());
@@ -106,7 +121,7 @@ Diagnostics saveAs(const Target &target, const Conversion &conversion, const fs:
                             .remedy = "Write it as .onnx."});
     warn(warnOfDroppedInputs(conversion.before(), conversion.model->file, graph));
     announcePhase(Phase::Writing);
-    const auto verify = [&](const fs::path &written) { warn(checkWrittenFile(conversion, written, options.trials)); };
+    const auto verify = [&](const fs::path &written) { warn(checkWrittenFile(conversion, written, options)); };
     warn(target.write(*staged, target, path, options.verify ? BeforeCommit(verify) : nullptr));
     return warnings;
 }

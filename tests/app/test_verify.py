@@ -177,3 +177,9 @@ class Convert(Sandbox):
         self.assertNotIn("--keep-inputs", self.messages)
         self.call("convert m -o kept.pb --keep-inputs")
         self.assertEqual(self.inputs_of("kept.pb"), self.inputs_of("plain.pb"))
+
+    def test_a_tolerance_is_for_verifying(self):
+        self.write("m.pbtxt", PLAIN)
+        self.call("convert m.pbtxt -o m.onnx --verify --tolerance 0")
+        for flags in ["--tolerance 0.01", "--verify --tolerance=-1"]:
+            self.refuses(f"convert m.pbtxt -o other.onnx {flags}", "--tolerance needs --verify", 2)

@@ -1,6 +1,7 @@
 // The peephole rules for ONNX, and common subexpressions there. ONNX Runtime judges them in tests/interop.
 
 #include "core/compare/divergence.h"
+#include "core/ops/sizes/value_sizes.h"
 #include "core/pipeline/provenance.h"
 #include "core/pipeline/save_model.h"
 #include "core/tensor/cast.h"
@@ -285,6 +286,11 @@ private slots:
         add("no size left over beside one that may be 0",
             {sizes + "c = Mul(b, i4) t = Concat<axis = 0>(a, c) y = Reshape(x, t)",
              "shape_1 = shape(x) | return reshape(x, concat(shape_1[[0]], shape_1[[1]] * [4], axis=0))"});
+        add("no lone computed size beside a 0, for which ONNX Runtime would put a -1",
+            {sizes + "c = Mul(b, i2) d = Gather(s, i2) e = Div(d, i2) t = Concat<axis = 0>(i0, c, e) y = Reshape(x, t)",
+             "t = where([False, True, False], shape(x)[[1]] * [2], [0, 1, 2]) | return reshape(x, t)"});
+        add("no backward Slice to the highest integer",
+            {"y = Slice(x, last, end, i1, last)", "return slice(x, [-1], [-9223372036854775807], [1], [-1])"});
         add("an Expand to its own sizes", {"s = Shape<end = 1>(row) t = Concat<axis = 0>(s, i2, i4) y = Expand(row, t)",
                                            "return expand(row, [1, 2, 4])"});
         add("the shape of what has another's",
@@ -326,6 +332,48 @@ private slots:
         const auto conversion = converted(row);
         const auto opName = [](const Node *node) { return node->op.name(); };
         QCOMPARE(std::ranges::count(conversion->after().root().nodes, row.expected, opName), 2);
+    }
+
+    void claimsNoSizeThatALoneZeroBelies_data()
+    {
+        QTest::addColumn<Row>("row");
+        const std::string sizes = "s = Shape(x) a = Gather(s, i0) b = Gather(s, i1) flat = Flatten<axis = 2>(x) ";
+        const auto target = [&sizes](const std::string &parts) {
+            return sizes + "t = Concat<axis = 0>(" + parts + ") y = Reshape(flat, t)";
+        };
+        add("a copy would not fit", {target("a, b, i4"), "[N,M,4]"});
+        add("a -1 would make it fit", {target("i1, b, last"), "[1,?,?]"});
+        add("the same size again would", {target("a, a, i4"), "[N,?,4]"});
+    }
+
+    /// A computed 0 in a target copies a dimension, and what is shown is also written as value_info.
+    void claimsNoSizeThatALoneZeroBelies()
+    {
+        QFETCH(Row, row);
+        QCOMPARE(shapeTextOf(converted(row)->before().root().results[0]), row.expected);
+    }
+
+    /// Taking the batch norm in makes it subtract two large numbers that are rounded already.
+    void verifiesRoundingWithinTheTolerance()
+    {
+        const auto errorAt = [](float mean, SaveOptions options) {
+            const std::string text =
+                "g (float[1,1,1] x) => (float[1,1,1] y) <float[1,1,1] w = {1}, float[1] scale = {3.3},"
+                "float[1] zero = {0}, float[1] one = {1}, float[1] mean = {"
+                + std::to_string(mean)
+                + "}> "
+                  "{ c = Conv(x, w) y = BatchNormalization<epsilon = 0.0>(c, scale, zero, mean, one) }";
+            const Scratch scratch;
+            const auto conversion =
+                convertChecked(loadModel(scratch.write("m.onnx", parsed(text).SerializeAsString())));
+            options.verify = true;
+            options.trials = {{{"x", Tensor::of<float>({1, 1, 1}, {mean + 0.03125F})}}};
+            return errorOf([&] { saveModel(*conversion, scratch / "written.onnx", options); });
+        };
+        QCOMPARE(errorAt(2000, {}), "");
+        VERIFY_CONTAINS(errorAt(2000, {.tolerance = 1e-5}), "Nothing was written.");
+        VERIFY_CONTAINS(errorAt(4000, {.toleranceName = "--tolerance"}), "add --tolerance 0.001. Nothing was written.");
+        QCOMPARE(errorAt(4000, {.tolerance = 1e-3}), "");
     }
 
     void saysWhereEachNodeWent()
