@@ -4,6 +4,25 @@ namespace switchyard {
 
 using namespace diagram;
 
+namespace {
+
+void moveBy(Element &element, Point shift)
+{
+    const auto move = [shift](auto &part) {
+        if constexpr (requires { part.rect; })
+            part.rect = part.rect.movedBy(shift);
+        else if constexpr (requires { part.position; })
+            part.position = part.position + shift;
+        else
+            std::ranges::for_each(part.points, [shift](Point &point) { point = point + shift; });
+    };
+    element.bounds = element.bounds.movedBy(shift);
+    for (Primitive &primitive : element.primitives)
+        std::visit(move, primitive);
+}
+
+} // namespace
+
 DisplayList flattened(DisplayList picture, const Overlay &overlay)
 {
     for (int index = 0; index < std::ssize(picture.elements); ++index) {
@@ -16,6 +35,12 @@ DisplayList flattened(DisplayList picture, const Overlay &overlay)
     for (const Element &mark : overlay.marks) {
         picture.elements.push_back(mark);
         picture.size.width = std::max(picture.size.width, mark.bounds.right() + 8);
+    }
+    if (overlay.legend) {
+        constexpr double margin = 12;
+        Element &legend = picture.elements.emplace_back(*overlay.legend);
+        moveBy(legend, {margin, picture.size.height});
+        picture.size = {std::max(picture.size.width, legend.bounds.right() + margin), legend.bounds.bottom() + margin};
     }
     return picture;
 }
@@ -34,27 +59,17 @@ DisplayList cropped(const DisplayList &picture, const Overlay &overlay, const st
             area = area.united(mark.bounds.grownBy(4));
     }
 
-    const Point shift = area.topLeft() * -1;
-    const auto move = [shift](auto &part) {
-        if constexpr (requires { part.rect; })
-            part.rect = part.rect.movedBy(shift);
-        else if constexpr (requires { part.position; })
-            part.position = part.position + shift;
-        else
-            std::ranges::for_each(part.points, [shift](Point &point) { point = point + shift; });
-    };
     DisplayList part{.size = {area.width, area.height}};
     const DisplayList whole = flattened(picture, overlay);
     for (const Element &element : whole.elements) {
         if (!area.contains(element.bounds))
             continue;
         part.elements.push_back({.kind = element.kind,
-                                 .bounds = element.bounds.movedBy(shift),
+                                 .bounds = element.bounds,
                                  .primitives = element.primitives,
                                  .tooltip = element.tooltip,
                                  .faded = element.faded});
-        for (Primitive &primitive : part.elements.back().primitives)
-            std::visit(move, primitive);
+        moveBy(part.elements.back(), area.topLeft() * -1);
     }
     return part;
 }

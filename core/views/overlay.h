@@ -12,6 +12,8 @@ struct Overlay {
     std::vector<bool> unlabelled;
     /// Painted over all.
     std::vector<diagram::Element> marks;
+    /// With its corner at (0, 0). It stays in a corner of the view, and an export has it under the picture.
+    std::optional<diagram::Element> legend;
 
     bool fades(int element) const { return element < std::ssize(faded) && faded[element]; }
     bool unlabels(int element) const { return element < std::ssize(unlabelled) && unlabelled[element]; }

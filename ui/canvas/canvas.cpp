@@ -278,6 +278,10 @@ void Canvas::paintEvent(QPaintEvent *event)
         if (toQt(mark.bounds).intersects(area))
             paintElement(painter, mark, m_zoom);
     }
+    if (m_overlay.legend) {
+        painter.setTransform(QTransform::fromTranslate(12, height() - m_overlay.legend->bounds.height - 12));
+        paintElement(painter, *m_overlay.legend, 1);
+    }
 }
 
 void Canvas::paintHighlights(QPainter &painter, const QRectF &area) const

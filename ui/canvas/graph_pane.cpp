@@ -148,6 +148,7 @@ void GraphPane::setContent(std::shared_ptr<const Conversion> conversion, Stage s
     m_toReveal.reset();
     m_selectedNodes.clear();
     m_lineage.clear();
+    m_heat.reset();
     if (!alike) {
         m_subtitle.clear();
         m_canvas->setPicture(std::make_shared<diagram::DisplayList>());
@@ -378,9 +379,18 @@ void GraphPane::setLineage(std::vector<bool> lineage)
         showOverlay();
 }
 
+void GraphPane::setHeat(std::optional<Heat> heat)
+{
+    m_heat = std::move(heat);
+    if (m_drawn)
+        showOverlay();
+}
+
 void GraphPane::showOverlay()
 {
     Overlay overlay = m_overlay;
+    if (m_heat && m_drawn)
+        addHeat(*m_heat, m_canvas->scene().picture(), overlay);
     if (!m_lineage.empty())
         fadeAllBut(m_lineage, m_canvas->scene().picture(), overlay);
     m_canvas->setOverlay(std::move(overlay));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/views/overlay.h"
+#include "core/views/heat_overlay.h"
 #include "core/views/pictures.h"
 #include "ui/base/job.h"
 
@@ -65,6 +65,8 @@ public:
     void setOverlay(Overlay overlay);
     /// By node id; empty to fade nothing.
     void setLineage(std::vector<bool> lineage);
+    /// Colours the boxes, in every picture until the content changes.
+    void setHeat(std::optional<Heat> heat);
 
 signals:
     /// The canvas has a new picture, and has lost its overlay.
@@ -111,6 +113,7 @@ private:
     int m_selectedRegion = -1;
     Overlay m_overlay;
     std::vector<bool> m_lineage;
+    std::optional<Heat> m_heat;
 
     Canvas *m_canvas;
     StageCodeView *m_codeView;
