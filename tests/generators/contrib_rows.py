@@ -382,6 +382,17 @@ def q_linear_rows():
     for last in (0, 1):
         ok("QLinearAveragePool", *quantized(U8, 1, 3, 3, 3), scales(), U8(128), kernel_shape=[3, 2], strides=[2, 2],
            pads=[1, 1, 0, 1], channels_last=last, **overhanging)
+    for mode in ("SAME_UPPER", "SAME_LOWER"):
+        cropping = {"auto_pad": mode, "strides": [5, 4]}
+        ok("QLinearAveragePool", *quantized(U8, 1, 1, 5, 4), scales(), U8(128), kernel_shape=[1, 2], **cropping)
+        ok("NhwcMaxPool", codes(I8, 1, 5, 4, 1), kernel_shape=[1, 2], **cropping)
+        ok("QLinearConv", *quantized(U8, 1, 5, 4, 1), I8([[[[60]]]]), scales(), I8(0), 0.0317, U8(128), channels_last=1,
+           **cropping)
+    # Each average lies on a tie, and the zero point is odd.
+    ties = U8([[[1, 2, 2, 5], [4, 9, 6, 7]]]), 1.0, U8(0), 1.0, U8(1)
+    ok("QLinearAveragePool", *ties, kernel_shape=[2])
+    ok("QLinearAveragePool", *ties, kernel_shape=[4])
+    ok("QLinearGlobalAveragePool", *ties)
 
 
 def integer_product_rows():
@@ -409,10 +420,20 @@ def integer_product_rows():
     lstm(uneven(2, 1, 3), I8, input_forget=1, activations=["sigmoid", "Relu", "Softsign"])
 
 
+def expert_rows():
+    for activation in ("relu", "gelu", "silu", "identity"):
+        ok("MoE", real(2, 2), uneven(2, 3), real(3, 4, 2), real(3, 4), real(3, 2, 4), real(3, 2), k=2,
+           activation_type=activation, normalize_routing_weights=int(activation == "silu"))
+    ok("MoE", real(1, 2, 2), [[0.0, 0.0, 0.0], [1.0, 1.0, 0.0]], real(3, 3, 2), None, real(3, 2, 3))
+    for limits in ({}, {"swiglu_limit": 0.75, "activation_alpha": 1.702, "activation_beta": 1.0}):
+        ok("MoE", real(2, 2), uneven(2, 2), real(2, 6, 2), real(2, 6), real(2, 2, 3), activation_type="swiglu",
+           swiglu_fusion=1, **limits)
+
+
 def main():
     onnxruntime.set_default_logger_severity(4)
     for group in (activation_rows, fused_rows, normalization_rows, attention_rows, multi_head_rows, rotary_rows,
-                  group_query_rows, block_rows, q_linear_rows, integer_product_rows):
+                  group_query_rows, block_rows, q_linear_rows, integer_product_rows, expert_rows):
         RANDOM.seed(1)  # A new row then leaves the other groups as they were.
         group()
     text = "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in ROWS)

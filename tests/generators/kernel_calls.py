@@ -459,6 +459,7 @@ def matrix_calls():
     ok("MatrixSetDiag", real(2, 3, 2), real(2, 2))
     ok("MatrixDiagV2 MatrixDiagV3", real(2), 1, -1, -1, 9.0)
     ok("MatrixDiagV3", real(2), -1, 3, -1, 0.0)
+    ok("MatrixDiagV3", real(0), 1, -1, -1, 9.0)
     ok("MatrixDiagPartV2", distinct(3, 4), [-1, 2], 9.0)
     ok("MatrixSetDiagV2", distinct(3, 3), real(2), -1)
     for align in ("RIGHT_LEFT", "LEFT_RIGHT"):

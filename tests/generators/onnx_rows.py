@@ -322,10 +322,94 @@ def ml_rows():
         ROWS[-1]["attributes"]["post_transform"] = {1: 2, 2: 1}.get(transform, transform)
 
 
+def cropping_rows():
+    for mode in ("SAME_UPPER", "SAME_LOWER"):
+        same = {"auto_pad": mode, "strides": [5, 4]}
+        ok("MaxPool AveragePool LpPool", 19, distinct(1, 1, 5, 8), kernel_shape=[1, 2], **same)
+        ok("AveragePool", 19, distinct(1, 1, 5, 4), kernel_shape=[2, 1], count_include_pad=1, **same)
+        ok("Conv", 11, distinct(1, 1, 5, 8), real(2, 1, 1, 1), **same)
+        ok("ConvInteger", 10, np.arange(20, dtype=np.uint8).reshape(1, 1, 5, 4), np.uint8([[[[2]]]]), **same)
+
+
+def feature_rows():
+    ok("ai.onnx.ml:Scaler", 1, real(2, 3), offset=[0.5, 1.0, -2.0], scale=[2.0, 0.25, 3.0])
+    ok("ai.onnx.ml:Scaler", 1, [3, -4], offset=[0.5], scale=[2.0])
+    for norm in ("MAX", "L1", "L2"):
+        ok("ai.onnx.ml:Normalizer", 1, [[1.0, -4.0], [0.0, 0.0], [-1.0, -2.0]], norm=norm)
+    ok("ai.onnx.ml:Imputer", 1, [[1.0, 2.0], [2.0, NAN]], imputed_value_floats=[7.0, 8.0], replaced_value_float=2.0)
+    ok("ai.onnx.ml:Imputer", 1, [[0, 2], [3, 0]], imputed_value_int64s=[9])
+    ok("ai.onnx.ml:OneHotEncoder", 1, texts(["b"], ["?"]), cats_strings=["a", "b"])
+    ok("ai.onnx.ml:OneHotEncoder", 1, [2.5, -1.0], cats_int64s=[-1, 0, 2], zeros=0)
+    bad("ai.onnx.ml:OneHotEncoder", 1, [1], cats_int64s=[0, 2], zeros=0)
+    for x in (texts("b", "?"), [1, 7, 5]):
+        ok("ai.onnx.ml:CategoryMapper", 1, x, cats_strings=["a", "b"], cats_int64s=[7, 1], default_int64=-3)
+        ok("ai.onnx.ml:LabelEncoder", 1, x, classes_strings=["a", "b"], default_string="none")
+    ok("ai.onnx.ml:FeatureVectorizer", 1, real(2, 3), real(2, 1), inputdimensions=[2, 3])
+
+
+def model_rows():
+    def floats(count):
+        return real(count).tolist()
+
+    def classify(op, count, **attributes):
+        labels = {"classlabels_strings": list("cab"[:count])}
+        if "post_transform" in attributes:
+            labels = {"classlabels_int64s" if op.startswith("Tree") else "classlabels_ints": [7, 3, 5][:count]}
+        ok("ai.onnx.ml:" + op, 1, x, outputs=2, **labels, **attributes)
+
+    x = [[0.5, 3.0], [1.5, -1.0], [-2.0, 0.25], [-0.5, -1.5]]
+    for count, transform in ((1, "LOGISTIC"), (3, "SOFTMAX"), (2, "NONE")):
+        line = dict(coefficients=floats(2 * count), intercepts=floats(count), post_transform=transform)
+        ok("ai.onnx.ml:LinearRegressor", 1, x, targets=count, **line)
+        classify("LinearClassifier", max(count, 2), **line)
+    ok("ai.onnx.ml:LinearRegressor", 1, [1.0, 2.0], coefficients=floats(2))
+    ok("ai.onnx.ml:SVMRegressor", 1, x, coefficients=floats(2), rho=[0.5], one_class=1, kernel_params=floats(3))
+    for kind, count in (("LINEAR", 2), ("POLY", 3), ("RBF", 3), ("SIGMOID", 2)):
+        machine = dict(kernel_type=kind, kernel_params=[0.25, 0.5, 3.0], support_vectors=floats(8))
+        ok("ai.onnx.ml:SVMRegressor", 1, x, n_supports=4, coefficients=floats(4), rho=[0.5], **machine)
+        pairs = count * (count - 1) // 2
+        machine.update(vectors_per_class=[1, 3] if count == 2 else [1, 2, 1], coefficients=floats(4 * count - 4),
+                       rho=floats(pairs))
+        classify("SVMClassifier", count, **machine)
+        classify("SVMClassifier", count, prob_a=floats(pairs), prob_b=floats(pairs), post_transform="NONE", **machine)
+
+    # The last tree is only a leaf.
+    nodes = dict(nodes_treeids=[0, 0, 0, 0, 0, 1, 1, 1, 2], nodes_nodeids=[0, 1, 2, 3, 4, 0, 1, 2, 0],
+                 nodes_modes="BRANCH_LEQ BRANCH_GT LEAF LEAF LEAF BRANCH_LT LEAF LEAF LEAF".split(),
+                 nodes_featureids=[0, 1, 0, 0, 0, 1, 0, 0, 0], nodes_values=[0.5, 0.25, 0, 0, 0, -1.0, 0, 0, 0],
+                 nodes_truenodeids=[1, 3, 0, 0, 0, 1, 0, 0, 0], nodes_falsenodeids=[2, 4, 0, 0, 0, 2, 0, 0, 0],
+                 nodes_missing_value_tracks_true=[1, 0, 0, 0, 0, 0, 0, 0, 0])
+    x.append([NAN, 1.0])
+
+    def trees(prefix, ids, weights):
+        votes = {"treeids": [0, 0, 0, 0, 1, 1, 2], "nodeids": [2, 3, 3, 4, 1, 2, 0], "ids": ids, "weights": weights}
+        return nodes | {f"{prefix}_{name}": value for name, value in votes.items()}
+
+    spread, shares, margins = [0, 1, 2, 0, 1, 0, 0], [0.5, 0.125, 0.0, 0.25, 0.25, 0.125, 0.0], floats(7)
+    for function in ("AVERAGE", "SUM", "MIN", "MAX"):
+        ok("ai.onnx.ml:TreeEnsembleRegressor", 3, x, n_targets=3, aggregate_function=function, base_values=floats(3),
+           **trees("target", spread, margins))
+    ok("ai.onnx.ml:TreeEnsembleRegressor", 1, [[1.0, 0.0]], n_targets=1, post_transform="LOGISTIC",
+       **trees("target", [0] * 7, margins))
+    classify("TreeEnsembleClassifier", 3, **trees("class", spread, [-1.0] * 7))
+    classify("TreeEnsembleClassifier", 3, post_transform="SOFTMAX", base_values=floats(3),
+             **trees("class", spread, margins))
+    for transform in ("SOFTMAX", "LOGISTIC"):
+        classify("TreeEnsembleClassifier", 3, post_transform=transform, **trees("class", spread, margins))
+        ok("ai.onnx.ml:TreeEnsembleRegressor", 1, x, n_targets=3, post_transform=transform, base_values=floats(3),
+           **trees("target", spread, margins))
+    classify("TreeEnsembleClassifier", 2, **trees("class", [0] * 7, shares))
+    classify("TreeEnsembleClassifier", 2, post_transform="LOGISTIC", **trees("class", [0] * 7, shares))
+    classify("TreeEnsembleClassifier", 2, **trees("class", [0] * 7, margins))
+    classify("TreeEnsembleClassifier", 2, post_transform="LOGISTIC", base_values=[0.25],
+             **trees("class", [0] * 7, margins))
+
+
 def main():
     onnxruntime.set_default_logger_severity(4)
     for group in (elementwise_rows, reduction_rows, shape_rows, window_rows, recurrent_rows, signal_rows,
-                  corner_rows, attention_rows, narrow_rows, image_rows, text_rows, ml_rows):
+                  corner_rows, attention_rows, narrow_rows, image_rows, text_rows, ml_rows, cropping_rows,
+                  feature_rows, model_rows):
         group()
     text = "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in ROWS)
     (Path(sys.argv[1]) / "onnx.jsonl").write_text(text)

@@ -116,7 +116,11 @@ public:
         const Term width = dimOf(packed, -1);
         const Term along = minimum(iota(columns), unsqueeze(iota(rows), {1})) + indent(diagonal, rows, columns, width);
         const Term places = where(isInside, (rows.integer(highest) - diagonal) * width + along, 0);
-        return where(isInside, gather(lowest == highest ? packed : withLastAxesMerged(packed), places, -1), matrices);
+        Term items = lowest == highest ? packed : withLastAxesMerged(packed);
+        // Places outside the band read item 0, which an empty diagonal lacks.
+        if (items.shape().dim(-1) < 1 && items.dtype() != DType::String)
+            items = concat({items, expand(items.like(0), {dimsOf(items, 0, -1), 1})}, -1);
+        return where(isInside, gather(items, places, -1), matrices);
     }
 
     Term read(Term matrices, Term padding) const
