@@ -26,8 +26,8 @@ public:
     CommandHelp help() const override
     {
         return {"svg", "Draw a model, before or after conversion",
-                "A large graph starts with its name scopes closed. Open them with --expand, or draw one branch or\n"
-                "loop body with --region.\n\n"
+                "A large graph starts with most of its modules closed. Open them with --expand, leave them out with\n"
+                "--no-boxes, or draw one branch or loop body with --region.\n\n"
                 "Examples:\n"
                 "  switchyard svg model.pb --stage both -o model.svg\n"
                 "  switchyard svg model.pb --region rnn/while:body --expand all -o cell.svg"};
@@ -49,6 +49,7 @@ public:
              {"before", "loops", "conds", "after", "fitted", "onnx", "both"}},
             {"--region", &m_region, "PATH", "Draw only this region, such as cond:then or while:body"},
             {"--expand", &m_expand, "N|all", "How many levels of boxes to open (default: as many as stay readable)"},
+            {"--no-boxes", &m_flat, "", "Draw the flat view: every node, in no boxes but those of control flow"},
             {"--changes", &m_marksChanges, "", "Mark the nodes that conversion removes, adds, changes or moves"},
             {"--theme", &m_theme, "THEME", "The colours (default: light)", {"light", "dark"}},
         });
@@ -63,6 +64,7 @@ public:
                                                                : std::vector{stageFromName(m_stage).value()},
                                    .region = m_region,
                                    .levels = parseLevels(m_expand),
+                                   .flat = m_flat,
                                    .marksChanges = m_marksChanges,
                                    .theme = m_theme == "dark" ? diagram::Theme::Dark : diagram::Theme::Light};
         const ModelProgress progress(m_model);
@@ -82,6 +84,7 @@ private:
     std::string m_stage = "after";
     std::string m_region;
     std::string m_expand;
+    bool m_flat = false;
     bool m_marksChanges = false;
     std::string m_theme;
 };

@@ -8,6 +8,7 @@
 #include "core/ops/faults.h"
 #include "core/ops/signatures.h"
 #include "core/ops/sizes/value_sizes.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
@@ -23,6 +24,7 @@ constexpr size_t maxValueLength = 22;
 constexpr size_t maxExpressionLength = 44;
 constexpr size_t maxLineLength = 32;
 constexpr size_t maxBoxesSampled = 2000;
+constexpr int maxEmbeddingNodes = 100;
 
 std::string typeOf(Value value)
 {
@@ -41,6 +43,23 @@ std::string constantText(const Node &constant)
     const std::string text = printable(summarize(*tensor, 4));
     const bool tooLong = characterCount(text) > maxValueLength && tensor->rank() > 0;
     return shortened(tooLong ? typeOf(constant.output()) : text, maxValueLength + 6);
+}
+
+/// "[batch,seq,-1]" where the sizes have names, else the arithmetic, if that is short.
+std::string sizeText(Value value)
+{
+    std::string text;
+    for (const auto &element : sizesOf(value).elements) {
+        const std::string part = element.text(Symbol::Kind::NamedDimension);
+        text += (text.empty() ? "" : ",") + (part.empty() ? "?" : part);
+    }
+    if (text.empty() || text.find('?') != std::string::npos) {
+        if (std::string spelled = spell(value, maxValueLength + 4); spelled != shortName(value))
+            return spelled;
+    }
+    if (text.empty())
+        return "from shapes";
+    return shortened(printable(value.type().shape.rank() == 0 ? text : "[" + text + "]"), maxValueLength + 6);
 }
 
 bool isZeros(const Node &node)
@@ -70,8 +89,13 @@ void addConstantRows(const Hierarchy &tree, const Node &node, Face &face)
         std::string label = shortened(printable(inputLabel(node, inputs[row])), 18);
         if (label == std::to_string(inputs[row]))
             label.insert(0, "#");
-        const bool alone = node.inputs.size() == 1;
-        face.rows.push_back({alone ? constantText(constant) : label + " = " + constantText(constant), &constant});
+        const Value value = node.inputs[inputs[row]];
+        const bool isSize = !storedBehind(constant);
+        const std::string text = isSize ? sizeText(value) : constantText(constant);
+        face.rows.push_back({.text = node.inputs.size() == 1 ? text : label + " = " + text,
+                             .constant = &constant,
+                             .output = value.index,
+                             .isSize = isSize});
     }
     if (shown < inputs.size())
         face.rows.push_back({counted(std::ssize(inputs) - static_cast<int64_t>(shown), "more constant")});
@@ -110,7 +134,7 @@ Face parameterFace(const Hierarchy &tree, const Node &parameter)
     return face;
 }
 
-Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node)
+Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node, const std::string &module)
 {
     const Op &op = opOf(node);
     if (op.role == Role::Input)
@@ -118,6 +142,8 @@ Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node)
     if (node.isParameter())
         return parameterFace(tree, node);
     Face face{.color = isDataflowControl(op.role) ? Color::Control : colorOf(op.category), .title = headingOf(node)};
+    if (op.role == Role::Plain && !module.empty() && !isNamedAfterOp(module, node))
+        face.subtitle = nameTail(module, maxTitleLength - 6);
     const std::string_view leaf = std::string_view(node.name).substr(node.name.rfind('/') + 1);
     if (op.role == Role::Constant)
         face.rows.push_back({constantText(node)});
@@ -136,7 +162,8 @@ Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node)
 void addContents(const Graph &graph, const Box &box, Face &face)
 {
     const Role own = box.kind == BoxKind::Owner ? roleOf(*graph.find(box.node)) : Role::Plain;
-    face.rows.push_back({counted(box.nodes - (box.kind == BoxKind::Owner), "node")});
+    face.rows.push_back(
+        {counted(box.nodes - (box.kind == BoxKind::Owner), "node") + (box.sizesVary ? ", sizes vary" : "")});
     const bool isLoop = box.kind == BoxKind::Owner ? iterates(*graph.find(box.node)) : box.kind == BoxKind::Frame;
     if (const int loops = box.loops - isLoop; loops > 0)
         face.chips.push_back({counted(loops, "loop"), Color::Loop});
@@ -216,6 +243,13 @@ Face scopeFace(const Box &box)
         face.hasNote = true;
     } else if (box.kind == BoxKind::Unused) {
         face.subtitle = "by any output";
+    } else if (box.kind == BoxKind::Inputs) {
+        face.count = "× " + std::to_string(box.nodes);
+    } else {
+        face.subtitle = shortened(printable(box.className), maxTitleLength - 4);
+        face.isDashed = box.kind == BoxKind::Repeat || box.kind == BoxKind::Slice || box.kind == BoxKind::Bundle;
+        if (box.kind == BoxKind::Repeat)
+            face.count = "× " + std::to_string(box.copies);
     }
     return face;
 }
@@ -254,6 +288,9 @@ void addProminentOps(const Graph &graph, const Hierarchy &tree, const Box &group
         int count;
     };
     std::vector<Tally> tallies;
+    int projections = 0;
+    int products = 0;
+    bool looksUp = false;
     std::vector<int> inside = group.children;
     for (size_t next = 0; next < std::min(inside.size(), maxBoxesSampled); ++next) {
         const Box &box = tree.boxes[inside[next]];
@@ -261,6 +298,10 @@ void addProminentOps(const Graph &graph, const Hierarchy &tree, const Box &group
         const Node *node = graph.find(box.node);
         if (box.kind != BoxKind::Node || prominenceOf(*node) == 0)
             continue;
+        if (meaningOf(*node) == Meaning::MatMul)
+            ++(std::ranges::any_of(node->inputs, isWeight) ? projections : products);
+        looksUp |= meaningOf(*node) == Meaning::Gather && !node->inputs.empty() && isWeight(node->inputs[0])
+                   && isFloat(node->inputs[0].type().dtype);
         const auto found = std::ranges::find(tallies, node->op, [](const Tally &tally) { return tally.example->op; });
         if (found == tallies.end())
             tallies.push_back({node, 1});
@@ -278,7 +319,33 @@ void addProminentOps(const Graph &graph, const Hierarchy &tree, const Box &group
     if (text.empty())
         return;
     face.rows.push_back({text});
-    face.color = colorOf(opOf(*tallies[0].example).category);
+    // An embedding and an attention should not look like the many boxes of plain layers.
+    face.color = looksUp && projections + products == 0 && group.nodes < maxEmbeddingNodes ? Color::Index
+                 : (products == 2 || (products == 1 && projections > 2)) && group.kind != BoxKind::Slice
+                         && !group.hasControlFlow()
+                     ? Color::Activation
+                     : colorOf(opOf(*tallies[0].example).category);
+}
+
+/// The parts of a repeat's blocks that have parts of their own, such as "self_attn, mlp"; "" if they have no such
+/// parts.
+std::string partNames(const Hierarchy &tree, const Box &group)
+{
+    const Box *block = &group;
+    while (block->kind == BoxKind::Repeat)
+        block = &tree.boxes[block->children[0]];
+    if (block == &group && tree.boxes[group.parent].kind != BoxKind::Repeat)
+        return {};
+    std::vector<int> parts = filtered(block->children, [&](int child) {
+        const Box &part = tree.boxes[child];
+        const auto isNamed = [&](int inner) { return !tree.boxes[inner].title.empty(); };
+        return part.kind == BoxKind::Block
+               || (part.kind == BoxKind::Group && std::ranges::any_of(part.children, isNamed));
+    });
+    std::string text;
+    for (const int part : parts)
+        text += (text.empty() ? "" : ", ") + printable(tree.boxes[part].title);
+    return parts.size() < 2 ? std::string() : shortened(text, maxScopeLength);
 }
 
 bool isBranchSwitch(const Node &node)
@@ -289,19 +356,13 @@ bool isBranchSwitch(const Node &node)
 
 } // namespace
 
-bool isDrawnAsRow(const Hierarchy &tree, Value value, const Node &consumer)
-{
-    return value && storedBehind(*value.node)
-           && (!tree.hasOwnBox(*value.node) || value.node->parent != consumer.parent);
-}
-
 Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open)
 {
     if (box.kind == BoxKind::Root)
         return {.style = FaceStyle::Bare};
     const Node &node = *graph.find(box.node);
     if (box.kind == BoxKind::Node)
-        return nodeFace(graph, tree, node);
+        return nodeFace(graph, tree, node, box.title);
     Face face = box.kind == BoxKind::Owner    ? ownerFace(node, open)
                 : box.kind == BoxKind::Region ? regionFace(*node.regions[box.regionIndex], box, open)
                                               : scopeFace(box);
@@ -309,8 +370,18 @@ Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open
     if (open || face.style == FaceStyle::Condition)
         return face;
     face.style = FaceStyle::Stack;
-    if (box.kind == BoxKind::Group)
+    if (box.kind == BoxKind::Inputs) {
+        face.color = Color::Other;
+        face.rows.push_back({typeOf(node.output())});
+        return face;
+    }
+    if (box.isGroup() && box.kind != BoxKind::Bank && box.kind != BoxKind::Unused) {
         addProminentOps(graph, tree, box, face);
+        if (std::string parts = partNames(tree, box); !parts.empty()) {
+            face.rows = {{std::move(parts)}};
+            face.color = face.color == Color::Activation ? Color::Network : face.color;
+        }
+    }
     addContents(graph, box, face);
     if (box.kind == BoxKind::Bank) {
         face.color = Color::Control;
@@ -377,7 +448,8 @@ Color edgeColor(Value value)
 std::string tooltipOf(const Graph &graph, const Box &box)
 {
     if (box.kind != BoxKind::Node && box.kind != BoxKind::Owner && box.kind != BoxKind::Region)
-        return printable(box.title) + "\n" + counted(box.nodes, "node");
+        return printable(groupName(box)) + "\n" + (box.className.empty() ? "" : printable(box.className) + ", ")
+               + counted(box.nodes, "node");
     const Node &node = *graph.find(box.node);
     const std::string what = box.kind == BoxKind::Region ? node.regions[box.regionIndex]->label() : node.op.name();
     return printable(node.name) + "\n" + printable(what);

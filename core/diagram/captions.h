@@ -5,9 +5,6 @@
 
 namespace switchyard::diagram {
 
-/// Whether a use of `value` by `consumer` is drawn as a row, with no edge.
-bool isDrawnAsRow(const Hierarchy &tree, Value value, const Node &consumer);
-
 Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open);
 Face pillFace(std::string_view title);
 /// The pill of a captured value.

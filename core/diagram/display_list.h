@@ -69,11 +69,11 @@ using Primitive = std::variant<RoundedBox, TextRun, Curve, Polygon>;
 
 enum class ElementKind {
     Node,   ///< A card or a pill for `node`; or the whole of an If, a loop or a call, open or closed.
-    Row,    ///< A constant `node`, as a line in the card of its consumer.
+    Row,    ///< A constant `node`, or the last of some shape arithmetic, as a line in the card of its consumer.
     Port,   ///< A pill that names `value` away from its node: a capture, a hub, `next x`, a graph output.
     Region, ///< Region `regionIndex` of `node`. A loop's body and a call's region have none: the Node is their box.
     Scope,  ///< A frame, or a side of a predicate, where control flow is still Switch and Merge.
-    Group,  ///< A name scope, or a run of a long graph.
+    Group,  ///< A module, a repeat, a slice or another group of nodes.
     Edge,   ///< Carries `value`, or is a control edge from `node`. One that crosses borders comes in pieces.
 };
 
@@ -93,6 +93,8 @@ struct Element {
     /// Which of the node's outputs a pill, a port, a row or an edge stands for; -1 if none.
     int output = -1;
     int regionIndex = -1;
+    /// Its place in DisplayList::hierarchy, which says what it is called and holds; -1 for a row, a port or an edge.
+    int box = -1;
     /// For an edge, the elements at its ends; noElement at the border of `parent`.
     int from = noElement;
     int to = noElement;
@@ -120,7 +122,7 @@ struct DisplayList {
     std::vector<Element> elements;
     /// By node id: the element that shows the node, else the closed one that hides it, else noElement.
     std::vector<int> elementOfNode;
-    /// For reveal().
+    /// All the boxes, open or not.
     std::shared_ptr<const Hierarchy> hierarchy;
 
     int find(NodeId node) const { return node < elementOfNode.size() ? elementOfNode[node] : noElement; }

@@ -1,6 +1,7 @@
 #include "core/diagram/draw_graph.h"
 
 #include "core/diagram/arrangement.h"
+#include "core/support/ranges.h"
 
 #include <ranges>
 
@@ -17,6 +18,8 @@ struct Budget {
 constexpr size_t mediumGraph = 160;
 constexpr size_t tooFewBoxes = 7;
 constexpr Budget mediumBudget{110, {1500, 2500}};
+/// What a model is made of is worth some panning.
+constexpr Budget mainBudget{110, {2000, 2500}};
 constexpr Budget largeBudget{90, {1250, 1600}};
 /// Groups with no control flow are opened only in a view of fewer boxes than this.
 constexpr size_t fewBoxes = 12;
@@ -25,8 +28,12 @@ constexpr double maxOverflowRatio = 1.4;
 /// Each try at a first view visits every box, so this bounds their number.
 constexpr size_t boxesInAllTries = 300'000;
 constexpr double maxHeightIfNarrow = 1200;
-/// Of more boxes than this that do not fit together, only the first is tried alone, as an example.
+/// Of more boxes than this that do not fit together, only the largest is tried alone, as an example.
 constexpr size_t maxTriedSingly = 4;
+/// Shares of all nodes.
+constexpr int loneOwnerPercent = 75;
+constexpr int mainRepeatPercent = 20;
+constexpr size_t maxShownByLoneOwner = 120;
 
 const Region &rootOf(const Graph &graph, const ViewState &view)
 {
@@ -45,7 +52,7 @@ public:
     DisplayList draw()
     {
         if (!m_view.levels && (m_memory.firstView.empty() || m_memory.room != m_view.room)) {
-            m_memory.firstView = firstView();
+            m_memory.firstView = m_view.flat ? flatView() : firstView();
             m_memory.room = m_view.room;
         }
         std::vector<bool> open = m_view.levels ? openLevels(*m_view.levels) : m_memory.firstView;
@@ -120,6 +127,10 @@ private:
     {
         for (const int child : shownBy(opened)) {
             const Box &box = m_boxes[child];
+            // The first block of a repeat stands for the others.
+            if (box.kind == BoxKind::Inputs
+                || (m_boxes[opened].kind == BoxKind::Repeat && child != m_boxes[opened].children[0]))
+                continue;
             const bool plain = !box.hasControlFlow() && box.kind != BoxKind::Side && box.kind != BoxKind::Owner;
             if (!box.key.empty() && !opensWithParent(box) && box.kind != BoxKind::Unused && box.kind != BoxKind::Bank
                 && !(plain && isCondition(box)))
@@ -137,10 +148,12 @@ private:
         return width > m_accepted.bounds().width;
     }
 
-    /// Opens the boxes if the picture then stays within the budget.
-    bool tryToOpen(std::span<const int> boxes, std::vector<bool> &open, size_t &shownCount)
+    /// Opens the boxes if the picture then stays within the budget, which is larger for the main repeats.
+    bool tryToOpen(std::span<const int> boxes, std::vector<bool> &open, size_t &shownCount, bool isMain = false)
     {
-        const Budget &budget = m_boxes.size() <= mediumGraph || shownCount < tooFewBoxes ? mediumBudget : largeBudget;
+        const Budget &budget = isMain                                                      ? mainBudget
+                               : m_boxes.size() <= mediumGraph || shownCount < tooFewBoxes ? mediumBudget
+                                                                                           : largeBudget;
         std::vector<bool> wider = open;
         size_t count = shownCount;
         for (const int box : boxes) {
@@ -152,9 +165,9 @@ private:
                 return false;
             LaidOut tried = layOut(wider);
             const Rect size = tried.bounds();
-            const bool isTallAndNarrow = size.height > maxHeightIfNarrow && size.height > 4 * size.width;
+            const bool isTallAndNarrow = !isMain && size.height > maxHeightIfNarrow && size.height > 4 * size.width;
             if (isTallAndNarrow || size.width > budget.size.width || size.height > budget.size.height
-                || outgrowsRoom(size.width, open, shownCount))
+                || (!isMain && outgrowsRoom(size.width, open, shownCount)))
                 return false;
             m_accepted = std::move(tried);
         }
@@ -163,29 +176,80 @@ private:
         return true;
     }
 
+    /// A loop or a cond that is nearly all of the graph would leave nothing to see if it stayed closed.
+    void openLoneOwner(std::vector<bool> &open, size_t &shownCount) const
+    {
+        for (const int child : m_boxes[0].children) {
+            const Box &box = m_boxes[child];
+            const bool isLone = box.kind == BoxKind::Owner && box.nodes * 100 >= m_boxes[0].nodes * loneOwnerPercent;
+            if (const size_t count = isLone ? shownBy(child).size() : 0; isLone && count <= maxShownByLoneOwner) {
+                open[child] = true;
+                shownCount += count;
+            }
+        }
+    }
+
+    /// Opens the repeats that make up much of the model, each with its first block. Returns whether any opened.
+    bool openMainRepeats(std::vector<bool> &open, size_t &shownCount)
+    {
+        std::vector<int> repeats;
+        for (std::vector<int> pending = {0}; !pending.empty();) {
+            for (const int child : m_boxes[takeLast(pending)].children) {
+                const Box &box = m_boxes[child];
+                if (box.nodes * 100 < m_boxes[0].nodes * mainRepeatPercent || box.kind == BoxKind::Unused)
+                    continue;
+                // A model may have only one layer.
+                const bool isFirstOfOne = box.kind == BoxKind::Group && box.title.ends_with(".0");
+                (box.kind == BoxKind::Repeat || isFirstOfOne ? repeats : pending).push_back(child);
+            }
+        }
+        const auto tryRepeats = [&](std::span<const int> chosen) {
+            std::vector<int> boxes;
+            for (const int repeat : chosen) {
+                const int first = m_boxes[repeat].kind == BoxKind::Repeat ? m_boxes[repeat].children[0] : repeat;
+                for (int box = first; box != 0; box = m_boxes[box].parent) {
+                    if (!open[box] && !m_boxes[box].key.empty() && std::ranges::count(boxes, box) == 0)
+                        boxes.push_back(box);
+                }
+            }
+            return boxes.empty() || tryToOpen(boxes, open, shownCount, true);
+        };
+        std::ranges::sort(repeats);
+        return !repeats.empty() && (tryRepeats(repeats) || (repeats.size() > 1 && tryRepeats({repeats.data(), 1})));
+    }
+
     /// Chooses the boxes that start open. Those of one depth open together if they fit, so like boxes look alike.
     std::vector<bool> firstView()
     {
         std::vector<bool> open = openLevels(0);
         size_t shownCount = shownBy(0).size();
+        openLoneOwner(open, shownCount);
+        const bool showsRepeat = !m_tree.isSmall && openMainRepeats(open, shownCount);
         Tiers tiers;
         offerContents(0, 0, tiers);
         while (!tiers.empty()) {
             const auto tier = tiers.extract(tiers.begin());
             const auto [plain, level] = tier.key();
-            const std::vector<int> &boxes = tier.mapped();
-            if (plain && shownCount >= fewBoxes)
+            std::vector<int> boxes = filtered(tier.mapped(), [&](int box) { return !open[box]; });
+            std::ranges::stable_sort(boxes, std::greater(), [&](int box) { return m_boxes[box].nodes; });
+            if (plain && !m_tree.isSmall && (shownCount >= fewBoxes || showsRepeat))
                 break;
-            if (!tryToOpen(boxes, open, shownCount) && !plain && boxes.size() > 1) {
+            if (!boxes.empty() && !tryToOpen(boxes, open, shownCount) && !plain && boxes.size() > 1) {
                 for (const int &box : boxes | std::views::take(boxes.size() > maxTriedSingly ? 1 : maxTriedSingly))
                     tryToOpen({&box, 1}, open, shownCount);
             }
-            for (const int box : boxes) {
+            for (const int box : tier.mapped()) {
                 if (open[box])
                     offerContents(box, level + 1, tiers);
             }
         }
         return open;
+    }
+
+    /// All is open but the groups of a region too large to be flat.
+    std::vector<bool> flatView() const
+    {
+        return transformed(m_boxes, [&](const Box &box) { return box.kind != BoxKind::Node && !box.isGroup(); });
     }
 
     const Graph &m_graph;
@@ -208,8 +272,12 @@ DisplayList drawGraph(const Graph &graph, const ViewState &view)
 
 DisplayList drawGraph(const Graph &graph, const ViewState &view, DrawingMemory &memory)
 {
-    if (const Region &root = rootOf(graph, view); memory.root != &root)
-        memory = {.root = &root, .tree = std::make_shared<const Hierarchy>(buildHierarchy(graph, root))};
+    const Region &root = rootOf(graph, view);
+    const Grouping grouping = view.flat                          ? Grouping::Flat
+                              : view.groupsAlways && !root.owner ? Grouping::Always
+                                                                 : Grouping::UnlessSmall;
+    if (memory.root != &root || memory.grouping != grouping)
+        memory = {&root, grouping, std::make_shared<const Hierarchy>(buildHierarchy(graph, root, grouping))};
     return Drawing(graph, view, memory).draw();
 }
 

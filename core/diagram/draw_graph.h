@@ -1,13 +1,14 @@
 #pragma once
 
+#include "core/diagram/hierarchy.h"
 #include "core/diagram/view_state.h"
-#include "core/graph/graph.h"
 
 namespace switchyard::diagram {
 
 /// What one drawing of a graph leaves for the next, so that opening a box does not group the whole graph again.
 struct DrawingMemory {
     const Region *root = nullptr;
+    Grouping grouping = Grouping::UnlessSmall;
     std::shared_ptr<const Hierarchy> tree;
     /// By box, whether the first view has it open, and the ViewState::room that this was chosen for.
     std::vector<bool> firstView;

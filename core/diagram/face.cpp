@@ -2,6 +2,7 @@
 
 #include "core/diagram/text_metrics.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace switchyard::diagram {
@@ -12,6 +13,7 @@ constexpr Font subtitleFont{11};
 constexpr Font pillFont{11, 500};
 constexpr Font tagFont{9.5, 500};
 constexpr Font chipFont{9.5, 600};
+constexpr Font countFont{10.5, 700};
 constexpr Font rowFont{10.5};
 constexpr Font expressionFont{10.5, 400, Typeface::Mono};
 
@@ -34,9 +36,20 @@ const Font &fontOf(const FaceRow &row)
     return row.isExpression ? expressionFont : rowFont;
 }
 
-double headingWidth(const Face &face, const Font &font = titleFont)
+double countWidth(const Face &face)
 {
-    return textWidth(face.title, font) + (face.subtitle.empty() ? 0 : wordGap + textWidth(face.subtitle, subtitleFont));
+    return face.count.empty() ? 0 : textWidth(face.count, countFont) + 11;
+}
+
+/// From the start of the title.
+double subtitleOffset(const Face &face)
+{
+    return textWidth(face.title, titleFont) + wordGap + (face.count.empty() ? 0 : countWidth(face) + wordGap);
+}
+
+double headingWidth(const Face &face)
+{
+    return subtitleOffset(face) + (face.subtitle.empty() ? -wordGap : textWidth(face.subtitle, subtitleFont));
 }
 
 double pillRowWidth(const Face &face)
@@ -100,7 +113,11 @@ public:
         switch (m_face.style) {
         case FaceStyle::Card:
             paintCard(m_rect, cardRadius, m_face.rows.empty() ? m_rect.height : headerHeight);
-            addText(m_face.title, {m_rect.center().x, baseline(headerHeight)}, titleFont, Anchor::Middle, titleColor());
+            if (m_face.subtitle.empty())
+                addText(m_face.title, {m_rect.center().x, baseline(headerHeight)}, titleFont, Anchor::Middle,
+                        titleColor());
+            else
+                paintHeading(headerHeight, (m_rect.width - headingWidth(m_face)) / 2);
             break;
         case FaceStyle::Pill:
         case FaceStyle::Tag:
@@ -126,7 +143,7 @@ public:
         }
         for (size_t row = 0; row < m_face.rows.size(); ++row) {
             if (!m_face.rows[row].constant)
-                m_primitives.emplace_back(paintRow(m_face, m_rect, row));
+                std::ranges::move(paintRow(m_face, m_rect, row), std::back_inserter(m_primitives));
         }
         return std::move(m_primitives);
     }
@@ -170,12 +187,18 @@ private:
         addBox({.rect = rect, .radius = radius, .border = outline()});
     }
 
-    void paintHeading(double header)
+    void paintHeading(double header, double indent = inset + 1)
     {
-        const Point start{m_rect.x + inset + 1, baseline(header)};
+        const Point start{m_rect.x + indent, baseline(header)};
         addText(m_face.title, start, titleFont, Anchor::Start, titleColor());
-        addText(m_face.subtitle, start + Point{textWidth(m_face.title, titleFont) + wordGap, 0}, subtitleFont,
-                Anchor::Start, quietColor());
+        if (!m_face.count.empty()) {
+            const Rect badge{start.x + textWidth(m_face.title, titleFont) + wordGap,
+                             m_rect.y + (header - chipHeight) / 2, countWidth(m_face), chipHeight};
+            addBox({.rect = badge, .radius = chipHeight / 2, .fill = {Color::Group}});
+            addText(m_face.count, {badge.center().x, baselineFor(badge.center().y, countFont)}, countFont,
+                    Anchor::Middle, Color::Canvas);
+        }
+        addText(m_face.subtitle, start + Point{subtitleOffset(m_face), 0}, subtitleFont, Anchor::Start, quietColor());
     }
 
     void paintPill()
@@ -249,8 +272,11 @@ private:
         addBox({.rect = m_rect, .radius = boxRadius, .fill = {Color::Canvas}});
         addBox({.rect = m_rect,
                 .radius = boxRadius,
-                .fill = {m_face.color, outlined ? 0.05F : 0.08F},
-                .border = {m_face.color, strength}});
+                .fill = {m_face.color, m_face.isDashed ? 0.02F
+                                       : outlined      ? 0.05F
+                                                       : 0.08F},
+                .border = {m_face.color, m_face.isDashed ? 0.55F : strength},
+                .dashed = m_face.isDashed});
     }
 
     const Face &m_face;
@@ -294,16 +320,20 @@ Rect rowBounds(const Face &face, const Rect &rect, size_t row)
     return {rect.x + 2, rect.y + top + rowHeight * static_cast<double>(row), rect.width - 4, rowHeight};
 }
 
-TextRun paintRow(const Face &face, const Rect &rect, size_t row)
+std::vector<Primitive> paintRow(const Face &face, const Rect &rect, size_t row)
 {
     const FaceRow &shown = face.rows[row];
     const Rect bounds = rowBounds(face, rect, row);
     const double left = face.style == FaceStyle::Pill ? bounds.x : rect.x + inset;
-    return {shown.text,
-            {left, baselineFor(bounds.center().y, rowFont)},
-            fontOf(shown),
-            Anchor::Start,
-            shown.isExpression ? Color::Text : Color::MutedText};
+    const TextRun text{shown.text,
+                       {left, baselineFor(bounds.center().y, rowFont)},
+                       fontOf(shown),
+                       Anchor::Start,
+                       shown.isExpression ? Color::Text : Color::MutedText};
+    if (!shown.isSize)
+        return {text};
+    const Rect chip{left - 4, bounds.y + 0.5, textWidth(shown.text, rowFont) + 8, rowHeight - 1};
+    return {RoundedBox{.rect = chip, .radius = 4, .fill = {Color::Shape}}, text};
 }
 
 Point noteAnchorOf(const Face &face, const Rect &rect)

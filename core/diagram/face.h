@@ -19,9 +19,12 @@ enum class FaceStyle {
 
 struct FaceRow {
     std::string text;
-    /// The constant that it shows, if any.
+    /// The constant or the shape arithmetic that it shows, if any.
     const Node *constant = nullptr;
+    int output = 0;
     bool isExpression = false;
+    /// It is shape arithmetic, and so lies on a chip.
+    bool isSize = false;
 };
 
 struct Chip {
@@ -43,6 +46,10 @@ struct Face {
     std::vector<Chip> chips;
     /// Whether the header leaves room for Element::noteAnchor.
     bool hasNote = false;
+    /// For a repeat, "× 12". It follows the title.
+    std::string count;
+    /// A group that the author did not make has a dashed border when it is open.
+    bool isDashed = false;
 };
 
 inline constexpr Font edgeLabelFont{9.5};
@@ -57,7 +64,7 @@ double cornerRadius(const Face &face);
 /// All but the rows that show a constant, which are elements of their own.
 std::vector<Primitive> paint(const Face &face, const Rect &rect);
 Rect rowBounds(const Face &face, const Rect &rect, size_t row);
-TextRun paintRow(const Face &face, const Rect &rect, size_t row);
+std::vector<Primitive> paintRow(const Face &face, const Rect &rect, size_t row);
 Point noteAnchorOf(const Face &face, const Rect &rect);
 
 /// A head whose tip is at `tip`, pointing down or up.

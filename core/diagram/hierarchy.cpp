@@ -1,6 +1,6 @@
 #include "core/diagram/hierarchy.h"
 
-#include "core/diagram/grouping.h"
+#include "core/diagram/grouping/grouping.h"
 #include "core/graph/walk.h"
 #include "core/passes/structure/structure.h"
 #include "core/support/ranges.h"
@@ -13,10 +13,11 @@ namespace {
 
 /// In boxes. With Switch and Merge, the same program takes about twice as many.
 constexpr size_t smallGraph = 40;
-constexpr size_t smallDataflowGraph = 80;
-/// Inputs and outputs stay out of groups, unless there are more than this.
-constexpr size_t maxLooseEnds = 12;
-constexpr size_t maxLooseParameters = 40;
+constexpr size_t smallDataflowGraph = 72;
+/// A region of up to this many boxes needs no groups.
+constexpr size_t fewChildren = 10;
+/// Graphviz takes seconds over more boxes than this, and cannot be stopped.
+constexpr size_t maxFlatChildren = 1500;
 constexpr int maxUnusedInScopes = 40;
 
 /// By node id, whether a result of `root` needs the node. Nothing inside a node counts as unused.
@@ -49,70 +50,23 @@ std::vector<bool> findUsed(const Graph &graph, const Region &root)
     return used;
 }
 
-/// For each constant that can be a row wherever it is used, its first consumer; one that is used, if there is one.
-std::vector<const Node *> findRowHosts(const Graph &graph, const std::vector<Region *> &regions,
-                                       const std::vector<bool> &used)
-{
-    std::vector<const Node *> hosts(graph.idLimit());
-    std::vector<const Node *> needCards;
-    for (const Region *region : regions) {
-        for (const Node *node : region->nodes) {
-            const Role role = roleOf(*node);
-            const bool hasRows = role != Role::Merge && (node->regions.empty() || (role == Role::Loop));
-            for (const Value &input : node->inputs) {
-                if (!input || !storedBehind(*input.node))
-                    continue;
-                if (!hasRows && input.node->parent == region)
-                    needCards.push_back(input.node);
-                else if (const Node *&host = hosts[input.node->id]; !host || (used[node->id] && !used[host->id]))
-                    host = node;
-            }
-            needCards.insert(needCards.end(), node->controlInputs.begin(), node->controlInputs.end());
-        }
-        for (const Value &result : region->results) {
-            if (result && result.node->parent == region)
-                needCards.push_back(result.node);
-        }
-    }
-    for (const Node *node : needCards)
-        hosts[node->id] = nullptr;
-    return hosts;
-}
-
-bool isLoopMachinery(const Node &node)
-{
-    const auto isFedBy = [&](Role source) {
-        return std::ranges::any_of(node.inputs, [&](Value input) { return input && roleOf(*input.node) == source; });
-    };
-    const Role role = roleOf(node);
-    return role == Role::Enter || role == Role::Exit || role == Role::NextIteration
-           || (role == Role::Merge && isFedBy(Role::NextIteration))
-           || (role == Role::Switch && isFedBy(Role::LoopCond));
-}
-
-std::string_view commonScope(std::string_view a, std::string_view b)
-{
-    const size_t same = std::ranges::mismatch(a, b).in1 - a.begin();
-    return a.substr(0, a.substr(0, same).rfind('/') + 1);
-}
-
 class HierarchyBuilder {
 public:
-    HierarchyBuilder(const Graph &graph, const Region &root)
+    HierarchyBuilder(const Graph &graph, const Region &root, Grouping grouping)
         : m_graph(graph), m_root(root), m_regions(regionsWithin(root)), m_used(findUsed(graph, root)),
-          m_hosts(findRowHosts(graph, m_regions, m_used))
+          m_grouping(grouping), m_folding(findFolding(graph, m_regions, m_used, grouping != Grouping::Flat))
     {
         if (hasDataflowControl(root))
             m_scopes = findDataflowScopes(graph);
         m_boxOfScope.fill(std::vector<int>(m_scopes.scopes.size(), noBox));
-        const auto isUnused = [&](const Node *node) { return !m_used[node->id] && !m_hosts[node->id]; };
+        const auto isUnused = [&](const Node *node) { return !m_used[node->id] && !m_folding.hosts[node->id]; };
         m_partsScopes = std::ranges::count_if(root.nodes, isUnused) > maxUnusedInScopes;
         m_tree.boxOfNode.assign(graph.idLimit(), noBox);
     }
 
     Hierarchy build()
     {
-        m_boxOfRegion[&m_root] = add({.kind = BoxKind::Root}, noBox, {});
+        m_boxOfRegion[&m_root] = add({.kind = BoxKind::Root}, noBox);
         for (const Region *region : m_regions)
             addContents(*region);
         // A frame whose unused nodes have a box of their own still counts as one loop.
@@ -120,26 +74,22 @@ public:
             if (m_boxOfScope[0][scope] != noBox && m_boxOfScope[1][scope] != noBox)
                 m_tree.boxes[m_boxOfScope[1][scope]].loops = 0;
         }
-        const size_t ungrouped = m_tree.boxes.size();
-        m_tree.isSmall = ungrouped <= (m_scopes.scopes.empty() ? smallGraph : smallDataflowGraph);
-        if (!m_tree.isSmall) {
-            describeScopes();
-            pinEnds();
-            for (size_t box = 0; box < ungrouped; ++box)
-                groupChildren(m_tree.boxes, static_cast<int>(box), m_traits);
-        }
         placeRows();
+        m_tree.isSmall = isSmall(m_root);
+        const size_t fewest = m_grouping == Grouping::Flat ? maxFlatChildren : fewChildren;
+        const auto isCrowded = [&](const Box &box) { return box.children.size() > fewest; };
+        if ((!m_tree.isSmall || m_grouping == Grouping::Always) && std::ranges::any_of(m_tree.boxes, isCrowded))
+            groupBoxes(m_graph, m_root, m_folding, m_used, fewest, m_tree);
         summarize();
         return std::move(m_tree);
     }
 
 private:
-    int add(Box box, int parent, BoxTraits traits)
+    int add(Box box, int parent)
     {
         const int index = static_cast<int>(m_tree.boxes.size());
         box.parent = parent;
         m_tree.boxes.push_back(std::move(box));
-        m_traits.push_back(traits);
         if (parent != noBox)
             m_tree.boxes[parent].children.push_back(index);
         return index;
@@ -149,11 +99,9 @@ private:
     {
         const int container = m_boxOfRegion.at(&region);
         for (const Node *parameter : region.parameters)
-            m_tree.boxOfNode[parameter->id] =
-                add({.node = parameter->id}, container,
-                    {.name = parameter->name, .pinned = region.parameters.size() <= maxLooseParameters});
+            m_tree.boxOfNode[parameter->id] = add({.node = parameter->id}, container);
         for (const Node *node : region.nodes) {
-            if (!m_hosts[node->id])
+            if (!m_folding.hosts[node->id])
                 addNode(*node, boxAround(*node, container));
         }
     }
@@ -170,11 +118,7 @@ private:
             box.kind = BoxKind::Owner;
             box.key = "node " + std::to_string(node.id);
         }
-        const int index = add(std::move(box), parent,
-                              {.name = node.name,
-                               .used = m_used[node.id],
-                               .controlFlow = !node.regions.empty() || isDataflowControl(role),
-                               .bank = isLoopMachinery(node) ? node.op.name() : std::string_view()});
+        const int index = add(std::move(box), parent);
         m_tree.boxOfNode[node.id] = index;
         for (int i = 0; i < std::ssize(node.regions); ++i) {
             const Region &region = *node.regions[i];
@@ -185,7 +129,7 @@ private:
                                                 .regionIndex = i,
                                                 .color = colorOf(region.kind),
                                                 .key = "region " + std::to_string(node.id) + " " + std::to_string(i)},
-                                               index, {.pinned = true});
+                                               index);
         }
     }
 
@@ -204,7 +148,7 @@ private:
             Box made = scopeBox(found);
             made.node = node.id;
             made.key = (apart ? "unused scope " : "scope ") + std::to_string(inner);
-            box = boxOfScope[inner] = add(std::move(made), box, {.name = found.name, .controlFlow = true});
+            box = boxOfScope[inner] = add(std::move(made), box);
         }
         return box;
     }
@@ -216,54 +160,15 @@ private:
         return {.kind = BoxKind::Side, .title = scope.label, .color = colorOf(scope.kind)};
     }
 
-    /// A side is grouped under the name scope that its nodes share, so that it stays with its Switches and Merges.
-    void describeScopes()
-    {
-        for (size_t index = m_tree.boxes.size(); index-- > 0;) {
-            const Box &box = m_tree.boxes[index];
-            if (box.kind != BoxKind::Frame && box.kind != BoxKind::Side)
-                continue;
-            BoxTraits &traits = m_traits[index];
-            traits.used = std::ranges::any_of(box.children, [&](int child) { return m_traits[child].used; });
-            if (box.kind == BoxKind::Frame)
-                continue;
-            traits.name = m_traits[box.children[0]].name;
-            for (const int child : box.children)
-                traits.name = commonScope(traits.name, m_traits[child].name);
-        }
-    }
-
-    void pinEnds()
-    {
-        const auto pin = [&](const std::vector<const Node *> &nodes) {
-            for (const Node *node : nodes) {
-                if (nodes.size() <= maxLooseEnds && m_tree.boxOfNode[node->id] != noBox)
-                    m_traits[m_tree.boxOfNode[node->id]].pinned = true;
-            }
-        };
-        std::vector<const Node *> inputs;
-        for (const GraphInput &input : m_graph.inputs) {
-            if (input.node && m_used[input.node->id])
-                inputs.push_back(input.node);
-        }
-        pin(inputs);
-        std::vector<const Node *> outputs;
-        for (const Value &result : m_root.results) {
-            if (result && roleOf(*result.node) == Role::Identity)
-                outputs.push_back(result.node);
-        }
-        pin(outputs);
-    }
-
     void placeRows()
     {
-        for (NodeId id = 0; id < m_hosts.size(); ++id) {
-            if (!m_hosts[id])
-                continue;
-            const Node *host = m_hosts[m_hosts[id]->id] ? m_hosts[m_hosts[id]->id] : m_hosts[id];
-            m_tree.boxOfNode[id] = m_tree.boxOfNode[host->id];
-            ++m_tree.boxes[m_tree.boxOfNode[id]].nodes;
+        for (NodeId id = 0; id < m_folding.hosts.size(); ++id) {
+            if (const Node *host = m_folding.hosts[id])
+                ++m_tree.boxes[m_tree.boxOfNode[id] = m_tree.boxOfNode[host->id]].nodes;
         }
+        for (const auto &[card, values] : m_folding.measured)
+            m_tree.measured[card] =
+                transformed(values, [](Value value) { return std::pair(value.node->id, value.index); });
     }
 
     void summarize()
@@ -286,26 +191,64 @@ private:
     const Region &m_root;
     const std::vector<Region *> m_regions;
     const std::vector<bool> m_used;
-    const std::vector<const Node *> m_hosts;
+    const Grouping m_grouping;
+    const Folding m_folding;
     DataflowScopes m_scopes;
     /// Whether the unused nodes of a scope, such as its gradients, get a box apart from the others.
     bool m_partsScopes = false;
     /// By scope, its box, and that of its unused part.
     std::array<std::vector<int>, 2> m_boxOfScope;
     std::unordered_map<const Region *, int> m_boxOfRegion;
-    std::vector<BoxTraits> m_traits;
     Hierarchy m_tree;
 };
 
 } // namespace
 
-const Node *storedBehind(const Node &node)
+bool isDrawnAsRow(const Hierarchy &tree, Value value, const Node &consumer)
 {
-    const bool reads = roleOf(node) == Role::Identity && node.inputs.size() == 1 && node.inputs[0]
-                       && node.controlInputs.empty() && node.name.ends_with("/read");
-    const Node &source = reads ? *node.inputs[0].node : node;
-    const Role role = roleOf(source);
-    return role == Role::Constant || (role == Role::Variable && source.inputs.empty()) ? &source : nullptr;
+    if (!value)
+        return false;
+    if (value.node->parent != consumer.parent || tree.boxOfNode[value.node->id] == noBox)
+        return storedBehind(*value.node);
+    return !tree.hasOwnBox(*value.node);
+}
+
+Values otherDrawnInputs(const Graph &graph, const Hierarchy &tree, const Node &node)
+{
+    Values values;
+    for (Node *control : node.controlInputs)
+        values.push_back({control, -1});
+    if (const auto found = tree.measured.find(node.id); found != tree.measured.end()) {
+        for (const auto &[id, output] : found->second)
+            values.push_back(graph.find(id)->output(output));
+    } else if (std::ranges::all_of(node.inputs,
+                                   [&](Value input) { return !input || isDrawnAsRow(tree, input, node); })) {
+        // A constant drawn as a row shows its control edges only if the card has no other edge.
+        for (const Value &input : node.inputs) {
+            for (size_t i = 0; input && i < input.node->controlInputs.size(); ++i)
+                values.push_back({input.node->controlInputs[i], -1});
+        }
+    }
+    return values;
+}
+
+std::vector<NodeId> nodesInBox(const Hierarchy &tree, int box)
+{
+    std::vector<bool> isInside(tree.boxes.size());
+    for (const int index : tree.preorder)
+        isInside[index] = index == box || (index != 0 && isInside[tree.boxes[index].parent]);
+    std::vector<NodeId> nodes;
+    for (NodeId id = 0; id < tree.boxOfNode.size(); ++id) {
+        if (tree.boxOfNode[id] != noBox && isInside[tree.boxOfNode[id]])
+            nodes.push_back(id);
+    }
+    return nodes;
+}
+
+std::string groupName(const Box &box)
+{
+    const int count = box.kind == BoxKind::Inputs ? box.nodes : box.copies;
+    return count > 0 ? box.title + " × " + std::to_string(count) : box.title;
 }
 
 bool isInline(const Region &region)
@@ -313,9 +256,25 @@ bool isInline(const Region &region)
     return region.kind == RegionKind::Body || region.kind == RegionKind::Call;
 }
 
-Hierarchy buildHierarchy(const Graph &graph, const Region &root)
+Hierarchy buildHierarchy(const Graph &graph, const Region &root, Grouping grouping)
 {
-    return HierarchyBuilder(graph, root).build();
+    return HierarchyBuilder(graph, root, grouping).build();
+}
+
+bool isSmall(const Region &root)
+{
+    size_t boxes = 1;
+    bool hasSwitches = false;
+    for (const Region *region : regionsWithin(root)) {
+        boxes += region->parameters.size() + (region != &root && !isInline(*region));
+        for (const Node *node : region->nodes) {
+            boxes += !storedBehind(*node);
+            hasSwitches |= isDataflowControl(roleOf(*node));
+            if (boxes > smallDataflowGraph)
+                return false;
+        }
+    }
+    return hasSwitches || boxes <= smallGraph;
 }
 
 } // namespace switchyard::diagram

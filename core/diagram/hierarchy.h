@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/diagram/folding.h"
 #include "core/diagram/palette.h"
-#include "core/graph/graph.h"
 
 namespace switchyard::diagram {
 
@@ -12,9 +12,15 @@ enum class BoxKind {
     Region, ///< Any other region.
     Frame,
     Side, ///< Of a predicate, between Switch and Merge.
-    Group,
-    Bank,   ///< A group of the Enters of one frame, or its Merges, or the like.
-    Unused, ///< A group of all that no output needs.
+    // The groups.
+    Group,  ///< A module or a name scope.
+    Repeat, ///< Blocks of one structure. Its children are those, or shorter repeats of them.
+    Block,  ///< One of those blocks, or a part of one, that the author gave no name.
+    Slice,  ///< Neighbours among which every edge that comes in leads to every edge that goes out.
+    Bundle, ///< A share of a crowd that cannot be sliced.
+    Inputs, ///< Graph inputs whose names differ only in a number.
+    Bank,   ///< The Enters of one frame, or its Merges, or the like.
+    Unused, ///< All that no output needs.
 };
 
 inline constexpr int noBox = -1;
@@ -26,8 +32,13 @@ struct Box {
     /// The node, the region's owner, or else the first node inside.
     NodeId node = 0;
     int regionIndex = -1;
-    /// Of a frame, a side or a group.
+    /// Of a frame, a side or a group. For a node that is all of a module, that module's name.
     std::string title;
+    /// Of a module, or of the modules in a repeat, if the file says.
+    std::string className;
+    /// Of a repeat: how many blocks it holds, and whether their weights differ in shape.
+    int copies = 0;
+    bool sizesVary = false;
     Color color = Color::Group;
     /// Empty if it cannot be opened.
     std::string key;
@@ -37,6 +48,7 @@ struct Box {
     int conds = 0;
     int switches = 0;
 
+    bool isGroup() const { return kind >= BoxKind::Group; }
     bool hasControlFlow() const { return loops + conds + switches > 0; }
 };
 
@@ -46,10 +58,13 @@ struct Hierarchy {
     std::vector<Box> boxes;
     /// Each box, then all that is in it.
     std::vector<int> preorder;
-    /// By node id. A constant that is drawn as a row has the box of its first consumer.
+    /// By node id. A node that is drawn as a row or a chip has the box of its first consumer.
     std::vector<int> boxOfNode;
 
-    /// The graph is small enough to need no groups, and to be drawn whole.
+    /// As Folding::measured, with each value as its node's id and its output.
+    std::unordered_map<NodeId, std::vector<std::pair<NodeId, int>>> measured;
+
+    /// The graph is small enough to be drawn whole.
     bool isSmall = false;
 
     bool hasOwnBox(const Node &node) const
@@ -59,13 +74,32 @@ struct Hierarchy {
     }
 };
 
-/// The node if it is a constant or a variable, or the one that it is the `read` of. Else null. These can be rows.
-const Node *storedBehind(const Node &node);
+/// Whether a use of `value` by `consumer` is drawn as a row or a chip, with no edge.
+bool isDrawnAsRow(const Hierarchy &tree, Value value, const Node &consumer);
+
+/// The values with an edge into a node's card besides its inputs. A control edge has the index -1.
+Values otherDrawnInputs(const Graph &graph, const Hierarchy &tree, const Node &node);
+
+/// The ids of all nodes in a box, at all depths and with its rows and chips, in ascending order.
+std::vector<NodeId> nodesInBox(const Hierarchy &tree, int box);
+
+/// What people call a group: "self_attn", "layers × 12".
+std::string groupName(const Box &box);
 
 /// Whether a region lies directly in its owner's box.
 bool isInline(const Region &region);
 
-/// Regions and dataflow scopes always make boxes; name scopes and runs only where there would be too many without.
-Hierarchy buildHierarchy(const Graph &graph, const Region &root);
+enum class Grouping {
+    UnlessSmall,
+    Always,
+    /// No groups and no chips, except in a region that is too large to lay out without.
+    Flat,
+};
+
+/// Regions and dataflow scopes always make boxes.
+Hierarchy buildHierarchy(const Graph &graph, const Region &root, Grouping grouping = Grouping::UnlessSmall);
+
+/// As Hierarchy::isSmall, but sooner.
+bool isSmall(const Region &root);
 
 } // namespace switchyard::diagram

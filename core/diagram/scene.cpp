@@ -20,6 +20,8 @@ constexpr size_t maxThreadedCaptures = 6;
 
 /// With more captures or results than this in a region, all those of one box share a pill.
 constexpr size_t maxPills = 40;
+/// With more outputs than this, all those of one closed box share a pill.
+constexpr size_t maxOutputPills = 12;
 
 class SceneBuilder {
 public:
@@ -139,25 +141,16 @@ private:
             return;
         const int user = itemOf(node);
         const Region *body = item(user).open && isLoop(node) ? loopForm(node).body : nullptr;
-        bool hasEdge = false;
         for (size_t i = 0; i < node.inputs.size(); ++i) {
             if (isDrawnAsRow(m_tree, node.inputs[i], node) || !node.inputs[i])
                 continue;
-            hasEdge = true;
             if (body && i < body->parameters.size())
                 m_uses[node.parent].push_back({node.inputs[i], itemOf(*body->parameters[i])});
             else
                 use(node.inputs[i], user);
         }
-        for (Node *control : node.controlInputs)
-            use({control, -1}, user);
-        // A constant drawn as a row of this card shows its control edges only if the card has no other edge.
-        for (const Value &input : node.inputs) {
-            if (hasEdge || !input)
-                continue;
-            for (Node *control : input.node->controlInputs)
-                use({control, -1}, user);
-        }
+        for (const Value &other : otherDrawnInputs(m_graph, m_tree, node))
+            use(other, user);
     }
 
     /// The item that hides a region that is not on show.
@@ -218,7 +211,9 @@ private:
     int resultPill(Face face, Value result, int container, const Region &region)
     {
         const Pull pull = face.color == Color::Loop ? Pull::Bottom : Pull::None;
-        if (region.results.size() <= maxPills)
+        const bool isCrowd =
+            region.results.size() > maxOutputPills && !region.owner && item(itemOf(*result.node)).isClosed();
+        if (region.results.size() <= maxPills && !isCrowd)
             return addPort(std::move(face), result, container, region, pull);
         auto &[pill, count] = m_sharedResults[{container, itemOf(*result.node)}];
         if (++count == 1)

@@ -16,7 +16,7 @@ ElementKind kindOf(const Box &box)
 {
     if (box.kind == BoxKind::Frame || box.kind == BoxKind::Side)
         return ElementKind::Scope;
-    if (box.kind == BoxKind::Group || box.kind == BoxKind::Bank || box.kind == BoxKind::Unused)
+    if (box.isGroup())
         return ElementKind::Group;
     return box.kind == BoxKind::Region ? ElementKind::Region : ElementKind::Node;
 }
@@ -135,6 +135,7 @@ private:
             if (element.kind == ElementKind::Node || element.kind == ElementKind::Region)
                 element.node = box.node;
             element.regionIndex = box.regionIndex;
+            element.box = item.box;
             element.key = box.key;
             if (!item.value)
                 element.tooltip = tooltipOf(m_graph, box);
@@ -165,10 +166,10 @@ private:
             Element element{.kind = ElementKind::Row,
                             .parent = m_elementOfItem[index],
                             .bounds = bounds,
-                            .primitives = {paintRow(item.face, m_rects[index], row)},
+                            .primitives = paintRow(item.face, m_rects[index], row),
                             .noteAnchor = {m_rects[index].right() + 6, bounds.center().y},
                             .faded = item.faded};
-            describe(constant->output(), element);
+            describe(constant->output(item.face.rows[row].output), element);
             if (!m_tree.hasOwnBox(*constant) && m_list.elementOfNode[constant->id] == noElement)
                 m_list.elementOfNode[constant->id] = nextElement();
             m_list.elements.push_back(std::move(element));

@@ -24,6 +24,10 @@ struct ViewState {
     std::optional<RegionId> root;
     /// How many levels of boxes start open. If unset, as many boxes as leave the picture readable.
     std::optional<int> levels;
+    /// Shows every node as a card, in no boxes but those of control flow.
+    bool flat = false;
+    /// Groups even a small graph, so that it looks like the larger stage beside it.
+    bool groupsAlways = false;
     /// The width, in the picture's pixels, that those boxes should keep within; 0 leaves it to the drawing.
     double room = 0;
     /// By Element::key, the boxes that the user opened or closed.

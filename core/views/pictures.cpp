@@ -95,6 +95,7 @@ StagePicture StageDrawer::draw(diagram::ViewState view)
     throwIfStopped();
     if (m_subtitle.empty())
         survey();
+    view.groupsAlways = !diagram::isSmall(m_conversion->before().root());
     if (!m_faded.empty())
         view.faded = m_faded;
     if (m_comparison.other)
@@ -146,7 +147,7 @@ diagram::RegionId findRegion(const Graph &graph, std::string_view path)
 std::string drawModelSvg(const std::shared_ptr<const Conversion> &conversion, const ModelSvgOptions &options)
 {
     const Stage last = options.stages.back();
-    diagram::ViewState view{.levels = options.levels};
+    diagram::ViewState view{.levels = options.levels, .flat = options.flat};
     if (!options.region.empty())
         view.root =
             namingFile(conversion->model->path, [&] { return findRegion(conversion->graph(last), options.region); });

@@ -62,6 +62,7 @@ struct ModelSvgOptions {
     std::string region;
     /// As ViewState::levels.
     std::optional<int> levels;
+    bool flat = false;
     bool marksChanges = false;
     diagram::Theme theme = diagram::Theme::Light;
 };

@@ -101,7 +101,7 @@ std::string nestingFault(const Graph &graph, const DisplayList &picture)
         if (picture.find(node->id) == noElement)
             return node->name + " is missing";
         const Element &element = picture.elements[picture.find(node->id)];
-        if (storedBehind(*node) && (element.kind == ElementKind::Row || element.node != node->id))
+        if (!picture.hierarchy->hasOwnBox(*node) && !(element.open && element.kind == ElementKind::Group))
             continue;
         if (element.kind != ElementKind::Node || element.node != node->id)
             return node->name + " is hidden";
@@ -292,7 +292,7 @@ private slots:
         const Graph &graph = s.finish(chain.back());
         const DisplayList first = drawGraph(graph);
         QVERIFY(first.size.height <= 1200);
-        QCOMPARE(textsOf(first).contains("stage3"), scoped);
+        QCOMPARE(textsOf(first).contains("stage0"), scoped);
 
         const NodeId deep = chain[3456].node->id;
         QCOMPARE(first.elements[first.find(deep)].kind, ElementKind::Group);
@@ -315,8 +315,8 @@ private slots:
         for (int block = 0; block < 3; ++block) {
             const std::string scope = std::string(1, static_cast<char>('a' + block)) + "/";
             Values heads;
-            for (int head = 0; head < 8; ++head)
-                heads.push_back(s.op("Cos", {s.op("Sin", {x}, scope + "in" + std::to_string(head))}, scope + "out"));
+            for (const char *op : {"Sin", "Tan", "Exp", "Log", "Abs", "Neg", "Relu", "Tanh"})
+                heads.push_back(s.op("Cos", {s.op(op, {x}, scope + "in")}, scope + "out"));
             x = s.op("AddN", heads, scope + "sum");
         }
         const Graph &graph = s.finish(x);
