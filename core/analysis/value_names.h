@@ -7,11 +7,15 @@ namespace switchyard {
 /// The value that this one only passes on, through Identity, Switch, Enter and LoopCond nodes.
 Value sourceOf(Value value);
 
-/// What to call a value in little room: the last part of its name, such as "add" or "split:1". It looks through
-/// Identity nodes, and a loop variable is named after its first value if that is a graph input.
+/// What to call a value in little room: a loop variable's shown name, or else its stableName().
 std::string shortName(Value value);
 
-/// What traces and the debugger call each value that a loop carries: the user's name for it, or else its short name.
+/// What a loop's parameter, or a frame's Merge, is called for people. The first name is shown. If the user chose it,
+/// the one that it replaced follows, and can still be typed. Empty for any other value.
+std::span<const std::string> shownNamesOf(Value variable);
+void setShownNames(Node &variable, std::vector<std::string> names);
+
+/// The same as stableVariableNames().
 std::vector<std::string> loopVariableNames(const Node &loop);
 
 /// A name less its scopes, and less what exporters add to every name.
