@@ -1,5 +1,6 @@
 #include "core/debug/breakpoint.h"
 
+#include "core/debug/typed_names.h"
 #include "core/graph/walk.h"
 
 namespace switchyard {
@@ -64,6 +65,8 @@ BreakpointSet::Armed BreakpointSet::arm(size_t index, Breakpoint breakpoint, con
 {
     Armed armed = {.index = index, .appliesTo = std::vector<bool>(map.graph().idLimit())};
     const bool isForAll = breakpoint.kind != Breakpoint::Kind::Node && breakpoint.node.empty();
+    if (!breakpoint.node.empty())
+        breakpoint.node = fullNodeName(map, breakpoint.node, breakpoint.kind == Breakpoint::Kind::Iteration);
     bool isFound = isForAll;
     for (const Node *node : nodesWithin(map.graph().root())) {
         const bool fits =

@@ -2,8 +2,13 @@
 
 #include "core/analysis/spelling.h"
 #include "core/analysis/value_names.h"
+#include "core/debug/array_rows.h"
+#include "core/debug/typed_names.h"
 #include "core/debug/watch_expression.h"
 #include "core/ops/control_flow.h"
+#include "core/support/name_parts.h"
+#include "core/support/ranges.h"
+#include "core/support/text.h"
 
 namespace switchyard {
 namespace {
@@ -11,6 +16,7 @@ namespace {
 using Column = IterationTable::Column;
 
 constexpr size_t maxConditionLength = 48;
+constexpr size_t maxTitleLength = 28;
 
 /// Null for a loop that has none apart from its body.
 Value conditionOf(const Node &loop)
@@ -106,6 +112,13 @@ public:
             row.cells.resize(m_table.columns.size());
         for (size_t i = 0; m_table.node && i < m_watches.size(); ++i)
             m_table.columns[m_firstWatchColumn + i].problem = m_watches[i].problem;
+        const std::vector<std::string> labels =
+            distinctLabels(transformed(m_table.columns, &Column::name), maxTitleLength);
+        for (size_t i = 0; i < labels.size(); ++i) {
+            Column &column = m_table.columns[i];
+            // There is only one condition, and it is read from its start.
+            column.title = column.kind == Column::Kind::Condition ? shortened(column.name, maxTitleLength) : labels[i];
+        }
         return std::move(m_table);
     }
 
@@ -138,7 +151,7 @@ private:
                 return {};
             value = *found;
         }
-        return makeCell(machine.contentOf(machine.value(value)), machine.stepCount(), m_room);
+        return makeCell(shownValue(machine, value), machine.stepCount(), m_room);
     }
 
     void begin(const Machine &machine)
@@ -146,7 +159,7 @@ private:
         m_table.node = machine.event().node;
         m_table.within = machine.within();
         for (const Value &variable : isSearch() ? namedInputsOfSubgraphs(*m_table.node) : machine.loopVariables())
-            m_table.columns.push_back({Column::Kind::Variable, m_map.variableName(variable), variable});
+            m_table.columns.push_back({Column::Kind::Variable, shownVariableName(m_map, variable), variable});
         if (const Value condition = conditionOf(*m_table.node))
             m_table.columns.push_back({Column::Kind::Condition, spell(condition, maxConditionLength), condition});
         m_firstWatchColumn = m_table.columns.size();

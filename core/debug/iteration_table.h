@@ -33,6 +33,8 @@ struct IterationTable {
         Value value;
         /// What is wrong with a Watch, or "".
         std::string problem;
+        /// The name, cut to fit a heading.
+        std::string title;
     };
 
     /// The variables as an iteration begins, and what it computes. The last row of a loop that ended is not an

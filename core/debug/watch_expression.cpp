@@ -1,7 +1,13 @@
 #include "core/debug/watch_expression.h"
 
+#include "core/debug/array_rows.h"
 #include "core/debug/present_values.h"
+#include "core/debug/typed_names.h"
 #include "core/exec/frame_plan.h"
+#include "core/graph/walk.h"
+#include "core/passes/boundary/find_tensor.h"
+#include "core/support/parse_number.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
 #include "core/tensor/cast.h"
 #include "core/tensor/fail.h"
@@ -245,6 +251,31 @@ private:
         return true;
     }
 
+    /// Whether the text is whole names or numbers, with slashes between them.
+    bool isQuotient(std::string_view text) const
+    {
+        for (size_t slash = text.rfind('/'); slash != std::string_view::npos && slash > 0;
+             slash = text.rfind('/', slash - 1)) {
+            if (valuesCalled(m_map, text.substr(0, slash)).empty())
+                continue;
+            const std::string_view divisor = text.substr(slash + 1);
+            return parseNumber<double>(std::string(divisor)) || !valuesCalled(m_map, divisor).empty()
+                   || isQuotient(divisor);
+        }
+        return false;
+    }
+
+    /// Whole names win over an ending, also where they make a division.
+    Values valuesMeant(std::string_view name, bool isQuoted) const
+    {
+        if (Values found = valuesCalled(m_map, name); !found.empty() || (!isQuoted && isQuotient(name)))
+            return found;
+        const auto nodes = filtered(nodesAndParametersWithin(m_map.graph().root()), [](const Node *node) {
+            return !node->isParameter() || node->parent->kind != RegionKind::Condition;
+        });
+        return valuesEndingIn(nodes, std::string(name));
+    }
+
     void parseName()
     {
         const bool isQuoted = take("\"");
@@ -253,11 +284,11 @@ private:
         if (whole.empty())
             fail("a name or a number");
         std::string_view name = whole;
-        Values candidates = m_map.findValues(name);
+        Values candidates = valuesMeant(name, isQuoted);
         // A slash may be part of a name, or a division.
         while (candidates.empty() && !isQuoted && name.find('/') != std::string_view::npos) {
             name = name.substr(0, name.rfind('/'));
-            candidates = m_map.findValues(name);
+            candidates = valuesMeant(name, false);
         }
         if (candidates.empty())
             throw Error(fmt::format("There is no loop variable or tensor '{}' in this stage.", shortened(whole, 80)),
@@ -277,7 +308,7 @@ private:
 
 Expression::Expression(std::string_view text, const ControlMap &map)
 {
-    if (Values candidates = map.findValues(text); !candidates.empty())
+    if (Values candidates = valuesCalled(map, text); !candidates.empty())
         m_terms.push_back({.candidates = std::move(candidates)});
     else
         Parser(text, map, m_terms).parse();
@@ -288,6 +319,10 @@ Values Expression::namedValues() const
     Values values;
     for (const Term &term : m_terms)
         values.insert(values.end(), term.candidates.begin(), term.candidates.end());
+    for (size_t i = 0, count = values.size(); i < count; ++i) {
+        if (const Value array = arrayBehind(values[i]))
+            values.push_back(array);
+    }
     return values;
 }
 
@@ -318,7 +353,10 @@ Tensor Expression::evaluate(const Machine &machine) const
             const Value value = nearest(machine, term.candidates);
             if (!isPresent(machine, *value.node) || !machine.value(value))
                 return {};
-            stack.push_back(machine.contentOf(machine.value(value)));
+            // A list that is watched as a whole stays one, since its rows may differ in shape.
+            const Tensor shown = shownValue(machine, value);
+            if (!stack.emplace_back(m_terms.size() > 1 ? stackedRows(shown) : shown))
+                return {};
         }
     }
     return stack.back();

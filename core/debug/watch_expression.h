@@ -10,13 +10,14 @@ namespace switchyard {
 ///     operators   or, and, not; == != < <= > >=; + -; * / %; x[0, -1]; and ||, &&, !
 ///     functions   abs sqrt exp log isnan isinf, of each element; min max sum mean norm any all size, of the whole
 ///
-/// Arithmetic is in float64, and broadcasts.
+/// The end of a name will do, if no other ends so. Arithmetic is in float64, and broadcasts. It takes a list or an
+/// array as its written rows, stacked.
 class Expression {
 public:
     /// Throws Error if the text is malformed, or names what the graph lacks.
     Expression(std::string_view text, const ControlMap &map);
 
-    /// All that its names may stand for.
+    /// All that it may read.
     Values namedValues() const;
     /// Whether the last step gave one of its names a new value.
     bool isDueAt(const Machine &machine) const;

@@ -1,7 +1,11 @@
 #include "core/views/search.h"
 
+#include "core/analysis/value_names.h"
 #include "core/graph/walk.h"
+#include "core/ops/sizes/value_sizes.h"
 #include "core/support/context.h"
+#include "core/support/name_parts.h"
+#include "core/support/ranges.h"
 #include "core/tensor/tensor_text.h"
 
 #include <absl/strings/ascii.h>
@@ -10,6 +14,15 @@
 
 namespace switchyard {
 namespace {
+
+constexpr size_t maxLabelLength = 54;
+
+/// "" unless the node is a loop variable. A While's condition repeats the variables of its body.
+std::string variableNameOf(const Node &node)
+{
+    const std::span<const std::string> names = shownNamesOf(node.output());
+    return names.empty() || (node.isParameter() && node.parent->kind == RegionKind::Condition) ? "" : names.front();
+}
 
 class Query {
 public:
@@ -32,11 +45,14 @@ public:
     {
         const std::string name = absl::AsciiStrToLower(node.name);
         const std::string op = absl::AsciiStrToLower(node.op.name());
-        std::string fields = name + '\n' + op;
+        const std::string variable = absl::AsciiStrToLower(variableNameOf(node));
+        std::string fields = name + '\n' + op + (variable.empty() ? "" : '\n' + variable);
         for (const std::string &outputName : node.outputNames)
             fields += '\n' + absl::AsciiStrToLower(outputName);
         for (const ValueType &type : node.outputs)
             fields += '\n' + typeText(type.dtype, type.shape);
+        for (int index = 0; node.sizes && index < node.outputCount(); ++index)
+            fields += '\n' + absl::AsciiStrToLower(typeTextOf(node.output(index)));
 
         if (m_pattern)
             return RE2::PartialMatch(fields, *m_pattern) ? std::optional(0) : std::nullopt;
@@ -44,7 +60,11 @@ public:
         if (m_words.empty() || !std::ranges::all_of(m_words, occurs))
             return std::nullopt;
         const std::string &first = m_words.front();
-        return name == first ? 0 : op == first ? 1 : name.ends_with(first) ? 2 : 3;
+        return name == first || variable == first ? 0
+               : op == first                      ? 1
+               : isEndingOf(first, name)          ? 2
+               : name.ends_with(first)            ? 3
+                                                  : 4;
     }
 
 private:
@@ -81,8 +101,11 @@ SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_
     for (const Match &match : std::span(matches).first(std::min(maxHits, matches.size()))) {
         const Node &node = *match.node;
         result.hits.push_back({match.stage, node.id, node.name, node.op.name(),
-                               node.outputs.empty() ? "" : typeText(node.outputs[0].dtype, node.outputs[0].shape)});
+                               node.outputs.empty() ? "" : typeTextOf(node.output()), "", variableNameOf(node)});
     }
+    const std::vector<std::string> labels = distinctLabels(transformed(result.hits, &SearchHit::name), maxLabelLength);
+    for (size_t index = 0; index < labels.size(); ++index)
+        result.hits[index].label = labels[index];
     return result;
 }
 

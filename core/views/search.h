@@ -9,7 +9,11 @@ struct SearchHit {
     NodeId node = 0;
     std::string name;
     std::string op;
-    std::string type; ///< Of its first output: "float32[2,?]".
+    std::string type; ///< Of its first output: "float32[batch,?]".
+    /// Its name, cut where it agrees with those of the other hits.
+    std::string label;
+    /// What it is called as a loop variable, or "".
+    std::string variable;
 };
 
 struct SearchResult {
@@ -20,7 +24,7 @@ struct SearchResult {
 
 /// Finds nodes at every depth of `stage`, and then those of `before` that are no longer there.
 ///
-/// Each word of the query must occur, in any case, in a node's name, op, dtypes or shapes. A query between slashes is
+/// Each word of the query must occur, in any case, in a node's names, op, dtypes or shapes. A query between slashes is
 /// a regular expression for any of them. Throws Error if that is malformed, or Cancelled.
 SearchResult searchNodes(const Conversion &conversion, Stage stage, std::string_view query, size_t maxHits = 200);
 

@@ -28,10 +28,10 @@ constexpr int formatVersion = 1;
 
 /// The last five are the debugger's.
 constexpr std::string_view knownKeys[] = {
-    "version",   "model",      "about",       "outputs",   "inputs",  "set",           "shape",
-    "dim",       "signature",  "op_defs",     "max_nodes", "no_fold", "keep_inputs",   "target",
-    "max_trips", "take",       "state_as_io", "no_fuse",   "opset",   "feed",          "feed_overrides",
-    "structure", "vocabulary", "breakpoints", "watches",   "beams",   "given_outputs", "position"};
+    "version",     "model",   "about",     "outputs",       "inputs",         "set",       "shape",     "dim",
+    "signature",   "op_defs", "max_nodes", "no_fold",       "keep_inputs",    "target",    "max_trips", "take",
+    "state_as_io", "no_fuse", "opset",     "feed",          "feed_overrides", "structure", "names",     "vocabulary",
+    "breakpoints", "watches", "beams",     "given_outputs", "position"};
 
 [[noreturn]] void failKey(const std::string &key, std::string_view wanted)
 {
@@ -198,6 +198,12 @@ bool readOption(ModelOptions &options, const std::string &key, const Json &value
         options.maxNodes = value.get<int64_t>();
     } else if (key == "no_fold" || key == "no-fold" || key == "fold") {
         options.fold = flagOf(key, value) == (key == "fold");
+    } else if (key == "names") {
+        options.variableNames.merge(valuesOfInputs(key, value, [](const Json &item) {
+            if (!item.is_string() || item == "")
+                failKey("names", "an object from a loop variable to its name");
+            return std::vector{item.get<std::string>()};
+        }));
     } else if (key == "keep_inputs") {
         options.keepInputs = flagOf(key, value);
     } else {
@@ -349,6 +355,11 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
     Json structure;
     for (const auto &[node, nest] : workspace.structure)
         structure[node] = jsonOf(nest);
+    Json names;
+    for (const auto &[variable, given] : options.variableNames) {
+        if (!workspace.structure.contains(variable) && given.size() == 1)
+            names[variable] = given.front();
+    }
     FitOptions fit = options.fit;
     if (!targetFileOf(fit).empty()) {
         fit.target = relative(fit.target);
@@ -378,6 +389,7 @@ std::string workspaceText(const Workspace &workspace, const fs::path &path)
     put("feed", relative(workspace.feedFile));
     put(workspace.feedFile.empty() ? "feed" : "feed_overrides", feed);
     put("structure", structure);
+    put("names", names);
     put("vocabulary", relative(workspace.vocabulary));
     for (const auto &[key, value] : workspace.otherKeys)
         text += fmt::format(",\n  {}: {}", dump(key), dump(parseValue(value)));
@@ -401,7 +413,7 @@ Feeds feedsOf(const Workspace &workspace, const Graph &before)
     Feeds feeds = workspace.feedFile.empty() ? Feeds() : readFeedFile(workspace.feedFile, before);
     std::map<std::string, std::string> texts;
     for (const auto &[name, text] : workspace.feed) {
-        const GraphInput *input = inputNamed(before, name);
+        const GraphInput *input = inputMeant(before, name);
         if (std::optional<Tensor> value = input ? filled(text, input->node->outputs[0]) : std::nullopt)
             feeds[input->name] = std::move(*value);
         else

@@ -4,13 +4,17 @@
 #include "ui/base/theme.h"
 #include "ui/base/widgets.h"
 
+#include <QClipboard>
+#include <QGuiApplication>
+#include <QKeyEvent>
+#include <QMenu>
 #include <QPainter>
 #include <QStyledItemDelegate>
 
 namespace switchyard::ui {
 namespace {
 
-enum RowRole { DetailRole = Qt::UserRole, MarkRole, StrongRole };
+enum RowRole { DetailRole = Qt::UserRole, MarkRole, StrongRole, NameRole };
 
 class FixedHeight : public QStyledItemDelegate {
 public:
@@ -31,10 +35,10 @@ void drawChevron(QPainter &painter, QPointF center, bool open)
 
 /// Returns the width taken.
 int drawElided(QPainter &painter, const QRect &room, const QString &text, const QFont &font, Color color,
-               Qt::AlignmentFlag side = Qt::AlignLeft)
+               Qt::AlignmentFlag side = Qt::AlignLeft, Qt::TextElideMode cut = Qt::ElideRight)
 {
     const QFontMetrics metrics(font);
-    const QString shown = metrics.elidedText(text, Qt::ElideRight, room.width());
+    const QString shown = metrics.elidedText(text, cut, room.width());
     painter.setFont(font);
     painter.setPen(colorOf(color));
     painter.drawText(room, side | Qt::AlignVCenter, shown);
@@ -49,7 +53,8 @@ QVariant Row::data(int role) const
     case Qt::DisplayRole:
         return title;
     case Qt::ToolTipRole:
-        return plainToolTip(detail.isEmpty() ? title : title + '\n' + detail);
+        return plainToolTip(title + (title.contains(name) ? "" : '\n' + name)
+                            + (detail.isEmpty() ? "" : '\n' + detail));
     case Qt::AccessibleDescriptionRole:
     case DetailRole:
         return detail;
@@ -57,6 +62,8 @@ QVariant Row::data(int role) const
         return mark;
     case StrongRole:
         return strong;
+    case NameRole:
+        return name;
     default:
         return {};
     }
@@ -109,9 +116,23 @@ void RowView::showCurrent(const QModelIndex &index)
 void RowView::keyPressEvent(QKeyEvent *event)
 {
     const QModelIndex before = currentIndex();
+    if (const QString name = before.data(NameRole).toString(); event == QKeySequence::Copy && !name.isEmpty())
+        return QGuiApplication::clipboard()->setText(name);
     QTreeView::keyPressEvent(event);
     if (currentIndex().isValid() && currentIndex() != before)
         Q_EMIT chosen(currentIndex());
+}
+
+void RowView::contextMenuEvent(QContextMenuEvent *event)
+{
+    const QModelIndex index = event->reason() == QContextMenuEvent::Mouse ? indexAt(event->pos()) : currentIndex();
+    const QString name = index.data(NameRole).toString();
+    if (name.isEmpty())
+        return event->ignore();
+    auto *menu = new QMenu(this);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    menu->addAction(tr("Copy Name"), [name] { QGuiApplication::clipboard()->setText(name); });
+    menu->popup(event->globalPos());
 }
 
 void RowView::drawRow(QPainter *painter, const QStyleOptionViewItem &option, const QModelIndex &index) const
@@ -147,12 +168,15 @@ void RowView::drawTexts(QPainter &painter, const QRect &room, const QModelIndex 
     const QString title = index.data().toString();
     const QString detail = index.data(DetailRole).toString();
     const QFont titleFont = sansFont(13, index.data(StrongRole).toBool() ? QFont::DemiBold : QFont::Normal);
+    // Names differ at their ends as often as at their starts.
+    const Qt::TextElideMode cut = index.data(NameRole).toString().isEmpty() ? Qt::ElideRight : Qt::ElideMiddle;
     if (m_detail == Detail::Below) {
-        drawElided(painter, room.adjusted(0, 4, 0, -20), title, titleFont, Color::Text);
+        drawElided(painter, room.adjusted(0, 4, 0, -20), title, titleFont, Color::Text, Qt::AlignLeft, cut);
         drawElided(painter, room.adjusted(0, 22, 0, -4), detail, sansFont(11), Color::MutedText);
         return;
     }
-    const QRect rest = room.adjusted(drawElided(painter, room, title, titleFont, Color::Text) + 10, 0, 0, 0);
+    const QRect rest =
+        room.adjusted(drawElided(painter, room, title, titleFont, Color::Text, Qt::AlignLeft, cut) + 10, 0, 0, 0);
     if (rest.width() >= std::min(60, QFontMetrics(sansFont(11)).horizontalAdvance(detail)))
         drawElided(painter, rest, detail, sansFont(11), Color::MutedText, Qt::AlignRight);
 }

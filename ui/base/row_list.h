@@ -14,6 +14,8 @@ struct Row {
     /// Of the mark before the title; none if invalid.
     QColor mark;
     bool strong = false;
+    /// The whole name of what it stands for, to be pointed at and copied; "" if it has none.
+    QString name;
 
     /// For a model's data().
     QVariant data(int role) const;
@@ -42,6 +44,7 @@ signals:
 protected:
     void drawRow(QPainter *painter, const QStyleOptionViewItem &option, const QModelIndex &index) const override;
     void keyPressEvent(QKeyEvent *event) override;
+    void contextMenuEvent(QContextMenuEvent *event) override;
 
 private:
     void drawTexts(QPainter &painter, const QRect &room, const QModelIndex &index) const;

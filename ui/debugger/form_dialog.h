@@ -6,6 +6,7 @@
 #include <QDialogButtonBox>
 #include <QFormLayout>
 #include <QLineEdit>
+#include <QPushButton>
 
 namespace switchyard::ui {
 
@@ -13,6 +14,8 @@ struct FormField {
     QString label;
     QString text;
     QString placeholder;
+    /// May give the field a validator, or completion.
+    std::function<void(QLineEdit &)> prepare;
 };
 
 /// Opens a dialog of text fields, and returns at once. If it is accepted, `accept` gets their texts in order.
@@ -33,9 +36,16 @@ inline void askForm(QWidget *parent, const QString &title, const QString &introd
         auto *edit = edits.emplace_back(new QLineEdit(field.text));
         edit->setObjectName(field.label);
         edit->setPlaceholderText(field.placeholder);
+        if (field.prepare)
+            field.prepare(*edit);
         form->addRow(makeLabel(field.label), edit);
     }
     auto *buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
+    const auto allowIfValid = [edits, buttons] {
+        buttons->button(QDialogButtonBox::Ok)->setEnabled(std::ranges::all_of(edits, &QLineEdit::hasAcceptableInput));
+    };
+    for (const QLineEdit *edit : edits)
+        QObject::connect(edit, &QLineEdit::textChanged, buttons, allowIfValid);
     QObject::connect(buttons, &QDialogButtonBox::accepted, dialog, &QDialog::accept);
     QObject::connect(buttons, &QDialogButtonBox::rejected, dialog, &QDialog::reject);
     QObject::connect(dialog, &QDialog::accepted, dialog, [edits, accept = std::move(accept)] {

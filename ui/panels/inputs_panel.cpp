@@ -1,12 +1,16 @@
 #include "ui/panels/inputs_panel.h"
 
-#include "core/tensor/tensor_text.h"
+#include "core/ops/sizes/value_sizes.h"
+#include "core/support/name_parts.h"
+#include "core/support/ranges.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
 #include "ui/document.h"
 #include "ui/what_if.h"
 
+#include <QClipboard>
 #include <QEvent>
+#include <QGuiApplication>
 #include <QLineEdit>
 #include <QMenu>
 #include <QScrollArea>
@@ -15,6 +19,7 @@ namespace switchyard::ui {
 namespace {
 
 constexpr size_t maxInputs = 200;
+constexpr size_t maxLabelLength = 24;
 
 /// Asks for the height of its content, up to a limit, which QScrollArea works out only once.
 class FittingScrollArea : public QScrollArea {
@@ -86,20 +91,22 @@ void InputsPanel::rebuild()
     const auto inputs =
         m_document.isOpen() ? inputsInOrder(*m_document.conversion()) : std::vector<const GraphInput *>();
     const size_t count = inputs.size();
+    const std::vector<std::string> labels = distinctLabels(transformed(inputs, &GraphInput::name), maxLabelLength);
     for (size_t index = 0; index < std::min(count, maxInputs); ++index)
-        m_rows->addWidget(makeRow(*inputs[index]));
+        m_rows->addWidget(makeRow(*inputs[index], toQt(labels[index])));
     if (count > maxInputs)
         m_rows->addWidget(makeLabel(tr("and %1 more").arg(count - maxInputs), "muted"));
     setVisible(count > 0);
 }
 
-QWidget *InputsPanel::makeRow(const GraphInput &input)
+QWidget *InputsPanel::makeRow(const GraphInput &input, const QString &label)
 {
     const bool pinned = findIn(m_document.workspace().options.pins, input) != nullptr;
-    const ValueType &type = input.node->outputs[0];
-    auto *name = new ElidedLabel(toQt(input.name), "strong");
-    auto *typeLabel = new ElidedLabel(toQt(typeText(type.dtype, type.shape)), "muted");
-    name->setToolTip(plainToolTip(name->text() + '\n' + typeLabel->text()));
+    auto *name = new ElidedLabel(label, "strong");
+    auto *typeLabel = new ElidedLabel(toQt(typeTextOf(input.node->output())), "muted");
+    typeLabel->setObjectName("type:" + toQt(input.name));
+    for (QLabel *part : {name, typeLabel})
+        part->setToolTip(plainToolTip(toQt(input.name) + '\n' + typeLabel->text()));
 
     auto *field = styled(new QLineEdit, pinned ? "pinned" : "");
     field->setObjectName("value:" + toQt(input.name));
@@ -118,7 +125,10 @@ QWidget *InputsPanel::makeRow(const GraphInput &input)
     connect(pin, &QToolButton::clicked, this, [this, &input, field, pin] { togglePin(input, *field, *pin); });
     connect(more, &QToolButton::clicked, this, [this, &input, more] { showMenu(input, *more); });
 
-    QBoxLayout *heading = rowIn(nullptr, {0, 0, 6, 0}, 8);
+    // Named dimensions can make a type too long to stand beside the name.
+    constexpr int usualWidth = 200;
+    const bool fitsOneLine = name->sizeHint().width() + typeLabel->sizeHint().width() + 8 <= usualWidth;
+    QBoxLayout *heading = fitsOneLine ? rowIn(nullptr, {0, 0, 6, 0}, 8) : columnIn(nullptr, {0, 0, 6, 0}, 1);
     heading->addWidget(name);
     heading->addWidget(typeLabel, 1);
     QBoxLayout *controls = rowIn(nullptr, {}, 2);
@@ -188,6 +198,7 @@ void InputsPanel::showMenu(const GraphInput &input, QWidget &button)
     Q_EMIT inputMenuOpening(menu, input);
     menu->addSeparator();
     menu->addAction(tr("Pin Shape…"), this, [this, &input] { askForShape(m_document, input, this); });
+    menu->addAction(tr("Copy Name"), this, [&input] { QGuiApplication::clipboard()->setText(toQt(input.name)); });
     connect(&m_document, &Document::converted, menu, &QMenu::close);
     menu->popup(under(button));
 }

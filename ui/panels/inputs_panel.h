@@ -27,7 +27,7 @@ signals:
 private:
     void rebuild();
     void showValues();
-    QWidget *makeRow(const GraphInput &input);
+    QWidget *makeRow(const GraphInput &input, const QString &label);
     void commit(const GraphInput &input, QLineEdit &field);
     void togglePin(const GraphInput &input, QLineEdit &field, QWidget &button);
     void showMenu(const GraphInput &input, QWidget &button);

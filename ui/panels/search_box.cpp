@@ -18,9 +18,11 @@ constexpr size_t maxHits = 500;
 
 Row rowOf(const SearchHit &hit)
 {
-    return {toQt(nameTail(hit.name, 54)),
-            toQt(hit.op + "  " + hit.type)
-                + (hit.stage == Stage::Before ? SearchBox::tr("  ·  only before") : QString())};
+    const QString what = hit.variable.empty() ? toQt(hit.op) : SearchBox::tr("variable %1").arg(toQt(hit.variable));
+    return {.title = toQt(hit.label),
+            .detail = what + "  " + toQt(hit.type)
+                      + (hit.stage == Stage::Before ? SearchBox::tr("  ·  only before") : QString()),
+            .name = toQt(hit.name)};
 }
 
 QString summaryOf(const SearchResult &result)

@@ -194,7 +194,7 @@ void cutAtInputs(Graph &graph, const std::vector<std::string> &names, Diagnostic
     if (names.empty())
         return;
     Cutter cutter(graph, warnings);
-    for (const std::string &name : rejoinedAtCommas(graph, names))
+    for (const std::string &name : fullTensorNames(graph, names))
         cutter.cut(name);
     cutter.commit();
 }

@@ -1,14 +1,18 @@
 #include "core/passes/boundary/find_tensor.h"
 
 #include "core/analysis/liveness.h"
+#include "core/graph/tensor_names.h"
 #include "core/graph/tensor_path.h"
 #include "core/ops/op.h"
 #include "core/passes/structure/structure.h"
+#include "core/support/name_parts.h"
 #include "core/support/parse_number.h"
 #include "core/support/ranges.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
+
+#include <set>
 
 namespace switchyard {
 namespace {
@@ -114,14 +118,8 @@ Value soleOf(const Graph &graph, Values namesakes, const std::string &name)
                 fmt::format("Name one by its path: {}.", quotedList(paths)));
 }
 
-} // namespace
-
-bool spellSameTensor(const std::string &a, const std::string &b)
-{
-    return splitTensorName(a) == splitTensorName(b);
-}
-
-Value findTensor(const Graph &graph, const std::string &name)
+/// Null if there is none.
+Value tensorNamed(const Graph &graph, const std::string &name)
 {
     for (size_t i = 0; i < graph.outputNames.size(); ++i) {
         if (spellSameTensor(graph.outputNames[i], name))
@@ -137,14 +135,7 @@ Value findTensor(const Graph &graph, const std::string &name)
     const auto [bare, index] = splitTensorName(name);
     if (const Values found = resultsOfDataflowNamed(graph, bare); index < std::ssize(found))
         return found[index];
-
-    std::vector<std::string> names = graph.outputNames;
-    for (const Node *node : nodes) {
-        for (int i = 0; i < node->outputCount(); ++i)
-            names.push_back(node->output(i).name());
-    }
-    throw Error(fmt::format("The model has no tensor named '{}'.", name),
-                suggestion(name, names, Remedy("{} lists its outputs.", Setting::Summary)));
+    return {};
 }
 
 std::vector<std::string> rejoinedAtCommas(const Graph &graph, const std::vector<std::string> &parts)
@@ -172,6 +163,69 @@ std::vector<std::string> rejoinedAtCommas(const Graph &graph, const std::vector<
     return names;
 }
 
+} // namespace
+
+bool spellSameTensor(const std::string &a, const std::string &b)
+{
+    return splitTensorName(a) == splitTensorName(b);
+}
+
+Value findTensor(const Graph &graph, const std::string &name)
+{
+    if (const Value found = tensorNamed(graph, name))
+        return found;
+    std::vector<std::string> names = graph.outputNames;
+    for (const Node *node : nodesWithin(graph.root())) {
+        for (int i = 0; i < node->outputCount(); ++i)
+            names.push_back(node->output(i).name());
+    }
+    throw Error(fmt::format("The model has no tensor named '{}'.", name),
+                suggestion(name, names, Remedy("{} lists its outputs.", Setting::Summary)));
+}
+
+std::vector<std::string> fullTensorNames(const Graph &graph, const std::vector<std::string> &parts)
+{
+    return transformed(rejoinedAtCommas(graph, parts), [&graph](const std::string &name) {
+        Values found = tensorNamed(graph, name) ? Values() : valuesEndingIn(nodesWithin(graph.root()), name);
+        if (found.empty())
+            return name;
+        const std::string full = found.size() == 1 ? tensorPath(found.front()) : found.front().name();
+        return name.ends_with(":0") ? withOutputIndex(full) : full;
+    });
+}
+
+Values valuesEndingIn(std::span<Node *const> nodes, const std::string &ending)
+{
+    const auto [bare, index] = splitTensorName(ending);
+    Values found;
+    std::vector<std::string> names;
+    std::set<std::string> seen;
+    for (const Node *node : nodes) {
+        for (int i = 0; i < node->outputCount(); ++i) {
+            const std::string_view own = i < std::ssize(node->outputNames) ? node->outputNames[i] : std::string_view();
+            if (!isEndingOf(ending, own) && !(index == 0 && isEndingOf(bare, own))
+                && !(i == index && isEndingOf(bare, node->name)))
+                continue;
+            if (const std::string name = found.emplace_back(node->output(i)).name(); seen.insert(name).second)
+                names.push_back(name);
+        }
+    }
+    if (names.size() > 1)
+        failAmbiguous(ending, names, "tensor");
+    return found;
+}
+
+const GraphInput *inputMeant(const Graph &graph, const std::string &typed)
+{
+    if (const GraphInput *input = inputNamed(graph, typed))
+        return input;
+    const auto bare = [](const std::string &name) {
+        return name.substr(0, name.size() - (name.ends_with(":0") ? 2 : 0));
+    };
+    const auto names = transformed(graph.inputs, [&](const GraphInput &input) { return bare(input.name); });
+    return inputNamed(graph, fullNameAmong(bare(typed), names, "input"));
+}
+
 GraphInput &findInput(Graph &graph, const std::string &name)
 {
     if (const GraphInput *input = inputNamed(graph, name))
@@ -180,6 +234,8 @@ GraphInput &findInput(Graph &graph, const std::string &name)
         throw Error({.node = found.front().node->name,
                      .cause = fmt::format("It is a {}, not an input.", found.front().node->op.name()),
                      .remedy = Remedy("Add {} to make it one.", {Setting::Inputs, {name}})});
+    if (const GraphInput *input = inputMeant(graph, name))
+        return graph.inputs[input - graph.inputs.data()];
     const std::vector<std::string> names = transformed(graph.inputs, &GraphInput::name);
     throw Error(fmt::format("The model has no input named '{}'.", name),
                 suggestion(name, names, names.empty() ? "It has no inputs." : "It has " + quotedList(names) + "."));

@@ -39,7 +39,7 @@ void chooseOutputs(Graph &graph, const std::vector<std::string> &names)
 {
     Values results;
     std::vector<std::string> distinct;
-    for (const std::string &name : rejoinedAtCommas(graph, names)) {
+    for (const std::string &name : fullTensorNames(graph, names)) {
         if (!std::ranges::count(distinct, name))
             results.push_back(findTensor(graph, distinct.emplace_back(name)));
     }

@@ -5,7 +5,7 @@
 
 namespace switchyard {
 
-/// Each name is as findTensor() takes it, and its tensor lies in the root or inside calls. Throws Error otherwise.
+/// Each name is as fullTensorNames() takes it, and its tensor lies in the root or inside calls. Throws Error otherwise.
 void chooseOutputs(Graph &graph, const std::vector<std::string> &names);
 
 /// The shape must agree with what the model declares.
