@@ -3,6 +3,7 @@
 #include "core/pipeline/conversion.h"
 #include "core/pipeline/feed_files.h"
 #include "core/pipeline/fitted_stage.h"
+#include "core/pipeline/full_names.h"
 #include "core/support/context.h"
 #include "core/views/debug_settings.h"
 #include "core/views/open_problems.h"
@@ -76,6 +77,9 @@ struct Document::Result {
             || std::ranges::any_of(stages, [](Stage stage) { return stage > Stage::Before && stage < Stage::After; });
         const ConvertSettings settings = {keepsAll ? std::vector{Stage::Loops, Stage::Conds} : std::vector<Stage>()};
         conversion = withFitting(convert(std::move(model), workspace.options, settings));
+        // The panels find an input's values under its whole name.
+        workspace.options = withFullInputNames(workspace.options, conversion->before());
+        workspace.feed = withFullInputNames(workspace.feed, conversion->before());
         for (Problem &problem : findOpenProblems(*conversion))
             problems.push_back(std::move(problem.diagnostic));
         // Faults come before the warnings, and other problems after them.

@@ -50,11 +50,6 @@ void setShownNames(Node &variable, std::vector<std::string> names)
     variable.attributes.set(shownNamesAttribute, std::move(names));
 }
 
-std::vector<std::string> loopVariableNames(const Node &loop)
-{
-    return stableVariableNames(loop);
-}
-
 std::string lastPartOf(std::string name)
 {
     if (name.starts_with("serving_default_"))

@@ -15,9 +15,6 @@ std::string shortName(Value value);
 std::span<const std::string> shownNamesOf(Value variable);
 void setShownNames(Node &variable, std::vector<std::string> names);
 
-/// The same as stableVariableNames().
-std::vector<std::string> loopVariableNames(const Node &loop);
-
 /// A name less its scopes, and less what exporters add to every name.
 std::string lastPartOf(std::string name);
 /// Whether a framework, not a person, chose the name: "Merge_1", "while_placeholder_2".

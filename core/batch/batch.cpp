@@ -178,7 +178,7 @@ std::vector<std::string> dropUnknownPins(ModelOptions &options, const ModelOptio
     const auto dropFrom = [&](auto &kept, const auto &asked) {
         for (const auto &[name, value] : asked) {
             const auto isCutThere = [&name](const std::string &cut) { return spellSameTensor(cut, name); };
-            if (!inputNamed(model.file.graph, name) && std::ranges::none_of(options.inputs, isCutThere))
+            if (!inputMeant(model.file.graph, name) && std::ranges::none_of(options.inputs, isCutThere))
                 kept.erase(unknown.emplace_back(name));
         }
     };

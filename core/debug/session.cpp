@@ -1,5 +1,6 @@
 #include "core/debug/session.h"
 
+#include "core/debug/array_rows.h"
 #include "core/debug/present_values.h"
 #include "core/exec/expansion.h"
 #include "core/graph/walk.h"
@@ -278,7 +279,7 @@ Tensor DebugSession::valueAnIterationAgo(Value value) const
     Tensor found;
     const auto isInIt = [&previous](const Machine &at) { return at.iterations() == previous; };
     const auto read = [&](const Machine &at) {
-        found = isPresent(at, *value.node) ? at.contentOf(at.value(value)) : Tensor();
+        found = isPresent(at, *value.node) ? shownValue(at, value) : Tensor();
         return true;
     };
     if (const std::optional<int64_t> last = m_history.findLast(step(), isInIt))

@@ -1,5 +1,7 @@
 #include "core/debug/trace.h"
 
+#include "core/debug/array_rows.h"
+#include "core/debug/typed_names.h"
 #include "core/debug/watch_expression.h"
 #include "core/support/context.h"
 
@@ -26,6 +28,8 @@ std::optional<TraceEvent> controlEvent(const Machine &machine, const ControlMap 
                 continue;
             made->names.push_back(map.variableName(variable));
             made->values.push_back(machine.value(variable));
+            made->shown.emplace_back(shownVariableName(map, variable),
+                                     arrayBehind(variable) ? shownValue(machine, variable) : machine.value(variable));
         }
     } else if (event.kind == Event::Kind::Element) {
         made = make(TraceEvent::Kind::Element);

@@ -19,10 +19,12 @@ struct TraceEvent {
     std::string outcome;
     /// The loop's variables, the element's components, or the watched value.
     Tensors values;
-    /// One for each of a loop's variables.
+    /// The stable name of each of a loop's variables.
     std::vector<std::string> names;
     bool kept = true;
     SpecialArrival::Way way = SpecialArrival::Way::Computed;
+    /// The loop's variables as people see them: by their shown names, and an array as its rows.
+    std::vector<std::pair<std::string, Tensor>> shown;
 };
 
 struct TraceOptions {

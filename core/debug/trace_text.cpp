@@ -1,5 +1,6 @@
 // Spells a trace's events, as JSON and as a table.
 
+#include "core/debug/array_rows.h"
 #include "core/debug/trace.h"
 #include "core/io/tensor_json.h"
 #include "core/ops/values/dataset.h"
@@ -42,8 +43,12 @@ std::string variablesJson(const TraceEvent &event)
 
 std::string valuesText(const TraceEvent &event)
 {
+    const auto textOf = [](const Tensor &value) {
+        return value.handleAs<TensorList>() ? rowsText(value) : shortened(summarize(value, 8), 100);
+    };
     return joined(std::ssize(event.values), [&](int64_t i) {
-        return (event.names.empty() ? "" : event.names[i] + " = ") + shortened(summarize(event.values[i], 8), 100);
+        return event.shown.empty() ? textOf(event.values[i])
+                                   : event.shown[i].first + " = " + textOf(event.shown[i].second);
     });
 }
 

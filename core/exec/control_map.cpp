@@ -1,6 +1,6 @@
 #include "core/exec/control_map.h"
 
-#include "core/analysis/value_names.h"
+#include "core/analysis/stable_names.h"
 #include "core/exec/frame_plan.h"
 #include "core/ops/control_flow.h"
 #include "core/support/ranges.h"
@@ -62,7 +62,7 @@ void ControlMap::nameVariables()
     for (const Node *node : nodesWithin(m_graph.root())) {
         if (isLoopMerge(*node))
             m_variableNames.emplace(node->id, node->name);
-        for (int index = 0; std::string & name : loopVariableNames(*node))
+        for (int index = 0; std::string & name : stableVariableNames(*node))
             m_variableNames[loopForm(*node).parameter(index++).node->id] = std::move(name);
         for (const Region *region : meaningOf(*node) == Meaning::Generate ? node->regions : std::vector<Region *>()) {
             for (const Node *parameter : region->parameters)

@@ -42,6 +42,9 @@ Verdict checkAgainstRecording(std::shared_ptr<const Conversion> conversion, Stag
     if (withInnerTensors.outputs != before.outputNames) {
         conversion = convert(conversion->model, withInnerTensors, {{stage}});
         requireNoRefusals(*conversion, stage);
+        // A recording's names were not typed, so one that is only the ending of a name is not taken for it.
+        for (const std::string &name : withInnerTensors.outputs)
+            findTensor(conversion->before(), name);
     }
 
     const std::string modelName = options.firstName;

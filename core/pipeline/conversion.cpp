@@ -7,9 +7,11 @@
 #include "core/passes/boundary/interface.h"
 #include "core/passes/structure/structure.h"
 #include "core/pipeline/fitted_stage.h"
+#include "core/pipeline/full_names.h"
 #include "core/pipeline/kept_inputs.h"
 #include "core/pipeline/refusals.h"
 #include "core/pipeline/runtimes.h"
+#include "core/pipeline/variable_naming.h"
 
 namespace switchyard {
 namespace {
@@ -36,6 +38,7 @@ Graph applyOptions(const Graph &file, const ModelOptions &options, Diagnostics &
         graph.dialect->chooseDefaultOutputs(graph);
     inferTypes(graph);
     cutAtInputs(graph, options.inputs, warnings);
+    requireEachInputOnce(options, graph);
     for (const auto &[name, shape] : options.shapes)
         pinShape(findInput(graph, name), shape);
     limitDimensions(graph, options.dimensions);
@@ -76,6 +79,8 @@ void makeStagesUpToAfter(Conversion &conversion, const ConvertSettings &settings
     for (const StageDefinition &definition : allStages().subspan(1, static_cast<size_t>(Stage::After))) {
         announcePhase(definition.phase);
         runPasses(definition.passesFor(*graph.dialect), graph, context);
+        if (definition.stage == Stage::Loops)
+            nameLoopVariables(graph, *before, options.variableNames);
         // Structuring is over, so it is known where each node of the stages with Switches runs.
         for (const auto &[stage, earlier] : definition.stage == Stage::Conds ? kept : decltype(kept)())
             earlier->scopes =
@@ -84,6 +89,7 @@ void makeStagesUpToAfter(Conversion &conversion, const ConvertSettings &settings
             inferTypesAndSizes(*(kept[definition.stage] = std::make_shared<Graph>(graph.clone())));
     }
     conversion.stages = {kept.begin(), kept.end()};
+    conversion.options.fit = withFullNames(options.fit, graph);
     conversion.rewrites = context.report.rewrites();
     std::ranges::move(context.report.warnings, std::back_inserter(conversion.warnings));
 }

@@ -4,6 +4,7 @@
 #include "core/io/npy.h"
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
+#include "core/passes/boundary/find_tensor.h"
 #include "core/pipeline/foreign_feed.h"
 #include "core/support/failure.h"
 #include "core/support/file_bytes.h"
@@ -23,7 +24,7 @@ namespace fs = std::filesystem;
 template <class Make>
 void addFeed(Feeds &feeds, const Graph &graph, const std::string &name, Make make)
 {
-    const GraphInput *input = inputNamed(graph, name);
+    const GraphInput *input = inputMeant(graph, name);
     if (!input) {
         const std::vector<std::string> names = transformed(graph.inputs, &GraphInput::name);
         const std::string nearest = nearestName(name, names);

@@ -7,6 +7,7 @@
 #include "core/passes/flatten/fit.h"
 #include "core/passes/flatten/host_loop.h"
 #include "core/passes/simplify/simplify.h"
+#include "core/pipeline/full_names.h"
 #include "core/pipeline/kept_inputs.h"
 #include "core/pipeline/onnx_names.h"
 #include "core/pipeline/runtimes.h"
@@ -103,7 +104,7 @@ public:
     SplitModel run(const std::string &loopName)
     {
         requireNoFaults(m_conversion.faults());
-        const Node &loop = chooseLoop(m_conversion.after(), loopName);
+        const Node &loop = chooseLoop(m_conversion.after(), fullLoopName(m_conversion.after(), loopName));
         Graph whole = lowerAround(loop);
         const NodeId lowered = findHostLoop(whole, loop.name).id;
         LoopParts parts = cutAtLoop(std::move(whole), lowered);

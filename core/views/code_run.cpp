@@ -1,5 +1,6 @@
 #include "core/views/code_run.h"
 
+#include "core/debug/array_rows.h"
 #include "core/listing/module_blocks.h"
 #include "core/ops/control_flow.h"
 #include "core/support/text.h"
@@ -73,7 +74,7 @@ Tensor CodeRun::valueOf(Value shown) const
     // A loop's condition reads its variables before the body has them.
     if (value && isCarried(*value.node) && stateOf(*value.node->parent->owner) == NodeState::Running
         && !m_moment.hasFailed())
-        return m_moment.machine.contentOf(m_moment.machine.value(value));
+        return shownValue(m_moment.machine, value);
     return m_moment.valueOf(value);
 }
 

@@ -1,5 +1,6 @@
 #include "core/views/debug_run.h"
 
+#include "core/debug/array_rows.h"
 #include "core/graph/op_signature.h"
 #include "core/ops/control_flow.h"
 #include "core/views/unrolled_copies.h"
@@ -91,7 +92,7 @@ Value RunMoment::own(Value value, const Provenance &provenance) const
 
 Tensor RunMoment::valueOf(Value value) const
 {
-    return value && states[value.node->id] == NodeState::Done ? machine.contentOf(machine.value(value)) : Tensor();
+    return value && states[value.node->id] == NodeState::Done ? shownValue(machine, value) : Tensor();
 }
 
 std::string RunMoment::whyAbsent(Value value) const
@@ -121,7 +122,7 @@ std::string_view RunMoment::prefixOf(Value value)
     const OpSignature *signature = value.node->signature;
     const bool isRef =
         signature && value.index < std::ssize(signature->outputs) && signature->outputs[value.index].isRef;
-    return isRef || value.type().dtype == DType::Resource ? "now " : "";
+    return isRef || value.type().dtype == DType::Resource || arrayBehind(value) ? "now " : "";
 }
 
 Value RunMoment::findSpecial(const Node *around, Special special) const

@@ -4,6 +4,7 @@
 #include "core/dialects/call_scopes.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
+#include "core/support/name_parts.h"
 #include "core/support/text.h"
 
 #include <numeric>
@@ -14,6 +15,8 @@ namespace {
 /// A name is told from its siblings' by at most this many of its last parts.
 constexpr size_t maxParts = 4;
 constexpr size_t maxNameLength = 60;
+/// The side bar has room for this much of a name with scopes.
+constexpr size_t maxScopedLength = 16;
 
 /// The name less what says nothing: the scope of the owner around it, calls, and a last part such as "while".
 std::string tellingName(const Node &node)
@@ -49,6 +52,8 @@ std::vector<std::string_view> distinctEnds(const std::vector<std::string> &names
             ++counts[ends[index] = lastParts(names[index], parts)];
         std::erase_if(unsettled, [&](size_t index) { return counts[ends[index]] == 1; });
     }
+    for (const size_t index : unsettled)
+        ends[index] = names[index];
     return ends;
 }
 
@@ -114,9 +119,12 @@ void Outline::labelOwners(const Graph &graph, const std::vector<int> &siblings)
     for (const int sibling : siblings)
         names.push_back(tellingName(*graph.find(*m_entries[sibling].node)));
     const std::vector<std::string_view> ends = distinctEnds(names);
+    const std::vector<std::string> cut = distinctLabels(names, maxScopedLength);
     for (size_t index = 0; index < siblings.size(); ++index) {
         OutlineEntry &entry = m_entries[siblings[index]];
-        entry.label = labelOf(*graph.find(*entry.node), ends[index]);
+        const bool isTooLong = ends[index].size() > maxScopedLength && ends[index].find('/') != std::string_view::npos;
+        entry.label = labelOf(*graph.find(*entry.node), isTooLong ? cut[index] : ends[index]);
+        entry.name = graph.find(*entry.node)->name;
     }
 }
 

@@ -19,6 +19,8 @@ struct OutlineEntry {
     std::optional<NodeId> node;
     /// Which of the node's regions; -1 for the node itself.
     int regionIndex = -1;
+    /// The node's whole name; "" for a region.
+    std::string name;
 };
 
 /// The conds, loops, calls and dataset functions of a graph, as a tree. Entry 0 is the graph, and the others

@@ -3,6 +3,7 @@
 #include "core/diagram/fault_marks.h"
 #include "core/diagram/svg_writer.h"
 #include "core/graph/walk.h"
+#include "core/pipeline/full_names.h"
 #include "core/pipeline/provenance.h"
 #include "core/pipeline/report.h"
 #include "core/support/context.h"
@@ -138,6 +139,8 @@ diagram::RegionId findRegion(const Graph &graph, std::string_view path)
         names = transformed(matches, [](const Region *found) { return regionPath(*found); });
         throw Error("Several regions are called " + quoted + ".", "Give a whole path: " + quotedList(names) + ".");
     }
+    if (const std::string full = fullRegionName(graph, std::string(path)); full != path)
+        return findRegion(graph, full);
     const std::string nearest = nearestName(path, names);
     throw Error("There is no region " + quoted + ".", names.empty()     ? "This stage has no regions."
                                                       : nearest.empty() ? "The regions are " + quotedList(names) + "."

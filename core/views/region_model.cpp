@@ -1,6 +1,6 @@
 #include "core/views/region_model.h"
 
-#include "core/analysis/value_names.h"
+#include "core/analysis/stable_names.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
@@ -73,7 +73,7 @@ RegionModel modelOfRegion(const Conversion &conversion, Stage stage, diagram::Re
                          .cause = "Its " + region.label() + " takes '" + value.name() + "', of dtype "
                                   + dtypeName(dtype) + ", which a model cannot have as an input.",
                          .remedy = "Choose a region that takes only plain tensors."});
-        const std::string name = takeName(names, shortName(value));
+        const std::string name = takeName(names, stableName(value));
         const Tensor *constant = constantOf(*value.node);
         Node *source = sources.emplace_back(constant ? &makeConstant(graph, name, *constant)
                                                      : &makeInput(graph, name, value.type()));

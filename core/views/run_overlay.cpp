@@ -1,5 +1,6 @@
 #include "core/views/run_overlay.h"
 
+#include "core/debug/array_rows.h"
 #include "core/diagram/text_metrics.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/values/tensor_list.h"
@@ -326,6 +327,8 @@ std::string briefElement(const Tensor &tensor, int64_t index)
 
 std::string briefText(const Tensor &tensor, size_t longest)
 {
+    if (const std::string rows = rowsText(tensor); !rows.empty())
+        return characterCount(rows) <= longest ? rows : rows.substr(0, rows.find(','));
     if (isHandle(tensor.dtype()))
         return shortened(printable(summarize(tensor)), longest);
     if (tensor.rank() == 0)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/passes/boundary/find_tensor.h"
 #include "core/pipeline/conversion.h"
 #include "core/workspace/workspace_file.h"
 
@@ -9,7 +10,7 @@ namespace switchyard {
 inline Feeds feedsAfterCuts(Workspace workspace, const Conversion &conversion)
 {
     std::erase_if(workspace.feed, [&conversion](const auto &entry) {
-        return !conversion.options.inputs.empty() && !inputNamed(conversion.before(), entry.first);
+        return !conversion.options.inputs.empty() && !inputMeant(conversion.before(), entry.first);
     });
     return feedsOf(workspace, conversion.before());
 }

@@ -37,6 +37,9 @@ QMenu::item:selected { background: @selected; color: @text; }
 QMenu::item:disabled { color: @disabled; }
 QMenu::separator { height: 1px; background: @divider; margin: 5px 6px; }
 QMenu::indicator { left: 6px; }
+QListView[kind=completions] { background: @field; border: 1px solid @divider; padding: 4px; outline: none; }
+QListView[kind=completions]::item { padding: 3px 6px; border-radius: 5px; }
+QListView[kind=completions]::item:selected { background: @selected; color: @text; }
 
 QToolButton { border: 1px solid transparent; border-radius: 6px; padding: 3px 4px; background: transparent; }
 QToolButton:hover { background: @track; }

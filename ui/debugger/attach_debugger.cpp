@@ -7,6 +7,8 @@
 #include "ui/debugger/debugger.h"
 #include "ui/debugger/form_dialog.h"
 #include "ui/debugger/iterations_panel.h"
+#include "ui/debugger/name_actions.h"
+#include "ui/debugger/name_completer.h"
 #include "ui/debugger/run_controls.h"
 #include "ui/debugger/run_display.h"
 #include "ui/debugger/stream_panel.h"
@@ -30,17 +32,19 @@ void askForBeamTensors(Debugger &debugger, Tabs &tabs, BeamsView &view)
     const BeamChoice &now = debugger.settings().beams;
     const QString fromNode = BeamsView::tr("from the search or the GatherTree node");
     const QString optional = BeamsView::tr("optional");
-    askForm(view.window(), BeamsView::tr("Beam Tensors"),
-            BeamsView::tr("Name tensors or loop variables. One inside a loop is collected over its iterations, and a "
-                          "list is stacked."),
-            {{BeamsView::tr("Tokens"), toQt(now.tokens), fromNode},
-             {BeamsView::tr("Parents"), toQt(now.parents), fromNode},
-             {BeamsView::tr("Lengths"), toQt(now.lengths), optional},
-             {BeamsView::tr("Scores"), toQt(now.scores), optional},
-             {BeamsView::tr("End token"), toQt(now.endToken), BeamsView::tr("optional: a number or a tensor")}},
-            [&, node = now.node](const std::vector<std::string> &texts) {
-                showBeams(debugger, {texts[0], texts[1], texts[2], texts[3], texts[4], node}, tabs, view);
-            });
+    const auto completed = [&debugger](QLineEdit &field) { completeNames(field, debugger, NameField::Expression); };
+    askForm(
+        view.window(), BeamsView::tr("Beam Tensors"),
+        BeamsView::tr("Name tensors or loop variables. One inside a loop is collected over its iterations, and a "
+                      "list is stacked."),
+        {{BeamsView::tr("Tokens"), toQt(now.tokens), fromNode, completed},
+         {BeamsView::tr("Parents"), toQt(now.parents), fromNode, completed},
+         {BeamsView::tr("Lengths"), toQt(now.lengths), optional, completed},
+         {BeamsView::tr("Scores"), toQt(now.scores), optional, completed},
+         {BeamsView::tr("End token"), toQt(now.endToken), BeamsView::tr("optional: a number or a tensor"), completed}},
+        [&, node = now.node](const std::vector<std::string> &texts) {
+            showBeams(debugger, {texts[0], texts[1], texts[2], texts[3], texts[4], node}, tabs, view);
+        });
 }
 
 /// In a window of its own, since it has nothing to do with the open model.
@@ -115,6 +119,7 @@ Debugger *attachDebugger(const WindowParts &parts)
     auto *display = new RunDisplay(*debugger, parts);
     auto *breakpoints = new BreakpointsPanel(*debugger, parts.tabs);
     QObject::connect(iterations, &IterationsPanel::tensorRequested, display, &RunDisplay::showTensor);
+    addNameActions(parts, *iterations);
 
     QMenu *menu = parts.menus.debug;
     QAction *addBreakpoint = menu->addAction(Debugger::tr("Break on Condition…"), Qt::CTRL | Qt::Key_B, breakpoints,

@@ -4,6 +4,10 @@
 
 class QLineEdit;
 
+namespace switchyard {
+struct Breakpoint;
+}
+
 namespace switchyard::ui {
 
 class Debugger;
@@ -22,6 +26,8 @@ protected:
 
 private:
     void refresh();
+    void add(Breakpoint breakpoint);
+    void editCurrent();
     void removeCurrent();
     void toggleCurrent();
 

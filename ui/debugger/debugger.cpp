@@ -1,6 +1,7 @@
 #include "ui/debugger/debugger.h"
 
 #include "core/support/context.h"
+#include "core/views/renaming.h"
 #include "ui/base/qt_text.h"
 #include "ui/document.h"
 
@@ -111,7 +112,8 @@ Debugger::Debugger(Document &document, QObject *parent) : QObject(parent), m_doc
 void Debugger::showDocument(bool anotherModel)
 {
     if (!anotherModel)
-        return startAgain();
+        return m_moment && differInNamesOnly(*m_moment->conversion, *m_document.conversion()) ? carryOver(m_stage)
+                                                                                              : startAgain();
     end();
     m_loop.clear();
     m_settings = {};

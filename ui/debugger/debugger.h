@@ -49,6 +49,7 @@ public:
     void pause();
     void end();
 
+    const Document &document() const { return m_document; }
     Stage stage() const { return m_stage; }
     bool isActive() const { return m_run != nullptr; }
     /// A command has been going for long enough to be worth pausing.

@@ -7,6 +7,7 @@
 #include "ui/base/widgets.h"
 #include "ui/debugger/charts.h"
 #include "ui/debugger/debugger.h"
+#include "ui/debugger/name_completer.h"
 
 #include <QHeaderView>
 #include <QLineEdit>
@@ -102,6 +103,7 @@ IterationsPanel::IterationsPanel(Debugger &debugger, Tabs &tabs)
     watch->setPlaceholderText(tr("Watch, such as max(abs(h))"));
     watch->setFont(sansFont(12));
     watch->setFixedWidth(210);
+    completeNames(*watch, debugger, NameField::Expression);
 
     auto *tools = new QWidget;
     QBoxLayout *row = rowIn(tools, {}, 6);
@@ -154,8 +156,7 @@ void IterationsPanel::showTable()
         {static_cast<int>(m_table->rows.size()), static_cast<int>(m_table->columns.size()) + firstValueColumn,
          [table = m_table](int row, int column) { return cellOf(*table, row, column); },
          [table = m_table](int column) {
-             return column < firstValueColumn ? tr("iteration")
-                                              : toQt(shortened(table->columns[column - firstValueColumn].name, 28));
+             return column < firstValueColumn ? tr("iteration") : toQt(table->columns[column - firstValueColumn].title);
          }});
     if (m_table->columns.size() != oldColumnCount) {
         const int room = window()->width();
@@ -232,6 +233,8 @@ void IterationsPanel::showCellMenu(QPoint position)
             m_debugger.changeSettings([&](DebugSettings &settings) { std::erase(settings.watches, name); });
         });
     }
+    if (column >= 0)
+        Q_EMIT columnMenuOpening(menu, m_table->columns[column]);
     menu->popup(m_grid->viewport()->mapToGlobal(position));
 }
 

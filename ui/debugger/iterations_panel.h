@@ -5,6 +5,7 @@
 #include <QWidget>
 
 class QLabel;
+class QMenu;
 class QSplitter;
 class QToolButton;
 
@@ -24,6 +25,7 @@ public:
 
 signals:
     void tensorRequested(const QString &name, const switchyard::Tensor &tensor);
+    void columnMenuOpening(QMenu *menu, const switchyard::IterationTable::Column &column);
 
 private:
     void showTable();

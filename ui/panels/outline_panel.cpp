@@ -56,7 +56,9 @@ public:
             return {};
         const OutlineEntry &shown = entry(index);
         const bool isRoot = shown.parent < 0;
-        return Row{toQt(shown.label), toQt(shown.detail), isRoot ? QColor() : colorOf(shown.color), isRoot}.data(role);
+        return Row{toQt(shown.label), toQt(shown.detail), isRoot ? QColor() : colorOf(shown.color), isRoot,
+                   toQt(shown.name)}
+            .data(role);
     }
 
 private:

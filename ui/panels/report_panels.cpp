@@ -2,6 +2,8 @@
 
 #include "core/dialects/call_scopes.h"
 #include "core/pipeline/fitted_stage.h"
+#include "core/support/name_parts.h"
+#include "core/support/ranges.h"
 #include "core/views/node_details.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
@@ -12,11 +14,26 @@
 namespace switchyard::ui {
 namespace {
 
-Row rowOf(const Rewrite &rewrite)
+/// For each rewrite, what tells its subject from those of the others of its kind.
+std::vector<std::string> subjectsOf(const Provenance &story)
+{
+    std::map<RewriteKind, std::vector<std::string>> byKind;
+    for (size_t index = 0; index < story.rewriteCount(); ++index)
+        byKind[story.rewrite(index).kind].push_back(withoutCallScopes(story.rewrite(index).subject));
+    for (auto &[kind, names] : byKind)
+        names = distinctLabels(names, 20);
+    std::vector<std::string> subjects(story.rewriteCount());
+    for (size_t index = subjects.size(); index-- > 0;)
+        subjects[index] = takeLast(byKind[story.rewrite(index).kind]);
+    return subjects;
+}
+
+Row rowOf(const Rewrite &rewrite, const std::string &subject)
 {
     const std::string separator = rewrite.subject.empty() || rewrite.summary.empty() ? "" : " · ";
-    return {toQt(rewriteTitle(rewrite.kind)),
-            toQt(nameTail(withoutCallScopes(rewrite.subject), 18) + separator + rewrite.summary)};
+    return {.title = toQt(rewriteTitle(rewrite.kind)),
+            .detail = toQt(subject + separator + rewrite.summary),
+            .name = toQt(rewrite.subject)};
 }
 
 /// Null if the problem is no fault.
@@ -48,7 +65,10 @@ RewritesPanel::RewritesPanel(Document &document, Selection &selection) : Section
 
     connect(&document, &Document::converted, this, [this, list, &document] {
         const std::optional<Provenance> story = document.isOpen() ? std::optional(document.provenance()) : std::nullopt;
-        list->setRows(story ? story->rewriteCount() : 0, [story](int row) { return rowOf(story->rewrite(row)); });
+        list->setRows(story ? story->rewriteCount() : 0,
+                      [story, subjects = story ? subjectsOf(*story) : std::vector<std::string>()](int row) {
+                          return rowOf(story->rewrite(row), subjects[row]);
+                      });
         setVisible(list->count() > 0);
     });
     connect(list, &RowView::chosen, this,

@@ -1,5 +1,7 @@
 #include "core/analysis/effects.h"
+#include "core/analysis/stable_names.h"
 #include "core/graph/graph_edit.h"
+#include "core/ops/control_flow.h"
 #include "core/ops/op.h"
 #include "core/ops/values/random_bits.h"
 #include "core/passes/simplify/simplify.h"
@@ -94,6 +96,11 @@ public:
     bool run(PassReport &report)
     {
         for (Node *node : m_nodes) {
+            const LoopForm form = loopForm(*node);
+            for (int i = 0; i < form.carriedCount; ++i) {
+                if (m_edit.resolve(form.first(i)) != form.first(i))
+                    keepStableName(*node, i);
+            }
             if (const Tensor *value = constantOf(*node))
                 visitConstant(*node, *value);
             else if (!m_facts[node->id].isFixed && isRepeatable(*node))

@@ -1,4 +1,4 @@
-#include "core/analysis/value_names.h"
+#include "core/analysis/stable_names.h"
 #include "core/ops/control_flow.h"
 #include "core/passes/structure/guards.h"
 #include "core/passes/structure/structure.h"
@@ -36,7 +36,7 @@ void readOwner(const Node &owner, int scope, const Graph &original, DataflowScop
     }
     if (!isFrame)
         return found.conds.push_back(std::move(cond));
-    for (int index = 0; const std::string &name : loopVariableNames(owner)) {
+    for (int index = 0; const std::string &name : stableVariableNames(owner)) {
         if (const auto &origins = loopForm(owner).parameter(index++).node->origins; !origins.empty())
             found.variableNames.emplace(origins[0], name);
     }

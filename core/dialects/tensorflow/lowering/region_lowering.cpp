@@ -106,6 +106,7 @@ void takeName(Term term, const Node &source)
     if (source.isParameter()) {
         term.value().node->outputNames = source.outputNames;
         term.value().node->origins = source.origins;
+        term.value().node->attributes = source.attributes;
     }
 }
 
