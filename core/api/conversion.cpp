@@ -4,10 +4,12 @@
 #include "core/api/spellings.h"
 #include "core/debug/trace.h"
 #include "core/pipeline/feed_files.h"
+#include "core/pipeline/feed_trials.h"
 #include "core/pipeline/fitted_stage.h"
 #include "core/pipeline/input_guard.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/save_model.h"
+#include "core/pipeline/save_parts.h"
 #include "core/support/failure.h"
 #include "core/views/pictures.h"
 
@@ -253,6 +255,21 @@ std::vector<Diagnostic> Conversion::save(const std::filesystem::path &path, cons
             .verify = options.verify,
             .trials = {options.verify ? m_impl->feedsOver(options.feeds, m_impl->basic->before()) : core::Feeds()}};
         return publicWarnings(core::saveModel(*m_impl->basic, path, how));
+    });
+}
+
+std::vector<Diagnostic> Conversion::split(const std::filesystem::path &folder, const SplitOptions &options,
+                                          const std::stop_token &stop) const
+{
+    if (folder.empty())
+        throw Error("The folder for the parts has no name.");
+    return m_impl->inFile(stop, [&] {
+        for (const std::filesystem::path &file : core::partFilesIn(folder)) {
+            core::requireNoInputAt(file, {m_impl->path});
+            core::requireNoInputAt(file, core::sideFilesOf(m_impl->workspace));
+        }
+        const core::SplitOptions how = {options.loop, {m_impl->feedsOver(options.feeds, m_impl->basic->before())}};
+        return publicWarnings(core::saveParts(*core::withRanksOf(how.trials, m_impl->basic), folder, how));
     });
 }
 

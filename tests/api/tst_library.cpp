@@ -290,6 +290,31 @@ private slots:
         QCOMPARE(textOf(halving.run({{"n", 8}}, {.stage = Stage::Fitted})), "true; 3");
     }
 
+    void splitsAtALoop()
+    {
+        const Conversion conversion = convert(loadSample("collatz.pbtxt"));
+        const QTemporaryDir scratch;
+        const std::filesystem::path folder = scratch.filePath("parts").toStdString();
+        VERIFY_CONTAINS(refusalOf([&] { conversion.split(folder, {.loop = "other"}); }), "SplitOptions::loop");
+        QVERIFY(!std::filesystem::exists(folder));
+
+        QVERIFY(conversion.split(folder, {.loop = "while", .feeds = {{"n", 6}}}).empty());
+        NamedTensors values = {{"n:0", 6}};
+        const auto call = [&](const char *file) {
+            const Conversion part = convert(loadModel(folder / file));
+            NamedTensors feeds;
+            for (const TensorInfo &input : part.inputs())
+                feeds.emplace(input.name, values.at(input.name));
+            return part.run(feeds);
+        };
+        values.merge(call("start.onnx"));
+        while (values.at("continue").text() == "true") {
+            for (const auto &[name, value] : call("step.onnx"))
+                values.at(name.substr(0, name.rfind("_next"))) = value;
+        }
+        QCOMPARE(textOf(call("finish.onnx")), "8");
+    }
+
     void feedsTheStateThatItExposed()
     {
         const Model model = loadModel(switchyard::test::casePath("streaming/counter_in_cond") / "saved_model");

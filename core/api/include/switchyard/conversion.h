@@ -69,6 +69,13 @@ struct SaveOptions {
     NamedTensors feeds = {};
 };
 
+struct SplitOptions {
+    /// An outermost loop, or "" for the only one.
+    std::string loop = {};
+    /// What to check the parts with, which also gives ranks to inputs that have none. Other inputs are made up.
+    NamedTensors feeds = {};
+};
+
 enum class Theme { Light, Dark };
 
 struct SvgOptions {
@@ -148,6 +155,11 @@ public:
     /// warnings.
     std::vector<Diagnostic> save(const std::filesystem::path &path, const SaveOptions &options = {},
                                  const std::stop_token &stop = {}) const;
+
+    /// Cuts the model at a loop, and writes start.onnx, step.onnx, finish.onnx and drive.py into the folder. It writes
+    /// nothing if the parts, driven in turn, differ from the model. Returns warnings.
+    std::vector<Diagnostic> split(const std::filesystem::path &folder, const SplitOptions &options = {},
+                                  const std::stop_token &stop = {}) const;
 
     /// The text of an SVG file.
     std::string svg(const SvgOptions &options = {}, const std::stop_token &stop = {}) const;
