@@ -80,7 +80,7 @@ public:
         m_settings.reports = !m_report.empty();
         m_settings.toleratesPins = m_plan.jobs.size() > 1;
         if (m_settings.toleratesPins)
-            requirePinsAreKnown();
+            requireNamesAreKnown();
         const std::vector<Json> entries = runJobs();
         const auto count = [&entries](const char *key) {
             return std::ranges::count_if(entries, [key](const Json &entry) { return entry[key].get<bool>(); });
@@ -128,22 +128,34 @@ private:
             AtomicFile(m_report).flushedPath(); // Only to learn now whether it can be written.
     }
 
-    /// A pin that no model has is a mistake, so models are read until each pin has been seen once.
-    void requirePinsAreKnown() const
+    /// A name that no model has is a mistake, so models are read until each has been seen once.
+    void requireNamesAreKnown() const
     {
         const ModelOptions given = m_settings.arguments.parsed();
-        std::set<std::string> unseen;
-        for (const auto &[name, pin] : given.pins)
-            unseen.insert(name);
-        for (const auto &[name, shape] : given.shapes)
-            unseen.insert(name);
-        for (const auto &[name, range] : given.dimensions)
-            unseen.insert(name);
+        // What is sought of each name.
+        std::map<std::string, std::string> unseen;
+        const auto seek = [&unseen](const auto &named, const char *kind) {
+            for (const auto &[name, value] : named)
+                unseen[name] = kind;
+        };
+        seek(given.fit.maxTrips, "a loop");
+        seek(given.fit.takes, "a conditional");
+        unseen.erase("");
+        const bool assumesByName = !unseen.empty();
+        seek(given.pins, "an input");
+        seek(given.shapes, "an input");
+        seek(given.dimensions, "a dimension");
         const auto listUnknown = [&](size_t index) {
             try {
                 Workspace workspace = m_settings.arguments.resolve(m_plan.jobs[index].input);
                 const auto model = loadModel(workspace.model, workspace.options);
-                return jsonText(dropUnknownPins(workspace.options, given, *model));
+                std::vector<std::string> unknown = dropUnknownPins(workspace.options, given, *model);
+                if (assumesByName) {
+                    const auto conversion = convert(model, workspace.options);
+                    std::ranges::move(dropUnknownAssumptions(workspace.options.fit, given.fit, conversion->after()),
+                                      std::back_inserter(unknown));
+                }
+                return jsonText(unknown);
             } catch (const std::exception &) {
                 return std::string(); // Converting it will say why.
             }
@@ -152,22 +164,21 @@ private:
         const auto strikeOff = [&](size_t, const TaskOutcome &outcome) {
             if (outcome.failure.empty() && !outcome.result.empty()) {
                 const auto unknown = Json::parse(outcome.result).get<std::set<std::string>>();
-                std::erase_if(unseen, [&](const std::string &name) { return !unknown.contains(name); });
+                std::erase_if(unseen, [&](const auto &sought) { return !unknown.contains(sought.first); });
                 ++readCount;
             }
             return !unseen.empty();
         };
         ProgressBar bar;
         const auto watch = [&](size_t index, Phase) {
-            bar.show(std::nullopt, "looking for the pinned inputs", m_plan.jobs[index].input);
+            bar.show(std::nullopt, "looking for the names given", m_plan.jobs[index].input);
         };
         runInProcesses({unseen.empty() ? 0 : m_plan.jobs.size(), listUnknown, strikeOff, watch}, limits());
         if (readCount > 0 && !unseen.empty())
             throw Error(fmt::format("None of the models{} has {} named '{}'.",
-                                    readCount < m_plan.jobs.size() ? " that can be read" : "",
-                                    given.dimensions.contains(*unseen.begin()) ? "a dimension" : "an input",
-                                    *unseen.begin()),
-                        "switchyard info lists a model's inputs. Nothing was written.");
+                                    readCount < m_plan.jobs.size() ? " that can be read" : "", unseen.begin()->second,
+                                    unseen.begin()->first),
+                        "switchyard info lists a model's inputs, loops and conditionals. Nothing was written.");
     }
 
     /// Gives each job's entry in the report.

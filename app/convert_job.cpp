@@ -103,6 +103,17 @@ void convertInto(Json &entry, const BatchJob &job, const JobSettings &settings)
         return;
     }
     auto conversion = convert(model, workspace.options);
+    if (settings.toleratesPins) {
+        // These options matter only past `after`, so the stages that are made still hold.
+        const auto lenient = std::make_shared<Conversion>(*conversion);
+        for (const std::string &name :
+             dropUnknownAssumptions(lenient->options.fit, settings.arguments.parsed().fit, lenient->after()))
+            addWarnings(entry, {{.file = job.input,
+                                 .cause = "It has no loop or conditional named '" + name
+                                          + "', so that assumption is ignored."}});
+        entry["fit"] = fitJson(lenient->options.fit);
+        conversion = lenient;
+    }
     std::vector<Feeds> trials = trialsFromArguments(settings.feeds, {}, conversion->before());
     conversion = withRanksOf(trials, conversion);
     addWarnings(entry, conversion->warnings);

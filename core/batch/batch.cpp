@@ -2,6 +2,8 @@
 
 #include "core/batch/find_models.h"
 #include "core/dialects/file_kind.h"
+#include "core/graph/walk.h"
+#include "core/ops/op.h"
 #include "core/passes/boundary/interface.h"
 #include "core/support/folders.h"
 
@@ -191,6 +193,26 @@ std::vector<std::string> dropUnknownPins(ModelOptions &options, const ModelOptio
         if (std::ranges::count(names, name) == 0)
             options.dimensions.erase(unknown.emplace_back(name));
     }
+    return unknown;
+}
+
+std::vector<std::string> dropUnknownAssumptions(FitOptions &options, const FitOptions &given, const Graph &after)
+{
+    std::set<std::string> loops = {""};
+    std::set<std::string> conditionals;
+    for (const Node *node : nodesWithin(after.root())) {
+        if (isLoop(*node) || isConditional(roleOf(*node)))
+            (isLoop(*node) ? loops : conditionals).insert(node->name);
+    }
+    std::vector<std::string> unknown;
+    const auto dropFrom = [&unknown](auto &kept, const auto &asked, const std::set<std::string> &names) {
+        for (const auto &[name, value] : asked) {
+            if (!names.contains(name))
+                kept.erase(unknown.emplace_back(name));
+        }
+    };
+    dropFrom(options.maxTrips, given.maxTrips, loops);
+    dropFrom(options.takes, given.takes, conditionals);
     return unknown;
 }
 

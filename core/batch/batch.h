@@ -38,4 +38,7 @@ void requireSeparateFiles(const std::vector<BatchJob> &jobs, const std::filesyst
 /// Removes from `options` each of `given`'s pins and shapes that names no input of the model, and returns the names.
 std::vector<std::string> dropUnknownPins(ModelOptions &options, const ModelOptions &given, const Model &model);
 
+/// The same for `given`'s bounds and branches that name no loop or conditional of the model, as it is after conversion.
+std::vector<std::string> dropUnknownAssumptions(FitOptions &options, const FitOptions &given, const Graph &after);
+
 } // namespace switchyard

@@ -7,7 +7,7 @@ import resource
 import signal
 from pathlib import Path
 
-from sandbox import CASES, COND, PLAIN, PROGRAM, Sandbox, wait_for, workspace
+from sandbox import CASES, COND, PLAIN, PROGRAM, SAMPLES, Sandbox, wait_for, workspace
 
 SAVED_MODEL = CASES / "format/saved_model_v2/saved_model"
 CHECKPOINT = CASES / "format/meta_ref"
@@ -146,6 +146,19 @@ class Options(Batch):
     def test_a_pin_that_all_lack_is_an_error(self):
         for pin in ["--set q=true", "--shape q=1", "--set p=true --set q=true -j 2"]:
             self.refuses("convert in -o out " + pin, "None of the models has an input named 'q'")
+
+    def test_an_assumption_that_one_model_lacks_is_a_warning(self):
+        self.copy(SAMPLES / "collatz.pbtxt", "in/loop.pbtxt")
+        self.call("convert in -o out --max-trips while=3 --take while/cond=then --report report.json")
+        _, loop, plain = self.report()["models"]
+        self.assertEqual(loop["warnings"], [])
+        self.assertIn(b"assumptions_hold", self.files("out")["loop.pb"])
+        self.assertIn("no loop or conditional named 'while'", plain["warnings"][0])
+        self.assertIn("no loop or conditional named 'while/cond'", plain["warnings"][1])
+
+    def test_an_assumption_that_all_lack_is_an_error(self):
+        self.refuses("convert in -o out --max-trips q=3", "None of the models has a loop named 'q'")
+        self.refuses("convert in -o out --take q=then", "None of the models has a conditional named 'q'")
 
     def test_draws_beside_each_output(self):
         self.call("convert in -o out --svg --to onnx")
