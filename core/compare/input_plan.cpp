@@ -172,6 +172,7 @@ InputPlanner::InputPlanner(const Graph &graph, const Feeds &given, const std::ma
 {
     std::set<std::string> batches;
     std::set<std::string> others;
+    std::vector<std::string> unnamed;
     for (GraphInput &input : m_graph.inputs) {
         if (input.pinned)
             m_given[input.name] = input.pinned;
@@ -183,10 +184,18 @@ InputPlanner::InputPlanner(const Graph &graph, const Feeds &given, const std::ma
             if (shape.dim(axis) == unknownDim && !givenDimensionName(input, axis).empty())
                 (axis == 0 ? batches : others).insert(givenDimensionName(input, axis));
         }
+        // Its first open dimension after the batch is the likeliest to be a length.
+        int length = 1;
+        while (length < shape.rank() && shape.dim(length) != unknownDim)
+            ++length;
+        if (length < shape.rank() && givenDimensionName(input, length).empty())
+            unnamed.push_back(dimensionName(input, length));
     }
     std::ranges::set_difference(others, batches, std::back_inserter(m_sumCandidates));
     // The likeliest, "total", comes late in the alphabet.
     std::ranges::reverse(m_sumCandidates);
+    if (m_sumCandidates.size() < 3)
+        std::ranges::copy(unnamed, std::back_inserter(m_sumCandidates));
     m_sumCandidates.resize(m_sumCandidates.size() < 3 ? 0 : std::min<size_t>(m_sumCandidates.size(), 6));
 
     analyzeValues(m_graph, Evaluation::ForShapes, SizeOptions{.demands = &m_demands});

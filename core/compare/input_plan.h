@@ -40,8 +40,8 @@ public:
     /// Changes as little as it can. Demands that contradict each other are met as far as it finds a way.
     InputPlans plan(const Wishes &wishes) const;
 
-    /// The named dimensions that are no batch, if there are three or more. One is often the sum of the others, and a
-    /// model that only indexes with them demands nothing that says so.
+    /// The dimensions that are no batch, named ones first, if there are three or more. One is often the sum of the
+    /// others, and a model that only indexes with them demands nothing that says so.
     const std::vector<std::string> &sumCandidates() const { return m_sumCandidates; }
 
 private:

@@ -120,6 +120,18 @@ class Verify(Sandbox):
         self.call("verify m.pbtxt clean.pb --set p=false")
         self.call("verify m.pbtxt clean.pb --set p=true", 1)
 
+    def test_a_decoder_needs_no_feed_even_without_names(self):
+        self.copy(CASES / "exported/trace_llama_step/model.onnx", "m.onnx")
+        inputs = json.loads(self.call("info m.onnx --json"))["inputs"]
+        model = self.path("m.onnx").read_bytes()
+        # A name that is a number says only that the size is open.
+        for name in {dim for entry in inputs for dim in entry["dims"] if isinstance(dim, str)}:
+            field = bytes([0x12, len(name)])
+            model = model.replace(field + name.encode(), field + b"0" * len(name))
+        self.write("m.onnx", model)
+        self.assertEqual(json.loads(self.call("info m.onnx --json"))["inputs"][0]["dims"], [None, None])
+        self.assertTrue(self.verdict("verify m.onnx")["agree"])
+
     def peak_memory(self, words):
         process = self.start(words)
         _, status, usage = os.wait4(process.pid, 0)
