@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/ops/registry.h"
+
+namespace switchyard::tensorflow_ops {
+
+/// Sets Op::arithmetic wherever that is not one operation for each element. All ops must have been added.
+void addArithmeticRules(OpRegistry &ops);
+
+} // namespace switchyard::tensorflow_ops
