@@ -1,8 +1,13 @@
 #include "app/model_arguments.h"
 #include "app/progress.h"
+#include "core/costs/count.h"
 #include "core/graph/walk.h"
 #include "core/pipeline/report.h"
+#include "core/support/name_parts.h"
+#include "core/support/ranges.h"
 #include "core/support/text.h"
+#include "core/views/fault_details.h"
+#include "core/views/file_facts.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -70,26 +75,100 @@ std::string countsRow(const Conversion &conversion, Stage stage)
                       {Role::Switch, Role::SwitchN, Role::Merge, Role::Enter, Role::If, Role::Case, Role::Loop});
 }
 
+std::string metadataRow(const Json &entry)
+{
+    return fmt::format("{:<24} {}", text(entry["key"]), oneLine(entry["value"].get<std::string>(), 90));
+}
+
+void printOps(const Graph &graph)
+{
+    constexpr size_t lineWidth = 100;
+    fmt::print("\nOps in the file\n");
+    std::string line;
+    for (const auto &[op, count] : opsByFrequency(graph)) {
+        const std::string entry = fmt::format("{} {}", count, printable(op));
+        if (!line.empty() && line.size() + entry.size() > lineWidth)
+            fmt::print("  {},\n", std::exchange(line, ""));
+        line += (line.empty() ? "" : ", ") + entry;
+    }
+    fmt::print("  {}\n", line);
+}
+
+/// A bin that holds anything has a bar, so that a lone outlier shows.
+std::string histogramText(const std::vector<int64_t> &bins)
+{
+    constexpr std::string_view bars[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const int64_t highest = std::ranges::max(bins);
+    std::string line;
+    for (const int64_t count : bins)
+        line += bars[(count * (std::ssize(bars) - 1) + highest - 1) / highest];
+    return line;
+}
+
+void printDetails(Details details)
+{
+    fmt::print("{} {}\n", printable(details.title), printable(details.subtitle));
+    for (const Explanation &change : details.changes)
+        fmt::print("  {}{}{}\n", printable(change.text), change.related ? " " : "", printable(change.relatedName));
+    for (DetailSection &section : details.sections) {
+        if (section.weight)
+            addSummary(section, summarizeWeight(section.weight));
+        fmt::print("\n{}\n", section.title);
+        for (const DetailRow &row : section.rows) {
+            const std::string_view gap = row.text.empty() || row.note.empty() ? "" : "  ";
+            fmt::print("  {:<24} {}{}{}\n", printable(row.label), printable(row.text), gap, printable(row.note));
+        }
+        if (!section.histogram.empty())
+            fmt::print("  {:<24} {}\n", "histogram", histogramText(section.histogram));
+    }
+}
+
+/// The file's own node if it has one of that name, and else one that conversion made.
+std::pair<const Node *, Stage> findNode(const Conversion &conversion, const std::string &name)
+{
+    for (const Stage stage : {Stage::Before, Stage::After}) {
+        if (const Node *node = findNodeNamed(conversion.graph(stage), name))
+            return {node, stage};
+    }
+    const std::vector<std::string> names = transformed(nodesWithin(conversion.before().root()), &Node::name);
+    if (const Node *node = findNodeNamed(conversion.before(), fullNameAmong(name, names, "node")))
+        return {node, Stage::Before};
+    const std::string nearest = nearestName(name, names);
+    throw Error({.file = conversion.model->path.string(),
+                 .cause = "There is no node '" + printable(name) + "'.",
+                 .remedy = nearest.empty() ? "`switchyard print --stage before` lists the nodes."
+                                           : "Did you mean '" + printable(nearest) + "'?"});
+}
+
 class InfoCommand : public Command {
 public:
     CommandHelp help() const override
     {
-        return {"info", "List a model's inputs, outputs, conds, loops and problems",
+        return {"info", "List a model's metadata, inputs, outputs, ops, conds, loops and problems",
                 "Examples:\n  switchyard info model.pb\n  switchyard info model.pb --set is_training=false --json\n"
-                "  switchyard info model.onnx --target tensorrt --strict"};
+                "  switchyard info model.onnx --target tensorrt --strict\n"
+                "  switchyard info model.onnx --node lm_head.weight"};
     }
 
     Options options() override
     {
-        return m_arguments.appendedTo({modelOption(m_model),
-                                       {"--json", &m_json, "", "Print one JSON object"},
-                                       {"--strict", &m_isStrict, "", "Give status 1 if there is any problem"}});
+        return m_arguments.appendedTo(
+            {modelOption(m_model),
+             {"--json", &m_json, "", "Print one JSON object"},
+             {"--node", &m_node, "NAME", "Describe this node instead, with its source and weights"},
+             {"--strict", &m_isStrict, "", "Give status 1 if there is any problem"}});
     }
 
     ExitStatus run() override
     {
+        if (m_isStrict && !m_node.empty())
+            throw UsageError("--strict judges a whole model, so it cannot go with --node.");
         ModelProgress progress(m_model);
         const auto conversion = m_arguments.inspect(m_model);
+        if (!m_node.empty()) {
+            progress.end();
+            return describe(conversion);
+        }
         const Json info = infoJson(*conversion);
         progress.end();
         const ExitStatus status = m_isStrict && !info["problems"].empty() ? Failed : Done;
@@ -100,6 +179,11 @@ public:
         }
         fmt::print("{}: {}\n  before  {}\n  after   {}\n", text(info["model"]), text(info["format"]),
                    countsRow(*conversion, Stage::Before), countsRow(*conversion, Stage::After));
+        if (const Json &parameters = info["parameters"]; parameters["tensors"] != 0)
+            fmt::print("  {} parameters in {}, {}\n", groupedNumber(parameters["count"]),
+                       counted(parameters["tensors"], "tensor"), briefBytes(parameters["bytes"]));
+        printSection("Metadata", info["metadata"], metadataRow);
+        printOps(conversion->before());
         printSection("Signatures", info["signatures"], text);
         printSection("Inputs", info["inputs"], tensorRow);
         printSection("Outputs", info["outputs"], tensorRow);
@@ -110,8 +194,23 @@ public:
     }
 
 private:
+    ExitStatus describe(const std::shared_ptr<const Conversion> &conversion) const
+    {
+        const auto [node, stage] = findNode(*conversion, m_node);
+        if (m_json) {
+            fmt::print("{}", jsonText(nodeJson(*conversion, *node)));
+        } else {
+            Details details = describeNode(*conversion, stage, *node, Provenance(conversion));
+            addFaultSections(details, *conversion, node);
+            printDetails(std::move(details));
+        }
+        requireNoFaults(conversion->faults());
+        return Done;
+    }
+
     ModelArguments m_arguments;
     std::string m_model;
+    std::string m_node;
     bool m_json = false;
     bool m_isStrict = false;
 };

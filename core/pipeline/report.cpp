@@ -2,6 +2,7 @@
 
 #include "core/analysis/deciding_inputs.h"
 #include "core/analysis/spelling.h"
+#include "core/costs/weights.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/ops/sizes/value_sizes.h"
@@ -10,27 +11,15 @@
 #include "core/support/parse_number.h"
 #include "core/support/text.h"
 
+#include <absl/strings/ascii.h>
 #include <nlohmann/json.hpp>
+
+#include <cmath>
 
 namespace switchyard {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-/// An unknown dimension is null, and so is a shape of unknown rank.
-Json tensorJson(const std::string &name, Value value)
-{
-    const ValueType &type = value.type();
-    Json shape = type.shape.hasRank() ? Json::array() : Json();
-    Json dims = shape;
-    for (const int64_t dim : type.shape.dims())
-        shape.push_back(dim < 0 ? Json() : Json(dim));
-    for (const std::string &text : dimensionTexts(value)) {
-        const std::optional<int64_t> number = parseNumber<int64_t>(text);
-        dims.push_back(number ? Json(*number) : text.empty() ? Json() : Json(text));
-    }
-    return {{"name", name}, {"dtype", dtypeName(type.dtype)}, {"shape", std::move(shape)}, {"dims", std::move(dims)}};
-}
 
 Json inputsJson(const Conversion &conversion)
 {
@@ -81,6 +70,23 @@ std::map<std::string, int64_t> countOps(const Graph &graph)
     return counts;
 }
 
+std::vector<std::pair<std::string, int64_t>> opsByFrequency(const Graph &graph)
+{
+    const std::map<std::string, int64_t> counts = countOps(graph);
+    std::vector<std::pair<std::string, int64_t>> ops(counts.begin(), counts.end());
+    std::ranges::stable_sort(ops, std::greater(), &std::pair<std::string, int64_t>::second);
+    return ops;
+}
+
+std::string oneLine(std::string_view text, size_t most)
+{
+    // A character takes up to four bytes, and a value may be a whole vocabulary.
+    std::string line(text.substr(0, 8 * most));
+    std::ranges::replace_if(line, [](char byte) { return byte == '\n' || byte == '\r' || byte == '\t'; }, ' ');
+    absl::RemoveExtraAsciiWhitespace(&line);
+    return shortened(printable(line), most);
+}
+
 std::string countsText(const std::vector<Node *> &nodes, std::initializer_list<Role> roles)
 {
     std::map<std::pair<const Role *, std::string_view>, int64_t> counts;
@@ -93,6 +99,28 @@ std::string countsText(const std::vector<Node *> &nodes, std::initializer_list<R
     for (const auto &[kind, count] : counts)
         text += ", " + counted(count, kind.second, kind.second);
     return text;
+}
+
+Json tensorJson(const std::string &name, Value value)
+{
+    const ValueType &type = value.type();
+    Json shape = type.shape.hasRank() ? Json::array() : Json();
+    Json dims = shape;
+    for (const int64_t dim : type.shape.dims())
+        shape.push_back(dim < 0 ? Json() : Json(dim));
+    for (const std::string &text : dimensionTexts(value)) {
+        const std::optional<int64_t> number = parseNumber<int64_t>(text);
+        dims.push_back(number ? Json(*number) : text.empty() ? Json() : Json(text));
+    }
+    return {{"name", name}, {"dtype", dtypeName(type.dtype)}, {"shape", std::move(shape)}, {"dims", std::move(dims)}};
+}
+
+Json metadataJson(const Metadata &metadata)
+{
+    Json entries = Json::array();
+    for (const auto &[key, value] : metadata)
+        entries.push_back({{"key", key}, {"value", value}});
+    return entries;
 }
 
 Json countsJson(const Graph &graph)
@@ -178,8 +206,15 @@ Json infoJson(const Conversion &conversion)
     Json outputs = Json::array();
     for (size_t i = 0; i < after.outputNames.size(); ++i)
         outputs.push_back(tensorJson(after.outputNames[i], after.root().results[i]));
+    const auto &details = conversion.model->file.graph.fileDetails;
+    const ParameterCount parameters = countParameters(conversion.before());
     return {{"model", conversion.model->path.string()},
             {"format", conversion.model->file.format},
+            {"metadata", metadataJson(details ? details->modelMetadata() : Metadata())},
+            {"parameters",
+             {{"count", parameters.elements},
+              {"tensors", parameters.weights},
+              {"bytes", static_cast<int64_t>(std::ceil(parameters.bytes))}}},
             {"signatures", conversion.model->file.signatures},
             {"fit", fitJson(conversion.options.fit)},
             {"inputs", inputsJson(conversion)},

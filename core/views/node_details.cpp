@@ -9,13 +9,14 @@
 #include "core/pipeline/fitted_stage.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
+#include "core/views/file_facts.h"
 
 namespace switchyard {
 namespace {
 
-constexpr size_t maxRows = 40;
+constexpr size_t maxOps = 100;
 
-void addSection(Details &details, std::string title, std::vector<DetailRow> rows)
+void addSection(Details &details, std::string title, std::vector<DetailRow> rows, size_t maxRows = 40)
 {
     if (rows.empty())
         return;
@@ -108,10 +109,13 @@ std::vector<DetailRow> outputRows(const Node &node)
     for (int index = 0; index < node.outputCount(); ++index) {
         const bool named = index < std::ssize(node.outputNames) && !node.outputNames[index].empty();
         const Value variable = loopVariable(node, index);
-        rows.push_back({.label = variable ? shortName(variable)
-                                 : named  ? shortName(node.output(index))
-                                          : outputLabel(node, index),
-                        .text = describeType(node.output(index)),
+        const std::string name = variable ? shortName(variable) : named ? shortName(node.output(index)) : "";
+        const std::string argument = outputLabel(node, index);
+        const bool hasArgument =
+            node.regions.empty() && !isControlFlow(roleOf(node)) && argument != std::to_string(index);
+        rows.push_back({.label = name.empty() || hasArgument ? argument : name,
+                        .text = (hasArgument && !name.empty() && name != node.name ? name + " " : "")
+                                + describeType(node.output(index)),
                         .value = node.output(index)});
     }
     return rows;
@@ -199,6 +203,7 @@ Details describeModel(const Conversion &conversion)
 {
     Details details{.title = conversion.model->path.filename().string(), .subtitle = conversion.model->file.format};
     const Stage result = resultStage(conversion);
+    addSection(details, "Model", modelRows(conversion));
     addSection(details, "Before → " + std::string(stageName(result)), countRows(conversion));
 
     const Graph &graph = conversion.graph(result);
@@ -209,18 +214,22 @@ Details describeModel(const Conversion &conversion)
             {.text = graph.outputNames[index], .note = typeTextOf(value), .link = value.node->id, .value = value});
     }
     addSection(details, "Outputs", std::move(outputs));
+    addSection(details, "Ops in the file", opRows(conversion), maxOps);
     return details;
 }
 
-Details describeNode(const Graph &graph, const Node &node, const Provenance &provenance)
+Details describeNode(const Conversion &conversion, Stage stage, const Node &node, const Provenance &provenance)
 {
     Details details{.title = node.op.name(), .subtitle = node.name, .changes = provenance.explain(node.id)};
     addSection(details, "Unrolled from", tripRows(node, provenance));
     addSection(details, "Loop variables", variableRows(node));
     addSection(details, "Inputs", inputRows(node));
     addSection(details, "Outputs", outputRows(node));
-    addSection(details, "Used by", userRows(graph, node));
+    addSection(details, "Used by", userRows(conversion.graph(stage), node));
     addSection(details, "Attributes", attributeRows(node));
+    addSection(details, "Source", sourceRows(conversion, node));
+    std::ranges::move(weightSections(node), std::back_inserter(details.sections));
+    addSection(details, "Metadata", metadataRows(conversion, node));
     return details;
 }
 

@@ -16,11 +16,16 @@ struct DetailRow {
     Tensor tensor;
     /// The note says why there is no value.
     bool isAbsent = false;
+    /// The text and the note are long, so they go under the label, and wrap.
+    bool isStacked = false;
 };
 
 struct DetailSection {
     std::string title;
     std::vector<DetailRow> rows;
+    /// A stored tensor whose statistics belong here. Those are slow to work out, so addSummary() adds them later.
+    Tensor weight;
+    std::vector<int64_t> histogram;
 };
 
 /// What the inspector shows.
@@ -32,11 +37,11 @@ struct Details {
     std::vector<DetailSection> sections;
 };
 
-/// The format, the outputs, and how the numbers of nodes and of control-flow ops changed.
+/// The format, the metadata, the outputs, the ops, and how the numbers of nodes and of control-flow ops changed.
 Details describeModel(const Conversion &conversion);
 
-/// A node of `graph`: its inputs, outputs, users and attributes, and what it became and why.
-Details describeNode(const Graph &graph, const Node &node, const Provenance &provenance);
+/// A node of a stage: its inputs, outputs, users, attributes, source, weights and metadata, and what it became and why.
+Details describeNode(const Conversion &conversion, Stage stage, const Node &node, const Provenance &provenance);
 
 Details describeRewrite(const Conversion &conversion, const Rewrite &rewrite);
 

@@ -1,6 +1,8 @@
 #include "ui/panels/inspector.h"
 
+#include "core/support/ranges.h"
 #include "core/views/fault_details.h"
+#include "core/views/file_facts.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
 #include "ui/base/widgets.h"
@@ -8,12 +10,15 @@
 #include "ui/selection.h"
 
 #include <QEvent>
+#include <QPainter>
+#include <QRegularExpression>
 #include <QScrollBar>
 
 namespace switchyard::ui {
 namespace {
 
 constexpr int margin = 16;
+constexpr int histogramHeight = 52;
 
 QString textStyles()
 {
@@ -25,6 +30,8 @@ QString textStyles()
                    ".label { font-size: 12px; font-weight: 600; padding: 4px 0; }"
                    ".text { font-size: 12px; color: %2; padding: 4px 0; }"
                    ".note { font-family: 'DejaVu Sans Mono'; font-size: 12px; padding: 4px 0; }"
+                   ".key { font-size: 12px; font-weight: 600; }"
+                   ".code { font-family: 'DejaVu Sans Mono'; font-size: 11px; color: %2; }"
                    ".absent { font-family: Inter; color: %2; }"
                    ".block { padding: 12px %4px; border-bottom: 1px solid %3; }")
         .arg(colorOf(Color::Accent).name(), colorOf(Color::MutedText).name(), colorOf(Color::Divider).name(),
@@ -64,6 +71,42 @@ QString fitted(const QString &text, const QFont &font, Qt::TextElideMode mode, i
     return QFontMetrics(font).elidedText(text, mode, width).toHtmlEscaped().replace(' ', "&nbsp;");
 }
 
+/// Lets a long name break after each of its parts.
+QString breakable(std::string_view text)
+{
+    static const QRegularExpression partEnd(R"(([./_(\[=]|[^\s./_(\[=]{20})(?=\S))");
+    return toQt(text).replace(partEnd, "\\1" + QString(QChar(0x200B))).toHtmlEscaped();
+}
+
+QString stackedHtml(const DetailRow &row)
+{
+    QString text = "<div class=key>" + breakable(row.label) + "</div>";
+    if (!row.text.empty())
+        text += "<div class=text>" + breakable(row.text) + "</div>";
+    if (!row.note.empty())
+        text += "<div class=code>" + breakable(row.note) + "</div>";
+    return "<table width=100% cellspacing=0><tr><td style='padding: 4px 0'>" + text + "</td></tr></table>";
+}
+
+/// A bin that holds anything has a bar, so that a lone outlier shows.
+QImage paintHistogram(const std::vector<int64_t> &bins, int width, double pixelRatio)
+{
+    QImage image(QSize(width, histogramHeight) * pixelRatio, QImage::Format_ARGB32_Premultiplied);
+    image.fill(Qt::transparent);
+    QPainter painter(&image);
+    const double step = 1.0 * image.width() / static_cast<double>(bins.size());
+    const double scale = (image.height() - 6 * pixelRatio) / static_cast<double>(std::ranges::max(bins));
+    painter.fillRect(0, image.height() - 1, image.width(), 1, colorOf(Color::Divider));
+    for (int bin = 0; bin < std::ssize(bins); ++bin) {
+        const int height =
+            bins[bin] == 0 ? 0 : qRound(std::max(2 * pixelRatio, scale * static_cast<double>(bins[bin])));
+        const int left = qRound(bin * step);
+        painter.fillRect(left, image.height() - height, qRound((bin + 1) * step) - left - 1, height,
+                         colorOf(Color::Accent, 0.75));
+    }
+    return image;
+}
+
 } // namespace
 
 Inspector::Inspector(Document &document, Selection &selection) : m_document(document), m_selection(selection)
@@ -90,7 +133,7 @@ void Inspector::refresh()
         m_stage = Stage::After;
         if (subject.node)
             std::tie(node, m_stage) = findInStages(*conversion, *subject.node, subject.stage);
-        m_details = node              ? describeNode(conversion->graph(m_stage), *node, m_document.provenance())
+        m_details = node              ? describeNode(*conversion, m_stage, *node, m_document.provenance())
                     : subject.rewrite ? describeRewrite(*conversion, m_document.provenance().rewrite(*subject.rewrite))
                                       : describeModel(*conversion);
         const bool isSummary = !node && !subject.rewrite;
@@ -100,8 +143,42 @@ void Inspector::refresh()
             m_details.sections.insert(m_details.sections.begin(), {tr("About").toStdString(), {{.text = about}}});
         addFaultSections(m_details, *conversion, node);
         Q_EMIT describing(m_details, m_stage);
+        addSummaries(node);
+    } else {
+        addSummaries(nullptr);
     }
     render();
+}
+
+void Inspector::addSummaries(const Node *node)
+{
+    // Up to this many elements are summed up at once, which spares the panel a second painting.
+    constexpr int64_t maxElementsAtOnce = 20'000;
+    std::vector<DetailSection *> sections;
+    Tensors weights;
+    int64_t elements = 0;
+    for (DetailSection &section : m_details.sections) {
+        if (section.weight) {
+            sections.push_back(&section);
+            weights.push_back(section.weight);
+            elements += section.weight.size();
+        }
+    }
+    if (node != m_summarized.get()) {
+        m_job.cancel();
+        m_summaries.clear();
+        m_summarized = node ? std::shared_ptr<const Node>(m_document.conversion()->stages.at(m_stage), node) : nullptr;
+        const auto summarizeAll = [weights] { return transformed(weights, summarizeWeight); };
+        if (elements <= maxElementsAtOnce)
+            m_summaries = summarizeAll();
+        else
+            m_job.start(summarizeAll, [this](std::vector<WeightSummary> summaries) {
+                m_summaries = std::move(summaries);
+                refresh();
+            });
+    }
+    for (size_t index = 0; index < std::min(sections.size(), m_summaries.size()); ++index)
+        addSummary(*sections[index], m_summaries[index]);
 }
 
 void Inspector::render()
@@ -119,7 +196,16 @@ void Inspector::render()
         const bool tellsNow = section == 2 || rowsAbove > maxRowsBeforeChanges || m_selection.subject().rewrite;
         if (tellsNow && !std::exchange(told, true))
             text += changes;
-        text += block(html(m_details.sections[section].title), rowsHtml(section, width() - 2 * margin - 10));
+        const int room = width() - 2 * margin - 10;
+        QString content = rowsHtml(section, room);
+        if (const std::vector<int64_t> &histogram = m_details.sections[section].histogram; !histogram.empty()) {
+            const QString address = QString("histogram:%1").arg(section);
+            QTextBrowser::document()->addResource(QTextDocument::ImageResource, address,
+                                                  paintHistogram(histogram, room, devicePixelRatio()));
+            content +=
+                QString("<div><img src='%1' width=%2 height=%3></div>").arg(address).arg(room).arg(histogramHeight);
+        }
+        text += block(html(m_details.sections[section].title), content);
     }
 
     const int scrolled = verticalScrollBar()->value();
@@ -136,7 +222,7 @@ QString Inspector::rowsHtml(int section, int width) const
     const std::vector<DetailRow> &rows = m_details.sections[section].rows;
     int labelWidth = 0;
     for (const DetailRow &row : rows) {
-        if (!row.label.empty())
+        if (!row.label.empty() && !row.isStacked)
             labelWidth = std::max(labelWidth, QFontMetrics(labelFont).horizontalAdvance(toQt(row.label)) + gap + 2);
     }
     labelWidth = std::min(labelWidth, width / 2);
@@ -144,6 +230,10 @@ QString Inspector::rowsHtml(int section, int width) const
     QString text;
     for (int index = 0; index < std::ssize(rows); ++index) {
         const DetailRow &row = rows[index];
+        if (row.isStacked) {
+            text += stackedHtml(row);
+            continue;
+        }
         const int room = width - labelWidth;
         const int noteWidth = std::min(QFontMetrics(monoFont()).horizontalAdvance(toQt(row.note)) + 2,
                                        row.text.empty() ? room : room * 3 / 5);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/views/node_details.h"
+#include "core/views/weight_summary.h"
+#include "ui/base/job.h"
 
 #include <QTextBrowser>
 
@@ -27,6 +29,7 @@ protected:
     void changeEvent(QEvent *event) override;
 
 private:
+    void addSummaries(const Node *node);
     void render();
     QString rowsHtml(int section, int width) const;
     void follow(const QUrl &link);
@@ -36,6 +39,12 @@ private:
     Details m_details;
     Stage m_stage = Stage::After;
     int m_renderedWidth = 0;
+
+    /// The node whose weights were last summed up, which its graph keeps alive. A step of the debugger asks again.
+    std::shared_ptr<const Node> m_summarized;
+    /// One for each section that has a weight; empty until the job ends.
+    std::vector<WeightSummary> m_summaries;
+    Job m_job;
 };
 
 } // namespace switchyard::ui
