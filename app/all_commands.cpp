@@ -7,6 +7,7 @@ Commands allCommands()
     Commands commands;
     commands.push_back(makeViewCommand());
     commands.push_back(makeInfoCommand());
+    commands.push_back(makeCostsCommand());
     commands.push_back(makeConvertCommand());
     commands.push_back(makeSplitCommand());
     commands.push_back(makeSvgCommand());

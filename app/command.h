@@ -55,6 +55,7 @@ public:
 
 std::unique_ptr<Command> makeViewCommand();
 std::unique_ptr<Command> makeInfoCommand();
+std::unique_ptr<Command> makeCostsCommand();
 std::unique_ptr<Command> makeConvertCommand();
 std::unique_ptr<Command> makeSplitCommand();
 std::unique_ptr<Command> makeSvgCommand();

@@ -26,6 +26,8 @@ public:
     const std::string &model() const { return m_model; }
     const ModelArguments &modelArguments() const { return m_modelArguments; }
     const std::vector<std::string> &feedArguments() const { return m_feeds; }
+    Stage stage() const { return stageFromName(m_stage).value(); }
+    bool makesInputs() const { return m_makesInputs; }
 
     /// Throws UsageError if a limit is negative.
     RunOptions runOptions() const;

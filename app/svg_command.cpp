@@ -1,25 +1,13 @@
 #include "app/model_arguments.h"
 #include "app/progress.h"
+#include "app/view_levels.h"
 #include "core/io/text_file.h"
 #include "core/pipeline/fitted_stage.h"
 #include "core/support/atomic_file.h"
-#include "core/support/parse_number.h"
 #include "core/views/pictures.h"
 
 namespace switchyard::app {
 namespace {
-
-std::optional<int> parseLevels(const std::string &text)
-{
-    if (text.empty())
-        return std::nullopt;
-    if (text == "all")
-        return diagram::allLevels;
-    const std::optional<int> levels = parseNumber<int>(text);
-    if (!levels || *levels < 0)
-        throw UsageError("--expand cannot be '" + text + "'.", "Give a number of levels, or 'all'.");
-    return levels;
-}
 
 class SvgCommand : public Command {
 public:

@@ -14,6 +14,7 @@
 #include "ui/file_actions.h"
 #include "ui/fit_controls.h"
 #include "ui/panels/activity_strip.h"
+#include "ui/panels/costs_panel.h"
 #include "ui/panels/inputs_panel.h"
 #include "ui/panels/inspector.h"
 #include "ui/panels/outline_panel.h"
@@ -108,8 +109,10 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
     addViewActions();
     addGoActions();
     offerAssumptions(*m_document, *m_panes);
-    Debugger *debugger = attachDebugger({*this, *m_document, *m_selection, *m_panes, *m_inputs, *m_inspector, *m_tabs,
-                                         m_menus, *m_runTools, *m_underPanes});
+    const WindowParts parts{*this,        *m_document, *m_selection, *m_panes,    *m_inputs,
+                            *m_inspector, *m_tabs,     m_menus,      *m_runTools, *m_underPanes};
+    Debugger *debugger = attachDebugger(parts);
+    new CostsPanel(parts);
     m_debugger = debugger;
     attachCode(*debugger, *m_panes, *m_document, *m_selection, *m_menus.view);
     m_files->setMomentSource([debugger] { return debugger->moment(); });

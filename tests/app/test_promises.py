@@ -19,6 +19,7 @@ INFO = {
                 "used": bool}],
     "outputs": [{"name": str, "dtype": str, "shape": list, "dims": list}], "warnings": [str], "fit": FIT,
     "problems": [{"kind": str, "node": str, "reason": str, "remedy": str, "options": [str], "convert_mends": bool}],
+    "metadata": [{"key": str, "value": str}], "parameters": {"count": int, "tensors": int, "bytes": int},
 }
 NONE = type(None)
 CONVERTED = {

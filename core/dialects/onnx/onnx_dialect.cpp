@@ -3,6 +3,7 @@
 #include "core/dialects/onnx/contrib/contrib_ops.h"
 #include "core/dialects/onnx/idioms/onnx_idioms.h"
 #include "core/dialects/onnx/idioms/sequence_map_loops.h"
+#include "core/dialects/onnx/ops/arithmetic.h"
 #include "core/dialects/onnx/ops/fallback_expansions.h"
 #include "core/dialects/onnx/ops/onnx_ops.h"
 #include "core/dialects/onnx/opsets/fit_ops.h"
@@ -44,7 +45,8 @@ public:
                                addMlOps,
                                addMeanings,
                                addFoldingLimits,
-                               addContribOps})
+                               addContribOps,
+                               addArithmeticRules})
             add(ops);
     }
 

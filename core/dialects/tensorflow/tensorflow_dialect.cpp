@@ -3,6 +3,7 @@
 #include "core/dialects/tensorflow/idioms/tensorflow_idioms.h"
 #include "core/dialects/tensorflow/lowering/input_ranks.h"
 #include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
+#include "core/dialects/tensorflow/ops/arithmetic.h"
 #include "core/dialects/tensorflow/ops/cudnn_ops.h"
 #include "core/dialects/tensorflow/ops/pure_ops.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
@@ -36,7 +37,7 @@ public:
     {
         using namespace tensorflow_ops;
         for (const auto add : {addTensorFlowControlOps, addTensorFlowPureOps, addTensorFlowStateOps, addCudnnOps,
-                               recurrent::addRecurrenceOp, addMeanings})
+                               recurrent::addRecurrenceOp, addMeanings, addArithmeticRules})
             add(ops);
     }
 

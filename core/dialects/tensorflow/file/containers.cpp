@@ -1,5 +1,6 @@
 #include "core/dialects/tensorflow/file/assets.h"
 #include "core/dialects/tensorflow/file/graph_importer.h"
+#include "core/dialects/tensorflow/file/origin_notes.h"
 #include "core/dialects/tensorflow/file/restore_variables.h"
 #include "core/dialects/tensorflow/file/tensor_name.h"
 #include "core/dialects/tensorflow/file/tracing.h"
@@ -76,9 +77,7 @@ void addLoadingPhase(Graph &graph, LoadingPhase phase)
     if (std::ranges::none_of(nodes, takesResource))
         return;
     nameAnonymousTables(nodes);
-    auto details = std::make_shared<TensorFlowDetails>(dynamic_cast<const TensorFlowDetails &>(*graph.fileDetails));
-    details->loading.push_back(std::move(phase));
-    graph.fileDetails = std::move(details);
+    changeDetails(graph).loading.push_back(std::move(phase));
 }
 
 /// A name that the graph lacks is left over from before it was pruned, as a collection's often is.
@@ -182,6 +181,7 @@ ModelFile importMetaGraph(const tf::MetaGraphDef &metaGraph, const MessageParser
             model.signatures.push_back(key);
     }
     std::ranges::sort(model.signatures);
+    noteMetaGraph(metaGraph, model);
     return model;
 }
 
@@ -246,6 +246,7 @@ ModelFile readSavedModel(const ReadRequest &request)
     tf::MetaGraphDef &metaGraph =
         chooseMetaGraph(parser.parse<tf::SavedModel>(request.content), asked.empty() ? defaultSignature : asked);
     ModelFile model = importMetaGraph(metaGraph, parser, request);
+    noteDebugFile(request.folder, model.graph);
     loadWeights(model, metaGraph, "variables/variables", request);
     planInitOps(model, initOpsOf(metaGraph), assetsOf(metaGraph), request.folder);
     if (!asked.empty())

@@ -7,6 +7,10 @@
 
 namespace switchyard {
 
+namespace tf {
+class GraphDebugInfo;
+} // namespace tf
+
 /// Nodes that a loader runs once, before the model is used.
 struct LoadingPhase {
     /// Nodes of the root. There are none if nothing is left to do.
@@ -19,6 +23,11 @@ struct LoadingPhase {
 
 /// What TensorFlow's readers leave for startModel() and for the GraphDef writer.
 struct TensorFlowDetails : FileDetails {
+    // These lie in origin_notes.cpp.
+    Metadata modelMetadata() const override;
+    Metadata nodeMetadata(NodeId node) const override;
+    std::vector<SourceLine> tracebackOf(NodeId node) const override;
+
     /// The version decides which old ops TensorFlow still accepts, so it is written back as it was.
     int producer = 0;
     int minConsumer = 0;
@@ -26,6 +35,13 @@ struct TensorFlowDetails : FileDetails {
     std::map<std::string, std::string> functions;
     /// In order: the restore op, then the init op.
     std::vector<LoadingPhase> loading;
+
+    /// The producer, and what else the container around the graph says.
+    Metadata origin;
+    std::map<NodeId, Metadata> nodeNotes;
+    /// Null unless the file has tracebacks. It knows a node by its key.
+    std::shared_ptr<const tf::GraphDebugInfo> debugInfo;
+    std::map<NodeId, std::string> traceKeys;
 };
 
 /// The attribute that names the function of each kind of region, and the role of the ops that have it.

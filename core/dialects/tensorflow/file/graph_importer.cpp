@@ -3,6 +3,7 @@
 #include "core/dialects/tensorflow/file/file_details.h"
 #include "core/dialects/tensorflow/file/node_checks.h"
 #include "core/dialects/tensorflow/file/node_scope.h"
+#include "core/dialects/tensorflow/file/origin_notes.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
 #include "core/io/copy_budget.h"
@@ -515,6 +516,7 @@ ModelFile importGraphDef(const tf::GraphDef &graphDef, const tf::OpList &ops, co
             throw tooManyNodes(options.maxNodes);
         RegionImporter(import, import.queue.front()).run();
     }
+    noteNodeOrigins(graphDef, model.graph, *details);
     waitForUnusedArguments(import);
     if (model.faults.empty())
         restateForLoops(model.graph);
