@@ -125,7 +125,10 @@ Face parameterFace(const Hierarchy &tree, const Node &parameter)
     face.color = Color::Loop;
     const Value first = region.owner->inputs[index];
     const bool isCount = &parameter == loopForm(*region.owner).iterationParameter;
-    if (isDrawnAsRow(tree, first, *region.owner))
+    // PyTorch exports a while loop with the largest count there is.
+    if (isCount && isDrawnAsRow(tree, first, *region.owner) && constantText(*first.node) == std::to_string(INT64_MAX))
+        face.rows.push_back({"no limit", first.node});
+    else if (isDrawnAsRow(tree, first, *region.owner))
         face.rows.push_back(
             {(isCount ? "below " : "from ") + (isZeros(*first.node) ? "zeros" : constantText(*first.node)),
              first.node});
@@ -158,12 +161,16 @@ Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node, const
     return face;
 }
 
-/// Says how much a closed box hides, less the box itself, and what control flow.
-void addContents(const Graph &graph, const Box &box, Face &face)
+/// Says how much a closed box hides, less the box itself, what control flow, and what repeat if that is much of it.
+void addContents(const Graph &graph, const Hierarchy &tree, const Box &box, Face &face)
 {
     const Role own = box.kind == BoxKind::Owner ? roleOf(*graph.find(box.node)) : Role::Plain;
     face.rows.push_back(
         {counted(box.nodes - (box.kind == BoxKind::Owner), "node") + (box.sizesVary ? ", sizes vary" : "")});
+    if (box.largestRepeat != noBox && box.kind != BoxKind::Repeat && box.kind != BoxKind::Unused) {
+        if (const Box &repeat = tree.boxes[box.largestRepeat]; repeat.nodes * 3 >= box.nodes)
+            face.chips.push_back({nameTail(groupName(repeat), maxValueLength), Color::Group});
+    }
     const bool isLoop = box.kind == BoxKind::Owner ? iterates(*graph.find(box.node)) : box.kind == BoxKind::Frame;
     if (const int loops = box.loops - isLoop; loops > 0)
         face.chips.push_back({counted(loops, "loop"), Color::Loop});
@@ -262,6 +269,23 @@ int prominenceOf(Color color)
     return color == Color::Network ? 4 : color == Color::Shape ? 1 : 2;
 }
 
+/// An op that applies a matrix counts as a layer, whatever its family.
+Color colorInGroup(const Node &node)
+{
+    const auto isMatrix = [](Value input) { return isWeight(input) && input.type().shape.rank() > 1; };
+    const Color color = colorOf(opOf(node).category);
+    return color == Color::Math && node.inputs.size() > 2 && isMatrix(node.inputs[1]) ? Color::Network : color;
+}
+
+/// The group itself, or the first block of a repeat, which stands for all.
+const Box &exampleOf(const Hierarchy &tree, const Box &group)
+{
+    const Box *block = &group;
+    while (block->kind == BoxKind::Repeat && !tree.boxes[block->children[0]].children.empty())
+        block = &tree.boxes[block->children[0]];
+    return *block;
+}
+
 /// How much an op says about the group that it is in.
 int prominenceOf(const Node &node)
 {
@@ -276,7 +300,7 @@ int prominenceOf(const Node &node)
     case Meaning::ReadVariable:
         return prominenceOf(Color::Shape);
     default:
-        return prominenceOf(colorOf(op.category));
+        return prominenceOf(colorInGroup(node));
     }
 }
 
@@ -291,7 +315,7 @@ void addProminentOps(const Graph &graph, const Hierarchy &tree, const Box &group
     int projections = 0;
     int products = 0;
     bool looksUp = false;
-    std::vector<int> inside = group.children;
+    std::vector<int> inside = exampleOf(tree, group).children;
     for (size_t next = 0; next < std::min(inside.size(), maxBoxesSampled); ++next) {
         const Box &box = tree.boxes[inside[next]];
         inside.insert(inside.end(), box.children.begin(), box.children.end());
@@ -324,24 +348,24 @@ void addProminentOps(const Graph &graph, const Hierarchy &tree, const Box &group
                  : (products == 2 || (products == 1 && projections > 2)) && group.kind != BoxKind::Slice
                          && !group.hasControlFlow()
                      ? Color::Activation
-                     : colorOf(opOf(*tallies[0].example).category);
+                     : colorInGroup(*tallies[0].example);
 }
 
-/// The parts of a repeat's blocks that have parts of their own, such as "self_attn, mlp"; "" if they have no such
-/// parts.
+/// The main parts of a layer or of a repeat's blocks, such as "self_attn, mlp"; "" if there are no such parts.
 std::string partNames(const Hierarchy &tree, const Box &group)
 {
-    const Box *block = &group;
-    while (block->kind == BoxKind::Repeat)
-        block = &tree.boxes[block->children[0]];
-    if (block == &group && tree.boxes[group.parent].kind != BoxKind::Repeat)
+    if (group.kind != BoxKind::Repeat && tree.boxes[group.parent].kind != BoxKind::Repeat)
         return {};
-    std::vector<int> parts = filtered(block->children, [&](int child) {
-        const Box &part = tree.boxes[child];
-        const auto isNamed = [&](int inner) { return !tree.boxes[inner].title.empty(); };
-        return part.kind == BoxKind::Block
-               || (part.kind == BoxKind::Group && std::ranges::any_of(part.children, isNamed));
+    std::vector<int> parts = filtered(exampleOf(tree, group).children, [&](int child) {
+        return tree.boxes[child].kind == BoxKind::Block || tree.boxes[child].kind == BoxKind::Group;
     });
+    // A norm has no parts of its own.
+    const auto isNamed = [&](int box) { return !tree.boxes[box].title.empty(); };
+    if (parts.size() > 2) {
+        std::erase_if(parts, [&](int part) {
+            return tree.boxes[part].kind == BoxKind::Group && std::ranges::none_of(tree.boxes[part].children, isNamed);
+        });
+    }
     std::string text;
     for (const int part : parts)
         text += (text.empty() ? "" : ", ") + printable(tree.boxes[part].title);
@@ -382,7 +406,7 @@ Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open
             face.color = face.color == Color::Activation ? Color::Network : face.color;
         }
     }
-    addContents(graph, box, face);
+    addContents(graph, tree, box, face);
     if (box.kind == BoxKind::Bank) {
         face.color = Color::Control;
         face.chips.clear();

@@ -178,8 +178,13 @@ private:
             pending.insert(pending.end(), children.rbegin(), children.rend());
         }
         for (const int index : m_tree.preorder | std::views::drop(1) | std::views::reverse) {
-            const Box &box = m_tree.boxes[index];
+            Box &box = m_tree.boxes[index];
             Box &parent = m_tree.boxes[box.parent];
+            if (box.kind == BoxKind::Repeat)
+                box.largestRepeat = index;
+            const auto sizeOf = [&](int repeat) { return repeat == noBox ? 0 : m_tree.boxes[repeat].nodes; };
+            if (sizeOf(box.largestRepeat) > sizeOf(parent.largestRepeat))
+                parent.largestRepeat = box.largestRepeat;
             parent.nodes += box.nodes;
             parent.loops += box.loops;
             parent.conds += box.conds;

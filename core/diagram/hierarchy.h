@@ -47,6 +47,8 @@ struct Box {
     int loops = 0;
     int conds = 0;
     int switches = 0;
+    /// The largest repeat among those, if there is one.
+    int largestRepeat = noBox;
 
     bool isGroup() const { return kind >= BoxKind::Group; }
     bool hasControlFlow() const { return loops + conds + switches > 0; }

@@ -64,7 +64,9 @@ std::vector<DetailRow> memberRows(const Graph &graph, const diagram::Hierarchy &
                             .text = printable(member.className),
                             .note = counted(member.nodes, "node")});
         else if (const Node *node = graph.find(member.node))
-            rows.push_back({.label = printable(node->op.name()), .text = printable(node->name), .link = node->id});
+            rows.push_back({.label = printable(node->op.name()),
+                            .text = printable(member.title.empty() ? node->name : member.title),
+                            .link = node->id});
     }
     return rows;
 }

@@ -261,6 +261,9 @@ private slots:
         QTest::newRow("in a loop") << "script_gpt2_greedy" << gpt;
         QTest::newRow("in a search") << "ort_beam_search" << gpt;
         QTest::newRow("in a lone If") << "whisper_merged" << QStringList{"embed_tokens", "self_attn", "encoder_attn"};
+        QTest::newRow("with fused norms")
+            << "dynamo_llama_step_opset23" << QStringList{"layers × 2", "self_attn", "mlp"};
+        QTest::newRow("with fused sums") << "ortopt_bert" << QStringList{"embeddings", "layer × 2", "attention"};
         QTest::newRow("with no names") << "ortopt_llama_step" << QStringList{"block × 2", "attention", "MLP"};
     }
 
@@ -363,6 +366,28 @@ private slots:
         QVERIFY(picture.find(left.node->id) != picture.find(right.node->id));
         QVERIFY(std::ranges::count(picture.hierarchy->boxes, BoxKind::Slice, &Box::kind) >= 4);
         QCOMPARE(falseClaim(s.graph, *picture.hierarchy), std::string());
+    }
+
+    void drawsTripsInTheirOrder()
+    {
+        // As unrolling leaves them: each trip chooses between its own result and that of all the later ones.
+        Sketch s;
+        Values results = {s.input("x")};
+        const auto nameIn = [](int trip) { return "loop/trip_" + std::to_string(trip) + "/n"; };
+        for (int trip = 0; trip < 4; ++trip) {
+            Value x = results.back();
+            for (int i = 0; i < 12 + trip; ++i)
+                x = s.op("Cos", {x}, nameIn(trip));
+            results.push_back(x);
+        }
+        Value last = results.back();
+        for (int trip = 4; trip-- > 0;)
+            last = s.op("Maximum", {last, results[trip]}, nameIn(trip));
+        s.graph.root().results = {last};
+        const DisplayList picture = drawGraph(s.graph, {.levels = 0});
+        QCOMPARE(namesOf(picture).join(' '), "trip_0 trip_1 trip_2 trip_3");
+        const auto topOf = [&](Value value) { return picture.elements[picture.find(value.node->id)].bounds.y; };
+        QVERIFY(std::ranges::is_sorted(results, {}, topOf));
     }
 
     void givesEachCallOfAModuleItsBox()

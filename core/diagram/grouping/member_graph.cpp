@@ -2,11 +2,79 @@
 
 #include "core/support/ranges.h"
 
+#include <queue>
+#include <utility>
+
 namespace switchyard::diagram {
 namespace {
 
-/// How far past members that must wait a piece looks for more that need not.
-constexpr int maxPassedOver = 64;
+/// Takes one piece after another: a whole part if one can run, and else all that can run of the part that is furthest.
+class PieceFinder {
+public:
+    PieceFinder(const MemberGraph &members, const std::vector<int> &partOf)
+        : m_members(members), m_partOf(partOf), m_awaited(members.size()), m_left(members.size()),
+          m_runnable(members.size())
+    {
+    }
+
+    std::vector<Places> run()
+    {
+        Places starts;
+        for (int place = 0; place < std::ssize(m_members); ++place) {
+            ++m_left[m_partOf[place]];
+            m_awaited[place] =
+                std::ranges::count_if(m_members[place].sources, [&](int source) { return source < place; });
+            if (m_awaited[place] == 0)
+                starts.push_back(place);
+        }
+        for (const int place : starts)
+            letRun(place);
+        std::vector<Places> pieces;
+        while (!m_offers.empty()) {
+            const auto [share, part] = m_offers.top();
+            m_offers.pop();
+            if (m_runnable[part].empty() || share != shareOf(part))
+                continue;
+            Places &piece = pieces.emplace_back(std::exchange(m_runnable[part], {}));
+            std::ranges::sort(piece);
+            m_left[part] -= static_cast<int>(piece.size());
+            for (const int place : piece) {
+                for (const int user : m_members[place].users) {
+                    if (user > place && m_partOf[user] != part && --m_awaited[user] == 0)
+                        letRun(user);
+                }
+            }
+        }
+        return pieces;
+    }
+
+private:
+    double shareOf(int part) const { return static_cast<double>(m_runnable[part].size()) / m_left[part]; }
+
+    /// What waits only for members of its own part can run in one piece with them.
+    void letRun(int first)
+    {
+        const int part = m_partOf[first];
+        Places &runnable = m_runnable[part];
+        runnable.push_back(first);
+        for (size_t next = runnable.size() - 1; next < runnable.size(); ++next) {
+            for (const int user : m_members[runnable[next]].users) {
+                if (user > runnable[next] && m_partOf[user] == part && --m_awaited[user] == 0)
+                    runnable.push_back(user);
+            }
+        }
+        m_offers.emplace(shareOf(part), part);
+    }
+
+    const MemberGraph &m_members;
+    const std::vector<int> &m_partOf;
+    /// By place, how many of its sources it still waits for.
+    std::vector<ptrdiff_t> m_awaited;
+    /// By part, how many of its members are in no piece yet, and which of those could run.
+    std::vector<int> m_left;
+    std::vector<Places> m_runnable;
+    std::priority_queue<std::pair<double, int>> m_offers;
+};
 
 } // namespace
 
@@ -52,54 +120,7 @@ MemberGraph inDependencyOrder(MemberGraph members)
 
 std::vector<Places> splitIntoAcyclicPieces(const MemberGraph &members, const std::vector<int> &partOf)
 {
-    const int count = static_cast<int>(members.size());
-    std::vector<Places> parts(count);
-    // By part, the edges from other parts that are not placed yet.
-    std::vector<int> awaited(count);
-    for (int place = 0; place < count; ++place) {
-        parts[partOf[place]].push_back(place);
-        for (const int source : members[place].sources)
-            awaited[partOf[place]] += source < place && partOf[source] != partOf[place];
-    }
-    std::vector<int> ready;
-    for (int part = count; part-- > 0;) {
-        if (awaited[part] == 0)
-            ready.push_back(part);
-    }
-    std::vector<Places> pieces;
-    std::vector<bool> isPlaced(count);
-    const auto put = [&](int place) {
-        isPlaced[place] = true;
-        pieces.back().push_back(place);
-        for (const int user : members[place].users) {
-            if (user > place && partOf[user] != partOf[place] && --awaited[partOf[user]] == 0)
-                ready.push_back(partOf[user]);
-        }
-    };
-    for (int first = 0; first < count;) {
-        if (isPlaced[first]) {
-            ++first;
-            continue;
-        }
-        // With no whole part ready, the part of the first member left gives up all of it that can run.
-        const bool isWhole = !ready.empty();
-        const Places &part = parts[isWhole ? takeLast(ready) : partOf[first]];
-        pieces.emplace_back();
-        int passedOver = 0;
-        for (auto place = std::ranges::lower_bound(part, first); place != part.end() && passedOver < maxPassedOver;
-             ++place) {
-            const auto isDone = [&](int source) { return source > *place || isPlaced[source]; };
-            if (isPlaced[*place])
-                continue;
-            if (isWhole || std::ranges::all_of(members[*place].sources, isDone))
-                put(*place);
-            else
-                ++passedOver;
-        }
-        if (pieces.back().empty())
-            pieces.pop_back();
-    }
-    return pieces;
+    return PieceFinder(members, partOf).run();
 }
 
 } // namespace switchyard::diagram

@@ -2,6 +2,7 @@
 
 #include "core/dialects/call_scopes.h"
 #include "core/graph/file_details.h"
+#include "core/graph/trip_names.h"
 #include "core/ops/op.h"
 #include "core/support/ranges.h"
 
@@ -187,8 +188,28 @@ private:
                 if (m_modules.all[shared].depth > m_modules.all[module].depth)
                     module = shared;
             }
-            moduleOf(*node) = module;
+            moduleOf(*node) = std::ranges::any_of(node->inputs, isWeight) ? layerOf(sources, module, below) : module;
         }
+    }
+
+    /// A fused norm has lost its name. Between two layers it starts the second, unless it adds two values of the first.
+    int layerOf(const SmallVector<const Node *, 4> &sources, int around, int below)
+    {
+        int inner = below;
+        if (sources.size() > 1) {
+            inner = std::max(moduleOf(*sources[0]), 0);
+            for (const Node *source : sources)
+                inner = m_modules.common(inner, std::max(moduleOf(*source), 0));
+        } else if (below != 0) {
+            inner = m_modules.all[below].parent;
+        }
+        if (m_modules.common(around, inner) != around)
+            return around;
+        for (; inner != around; inner = m_modules.all[inner].parent) {
+            if (const std::string &name = m_modules.all[inner].name; stemOf(name) != name)
+                return inner;
+        }
+        return around;
     }
 
     /// Moves a node, with all that it needs of the module `left`, into that module's parent.
@@ -221,7 +242,8 @@ private:
                 const int parent = m_modules.common(moduleOf(*first), moduleOf(*user));
                 const int home = m_modules.childTowards(parent, moduleOf(*first));
                 const int other = m_modules.childTowards(parent, moduleOf(*user));
-                if (home != parent && other != parent && m_modules.common(moduleOf(*source), home) == home
+                if (home != parent && other != parent && tripsInName(source->name).empty()
+                    && m_modules.common(moduleOf(*source), home) == home
                     && stemOf(m_modules.all[home].name) == stemOf(m_modules.all[other].name))
                     moveOut(*source, home);
             }

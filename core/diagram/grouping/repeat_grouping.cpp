@@ -9,7 +9,7 @@
 namespace switchyard::diagram {
 namespace {
 
-/// In cards. Two small modules are easier to read without a box around them.
+/// In cards. Two small modules, or two loops, are easier to read without a box around them.
 constexpr int minPairedSize = 8;
 /// A repeat of more blocks than this opens into the first and a repeat of the others.
 constexpr size_t maxBlocksAtFirst = 2;
@@ -47,7 +47,11 @@ RepeatGrouper::RepeatGrouper(GroupMaker &maker, const Graph &graph, const std::v
 
 Members RepeatGrouper::byLikeNames(const Members &members)
 {
-    const auto isModule = [&](int member) { return m_maker.box(member).kind == BoxKind::Group; };
+    const auto isModule = [&](int member) {
+        const Box &box = m_maker.box(member);
+        return box.kind == BoxKind::Group
+               || ((box.kind == BoxKind::Owner || box.kind == BoxKind::Frame) && box.loops > 0);
+    };
     std::set<std::pair<uint64_t, std::string>> seen;
     const auto isSecond = [&](int member) {
         return isModule(member) && !seen.emplace(m_maker.traits(member).ops, stemOf(m_maker.box(member).title)).second;
@@ -105,7 +109,7 @@ Members RepeatGrouper::group(const MemberGraph &graph, const std::vector<LikeBlo
                 sizesVary |= structures[end].sizes != structures[begin].sizes;
             const Member &first = graph[row[begin][0]];
             const bool isOneBox = row[begin].size() == 1;
-            if (end - begin < (isOneBox && first.size < minPairedSize ? 3 : 2))
+            if (end - begin < (isOneBox && (first.size < minPairedSize || !m_maker.box(first.box).isGroup()) ? 3 : 2))
                 continue;
             const Box &example = m_maker.box(first.box);
             std::string title = !isOneBox                        ? noun

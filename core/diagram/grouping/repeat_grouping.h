@@ -11,7 +11,7 @@ class RepeatGrouper {
 public:
     RepeatGrouper(GroupMaker &maker, const Graph &graph, const std::vector<Node *> &nodes);
 
-    /// Such as layer.0, layer.1, layer.2.
+    /// Such as layer.0, layer.1, layer.2; or loops in a row.
     Members byLikeNames(const Members &members);
     Members byParallelBlocks(const Members &members);
     Members bySerialBlocks(const Members &members);

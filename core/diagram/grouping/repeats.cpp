@@ -12,7 +12,7 @@ namespace {
 
 constexpr int nowhere = -1;
 constexpr size_t minParallelBlocks = 4;
-constexpr size_t minParallelMembers = 12;
+constexpr size_t minParallelMembers = 6;
 /// In steps of the main path.
 constexpr int longestPeriod = 160;
 constexpr int minBlockMembers = 3;
