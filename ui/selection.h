@@ -4,9 +4,13 @@
 
 #include <QObject>
 
+namespace switchyard::diagram {
+struct Hierarchy;
+}
+
 namespace switchyard::ui {
 
-/// What the user is looking at: a node, one of its regions, a rewrite, or nothing.
+/// What the user is looking at: a node, one of its regions, a rewrite, a module's box, or nothing.
 struct Subject {
     std::optional<NodeId> node;
     /// Where the node was picked. It may be gone from there, or not there yet.
@@ -16,6 +20,9 @@ struct Subject {
     std::optional<size_t> rewrite;
     /// The debugger stands there, and marks it in its own way.
     bool isStep = false;
+    /// If set, the subject is the group `box` among these.
+    std::shared_ptr<const diagram::Hierarchy> boxes;
+    int box = -1;
 
     bool operator==(const Subject &) const = default;
 };

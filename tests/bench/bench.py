@@ -79,6 +79,12 @@ class Bench:
             measure([sys.executable, HERE / "large_graphs.py", *name.split(), path])
         return path
 
+    def transformer(self, layers):
+        path = self.scratch / f"transformer_{layers}.onnx"
+        if not path.exists():
+            measure([sys.executable, HERE / "large_transformer.py", layers, path])
+        return path
+
     def convert(self, model, ending):
         return [self.switchyard, "convert", model, "-o", self.scratch / ("converted." + ending)]
 
@@ -174,6 +180,9 @@ def picture(bench):
                              for name in ("loops 1", *targets)), rounds=5)
     for (name, most), cost in zip(targets.items(), costs):
         bench.row(f"first picture of `{name}`, against `loops 1`", cost.seconds, base.seconds, most=most)
+    base, cost = medians(*([bench.switchyard, "view", model, "--screenshot", bench.scratch / "window.png"]
+                           for model in (bench.graph("loops 1"), bench.transformer(500))), rounds=5)
+    bench.row("first picture of a transformer of 500 layers, against `loops 1`", cost.seconds, base.seconds, most=2)
 
 
 @section

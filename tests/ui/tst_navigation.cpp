@@ -281,6 +281,25 @@ private slots:
         QVERIFY(QRectF(canvas.rect()).contains(canvas.onScreen(canvas.selected().front())));
     }
 
+    void describesAModuleAndGoesFlat()
+    {
+        WindowDriver driver({.path = casePath("exported/dynamo_llama_step") / "model.onnx"});
+        ui::Canvas &canvas = driver.right().canvas();
+        canvas.zoomToFit();
+        driver.click(canvas, canvas.onScreen(driver.elementOf(driver.right(), "node_silu")).center().toPoint());
+        QVERIFY2(driver.inspector().startsWith("mlp layers.0/mlp"), qPrintable(driver.inspector()));
+        QVERIFY(driver.inspector().contains("LlamaMLP") && driver.inspector().contains("gate_proj"));
+
+        const auto countGroups = [&] {
+            return std::ranges::count(canvas.scene().picture().elements, diagram::ElementKind::Group,
+                                      &diagram::Element::kind);
+        };
+        driver.press(Qt::CTRL | Qt::Key_G);
+        QCOMPARE(countGroups(), 0);
+        driver.press(Qt::CTRL | Qt::Key_G);
+        QVERIFY(countGroups() > 0);
+    }
+
     void searchesThroughClosedBoxes()
     {
         WindowDriver driver(openCase("loop/collatz"));

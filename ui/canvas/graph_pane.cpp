@@ -187,6 +187,7 @@ void GraphPane::layOut()
     updateHeading();
     if (!m_drawer)
         m_drawer = std::make_shared<StageDrawer>(m_conversion, m_stage, m_comparison);
+    view().flat = m_flat;
     if (view().room == 0)
         view().room = std::max(width(), 440) / plannedZoom;
     m_job.start([drawer = m_drawer, view = view()] { return drawer->draw(view); },
@@ -334,6 +335,12 @@ void GraphPane::setLevels(std::optional<int> levels)
     view().room = 0;
     m_wantsFirstView = true;
     layOut();
+}
+
+void GraphPane::setFlat(bool flat)
+{
+    m_flat = flat;
+    setLevels(std::nullopt);
 }
 
 void GraphPane::enter(std::optional<RegionId> region)

@@ -55,6 +55,8 @@ public:
     void toggle(int element);
     /// Opens this many levels of boxes, or as many as stay readable.
     void setLevels(std::optional<int> levels);
+    /// Draws every stage in this pane as ViewState::flat says.
+    void setFlat(bool flat);
     /// Fills the pane with a region, or with the whole graph.
     void enter(std::optional<diagram::RegionId> region);
     void leave();
@@ -105,6 +107,7 @@ private:
     Comparison m_comparison;
     std::shared_ptr<StageDrawer> m_drawer;
     Job m_job;
+    bool m_flat = false;
     bool m_drawn = false;
     bool m_wantsFirstView = true;
     std::optional<Anchor> m_anchor;

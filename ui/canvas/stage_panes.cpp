@@ -106,6 +106,10 @@ void StagePanes::addActions(const Menus &menus)
                     [this] { active().setLevels(diagram::allLevels); });
     view->addAction(tr("Close All Boxes"), Qt::CTRL | Qt::Key_BracketLeft, this, [this] { active().setLevels(0); });
     view->addAction(tr("Restore First View"), this, [this] { active().setLevels(std::nullopt); });
+    QAction *flat = makeToggle(tr("Flat View"), Qt::CTRL | Qt::Key_G, false, this);
+    view->addAction(flat);
+    for (GraphPane *pane : {m_left, m_right})
+        connect(flat, &QAction::toggled, pane, &GraphPane::setFlat);
     view->addSeparator();
     view->addActions({m_marksChanges, m_dimsUnrelated});
     view->addSeparator();
@@ -297,6 +301,8 @@ void StagePanes::showSelection(GraphPane &pane, bool reveal)
 Subject StagePanes::subjectOf(const GraphPane &pane, int element) const
 {
     const diagram::Element &shown = pane.canvas().scene().element(element);
+    if (shown.kind == diagram::ElementKind::Group && !showsOtherModel(pane))
+        return {.stage = pane.stage(), .boxes = pane.canvas().scene().picture().hierarchy, .box = shown.box};
     return shown.node ? subjectOf(pane, *shown.node, shown.regionIndex) : Subject{};
 }
 

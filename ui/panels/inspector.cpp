@@ -1,6 +1,7 @@
 #include "ui/panels/inspector.h"
 
 #include "core/support/ranges.h"
+#include "core/views/box_details.h"
 #include "core/views/fault_details.h"
 #include "core/views/file_facts.h"
 #include "ui/base/qt_text.h"
@@ -136,7 +137,12 @@ void Inspector::refresh()
         m_details = node              ? describeNode(*conversion, m_stage, *node, m_document.provenance())
                     : subject.rewrite ? describeRewrite(*conversion, m_document.provenance().rewrite(*subject.rewrite))
                                       : describeModel(*conversion);
-        const bool isSummary = !node && !subject.rewrite;
+        const bool isBox = subject.boxes && conversion->stages.contains(subject.stage);
+        if (isBox) {
+            m_stage = subject.stage;
+            m_details = describeBox(conversion->graph(m_stage), *subject.boxes, subject.box);
+        }
+        const bool isSummary = !node && !subject.rewrite && !isBox;
         if (isSummary)
             m_details.title = m_document.title().toStdString();
         if (const std::string &about = m_document.workspace().about; isSummary && !about.empty())
