@@ -4,7 +4,6 @@
 #include "core/support/text.h"
 
 #include <algorithm>
-#include <span>
 
 namespace switchyard::listing {
 namespace {
@@ -36,9 +35,30 @@ struct Task {
     std::string outerPath;
 };
 
+/// The last unit that belongs in one block with `first`. A mask that all layers share is computed in the midst of the
+/// first layer, so a few lines of the modules around do not end a run.
+size_t lastOfRun(const std::vector<Unit> &units, size_t first, size_t level)
+{
+    constexpr size_t mostStrayLines = 4;
+    size_t last = first;
+    size_t strayLines = 0;
+    for (size_t next = first + 1; next < units.size() && strayLines <= mostStrayLines; ++next) {
+        const std::vector<SourceModule> &modules = units[next].modules;
+        if (modules.size() <= level) {
+            strayLines += modules.empty() ? 0 : units[next].end - units[next].begin;
+            continue;
+        }
+        if (modules[level] != units[first].modules[level])
+            break;
+        last = next;
+        strayLines = 0;
+    }
+    return last;
+}
+
 class BlockFinder {
 public:
-    BlockFinder(const std::vector<Line> &lines, const FileDetails &details) : m_lines(lines), m_details(details) {}
+    BlockFinder(const std::vector<Line> &lines, const ModulesOf &modulesOf) : m_lines(lines), m_modulesOf(modulesOf) {}
 
     /// Each comes before those inside it.
     std::vector<Block> find()
@@ -60,8 +80,7 @@ private:
                                 || line.code.starts_with("elif ") || line.code == "):" || line.code == "}";
             if (!goesOn || task.units.empty()) {
                 const bool isMade = line.step && !line.code.starts_with("return ");
-                task.units.push_back(
-                    {at, at, isMade ? m_details.modulesOf(fileIdOf(*line.step)) : std::vector<SourceModule>()});
+                task.units.push_back({at, at, isMade ? m_modulesOf(*line.step) : std::vector<SourceModule>()});
             }
             task.units.back().end = at + 1;
         }
@@ -89,22 +108,16 @@ private:
                 continue;
             }
             const SourceModule module = units[first].modules[task.level];
-            for (size_t next = first + 1; next < units.size(); ++next) {
-                const std::vector<SourceModule> &modules = units[next].modules;
-                if (modules.size() > task.level && modules[task.level] == module)
-                    last = next;
-                else if (!modules.empty())
-                    break;
-            }
+            last = lastOfRun(units, first, task.level);
             const size_t size = units[last].end - units[first].begin;
             const bool isNearlyAll = task.outerPath.empty() ? 4 * size > 3 * lineCount : size == lineCount;
             const bool isOpen = task.outerPath == module.path || task.outerPath.starts_with(module.path + ".");
-            const bool hasBlock = size >= fewestLines && !isNearlyAll && !isOpen && !module.path.empty();
+            const bool hasBlock =
+                size >= fewestLines && last > first && !isNearlyAll && !isOpen && !module.path.empty();
             if (hasBlock) {
-                const bool isChild = module.path.starts_with(task.outerPath + ".");
+                const size_t outerLength = task.level == 0 ? 0 : units[first].modules[task.level - 1].path.size();
                 m_blocks.push_back({units[first].begin, units[last].end,
-                                    module.path.substr(isChild ? task.outerPath.size() + 1 : 0),
-                                    module.className.substr(module.className.rfind('.') + 1)});
+                                    module.path.substr(outerLength == 0 ? 0 : outerLength + 1), module.className});
             }
             m_tasks.push_back(
                 {{std::move_iterator(units.begin() + first), std::move_iterator(units.begin() + last + 1)},
@@ -114,16 +127,16 @@ private:
     }
 
     const std::vector<Line> &m_lines;
-    const FileDetails &m_details;
+    const ModulesOf &m_modulesOf;
     std::vector<Task> m_tasks;
     std::vector<Block> m_blocks;
 };
 
 } // namespace
 
-void addModuleBlocks(std::vector<Line> &lines, const FileDetails &details)
+void addModuleBlocks(std::vector<Line> &lines, const ModulesOf &modulesOf)
 {
-    const std::vector<Block> blocks = BlockFinder(lines, details).find();
+    const std::vector<Block> blocks = BlockFinder(lines, modulesOf).find();
     std::vector<Line> result;
     result.reserve(lines.size() + blocks.size());
     std::vector<size_t> ends;

@@ -3,7 +3,13 @@
 #include "core/graph/file_details.h"
 #include "core/listing/listing.h"
 
+#include <functional>
+
 namespace switchyard::listing {
+
+/// The modules that hold a node, outermost first, each path going on from the last after a dot. Empty if it may go with
+/// any neighbours.
+using ModulesOf = std::function<std::vector<SourceModule>(const Node &)>;
 
 /// Puts each run of lines that one of the author's modules made into a block, and moves no line:
 ///
@@ -12,8 +18,8 @@ namespace switchyard::listing {
 ///         with module("attn"):                # GPT2Attention
 ///             ...
 ///
-/// A module of a line or two gets no block, nor does one that holds nearly everything.
-void addModuleBlocks(std::vector<Line> &lines, const FileDetails &details);
+/// A module of a line or two, or of one loop, gets no block, nor does one that holds nearly everything.
+void addModuleBlocks(std::vector<Line> &lines, const ModulesOf &modulesOf);
 
 bool opensModule(const Line &line);
 

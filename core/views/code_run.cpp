@@ -97,9 +97,11 @@ LineNote CodeRun::noteOn(int index, size_t room, bool isFolded) const
     if (!hasReached(index))
         return {};
     const bool opensLoop = line.step && line.opensBlock() && isLoop(*line.step);
+    const bool hasCounter =
+        opensLoop && !line.assigned.empty() && line.assigned[0].value.node == loopForm(*line.step).iterationParameter;
     std::string iteration;
     for (const StackEntry &entry : m_moment.stack) {
-        if (opensLoop && entry.node && entry.node->id == line.step->id && entry.iteration)
+        if (opensLoop && !hasCounter && entry.node && entry.node->id == line.step->id && entry.iteration)
             iteration = "iteration " + std::to_string(*entry.iteration);
     }
     const bool showsResults =

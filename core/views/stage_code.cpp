@@ -1,5 +1,7 @@
 #include "core/views/stage_code.h"
 
+#include "core/diagram/grouping/modules.h"
+#include "core/graph/walk.h"
 #include "core/listing/fault_comments.h"
 #include "core/listing/module_blocks.h"
 
@@ -17,6 +19,26 @@ std::string kindOfModule(const listing::Line &line)
     return kind;
 }
 
+/// These are the modules that the pictures have boxes for.
+void addModules(std::vector<listing::Line> &lines, const Graph &graph)
+{
+    const diagram::Folding folding =
+        diagram::findFolding(graph, regionsWithin(graph.root()), std::vector<bool>(graph.idLimit(), true), true);
+    const diagram::Modules modules = diagram::findModules(graph, nodesAndParametersWithin(graph.root()), folding);
+    listing::addModuleBlocks(lines, [&](const Node &node) {
+        std::vector<SourceModule> chain;
+        if (folding.hosts[node.id])
+            return chain;
+        for (int at = modules.ofNode[node.id]; at > 0; at = modules.all[at].parent)
+            chain.push_back({modules.all[at].name, modules.all[at].className});
+        chain.emplace_back();
+        std::ranges::reverse(chain);
+        for (size_t level = 2; level < chain.size(); ++level)
+            chain[level].path.insert(0, chain[level - 1].path + '.');
+        return chain;
+    });
+}
+
 } // namespace
 
 std::vector<listing::Line> listStage(const Conversion &conversion, Stage stage, const Region *region, bool withModules)
@@ -24,8 +46,8 @@ std::vector<listing::Line> listStage(const Conversion &conversion, Stage stage, 
     const Graph &graph = conversion.graph(stage);
     std::vector<listing::Line> lines = listing::listGraph(graph, region);
     listing::commentOnFaults(lines, graph, region, conversion.faults());
-    if (const auto &details = conversion.before().fileDetails; details && withModules)
-        listing::addModuleBlocks(lines, *details);
+    if (withModules)
+        addModules(lines, graph);
     return lines;
 }
 
@@ -45,13 +67,18 @@ std::string Code::text() const
 std::vector<bool> Code::firstFolds() const
 {
     constexpr int longestUnfolded = 60;
+    // Modules of this many lines are seldom of the same length by chance.
+    constexpr int shortestTwin = 16;
     std::vector<bool> folds(lines.size());
-    std::map<std::optional<int>, std::string> lastKindUnder;
+    std::map<std::optional<int>, int> lastModuleUnder;
+    const auto sizeOf = [this](int line) { return index.endOfBlock(line) - line; };
     for (int line = 0; lineCount() > longestUnfolded && line < lineCount(); ++line) {
-        if (listing::opensModule(lines[line])) {
-            const std::string kind = kindOfModule(lines[line]);
-            folds[line] = std::exchange(lastKindUnder[index.parentOf(line)], kind) == kind;
-        }
+        if (!listing::opensModule(lines[line]))
+            continue;
+        const int last = std::exchange(lastModuleUnder.try_emplace(index.parentOf(line), line).first->second, line);
+        const bool isAlike = kindOfModule(lines[line]) == kindOfModule(lines[last])
+                             || (sizeOf(line) == sizeOf(last) && sizeOf(line) >= shortestTwin);
+        folds[line] = isAlike && lines[line].code != lines[last].code;
     }
     return folds;
 }

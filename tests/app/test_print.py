@@ -59,6 +59,23 @@ class Print(Sandbox):
         for sample, stage in itertools.product(SAMPLES.glob("*.json"), ["before", "loops", "conds", "after", "onnx"]):
             self.assertRegex(self.call(["print", sample, "--stage", stage]), r"(?s)^def main\(.*\n    return ")
 
+    def test_modules_add_blocks_and_move_no_line(self):
+        def code_of(text):
+            return [line.partition("#")[0].strip() for line in text.splitlines() if "with module(" not in line]
+
+        for name in ["dynamo_llama_step", "script_gpt2_greedy", "whisper_merged"]:
+            words = ["print", CASES / "exported" / name / "model.onnx"]
+            text = self.call([*words, "--modules"])
+            self.assertRegex(text, r'with module\("(self_)?attn"\):')
+            self.assertEqual(code_of(text), code_of(self.call(words)))
+            ast.parse("def main():\n" + text.partition("):\n")[2])
+
+    def test_an_expansion_needs_a_node_that_has_one(self):
+        words = ["print", SAMPLES / "collatz.pbtxt", "--expansion"]
+        self.call([*words, "while/cond/add"], 1)
+        self.assertIn("not defined by other ops", self.messages)
+        self.call([*words, "nothing"], 1)
+
     def test_a_condition_leaves_the_carried_values_alone(self):
         main, _ = self.function_of(DATA, {"model": "cond_in_condition.pb", "outputs": ["out"]})
         self.assertEqual(main(np.int32(1)), -6)

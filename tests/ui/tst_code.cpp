@@ -69,7 +69,8 @@ public:
         const auto row = std::ranges::find(rows, line, &ui::CodeView::Row::line);
         if (row == rows.end())
             qFatal("The line %s is not in sight.", start.c_str());
-        return QPointF(view().xOf(line, code().lines[line].code.find(part)) + 3, row->rect.center().y()).toPoint();
+        const size_t byte = code().lines[line].code.find(part);
+        return view().areasOf(*row, byte, byte + 1).front().center().toPoint();
     }
 
     void clickCode(const std::string &start, const std::string &part = {})
@@ -115,6 +116,9 @@ private slots:
     void refusesAConditionThatCannotWork();
     void followsARunOfAnotherStage();
     void offersTheNodesMenuAndCopies();
+    void findsText();
+    void stepsOverAFoldedModule();
+    void showsAnExpansionWithItsValues();
 };
 
 void TestCode::showsTheListingInEitherPane()
@@ -233,7 +237,7 @@ void TestCode::takesTheCodesNamesInACondition()
     app.breakIf("attention =", "size(past_keys) == 80 and i > 0");
     app.press(run);
     QVERIFY(app.current().startsWith("attention ="));
-    QVERIFY(app.note("for").startsWith("iteration 2, i = 2"));
+    QVERIFY(app.note("for").startsWith("i = 2, "));
     QVERIFY(app.note("attention =").startsWith("1×2×1×5: "));
     QCOMPARE(app.note("output ="), "");
 }
@@ -244,6 +248,10 @@ void TestCode::refusesAConditionThatCannotWork()
     const int line = app.lineOf("scores =");
     QVERIFY_THROWS_EXCEPTION(Error, conditionForRun(app.code(), line, "nothing > 1"));
     QVERIFY_THROWS_EXCEPTION(Error, conditionForRun(app.code(), line, "scores >"));
+    app.clickMargin("def");
+    QVERIFY(app.view().breakpointMarks().contains(app.lineOf("past_keys =")));
+    app.clickMargin("past_keys =");
+    app.view().goToLine(app.lineOf("return"));
     app.clickMargin("return");
     QVERIFY(app.debugger().settings().breakpoints.empty());
 }
@@ -272,6 +280,60 @@ void TestCode::offersTheNodesMenuAndCopies()
     app.press(Qt::SHIFT | Qt::Key_End);
     app.press(QKeySequence::Copy);
     QCOMPARE(QApplication::clipboard()->text(), "    return steps");
+
+    // The view keeps a list of numbers from being wrapped, but what is copied has plain spaces.
+    CodeDriver other(decoder());
+    other.view().selectAll();
+    other.press(QKeySequence::Copy);
+    QVERIFY(QApplication::clipboard()->text().contains("perm=[0, 2, 1, 3]"));
+}
+
+void TestCode::findsText()
+{
+    CodeDriver app(decoder());
+    app.clickHandle("for");
+    app.press(Qt::CTRL | Qt::SHIFT | Qt::Key_F);
+    QTest::keyClicks(QApplication::focusWidget(), "[0, 0, 2, 8]");
+    QCOMPARE(app.view().cursorLine(), app.lineOf("query ="));
+    app.press(Qt::Key_Return);
+    QCOMPARE(app.view().cursorLine(), app.lineOf("key ="));
+    QVERIFY(app.isShown("key ="));
+    app.press(Qt::Key_Escape);
+    QVERIFY(app.view().hasFocus());
+}
+
+void TestCode::stepsOverAFoldedModule()
+{
+    CodeDriver app({.path = casePath("exported/script_gpt2_greedy") / "model.onnx"});
+    const int second = app.lineOf("with module(\"h.1\")");
+    QVERIFY(app.view().folds()[second]);
+    int last = second - 1;
+    while (!app.code().lines[last].step)
+        --last;
+    app.view().goToLine(last);
+    app.press(Qt::Key_F9);
+    app.press(run);
+    app.press(stepOver);
+    QCOMPARE(app.view().markedLine(), second);
+    QVERIFY(app.view().folds()[second]);
+    QVERIFY(!app.view().runMarks().noteOn(second, 40, true).text.empty());
+}
+
+void TestCode::showsAnExpansionWithItsValues()
+{
+    CodeDriver app({.path = casePath("exported/ortopt_bert") / "model.onnx"});
+    app.press(run);
+    const auto line = std::ranges::find_if(app.code().lines, [](const listing::Line &candidate) {
+        return candidate.step && candidate.step->op.name() == "SkipLayerNormalization";
+    });
+    QVERIFY(line != app.code().lines.end());
+    app.view().goToLine(app.lineOf(line->code));
+    app.chooseForCode(line->code, "", "Show Expansion");
+
+    const ui::CodeView &expansion = *app.find("expansion").findChild<ui::CodeView *>();
+    QVERIFY(expansion.code()->lineCount() > 1);
+    QCOMPARE(expansion.runMarks().describe(expansion.code()->graph->root().results[0]),
+             app.view().runMarks().describe(line->step->output()));
 }
 
 QTEST_MAIN(TestCode)

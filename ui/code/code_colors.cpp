@@ -4,6 +4,8 @@
 #include "core/listing/tokens.h"
 #include "ui/base/theme.h"
 
+#include <QRegularExpression>
+
 namespace switchyard::ui {
 namespace {
 
@@ -34,6 +36,20 @@ Color colorOfToken(Kind kind)
 
 } // namespace
 
+bool hasFault(const listing::Line &line)
+{
+    return line.comment.find(listing::faultMark) != std::string::npos;
+}
+
+QString textOf(const listing::Line &line)
+{
+    // A list of numbers is not wrapped. Qt finds and copies a no-break space as a plain one.
+    static const QRegularExpression spaceInList(R"((?<=\d,) (?=[-\d, ]{1,40}\]))");
+    const QString code = QString::fromStdString(line.code).replace(spaceInList, QChar(QChar::Nbsp));
+    return QString(columnOf(line, 0), ' ') + code
+           + (hasFault(line) ? "  # " + QString::fromStdString(line.comment) : "");
+}
+
 QList<QTextLayout::FormatRange> colorsOf(const listing::Line &line)
 {
     QList<QTextLayout::FormatRange> ranges;
@@ -48,8 +64,8 @@ QList<QTextLayout::FormatRange> colorsOf(const listing::Line &line)
                            formatOf(colorOfToken(token.kind), token.kind == Kind::Keyword)});
     }
     const int end = columnOf(line, code.size());
-    const bool isFault = line.comment.find(listing::faultMark) != std::string::npos;
-    ranges.append({end, lengthOf(line.text()) - end, formatOf(isFault ? Color::Fault : Color::Edge)});
+    if (hasFault(line))
+        ranges.append({end, static_cast<int>(textOf(line).size()) - end, formatOf(Color::Fault)});
     return ranges;
 }
 

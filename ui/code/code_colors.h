@@ -6,7 +6,11 @@
 
 namespace switchyard::ui {
 
-/// The colours of Line::text(), in the present theme.
+/// Whether the line's comment tells of a fault, and so must be read whole. Other comments give way to the code.
+bool hasFault(const listing::Line &line);
+/// The line as the view holds it: indented, and with its comment only if that has a fault.
+QString textOf(const listing::Line &line);
+/// The colours of that text, in the present theme.
 QList<QTextLayout::FormatRange> colorsOf(const listing::Line &line);
 
 /// Where a byte of a line's code stands in its text, as Qt counts.

@@ -177,7 +177,7 @@ private:
         if (m_view.textCursor().hasSelection())
             menu->addAction(CodeView::tr("Copy\tCtrl+C"), &m_view, &CodeView::copy);
         menu->addAction(CodeView::tr("Copy All Code"), this,
-                        [this] { QApplication::clipboard()->setText(m_view.toPlainText()); });
+                        [this] { QApplication::clipboard()->setText(QString::fromStdString(code().text())); });
         menu->addAction(CodeView::tr("Find in Code\tCtrl+Shift+F"), &m_view, &CodeView::beginFinding);
         if (code().index.canFold(line))
             menu->addAction(m_view.folds()[line] ? CodeView::tr("Unfold\tSpace") : CodeView::tr("Fold\tSpace"), this,

@@ -2,6 +2,7 @@
 
 #include "ui/base/theme.h"
 #include "ui/code/code_view.h"
+#include "ui/code/hanging_layout.h"
 
 #include <QMouseEvent>
 #include <QPainter>
@@ -84,10 +85,12 @@ void CodeMargin::paintEvent(QPaintEvent *)
     painter.fillRect(rect(), colorOf(Color::Canvas));
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setFont(monoFont(m_view.font().pixelSize() - 1));
-    for (const auto &[line, across] : m_view.rows()) {
-        const QRectF row(0, across.top(), width(), across.height());
+    for (const CodeView::Row &whole : m_view.rows()) {
+        const int line = whole.line;
+        // A wrapped line has its marks beside its first piece.
+        const QRectF row(0, whole.rect.top(), width(), m_view.roomAfter(whole).height() + 2 * HangingLayout::padding);
         const bool isCurrent = line == m_view.markedLine();
-        painter.fillRect(row, m_view.backgroundOf(line));
+        painter.fillRect(QRectF(row.topLeft(), QSizeF(width(), whole.rect.height())), m_view.backgroundOf(line));
         painter.setPen(isCurrent ? colorOf(Color::Text) : colorOf(Color::Edge, 0.8));
         painter.drawText(row.adjusted(0, 0, -handlesWidth, 0), Qt::AlignRight | Qt::AlignVCenter,
                          QString::number(line + 1));

@@ -15,21 +15,60 @@
 namespace switchyard::ui {
 namespace {
 
-// In characters. A note gets the room that its line leaves, and covers the end of a line that leaves too little.
-constexpr int shortestNote = 14;
-constexpr int shortestCurrentNote = 36;
-constexpr int longestNote = 64;
+/// Writes chips and comments one after another in the room at the end of a line.
+class LineEnd {
+public:
+    LineEnd(QPainter &painter, const QRectF &room)
+        : m_painter(painter), m_metrics(painter.font()), m_room(room.adjusted(gap, -0.5, -2, 0.5))
+    {
+    }
 
-/// Gives where the next chip may begin.
-double paintChip(QPainter &painter, const QRectF &rect, const QString &text, Color color)
-{
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(colorOf(color, 0.13));
-    painter.drawRoundedRect(rect, 4, 4);
-    painter.setPen(colorOf(color));
-    painter.drawText(rect, Qt::AlignCenter, text);
-    return rect.right() + 6;
-}
+    /// How many characters the next chip may have.
+    size_t room() const
+    {
+        return static_cast<size_t>(std::max(0.0, (m_room.width() - 2 * inset) / m_metrics.horizontalAdvance(' ')));
+    }
+
+    void addChip(const QString &whole, Color color)
+    {
+        const QString text = fitted(whole, Qt::ElideRight);
+        if (text.isEmpty())
+            return;
+        const QRectF chip(m_room.topLeft(), QSizeF(m_metrics.horizontalAdvance(text) + 2 * inset, m_room.height()));
+        m_painter.setPen(Qt::NoPen);
+        m_painter.setBrush(colorOf(color, 0.13));
+        m_painter.drawRoundedRect(chip, 4, 4);
+        m_painter.setPen(colorOf(color));
+        m_painter.drawText(chip, Qt::AlignCenter, text);
+        m_room.setLeft(chip.right() + gap);
+    }
+
+    /// A type that is cut keeps its shape.
+    void addComment(const QString &comment)
+    {
+        m_painter.setPen(colorOf(Color::Edge));
+        m_painter.drawText(m_room.adjusted(inset, 0, 0, 0), Qt::AlignVCenter, fitted("# " + comment, Qt::ElideMiddle));
+    }
+
+private:
+    static constexpr double gap = 7;
+    static constexpr double inset = 5;
+
+    QString fitted(const QString &text, Qt::TextElideMode mode) const
+    {
+        constexpr qsizetype shortestWorthCutting = 8;
+        const auto most = static_cast<qsizetype>(room());
+        if (text.size() <= most)
+            return text;
+        if (most < shortestWorthCutting)
+            return {};
+        return mode == Qt::ElideRight ? text.left(most - 1) + "…" : text.left(2) + "…" + text.right(most - 3);
+    }
+
+    QPainter &m_painter;
+    QFontMetricsF m_metrics;
+    QRectF m_room;
+};
 
 } // namespace
 
@@ -101,8 +140,9 @@ void CodeView::paintBehind(QPainter &painter, const Row &row) const
     painter.fillRect(row.rect, backgroundOf(row.line));
     const double indent = listing::Line::indentWidth * characterWidth();
     for (int level = 1; level < line.depth; ++level)
-        painter.fillRect(QRectF(qRound(xOf(row.line, 0) - level * indent), row.rect.top(), 1, row.rect.height()),
-                         colorOf(Color::Divider, 0.7));
+        painter.fillRect(
+            QRectF(qRound(document()->documentMargin() + level * indent), row.rect.top(), 1, row.rect.height()),
+            colorOf(Color::Divider, 0.7));
 
     painter.setPen(Qt::NoPen);
     for (const listing::Mention &mention : line.mentions) {
@@ -113,43 +153,28 @@ void CodeView::paintBehind(QPainter &painter, const Row &row) const
                       : !m_selectedNodes.contains(node->id) || (node == line.step && !mention.isVariable))
             continue;
         painter.setBrush(isCurrent ? colorOf(Color::Current, 0.4) : colorOf(Color::Accent, 0.16));
-        painter.drawRoundedRect(QRectF(QPointF(xOf(row.line, mention.begin) - 1, row.rect.top()),
-                                       QPointF(xOf(row.line, mention.end) + 1, row.rect.bottom())),
-                                3, 3);
+        for (const QRectF &area : areasOf(row, mention.begin, mention.end))
+            painter.drawRoundedRect(area.adjusted(-1, -1, 1, 1), 3, 3);
     }
 }
 
 void CodeView::paintAfter(QPainter &painter, const Row &row) const
 {
+    constexpr size_t longestNote = 72;
     const listing::Line &line = code()->lines[row.line];
     const bool isFolded = folds()[row.line];
-    const QFontMetricsF metrics(painter.font());
-    const auto chipAt = [&](double x, const QString &text) {
-        return QRectF(x, row.rect.top() + 0.5, metrics.horizontalAdvance(text) + 10, row.rect.height() - 1);
-    };
-    double x = xOf(row.line, line.code.size()) + 4;
+    LineEnd end(painter, roomAfter(row));
     if (isFolded)
-        x = paintChip(painter, chipAt(x, "…"), "…", Color::MutedText);
-    if (m_run.isSkipped && m_run.isSkipped(row.line))
+        end.addChip("…", Color::MutedText);
+    const LineNote note =
+        m_run.noteOn ? m_run.noteOn(row.line, std::clamp<size_t>(end.room(), 1, longestNote), isFolded) : LineNote();
+    end.addChip(toQt(note.text), note.hasNaN ? Color::Fault : Color::Accent);
+    if (const auto breakpoint = m_breakpoints.find(row.line); breakpoint != m_breakpoints.end())
+        end.addChip(breakpoint->second.condition, breakpoint->second.isEnabled ? Color::Fault : Color::Edge);
+    if (note.text.empty() && !line.comment.empty() && !hasFault(line))
+        end.addComment(toQt(line.comment));
+    if (m_run.isSkipped && m_run.isSkipped(row.line) && backgroundOf(row.line) == colorOf(Color::Canvas))
         painter.fillRect(row.rect, colorOf(Color::Canvas, 0.62));
-
-    const auto breakpoint = m_breakpoints.find(row.line);
-    const QString condition = breakpoint == m_breakpoints.end() ? QString() : breakpoint->second.condition;
-    const double conditionWidth = condition.isEmpty() ? 0 : chipAt(0, condition).width() + 6;
-    const int spare = static_cast<int>((row.rect.right() - x - conditionWidth - 26) / metrics.horizontalAdvance(' '));
-    const int room = std::clamp(spare, row.line == markedLine() ? shortestCurrentNote : shortestNote, longestNote);
-    const LineNote note = m_run.noteOn ? m_run.noteOn(row.line, room, isFolded) : LineNote();
-    if (note.text.empty() && condition.isEmpty())
-        return;
-
-    // These take the place of the comment.
-    const QString value = toQt(note.text);
-    x = std::min(x + 8, row.rect.right() - conditionWidth - (value.isEmpty() ? 0 : chipAt(0, value).width()) - 4);
-    painter.fillRect(QRectF(QPointF(x - 6, row.rect.top()), row.rect.bottomRight()), backgroundOf(row.line));
-    if (!value.isEmpty())
-        x = paintChip(painter, chipAt(x, value), value, note.hasNaN ? Color::Fault : Color::Accent);
-    if (!condition.isEmpty())
-        paintChip(painter, chipAt(x, condition), condition, breakpoint->second.isEnabled ? Color::Fault : Color::Edge);
 }
 
 void CodeView::paintEvent(QPaintEvent *event)
@@ -185,10 +210,12 @@ std::optional<CodeView::Spot> CodeView::spotAt(QPointF position) const
     for (const Row &row : rows()) {
         if (position.y() < row.rect.top() || position.y() >= row.rect.bottom())
             continue;
-        // A cursor goes to the nearest gap, and the character under the pointer is wanted.
-        const QPoint before(qRound(position.x() - characterWidth() / 2), qRound(row.rect.center().y()));
-        const auto byte = byteAt(code()->lines[row.line], cursorForPosition(before).positionInBlock());
-        return Spot{row.line, byte ? code()->mentionAt(row.line, *byte) : nullptr};
+        Spot spot = {.line = row.line, .isPastEnd = roomAfter(row).contains(position)};
+        for (const listing::Mention &mention : code()->lines[row.line].mentions) {
+            for (const QRectF &area : areasOf(row, mention.begin, mention.end))
+                spot.mention = area.adjusted(0, -2, 0, 2).contains(position) ? &mention : spot.mention;
+        }
+        return spot;
     }
     return std::nullopt;
 }
@@ -242,8 +269,7 @@ void CodeView::mouseReleaseEvent(QMouseEvent *event)
     const std::optional<Spot> spot = spotAt(event->position());
     if (!spot || event->button() != Qt::LeftButton || textCursor().hasSelection())
         return;
-    const double end = xOf(spot->line, code()->lines[spot->line].code.size());
-    if (folds()[spot->line] && event->position().x() > end && event->position().x() < end + 3 * characterWidth())
+    if (folds()[spot->line] && spot->isPastEnd)
         toggleFold(spot->line);
     else if (event->modifiers() & Qt::ControlModifier)
         goToDefinition(*spot);
@@ -324,6 +350,14 @@ bool CodeView::viewportEvent(QEvent *event)
         if (m_run.describe)
             lines << toQt(m_run.describe(value));
         Q_EMIT explaining(*value.node, lines);
+    } else if (spot && spot->isPastEnd) {
+        // What stands there may have been cut.
+        lines << toQt(code()->lines[spot->line].comment);
+        if (m_run.noteOn)
+            lines << toQt(m_run.noteOn(spot->line, 3 * roomInToolTip, folds()[spot->line]).text);
+        if (m_breakpoints.contains(spot->line))
+            lines << m_breakpoints.at(spot->line).condition;
+        lines.removeAll(QString());
     }
     QToolTip::showText(help->globalPos(), plainToolTip(lines.join('\n')), viewport());
     return true;

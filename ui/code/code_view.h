@@ -77,6 +77,7 @@ private:
         int line = 0;
         /// Null between mentions.
         const listing::Mention *mention = nullptr;
+        bool isPastEnd = false;
     };
 
     std::optional<Spot> spotAt(QPointF position) const;

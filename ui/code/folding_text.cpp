@@ -3,21 +3,26 @@
 #include "ui/base/theme.h"
 #include "ui/base/widgets.h"
 #include "ui/code/code_colors.h"
+#include "ui/code/hanging_layout.h"
 
-#include <QScrollBar>
 #include <QTextBlock>
 
 namespace switchyard::ui {
 
 FoldingText::FoldingText()
 {
+    auto *text = new QTextDocument(this);
+    text->setDocumentLayout(new HangingLayout(text, *viewport()));
+    setDocument(text);
     setKind(this, "flat");
     setReadOnly(true);
     setUndoRedoEnabled(false);
     setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
-    setLineWrapMode(NoWrap);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    // A bar that came and went would wrap the lines anew each time.
+    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
     setFont(monoFont());
-    document()->setDocumentMargin(6);
+    document()->setDocumentMargin(4);
 }
 
 void FoldingText::setCode(std::shared_ptr<const Code> code)
@@ -25,7 +30,10 @@ void FoldingText::setCode(std::shared_ptr<const Code> code)
     // Setting the text moves the cursor, and nobody must look for its line in the wrong code.
     m_code.reset();
     m_folds.clear();
-    setPlainText(code ? QString::fromStdString(code->text()) : QString());
+    QString text;
+    for (int line = 0; code && line < code->lineCount(); ++line)
+        text.append(line == 0 ? "" : "\n").append(textOf(code->lines[line]));
+    setPlainText(text);
     m_code = std::move(code);
     if (m_code) {
         m_folds.resize(m_code->lines.size());
@@ -89,22 +97,37 @@ std::vector<FoldingText::Row> FoldingText::rows() const
     for (int line = shownFor(firstVisibleBlock().blockNumber());
          line < m_code->lineCount() && top < viewport()->height();
          line = m_folds[line] ? m_code->index.endOfBlock(line) : line + 1) {
-        const QTextBlock block = document()->findBlockByNumber(line);
-        // The last block's height includes the margin below it.
-        const double height =
-            blockBoundingRect(block).height() - (block.next().isValid() ? 0 : document()->documentMargin());
+        const double height = blockBoundingRect(document()->findBlockByNumber(line)).height();
         found.push_back({line, QRectF(0, top, viewport()->width(), height)});
         top += height;
     }
     return found;
 }
 
-double FoldingText::xOf(int line, size_t byte) const
+std::vector<QRectF> FoldingText::areasOf(const Row &row, size_t begin, size_t end) const
 {
-    const QTextBlock block = document()->findBlockByNumber(line);
-    blockBoundingRect(block); // This lays the block out.
-    const QTextLine text = block.layout()->lineAt(0);
-    return contentOffset().x() + (text.isValid() ? text.cursorToX(columnOf(m_code->lines[line], byte)) : 0);
+    const QTextLayout &layout = *document()->findBlockByNumber(row.line).layout();
+    const int first = columnOf(m_code->lines[row.line], begin);
+    const int last = columnOf(m_code->lines[row.line], end);
+    std::vector<QRectF> areas;
+    for (int index = layout.lineForTextPosition(first).lineNumber(); index < layout.lineCount(); ++index) {
+        const QTextLine text = layout.lineAt(index);
+        const int stop = text.textStart() + text.textLength();
+        areas.emplace_back(QPointF(text.cursorToX(std::max(first, text.textStart())), row.rect.top() + text.y()),
+                           QPointF(text.cursorToX(std::min(last, stop)), row.rect.top() + text.rect().bottom()));
+        if (last <= stop)
+            break;
+    }
+    return areas;
+}
+
+QRectF FoldingText::roomAfter(const Row &row) const
+{
+    const QTextLayout &layout = *document()->findBlockByNumber(row.line).layout();
+    QRectF room = layout.lineAt(layout.lineCount() - 1).naturalTextRect().translated(0, row.rect.top());
+    room.setLeft(room.right());
+    room.setRight(row.rect.right());
+    return room;
 }
 
 double FoldingText::characterWidth() const

@@ -35,8 +35,10 @@ public:
     };
     /// The lines that are in sight.
     std::vector<Row> rows() const;
-    /// Where in the viewport a byte of a line's code begins.
-    double xOf(int line, size_t byte) const;
+    /// Where some bytes of a line's code lie, with one area for each piece of a wrapped line.
+    std::vector<QRectF> areasOf(const Row &row, size_t begin, size_t end) const;
+    /// From the end of a line's text to the edge of the viewport.
+    QRectF roomAfter(const Row &row) const;
     double characterWidth() const;
 
 protected:
