@@ -32,9 +32,10 @@ struct Hazard {
         NotEmpty,    ///< It needs an element along `axis`, which the result lacks.
         Dimensions,  ///< It fails for some sizes of the axes that the op changes.
         Extent,      ///< It fails for some sizes of `axis`.
+        Extents,     ///< It fails for some sizes of the axes from `axis` on.
         Positive,    ///< It holds sizes, which must not be 0.
         Broadcast,   ///< It holds a shape against which the input before it is broadcast.
-        Unavoidable, ///< No harmless value is known.
+        Unavoidable, ///< It may fail on any of its inputs.
     };
 
     Kind kind;
@@ -49,9 +50,18 @@ struct Hazard {
     bool wraps = false;
     /// For a Limit: one before the start gives an empty range, so only a huge one is harmful.
     bool mayPrecede = false;
+    /// The least that runtimes take for an open dimension, where our kernel takes less.
+    int64_t least = 1;
 };
 
 using Hazards = std::vector<Hazard>;
+
+/// For a layer that takes any values and, if `first` is 1, any batch in input 0, but needs all other sizes to suit.
+Hazards hazardsOfLayer(const Node &node, int64_t first = 1);
+/// For one that takes no open size, and some values only behind a guard.
+Hazards hazardsOfLayerWith(const Node &node, const Hazard &guarded);
+/// Whether the name is one of some words with a space between each two.
+bool isAmong(std::string_view name, std::string_view words);
 
 /// What an op does with a list: a sequence, an optional, a TensorList or a TensorArray.
 struct ListAccess {
@@ -124,8 +134,8 @@ public:
     /// Between two scalars, which may lie past the end.
     virtual Value slice(NodeSink &sink, Value x, int64_t axis, Value begin, Value end) const = 0;
 
-    /// Nothing if the dialect has no entry for the op. It is then taken to fail on no float and no boolean, but on some
-    /// shapes.
+    /// Nothing if the dialect has no entry for the op. Unless it has a Meaning, it may then fail on anything. An op
+    /// with an entry fails only as that says, or on sizes that its type rule refuses.
     virtual std::optional<Hazards> hazardsOf(const Node &node) const = 0;
     /// Makes a copy of a random op draw other numbers than the copies with another `salt`.
     virtual void reseed(Node &node, uint64_t salt) const = 0;
