@@ -37,8 +37,11 @@ class WindowDriver {
 public:
     explicit WindowDriver(const ui::OpenRequest &request = {})
     {
-        for (const QAbstractItemView *view : window.findChildren<QAbstractItemView *>())
-            new QAbstractItemModelTester(view->model(), view->model());
+        for (const QAbstractItemView *view : window.findChildren<QAbstractItemView *>()) {
+            // A QTreeWidget's model is Qt's own, and in Qt 6.4 it fails the tester and crashes it.
+            if (!view->model()->inherits("QTreeModel"))
+                new QAbstractItemModelTester(view->model(), view->model());
+        }
         window.start(request);
         window.show();
         activate();
