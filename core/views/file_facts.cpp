@@ -29,7 +29,7 @@ const FileDetails &detailsOf(const Conversion &conversion)
 
 DetailRow metadataRow(const std::pair<std::string, std::string> &entry)
 {
-    constexpr size_t longestBeside = 18;
+    constexpr size_t longestBeside = 15;
     const std::string text = oneLine(entry.second, 300);
     return {.label = entry.first,
             .text = text,

@@ -18,7 +18,7 @@ constexpr Font endFont{10, 400, Typeface::Mono};
 Paint tintOf(Color color, double share)
 {
     constexpr double palest = 0.04;
-    constexpr double deepest = 0.56;
+    constexpr double deepest = 0.45;
     return {color, static_cast<float>(std::lerp(palest, deepest, share))};
 }
 

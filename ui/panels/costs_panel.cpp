@@ -96,7 +96,6 @@ QTreeWidget *makeTable(const QString &objectName, const QString &firstTitle)
     table->setObjectName(objectName);
     table->setHeaderLabels(QStringList{firstTitle, ""} + measureTitles());
     table->setUniformRowHeights(true);
-    table->setRootIsDecorated(false);
     table->setExpandsOnDoubleClick(false);
     table->setIndentation(14);
     table->setTextElideMode(Qt::ElideMiddle);
@@ -106,6 +105,8 @@ QTreeWidget *makeTable(const QString &objectName, const QString &firstTitle)
     header->setStretchLastSection(false);
     header->setSectionResizeMode(0, QHeaderView::Stretch);
     header->setDefaultSectionSize(104);
+    header->resizeSection(1, 170);
+    header->setStyleSheet("QHeaderView::section { padding-right: 16px; }"); // Room for the arrow of sorting.
     for (const Measure measure : allMeasures)
         table->headerItem()->setTextAlignment(columnOf(measure), Qt::AlignRight | Qt::AlignVCenter);
     return table;
