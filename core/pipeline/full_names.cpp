@@ -11,7 +11,7 @@ namespace switchyard {
 namespace {
 
 template <class Test>
-std::string fullNodeName(const Graph &graph, const std::string &typed, std::string_view kind, Test fits)
+std::string fullNameWhere(const Graph &graph, const std::string &typed, std::string_view kind, Test fits)
 {
     const auto nodes = filtered(nodesWithin(graph.root()), [&fits](const Node *node) { return fits(*node); });
     return fullNameAmong(typed, transformed(nodes, &Node::name), kind);
@@ -65,9 +65,17 @@ void respellEndings(Map &values, const Graph &graph)
 
 } // namespace
 
+std::string fullNodeName(const Graph &graph, const std::string &typed)
+{
+    const auto givesIt = [&typed](const Node *node) { return std::ranges::count(node->outputNames, typed) > 0; };
+    if (std::ranges::any_of(nodesWithin(graph.root()), givesIt))
+        return typed;
+    return fullNameWhere(graph, typed, "node", [](const Node &) { return true; });
+}
+
 std::string fullLoopName(const Graph &graph, const std::string &typed)
 {
-    return fullNodeName(graph, typed, "loop", isLoop);
+    return fullNameWhere(graph, typed, "loop", isLoop);
 }
 
 std::string fullRegionName(const Graph &graph, const std::string &typed)
@@ -84,7 +92,7 @@ FitOptions withFullNames(FitOptions fit, const Graph &after)
 {
     fit.maxTrips = withFullKeys(fit.maxTrips, [&](const std::string &typed) { return fullLoopName(after, typed); });
     fit.takes = withFullKeys(fit.takes, [&](const std::string &typed) {
-        return fullNodeName(after, typed, "conditional", [](const Node &node) { return isConditional(roleOf(node)); });
+        return fullNameWhere(after, typed, "conditional", [](const Node &node) { return isConditional(roleOf(node)); });
     });
     return fit;
 }

@@ -8,6 +8,7 @@
 
 namespace switchyard {
 
+std::string fullNodeName(const Graph &graph, const std::string &typed);
 std::string fullLoopName(const Graph &graph, const std::string &typed);
 /// For the name of a node that has regions, alone or with a label, as in "cond:else".
 std::string fullRegionName(const Graph &graph, const std::string &typed);

@@ -163,9 +163,14 @@ std::vector<std::string> distinctLabels(std::span<const std::string> names, size
     const std::set<std::string> sorted(shown.begin(), shown.end());
     const std::vector<std::string> distinct(sorted.begin(), sorted.end());
     std::vector<std::string> labels = distinct;
-    // Words are cut only where dropping whole scopes is not enough.
-    for (const std::string_view separators : {"/", "/_. "})
-        shortenLabels(distinct, separators, most, labels);
+    shortenLabels(distinct, "/", most, labels);
+    // Words are cut only where dropping whole scopes is not enough, and only for a real gain.
+    std::vector<std::string> finer = labels;
+    shortenLabels(distinct, "/_. ", most, finer);
+    for (size_t index = 0; index < labels.size(); ++index) {
+        if (characterCount(finer[index]) <= std::max(most, characterCount(labels[index]) * 2 / 3))
+            labels[index] = finer[index];
+    }
 
     std::map<std::string_view, int> uses;
     for (const std::string &label : labels)

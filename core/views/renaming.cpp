@@ -26,8 +26,11 @@ bool shareALoop(const Graph &graph, const Node &first, const Node &second)
 
 } // namespace
 
-std::vector<const Node *> variablesToRename(const Node &node, const Graph &before)
+std::vector<const Node *> variablesToRename(const Node &node, const Conversion &conversion)
 {
+    if (!conversion.faults().empty())
+        return {};
+    const Graph &before = conversion.before();
     std::vector<const Node *> variables = {loopVariableOf(node)};
     for (int index = 0; index < loopForm(node).carriedCount; ++index)
         variables.push_back(loopForm(node).parameter(index).node);

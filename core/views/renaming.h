@@ -5,7 +5,7 @@
 namespace switchyard {
 
 /// The loop variables that can be renamed at a node: the one that it is, or all of them if it is a loop.
-std::vector<const Node *> variablesToRename(const Node &node, const Graph &before);
+std::vector<const Node *> variablesToRename(const Node &node, const Conversion &conversion);
 
 /// Throws Error unless a watch could spell the name, and nothing else that the variable's loop can see has it.
 void requireFreeName(const Graph &graph, const Node &variable, const std::string &name);

@@ -92,7 +92,7 @@ void askForNames(const WindowParts &parts, Variables variables)
 void addRenaming(QMenu &menu, const WindowParts &parts, const Node &node)
 {
     const std::shared_ptr<const Conversion> conversion = parts.document.conversion();
-    if (const Variables variables = variablesToRename(node, conversion->before()); !variables.empty()) {
+    if (const Variables variables = variablesToRename(node, *conversion); !variables.empty()) {
         menu.addAction(variables.size() == 1 ? QMenu::tr("Rename Variable…") : QMenu::tr("Rename Variables…"),
                        &parts.window, [parts, variables] { askForNames(parts, variables); });
         QObject::connect(&parts.document, &Document::converted, &menu, &QMenu::close);
@@ -119,8 +119,7 @@ void addNameActions(const WindowParts &parts, IterationsPanel &iterations)
     });
     parts.menus.edit->addAction(QMenu::tr("Rena&me Variable…"), Qt::Key_F2, window, [parts] {
         const Node *node = selectedNode(parts);
-        if (const Variables variables =
-                node ? variablesToRename(*node, parts.document.conversion()->before()) : Variables();
+        if (const Variables variables = node ? variablesToRename(*node, *parts.document.conversion()) : Variables();
             !variables.empty())
             askForNames(parts, variables);
         else

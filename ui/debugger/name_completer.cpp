@@ -99,7 +99,8 @@ private:
 std::shared_ptr<const Graph> graphOf(const Debugger &debugger)
 {
     const std::shared_ptr<const Conversion> &conversion = debugger.document().conversion();
-    return conversion ? valueOr(conversion->stages, debugger.stage(), conversion->stages.at(Stage::After)) : nullptr;
+    const bool canRun = conversion && conversion->faults().empty();
+    return canRun ? valueOr(conversion->stages, debugger.stage(), conversion->stages.at(Stage::After)) : nullptr;
 }
 
 void completeNames(QLineEdit &field, const Debugger &debugger, NameField kind)
