@@ -15,6 +15,7 @@ Commands allCommands()
     commands.push_back(makeRunCommand());
     commands.push_back(makeTraceCommand());
     commands.push_back(makeVerifyCommand());
+    commands.push_back(makeDiffCommand());
     commands.push_back(makeBeamsCommand());
     commands.push_back(makeOpsCommand());
     return commands;

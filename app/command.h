@@ -63,6 +63,7 @@ std::unique_ptr<Command> makePrintCommand();
 std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeTraceCommand();
 std::unique_ptr<Command> makeVerifyCommand();
+std::unique_ptr<Command> makeDiffCommand();
 std::unique_ptr<Command> makeBeamsCommand();
 std::unique_ptr<Command> makeOpsCommand();
 

@@ -6,6 +6,7 @@
 #include "core/pipeline/report.h"
 #include "core/support/atomic_file.h"
 #include "core/support/text.h"
+#include "core/views/model_comparison.h"
 
 #include <nlohmann/json.hpp>
 
@@ -124,15 +125,7 @@ private:
 
     void nameSides(VerifyOptions &options, const std::string &second) const
     {
-        const auto nameOf = [](const std::filesystem::path &path) {
-            return (path.has_filename() ? path : path.parent_path()).filename().string();
-        };
-        options.firstName = nameOf(m_arguments.model());
-        options.secondName = nameOf(second);
-        if (options.firstName == options.secondName) {
-            options.firstName = "the first";
-            options.secondName = "the second";
-        }
+        std::tie(options.firstName, options.secondName) = namesOfSides(m_arguments.model(), second);
     }
 
     void report(const Verdict &verdict) const

@@ -50,8 +50,6 @@ FileActions::FileActions(Document &document, StagePanes &panes, Banner &banner, 
       m_saver(document, banner)
 {
     connect(&m_saver, &ModelSaver::warned, this, &FileActions::warned);
-    connect(&m_comparing, &Job::failed, this, &FileActions::showError);
-    connect(&document, &Document::converted, &m_comparing, &Job::cancel);
     connect(&document, &Document::converted, this, [this](bool anotherModel) {
         if (anotherModel && m_document.isOpen())
             rememberFile(fromPath(m_document.path()));
@@ -78,7 +76,12 @@ void FileActions::addActions(const Menus &menus)
 
     const QList<QAction *> needModel = {
         file->addAction(tr("Re&load"), Qt::CTRL | Qt::Key_R, &m_document, &Document::reload),
-        file->addAction(tr("Compare &With…"), Qt::CTRL | Qt::SHIFT | Qt::Key_K, this, &FileActions::compareWithFile),
+        file->addAction(tr("Compare &With…"), Qt::CTRL | Qt::SHIFT | Qt::Key_K, this,
+                        [this] {
+                            if (const std::filesystem::path path = askForModel(m_window, tr("Compare With"));
+                                !path.empty())
+                                Q_EMIT comparisonRequested(path);
+                        }),
         file->addSeparator(),
         file->addAction(tr("&Save Workspace"), QKeySequence::Save, this, [this] { saveWorkspace(false); }),
         file->addAction(tr("Save Workspace &As…"), Qt::CTRL | Qt::SHIFT | Qt::Key_S, this,
@@ -149,29 +152,6 @@ void FileActions::addSignatureMenu(QMenu &file)
 void FileActions::browse()
 {
     open(fromPath(askForModel(m_window, tr("Open a Model"))));
-}
-
-void FileActions::compareWithFile()
-{
-    const std::filesystem::path path = askForModel(m_window, tr("Compare With"));
-    if (path.empty())
-        return;
-    const auto stop = [this] {
-        m_comparing.cancel();
-        m_banner.hide();
-        m_panes.showOtherModel(nullptr);
-    };
-    m_banner.say(
-        "notice",
-        tr("Comparing with %1, on the left:  − only there,  + only here,  ~ changed,  › moved").arg(fromPath(path)),
-        {{tr("Stop comparing"), stop}});
-    m_comparing.start(
-        [path] {
-            const Workspace other = workspaceOf({.path = path});
-            return convert(inspectModel(other.model, other.options), other.options,
-                           {.stages = {Stage::Loops, Stage::Conds}});
-        },
-        [this](std::shared_ptr<const Conversion> other) { m_panes.showOtherModel(std::move(other)); });
 }
 
 void FileActions::open(const QString &path)

@@ -32,6 +32,7 @@ public:
 
 signals:
     void warned(const switchyard::Diagnostics &warnings);
+    void comparisonRequested(const std::filesystem::path &other);
 
 private:
     enum class Extent { Panes, ActivePane, Selection };
@@ -48,7 +49,6 @@ private:
     std::filesystem::path askModelFile(const QString &title, const std::string &ending) const;
     void exportPicture(Extent extent);
     void copyPicture(Extent extent);
-    void compareWithFile();
     void showError(const Diagnostic &error);
 
     Document &m_document;
@@ -57,7 +57,6 @@ private:
     QWidget *m_window;
     std::function<const RunMoment *()> m_moment;
     ModelSaver m_saver;
-    Job m_comparing;
 };
 
 } // namespace switchyard::ui

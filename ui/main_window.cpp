@@ -9,6 +9,7 @@
 #include "ui/canvas/navigation.h"
 #include "ui/canvas/stage_panes.h"
 #include "ui/code/code_controls.h"
+#include "ui/compare/model_comparer.h"
 #include "ui/debugger/attach_debugger.h"
 #include "ui/debugger/debugger.h"
 #include "ui/file_actions.h"
@@ -121,6 +122,10 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
         if (isNewStop)
             m_banner->hide();
     });
+
+    auto *comparer = new ModelComparer(*debugger, parts);
+    connect(m_files, &FileActions::comparisonRequested, comparer, &ModelComparer::compareWith);
+    connect(comparer, &ModelComparer::failed, this, &MainWindow::showError);
 
     auto *problems = new ProblemsPanel(*m_document, *m_selection, *m_tabs);
 
@@ -356,7 +361,7 @@ void MainWindow::closeEvent(QCloseEvent *event)
         return event->ignore();
     m_layout.geometry = saveGeometry();
     m_layout.tabsHeight = m_tabs->usualHeight();
-    m_layout.sideBySide = m_panes->sideBySide().isChecked();
+    m_layout.sideBySide = m_panes->prefersTwoPanes();
     rememberLayout(m_layout);
 }
 

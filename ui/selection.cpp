@@ -24,6 +24,13 @@ void Selection::reset()
     follow({}, nullptr);
 }
 
+void Selection::forgetChanges()
+{
+    m_subject.change.reset();
+    for (std::vector<Subject> *history : {&m_past, &m_future})
+        std::erase_if(*history, [](const Subject &subject) { return subject.change.has_value(); });
+}
+
 void Selection::travel(std::vector<Subject> &from, std::vector<Subject> &to)
 {
     if (from.empty())

@@ -10,7 +10,7 @@ struct Hierarchy;
 
 namespace switchyard::ui {
 
-/// What the user is looking at: a node, one of its regions, a rewrite, a module's box, or nothing.
+/// What the user is looking at: a node, one of its regions, a rewrite, a module's box, a change, or nothing.
 struct Subject {
     std::optional<NodeId> node;
     /// Where the node was picked. It may be gone from there, or not there yet.
@@ -23,6 +23,8 @@ struct Subject {
     /// If set, the subject is the group `box` among these.
     std::shared_ptr<const diagram::Hierarchy> boxes;
     int box = -1;
+    /// Among the changes from another model. One that is only in that model has no `node`.
+    std::optional<size_t> change;
 
     bool operator==(const Subject &) const = default;
 };
@@ -41,6 +43,8 @@ public:
     void follow(const Subject &subject, const QObject *source);
     /// Forgets all, as when ids lose their meaning.
     void reset();
+    /// For when the list of changes from another model goes. It tells nobody.
+    void forgetChanges();
 
     void back() { travel(m_past, m_future); }
     void forward() { travel(m_future, m_past); }

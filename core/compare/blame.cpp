@@ -85,7 +85,7 @@ void examineLayers(const Trial &first, const Trial &second, const Correspondence
     if (verdict.difference)
         verdict.suspect = findSuspect(*subject->graph, layers, search);
     if (options.listsLayers)
-        verdict.layers = rowsOf(layers);
+        verdict.layers = rowsOf(layers, isReversed);
 }
 
 } // namespace switchyard

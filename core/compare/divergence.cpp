@@ -1,5 +1,7 @@
 #include "core/compare/divergence.h"
 
+#include "core/compare/node_keys.h"
+#include "core/compare/node_pairing.h"
 #include "core/exec/frame_plan.h"
 #include "core/ops/values/random_bits.h"
 
@@ -16,13 +18,6 @@ bool isComparable(const Node &a, const Node &b)
     // Passes drop the outputs of control flow that nothing uses, and so renumber them.
     return areVariables
            || ((areRandom || a.op.name() == b.op.name()) && a.regions.empty() && a.outputCount() == b.outputCount());
-}
-
-uint64_t mixText(uint64_t hash, std::string_view text)
-{
-    for (const char character : text)
-        hash = mixKey(hash, character);
-    return hash;
 }
 
 /// By a hash of the name; null where several share one. `withOwners` puts the names of the enclosing nodes in front,
@@ -72,6 +67,27 @@ NodeMatches matchByName(const Graph &first, const Graph &second)
             matches[pair.second.node->id] = pair.first.node;
     }
     return matches;
+}
+
+NodeMatches matchFiles(const Graph &first, const Graph &second)
+{
+    if (first.dialect != second.dialect)
+        return matchByName(first, second);
+    NodePairing pairing = pairNodes(first, second);
+    const auto isNearlyAllPaired = [](const Graph &graph, const NodeMatches &partners) {
+        const std::vector<Node *> nodes = nodesWithin(graph.root());
+        const auto isAlone = [&](const Node *node) { return !partners[node->id] && !constantOf(*node); };
+        return std::ranges::count_if(nodes, isAlone) <= 1 + std::ssize(nodes) / 50;
+    };
+    if (!isNearlyAllPaired(first, pairing.ofFirst) || !isNearlyAllPaired(second, pairing.ofSecond))
+        return matchByName(first, second);
+    for (const Node *node : nodesAndParametersWithin(second.root())) {
+        const Node *&match = pairing.ofSecond[node->id];
+        const bool repeatsVariable = node->isParameter() && node->parent->kind == RegionKind::Condition;
+        if (match && (repeatsVariable || !isComparable(*match, *node)))
+            match = nullptr;
+    }
+    return std::move(pairing.ofSecond);
 }
 
 std::vector<ValuePair> namesakes(const Graph &first, const Graph &second, const ValueNaming &nameInFirst,

@@ -12,6 +12,9 @@ using NodeMatches = std::vector<const Node *>;
 NodeMatches matchByOrigin(const Graph &first, const Graph &second);
 /// For two files. Only names that are unique in both count, alone or after those of the enclosing nodes.
 NodeMatches matchByName(const Graph &first, const Graph &second);
+/// For two exports that have nearly all their nodes in common, and in which one name may mean two nodes: pairNodes()
+/// decides. For any other two it is matchByName().
+NodeMatches matchFiles(const Graph &first, const Graph &second);
 
 /// Gives the name by which to find a value in another graph, or "" to leave it out.
 using ValueNaming = std::function<std::string(Value)>;

@@ -60,7 +60,7 @@ std::vector<Layer> measureLayers(const std::shared_ptr<const Program> &reference
         Candidate &candidate = candidates[meeting.pair];
         if (candidate.count++ == 0) {
             const ValuePair &pair = twins.pairs[meeting.pair];
-            candidate.layer = {pair.first.name(), pair.second, meeting.loops};
+            candidate.layer = {pair.first.name(), pair.second, meeting.loops, {}, pair.first};
         }
         // No finite error is above 2.
         candidate.errorSum += std::min(error->relative, 2.0);
@@ -100,12 +100,14 @@ std::vector<LayerMeasurement> inRunOrder(std::span<const Layer> layers)
     return all;
 }
 
-std::vector<Verdict::LayerRow> rowsOf(std::span<const Layer> layers)
+std::vector<Verdict::LayerRow> rowsOf(std::span<const Layer> layers, bool areOfFirst)
 {
     std::vector<Verdict::LayerRow> rows;
     for (const auto &[layer, measurement] : inRunOrder(layers)) {
         const Node &node = *layer->value.node;
-        rows.push_back({layer->tensor, node.name, std::string(titleOf(node)), measurement->within, measurement->error});
+        const auto reference = layer->reference ? std::optional(layer->reference.node->id) : std::nullopt;
+        rows.push_back({layer->tensor, node.name, std::string(titleOf(node)), measurement->within, measurement->error,
+                        areOfFirst ? node.id : reference, areOfFirst ? reference : node.id});
     }
     return rows;
 }

@@ -20,6 +20,8 @@ struct Layer {
     std::vector<const Node *> loops;
     /// In order. Those of a long loop are its first ones, and after that each that is clearly the worst so far.
     std::vector<Measurement> measurements;
+    /// What it was measured against, if that is a value of a graph.
+    Value reference;
 };
 
 /// Runs both programs, and measures each value of `subject` against that one of its twins which it is nearest to.
@@ -36,6 +38,6 @@ struct LayerMeasurement {
 std::vector<LayerMeasurement> inRunOrder(std::span<const Layer> layers);
 
 /// The same, in a form that outlasts the graph.
-std::vector<Verdict::LayerRow> rowsOf(std::span<const Layer> layers);
+std::vector<Verdict::LayerRow> rowsOf(std::span<const Layer> layers, bool areOfFirst);
 
 } // namespace switchyard

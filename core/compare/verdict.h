@@ -40,6 +40,9 @@ struct Verdict {
         std::string op;
         Iterations within;
         TensorError error;
+        /// What computes it in each graph. A recording has no nodes.
+        std::optional<NodeId> inFirst;
+        std::optional<NodeId> inSecond;
     };
 
     /// What messages call the two sides.

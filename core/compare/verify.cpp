@@ -82,7 +82,7 @@ std::map<size_t, std::string> findExposedState(const Graph &first, const Graph &
 Correspondence correspondenceOf(const Graph &first, const Graph &second, const VerifyOptions &options)
 {
     Correspondence found = {matchOutputs(first, second, options),
-                            options.areStages ? matchByOrigin(first, second) : matchByName(first, second)};
+                            options.areStages ? matchByOrigin(first, second) : matchFiles(first, second)};
     if (!options.areStages)
         matchRandomNodes(first, second, found.matches);
     if (options.mayDifferInPrecision)

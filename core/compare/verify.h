@@ -8,7 +8,7 @@ struct VerifyOptions {
     /// What to call the two graphs in messages.
     std::string firstName = "before";
     std::string secondName = "after";
-    /// True for stages of one conversion, whose nodes are matched by origin. Those of two files are matched by name.
+    /// True for stages of one conversion, whose nodes are matched by origin. For two files, see matchFiles().
     bool areStages = true;
     /// Each is tried, by the first graph's names. Inputs that one leaves out are made up, as all are if there is none.
     std::vector<Feeds> feeds;

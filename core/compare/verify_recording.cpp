@@ -58,7 +58,7 @@ Verdict verifyAgainstRecording(const Graph &graph, const std::map<std::string, T
         }
     }
     if (options.listsLayers)
-        verdict.layers = rowsOf(layers);
+        verdict.layers = rowsOf(layers, true);
     if (options.listsLayers && verdict.difference)
         verdict.suspect = findSuspect(graph, layers, search);
     if (verdict.uncompared.size() == graph.outputNames.size())

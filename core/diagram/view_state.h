@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/diagram/changes.h"
+#include "core/compare/changes.h"
 #include "core/diagram/display_list.h"
 
 #include <limits>

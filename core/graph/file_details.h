@@ -41,6 +41,8 @@ public:
 
     /// The producer, the versions and whatever else the author noted.
     virtual Metadata modelMetadata() const { return {}; }
+    /// What the file says that an output is, such as "float32[batch,10]"; "" if it does not say.
+    virtual std::string declaredOutputType(const std::string & /*name*/) const { return {}; }
     virtual Metadata nodeMetadata(NodeId) const { return {}; }
     /// The modules whose calls made a node, outermost first.
     virtual std::vector<SourceModule> modulesOf(NodeId) const { return {}; }

@@ -1,5 +1,6 @@
 #include "core/views/pictures.h"
 
+#include "core/compare/graph_diff.h"
 #include "core/diagram/fault_marks.h"
 #include "core/diagram/svg_writer.h"
 #include "core/graph/walk.h"
@@ -11,25 +12,10 @@
 #include "core/support/ranges.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
-
 #include <ranges>
 
 namespace switchyard {
 namespace {
-
-/// "− 9 removed, › 4 moved", which is also the key to the marks.
-std::string describe(const std::vector<diagram::Change> &changes)
-{
-    using enum diagram::Change;
-    std::string text;
-    for (const auto &[change, words] : {std::pair(Removed, "− {} removed"), std::pair(Added, "+ {} added"),
-                                        std::pair(Changed, "~ {} changed"), std::pair(Moved, "› {} moved")}) {
-        if (const auto count = std::ranges::count(changes, change); count > 0)
-            text += (text.empty() ? "" : ",  ") + fmt::format(fmt::runtime(words), count);
-    }
-    return text.empty() ? "no changes" : text;
-}
 
 /// Returns how many nodes it faded.
 int fadeRemoved(const std::shared_ptr<const Conversion> &conversion, const std::vector<Node *> &nodes,
@@ -74,9 +60,11 @@ StageDrawer::StageDrawer(std::shared_ptr<const Conversion> conversion, Stage sta
 void StageDrawer::survey()
 {
     const Graph &graph = m_conversion->graph(m_stage);
-    if (const Graph *other = m_comparison.other.get())
-        m_changes = m_comparison.otherIsEarlier ? diagram::findChanges(*other, graph, m_comparison.match).second
-                                                : diagram::findChanges(graph, *other, m_comparison.match).first;
+    const GraphDiff *diff = m_comparison.diff.get();
+    if (diff)
+        m_changes = m_comparison.otherIsEarlier ? diff->marks.second : diff->marks.first;
+    else if (const Graph *other = m_comparison.other.get())
+        m_changes = m_comparison.otherIsEarlier ? findChanges(*other, graph).second : findChanges(graph, *other).first;
     const std::vector<Node *> nodes = nodesWithin(graph.root());
     std::string subtitle = countsText(nodes, {Role::Switch, Role::Merge, Role::Loop, Role::If, Role::Case});
     if (const size_t refused = m_conversion->reportOf(m_stage).refusals.size(); refused > 0)
@@ -87,7 +75,7 @@ void StageDrawer::survey()
         if (const int removed = fadeRemoved(m_conversion, nodes, m_faded); removed > 0)
             subtitle += ", " + std::to_string(removed) + " removed";
     }
-    m_subtitle = m_comparison.other ? describe(m_changes) : subtitle;
+    m_subtitle = diff ? diff->summary() : m_comparison.other ? countChanges(m_changes) : subtitle;
 }
 
 StagePicture StageDrawer::draw(diagram::ViewState view)
@@ -155,9 +143,7 @@ std::string drawModelSvg(const std::shared_ptr<const Conversion> &conversion, co
         view.root =
             namingFile(conversion->model->path, [&] { return findRegion(conversion->graph(last), options.region); });
     const Graph &converted = conversion->graph(last == Stage::Before ? Stage::After : last);
-    const diagram::Changes changes = options.marksChanges
-                                         ? diagram::findChanges(conversion->before(), converted, diagram::Match::ById)
-                                         : diagram::Changes{};
+    const Changes changes = options.marksChanges ? findChanges(conversion->before(), converted) : Changes{};
     std::vector<StagePicture> pictures;
     // The stages of an invalid model are all the same.
     for (const Stage stage : conversion->faults().empty() ? options.stages : std::vector{last}) {

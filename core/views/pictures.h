@@ -8,6 +8,8 @@
 
 namespace switchyard {
 
+struct GraphDiff;
+
 /// One stage of a conversion, drawn.
 struct StagePicture {
     std::string title;    ///< "Before".
@@ -22,7 +24,8 @@ StagePicture drawStage(const std::shared_ptr<const Conversion> &conversion, Stag
 struct Comparison {
     std::shared_ptr<const Graph> other;
     bool otherIsEarlier = false;
-    diagram::Match match = diagram::Match::ById;
+    /// If the other graph is of another model: how the later differs from the earlier.
+    std::shared_ptr<const GraphDiff> diff;
 
     bool operator==(const Comparison &) const = default;
 };
@@ -44,7 +47,7 @@ private:
     /// Empty until the survey.
     std::string m_subtitle;
     std::vector<bool> m_faded;
-    std::vector<diagram::Change> m_changes;
+    std::vector<Change> m_changes;
     diagram::DrawingMemory m_memory;
 };
 

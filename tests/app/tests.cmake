@@ -4,7 +4,7 @@ add_dependencies(tst_command_line switchyard)
 find_program(SWITCHYARD_PYTHON python3 HINTS /usr/bin REQUIRED)
 
 # These need signals, terminals and NumPy's own files.
-foreach(suite IN ITEMS batch costs fit_options invalid_models ordinary_files print progress promises remedies
+foreach(suite IN ITEMS batch costs diff fit_options invalid_models ordinary_files print progress promises remedies
         streaming targets verify)
     add_test(NAME app_${suite} COMMAND ${SWITCHYARD_PYTHON} -B -m unittest test_${suite}
         WORKING_DIRECTORY ${CMAKE_CURRENT_LIST_DIR})

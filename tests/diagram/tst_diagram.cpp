@@ -420,20 +420,12 @@ private slots:
             const std::vector<Node *> nodes = nodesWithin(graph.root());
             return changes[(*std::ranges::find(nodes, name, &Node::name))->id];
         };
-        const Changes stages = findChanges(conversion->before(), conversion->after(), Match::ById);
+        const Changes stages = findChanges(conversion->before(), conversion->after());
         QCOMPARE(changeOf(conversion->before(), stages.first, "n"), Change::None);
         QCOMPARE(changeOf(conversion->before(), stages.first, "while/LoopCond"), Change::Removed);
         QCOMPARE(changeOf(conversion->after(), stages.second, "while/cond"), Change::Added);
         QCOMPARE(changeOf(conversion->after(), stages.second, "while/cond/mul"), Change::Moved);
         QCOMPARE(textsOf(drawGraph(conversion->after(), {.changes = stages.second})).count("+"), 2U);
-
-        Sketch first;
-        Sketch second;
-        first.finish(first.op("Neg", {first.op("Cos", {first.input("x")}, "wave")}, "minus"));
-        second.input("y");
-        second.finish(second.op("Neg", {second.op("Sin", {second.input("x")}, "wave")}, "minus"));
-        const Changes files = findChanges(first.graph, second.graph, Match::ByName);
-        QVERIFY(files.second == (std::vector{Change::Added, Change::None, Change::Changed, Change::None}));
     }
 
     void writesAnyNameAsText()

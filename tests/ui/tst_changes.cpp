@@ -147,6 +147,7 @@ private slots:
     {
         writeFileAtomically(scratch("chain.pbtxt"), chainOf({"a", "b", "c"}));
         WindowDriver driver({.path = scratch("chain.pbtxt")});
+        driver.press(Qt::CTRL | Qt::Key_Backslash);
         const auto cosines = [&] { return countOps(driver.conversion().after(), "Cos"); };
         const auto answer = [&](const char *node, const QString &item, const QString &text) {
             driver.answer([&] { driver.chooseForNode(driver.left(), node, item); },
@@ -174,38 +175,44 @@ private slots:
         QCOMPARE(cosines(), 3);
     }
 
-    void marksChangesBetweenStagesAndFiles()
+    void marksChangesBetweenStages()
     {
         WindowDriver driver(openCase("loop/collatz"));
         driver.press(Qt::CTRL | Qt::Key_K);
         QCOMPARE(signOf(driver, driver.left(), "while/cond/Merge"), "−");
         QCOMPARE(signOf(driver, driver.right(), "while/cond"), "+");
-        driver.press(Qt::CTRL | Qt::Key_K);
-
-        driver.answerFileDialog(Qt::CTRL | Qt::SHIFT | Qt::Key_K, sourcePath("samples/collatz.pbtxt"));
-        QCOMPARE(signOf(driver, driver.left(), "while/cond/half"), "−");
-        QCOMPARE(signOf(driver, driver.right(), "while/Maximum"), "+");
-        driver.clickNode(driver.left(), "while/cond/mul");
-        QCOMPARE(driver.selectedIn(driver.right()), {"while/cond/mul"});
-        driver.clickButton("Stop comparing");
-        QCOMPARE(driver.left().title(), "Before");
-        QVERIFY(signOf(driver, driver.right(), "while/Maximum") != "+");
     }
 
-    void marksACardWhoseConstantDiffers()
+    void showsOnePaneUntilSomethingChanges()
     {
-        for (const std::string factor : {"2", "3"})
-            writeFileAtomically(scratch(QString("times%1.pbtxt").arg(factor.c_str())), chainOf({"a"}) + R"(
-                node { name: "k" op: "Const" attr { key: "value" value { tensor { dtype: DT_FLOAT float_val: )"
-                                                                                           + factor + R"( } } } }
-                node { name: "product" op: "Mul" input: ["a", "k"] attr { key: "T" value { type: DT_FLOAT } } })");
-        WindowDriver driver({.path = scratch("times2.pbtxt")});
-        driver.answerFileDialog(Qt::CTRL | Qt::SHIFT | Qt::Key_K, scratch("times3.pbtxt"));
-        QCOMPARE(signOf(driver, driver.right(), "product"), "~");
-        QCOMPARE(driver.right().subtitle(), "~ 1 changed");
-        // The other model has no such stage.
-        driver.press(Qt::ALT | Qt::Key_5);
-        QCOMPARE(driver.left().title(), "After");
+        writeFileAtomically(scratch("chain.pbtxt"), chainOf({"a", "b", "c"}));
+        WindowDriver driver({.path = scratch("chain.pbtxt")});
+        QVERIFY(!driver.left().isVisible());
+        driver.chooseForNode(driver.right(), "a", "Make It the Only Output");
+        QVERIFY(driver.left().isVisible());
+        driver.press(QKeySequence::Undo);
+        QVERIFY(!driver.left().isVisible());
+        driver.press(Qt::CTRL | Qt::Key_Backslash);
+        QVERIFY(driver.left().isVisible());
+
+        driver.window.document().open(openCase("loop/collatz"));
+        driver.settle();
+        QVERIFY(driver.left().isVisible());
+    }
+
+    void refitsAfterTheOutputsChange()
+    {
+        std::vector<std::string> names;
+        for (int index = 0; index < 40; ++index)
+            names.push_back("n" + std::to_string(index));
+        writeFileAtomically(scratch("long.pbtxt"), chainOf(names));
+        WindowDriver driver({.path = scratch("long.pbtxt")});
+        driver.press(Qt::CTRL | Qt::Key_BracketRight);
+        ui::Canvas &canvas = driver.right().canvas();
+        canvas.zoomBy(3);
+        driver.chooseForNode(driver.right(), "n3", "Make It the Only Output");
+        for (const char *name : {"x", "n3"})
+            QVERIFY(QRectF(canvas.rect()).contains(canvas.onScreen(driver.elementOf(driver.right(), name))));
     }
 };
 

@@ -168,6 +168,7 @@ void Canvas::moveView(double zoom, QPointF origin)
     m_glide.stop();
     m_atFirstView = false;
     setView(zoom, origin);
+    Q_EMIT viewMoved();
 }
 
 void Canvas::showFirstView()

@@ -50,6 +50,8 @@ signals:
     void menuRequested(int element, QPoint globalPosition);
     /// In place of picked(), for an edge that knows its ends: whether its target was the further from the pointer.
     void followed(int edge, bool towardsTarget);
+    /// The view was panned or zoomed. A glide does not count.
+    void viewMoved();
 
 protected:
     bool event(QEvent *event) override;

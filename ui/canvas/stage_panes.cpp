@@ -2,6 +2,7 @@
 
 #include "core/pipeline/fitted_stage.h"
 #include "core/views/lineage.h"
+#include "core/views/model_comparison.h"
 #include "core/views/node_details.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/widgets.h"
@@ -18,10 +19,11 @@ using diagram::noElement;
 /// A step that stands for more nodes than this, as a loop does, opens no box to show one of them.
 constexpr size_t maxRevealed = 6;
 
-std::optional<NodeId> namesakeOf(const Node *node, const Graph &graph)
+/// Whether the user has chosen another part of the model.
+bool haveOtherEnds(const Conversion &old, const Conversion &now)
 {
-    const Node *found = node ? findNodeNamed(graph, node->name) : nullptr;
-    return found ? std::optional(found->id) : std::nullopt;
+    return old.after().outputNames != now.after().outputNames || old.options.inputs != now.options.inputs
+           || old.options.signature != now.options.signature;
 }
 
 } // namespace
@@ -47,7 +49,10 @@ StagePanes::StagePanes(Document &document, Selection &selection)
     changes->setFocusPolicy(Qt::NoFocus);
     m_right->addToHeading(changes);
 
-    connect(m_sideBySide, &QAction::toggled, this, &StagePanes::arrange);
+    connect(m_sideBySide, &QAction::toggled, this, [this](bool on) {
+        m_prefersTwoPanes = m_leftWasAskedFor = on;
+        arrange();
+    });
     connect(m_marksChanges, &QAction::toggled, this, &StagePanes::arrange);
     connect(m_dimsUnrelated, &QAction::toggled, this, [this] {
         for (GraphPane *pane : {m_left, m_right})
@@ -67,6 +72,13 @@ StagePanes::StagePanes(Document &document, Selection &selection)
         },
         Qt::QueuedConnection);
     connect(&selection, &Selection::changed, this, [this](const QObject *source) {
+        // What conversion took away can be seen only on the left.
+        const Subject &subject = m_selection.subject();
+        if (m_left->isHidden() && m_document.isOpen() && (subject.node || subject.rewrite) && !subject.isStep
+            && nodesToRing(m_right->stage()).empty()) {
+            m_leftWasAskedFor = true;
+            arrange();
+        }
         for (GraphPane *pane : {m_left, m_right})
             showSelection(*pane, source != pane && source != this);
     });
@@ -102,10 +114,14 @@ void StagePanes::addActions(const Menus &menus)
             pane->canvas().zoomToFit();
     });
     view->addSeparator();
+    const auto setLevels = [this](std::optional<int> levels) {
+        for (GraphPane *pane : m_comparison ? visiblePanes() : std::vector{&active()})
+            pane->setLevels(levels);
+    };
     view->addAction(tr("Open All Boxes"), Qt::CTRL | Qt::Key_BracketRight, this,
-                    [this] { active().setLevels(diagram::allLevels); });
-    view->addAction(tr("Close All Boxes"), Qt::CTRL | Qt::Key_BracketLeft, this, [this] { active().setLevels(0); });
-    view->addAction(tr("Restore First View"), this, [this] { active().setLevels(std::nullopt); });
+                    [setLevels] { setLevels(diagram::allLevels); });
+    view->addAction(tr("Close All Boxes"), Qt::CTRL | Qt::Key_BracketLeft, this, [setLevels] { setLevels(0); });
+    view->addAction(tr("Restore First View"), this, [setLevels] { setLevels(std::nullopt); });
     QAction *flat = makeToggle(tr("Flat View"), Qt::CTRL | Qt::Key_G, false, this);
     view->addAction(flat);
     for (GraphPane *pane : {m_left, m_right})
@@ -147,7 +163,8 @@ void StagePanes::activate(GraphPane &pane)
 void StagePanes::showConversion(bool anotherModel)
 {
     const std::shared_ptr<const Conversion> &conversion = m_document.conversion();
-    const bool wasComparing = std::exchange(m_otherModel, nullptr) != nullptr;
+    const bool wasComparing = std::exchange(m_comparison, nullptr) != nullptr;
+    const bool refits = !anotherModel && haveOtherEnds(*m_right->conversion(), *conversion);
     m_left->setStatus({});
     const Stage result = conversion ? resultStage(*conversion) : Stage::After;
     // Whoever makes fitting change something, or no longer, wants to see that.
@@ -158,16 +175,23 @@ void StagePanes::showConversion(bool anotherModel)
         names << toQt(stageName(stage));
     m_picker->setChoices(names);
     m_picker->setVisible(names.size() > 1);
-    if (anotherModel) {
-        m_awaited.clear();
+    m_leftWouldRepeat = conversion && areMuchTheSame(conversion->before(), conversion->graph(result));
+    if (anotherModel || refits) {
         m_isWidthShared = false;
         setSizes({1000, 1000});
+    }
+    if (anotherModel) {
+        m_awaited.clear();
+        m_leftWasAskedFor = false;
+        // A pane plans its picture by its width.
+        m_left->setVisible(wantsLeftPane(Stage::Before, result));
+        refresh();
     }
     for (const auto &[pane, usual] : {std::pair(m_left, Stage::Before), std::pair(m_right, result)}) {
         const bool afresh = anotherModel || (wasComparing && pane == m_left);
         const bool stays = !afresh && conversion->stages.contains(pane->stage()) && m_stages.size() > 1;
         const bool showedResult = pane->stage() == Stage::Fitted || (pane == m_right && pane->stage() == Stage::After);
-        pane->setContent(conversion, stays && !(resultMoved && showedResult) ? pane->stage() : usual, afresh);
+        pane->setContent(conversion, stays && !(resultMoved && showedResult) ? pane->stage() : usual, afresh || refits);
     }
     arrange();
     showAwaited();
@@ -176,7 +200,8 @@ void StagePanes::showConversion(bool anotherModel)
 /// When a model opens, a picture that needs the room takes it from one that does not.
 void StagePanes::shareWidth()
 {
-    if (m_isWidthShared || m_left->showsCode() || m_right->showsCode() || !m_left->isDrawn() || !m_right->isDrawn())
+    if (m_isWidthShared || m_left->isHidden() || m_left->showsCode() || m_right->showsCode() || !m_left->isDrawn()
+        || !m_right->isDrawn())
         return;
     m_isWidthShared = true;
     const auto needOf = [](const GraphPane *pane) { return pane->canvas().scene().bounds().width() * 0.85; };
@@ -187,20 +212,19 @@ void StagePanes::shareWidth()
     setSizes({share, width() - share});
 }
 
-std::vector<Stage> StagePanes::stagesOf(const GraphPane &pane) const
-{
-    std::vector<Stage> stages = m_stages;
-    if (showsOtherModel(pane))
-        std::erase_if(stages, [this](Stage stage) { return !m_otherModel->stages.contains(stage); });
-    return stages;
-}
-
 void StagePanes::showStage(GraphPane &pane, Stage stage)
 {
+    // Two models are compared at one stage, so the other follows.
+    if (showsOtherModel(pane))
+        return showStage(*m_right, stage);
     std::erase_if(m_awaited, [&pane](const auto &choice) { return choice.first == &pane; });
-    if (std::ranges::count(stagesOf(pane), stage) == 0 || (stage == pane.stage() && pane.isDrawn()))
+    if (std::ranges::count(m_stages, stage) == 0)
         return;
-    const std::shared_ptr<const Conversion> conversion = showsOtherModel(pane) ? m_otherModel : m_document.conversion();
+    if (&pane == m_left && !std::exchange(m_leftWasAskedFor, true))
+        arrange();
+    if (stage == pane.stage() && pane.isDrawn())
+        return;
+    const std::shared_ptr<const Conversion> conversion = m_document.conversion();
     if (!conversion->stages.contains(stage)) {
         m_awaited.emplace_back(&pane, stage);
         return m_document.addStage(stage);
@@ -216,21 +240,42 @@ void StagePanes::showAwaited()
         showStage(*pane, stage);
 }
 
-void StagePanes::showOtherModel(std::shared_ptr<const Conversion> other)
+void StagePanes::showComparison(std::shared_ptr<const ModelComparison> comparison)
 {
-    m_otherModel = std::move(other);
-    m_left->setContent(m_otherModel ? m_otherModel : m_document.conversion(),
-                       m_otherModel ? Stage::After : Stage::Before, true);
-    m_left->setStatus(m_otherModel ? tr("of %1").arg(fromPath(m_otherModel->model->path.filename())) : QString());
+    m_comparison = std::move(comparison);
+    m_left->setVisible(wantsLeftPane(Stage::Before, m_right->stage()));
+    setSizes({1000, 1000});
+    m_left->setContent(m_comparison ? m_comparison->first : m_document.conversion(),
+                       m_comparison ? m_comparison->stage : Stage::Before, true);
+    m_left->setStatus(m_comparison ? tr("of %1").arg(fromPath(m_comparison->first->model->path.filename()))
+                                   : QString());
+    // Pictures that are planned for one width open the same boxes.
+    if (m_comparison)
+        m_right->setLevels(std::nullopt);
     showSelection(*m_left, true);
     arrange();
 }
 
+/// After a change of stage, it is not until the next one comes.
+bool StagePanes::isComparisonCurrent() const
+{
+    return m_comparison && m_comparison->stage == m_right->stage();
+}
+
+bool StagePanes::wantsLeftPane(Stage left, Stage right) const
+{
+    const bool repeats = m_leftWouldRepeat && !m_leftWasAskedFor && !m_marksChanges->isChecked()
+                         && right == resultStage(*m_document.conversion());
+    const bool hasTwoStages = m_stages.size() != 1 && left != right && !repeats;
+    const bool hasTwoForms = m_left->showsCode() != m_right->showsCode();
+    return m_comparison || (m_prefersTwoPanes && (hasTwoStages || hasTwoForms));
+}
+
 void StagePanes::arrange()
 {
-    const bool hasTwoStages = m_stages.size() != 1 && m_left->stage() != m_right->stage();
-    const bool hasTwoForms = m_left->showsCode() != m_right->showsCode();
-    m_left->setVisible(m_otherModel || (m_sideBySide->isChecked() && (hasTwoStages || hasTwoForms)));
+    m_left->setVisible(wantsLeftPane(m_left->stage(), m_right->stage()));
+    if (const QSignalBlocker quiet(m_sideBySide); m_document.isOpen())
+        m_sideBySide->setChecked(!m_left->isHidden());
     m_picker->setCurrent(static_cast<int>(std::ranges::find(m_stages, m_right->stage()) - m_stages.begin()));
     compare();
     Q_EMIT stagesChanged();
@@ -238,13 +283,13 @@ void StagePanes::arrange()
 
 void StagePanes::compare()
 {
-    const bool marks =
-        m_document.isOpen() && (m_otherModel || (m_marksChanges->isChecked() && m_left->stage() != m_right->stage()));
-    const bool leftIsEarlier = m_otherModel || m_left->stage() < m_right->stage();
+    const bool marks = m_comparison
+                           ? isComparisonCurrent()
+                           : m_document.isOpen() && m_marksChanges->isChecked() && m_left->stage() != m_right->stage();
+    const bool leftIsEarlier = m_comparison || m_left->stage() < m_right->stage();
+    const auto diff = m_comparison ? std::shared_ptr<const GraphDiff>(m_comparison, &m_comparison->diff) : nullptr;
     const auto against = [&](const GraphPane &other, bool isEarlier) {
-        return marks ? Comparison{other.conversion()->stages.at(other.stage()), isEarlier,
-                                  m_otherModel ? diagram::Match::ByName : diagram::Match::ById}
-                     : Comparison();
+        return marks ? Comparison{other.conversion()->stages.at(other.stage()), isEarlier, diff} : Comparison();
     };
     m_left->compareWith(against(*m_right, !leftIsEarlier));
     m_right->compareWith(against(*m_left, leftIsEarlier));
@@ -271,19 +316,28 @@ std::vector<NodeId> StagePanes::nodesToRing(Stage stage) const
     return nodes.empty() ? provenance.counterparts(*subject.node, stage) : nodes;
 }
 
+std::vector<NodeId> StagePanes::nodesToRingInOtherModel() const
+{
+    const GraphDiff &diff = m_comparison->diff;
+    if (const std::optional<size_t> change = m_selection.subject().change; change && diff.changes[*change].inFirst)
+        return {*diff.changes[*change].inFirst};
+    std::vector<NodeId> partners;
+    for (const NodeId node : nodesToRing(m_comparison->stage)) {
+        if (const Node *partner = diff.pairing.ofSecond[node])
+            partners.push_back(partner->id);
+    }
+    return partners;
+}
+
 void StagePanes::showSelection(GraphPane &pane, bool reveal)
 {
     if (!m_document.isOpen())
         return;
     const Subject &subject = m_selection.subject();
     const Graph &graph = pane.conversion()->graph(pane.stage());
-    std::vector<NodeId> nodes;
-    if (!showsOtherModel(pane))
-        nodes = nodesToRing(pane.stage());
-    else if (const auto namesake = namesakeOf(
-                 subject.node ? findInStages(*m_document.conversion(), *subject.node, subject.stage).first : nullptr,
-                 graph))
-        nodes = {*namesake};
+    const std::vector<NodeId> nodes = !showsOtherModel(pane)  ? nodesToRing(pane.stage())
+                                      : isComparisonCurrent() ? nodesToRingInOtherModel()
+                                                              : std::vector<NodeId>();
 
     const bool isItself = !nodes.empty() && nodes.front() == subject.node && !showsOtherModel(pane);
     const int region = isItself ? subject.regionIndex : -1;
@@ -310,8 +364,11 @@ Subject StagePanes::subjectOf(const GraphPane &pane, NodeId node, int regionInde
 {
     if (!showsOtherModel(pane))
         return {node, pane.stage(), regionIndex};
-    return {namesakeOf(m_otherModel->graph(pane.stage()).find(node), m_right->conversion()->graph(m_right->stage())),
-            m_right->stage()};
+    if (!isComparisonCurrent())
+        return {};
+    if (const Node *partner = m_comparison->diff.pairing.ofFirst[node])
+        return {partner->id, m_right->stage()};
+    return {.stage = m_right->stage(), .change = m_comparison->changeOfFirst(node)};
 }
 
 void StagePanes::pick(GraphPane &pane, int element)
@@ -342,7 +399,7 @@ void StagePanes::showStageMenu(GraphPane &pane, QPoint position)
 {
     auto *menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    for (const Stage stage : stagesOf(pane)) {
+    for (const Stage stage : m_stages) {
         QAction *action =
             menu->addAction(toQt(stageName(stage)), this, [this, &pane, stage] { showStage(pane, stage); });
         action->setCheckable(true);

@@ -6,6 +6,10 @@
 
 #include <QSplitter>
 
+namespace switchyard {
+struct ModelComparison;
+}
+
 namespace switchyard::ui {
 
 class Document;
@@ -24,20 +28,23 @@ public:
     QWidget *picker() const;
     GraphPane &left() const { return *m_left; }
     GraphPane &right() const { return *m_right; }
-    /// The left is hidden when it would repeat the right, or when the user wants the room.
+    /// The left is hidden when it would all but repeat the right, or when the user wants the room.
     std::vector<GraphPane *> visiblePanes() const;
     /// The one last clicked.
     GraphPane &active() const;
     void activate(GraphPane &pane);
     /// A stage that the conversion lacks is shown once the document has made it.
     void showStage(GraphPane &pane, Stage stage);
+    /// It is checked while both panes show.
     QAction &sideBySide() const { return *m_sideBySide; }
+    /// The user's choice, for the models that conversion changes enough.
+    bool prefersTwoPanes() const { return m_prefersTwoPanes; }
     /// The region that is selected in the active pane, or else in the right one; null with neither.
     std::pair<GraphPane *, diagram::RegionId> selectedRegion() const;
-    /// Puts another model in the left pane, with the differences marked and the selection linked by name.
-    /// Null brings `before` back.
-    void showOtherModel(std::shared_ptr<const Conversion> other);
-    bool showsOtherModel(const GraphPane &pane) const { return m_otherModel && &pane == m_left; }
+    /// Puts the first model in the left pane, with the differences marked and the selection linked. The second must be
+    /// the document's, at the stage of the right pane. Null brings `before` back.
+    void showComparison(std::shared_ptr<const ModelComparison> comparison);
+    bool showsOtherModel(const GraphPane &pane) const { return m_comparison && &pane == m_left; }
     /// What picking a node of the pane's graph selects.
     Subject subjectOf(const GraphPane &pane, NodeId node, int regionIndex) const;
     /// What any menu offers for a node of the document's model. `output` is -1 unless a value was pointed at.
@@ -56,6 +63,9 @@ private:
     void showConversion(bool anotherModel);
     void arrange();
     std::vector<NodeId> nodesToRing(Stage stage) const;
+    std::vector<NodeId> nodesToRingInOtherModel() const;
+    bool isComparisonCurrent() const;
+    bool wantsLeftPane(Stage left, Stage right) const;
     void compare();
     void showSelection(GraphPane &pane, bool reveal);
     Subject subjectOf(const GraphPane &pane, int element) const;
@@ -65,7 +75,6 @@ private:
     void showAwaited();
     void shareWidth();
     void follow(GraphPane &pane, int edge, bool towardsTarget);
-    std::vector<Stage> stagesOf(const GraphPane &pane) const;
 
     Document &m_document;
     Selection &m_selection;
@@ -73,11 +82,15 @@ private:
     GraphPane *m_right;
     GraphPane *m_active;
     Segments *m_picker;
-    std::shared_ptr<const Conversion> m_otherModel;
+    std::shared_ptr<const ModelComparison> m_comparison;
     std::vector<Stage> m_stages;
     /// The choices that wait for the document.
     std::vector<std::pair<GraphPane *, Stage>> m_awaited;
     bool m_isWidthShared = true;
+    bool m_prefersTwoPanes = true;
+    /// `before` is much the same as the result, and the user has not asked to see it.
+    bool m_leftWouldRepeat = false;
+    bool m_leftWasAskedFor = false;
     QAction *m_sideBySide;
     QAction *m_marksChanges;
     QAction *m_dimsUnrelated;

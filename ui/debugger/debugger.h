@@ -41,6 +41,7 @@ public:
     void runTo(NodeId node);
     /// Replaces an earlier request that is still waiting, so that scrubbing keeps up.
     void goToStep(int64_t step);
+    void resumeAt(const RunPosition &position);
     /// `selected` is null, or a node of the run's stage.
     void goToOrigin(const Node *selected);
     /// For the node that failed, in this run and in later ones.
@@ -95,7 +96,6 @@ private:
     void showDocument(bool anotherModel);
     void showEdit();
     void carryOver(Stage from);
-    void resumeAt(const RunPosition &position);
     void startAgain();
     void enqueue(Command command);
     void runNext();

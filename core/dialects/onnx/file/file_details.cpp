@@ -1,5 +1,8 @@
 #include "core/dialects/onnx/file/file_details.h"
 
+#include "core/dialects/onnx/file/dimension_names.h"
+#include "core/graph/type_text.h"
+
 #include <re2/re2.h>
 #include <switchyard/onnx.pb.h>
 
@@ -52,6 +55,16 @@ Metadata OnnxDetails::modelMetadata() const
         appendDescription(model, metadata);
     }
     return metadata;
+}
+
+std::string OnnxDetails::declaredOutputType(const std::string &name) const
+{
+    const auto root = graphs.find({0, -1});
+    if (root == graphs.end() || !root->second.resultOfOutput.contains(name))
+        return {};
+    onnx::ValueInfoProto info;
+    info.ParseFromString(notes[root->second.results[root->second.resultOfOutput.at(name)].declaration].bytes);
+    return declaredTypeText(decodeOnnxType(info.type()), declaredDimensionNames(info.type()));
 }
 
 Metadata OnnxDetails::nodeMetadata(NodeId node) const

@@ -82,6 +82,7 @@ struct OnnxAnnotation {
 
 struct OnnxDetails : FileDetails {
     Metadata modelMetadata() const override;
+    std::string declaredOutputType(const std::string &name) const override;
     Metadata nodeMetadata(NodeId node) const override;
     std::vector<SourceModule> modulesOf(NodeId node) const override;
     std::vector<SourceLine> tracebackOf(NodeId node) const override;
