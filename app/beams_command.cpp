@@ -92,7 +92,8 @@ public:
             {"--json", &m_json, "", "Print {\"beams\": TENSOR}, in the shape that the values were given"},
             {"--svg", &m_svg, "FILE", "Draw the lattice; with a bad parent too, which it points at"},
             {"--batch", &m_batch, "N", "The batch entry to tabulate and draw (default: all tables, the first picture)"},
-            {"--vocabulary", &m_vocabulary, "FILE", "The word for each token, one on a line"},
+            {"--vocabulary", &m_vocabulary, "FILE",
+             "The word for each token: text with one on a line, vocab.json or tokenizer.json"},
             {"--theme", &m_theme, "THEME", "The picture's colours (default: light)", {"light", "dark"}},
             {"--node", &m_node, "NAME", "The model's node whose beams to show (default: the first to run)"},
         };

@@ -81,6 +81,8 @@ BeamLattice::BeamLattice(const BeamSearch &search, int64_t batchEntry) : m_batch
         m_length = std::max(m_length, lengthOf(whole, batchEntry, beam));
     if (!whole.hypotheses.empty())
         m_hypotheses = whole.hypotheses[batchEntry];
+    const auto beginsWithSpace = [](const std::string &word) { return word.size() > 1 && word.front() == ' '; };
+    m_wordsHaveSpaces = std::ranges::count_if(whole.vocabulary, beginsWithSpace) * 20 > std::ssize(whole.vocabulary);
     readCells(whole);
     m_reordered.resize(m_raw.size());
     for (int beam = 0; beam < m_beamCount; ++beam) {
@@ -181,9 +183,9 @@ std::string BeamLattice::sentence(int beam) const
     std::string text;
     for (int step = 0; step < m_stepCount; ++step) {
         if (const SequenceCell &cell = reordered({step, beam}); cell.state == CellState::Live)
-            text += (text.empty() ? "" : " ") + (cell.source < 0 ? "?" : cell.text);
+            text += (text.empty() || m_wordsHaveSpaces ? "" : " ") + (cell.source < 0 ? "?" : cell.text);
     }
-    return text;
+    return text.starts_with(' ') ? text.substr(1) : text;
 }
 
 } // namespace switchyard

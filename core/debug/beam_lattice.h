@@ -79,7 +79,7 @@ public:
     /// One sentence on fault(), or "".
     std::string describeFault() const;
 
-    /// The live words of a final beam, with spaces between.
+    /// The live words of a final beam, with spaces between unless the vocabulary brings its own.
     std::string sentence(int beam) const;
 
 private:
@@ -93,6 +93,7 @@ private:
     int64_t m_batchCount = 0;
     int64_t m_batchEntry = 0;
     int m_length = 0;
+    bool m_wordsHaveSpaces = false;
     std::vector<Hypothesis> m_hypotheses;
     std::vector<LatticeCell> m_raw;
     std::vector<SequenceCell> m_reordered;

@@ -98,16 +98,19 @@ public:
         if (view.moves && m_moves > 0)
             m_current = lattice.walk()[m_moves - 1];
         m_beam = m_current ? m_current->target.beam : view.beam;
-        const CellPlace focus =
-            m_current ? CellPlace{m_current->target.step, m_current->source} : lattice.fault().value_or(CellPlace{});
+        const CellPlace focus = m_current ? CellPlace{m_current->target.step, m_current->source}
+                                          : lattice.fault().value_or(CellPlace{view.step.value_or(0)});
         m_steps = rangeAround(focus.step, lattice.stepCount(), maxSteps);
         m_beams = rangeAround(focus.beam, lattice.beamCount(), maxBeams);
         m_scored = m_steps.count() > 0 && m_beams.count() > 0 && lattice.raw({}).score;
+        m_markedStep = view.step;
         arrange(view.width);
     }
 
     BeamPicture paint()
     {
+        for (const Grid *grid : {&m_reorderedGrid, &m_rawGrid, &m_latticeGrid})
+            addStepMark(*grid);
         addHead(m_latticeGrid, "Lattice", latticeNote(), true);
         addHead(m_rawGrid, "Raw", "as recorded", m_rawGrid.corner.y != m_latticeGrid.corner.y);
         addHead(m_reorderedGrid, "Reordered", hasHypotheses() ? "the results, best first" : "along the parents",
@@ -234,6 +237,21 @@ private:
             addText("beam " + std::to_string(beam), {margin - 4, baselineFor(middle, noteFont)}, noteFont,
                     Color::MutedText);
         }
+    }
+
+    void addStepMark(const Grid &grid)
+    {
+        if (!m_markedStep || !m_steps.contains(*m_markedStep) || m_beams.count() == 0)
+            return;
+        const Rect top = rectOf(grid, {*m_markedStep, m_beams.first});
+        const Rect band = Rect{top.x, grid.corner.y + headHeight - 15, top.width, 0}
+                              .united(rectOf(grid, {*m_markedStep, m_beams.end - 1}))
+                              .grownBy(&grid == &m_latticeGrid ? 4 : 2);
+        m_result.current = static_cast<int>(m_result.cells.size());
+        add({.kind = ElementKind::Row,
+             .bounds = band,
+             .primitives = {
+                 RoundedBox{.rect = band, .radius = 7, .fill = {Color::Current, 0.22F}, .border = {Color::Current}}}});
     }
 
     /// Whether the walk of the chosen beam has been through a cell of the lattice.
@@ -403,6 +421,7 @@ private:
     const BeamLattice &m_lattice;
     const int m_moves;
     std::optional<WalkMove> m_current;
+    std::optional<int> m_markedStep;
     int m_beam = 0;
     Range m_steps;
     Range m_beams;

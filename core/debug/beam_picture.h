@@ -12,6 +12,8 @@ struct BeamView {
     int beam = 0;
     /// The sequences go beside the lattice if that is no wider than this, and otherwise below it.
     double width = 1400;
+    /// The step that the debugger stands in, which is marked.
+    std::optional<int> step;
 };
 
 enum class BeamPart { Lattice, Raw, Reordered };
@@ -26,7 +28,7 @@ struct BeamPicture {
     diagram::DisplayList picture;
     /// By element, the cell that it shows.
     std::vector<std::optional<Cell>> cells;
-    /// The lattice's cell of the marked move, to scroll to.
+    /// The lattice's cell of the marked move, or else the mark of the debugger's step, to scroll to.
     int current = diagram::noElement;
 };
 

@@ -206,23 +206,4 @@ BeamSearch readBeamSearch(const std::filesystem::path &path)
     });
 }
 
-std::vector<std::string> readVocabulary(const std::filesystem::path &path)
-{
-    const std::string text = namingFile(path.string(), [&] { return decodeText(FileBytes::open(path)->view()); });
-    if (text.find_first_of("{[") == 0 && nlohmann::json::accept(text))
-        throw Error({.file = path.string(),
-                     .cause = "This is JSON, not a list of words.",
-                     .remedy = "Write the word for each token on a line of its own."});
-    std::vector<std::string> words;
-    for (std::string_view rest = text; !rest.empty();) {
-        const std::string_view line = rest.substr(0, rest.find('\n'));
-        rest.remove_prefix(std::min(rest.size(), line.size() + 1));
-        // Many vocabularies put a count after a tab.
-        const std::string_view word = line.substr(0, line.find_first_of("\t\r"));
-        const size_t last = word.find_last_not_of(' ');
-        words.emplace_back(last == std::string_view::npos ? word : word.substr(0, last + 1));
-    }
-    return words;
-}
-
 } // namespace switchyard

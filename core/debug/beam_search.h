@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/debug/vocabulary.h"
 #include "core/graph/node.h"
 #include "core/ops/beam_record.h"
 
@@ -25,8 +26,5 @@ BeamSearch beamSearchOfGatherTree(std::span<const Tensor> inputs);
 /// JSON or .npz, with `array`, `parent_ids` and `sequence_length`, or with `step_ids`, `parent_ids`,
 /// `max_sequence_lengths` and `end_token`; and if wanted `scores` and `vocabulary`. Throws Error, naming the file.
 BeamSearch readBeamSearch(const std::filesystem::path &path);
-
-/// A word on each line. Throws Error, naming the file.
-std::vector<std::string> readVocabulary(const std::filesystem::path &path);
 
 } // namespace switchyard

@@ -20,7 +20,16 @@ History::History(std::shared_ptr<const Program> program, size_t budget, int64_t 
     remeasure();
 }
 
-void History::step(Machine &machine) const
+inline void History::step(Machine &machine) const
+{
+    stepOrSupply(machine);
+    for (const ValueChange &change : m_changes) {
+        if (change.step == machine.stepCount())
+            machine.setSlotContent(change.value, change.tensor);
+    }
+}
+
+void History::stepOrSupply(Machine &machine) const
 {
     try {
         machine.step();
@@ -112,6 +121,34 @@ void History::supplyOutputs(Tensors outputs, bool always)
         m_suppliedAlways.emplace(m_machine.nextNode()->id, outputs);
     m_suppliedAtStep[m_machine.stepCount()] = std::move(outputs);
     seek(m_machine.stepCount());
+}
+
+void History::forgetFrom(int64_t step)
+{
+    SWITCHYARD_ASSERT(step > 0);
+    std::erase_if(m_snapshots, [step](const Machine &snapshot) { return snapshot.stepCount() >= step; });
+    m_suppliedAtStep.erase(m_suppliedAtStep.lower_bound(step), m_suppliedAtStep.end());
+    m_furthestStep = std::min(m_furthestStep, step - 1);
+    m_workSinceSnapshot = 0;
+    m_machine = m_snapshots.front();
+    m_failure.reset();
+    remeasure();
+}
+
+void History::addChange(ValueChange change)
+{
+    forgetFrom(change.step);
+    std::erase_if(m_changes, [&change](const ValueChange &old) {
+        return old.step > change.step || (old.step == change.step && old.value == change.value);
+    });
+    m_changes.push_back(std::move(change));
+}
+
+void History::clearChanges()
+{
+    if (!m_changes.empty())
+        forgetFrom(m_changes.front().step);
+    m_changes.clear();
 }
 
 void History::replay(int64_t first, int64_t last, const std::function<bool(const Machine &)> &visit) const

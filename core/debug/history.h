@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/exec/machine.h"
+#include "core/debug/value_change.h"
 
 namespace switchyard {
 
@@ -31,6 +31,12 @@ public:
     /// The same for whenever a node fails, before the first step.
     void presetOutputs(NodeId node, Tensors outputs) { m_suppliedAlways[node] = std::move(outputs); }
 
+    /// In the order of their steps. Every replay makes them again.
+    const std::vector<ValueChange> &changes() const { return m_changes; }
+    /// Each of these forgets the steps that it makes untrue, with any changes in them, and goes to the start.
+    void addChange(ValueChange change);
+    void clearChanges();
+
     /// Shows each step from `first` to `last` to `visit`, until that gives false. The run itself does not move.
     /// Throws Cancelled.
     void replay(int64_t first, int64_t last, const std::function<bool(const Machine &)> &visit) const;
@@ -39,6 +45,9 @@ public:
 
 private:
     void step(Machine &machine) const;
+    void stepOrSupply(Machine &machine) const;
+    /// Forgets this step and all later ones, and goes to the start.
+    void forgetFrom(int64_t step);
     const Machine &snapshotAtOrBefore(int64_t step) const;
     void takeSnapshot();
     void remeasure();
@@ -55,6 +64,7 @@ private:
     int64_t m_workSinceSnapshot = 0;
     std::map<int64_t, Tensors> m_suppliedAtStep;
     std::map<NodeId, Tensors> m_suppliedAlways;
+    std::vector<ValueChange> m_changes;
 };
 
 } // namespace switchyard

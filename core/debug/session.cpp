@@ -46,6 +46,14 @@ std::function<bool(const Machine &)> iterationTest(const Machine &from, Directio
     };
 }
 
+/// Nothing if the loop is not running.
+std::optional<int64_t> iterationOf(const Machine &machine, const Node *loop)
+{
+    const std::vector<Level> levels = machine.stack();
+    const auto level = std::ranges::find(levels, loop, &Level::node);
+    return level == levels.end() ? std::nullopt : level->iteration;
+}
+
 Tensors fittedOutputs(const Node &node, const Tensors &outputs)
 {
     return namingNode(node.name, [&] {
@@ -67,7 +75,7 @@ Tensors fittedOutputs(const Node &node, const Tensors &outputs)
 DebugSession::DebugSession(std::shared_ptr<const Graph> graph, Feeds feeds, const DebugOptions &options)
     : m_graph(std::move(graph)),
       m_history(planRun(*m_graph, std::move(feeds), options.run), options.historyBudget, options.snapshotSpacing),
-      m_map(*m_graph), m_recorder(m_map)
+      m_map(*m_graph), m_recorder(std::in_place, m_map)
 {
 }
 
@@ -94,7 +102,7 @@ inline bool DebugSession::advance()
     if (!m_history.advance())
         return false;
     if (step() > timeline().lastStep)
-        m_recorder.observe(machine());
+        m_recorder->observe(machine());
     return true;
 }
 
@@ -105,7 +113,7 @@ const Stop &DebugSession::stopHere(Stop::Reason reason)
         const std::vector<const Node *> &missing = machine().program().missing;
         const bool isMissing = std::ranges::find(missing, currentNode()) != missing.end();
         m_stop.reason = isMissing ? Stop::Reason::MissingKernel : Stop::Reason::Failure;
-        m_recorder.noteStop({TimelineMark::Kind::Failure, step(), m_stop.problem->node});
+        m_recorder->noteStop({TimelineMark::Kind::Failure, step(), m_stop.problem->node});
     } else if (!machine().event().node) {
         m_stop.reason = step() == 0 ? Stop::Reason::Start : Stop::Reason::Finished;
     }
@@ -119,7 +127,7 @@ const Stop &DebugSession::stopAtBreakpointOrHere()
         m_stop.breakpoint = m_breakpoints.hitBy(machine(), &m_stop.problem);
     if (m_stop.breakpoint) {
         m_stop.reason = Stop::Reason::Breakpoint;
-        m_recorder.noteStop({TimelineMark::Kind::Breakpoint, step(), m_map.nameOf(machine().event())});
+        m_recorder->noteStop({TimelineMark::Kind::Breakpoint, step(), m_map.nameOf(machine().event())});
     }
     return m_stop;
 }
@@ -166,6 +174,37 @@ const Stop &DebugSession::move(Move move, Direction direction)
 const Stop &DebugSession::runTo(NodeId node, Direction direction)
 {
     return runUntil([node](const Machine &at) { return at.event().node && at.event().node->id == node; }, direction);
+}
+
+const Stop &DebugSession::followValue(Value value, Direction direction)
+{
+    const Node *loop = loopAround(machine().program(), *value.node);
+    if (!loop)
+        return move(Move::Iteration, direction);
+    const bool isForward = direction == Direction::Forward;
+    if (const std::optional<int64_t> present = iterationOf(machine(), loop)) {
+        const int64_t wanted = *present + (isForward ? 1 : -1);
+        const auto hasArrived = [&](const Machine &at) {
+            const bool hasLeft = !iterationOf(at, loop);
+            return hasLeft || (beginsIteration(at, loop) && at.event().index == wanted);
+        };
+        runUntil(hasArrived, direction);
+    } else {
+        // Other loops are passed over only if none is running, and if the value's own lies in that direction.
+        const bool hasBegun = machine().passOf(*value.node) > 0;
+        const Test usual =
+            machine().iterations().empty() && hasBegun != isForward ? Test() : testFor(Move::Iteration, direction);
+        runUntil([&](const Machine &at) { return beginsIteration(at, loop) || (usual && usual(at)); }, direction);
+    }
+
+    const auto hasValue = [value](const Machine &at) { return isPresent(at, *value.node) && at.value(value); };
+    if (m_stop.reason != Stop::Reason::Step || !beginsIteration(machine(), loop) || hasValue(machine()))
+        return m_stop;
+    const auto hasLeft = [loop, index = machine().event().index](const Machine &at) {
+        return iterationOf(at, loop) != index;
+    };
+    runUntil([&](const Machine &at) { return hasValue(at) || hasLeft(at); }, Direction::Forward);
+    return m_stop.reason == Stop::Reason::Step && hasLeft(machine()) ? goToStep(step() - 1) : m_stop;
 }
 
 const Stop &DebugSession::goToStep(int64_t target)
@@ -247,6 +286,53 @@ void DebugSession::presetOutputs(const Node &node, const Tensors &outputs)
     m_history.presetOutputs(node.id, fittedOutputs(node, outputs));
 }
 
+const Stop &DebugSession::changeValue(Value value, const Tensor &tensor)
+{
+    requireChangeable(value);
+    const Node &node = *value.node;
+    if (!isPresent(machine(), node) || !machine().value(value))
+        throw Error({.node = node.name, .cause = "It has no value now.", .remedy = "Run to where it has one."});
+    ValueChange change = {
+        .value = value, .tensor = fitReplacement(machine(), value, tensor), .pass = machine().passOf(node)};
+    const auto madeIt = [&](const Machine &at) { return at.passOf(node) == change.pass && hasJustMade(at, value); };
+    const std::optional<int64_t> made = m_history.findLast(step() + 1, madeIt);
+    if (!made)
+        throw Error({.node = node.name,
+                     .cause = "It cannot be changed while its loop decides whether to go on, or once that has ended.",
+                     .remedy = "Change a loop variable inside an iteration, or the value that the condition gives."});
+    change.step = *made;
+    m_history.addChange(std::move(change));
+    return recordAgain(*made);
+}
+
+const Stop &DebugSession::undoChanges()
+{
+    if (changes().empty())
+        return m_stop;
+    const int64_t lastCommon = std::min(step(), changes().front().step);
+    m_history.clearChanges();
+    return recordAgain(lastCommon);
+}
+
+/// Runs from the start, since a timeline can be added to but not cut short.
+const Stop &DebugSession::recordAgain(int64_t target)
+{
+    const std::vector<TimelineMark> stops = timeline().stops;
+    m_recorder.emplace(m_map);
+    for (const TimelineMark &stop : stops) {
+        if (stop.step < target)
+            m_recorder->noteStop(stop);
+    }
+    m_table.reset();
+    m_series.reset();
+    ++m_revision;
+    const int64_t known = std::max(target, m_history.furthestStep());
+    while (step() < known && advance()) {
+    }
+    m_history.seek(target);
+    return stopHere();
+}
+
 std::optional<SpecialOrigin> DebugSession::findOrigin(Value value, Special special) const
 {
     SpecialTracer tracer(special);
@@ -303,6 +389,16 @@ std::shared_ptr<const IterationTable> DebugSession::iterationTable(const TableRe
         m_tableRequest.within.resize(m_table->within.size());
     m_tableStep = timeline().lastStep;
     return m_table;
+}
+
+std::shared_ptr<const ValueSeries> DebugSession::seriesOf(Value value)
+{
+    const bool isUpToDate = m_series && m_series->value == value && m_seriesStep == timeline().lastStep
+                            && m_series->firstStep <= step() && step() < m_series->endStep;
+    if (!isUpToDate)
+        m_series = std::make_shared<ValueSeries>(collectSeries(m_history, value));
+    m_seriesStep = timeline().lastStep;
+    return m_series;
 }
 
 } // namespace switchyard

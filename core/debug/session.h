@@ -3,6 +3,7 @@
 #include "core/debug/breakpoint.h"
 #include "core/debug/iteration_table.h"
 #include "core/debug/special_values.h"
+#include "core/debug/value_series.h"
 
 namespace switchyard {
 
@@ -70,7 +71,7 @@ public:
     const ControlMap &controlMap() const { return m_map; }
     /// For the values and states of nodes, the last event and the results. A copy is cheap, and keeps them as they are.
     const Machine &machine() const { return m_history.machine(); }
-    const Timeline &timeline() const { return m_recorder.timeline(); }
+    const Timeline &timeline() const { return m_recorder->timeline(); }
     size_t historyBytes() const { return m_history.bytes(); }
 
     const Stop &lastStop() const { return m_stop; }
@@ -83,9 +84,12 @@ public:
     /// Gives what is wrong with each, or "".
     const std::vector<std::string> &setBreakpoints(std::vector<Breakpoint> breakpoints);
 
-    // Breakpoints stop these two. No move throws: one that is interrupted says so in its Stop.
+    // Breakpoints stop these three. No move throws: one that is interrupted says so in its Stop.
     const Stop &move(Move move, Direction direction = Direction::Forward);
     const Stop &runTo(NodeId node, Direction direction = Direction::Forward);
+    /// As Move::Iteration, but in the loop that computes the value, and then on to where that iteration has it. If the
+    /// iteration does not compute it, it stops at that iteration's last step.
+    const Stop &followValue(Value value, Direction direction = Direction::Forward);
 
     using Test = std::function<bool(const Machine &)>;
     /// As move(), to the next step that passes the test. With no test, only a breakpoint or an end of the run stops it.
@@ -109,6 +113,15 @@ public:
     /// Before the first step: the run goes on with these whenever the node fails. Throws Error if they do not fit.
     void presetOutputs(const Node &node, const Tensors &outputs);
 
+    /// Goes back to the step that made what the value is now, and replaces it there. What followed is forgotten, with
+    /// any changes in it, and earlier steps stay as they were. Throws Error if it cannot be done, or Cancelled.
+    const Stop &changeValue(Value value, const Tensor &tensor);
+    /// Takes back every change. If it stood after the first, it goes to that one's step.
+    const Stop &undoChanges();
+    const std::vector<ValueChange> &changes() const { return m_history.changes(); }
+    /// It rises whenever steps are forgotten, so that what was worked out from them can be dropped.
+    int revision() const { return m_revision; }
+
     // These replay the run without moving, and throw Cancelled.
     /// The maker of a NaN or an infinity that the value holds now. Pass its step to goToStep().
     std::optional<SpecialOrigin> findOrigin(Value value, Special special = Special::NaN) const;
@@ -119,6 +132,7 @@ public:
     /// What the value was as the last iteration of the innermost loop ended; no tensor if there was none.
     Tensor valueAnIterationAgo(Value value) const;
     std::shared_ptr<const IterationTable> iterationTable(const TableRequest &request);
+    std::shared_ptr<const ValueSeries> seriesOf(Value value);
 
 private:
     bool advance();
@@ -126,17 +140,22 @@ private:
     const Stop &stopHere(Stop::Reason reason = Stop::Reason::Step);
     const Stop &stopAtBreakpointOrHere();
     void returnTo(int64_t step, Stop kept);
+    const Stop &recordAgain(int64_t step);
 
     std::shared_ptr<const Graph> m_graph;
     History m_history;
     ControlMap m_map;
-    TimelineRecorder m_recorder;
+    std::optional<TimelineRecorder> m_recorder;
     BreakpointSet m_breakpoints;
     Stop m_stop;
     /// The last table, with what it was made from.
     std::shared_ptr<const IterationTable> m_table;
     TableRequest m_tableRequest;
     int64_t m_tableStep = 0;
+    /// The last series, and the length of the run that gave it.
+    std::shared_ptr<const ValueSeries> m_series;
+    int64_t m_seriesStep = 0;
+    int m_revision = 0;
 };
 
 } // namespace switchyard

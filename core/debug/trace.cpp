@@ -2,8 +2,10 @@
 
 #include "core/debug/array_rows.h"
 #include "core/debug/typed_names.h"
+#include "core/debug/value_change.h"
 #include "core/debug/watch_expression.h"
 #include "core/support/context.h"
+#include "core/support/failure.h"
 
 namespace switchyard {
 namespace {
@@ -55,6 +57,45 @@ std::optional<TraceEvent> arrivalEvent(const Machine &machine, Special special, 
                       .way = arrival->way};
 }
 
+/// Makes one TraceChange in the course of a run.
+class Changer {
+public:
+    Changer(const TraceChange &change, const ControlMap &map)
+        : m_change(change), m_values(valuesCalled(map, change.name))
+    {
+        if (m_values.empty())
+            throw Error("There is no loop variable or tensor '" + change.name + "' in this stage.",
+                        "If conversion removed it, use the stage 'before'.");
+        std::ranges::for_each(m_values, requireChangeable);
+    }
+
+    void apply(Machine &machine)
+    {
+        for (const Value value : m_values) {
+            if (!hasJustMade(machine, value)
+                || std::ranges::mismatch(m_change.within, machine.iterations()).in1 != m_change.within.end())
+                continue;
+            const Tensor &old = machine.slotContent(value);
+            const Tensor given =
+                old.handle() ? Tensor() : namingNode(m_change.name, [&] { return m_change.read(old.dtype()); });
+            machine.setSlotContent(value, fitReplacement(machine, value, given));
+            m_wasMade = true;
+        }
+    }
+
+    void requireMade() const
+    {
+        if (!m_wasMade)
+            throw Error("The run never made '" + m_change.name + "' there, so it was not changed.",
+                        "Watch it, to see in which iterations it has a value.");
+    }
+
+private:
+    const TraceChange &m_change;
+    Values m_values;
+    bool m_wasMade = false;
+};
+
 } // namespace
 
 std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const TraceOptions &options,
@@ -66,10 +107,15 @@ std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const Tr
     std::vector<Expression> watches;
     for (const std::string &watch : options.watches)
         std::ranges::copy(watches.emplace_back(watch, map).namedValues(), std::back_inserter(run.watched));
+    std::vector<Changer> changers;
+    for (const TraceChange &change : options.changes)
+        changers.emplace_back(change, map);
     Machine machine(planRun(graph, feeds, std::move(run)), false);
     for (bool goesOn = true; goesOn;) {
         goesOn = machine.step();
         throwIfStopped();
+        for (Changer &changer : changers)
+            changer.apply(machine);
         for (const BranchChoice &choice : goesOn ? branches.observe(machine) : std::span<const BranchChoice>())
             report({TraceEvent::Kind::Branch, nameInFile(choice.node, choice.name, options), machine.within(),
                     choice.index, choice.label()});
@@ -91,6 +137,7 @@ std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const Tr
         if (infinity || (nan && options.stopsOnNan))
             return std::nullopt;
     }
+    std::ranges::for_each(changers, &Changer::requireMade);
     return machine.results();
 }
 

@@ -27,6 +27,15 @@ struct TraceEvent {
     std::vector<std::pair<std::string, Tensor>> shown;
 };
 
+/// A value that a run replaces as it is made.
+struct TraceChange {
+    std::string name;
+    /// Only in this iteration of each enclosing loop, outermost first. Loops past its end match in every iteration.
+    Iterations within;
+    /// Gives the new value in a dtype.
+    std::function<Tensor(DType)> read;
+};
+
 struct TraceOptions {
     RunOptions run;
     /// The stage `before`, if this is a later one. A node is then called as in the file, though inlining renamed it.
@@ -36,10 +45,11 @@ struct TraceOptions {
     bool stopsOnNan = false;
     /// Only then are infinities looked for.
     bool stopsOnInfinity = false;
+    std::vector<TraceChange> changes;
 };
 
 /// Runs a graph, and reports as it goes. Gives its results, or nothing if it stopped at a NaN or an infinity.
-/// Throws as runGraph() does.
+/// Throws as runGraph() does, and Error if a change does not fit or is never made.
 std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const TraceOptions &options,
                                 const std::function<void(const TraceEvent &)> &report);
 

@@ -67,6 +67,10 @@ public:
     bool step();
     /// Takes these for the outputs of nextNode(), in place of evaluating it. That is a step.
     void supplyOutputs(const Tensors &outputs);
+    /// What the nodes that read a value are given. Unlike value(), it leaves a ref as the variable's handle.
+    const Tensor &slotContent(Value value) const { return m_slots[m_program->slotOf(value)]; }
+    /// Replaces that, for the nodes that have yet to read it.
+    void setSlotContent(Value value, Tensor tensor) { m_slots[m_program->slotOf(value)] = std::move(tensor); }
 
     /// The variables and tables, which a later call of the same graph may begin with.
     const Resources &state() const { return m_resources; }

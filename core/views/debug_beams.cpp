@@ -1,5 +1,6 @@
 #include "core/views/debug_beams.h"
 
+#include "core/analysis/value_names.h"
 #include "core/graph/walk.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/support/context.h"
@@ -10,6 +11,35 @@
 namespace switchyard {
 namespace {
 
+bool liesInLoopBody(const Node &node)
+{
+    const Region *region = node.parent;
+    while (region && region->kind != RegionKind::Body)
+        region = region->enclosing();
+    return region != nullptr;
+}
+
+/// A search that is written by hand has `tokens = places % words` and `parents = places // words` in its loop.
+BeamChoice findWrittenSearch(const Graph &graph)
+{
+    std::map<NodeId, BeamChoice> byRanking;
+    for (const Node *node : nodesWithin(graph.root())) {
+        const Meaning meaning = meaningOf(*node);
+        const bool divides = meaning == Meaning::FloorDivide || meaning == Meaning::Divide;
+        if ((meaning != Meaning::Modulo && !divides) || node->inputs.empty() || !node->inputs[0]
+            || node->outputs.empty() || !isInteger(node->outputs[0].dtype))
+            continue;
+        const Node &source = *sourceOf(node->inputs[0]).node;
+        if (!isRanking(source) || !liesInLoopBody(source))
+            continue;
+        BeamChoice &choice = byRanking[source.id];
+        (divides ? choice.parents : choice.tokens) = node->output().name();
+        if (!choice.tokens.empty() && !choice.parents.empty())
+            return choice;
+    }
+    return {};
+}
+
 /// By the names that gather_tree and gather_tree_from_array give their arguments.
 BeamChoice guessBeams(const Graph &graph)
 {
@@ -17,6 +47,8 @@ BeamChoice guessBeams(const Graph &graph)
         const auto found = std::ranges::find_if(names, [&](const char *name) { return inputNamed(graph, name); });
         return found == names.end() ? "" : *found;
     };
+    if (firstInput({"parent_ids"}).empty())
+        return findWrittenSearch(graph);
     return {.tokens = firstInput({"step_ids", "array"}),
             .parents = firstInput({"parent_ids"}),
             .lengths = firstInput({"max_sequence_lengths", "max_lengths", "sequence_length", "lengths"}),
@@ -51,9 +83,12 @@ public:
         if (event.kind == Event::Kind::Iteration)
             m_isVariable = true;
         if (isRow && !value.handle() && m_expression->isDueAt(machine) && !(isCarried && event.index == 0))
-            m_rows.push_back(value);
+            addRow(machine, value);
         m_whole = value;
     }
+
+    /// The loop whose iterations gave the rows, or null.
+    const Node *loop() const { return m_loop; }
 
     /// No tensor if it was not asked for, or never had a value.
     Tensor result() const
@@ -67,7 +102,15 @@ public:
     }
 
 private:
+    void addRow(const Machine &machine, const Tensor &row)
+    {
+        m_rows.push_back(row);
+        const Event &event = machine.event();
+        m_loop = event.isOfLoop() && m_isVariable ? event.node : loopAround(machine.program(), *event.node);
+    }
+
     std::optional<Expression> m_expression;
+    const Node *m_loop = nullptr;
     Tensor m_whole;
     Tensors m_rows;
     bool m_isVariable = false;
@@ -93,6 +136,7 @@ public:
     {
         for (Collector &collector : m_collectors)
             collector.observe(machine);
+        m_origins.observe(machine);
         if (m_wantsNode)
             followSearch(machine);
         if (m_wantsNode && !m_runningSearch)
@@ -115,7 +159,13 @@ public:
         if (search.tokens != m_search.tokens || search.parents != m_search.parents
             || search.lengths != m_search.lengths)
             search.hypotheses.clear();
-        return {m_source, search.tokens && search.parents ? std::optional(std::move(search)) : std::nullopt};
+        if (!search.tokens || !search.parents)
+            return {m_source};
+        BeamOriginFinder::Origin origin =
+            m_origins.originOf(search, m_choice.tokens.empty() ? m_runningSearch : m_collectors.front().loop());
+        if (!search.scores)
+            search.scores = origin.scores;
+        return {m_source, std::move(search), std::move(origin.moments)};
     }
 
 private:
@@ -153,6 +203,7 @@ private:
     const BeamChoice m_choice;
     const std::optional<int64_t> m_endNumber;
     std::vector<Collector> m_collectors;
+    BeamOriginFinder m_origins;
     bool m_collectsAny = false;
     bool m_wantsNode;
     const Node *m_runningSearch = nullptr;
@@ -161,6 +212,14 @@ private:
 };
 
 } // namespace
+
+std::optional<int> FoundBeams::stepAt(int64_t runStep) const
+{
+    const auto found = std::ranges::lower_bound(moments, runStep, {}, &BeamMoment::last);
+    if (found == moments.end() || found->first > runStep)
+        return std::nullopt;
+    return static_cast<int>(found - moments.begin());
+}
 
 bool hasBeams(const Graph &graph)
 {
@@ -180,16 +239,14 @@ FoundBeams runToBeams(const Graph &graph, const Feeds &feeds, const RunOptions &
 
 const FoundBeams &DebugRun::findBeams(const BeamChoice &choice)
 {
-    const std::pair key(choice, m_session->timeline().lastStep);
+    const std::tuple key(choice, m_session->timeline().lastStep, m_session->revision());
     if (key == m_beamsKey)
         return m_beams;
     BeamFinder finder(m_session->controlMap(), choice);
     m_session->replay([&finder](const Machine &machine) { return finder.observe(machine); });
-    FoundBeams found = finder.result();
-    if (found.search && !m_vocabulary.empty())
-        found.search->vocabulary = readVocabulary(m_vocabulary);
+    m_beams = finder.result();
     m_beamsKey = key;
-    return m_beams = std::move(found);
+    return m_beams;
 }
 
 } // namespace switchyard

@@ -117,6 +117,13 @@ std::string RunMoment::whyAbsent(Value value) const
     }
 }
 
+bool RunMoment::isChanged(Value value) const
+{
+    return std::ranges::any_of(changes, [&](const ValueChange &change) {
+        return change.value == value && change.step <= step() && change.pass == machine.passOf(*value.node);
+    });
+}
+
 std::string_view RunMoment::prefixOf(Value value)
 {
     const OpSignature *signature = value.node->signature;

@@ -4,6 +4,8 @@
 #include "core/debug/present_values.h"
 #include "core/graph/walk.h"
 #include "core/support/failure.h"
+#include "core/support/text.h"
+#include "core/tensor/tensor_text.h"
 #include "core/views/node_details.h"
 #include "core/views/unrolled_copies.h"
 #include "core/views/workspace_feeds.h"
@@ -25,7 +27,7 @@ Tensors parseOutputs(const Node &node, const std::vector<std::string> &texts)
 } // namespace
 
 DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, const Workspace &workspace)
-    : m_conversion(std::move(conversion)), m_stage(stage), m_vocabulary(workspace.vocabulary)
+    : m_conversion(std::move(conversion)), m_stage(stage)
 {
     // What a target would refuse still runs here.
     requireNoRefusals(*m_conversion, stage == Stage::Fitted ? Stage::After : stage);
@@ -58,6 +60,84 @@ void DebugRun::supplyOutputs(const std::vector<std::string> &texts)
     m_session->supplyOutputs(node ? parseOutputs(*node, texts) : Tensors(), true);
 }
 
+std::string DebugRun::changeValue(Value value, const std::string &text, std::optional<int64_t> element)
+{
+    const Tensor old = m_session->machine().value(value);
+    const Tensor given = namingNode(value.node->name, [&] {
+        if (!old || old.handle())
+            return Tensor(); // The session says what is wrong.
+        if (!element)
+            return parseFeedValue(text, {old.dtype()});
+        if (*element >= old.size())
+            throw Error("It has no such element now.");
+        return withElement(old, *element, parseFeedValue(text, {old.dtype(), Dims()}));
+    });
+    const std::vector<ValueChange> earlier = m_session->changes();
+    m_session->changeValue(value, given);
+
+    const Tensor &now = m_session->machine().value(value);
+    const auto textOf = [element](const Tensor &tensor) {
+        return shortened(element ? elementText(tensor, *element) : summarize(tensor), 40);
+    };
+    const std::string place = stackText(m_session->stack());
+    const auto dropped =
+        std::ranges::count_if(earlier, [this](const ValueChange &change) { return change.step > m_session->step(); });
+    return (element && old.size() > 1 ? "An element of '" : "'") + value.name() + "' was changed"
+           + (textOf(old) == textOf(now) ? "" : " from " + textOf(old) + " to " + textOf(now))
+           + (place.empty() ? "" : ", in " + place) + ". The run goes on from where it was made."
+           + (dropped > 0 ? " That drops " + counted(dropped, "later change") + "." : "");
+}
+
+std::string DebugRun::whyNot(Move move, Direction direction) const
+{
+    const DebugSession &session = *m_session;
+    const Stop::Reason reason = session.lastStop().reason;
+    const bool hasFailed = reason == Stop::Reason::Failure || reason == Stop::Reason::MissingKernel;
+    if (direction == Direction::Backward && session.step() == 0 && !hasFailed)
+        return "The run is at its start, so there is nothing to go back to.";
+    if (direction == Direction::Forward && reason == Stop::Reason::Finished)
+        return "The run has ended. Step back, or run it again.";
+    if (direction == Direction::Forward && hasFailed)
+        return "The run cannot go past this. Step back, or change a value.";
+    if (move == Move::Out && session.controlMap().depth(session.machine(), session.currentNode()) == 0)
+        return "The run is in no loop or branch, so there is nothing to step out of.";
+    const auto repeats = [](const Block &block) {
+        return block.kind != Block::Kind::Root && block.kind != Block::Kind::Branch;
+    };
+    if (move == Move::Iteration && std::ranges::none_of(session.machine().program().blocks, repeats))
+        return "This stage has no loop, so it has no iterations.";
+    return {};
+}
+
+std::string DebugRun::move(Move move, Direction direction, Value kept)
+{
+    const std::string refusal = whyNot(move, direction);
+    if (refusal.empty() && move == Move::Iteration && kept)
+        m_session->followValue(kept, direction);
+    else if (refusal.empty())
+        m_session->move(move, direction);
+    return refusal;
+}
+
+std::string DebugRun::runUntil(const DebugSession::Test &hasArrived, Direction direction)
+{
+    const std::string refusal = whyNot(Move::Continue, direction);
+    if (refusal.empty())
+        m_session->runUntil(hasArrived, direction);
+    return refusal;
+}
+
+std::string DebugRun::runTo(NodeId id)
+{
+    const Node &node = *m_session->graph().find(id);
+    if (m_session->machine().program().blockOfNode[id] == Program::noBlock)
+        return "No output needs '" + node.name + "', so it never runs.";
+    if (std::string refusal = whyNot(Move::Continue, Direction::Forward); !refusal.empty())
+        return refusal;
+    const bool hasEnded = m_session->runTo(id).reason == Stop::Reason::Finished;
+    return hasEnded ? "The run ended without coming to '" + node.name + "' from where it stood." : "";
+}
+
 void DebugRun::setBreakpoints(const std::vector<Breakpoint> &breakpoints)
 {
     if (std::exchange(m_breakpoints, breakpoints) == breakpoints)
@@ -85,7 +165,8 @@ RunMoment DebugRun::moment() const
                         .node = session.currentNode(),
                         .place = session.place(),
                         .stack = session.stack(),
-                        .breakpointProblems = m_breakpointProblems};
+                        .breakpointProblems = m_breakpointProblems,
+                        .changes = session.changes()};
     if (std::optional<size_t> &hit = moment.stop.breakpoint; hit && *hit < m_breakpointSources.size())
         hit = m_breakpointSources[*hit];
     moment.isOver = findIdleNodes(moment.machine, moment.hasFailed());
@@ -105,7 +186,9 @@ RunMoment DebugRun::moment() const
 std::shared_ptr<const Timeline> DebugRun::timeline()
 {
     const Timeline &now = m_session->timeline();
-    if (!m_timeline || m_timeline->lastStep != now.lastStep || m_timeline->stops.size() != now.stops.size())
+    const bool isRevised = std::exchange(m_timelineRevision, m_session->revision()) != m_session->revision();
+    if (!m_timeline || isRevised || m_timeline->lastStep != now.lastStep
+        || m_timeline->stops.size() != now.stops.size())
         m_timeline = std::make_shared<Timeline>(now);
     return m_timeline;
 }
@@ -133,6 +216,13 @@ std::string DebugRun::goToOrigin(const Node *selected)
         const std::string subject =
             origin ? "The " + word + " in '" + value.name() + "'" : "The first " + word + " of this run";
         origin = origin ? origin : m_session->findFirstOrigin(special);
+        for (const ValueChange &change : now.changes) {
+            const bool isSource = !origin || (origin->step == change.step && origin->node == change.value.node);
+            if (change.step <= now.step() && holds(change.tensor, special) && isSource) {
+                m_session->goToStep(change.step);
+                return "The " + word + " was put into '" + change.value.name() + "' by hand.";
+            }
+        }
         if (!origin)
             continue;
         m_session->goToStep(origin->step);

@@ -21,6 +21,8 @@ struct RunMoment {
     std::vector<StackEntry> stack;
     /// For each breakpoint, what is wrong with it, or "".
     std::vector<std::string> breakpointProblems;
+    /// Those of the whole run, so also of later steps.
+    std::vector<ValueChange> changes;
 
     const Graph &graph() const { return conversion->graph(stage); }
     int64_t step() const { return machine.stepCount(); }
@@ -35,6 +37,8 @@ struct RunMoment {
     Tensor valueOf(Value value) const;
     /// Why valueOf() gives nothing: "not yet", "dead", "not taken", "loop ended", "not needed".
     std::string whyAbsent(Value value) const;
+    /// Whether what valueOf() gives was put there by hand.
+    bool isChanged(Value value) const;
     /// "now " for a variable or an array, whose content may have changed since a node read it; else "".
     static std::string_view prefixOf(Value value);
     /// The first value that holds one among the node's outputs and inputs, or with no node, the graph's outputs.
@@ -54,6 +58,15 @@ public:
     void presetOutputs(const std::map<std::string, std::vector<std::string>> &givenOutputs);
     /// After a failure, goes on with these, now and each time that the node fails. Throws Error.
     void supplyOutputs(const std::vector<std::string> &texts);
+    /// Replaces a value, or its element at a flat index. The text is as for an input. Gives a sentence on what was
+    /// done. Throws Error or Cancelled.
+    std::string changeValue(Value value, const std::string &text, std::optional<int64_t> element = {});
+
+    // Each of these gives a sentence on why it could not do as it was asked, or "".
+    /// A move by an iteration follows the value `kept`, if there is one.
+    std::string move(Move move, Direction direction, Value kept = {});
+    std::string runUntil(const DebugSession::Test &hasArrived, Direction direction);
+    std::string runTo(NodeId node);
 
     RunMoment moment() const;
     std::shared_ptr<const Timeline> timeline();
@@ -69,9 +82,10 @@ public:
     const FoundBeams &findBeams(const BeamChoice &choice);
 
 private:
+    std::string whyNot(Move move, Direction direction) const;
+
     std::shared_ptr<const Conversion> m_conversion;
     Stage m_stage;
-    std::filesystem::path m_vocabulary;
     std::optional<DebugSession> m_session;
     std::vector<std::string> m_madeUp;
     std::vector<Breakpoint> m_breakpoints;
@@ -79,9 +93,10 @@ private:
     /// For each of the session's breakpoints, the index of the user's. An unrolled node has one on each copy.
     std::vector<size_t> m_breakpointSources;
     std::shared_ptr<const Timeline> m_timeline;
-    /// The last beams found, with the choice and the length of the run that gave them.
+    int m_timelineRevision = 0;
+    /// The last beams found, with the choice, and the length and the revision of the run that gave them.
     FoundBeams m_beams;
-    std::optional<std::pair<BeamChoice, int64_t>> m_beamsKey;
+    std::optional<std::tuple<BeamChoice, int64_t, int>> m_beamsKey;
 };
 
 /// The elements that went through a pipeline together: for each of Timeline::stream, one of its elements or null.

@@ -31,7 +31,7 @@ bool elementChanged(const Tensor &tensor, const Tensor &earlier, int64_t index)
     return size > 0 && tensor.bytes().substr(index * size, size) != earlier.bytes().substr(index * size, size);
 }
 
-TensorStatistics statisticsOf(const Tensor &tensor, const Tensor &earlier)
+TensorStatistics statisticsOf(const Tensor &tensor, const Tensor &earlier, const Tensor &isFilled)
 {
     TensorStatistics result;
     if (areAlike(tensor, earlier))
@@ -43,6 +43,8 @@ TensorStatistics statisticsOf(const Tensor &tensor, const Tensor &earlier)
     for (int64_t index = 0; index < tensor.size(); ++index) {
         if (index % elementsBetweenPolls == 0)
             throwIfStopped();
+        if (!isFilledAt(isFilled, index))
+            continue;
         if (result.changed)
             *result.changed += elementChanged(tensor, earlier, index);
         const double value = tensor.toDouble(index);
@@ -63,6 +65,26 @@ TensorStatistics statisticsOf(const Tensor &tensor, const Tensor &earlier)
         result.deviation = std::sqrt(std::max(0.0, squares / count - sum / count * sum / count));
     }
     return result;
+}
+
+std::optional<Spread> spreadOf(const Tensor &tensor)
+{
+    std::vector<double> values;
+    for (int64_t index = 0; index < tensor.size(); ++index) {
+        if (const double value = tensor.toDouble(index); std::isfinite(value))
+            values.push_back(value);
+    }
+    if (values.empty())
+        return std::nullopt;
+    // Between two elements it interpolates, as NumPy does.
+    const auto quantile = [&values](double part) {
+        const double place = part * static_cast<double>(values.size() - 1);
+        const auto below = values.begin() + static_cast<ptrdiff_t>(place);
+        std::ranges::nth_element(values, below);
+        const double beyond = place - std::floor(place);
+        return beyond > 0 ? std::lerp(*below, *std::min_element(below + 1, values.end()), beyond) : *below;
+    };
+    return Spread{quantile(0), quantile(0.25), quantile(0.5), quantile(0.75), quantile(1)};
 }
 
 Plane::Plane(const Dims &dims, int rowAxis, int columnAxis, const Dims &fixed)
@@ -106,23 +128,59 @@ int64_t Plane::indexOf(int64_t row, int64_t column) const
     return place < m_size ? m_offset + place / m_width * m_rowStride + place % m_width * m_columnStride : -1;
 }
 
-HeatMap heatMapOf(const Tensor &tensor, const Plane &plane, int longestSide)
+HeatMap heatMapOf(const Tensor &tensor, const Plane &plane, int longestSide, const Tensor &isFilled)
 {
     HeatMap map{static_cast<int>(std::min<int64_t>(plane.rows(), longestSide)),
                 static_cast<int>(std::min<int64_t>(plane.columns(), longestSide))};
     map.cells.resize(static_cast<size_t>(map.rows) * map.columns);
+    map.indices.resize(map.cells.size(), -1);
     for (int64_t row = 0; row < plane.rows(); ++row) {
         throwIfStopped();
-        double *cells = &map.cells[row * map.rows / plane.rows() * map.columns];
+        const int64_t firstCell = row * map.rows / plane.rows() * map.columns;
         for (int64_t column = 0; column < plane.columns(); ++column) {
             const int64_t index = plane.indexOf(row, column);
-            const double value = index < 0 ? 0 : tensor.toDouble(index);
-            double &cell = cells[column * map.columns / plane.columns()];
-            if (std::isnan(value) || std::abs(value) > std::abs(cell))
-                cell = value;
+            if (!isFilledAt(isFilled, index))
+                continue;
+            const double value = tensor.toDouble(index);
+            const int64_t cell = firstCell + column * map.columns / plane.columns();
+            if (map.indices[cell] < 0 || std::isnan(value) || std::abs(value) > std::abs(map.cells[cell])) {
+                map.cells[cell] = value;
+                map.indices[cell] = index;
+            }
         }
     }
     return map;
+}
+
+std::optional<ImageAxes> imageAxesOf(const Dims &dims)
+{
+    constexpr int64_t shortestSide = 5;
+    const int last = static_cast<int>(dims.size()) - 1;
+    if (last < 2)
+        return std::nullopt;
+    for (const ImageAxes axes : {ImageAxes{last - 2, last - 1, last}, ImageAxes{last - 1, last, last - 2}}) {
+        const int64_t channels = dims[axes.channels];
+        if (channels != 2 && channels <= 4 && std::min(dims[axes.rows], dims[axes.columns]) >= shortestSide)
+            return axes;
+    }
+    return std::nullopt;
+}
+
+std::vector<uint32_t> pixelsOf(const Tensor &tensor, const HeatMap &map, int channelAxis, double black, double white)
+{
+    int64_t stride = tensor.dim(channelAxis) >= 3 ? 1 : 0;
+    for (int axis = channelAxis + 1; axis < tensor.rank(); ++axis)
+        stride *= tensor.dim(axis);
+    std::vector<uint32_t> pixels;
+    for (const int64_t index : map.indices) {
+        uint32_t pixel = 0;
+        for (int channel = 0; index >= 0 && channel < 3; ++channel) {
+            const double part = (tensor.toDouble(index + channel * stride) - black) / (white - black);
+            pixel = pixel << 8 | static_cast<uint32_t>(part > 0 ? std::lround(255 * std::min(part, 1.0)) : 0);
+        }
+        pixels.push_back(pixel);
+    }
+    return pixels;
 }
 
 } // namespace switchyard

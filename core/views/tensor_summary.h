@@ -21,8 +21,26 @@ struct TensorStatistics {
     std::optional<int64_t> changed;
 };
 
-/// For a numeric tensor. Throws Cancelled.
-TensorStatistics statisticsOf(const Tensor &tensor, const Tensor &earlier = {});
+/// For a numeric tensor. Where `isFilled` is false, as TensorStack has it, an element does not count. Throws Cancelled.
+TensorStatistics statisticsOf(const Tensor &tensor, const Tensor &earlier = {}, const Tensor &isFilled = {});
+
+/// False for an element that is only padding.
+inline bool isFilledAt(const Tensor &isFilled, int64_t index)
+{
+    return index >= 0 && (!isFilled || isFilled.values<bool>()[index]);
+}
+
+/// Where the finite elements lie. Half of them are between the quartiles.
+struct Spread {
+    double minimum = 0;
+    double lowerQuartile = 0;
+    double median = 0;
+    double upperQuartile = 0;
+    double maximum = 0;
+};
+
+/// For a numeric tensor. Nothing if no element is finite.
+std::optional<Spread> spreadOf(const Tensor &tensor);
 
 /// False too if the tensors differ in dtype or shape. NaN equals NaN.
 bool elementChanged(const Tensor &tensor, const Tensor &earlier, int64_t index);
@@ -58,9 +76,23 @@ struct HeatMap {
     int columns = 0;
     /// Row-major. Each is the most striking element of its block: a NaN, or else the largest in magnitude.
     std::vector<double> cells;
+    /// The flat index of that element; -1 for a block that has none.
+    std::vector<int64_t> indices;
 };
 
 /// For a numeric tensor, with at most `longestSide` cells on each side. Throws Cancelled.
-HeatMap heatMapOf(const Tensor &tensor, const Plane &plane, int longestSide);
+HeatMap heatMapOf(const Tensor &tensor, const Plane &plane, int longestSide, const Tensor &isFilled = {});
+
+/// The axes of a tensor whose shape is that of images, with the channels first or last.
+struct ImageAxes {
+    int rows = 0;
+    int columns = 0;
+    int channels = 0;
+};
+
+std::optional<ImageAxes> imageAxesOf(const Dims &dims);
+
+/// 0xRRGGBB for each cell of a heat map of channel 0. `black` and `white` are the values that stand for those.
+std::vector<uint32_t> pixelsOf(const Tensor &tensor, const HeatMap &map, int channelAxis, double black, double white);
 
 } // namespace switchyard

@@ -166,6 +166,40 @@ private slots:
         QCOMPARE(outcome.out, "step    0     1   2\nbeam 0  stop  .*  (.)\nbeam 1  go    go  (.)\n");
     }
 
+    void readsVocabularies_data()
+    {
+        QTest::addColumn<QString>("text");
+        QTest::addColumn<QString>("words");
+        QTest::newRow("lines, the first in brackets") << "[PAD]\nthe\t7\r\n##s" << "[PAD]|the|##s";
+        QTest::newRow("a list") << R"(["a", "b"])" << "a|b";
+        QTest::newRow("by word, with a gap") << R"({"b": 2, "model": 0})" << "model|1|b";
+        QTest::newRow("by token") << R"({"1": "b", "0": "a"})" << "a|b";
+        QTest::newRow("words that are numbers") << R"({"1": 0, "0": 1})" << "1|0";
+        QTest::newRow("spelled in bytes") << R"({"Ġthe": 0, "Ġcaf": 1, "Ã©": 2, "Ċ": 3})" << " the| caf|é|\n";
+        QTest::newRow("a tokenizer")
+            << R"({"added_tokens": [{"id": 2, "content": "<eos>"}], "model": {"vocab": {"a": 0, "b": 1}}})"
+            << "a|b|<eos>";
+        QTest::newRow("a Unigram tokenizer")
+            << R"({"model": {"vocab": [["<unk>", 0], ["▁the", -3.5]]}})" << "<unk>| the";
+        QTest::newRow("other JSON") << R"({"model_type": "gpt2"})" << "error";
+        QTest::newRow("a configuration") << R"({"n_head": 12, "n_layer": 12})" << "error";
+        QTest::newRow("a token that would fill the memory") << R"({"a": 1e12})" << "error";
+        QTest::newRow("JSON that is cut short") << R"({"a": 0, "b")" << "error";
+    }
+
+    void readsVocabularies()
+    {
+        QFETCH(QString, text);
+        QFETCH(QString, words);
+        writeFileAtomically(inFolder("words"), text.toStdString());
+        QStringList read;
+        const std::string error = test::errorOf([&] {
+            for (const std::string &word : readVocabulary(inFolder("words")))
+                read << QString::fromStdString(word);
+        });
+        QCOMPARE(error.empty() ? read.join('|') : "error", words);
+    }
+
     void readsNpz()
     {
         const BeamSearch search = smallSearch();

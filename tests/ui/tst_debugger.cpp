@@ -5,10 +5,7 @@
 #include "core/views/tensor_summary.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
-#include "tests/ui/window_driver.h"
-#include "ui/base/grid_view.h"
-#include "ui/debugger/beams_view.h"
-#include "ui/debugger/debugger.h"
+#include "tests/ui/debug_driver.h"
 
 #include <QClipboard>
 #include <QJsonArray>
@@ -16,7 +13,6 @@
 #include <QJsonObject>
 #include <QMimeData>
 #include <QSlider>
-#include <QTabBar>
 
 #include <numeric>
 
@@ -31,16 +27,6 @@ constexpr auto run = Qt::Key_F5;
 constexpr auto stepInto = Qt::Key_F11;
 constexpr auto stepOver = Qt::Key_F10;
 constexpr auto nextIteration = Qt::Key_F8;
-
-ui::OpenRequest collatzFrom(int n)
-{
-    return {.path = sourcePath("samples/collatz.pbtxt"), .feeds = {"n=" + std::to_string(n)}};
-}
-
-ui::OpenRequest sample(const std::string &name)
-{
-    return {.path = sourcePath("samples/" + name + ".switchyard.json")};
-}
 
 /// The first run of a conformance case, or with -1 its last.
 QJsonObject runOfCase(const std::string &name, int index)
@@ -66,86 +52,6 @@ QStringList numbersOf(const QJsonValue &tensor)
     for (const QJsonValue &number : tensor["data"].toArray())
         numbers << QString::number(number.toDouble());
     return numbers;
-}
-
-class DebugDriver : public WindowDriver {
-public:
-    using WindowDriver::WindowDriver;
-
-    ui::Debugger &debugger() { return find<ui::Debugger>(); }
-    QString current() { return debugger().moment()->node ? toQt(debugger().moment()->node->name) : QString(); }
-    QString stack() { return right().findChild<QLabel *>("paneNote")->text(); }
-    QString stopBanner() { return find<ui::Banner>("stopBanner").text(); }
-    QString label(const QString &name) { return find<QLabel>(name).text(); }
-    ui::GridView &grid(const QString &name) { return find<ui::GridView>(name); }
-
-    QString cell(const QString &name, int row, int column)
-    {
-        return grid(name).model()->index(row, column).data().toString();
-    }
-
-    QStringList column(const QString &name, const QString &title)
-    {
-        const QAbstractItemModel &model = *grid(name).model();
-        QStringList texts;
-        for (int column = 0; column < model.columnCount(); ++column) {
-            for (int row = 0; model.headerData(column, Qt::Horizontal) == title && row < model.rowCount(); ++row)
-                texts << cell(name, row, column);
-        }
-        return texts;
-    }
-
-    /// The words that the run has written on a pane.
-    QStringList marks(ui::GraphPane &pane)
-    {
-        QStringList texts;
-        for (const diagram::Element &mark : pane.canvas().overlay().marks) {
-            if (const auto *text = std::get_if<diagram::TextRun>(&mark.primitives.back()))
-                texts << toQt(text->text);
-        }
-        return texts;
-    }
-
-    bool isFaded(ui::GraphPane &pane, const std::string &name)
-    {
-        return pane.canvas().overlay().fades(elementOf(pane, name));
-    }
-
-    void openTab(const QString &title)
-    {
-        auto &bar = find<QTabBar>();
-        for (int index = 0; index < bar.count(); ++index) {
-            if (bar.tabText(index) == title && bar.isTabVisible(index))
-                return click(bar, bar.tabRect(index).center());
-        }
-        qFatal("No tab says %s.", qPrintable(title));
-    }
-
-    void addBreakpoint(const QString &text)
-    {
-        press(Qt::CTRL | Qt::Key_B);
-        enter("newBreakpoint", text);
-    }
-
-    /// The final beams as the lattice has them, by step and then by beam.
-    QStringList reorderedBeams(const QString &view = "beams")
-    {
-        const BeamLattice *lattice = find<ui::BeamsView>(view).lattice();
-        QStringList texts;
-        for (int step = 0; lattice && step < lattice->stepCount(); ++step) {
-            for (int beam = 0; beam < lattice->beamCount(); ++beam)
-                texts << toQt(lattice->reordered({step, beam}).text);
-        }
-        return texts;
-    }
-};
-
-void fillIn(QDialog &dialog, const QStringList &texts)
-{
-    const QList<QLineEdit *> fields = dialog.findChildren<QLineEdit *>();
-    for (int index = 0; index < texts.size(); ++index)
-        fields[index]->setText(texts[index]);
-    QTest::keyClick(fields.front(), Qt::Key_Return);
 }
 
 } // namespace
@@ -531,6 +437,95 @@ private slots:
             QTest::keyClick(&driver.find("batchEntry"), Qt::Key_Right);
             driver.settle();
         }
+    }
+
+    void beamsFollowTheRun_data()
+    {
+        QTest::addColumn<QString>("path");
+        QTest::addColumn<QStringList>("feeds");
+        QTest::addColumn<QString>("stage");
+        QTest::addColumn<QString>("loop");
+        const QStringList start = {"start=[0]", "most_words=8"};
+        QTest::newRow("a GatherTree") << "samples/beam_decoder.pb" << start << "after" << "decoder/while";
+        QTest::newRow("among Switches") << "samples/beam_decoder.pb" << start << "before" << "decoder/while";
+        QTest::newRow("ONNX Runtime's search")
+            << "tests/cases/exported/ort_beam_search/model.onnx"
+            << QStringList{"prompt=[[5,9,7]]", "max_length=[8]",           "min_length=[1]",
+                           "num_beams=[3]",    "num_return_sequences=[2]", "length_penalty=[1]"}
+            << "after" << "search";
+    }
+
+    void beamsFollowTheRun()
+    {
+        QFETCH(QString, path);
+        QFETCH(QStringList, feeds);
+        QFETCH(QString, stage);
+        QFETCH(QString, loop);
+        ui::OpenRequest request{.path = sourcePath(toPath(path))};
+        for (const QString &feed : feeds)
+            request.feeds.push_back(feed.toStdString());
+        DebugDriver driver(request);
+        driver.clickButton(stage);
+        auto &beams = driver.find<ui::BeamsView>("beams");
+        for (int step = 0; step < 2; ++step) {
+            driver.press(nextIteration);
+            QCOMPARE(beams.currentStep(), step);
+        }
+        QVERIFY(beams.lattice()->raw({0, 0}).score.value() < 0);
+        driver.click(*beams.findChild<ui::Canvas *>(), beams.placeOf({3, 1}).center().toPoint());
+        QVERIFY2(driver.stack().startsWith(loop + "[3]"), qPrintable(driver.stack()));
+        QCOMPARE(beams.currentStep(), 3);
+        driver.press(run);
+        QVERIFY(!beams.currentStep());
+    }
+
+    void takesAVocabularyFromADialog()
+    {
+        writeFileAtomically(scratch("vocab.json"), R"({"<s>": 0, "</s>": 1, "Ġthe": 3, "Ġnight": 5, "train": 7})");
+        DebugDriver driver({.path = sourcePath("samples/beam_decoder.pb"), .feeds = {"start=[0]", "most_words=8"}});
+        driver.press(run);
+        driver.answer([&] { driver.clickButton("Vocabulary…"); },
+                      [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("vocab.json")); });
+        QVERIFY2(driver.label("beamStory").startsWith("Beam 0: the nighttrain"), qPrintable(driver.label("beamStory")));
+
+        driver.clickNode(driver.right(), "decoder/GatherTree");
+        driver.openTab("Tensor");
+        QCOMPARE(driver.cell("tensorTable", 0, 0), "3");
+        driver.clickButton("Words");
+        QCOMPARE(driver.cell("tensorTable", 0, 0), " the");
+
+        driver.answerFileDialog(QKeySequence::Save, scratch("worded"));
+        DebugDriver reopened({.path = scratch("worded.switchyard.json")});
+        QCOMPARE(reopened.reorderedBeams().front(), " the");
+        reopened.trigger("Forget Vocabulary");
+        reopened.settle();
+        QCOMPARE(reopened.reorderedBeams().front(), "3");
+    }
+
+    void saysWhyAKeyCannotAct_data()
+    {
+        QTest::addColumn<QString>("sampleName");
+        QTest::addColumn<QStringList>("keys");
+        QTest::addColumn<QString>("reason");
+        QTest::newRow("back with no run") << "collatz" << QStringList{"Ctrl+F11"} << "needs a run";
+        QTest::newRow("F7 with no run") << "collatz" << QStringList{"F7"} << "needs a run";
+        QTest::newRow("back at the start") << "collatz" << QStringList{"F11", "Ctrl+F11", "Ctrl+F8"} << "at its start";
+        QTest::newRow("on at the end") << "collatz" << QStringList{"F5", "F10"} << "has ended";
+        QTest::newRow("out of nothing") << "collatz" << QStringList{"F11", "Shift+F11"} << "nothing to step out of";
+        QTest::newRow("no loop") << "cond" << QStringList{"F8"} << "has no loop";
+        QTest::newRow("to a node that is past") << "collatz" << QStringList{"F11", "F4"} << "without coming to 'n'";
+        QTest::newRow("nothing selected") << "collatz" << QStringList{"F9"} << "Select a node";
+    }
+
+    void saysWhyAKeyCannotAct()
+    {
+        QFETCH(QString, sampleName);
+        QFETCH(QStringList, keys);
+        QFETCH(QString, reason);
+        DebugDriver driver(sample(sampleName.toStdString()));
+        for (const QString &key : keys)
+            driver.press(QKeySequence(key));
+        QVERIFY2(driver.stopBanner().contains(reason), qPrintable(driver.stopBanner()));
     }
 
     void collectsBeamsOverIterations()

@@ -7,6 +7,7 @@
 #include <QGuiApplication>
 #include <QHeaderView>
 #include <QKeyEvent>
+#include <QLineEdit>
 #include <QPainter>
 #include <QScrollBar>
 #include <QStyledItemDelegate>
@@ -40,10 +41,23 @@ public:
 
     QVariant data(const QModelIndex &index, int role) const override
     {
-        if (!index.isValid() || (role != Qt::DisplayRole && role != Qt::ToolTipRole))
+        if (!index.isValid() || (role != Qt::DisplayRole && role != Qt::ToolTipRole && role != Qt::EditRole))
             return {};
         const QString text = m_grid.cell(index.row(), index.column()).text;
         return role == Qt::ToolTipRole ? plainToolTip(text) : text;
+    }
+
+    Qt::ItemFlags flags(const QModelIndex &index) const override
+    {
+        const Qt::ItemFlags usual = QAbstractTableModel::flags(index);
+        return m_grid.edit && index.isValid() ? usual | Qt::ItemIsEditable : usual;
+    }
+
+    bool setData(const QModelIndex &index, const QVariant &value, int role) override
+    {
+        if (m_grid.edit && index.isValid() && value != data(index, role))
+            m_grid.edit(index.row(), index.column(), value.toString());
+        return false;
     }
 
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override
@@ -80,6 +94,15 @@ public:
         painter->restore();
     }
 
+    QWidget *createEditor(QWidget *parent, const QStyleOptionViewItem &, const QModelIndex &) const override
+    {
+        auto *field = new QLineEdit(parent);
+        field->setFont(monoFont());
+        field->setAlignment(Qt::AlignRight);
+        field->setStyleSheet("padding: 0 2px; border-radius: 0");
+        return field;
+    }
+
 private:
     GridView &m_view;
 };
@@ -89,6 +112,7 @@ GridView::GridView() : m_model(new Model(this))
     setKind(this, "flat");
     setModel(m_model);
     setItemDelegate(new Delegate(*this));
+    setEditTriggers(DoubleClicked);
     setShowGrid(false);
     setTabKeyNavigation(false);
     setSelectionMode(ContiguousSelection);

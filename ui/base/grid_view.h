@@ -24,9 +24,11 @@ struct Grid {
     std::function<QString(int column)> columnTitle;
     /// If unset, rows have no titles.
     std::function<QString(int row)> rowTitle;
+    /// If set, a cell can be typed over. It gets the new text, and the cell stays as it is until the next grid.
+    std::function<void(int row, int column, const QString &text)> edit;
 };
 
-/// A read-only table that formats only the cells on screen. Copying gives the selected cells, parted by tabs.
+/// A table that formats only the cells on screen. Copying gives the selected cells, parted by tabs.
 class GridView : public QTableView {
     Q_OBJECT
 

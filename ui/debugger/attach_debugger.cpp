@@ -13,6 +13,7 @@
 #include "ui/debugger/run_display.h"
 #include "ui/debugger/stream_panel.h"
 #include "ui/debugger/timeline_strip.h"
+#include "ui/debugger/vocabulary_file.h"
 #include "ui/document.h"
 #include "ui/file_dialogs.h"
 
@@ -40,7 +41,7 @@ void askForBeamTensors(Debugger &debugger, Tabs &tabs, BeamsView &view)
         {{BeamsView::tr("Tokens"), toQt(now.tokens), fromNode, completed},
          {BeamsView::tr("Parents"), toQt(now.parents), fromNode, completed},
          {BeamsView::tr("Lengths"), toQt(now.lengths), optional, completed},
-         {BeamsView::tr("Scores"), toQt(now.scores), optional, completed},
+         {BeamsView::tr("Scores"), toQt(now.scores), BeamsView::tr("from the node that ranks the beams"), completed},
          {BeamsView::tr("End token"), toQt(now.endToken), BeamsView::tr("optional: a number or a tensor"), completed}},
         [&, node = now.node](const std::vector<std::string> &texts) {
             showBeams(debugger, {texts[0], texts[1], texts[2], texts[3], texts[4], node}, tabs, view);
@@ -73,12 +74,30 @@ void openBeamArrays(Debugger &debugger, QWidget &window)
     frame->show();
 }
 
+/// Marks the step of the search that the run is in, and takes the run to the moment of a cell.
+void linkBeamsToRun(Debugger &debugger, BeamsView *view)
+{
+    const auto markStep = [&debugger, view] {
+        const std::optional<FoundBeams> &beams = debugger.survey().beams;
+        view->setCurrentStep(beams && debugger.moment() ? beams->stepAt(debugger.moment()->step()) : std::nullopt);
+    };
+    QObject::connect(&debugger, &Debugger::moved, view, markStep);
+    QObject::connect(&debugger, &Debugger::surveyed, view, markStep);
+    QObject::connect(view, &BeamsView::stepChosen, &debugger, [&debugger](int step) {
+        const std::optional<FoundBeams> &beams = debugger.survey().beams;
+        if (beams && step < std::ssize(beams->moments))
+            debugger.goToStep(beams->moments[step].chosen);
+    });
+}
+
 /// Gives the action that chooses its tensors.
-QAction *attachBeams(Debugger &debugger, const WindowParts &parts)
+QAction *attachBeams(Debugger &debugger, VocabularyFile &vocabulary, const WindowParts &parts)
 {
     Tabs &tabs = parts.tabs;
     auto *view = new BeamsView;
     const auto choose = [&debugger, &tabs, view] { askForBeamTensors(debugger, tabs, *view); };
+    view->tools()->layout()->addWidget(
+        makeButton(BeamsView::tr("Vocabulary…"), "link", [&vocabulary, view] { vocabulary.choose(view); }));
     view->tools()->layout()->addWidget(makeButton(BeamsView::tr("Tensors…"), "link", choose));
     tabs.addPage(view, BeamsView::tr("Beams"), view->tools());
     QObject::connect(view, &BeamsView::heightWanted, &tabs, &Tabs::askForHeight);
@@ -92,6 +111,9 @@ QAction *attachBeams(Debugger &debugger, const WindowParts &parts)
             view->setAbsent(survey.beamProblem.empty() ? BeamsView::tr("The run has not reached the beams yet.")
                                                        : toQt(survey.beamProblem));
     });
+    QObject::connect(&vocabulary, &VocabularyFile::changed, view,
+                     [&vocabulary, view] { view->setWords(vocabulary.words()); });
+    linkBeamsToRun(debugger, view);
     QObject::connect(&parts.panes, &StagePanes::nodeMenuOpening, view,
                      [&debugger, &tabs, view](QMenu *menu, Stage, const Node &node) {
                          if (showsBeams(node))
@@ -110,29 +132,39 @@ QAction *attachBeams(Debugger &debugger, const WindowParts &parts)
 Debugger *attachDebugger(const WindowParts &parts)
 {
     auto *debugger = new Debugger(parts.document, &parts.window);
+    auto *vocabulary = new VocabularyFile(parts.document, debugger);
+    QObject::connect(vocabulary, &VocabularyFile::failed, debugger, &Debugger::failed);
     // The order here is that of the menu, of the strips under the panes, and of the tabs.
-    new RunControls(*debugger, parts);
+    auto *controls = new RunControls(*debugger, parts);
     parts.underPanes.addWidget(new TimelineStrip(*debugger));
-    QAction *chooseBeams = attachBeams(*debugger, parts);
+    QAction *chooseBeams = attachBeams(*debugger, *vocabulary, parts);
     new StreamPanel(*debugger, parts.tabs);
     auto *iterations = new IterationsPanel(*debugger, parts.tabs);
-    auto *display = new RunDisplay(*debugger, parts);
+    auto *display = new RunDisplay(*debugger, *vocabulary, parts);
     auto *breakpoints = new BreakpointsPanel(*debugger, parts.tabs);
     QObject::connect(iterations, &IterationsPanel::tensorRequested, display, &RunDisplay::showTensor);
     addNameActions(parts, *iterations);
+    QObject::connect(controls, &RunControls::iterationRequested, display, &RunDisplay::moveIteration);
+    QObject::connect(controls, &RunControls::changeRequested, display, &RunDisplay::askToChange);
 
     QMenu *menu = parts.menus.debug;
     QAction *addBreakpoint = menu->addAction(Debugger::tr("Break on Condition…"), Qt::CTRL | Qt::Key_B, breakpoints,
                                              &BreakpointsPanel::beginAdding);
     menu->addSeparator();
+    QAction *chooseWords = menu->addAction(Debugger::tr("Choose Vocabulary…"), vocabulary,
+                                           [vocabulary, &window = parts.window] { vocabulary->choose(&window); });
+    QAction *forgetWords = menu->addAction(Debugger::tr("Forget Vocabulary"), vocabulary, &VocabularyFile::forget);
     menu->addAction(chooseBeams);
     menu->addAction(Debugger::tr("Open Beam Arrays…"), debugger,
                     [debugger, &window = parts.window] { openBeamArrays(*debugger, window); });
     const auto enable = [=, &document = parts.document] {
         addBreakpoint->setEnabled(document.isOpen());
         chooseBeams->setEnabled(document.isOpen());
+        chooseWords->setEnabled(document.isOpen());
+        forgetWords->setVisible(!document.workspace().vocabulary.empty());
     };
     QObject::connect(&parts.document, &Document::converted, debugger, enable);
+    QObject::connect(&parts.document, &Document::edited, debugger, enable);
     enable();
     return debugger;
 }

@@ -64,21 +64,48 @@ void BeamsView::setSearch(const QString &source, BeamSearch search)
     showEntry(0);
 }
 
+void BeamsView::setWords(Words words)
+{
+    m_words = std::move(words);
+    if (m_search.tokens)
+        showEntry(m_entry->value());
+}
+
+void BeamsView::setCurrentStep(std::optional<int> step)
+{
+    if (std::exchange(m_view.step, step) != step && m_lattice && !m_reading.isRunning())
+        draw();
+}
+
+QRectF BeamsView::placeOf(CellPlace place) const
+{
+    const auto found = std::ranges::find_if(m_cells, [place](const std::optional<BeamPicture::Cell> &cell) {
+        return cell && cell->part == BeamPart::Lattice && cell->place == place;
+    });
+    return found == m_cells.end() ? QRectF() : m_canvas->onScreen(static_cast<int>(found - m_cells.begin()));
+}
+
 void BeamsView::showEntry(int64_t entry)
 {
-    m_reading.start([search = m_search, entry] { return std::make_shared<const BeamLattice>(search, entry); },
-                    [this](std::shared_ptr<const BeamLattice> lattice) {
-                        m_lattice = std::move(lattice);
-                        const QSignalBlocker quiet(m_entry);
-                        m_entry->setMaximum(static_cast<int>(m_lattice->batchCount() - 1));
-                        m_entry->setValue(static_cast<int>(m_lattice->batchEntry()));
-                        m_entryLabel->setText(tr("batch entry %1").arg(m_lattice->batchEntry()));
-                        m_entry->setVisible(m_lattice->batchCount() > 1);
-                        m_entryLabel->setVisible(m_lattice->batchCount() > 1);
-                        m_walkTools->show();
-                        m_view = {.width = std::max(600.0, 1.15 * window()->width())};
-                        draw(true);
-                    });
+    const auto read = [search = m_search, words = m_words, entry] {
+        BeamSearch worded = search;
+        if (words)
+            worded.vocabulary = *words;
+        return std::make_shared<const BeamLattice>(worded, entry);
+    };
+    m_reading.start(read, [this](std::shared_ptr<const BeamLattice> lattice) {
+        m_lattice = std::move(lattice);
+        const QSignalBlocker quiet(m_entry);
+        m_entry->setMaximum(static_cast<int>(m_lattice->batchCount() - 1));
+        m_entry->setValue(static_cast<int>(m_lattice->batchEntry()));
+        m_entryLabel->setText(tr("batch entry %1").arg(m_lattice->batchEntry()));
+        m_entry->setVisible(m_lattice->batchCount() > 1);
+        m_entryLabel->setVisible(m_lattice->batchCount() > 1);
+        m_walkTools->show();
+        m_view = {.width = std::max(600.0, 1.15 * window()->width()), .step = m_view.step};
+        m_isNew = true;
+        draw();
+    });
 }
 
 void BeamsView::walkBy(int distance)
@@ -90,7 +117,7 @@ void BeamsView::walkBy(int distance)
 void BeamsView::walkTo(std::optional<int> moves)
 {
     m_view.moves = moves;
-    draw(false);
+    draw();
 }
 
 void BeamsView::pick(int element)
@@ -98,6 +125,7 @@ void BeamsView::pick(int element)
     if (element == diagram::noElement || !m_cells[element] || !m_lattice)
         return;
     const auto [part, place] = *m_cells[element];
+    Q_EMIT stepChosen(place.step);
     if (part == BeamPart::Reordered && m_lattice->reordered(place).move >= 0)
         return walkTo(m_lattice->reordered(place).move + 1);
     // Show the first final beam that runs through the cell.
@@ -110,7 +138,7 @@ void BeamsView::pick(int element)
     }
 }
 
-void BeamsView::draw(bool afresh)
+void BeamsView::draw()
 {
     const bool blocked = !m_view.moves && m_lattice->fault();
     setKind(m_story, blocked ? "problem" : "muted");
@@ -119,10 +147,10 @@ void BeamsView::draw(bool afresh)
                      : *m_view.moves == 0 ? tr("The walk starts from the last step.")
                                           : toQt(m_lattice->describeMove(*m_view.moves - 1)));
     m_drawing.start([lattice = m_lattice, view = m_view] { return drawBeams(*lattice, view); },
-                    [this, afresh](BeamPicture drawn) {
+                    [this](BeamPicture drawn) {
                         m_cells = std::move(drawn.cells);
                         m_canvas->setPicture(std::make_shared<diagram::DisplayList>(std::move(drawn.picture)));
-                        if (afresh) {
+                        if (std::exchange(m_isNew, false)) {
                             m_canvas->showFirstView();
                             Q_EMIT heightWanted(qRound(m_canvas->scene().bounds().height()));
                         }

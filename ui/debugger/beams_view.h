@@ -2,6 +2,7 @@
 
 #include "core/debug/beam_picture.h"
 #include "ui/base/job.h"
+#include "ui/debugger/vocabulary_file.h"
 
 #include <QWidget>
 
@@ -20,13 +21,22 @@ public:
     BeamsView();
     /// `source` says where it came from. The walk and the batch entry stay while the search is the same.
     void setSearch(const QString &source, BeamSearch search);
+    /// They replace the search's own, unless they are null.
+    void setWords(Words words);
+    /// Marks the step that the debugger stands in.
+    void setCurrentStep(std::optional<int> step);
+    std::optional<int> currentStep() const { return m_view.step; }
     /// Says why there is no lattice.
     void setAbsent(const QString &reason);
     const BeamLattice *lattice() const { return m_lattice.get(); }
+    /// Where a cell of the lattice is on the canvas.
+    QRectF placeOf(CellPlace place) const;
     /// Its row of buttons, which the caller places, and so owns.
     QWidget *tools() const { return m_tools; }
 
 signals:
+    /// The user picked a cell of this step.
+    void stepChosen(int step);
     void heightWanted(int height);
     void failed(const switchyard::Diagnostic &error);
 
@@ -34,14 +44,17 @@ private:
     void showEntry(int64_t entry);
     void walkTo(std::optional<int> moves);
     void walkBy(int distance);
-    void draw(bool afresh);
+    void draw();
     void pick(int element);
     void exportPicture();
 
     BeamSearch m_search;
+    Words m_words;
     std::shared_ptr<const BeamLattice> m_lattice;
     BeamView m_view;
     std::vector<std::optional<BeamPicture::Cell>> m_cells;
+    /// The lattice has not been drawn yet, so its picture starts from the first view.
+    bool m_isNew = false;
     Job m_reading;
     Job m_drawing;
 

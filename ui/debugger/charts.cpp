@@ -37,6 +37,10 @@ void Plot::setSeries(const QString &title, std::vector<Sample> samples)
             m_low = std::min(m_low, value);
             m_high = std::max(m_high, value);
         }
+        if (sample.spread) {
+            m_low = std::min(m_low, sample.spread->minimum);
+            m_high = std::max(m_high, sample.spread->maximum);
+        }
     }
     if (m_low > m_high)
         m_low = m_high = 0;
@@ -61,14 +65,18 @@ QRectF Plot::area() const
     return QRectF(rect()).adjusted(72, 32, -30, -24);
 }
 
+double Plot::heightOf(double value) const
+{
+    const double up = std::isnan(value) ? 0 : std::clamp((value / 2 - m_low / 2) / (m_high / 2 - m_low / 2), 0.0, 1.0);
+    return area().bottom() - up * area().height();
+}
+
 QPointF Plot::pointOf(size_t index) const
 {
-    const double value = m_samples[index].value.value_or(NAN);
-    const double up = std::isnan(value) ? 0 : std::clamp((value / 2 - m_low / 2) / (m_high / 2 - m_low / 2), 0.0, 1.0);
     const double along =
         m_samples.size() > 1 ? static_cast<double>(index) / static_cast<double>(m_samples.size() - 1) : 0.5;
     const QRectF room = area();
-    return {room.left() + along * room.width(), room.bottom() - up * room.height()};
+    return {room.left() + along * room.width(), heightOf(m_samples[index].value.value_or(NAN))};
 }
 
 void Plot::paintEvent(QPaintEvent *)
@@ -93,9 +101,32 @@ void Plot::paintEvent(QPaintEvent *)
         painter.drawText(QRectF(pointOf(index).x() - 40, room.bottom() + 6, 80, 14), Qt::AlignCenter,
                          QString::number(m_samples[index].iteration));
 
+    paintBand(painter, &Spread::minimum, &Spread::maximum, 0.12);
+    paintBand(painter, &Spread::lowerQuartile, &Spread::upperQuartile, 0.22);
     paintLine(painter);
     if (m_current >= 0 && m_current < std::ssize(m_samples) && m_samples[m_current].value)
         paintHandle(painter, pointOf(m_current), 6);
+}
+
+void Plot::paintBand(QPainter &painter, double Spread::*low, double Spread::*high, double opacity) const
+{
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(colorOf(Color::Accent, opacity));
+    QPolygonF outline;
+    for (size_t index = 0; index <= m_samples.size(); ++index) {
+        if (index < m_samples.size() && m_samples[index].spread) {
+            const Spread &spread = *m_samples[index].spread;
+            outline.append({pointOf(index).x(), heightOf(spread.*high)});
+            outline.prepend({pointOf(index).x(), heightOf(spread.*low)});
+            continue;
+        }
+        // A sample with no neighbour would have a band of no width.
+        if (outline.size() == 2)
+            painter.drawRect(QRectF(outline[1], outline[0]).adjusted(-3, 0, 3, 0));
+        else
+            painter.drawPolygon(outline);
+        outline.clear();
+    }
 }
 
 void Plot::paintLine(QPainter &painter) const
@@ -197,8 +228,8 @@ void TimelineBar::paintEvent(QPaintEvent *)
     veil.setAlphaF(0.66F);
     painter.fillRect(QRectF(now, 0, width(), height()), veil);
 
-    painter.setBrush(colorOf(Chrome::Danger));
     for (const Span &mark : m_marks) {
+        painter.setBrush(colorOf(mark.color));
         const QPointF tip(xOf(mark.begin), height() / 2.0 - 7);
         painter.drawPolygon(QPolygonF({tip, tip + QPointF(-4, -6), tip + QPointF(4, -6)}));
     }
@@ -245,59 +276,6 @@ void TimelineBar::keyPressEvent(QKeyEvent *event)
             return Q_EMIT scrubbed(std::clamp<int64_t>(step, 0, m_length));
     }
     event->ignore();
-}
-
-QColor heatColor(double value, double scale)
-{
-    if (!std::isfinite(value))
-        return colorOf(Chrome::Danger);
-    return colorOf(value < 0 ? Color::Else : Color::Accent, scale > 0 ? std::min(std::abs(value) / scale, 1.0) : 0);
-}
-
-HeatMapView::HeatMapView()
-{
-    setMinimumWidth(120);
-    setAccessibleName(tr("Heat map"));
-    setToolTip(tr("Blue is above zero, orange below, and red is NaN or infinite. Click to see the numbers."));
-}
-
-void HeatMapView::setMap(HeatMap map, double scale)
-{
-    m_image = QImage(map.columns, map.rows, QImage::Format_ARGB32);
-    for (int row = 0; row < map.rows; ++row) {
-        for (int column = 0; column < map.columns; ++column)
-            m_image.setPixel(column, row, heatColor(map.cells[row * map.columns + column], scale).rgba());
-    }
-    update();
-}
-
-QRectF HeatMapView::area() const
-{
-    constexpr double largestCell = 28;
-    const QRectF room = QRectF(rect()).adjusted(12, 10, -12, -10);
-    const QSizeF square = QSizeF(m_image.size()).scaled(room.size(), Qt::KeepAspectRatio);
-    QRectF map({}, square.expandedTo(room.size() / 2).boundedTo(QSizeF(m_image.size()) * largestCell));
-    map.moveCenter(room.center());
-    return map.toRect();
-}
-
-void HeatMapView::paintEvent(QPaintEvent *)
-{
-    if (m_image.isNull())
-        return;
-    QPainter painter(this);
-    painter.drawImage(area(), m_image);
-    painter.setPen(colorOf(Color::Divider));
-    painter.drawRect(area().adjusted(-1, -1, 0, 0));
-}
-
-void HeatMapView::mousePressEvent(QMouseEvent *event)
-{
-    const QRectF map = area();
-    const QPointF inside = event->position() - map.topLeft();
-    if (!m_image.isNull())
-        Q_EMIT pointed({std::clamp(inside.x() / map.width(), 0.0, 0.999999),
-                        std::clamp(inside.y() / map.height(), 0.0, 0.999999)});
 }
 
 } // namespace switchyard::ui

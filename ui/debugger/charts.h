@@ -16,12 +16,15 @@ public:
         int64_t iteration = 0;
         /// One that is not finite is marked. Like a missing one, it breaks the line.
         std::optional<double> value;
+        /// Of a tensor, which is drawn as bands around the line.
+        std::optional<Spread> spread;
     };
 
     Plot();
     /// They are spaced evenly.
     void setSeries(const QString &title, std::vector<Sample> samples);
     void setCurrent(int index);
+    const std::vector<Sample> &samples() const { return m_samples; }
 
 signals:
     void chosen(int index);
@@ -34,6 +37,8 @@ protected:
 private:
     QRectF area() const;
     QPointF pointOf(size_t index) const;
+    double heightOf(double value) const;
+    void paintBand(QPainter &painter, double Spread::*low, double Spread::*high, double opacity) const;
     void paintLine(QPainter &painter) const;
 
     QString m_title;
@@ -48,7 +53,7 @@ class TimelineBar : public QWidget {
     Q_OBJECT
 
 public:
-    /// The steps from `begin` up to `end`. A mark has only a `begin`.
+    /// The steps from `begin` up to `end`. A mark has no `end`.
     struct Span {
         int64_t begin = 0;
         int64_t end = 0;
@@ -57,7 +62,7 @@ public:
     };
 
     TimelineBar();
-    /// Both lists are in order, and spans do not overlap.
+    /// The spans are in order, and do not overlap.
     void setRun(int64_t length, std::vector<Span> spans, std::vector<Span> marks);
     void setPosition(int64_t step);
     int64_t position() const { return m_position; }
@@ -84,31 +89,6 @@ private:
     std::optional<int64_t> m_held;
     std::vector<Span> m_spans;
     std::vector<Span> m_marks;
-};
-
-/// Blue above zero and orange below, stronger with the magnitude as a part of `scale`; red if not finite.
-QColor heatColor(double value, double scale);
-
-class HeatMapView : public QWidget {
-    Q_OBJECT
-
-public:
-    HeatMapView();
-    void setMap(HeatMap map, double scale);
-
-signals:
-    /// As parts of the width and the height, from 0 up to 1.
-    void pointed(QPointF place);
-
-protected:
-    void paintEvent(QPaintEvent *event) override;
-    void mousePressEvent(QMouseEvent *event) override;
-    void mouseMoveEvent(QMouseEvent *event) override { mousePressEvent(event); }
-
-private:
-    QRectF area() const;
-
-    QImage m_image;
 };
 
 } // namespace switchyard::ui

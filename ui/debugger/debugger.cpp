@@ -16,6 +16,7 @@ struct SurveyRequest {
     std::string loop;
     DebugSettings settings;
     Value tracked;
+    bool wantsSeries = false;
 };
 
 Survey takeSurvey(DebugRun &run, const SurveyRequest &request)
@@ -23,7 +24,9 @@ Survey takeSurvey(DebugRun &run, const SurveyRequest &request)
     DebugSession &session = run.session();
     run.lookAhead();
     Survey survey{.loop = request.loop, .tracked = request.tracked, .step = session.step()};
-    if (request.tracked)
+    if (request.tracked && request.wantsSeries)
+        survey.series = session.seriesOf(request.tracked);
+    else if (request.tracked)
         survey.earlier = session.valueAnIterationAgo(request.tracked);
 
     const std::vector<std::string> &loops = session.timeline().loops;
@@ -159,7 +162,9 @@ void Debugger::setStage(Stage stage)
 void Debugger::carryOver(Stage from)
 {
     const Place place = m_moment ? m_moment->place : Place{.isEntering = true};
+    const bool hadChanges = m_moment && !m_moment->changes.empty();
     end();
+    m_note = hadChanges ? "This is a new run, without the values that were changed by hand. " : "";
     resumeAt({from, place});
 }
 
@@ -175,24 +180,28 @@ void Debugger::resumeAt(const RunPosition &position)
 void Debugger::move(Move move, Direction direction)
 {
     if (const auto test = move == Move::Over && m_makeStepOver ? m_makeStepOver() : nullptr) {
-        return enqueue({.apply = [test, direction](DebugRun &run) {
-            run.session().runUntil(test, direction);
-            return "";
-        }});
+        return enqueue({.apply = [test, direction](DebugRun &run) { return run.runUntil(test, direction); }});
     }
     const bool resumable = move == Move::Continue && direction == Direction::Forward;
-    enqueue({resumable ? Command::Kind::Resumable : Command::Kind::Plain, [=](DebugRun &run) {
-                 run.session().move(move, direction);
-                 return "";
-             }});
+    enqueue({resumable ? Command::Kind::Resumable : Command::Kind::Plain,
+             [=](DebugRun &run) { return run.move(move, direction); }});
+}
+
+void Debugger::moveIteration(Direction direction, Value kept)
+{
+    enqueue({Command::Kind::Iteration, [=](DebugRun &run) { return run.move(Move::Iteration, direction, kept); }});
+}
+
+void Debugger::restart()
+{
+    goToStep(0);
+    if (m_moment && !m_moment->changes.empty())
+        undoChanges();
 }
 
 void Debugger::runTo(NodeId node)
 {
-    enqueue({Command::Kind::Resumable, [node](DebugRun &run) {
-                 run.session().runTo(node, Direction::Forward);
-                 return "";
-             }});
+    enqueue({Command::Kind::Resumable, [node](DebugRun &run) { return run.runTo(node); }});
 }
 
 void Debugger::goToStep(int64_t step)
@@ -231,6 +240,19 @@ void Debugger::forgetGivenOutputs()
 {
     changeSettings([](DebugSettings &settings) { settings.givenOutputs.clear(); });
     startAgain();
+}
+
+void Debugger::changeValue(Value value, std::string text, std::optional<int64_t> element)
+{
+    enqueue({.apply = [=, text = std::move(text)](DebugRun &run) { return run.changeValue(value, text, element); }});
+}
+
+void Debugger::undoChanges()
+{
+    enqueue({.apply = [](DebugRun &run) {
+        run.session().undoChanges();
+        return "The values that were changed by hand are back as the model makes them.";
+    }});
 }
 
 void Debugger::pause()
@@ -277,9 +299,10 @@ void Debugger::chooseLoop(const std::string &loop)
     runNext();
 }
 
-void Debugger::track(Value value)
+void Debugger::track(Value value, bool wantsSeries)
 {
-    if (std::exchange(m_tracked, value) != value && value) {
+    const bool isOtherKind = std::exchange(m_tracksSeries, wantsSeries) != wantsSeries;
+    if ((std::exchange(m_tracked, value) != value || isOtherKind) && value) {
         m_wantsSurvey = true;
         runNext();
     }
@@ -354,6 +377,7 @@ void Debugger::publish(Outcome outcome, const Command &command)
             m_loop = entry.name;
     }
     m_wantsSurvey = true;
+    m_lastKind = command.kind;
     Q_EMIT moved(isNewStop);
     m_note += outcome.note;
     if (!goesOn && !m_note.empty())
@@ -371,7 +395,7 @@ void Debugger::startSurvey()
         return;
     m_underWay.reset();
     m_job.start(
-        [run = m_run, interrupt = m_interrupt, request = SurveyRequest{m_loop, m_settings, m_tracked}] {
+        [run = m_run, interrupt = m_interrupt, request = SurveyRequest{m_loop, m_settings, m_tracked, m_tracksSeries}] {
             std::optional<Survey> survey;
             try {
                 survey = interruptibly(interrupt, [&] { return takeSurvey(**run, request); });

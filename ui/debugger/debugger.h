@@ -22,6 +22,8 @@ struct Survey {
     Value tracked;
     int64_t step = 0;
     Tensor earlier;
+    /// Of the tracked value, if that was asked for.
+    std::shared_ptr<const ValueSeries> series;
 };
 
 /// Runs the document's model on another thread, one command after another, and keeps a copy of where it stands.
@@ -37,6 +39,10 @@ public:
     void move(Move move, Direction direction);
     /// `makeTest` is asked at each step over. If it gives a test, that says where the step ends.
     void setStepOver(std::function<DebugSession::Test()> makeTest) { m_makeStepOver = std::move(makeTest); }
+    /// Moves by an iteration, and on to where that has the value `kept`, of the run's stage, unless that is null.
+    void moveIteration(Direction direction, Value kept);
+    /// Goes to the start, and takes back the values that were changed by hand.
+    void restart();
     /// For a node of the run's stage.
     void runTo(NodeId node);
     /// Replaces an earlier request that is still waiting, so that scrubbing keeps up.
@@ -47,6 +53,9 @@ public:
     /// For the node that failed, in this run and in later ones.
     void supplyOutputs(std::vector<std::string> texts);
     void forgetGivenOutputs();
+    /// Replaces a value of the run's stage, or its element at a flat index.
+    void changeValue(Value value, std::string text, std::optional<int64_t> element = {});
+    void undoChanges();
     void pause();
     void end();
 
@@ -55,6 +64,8 @@ public:
     bool isActive() const { return m_run != nullptr; }
     /// A command has been going for long enough to be worth pausing.
     bool isRunning() const { return m_isRunning; }
+    /// The last command was moveIteration().
+    bool hasMovedIteration() const { return m_lastKind == Command::Kind::Iteration; }
     /// Both are null until a run's first stop.
     const RunMoment *moment() const { return m_moment.get(); }
     const std::shared_ptr<const Timeline> &timeline() const { return m_timeline; }
@@ -64,7 +75,7 @@ public:
     void changeSettings(const std::function<void(DebugSettings &)> &change);
     /// Which loop the survey's table is of, until the run stops inside another.
     void chooseLoop(const std::string &loop);
-    void track(Value value);
+    void track(Value value, bool wantsSeries = false);
 
 signals:
     /// There is another moment, or none. `isNewStop` is false in passing, and when only the breakpoints changed.
@@ -83,6 +94,7 @@ private:
             Plain,
             Resumable, ///< It can be cut short to show progress, and given again.
             Jump,
+            Iteration,
             Refresh, ///< It does not move the run.
         };
         Kind kind = Kind::Plain;
@@ -117,6 +129,7 @@ private:
     std::stop_source m_interrupt;
     /// Of the job under way; unset for a survey.
     std::optional<Command::Kind> m_underWay;
+    Command::Kind m_lastKind = Command::Kind::Plain;
     QTimer m_heartbeat;
     bool m_isRunning = false;
     bool m_pausing = false;
@@ -129,6 +142,7 @@ private:
     std::string m_note;
     std::string m_loop;
     Value m_tracked;
+    bool m_tracksSeries = false;
 };
 
 } // namespace switchyard::ui

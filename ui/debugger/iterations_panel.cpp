@@ -63,6 +63,21 @@ bool canPlot(const IterationTable &table, size_t column)
     return std::ranges::any_of(table.rows, [column](const auto &row) { return isNumeric(row.cells[column].value); });
 }
 
+std::vector<Plot::Sample> samplesOf(const IterationTable &table, size_t column)
+{
+    std::vector<Plot::Sample> samples;
+    for (const IterationTable::Row &row : table.rows) {
+        throwIfStopped();
+        Plot::Sample &sample = samples.emplace_back(Plot::Sample{row.index});
+        const Tensor &value = row.cells[column].value;
+        if (!isNumeric(value) || value.size() == 0)
+            continue;
+        sample.spread = value.size() > 1 ? spreadOf(value) : std::nullopt;
+        sample.value = holds(value, Special::NaN) ? NAN : sample.spread ? sample.spread->median : value.toDouble();
+    }
+    return samples;
+}
+
 /// A watch if there is one. Otherwise the first variable that is no mere counter.
 size_t maxTelling(const IterationTable &table)
 {
@@ -145,6 +160,8 @@ void IterationsPanel::showTable()
         return;
     const size_t oldColumnCount = m_table ? m_table->columns.size() : 0;
     m_table = survey.table;
+    m_plotting.cancel();
+    m_plot->setSeries({}, {});
     m_tabs.setAvailable(this, m_table != nullptr);
     if (!m_table)
         return m_grid->setGrid({});
@@ -164,7 +181,6 @@ void IterationsPanel::showTable()
         m_body->setSizes({wanted, room - wanted});
     }
     const size_t named = std::ranges::find(m_table->columns, m_plotted, &Column::name) - m_table->columns.begin();
-    m_plot->setSeries({}, {});
     plot(named < m_table->columns.size() ? named : maxTelling(*m_table));
     showPosition();
 }
@@ -185,18 +201,13 @@ void IterationsPanel::plot(size_t column)
     if (column >= m_table->columns.size() || !canPlot(*m_table, column))
         return;
     m_plotted = m_table->columns[column].name;
-    std::vector<Plot::Sample> samples;
-    bool isMean = false;
-    for (const IterationTable::Row &row : m_table->rows) {
-        Plot::Sample &sample = samples.emplace_back(Plot::Sample{row.index});
-        const Tensor &value = row.cells[column].value;
-        if (!isNumeric(value) || value.size() == 0)
-            continue;
-        const TensorStatistics statistics = statisticsOf(value);
-        isMean = isMean || value.size() > 1;
-        sample.value = statistics.nans > 0 ? NAN : statistics.finite == 0 ? value.toDouble() : statistics.mean;
-    }
-    m_plot->setSeries(isMean ? tr("mean of %1").arg(toQt(m_plotted)) : toQt(m_plotted), std::move(samples));
+    m_plotting.start([table = m_table, column] { return samplesOf(*table, column); },
+                     [this, name = toQt(m_plotted)](std::vector<Plot::Sample> samples) {
+                         const bool hasSpread =
+                             std::ranges::any_of(samples, [](const auto &sample) { return sample.spread.has_value(); });
+                         m_plot->setSeries(hasSpread ? tr("%1: median, middle half and range").arg(name) : name,
+                                           std::move(samples));
+                     });
 }
 
 void IterationsPanel::goTo(int row, int column)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/debug/iteration_table.h"
+#include "ui/base/job.h"
 
 #include <QWidget>
 
@@ -45,6 +46,7 @@ private:
     QSplitter *m_body;
     GridView *m_grid;
     Plot *m_plot;
+    Job m_plotting;
 };
 
 } // namespace switchyard::ui

@@ -14,6 +14,7 @@
 #include "ui/panels/inputs_panel.h"
 
 #include <QPainter>
+#include <QShortcut>
 
 namespace switchyard::ui {
 namespace {
@@ -70,7 +71,9 @@ RunControls::RunControls(Debugger &debugger, const WindowParts &parts)
     m_banner->setObjectName("stopBanner");
     parts.underPanes.addWidget(m_banner);
     addMoves();
+    addChangeActions();
     addBreakpointActions();
+    explainIdleKeys();
     updateActions();
 
     connect(&debugger, &Debugger::moved, this, [this](bool isNewStop) {
@@ -95,7 +98,12 @@ RunControls::RunControls(Debugger &debugger, const WindowParts &parts)
 QAction *RunControls::addMove(const QString &text, const QString &shortText, const QKeySequence &keys, Move move,
                               Direction direction)
 {
-    QAction *action = m_parts.menus.debug->addAction(text, keys, this, [=, this] { m_debugger.move(move, direction); });
+    QAction *action = m_parts.menus.debug->addAction(text, keys, this, [=, this] {
+        if (move == Move::Iteration)
+            Q_EMIT iterationRequested(direction);
+        else
+            m_debugger.move(move, direction);
+    });
     action->setIconText(shortText);
     explainKeys(action);
     (direction == Direction::Forward ? m_needModel : m_needRun) << action;
@@ -108,11 +116,10 @@ void RunControls::addMoves()
     QMenu *menu = m_parts.menus.debug;
     m_run = menu->addAction({}, Qt::Key_F5, this, &RunControls::runOrPause);
     m_needModel << m_run << menu->addAction(tr("Run to Selected Node"), Qt::Key_F4, this, [this] {
-        if (const Node *node = selectedInRun())
+        if (const Node *node = selectedStep())
             m_debugger.runTo(node->id);
     });
-    m_needRun << menu->addAction(tr("Restart"), Qt::CTRL | Qt::SHIFT | Qt::Key_F5, this,
-                                 [this] { m_debugger.goToStep(0); });
+    m_needRun << menu->addAction(tr("Restart"), Qt::CTRL | Qt::SHIFT | Qt::Key_F5, &m_debugger, &Debugger::restart);
     QAction *stop = menu->addAction(tr("Stop"), Qt::SHIFT | Qt::Key_F5, &m_debugger, &Debugger::end);
     explainKeys(stop);
     m_needRun << stop;
@@ -135,12 +142,39 @@ void RunControls::addMoves()
         m_parts.toolBar.addWidget(makeButton(action));
 }
 
+void RunControls::addChangeActions()
+{
+    QMenu *menu = m_parts.menus.debug;
+    menu->addSeparator();
+    m_needRun << menu->addAction(tr("Change Value…"), this, &RunControls::changeRequested);
+    m_undoChanges = menu->addAction(tr("Undo Changed Values"), &m_debugger, &Debugger::undoChanges);
+}
+
+/// A disabled action ignores its keys, so a shortcut takes them over for as long as it is.
+void RunControls::explainIdleKeys()
+{
+    for (QAction *action : m_needModel + m_needRun) {
+        if (action->shortcut().isEmpty())
+            continue;
+        auto *standIn = new QShortcut(action->shortcut(), &m_parts.window, this, [this, action] {
+            if (m_parts.document.isOpen())
+                m_banner->say("notice",
+                              tr("“%1” needs a run, and there is none. F5 or F11 starts one.").arg(action->text()));
+            else
+                Q_EMIT m_debugger.failed({.cause = "There is no model to run.", .remedy = "Open one first."});
+        });
+        standIn->setEnabled(false);
+        connect(action, &QAction::enabledChanged, standIn,
+                [standIn](bool isEnabled) { standIn->setEnabled(!isEnabled); });
+    }
+}
+
 void RunControls::addBreakpointActions()
 {
     QMenu *menu = m_parts.menus.debug;
     menu->addSeparator();
     m_needModel << menu->addAction(tr("Toggle Breakpoint"), Qt::Key_F9, this, [this] {
-        if (const Node *node = selectedInRun())
+        if (const Node *node = selectedStep())
             toggleBreakpoint({.node = node->name});
     });
     for (const auto &[text, kind] :
@@ -167,6 +201,7 @@ void RunControls::updateActions()
         action->setEnabled(m_parts.document.isOpen());
     for (QAction *action : m_needRun)
         action->setEnabled(m_debugger.isActive());
+    m_undoChanges->setEnabled(moment && !moment->changes.empty());
     for (const auto &[action, kind] : m_specials)
         action->setChecked(std::ranges::count(m_debugger.settings().breakpoints, kind, &Breakpoint::kind) > 0);
 }
@@ -179,7 +214,7 @@ void RunControls::runOrPause()
     m_parts.panes.setFocus();
     const RunMoment *moment = m_debugger.moment();
     if (moment && (moment->stop.reason == Stop::Reason::Finished || moment->hasFailed()))
-        m_debugger.goToStep(0);
+        m_debugger.restart();
     m_banner->hide();
     m_debugger.move(Move::Continue, Direction::Forward);
 }
@@ -193,6 +228,16 @@ const Node *RunControls::selectedInRun() const
         m_banner->say("notice",
                       selected ? tr("That node is not part of the stage that runs.") : tr("Select a node first."));
     return nodes.empty() ? nullptr : m_parts.document.conversion()->graph(m_debugger.stage()).find(nodes.front());
+}
+
+const Node *RunControls::selectedStep() const
+{
+    const Node *node = selectedInRun();
+    if (!node || (!constantOf(*node) && !node->isParameter()))
+        return node;
+    m_banner->say("notice", tr("'%1' is given, not computed, so a run never stops at it. Select a node that reads it.")
+                                .arg(toQt(node->name)));
+    return nullptr;
 }
 
 void RunControls::toggleBreakpoint(const Breakpoint &breakpoint)
@@ -221,6 +266,8 @@ void RunControls::addNodeActions(QMenu &menu, const Node &node, int output)
         });
     }
     const RunMoment *moment = m_debugger.moment();
+    if (moment && !constantOf(node) && node.outputCount() > 0)
+        menu.addAction(tr("Change Value…"), this, &RunControls::changeRequested);
     if (const Node *own = moment ? moment->graph().find(node.id) : nullptr;
         own && moment->findSpecial(own, Special::NaN))
         menu.addAction(tr("Find Where NaN Came From\tF7"), this, &RunControls::findNaN);
@@ -299,6 +346,11 @@ void RunControls::explainStop()
                    stop.reason == Stop::Reason::Finished ? moment->findSpecial(nullptr, Special::NaN) : Value()) {
         m_banner->say("stop", tr("The result '%1' holds a NaN.").arg(toQt(value.name())),
                       {{tr("Find where it came from"), [this] { findNaN(); }}});
+    } else if (stop.reason == Stop::Reason::Finished && !moment->changes.empty()) {
+        m_banner->say(
+            "notice",
+            tr("These results come of %1 changed by hand.").arg(toQt(counted(std::ssize(moment->changes), "value"))),
+            {{tr("Undo"), [this] { m_debugger.undoChanges(); }}});
     }
 }
 

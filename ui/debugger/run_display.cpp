@@ -8,6 +8,7 @@
 #include "ui/canvas/graph_pane.h"
 #include "ui/canvas/stage_panes.h"
 #include "ui/debugger/debugger.h"
+#include "ui/debugger/form_dialog.h"
 #include "ui/debugger/tensor_view.h"
 #include "ui/document.h"
 #include "ui/panels/inspector.h"
@@ -27,11 +28,24 @@ QString statusOf(const RunMoment &moment)
 
 } // namespace
 
-RunDisplay::RunDisplay(Debugger &debugger, const WindowParts &parts)
-    : QObject(&debugger), m_debugger(debugger), m_parts(parts), m_tensorView(new TensorView)
+RunDisplay::RunDisplay(Debugger &debugger, VocabularyFile &vocabulary, const WindowParts &parts)
+    : QObject(&debugger), m_debugger(debugger), m_parts(parts), m_tensorView(new TensorView(vocabulary))
 {
     parts.tabs.addPage(m_tensorView, tr("Tensor"), m_tensorView->tools());
     connect(m_tensorView, &TensorView::failed, &debugger, &Debugger::failed);
+    connect(m_tensorView, &TensorView::stepChosen, &debugger, &Debugger::goToStep);
+    connect(m_tensorView, &TensorView::changeRequested, this, &RunDisplay::askToChange);
+    connect(m_tensorView, &TensorView::edited, this, [this](int64_t index, const QString &text) {
+        if (m_tracked)
+            m_debugger.changeValue(m_tracked, text.trimmed().toStdString(), index);
+    });
+    connect(m_tensorView, &TensorView::wantsSeriesChanged, this, [this] {
+        constexpr int seriesHeight = 300;
+        m_isChosen = true;
+        showTracked();
+        if (m_tensorView->wantsSeries())
+            m_parts.tabs.askForHeight(seriesHeight);
+    });
 
     connect(&parts.panes, &StagePanes::stagesChanged, this,
             [this] { m_debugger.setStage(m_parts.panes.right().stage()); });
@@ -49,7 +63,7 @@ RunDisplay::RunDisplay(Debugger &debugger, const WindowParts &parts)
         showTensor(toQt(row.value ? row.value.name() : row.label), row.tensor);
         if (const RunMoment *moment = m_debugger.moment())
             m_tracked = moment->own(row.value, m_parts.document.provenance());
-        m_debugger.track(m_tracked);
+        showTracked();
     });
 }
 
@@ -57,8 +71,55 @@ void RunDisplay::showTensor(const QString &name, const Tensor &tensor)
 {
     m_tracked = {};
     m_isChosen = true;
+    m_tensorView->offerSeries(false);
     m_tensorView->setTensor(name, tensor);
     m_parts.tabs.bringUp(m_tensorView);
+}
+
+std::optional<NodeId> RunDisplay::usersNode() const
+{
+    const Subject &subject = m_parts.selection.subject();
+    return subject.isStep ? std::nullopt : subject.node;
+}
+
+void RunDisplay::moveIteration(Direction direction)
+{
+    Value kept = m_isChosen || m_tensorView->isVisible() ? m_tracked : Value();
+    if (const std::optional<NodeId> selected = usersNode(); selected && !m_debugger.moment()) {
+        const Graph &graph = m_parts.document.conversion()->graph(m_debugger.stage());
+        const std::vector<NodeId> own = m_parts.document.provenance().counterparts(*selected, m_debugger.stage());
+        if (!own.empty() && graph.find(own.front())->outputCount() > 0)
+            kept = graph.find(own.front())->output();
+    }
+    m_debugger.moveIteration(direction, kept);
+}
+
+void RunDisplay::askToChange()
+{
+    const RunMoment *moment = m_debugger.moment();
+    if (!moment || !m_tracked) {
+        Q_EMIT m_debugger.noted(tr("To change a value, pause a run and select a node that has one."));
+        return;
+    }
+    const Tensor present = moment->valueOf(m_tracked);
+    const QString name = toQt(m_tracked.name());
+    if (!present) {
+        Q_EMIT m_debugger.noted(tr("'%1' has no value to change: %2.").arg(name, toQt(moment->whyAbsent(m_tracked))));
+        return;
+    }
+    constexpr int64_t maxShown = 16;
+    const bool isShown = present.size() <= maxShown && !present.handle();
+    askForm(&m_parts.window, tr("Change Value"),
+            tr("The run goes back to where '%1' was made, and on from there with this in its place. Type a value, one "
+               "number for all elements, or the path of an .npy file.")
+                .arg(name),
+            {{tr("Value"), isShown ? toQt(summarize(present, maxShown)) : QString(),
+              toQt(typeText(present.dtype(), present.dims()))}},
+            [this, value = m_tracked](const std::vector<std::string> &texts) {
+                // The model may have been read again while the dialog was open.
+                if (value == m_tracked)
+                    m_debugger.changeValue(value, texts[0]);
+            });
 }
 
 void RunDisplay::showMoment(bool isNewStop)
@@ -69,7 +130,10 @@ void RunDisplay::showMoment(bool isNewStop)
         m_isChosen = false;
         m_tensorView->setAbsent({}, tr("Select a node to see its value."));
     }
-    if (moment && isNewStop) {
+    const bool keepsSelection = moment && m_debugger.hasMovedIteration() && usersNode();
+    if (keepsSelection && !m_isChosen)
+        showSelected(nullptr);
+    if (moment && isNewStop && !keepsSelection) {
         const Event &event = moment->machine.event();
         const bool entersBranch = event.kind == Event::Kind::Branch && !moment->hasFailed();
         m_parts.selection.follow(moment->node
@@ -115,7 +179,7 @@ void RunDisplay::fillIn(Details &details) const
                                                  : moment->whyAbsent(value);
                 row.isAbsent = !row.tensor;
                 if (row.tensor)
-                    row.note.insert(0, RunMoment::prefixOf(value));
+                    row.note.insert(0, moment->isChanged(value) ? "set to " : RunMoment::prefixOf(value));
             }
         }
     }
@@ -137,21 +201,41 @@ void RunDisplay::showSelected(const QObject *source)
     m_tracked = moment->own(value, m_parts.document.provenance());
     if (!m_tracked)
         m_tensorView->setAbsent(toQt(node ? node->name : ""), tr("no value in the stage that runs"));
-    m_debugger.track(m_tracked);
     showTracked();
 }
 
 void RunDisplay::showTracked()
 {
     const RunMoment *moment = m_debugger.moment();
+    m_tensorView->offerSeries(moment && m_tracked && loopAround(moment->machine.program(), *m_tracked.node));
+    m_debugger.track(m_tracked, m_tensorView->wantsSeries());
     if (!moment || !m_tracked)
         return;
+    if (m_tensorView->wantsSeries())
+        return showSeries();
+    const QString name = toQt(m_tracked.name());
+    const Tensor value = moment->valueOf(m_tracked);
+    if (!value)
+        return m_tensorView->setAbsent(name, toQt(moment->whyAbsent(m_tracked)));
     const Survey &survey = m_debugger.survey();
     const bool isCurrent = survey.tracked == m_tracked && survey.step == moment->step();
-    if (const Tensor value = moment->valueOf(m_tracked))
-        m_tensorView->setTensor(toQt(m_tracked.name()), value, isCurrent ? survey.earlier : Tensor());
-    else
-        m_tensorView->setAbsent(toQt(m_tracked.name()), toQt(moment->whyAbsent(m_tracked)));
+    m_tensorView->setTensor(name, value,
+                            {.earlier = isCurrent ? survey.earlier : Tensor(),
+                             .isEditable = !constantOf(*m_tracked.node) && !value.handle()
+                                           && !moment->machine.slotContent(m_tracked).handle(),
+                             .isChanged = moment->isChanged(m_tracked)});
+}
+
+void RunDisplay::showSeries()
+{
+    const std::shared_ptr<const ValueSeries> &series = m_debugger.survey().series;
+    if (!series || series->value != m_tracked)
+        return m_tensorView->setAbsent(toQt(m_tracked.name()), tr("collecting its values…"));
+    const RunMoment &moment = *m_debugger.moment();
+    const bool isThere = moment.valueOf(m_tracked) && moment.step() < series->endStep;
+    const auto next = std::ranges::upper_bound(series->entries, moment.step(), {}, &ValueSeries::Entry::step);
+    m_tensorView->setSeries(toQt(m_tracked.name()), series,
+                            isThere ? static_cast<int>(next - series->entries.begin()) - 1 : -1);
 }
 
 } // namespace switchyard::ui

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/debug/session.h"
 #include "core/views/node_details.h"
 #include "ui/window_parts.h"
 
@@ -8,16 +9,21 @@ namespace switchyard::ui {
 class Debugger;
 class GraphPane;
 class TensorView;
+class VocabularyFile;
 
 /// Makes the panes, the selection, the inspector and the Tensor tab follow a run.
 class RunDisplay : public QObject {
     Q_OBJECT
 
 public:
-    RunDisplay(Debugger &debugger, const WindowParts &parts);
+    RunDisplay(Debugger &debugger, VocabularyFile &vocabulary, const WindowParts &parts);
 
     /// Brings up the Tensor tab on a value that does not change with the run.
     void showTensor(const QString &name, const Tensor &tensor);
+    /// Moves the run by an iteration, to where that has the tensor that the user is looking at.
+    void moveIteration(Direction direction);
+    /// Asks for another value of the tensor that the Tensor tab follows.
+    void askToChange();
 
 private:
     void showMoment(bool isNewStop);
@@ -25,6 +31,9 @@ private:
     void fillIn(Details &details) const;
     void showSelected(const QObject *source);
     void showTracked();
+    void showSeries();
+    /// The selected node, unless a step selected it.
+    std::optional<NodeId> usersNode() const;
 
     Debugger &m_debugger;
     WindowParts m_parts;

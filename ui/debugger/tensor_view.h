@@ -1,69 +1,70 @@
 #pragma once
 
-#include "core/views/tensor_summary.h"
-#include "ui/base/job.h"
+#include "ui/debugger/slice_view.h"
 
-#include <QWidget>
-
-class QBoxLayout;
 class QLabel;
 
 namespace switchyard::ui {
 
-class GridView;
-class HeatMapView;
 class RowList;
+class Segments;
 
-/// One value at length: a slice as a table and a heat map, its statistics, and for a list its slots.
+/// One value at length, as it is now or over the iterations of its loop: its slices, its statistics, and for a list
+/// its slots.
 class TensorView : public QWidget {
     Q_OBJECT
 
 public:
-    TensorView();
-    /// Elements that differ from `earlier` are marked. The slice stays while the shape does.
-    void setTensor(const QString &name, const Tensor &tensor, const Tensor &earlier = {});
+    /// What a run knows of the tensor.
+    struct InRun {
+        /// What it was an iteration ago. Elements that differ from that are marked.
+        Tensor earlier;
+        bool isEditable = false;
+        bool isChanged = false;
+    };
+
+    explicit TensorView(VocabularyFile &vocabulary);
+    /// The slice stays while the name does.
+    void setTensor(const QString &name, const Tensor &tensor) { setTensor(name, tensor, InRun()); }
+    void setTensor(const QString &name, const Tensor &tensor, const InRun &inRun);
+    /// Shows the series' stack. `currentEntry` is the one that the run is at, or -1.
+    void setSeries(const QString &name, std::shared_ptr<const ValueSeries> series, int currentEntry);
     /// Says why there is no value.
     void setAbsent(const QString &name, const QString &reason);
 
+    /// Whether the user may choose between the present value and the series.
+    void offerSeries(bool isOffered);
+    bool wantsSeries() const;
     /// Its heading and buttons, which the caller places, and so owns.
     QWidget *tools() const { return m_tools; }
 
 signals:
+    void wantsSeriesChanged();
+    /// The user typed over the element at a flat index.
+    void edited(int64_t index, const QString &text);
+    /// The user wants to give the whole tensor another value.
+    void changeRequested();
+    void stepChosen(int64_t step);
     void failed(const switchyard::Diagnostic &error);
-
-protected:
-    void changeEvent(QEvent *event) override;
 
 private:
     void showSlot(int slot);
-    void present(const Tensor &tensor, const Tensor &earlier);
-    void buildAxisControls();
-    void setAxis(int &role, int &otherRole, int axis);
-    void showSlice();
-    void fillTable(double heatScale);
+    void present(SliceView::Content content);
     void save();
 
     /// What was given, which may be a list.
     Tensor m_whole;
-    Tensor m_wholeEarlier;
-    /// What the table shows.
-    Tensor m_tensor;
-    Tensor m_earlier;
-    int m_rowAxis = 0;
-    int m_columnAxis = 0;
-    Dims m_fixed;
-    Plane m_plane;
-    Job m_job;
+    InRun m_inRun;
 
     QWidget *m_tools;
     QLabel *m_name;
     QLabel *m_type;
     QLabel *m_statistics;
-    QBoxLayout *m_axes;
     QWidget *m_buttons;
+    QToolButton *m_change;
+    Segments *m_time;
     RowList *m_slots;
-    GridView *m_table;
-    HeatMapView *m_heatMap;
+    SliceView *m_slices;
 };
 
 } // namespace switchyard::ui

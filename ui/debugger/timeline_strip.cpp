@@ -83,8 +83,13 @@ void TimelineStrip::refresh()
         for (const TimelineMark &stop : timeline->stops)
             stops.push_back(
                 {.begin = stop.step,
+                 .color = Color::Fault,
                  .toolTip =
                      (stop.kind == MarkKind::Failure ? tr("%1 fails") : tr("Stopped at %1")).arg(toQt(stop.name))});
+        for (const ValueChange &change : m_debugger.moment()->changes)
+            stops.push_back({.begin = change.step,
+                             .color = Color::Accent,
+                             .toolTip = tr("%1 was changed by hand").arg(toQt(change.value.name()))});
         m_bar->setRun(timeline->lastStep, spansOf(*timeline), std::move(stops));
     }
     if (!timeline)
