@@ -60,12 +60,10 @@ std::optional<TraceEvent> arrivalEvent(const Machine &machine, Special special, 
 /// Makes one TraceChange in the course of a run.
 class Changer {
 public:
+    /// In quotes, an expression is one name, or the end of one.
     Changer(const TraceChange &change, const ControlMap &map)
-        : m_change(change), m_values(valuesCalled(map, change.name))
+        : m_change(change), m_values(Expression('"' + change.name + '"', map).namedValues())
     {
-        if (m_values.empty())
-            throw Error("There is no loop variable or tensor '" + change.name + "' in this stage.",
-                        "If conversion removed it, use the stage 'before'.");
         std::ranges::for_each(m_values, requireChangeable);
     }
 

@@ -11,8 +11,14 @@
 namespace switchyard {
 namespace {
 
-bool liesInLoopBody(const Node &node)
+bool liesInLoop(const Node &node, const Graph &graph)
 {
+    const DataflowScopes *scopes =
+        graph.scopes && node.id < graph.scopes->scopeOfNode.size() ? &*graph.scopes : nullptr;
+    for (int scope = scopes ? scopes->scopeOfNode[node.id] : -1; scope >= 0; scope = scopes->scopes[scope].parent) {
+        if (scopes->scopes[scope].isFrame())
+            return true;
+    }
     const Region *region = node.parent;
     while (region && region->kind != RegionKind::Body)
         region = region->enclosing();
@@ -30,7 +36,7 @@ BeamChoice findWrittenSearch(const Graph &graph)
             || node->outputs.empty() || !isInteger(node->outputs[0].dtype))
             continue;
         const Node &source = *sourceOf(node->inputs[0]).node;
-        if (!isRanking(source) || !liesInLoopBody(source))
+        if (!isRanking(source) || !liesInLoop(source, graph))
             continue;
         BeamChoice &choice = byRanking[source.id];
         (divides ? choice.parents : choice.tokens) = node->output().name();

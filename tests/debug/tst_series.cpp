@@ -6,6 +6,7 @@
 #include "core/tensor/tensor_text.h"
 #include "core/views/debug_beams.h"
 #include "tests/support/case_runs.h"
+#include "tests/support/conversions.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
 
@@ -141,6 +142,25 @@ private slots:
         session.undoChanges();
         session.move(Move::Continue);
         QCOMPARE(courseOf(session, n), "6 3 10 5 16 8 4 2 1 ");
+    }
+
+    void findsASearchThatIsWrittenByHand()
+    {
+        const auto conversion = convertChecked(modelFromShorthand(
+            "x: float[1,6]; first: int[1,2]; n: int; zero = 0; ei = Enter zero @L; ev = Enter first @L;"
+            "ex = Enter x @@L; en = Enter n @@L; i = Merge ei ni; v = Merge ev nv; l = Less i en; c = LoopCond l;"
+            "si = Switch i c; sv = Switch v c; b = Identity si:1; one = 1 ^b; beams = 2 ^b; words = 3 ^b;"
+            "best = TopKV2 ex beams; token = FloorMod best:1 words T=DT_INT32;"
+            "parent = FloorDiv best:1 words T=DT_INT32; sum = AddV2 token parent T=DT_INT32; add = AddV2 b one;"
+            "ni = NextIteration add T=DT_INT32; nv = NextIteration sum T=DT_INT32; out = Exit sv"));
+        for (const Graph *graph : {&conversion->before(), &conversion->after()}) {
+            QVERIFY(hasBeams(*graph));
+            const FoundBeams found = runToBeams(*graph, feedsOf(*graph, "x=[[0,0,7,0,9,0]] first=[[0,0]] n=2"), {}, {});
+            QCOMPARE(summarize(found.search.value().tokens), "[[[1, 2]], [[1, 2]]]");
+            QCOMPARE(summarize(found.search->parents), "[[[1, 0]], [[1, 0]]]");
+            QCOMPARE(summarize(found.search->scores), "[[[9, 7]], [[9, 7]]]");
+            QCOMPARE(found.stepAt(found.moments.at(1).chosen), 1);
+        }
     }
 
     void findsTheScoresOfABeamSearch()

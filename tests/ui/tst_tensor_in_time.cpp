@@ -165,6 +165,8 @@ private slots:
         QCOMPARE(picture.pixels.size(), 16U * 20);
         QCOMPARE(picture.pixels[22], 0xff8000U);
         QCOMPARE(std::ranges::count(picture.pixels, 0U), 16 * 20 - 1);
+        pointAt(driver.find<ui::HeatMapView>(), 1, 2);
+        QVERIFY(driver.find<ui::HeatMapView>().readout().endsWith("= 1, 0.5, 0"));
         driver.clickButton("Image");
         QVERIFY(picture.pixels.empty());
     }

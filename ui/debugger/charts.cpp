@@ -87,7 +87,7 @@ void Plot::paintEvent(QPaintEvent *)
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(colorOf(Color::MutedText));
     painter.setFont(sansFont(11, QFont::DemiBold));
-    painter.drawText(16, 17, m_title);
+    painter.drawText(16, 17, painter.fontMetrics().elidedText(m_title, Qt::ElideLeft, width() - 28));
 
     const QRectF room = area();
     painter.setFont(sansFont(10));

@@ -40,11 +40,12 @@ RunDisplay::RunDisplay(Debugger &debugger, VocabularyFile &vocabulary, const Win
             m_debugger.changeValue(m_tracked, text.trimmed().toStdString(), index);
     });
     connect(m_tensorView, &TensorView::wantsSeriesChanged, this, [this] {
-        constexpr int seriesHeight = 300;
         m_isChosen = true;
         showTracked();
-        if (m_tensorView->wantsSeries())
-            m_parts.tabs.askForHeight(seriesHeight);
+    });
+    connect(m_tensorView, &TensorView::roomWanted, this, [this] {
+        constexpr int pictureHeight = 300;
+        m_parts.tabs.askForHeight(pictureHeight);
     });
 
     connect(&parts.panes, &StagePanes::stagesChanged, this,

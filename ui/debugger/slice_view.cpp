@@ -45,14 +45,25 @@ const ValueSeries::Entry &entryAt(const ValueSeries &series, int64_t index)
     return series.entries[stack.valueAt(placeOf(stack.tensor.dims(), index)[stack.axis])];
 }
 
-/// "iteration 2  [0,1,4,3] = 0.25"
-QString describeElement(const Content &content, int64_t index, const Words &words)
+/// "iteration 2  [0,1,4,3] = 0.25". For an image, it gives the element of every channel.
+QString describeElement(const Content &content, int64_t index, const Words &words, std::optional<ImageAxes> image)
 {
+    const Tensor &tensor = content.tensor;
+    QStringList place;
+    for (const int64_t along : placeOf(tensor.dims(), index))
+        place << QString::number(along);
+    QStringList values = {toQt(elementText(tensor, index))};
+    if (image) {
+        place[image->channels] = ":";
+        const int64_t stride = elementCount(Dims(tensor.dims().begin() + image->channels + 1, tensor.dims().end()));
+        values.clear();
+        for (int64_t channel = 0; channel < tensor.dim(image->channels); ++channel)
+            values << QString::number(tensor.toDouble(index + channel * stride), 'g', 4);
+    }
     const QString when =
         content.series ? SliceView::tr("iteration %1  ").arg(entryAt(*content.series, index).iteration) : QString();
-    const QString word = wordAt(content.tensor, index, words);
-    return when + toQt(toString(placeOf(content.tensor.dims(), index)) + " = " + elementText(content.tensor, index))
-           + (word.isEmpty() ? word : "  “" + word + "”");
+    const QString word = wordAt(tensor, index, words);
+    return when + '[' + place.join(',') + "] = " + values.join(", ") + (word.isEmpty() ? word : "  “" + word + "”");
 }
 
 QToolButton *makeSwitch(const QString &text, const QString &toolTip)
@@ -202,10 +213,12 @@ void SliceView::showSlice()
             std::vector<uint32_t> pixels;
             if (image)
                 pixels = pixelsOf(m_content.tensor, map, image->channels, range.low, range.high);
+            if (image && m_heatMap->picture().pixels.empty() && isVisible())
+                Q_EMIT imageShown();
             m_plane = plane;
             m_heatMap->setPicture({plane, std::move(map), range, std::move(pixels),
-                                   [content = m_content, words = shownWords()](int64_t index) {
-                                       return describeElement(content, index, words);
+                                   [content = m_content, words = shownWords(), image](int64_t index) {
+                                       return describeElement(content, index, words, image);
                                    }});
             fillTable(range);
             Q_EMIT measured(statistics);

@@ -40,6 +40,8 @@ public:
 
 signals:
     void measured(const switchyard::TensorStatistics &statistics);
+    /// It has gone from a heat map to an image, while in sight.
+    void imageShown();
     /// The user typed over the element at a flat index.
     void edited(int64_t index, const QString &text);
     /// The user asked for the moment of one of the series' entries.

@@ -81,7 +81,12 @@ TensorView::TensorView(VocabularyFile &vocabulary)
     heading->addWidget(m_buttons);
     columnIn(this)->addWidget(m_slices);
 
-    connect(m_time, &Segments::chosen, this, &TensorView::wantsSeriesChanged);
+    connect(m_time, &Segments::chosen, this, [this] {
+        Q_EMIT wantsSeriesChanged();
+        if (wantsSeries())
+            Q_EMIT roomWanted();
+    });
+    connect(m_slices, &SliceView::imageShown, this, &TensorView::roomWanted);
     connect(m_slices, &SliceView::failed, this, &TensorView::failed);
     connect(m_slices, &SliceView::edited, this, &TensorView::edited);
     connect(m_slices, &SliceView::stepChosen, this, &TensorView::stepChosen);
@@ -91,8 +96,17 @@ TensorView::TensorView(VocabularyFile &vocabulary)
     connect(m_slots, &RowView::chosen, this, [this](const QModelIndex &index) { showSlot(index.row()); });
     connect(m_slots, &RowView::activated, this, [this](const QModelIndex &index) {
         if (const Tensor inner = slotOf(m_whole, index.row()); inner.handleAs<TensorList>())
-            setTensor(QString("%1[%2]").arg(m_name->text()).arg(index.row()), inner);
+            setTensor(QString("%1[%2]").arg(m_fullName).arg(index.row()), inner);
     });
+}
+
+void TensorView::setName(const QString &name)
+{
+    // The end of a long name says the most, and the type and the statistics need room too.
+    constexpr int widestName = 300;
+    m_fullName = name;
+    m_name->setText(m_name->fontMetrics().elidedText(name, Qt::ElideLeft, widestName));
+    m_name->setToolTip(plainToolTip(name));
 }
 
 void TensorView::offerSeries(bool isOffered)
@@ -114,8 +128,8 @@ void TensorView::setAbsent(const QString &name, const QString &reason)
 void TensorView::setTensor(const QString &name, const Tensor &tensor, const InRun &inRun)
 {
     constexpr int64_t maxSlots = 1'000'000;
-    const int slot = name == m_name->text() ? m_slots->currentIndex().row() : 0;
-    m_name->setText(name);
+    const int slot = name == m_fullName ? m_slots->currentIndex().row() : 0;
+    setName(name);
     m_whole = tensor;
     m_inRun = inRun;
     const auto *list = tensor.handleAs<TensorList>();
@@ -136,7 +150,7 @@ void TensorView::setSeries(const QString &name, std::shared_ptr<const ValueSerie
     if (!series->problem.empty())
         return setAbsent(name, toQt(series->problem));
     const TensorStack &stack = series->stack;
-    m_name->setText(name);
+    setName(name);
     m_slots->hide();
     present({.name = name, .tensor = stack.tensor, .series = series, .currentEntry = currentEntry});
     m_type->setText(m_type->text() + (series->isCut ? tr(": the first ") : ": ") + toQt(stack.text("iteration")));
@@ -145,7 +159,7 @@ void TensorView::setSeries(const QString &name, std::shared_ptr<const ValueSerie
 void TensorView::showSlot(int slot)
 {
     m_slots->showCurrentRow(slot);
-    present({.name = m_name->text(), .tensor = slotOf(m_whole, slot), .earlier = slotOf(m_inRun.earlier, slot)});
+    present({.name = m_fullName, .tensor = slotOf(m_whole, slot), .earlier = slotOf(m_inRun.earlier, slot)});
 }
 
 void TensorView::present(SliceView::Content content)
@@ -163,7 +177,7 @@ void TensorView::save()
 {
     const Tensor tensor = m_slices->tensor();
     const std::filesystem::path path =
-        askFileToSave(this, tr("Save Tensor"), toPath(m_name->text().replace('/', '_').replace(':', '_') + ".npy"),
+        askFileToSave(this, tr("Save Tensor"), toPath(m_fullName.replace('/', '_').replace(':', '_') + ".npy"),
                       {tr("NumPy array (*.npy)")});
     try {
         if (!path.empty())

@@ -40,6 +40,8 @@ public:
 
 signals:
     void wantsSeriesChanged();
+    /// It has begun to show a picture that needs more height than a table does.
+    void roomWanted();
     /// The user typed over the element at a flat index.
     void edited(int64_t index, const QString &text);
     /// The user wants to give the whole tensor another value.
@@ -48,10 +50,12 @@ signals:
     void failed(const switchyard::Diagnostic &error);
 
 private:
+    void setName(const QString &name);
     void showSlot(int slot);
     void present(SliceView::Content content);
     void save();
 
+    QString m_fullName;
     /// What was given, which may be a list.
     Tensor m_whole;
     InRun m_inRun;
