@@ -92,7 +92,7 @@ class Text(Sandbox):
             self.write("coloured.pbtxt", COND.replace(word, "\x1b[1m" + word))
             self.refuses("info coloured.pbtxt", f"coloured.pbtxt:{line}: The text has the control character")
         self.write("beams.json", '{"array": [[0]], "parent_ids": [[0]], "sequence_length": [1]}')
-        for words, message in {"": "is empty", '{"a": 0}': "This is JSON", "\0\1": "not text"}.items():
+        for words, message in {"": "is empty", '{"a": "b"}': "no vocabulary", "\0\1": "not text"}.items():
             self.write("words.txt", words)
             self.refuses("beams beams.json --vocabulary words.txt", message)
         self.write("cond.pbtxt", COND)
