@@ -5,6 +5,7 @@
 #include "core/diagram/text_metrics.h"
 #include "core/dialects/file_kind.h"
 #include "core/io/tensor_json.h"
+#include "core/pipeline/full_names.h"
 #include "core/pipeline/input_guard.h"
 #include "core/support/atomic_file.h"
 #include "core/views/debug_beams.h"
@@ -144,7 +145,8 @@ private:
         const Workspace workspace = m_arguments.modelArguments().resolve(model);
         const Runnable runnable = m_arguments.open(m_svg);
         BeamSearch search = namingFile(model, [&] {
-            const BeamChoice choice = m_node.empty() ? debugSettingsOf(workspace).beams : BeamChoice{.node = m_node};
+            const BeamChoice choice = m_node.empty() ? debugSettingsOf(workspace).beams
+                                                     : BeamChoice{.node = fullNodeName(*runnable.graph, m_node)};
             if (choice == BeamChoice() && !hasBeams(*runnable.graph))
                 throw Error("Its outputs need no BeamSearch, GreedySearch or GatherTree node.",
                             "Name the tokens and the parents under \"beams\" in a workspace file.");

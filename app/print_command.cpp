@@ -1,5 +1,6 @@
 #include "app/progress.h"
 #include "app/run_arguments.h"
+#include "core/pipeline/full_names.h"
 #include "core/views/expansion_code.h"
 #include "core/views/node_details.h"
 #include "core/views/pictures.h"
@@ -59,7 +60,7 @@ public:
 private:
     std::vector<listing::Line> listExpansion(const Graph &graph) const
     {
-        const Node *node = findNodeNamed(graph, m_expanded);
+        const Node *node = findNodeNamed(graph, fullNodeName(graph, m_expanded));
         if (!node)
             throw Error("The stage '" + m_stage + "' has no node '" + m_expanded + "'.");
         return ExpansionCode(*node, {}).code()->lines;

@@ -6,6 +6,7 @@
 #include "core/ops/op.h"
 #include "core/passes/boundary/interface.h"
 #include "core/support/folders.h"
+#include "core/support/name_parts.h"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -205,14 +206,15 @@ std::vector<std::string> dropUnknownAssumptions(FitOptions &options, const FitOp
             (isLoop(*node) ? loops : conditionals).insert(node->name);
     }
     std::vector<std::string> unknown;
-    const auto dropFrom = [&unknown](auto &kept, const auto &asked, const std::set<std::string> &names) {
+    const auto dropFrom = [&unknown](auto &kept, const auto &asked, const std::set<std::string> &names,
+                                     const char *kind) {
         for (const auto &[name, value] : asked) {
-            if (!names.contains(name))
+            if (!names.contains(fullNameAmong(name, std::vector(names.begin(), names.end()), kind)))
                 kept.erase(unknown.emplace_back(name));
         }
     };
-    dropFrom(options.maxTrips, given.maxTrips, loops);
-    dropFrom(options.takes, given.takes, conditionals);
+    dropFrom(options.maxTrips, given.maxTrips, loops, "loop");
+    dropFrom(options.takes, given.takes, conditionals, "conditional");
     return unknown;
 }
 
