@@ -40,6 +40,16 @@ class Targets(Sandbox):
             self.assertEqual([op for op in ops if "Sequence" in op], [])
             self.assertIn("Loop", ops)
 
+    def test_the_remedies_for_a_tensorflow_list_work(self):
+        for case, outputs, remedies in [
+                ("beam/while_loop_tf2", [], ["--max-trips while=6", "--max-trips 6"]),
+                ("loop/array_gather_scatter_concat", ["--outputs", "out_0"], ["--max-trips 6"])]:
+            words = ["convert", str(CASES / case / "model.pb"), "--target", "tensorrt", "-o", "out.onnx", *outputs]
+            self.call(words, 1)
+            self.assertNotIn("/Loop=N", self.messages)
+            for remedy in remedies:
+                self.call(words + remedy.split() + ["--verify"])
+
     def test_a_misfit_is_refused_once_and_partial_writes_it(self):
         self.copy(SAMPLES / "collatz.pbtxt", "collatz.pbtxt")
         for output in ("out.pb", "out.onnx"):

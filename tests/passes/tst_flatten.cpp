@@ -214,15 +214,19 @@ private slots:
             {rowCount + loop("y", "count, yes, x", doubling), flat(), "is not known", {MaxTrips, Dimension, Split}},
             {loop("y", "many, yes, x", doubling), flat(), "would pass the limit of 1000000 nodes", {MaxNodes, Split}},
             {branch("y", "p", "a = Neg(x)", "b = Neg(rows)"), flat(), "is [3] in then but [?,3] in else", {Take, Pin}},
-            {rowCount + "k = Mod(count, three) q = Equal(k, one) "
-                 + branch("y", "q", "r = Reshape(rows, pairs) a = ReduceSum(r)", "b = ReduceSum(rows)"),
+            {branch("y", "p", "a = Reshape(x, pairs)", "b = Neg(rows)"),
              flat(),
-             "needs sizes that only the condition ensures",
-             {Take, Dimension}},
+             "no harmless input is known",
+             {Take, Pin}},
+            {"k = Constant<value = float[4] {1, 2, 3, 4}>() w = Constant<value_ints = [1]>() "
+                 + loop("y", "n, yes, k", "r = Reshape(v, pairs) next = ReduceSum<keepdims = 0>(r, w)"),
+             flat({{"", 3}}),
+             "If it never comes that far",
+             {MaxTrips, Pin, Split}},
             {"l = SplitToSequence<keepdims = 0>(x, one) y = SequenceAt(l, n)",
              flat(),
              "no tensor op can stand for the SplitToSequence",
-             {}},
+             {Outputs}},
             {"y = SequenceConstruct(x, x)", flat(), "the list itself is an output", {Outputs}}};
         for (const Row &row : rows) {
             const auto conversion = fitted(row.nodes, row.options);
@@ -232,8 +236,8 @@ private slots:
         }
     }
 
-    /// Each of these would fail in ONNX Runtime in a branch that was not taken, or in a trip after the end.
-    void refusesWhatNoGuardSaves()
+    /// Unguarded, each of these would fail in a branch that was not taken, or in a trip after the end.
+    void standInsSaveWhatNeedsSizes()
     {
         const auto guarded = [](const std::string &nodes) {
             return branch("y", "q", nodes + " a = ReduceSum<keepdims = 0>(u)", "b = Cast<to = 1>(zero)");
@@ -244,8 +248,8 @@ private slots:
         const std::string vectors = "v1 = Constant<value_ints = [1]>() v2 = Constant<value_ints = [2]>() "
                                     "v3 = Constant<value_ints = [3]>() line = ReduceSum<keepdims = 0>(rows, v1) ";
         const std::string counted = rowCount + "q = Less(one, count) ";
-        const std::string masked = "z = Cast<to = 1>(zero) m = Greater(x, z) f = Cast<to = 1>(m) "
-                                   "t = ReduceSum<keepdims = 0>(f) q = Greater(t, z) kept = Compress<axis = 0>(x, m) ";
+        const std::string masked = "h = Cast<to = 1>(n) z = Neg(h) m = Greater(x, z) f = Cast<to = 1>(m) "
+                                   "t = ReduceSum<keepdims = 0>(f) q = Less(one, n) kept = Compress<axis = 0>(x, m) ";
         const std::string image = "k = Constant<value_ints = [0, 1]>() image = Unsqueeze(line, k) ";
         const std::pair<std::string, std::string> rows[] = {
             {"Expand", counted + guarded("u = Expand(line, v3)")},
@@ -262,15 +266,19 @@ private slots:
             {"TopK", rowCount + "f = Cast<to = 1>(count) z = Cast<to = 1>(one) q = Less(z, f) "
                          + guarded("u, k = TopK(line, v2)")},
             {"Resize", "q = Identity(p) k = Slice(x, axis0, v1) " + guarded("u = Resize(x, , k)")},
+            {"Add of what no condition tests", "q = Equal(n, three) " + guarded("u = Add(line, x)")},
+            {"TopK of what a loop has grown", "e = Slice(x, axis0, axis0) "
+                                                  + loop("grown", "n, yes, e", "next = Concat<axis = 0>(v, x)")
+                                                  + "q = Identity(p) " + guarded("u, k = TopK(grown, v2)")},
             {"Reshape", trips("line", "r = Reshape(v, pairs) next = ReduceSum<keepdims = 0>(r, v1)")},
             {"Conv", image + "w = Unsqueeze(x, k) " + trips("image", "next = Conv(v, w)")},
             {"Add", "k = Constant<value_ints = [6]>() "
                         + trips("x", "j = Mul(i, k) e = Add(j, k) w = Slice(line, j, e, axis0, v2) next = Add(v, w)")}};
         for (const auto &[op, nodes] : rows) {
             const auto conversion = fitted(vectors + nodes, flat({{"", 3}}));
-            VERIFY_CONTAINS(op + ": " + refusalsOf(*conversion), "the " + op + " '");
-            VERIFY_CONTAINS(refusalsOf(*conversion), "could fail when it is not meant to run");
-            QVERIFY(!settingsAdvised(*conversion).empty());
+            QCOMPARE(op + ": " + refusalsOf(*conversion), op + ": ");
+            const std::string outcomes = outcomesOf(*conversion);
+            QVERIFY2(outcomes.find('<') == std::string::npos && outcomes.starts_with('='), (op + outcomes).c_str());
         }
     }
 

@@ -119,7 +119,7 @@ private:
 /// Returns the check that the branch is the one to run.
 Node &guardTakenBranch(Emitter &emit, Node &conditional, Region &branch)
 {
-    BranchGuards guards(emit);
+    BranchGuards guards(emit, /*usesStandIns=*/false);
     Value live;
     Node *check = nullptr;
     for (Region *region : regionsWithin(branch)) {
@@ -128,7 +128,6 @@ Node &guardTakenBranch(Emitter &emit, Node &conditional, Region &branch)
             emit.moveTo(branch, conditional);
             live = branchConditions(emit, conditional)[branch.index()];
             check = emit.add(makeIdentity(emit.graph(), {}, live)).node;
-            guards.enterBranch(live);
         }
         const Region *outer = region;
         while (outer != &branch && outer->kind != RegionKind::Function)

@@ -195,18 +195,13 @@ Value Emitter::lengthened(Value x, int64_t axis, Value length)
     return longer;
 }
 
-Value Emitter::shapedLike(Value x, Value model, int64_t freeAxis)
+Value Emitter::resized(Value x, int64_t axis, Value length)
 {
-    if (!x.type().shape.hasRank() || x.type().shape.rank() != model.type().shape.rank())
-        throw Error("its items are not known to have one rank", giveShapes);
-    for (const int64_t axis : differingAxes(x, model)) {
-        if (axis == freeAxis)
-            continue;
-        const Value length = dimOf(model, axis);
-        x = slice(lengthened(x, axis, length), axis, number(0), length);
-        declareSize(x, axis, sizeAlong(model, axis));
-    }
-    return x;
+    const Value longer = lengthened(x, axis, length);
+    const Value cut = slice(longer, axis, number(0), length);
+    if (cut != longer)
+        declareSize(cut, axis, sizeIn(length));
+    return cut;
 }
 
 Dims Emitter::differingAxes(Value a, Value b)

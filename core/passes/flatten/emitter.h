@@ -61,8 +61,8 @@ public:
     Value moveAxis(Value x, int64_t from, int64_t to);
     /// With zeros at the end of an axis, as many as it takes to reach `length`.
     Value lengthened(Value x, int64_t axis, Value length);
-    /// Cut or lengthened to the shape of `model`, which has the same rank, on all axes but `freeAxis`.
-    Value shapedLike(Value x, Value model, int64_t freeAxis);
+    /// Cut or lengthened to that.
+    Value resized(Value x, int64_t axis, Value length);
 
     /// The axes on which two values of one rank are not known to agree.
     static Dims differingAxes(Value a, Value b);

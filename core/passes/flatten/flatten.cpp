@@ -5,12 +5,14 @@
 #include "core/analysis/infer_types.h"
 #include "core/analysis/trip_count.h"
 #include "core/graph/walk.h"
+#include "core/ops/advice.h"
 #include "core/ops/dialect.h"
 #include "core/passes/flatten/assumptions.h"
 #include "core/passes/flatten/failing_branches.h"
 #include "core/passes/flatten/host_loop.h"
 #include "core/passes/flatten/scalar_conditions.h"
 #include "core/passes/flatten/selects.h"
+#include "core/passes/flatten/unnamed_control_flow.h"
 #include "core/passes/flatten/unroll.h"
 #include "core/passes/simplify/assume_bounds.h"
 #include "core/passes/simplify/simplify.h"
@@ -141,6 +143,8 @@ Obstacle whyLoopStays(const Graph &graph, const Node &loop, const Subject &subje
     Obstacle obstacle = subject.obstacle.value_or(Obstacle("its number of trips is not known"));
     if (!subject.obstacle && !canReportFrom(*loop.parent))
         obstacle.cause += ", and no check of a bound can leave the function or the condition that it lies in";
+    else if (!subject.obstacle && isUnnamed(loop))
+        obstacle.remedy = Remedy("Bound all loops with {}.", {Setting::MaxTrips, {}, "N"});
     else if (!subject.obstacle)
         obstacle.remedy = Remedy("Bound it with {}.", {Setting::MaxTrips, {subject.name}, "N"});
     const auto add = [&obstacle](const Remedy &sentence) {
@@ -148,7 +152,7 @@ Obstacle whyLoopStays(const Graph &graph, const Node &loop, const Subject &subje
     };
     if (const Remedy pins = pinsForCount(graph, loop); !pins.empty())
         add("To make its count known, use" + pins + ".");
-    if (!loop.parent->owner && loop.trips.empty())
+    if (!loop.parent->owner && loop.trips.empty() && !isUnnamed(loop))
         add(Remedy("To have the host drive it, use {}.", Setting::Split));
     return obstacle;
 }
@@ -159,7 +163,9 @@ Obstacle whyConditionalStays(const Graph &graph, const Node &conditional, const 
         return {"no check of its branch can leave the function or the condition that it lies in"};
     Obstacle obstacle = *subject.obstacle;
     obstacle.remedy += obstacle.remedy.empty() ? "" : " ";
-    obstacle.remedy += Remedy("Assume one of its branches with {}.", {Setting::Take, {subject.name}, "BRANCH"});
+    obstacle.remedy += isUnnamed(conditional)
+                           ? Remedy("Fix the shapes that it tests with {}.", Setting::Shape)
+                           : Remedy("Assume one of its branches with {}.", {Setting::Take, {subject.name}, "BRANCH"});
     if (const Remedy pins = pinsFor(graph, findDecidingInputs(graph, conditional)); !pins.empty())
         obstacle.remedy += " To decide it, use" + pins + ".";
     return obstacle;
@@ -192,6 +198,8 @@ std::vector<Refusal> explainWhatStays(Graph &graph, Flattening &flattening)
         }
         if (!obstacle)
             continue;
+        if (obstacle->remedy.empty())
+            obstacle->remedy = adviceToCutAfter(*node);
         const std::string objection = objectionTo(*node, flattening.runtime);
         refusals.push_back({node->id, node->name, std::string(titleOf(*node)),
                             objection.empty() ? obstacle->cause : objection + ", and " + obstacle->cause,

@@ -1,6 +1,5 @@
 #include "core/passes/flatten/guards.h"
 
-#include "core/analysis/node_analysis.h"
 #include "core/ops/dialect.h"
 #include "core/ops/signatures.h"
 #include "core/support/ranges.h"
@@ -8,18 +7,10 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <unordered_set>
-
 namespace switchyard {
 namespace {
 
 using Kind = Hazard::Kind;
-
-/// Stands among the tested symbols for the shape of a value whose rank is not known.
-const std::string anyShape = "*";
-
-const std::string needsSizes = "it needs sizes that only the condition ensures";
 
 Size elementOf(Value vector, int index)
 {
@@ -27,24 +18,10 @@ Size elementOf(Value vector, int index)
     return index >= 0 && index < std::ssize(elements) ? elements[index] : Size();
 }
 
-/// A test of larger tensors, or of floats that were never integers, is taken to be about their values.
-bool mayHoldSizes(Value value)
-{
-    const ValueType &type = value.type();
-    return hasSymbolicElements(type) || meaningOf(*value.node) == Meaning::ShapeOf
-           || (meaningOf(*value.node) == Meaning::Cast && hasSymbolicElements(value.node->inputs[0].type()))
-           || type.shape.rank() == 0 || (!isFloat(type.dtype) && !type.shape.hasRank());
-}
-
 /// The other symbols stand for elements.
 bool isDimension(const Symbol *symbol)
 {
     return symbol->range.lowest >= 0;
-}
-
-bool isProven(const Demands::OfSizes &demand)
-{
-    return isAtMost(demand.lesser, demand.greater) && (!demand.mustBeEqual || isAtMost(demand.greater, demand.lesser));
 }
 
 /// Whether the op only copies or computes with the elements of this input, whatever they are.
@@ -59,107 +36,145 @@ bool isData(const Node &node, int input)
     return input == 0 && node.inputs[0].type().dtype != DType::String && !op.isRandom;
 }
 
-/// For an op that the dialect has no entry for: whether it fails on no shapes but those that it demands otherwise.
-bool takesAnyShape(const Node &node)
+bool has(const Hazards &hazards, Kind kind)
 {
-    const Op &op = opOf(node);
-    if (op.role != Role::Plain || (op.meaning != Meaning::None && op.meaning != Meaning::BatchNorm))
-        return true;
-    // What has one input and gives its shape back works element by element, or row by row. A pool may too,
-    // but it has a rule of its own for sizes.
-    return node.inputs.size() == 1 && node.outputCount() == 1 && !op.inferSizes
-           && Emitter::haveOneShape(node.inputs[0], node.output());
+    return std::ranges::count(hazards, kind, &Hazard::kind) > 0;
 }
 
-/// Whether a dimension changes from one trip to the next. All symbols are given one value, so that two which merely
-/// could not be proved equal are trusted.
-bool drifts(const Size &before, const Size &now)
+bool isOfElements(const Hazard &hazard)
 {
-    if (before == now || before.number() || now.number())
-        return false;
-    return std::ranges::any_of(std::array<int64_t, 4>{1, 2, 7, 64}, [&](int64_t probe) {
-        const auto valueOf = [probe](const Symbol &) { return Size(probe); };
-        const std::optional<int64_t> first = before.substituted(valueOf).number();
-        const std::optional<int64_t> second = now.substituted(valueOf).number();
-        return first && second && first != second;
-    });
+    return hazard.kind == Kind::Divisor || hazard.kind == Kind::Operand;
 }
 
 bool isGuarded(const Hazards &hazards, int input)
 {
     return std::ranges::any_of(hazards, [input](const Hazard &hazard) {
         const bool coversNext = hazard.kind == Kind::Span || hazard.kind == Kind::Window;
-        return hazard.input == input || (coversNext && hazard.input + 1 == input);
+        return (hazard.input == input && hazard.kind != Kind::Extents) || (coversNext && hazard.input + 1 == input);
     });
+}
+
+/// An op of which nothing is known may fail on anything.
+Hazards hazardsOf(const Node &node, const Idioms &idioms)
+{
+    std::optional<Hazards> hazards = idioms.hazardsOf(node);
+    const Meaning meaning = meaningOf(node);
+    const bool computesAxes =
+        meaning == Meaning::Reduce && node.inputs.size() > 1 && node.inputs[1] && !constantOf(*node.inputs[1].node);
+    if (!hazards
+        && (roleOf(node) != Role::Plain || (meaning != Meaning::None && meaning <= Meaning::Assert && !computesAxes)))
+        return {};
+    if (!hazards)
+        hazards = {{Kind::Unavoidable}};
+    std::erase_if(*hazards, [&node](const Hazard &hazard) {
+        return hazard.input >= std::ssize(node.inputs) || !node.inputs[hazard.input];
+    });
+    return *hazards;
+}
+
+bool isFixed(const Emitter &emit, Value input)
+{
+    return !input || emit.knownValue(input) || isHandle(input.type().dtype) || input.type().dtype == DType::Unknown;
+}
+
+/// Whether the op may fail on the values of an input that no guard replaces.
+bool mayFailOnValues(const Emitter &emit, const Node &node, const Hazards &hazards)
+{
+    const bool needsSizes = has(hazards, Kind::Dimensions) || has(hazards, Kind::Extents);
+    for (int index = 0; needsSizes && index < std::ssize(node.inputs); ++index) {
+        const Value input = node.inputs[index];
+        if (!isFixed(emit, input) && isInteger(input.type().dtype) && !isData(node, index)
+            && !isGuarded(hazards, index))
+            return true;
+    }
+    return has(hazards, Kind::Unavoidable);
+}
+
+std::vector<Freedom> freedomsOf(const Emitter &emit, const Node &node, const Hazards &hazards)
+{
+    std::vector<Freedom> freedoms;
+    for (int index = 0; index < std::ssize(node.inputs); ++index) {
+        const Value input = node.inputs[index];
+        const bool steers = input && isInteger(input.type().dtype) && !isData(node, index);
+        freedoms.push_back(isFixed(emit, input)              ? Freedom::None
+                           : steers                          ? Freedom::Sizes
+                           : has(hazards, Kind::Unavoidable) ? Freedom::Filler
+                                                             : Freedom::Shape);
+    }
+    return freedoms;
+}
+
+/// For an input that steers the op. One that has an element for each axis, say, must have just so many.
+bool takesAnyCount(const Node &node, int input, const Hazards &hazards)
+{
+    const Shape &shape = node.inputs[input].type().shape;
+    return shape.isFullyKnown() || std::ranges::any_of(hazards, [&](const Hazard &hazard) {
+               return hazard.input == input
+                      && ((hazard.kind == Kind::Index && hazard.element < 0)
+                          || (hazard.kind == Kind::Operand && (shape.hasRank() || opOf(node).meaning != Meaning::None))
+                          || (hazard.kind == Kind::Coordinates && shape.rank() > 0 && shape.dim(-1) >= 0));
+           });
+}
+
+bool isOpen(const Size &size)
+{
+    return !size.number();
+}
+
+/// Whether the op needs something of a size that is left open, in a way that its type rule may not tell.
+bool needsOpenSize(const Node &node, const Hazard &hazard, const Hazards &hazards, const IdleSizes &idle)
+{
+    const Value input = node.inputs[hazard.input];
+    const auto [dims, elements] = sizesOf(input);
+    const auto idleOf = [&idle](const Size &size) { return whenIdle(size, idle); };
+    switch (hazard.kind) {
+    case Kind::Extent:
+        return isOpen(Emitter::sizeAlong(input, hazard.axis));
+    case Kind::Extents:
+        return !input.type().shape.hasRank()
+               || std::any_of(dims.begin() + std::min(hazard.axis, std::ssize(dims)), dims.end(),
+                              [](const Size &dim) { return isOpen(dim) || dim == 0; });
+    case Kind::Dimensions: {
+        const Sizes given = node.outputs.empty() ? Sizes() : sizesOf(node.output()).dims;
+        const bool isAllIdle = std::ranges::none_of(transformed(dims, idleOf), isOpen);
+        return !input.type().shape.hasRank() || std::ranges::count(given, 0) > std::ranges::count(dims, 0)
+               || std::ranges::any_of(dims, [&](const Size &dim) {
+                      return isOpen(isAllIdle ? dim : idleOf(dim))
+                             && std::ranges::count(given, dim) < std::ranges::count(dims, dim);
+                  });
+    }
+    case Kind::Positive: {
+        const Sizes wanted = hazard.element < 0 ? elements : Sizes{elementOf(input, hazard.element)};
+        return wanted.empty()
+               || !std::ranges::all_of(wanted, [&](const Size &size) { return isAtMost(1, idleOf(size)); });
+    }
+    case Kind::Target: {
+        const auto isOfDimensions = [&](const Size &size) {
+            const Size rest = idleOf(size);
+            return rest.isKnown() && std::ranges::all_of(rest.symbols(), isDimension);
+        };
+        return elements.empty() ? input.type().shape != Shape(Dims{0}) : !std::ranges::all_of(elements, isOfDimensions);
+    }
+    case Kind::Broadcast: {
+        const Sizes own = sizesOf(node.inputs[hazard.input - 1]).dims;
+        for (size_t fromEnd = 1; fromEnd <= own.size() && (elements.empty() || fromEnd <= elements.size()); ++fromEnd) {
+            const Size dim = idleOf(own[own.size() - fromEnd]);
+            const Size size = elements.empty() ? Size() : idleOf(elements[elements.size() - fromEnd]);
+            if (dim != 1 && dim != size && (has(hazards, Kind::Target) || size != 1))
+                return true;
+        }
+        return !node.inputs[hazard.input - 1].type().shape.hasRank();
+    }
+    default:
+        return false;
+    }
 }
 
 } // namespace
 
-std::vector<std::string> BranchGuards::enterBranch(Value condition)
-{
-    std::vector<std::string> tested;
-    const auto note = [&tested](const Sizes &sizes) {
-        for (const Size &size : sizes) {
-            for (const Symbol *symbol : size.symbols())
-                tested.push_back(symbol->name);
-        }
-    };
-    // The conditions of a loop's trips form a long chain, whose start the branches around this one have seen.
-    constexpr size_t maxNodesVisited = 64;
-    std::unordered_set<const Node *> seen;
-    Values queue = {condition};
-    for (size_t next = 0; next < queue.size() && seen.size() < maxNodesVisited; ++next) {
-        const Value value = queue[next];
-        if (!value || !(mayHoldSizes(value) || followsFromShapes(value)) || m_emit.knownValue(value)
-            || !seen.insert(value.node).second)
-            continue;
-        const Sizes elements = sizesOf(value).elements;
-        note(elements);
-        const auto isExplained = [](const Size &size) {
-            const auto isSource = [](const Symbol *one) {
-                return one->kind != Symbol::Kind::Inner || isDimension(one);
-            };
-            return size.isKnown() && std::ranges::all_of(size.symbols(), isSource);
-        };
-        if (!elements.empty() && std::ranges::all_of(elements, isExplained))
-            continue;
-        for (const Value &input : value.node->inputs) {
-            if (meaningOf(*value.node) != Meaning::ShapeOf)
-                queue.push_back(input);
-            else if (!input.type().shape.hasRank())
-                tested.push_back(anyShape);
-        }
-    }
-    for (const std::string &name : tested)
-        ++m_tested[name];
-    return tested;
-}
-
-void BranchGuards::leaveBranch(const std::vector<std::string> &tested)
-{
-    for (const std::string &name : tested) {
-        if (--m_tested[name] == 0)
-            m_tested.erase(name);
-    }
-}
-
 bool BranchGuards::isUnsteady(const Size &size) const
 {
     return std::ranges::any_of(size.symbols(), [this](const Symbol *one) { return m_unsteady.contains(one->name); });
-}
-
-bool BranchGuards::isSuspect(const Size &size) const
-{
-    return isUnsteady(size) || std::ranges::any_of(size.symbols(), [this](const Symbol *one) {
-               return m_tested.contains(one->name) || m_ofData.contains(one->name) || m_drifting.contains(one->name);
-           });
-}
-
-bool BranchGuards::hasSuspectInput(const Node &node) const
-{
-    return std::ranges::any_of(node.inputs, [this](Value input) {
-        return input && std::ranges::any_of(sizesOf(input).dims, [this](const Size &dim) { return isSuspect(dim); });
-    });
 }
 
 bool BranchGuards::hasUnsteadyShape(Value value) const
@@ -175,8 +190,11 @@ void BranchGuards::noteChoice(Value chosen, Value first, Value second)
     for (const int64_t axis : Emitter::differingAxes(first, second)) {
         const Size a = Emitter::sizeAlong(first, axis);
         const Size b = Emitter::sizeAlong(second, axis);
-        if (const Size dim = Emitter::sizeAlong(chosen, axis); dim.symbol() && (isUnsteady(a) || isUnsteady(b)))
-            m_unsteady.insert(dim.symbol()->name);
+        const Size dim = Emitter::sizeAlong(chosen, axis);
+        for (const Symbol *one : isUnsteady(a) || isUnsteady(b) ? dim.symbols() : std::vector<const Symbol *>()) {
+            if (one->kind == Symbol::Kind::Inner)
+                m_unsteady.insert(one->name);
+        }
     }
 }
 
@@ -290,12 +308,12 @@ Value BranchGuards::safeSize(Value sizes, Value live)
         return sizes;
     const bool isOfShapes = followsFromShapes(sizes);
     const Sizes elements = sizesOf(sizes).elements;
-    if (elements.empty() && isOfShapes)
+    if (meaningOf(*sizes.node) == Meaning::ShapeOf)
         return sizes;
     const std::vector<char> kept = transformed(elements, [&](const Size &size) -> char {
         constexpr int64_t modest = 1024;
         const bool isBounded = isAtMost(size, modest) || isOfShapes || std::ranges::all_of(size.symbols(), isDimension);
-        return (isAtMost(0, size) && isBounded) || (isOfShapes && size.symbol() && !isSuspect(size)) ? 1 : 0;
+        return isAtMost(0, size) && isBounded ? 1 : 0;
     });
     if (isOfShapes)
         return guarded(sizes, kept, [&](Value part) {
@@ -306,8 +324,10 @@ Value BranchGuards::safeSize(Value sizes, Value live)
     const Value safe = replaced(sizes, 1, kept);
     const Sizes found = sizesOf(safe).elements;
     for (size_t i = 0; i < std::min(kept.size(), found.size()); ++i) {
-        if (!kept[i] && found[i].symbol())
+        if (!kept[i] && found[i].symbol() && !isDimension(found[i].symbol())) {
             m_unsteady.insert(found[i].symbol()->name);
+            idleSizes()[found[i].symbol()->name] = 1;
+        }
     }
     return safe;
 }
@@ -333,7 +353,9 @@ void BranchGuards::guardInput(Node &node, const Hazard &hazard)
     };
     switch (hazard.kind) {
     case Kind::Divisor:
-        if (!isAlways([](double number) { return number != 0; }) && !isAtMost(1, Emitter::sizeIn(input)))
+        // The lowest integer overflows if it is divided by -1.
+        if (!isAlways([](double number) { return number != 0 && number != -1; })
+            && !isAtMost(1, Emitter::sizeIn(input)))
             input = replaced(input, 1);
         break;
     case Kind::Operand:
@@ -377,7 +399,7 @@ void BranchGuards::mendWindows(Node &node, const Hazards &hazards)
         const int64_t length = (end - begin).number().value_or(0);
         constexpr int64_t maxLength = 1 << 20;
         if (length <= 0 || length > maxLength || found == length || isAtMost(begin, -1)
-            || (node.trips.empty() && begin.number() && !isSuspect(found)))
+            || (node.trips.empty() && begin.number() && (found.number() || m_usesStandIns)))
             continue;
         // The node keeps its place for its users, and passes on what a copy of it gives.
         m_emit.region().nodes.pop_back();
@@ -385,8 +407,9 @@ void BranchGuards::mendWindows(Node &node, const Hazards &hazards)
         window.outputNames.clear();
         const Value wanted = m_emit.select(m_live, m_emit.number(0), m_emit.number(length));
         const Value mended = m_emit.lengthened(m_emit.add(window), hazard.axis, wanted);
-        Emitter::declareSize(mended, hazard.axis,
-                             Size(Symbol{.name = fmt::format("window {}", node.id), .range = {.lowest = 0}}));
+        const Symbol symbol = {.name = fmt::format("window {} {}", node.id, hazard.axis), .range = {.lowest = 0}};
+        Emitter::declareSize(mended, hazard.axis, Size(symbol));
+        idleSizes()[symbol.name] = length;
         m_emit.graph().dialect->setOp(m_emit.graph(), node, Role::Identity);
         node.attributes = {};
         node.inputs = {mended};
@@ -396,28 +419,7 @@ void BranchGuards::mendWindows(Node &node, const Hazards &hazards)
     }
 }
 
-std::string BranchGuards::whyInputsMayFail(const Node &node, const std::optional<Hazards> &hazards)
-{
-    const auto has = [&](Kind kind) { return hazards && std::ranges::count(*hazards, kind, &Hazard::kind) > 0; };
-    for (int index = 0; index < std::ssize(node.inputs); ++index) {
-        const Value input = node.inputs[index];
-        if (!input || m_emit.knownValue(input))
-            continue;
-        if (!input.type().shape.hasRank() && m_tested.contains(anyShape) && meaningOf(node) != Meaning::ShapeOf)
-            return "the condition tests a shape whose rank is not known";
-        const DType dtype = input.type().dtype;
-        const bool isTrusted = hazards && (!has(Kind::Dimensions) || isGuarded(*hazards, index));
-        const bool mayFail = has(Kind::Unavoidable)
-                             || ((isInteger(dtype) || dtype == DType::String) && !isTrusted && !isData(node, index));
-        const Sizes elements = mayFail ? sizesOf(input).elements : Sizes();
-        const auto isSuspectSize = [this](const Size &size) { return isSuspect(size); };
-        if (mayFail && (!followsFromShapes(input) || std::ranges::any_of(elements, isSuspectSize)))
-            return "no harmless value is known for its input";
-    }
-    return {};
-}
-
-/// The symbols that the analysis makes up for a node's dimensions are as doubtful as what they come from.
+/// The symbols that the analysis makes up for a node's dimensions are as unsteady as what they come from.
 void BranchGuards::noteUnsteadySizes(const Node &node, const Hazards &hazards)
 {
     const std::string prefix = fmt::format("{}:", node.id);
@@ -426,18 +428,6 @@ void BranchGuards::noteUnsteadySizes(const Node &node, const Hazards &hazards)
         for (const Size &dim : sizesOf(node.output(index)).dims) {
             if (dim.symbol() && dim.symbol()->name.starts_with(prefix))
                 own.push_back(dim.symbol()->name);
-            for (const Symbol *one : m_live ? std::vector<const Symbol *>() : dim.symbols()) {
-                if (one->kind == Symbol::Kind::Inner && !isDimension(one))
-                    own.push_back(one->name);
-            }
-        }
-    }
-    for (size_t index = 0; !own.empty() && !node.trips.empty() && index < node.inputs.size(); ++index) {
-        for (const Size &dim : node.inputs[index] ? sizesOf(node.inputs[index]).dims : Sizes()) {
-            for (const Symbol *parent : dim.symbols()) {
-                for (const std::string &name : own)
-                    m_parents[name].insert(parent->name);
-            }
         }
     }
     for (int index = 0; !own.empty() && index < std::ssize(node.inputs); ++index) {
@@ -451,142 +441,127 @@ void BranchGuards::noteUnsteadySizes(const Node &node, const Hazards &hazards)
         const bool maySize =
             opOf(node).isSizedByValues || (isInteger(input.type().dtype) && !isData(node, index) && !onlyPicks);
         if ((maySize && !followsFromShapes(input)) || hasUnsteadyShape(input))
-            return (m_live ? m_unsteady : m_ofData).insert(own.begin(), own.end());
-        for (const Size &dim : sizesOf(input).dims) {
-            if (std::ranges::any_of(dim.symbols(), [this](const Symbol *one) { return m_ofData.contains(one->name); }))
-                m_ofData.insert(own.begin(), own.end());
-        }
+            return m_unsteady.insert(own.begin(), own.end());
     }
 }
 
-bool BranchGuards::descendsFrom(const Size &size, const Size &earlier) const
+bool BranchGuards::mayFailOnSizes(const Node &node, const Hazards &hazards, std::span<const Demands::OfSizes> demands)
 {
-    const auto namesIn = [](const Size &dim) { return transformed(dim.symbols(), &Symbol::name); };
-    const std::vector<std::string> wanted = namesIn(earlier);
-    std::vector<std::string> queue = namesIn(size);
-    constexpr size_t maxSymbolsVisited = 256;
-    for (size_t next = 0; next < std::min(queue.size(), maxSymbolsVisited); ++next) {
-        for (const std::string &parent : valueOr(m_parents, queue[next], {})) {
-            if (std::ranges::count(wanted, parent) > 0)
-                return true;
-            if (std::ranges::count(queue, parent) == 0)
-                queue.push_back(parent);
-        }
-    }
-    return false;
-}
-
-/// A size that suits the trips that happen need not suit the next one, if each trip shrinks it or moves a window on.
-void BranchGuards::noteDrift(const Node &node, const Hazards &hazards)
-{
-    m_drifting.clear();
-    if (node.trips.empty() || node.origins.empty() || node.inputs.empty())
-        return;
-    const std::string source = fmt::format("{} {}", node.origins[0], node.op.name());
-    std::string copy = source;
-    for (const UnrolledTrip &trip : node.trips)
-        copy += fmt::format(" {}/{}", trip.loop, trip.iteration);
-    std::vector<Sizes> &last = m_dimsInLastTrip[fmt::format("{} {}", source, m_countInTrip[copy]++)];
-    last.resize(node.inputs.size());
-    // What a pool or a convolution leaves of an axis has no formula, so it is enough that it comes round again.
-    const bool changesAxes = std::ranges::count(hazards, Kind::Dimensions, &Hazard::kind) > 0;
-    for (size_t index = 0; index < last.size(); ++index) {
-        Sizes dims = node.inputs[index] ? sizesOf(node.inputs[index]).dims : Sizes();
-        for (size_t axis = 0; m_live && axis < std::min(dims.size(), last[index].size()); ++axis) {
-            const Size &before = last[index][axis];
-            if (!drifts(before, dims[axis])
-                && !(changesAxes && before != dims[axis] && descendsFrom(dims[axis], before)))
-                continue;
-            for (const Symbol *one : dims[axis].symbols())
-                m_drifting.insert(one->name);
-        }
-        last[index] = std::move(dims);
-    }
-}
-
-/// Is asked before the guards go in, which hide what the sizes were.
-bool BranchGuards::needsSuspectSize(const Node &node, const Hazard &hazard, const Hazards &hazards)
-{
-    const Value input = node.inputs[hazard.input];
-    if (hazard.kind == Kind::Extent)
-        return isSuspect(Emitter::sizeAlong(input, hazard.axis));
-    if (hazard.kind != Kind::Positive && hazard.kind != Kind::Broadcast)
-        return false;
-    const Sizes wanted = hazard.element < 0 ? sizesOf(input).elements : Sizes{elementOf(input, hazard.element)};
-    const bool isGuardedSize = std::ranges::count(hazards, Kind::Size, &Hazard::kind) > 0;
-    // The guard of a size makes 1 of one that the data decides, and 1 suits both kinds.
-    const auto staysSuspect = [&](const Size &size) {
-        return isSuspect(size) && (!isGuardedSize || followsFromShapes(input) || isAtMost(0, size));
+    const IdleSizes &idle = idleSizes();
+    if (std::ranges::any_of(hazards, [&](const Hazard &hazard) { return needsOpenSize(node, hazard, hazards, idle); }))
+        return true;
+    const auto isUnproven = [&idle](const Demands::OfSizes &demand) {
+        const Size lesser = whenIdle(demand.lesser, idle);
+        const Size greater = whenIdle(demand.greater, idle);
+        return !isAtMost(lesser, greater) || (demand.mustBeEqual && !isAtMost(greater, lesser));
     };
-    if (hazard.kind == Kind::Positive)
-        return std::ranges::any_of(wanted, [&](const Size &size) { return staysSuspect(size) && !isAtMost(1, size); });
-    const Sizes dims = sizesOf(node.inputs[hazard.input - 1]).dims;
-    const bool isOneWay = std::ranges::count(hazards, Kind::Target, &Hazard::kind) > 0;
-    for (size_t fromEnd = 1; fromEnd <= dims.size() && (wanted.empty() || fromEnd <= wanted.size()); ++fromEnd) {
-        const Size &dim = dims[dims.size() - fromEnd];
-        const Size size = wanted.empty() ? Size() : wanted[wanted.size() - fromEnd];
-        if (dim != 1 && dim != size && (isOneWay || size != 1) && (isSuspect(dim) || staysSuspect(size)))
+    // The guards of these kinds meet what the op demands, in ways that the analysis cannot follow.
+    const bool isIndexed = has(hazards, Kind::Index) || has(hazards, Kind::Coordinates) || has(hazards, Kind::Span);
+    const bool isSized =
+        isIndexed || has(hazards, Kind::Limit) || has(hazards, Kind::Size) || has(hazards, Kind::Operand);
+    if (!isIndexed && std::ranges::any_of(demands, isUnproven))
+        return true;
+    std::vector<Freedom> freedoms = freedomsOf(m_emit, node, hazards);
+    for (int index = 0; index < std::ssize(freedoms); ++index) {
+        if (freedoms[index] == Freedom::Sizes && !takesAnyCount(node, index, hazards))
             return true;
     }
-    return false;
+    if (isSized)
+        std::ranges::replace(freedoms, Freedom::Sizes, Freedom::Shape);
+    return !Rehearsal(m_emit, node, std::move(freedoms), idle).takesOddSizes();
 }
 
-std::string BranchGuards::whyShapesMayFail(Node &node, const Hazards &hazards,
-                                           std::span<const Demands::OfSizes> demands)
+Value BranchGuards::withStandIn(Value input, Freedom freedom, const StandIns::Input &standIn)
 {
-    const bool isIndexed = std::ranges::any_of(
-        hazards, [](const Hazard &hazard) { return hazard.kind == Kind::Index || hazard.kind == Kind::Span; });
-    for (const Demands::OfSizes &demand : demands) {
-        if (!isIndexed && !isProven(demand) && (isSuspect(demand.lesser) || isSuspect(demand.greater)))
-            return needsSizes;
+    const auto areIdleAs = [this](const Sizes &sizes, const Dims &numbers) {
+        return std::ranges::equal(sizes, numbers,
+                                  [this](const Size &size, int64_t one) { return whenIdle(size, idleSizes()) == one; });
+    };
+    const auto [dims, elements] = sizesOf(input);
+    const bool spellsSizes = freedom == Freedom::Sizes && !elements.empty() && standIn.elements.dims() == standIn.dims;
+    if (input.type().shape.hasRank() && areIdleAs(dims, standIn.dims)) {
+        if (freedom == Freedom::Shape || (spellsSizes && areIdleAs(elements, standIn.elements.toInts())))
+            return input;
+        return m_emit.select(m_live, input, m_emit.constant(standIn.elements));
     }
-    if (node.outputs.empty())
-        return {};
-    const Sizes given = sizesOf(node.output()).dims;
-    const auto isChanged = [&](const Size &dim) { return isSuspect(dim) && std::ranges::count(given, dim) == 0; };
-    for (const Hazard &hazard : hazards) {
-        const Value input = node.inputs[hazard.input];
-        if (hazard.kind == Kind::Dimensions && std::ranges::any_of(sizesOf(input).dims, isChanged))
-            return needsSizes;
-        if (hazard.kind == Kind::Target && !followsFromShapes(input)
-            && productOf(sizesOf(input).elements) != productOf(sizesOf(node.inputs[hazard.input - 1]).dims))
-            return needsSizes;
+    const Value shape =
+        m_emit.constant(Tensor::ofInts(m_emit.idioms.indexType(), {std::ssize(standIn.dims)}, standIn.dims));
+    const Value chosen =
+        m_emit.choose(m_live, input, m_emit.idioms.fill(m_emit, shape, m_emit.constant(standIn.elements)));
+    for (int axis = 0; axis < std::ssize(dims); ++axis) {
+        // Sizes that were equal stay so.
+        const std::string own = dims[axis].isKnown() ? dims[axis].key() : fmt::format("{}.{}", keyOf(chosen), axis);
+        const Symbol symbol = {.name = fmt::format("{} if {} else {}", own, keyOf(m_live), standIn.dims[axis]),
+                               .range = {.lowest = 0}};
+        Emitter::declareSize(chosen, axis, dims[axis].number() ? dims[axis] : Size(symbol));
+        idleSizes()[symbol.name] = standIn.dims[axis];
+        m_unsteady.insert(symbol.name);
     }
-    const auto &rule = opOf(node).infer;
-    if (rule && !node.outputs[0].shape.hasRank() && !applyRule(rule, node, m_emit.facts()))
-        return "it cannot work on the shapes of its inputs";
-    return {};
+    return chosen;
+}
+
+/// The node is the last of its region. Returns whether it found any.
+bool BranchGuards::giveStandIns(Node &node, const Hazards &hazards)
+{
+    const std::vector<Freedom> freedoms = freedomsOf(m_emit, node, hazards);
+    int64_t least = 1;
+    for (const Hazard &hazard : hazards)
+        least = std::max(least, hazard.least);
+    const std::optional<StandIns> found = Rehearsal(m_emit, node, freedoms, idleSizes()).findStandIns(least);
+    if (!found)
+        return false;
+    m_emit.region().nodes.pop_back();
+    for (size_t index = 0; index < freedoms.size(); ++index) {
+        if (freedoms[index] != Freedom::None)
+            node.inputs[index] = withStandIn(node.inputs[index], freedoms[index], found->inputs[index]);
+    }
+    m_emit.adopt(node);
+    const std::string prefix = fmt::format("{}:", node.id);
+    for (int index = 0; index < node.outputCount(); ++index) {
+        const Sizes dims = sizesOf(node.output(index)).dims;
+        const Dims &numbers = found->outputs[index].dims();
+        for (size_t axis = 0; axis < dims.size() && dims.size() == numbers.size(); ++axis) {
+            if (const Symbol *own = dims[axis].symbol(); own && own->name.starts_with(prefix) && numbers[axis] >= 0)
+                idleSizes()[own->name] = numbers[axis];
+        }
+    }
+    return true;
 }
 
 std::string BranchGuards::append(Node &node, Value live)
 {
-    m_live = live;
-    std::optional<Hazards> hazards = m_emit.idioms.hazardsOf(node);
-    if (hazards)
-        std::erase_if(*hazards, [&node](const Hazard &hazard) {
-            return hazard.input >= std::ssize(node.inputs) || !node.inputs[hazard.input];
-        });
-    const Hazards found = hazards.value_or(Hazards());
-    noteDrift(node, found);
-    if (!live) {
+    if (!(m_live = live)) {
         m_emit.adopt(node);
-        noteUnsteadySizes(node, found);
         return {};
     }
-    const std::string ofInputs = whyInputsMayFail(node, hazards);
-    const bool isUnsuited =
-        std::ranges::any_of(found, [&](const Hazard &hazard) { return needsSuspectSize(node, hazard, found); });
-    for (const Hazard &hazard : found)
-        guardInput(node, hazard);
+    Hazards hazards = hazardsOf(node, m_emit.idioms);
+    // A guard could itself fail on an odd rank, so stand-ins do its work, unless it is for the elements of the data.
+    const bool lacksRank = m_usesStandIns
+                           && std::ranges::any_of(hazards, [](const Hazard &one) { return !isOfElements(one); })
+                           && std::ranges::any_of(node.inputs, [this](Value input) {
+                                  return !isFixed(m_emit, input) && !input.type().shape.hasRank();
+                              });
+    if (lacksRank && has(hazards, Kind::Limit))
+        hazards = {{Kind::Unavoidable}};
+    const bool mayFail = lacksRank || mayFailOnValues(m_emit, node, hazards);
+    for (const Hazard &hazard : hazards) {
+        if (!lacksRank || isOfElements(hazard))
+            guardInput(node, hazard);
+    }
     if (meaningOf(node) == Meaning::Assert)
         node.inputs[0] = m_emit.select(live, node.inputs[0], m_emit.truth(true));
-    std::string ofShapes = whyShapesMayFail(node, found, m_emit.adopt(node));
-    if (isUnsuited || (!hazards && hasSuspectInput(node) && !takesAnyShape(node)))
-        ofShapes = needsSizes;
-    m_drifting.clear();
-    noteUnsteadySizes(node, found);
-    mendWindows(node, found);
-    return ofInputs.empty() ? ofShapes : ofInputs;
+    const std::vector<Demands::OfSizes> demands = m_emit.adopt(node);
+    if (m_usesStandIns && roleOf(node) == Role::Plain && (mayFail || mayFailOnSizes(node, hazards, demands))) {
+        if (lacksRank && std::ranges::any_of(hazards, &Hazard::writes))
+            return "the ranks of its inputs are not known";
+        if (has(hazards, Kind::Unavoidable) && (!opOf(node).evaluate || isStateful(node)))
+            return "it is not known which inputs it takes";
+        if (!giveStandIns(node, hazards))
+            return "no harmless input is known for it";
+    }
+    noteUnsteadySizes(node, hazards);
+    mendWindows(node, hazards);
+    return {};
 }
 
 } // namespace switchyard

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/passes/flatten/emitter.h"
+#include "core/graph/walk.h"
+#include "core/passes/flatten/rehearsal.h"
 
 #include <map>
 #include <set>
@@ -14,15 +15,14 @@ namespace switchyard {
 ///
 ///     if n != 0: y = total // n      becomes      y = total // select(n != 0, n, 1)
 ///
-/// Shapes cannot be replaced so. A size is *suspect* if a condition around the node tests it, if it hangs on the data,
-/// or if it changes from trip to trip. A node that demands something of a suspect size is refused.
+/// An op that is not known to take all values, or all sizes that the types leave open, gets *stand-ins*: small inputs
+/// on which it was seen to work. What it then gives is known, so the ops after it seldom need more.
+///
+///     if c: y = top_k(x, 2)          becomes      y = top_k(x if c else [0, 0], 2)
 class BranchGuards {
 public:
-    explicit BranchGuards(Emitter &emitter) : m_emit(emitter) {}
-
-    /// Returns the symbols that the condition tests, which are suspect until they are given to leaveBranch().
-    std::vector<std::string> enterBranch(Value condition);
-    void leaveBranch(const std::vector<std::string> &tested);
+    /// Stand-ins make shapes hang on the data, which is too high a price where a branch is assumed to be taken.
+    explicit BranchGuards(Emitter &emitter, bool usesStandIns = true) : m_emit(emitter), m_usesStandIns(usesStandIns) {}
 
     /// Appends a node without regions, behind the guards that it needs. Returns why it may fail even so, or "".
     std::string append(Node &node, Value live);
@@ -30,7 +30,8 @@ public:
     /// For what flattening itself builds. They give `x[index]` and a size, and do not fail unless `live`.
     Value pick(Value x, Value index, Value live);
     Value safeSize(Value sizes, Value live);
-    /// Whether a value may have an odd shape in a branch that was not taken.
+    /// Whether a size, or any dimension of a value, may be odd in a branch that was not taken.
+    bool isUnsteady(const Size &size) const;
     bool hasUnsteadyShape(Value value) const;
     /// Hands that on to a choice between two values.
     void noteChoice(Value chosen, Value first, Value second);
@@ -46,32 +47,21 @@ private:
     void guardInput(Node &node, const Hazard &hazard);
     void mendWindows(Node &node, const Hazards &hazards);
 
-    std::string whyInputsMayFail(const Node &node, const std::optional<Hazards> &hazards);
-    std::string whyShapesMayFail(Node &node, const Hazards &hazards, std::span<const Demands::OfSizes> demands);
-    bool needsSuspectSize(const Node &node, const Hazard &hazard, const Hazards &hazards);
-    bool hasSuspectInput(const Node &node) const;
+    bool mayFailOnSizes(const Node &node, const Hazards &hazards, std::span<const Demands::OfSizes> demands);
+    bool giveStandIns(Node &node, const Hazards &hazards);
+    Value withStandIn(Value input, Freedom freedom, const StandIns::Input &standIn);
+
+    IdleSizes &idleSizes() { return m_idleSizes[keyOf(m_live)]; }
     void noteUnsteadySizes(const Node &node, const Hazards &hazards);
-    void noteDrift(const Node &node, const Hazards &hazards);
-    bool descendsFrom(const Size &size, const Size &earlier) const;
     bool followsFromShapes(Value value);
-    bool isSuspect(const Size &size) const;
-    bool isUnsteady(const Size &size) const;
 
     Emitter &m_emit;
+    const bool m_usesStandIns;
     Value m_live;
-    /// Symbols by name. Those that are tested count how many open branches test them.
-    std::map<std::string, int> m_tested;
+    /// For each `live`.
+    std::map<uint64_t, IdleSizes> m_idleSizes;
+    /// Symbols by name.
     std::set<std::string> m_unsteady;
-    /// The data decides these outside of any branch, so any test of the data may be a test of them.
-    std::set<std::string> m_ofData;
-    /// Those in the dimensions that the present node's inputs did not have in the trip before.
-    std::set<std::string> m_drifting;
-    /// For an op of a loop's body, the dimensions of the inputs of its latest copy.
-    std::map<std::string, std::vector<Sizes>> m_dimsInLastTrip;
-    /// For a symbol that the analysis made up in a trip, those in the dimensions of its node's inputs.
-    std::map<std::string, std::set<std::string>> m_parents;
-    /// Tells apart the nodes of one trip that have one origin.
-    std::map<std::string, int> m_countInTrip;
     std::unordered_map<const Node *, bool> m_followsFromShapes;
 };
 

@@ -42,7 +42,8 @@ ListFamilies::ListFamilies(const Graph &graph, const Effects &effects)
         family.ops.push_back(node);
         family.isStacked |= access->kind == ListAccess::Kind::Stack || access->kind == ListAccess::Kind::Gather;
         if (access->kind == ListAccess::Kind::Other || effects.isUnstructured(*node))
-            family.obstacle = {fmt::format("no tensor op can stand for the {} '{}'", node->op.name(), node->name)};
+            family.obstacle = {fmt::format("no tensor op can stand for the {} '{}'", node->op.name(), node->name),
+                               adviceToCutAfter(*node)};
         else if (access->handle && access->listOutputs > 0 && !m_useCounts.contains(keyOf(node->output())))
             family.obstacle = {fmt::format("only a control edge orders the write '{}'", node->name),
                                "Read from the TensorArray that write() returns."};

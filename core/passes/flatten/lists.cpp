@@ -116,13 +116,64 @@ Value ListRewriter::chooseItem(Value condition, Value whenTrue, Value whenFalse)
 {
     if (const std::optional<int64_t> known = m_emit.knownNumber(condition); known || whenTrue == whenFalse)
         return known == 0 ? whenFalse : whenTrue;
+    Value chosen;
     if (whenTrue && whenFalse) {
-        const Value chosen = m_emit.choose(condition, whenTrue, whenFalse);
+        chosen = m_emit.choose(condition, whenTrue, whenFalse);
         m_guards.noteChoice(chosen, whenTrue, whenFalse);
-        return chosen;
+    } else {
+        const Value zero = m_emit.zero((whenTrue ? whenTrue : whenFalse).type().dtype);
+        chosen = m_emit.select(condition, whenTrue ? whenTrue : zero, whenFalse ? whenFalse : zero);
     }
-    const Value zero = m_emit.zero((whenTrue ? whenTrue : whenFalse).type().dtype);
-    return m_emit.select(condition, whenTrue ? whenTrue : zero, whenFalse ? whenFalse : zero);
+    const auto mayBeBlank = [this](Value item) { return !item || m_written.contains(keyOf(item)); };
+    if (!chosen.type().shape.isFullyKnown() && chosen != whenTrue && chosen != whenFalse
+        && (mayBeBlank(whenTrue) || mayBeBlank(whenFalse))) {
+        const Value first = isWritten(whenTrue);
+        m_written[keyOf(chosen)] = m_emit.select(condition, first, isWritten(whenFalse));
+    }
+    return chosen;
+}
+
+Value ListRewriter::isWritten(Value item)
+{
+    const Value known = item ? valueOr(m_written, keyOf(item), Value()) : Value();
+    return known ? known : m_emit.truth(bool(item));
+}
+
+/// Whether a slot lies within the list, and was written.
+Value ListRewriter::counts(const ListValue &list, int64_t index)
+{
+    const Value isWithin = index < list.least ? Value() : isBelow(index, lengthOf(list));
+    return m_emit.both(isWithin, isWritten(list.slots[index]));
+}
+
+/// The size along an axis of the items that were written, which agree. With none, it is what the list's maker says.
+Value ListRewriter::sharedDim(const ListValue &list, int64_t axis)
+{
+    const Value zero = m_emit.number(0);
+    const Value spelled = itemShapeOf({.itemType = list.itemType, .spelledShape = list.spelledShape});
+    Value shared = axis < spelled.type().shape.dim(0) ? m_emit.gather(spelled, m_emit.number(axis)) : zero;
+    for (int64_t index = 0; index < std::min(list.most, list.slots.size()); ++index) {
+        if (const Value item = list.slots[index]) {
+            const Value dim = m_emit.dimOf(item, axis);
+            shared = m_emit.select(counts(list, index), dim, shared);
+        }
+    }
+    return shared;
+}
+
+/// The same for items whose ranks are not known to agree. Those that do not count become zeros.
+Values ListRewriter::withSharedShape(const ListValue &list, Values items)
+{
+    Values conditions;
+    Value shape = m_emit.shapeOf(items[0]);
+    for (int64_t index = 0; index < std::ssize(items); ++index) {
+        conditions.push_back(m_emit.both(m_live, counts(list, index)));
+        shape = m_emit.choose(conditions[index], m_emit.shapeOf(items[index]), shape);
+    }
+    const Value zeros = m_emit.idioms.fill(m_emit, shape, m_emit.zero(items[0].type().dtype));
+    for (size_t index = 0; index < items.size(); ++index)
+        items[index] = m_emit.choose(conditions[index], items[index], zeros);
+    return items;
 }
 
 /// What nothing tells of it is 0, as only an empty list can lack an answer.
@@ -160,12 +211,23 @@ Values ListRewriter::firstItems(const ListValue &list, int64_t count, std::optio
     for (int64_t index = 0; index < count; ++index) {
         if (!list.slots[index] && !zeros)
             zeros = itemAt(list, index);
-        Value &item = items.emplace_back(list.slots[index] ? list.slots[index] : zeros);
-        const bool mayDiffer = m_guards.hasUnsteadyShape(item) || m_guards.hasUnsteadyShape(items[0]);
-        const int rank = item.type().shape.rank();
-        const bool isDoomed = index >= list.least && !freeAxis && !meetShapes(item.type().shape, items[0].type().shape);
-        if (index > 0 && rank > 0 && (mayDiffer || isDoomed))
-            item = m_emit.shapedLike(item, items[0], freeAxis ? (*freeAxis + rank) % rank : -1);
+        items.push_back(list.slots[index] ? list.slots[index] : zeros);
+    }
+    const int rank = items[0].type().shape.rank();
+    const bool mayLackItems =
+        m_live || list.least < count
+        || std::ranges::any_of(items, [this](Value item) { return m_written.contains(keyOf(item)); });
+    if (rank < 0 || std::ranges::any_of(items, [rank](Value item) { return item.type().shape.rank() != rank; }))
+        return mayLackItems && count > 1 ? withSharedShape(list, std::move(items)) : items;
+    for (int axis = 0; axis < rank; ++axis) {
+        const Sizes dims = transformed(items, [axis](Value item) { return Emitter::sizeAlong(item, axis); });
+        const bool differ = std::ranges::count(dims, dims[0]) < count;
+        const bool areIdle = std::ranges::any_of(dims, [this](const Size &dim) { return m_guards.isUnsteady(dim); });
+        if ((freeAxis && axis == (*freeAxis + rank) % rank) || !(areIdle || (differ && mayLackItems)))
+            continue;
+        const Value length = dims[0].number() ? m_emit.number(*dims[0].number()) : sharedDim(list, axis);
+        for (Value &item : items)
+            item = m_emit.resized(item, axis, length);
     }
     return items;
 }
@@ -298,6 +360,19 @@ void ListRewriter::scatter(ListValue &list, const ListAccess &access)
     }
 }
 
+/// A slot that was not written must not show the sizes of a stand-in.
+Value ListRewriter::withSizesIfBlank(const ListValue &list, Value item)
+{
+    const Value written = valueOr(m_written, keyOf(item), Value());
+    for (int axis = 0; written && axis < item.type().shape.rank(); ++axis) {
+        if (!m_guards.isUnsteady(Emitter::sizeAlong(item, axis)))
+            continue;
+        const Value shared = sharedDim(list, axis);
+        item = m_emit.resized(item, axis, m_emit.select(written, m_emit.dimOf(item, axis), shared));
+    }
+    return item;
+}
+
 Value ListRewriter::read(const ListValue &list, Value index)
 {
     if (list.rows)
@@ -308,7 +383,7 @@ Value ListRewriter::read(const ListValue &list, Value index)
         return itemAt(list, 0);
     }
     if (known)
-        return itemAt(list, *known);
+        return withSizesIfBlank(list, itemAt(list, *known));
     // One slot past the last that was written stands for all later ones.
     const int64_t count = std::min(list.most, list.slots.size() + 1);
     if (canStack(list)) {
@@ -358,7 +433,19 @@ void ListRewriter::write(ListValue &list, Value index, Value item, bool grows)
     const bool isSure = m_isStacked || item.type().shape.isFullyKnown() || list.rows || list.slots.example();
     if (!isSure || !canStack(list, item) || !item.type().shape.hasRank())
         failOnShapes();
-    Value rows = stack(list, 0, m_emit.shapeOf(item));
+    // In a branch that was not taken, the item need not suit the others. In one that was, blank rows may not suit it.
+    const bool isFirst = !list.rows && !list.slots.example();
+    Value rows = isFirst ? Value() : stack(list);
+    for (int axis = 0; m_live && axis < item.type().shape.rank(); ++axis) {
+        const Size dim = Emitter::sizeAlong(item, axis);
+        if (isFirst ? !m_guards.isUnsteady(dim) : dim == Emitter::sizeAlong(rows, axis + 1))
+            continue;
+        const Value other = isFirst ? sharedDim(list, axis) : m_emit.dimOf(rows, axis + 1);
+        const Value length = m_emit.select(m_live, m_emit.dimOf(item, axis), other);
+        item = m_emit.resized(item, axis, length);
+        rows = isFirst ? rows : m_emit.resized(rows, axis + 1, length);
+    }
+    rows = isFirst ? stack(list, 0, m_emit.shapeOf(item)) : rows;
     if (grows)
         rows = m_emit.lengthened(rows, 0,
                                  m_guards.safeSize(m_emit.apply(Meaning::Add, {index, m_emit.number(1)}), m_live));
@@ -377,7 +464,7 @@ void ListRewriter::insert(ListValue &list, Value index, Value item)
         return list.slots.set((list.most = ++list.least) - 1, item);
     const Value length = lengthOf(list);
     if (list.rows || list.most > maxSlots) {
-        if (!canStack(list, item))
+        if (!canStack(list, item) || (m_live && m_guards.hasUnsteadyShape(item)))
             failOnShapes();
         const Value row = m_emit.stack({item});
         const Value rows = joinableWith(m_emit, stack(list, 0, m_emit.shapeOf(item)), row);

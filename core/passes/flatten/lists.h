@@ -65,6 +65,11 @@ private:
     Value placeIn(const ListValue &list, const ListAccess &access);
     Value isBelow(int64_t number, Value bound);
     Value chooseItem(Value condition, Value whenTrue, Value whenFalse);
+    Value isWritten(Value item);
+    Value counts(const ListValue &list, int64_t index);
+    Value sharedDim(const ListValue &list, int64_t axis);
+    Values withSharedShape(const ListValue &list, Values items);
+    Value withSizesIfBlank(const ListValue &list, Value item);
 
     Value itemShapeOf(const ListValue &list, Value hint = {});
     Value itemAt(const ListValue &list, int64_t index);
@@ -91,6 +96,8 @@ private:
     bool m_isStacked = false;
     /// For each result of choose(), what it is when its branch did not run.
     std::unordered_map<uint64_t, Value> m_otherSides;
+    /// For an item of open shape that may stand for a slot which was never written, whether it was.
+    std::unordered_map<uint64_t, Value> m_written;
 };
 
 } // namespace switchyard

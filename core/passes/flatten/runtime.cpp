@@ -2,6 +2,7 @@
 
 #include "core/ops/control_flow.h"
 #include "core/ops/sizes/value_sizes.h"
+#include "core/passes/flatten/unwanted_lists.h"
 
 #include <fmt/core.h>
 
@@ -74,7 +75,7 @@ std::string findDemand(const Node &node, const Runtime &runtime)
         return "has no loops";
     if (!runtime.hasConditionals && isConditional(role))
         return "has no conditionals";
-    if (!runtime.hasLists && usesList(node))
+    if ((!runtime.hasLists || node.attributes.find(unwantedListAttribute)) && usesList(node))
         return "has no lists, sequences or optionals";
     // No file does without constants and copies, so a runtime's list of ops need not name them.
     if (role != Role::Constant && role != Role::Identity && runtime.lacks(node.op))

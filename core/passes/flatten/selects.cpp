@@ -22,10 +22,12 @@ using Nodes = std::vector<Node *>;
 using ListObstacles = std::map<NodeId, Obstacle>;
 
 /// Throws Error if running the node when its branch was not taken could be noticed.
-void requireNoEffect(const Node &node)
+void requireNoEffect(const Node &node, const Idioms &idioms)
 {
     const Effect effect = effectOf(node);
-    if (effect == Effect::None || effect == Effect::Reads || meaningOf(node) == Meaning::Assert)
+    // The only effect of an op with known hazards is to fail, which its guards prevent.
+    if (effect == Effect::None || effect == Effect::Reads || meaningOf(node) == Meaning::Assert
+        || idioms.hazardsOf(node))
         return;
     const std::string what = fmt::format("the {} '{}'", node.op.name(), node.name);
     if (!isKnown(node))
@@ -113,7 +115,6 @@ private:
         Values conditions;
         Values lives;
         std::vector<NodeId> firstIds;
-        std::vector<std::string> tested;
         /// What those that waited for it must now wait for.
         Nodes effects;
     };
@@ -165,8 +166,8 @@ private:
                 return !op->trips.empty() || speculated.contains(op);
             }))
             return;
-        if (family.obstacle)
-            m_listObstacles.emplace(firstOriginOf(*family.ops.front()), *family.obstacle);
+        for (const Node *op : family.obstacle ? family.ops : decltype(family.ops)())
+            m_listObstacles.emplace(firstOriginOf(*op), *family.obstacle);
         for (const auto &[owner, index] : family.obstacle ? decltype(family.crossings)() : family.crossings) {
             if (isLoop(*owner) ? canStackRows(*owner, index, family) : m_dissolving.contains(owner))
                 continue;
@@ -192,6 +193,20 @@ private:
         } else {
             m_flattening.subjectOf(*m_blamed).obstacle = Obstacle(error);
         }
+    }
+
+    /// For a node that could fail.
+    Remedy adviceOn(const Node &node)
+    {
+        if (std::ranges::any_of(node.inputs, [](Value input) { return input && !input.type().shape.hasRank(); }))
+            return Remedy("Give the shapes of the model's inputs with {}.", Setting::Shape);
+        // The trips before this one could be flattened.
+        if (!m_blamed || !Flattening::isTrip(*m_blamed) || m_blamed->trips.back().iteration == 0)
+            return {};
+        return Remedy("If it never comes that far, bound it with {}.",
+                      {Setting::MaxTrips,
+                       {m_flattening.subjectOf(*m_blamed).name},
+                       std::to_string(m_blamed->trips.back().iteration)});
     }
 
     /// Says who stays if what comes next fails.
@@ -275,14 +290,14 @@ private:
             return drop(node, node.controlInputs, recordOf(*family));
         }
         if (place.live && !isControlFlow(roleOf(node)))
-            requireNoEffect(node);
+            requireNoEffect(node, m_emit.idioms);
         if (current.dissolves && !m_dissolving.contains(&node))
             recordOf(*current.owner).moved.push_back(node.id);
         if (!node.regions.empty())
             return enter(node);
         const std::string what = place.live ? fmt::format("the {} '{}'", node.op.name(), node.name) : "";
         if (const std::string cause = m_guards.append(node, place.live); !cause.empty())
-            blame(Error(fmt::format("{} could fail when it is not meant to run: {}", what, cause)));
+            blame(Error(fmt::format("{} could fail when it is not meant to run: {}", what, cause), adviceOn(node)));
         if (place.live)
             credit(recordOf(*place.speculator));
     }
@@ -360,7 +375,6 @@ private:
         current.place.live = current.lives.emplace_back(m_emit.both(outer.live, condition));
         current.place.speculator = current.owner;
         current.firstIds.push_back(static_cast<NodeId>(m_graph.idLimit()));
-        current.tested = m_guards.enterBranch(condition);
         credit(recordOf(*current.owner));
     }
 
@@ -369,7 +383,6 @@ private:
         Visit &current = m_stack.back();
         for (Value &result : current.region->results)
             result = resolved(result);
-        m_guards.leaveBranch(std::exchange(current.tested, {}));
         if (!current.regions.empty())
             return open(*takeLast(current.regions));
         const Visit done = takeLast(m_stack);

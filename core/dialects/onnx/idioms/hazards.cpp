@@ -9,6 +9,24 @@ namespace {
 
 using enum Hazard::Kind;
 
+/// These take any values, and any sizes that their type rules take.
+constexpr std::string_view harmlessOps =
+    "Abs Acos Acosh Asin Asinh Atan Atanh Bernoulli BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor CastLike Ceil "
+    "Celu Clip Cos Cosh DynamicQuantizeLinear Elu Erf Exp EyeLike Flatten Floor Gelu Gemm HardSigmoid HardSwish "
+    "Hardmax "
+    "IsInf IsNaN LeakyRelu Log LogSoftmax MatMulInteger Mean Mish NonZero PRelu QLinearMatMul RandomNormal "
+    "RandomNormalLike "
+    "RandomUniform RandomUniformLike Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus Softsign "
+    "Sqrt StringConcat Sum Swish Tan Tanh ThresholdedRelu Transpose Trilu Unique Xor";
+constexpr std::string_view harmlessContribOps = "FastGelu Gelu QuickGelu";
+/// The same, if their second input is a constant.
+constexpr std::string_view opsOnAxes =
+    "CumSum ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceSumSquare Unsqueeze";
+constexpr std::string_view layers = "GlobalAveragePool GlobalLpPool GlobalMaxPool GroupNormalization "
+                                    "InstanceNormalization LRN LpNormalization MeanVarianceNormalization";
+/// These take any values, but not even any batch.
+constexpr std::string_view fussyLayers = "Det Einsum GridSample";
+
 bool hasInput(const Node &node, size_t index)
 {
     return index < node.inputs.size() && node.inputs[index];
@@ -52,18 +70,19 @@ Hazards hazardsOfElements(const Node &node, int64_t axis, bool writes)
     return hazards;
 }
 
-/// A size of -1 cannot be worked out if another is 0.
+/// A size of -1 cannot be worked out if another is 0, and a computed 0 may copy a dimension that was not meant.
 Hazards hazardsOfReshape(const Node &node)
 {
     Hazards hazards = {{Target, 1}};
     const Sizes wanted = hasInput(node, 1) ? sizesOf(node.inputs[1]).elements : Sizes();
-    if (std::ranges::count(wanted, switchyard::Size(-1)) == 0)
-        return hazards;
     const Sizes dims = sizesOf(node.inputs[0]).dims;
+    const bool hasRest = std::ranges::count(wanted, switchyard::Size(-1)) > 0;
+    const bool copies = node.attributeOr<int64_t>("allowzero", 0) == 0;
     for (int axis = 0; axis < std::ssize(wanted); ++axis) {
-        if (wanted[axis] == 0 && axis < std::ssize(dims) && !isAtMost(1, dims[axis]))
+        const bool isAxis = axis < std::ssize(dims);
+        if (hasRest && wanted[axis] == 0 && isAxis && !isAtMost(1, dims[axis]))
             hazards.push_back({Extent, 0, axis});
-        else if (!wanted[axis].number())
+        else if (!wanted[axis].number() && (hasRest || (copies && !(isAxis && wanted[axis] == dims[axis]))))
             hazards.push_back({.kind = Positive, .input = 1, .element = axis});
     }
     return hazards;
@@ -79,7 +98,8 @@ Hazards hazardsOfPad(const Node &node)
     if (isComputed(node, 1))
         hazards.push_back({Hazard::Kind::Size, 1});
     if (crops || node.attributeOr<std::string>("mode", "constant") != "constant")
-        hazards.push_back({Dimensions});
+        hazards.push_back(
+            {.kind = Dimensions, .least = 1 + (pads && pads->size() > 0 ? std::ranges::max(pads->toInts()) : 0)});
     return hazards;
 }
 
@@ -95,10 +115,22 @@ Hazards hazardsOfNormalization(const Node &node)
     return hazards;
 }
 
+/// The other inputs hold one number, or one for each channel.
+Hazards hazardsOfChannels(const Node &node)
+{
+    Hazards hazards = hazardsOfLayer(node);
+    std::erase_if(hazards, [](const Hazard &hazard) { return hazard.input == 0; });
+    if (hasInput(node, 1) && node.inputs[1].type().shape.rank() != 0)
+        hazards.push_back({Extent, 0, node.attributeOr<int64_t>("axis", 1)});
+    return hazards;
+}
+
 } // namespace
 
 std::optional<Hazards> onnxHazardsOf(const Node &node)
 {
+    if (node.op.domain() == "com.microsoft" && isAmong(node.op.name(), harmlessContribOps))
+        return Hazards();
     if (node.op.domain() != onnxDomain)
         return std::nullopt;
     const auto is = [&node](std::initializer_list<std::string_view> names) {
@@ -122,12 +154,19 @@ std::optional<Hazards> onnxHazardsOf(const Node &node)
         return Hazards{{Hazard::Kind::Size, 0}};
     if (is({"Tile"}))
         return Hazards{{Hazard::Kind::Size, 1}};
-    if (is({"Expand", "OneHot"}))
-        return Hazards{{Hazard::Kind::Size, 1}, {is({"Expand"}) ? Broadcast : Positive, 1}};
+    if (is({"Expand"}))
+        return Hazards{{Hazard::Kind::Size, 1}, {Broadcast, 1}};
+    // An empty input to these two ends ONNX Runtime's process.
+    if (is({"OneHot"}))
+        return Hazards{{Hazard::Kind::Size, 1}, {Positive, 1}, {Extents, 0}, {Extents, 2}};
+    if (is({"TopK"}))
+        return hazardsOfLayer(node, 0);
     if (is({"LayerNormalization", "RMSNormalization"}))
         return hazardsOfNormalization(node);
-    if (is({"Resize", "Upsample"}) && (isComputed(node, 1) || isComputed(node, 2)))
-        return Hazards{{Unavoidable}};
+    if (is({"BatchNormalization", "QuantizeLinear", "DequantizeLinear"}))
+        return hazardsOfChannels(node);
+    if (is({"Resize", "Upsample"}) && !isComputed(node, 1) && !isComputed(node, 2))
+        return hazardsOfLayer(node, hasInput(node, 3) ? 0 : 1);
     if (is({"Dropout"}))
         return isComputed(node, 1) ? Hazards{{Operand, 1}} : Hazards();
     if (is({"Range"}))
@@ -136,49 +175,30 @@ std::optional<Hazards> onnxHazardsOf(const Node &node)
         return hazardsOfReshape(node);
     if (is({"ArgMax", "ArgMin"}))
         return Hazards{{NotEmpty, 0, axis()}};
-    if (is({"TopK"}) && isComputed(node, 1))
-        return Hazards{{Operand, 1}};
+    if (is({"NonMaxSuppression"}) && !isComputed(node, 3))
+        return hazardsOfLayer(node, 0);
     if (is({"LSTM", "GRU", "RNN"}))
-        return Hazards{{Operand, 4}};
+        return hazardsOfLayerWith(node, {Operand, 4});
     if (is({"ReverseSequence", "NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"}))
-        return Hazards{{Operand, 1}};
+        return hazardsOfLayerWith(node, {Operand, 1});
     if (is({"Pad"}))
         return hazardsOfPad(node);
-    if (is({"Squeeze", "Split", "TopK", "Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool", "SpaceToDepth",
+    if (is({"Squeeze", "Split", "Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool", "SpaceToDepth",
             "DepthToSpace", "STFT"}))
         return Hazards{{Dimensions}};
+    if (is({"ConvInteger", "QLinearConv"}))
+        return hazardsOfLayer(node);
     if (is({"Cast", "CastLike"}) && dtype == DType::String)
         return Hazards{{Unavoidable}};
-    if (is({"Transpose", "Flatten", "NonZero", "Softmax", "LogSoftmax", "Unique"})
-        || (is({"Unsqueeze", "CumSum"}) && !isComputed(node, 1)))
+    if (isAmong(node.op.name(), harmlessOps) || (isAmong(node.op.name(), opsOnAxes) && !isComputed(node, 1)))
         return Hazards();
     if (is({"Compress"})) {
         const Sizes kept = sizesOf(node.inputs[1]).dims;
         const Sizes dims = sizesOf(node.inputs[0]).dims;
-        return kept.size() == 1 && std::ranges::count(dims, kept[0]) > 0 ? std::optional(Hazards()) : std::nullopt;
+        return kept.size() == 1 && std::ranges::count(dims, kept[0]) > 0 ? Hazards() : hazardsOfLayer(node, 0);
     }
-    if (is({"Xor",
-            "Sum",
-            "Mean",
-            "Clip",
-            "PRelu",
-            "Gemm",
-            "Einsum",
-            "BitShift",
-            "BitwiseAnd",
-            "BitwiseOr",
-            "BitwiseXor",
-            "CastLike",
-            "Trilu",
-            "MatMulInteger",
-            "ConvInteger",
-            "QLinearConv",
-            "QLinearMatMul",
-            "QuantizeLinear",
-            "DequantizeLinear",
-            "NonMaxSuppression",
-            "StringConcat"}))
-        return Hazards();
+    if (isAmong(node.op.name(), layers) || isAmong(node.op.name(), fussyLayers))
+        return hazardsOfLayer(node, isAmong(node.op.name(), layers) ? 1 : 0);
     return std::nullopt;
 }
 

@@ -2,12 +2,36 @@
 
 #include "core/dialects/tensorflow/idioms/tensorflow_idioms.h"
 #include "core/dialects/tensorflow/ops/strided_slice.h"
+#include "core/dialects/tensorflow/recurrent/recurrence_op.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
+#include "core/ops/sizes/value_sizes.h"
 
 namespace switchyard {
 namespace {
 
 using enum Hazard::Kind;
+
+/// These take any values, and any sizes that their type rules take.
+constexpr std::string_view harmlessOps =
+    "Abs AccumulateNV2 Acos Acosh AddN Angle ApproximateEqual AsString Asin Asinh Atan Atan2 Atanh BiasAddV1 Bitcast "
+    "BitwiseAnd BitwiseOr BitwiseXor Bucketize Ceil Complex ComplexAbs Conj Cos Cosh DeepCopy Digamma "
+    "DisableCopyOnRead DivNoNan Einsum Elu Erf Erfc Erfinv Exp Expm1 FakeParam FakeQuantWithMinMaxArgs Floor "
+    "GuaranteeConst Imag Inv Invert IsFinite IsInf IsNan IsVariableInitialized L2Loss LeakyRelu LeftShift Lgamma Log "
+    "Log1p MulNoNan Ndtri OnesLike Pack PopulationCount PreventGradient RandomShuffle Real Reciprocal Relu "
+    "Relu6 RightShift Rint Round Rsqrt Selu Sigmoid Sign Sin Sinh Snapshot Softplus Softsign Sqrt Square "
+    "SquaredDifference StatelessRandomGetAlg StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg "
+    "StopGradient StringJoin StringLength StringLower StringStrip StringToHashBucketFast StringUpper Tan Tanh ToBool "
+    "Unique UniqueWithCounts VarIsInitializedOp VariableShape Where Xdivy Xlog1py Xlogy ZerosLike _ReadVariablesOp";
+/// The same, if their second input is a constant.
+constexpr std::string_view opsOnAxes = "ConjugateTranspose Cumprod Cumsum EuclideanNorm ExpandDims ReverseV2 Transpose";
+/// These take any floats, and any batch.
+constexpr std::string_view layers = "AdjustContrastv2 AdjustHue AdjustSaturation DepthToSpace FusedBatchNorm "
+                                    "FusedBatchNormV2 FusedBatchNormV3 HSVToRGB "
+                                    "LRN RGBToHSV ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor";
+/// The same, but not any batch.
+constexpr std::string_view fussyLayers =
+    "BatchToSpaceND Conv2DBackpropInput ExtractImagePatches FFT GRUBlockCell IFFT IRFFT LSTMBlockCell MatrixBandPart "
+    "MatrixDeterminant Multinomial RFFT Roll SoftmaxCrossEntropyWithLogits";
 
 std::optional<int64_t> numberIn(const Node &node, size_t input)
 {
@@ -40,6 +64,18 @@ std::optional<Hazards> hazardsOfStridedSlice(const Node &node)
     return hazards;
 }
 
+/// TensorFlow works out a size of -1 even if another is 0, but what it is lowered to does not.
+Hazards hazardsOfReshape(const Node &node)
+{
+    Hazards hazards = {{Target, 1}};
+    const Sizes wanted = sizesOf(node.inputs[1]).elements;
+    for (int axis = 0; axis < std::ssize(wanted) && std::ranges::count(wanted, switchyard::Size(-1)) > 0; ++axis) {
+        if (!wanted[axis].number())
+            hazards.push_back({.kind = Positive, .input = 1, .element = axis});
+    }
+    return hazards;
+}
+
 } // namespace
 
 std::optional<Hazards> tensorFlowHazardsOf(const Node &node)
@@ -62,14 +98,20 @@ std::optional<Hazards> tensorFlowHazardsOf(const Node &node)
         return hazardsOfStridedSlice(node);
     if (is({"Slice"}))
         return Hazards{{Span, 1}};
-    if (is({"Fill", "Empty", "RandomUniform", "RandomStandardNormal", "TruncatedNormal"}))
-        return Hazards{{Size, 0}};
+    if (is({"Fill", "Empty", "RandomUniform", "RandomStandardNormal", "TruncatedNormal", "StatelessRandomUniform",
+            "StatelessRandomUniformV2", "StatelessRandomNormal", "StatelessRandomNormalV2", "StatelessTruncatedNormal",
+            "StatelessTruncatedNormalV2"}))
+        return Hazards{{Hazard::Kind::Size, 0}};
     if (is({"Tile", "OneHot", "Pad", "PadV2"}))
-        return Hazards{{Size, 1}};
+        return Hazards{{Hazard::Kind::Size, 1}};
     if (is({"Range"}))
         return Hazards{{Divisor, 2}, {Limit, 1}};
     if (is({"Reshape"}))
-        return Hazards{{Target, 1}};
+        return hazardsOfReshape(node);
+    if (is({"ClipByValue"}))
+        return node.inputs[1].type().shape.rank() == 0 && node.inputs[2].type().shape.rank() == 0
+                   ? Hazards()
+                   : hazardsOfLayer(node, 0);
     if (is({"BroadcastTo"}))
         return Hazards{{Target, 1}, {Broadcast, 1}};
     if (is({"ArgMax", "ArgMin"}) && numberIn(node, 1))
@@ -77,25 +119,24 @@ std::optional<Hazards> tensorFlowHazardsOf(const Node &node)
     if (is({"CheckNumerics", "CheckNumericsV2"}))
         return Hazards{{Operand, 0}};
     if (is({"ScatterNd"}) && constantOf(*node.inputs[2].node))
-        return Hazards{{Operand, 0}};
-    if (is({"ReverseSequence", "SparseSoftmaxCrossEntropyWithLogits"}) || (is({"TopKV2"}) && !numberIn(node, 1))
-        || (is({"UnsortedSegmentSum", "UnsortedSegmentMax", "UnsortedSegmentMin"}) && numberIn(node, 2)))
+        return hazardsOfLayerWith(node, {.kind = Operand, .writes = true});
+    if (is({"TopKV2"}) && !numberIn(node, 1))
         return Hazards{{Operand, 1}};
-    if (is({"Squeeze", "Unpack", "SplitV", "TopKV2", "MirrorPad", "EnsureShape", "Conv2D", "Conv3D",
-            "DepthwiseConv2dNative", "MaxPool", "MaxPool3D", "AvgPool", "AvgPool3D", "SpaceToDepth", "SpaceToBatchND"}))
+    if (is({"ReverseSequence", "SparseSoftmaxCrossEntropyWithLogits"})
+        || (is({"UnsortedSegmentSum", "UnsortedSegmentMax", "UnsortedSegmentMin"}) && numberIn(node, 2)))
+        return hazardsOfLayerWith(node, {Operand, 1});
+    if (is({"Softmax", "LogSoftmax", "Squeeze", "Unpack", "SplitV", "TopKV2", "MirrorPad", "EnsureShape", "Conv2D",
+            "Conv3D", "DepthwiseConv2dNative", "MaxPool", "MaxPool3D", "AvgPool", "AvgPool3D", "SpaceToDepth",
+            "SpaceToBatchND"}))
         return Hazards{{Dimensions}};
     if (is({"Split"}))
         return Hazards{{Dimensions, 1}};
-    if (is({"Cholesky", "MatrixInverse", "MatrixSolve", "MatrixTriangularSolve", "RandomUniformInt", "Bincount",
-            "DenseBincount", "InvertPermutation", "UnravelIndex", "SparseToDense", "ScatterNd", "DynamicStitch"}))
-        return Hazards{{Unavoidable}};
-    if (is({"Pack", "Where", "Softmax", "LogSoftmax", "Unique"})
-        || (is({"Transpose", "ExpandDims", "Cumsum", "Cumprod", "ReverseV2"}) && constantOf(*node.inputs[1].node)))
+    const std::string_view name = isTensorFlowOp(node) ? std::string_view(node.op.name()) : "";
+    if (isAmong(name, harmlessOps) || (isAmong(name, opsOnAxes) && constantOf(*node.inputs[1].node))
+        || node.op == recurrent::recurrenceOp())
         return Hazards();
-    if (is({"AddN", "SquaredDifference", "ClipByValue", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "LeftShift",
-            "RightShift", "Einsum", "StringJoin", "StringLength", "StringLower", "StringUpper",
-            "StringToHashBucketFast"}))
-        return Hazards();
+    if (isAmong(name, layers) || isAmong(name, fussyLayers))
+        return hazardsOfLayer(node, isAmong(name, layers) ? 1 : 0);
     return std::nullopt;
 }
 

@@ -7,11 +7,14 @@
 #include "core/dialects/tensorflow/lowering/rules.h"
 #include "core/dialects/tensorflow/passes/tensorflow_passes.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
+#include "core/passes/flatten/unnamed_control_flow.h"
 #include "core/passes/simplify/prune.h"
 #include "core/passes/simplify/unobserved_writes.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
+
+#include <set>
 
 namespace switchyard {
 namespace {
@@ -101,6 +104,19 @@ bool dropControlEdges(Graph &graph, PassContext &context)
     return true;
 }
 
+void markUnnamedControlFlow(Graph &lowered, const Graph &source)
+{
+    std::set<std::string> names;
+    for (const Node *node : nodesWithin(source.root())) {
+        if (isControlFlow(roleOf(*node)))
+            names.insert(node->name);
+    }
+    for (Node *node : nodesWithin(lowered.root())) {
+        if (isControlFlow(roleOf(*node)) && !names.contains(node->name))
+            node->attributes.set(unnamedAttribute, true);
+    }
+}
+
 } // namespace
 
 bool lowerToOnnx(Graph &graph, PassContext &context)
@@ -115,6 +131,7 @@ bool lowerToOnnx(Graph &graph, PassContext &context)
     declareInputRanks(lowered, context.report.warnings);
 
     lowerRegions(lowered, graph, context);
+    markUnnamedControlFlow(lowered, graph);
     graph = lowered.clone();
     return true;
 }
