@@ -3,6 +3,7 @@
 #include "core/dialects/tensorflow/idioms/tensorflow_idioms.h"
 #include "core/dialects/tensorflow/lowering/input_ranks.h"
 #include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
+#include "core/dialects/tensorflow/lowering/mark_sequences.h"
 #include "core/dialects/tensorflow/ops/arithmetic.h"
 #include "core/dialects/tensorflow/ops/cudnn_ops.h"
 #include "core/dialects/tensorflow/ops/pure_ops.h"
@@ -95,6 +96,7 @@ public:
             {PassSlot::ToOnnx,
              {{"fuse recurrent layers", fuseRecurrences},
               {"declare ranks", declareRanksForFlattening},
+              {"mark sequences", markSequences},
               {"fit", fitBeforeLowering},
               {"lower to ONNX", lowerToOnnx},
               {"fit what was lowered", fitAfterLowering},
