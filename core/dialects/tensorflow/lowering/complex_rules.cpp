@@ -172,7 +172,7 @@ ValueType withoutComplex(const ValueType &type)
 
 bool touchesComplex(const Node &node)
 {
-    return std::ranges::any_of(node.inputs, [](Value input) { return isComplex(input.type().dtype); })
+    return std::ranges::any_of(node.inputs, [](Value input) { return input && isComplex(input.type().dtype); })
            || std::ranges::any_of(node.outputs, isComplex, &ValueType::dtype);
 }
 

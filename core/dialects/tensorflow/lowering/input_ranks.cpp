@@ -11,7 +11,7 @@
 #include "core/analysis/infer_types.h"
 #include "core/dialects/model_file.h"
 #include "core/graph/walk.h"
-#include "core/ops/op.h"
+#include "core/ops/control_flow.h"
 #include "core/support/ranges.h"
 
 #include <fmt/core.h>
@@ -138,8 +138,8 @@ std::set<NodeId> sourcesOfPredicates(const Graph &graph)
     for (const Node *node : nodesWithin(graph.root())) {
         if (isConditional(roleOf(*node)))
             pending.push_back(node->inputs[0]);
-        else if (roleOf(*node) == Role::Loop)
-            pending.push_back(node->regions[0]->results[0]);
+        else if (const Region *condition = loopForm(*node).condition)
+            pending.push_back(condition->results[0]);
     }
     std::set<uint64_t> seen;
     std::set<NodeId> sources;

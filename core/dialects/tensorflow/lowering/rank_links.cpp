@@ -186,7 +186,8 @@ RankLink soleLink(const Node &node)
 /// A loop variable is taken to keep its rank.
 RankLinks linksOfVariable(const Node &loop, int index)
 {
-    return {{{loop.inputs[index]}, {loop.regions[1]->results[index]}}};
+    const LoopForm form = loopForm(loop);
+    return index < form.carriedCount ? RankLinks{{{form.first(index)}, {form.next(index)}}} : RankLinks();
 }
 
 } // namespace
@@ -262,7 +263,7 @@ bool choosesByRank(const Node &node)
             return true;
         // A reduction over all axes has a Rank behind its second input, which decides nothing.
         if (!isReduction(source))
-            visited.insert(visited.end(), source.inputs.begin(), source.inputs.end());
+            std::ranges::copy_if(source.inputs, std::back_inserter(visited), [](Value input) { return bool(input); });
     }
     return false;
 }

@@ -7,6 +7,7 @@
 #include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/onnx/ops/element_type.h"
 #include "core/dialects/tensorflow/lowering/computed_defaults.h"
+#include "core/dialects/tensorflow/lowering/expansion_rule.h"
 #include "core/dialects/tensorflow/lowering/list_plan.h"
 #include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
 #include "core/dialects/tensorflow/lowering/recurrence_rule.h"
@@ -137,7 +138,7 @@ public:
     Builder &builder() { return m_builder; }
 
 private:
-    Term lowered(Value value) const { return m_surroundings.lowered(value); }
+    Term lowered(Value value) const { return value ? m_surroundings.lowered(value) : Term(); }
 
     Terms lowered(std::span<const Value> values) const
     {
@@ -199,6 +200,8 @@ private:
             return outputs;
         }
         case Role::Loop:
+            if (!loopForm(node).condition)
+                return lowerScan(loopForm(node));
             return mayCopyCondition(node) ? lowerWhile(node) : lowerWhileWithTestInside(node);
         default:
             // The loop around it makes a scan output of the data.
@@ -217,6 +220,8 @@ private:
                         Remedy("Choose real tensors with {}", Setting::Inputs) + Remedy(" and {}.", Setting::Outputs));
         if (touchesComplex(node))
             return complexRules().apply(Call(node, m_surroundings));
+        if (opOf(node).expand)
+            return lowerExpansion(Call(node, m_surroundings));
         if (!isTensorFlowOp(node) || !Rules::instance().has(node.op.name()))
             throw whyNoRule(m_graph, node);
         const ListFamily *family = m_lists.familyOf(node);
@@ -428,6 +433,42 @@ private:
                                        std::move(types));
         record(loop, outputs, "While to a Loop around an If",
                "Its condition draws random numbers or holds a loop, so it is tested in one place only.");
+        return outputs;
+    }
+
+    /// A loop with no condition, which takes a slice of each scanned input in each trip, and stacks rows.
+    Terms lowerScan(const LoopForm &form)
+    {
+        const Node &loop = *form.loop;
+        if (form.scannedCount == 0 || form.tripLimit || form.firstCondition || form.firstParameter != 0)
+            throw Error("there is no rule for a loop of this form");
+        const Terms inputs = lowered(std::span(loop.inputs).subspan(form.firstInput));
+        const Term count = dimOf(inputs[form.carriedCount], form.axisOfScanned(0).axis);
+        const auto makeTrip = [&](Term iteration, Terms arguments) {
+            for (int index = 0; index < form.carriedCount; ++index)
+                takeName(arguments[index], *form.body->parameters[index]);
+            for (int index = 0; index < form.scannedCount; ++index) {
+                const auto [axis, isReversed] = form.axisOfScanned(index);
+                arguments.push_back(
+                    gather(inputs[form.carriedCount + index], isReversed ? count - 1 - iteration : iteration, axis));
+            }
+            const Terms results = lowerRegion(*form.body, arguments);
+            const auto next = results.begin() + form.firstResult;
+            return Trip{{next, next + form.carriedCount}, {next + form.carriedCount, results.end()}};
+        };
+        std::vector<ValueType> types;
+        for (int index = 0; index < form.carriedCount; ++index)
+            types.push_back(carriedType(loop, index));
+        Terms outputs =
+            m_builder.loop(count, {}, {inputs.begin(), inputs.begin() + form.carriedCount}, makeTrip, std::move(types));
+        record(loop, outputs, fmt::format("{} to a counted Loop", titleOf(loop)),
+               "It makes one trip for each slice of its inputs.");
+        for (int index = 0; index < loop.outputCount() - form.carriedCount; ++index) {
+            const auto [axis, isReversed] = form.axisOfStacked(index);
+            Term &rows = outputs[form.carriedCount + index];
+            rows = isReversed ? gather(rows, count - 1 - iota(count)) : rows;
+            rows = axis == 0 ? rows : moveAxis(rows, 0, static_cast<int>(axis));
+        }
         return outputs;
     }
 

@@ -8,7 +8,7 @@ namespace switchyard::lowering {
 
 Term Call::operator[](int index) const
 {
-    if (index >= inputCount())
+    if (index >= inputCount() || !m_node.inputs[index])
         return {};
     const Term input = m_surroundings.lowered(m_node.inputs[index]);
     return m_part && isComplex(m_node.inputs[index].type().dtype) ? m_part(input) : input;

@@ -19,8 +19,10 @@ public:
     {
         for (const Region *region : regionsWithin(graph.root())) {
             for (const Node *node : region->nodes) {
-                for (int index = 0; const Value &input : node->inputs)
-                    m_uses[keyOf(input)].push_back({node, region, index++});
+                for (int index = 0; index < std::ssize(node->inputs); ++index) {
+                    if (node->inputs[index])
+                        m_uses[keyOf(node->inputs[index])].push_back({node, region, index});
+                }
             }
             for (int index = 0; const Value &result : region->results)
                 m_uses[keyOf(result)].push_back({nullptr, region, index++});

@@ -84,8 +84,10 @@ public:
                 m_isUsed[result.node->id] = true;
             }
             for (const Node *node : region->nodes) {
-                for (const Value &input : node->inputs)
-                    m_isUsed[input.node->id] = true;
+                for (const Value &input : node->inputs) {
+                    if (input)
+                        m_isUsed[input.node->id] = true;
+                }
             }
         }
     }
