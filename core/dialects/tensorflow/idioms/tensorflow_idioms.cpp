@@ -3,6 +3,7 @@
 #include "core/dialects/tensorflow/lowering/list_plan.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/values/random_bits.h"
+#include "core/tensor/rearrange.h"
 
 namespace switchyard {
 namespace {
@@ -176,6 +177,26 @@ public:
                          : op == "TensorArrayCloseV3" ? Close
                                                       : Other,
                  .list = node.inputs.empty() ? Value() : node.inputs[0]}};
+    }
+
+    Value emptyList(NodeSink &sink, const ValueType &itemType) const override
+    {
+        const Value shape = itemType.shape.hasRank() ? vectorOf(sink, itemType.shape.dims()) : numberOf(sink, -1);
+        return emit(sink, "EmptyTensorList", {shape, numberOf(sink, -1)}, {{"element_dtype", itemType.dtype}});
+    }
+
+    Value appended(NodeSink &sink, Value list, Value item) const override
+    {
+        return emit(sink, "TensorListPushBack", {list, item});
+    }
+
+    Value stacked(NodeSink &sink, Value list, int64_t axis) const override
+    {
+        const Value rows =
+            emit(sink, "TensorListStack", {list, numberOf(sink, -1)}, {{"element_dtype", list.type().elementDType}});
+        if (axis != 0 && !rows.type().shape.hasRank())
+            throw Error("the rank of its rows is not known");
+        return axis == 0 ? rows : transpose(sink, rows, math::movingAxis(rows.type().shape.rank(), 0, axis));
     }
 };
 
