@@ -40,9 +40,16 @@ void HangingLayout::layOut(QTextBlock block)
     double top = 0;
     for (QTextLine line = layout.createLine(); line.isValid(); line = layout.createLine()) {
         const double left = top == 0 ? 0 : hanging;
-        line.setLineWidth(std::max(width - left, narrowestCharacters * character));
-        if (line.textStart() + line.textLength() == text.size())
-            line.setLineWidth(std::max(width - left - freeAtEnd * character, narrowestCharacters * character));
+        const auto endWithin = [&](double room) {
+            line.setLineWidth(std::max(room, narrowestCharacters * character));
+            return line.textStart() + line.textLength();
+        };
+        if (endWithin(width - left) == text.size()) {
+            // The room at the end is not worth cutting a name in two.
+            const int end = endWithin(width - left - freeAtEnd * character);
+            if (end < text.size() && (text[end - 1] != ' ' || end <= indent))
+                endWithin(width - left);
+        }
         line.setPosition({margin + left, top + padding});
         top += std::ceil(line.height()) + 2 * padding;
     }
