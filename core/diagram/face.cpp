@@ -21,6 +21,7 @@ constexpr double headerHeight = 22;
 constexpr double openHeaderHeight = 24;
 constexpr double rowHeight = 14;
 constexpr double chipHeight = 15;
+constexpr double countInset = 5.5;
 constexpr double chipGap = 4;
 constexpr double inset = 9;
 constexpr double wordGap = 7;
@@ -38,7 +39,7 @@ const Font &fontOf(const FaceRow &row)
 
 double countWidth(const Face &face)
 {
-    return face.count.empty() ? 0 : textWidth(face.count, countFont) + 11;
+    return face.count.empty() ? 0 : textWidth(face.count, countFont) + 2 * countInset;
 }
 
 /// From the start of the title.
@@ -195,8 +196,8 @@ private:
             const Rect badge{start.x + textWidth(m_face.title, titleFont) + wordGap,
                              m_rect.y + (header - chipHeight) / 2, countWidth(m_face), chipHeight};
             addBox({.rect = badge, .radius = chipHeight / 2, .fill = {Color::Group}});
-            addText(m_face.count, {badge.center().x, baselineFor(badge.center().y, countFont)}, countFont,
-                    Anchor::Middle, Color::Canvas);
+            addText(m_face.count, {badge.x + countInset, baselineFor(badge.center().y, countFont)}, countFont,
+                    Anchor::Start, Color::Canvas);
         }
         addText(m_face.subtitle, start + Point{subtitleOffset(m_face), 0}, subtitleFont, Anchor::Start, quietColor());
     }

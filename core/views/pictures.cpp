@@ -92,7 +92,9 @@ StagePicture StageDrawer::draw(diagram::ViewState view)
     const Faults &faults = m_conversion->faults();
     diagram::DisplayList picture = diagram::drawGraph(m_conversion->graph(m_stage), view, m_memory);
     diagram::markFaults(picture, faults);
-    return {std::string(faults.empty() ? definitionOf(m_stage).title : "As read"), m_subtitle, std::move(picture)};
+    const bool keepsBoxes = view.flat && std::ranges::any_of(picture.hierarchy->boxes, &diagram::Box::isGroup);
+    return {std::string(faults.empty() ? definitionOf(m_stage).title : "As read"),
+            keepsBoxes ? m_subtitle + ", too large to draw flat" : m_subtitle, std::move(picture)};
 }
 
 std::string toSvg(std::span<const StagePicture> pictures, diagram::Theme theme)

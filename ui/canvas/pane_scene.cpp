@@ -87,6 +87,9 @@ QPainterPath pathOf(const diagram::Curve &curve, const QRectF &area = {})
 
 bool isHeading(const diagram::Primitive &primitive)
 {
+    // The badge with a repeat's count is the only solid shape in the colour of groups.
+    if (const auto *box = std::get_if<diagram::RoundedBox>(&primitive))
+        return box->fill.color == Color::Group && box->fill.opacity == 1;
     const auto *run = std::get_if<diagram::TextRun>(&primitive);
     return run && run->anchor != diagram::Anchor::Middle;
 }
@@ -160,7 +163,8 @@ struct PrimitivePainter {
 
     void operator()(const diagram::RoundedBox &box) const
     {
-        const QRectF rect = reach.isValid() && !box.dashed ? toQt(box.rect) & reach : toQt(box.rect);
+        const QRectF whole = toQt(box.rect).translated(slide.start, 0);
+        const QRectF rect = reach.isValid() && !box.dashed ? whole & reach : whole;
         if (rect.isEmpty())
             return;
         const double radius = std::min({box.radius, rect.width() / 2, rect.height() / (box.squareBottom ? 1 : 2)});
