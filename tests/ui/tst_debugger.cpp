@@ -359,7 +359,7 @@ private slots:
         DebugDriver driver(sample("lstm"));
         driver.addBreakpoint("iteration 2");
         driver.press(run);
-        driver.clickNode(driver.right(), "rnn/while/lstm_cell/add");
+        driver.enter("search", "rnn/while/lstm_cell/add");
         driver.press(Qt::Key_F4);
         driver.openTab("Tensor");
         QVERIFY2(driver.label("tensorStatistics").contains("4 changed"), qPrintable(driver.label("tensorStatistics")));
