@@ -10,6 +10,7 @@
 
 #include <QApplication>
 #include <QBuffer>
+#include <QScreen>
 #include <QSettings>
 #include <QTimer>
 
@@ -103,6 +104,8 @@ public:
         ui::MainWindow window;
         if (m_showsCode)
             showCodeOnceOpen(window);
+        if (m_screenshot.empty())
+            window.fitInto(window.screen()->availableSize());
         window.start(request);
         window.show();
         if (m_screenshot.empty())

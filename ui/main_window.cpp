@@ -4,6 +4,8 @@
 #include "core/support/context.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
+#include "ui/base/why_not.h"
+#include "ui/base/wrapping_bar.h"
 #include "ui/canvas/canvas.h"
 #include "ui/canvas/graph_pane.h"
 #include "ui/canvas/navigation.h"
@@ -167,24 +169,26 @@ QWidget *MainWindow::makeToolBar()
                menuBar->addMenu(tr("&Go")), menuBar->addMenu(tr("&Debug"))};
     menuBar->addMenu(tr("&Help"))->addAction(tr("&About Switchyard"), this, &MainWindow::showAbout);
 
-    m_modelTools = new QWidget;
-    QBoxLayout *tools = rowIn(m_modelTools, {}, 8);
-    tools->addWidget(makeDivider());
-    tools->addWidget(m_panes->picker());
-    tools->addWidget(makeTargetButton(*m_document, *this));
-    tools->addWidget(makeDivider());
-    m_runTools = rowIn(nullptr);
-    tools->addLayout(m_runTools);
-    tools->addStretch(1);
-    tools->addWidget(m_search, 100);
-    m_modelTools->hide();
+    auto *stages = new QWidget;
+    QBoxLayout *stageRow = rowIn(stages, {}, 8);
+    stageRow->addWidget(makeDivider());
+    stageRow->addWidget(m_panes->picker());
+    auto *left = new QWidget;
+    QBoxLayout *leftRow = rowIn(left, {}, 4);
+    leftRow->addWidget(menuBar);
+    leftRow->addWidget(stages);
 
-    auto *bar = styled(new QFrame, "bar");
-    bar->setFixedHeight(45);
-    QBoxLayout *row = rowIn(bar, {8, 0, 12, 0}, 4);
-    row->addWidget(menuBar);
-    row->addWidget(m_modelTools, 1);
-    row->addStretch();
+    auto *middle = new QWidget;
+    QBoxLayout *middleRow = rowIn(middle, {}, 8);
+    middleRow->addWidget(makeTargetButton(*m_document, *this));
+    middleRow->addWidget(makeDivider());
+    m_runTools = rowIn(nullptr);
+    middleRow->addLayout(m_runTools);
+
+    auto *bar = new WrappingBar(left, middle, m_search);
+    m_modelTools = {stages, middle, m_search};
+    for (QWidget *tool : m_modelTools)
+        tool->hide();
     return bar;
 }
 
@@ -220,7 +224,7 @@ QWidget *MainWindow::makeWorkPage()
     QSplitter *rows = makeSplitter(Qt::Vertical, {upper, m_tabs}, 0);
     m_tabs->setUsualHeight(m_layout.tabsHeight);
     connect(rows, &QSplitter::splitterMoved, this, [this, rows] {
-        if (const int height = rows->sizes().back(); height > 0 && !m_tabs->isSnug())
+        if (const int height = rows->sizes().back(); height > 0 && !m_tabs->isSnug() && !m_tabs->isFolded())
             m_tabs->setUsualHeight(height);
     });
     return rows;
@@ -249,6 +253,8 @@ void MainWindow::addEditActions()
         m_document->changeOptions([on](ModelOptions &options) { options.keepInputs = on; });
     });
     keepInputs->setCheckable(true);
+    undo->setStatusTip(tr("No change of options is left to undo."));
+    redo->setStatusTip(tr("Nothing was undone."));
     const auto update = [=, this] {
         undo->setEnabled(m_document->canUndo());
         redo->setEnabled(m_document->canRedo());
@@ -286,6 +292,12 @@ void MainWindow::addViewActions()
     m_panes->sideBySide().setChecked(m_layout.sideBySide);
     addPart(tr("Side Bar"), Qt::CTRL | Qt::SHIFT | Qt::Key_B, m_columns->widget(0), m_layout.showsSideBar);
     addPart(tr("Inspector"), Qt::CTRL | Qt::Key_I, m_inspector, m_layout.showsInspector);
+    m_menus.view->addAction(tr("Fold or Unfold the Bottom Panel"), Qt::CTRL | Qt::Key_QuoteLeft, this, [this] {
+        if (m_tabs->isVisible())
+            m_tabs->setFolded(!m_tabs->isFolded());
+        else
+            sayWhyNot(*this, tr("The bottom panel has nothing to show yet."));
+    });
     m_menus.view->addSeparator();
     QAction *dark = m_menus.view->addAction(tr("Dark Theme"), Qt::CTRL | Qt::SHIFT | Qt::Key_D, this, [](bool on) {
         applyTheme(on ? Theme::Dark : Theme::Light);
@@ -332,9 +344,10 @@ void MainWindow::start(const OpenRequest &request)
 void MainWindow::showDocument()
 {
     const bool isOpen = m_document->isOpen();
-    const bool arrives = isOpen && m_modelTools->isHidden();
+    const bool arrives = isOpen && m_search->isHidden();
     setWindowTitle(isOpen ? m_document->title() + "[*] – Switchyard" : "Switchyard[*]");
-    m_modelTools->setVisible(isOpen);
+    for (QWidget *tool : m_modelTools)
+        tool->setVisible(isOpen);
     m_inspector->refresh();
     if (arrives)
         m_panes->setFocus();
@@ -363,6 +376,30 @@ void MainWindow::closeEvent(QCloseEvent *event)
     m_layout.tabsHeight = m_tabs->usualHeight();
     m_layout.sideBySide = m_panes->prefersTwoPanes();
     rememberLayout(m_layout);
+}
+
+/// A disabled action lets its keys through to here.
+void MainWindow::keyPressEvent(QKeyEvent *event)
+{
+    for (const QAction *action : findChildren<QAction *>()) {
+        if (!action->isEnabled() && action->shortcuts().contains(QKeySequence(event->keyCombination())))
+            return sayWhyNot(*this, !m_document->isOpen() ? tr("Open a model first.")
+                                    : action->statusTip().isEmpty()
+                                        ? tr("“%1” has nothing to act on.").arg(action->iconText())
+                                        : action->statusTip());
+    }
+    QWidget::keyPressEvent(event);
+}
+
+void MainWindow::fitInto(QSize room)
+{
+    constexpr int leastWidthForTwoPanes = 1100;
+    resize(size().boundedTo(room));
+    if (m_layout.geometry.isEmpty() && width() < leastWidthForTwoPanes) {
+        m_panes->sideBySide().setChecked(false);
+        m_columns->setSizes({0, width(), 0});
+        m_tabs->setUsualHeight(height() / 3);
+    }
 }
 
 void MainWindow::mousePressEvent(QMouseEvent *event)

@@ -31,6 +31,8 @@ public:
 
     /// Opens a model, or with an empty path shows the welcome page.
     void start(const OpenRequest &request);
+    /// Shrinks to a screen of this size. On a small one it starts with one pane and narrow side bars.
+    void fitInto(QSize room);
     Document &document() const { return *m_document; }
     /// Nothing is being worked out, and nothing moves.
     bool isSettled() const;
@@ -41,6 +43,7 @@ signals:
 
 protected:
     void closeEvent(QCloseEvent *event) override;
+    void keyPressEvent(QKeyEvent *event) override;
     void mousePressEvent(QMouseEvent *event) override;
     void dragEnterEvent(QDragEnterEvent *event) override;
     void dropEvent(QDropEvent *event) override;
@@ -71,7 +74,7 @@ private:
     WelcomePage *m_welcome;
     QStackedWidget *m_pages;
     OutlinePanel *m_outline = nullptr;
-    QWidget *m_modelTools = nullptr;
+    QWidgetList m_modelTools;
     QBoxLayout *m_runTools = nullptr;
     QBoxLayout *m_underPanes = nullptr;
     QObject *m_debugger = nullptr;

@@ -507,8 +507,6 @@ private slots:
         QTest::addColumn<QString>("sampleName");
         QTest::addColumn<QStringList>("keys");
         QTest::addColumn<QString>("reason");
-        QTest::newRow("back with no run") << "collatz" << QStringList{"Ctrl+F11"} << "needs a run";
-        QTest::newRow("F7 with no run") << "collatz" << QStringList{"F7"} << "needs a run";
         QTest::newRow("back at the start") << "collatz" << QStringList{"F11", "Ctrl+F11", "Ctrl+F8"} << "at its start";
         QTest::newRow("on at the end") << "collatz" << QStringList{"F5", "F10"} << "has ended";
         QTest::newRow("out of nothing") << "collatz" << QStringList{"F11", "Shift+F11"} << "nothing to step out of";

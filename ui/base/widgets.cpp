@@ -14,6 +14,7 @@ namespace switchyard::ui {
 namespace {
 
 constexpr int headerHeight = 34;
+constexpr int leastPageHeight = 40;
 
 QBoxLayout *makeLayout(QBoxLayout::Direction direction, QWidget *parent, QMargins margins, int spacing)
 {
@@ -205,15 +206,18 @@ Tabs::Tabs() : m_bar(new QTabBar), m_tools(new QStackedWidget), m_pages(new QSta
     QBoxLayout *row = rowIn(header, {4, 0, 8, 0}, 20);
     row->addWidget(m_bar, 0, Qt::AlignBottom);
     row->addWidget(m_tools, 1);
+    m_bar->setToolTip(tr("Click the open tab to fold the panel (Ctrl+`)"));
     QBoxLayout *column = columnIn(this);
     column->addWidget(header);
     column->addWidget(m_pages, 1);
     // Or the tallest page, hidden or not, would set the least height.
-    setMinimumHeight(headerHeight + 40);
+    setMinimumHeight(headerHeight + leastPageHeight);
     connect(m_bar, &QTabBar::currentChanged, this, [this](int index) {
         m_wanted = m_pages->widget(index);
         showWanted();
     });
+    connect(m_bar, &QTabBar::tabBarClicked, this,
+            [this](int index) { setFolded(index == m_bar->currentIndex() && !isFolded()); });
     hide();
 }
 
@@ -249,9 +253,34 @@ void Tabs::showWanted()
     m_tools->setCurrentIndex(index);
     m_pages->setCurrentIndex(index);
     setVisible(index < m_bar->count());
-    const int fitting = isSnug() ? m_snugHeight + headerHeight : 0;
-    if (!isHidden() && std::exchange(m_fitted, fitting) != fitting)
-        takeHeight(isSnug() ? std::min(fitting, m_usualHeight) : m_usualHeight);
+    if (const int fitting = fittingHeight(); !isHidden() && std::exchange(m_fitted, fitting) != fitting)
+        takeHeight(fitting > 0 ? fitting : m_usualHeight);
+}
+
+/// 0 stands for the usual height.
+int Tabs::fittingHeight() const
+{
+    if (isFolded())
+        return headerHeight;
+    if (isSnug())
+        return std::min(m_snugHeight + headerHeight, m_usualHeight);
+    const int asked = std::min(m_askedHeights.value(m_pages->currentWidget()) + headerHeight,
+                               parentWidget() ? parentWidget()->height() / 2 : 0);
+    return asked > m_usualHeight ? asked : 0;
+}
+
+bool Tabs::isFolded() const
+{
+    return m_pages->isHidden();
+}
+
+void Tabs::setFolded(bool folded)
+{
+    m_pages->setHidden(folded);
+    m_tools->setEnabled(!folded);
+    setMinimumHeight(headerHeight + (folded ? 0 : leastPageHeight));
+    setMaximumHeight(folded ? headerHeight : QWIDGETSIZE_MAX);
+    showWanted();
 }
 
 bool Tabs::isSnug() const
@@ -276,11 +305,10 @@ void Tabs::takeHeight(int height)
     splitter->setSizes({splitter->height() - height, height});
 }
 
-void Tabs::askForHeight(int height)
+void Tabs::askForHeight(QWidget *page, int height)
 {
-    const auto *splitter = static_cast<QSplitter *>(parentWidget());
-    if (const int wanted = std::min(height + headerHeight, splitter->height() / 2); wanted > splitter->sizes().back())
-        takeHeight(wanted);
+    m_askedHeights[page] = height;
+    showWanted();
 }
 
 void Tabs::setTitle(QWidget *page, const QString &title)
@@ -292,7 +320,7 @@ void Tabs::bringUp(QWidget *page)
 {
     m_wanted = page;
     setAvailable(page, true);
-    showWanted();
+    setFolded(false);
 }
 
 } // namespace switchyard::ui

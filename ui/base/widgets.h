@@ -2,6 +2,7 @@
 
 #include <QBoxLayout>
 #include <QFrame>
+#include <QHash>
 #include <QLabel>
 #include <QToolButton>
 
@@ -109,8 +110,11 @@ public:
     void bringUp(QWidget *page);
 
     // For these it must be the last part of a splitter.
-    /// Grows, within reason, until a page is this tall.
-    void askForHeight(int height);
+    /// While this page is up, it grows, within reason, until the page is this tall.
+    void askForHeight(QWidget *page, int height);
+    /// Leaves only the tabs, until one is clicked or a page is brought up.
+    void setFolded(bool folded);
+    bool isFolded() const;
     /// While this page is the only one, it gets no more than this, and the graphs get the rest.
     void setSnugHeight(QWidget *page, int height);
     /// The height of the whole at all other times.
@@ -119,6 +123,7 @@ public:
     bool isSnug() const;
 
 private:
+    int fittingHeight() const;
     void showWanted();
     void takeHeight(int height);
 
@@ -130,7 +135,8 @@ private:
     QWidget *m_snugPage = nullptr;
     int m_snugHeight = 0;
     int m_usualHeight = 200;
-    /// What it last asked for because of its pages: a snug height, 0 for the usual one, or -1 before that.
+    QHash<QWidget *, int> m_askedHeights;
+    /// The last fittingHeight() that it took, or -1 before that.
     int m_fitted = -1;
 };
 

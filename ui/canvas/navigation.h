@@ -17,6 +17,7 @@ public:
     void addActions(const Menus &menus);
 
 private:
+    void travel(void (Selection::*move)());
     void followEdge(bool upwards);
     void takeOtherEdge(int step);
     void stepThroughRewrites(int step);

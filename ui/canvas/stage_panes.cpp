@@ -5,6 +5,7 @@
 #include "core/views/model_comparison.h"
 #include "core/views/node_details.h"
 #include "ui/base/qt_text.h"
+#include "ui/base/why_not.h"
 #include "ui/base/widgets.h"
 #include "ui/canvas/canvas.h"
 #include "ui/canvas/graph_pane.h"
@@ -219,7 +220,8 @@ void StagePanes::showStage(GraphPane &pane, Stage stage)
         return showStage(*m_right, stage);
     std::erase_if(m_awaited, [&pane](const auto &choice) { return choice.first == &pane; });
     if (std::ranges::count(m_stages, stage) == 0)
-        return;
+        return sayWhyNot(*this, m_stages.empty() ? tr("Open a model first.")
+                                                 : tr("This model has no stage “%1”.").arg(toQt(stageName(stage))));
     if (&pane == m_left && !std::exchange(m_leftWasAskedFor, true))
         arrange();
     if (stage == pane.stage() && pane.isDrawn())

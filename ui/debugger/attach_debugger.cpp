@@ -100,7 +100,8 @@ QAction *attachBeams(Debugger &debugger, VocabularyFile &vocabulary, const Windo
         makeButton(BeamsView::tr("Vocabulary…"), "link", [&vocabulary, view] { vocabulary.choose(view); }));
     view->tools()->layout()->addWidget(makeButton(BeamsView::tr("Tensors…"), "link", choose));
     tabs.addPage(view, BeamsView::tr("Beams"), view->tools());
-    QObject::connect(view, &BeamsView::heightWanted, &tabs, &Tabs::askForHeight);
+    QObject::connect(view, &BeamsView::heightWanted, &tabs,
+                     [&tabs, view](int height) { tabs.askForHeight(view, height); });
     QObject::connect(view, &BeamsView::failed, &debugger, &Debugger::failed);
     QObject::connect(&debugger, &Debugger::surveyed, view, [&debugger, &tabs, view] {
         const Survey &survey = debugger.survey();

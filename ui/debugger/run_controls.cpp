@@ -14,7 +14,6 @@
 #include "ui/panels/inputs_panel.h"
 
 #include <QPainter>
-#include <QShortcut>
 
 namespace switchyard::ui {
 namespace {
@@ -73,7 +72,8 @@ RunControls::RunControls(Debugger &debugger, const WindowParts &parts)
     addMoves();
     addChangeActions();
     addBreakpointActions();
-    explainIdleKeys();
+    for (QAction *action : m_needRun)
+        action->setStatusTip(tr("“%1” needs a run, and there is none. F5 or F11 starts one.").arg(action->text()));
     updateActions();
 
     connect(&debugger, &Debugger::moved, this, [this](bool isNewStop) {
@@ -148,25 +148,6 @@ void RunControls::addChangeActions()
     menu->addSeparator();
     m_needRun << menu->addAction(tr("Change Value…"), this, &RunControls::changeRequested);
     m_undoChanges = menu->addAction(tr("Undo Changed Values"), &m_debugger, &Debugger::undoChanges);
-}
-
-/// A disabled action ignores its keys, so a shortcut takes them over for as long as it is.
-void RunControls::explainIdleKeys()
-{
-    for (QAction *action : m_needModel + m_needRun) {
-        if (action->shortcut().isEmpty())
-            continue;
-        auto *standIn = new QShortcut(action->shortcut(), &m_parts.window, this, [this, action] {
-            if (m_parts.document.isOpen())
-                m_banner->say("notice",
-                              tr("“%1” needs a run, and there is none. F5 or F11 starts one.").arg(action->text()));
-            else
-                Q_EMIT m_debugger.failed({.cause = "There is no model to run.", .remedy = "Open one first."});
-        });
-        standIn->setEnabled(false);
-        connect(action, &QAction::enabledChanged, standIn,
-                [standIn](bool isEnabled) { standIn->setEnabled(!isEnabled); });
-    }
 }
 
 void RunControls::addBreakpointActions()

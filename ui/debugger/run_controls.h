@@ -29,7 +29,6 @@ private:
     void addNodeActions(QMenu &menu, const Node &node, int output);
     void addInputActions(QMenu &menu, const GraphInput &input);
     void addChangeActions();
-    void explainIdleKeys();
     void updateActions();
 
     void runOrPause();

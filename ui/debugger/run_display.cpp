@@ -45,7 +45,7 @@ RunDisplay::RunDisplay(Debugger &debugger, VocabularyFile &vocabulary, const Win
     });
     connect(m_tensorView, &TensorView::roomWanted, this, [this] {
         constexpr int pictureHeight = 300;
-        m_parts.tabs.askForHeight(pictureHeight);
+        m_parts.tabs.askForHeight(m_tensorView, pictureHeight);
     });
 
     connect(&parts.panes, &StagePanes::stagesChanged, this,

@@ -4,6 +4,7 @@
 #include "ui/base/qt_text.h"
 #include "ui/base/row_list.h"
 #include "ui/base/theme.h"
+#include "ui/base/why_not.h"
 #include "ui/document.h"
 
 namespace switchyard::ui {
@@ -139,6 +140,7 @@ void OutlinePanel::step(int direction)
         if (entries[index].node && entries[index].regionIndex < 0)
             return m_selection.select({entries[index].node, Stage::After});
     }
+    sayWhyNot(*this, tr("The converted model has no loop or cond."));
 }
 
 int OutlinePanel::selectedEntry() const

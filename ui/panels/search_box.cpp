@@ -4,6 +4,7 @@
 #include "ui/base/qt_text.h"
 #include "ui/base/row_list.h"
 #include "ui/base/theme.h"
+#include "ui/base/why_not.h"
 #include "ui/base/widgets.h"
 #include "ui/document.h"
 #include "ui/selection.h"
@@ -112,6 +113,9 @@ void SearchBox::step(int distance)
 {
     if (const int count = m_list->count(); count > 0)
         choose((std::max(m_chosen + distance, -1) + count) % count);
+    else
+        sayWhyNot(*this,
+                  text().isEmpty() ? tr("Search for something first, with Ctrl+F.") : tr("The search found nothing."));
 }
 
 void SearchBox::keyPressEvent(QKeyEvent *event)

@@ -1,0 +1,98 @@
+#include "tests/support/qtest_support.h"
+#include "tests/ui/debug_driver.h"
+
+#include <QTabBar>
+
+using namespace switchyard;
+using namespace switchyard::test;
+
+class TestSpace : public QObject {
+    Q_OBJECT
+
+private slots:
+    void initTestCase() { setUpWindowTests(); }
+
+    /// That is 1600 by 1000 pixels at a scale of 2.
+    void fitsASmallScreen_data()
+    {
+        QTest::addColumn<QString>("name");
+        for (const char *name : {"collatz", "decoder", "beam_decoder"})
+            QTest::newRow(name) << name;
+    }
+
+    void fitsASmallScreen()
+    {
+        QFETCH(QString, name);
+        const QSize room(800, 500);
+        WindowDriver driver;
+        driver.window.fitInto(room);
+        driver.window.start(sample(name.toStdString()));
+        driver.settle();
+        driver.press(Qt::Key_F8);
+        QCOMPARE(driver.window.size(), room);
+        QVERIFY(driver.right().canvas().width() >= 380 && driver.right().canvas().height() >= 100);
+        for (const QAbstractButton *button : driver.window.findChildren<QAbstractButton *>()) {
+            if (button->isVisible()
+                && QStringList{"Continue", "Next iteration", "Stop", "after"}.contains(button->text()))
+                QVERIFY2(button->visibleRegion().boundingRect().width() >= button->minimumSizeHint().width(),
+                         qPrintable(button->text()));
+        }
+    }
+
+    void theBottomPanelGivesItsRoomBack()
+    {
+        WindowDriver driver(sample("beam_decoder"));
+        driver.press(Qt::Key_F5);
+        auto &tabs = driver.find<ui::Tabs>();
+        QTabBar &bar = *tabs.findChild<QTabBar *>();
+        const auto clickTab = [&](const QString &title) {
+            for (int index = 0; index < bar.count(); ++index) {
+                if (bar.tabText(index).startsWith(title))
+                    driver.click(bar, bar.tabRect(index).center());
+            }
+        };
+        const int tall = tabs.height();
+        QVERIFY(tall > tabs.usualHeight());
+        clickTab("Iterations");
+        QCOMPARE(tabs.height(), tabs.usualHeight());
+        clickTab("Iterations");
+        QVERIFY(tabs.height() < 2 * bar.height());
+        clickTab("Beams");
+        QCOMPARE(tabs.height(), tall);
+        driver.press(Qt::CTRL | Qt::Key_QuoteLeft);
+        QVERIFY(tabs.isFolded());
+    }
+
+    void aKeyThatCannotActSaysWhy_data()
+    {
+        QTest::addColumn<bool>("isOpen");
+        QTest::addColumn<QString>("keys");
+        QTest::addColumn<QString>("reason");
+        for (const char *keys : {"F5", "Ctrl+S", "Ctrl+2"})
+            QTest::addRow("%s with no model", keys) << false << keys << "Open a model";
+        for (const auto &[keys, reason] : {std::pair("Ctrl+F11", "needs a run"),
+                                           {"F7", "needs a run"},
+                                           {"Ctrl+Z", "left to undo"},
+                                           {"Ctrl+Up", "Select a node"},
+                                           {"Ctrl+Right", "Go along an edge"},
+                                           {"Alt+Down", "Select a loop"},
+                                           {"Alt+Left", "history"},
+                                           {"F3", "Search for something"},
+                                           {"Ctrl+6", "no stage"}})
+            QTest::newRow(keys) << true << keys << reason;
+    }
+
+    void aKeyThatCannotActSaysWhy()
+    {
+        QFETCH(bool, isOpen);
+        QFETCH(QString, keys);
+        QFETCH(QString, reason);
+        WindowDriver driver(isOpen ? sample("collatz") : ui::OpenRequest());
+        QVERIFY(!driver.window.findChild<QLabel *>("whyNot"));
+        driver.press(QKeySequence(keys));
+        VERIFY_CONTAINS(driver.find<QLabel>("whyNot").text().toStdString(), reason.toStdString());
+    }
+};
+
+QTEST_MAIN(TestSpace)
+#include "tst_space.moc"
