@@ -53,6 +53,8 @@ bool isOnnx(std::string_view message)
 
 std::optional<FileKind> binaryKind(std::string_view bytes)
 {
+    if (bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3")
+        return FileKind::Tflite;
     if (isGraphDef(bytes))
         return FileKind::GraphDef;
     if (isOnnx(bytes))
@@ -129,7 +131,6 @@ const ForeignKind foreignKinds[] = {
     {"\x93NUMPY", 0, "", "This is a NumPy array, not a model.", "Open a model instead."},
     {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", 0, "", "This is a PyTorch model.", exportTorch},
     {"\x80", 0, "torch", "This is a PyTorch model.", exportTorch},
-    {"TFL3", 4, "", "This is a TensorFlow Lite model.", "Open the SavedModel or GraphDef that it was made from."},
     {"ORTM", 4, "", "This is a model in ONNX Runtime's own format.", "Open the .onnx file that it was made from."},
     {"GGUF", 0, "", "This is a GGUF file, which holds weights but no graph.", "Export the model as ONNX."},
     {"{\"", 8, "data_offsets", "This is a safetensors file, which holds weights but no graph.",
@@ -177,8 +178,9 @@ Error describeForeign(const FileContent &content)
         return Error({.line = static_cast<int>(std::ranges::count(text, '\n')) + 1,
                       .cause = "The text has the control character " + printable(start.substr(text.size(), 1)) + ".",
                       .remedy = "Remove it, or export the model again."});
-    return Error("This is not a model that Switchyard reads, or its beginning is damaged.",
-                 "Open a GraphDef, a MetaGraph, a SavedModel, a TensorFlow.js graph model or an ONNX model.");
+    return Error(
+        "This is not a model that Switchyard reads, or its beginning is damaged.",
+        "Open a GraphDef, a MetaGraph, a SavedModel, a TensorFlow.js graph model, a TFLite model or an ONNX model.");
 }
 
 } // namespace switchyard

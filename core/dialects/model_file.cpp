@@ -16,11 +16,9 @@ struct Format {
 };
 
 /// In the order of FileKind.
-constexpr Format formats[] = {{"GraphDef", readGraphDef},
-                              {"MetaGraph", readMetaGraph},
-                              {"SavedModel", readSavedModel},
-                              {"TensorFlow.js", readTensorFlowJs},
-                              {"ONNX", readOnnx}};
+constexpr Format formats[] = {
+    {"GraphDef", readGraphDef},          {"MetaGraph", readMetaGraph}, {"SavedModel", readSavedModel},
+    {"TensorFlow.js", readTensorFlowJs}, {"ONNX", readOnnx},           {"TFLite", readTflite}};
 
 ModelFile readContent(const ReadRequest &request)
 {
@@ -33,8 +31,9 @@ ModelFile readContent(const ReadRequest &request)
     }
     const Format &format = formats[static_cast<int>(*kind)];
     ModelFile model = format.read(request);
-    if (!request.options.signature.empty() && kind != FileKind::SavedModel && kind != FileKind::MetaGraph)
-        model.warnings.push_back({.cause = "Only a SavedModel or a MetaGraph has signatures.",
+    if (!request.options.signature.empty() && kind != FileKind::SavedModel && kind != FileKind::MetaGraph
+        && kind != FileKind::Tflite)
+        model.warnings.push_back({.cause = "Only a SavedModel, a MetaGraph or a TFLite model has signatures.",
                                   .remedy = Remedy("Leave out {}.", Setting::Signature)});
     model.format = format.name;
     if (encoding != Encoding::Binary && kind != FileKind::TensorFlowJs)
@@ -108,15 +107,16 @@ bool isModel(const std::filesystem::path &path)
     if (is_other(status) || name == "fingerprint.pb" || name == "keras_metadata.pb" || ending.starts_with(".data")
         || ending == ".index" || ending == ".yaml" || ending == ".yml")
         return false;
+    const bool isCertain = ending == ".onnx" || ending == ".tflite";
     // Other files have these names too.
     const bool isLikely = ending == ".pbtxt" || ending == ".meta" || name == "model.json";
     try {
         const FileContent content = decodeContent(FileBytes::open(path));
-        if (ending == ".pb" || ending == ".onnx")
-            return ending == ".onnx" || !isOnnxTensor(content.bytes);
+        if (isCertain || ending == ".pb")
+            return isCertain || !isOnnxTensor(content.bytes);
         return kindOf(content) || (isLikely && isWreckage(content));
     } catch (const Error &) {
-        return isLikely || ending == ".pb" || ending == ".onnx";
+        return isLikely || isCertain || ending == ".pb";
     }
 }
 

@@ -2,12 +2,14 @@
 
 #include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
+#include "core/dialects/tflite/tflite_dialect.h"
 
 namespace switchyard {
 
 std::string qualifiedName(OpId op)
 {
-    const bool isStandard = op.domain() == onnxDomain || op.domain() == tensorFlowDomain || op.domain() == ownDomain;
+    const bool isStandard = op.domain() == onnxDomain || op.domain() == tensorFlowDomain
+                            || op.domain() == tflite::domain || op.domain() == ownDomain;
     return isStandard ? op.name() : op.domain() + "." + op.name();
 }
 

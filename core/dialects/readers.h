@@ -42,6 +42,7 @@ ModelFile readMetaGraph(const ReadRequest &request);
 ModelFile readSavedModel(const ReadRequest &request);
 ModelFile readTensorFlowJs(const ReadRequest &request);
 ModelFile readOnnx(const ReadRequest &request);
+ModelFile readTflite(const ReadRequest &request);
 
 /// The remedy for most faults in a file that a program wrote.
 inline constexpr const char *exportAgain = "Export the model again.";

@@ -8,6 +8,8 @@
 #include "core/ops/node_factory.h"
 #include "core/tensor/tensor_text.h"
 
+#include <climits>
+
 namespace switchyard {
 namespace {
 
@@ -43,7 +45,7 @@ bool makePredicatesScalar(Graph &graph, PassContext &)
 } // namespace
 
 ExpandedDialect::ExpandedDialect(std::string_view name, std::vector<Pass> ownPasses)
-    : Dialect({.name = name, .allowsAbsentInputs = true})
+    : Dialect({.name = name, .allowsAbsentInputs = true, .lastCheckedVersion = INT_MAX})
 {
     ownPasses.push_back({"make predicates scalar", makePredicatesScalar});
     m_passes[PassSlot::EachRound] = std::move(ownPasses);

@@ -24,6 +24,10 @@ public:
     const std::vector<Pass> &passes(PassSlot slot) const override { return m_passes.at(slot); }
     bool lowersToOnnx(OpId op) const override;
 
+protected:
+    /// For a subclass's constructor.
+    void addFirst(PassSlot slot, const Pass &pass) { m_passes[slot].insert(m_passes[slot].begin(), pass); }
+
 private:
     std::map<PassSlot, std::vector<Pass>> m_passes;
 };

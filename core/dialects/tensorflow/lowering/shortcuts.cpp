@@ -46,6 +46,43 @@ Term shortenTranspose(const Application &application)
     return transpose(x.operand(0), both);
 }
 
+/// Whether it is a constant, once folding has made what it can of it.
+bool isStored(Term x)
+{
+    while (x.madeBy("Transpose") || x.madeBy("Unsqueeze") || x.madeBy("Cast"))
+        x = x.operand(0);
+    return x.constant() != nullptr;
+}
+
+/// Whether it is a weight that stays in a narrow dtype in the file, and is widened in each run.
+bool isWidenedWeight(Term x)
+{
+    return (x.madeBy("DequantizeLinear") || x.madeBy("Cast")) && isStored(x.operand(0));
+}
+
+/// Moves the axes of such a weight before it is widened, where that can be folded.
+Term rearrangeStoredWeight(const Application &application)
+{
+    const Term weight = application.inputs[0];
+    if (!isWidenedWeight(weight))
+        return {};
+    const Node &widening = *weight.value().node;
+    Attributes attributes = widening.attributes;
+    if (weight.madeBy("DequantizeLinear") && weight.operand(1).shape().rank() != 0) {
+        if (application.op != "Transpose")
+            return {};
+        const Ints &order = attributeOf<Ints>(application, "perm");
+        const int axis = math::normalizeAxis(widening.attributeOr<int64_t>("axis", 1), static_cast<int>(order.size()));
+        attributes.set("axis", std::ranges::find(order, axis) - order.begin());
+    }
+    Terms inputs = application.inputs;
+    inputs[0] = weight.operand(0);
+    inputs = {op(application.op, inputs, application.attributes)};
+    for (int index = 1; index < std::ssize(widening.inputs); ++index)
+        inputs.push_back(weight.operand(index));
+    return op(widening.op.name(), inputs, attributes);
+}
+
 Term shortenReshape(const Application &application)
 {
     const Term x = application.inputs[0];
@@ -102,6 +139,8 @@ Term shorten(const Application &application)
     const Terms &inputs = application.inputs;
     if (name == "Cast")
         return shortenCast(application);
+    if (const Term weight = name == "Transpose" || name == "Unsqueeze" ? rearrangeStoredWeight(application) : Term())
+        return weight;
     if (name == "Transpose")
         return shortenTranspose(application);
     if (name == "Reshape")
@@ -147,14 +186,15 @@ public:
     Terms apply()
     {
         const std::string_view name = m_application.op;
-        const bool changed = isElementwise(name)          ? changeOperands()
-                             : name == "Concat"           ? changeOperands() && changeAxis()
-                             : name == "Split"            ? changeImage() && changeAxis()
-                             : name == "Slice"            ? changeImage() && changeAxesInput(3)
-                             : name == "Pad"              ? changeImage() && changePads()
-                             : name == "Gather"           ? keepsRank() && changeImage() && changeAxis()
-                             : name.starts_with("Reduce") ? changeImage() && changeReduction()
-                                                          : false;
+        const bool changed = isElementwise(name)               ? changeOperands()
+                             : name.ends_with("uantizeLinear") ? hasOneScale() && changeImage()
+                             : name == "Concat"                ? changeOperands() && changeAxis()
+                             : name == "Split"                 ? changeImage() && changeAxis()
+                             : name == "Slice"                 ? changeImage() && changeAxesInput(3)
+                             : name == "Pad"                   ? changeImage() && changePads()
+                             : name == "Gather"                ? keepsRank() && changeImage() && changeAxis()
+                             : name.starts_with("Reduce")      ? changeImage() && changeReduction()
+                                                               : false;
         if (!changed)
             return {};
         Terms outputs = m_application.inputs[0].builder().apply(m_application);
@@ -170,12 +210,13 @@ public:
 private:
     static bool isElementwise(std::string_view name)
     {
-        return isAmong(name, {"Add",  "Sub",  "Mul",       "Div",     "Min",      "Max",      "IsNaN", "Pow",
-                              "Neg",  "Abs",  "Sqrt",      "Exp",     "Log",      "Erf",      "Clip",  "Cast",
-                              "Relu", "Elu",  "LeakyRelu", "Sigmoid", "Softplus", "Softsign", "Selu",  "Reciprocal",
-                              "Tanh", "Less", "Greater",   "Floor",   "Round",    "Where"});
+        return isAmong(name, {"Add",  "Sub",  "Mul",       "Div",     "Min",      "Max",      "IsNaN",     "Pow",
+                              "Neg",  "Abs",  "Sqrt",      "Exp",     "Log",      "Erf",      "Clip",      "Cast",
+                              "Relu", "Elu",  "LeakyRelu", "Sigmoid", "Softplus", "Softsign", "Selu",      "Reciprocal",
+                              "Tanh", "Less", "Greater",   "Floor",   "Round",    "Where",    "HardSwish", "PRelu"});
     }
 
+    bool hasOneScale() const { return m_application.inputs[1].shape().rank() == 0; }
     bool keepsRank() const { return m_application.inputs[1].shape().rank() == 1; }
 
     int64_t movedAxis(int64_t axis) const
@@ -198,7 +239,8 @@ private:
     {
         const auto isCheap = [this](Term input) {
             const int rank = input ? input.shape().rank() : 0;
-            return rank >= 0 && rank <= m_rank && (rank <= 1 || input.constant() || isMarked(input, layoutMark));
+            return rank >= 0 && rank <= m_rank
+                   && (rank <= 1 || input.constant() || isWidenedWeight(input) || isMarked(input, layoutMark));
         };
         if (!std::ranges::all_of(m_application.inputs, isCheap))
             return false;
