@@ -10,6 +10,10 @@
     <comment>ONNX model</comment>
     <glob pattern="*.onnx"/>
   </mime-type>
+  <mime-type type="application/x-tflite">
+    <comment>TFLite model</comment>
+    <glob pattern="*.tflite"/>
+  </mime-type>
   <!-- Other protocol buffers use these two endings too, so any other claim on them wins. -->
   <mime-type type="application/x-tensorflow-graph">
     <comment>TensorFlow graph</comment>

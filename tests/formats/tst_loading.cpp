@@ -279,7 +279,8 @@ private slots:
         QTest::addColumn<QString>("name");
         std::vector<fs::path> folders;
         for (const auto &entry : fs::recursive_directory_iterator(casePath(""))) {
-            if (entry.path().filename() == "case.json" && !fs::exists(entry.path().parent_path() / "model.onnx"))
+            const auto has = [&entry](const char *name) { return fs::exists(entry.path().parent_path() / name); };
+            if (entry.path().filename() == "case.json" && !has("model.onnx") && !has("model.tflite"))
                 folders.push_back(entry.path().parent_path().lexically_relative(casePath("")));
         }
         std::ranges::sort(folders);

@@ -101,7 +101,7 @@ private slots:
         row("PK\3\4\0\0archive/data.pkl"s, "torch.onnx.export");
         row("PK\3\4\0\0model.pb"s, "zip archive");
         row("\x1f\x8b\x08\0"s, "gzip");
-        row("\x1c\0\0\0TFL3"s, "TensorFlow Lite");
+        row("\x1c\0\0\0TFL3"s, "TFLite file is cut short");
         row(R"({"format": "layers-model", "modelTopology": {"model_config": {}}})", "layers model");
         row("```\nnode {}\n```", "Markdown");
         row("item { id: 1 name: 'cat' }", "not a model");

@@ -1,5 +1,6 @@
 """Seeds each libFuzzer target, runs it, and lists what it found. `./dev fuzz` builds the fuzzer and calls this."""
 import argparse
+import base64
 import io
 import json
 import os
@@ -7,6 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +31,16 @@ def one_onnx_test_of_each_op():
     return [path.read_bytes() for path in firsts.values()]
 
 
+def tflite_model_of_each_op():
+    rows = map(json.loads, (CHECKOUT / "tests/kernels/tflite.jsonl").read_text().splitlines())
+    return [zlib.decompress(base64.b64decode(model)[4:]) for model in {r["name"]: r["model"] for r in rows}.values()]
+
+
 def model_seeds():
-    return (contents(CHECKOUT / "tests/cases", "*.pb", "*.pbtxt", "*.meta", "*.onnx", "model.json")
+    return (contents(CHECKOUT / "tests/cases", "*.pb", "*.pbtxt", "*.meta", "*.onnx", "*.tflite", "model.json")
             + contents(CHECKOUT / "tests/formats/data", "*.pb", "*.meta")
             + contents(CHECKOUT / "samples", "*.pb", "*.pbtxt")
-            + contents(HERE / "seeds/model", "*") + one_onnx_test_of_each_op())
+            + contents(HERE / "seeds/model", "*") + one_onnx_test_of_each_op() + tflite_model_of_each_op())
 
 
 def saved(save, *arrays, **named):
