@@ -120,6 +120,11 @@ def ok(names, *inputs, out=None, kind="", calls=1, refused=None, outside=False, 
         record(name, model, calls, refused, outside, delegates, tolerance)
 
 
+def only_runs():
+    """ONNX has nothing for the last row."""
+    ROWS[-1]["onnx"] = False
+
+
 def elementwise():
     ok("ABS NEG SIGN CEIL FLOOR EXP SIN COS SQUARE RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 TANH LOGISTIC ELU HARD_SWISH "
        "LOG_SOFTMAX", real(2, 3) * 4)
@@ -154,6 +159,7 @@ def elementwise():
     ok(comparisons, [[1.0], [2.0]], [1.0, 2.0, 3.0], out=bool)
     ok(comparisons, T(np.array([1, 2, 4, 5], I8), 0.25), T(np.array([2], I8), 0.5), out=bool)
     ok("EQUAL", np.array([b"a", b"bc"]), np.array([b"bc", b"bc"]), out=bool)
+    only_runs()
     ok("LOGICAL_AND LOGICAL_OR", [[True], [False]], [True, False])
     ok("LOGICAL_NOT", [True, False])
     ok("SELECT", [True, False], real(2, 2), real(2, 2), out=F32)
@@ -164,6 +170,7 @@ def elementwise():
     ok("CAST", truths(3), out=F32)
     ok("CAST", quantized(U8, 3), out=F32)
     ok("BITCAST", real(2), out=I32)
+    only_runs()
 
 
 def quantized_elementwise():
@@ -525,7 +532,7 @@ def twins():
     main.give(main.op("HASHTABLE_FIND", [table, fed(np.array([b"bc", b"z"])), T(np.array(-1, I64))], [typed(I64)]))
     main.give(main.op("RESHAPE", [*main.op("HASHTABLE_SIZE", [table], [typed(I64)]), tensor([1])], [typed(I64)]))
     record("HASHTABLE", model)
-    ROWS[-1]["onnx"] = False
+    only_runs()
 
     model = Model()
     main = model.subgraph()
