@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ops/dialect.h"
+#include "core/ops/idioms.h"
 #include "core/passes/pass.h"
 
 namespace switchyard {
@@ -17,6 +18,9 @@ class ExpandedDialect : public Dialect {
 public:
     /// `ownPasses` start each round of simplifying. They may restate the dialect's stateful ops as TensorFlow's.
     explicit ExpandedDialect(std::string_view name, std::vector<Pass> ownPasses = {});
+
+    /// As Idioms::hazardsOf(), for the dialect's own ops.
+    virtual std::optional<Hazards> hazardsOf(const Node &) const { return std::nullopt; }
 
     void setOp(const Graph &graph, Node &node, OpKind kind) const override;
     const Idioms &idioms() const override;

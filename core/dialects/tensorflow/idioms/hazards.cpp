@@ -1,5 +1,6 @@
 // The values and shapes on which TensorFlow fails an op.
 
+#include "core/dialects/tensorflow/expanded_dialect.h"
 #include "core/dialects/tensorflow/idioms/tensorflow_idioms.h"
 #include "core/dialects/tensorflow/ops/strided_slice.h"
 #include "core/dialects/tensorflow/recurrent/recurrence_op.h"
@@ -80,6 +81,8 @@ Hazards hazardsOfReshape(const Node &node)
 
 std::optional<Hazards> tensorFlowHazardsOf(const Node &node)
 {
+    if (const auto *other = dynamic_cast<const ExpandedDialect *>(opOf(node).dialect))
+        return other->hazardsOf(node);
     const auto is = [&node](std::initializer_list<std::string_view> names) { return isOneOf(node, names); };
     const bool isOnIntegers = !node.inputs.empty() && isInteger(node.inputs[0].type().dtype);
     if (is({"Div", "RealDiv", "FloorDiv", "TruncateDiv", "Mod", "FloorMod", "TruncateMod"}))

@@ -2,7 +2,6 @@
 
 #include <cfloat>
 #include <cmath>
-#include <numeric>
 
 namespace switchyard::lowering {
 namespace {
@@ -97,26 +96,6 @@ Term floorDiv(Term a, Term b)
     // Div rounds towards zero. Subtracting the remainder first could overflow.
     const Term quotient = a / b;
     return quotient - cast(~equal(floorMod(a, b), a - quotient * b), a.dtype());
-}
-
-/// This opset has no bitwise ops, so the bits are spread over a new last axis.
-Term bitsOf(Term x)
-{
-    std::vector<uint64_t> places(8 * elementSize(x.dtype()));
-    std::iota(places.begin(), places.end(), 0);
-    const Term wide = unsqueeze(cast(x, DType::UInt64), {-1});
-    const Term shifts = x.builder().constant(Tensor::of({std::ssize(places)}, places));
-    const Term raised = op("BitShift", {wide, 63 - shifts}, {{"direction", std::string("LEFT")}});
-    return cast(op("BitShift", {raised, raised.like(63)}, {{"direction", std::string("RIGHT")}}), DType::Bool);
-}
-
-Term fromBits(Term bits, DType dtype)
-{
-    // ONNX Runtime's MatMul is exact for int64, and its ReduceSum is not.
-    Dims weights;
-    for (size_t place = 0; place < 8 * elementSize(dtype); ++place)
-        weights.push_back(static_cast<int64_t>(uint64_t{1} << place));
-    return cast(op("MatMul", {asInt64(bits), bits.ints(weights)}), dtype);
 }
 
 Term shift(C c)

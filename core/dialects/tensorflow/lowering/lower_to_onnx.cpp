@@ -52,7 +52,7 @@ void keepOnlyLastingEffects(Graph &graph, Diagnostics &warnings)
             }
         }
     }
-    warnOfDropped(asserts, "Assert", "The model will not reject what TensorFlow's did.", warnings);
+    warnOfDropped(asserts, "Assert", "The model will not reject what the original did.", warnings);
     warnOfDropped(prints, "Print", "The model will print nothing.", warnings);
 }
 

@@ -3,6 +3,8 @@
 #include "core/dialects/onnx/ops/element_type.h"
 #include "core/tensor/rearrange.h"
 
+#include <numeric>
+
 namespace switchyard::lowering {
 namespace {
 
@@ -87,6 +89,25 @@ Term lesser(Term a, Term b)
 Term greater(Term a, Term b)
 {
     return needsInt64(a) || needsInt64(b) ? where(a > b, a, b) : maximum(a, b);
+}
+
+Term bitsOf(Term x)
+{
+    std::vector<uint64_t> places(8 * elementSize(x.dtype()));
+    std::iota(places.begin(), places.end(), 0);
+    const Term wide = unsqueeze(cast(x, DType::UInt64), {-1});
+    const Term shifts = x.builder().constant(Tensor::of({std::ssize(places)}, places));
+    const Term raised = op("BitShift", {wide, 63 - shifts}, {{"direction", std::string("LEFT")}});
+    return cast(op("BitShift", {raised, raised.like(63)}, {{"direction", std::string("RIGHT")}}), DType::Bool);
+}
+
+Term fromBits(Term bits, DType dtype)
+{
+    // ONNX Runtime's MatMul is exact for int64, and its ReduceSum is not.
+    Dims weights;
+    for (size_t place = 0; place < 8 * elementSize(dtype); ++place)
+        weights.push_back(static_cast<int64_t>(uint64_t{1} << place));
+    return cast(op("MatMul", {asInt64(bits), bits.ints(weights)}), dtype);
 }
 
 Term truthOf(Term x)

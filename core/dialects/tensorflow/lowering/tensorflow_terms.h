@@ -52,6 +52,9 @@ Term lesser(Term a, Term b);
 Term greater(Term a, Term b);
 /// Sigmoid with all its digits in the lower tail, where ONNX Runtime's is right only to about 1e-7.
 Term preciseSigmoid(Term x);
+/// The lowered opset has no bitwise ops, so the bits are spread over a new last axis, and gathered from it.
+Term bitsOf(Term x);
+Term fromBits(Term bits, DType dtype);
 /// TensorFlow's reading of a predicate, as a boolean scalar.
 Term truthOf(Term x);
 
