@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/dialects/pytorch/file/aliases.h"
+
+#include <map>
+#include <unordered_map>
+
+namespace switchyard::pytorch {
+
+/// Reads the nodes of one graph of a program, into the writer's present region.
+class GraphReader {
+public:
+    GraphReader(const Json &graph, NodeWriter &writer, Aliases &aliases)
+        : m_graph(graph), m_writer(writer), m_aliases(aliases)
+    {
+    }
+
+    /// The items of the graph's "inputs" or "outputs", less any None.
+    std::vector<Item> listed(const char *key) const;
+    TensorMeta metaOf(const Item &item) const;
+    void bind(const Item &item, Alias &alias);
+    /// A number gets a constant of this name.
+    Alias &find(const Item &item, const std::string &name);
+    void readNodes();
+
+private:
+    struct Call;
+
+    void readNode(const Json &node);
+    void readPlainNode(const Call &call);
+    void bindOutputs(const Call &call, Node &node, Sharing sharing, const std::vector<Alias *> &sources);
+
+    /// Returns false if it is none that we know.
+    bool readHigherOrderOp(const Call &call);
+    void readControlFlow(const Call &call, const std::vector<Alias *> &inputs, const std::vector<Alias *> &captured);
+    std::vector<Alias *> operandsOf(const Call &call, size_t first, size_t end);
+    /// Gives its results. The first of its inputs become parameters of `region`, as far as `arguments` do not reach.
+    std::vector<Alias *> readSubgraph(const Json &argument, const std::vector<Alias *> &arguments,
+                                      Region *region = nullptr);
+    void readRegion(Node &owner, RegionKind kind, const Json &argument, const std::vector<Alias *> &captured,
+                    const std::string &attributeName = {});
+    void place(Node &owner);
+
+    const Json &m_graph;
+    NodeWriter &m_writer;
+    Aliases &m_aliases;
+    std::unordered_map<std::string, Alias *> m_byName;
+    /// The outputs that nodes were made without, by their names.
+    std::unordered_map<std::string, Node *> m_ungiven;
+    /// The nodes of ops that we lack, for as long as nothing reads them.
+    std::map<NodeId, Node *> m_unread;
+};
+
+} // namespace switchyard::pytorch

@@ -1,0 +1,108 @@
+// Resizing and sampling of images.
+
+#include "core/dialects/pytorch/ops/vocabulary.h"
+
+namespace switchyard::pytorch {
+namespace {
+
+/// The new length of each spatial axis, and the factors if the model gives those instead.
+struct Resizing {
+    explicit Resizing(A a)
+    {
+        const Term x = a["input"];
+        if (a.has("output_size"))
+            lengths = a.sizes("output_size");
+        else
+            factors = a.numbers("scale_factors");
+        for (int64_t axis = 2; const double factor : factors)
+            lengths.push_back(asInt64(cast(dimOf(x, axis++), DType::Float64) * factor));
+        if (std::ssize(lengths) != x.rank() - 2)
+            math::fail("There must be a size or a factor for each spatial axis.");
+    }
+
+    /// The factors as ONNX's Resize takes them. None is rounded down, which would cut a length short.
+    Term scales(Term context) const
+    {
+        std::vector<float> all = {1, 1};
+        for (const double factor : factors) {
+            const auto rounded = static_cast<float>(factor);
+            all.push_back(rounded < factor ? std::nextafter(rounded, std::numeric_limits<float>::max()) : rounded);
+        }
+        return context.builder().constant(Tensor::of({std::ssize(all)}, all));
+    }
+
+    Terms lengths;
+    std::vector<double> factors;
+};
+
+Term nearest(A a)
+{
+    const Resizing resizing(a);
+    Term x = a["input"];
+    const bool isExact = a.op().find("exact") != std::string_view::npos;
+    const auto isWhole = [](double factor) { return factor == std::floor(factor); };
+    if (!resizing.factors.empty() && std::ranges::all_of(resizing.factors, isWhole) && x.dtype() == DType::Float32)
+        return op(
+            "Resize", {x, {}, resizing.scales(x)},
+            {{"coordinate_transformation_mode", std::string("asymmetric")}, {"nearest_mode", std::string("floor")}});
+    // Runtimes round a place that falls on a boundary in their own ways, so PyTorch's is spelled out.
+    for (size_t i = 0; i < resizing.lengths.size(); ++i) {
+        const auto axis = static_cast<int64_t>(i + 2);
+        const Term length = dimOf(x, axis);
+        const Term places = cast(iota(resizing.lengths[i]), DType::Float32);
+        const Term step = resizing.factors.empty()
+                              ? cast(length, DType::Float32) / cast(resizing.lengths[i], DType::Float32)
+                              : places.like(1 / resizing.factors[i]);
+        x = gather(x, minimum(asInt64((isExact ? places + 0.5 : places) * step), length - 1), axis);
+    }
+    return x;
+}
+
+Term interpolated(A a)
+{
+    const Resizing resizing(a);
+    const Term x = a.real("input");
+    if (!isFloat(x.dtype()))
+        refuse("interpolate integers", "Convert the image to float first, and export the model again.");
+    const bool alignsCorners = a.flag("align_corners");
+    const Attributes attributes = {
+        {"mode", std::string(a.op() == "upsample_bicubic2d" ? "cubic" : "linear")},
+        {"coordinate_transformation_mode", std::string(alignsCorners ? "align_corners" : "half_pixel")}};
+    if (!resizing.factors.empty() && !alignsCorners)
+        return op("Resize", {x, {}, resizing.scales(x)}, attributes);
+    return op("Resize", {x, {}, {}, joined(x, {dimsOf(x, 0, 2), joinedSizes(x, resizing.lengths)})}, attributes);
+}
+
+Term sampled(A a)
+{
+    const Term x = a.real("input");
+    const bool hasNewNames = x.builder().opset() >= 20;
+    const std::array<std::string, 3> modes = {hasNewNames ? "linear" : "bilinear", "nearest",
+                                              hasNewNames ? "cubic" : "bicubic"};
+    const std::array<std::string, 3> paddings = {"zeros", "border", "reflection"};
+    const auto mode = static_cast<size_t>(a.integer("interpolation_mode"));
+    const auto padding = static_cast<size_t>(a.integer("padding_mode"));
+    if (x.rank() != 4 || mode >= modes.size() || padding >= paddings.size())
+        refuse("sample anything but an image of two axes, in one of the usual modes");
+    // ONNX moves the point into the image first, and PyTorch each of its neighbours.
+    if (modes[mode].ends_with("cubic") && padding != 0)
+        refuse("sample by cubics with any padding but zeros");
+    return op("GridSample", {x, a.real("grid")},
+              {{"mode", modes[mode]},
+               {"padding_mode", paddings[padding]},
+               {"align_corners", int64_t{a.flag("align_corners")}}});
+}
+
+} // namespace
+
+void defineResamplingOps(const Family &ops)
+{
+    ops.add("upsample_nearest1d.vec upsample_nearest2d.vec upsample_nearest3d.vec _upsample_nearest_exact1d.vec "
+            "_upsample_nearest_exact2d.vec",
+            "input output_size= scale_factors=", nearest);
+    ops.add("upsample_linear1d.vec upsample_bilinear2d.vec upsample_trilinear3d.vec upsample_bicubic2d.vec",
+            "input output_size= align_corners= scale_factors=", interpolated);
+    ops.add("grid_sampler grid_sampler_2d", "input grid interpolation_mode= padding_mode= align_corners=", sampled);
+}
+
+} // namespace switchyard::pytorch
