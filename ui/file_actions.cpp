@@ -28,7 +28,7 @@ namespace {
 std::filesystem::path askForModel(QWidget *window, const QString &title)
 {
     return askFileToOpen(window, title,
-                         {FileActions::tr("Models and workspaces (*.pb *.pbtxt *.meta *.json *.onnx *.tflite)"),
+                         {FileActions::tr("Models and workspaces (*.pb *.pbtxt *.meta *.json *.onnx *.tflite *.pt2)"),
                           FileActions::tr("All files (*)")});
 }
 

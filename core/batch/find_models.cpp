@@ -1,5 +1,6 @@
 #include "core/batch/find_models.h"
 
+#include "core/dialects/pytorch_files.h"
 #include "core/dialects/readers.h"
 #include "core/io/text_file.h"
 #include "core/support/folders.h"
@@ -17,12 +18,19 @@ namespace fs = std::filesystem;
 /// To skip one of these in silence would pass for having converted it.
 void warnIfForeignModel(const fs::path &file, Diagnostics &warnings)
 {
-    constexpr std::string_view endings[] = {".h5", ".hdf5", ".keras", ".tflite", ".pt", ".pth", ".ort"};
+    constexpr std::string_view endings[] = {".h5", ".hdf5", ".keras", ".pt", ".pth", ".ptl", ".pte", ".ort"};
+    // Other files have these too, so only their content can tell.
+    constexpr std::string_view sharedEndings[] = {".bin",         ".ckpt", ".pkl",    ".ts",
+                                                  ".torchscript", ".mlir", ".mlirbc", ".stablehlo"};
     const std::string name = file.filename().string();
     const bool isJs = name == "model.json";
-    if (!isJs && std::ranges::none_of(endings, [&name](std::string_view ending) { return hasEnding(name, ending); }))
+    const auto endsIn = [&name](std::string_view ending) { return hasEnding(name, ending); };
+    const bool mayBeOther = std::ranges::any_of(sharedEndings, endsIn);
+    if (!isJs && !mayBeOther && std::ranges::none_of(endings, endsIn))
         return;
     try {
+        if (mayBeOther && !describeUnreadExport(FileBytes::open(file)->view()))
+            return;
         const FileContent content = decodeContent(FileBytes::open(file));
         if (isJs && content.bytes.find("\"modelTopology\"") == std::string_view::npos)
             return;

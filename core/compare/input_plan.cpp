@@ -225,7 +225,10 @@ std::vector<const GraphInput *> InputPlanner::inputsBehind(Value value) const
 
 InputPlans InputPlanner::plan(const Wishes &wishes) const
 {
-    Assignment numbers(m_graph.dimensionBounds);
+    // What the user promises comes before what the file declares.
+    DimensionRanges bounds = m_graph.dimensionBounds;
+    bounds.insert(m_graph.declaredRanges.begin(), m_graph.declaredRanges.end());
+    Assignment numbers(bounds);
     for (const GraphInput &input : m_graph.inputs) {
         const auto given = m_given.find(input.name);
         const ValueSizes sizes = given == m_given.end() ? ValueSizes() : sizesOf(input.node->output());

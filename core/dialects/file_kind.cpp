@@ -1,5 +1,6 @@
 #include "core/dialects/file_kind.h"
 
+#include "core/dialects/pytorch_files.h"
 #include "core/io/wire_format.h"
 #include "core/support/text.h"
 
@@ -55,6 +56,8 @@ std::optional<FileKind> binaryKind(std::string_view bytes)
 {
     if (bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3")
         return FileKind::Tflite;
+    if (isExportArchive(bytes))
+        return FileKind::PyTorch;
     if (isGraphDef(bytes))
         return FileKind::GraphDef;
     if (isOnnx(bytes))
@@ -116,7 +119,6 @@ struct ForeignKind {
 };
 
 constexpr const char *exportKeras = "Load it in Keras, write a SavedModel with model.export(folder), and open that.";
-constexpr const char *exportTorch = "Write it as ONNX with torch.onnx.export, and open that.";
 constexpr const char *unpack = "Unpack it, and open the model inside.";
 constexpr const char *getRawFile = "Download the raw file, not the page that shows it.";
 
@@ -125,16 +127,13 @@ const ForeignKind foreignKinds[] = {
      "Run 'git lfs pull' in its repository."},
     {"\x89HDF\r\n", 0, "", "This is an HDF5 file, such as a Keras .h5 model.", exportKeras},
     {"PK\3\4", 0, "keras_version", "This is a Keras .keras model.", exportKeras},
-    {"PK\3\4", 0, "data.pkl", "This is a PyTorch model.", exportTorch},
     {"PK\3\4", 0, ".npy", "This is a NumPy archive, not a model.", Remedy("Give it to {}.", Setting::FeedFile)},
     {"PK\3\4", 0, "", "This is a zip archive.", unpack},
     {"\x93NUMPY", 0, "", "This is a NumPy array, not a model.", "Open a model instead."},
-    {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", 0, "", "This is a PyTorch model.", exportTorch},
-    {"\x80", 0, "torch", "This is a PyTorch model.", exportTorch},
     {"ORTM", 4, "", "This is a model in ONNX Runtime's own format.", "Open the .onnx file that it was made from."},
     {"GGUF", 0, "", "This is a GGUF file, which holds weights but no graph.", "Export the model as ONNX."},
     {"{\"", 8, "data_offsets", "This is a safetensors file, which holds weights but no graph.",
-     "Export the model as ONNX."},
+     "Save the model with torch.export.save, or export it as ONNX."},
     {"\x1f\x8b", 0, "", "This is a gzip archive.", unpack},
     {"BZh", 0, "", "This is a bzip2 archive.", unpack},
     {"\xfd\x37zXZ", 0, "", "This is an xz archive.", unpack},
@@ -168,6 +167,8 @@ Error describeForeign(const FileContent &content)
     const std::string_view start = (isBinary ? content.bytes : skipBlanks(content.bytes)).substr(0, sniffedBytes);
     if (start.empty())
         return Error("The file is empty.", "Copy, download or export it again.");
+    if (const std::optional<Error> described = describeUnreadExport(content.bytes))
+        return *described;
     for (const ForeignKind &kind : foreignKinds) {
         if (start.substr(std::min(kind.offset, start.size())).starts_with(kind.magic)
             && start.find(kind.mention) != std::string_view::npos)
@@ -178,9 +179,9 @@ Error describeForeign(const FileContent &content)
         return Error({.line = static_cast<int>(std::ranges::count(text, '\n')) + 1,
                       .cause = "The text has the control character " + printable(start.substr(text.size(), 1)) + ".",
                       .remedy = "Remove it, or export the model again."});
-    return Error(
-        "This is not a model that Switchyard reads, or its beginning is damaged.",
-        "Open a GraphDef, a MetaGraph, a SavedModel, a TensorFlow.js graph model, a TFLite model or an ONNX model.");
+    return Error("This is not a model that Switchyard reads, or its beginning is damaged.",
+                 "Open a GraphDef, a MetaGraph, a SavedModel, a TensorFlow.js graph model, a TFLite model, a PyTorch "
+                 ".pt2 archive or an ONNX model.");
 }
 
 } // namespace switchyard

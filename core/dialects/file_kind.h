@@ -6,7 +6,7 @@
 
 namespace switchyard {
 
-enum class FileKind { GraphDef, MetaGraph, SavedModel, TensorFlowJs, Onnx, Tflite };
+enum class FileKind { GraphDef, MetaGraph, SavedModel, TensorFlowJs, Onnx, Tflite, PyTorch };
 
 /// Which kind of model the content begins as, however damaged its rest may be. Nothing if it is none that we read.
 std::optional<FileKind> kindOf(const FileContent &content);

@@ -16,9 +16,13 @@ struct Format {
 };
 
 /// In the order of FileKind.
-constexpr Format formats[] = {
-    {"GraphDef", readGraphDef},          {"MetaGraph", readMetaGraph}, {"SavedModel", readSavedModel},
-    {"TensorFlow.js", readTensorFlowJs}, {"ONNX", readOnnx},           {"TFLite", readTflite}};
+constexpr Format formats[] = {{"GraphDef", readGraphDef},
+                              {"MetaGraph", readMetaGraph},
+                              {"SavedModel", readSavedModel},
+                              {"TensorFlow.js", readTensorFlowJs},
+                              {"ONNX", readOnnx},
+                              {"TFLite", readTflite},
+                              {"PyTorch", readPyTorch}};
 
 ModelFile readContent(const ReadRequest &request)
 {
@@ -107,7 +111,7 @@ bool isModel(const std::filesystem::path &path)
     if (is_other(status) || name == "fingerprint.pb" || name == "keras_metadata.pb" || ending.starts_with(".data")
         || ending == ".index" || ending == ".yaml" || ending == ".yml")
         return false;
-    const bool isCertain = ending == ".onnx" || ending == ".tflite";
+    const bool isCertain = ending == ".onnx" || ending == ".tflite" || ending == ".pt2";
     // Other files have these names too.
     const bool isLikely = ending == ".pbtxt" || ending == ".meta" || name == "model.json";
     try {

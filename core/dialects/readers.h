@@ -43,6 +43,7 @@ ModelFile readSavedModel(const ReadRequest &request);
 ModelFile readTensorFlowJs(const ReadRequest &request);
 ModelFile readOnnx(const ReadRequest &request);
 ModelFile readTflite(const ReadRequest &request);
+ModelFile readPyTorch(const ReadRequest &request);
 
 /// The remedy for most faults in a file that a program wrote.
 inline constexpr const char *exportAgain = "Export the model again.";

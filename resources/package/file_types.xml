@@ -10,6 +10,11 @@
     <comment>ONNX model</comment>
     <glob pattern="*.onnx"/>
   </mime-type>
+  <mime-type type="application/x-pytorch-export">
+    <comment>PyTorch exported program</comment>
+    <sub-class-of type="application/zip"/>
+    <glob pattern="*.pt2"/>
+  </mime-type>
   <mime-type type="application/x-tflite">
     <comment>TFLite model</comment>
     <glob pattern="*.tflite"/>

@@ -216,8 +216,8 @@ class Foreign(Sandbox):
             ("model.h5", b"\x89HDF\r\n\x1a\n\0\0", "Keras .h5", "model.export"),
             ("model.keras", zipped("metadata.json", '{"keras_version": "3"}'), "Keras .keras", "model.export"),
             ("model.tflite", b"\x1c\0\0\0TFL3", "TFLite file is cut short", "export it again"),
-            ("model.pt", zipped("model/data.pkl", "?"), "PyTorch", "torch.onnx.export"),
-            ("old.pth", pickle.dumps(0x1950A86A20F9469CFC6C, 2), "PyTorch", "torch.onnx.export"),
+            ("model.pt", zipped("model/data.pkl", "?"), "PyTorch", "torch.export.save"),
+            ("old.pth", pickle.dumps(0x1950A86A20F9469CFC6C, 2), "PyTorch", "torch.export.save"),
             ("model.json", '{"modelTopology": {"class_name": "Sequential"}}', "layers model", "tensorflowjs_converter"),
         ]:
             with self.subTest(name):

@@ -64,7 +64,7 @@ class Case:
         self.runs = self.spec.get("runs", [])
         # Each command loads the model afresh, so it can repeat only the first call of one that keeps state.
         self.own_runs = [] if self.spec.get("lacks_kernel") else self.runs[:1 if self.spec.get("stateful") else None]
-        self.is_onnx = self.model.suffix in (".onnx", ".tflite")  # It is written as ONNX alone.
+        self.is_onnx = self.model.suffix in (".onnx", ".tflite", ".pt2")  # It is written as ONNX alone.
         self.output_flags = ["--outputs", ",".join(self.spec["outputs"])] if self.spec.get("outputs") else []
         self.flags = list(self.output_flags)
         for name, value in self.spec.get("set", {}).items():

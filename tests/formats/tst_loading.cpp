@@ -280,7 +280,8 @@ private slots:
         std::vector<fs::path> folders;
         for (const auto &entry : fs::recursive_directory_iterator(casePath(""))) {
             const auto has = [&entry](const char *name) { return fs::exists(entry.path().parent_path() / name); };
-            if (entry.path().filename() == "case.json" && !has("model.onnx") && !has("model.tflite"))
+            if (entry.path().filename() == "case.json" && !has("model.onnx") && !has("model.tflite")
+                && !has("model.pt2"))
                 folders.push_back(entry.path().parent_path().lexically_relative(casePath("")));
         }
         std::ranges::sort(folders);

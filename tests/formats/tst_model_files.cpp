@@ -98,7 +98,7 @@ private slots:
         row("\n\n<!DOCTYPE html>\n<html>", "HTML page");
         row("\x89HDF\r\n\x1a\n\0\0"s, ".h5");
         row("PK\3\4\0\0metadata.json{\"keras_version\""s, ".keras");
-        row("PK\3\4\0\0archive/data.pkl"s, "torch.onnx.export");
+        row("PK\3\4\0\0archive/data.pkl"s, "torch.export.save");
         row("PK\3\4\0\0model.pb"s, "zip archive");
         row("\x1f\x8b\x08\0"s, "gzip");
         row("\x1c\0\0\0TFL3"s, "TFLite file is cut short");

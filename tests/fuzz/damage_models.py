@@ -33,7 +33,7 @@ def find_models(folders):
             yield path, sorted(path.parent.glob(f"{path.stem}.[id]*"))
         elif path.suffix == ".onnx" or path.name == "model.json":
             yield path, sorted(other for other in path.parent.iterdir() if re.search(r"\.bin|\.data|shard", other.name))
-        elif path.suffix in (".pb", ".pbtxt", ".tflite") and path.stem not in ("fingerprint", "keras_metadata"):
+        elif path.suffix in (".pb", ".pbtxt", ".tflite", ".pt2") and path.stem not in ("fingerprint", "keras_metadata"):
             yield path, []
 
 
