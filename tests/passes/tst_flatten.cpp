@@ -282,6 +282,47 @@ private slots:
         }
     }
 
+    void runsThatBreakAnAssumptionOfSizesFinish()
+    {
+        const auto bounded = [](int64_t lowest, int64_t highest) {
+            ModelOptions options = flat();
+            options.dimensions = {{"N", {lowest, highest}}};
+            return options;
+        };
+        const auto ifAny = [](const std::string &first) {
+            return rowCount + "any = Greater(count, zero) " + branch("y", "any", first, "b = Neg(x)");
+        };
+        const std::string first = ifAny("a = Gather(rows, zero)");
+        const std::string best = ifAny("k = Unsqueeze(one, axis0) top, at = TopK<axis = 0>(rows, k) "
+                                       "a = Squeeze(top, axis0)");
+        const std::string share = ifAny("q = Div(three, count) f = Cast<to = 1>(q) a = Mul(x, f)");
+        // It is the op after the conditional that needs three rows.
+        const std::string cut =
+            rowCount + "enough = GreaterOrEqual(count, three) end = Unsqueeze(three, axis0) "
+            + branch("m", "enough", "a = Slice(rows, axis0, end)", "to = Concat<axis = 0>(end, end) b = Expand(x, to)")
+            + "y = MatMul(x, m)";
+        const std::string squeezed =
+            rowCount + "isOne = Equal(count, one) " + branch("y", "isOne", "a = Squeeze(rows, axis0)", "b = Neg(rows)");
+        const std::string divided = rowCount
+                                    + "any = Greater(count, zero) d = Where(any, count, one) "
+                                      "q = Div(three, d) y = Cast<to = 1>(q)";
+        const std::tuple<std::string, ModelOptions, std::string> rows[] = {
+            {first, bounded(1, 3), "!===!"},
+            {best, bounded(1, 9), "!===="},
+            {share, bounded(1, 9), "!===="},
+            {divided, bounded(1, 9), "!===="},
+            {cut, bounded(3, 9), "!!!=="},
+            {cut, flat({}, {{"C", "then"}}), "!!!=="},
+            {best, flat({}, {{"C", "then"}}), "!===="},
+            {squeezed, flat({}, {{"C", "then"}}), "!=!!!"},
+            {appending + "y = SequenceAt(m, n)", flat({{"", 2}}), "===!!"}};
+        for (const auto &[nodes, options, outcomes] : rows) {
+            const auto conversion = fitted(nodes, options);
+            QCOMPARE(refusalsOf(*conversion), "");
+            QCOMPARE(outcomesOf(*conversion), outcomes);
+        }
+    }
+
     void dropoutThatIsNotTakenDropsNothing()
     {
         const auto conversion =

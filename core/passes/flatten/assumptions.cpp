@@ -1,6 +1,7 @@
 #include "core/passes/flatten/assumptions.h"
 
 #include "core/ops/node_factory.h"
+#include "core/passes/flatten/assumption_guards.h"
 #include "core/passes/flatten/guards.h"
 #include "core/passes/simplify/assume_bounds.h"
 #include "core/passes/simplify/splice.h"
@@ -116,19 +117,24 @@ private:
     std::vector<NodeId> m_added;
 };
 
-/// Returns the check that the branch is the one to run.
-Node &guardTakenBranch(Emitter &emit, Node &conditional, Region &branch)
+/// Returns the check that the branch is the one to run, which is put at its beginning.
+Node &addCheck(Emitter &emit, Node &conditional, Region &branch)
+{
+    const std::vector<Node *> nodes = std::exchange(branch.nodes, {});
+    emit.moveTo(branch, conditional);
+    Node &check = *emit.add(makeIdentity(emit.graph(), {}, branchConditions(emit, conditional)[branch.index()])).node;
+    std::ranges::copy(nodes, std::back_inserter(branch.nodes));
+    return check;
+}
+
+void guardTakenBranch(Emitter &emit, Region &branch, const Node &check)
 {
     BranchGuards guards(emit, /*usesStandIns=*/false);
-    Value live;
-    Node *check = nullptr;
+    const Value live = check.inputs[0];
     for (Region *region : regionsWithin(branch)) {
-        const std::vector<Node *> nodes = std::exchange(region->nodes, {});
-        if (region == &branch) {
-            emit.moveTo(branch, conditional);
-            live = branchConditions(emit, conditional)[branch.index()];
-            check = emit.add(makeIdentity(emit.graph(), {}, live)).node;
-        }
+        const auto first = region == &branch ? std::ranges::find(branch.nodes, &check) + 1 : region->nodes.begin();
+        const std::vector<Node *> nodes(first, region->nodes.end());
+        region->nodes.erase(first, region->nodes.end());
         const Region *outer = region;
         while (outer != &branch && outer->kind != RegionKind::Function)
             outer = outer->enclosing();
@@ -143,7 +149,6 @@ Node &guardTakenBranch(Emitter &emit, Node &conditional, Region &branch)
             }
         }
     }
-    return *check;
 }
 
 } // namespace
@@ -201,7 +206,13 @@ bool takeBranches(Graph &graph, PassContext &context, Flattening &flattening)
     }
     if (taken.empty())
         return false;
+    // A test of sizes can afford stand-ins, since they then make no shape hang on the data. It is taken alone.
+    const AssumptionGuards sizeGuards(graph);
     Emitter emit(graph);
+    BranchGuards judge(emit);
+    const bool testsSizes = !taken[0]->parent->owner && judge.followsFromShapes(taken[0]->inputs[0]);
+    if (testsSizes)
+        taken.resize(1);
     GraphEdit edit(graph);
     std::vector<Node *> checks;
     for (Node *conditional : taken) {
@@ -216,13 +227,17 @@ bool takeBranches(Graph &graph, PassContext &context, Flattening &flattening)
             for (const Node *node : other == &branch ? std::vector<Node *>() : nodesWithin(*other))
                 rewrite.removed.push_back(node->id);
         }
-        checks.push_back(&guardTakenBranch(emit, *conditional, branch));
+        checks.push_back(&addCheck(emit, *conditional, branch));
+        if (!testsSizes)
+            guardTakenBranch(emit, branch, *checks.back());
         rewrite.added = emit.takeAdded();
         context.report.add(std::move(rewrite));
         waitForWrites(effects, *conditional);
         splice(graph, edit, effects, *conditional, &branch, branch.results);
     }
     edit.commit();
+    if (testsSizes)
+        sizeGuards.add(graph, checks[0]->output(), context.report);
     requireAll(graph, checks, context.report);
     return true;
 }

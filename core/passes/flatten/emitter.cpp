@@ -47,6 +47,16 @@ std::vector<Demands::OfSizes> Emitter::adopt(Node &node)
     return std::exchange(m_demands, {}).sizes;
 }
 
+void Emitter::joinBranches(Node &conditional)
+{
+    for (int index = 0; index < conditional.outputCount(); ++index) {
+        Values results;
+        for (const Region *branch : conditional.regions)
+            results.push_back(branch->results[index]);
+        m_sizes.join(conditional.output(index), results);
+    }
+}
+
 const Tensor *Emitter::knownValue(Value value) const
 {
     return value.node->id < m_facts.size() ? m_facts[value.node->id].constant(value.index) : nullptr;

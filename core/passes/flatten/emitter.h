@@ -25,6 +25,8 @@ public:
     Value constant(Tensor value) override;
     /// Appends a node that is no new one, and analyses it again. Returns what it demands of sizes.
     std::vector<Demands::OfSizes> adopt(Node &node);
+    /// Finds the sizes of a conditional again, after its branches have changed.
+    void joinBranches(Node &conditional);
 
     std::vector<NodeFacts> &facts() { return m_facts; }
     /// Null unless all of the elements are known.

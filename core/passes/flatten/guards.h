@@ -35,6 +35,8 @@ public:
     bool hasUnsteadyShape(Value value) const;
     /// Hands that on to a choice between two values.
     void noteChoice(Value chosen, Value first, Value second);
+    /// Whether constants and shapes alone decide it.
+    bool followsFromShapes(Value value);
 
 private:
     /// `live` is in m_live for each of these.
@@ -53,7 +55,6 @@ private:
 
     IdleSizes &idleSizes() { return m_idleSizes[keyOf(m_live)]; }
     void noteUnsteadySizes(const Node &node, const Hazards &hazards);
-    bool followsFromShapes(Value value);
 
     Emitter &m_emit;
     const bool m_usesStandIns;

@@ -1,6 +1,7 @@
 #include "core/passes/flatten/lists.h"
 
 #include "core/graph/walk.h"
+#include "core/passes/simplify/assume_bounds.h"
 #include "core/support/ranges.h"
 
 namespace switchyard {
@@ -387,7 +388,8 @@ Value ListRewriter::read(const ListValue &list, Value index)
     // One slot past the last that was written stands for all later ones.
     const int64_t count = std::min(list.most, list.slots.size() + 1);
     if (canStack(list)) {
-        if (count < list.most)
+        // A run that breaks a bound on a loop may also ask for an item of a trip that was left out.
+        if (count < list.most || mayRestOnAssumptions(m_emit.graph()))
             index = m_emit.select(isBelow(count - 1, index), m_emit.number(count - 1), index);
         return m_guards.pick(m_emit.stack(firstItems(list, count)), index, m_live);
     }

@@ -2,6 +2,7 @@
 
 #include "core/analysis/node_analysis.h"
 #include "core/ops/node_factory.h"
+#include "core/passes/flatten/assumption_guards.h"
 #include "core/passes/simplify/simplify.h"
 #include "core/tensor/cast.h"
 
@@ -30,6 +31,8 @@ public:
         if (range.highest < INT32_MAX)
             requireThat(add(Meaning::Less, {size, number(range.highest + 1)}));
     }
+
+    Value holds() const { return m_holds; }
 
     /// Returns the nodes of the check.
     std::vector<NodeId> giveAsOutput()
@@ -82,7 +85,12 @@ std::vector<NodeId> addAssumption(Graph &graph, Value holds)
     return {both.id};
 }
 
-void checkDimensionBounds(Graph &graph, PassReport &report)
+bool mayRestOnAssumptions(const Graph &graph)
+{
+    return !graph.dimensionBounds.empty() || std::ranges::count(graph.outputNames, assumptionsOutput) > 0;
+}
+
+Value checkDimensionBounds(Graph &graph, PassReport &report)
 {
     BoundsCheck check(graph);
     std::set<std::string> texts;
@@ -103,19 +111,22 @@ void checkDimensionBounds(Graph &graph, PassReport &report)
                     .summary = absl::StrJoin(texts, ", "),
                     .reason = "Rewrites relied on these bounds, so this output tells whether a run keeps them.",
                     .added = check.giveAsOutput()});
+    return check.holds();
 }
 
 bool assumeBounds(Graph &graph, PassContext &context)
 {
     if (graph.dimensionBounds.empty())
         return false;
+    const AssumptionGuards guards(graph);
     context.assumesBounds = true;
     const bool hasFolded = foldConstants(graph, context);
     context.assumesBounds = false;
     if (!hasFolded)
         return false;
 
-    checkDimensionBounds(graph, context.report);
+    if (const Value holds = checkDimensionBounds(graph, context.report))
+        guards.add(graph, holds, context.report);
     return simplify(graph, context);
 }
 
