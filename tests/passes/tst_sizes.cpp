@@ -247,6 +247,24 @@ private slots:
         QCOMPARE(outcomeOf(bounded->after(), feeds), outcomeOf(bounded->before(), feeds));
     }
 
+    /// The shapes are those that TensorFlow 2.19 gives. It leaves the zeros out on both sides.
+    void aLoweredReshapeWorksOutTheRestOfNothing()
+    {
+        const std::tuple<std::string, Dims, Dims> rows[] = {
+            {"batch minus", {0, 2, 4}, {0, 8}},        {"batch minus", {0, 0, 4}, {0, 4}},
+            {"batch minus", {2, 0, 4}, {2, 0}},        {"batch minus", {3, 2, 4}, {3, 8}},
+            {"minus seq", {3, 0, 4}, {12, 0}},         {"batch minus two", {0, 3, 4}, {0, 6, 2}},
+            {"batch seq minus", {0, 2, 4}, {0, 2, 4}}, {"twice minus", {0, 3, 4}, {0, 12}},
+            {"twice minus", {1, 3, 4}, {2, 6}},        {"twice minus", {1, 0, 4}, {2, 0}}};
+        for (const auto &[target, given, wanted] : rows) {
+            const auto model =
+                modelFromShorthand(inputs + "twice = Mul batch two; to = Pack " + target + "; out = Reshape v to");
+            const Graph lowered = loweredCopy(convertChecked(model, named())->after()).graph;
+            const Feeds feeds = {{lowered.inputs.at(0).name, Tensor::zeros(DType::Float32, given)}};
+            QCOMPARE(runGraph(lowered, feeds).at(0).dims(), wanted);
+        }
+    }
+
     void aBoundIsCheckedOnEachInput()
     {
         const auto model =

@@ -2,6 +2,8 @@
 #include "core/tensor/indexing.h"
 #include "core/tensor/reduce.h"
 
+#include <numeric>
+
 namespace switchyard::lowering {
 namespace {
 
@@ -82,14 +84,55 @@ Term linSpace(C c)
     return c[0] + (c[1] - c[0]) * cast(shares, c.outputDType());
 }
 
-/// ONNX cannot work out a -1 in an empty batch. For [batch, -1] and rows of a static shape, it need not.
-Term withRowsSpelledOut(Term x, Term dims)
+/// What a -1 stands for, if each other size is a number or a dimension of `x` itself, as in [batch, -1].
+Term restBesideOwnDims(Term x, const Terms &others)
 {
-    if (dims.constant() || dims.shape() != Shape(Dims{2}) || x.shape().rank() < 1)
+    Terms open;
+    int64_t count = 1;
+    for (int axis = 0; axis < x.shape().rank(); ++axis) {
+        if (x.shape().dim(axis) == unknownDim)
+            open.push_back(dimOf(x, axis));
+        else
+            count *= x.shape().dim(axis);
+    }
+    Term copied = x.integer(1);
+    int64_t divisor = 1;
+    for (const Term &size : others) {
+        const auto own = std::ranges::find_if(open, [&size](Term dim) { return dim.isSameAs(size); });
+        if (size.constant()) {
+            divisor *= size.constant()->toInt();
+        } else if (own == open.end()) {
+            return {};
+        } else {
+            open.erase(own);
+            copied = size * copied;
+        }
+    }
+    if (!x.shape().hasRank() || count == 0 || divisor <= 0)
         return {};
-    const int64_t rowSize = math::productOfDims(math::dimsFrom(x.shape().dims(), 1));
-    const bool flattensRows = elementOf(dims, 0).isSameAs(dimOf(x, 0)) && elementOf(dims, 1).isSameAs(x.integer(-1));
-    return flattensRows && rowSize > 0 ? joined(x, {dimOf(x, 0), rowSize}) : Term();
+    const int64_t common = std::gcd(count, divisor);
+    Term rest = x.integer(count / common);
+    for (const Term &dim : open)
+        rest = maximum(dim, 1 - copied) * rest;
+    return rest / x.integer(divisor / common);
+}
+
+/// ONNX cannot work out a -1 beside a 0, as in an empty batch. TensorFlow then leaves the zeros out on both sides.
+Term withRestSpelledOut(Term x, Term dims)
+{
+    Terms sizes;
+    for (int64_t place = 0; dims.shape().rank() == 1 && place < dims.shape().dim(0); ++place)
+        sizes.push_back(elementOf(dims, place));
+    const auto numberIn = [](Term size) { return size.constant() ? size.constant()->toInt() : 0; };
+    const auto rest = std::ranges::find(sizes, -1, numberIn);
+    if (rest == sizes.end() || std::ranges::count(sizes, 0, numberIn) == 0)
+        return dims;
+    Terms others = sizes;
+    others.erase(others.begin() + (rest - sizes.begin()));
+    *rest = restBesideOwnDims(x, others);
+    if (!*rest)
+        *rest = where(equal(productOf(dims), 0), productOf(maximum(shapeOf(x), 1)) / productOf(maximum(dims, 1)), -1);
+    return joined(x, Pieces(sizes.begin(), sizes.end()));
 }
 
 Term reshaped(C c)
@@ -97,13 +140,7 @@ Term reshaped(C c)
     const Shape &result = c.node().outputs[0].shape;
     if (result.isFullyKnown())
         return reshape(c[0], {c[0].ints(result.dims())});
-    if (const Term dims = withRowsSpelledOut(c[0], asInt64(c[1])))
-        return reshape(c[0], {dims});
-    if (!c[1].constant() || std::ranges::count(c.ints(1), 0) == 0)
-        return reshape(c[0], {c[1]});
-    // ONNX has no -1 beside a 0. TensorFlow then leaves the zeros out on both sides.
-    const Term dims = asInt64(c[1]);
-    return reshape(c[0], {where(dims < 0, productOf(maximum(shapeOf(c[0]), 1)) / productOf(maximum(dims, 1)), dims)});
+    return reshape(c[0], {withRestSpelledOut(c[0], asInt64(c[1]))});
 }
 
 Term squeezed(C c)
