@@ -158,6 +158,8 @@ Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node, const
     else if (op.meaning == Meaning::Cast && node.outputCount() == 1)
         face.rows.push_back({"to " + dtypeName(node.outputs[0].dtype)});
     addConstantRows(tree, node, face);
+    if (const auto *fused = std::get_if<std::string>(node.attributes.find("activation")))
+        face.rows.push_back({"then " + shortened(printable(*fused), maxValueLength)});
     return face;
 }
 

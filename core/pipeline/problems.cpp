@@ -33,6 +33,12 @@ bool belongsToTraining(const Node &node)
     return opOf(node).isRandom || (meaningOf(node) == Meaning::BatchNorm && node.attributeOr("is_training", false));
 }
 
+bool writesVariable(const Node &node)
+{
+    return effectOf(node) == Effect::Writes && !node.inputs.empty() && node.inputs[0]
+           && roleOf(*node.inputs[0].node) == Role::Variable;
+}
+
 class ProblemFinder {
 public:
     explicit ProblemFinder(const Graph &graph) : m_graph(graph), m_nodes(nodesWithin(graph.root())) {}
@@ -174,9 +180,12 @@ private:
             if (roleOf(*node) == Role::Plain && lacks(*node))
                 byOp[qualifiedName(node->op)].push_back(node);
         }
+        const Remedy exposeIt =
+            Remedy("With {}, each variable that is written becomes an input and an output. ", Setting::StateAsIo);
         for (const auto &[op, nodes] : byOp)
             add(kind, *nodes[0], fmt::format(fmt::runtime(cause), op, counted(std::ssize(nodes), "node")),
-                adviceOnDomain(nodes[0]->op) + adviceToCutAfter(*nodes[0]) + " " + otherRemedy);
+                (kind == Kind::NoLowering && writesVariable(*nodes[0]) ? exposeIt : adviceOnDomain(nodes[0]->op))
+                    + adviceToCutAfter(*nodes[0]) + " " + otherRemedy);
     }
 
     const Graph &m_graph;
