@@ -1,3 +1,5 @@
+#include "core/pipeline/problems.h"
+#include "core/views/pictures.h"
 #include "tests/formats/model_files.h"
 #include "tests/support/conversions.h"
 
@@ -48,6 +50,19 @@ private slots:
         QCOMPARE(countOf(graph, "READ_VARIABLE"), 4);
         QCOMPARE(countOf(readModelFile(modelOf("flex_tensor_list")).graph, "TensorListReserve"), 1);
         VERIFY_CONTAINS(listingOf(readModelFile(modelOf("cnn_int8")).graph), "output_zero_point=");
+    }
+
+    void advisesExposingWrittenVariables()
+    {
+        const std::vector<Problem> problems = findProblems(*convertChecked(loadModel(modelOf("variables"))));
+        QCOMPARE(problems.size(), 1U);
+        VERIFY_CONTAINS(problems[0].diagnostic.text(spellAsFlag), "--state-as-io");
+    }
+
+    void drawsAFusedActivation()
+    {
+        const auto conversion = convertChecked(loadModel(modelOf("fused_activations")));
+        VERIFY_CONTAINS(toSvg(std::vector{drawStage(conversion, Stage::Before)}, diagram::Theme::Light), "then RELU6");
     }
 
     void keepsWeightsNarrow_data()

@@ -322,6 +322,13 @@ def layers():
                        (image, window(VALID, dilationHFactor=2)), (fed(image, 1), window(SAME, dilationWFactor=2))):
         ok("CONV_2D", x, real(2, 2, 3, 2), real(2), kind="Conv2D", **options)
         ok("DEPTHWISE_CONV_2D", x, real(1, 2, 3, 4), real(4), kind="DepthwiseConv2D", depthMultiplier=2, **options)
+    # Only the file says how many channels this image has.
+    model = Model()
+    main = model.subgraph()
+    shaped, = main.op("RESHAPE", [fed(real(8)), fed([1, 2, 2, 2])], [T(image, open_axes=(0, 1, 2))])
+    main.give(main.op("DEPTHWISE_CONV_2D", [shaped, tensor(real(1, 2, 1, 2)), tensor(real(2))], [typed(F32)],
+                      "DepthwiseConv2D", depthMultiplier=1, **window(VALID)))
+    record("DEPTHWISE_CONV_2D", model)
     ok("CONV_2D", real(1, 2, 2, 4), real(2, 1, 2, 2), real(2), kind="Conv2D", **window(VALID))
     ok("CONV_2D", image, weights(2, 2, 2, 2, axis=0), real(2), kind="Conv2D", tolerance=0.03, **window(VALID, (2, 2)))
     ok("CONV_3D", real(1, 3, 2, 3, 1), real(2, 1, 2, 1, 2), real(2), kind="Conv3D", strideD=2,
@@ -537,6 +544,9 @@ def twins():
     model = Model()
     main = model.subgraph()
     spectrum, = main.op("RFFT2D", [fed(real(2, 1, 5)), tensor([1, 4])], [typed(np.complex64)])
+    spectrum, = main.op("RESHAPE", [spectrum, tensor([2, 3])], [typed(np.complex64)])
+    spectrum, = main.op("EXPAND_DIMS", [spectrum, tensor(-1)], [typed(np.complex64)])
+    spectrum, = main.op("SQUEEZE", [spectrum], [typed(np.complex64)], "Squeeze")
     for name in ("REAL", "IMAG", "COMPLEX_ABS"):
         main.give(main.op(name, [spectrum], [typed(F32)]))
     record("RFFT2D", model)

@@ -16,6 +16,7 @@ ABOUT = "A TFLite model whose WHILE ranks four linked pages until their scores s
 FEED = {"start": [[1, 0, 0, 0]], "tolerance": 0.05}
 LINKS = np.float32([[0, 1, 1, 0], [0, 0, 1, 0], [1, 0, 0, 1], [1, 1, 1, 0]])
 DAMPING = 0.85
+VARIABLES = ["steps", "scores", "change"]
 
 
 @tf.function(input_signature=[tf.TensorSpec([1, 4], tf.float32, "start"), tf.TensorSpec([], tf.float32, "tolerance")],
@@ -37,7 +38,7 @@ def main():
     (folder / "page_rank.tflite").write_bytes(content)
     write_json(folder / "page_rank.switchyard.json",
                {"version": 1, "model": "page_rank.tflite", "about": ABOUT, "feed": FEED,
-                "structure": {"settle": {"steps": 0, "scores": 0, "change": 0, "tolerance": 0}}})
+                "names": {"settle/placeholder_%d" % index: name for index, name in enumerate(VARIABLES)}})
     outputs = tf.lite.Interpreter(model_content=content).get_signature_runner()(
         **{name: np.array(value, np.float32) for name, value in FEED.items()})
     update_answers(answers, {"page_rank": {name: tensor_json(value) for name, value in outputs.items()}})

@@ -104,7 +104,8 @@ std::string differenceOfCalls(const Row &row, const Graph &graph, Feeds feeds, s
 std::string differenceAtAnyStage(const Row &row)
 {
     auto conversion = convertRow(row);
-    conversion = row.hasOnnx ? withStage(*conversion, Stage::Onnx) : conversion;
+    if (row.hasOnnx)
+        requireNoRefusals(*(conversion = withStage(*conversion, Stage::Onnx)), Stage::Onnx);
     const Feeds feeds = feedsOf(row, conversion->before());
     for (const auto &[stage, graph] : conversion->stages) {
         const std::string difference =

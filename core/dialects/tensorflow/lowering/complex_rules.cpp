@@ -1,4 +1,6 @@
+#include "core/dialects/tensorflow/lowering/expansion_rule.h"
 #include "core/dialects/tensorflow/lowering/rules.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 
 #include "core/tensor/axes.h"
 
@@ -42,9 +44,12 @@ Term fromReal(Term x)
 /// For an op that only moves or adds its inputs.
 Terms partByPart(C c)
 {
-    Terms outputs = Rules::instance().apply(Call(c.node(), c.surroundings(), [](Term x) { return partOf(x, 0); }));
-    const Terms imaginary =
-        Rules::instance().apply(Call(c.node(), c.surroundings(), [](Term x) { return partOf(x, 1); }));
+    const auto applyTo = [&c](Term (*part)(Term)) {
+        const Call call(c.node(), c.surroundings(), part);
+        return opOf(c.node()).expand ? lowerExpansion(call) : Rules::instance().apply(call);
+    };
+    Terms outputs = applyTo([](Term x) { return partOf(x, 0); });
+    const Terms imaginary = applyTo([](Term x) { return partOf(x, 1); });
     for (int index = 0; index < c.outputCount(); ++index) {
         if (isComplex(c.outputDType(index)))
             outputs[index] = Number(outputs[index], imaginary[index]).pair();
@@ -161,6 +166,12 @@ Rules makeComplexRules()
     return rules;
 }
 
+const Rules &complexRules()
+{
+    static const Rules rules = makeComplexRules();
+    return rules;
+}
+
 } // namespace
 
 ValueType withoutComplex(const ValueType &type)
@@ -176,10 +187,15 @@ bool touchesComplex(const Node &node)
            || std::ranges::any_of(node.outputs, isComplex, &ValueType::dtype);
 }
 
-const Rules &complexRules()
+bool hasComplexRule(OpId op)
 {
-    static const Rules rules = makeComplexRules();
-    return rules;
+    const Op &definition = lookUpOp(op);
+    return op.domain() == tensorFlowDomain ? complexRules().has(op.name()) : definition.expand && definition.copiesFrom;
+}
+
+Terms lowerComplex(C c)
+{
+    return isTensorFlowOp(c.node()) ? complexRules().apply(c) : partByPart(c);
 }
 
 } // namespace switchyard::lowering

@@ -144,7 +144,7 @@ bool hasOnnxLowering(OpId op)
         "GatherTree",       "Addons>GatherTree",  "Assert",   "PrintV2",    "ReadVariableOp", "ResourceGather",
         "ResourceGatherNd", "TensorArrayCloseV3", "CudnnRNN", "CudnnRNNV2", "CudnnRNNV3"};
     return role != Role::Plain || std::ranges::count(goFirst, op.name()) > 0 || Rules::instance().has(op.name())
-           || complexRules().has(op.name());
+           || hasComplexRule(op);
 }
 
 } // namespace switchyard

@@ -74,7 +74,7 @@ std::string findComplexObstacle(const Graph &graph)
             return "an output is complex, and ONNX runtimes have no such dtype";
     }
     for (const Node *node : nodesWithin(graph.root())) {
-        if (touchesComplex(*node) && !isControlFlow(roleOf(*node)) && !complexRules().has(node->op.name()))
+        if (touchesComplex(*node) && !isControlFlow(roleOf(*node)) && !hasComplexRule(node->op))
             return fmt::format("there is no rule for a complex {}", node->op.name());
     }
     return {};
@@ -219,7 +219,7 @@ private:
             throw Error(m_complexObstacle,
                         Remedy("Choose real tensors with {}", Setting::Inputs) + Remedy(" and {}.", Setting::Outputs));
         if (touchesComplex(node))
-            return complexRules().apply(Call(node, m_surroundings));
+            return lowerComplex(Call(node, m_surroundings));
         if (opOf(node).expand)
             return lowerExpansion(Call(node, m_surroundings));
         if (!isTensorFlowOp(node) || !Rules::instance().has(node.op.name()))

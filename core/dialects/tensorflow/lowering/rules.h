@@ -116,7 +116,8 @@ void lowerRegions(Graph &graph, const Graph &original, PassContext &context);
 /// that a value of this type has once it is lowered.
 ValueType withoutComplex(const ValueType &type);
 bool touchesComplex(const Node &node);
-/// The rules for the nodes that do.
-const Rules &complexRules();
+/// For the nodes that do. An op that has an expansion is lowered if it only moves elements.
+bool hasComplexRule(OpId op);
+Terms lowerComplex(C c);
 
 } // namespace switchyard::lowering

@@ -41,6 +41,20 @@ std::string shortName(const std::string &name, std::string_view fallback)
     return first.empty() ? std::string(fallback) : first;
 }
 
+/// The converter only numbers a loop's variables and its own constants. Spelled as TensorFlow's are, those names are
+/// known to say nothing, and so give way to better ones.
+std::string parameterName(const std::string &name, size_t index)
+{
+    const bool isNumbered = name.substr(0, name.find_last_not_of("0123456789") + 1).ends_with("arg");
+    return shortName(isNumbered ? "" : name, fmt::format("placeholder_{}", index));
+}
+
+std::string constantName(const std::string &name)
+{
+    constexpr std::string_view prefix = "arith.";
+    return shortName(name.substr(name.starts_with(prefix) ? prefix.size() : 0), "constant");
+}
+
 Tensor firstState(const TensorData &tensor)
 {
     const Quantization &quantization = tensor.quantization;
@@ -130,7 +144,7 @@ private:
                 continue;
             }
             const TensorData &tensor = tensorAt(index);
-            Node &parameter = m_graph.addParameter(region, m_names.fresh(shortName(tensor.name, "arg")), tensor.type);
+            Node &parameter = m_graph.addParameter(region, m_names.fresh(parameterName(tensor.name, i++)), tensor.type);
             parameter.origins = {parameter.id};
             m_values[index] = parameter.output();
         }
@@ -147,7 +161,7 @@ private:
         if (index < 0 || m_values[index])
             return index < 0 ? Value() : m_values[index];
         const TensorData &tensor = tensorAt(index);
-        const std::string name = m_names.fresh(shortName(tensor.name, "constant"));
+        const std::string name = m_names.fresh(constantName(tensor.name));
         const bool isEmpty = std::ranges::count(tensor.firstDims, 0) > 0;
         if (isHandle(tensor.type.dtype) || (!tensor.value && !tensor.isVariable && !isEmpty)) {
             const Value standIn = m_values[index] = appendStandIn(m_graph, *m_task.region, name);

@@ -90,6 +90,7 @@ public:
             model.metadata.emplace_back("description", printable(textOf(m_model->description())));
         for (size_t i = 0; i < countOf(m_model->metadata()); ++i)
             model.metadata.push_back(decode(*m_model->metadata()->Get(i)));
+        std::erase_if(model.metadata, [](const Metadata::value_type &entry) { return entry.second.empty(); });
         return model;
     }
 

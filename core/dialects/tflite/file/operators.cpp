@@ -109,6 +109,8 @@ void defineByExpansion(Node &node, const OperatorData &op, const SubgraphData &s
         refuse(node, "it has an option that is newer than Switchyard");
     if (definition.kind == Definition::Kind::Recurs)
         noteStates(node, op, subgraph, words);
+    if (op.name.ends_with("CONV_2D") && subgraph.tensors[op.inputs[0]].type.shape.rank() == 4)
+        node.attributes.set(channelsAttribute, subgraph.tensors[op.inputs[0]].type.shape.dim(3));
     bool isQuantized = false;
     const auto note = [&](int index, const std::string &prefix) {
         const TensorData &tensor = subgraph.tensors[index];

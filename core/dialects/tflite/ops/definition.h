@@ -15,6 +15,9 @@ using lowering::Terms;
 /// Says, in words that can follow "because", why we cannot give a node TFLite's meaning. It is then only drawn.
 inline constexpr std::string_view refusalAttribute = "_switchyard_refusal";
 
+/// On a convolution: the channels that the file says its image has, for where inference cannot tell.
+inline constexpr std::string_view channelsAttribute = "_switchyard_channels";
+
 /// The version of an op on a node whose activation, scales or other options make it more than its namesake. Such a node
 /// has no Meaning, and only the expansion tells its types.
 inline constexpr int elaborateVersion = 1;

@@ -17,6 +17,12 @@ using enum Definition::Kind;
 
 Term withRank(Term x, int rank)
 {
+    if (!x.shape().hasRank()) {
+        Pieces dims;
+        for (int axis = 0; axis < rank; ++axis)
+            dims.emplace_back(dimOf(x, axis));
+        return reshape(x, dims);
+    }
     if (x.rank() != rank)
         math::fail("An input has the rank {}, and must have {}.", x.rank(), rank);
     return x;
@@ -57,7 +63,8 @@ Attributes windowOf(C c, int count = 2)
 Term convolve(C c, Term filter)
 {
     Term image = channelsFirst(withRank(c[0], 4));
-    const int64_t channels = image.shape().dim(1);
+    const int64_t inferred = image.shape().dim(1);
+    const int64_t channels = inferred == unknownDim ? c.node().attributeOr(channelsAttribute, unknownDim) : inferred;
     if (!filter.shape().isFullyKnown() || channels == unknownDim)
         throw Error("the size of its filter or the number of its channels is not known", giveShapes);
     const Dims dims = filter.shape().dims();
