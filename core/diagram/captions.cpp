@@ -90,8 +90,11 @@ void addConstantRows(const Hierarchy &tree, const Node &node, Face &face)
         if (label == std::to_string(inputs[row]))
             label.insert(0, "#");
         const Value value = node.inputs[inputs[row]];
-        const bool isSize = !storedBehind(constant);
-        const std::string text = isSize ? sizeText(value) : constantText(constant);
+        const bool isUnpacked = unpacksWeight(constant);
+        const bool isSize = !storedBehind(constant) && !isUnpacked;
+        const std::string text = isSize       ? sizeText(value)
+                                 : isUnpacked ? typeOf(constant.inputs[0]) + " → " + dtypeName(value.type().dtype)
+                                              : constantText(constant);
         face.rows.push_back({.text = node.inputs.size() == 1 ? text : label + " = " + text,
                              .constant = &constant,
                              .output = value.index,
@@ -257,7 +260,7 @@ Face scopeFace(const Box &box)
     } else {
         face.subtitle = shortened(printable(box.className), maxTitleLength - 4);
         face.isDashed = box.kind == BoxKind::Repeat || box.kind == BoxKind::Slice || box.kind == BoxKind::Bundle;
-        if (box.kind == BoxKind::Repeat)
+        if (box.copies > 0)
             face.count = "× " + std::to_string(box.copies);
     }
     return face;
@@ -410,7 +413,7 @@ Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open
     }
     addContents(graph, tree, box, face);
     if (box.kind == BoxKind::Bank) {
-        face.color = Color::Control;
+        face.color = isDataflowControl(roleOf(node)) ? Color::Control : colorOf(opOf(node).category);
         face.chips.clear();
     }
     return face;

@@ -57,9 +57,11 @@ public:
     {
         for (const Region *region : m_regions) {
             for (const Node *node : region->nodes) {
-                m_isSize[node->id] = foldsSizes && computesSize(*node, m_isSize);
+                // A weight's unpacking folds into its users just as the reading of a shape does.
+                const bool unpacks = unpacksWeight(*node);
+                m_isSize[node->id] = foldsSizes && (unpacks || computesSize(*node, m_isSize));
                 m_readsShape[node->id] =
-                    meaningOf(*node) == Meaning::ShapeOf || std::ranges::any_of(node->inputs, [&](Value in) {
+                    unpacks || meaningOf(*node) == Meaning::ShapeOf || std::ranges::any_of(node->inputs, [&](Value in) {
                         return in && m_isSize[in.node->id] && m_readsShape[in.node->id];
                     });
                 noteUses(*node);
@@ -177,8 +179,21 @@ Folding findFolding(const Graph &graph, const std::vector<Region *> &regions, co
     return Folder(graph, regions, used).run(foldsSizes);
 }
 
+bool unpacksWeight(const Node &node)
+{
+    const auto isStored = [](Value input) { return !input || storedBehind(*input.node); };
+    if (!isPlain(node) || node.outputCount() != 1 || node.inputs.empty() || !node.inputs[0]
+        || !node.controlInputs.empty() || !std::ranges::all_of(node.inputs, isStored) || isStateful(node))
+        return false;
+    const ValueType &stored = node.inputs[0].type();
+    const ValueType &given = node.outputs[0];
+    return isFloat(given.dtype) && given.dtype != stored.dtype && given.shape.rank() > 0 && given.shape == stored.shape;
+}
+
 bool isWeight(Value value)
 {
+    if (value && unpacksWeight(*value.node))
+        return true;
     const Node *stored = value ? storedBehind(*value.node) : nullptr;
     if (!stored || roleOf(*stored) == Role::Variable)
         return stored;

@@ -6,8 +6,8 @@
 
 namespace switchyard::diagram {
 
-/// The nodes that get no card of their own: constants are rows on the cards that use them, and shape arithmetic is
-/// a chip there.
+/// The nodes that get no card of their own: constants and unpacked weights are rows on the cards that use them, and
+/// shape arithmetic is a chip there.
 struct Folding {
     /// By node id, the card of the first consumer; one that is used, if there is one. Null for a node with a card.
     std::vector<const Node *> hosts;
@@ -19,6 +19,9 @@ struct Folding {
 /// `used` is by node id. Shape arithmetic keeps its cards where it decides control flow or leaves its region.
 Folding findFolding(const Graph &graph, const std::vector<Region *> &regions, const std::vector<bool> &used,
                     bool foldsSizes);
+
+/// Whether the node only gives a stored tensor as floats, as the dequantising or the cast of a weight does.
+bool unpacksWeight(const Node &node);
 
 /// Whether a value is stored and looks learned: a variable, a matrix, or a vector of several floats.
 bool isWeight(Value value);

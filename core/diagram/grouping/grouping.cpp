@@ -25,6 +25,7 @@ constexpr size_t fewBesideLargeBox = 8;
 constexpr size_t maxSliceTitleLength = 30;
 constexpr size_t minSlice = 4;
 constexpr size_t slicesAtOnce = 12;
+constexpr size_t minLikeSources = 4;
 constexpr size_t minUnused = 6;
 constexpr size_t fewInputs = 6;
 /// In cards.
@@ -79,6 +80,7 @@ private:
                 members = byBank(members);
             if (members.size() > maxChildren || std::ranges::any_of(members, [&](int box) { return needsRoom(box); }))
                 members = byLooseSlices(members);
+            members = byLikeSources(members);
         }
         const bool allGroups = std::ranges::all_of(members, [&](int member) { return m_maker.box(member).isGroup(); });
         if (members.size() > (allGroups ? maxChildGroups : maxChildren))
@@ -206,6 +208,38 @@ private:
             else if (member == bank.front())
                 grouped.push_back(m_maker.add({.kind = BoxKind::Bank, .children = bank, .title = std::string(op)}));
         }
+        return grouped;
+    }
+
+    /// Cards that no edge leads to, such as the slices of a cell's weights, would otherwise all stand in one wide row.
+    Members byLikeSources(const Members &members)
+    {
+        const auto isSource = [&](int member) {
+            const BoxTraits &traits = m_maker.traits(member);
+            return m_maker.box(member).kind == BoxKind::Node && m_maker.box(member).title.empty()
+                   && traits.sources.empty() && !traits.fedFromOutside && !traits.controlFlow
+                   && roleOf(*m_graph.find(m_maker.box(member).node)) == Role::Plain;
+        };
+        if (filtered(members, isSource).size() < minLikeSources)
+            return members;
+        std::map<std::pair<std::string_view, Places>, Members> alike;
+        for (const Member &member : m_maker.graphOf(members)) {
+            if (isSource(member.box))
+                alike[{m_graph.find(m_maker.box(member.box).node)->op.name(),
+                       Places(member.users.begin(), member.users.end())}]
+                    .push_back(member.box);
+        }
+        Members banks;
+        for (const auto &[likeness, bank] : alike) {
+            if (bank.size() >= minLikeSources && bank.size() < members.size())
+                banks.push_back(m_maker.add({.kind = BoxKind::Bank,
+                                             .children = bank,
+                                             .title = std::string(likeness.first),
+                                             .copies = static_cast<int>(bank.size())}));
+        }
+        const auto isLoose = [&](int member) { return banks.empty() || m_maker.box(member).parent < banks.front(); };
+        Members grouped = filtered(members, isLoose);
+        grouped.insert(grouped.end(), banks.begin(), banks.end());
         return grouped;
     }
 

@@ -8,6 +8,7 @@
 
 #include <map>
 #include <ranges>
+#include <unordered_set>
 
 namespace switchyard::diagram {
 namespace {
@@ -45,6 +46,12 @@ public:
 
     Modules run()
     {
+        if (std::ranges::any_of(m_cards, [](const Node *node) { return isDataflowControl(roleOf(*node)); })) {
+            for (const Node *node : m_cards) {
+                if (roleOf(*node) == Role::Plain)
+                    m_namesOfOps.insert(node->name);
+            }
+        }
         for (const Node *node : m_cards)
             moduleOf(*node) = statedModule(*node);
         for (const Node *node : m_cards) {
@@ -114,6 +121,9 @@ private:
                 return moduleOfCalls(calls);
         }
         std::optional<std::string_view> scope = scopeIn(node.name);
+        // TensorFlow names an Enter or a Switch after the op that it feeds, as "MatMul/Enter". That op is no module.
+        if (scope && isDataflowControl(roleOf(node)) && m_namesOfOps.contains(*scope))
+            scope = scopeIn(*scope);
         if (!scope && roleOf(node) == Role::Plain && !node.outputNames.empty())
             scope = scopeIn(node.outputNames[0]);
         return scope ? moduleOfScope(*scope) : roleOf(node) == Role::Plain || storedBehind(node) ? unknown : 0;
@@ -256,8 +266,9 @@ private:
     const std::vector<Node *> m_cards;
     Modules m_modules;
     std::map<std::pair<int, std::string>, int> m_children;
-    /// Its keys point into the graph.
+    /// The keys of these point into the graph.
     std::unordered_map<std::string_view, int> m_ofScope;
+    std::unordered_set<std::string_view> m_namesOfOps;
 };
 
 } // namespace
