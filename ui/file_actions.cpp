@@ -6,6 +6,7 @@
 #include "core/views/debug_run.h"
 #include "core/views/region_model.h"
 #include "core/views/workspace_feeds.h"
+#include "core/workspace/vocabulary_place.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/theme.h"
 #include "ui/base/widgets.h"
@@ -13,6 +14,8 @@
 #include "ui/canvas/graph_pane.h"
 #include "ui/canvas/picture_export.h"
 #include "ui/canvas/stage_panes.h"
+#include "ui/code/code_picture.h"
+#include "ui/code/stage_code_view.h"
 #include "ui/document.h"
 #include "ui/file_dialogs.h"
 #include "ui/settings.h"
@@ -190,6 +193,12 @@ bool FileActions::saveWorkspace(bool askForName)
     if (!isWorkspaceFile(path))
         path.replace_extension(".switchyard.json");
     try {
+        if (!isVocabularyNearby(m_document.workspace(), path)) {
+            const std::filesystem::path copy = copyVocabularyBeside(m_document.workspace().vocabulary, path);
+            m_document.edit([&](Workspace &workspace) { workspace.vocabulary = copy; });
+            m_banner.say("notice", tr("A workspace's vocabulary must lie beside it, so it was copied to %1")
+                                       .arg(fromPath(copy.filename())));
+        }
         m_document.saveAs(path);
     } catch (...) {
         showError(describeCurrentException());
@@ -259,7 +268,10 @@ std::vector<StagePicture> FileActions::pictures(Extent extent) const
         const Canvas &canvas = pane->canvas();
         const std::string title = pane->title().toStdString();
         const std::string note = (pane->status().isEmpty() ? pane->subtitle() : pane->status()).toStdString();
-        if (extent != Extent::Selection)
+        if (pane->showsCode()) {
+            if (auto code = pictureOf(pane->codeView(), extent == Extent::Selection); !code.elements.empty())
+                shown.push_back({title, note, std::move(code)});
+        } else if (extent != Extent::Selection)
             shown.push_back({title, note, canvas.flattened()});
         else if (!canvas.selected().empty())
             shown.push_back({title, pane->status().toStdString(),

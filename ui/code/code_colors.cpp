@@ -25,6 +25,8 @@ QTextCharFormat formatOf(Color color, bool isBold = false)
     return format;
 }
 
+} // namespace
+
 Color colorOfToken(Kind kind)
 {
     using enum Color;
@@ -33,8 +35,6 @@ Color colorOfToken(Kind kind)
     static_assert(std::size(colors) == static_cast<size_t>(Kind::String) + 1);
     return colors[static_cast<size_t>(kind)];
 }
-
-} // namespace
 
 bool hasFault(const listing::Line &line)
 {

@@ -1,11 +1,14 @@
 #pragma once
 
+#include "core/diagram/palette.h"
 #include "core/listing/listing.h"
+#include "core/listing/tokens.h"
 
 #include <QTextLayout>
 
 namespace switchyard::ui {
 
+diagram::Color colorOfToken(listing::Token::Kind kind);
 /// Whether the line's comment tells of a fault, and so must be read whole. Other comments give way to the code.
 bool hasFault(const listing::Line &line);
 /// The line as the view holds it: indented, and with its comment only if that has a fault.

@@ -152,7 +152,8 @@ void CodeView::paintBehind(QPainter &painter, const Row &row) const
         if (isCurrent ? node == line.step
                       : !m_selectedNodes.contains(node->id) || (node == line.step && !mention.isVariable))
             continue;
-        painter.setBrush(isCurrent ? colorOf(Color::Current, 0.4) : colorOf(Color::Accent, 0.16));
+        painter.setBrush(isCurrent ? colorOf(Color::Current, currentTheme() == Theme::Dark ? 0.16 : 0.4)
+                                   : colorOf(Color::Accent, 0.16));
         for (const QRectF &area : areasOf(row, mention.begin, mention.end))
             painter.drawRoundedRect(area.adjusted(-1, -1, 1, 1), 3, 3);
     }
