@@ -100,6 +100,9 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
     m_pages->addWidget(makeWorkPage());
 
     QBoxLayout *column = columnIn(this);
+    // Parts come and go as a model opens, and a window that grew for them even briefly would stay too large.
+    column->setSizeConstraint(QLayout::SetNoConstraint);
+    setMinimumSize(660, 420);
     column->addWidget(makeToolBar());
     column->addWidget(new ActivityStrip(*m_document));
     column->addWidget(m_banner);
@@ -200,7 +203,8 @@ QWidget *MainWindow::makeSideBar()
         m_panes->right().enter(owner ? std::optional(diagram::RegionId{*owner, regionIndex}) : std::nullopt);
     });
     auto *side = styled(new QFrame, "panel");
-    side->setMinimumWidth(180);
+    // Its lists scroll, so they must not keep a small window from showing the bottom panel.
+    side->setMinimumSize(180, 120);
     QBoxLayout *column = columnIn(side);
     column->addWidget(m_outline);
     column->addWidget(m_inputs);

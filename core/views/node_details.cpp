@@ -2,6 +2,7 @@
 
 #include "core/analysis/spelling.h"
 #include "core/analysis/value_names.h"
+#include "core/debug/array_rows.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/signatures.h"
@@ -27,8 +28,20 @@ void addSection(Details &details, std::string title, std::vector<DetailRow> rows
     details.sections.push_back({std::move(title), std::move(rows)});
 }
 
+/// The flow of a TensorArray is a scalar only in name. "" for any other value.
+std::string describeArray(Value value)
+{
+    const Value array = arrayBehind(value);
+    if (!array)
+        return {};
+    const ValueType &type = array.type();
+    return type.elementDType == DType::Unknown ? "array" : "array of " + typeText(type.elementDType, type.elementShape);
+}
+
 std::string describeType(Value value)
 {
+    if (std::string array = describeArray(value); !array.empty())
+        return array;
     const ValueType &type = value.type();
     std::string text = typeTextOf(value);
     if (type.elementDType != DType::Unknown)
@@ -69,7 +82,8 @@ std::vector<DetailRow> variableRows(const Node &node)
     std::vector<DetailRow> rows;
     while (const Value variable = loopVariable(node, static_cast<int>(rows.size())))
         rows.push_back({.text = shortName(variable),
-                        .note = typeText(variable.type().dtype, variable.type().shape),
+                        .note = arrayBehind(variable) ? describeArray(variable)
+                                                      : typeText(variable.type().dtype, variable.type().shape),
                         .link = variable.node->id,
                         .value = variable});
     return rows;
@@ -113,9 +127,11 @@ std::vector<DetailRow> outputRows(const Node &node)
         const std::string argument = outputLabel(node, index);
         const bool hasArgument =
             node.regions.empty() && !isControlFlow(roleOf(node)) && argument != std::to_string(index);
+        // An exporter names most values after their nodes, which would only repeat the subtitle.
+        const bool tellsMore =
+            !name.empty() && (node.name.empty() || !node.output(index).name().starts_with(node.name));
         rows.push_back({.label = name.empty() || hasArgument ? argument : name,
-                        .text = (hasArgument && !name.empty() && name != node.name ? name + " " : "")
-                                + describeType(node.output(index)),
+                        .text = (hasArgument && tellsMore ? name + " " : "") + describeType(node.output(index)),
                         .value = node.output(index)});
     }
     return rows;

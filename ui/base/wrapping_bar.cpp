@@ -61,6 +61,7 @@ void WrappingBar::arrange()
         m_secondRow->addWidget(m_middle, 0, Qt::AlignLeft);
     else
         m_firstRow->insertWidget(1, m_middle);
+    layout()->setContentsMargins(margins + QMargins(0, wraps ? 4 : 0, 0, 0));
     setFixedHeight(wraps ? twoRowsHeight : oneRowHeight);
 }
 

@@ -117,7 +117,7 @@ void addNameActions(const WindowParts &parts, IterationsPanel &iterations)
         else
             Q_EMIT parts.document.failed({.cause = "Select a node to copy its name."});
     });
-    parts.menus.edit->addAction(QMenu::tr("Rena&me Variable…"), Qt::Key_F2, window, [parts] {
+    parts.menus.edit->addAction(QMenu::tr("Rename Varia&ble…"), Qt::Key_F2, window, [parts] {
         const Node *node = selectedNode(parts);
         if (const Variables variables = node ? variablesToRename(*node, *parts.document.conversion()) : Variables();
             !variables.empty())

@@ -124,7 +124,7 @@ void showRows(QTreeWidget &table, CostRow *total)
 } // namespace
 
 CostsPanel::CostsPanel(const WindowParts &parts)
-    : m_document(parts.document), m_tabs(parts.tabs), m_pane(parts.panes.right()),
+    : m_document(parts.document), m_tabs(parts.tabs), m_panes(parts.panes), m_pane(&m_panes.right()),
       m_boxes(makeTable("boxCosts", tr("Box"))), m_iterations(makeTable("iterationCosts", tr("Iteration"))),
       m_measures(new Segments(measureTitles())), m_note(new ElidedLabel({}, "muted")),
       m_runButton(makeButton(tr("Measure a Run"), "link", [this] { m_job.isRunning() ? m_job.cancel() : measure(); }))
@@ -151,18 +151,24 @@ CostsPanel::CostsPanel(const WindowParts &parts)
 
     connect(shown, &QAction::toggled, this, &CostsPanel::setShown);
     connect(m_measures, &Segments::chosen, this, [this](int index) { choose(static_cast<Measure>(index)); });
-    connect(&m_pane, &GraphPane::drawn, this, &CostsPanel::follow);
+    connect(&m_panes, &StagePanes::stagesChanged, this, &CostsPanel::choosePane);
+    for (GraphPane *pane : {&m_panes.left(), &m_panes.right()}) {
+        connect(pane, &GraphPane::drawn, this, [this, pane] {
+            if (pane == m_pane)
+                follow();
+        });
+        connect(&pane->canvas(), &Canvas::picked, this, &CostsPanel::showSelection);
+    }
     connect(&m_document, &Document::converted, this, &CostsPanel::forget);
     connect(&m_job, &Job::runningChanged, this,
             [this] { m_runButton->setText(m_job.isRunning() ? tr("Cancel") : tr("Measure a Run")); });
-    connect(&m_job, &Job::failed, this, [this, &panes = parts.panes](const Diagnostic &error) {
+    connect(&m_job, &Job::failed, this, [this](const Diagnostic &error) {
         m_note->setText(tr("The run failed."));
-        Q_EMIT panes.failed(error);
+        Q_EMIT m_panes.failed(error);
     });
     connect(&parts.selection, &Selection::changed, this, &CostsPanel::showSelection, Qt::QueuedConnection);
-    connect(&m_pane.canvas(), &Canvas::picked, this, &CostsPanel::showSelection);
     connect(m_boxes, &QTreeWidget::currentItemChanged, this, [this](auto *item) { selectBox(placeOf(item)); });
-    connect(m_boxes, &QTreeWidget::itemActivated, this, [this](auto *item) { m_pane.toggle(placeOf(item)); });
+    connect(m_boxes, &QTreeWidget::itemActivated, this, [this](auto *item) { m_pane->toggle(placeOf(item)); });
     connect(m_iterations, &QTreeWidget::currentItemChanged, this,
             [this](auto *item) { chooseIteration(placeOf(item)); });
 }
@@ -188,11 +194,28 @@ void CostsPanel::forget()
     showCosts(nullptr);
 }
 
+void CostsPanel::choosePane()
+{
+    GraphPane &left = m_panes.left();
+    const bool onlyLeftIsGraph =
+        m_panes.right().showsCode() && !left.isHidden() && !left.showsCode() && !m_panes.showsOtherModel(left);
+    GraphPane *pane = onlyLeftIsGraph ? &left : &m_panes.right();
+    if (pane == m_pane)
+        return;
+    if (m_costs)
+        m_pane->setHeat(std::nullopt);
+    m_pane = pane;
+    // The rows stand for the elements of the other picture.
+    const QSignalBlocker quiet(m_boxes);
+    m_boxes->clear();
+    follow();
+}
+
 void CostsPanel::follow()
 {
-    if (!m_isShown || !m_pane.isDrawn())
+    if (!m_isShown || !m_pane->isDrawn())
         return;
-    const std::shared_ptr<const Graph> graph = m_pane.conversion()->stages.at(m_pane.stage());
+    const std::shared_ptr<const Graph> graph = m_pane->conversion()->stages.at(m_pane->stage());
     if (graph == m_graph)
         return showCosts(m_costs);
     forget();
@@ -212,10 +235,10 @@ void CostsPanel::follow()
 
 void CostsPanel::measure()
 {
-    if (!m_graph || !m_pane.isDrawn())
+    if (!m_graph || !m_pane->isDrawn())
         return;
     m_note->clear();
-    m_job.start([conversion = m_pane.conversion(), stage = m_pane.stage(),
+    m_job.start([conversion = m_pane->conversion(), stage = m_pane->stage(),
                  workspace = m_document.workspace()] { return measureStage(*conversion, stage, workspace); },
                 [this](MeasuredRun run) {
                     m_run = std::make_shared<const RunCosts>(std::move(run.costs));
@@ -225,6 +248,7 @@ void CostsPanel::measure()
                     m_note->setText(note + '.');
                     fillIterations();
                     chooseIteration(-1);
+                    m_boxes->scrollToTop();
                 });
 }
 
@@ -232,6 +256,7 @@ void CostsPanel::choose(Measure measure)
 {
     m_measure = measure;
     m_boxes->sortByColumn(columnOf(measure), Qt::DescendingOrder);
+    m_boxes->scrollToTop();
     colour();
     if (needsRun(measure) && !m_run)
         this->measure();
@@ -248,7 +273,7 @@ void CostsPanel::showCosts(std::shared_ptr<const GraphCosts> costs)
 {
     // Another part of the window may have coloured the pane.
     if (m_costs && !costs)
-        m_pane.setHeat(std::nullopt);
+        m_pane->setHeat(std::nullopt);
     m_costs = std::move(costs);
     colour();
     fillBoxes();
@@ -257,16 +282,16 @@ void CostsPanel::showCosts(std::shared_ptr<const GraphCosts> costs)
 void CostsPanel::colour()
 {
     if (m_costs)
-        m_pane.setHeat(needsRun(m_measure) && !m_costs->isMeasured ? std::nullopt
-                                                                   : std::optional(heatOf(m_costs, m_measure)));
+        m_pane->setHeat(needsRun(m_measure) && !m_costs->isMeasured ? std::nullopt
+                                                                    : std::optional(heatOf(m_costs, m_measure)));
 }
 
 void CostsPanel::fillBoxes()
 {
     const QSignalBlocker quiet(m_boxes);
-    if (!m_costs || !m_pane.isDrawn())
+    if (!m_costs || !m_pane->isDrawn())
         return m_boxes->clear();
-    const CostTable table = tabulateCosts(*m_costs, m_pane.canvas().scene().picture());
+    const CostTable table = tabulateCosts(*m_costs, m_pane->canvas().scene().picture());
     const std::vector<Yardstick> yardsticks = yardsticksFor(table.total);
     const int iteration = placeOf(m_iterations->currentItem());
     auto *total = new CostRow(diagram::noElement, iteration < 0 ? tr("Total") : toQt(m_run->iterations[iteration].name),
@@ -313,15 +338,15 @@ void CostsPanel::fillIterations()
 
 void CostsPanel::selectBox(int element)
 {
-    if (element == diagram::noElement || !m_pane.isDrawn())
+    if (element == diagram::noElement || !m_pane->isDrawn())
         return;
-    Q_EMIT m_pane.canvas().picked(element);
-    m_pane.canvas().bringIntoView({element});
+    Q_EMIT m_pane->canvas().picked(element);
+    m_pane->canvas().bringIntoView({element});
 }
 
 void CostsPanel::showSelection()
 {
-    const std::vector<int> &selected = m_pane.canvas().selected();
+    const std::vector<int> &selected = m_pane->canvas().selected();
     const QSignalBlocker quiet(m_boxes);
     QTreeWidgetItemIterator row(m_boxes);
     while (*row && (selected.empty() || placeOf(*row) != selected.front()))

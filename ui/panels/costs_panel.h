@@ -15,7 +15,7 @@ namespace switchyard::ui {
 class GraphPane;
 class Segments;
 
-/// What each box of the right pane costs, and after a run each iteration, as tables and as a colour on the graph. It
+/// What each box of a pane costs, and after a run each iteration, as tables and as a colour on the graph. It
 /// works nothing out until it is asked for.
 class CostsPanel : public QSplitter {
     Q_OBJECT
@@ -26,6 +26,8 @@ public:
 private:
     void setShown(bool isShown);
     void forget();
+    /// Takes the right pane, unless only the left one shows a graph.
+    void choosePane();
     /// Starts anew if the pane shows another graph than the figures are of.
     void follow();
     void measure();
@@ -40,7 +42,8 @@ private:
 
     Document &m_document;
     Tabs &m_tabs;
-    GraphPane &m_pane;
+    StagePanes &m_panes;
+    GraphPane *m_pane;
     Job m_job;
     bool m_isShown = false;
     Measure m_measure = Measure::Parameters;
