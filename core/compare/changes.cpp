@@ -86,11 +86,13 @@ Changes findChanges(const Graph &first, const Graph &second)
 
 bool areMuchTheSame(const Graph &earlier, const Graph &later)
 {
-    constexpr size_t nodesPerChange = 10;
+    // The boxes of a large graph hide more, such as the clean-up of a transformer's masks.
+    constexpr size_t largeGraph = 100;
     const Census went = takeCensus(earlier, later);
     if (went.lacksControlFlow)
         return false;
     const Census came = takeCensus(later, earlier);
+    const size_t nodesPerChange = went.count >= largeGraph ? 3 : 10;
     return !came.lacksControlFlow && std::max(went.lacking, came.lacking) * nodesPerChange <= went.count;
 }
 

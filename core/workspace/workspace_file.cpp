@@ -12,6 +12,7 @@
 #include "core/support/folders.h"
 #include "core/support/ranges.h"
 #include "core/support/text.h"
+#include "core/workspace/vocabulary_place.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -278,14 +279,11 @@ void requireOrdinaryFiles(const Workspace &workspace)
     }
 }
 
-/// Any text will do as a vocabulary, and is shown, so a workspace from elsewhere must not be free to choose it.
 void requireVocabularyNearby(const Workspace &workspace, const fs::path &path)
 {
-    const fs::path inModel = isFolder(workspace.model) ? workspace.model / "saved_model.pb" : workspace.model;
-    const fs::path &words = workspace.vocabulary;
-    if (!words.empty() && !liesWithFile(words, path) && !liesWithFile(words, inModel))
+    if (!isVocabularyNearby(workspace, path))
         throw Error(fmt::format("The vocabulary '{}' lies outside the folders of the workspace file and the model.",
-                                words.string()),
+                                workspace.vocabulary.string()),
                     "Keep it in one of them.");
 }
 

@@ -390,6 +390,46 @@ private slots:
         QVERIFY(std::ranges::is_sorted(results, {}, topOf));
     }
 
+    void writesAQuantisedWeightOnItsUser()
+    {
+        const auto conversion = convertExported("qdq_cnn");
+        const std::string svg = drawModelSvg(conversion, {});
+        VERIFY_CONTAINS(svg, "W = int8[16,3,1,1] → float32");
+        QVERIFY(svg.find("x = int8[16,3,1,1]") == std::string::npos);
+        VERIFY_CONTAINS(drawModelSvg(conversion, {.flat = true}), "x = int8[16,3,1,1]");
+    }
+
+    void banksLikeOpsThatNothingFeeds()
+    {
+        Sketch s;
+        Values terms = {s.irregular(s.input("x"), 30, 1)};
+        for (int i = 0; i < 12; ++i)
+            terms.push_back(s.op("Neg", {s.add(makeConstant(s.graph, "w", Tensor::scalar(1.0F)))}));
+        const Values results = {s.op("AddN", terms), s.op("Pack", terms)};
+        const DisplayList picture = s.draw(results);
+        QVERIFY2(namesOf(picture).contains("Neg × 12"), qPrintable(namesOf(picture).join(',')));
+        QCOMPARE(falseEdge(s.graph, picture), std::string());
+    }
+
+    void makesNoModuleOfAnOpAndItsEnter()
+    {
+        const auto conversion = convert(loadModel(test::sourcePath("samples/beam_decoder.pb"), {}), {});
+        const Graph &graph = conversion->before();
+        const DisplayList picture = drawGraph(graph, {});
+        int enters = 0;
+        for (const Node *node : nodesWithin(graph.root())) {
+            for (const Value &input : node->inputs) {
+                if (roleOf(*node) != Role::Plain || input.node->name != node->name + "/Enter")
+                    continue;
+                ++enters;
+                const Hierarchy &tree = *picture.hierarchy;
+                const Box &around = tree.boxes[tree.boxes[tree.boxOfNode[node->id]].parent];
+                QVERIFY2(around.kind != BoxKind::Group || !node->name.ends_with(around.title), node->name.c_str());
+            }
+        }
+        QVERIFY(enters > 0);
+    }
+
     void givesEachCallOfAModuleItsBox()
     {
         Sketch s;

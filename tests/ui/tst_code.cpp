@@ -6,6 +6,7 @@
 #include "ui/debugger/debugger.h"
 
 #include <QClipboard>
+#include <QMimeData>
 
 using namespace switchyard;
 using namespace switchyard::test;
@@ -117,6 +118,7 @@ private slots:
     void followsARunOfAnotherStage();
     void offersTheNodesMenuAndCopies();
     void findsText();
+    void copiesItsCodeAsAPicture();
     void stepsOverAFoldedModule();
     void showsAnExpansionWithItsValues();
 };
@@ -286,6 +288,21 @@ void TestCode::offersTheNodesMenuAndCopies()
     other.view().selectAll();
     other.press(QKeySequence::Copy);
     QVERIFY(QApplication::clipboard()->text().contains("perm=[0, 2, 1, 3]"));
+}
+
+void TestCode::copiesItsCodeAsAPicture()
+{
+    CodeDriver app(collatz());
+    const auto copied = [&app] {
+        app.press(Qt::CTRL | Qt::SHIFT | Qt::Key_C);
+        return QApplication::clipboard()->mimeData()->data("image/svg+xml").toStdString();
+    };
+    app.press(Qt::Key_F8);
+    const std::string svg = copied();
+    for (const char *text : {">While<", ">def<", ">else<", "iteration 0, n = 6"})
+        VERIFY_CONTAINS(svg, text);
+    app.clickButton("Code", &app.left());
+    QVERIFY(copied().find(">While<") == std::string::npos);
 }
 
 void TestCode::findsText()

@@ -80,6 +80,19 @@ private slots:
         QCOMPARE(legendOf(driver.right()), "");
     }
 
+    void coloursTheGraphBesideTheCode()
+    {
+        WindowDriver driver({casePath("exported/trace_gru") / "model.onnx"});
+        driver.press(costsKeys);
+        driver.press(Qt::CTRL | Qt::SHIFT | Qt::Key_U);
+        QCOMPARE(legendOf(driver.left()), "Parameters|0|216");
+        driver.clickRow("boxCosts", "GRU");
+        QVERIFY2(driver.inspector().startsWith("GRU"), qPrintable(driver.inspector()));
+        driver.clickButton("Graph", &driver.right());
+        QCOMPARE(legendOf(driver.right()), "Parameters|0|216");
+        QCOMPARE(legendOf(driver.left()), "");
+    }
+
     void measuresEachIteration()
     {
         WindowDriver driver({sourcePath("samples/lstm.switchyard.json")});

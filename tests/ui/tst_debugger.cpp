@@ -502,6 +502,28 @@ private slots:
         QCOMPARE(reopened.reorderedBeams().front(), "3");
     }
 
+    void copiesAVocabularyFromElsewhereBesideTheWorkspace()
+    {
+        writeFileAtomically(scratch("elsewhere/vocab.json"), R"({"Ġthe": 3})");
+        std::filesystem::create_directories(scratch("work"));
+        DebugDriver driver({.path = sourcePath("samples/beam_decoder.pb"), .feeds = {"start=[0]", "most_words=8"}});
+        driver.press(run);
+        driver.answer([&] { driver.clickButton("Vocabulary…"); },
+                      [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("elsewhere/vocab.json")); });
+        driver.answerFileDialog(QKeySequence::Save, scratch("work/far"));
+        QVERIFY2(driver.banner().contains("far.vocabulary.json"), qPrintable(driver.banner()));
+        DebugDriver reopened({.path = scratch("work/far.switchyard.json")});
+        QCOMPARE(reopened.reorderedBeams().front(), " the");
+    }
+
+    void callsAFlowAnArray()
+    {
+        DebugDriver driver(sample("lstm"));
+        driver.press(Qt::CTRL | Qt::Key_L);
+        QVERIFY2(driver.inspector().contains("outputs array of float32[1,4]"), qPrintable(driver.inspector()));
+        QVERIFY2(!driver.inspector().contains("float32 scalar"), qPrintable(driver.inspector()));
+    }
+
     void saysWhyAKeyCannotAct_data()
     {
         QTest::addColumn<QString>("sampleName");

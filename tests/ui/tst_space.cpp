@@ -1,6 +1,7 @@
 #include "tests/support/qtest_support.h"
 #include "tests/ui/debug_driver.h"
 
+#include <QMenuBar>
 #include <QTabBar>
 
 using namespace switchyard;
@@ -30,11 +31,15 @@ private slots:
         driver.settle();
         driver.press(Qt::Key_F8);
         QCOMPARE(driver.window.size(), room);
+        const auto &tabs = driver.find<ui::Tabs>();
+        QVERIFY(tabs.height() >= 120);
+        QCOMPARE(tabs.mapTo(&driver.window, tabs.rect().bottomRight()), driver.window.rect().bottomRight());
         QVERIFY(driver.right().canvas().width() >= 380 && driver.right().canvas().height() >= 100);
         for (const QAbstractButton *button : driver.window.findChildren<QAbstractButton *>()) {
             if (button->isVisible()
                 && QStringList{"Continue", "Next iteration", "Stop", "after"}.contains(button->text()))
-                QVERIFY2(button->visibleRegion().boundingRect().width() >= button->minimumSizeHint().width(),
+                QVERIFY2(button->visibleRegion().boundingRect().width()
+                             >= std::min(button->minimumSizeHint().width(), button->maximumWidth()),
                          qPrintable(button->text()));
         }
     }
@@ -61,6 +66,46 @@ private slots:
         QCOMPARE(tabs.height(), tall);
         driver.press(Qt::CTRL | Qt::Key_QuoteLeft);
         QVERIFY(tabs.isFolded());
+    }
+
+    void showsOnePaneIfLittleChanged_data()
+    {
+        QTest::addColumn<QString>("path");
+        QTest::addColumn<bool>("hasTwo");
+        for (const char *name : {"trace_bert", "script_gpt2_greedy", "qdq_cnn"})
+            QTest::newRow(name) << QString("tests/cases/exported/%1/model.onnx").arg(name) << false;
+        QTest::newRow("Switches became an If") << "samples/cond.pb" << true;
+    }
+
+    void showsOnePaneIfLittleChanged()
+    {
+        QFETCH(QString, path);
+        QFETCH(bool, hasTwo);
+        WindowDriver driver({sourcePath(path.toStdString())});
+        QCOMPARE(driver.left().isVisible(), hasTwo);
+    }
+
+    void noTwoActionsShareAKey()
+    {
+        WindowDriver driver(sample("collatz"));
+        QMap<QKeySequence, QString> owners;
+        const auto claim = [](QMap<QKeySequence, QString> &taken, const QKeySequence &keys, const QAction *action) {
+            QVERIFY2(keys.isEmpty() || !taken.contains(keys),
+                     qPrintable(keys.toString() + ": " + taken.value(keys) + " and " + action->text()));
+            taken[keys] = action->text();
+        };
+        for (const QAction *action : driver.window.findChildren<QAction *>()) {
+            for (const QKeySequence &keys : action->shortcuts())
+                claim(owners, keys, action);
+        }
+        QVERIFY(owners.size() > 60);
+        for (const QAction *title : driver.find<QMenuBar>().actions())
+            claim(owners, QKeySequence::mnemonic(title->text()), title);
+        for (const QMenu *menu : driver.window.findChildren<QMenu *>()) {
+            QMap<QKeySequence, QString> letters;
+            for (const QAction *action : menu->actions())
+                claim(letters, QKeySequence::mnemonic(action->text()), action);
+        }
     }
 
     void aKeyThatCannotActSaysWhy_data()
