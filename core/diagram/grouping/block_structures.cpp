@@ -1,9 +1,11 @@
 #include "core/diagram/grouping/block_structures.h"
 
+#include "core/diagram/folding.h"
 #include "core/diagram/grouping/member_graph.h"
 #include "core/support/ranges.h"
 
 #include <bit>
+#include <map>
 
 namespace switchyard::diagram {
 namespace {
@@ -63,6 +65,7 @@ BlockStructure BlockStructures::of(const std::vector<Box> &boxes, std::span<cons
     std::ranges::sort(nodes, {}, [&](const Node *node) { return m_positions[node->id]; });
 
     BlockStructure structure;
+    std::map<std::pair<NodeId, int>, uint64_t> usesOfOutsider;
     for (const Node *node : nodes) {
         uint64_t hash = hashOfOp(*node);
         bool hasWeight = false;
@@ -75,9 +78,16 @@ BlockStructure BlockStructures::of(const std::vector<Box> &boxes, std::span<cons
                 structure.sizes += mixed(hash, dim);
         }
         structure.wiring += m_hashes[node->id] = hash | 1;
+        for (size_t slot = 0; slot < node->inputs.size(); ++slot) {
+            const Value input = node->inputs[slot];
+            if (input && hashOf(input) == 0 && isFloat(input.type().dtype) && !storedBehind(*input.node))
+                usesOfOutsider[{input.node->id, input.index}] += mixed(hash, slot);
+        }
         if (meaningOf(*node) == Meaning::MatMul)
             ++(hasWeight ? structure.projections : structure.products);
     }
+    for (const auto &[outsider, uses] : usesOfOutsider)
+        structure.wiring += mixed(uses, 1);
     for (const Node *node : nodes) {
         uint64_t results = m_hashes[node->id];
         for (const Region *region : node->regions) {

@@ -8,7 +8,8 @@ namespace switchyard::diagram {
 
 /// What the cards of some boxes compute, as hashes.
 struct BlockStructure {
-    /// Their ops and attributes, and the edges between them. All that comes from outside counts as the same.
+    /// Their ops and attributes, and the edges between them. Of the computed floats that come from outside, it counts
+    /// only which inputs take the same one: `x + f(x)` is not `z + f(x)`.
     uint64_t wiring = 0;
     /// The shapes of their weights.
     uint64_t sizes = 0;
