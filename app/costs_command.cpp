@@ -76,6 +76,14 @@ void printIterations(const RunCosts &run, std::optional<Measure> order)
         printLine(fmt::format("and {} more; --json lists {}", rest, run.iterations.size()));
 }
 
+void explainParameters(const ParameterCount &ofFile, const ParameterCount &ofStage)
+{
+    if (ofFile.elements != ofStage.elements)
+        printLine(fmt::format("\nConversion has merged, copied or dropped weights, so this stage has {} parameters. "
+                              "--stage before counts the file's {}.",
+                              groupedNumber(ofStage.elements), groupedNumber(ofFile.elements)));
+}
+
 class CostsCommand : public Command {
 public:
     CommandHelp help() const override
@@ -136,6 +144,8 @@ public:
         for (const BoxCost &box : table.boxes)
             text.add(box.depth + 1, box.name, box.what, box.cost);
         text.print();
+        if (m_iteration.empty() && m_region.empty() && stage != Stage::Before)
+            explainParameters(countParameters(runnable.conversion->before()), table.total.parameters);
         if (run && run->iterationCount > 0 && m_iteration.empty())
             printIterations(*run, order);
         return Done;

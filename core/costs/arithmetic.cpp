@@ -145,11 +145,17 @@ Count countExpansion(const Node &node, const Operands &operands)
     for (size_t index = 0; index < node.inputs.size() && input != expansion.graph.inputs.end(); ++index) {
         if (!node.inputs[index])
             continue;
-        for (const Size &size : input->node->outputs[0].shape.hasRank() ? operands.dims[index] : Sizes()) {
+        Shape &shape = input->node->outputs[0].shape;
+        Dims numbers;
+        for (const Size &size : shape.hasRank() ? operands.dims[index] : Sizes()) {
+            numbers.push_back(size.number().value_or(unknownDim));
             const std::string name = size.isKnown() && !size.number() ? "size " + size.key() : "";
             input->dimensionNames.push_back(name);
             sizes[name] = size;
         }
+        // The sizes may hold numbers that the type lacks, such as the heads that a Reshape's -1 stands for.
+        if (shape.hasRank())
+            shape = numbers;
         ++input;
     }
     analyzeValues(expansion.graph, Evaluation::ForShapes, SizeOptions());
