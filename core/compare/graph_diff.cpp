@@ -2,6 +2,7 @@
 
 #include "core/compare/interface_changes.h"
 #include "core/compare/node_changes.h"
+#include "core/costs/weights.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/support/context.h"
@@ -182,6 +183,25 @@ std::optional<std::string> noteOnNames(const Graph &second, const NodePairing &p
                        pairing.ofSecond[renamed[0]->id]->name);
 }
 
+/// In a long list, as after an optimiser, the few weights that hold other numbers are what matters most.
+std::optional<std::string> noteOnWeights(const Graph &first, const Graph &second,
+                                         const std::vector<GraphChange> &changes)
+{
+    constexpr size_t longestPlainList = 10;
+    std::vector<std::string> names;
+    for (const GraphChange &change : changes) {
+        const Tensor *a = change.inFirst ? storedValueOf(*first.find(*change.inFirst)) : nullptr;
+        const Tensor *b = change.inSecond ? storedValueOf(*second.find(*change.inSecond)) : nullptr;
+        if (a && b && a->rank() > 0 && a->dims() == b->dims() && a->dtype() == b->dtype()
+            && (isFloat(a->dtype()) || a->rank() > 1) && *a != *b)
+            names.push_back(change.node);
+    }
+    if (names.empty() || changes.size() <= longestPlainList || names.size() == changes.size())
+        return std::nullopt;
+    return fmt::format("{} other values: {}.", counted(std::ssize(names), "weight has", "weights have"),
+                       quotedList(names));
+}
+
 } // namespace
 
 std::string GraphChange::what() const
@@ -207,7 +227,8 @@ GraphDiff diffGraphs(const Graph &first, const Graph &second)
         .marks = {std::vector(first.idLimit(), Change::None), std::vector(second.idLimit(), Change::None)}};
     NodeLister(first, second, diff).list();
     std::ranges::move(outputChanges(first, second, diff.pairing), std::back_inserter(diff.changes));
-    for (const std::optional<std::string> &note : {noteOnNames(second, diff.pairing), noteOnMetadata(first, second)}) {
+    for (const std::optional<std::string> &note : {noteOnWeights(first, second, diff.changes),
+                                                   noteOnNames(second, diff.pairing), noteOnMetadata(first, second)}) {
         if (note)
             diff.notes.push_back(*note);
     }

@@ -29,7 +29,7 @@ struct GraphChange {
 struct GraphDiff {
     /// Those of the whole model, then those of nodes in program order, then those of outputs.
     std::vector<GraphChange> changes;
-    /// Sentences on what differs but is no change: the names of inner nodes, and metadata.
+    /// Sentences on the weights that changed among much else, and on what is no change: inner names, and metadata.
     std::vector<std::string> notes;
     NodePairing pairing;
     /// These also mark what a change brings along: a new node's constants, and all inside a new loop.

@@ -48,6 +48,14 @@ std::string quotedName(Value value)
     return value ? "'" + value.name() + "'" : "none";
 }
 
+/// "Relu of 'x'", for values that their names do not tell apart.
+std::string originOf(Value value)
+{
+    const Node &node = *value.node;
+    return (node.outputCount() > 1 ? fmt::format("output {} of ", value.index) : "") + std::string(titleOf(node))
+           + (node.inputs.empty() || !node.inputs[0] ? "" : " of " + quotedName(node.inputs[0]));
+}
+
 void compareTexts(const std::string &label, const std::string &first, const std::string &second, ChangeReasons &reasons)
 {
     if (first != second)
@@ -163,8 +171,11 @@ std::optional<std::string> sourceChange(Value first, Value second, const NodePai
     const auto isShared = [&](Value root) { return std::ranges::count(roots, partnerOf(root)) > 0; };
     if (std::ranges::any_of(pairedRootsOf(first, pairing.ofFirst), isShared) || areEqualConstants(first, second))
         return std::nullopt;
-    return first.name() == second.name() ? "another " + quotedName(second)
-                                         : fromTo(quotedName(first), quotedName(second));
+    if (first.name() != second.name())
+        return fromTo(quotedName(first), quotedName(second));
+    if (originOf(first) == originOf(second))
+        return "another " + quotedName(second);
+    return quotedName(second) + ", from " + fromTo(originOf(first), originOf(second));
 }
 
 ChangeReasons typeChanges(const Node &first, const Node &second)
