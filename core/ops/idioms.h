@@ -139,6 +139,8 @@ public:
     virtual std::optional<Hazards> hazardsOf(const Node &node) const = 0;
     /// Makes a copy of a random op draw other numbers than the copies with another `salt`.
     virtual void reseed(Node &node, uint64_t salt) const = 0;
+    /// Whether the node would mean the same without this attribute. The defaults of an OpSignature need not be told.
+    virtual bool isDefault(const Node &, const Attributes::Entry &) const { return false; }
 
     /// Nothing if the op has nothing to do with lists.
     virtual std::optional<ListAccess> listAccessOf(const Node &node) const = 0;

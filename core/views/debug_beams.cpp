@@ -1,6 +1,6 @@
 #include "core/views/debug_beams.h"
 
-#include "core/analysis/value_names.h"
+#include "core/debug/written_search.h"
 #include "core/graph/walk.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/support/context.h"
@@ -11,41 +11,6 @@
 namespace switchyard {
 namespace {
 
-bool liesInLoop(const Node &node, const Graph &graph)
-{
-    const DataflowScopes *scopes =
-        graph.scopes && node.id < graph.scopes->scopeOfNode.size() ? &*graph.scopes : nullptr;
-    for (int scope = scopes ? scopes->scopeOfNode[node.id] : -1; scope >= 0; scope = scopes->scopes[scope].parent) {
-        if (scopes->scopes[scope].isFrame())
-            return true;
-    }
-    const Region *region = node.parent;
-    while (region && region->kind != RegionKind::Body)
-        region = region->enclosing();
-    return region != nullptr;
-}
-
-/// A search that is written by hand has `tokens = places % words` and `parents = places // words` in its loop.
-BeamChoice findWrittenSearch(const Graph &graph)
-{
-    std::map<NodeId, BeamChoice> byRanking;
-    for (const Node *node : nodesWithin(graph.root())) {
-        const Meaning meaning = meaningOf(*node);
-        const bool divides = meaning == Meaning::FloorDivide || meaning == Meaning::Divide;
-        if ((meaning != Meaning::Modulo && !divides) || node->inputs.empty() || !node->inputs[0]
-            || node->outputs.empty() || !isInteger(node->outputs[0].dtype))
-            continue;
-        const Node &source = *sourceOf(node->inputs[0]).node;
-        if (!isRanking(source) || !liesInLoop(source, graph))
-            continue;
-        BeamChoice &choice = byRanking[source.id];
-        (divides ? choice.parents : choice.tokens) = node->output().name();
-        if (!choice.tokens.empty() && !choice.parents.empty())
-            return choice;
-    }
-    return {};
-}
-
 /// By the names that gather_tree and gather_tree_from_array give their arguments.
 BeamChoice guessBeams(const Graph &graph)
 {
@@ -53,8 +18,10 @@ BeamChoice guessBeams(const Graph &graph)
         const auto found = std::ranges::find_if(names, [&](const char *name) { return inputNamed(graph, name); });
         return found == names.end() ? "" : *found;
     };
-    if (firstInput({"parent_ids"}).empty())
-        return findWrittenSearch(graph);
+    if (firstInput({"parent_ids"}).empty()) {
+        const std::optional<WrittenSearch> search = findWrittenSearch(graph);
+        return search ? BeamChoice{.tokens = search->tokens.name(), .parents = search->parents.name()} : BeamChoice();
+    }
     return {.tokens = firstInput({"step_ids", "array"}),
             .parents = firstInput({"parent_ids"}),
             .lengths = firstInput({"max_sequence_lengths", "max_lengths", "sequence_length", "lengths"}),

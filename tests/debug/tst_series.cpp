@@ -146,19 +146,27 @@ private slots:
 
     void findsASearchThatIsWrittenByHand()
     {
-        const auto conversion = convertChecked(modelFromShorthand(
-            "x: float[1,6]; first: int[1,2]; n: int; zero = 0; ei = Enter zero @L; ev = Enter first @L;"
-            "ex = Enter x @@L; en = Enter n @@L; i = Merge ei ni; v = Merge ev nv; l = Less i en; c = LoopCond l;"
-            "si = Switch i c; sv = Switch v c; b = Identity si:1; one = 1 ^b; beams = 2 ^b; words = 3 ^b;"
-            "best = TopKV2 ex beams; token = FloorMod best:1 words T=DT_INT32;"
-            "parent = FloorDiv best:1 words T=DT_INT32; sum = AddV2 token parent T=DT_INT32; add = AddV2 b one;"
-            "ni = NextIteration add T=DT_INT32; nv = NextIteration sum T=DT_INT32; out = Exit sv"));
+        const auto loopThatRanks = [](const std::string &ranked, const std::string &words) {
+            return convertChecked(modelFromShorthand(
+                "x: float[1,6]; first: float[1,2]; n: int; zero = 0; ei = Enter zero @L; ev = Enter first @L;"
+                "ex = Enter x @@L; en = Enter n @@L; i = Merge ei ni; v = Merge ev nv; l = Less i en; c = LoopCond l;"
+                "si = Switch i c; sv = Switch v c; b = Identity si:1; one = 1 ^b; beams = 2 ^b; words = "
+                + words + " ^b; top = Max sv:1 one; joint = AddV2 ex top; best = TopKV2 " + ranked
+                + " beams; token = FloorMod best:1 words T=DT_INT32;"
+                  "parent = FloorDiv best:1 words T=DT_INT32; sum = AddV2 token parent T=DT_INT32; add = AddV2 b one;"
+                  "cost = Cast sum DstT=DT_FLOAT; ni = NextIteration add T=DT_INT32;"
+                  "nv = NextIteration cost T=DT_FLOAT; out = Exit sv"));
+        };
+        // A detector carries no scores on, and three beams of two words would keep three pairs.
+        QVERIFY(!hasBeams(loopThatRanks("ex", "3")->after()));
+        QVERIFY(!hasBeams(loopThatRanks("joint", "2")->after()));
+        const auto conversion = loopThatRanks("joint", "3");
         for (const Graph *graph : {&conversion->before(), &conversion->after()}) {
             QVERIFY(hasBeams(*graph));
             const FoundBeams found = runToBeams(*graph, feedsOf(*graph, "x=[[0,0,7,0,9,0]] first=[[0,0]] n=2"), {}, {});
             QCOMPARE(summarize(found.search.value().tokens), "[[[1, 2]], [[1, 2]]]");
             QCOMPARE(summarize(found.search->parents), "[[[1, 0]], [[1, 0]]]");
-            QCOMPARE(summarize(found.search->scores), "[[[9, 7]], [[9, 7]]]");
+            QCOMPARE(summarize(found.search->scores), "[[[9, 7]], [[11, 9]]]");
             QCOMPARE(found.stepAt(found.moments.at(1).chosen), 1);
         }
     }

@@ -336,6 +336,21 @@ private slots:
         QVERIFY2(names.contains(wanted), qPrintable(names.join(", ")));
     }
 
+    void tellsAResidualFromAnotherInput()
+    {
+        Sketch s;
+        const Value other = s.input("z");
+        Value x = s.input("x");
+        for (int layer = 0; layer < 12; ++layer) {
+            const std::string name = "layer_" + std::to_string(layer) + "/n";
+            const Value inner = s.op("Tanh", {s.op("Cos", {s.op("Sin", {x}, name)}, name)}, name);
+            x = s.op("Sub", {inner, layer == 11 ? other : x}, name);
+            x.node->outputs[0].dtype = DType::Float32;
+        }
+        const QStringList names = namesOf(s.draw({x}));
+        QVERIFY2(names.contains("layer × 11"), qPrintable(names.join(", ")));
+    }
+
     void findsLikeBranches()
     {
         Sketch s;

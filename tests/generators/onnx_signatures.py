@@ -42,6 +42,11 @@ def arguments(least, most, formals):
     return [least, most if most < 2**31 - 1 else -1, *map(argument, formals)]
 
 
+def default(attribute):
+    value = onnx.helper.get_attribute_value(attribute.default_value)
+    return json.loads(json.dumps(value, default=bytes.decode))
+
+
 def signature(schema, sets):
     allowed = {constraint.type_param_str: constraint.allowed_type_strs for constraint in schema.type_constraints}
     types = {}
@@ -55,6 +60,7 @@ def signature(schema, sets):
               "outputs": arguments(schema.min_output, schema.max_output, schema.outputs),
               "types": types,
               "attributes": {name: attribute.type.value for name, attribute in attributes},
+              "defaults": {name: default(attribute) for name, attribute in attributes if attribute.default_value.type},
               "required": [name for name, attribute in attributes if attribute.required],
               "open": schema.name in TAKES_ANY_ATTRIBUTE}
     return {key: value for key, value in fields.items() if value}

@@ -1,7 +1,6 @@
 // What one definition by expansion gives an op.
 
 #include "core/analysis/infer_types.h"
-#include "core/debug/session.h"
 #include "core/debug/trace.h"
 #include "core/dialects/onnx/building/expansion_call.h"
 #include "core/dialects/onnx/file/onnx_writer.h"
@@ -182,23 +181,6 @@ private slots:
         const auto conversion = convertChecked(modelOf(graphWith(rowCount, {typeOf(matrix)})));
         QCOMPARE(opsOf(conversion->after()), "");
         QCOMPARE(outcomeOf(conversion->after(), {{"a", matrix}}), "2");
-    }
-
-    void canBeSteppedIntoOrOver()
-    {
-        DebugSession session(std::make_shared<Graph>(graphWith(mish, {typeOf(matrix)})), {{"a", matrix}});
-        session.move(Move::Over);
-        QVERIFY(!session.stepIntoExpansion());
-        session.move(Move::Over);
-        QCOMPARE(session.currentNode()->name, "n");
-
-        const std::unique_ptr<DebugSession> inner = session.stepIntoExpansion();
-        std::string visited;
-        while (inner->move(Move::Into).reason == Stop::Reason::Step)
-            visited += inner->currentNode()->name + " ";
-        QCOMPARE(visited, "input_0 n/Softplus n/Tanh n/Mul ");
-        QVERIFY(inner->machine().results()[0] == session.machine().value(session.currentNode()->output()));
-        QCOMPARE(session.move(Move::Over).reason, Stop::Reason::Finished);
     }
 
     void isWrittenForARuntimeThatLacksIt_data()

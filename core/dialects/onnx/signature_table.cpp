@@ -18,6 +18,39 @@ constexpr char tableText[] =
 #include "onnx_ops.inc"
     ;
 
+Attributes readDefaults(const Json &defaults)
+{
+    Attributes attributes;
+    for (const auto &[name, value] : defaults.items()) {
+        if (value.is_number_integer())
+            attributes.set(name, value.get<int64_t>());
+        else if (value.is_number())
+            attributes.set(name, value.get<float>());
+        else if (value.is_string())
+            attributes.set(name, value.get<std::string>());
+        else if (!value.empty() && value[0].is_string())
+            attributes.set(name, value.get<std::vector<std::string>>());
+        else if (!value.empty() && value[0].is_number_integer())
+            attributes.set(name, value.get<Ints>());
+    }
+    return attributes;
+}
+
+/// ONNX gives these only in prose, since their lengths depend on the rank.
+bool isDefaultOfWindow(const Node &node, std::string_view name, const Ints &numbers)
+{
+    if (name == "strides" || name == "dilations")
+        return std::ranges::count(numbers, 1) == std::ssize(numbers);
+    if (name == "pads" || name == "output_padding")
+        return std::ranges::count(numbers, 0) == std::ssize(numbers);
+    // A convolution takes its kernel's shape from the weights, and a pool has none.
+    const size_t weights = node.op.name() == "QLinearConv" ? 3 : 1;
+    if (name != "kernel_shape" || weights >= node.inputs.size() || !node.inputs[weights])
+        return false;
+    const Dims &dims = node.inputs[weights].type().shape.dims();
+    return dims.size() > 2 && std::equal(dims.begin() + 2, dims.end(), numbers.begin(), numbers.end());
+}
+
 /// An op in one opset.
 struct Lookup {
     std::unique_ptr<const OnnxSignature> signature;
@@ -75,6 +108,7 @@ private:
                           .inputs = readArguments(version->at("inputs"), version->at("types")),
                           .outputs = readArguments(version->at("outputs"), version->at("types")),
                           .attributes = version->value("attributes", decltype(OnnxSignature::attributes)()),
+                          .defaults = readDefaults(version->value("defaults", Json::object())),
                           .requiredAttributes = version->value("required", std::vector<std::string>()),
                           .takesAnyAttribute = version->contains("open")})};
     }
@@ -132,6 +166,18 @@ const OnnxSignature *findOnnxSignature(OpId op)
 int nearestOpsetWith(OpId op)
 {
     return lookUp(op).nearestOpset;
+}
+
+bool isOnnxDefault(const Node &node, const Attributes::Entry &attribute)
+{
+    const auto &[name, value] = attribute;
+    const OnnxSignature *signature = findOnnxSignature(node.op);
+    if (!signature || std::ranges::count(signature->requiredAttributes, name) > 0)
+        return false;
+    if (const Attribute *declared = signature->defaults.find(name))
+        return *declared == value;
+    const Ints *numbers = std::get_if<Ints>(&value);
+    return numbers && signature->attributes.contains("strides") && isDefaultOfWindow(node, name, *numbers);
 }
 
 std::string onnxArgumentName(OpId op, bool isOutput, int index)

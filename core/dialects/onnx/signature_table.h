@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph/op_id.h"
+#include "core/graph/node.h"
 
 #include <map>
 #include <vector>
@@ -41,6 +41,7 @@ struct OnnxSignature {
     OnnxArguments outputs;
     /// Each with the number of its AttributeProto::AttributeType.
     std::map<std::string, int, std::less<>> attributes;
+    Attributes defaults;
     std::vector<std::string> requiredAttributes;
     bool takesAnyAttribute = false;
 };
@@ -50,6 +51,9 @@ const OnnxSignature *findOnnxSignature(OpId op);
 
 /// For an op that ONNX has, but not in this opset: the nearest opset that has it. Otherwise 0.
 int nearestOpsetWith(OpId op);
+
+/// Whether the node would mean the same without this attribute of its own.
+bool isOnnxDefault(const Node &node, const Attributes::Entry &attribute);
 
 /// "X", "inputs[1]"; "" if the op has no signature or no such argument.
 std::string onnxArgumentName(OpId op, bool isOutput, int index);

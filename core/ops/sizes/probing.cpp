@@ -63,10 +63,16 @@ public:
             return;
         const Dims numbers[] = {numbersFor(0), numbersFor(1)};
         std::vector<Answer> nudged;
+        std::optional<Answer> unaided;
         forEachOpenDimension([&](size_t output, size_t axis) -> Size {
             const int64_t found[] = {dimIn(first, output, axis), dimIn(second, output, axis)};
-            if (found[0] == unknownDim || found[0] == found[1])
+            if (found[0] == unknownDim)
                 return {};
+            // The same number twice may be a clamp. It is sure only if it also comes with the sizes left open.
+            if (found[0] == found[1])
+                return dimIn(unaided ? *unaided : unaided.emplace(askWithOpenSizes()), output, axis) == found[0]
+                           ? Size(found[0])
+                           : Size();
             for (size_t variable = 0; variable < m_variables.size(); ++variable) {
                 if (found[0] == numbers[0][variable] && found[1] == numbers[1][variable])
                     return m_variables[variable];
@@ -264,6 +270,16 @@ private:
             return m_call.known[input] ? *m_call.known[input] : KnownValue();
         const bool isWhole = std::ranges::count(mask, false) == 0;
         return {Tensor::ofInts(type.dtype, dims, elements), isWhole ? Tensor() : Tensor::of<bool>(dims, mask)};
+    }
+
+    Answer askWithOpenSizes()
+    {
+        const std::vector<Place> places = m_places;
+        for (Place &place : m_places)
+            place.variable = -1;
+        Answer answer = ask({});
+        m_places = places;
+        return answer;
     }
 
     /// Nothing if the type rule fails on these numbers.

@@ -2,6 +2,7 @@
 
 #include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/onnx/ops/element_type.h"
+#include "core/dialects/onnx/signature_table.h"
 #include "core/ops/values/random_bits.h"
 #include "core/support/ranges.h"
 
@@ -151,6 +152,11 @@ public:
 
     /// ONNX Runtime gives nodes without a seed equal or neighbouring ones, so each copy needs its own. They must be
     /// large and far apart, and a float must hold them.
+    bool isDefault(const Node &node, const Attributes::Entry &attribute) const override
+    {
+        return isOnnxDefault(node, attribute);
+    }
+
     void reseed(Node &node, uint64_t salt) const override
     {
         constexpr uint64_t minSeed = 1 << 23;
