@@ -122,11 +122,20 @@ private:
         return isLoop(*value.node) && value.index >= loopForm(*value.node).carriedCount;
     }
 
+    /// An input keeps its name, so a loop variable that starts from it would lose the one that the graph shows.
+    bool wouldLoseName(Value target, Value source)
+    {
+        return roleOf(*source.node) == Role::Input && std::ranges::any_of(setOf(target), [source](Value member) {
+                   return !shownNamesOf(member).empty() && shortName(member) != shortName(source);
+               });
+    }
+
     bool mayShare(Value target, Value source)
     {
         // Comparing two sets costs the product of their sizes.
         constexpr size_t maxSetSize = 64;
-        if (isRowList(source) || setOf(target).size() + setOf(source).size() > maxSetSize)
+        if (isRowList(source) || wouldLoseName(target, source)
+            || setOf(target).size() + setOf(source).size() > maxSetSize)
             return false;
         return std::ranges::none_of(setOf(target), [&](Value a) {
             return std::ranges::any_of(setOf(source), [&](Value b) { return m_ranges.overlap(a, b); });

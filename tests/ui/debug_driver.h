@@ -67,8 +67,9 @@ public:
     {
         auto &bar = find<QTabBar>();
         for (int index = 0; index < bar.count(); ++index) {
+            // A click on the open tab would fold the panel.
             if (bar.tabText(index) == title && bar.isTabVisible(index))
-                return click(bar, bar.tabRect(index).center());
+                return index == bar.currentIndex() ? settle() : click(bar, bar.tabRect(index).center());
         }
         qFatal("No tab says %s.", qPrintable(title));
     }
