@@ -196,7 +196,7 @@ ChangeReasons attributeChanges(const Node &first, const Node &second)
     std::set<std::string_view> names;
     for (const Node *node : {&first, &second}) {
         for (const Attributes::Entry &entry : node->attributes) {
-            if (isOfModel(entry))
+            if (isTelling(*node, entry))
                 names.insert(entry.first);
         }
     }

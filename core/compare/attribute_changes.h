@@ -23,7 +23,7 @@ std::string fromTo(std::string_view first, std::string_view second);
 /// Throws Cancelled.
 ChangeReasons tensorChanges(const std::string &label, const Tensor &first, const Tensor &second);
 
-/// An attribute that one node leaves at the default of its signature is the same as one that spells it out.
+/// An attribute that one node leaves at its default is the same as one that spells it out.
 ChangeReasons attributeChanges(const Node &first, const Node &second);
 
 } // namespace switchyard

@@ -1,7 +1,10 @@
 #include "core/compare/node_keys.h"
 
 #include "core/analysis/value_names.h"
+#include "core/graph/op_signature.h"
 #include "core/graph/walk.h"
+#include "core/ops/dialect.h"
+#include "core/ops/idioms.h"
 #include "core/ops/op.h"
 #include "core/ops/values/random_bits.h"
 #include "core/support/context.h"
@@ -40,7 +43,7 @@ uint64_t mixTensor(uint64_t hash, const Tensor &tensor)
 uint64_t mixAttributes(uint64_t hash, const Node &node)
 {
     for (const Attributes::Entry &entry : node.attributes) {
-        if (!isOfModel(entry))
+        if (!isTelling(node, entry))
             continue;
         const Tensor *tensor = std::get_if<Tensor>(&entry.second);
         hash = mixText(hash, entry.first);
@@ -145,12 +148,19 @@ uint64_t mixText(uint64_t hash, std::string_view text)
     return hash;
 }
 
-bool isOfModel(const Attributes::Entry &attribute)
+bool isTelling(const Node &node, const Attributes::Entry &attribute)
 {
     // Readers keep saved variables, tables and sparse weights under our own prefix.
     const auto &[name, value] = attribute;
-    return !name.starts_with("_switchyard") || std::holds_alternative<Tensor>(value)
-           || std::holds_alternative<Tensors>(value);
+    if (name.starts_with("_switchyard"))
+        return std::holds_alternative<Tensor>(value) || std::holds_alternative<Tensors>(value);
+    const auto isDeclared = [&attribute](const AttributeSignature &declared) {
+        return declared.name == attribute.first && declared.defaultValue == attribute.second;
+    };
+    if (node.signature)
+        return std::ranges::none_of(node.signature->attributes, isDeclared);
+    const Dialect *dialect = opOf(node).dialect;
+    return !dialect || !dialect->idioms().isDefault(node, attribute);
 }
 
 } // namespace switchyard

@@ -38,7 +38,7 @@ std::vector<NodeKeys> keysOfNodes(const Graph &graph);
 
 uint64_t mixText(uint64_t hash, std::string_view text);
 
-/// Whether an attribute is part of the model, and no note that we made on it.
-bool isOfModel(const Attributes::Entry &attribute);
+/// Whether an attribute adds to what its node means: it is no note that we made, and spells out no default.
+bool isTelling(const Node &node, const Attributes::Entry &attribute);
 
 } // namespace switchyard

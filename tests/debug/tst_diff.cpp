@@ -78,6 +78,11 @@ private slots:
         row("nothing", "x", "x", "");
         row("an attribute", "0.5", "0.25", "~ a LeakyRelu, alpha: 0.5 → 0.25");
         row("an attribute that goes", "<alpha = 0.5>", "", "~ a LeakyRelu, alpha: 0.5 → not set");
+        row("a default that is spelled out", "Gather(", "Gather <axis = 0> (", "");
+        row("a float default", "Elu", "Elu <alpha = 1.0>", "", "g (float x) => (float y) { y = Elu(x) }");
+        const QString conv = "g (float[1,1,4] x, float[1,1,2] w) => (float[1,1,n] y) { y = Conv(x, w) }";
+        row("the defaults of a window", "Conv", "Conv <strides = [1], pads = [0,0], kernel_shape = [2]>", "", conv);
+        row("another stride", "Conv", "Conv <strides = [2]>", "~ y Conv, strides: not set → [2]", conv);
         row("an op", "Sub", "Div", "~ b Div, op: Sub → Div");
         row("swapped inputs", "(a, r)", "(r, a)", "~ b Sub, input A: 'a' → 'r'; input B: 'r' → 'a'");
         row("one element", "6,7", "6,9", "~ w Constant, value: element [1,2] 7 → 9; feeds: 'r'");
@@ -111,6 +116,16 @@ private slots:
         QFETCH(QString, changes);
         QCOMPARE(changesBetween(*opened(first), *opened(second)), changes);
         QCOMPARE(changesBetween(*opened(second), *opened(first)).count('\n'), changes.count('\n'));
+    }
+
+    void namesAChangedWeightAmongMuchElse()
+    {
+        const QString model = exportOf({}, "").replace("float {6}", "float[2] {6,7}");
+        const QString other = exportOf({0, 1, 2, 3, 4, 6, 7}, "Relu", 20).replace("float {25}", "float[2] {-6,-7}");
+        const auto first = opened(model);
+        const auto second = opened(other);
+        VERIFY_CONTAINS(compareModels(*first, *second, Stage::Before)->diff.notes.at(0),
+                        "1 weight has other values: 'val_25'.");
     }
 
     void seesAnotherOpsetOnce()
