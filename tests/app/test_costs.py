@@ -141,6 +141,18 @@ class Costs(Sandbox):
         self.assertGreater(measured, 0)
         self.assertEqual(self.of_ops(self.costs(model), ops, batch=3, seq=7), measured)
 
+    def test_a_reshape_tells_the_number_of_heads(self):
+        model = EXPORTED / "dynamo_llama_step/model.onnx"
+        pinned = self.costs(model, "--dim batch=3 --dim seq=7 --dim past=5 --dim total=12")
+        self.assertEqual(self.of_ops(self.costs(model), "Neg MatMul Softmax", batch=3, seq=7, past=5),
+                         self.of_ops(pinned, "Neg MatMul Softmax"))
+
+    def test_a_copied_weight_is_explained(self):
+        self.write("tied.pbtxt", placeholder("x", 1, 8) + constant("w", [8, 3], [1, 2]) + node("in", "MatMul", "x w")
+                   + constant("order", [2], [1, 0], "INT32") + node("turned", "Transpose", "w order")
+                   + node("out", "MatMul", "in turned"))
+        self.assertIn("has 48 parameters. --stage before counts the file's 24.", self.call("costs tied.pbtxt"))
+
     def test_gru(self):
         costs = self.costs(EXPORTED / "trace_gru/model.onnx")
         self.assertEqual(costs["total"]["parameters"], 3 * 6 * (4 + 6 + 2))
