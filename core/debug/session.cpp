@@ -2,7 +2,6 @@
 
 #include "core/debug/array_rows.h"
 #include "core/debug/present_values.h"
-#include "core/exec/expansion.h"
 #include "core/graph/walk.h"
 #include "core/support/context.h"
 #include "core/support/failure.h"
@@ -260,15 +259,6 @@ void DebugSession::explore(int64_t maxSteps)
     const Stop startStop = m_stop;
     goToStep(timeline().lastStep + std::min(maxSteps, INT64_MAX - timeline().lastStep));
     returnTo(startStep, startStop);
-}
-
-std::unique_ptr<DebugSession> DebugSession::stepIntoExpansion() const
-{
-    const Node *node = currentNode();
-    if (!node || !opOf(*node).expand)
-        return nullptr;
-    Expansion expansion(*node, transformed(node->inputs, [this](Value input) { return machine().value(input); }));
-    return std::make_unique<DebugSession>(std::make_shared<Graph>(std::move(expansion.graph)), expansion.feeds);
 }
 
 const Stop &DebugSession::supplyOutputs(const Tensors &outputs, bool always)

@@ -103,10 +103,6 @@ public:
     /// Runs ahead for at most `maxSteps`, to fill in the timeline, and comes back.
     void explore(int64_t maxSteps = INT64_MAX);
 
-    /// A session on the expansion of the current node, with the inputs that the node has now. Null if it has none.
-    /// This session stays where it is. Throws Error if the expansion cannot be built for those inputs.
-    std::unique_ptr<DebugSession> stepIntoExpansion() const;
-
     /// After a failure, goes on as if the current node had given these. With `always`, so it does each time that the
     /// node fails. Throws Error if they do not fit, or if the failure is not a node's own.
     const Stop &supplyOutputs(const Tensors &outputs, bool always = false);
