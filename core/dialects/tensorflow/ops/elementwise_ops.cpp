@@ -53,7 +53,7 @@ void requireOneShape(const KernelCall &call)
 /// Equal and NotEqual can be told to answer with a scalar for shapes that do not broadcast.
 bool toleratesAnyShapes(const Node &node)
 {
-    return !node.attribute<bool>("incompatible_shape_error");
+    return !node.attributeOr("incompatible_shape_error", true);
 }
 
 bool canBroadcast(const Dims &a, const Dims &b)
