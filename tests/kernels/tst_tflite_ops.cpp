@@ -89,7 +89,8 @@ std::string differenceOfCalls(const Row &row, const Graph &graph, Feeds feeds, s
             if (const std::string difference = differenceIn(row, row.calls[call][i], results.at(i));
                 !difference.empty())
                 return difference;
-            if (const Shape &claimed = graph.root().results[i].type().shape; !claimed.admits(results[i].dims()))
+            if (const Shape &claimed = graph.root().results[i].type().shape;
+                !claimed.hasRank() || !claimed.admits(results[i].dims()))
                 return "inference claims " + toString(claimed);
         }
         for (size_t i = row.calls[call].size(); i < results.size(); ++i) {

@@ -125,7 +125,10 @@ Term pooled(C c, std::string_view name, Term image)
 {
     Attributes attributes = windowOf(c);
     attributes.set("ksize", alongAll(c, "filter"));
-    return asTensorFlow(name, {image}, attributes)[0];
+    const Term result = asTensorFlow(name, {image}, attributes)[0];
+    // Padding by amounts that only a run knows would hide these two.
+    result.builder().refine(result, Dims{image.shape().dim(0), unknownDim, unknownDim, image.shape().dim(3)});
+    return result;
 }
 
 /// The weights are [outputs, inputs], and the input is cut into rows of that length.
