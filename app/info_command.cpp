@@ -49,6 +49,12 @@ std::string tensorRow(const Json &tensor)
                        tensor["shape"].is_null() ? "*" : dims, note);
 }
 
+std::string rangeRow(const Json &range)
+{
+    return fmt::format("{:<24} {}..{}", text(range["name"]), range["min"].dump(),
+                       range["max"].is_null() ? "" : range["max"].dump());
+}
+
 std::string controlFlowRow(const Json &entry)
 {
     constexpr int deepestIndent = 12;
@@ -187,6 +193,7 @@ public:
         printSection("Signatures", info["signatures"], text);
         printSection("Inputs", info["inputs"], tensorRow);
         printSection("Outputs", info["outputs"], tensorRow);
+        printSection("Sizes that it was exported for", info["declared_ranges"], rangeRow);
         printSection("Control flow after conversion", info["control_flow"], controlFlowRow);
         printSection("Problems", info["problems"], problemRow);
         requireNoFaults(conversion->faults());

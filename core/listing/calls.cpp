@@ -42,7 +42,7 @@ Spelling spellNode(const Node &node, const SpellOperand &spell)
         if (saysSomething(node, attribute))
             add(printable(attribute.first) + "=" + spellAttribute(attribute.second));
     }
-    return {identifierOf(node.op.name()) + "(" + arguments + ")"};
+    return {functionNameOf(node) + "(" + arguments + ")"};
 }
 
 bool isShort(const Tensor &constant)
@@ -81,6 +81,12 @@ std::string identifierOf(std::string_view name)
     if (identifier.ends_with('_'))
         identifier.pop_back();
     return identifier.empty() || absl::ascii_isdigit(identifier[0]) ? "v" + identifier : identifier;
+}
+
+std::string functionNameOf(const Node &node)
+{
+    const std::string &name = node.op.name();
+    return identifierOf(name.starts_with(std::string(titleOf(node)) + ".") ? titleOf(node) : name);
 }
 
 } // namespace switchyard::listing

@@ -13,5 +13,7 @@ Spelling spellLiteral(const Tensor &constant);
 
 /// A name as a Python identifier: "BiasAdd:1" is "bias_add_1".
 std::string identifierOf(std::string_view name);
+/// The op as an identifier, without any overload after its title: "sum" for "sum.dim_IntList".
+std::string functionNameOf(const Node &node);
 
 } // namespace switchyard::listing

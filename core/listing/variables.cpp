@@ -174,7 +174,7 @@ public:
             m_taken.claim(std::string(word));
         for (const Node *node : nodesWithin(graph.root())) {
             if (roleOf(*node) != Role::Input && roleOf(*node) != Role::Constant)
-                m_taken.claim(identifierOf(node->op.name()));
+                m_taken.claim(functionNameOf(*node));
         }
         for (size_t i = 0; i < graph.outputNames.size(); ++i) {
             if (const std::string name = lastPartOf(graph.outputNames[i]); !isGenericName(name))
@@ -228,7 +228,7 @@ private:
         const std::string layer = slash + 1 > 1 ? lastPartOf(node.name.substr(0, slash)) : "";
         const bool isLayer = node.regions.empty() && isFloat(value.type().dtype) && !isGenericName(layer)
                              && !layer.starts_with("while") && !layer.starts_with("cond");
-        return isLayer ? Wish{4, layer} : Wish{5, node.regions.empty() ? node.op.name() : "result"};
+        return isLayer ? Wish{4, layer} : Wish{5, node.regions.empty() ? functionNameOf(node) : "result"};
     }
 
     /// TorchScript numbers each assignment to a variable: "cache.17".

@@ -40,7 +40,9 @@ Graph withOnnxNames(const Conversion &conversion, Stage stage, Diagnostics &warn
         if (std::ranges::count(before.inputs, input.name, &GraphInput::name) == 0)
             continue;
         const auto read = std::ranges::find(file.graph.inputs, input.name, &GraphInput::name);
-        if (read == file.graph.inputs.end() || (file.signatures.empty() && read->name == read->node->name))
+        // An input keeps a name that the file gave to its value, or as a signature's key.
+        if (read == file.graph.inputs.end()
+            || (file.signatures.empty() && read->name == read->node->name && read->node->outputNames.empty()))
             input.name = withOutputIndex(input.name);
     }
     // What a GraphDef lists as its outputs are tensors, not keys.

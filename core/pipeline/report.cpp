@@ -33,6 +33,16 @@ Json inputsJson(const Conversion &conversion)
     return inputs;
 }
 
+Json declaredRangesJson(const Graph &graph)
+{
+    Json ranges = Json::array();
+    for (const auto &[name, range] : graph.declaredRanges)
+        ranges.push_back({{"name", name},
+                          {"min", range.lowest},
+                          {"max", range.highest == INT64_MAX ? Json() : Json(range.highest)}});
+    return ranges;
+}
+
 Json namesIn(const Graph &graph, const std::vector<NodeId> &ids)
 {
     Json names = Json::array();
@@ -219,6 +229,7 @@ Json infoJson(const Conversion &conversion)
             {"fit", fitJson(conversion.options.fit)},
             {"inputs", inputsJson(conversion)},
             {"outputs", std::move(outputs)},
+            {"declared_ranges", declaredRangesJson(conversion.before())},
             {"before", countsJson(conversion.before())},
             {"after", countsJson(after)},
             {"control_flow", controlFlowJson(conversion)},

@@ -20,6 +20,7 @@ INFO = {
     "outputs": [{"name": str, "dtype": str, "shape": list, "dims": list}], "warnings": [str], "fit": FIT,
     "problems": [{"kind": str, "node": str, "reason": str, "remedy": str, "options": [str], "convert_mends": bool}],
     "metadata": [{"key": str, "value": str}], "parameters": {"count": int, "tensors": int, "bytes": int},
+    "declared_ranges": list,
 }
 NONE = type(None)
 CONVERTED = {

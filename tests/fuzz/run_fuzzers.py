@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import numpy as np
 HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parents[1]
 ONNX_TESTS = Path("/usr/share/libonnx-testdata/node")
-TARGETS = ("model", "data", "workspace", "convert", "run")
+TARGETS = ("model", "data", "workspace", "convert", "run", "pytorch")
 LARGEST_INPUT = 40_000
 
 
@@ -39,8 +40,18 @@ def tflite_model_of_each_op():
 def model_seeds():
     return (contents(CHECKOUT / "tests/cases", "*.pb", "*.pbtxt", "*.meta", "*.onnx", "*.tflite", "model.json")
             + contents(CHECKOUT / "tests/formats/data", "*.pb", "*.meta")
-            + contents(CHECKOUT / "samples", "*.pb", "*.pbtxt")
+            + contents(CHECKOUT / "samples", "*.pb", "*.pbtxt") + contents(CHECKOUT / "tests/cases", "*.pt2")
             + contents(HERE / "seeds/model", "*") + one_onnx_test_of_each_op() + tflite_model_of_each_op())
+
+
+def pytorch_seeds():
+    """The programs of the cases. They have no archive, so their weights become inputs."""
+    for path in sorted((CHECKOUT / "tests/cases").rglob("*.pt2")):
+        text = zipfile.ZipFile(path).read("model/models/model.json")
+        program = json.loads(text, object_hook=lambda entry: {**entry, "metadata": {}} if "target" in entry else entry)
+        module = program["graph_module"]
+        module["signature"]["input_specs"] = [{"user_input": {"arg": given}} for given in module["graph"]["inputs"]]
+        yield json.dumps(program, separators=(",", ":")).encode()
 
 
 def saved(save, *arrays, **named):
@@ -83,7 +94,7 @@ def fuzz(fuzzer, target, seconds, folder):
     findings.mkdir(exist_ok=True)
     for old in findings.iterdir():
         old.unlink()
-    seeds = {"data": data_seeds, "workspace": workspace_seeds}.get(target, model_seeds)()
+    seeds = {"data": data_seeds, "workspace": workspace_seeds, "pytorch": pytorch_seeds}.get(target, model_seeds)()
     for number, seed in enumerate(seed for seed in seeds if len(seed) <= LARGEST_INPUT):
         (corpus / f"seed-{number}").write_bytes(seed)
     (folder / "words.dict").write_bytes(dictionary())

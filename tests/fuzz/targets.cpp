@@ -11,6 +11,7 @@
 #include "core/io/npy.h"
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
+#include "core/io/zip_archive.h"
 #include "core/ops/verifier.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/save_model.h"
@@ -100,11 +101,9 @@ Targets::~Targets()
 void Targets::feed(std::string_view target, std::string_view bytes) const
 {
     using Target = void (Targets::*)(std::string_view) const;
-    static const std::map<std::string_view, Target> targets = {{"model", &Targets::model},
-                                                               {"data", &Targets::data},
-                                                               {"workspace", &Targets::workspace},
-                                                               {"convert", &Targets::convert},
-                                                               {"run", &Targets::run}};
+    static const std::map<std::string_view, Target> targets = {
+        {"model", &Targets::model},     {"data", &Targets::data}, {"workspace", &Targets::workspace},
+        {"convert", &Targets::convert}, {"run", &Targets::run},   {"pytorch", &Targets::pyTorch}};
     const AllocationLimit limit(tensorLimit);
     succeeds([&] { (this->*targets.at(target))(bytes); });
 }
@@ -222,6 +221,13 @@ void Targets::run(std::string_view bytes) const
                     valueJsonText(result);
             });
     }
+}
+
+void Targets::pyTorch(std::string_view bytes) const
+{
+    const std::string archive = zipBytes({{"m/archive_format", "pt2"}, {"m/models/model.json", std::string(bytes)}});
+    succeeds([&] { convert(archive); });
+    run(archive);
 }
 
 } // namespace switchyard::fuzz
