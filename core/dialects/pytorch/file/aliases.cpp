@@ -23,7 +23,7 @@ Sharing resolved(Sharing sharing, const TensorMeta &source, const TensorMeta &re
         return source.isContiguous ? Sharing::Reshaped : Sharing::Doubtful;
     if (sharing != Sharing::SameOrCopy)
         return sharing;
-    if (source.type.dtype != result.type.dtype || source.strides != result.strides)
+    if (source.type.dtype != result.type.dtype || source.device != result.device || source.strides != result.strides)
         return Sharing::None;
     return source.isContiguous || std::ranges::count(source.strides, -1) == 0 ? Sharing::Same : Sharing::Doubtful;
 }

@@ -136,7 +136,6 @@ Alias &GraphReader::find(const Item &item, const std::string &name)
     const auto found = m_byName.find(item.name);
     if (found == m_byName.end() || item.name.empty())
         failDamaged(fmt::format("'{}' is used, but nothing before that gives it", item.name));
-    m_unread.erase(found->second->value.node->id);
     return *found->second;
 }
 
@@ -149,13 +148,6 @@ void GraphReader::readNodes()
         readNode(node);
     }
     m_writer.place.metadata = outer;
-    for (const Item &output : listed("outputs")) {
-        if (!output.number)
-            find(output, {});
-    }
-    // Such a node can only be there for what it writes to its arguments.
-    for (const auto &[id, node] : m_unread)
-        NodeWriter::keep(*node);
 }
 
 void GraphReader::readNode(const Json &node)
@@ -228,6 +220,10 @@ void GraphReader::readPlainNode(const Call &call)
     std::vector<ValueType> outputs = transformed(call.outputs, typeOf);
     if (definition && definition->traits.givenOutputs > 0)
         outputs.resize(std::min(outputs.size(), definition->traits.givenOutputs));
+    if (definition && (inputs.empty() || (!inputs[0].value && !parameters[0].isList)))
+        failDamaged(fmt::format("'{}' lacks its first argument", call.name));
+    if (definition && !definition->traits.drawnBy.empty() && outputs.size() == 1)
+        inputs.push_back({"draws", m_writer.draw(definition->traits.drawnBy, call.name, inputs, outputs[0])});
     const bool isControl = call.op.domain() == higherOrderDomain;
     Node &node = m_writer.adopt(m_writer.make(call.op, call.name, inputs, std::move(attributes), std::move(outputs)));
     for (const std::string &name : subgraphs)
@@ -243,16 +239,16 @@ void GraphReader::readPlainNode(const Call &call)
     else if (definition && node.op.name() == "as_strided" && sources[0]
              && (!sources[0]->meta.isContiguous || (sources[0]->meta.offset != 0 && given.contains("storage_offset"))))
         obstacle = "an input that is not contiguous, or is a part of another";
-    if (definition && (inputs.empty() || (!inputs[0].value && !parameters[0].isList)))
-        failDamaged(fmt::format("'{}' lacks its first argument", node.name));
     if (definition && !obstacle.empty())
         m_writer.refuse(node, fmt::format("Switchyard has {}, but not with {}.", call.op.name(), obstacle),
                         decomposeIt);
     else if (isControl)
         forgetDefinition(node);
 
-    if (!isKnown(node))
-        m_unread[node.id] = &node;
+    // Only ATen's ops show by their names whether they write.
+    if (!isKnown(node)
+        && (call.op.domain() != atenDomain || node.outputs.empty() || worksInPlace(call.op) || given.contains("out")))
+        m_writer.suspectOfWriting(node);
     else if (meaningOf(node) == Meaning::Assert)
         NodeWriter::keep(node);
     const bool copies = given.contains("copy") && literalOf(Union(*given["copy"])) != Attribute(false);
@@ -354,8 +350,12 @@ std::vector<Alias *> GraphReader::readSubgraph(const Json &argument, const std::
     const size_t parameterCount = inputs.size() - arguments.size();
     for (size_t index = 0; index < parameterCount; ++index) {
         const TensorMeta meta = inner.metaOf(inputs[index]);
-        Alias &parameter = m_aliases.add(
-            m_writer.adopt(m_writer.graph().addParameter(*region, inputs[index].name, meta.type)).output(), meta);
+        // PyTorch numbers most parameters. Under a generic name, the listing guesses what they are.
+        const bool isNumbered = inputs[index].name.starts_with("arg")
+                                && inputs[index].name.find_first_not_of("0123456789_", 3) == std::string::npos;
+        const std::string name = isNumbered ? fmt::format("placeholder_{}", index) : inputs[index].name;
+        Alias &parameter =
+            m_aliases.add(m_writer.adopt(m_writer.graph().addParameter(*region, name, meta.type)).output(), meta);
         parameter.home = nullptr;
         inner.bind(inputs[index], parameter);
     }

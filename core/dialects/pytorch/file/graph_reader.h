@@ -2,7 +2,6 @@
 
 #include "core/dialects/pytorch/file/aliases.h"
 
-#include <map>
 #include <unordered_map>
 
 namespace switchyard::pytorch {
@@ -47,8 +46,6 @@ private:
     std::unordered_map<std::string, Alias *> m_byName;
     /// The outputs that nodes were made without, by their names.
     std::unordered_map<std::string, Node *> m_ungiven;
-    /// The nodes of ops that we lack, for as long as nothing reads them.
-    std::map<NodeId, Node *> m_unread;
 };
 
 } // namespace switchyard::pytorch

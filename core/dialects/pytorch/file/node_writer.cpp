@@ -1,6 +1,7 @@
 #include "core/dialects/pytorch/file/node_writer.h"
 
 #include "core/dialects/pytorch/ops/definitions.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/node_factory.h"
 #include "core/support/ranges.h"
 
@@ -50,10 +51,50 @@ Value NodeWriter::apply(std::string_view op, const std::string &name, const std:
     return append(make({atenDomain, op}, name, inputs, {}, {std::move(output)})).output();
 }
 
+Value NodeWriter::draw(std::string_view drawer, const std::string &name, std::vector<Input> inputs,
+                       const ValueType &result)
+{
+    const std::string sizing = inputs[0].argument;
+    std::erase_if(inputs, [&sizing](const Input &input) { return input.argument != sizing; });
+    const bool isLike = sizing == "self";
+    for (Input &input : inputs)
+        input.argument = "size";
+    const Value like =
+        isLike ? inputs[0].value : apply("zeros", name + "/like", inputs, {DType::Float32, result.shape});
+    const Node &shape = append(makeTensorFlowNode(graph(), "Shape", name + "/shape", {like}));
+    const DType dtype = isFloat(result.dtype) ? result.dtype : DType::Float64;
+    return append(makeTensorFlowNode(graph(), drawer, name + "/draws", {shape.output()}, {{"dtype", dtype}})).output();
+}
+
 void NodeWriter::keep(Node &node)
 {
     if (std::vector<Node *> &kept = node.parent->controlResults; kept.empty() || kept.back() != &node)
         kept.push_back(&node);
+}
+
+void NodeWriter::keepUnreadSuspects()
+{
+    std::vector<bool> isNeeded(graph().idLimit());
+    std::vector<const Node *> pending;
+    const auto need = [&](const Node *node) {
+        if (node && !isNeeded[node->id]) {
+            isNeeded[node->id] = true;
+            pending.push_back(node);
+        }
+    };
+    const auto needResultsOf = [&](const Region *region) {
+        std::ranges::for_each(region->results, need, &Value::node);
+        std::ranges::for_each(region->controlResults, need);
+    };
+    for (needResultsOf(&graph().root()); !pending.empty();) {
+        const Node &node = *takeLast(pending);
+        std::ranges::for_each(node.inputs, need, &Value::node);
+        std::ranges::for_each(node.regions, needResultsOf);
+    }
+    for (Node *suspect : m_suspects) {
+        for (Node *node = isNeeded[suspect->id] ? nullptr : suspect; node; node = node->parent->owner)
+            keep(*node);
+    }
 }
 
 void NodeWriter::refuse(Node &node, std::string cause, Remedy remedy)

@@ -41,8 +41,15 @@ public:
     /// Appends one of ATen's that has one output.
     Value apply(std::string_view op, const std::string &name, const std::vector<Input> &inputs, ValueType output);
 
+    /// Appends what draws random numbers for a result of this type, which the first argument in `inputs` sizes.
+    Value draw(std::string_view drawer, const std::string &name, std::vector<Input> inputs, const ValueType &result);
+
     /// The node runs although nothing may read it.
     static void keep(Node &node);
+    /// For an op that we lack, which may write to its arguments. Once all is read, keepUnreadSuspects() keeps each that
+    /// no result needs, so that a run fails where it would else miss the write.
+    void suspectOfWriting(Node &node) { m_suspects.push_back(&node); }
+    void keepUnreadSuspects();
     /// Makes the op an unknown one, which is drawn, but neither run nor written, and warns of the reason.
     void refuse(Node &node, std::string cause, Remedy remedy);
 
@@ -52,6 +59,7 @@ private:
     ModelFile &m_model;
     ProgramDetails &m_details;
     UniqueNames m_names;
+    std::vector<Node *> m_suspects;
 };
 
 /// The inputs of a node that make() made.

@@ -24,9 +24,9 @@ std::vector<SourceModule> ProgramDetails::modulesOf(NodeId node) const
     std::vector<SourceModule> modules;
     const std::string stack = valueOf(nodeMetadata(node), moduleStackKey);
     for (const auto entry : absl::StrSplit(stack, ';')) {
-        // Each is "key,path,class".
+        // Each is "key,path,class". Inside a subgraph, a strict export names the whole model once more.
         const std::vector<std::string> fields = absl::StrSplit(entry, ',');
-        if (fields.size() == 3 && !fields[1].starts_with("_empty_nn_module_stack"))
+        if (fields.size() == 3 && fields[1] != "_export_root" && !fields[1].starts_with("_empty_nn_module_stack"))
             modules.push_back({fields[1], fields[2]});
     }
     return modules;

@@ -46,6 +46,7 @@ public:
             readOutput(Union(spec));
         for (const Weight &weight : m_weights)
             keepIfWritten(weight);
+        m_writer.keepUnreadSuspects();
         for (const auto &[name, alias] : m_inputs) {
             if (alias->writesSeen > 0)
                 warnOfWrittenInput(name);
@@ -67,6 +68,7 @@ private:
             return;
         const TensorMeta meta = m_reader.metaOf(item);
         Node &node = m_writer.append(makeInput(m_model.graph, item.name, meta.type));
+        node.nameOutput(0, node.name);
         GraphInput &input = m_model.graph.inputs.emplace_back(GraphInput{node.name, &node});
         if (!meta.type.shape.isFullyKnown())
             input.dimensionNames = transformed(

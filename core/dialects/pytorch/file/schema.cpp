@@ -112,6 +112,7 @@ TensorMeta tensorMetaOf(const Json &meta)
         dims.push_back(size.contains("as_int") ? example.back() : unknownDim);
     }
     TensorMeta result = {{dtypeOfScalarType(meta.at("dtype")), dims}, meta.at("layout") == stridedLayout};
+    result.device = meta.contains("device") ? meta.at("device").dump() : "";
     for (const Json &stride : itemsOf(meta.at("strides")))
         result.strides.push_back(exampleOf(stride));
     result.strides.resize(dims.size(), -1);

@@ -26,6 +26,7 @@ DType dtypeOfScalarType(const Json &number);
 struct TensorMeta {
     ValueType type;
     bool isDense = true;
+    std::string device;
     /// These are as in the example that the model was exported with, and -1 or false where they depend on data.
     Dims strides;
     int64_t offset = 0;

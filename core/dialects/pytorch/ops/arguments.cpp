@@ -149,17 +149,25 @@ Term Arguments::operator[](std::string_view name) const
 
 Term Arguments::real(std::string_view name) const
 {
-    return as(name, widenedType(dtype()));
+    return cast((*this)[name], widenedType(dtype()));
 }
 
 Terms Arguments::tensors(std::string_view name) const
+{
+    const std::vector<int> inputs = inputsNamed(m_call.node(), name);
+    if (inputs.empty())
+        math::fail("The argument '{}' is missing.", name);
+    return transformed(inputs, [this](int index) { return m_call.input(index); });
+}
+
+Terms Arguments::optionalTensors(std::string_view name) const
 {
     return transformed(inputsNamed(m_call.node(), name), [this](int index) { return m_call[index]; });
 }
 
 Terms Arguments::sizes(std::string_view name) const
 {
-    Terms given = tensors(name);
+    Terms given = optionalTensors(name);
     if (std::ranges::any_of(given, [](Term size) { return !size; }))
         math::fail("The argument '{}' is missing.", name);
     if (!given.empty() && given[0].rank() == 0)

@@ -46,12 +46,12 @@ public:
     Term operator[](std::string_view name) const;
     /// The same, or null for None.
     Term optional(std::string_view name) const { return has(name) ? (*this)[name] : Term(); }
-    /// Cast to a dtype, and null for None.
-    Term as(std::string_view name, DType dtype) const { return has(name) ? cast((*this)[name], dtype) : Term(); }
+    Term as(std::string_view name, DType dtype) const { return cast((*this)[name], dtype); }
     /// In the dtype of the result, but 16-bit floats as float32, so that a formula is rounded only once.
     Term real(std::string_view name) const;
-    /// A list of tensors, in which None is null.
     Terms tensors(std::string_view name) const;
+    /// The same, for a list in which None is null.
+    Terms optionalTensors(std::string_view name) const;
     /// A list of integers, which may be computed, as scalars.
     Terms sizes(std::string_view name) const;
     /// No tensor unless the value is known, as it is in a run.

@@ -83,8 +83,14 @@ bool restateAssertions(Graph &graph, PassContext &)
                                      Tensor::scalar(node->attributeOr<std::string>("assert_msg", "")));
         message.origins = node->origins;
         edit.insertBefore(*node, message);
+        Value holds = node->inputs.at(0);
+        if (holds.type().dtype != DType::Bool) {
+            Node &truth = makeTensorFlowNode(graph, "Cast", node->name + "/truth", {holds}, {{"DstT", DType::Bool}});
+            truth.origins = node->origins;
+            holds = edit.insertBefore(*node, truth).output();
+        }
         setTensorFlowOp(*node, "Assert");
-        node->inputs = {node->inputs.at(0), message.output()};
+        node->inputs = {holds, message.output()};
         node->attributes = {};
         applySignature(*node);
     }

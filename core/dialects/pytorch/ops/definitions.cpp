@@ -25,12 +25,14 @@ const std::deque<Definition> &allDefinitions()
         defineRecurrentLayers({list, Category::Network});
         defineWindowOps({list, Category::Network});
         defineResamplingOps({list, Category::Network});
+        defineCompositeOps({list, Category::Math});
+        defineRandomOps({list, Category::Random});
         return list;
     }();
     return all;
 }
 
-/// Calls `visit` with each op's id, its name less the overload, and its definition.
+/// Calls `visit` with each op's id and its definition.
 template <class Visit>
 void forEachOp(Visit visit)
 {
@@ -108,7 +110,8 @@ Op opFor(OpId id, const Definition &definition)
              .inferSizes = traits.inferSizes,
              .arithmetic = onlyMoves ? arithmetic::none : traits.arithmetic,
              .title = withoutOverload(id),
-             .inputNames = leadingInputs(definition.parameters)};
+             .inputNames = leadingInputs(definition.parameters),
+             .subscript = traits.subscript};
     if (traits.meaning == Meaning::Assert) {
         op.stateful = true;
         op.effect = Effect::Reports;

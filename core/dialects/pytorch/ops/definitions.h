@@ -19,7 +19,7 @@ enum class Sharing {
     Sliced,
     Swapped,         ///< The op undoes itself.
     Picked,          ///< Any other view.
-    SameOrCopy,      ///< It is the input, unless its dtype or its strides differ.
+    SameOrCopy,      ///< It is the input, unless its dtype, device or strides differ.
     ReshapedOrCopy,  ///< Reshaped, if the input's strides allow.
     DoubtfulIfAlone, ///< It may be a view if the op has just one input.
     Doubtful,        ///< Any result may be a view of any input.
@@ -35,9 +35,12 @@ struct Traits {
     double (*arithmetic)(const Node &, std::span<const Dims>, std::span<const Dims>) = nullptr;
     /// As Idioms::hazardsOf().
     std::optional<Hazards> (*hazards)(const Node &) = nullptr;
+    decltype(Op::subscript) subscript = nullptr;
     bool isSizedByValues = false;
     /// If not 0, the node keeps only so many outputs, and a use of any other is refused.
     size_t givenOutputs = 0;
+    /// For a random op, the one of TensorFlow's that draws a number for each element of its result.
+    std::string_view drawnBy;
 };
 
 inline constexpr Traits alsoInPlace = {.hasInPlaceForm = true};
@@ -89,6 +92,8 @@ void defineLayers(const Family &ops);
 void defineRecurrentLayers(const Family &ops);
 void defineWindowOps(const Family &ops);
 void defineResamplingOps(const Family &ops);
+void defineCompositeOps(const Family &ops);
+void defineRandomOps(const Family &ops);
 
 void addDefinedOps(OpRegistry &ops);
 

@@ -110,7 +110,7 @@ Term indexPut(A a)
 {
     const Term x = a["self"];
     const Term values = a.as("values", x.dtype());
-    const Terms given = a.tensors("indices");
+    const Terms given = a.optionalTensors("indices");
     if (given.size() == 1 && given[0] && given[0].dtype() == DType::Bool && values.rank() == 0 && !a.flag("accumulate"))
         return where(unsqueeze(given[0], math::axisRange(given[0].rank(), x.rank())), values, x);
     const Subscript subscript(x, given);
@@ -243,7 +243,7 @@ void definePicks(const Family &ops)
     });
     ops.add("take", "self index", [](A a) { return gather(flattened(a["self"]), a["index"]); });
     ops.add("index.Tensor _unsafe_index.Tensor", "self indices*", {.hazards = hazardsOfSubscript<false>},
-            [](A a) { return picked(a["self"], Subscript(a["self"], a.tensors("indices"))); });
+            [](A a) { return picked(a["self"], Subscript(a["self"], a.optionalTensors("indices"))); });
     constexpr Traits byMask = {.hazards = noHazards, .isSizedByValues = true};
     ops.add("nonzero", "self", byMask, [](A a) {
         const Term places = transpose(op("NonZero", {truthsOf(withAnAxis(a["self"]))}), {1, 0});

@@ -84,7 +84,7 @@ Term layerNorm(A a)
     const Dims axes = normalizedAxes(a);
     if (!a.has("weight") || x.dtype() != DType::Float32 || axes.empty())
         return affine(a, Normalized(x, axes, a.number("eps")).result);
-    return op("LayerNormalization", {x, a.real("weight"), a.real("bias")},
+    return op("LayerNormalization", {x, a.real("weight"), a.has("bias") ? a.real("bias") : Term()},
               {{"axis", -std::ssize(axes)}, {"epsilon", static_cast<float>(a.number("eps"))}});
 }
 
@@ -102,8 +102,6 @@ Term byRunningStatistics(A a)
     const Term x = a.real("input");
     const Term mean = a.real("running_mean");
     const Term variance = a.real("running_var");
-    if (!mean || !variance)
-        math::fail("The running mean or variance is missing.");
     if (x.dtype() == DType::Float64)
         return affine(a, (x - along(mean, 1, x.rank())) / along(op("Sqrt", {variance + a.number("eps")}), 1, x.rank()),
                       1);

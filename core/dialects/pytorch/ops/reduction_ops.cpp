@@ -148,8 +148,11 @@ void defineReductions(const Family &ops)
     ops.add("cumprod", "self dim= dtype=", runningProduct);
     ops.add("diff", "self prepend append n=1 dim=-1", [](A a) {
         const int64_t axis = a.integer("dim");
-        Terms parts = {a.as("prepend", a.dtype()), a.as("self", a.dtype()), a.as("append", a.dtype())};
-        std::erase_if(parts, [](Term part) { return !part; });
+        Terms parts;
+        for (const std::string_view name : {"prepend", "self", "append"}) {
+            if (a.has(name))
+                parts.push_back(a.as(name, a.dtype()));
+        }
         constexpr int64_t maxOrder = 64;
         if (a.integer("n") > maxOrder)
             refuse("take differences of so high an order");

@@ -78,6 +78,29 @@ std::optional<Hazards> hazardsOfSelect(const Node &node)
     return Hazards{{.kind = Hazard::Kind::Index, .input = 1, .axis = axis, .wraps = true}};
 }
 
+/// The inside of the brackets for a select or a slice.
+std::string subscriptOf(const Node &node, const std::function<std::string(Value)> &spell)
+{
+    const auto spelled = [&](std::string_view name, int64_t usual) {
+        if (const std::vector<int> inputs = inputsNamed(node, name); !inputs.empty() && node.inputs[inputs[0]])
+            return spell(node.inputs[inputs[0]]);
+        const Attribute *given = node.attributes.find(name);
+        return !given || *given == Attribute(usual) ? std::string() : toString(*given);
+    };
+    const auto *dim = std::get_if<int64_t>(node.attributes.find("dim"));
+    const int rank = node.inputs[0].type().shape.rank();
+    const int64_t axis = !dim ? 0 : *dim < 0 ? *dim + rank : *dim;
+    if (axis < 0 || axis >= rank)
+        return {};
+    std::string text = axis > 1 && axis == rank - 1 ? "..., " : "";
+    for (int64_t skipped = 0; !text.starts_with('.') && skipped < axis; ++skipped)
+        text += ":, ";
+    if (node.op.name().starts_with("select"))
+        return text + spelled("index", 0);
+    const std::string step = spelled("step", 1);
+    return text + spelled("start", 0) + ":" + spelled("end", INT64_MAX) + (step.empty() ? "" : ":" + step);
+}
+
 Term expanded(Term x, Terms sizes)
 {
     // A -1 keeps an axis as it is, and so does a 1 in ONNX.
@@ -162,7 +185,7 @@ Term concatenated(A a)
     Terms parts;
     for (const Term &part : a.tensors("tensors")) {
         // An empty vector may stand beside tensors of any shape.
-        if (part && (part.shape() != Shape(Dims{0}) || a.shape().rank() == 1))
+        if (part.shape() != Shape(Dims{0}) || a.shape().rank() == 1)
             parts.push_back(cast(part, a.dtype()));
     }
     if (parts.empty())
@@ -344,13 +367,14 @@ void defineViews(const Family &ops)
 
 void defineCuts(const Family &ops)
 {
-    ops.add("select.int", "self index dim=", {.sharing = Selected, .hazards = hazardsOfSelect},
+    ops.add("select.int",
+            "self index dim=", {.sharing = Selected, .hazards = hazardsOfSelect, .subscript = subscriptOf},
             [](A a) { return gather(a["self"], a["index"], a.integer("dim")); });
     const auto hazardsOfSlice = [](const Node &node) {
         return node.inputs.size() == 1 ? noHazards(node) : std::nullopt;
     };
     ops.add("slice.Tensor", "self dim=0 start= end= step=1",
-            {.sharing = Sliced, .inferSizes = inferSliceSizes, .hazards = hazardsOfSlice},
+            {.sharing = Sliced, .inferSizes = inferSliceSizes, .hazards = hazardsOfSlice, .subscript = subscriptOf},
             [](A a) { return sliced(a["self"], a.integer("dim"), a.optional("start"), a.optional("end"), a["step"]); });
     ops.add("narrow", "self dim= start= length=", {.sharing = Picked}, [](A a) {
         const Term start = where(a["start"] < 0, a["start"] + dimOf(a["self"], a.integer("dim")), a["start"]);

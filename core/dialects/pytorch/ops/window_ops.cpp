@@ -54,21 +54,36 @@ double ofConvolution(const Node &node, arithmetic::Shapes inputs, arithmetic::Sh
     return 2 * arithmetic::elementsOf(isTransposed ? inputs : outputs, 0) * arithmetic::elementsOf(inputs, 1, 1);
 }
 
-Attributes windowOf(A a)
+/// `isPadded` says that the image has its padding already.
+Attributes windowOf(A a, const Dims &dilations, bool isPadded = false)
 {
     const int rank = spatialRankOf(a);
+    const Dims kernel = a.ints("kernel_size", rank);
+    const Dims strides = a.ints(a.has("stride") ? "stride" : "kernel_size", rank);
     const Dims padding = a.ints("padding", rank);
-    return {{"kernel_shape", toInts(a.ints("kernel_size", rank))},
-            {"strides", toInts(a.ints(a.has("stride") ? "stride" : "kernel_size", rank))},
-            {"pads", toInts(math::joinDims(padding, padding))},
-            {"ceil_mode", int64_t{a.flag("ceil_mode")}}};
+    const Dims before = isPadded ? Dims(rank, 0) : padding;
+    Dims after = before;
+    // ONNX's ceil_mode keeps a last window that starts past the image, and PyTorch's drops it. More padding at the end
+    // says the same as PyTorch, but ONNX Runtime takes none as wide as the kernel.
+    bool needsCeilMode = false;
+    for (int axis = 0; axis < rank && a.flag("ceil_mode"); ++axis) {
+        if (kernel[axis] < 1 || strides[axis] < 1 || dilations[axis] < 1 || padding[axis] < 0)
+            math::fail("The window must have a positive size and stride.");
+        const int64_t reach = math::multiplyDims(kernel[axis] - 1, dilations[axis]);
+        after[axis] += std::min(strides[axis] - 1, reach - padding[axis]);
+        needsCeilMode = needsCeilMode || after[axis] >= kernel[axis];
+    }
+    return {{"kernel_shape", toInts(kernel)},
+            {"strides", toInts(strides)},
+            {"pads", toInts(math::joinDims(before, needsCeilMode ? before : after))},
+            {"ceil_mode", int64_t{needsCeilMode}}};
 }
 
 Terms maxPool(A a)
 {
     const Term x = a["self"];
     const int rank = spatialRankOf(a);
-    Attributes attributes = windowOf(a);
+    Attributes attributes = windowOf(a, a.ints("dilation", rank));
     attributes.set("dilations", toInts(a.ints("dilation", rank)));
     const Term values = unbatchedLike(op("MaxPool", {batched(x, rank)}, attributes), x);
     if (a.outputCount() == 1)
@@ -85,22 +100,13 @@ Term averagePool(A a)
     const bool hasDivisor = a.has("divisor_override");
     if (hasDivisor && a.flag("ceil_mode"))
         refuse("pool with both a divisor_override and ceil_mode");
-    Attributes attributes = windowOf(a);
-    Term image = batched(x, rank);
-    // Runtimes differ on whether what ceil_mode adds counts as padding, so padding that counts is made part of the
-    // image.
-    if (hasDivisor || a.flag("count_include_pad")) {
-        const Dims padding = a.ints("padding", rank);
-        if (a.flag("ceil_mode")) {
-            const Term ones = spread(x.like(1), image);
-            const Term amounts = x.ints(math::joinDims({0, 0}, padding));
-            const Term windows = op("AveragePool", {ones}, attributes);
-            attributes.erase("pads");
-            image = op("AveragePool", {pad(image, {amounts}, {amounts})}, attributes);
-            return unbatchedLike(op("Slice", {image, x.ints(Dims(rank + 2, 0)), shapeOf(windows)}), x);
-        }
-        attributes.set("count_include_pad", int64_t{1});
-    }
+    const bool countsPadding = hasDivisor || a.flag("count_include_pad");
+    // What ceil_mode adds never counts, so padding that does is then made part of the image.
+    const bool padsImage = countsPadding && a.flag("ceil_mode");
+    const Term amounts = x.ints(math::joinDims({0, 0}, a.ints("padding", rank)));
+    const Term image = padsImage ? pad(batched(x, rank), {amounts}, {amounts}) : batched(x, rank);
+    Attributes attributes = windowOf(a, Dims(rank, 1), padsImage);
+    attributes.set("count_include_pad", int64_t{countsPadding && !padsImage});
     const Term means = unbatchedLike(op("AveragePool", {image}, attributes), x);
     if (!hasDivisor)
         return means;
