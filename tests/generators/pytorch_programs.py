@@ -108,7 +108,7 @@ class Cache(nn.Module):
 @case("A counter steps by two and is compared with a float, so it is no trip count.", (3,), (3,))
 class UnevenCounter(nn.Module):
     def forward(self, x):
-        by_two = torch.while_loop(lambda i, y: i < 5, lambda i, y: (torch.add(i, 1, alpha=2), y * 2), (torch.tensor(0), x))
+        by_two = torch.while_loop(lambda i, y: i < 5, lambda i, y: (i.add(1, alpha=2), y * 2), (torch.tensor(0), x))
         return by_two + torch.while_loop(lambda i, y: i < 2.5, lambda i, y: (i + 1, y + 1), (torch.tensor(0), x))
 
 
@@ -134,19 +134,21 @@ class ScanAndMap(nn.Module):
 class ImageLayers(nn.Module):
     def __init__(self):
         super().__init__()
-        self.down = nn.Sequential(nn.Conv2d(2, 4, 3, padding=1, padding_mode="reflect"), nn.BatchNorm2d(4), nn.ReLU6(True),
-                                  nn.MaxPool2d(3, 2, 1), nn.GroupNorm(2, 4), nn.SiLU(True), nn.Dropout2d())
+        self.down = nn.Sequential(nn.Conv2d(2, 4, 3, padding=1, padding_mode="reflect"), nn.BatchNorm2d(4),
+                                  nn.ReLU6(True), nn.MaxPool2d(3, 2, 1), nn.GroupNorm(2, 4), nn.SiLU(True),
+                                  nn.Dropout2d())
         self.up = nn.Sequential(nn.ConvTranspose2d(4, 8, 2, 2), nn.InstanceNorm2d(8), nn.PixelShuffle(2), nn.PReLU(2),
                                 nn.Upsample(scale_factor=0.5, mode="bilinear"), nn.Hardswish(True))
 
     def forward(self, x):
         y = self.up(self.down(x))
         y += x
-        return functional.normalize(functional.adaptive_avg_pool2d(functional.interpolate(y, scale_factor=2), 3).flatten(1))
+        y = functional.adaptive_avg_pool2d(functional.interpolate(y, scale_factor=2), 3)
+        return functional.normalize(y.flatten(1))
 
 
-@case("PyTorch's own decoder layer, on a length that varies.", (2, 3, 4), (2, 5, 4), open_axes={1: Dim("length", max=16)},
-      decomposed=True, tolerance=1e-4)
+@case("PyTorch's own decoder layer, on a length that varies.", (2, 3, 4), (2, 5, 4),
+      open_axes={1: Dim("length", max=16)}, decomposed=True, tolerance=1e-4)
 class DecoderLayer(nn.Module):
     def __init__(self):
         super().__init__()
@@ -164,7 +166,8 @@ def save(program, path, compression):
     """Without the example, which is pickled, and without what would tie the file to where it was made."""
     for module in program.graph_module.modules():
         for node in module.graph.nodes:
-            frames = re.findall(rf'File "[^"]*({Path(__file__).name}", line .*\n.*)', node.meta.pop("stack_trace", None) or "")
+            trace = node.meta.pop("stack_trace", None) or ""
+            frames = re.findall(rf'File "[^"]*({Path(__file__).name}", line .*\n.*)', trace)
             node.meta.pop("from_node", None)
             if frames:
                 node.meta["stack_trace"] = "".join(f'  File "{frame}\n' for frame in frames)
@@ -175,6 +178,7 @@ def save(program, path, compression):
         entries = {name: archive.read(name) for name in archive.namelist() if not name.endswith("serialization_id")}
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in entries.items():
+            content = re.sub(rb";\d+,_export_root", b";root,_export_root", content)  # The number is an address.
             archive.writestr(zipfile.ZipInfo(name), content, compression)
     return loaded
 
@@ -188,8 +192,10 @@ def answers(loaded, x):
 def write_case(folder, model, about, shapes, open_axes, is_decomposed, notes):
     folder.mkdir(parents=True, exist_ok=True)
     program = torch.export.export(model().eval(), (real(*shapes[0]),), dynamic_shapes=(open_axes,))
-    loaded = save(program.run_decompositions() if is_decomposed else program, folder / "model.pt2", zipfile.ZIP_DEFLATED)
-    runs = [{"feed": {"x": tensor_json(x.numpy())}, "expect": answers(loaded, x)} for x in [real(*dims) for dims in shapes]]
+    program = program.run_decompositions() if is_decomposed else program
+    loaded = save(program, folder / "model.pt2", zipfile.ZIP_DEFLATED)
+    feeds = [real(*dims) for dims in shapes]
+    runs = [{"feed": {"x": tensor_json(x.numpy())}, "expect": answers(loaded, x)} for x in feeds]
     runs = json.loads(json.dumps(runs), parse_float=lambda text: float(f"{float(text):.7g}"))
     write_json(folder / "case.json", {"about": about, "made_with": "torch " + torch.__version__, "model": "model.pt2",
                                       "outputs": list(runs[0]["expect"]), **notes, "runs": runs})
@@ -202,7 +208,7 @@ def write_sample(checkout):
     loaded = save(program, checkout / "samples/square_roots.pt2", zipfile.ZIP_STORED)
     write_json(checkout / "samples/square_roots.switchyard.json", {
         "version": 1, "model": "square_roots.pt2",
-        "about": "A torch.while_loop that finds square roots. Step into it, and the inspector shows each line of Python.",
+        "about": "A torch.while_loop that finds square roots. Step into it, and the inspector shows its Python lines.",
         "feed": {"squares": squares.tolist()}})
     update_answers(checkout / "tests/samples/answers.json", {"square_roots": answers(loaded, squares)})
 
