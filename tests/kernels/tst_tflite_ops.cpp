@@ -90,7 +90,7 @@ std::string differenceOfCalls(const Row &row, const Graph &graph, Feeds feeds, s
                 !difference.empty())
                 return difference;
             if (const Shape &claimed = graph.root().results[i].type().shape;
-                !claimed.hasRank() || !claimed.admits(results[i].dims()))
+                (row.hasOnnx && !claimed.hasRank()) || !claimed.admits(results[i].dims()))
                 return "inference claims " + toString(claimed);
         }
         for (size_t i = row.calls[call].size(); i < results.size(); ++i) {
