@@ -105,7 +105,7 @@ Diagnostics saveAs(const Target &target, const Conversion &conversion, const fs:
     const std::shared_ptr<const Conversion> staged = withStage(conversion, target.stage);
     const Graph &graph = staged->graph(target.stage);
     if (graph.dialect != &target.dialect)
-        throw Error(fmt::format("An {} model cannot be written as a {}.", graph.dialect->rules.name, target.title),
+        throw Error(fmt::format("This {} model cannot be written as a {}.", graph.dialect->rules.name, target.title),
                     fmt::format("Write it as .{}.", targetsFor(graph).front()->name));
     const PassReport &report = staged->reportOf(target.stage);
     Diagnostics warnings = report.warnings;
