@@ -38,7 +38,7 @@ extern "C" int LLVMFuzzerInitialize(const int *count, char ***arguments)
             chosenTarget = argument.substr(flag.size());
     }
     if (chosenTarget.empty()) {
-        std::fputs("Give --target=model, data, workspace, convert, run or pytorch.\n", stderr);
+        std::fputs("Give --target=model, data, workspace, convert, run, tflite or pytorch.\n", stderr);
         std::exit(2);
     }
     return 0;

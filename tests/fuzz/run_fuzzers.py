@@ -17,7 +17,7 @@ import numpy as np
 HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parents[1]
 ONNX_TESTS = Path("/usr/share/libonnx-testdata/node")
-TARGETS = ("model", "data", "workspace", "convert", "run", "pytorch")
+TARGETS = ("model", "data", "workspace", "convert", "run", "tflite", "pytorch")
 LARGEST_INPUT = 40_000
 
 
@@ -32,16 +32,18 @@ def one_onnx_test_of_each_op():
     return [path.read_bytes() for path in firsts.values()]
 
 
-def tflite_model_of_each_op():
+def tflite_seeds():
     rows = map(json.loads, (CHECKOUT / "tests/kernels/tflite.jsonl").read_text().splitlines())
-    return [zlib.decompress(base64.b64decode(model)[4:]) for model in {r["name"]: r["model"] for r in rows}.values()]
+    one_of_each_op = {row["name"]: row["model"] for row in rows}.values()
+    return (contents(CHECKOUT / "tests/cases", "*.tflite")
+            + [zlib.decompress(base64.b64decode(model)[4:]) for model in one_of_each_op])
 
 
 def model_seeds():
-    return (contents(CHECKOUT / "tests/cases", "*.pb", "*.pbtxt", "*.meta", "*.onnx", "*.tflite", "model.json")
+    return (contents(CHECKOUT / "tests/cases", "*.pb", "*.pbtxt", "*.meta", "*.onnx", "model.json")
             + contents(CHECKOUT / "tests/formats/data", "*.pb", "*.meta")
             + contents(CHECKOUT / "samples", "*.pb", "*.pbtxt") + contents(CHECKOUT / "tests/cases", "*.pt2")
-            + contents(HERE / "seeds/model", "*") + one_onnx_test_of_each_op() + tflite_model_of_each_op())
+            + contents(HERE / "seeds/model", "*") + one_onnx_test_of_each_op())
 
 
 def pytorch_seeds():
@@ -94,7 +96,8 @@ def fuzz(fuzzer, target, seconds, folder):
     findings.mkdir(exist_ok=True)
     for old in findings.iterdir():
         old.unlink()
-    seeds = {"data": data_seeds, "workspace": workspace_seeds, "pytorch": pytorch_seeds}.get(target, model_seeds)()
+    seeds = {"data": data_seeds, "workspace": workspace_seeds, "tflite": tflite_seeds,
+             "pytorch": pytorch_seeds}.get(target, model_seeds)()
     for number, seed in enumerate(seed for seed in seeds if len(seed) <= LARGEST_INPUT):
         (corpus / f"seed-{number}").write_bytes(seed)
     (folder / "words.dict").write_bytes(dictionary())

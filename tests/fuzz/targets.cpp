@@ -8,6 +8,7 @@
 #include "core/dialects/onnx/file/onnx_writer.h"
 #include "core/dialects/onnx/onnx_dialect.h"
 #include "core/dialects/tensorflow/file/graph_def_writer.h"
+#include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/io/npy.h"
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
@@ -102,8 +103,9 @@ void Targets::feed(std::string_view target, std::string_view bytes) const
 {
     using Target = void (Targets::*)(std::string_view) const;
     static const std::map<std::string_view, Target> targets = {
-        {"model", &Targets::model},     {"data", &Targets::data}, {"workspace", &Targets::workspace},
-        {"convert", &Targets::convert}, {"run", &Targets::run},   {"pytorch", &Targets::pyTorch}};
+        {"model", &Targets::model},         {"data", &Targets::data}, {"workspace", &Targets::workspace},
+        {"convert", &Targets::convert},     {"run", &Targets::run},   {"pytorch", &Targets::pyTorch},
+        {"tflite", &Targets::convertAndRun}};
     const AllocationLimit limit(tensorLimit);
     succeeds([&] { (this->*targets.at(target))(bytes); });
 }
@@ -127,7 +129,7 @@ void Targets::model(std::string_view bytes) const
             {.opDefinitions = {path}});
     } else if (file->graph.dialect == &onnxDialect()) {
         writeOnnx(file->graph, m_folder / "written");
-    } else {
+    } else if (file->graph.dialect == &tensorFlowDialect()) {
         writeGraphDef(file->graph, static_cast<Encoding>(bytes.size() % 3), [](std::string_view) {});
     }
 }
@@ -223,11 +225,15 @@ void Targets::run(std::string_view bytes) const
     }
 }
 
+void Targets::convertAndRun(std::string_view bytes) const
+{
+    succeeds([&] { convert(bytes); });
+    run(bytes);
+}
+
 void Targets::pyTorch(std::string_view bytes) const
 {
-    const std::string archive = zipBytes({{"m/archive_format", "pt2"}, {"m/models/model.json", std::string(bytes)}});
-    succeeds([&] { convert(archive); });
-    run(archive);
+    convertAndRun(zipBytes({{"m/archive_format", "pt2"}, {"m/models/model.json", std::string(bytes)}}));
 }
 
 } // namespace switchyard::fuzz

@@ -14,7 +14,7 @@ public:
     Targets &operator=(const Targets &) = delete;
     ~Targets();
 
-    /// `target` is "model", "data", "workspace", "convert", "run" or "pytorch".
+    /// `target` is "model", "data", "workspace", "convert", "run", "tflite" or "pytorch".
     void feed(std::string_view target, std::string_view bytes) const;
 
 private:
@@ -30,6 +30,7 @@ private:
     void convert(std::string_view bytes) const;
     /// Running each stage on made-up inputs.
     void run(std::string_view bytes) const;
+    void convertAndRun(std::string_view bytes) const;
     /// Those two, on the JSON of an exported program, which a mutation can change without breaking its archive.
     void pyTorch(std::string_view bytes) const;
 
