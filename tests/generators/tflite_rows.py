@@ -430,10 +430,12 @@ def recurrent():
         ok("BIDIRECTIONAL_SEQUENCE_RNN", x, *simple, state(batch, 2), real(2, 2), real(2, 2), real(2), state(batch, 2),
            None, None, None, out=[F32] * (2 - major), kind="BidirectionalSequenceRNN", timeMajor=major,
            mergeOutputs=major, **twice)
-        # With merged outputs and the batch first, TFLite looks for the states of later rows in the wrong place.
         ok("BIDIRECTIONAL_SEQUENCE_LSTM", x, *lstm_weights(), *lstm_weights(coupled=True),
            *[state(batch, 2)] * 4, *[None] * 9, out=[F32] * (2 - major), kind="BidirectionalSequenceLSTM",
            timeMajor=major, mergeOutputs=major, **twice)
+    ok("BIDIRECTIONAL_SEQUENCE_LSTM", x, *lstm_weights(), *lstm_weights(), *[state(2, 2)] * 4, *[None] * 9,
+       kind="BidirectionalSequenceLSTM", timeMajor=False, mergeOutputs=True, fusedActivationFunction=TANH,
+       refused="only for a batch of 1")
 
     def sequence(given, outputs=2, norms=(), x=x, **options):
         batch = tensor(x).value.shape[options.get("timeMajor", 0)]

@@ -255,8 +255,14 @@ void addRecurrentOps(Definitions &all)
     all.add("LSTM", lstmInputs, [](C c) { return LstmCell(c, 1, 18, 20).runOnce(c[0]); });
     all.add("UNIDIRECTIONAL_SEQUENCE_LSTM", lstmInputs,
             [](C c) { return LstmCell(c, 1, 18, 20).runOver(c[0], false); });
-    all.add("BIDIRECTIONAL_SEQUENCE_LSTM", bidirectionalLstmInputs,
-            [](C c) { return bothWays(c, LstmCell(c, 1, 35, -1), LstmCell(c, 18, 37, -1), 39); });
+    all.add("BIDIRECTIONAL_SEQUENCE_LSTM", bidirectionalLstmInputs, [](C c) {
+        // TFLite 2.19 gives other values than the mathematics for every row after the first.
+        const Dims &dims = c[0].shape().dims();
+        if (c.flag("merge_outputs") && !c.flag("time_major") && (dims.empty() || dims[0] != 1))
+            throw Inability(
+                "it merges its outputs with the batch first, which TFLite gets right only for a batch of 1");
+        return bothWays(c, LstmCell(c, 1, 35, -1), LstmCell(c, 18, 37, -1), 39);
+    });
     all.add("SVDF", "x feature_weights time_weights bias? state!", svdf);
 }
 
