@@ -46,9 +46,13 @@ Spelling spellTo(Value given, int depth);
 Spelling spellCall(const Node &node, int depth)
 {
     std::string name = printable(node.op.name());
+    // An overload follows the title, as in "sum.dim_IntList".
+    if (name.starts_with(std::string(titleOf(node)) + "."))
+        name = titleOf(node);
     // A reduction is known by its last word: "sum", for ReduceSum.
-    if (meaningOf(node) == Meaning::Reduce)
-        name.erase(0, name.find_last_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+    if (const size_t lastWord = name.find_last_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+        meaningOf(node) == Meaning::Reduce && lastWord != std::string::npos)
+        name.erase(0, lastWord);
     if (std::ranges::count_if(name, [](unsigned char c) { return std::isupper(c); }) == 1)
         name[0] = static_cast<char>(std::tolower(static_cast<unsigned char>(name[0])));
     // The axes of a reduction to a scalar say nothing.
