@@ -1,5 +1,6 @@
 // What a .pt2 archive may hold besides sound ops, and the files of PyTorch's that are not read.
 
+#include "core/analysis/spelling.h"
 #include "core/batch/find_models.h"
 #include "core/compare/input_plan.h"
 #include "core/graph/file_details.h"
@@ -202,6 +203,12 @@ private slots:
         const std::string listing = listingOf(converted(bytesOfCase("dynamic_shapes"))->before());
         VERIFY_CONTAINS(listing, "[1:]");
         VERIFY_CONTAINS(listing, "sum(");
+    }
+
+    void spellsAReductionInACondition()
+    {
+        const auto conversion = converted(bytesOfCase("while_halve"));
+        VERIFY_CONTAINS(spellPredicate(nodeNamed(conversion->before(), "while_loop"), 60), "max(abs(");
     }
 
     void plansInputsWithinTheDeclaredRanges()
