@@ -23,7 +23,8 @@ inline QString findKnowledgeOfDialects(QString code)
     static const QSet<QString> opNames = [] {
         QSet<QString> names;
         for (const Op &op : OpRegistry::instance().all()) {
-            if (op.dialect)
+            // Many of PyTorch's are ordinary words, such as "max" and "index".
+            if (op.dialect && op.id.name().find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos)
                 names << QString::fromStdString(op.id.name());
         }
         return names;
