@@ -23,8 +23,9 @@ inline QString findKnowledgeOfDialects(QString code)
     static const QSet<QString> opNames = [] {
         QSet<QString> names;
         for (const Op &op : OpRegistry::instance().all()) {
-            // Many of PyTorch's are ordinary words, such as "max" and "index".
-            if (op.dialect && op.id.name().find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos)
+            // Many of PyTorch's are ordinary words, such as "max" and "index". Remedies write IF for a name.
+            if (op.dialect && op.id.name() != "IF"
+                && op.id.name().find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos)
                 names << QString::fromStdString(op.id.name());
         }
         return names;

@@ -10,9 +10,9 @@ using namespace switchyard::test;
 
 namespace {
 
-const QStringList coreFolders = {"support", "tensor",    "graph",   "ops",   "analysis", "exec",    "passes",
-                                 "io",      "dialects",  "compare", "costs", "pipeline", "listing", "diagram",
-                                 "debug",   "workspace", "batch",   "views", "api"};
+const QStringList coreFolders = {"support", "tensor",    "graph", "ops",     "analysis", "exec",    "passes",
+                                 "io",      "dialects",  "costs", "compare", "pipeline", "listing", "diagram",
+                                 "debug",   "workspace", "batch", "views",   "api"};
 
 /// Each source under a folder, by its path from the top, with its text.
 QMap<QString, QString> sourcesUnder(const char *folder)
