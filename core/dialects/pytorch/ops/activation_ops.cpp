@@ -1,5 +1,6 @@
 #include "core/dialects/pytorch/ops/vocabulary.h"
 
+#include <cmath>
 #include <numbers>
 
 namespace switchyard::pytorch {

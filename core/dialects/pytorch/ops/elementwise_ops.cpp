@@ -6,6 +6,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include <cmath>
 #include <numbers>
 
 namespace switchyard::pytorch {

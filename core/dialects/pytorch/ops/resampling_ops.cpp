@@ -2,6 +2,8 @@
 
 #include "core/dialects/pytorch/ops/vocabulary.h"
 
+#include <cmath>
+
 namespace switchyard::pytorch {
 namespace {
 

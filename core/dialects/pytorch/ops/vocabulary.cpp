@@ -1,5 +1,7 @@
 #include "core/dialects/pytorch/ops/vocabulary.h"
 
+#include <cmath>
+
 namespace switchyard::pytorch {
 
 Term swapAxes(Term x, int first, int second)

@@ -2,6 +2,7 @@
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/dialects/tflite/ops/definition.h"
 
+#include <cmath>
 #include <numbers>
 
 namespace switchyard::tflite {
