@@ -144,6 +144,7 @@ def elementwise():
     ok("POW", ints(3), [2, 0, 3])
     ok("ATAN2", real(6), real(6))
     ok("FLOOR_DIV FLOOR_MOD", real(4), [0.75, -0.75, 0.5, -2])
+    ok("FLOOR_DIV", [1.0, -1, 2, 0.5, 3], [0.1, 0.1, -0.1, 0.1, 1.5])
     ok("FLOOR_DIV FLOOR_MOD", [7, -7, 7, -7], [2, 2, -2, -2])
     ok("DIV", [7, -7, 7, -7], [2, 2, -2, -2], kind="Div")
     ok("BITWISE_XOR", ints(4), ints(4))
@@ -554,9 +555,36 @@ def twins():
     record("RFFT2D", model)
 
 
+def lookalikes():
+    """Ops that differ only in the dtypes of their results."""
+    for name, dtypes, more in (("CAST", (I32, F32, bool, I64), []), ("ARG_MAX", (I32, I64), [tensor(0)]),
+                               ("SHAPE", (I32, I64), [])):
+        model = Model()
+        main = model.subgraph()
+        x = main.add(fed([1.5, 0, -2.5], 0))
+        for dtype in dtypes:
+            code = getattr(schema.TensorType, np.dtype(dtype).name.upper())
+            options = {"ARG_MAX": dict(kind="ArgMax", outputType=code), "SHAPE": dict(kind="Shape", outType=code)}
+            main.give(main.op(name, [x, *more], [typed(dtype)], **options.get(name, {})))
+        record(name, model)
+
+
+def guarded():
+    """The branch that divides by zero, or reads past the end, is not taken."""
+    for name, harmful in (("DIV", 0), ("FLOOR_DIV", 0), ("FLOOR_MOD", 0), ("GATHER", 5)):
+        model = Model()
+        main, then, otherwise = model.subgraph(), model.subgraph(), model.subgraph()
+        result = T(np.zeros(1, I32))
+        then.give(then.op(name, [tensor([7]), fed([0])], [result], "Gather" if name == "GATHER" else ""))
+        otherwise.give(otherwise.op("ADD", [tensor([7]), fed([0])], [result], "Add"))
+        main.give(main.op("IF", [fed([False]), fed([harmful])], [result], "If", thenSubgraphIndex=1,
+                          elseSubgraphIndex=2))
+        record("guarded " + name, model)
+
+
 def main():
     for family in (elementwise, quantized_elementwise, reductions, shapes, indexing, layers, quantized_layers,
-                   recurrent, detection, lacking, control_flow, twins):
+                   recurrent, detection, lacking, control_flow, twins, lookalikes, guarded):
         family()
     lines = [json.dumps(row, separators=(",", ":")) + "\n" for row in ROWS]
     (Path(sys.argv[1]) / "tflite.jsonl").write_text("".join(lines))

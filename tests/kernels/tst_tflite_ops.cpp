@@ -143,6 +143,23 @@ private slots:
         QCOMPARE(error + difference, std::string());
     }
 
+    void guardsABranchThatIsNotTaken()
+    {
+        const auto rows = filtered(allRows(), [](const Row &row) { return row.name.starts_with("guarded"); });
+        QVERIFY(!rows.empty());
+        for (const Row &row : rows) {
+            const auto conversion = withStage(
+                *convertChecked(loadModel(Scratch().write("model.tflite", row.model)), {.fit = {.target = "flat"}}),
+                Stage::Onnx);
+            const Graph &flat = conversion->graph(Stage::Onnx);
+            QCOMPARE(controlFlowOf(flat), controlFlowOf(Graph()));
+            std::string difference;
+            const std::string error =
+                errorOf([&] { difference = differenceOfCalls(row, flat, feedsOf(row, flat), 1); });
+            QCOMPARE(error + difference, std::string());
+        }
+    }
+
     void refusesWhatItLacks_data() { addRows(true); }
 
     void refusesWhatItLacks()

@@ -38,6 +38,19 @@ public:
         Definitions::instance().addTo(ops);
     }
 
+    /// An op that borrows a Meaning would otherwise pass for harmless, even if it divides by zero.
+    std::optional<Hazards> hazardsOf(const Node &node) const override
+    {
+        if (meaningOf(node) == Meaning::Gather)
+            return Hazards{{Hazard::Kind::Index, 1, node.attributeOr<int64_t>("axis", 0)}};
+        const Definition *definition = Definitions::instance().find(node.op.name());
+        if (!definition || meaningOf(node) == Meaning::None || definition->namesake->domain() != tensorFlowDomain)
+            return std::nullopt;
+        Node namesake = node;
+        namesake.op = *definition->namesake;
+        return idioms().hazardsOf(namesake);
+    }
+
     bool lowersToOnnx(OpId op) const override
     {
         if (const std::string_view twin = twinOf(op); !twin.empty())

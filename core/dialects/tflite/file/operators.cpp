@@ -7,6 +7,7 @@
 #include "core/dialects/tflite/passes/recurrent_state.h"
 #include "core/dialects/tflite/tflite_dialect.h"
 #include "core/ops/signatures.h"
+#include "core/support/ranges.h"
 #include "core/tensor/fail.h"
 
 namespace switchyard::tflite {
@@ -74,6 +75,15 @@ bool hasOwnOption(const Node &node)
            || node.attributeOr<int64_t>("batch_dims", 0) != 0 || node.attributes.find(refusalAttribute);
 }
 
+/// A CAST, for one, has no option for the dtype that it gives. Passes take two nodes for the same if their inputs and
+/// attributes are, so an attribute must say it.
+void noteChosenDTypes(Node &node)
+{
+    const std::vector<DType> dtypes = transformed(node.outputs, &ValueType::dtype);
+    if (std::ranges::count(dtypes, node.inputs[0].type().dtype) < node.outputCount())
+        node.attributes.set("_switchyard_dtypes", dtypes);
+}
+
 void refuse(Node &node, const char *cause)
 {
     node.attributes.set(refusalAttribute, std::string(cause));
@@ -105,6 +115,7 @@ void defineByExpansion(Node &node, const OperatorData &op, const SubgraphData &s
 {
     const std::vector<std::string_view> words = definition.words();
     checkInputs(node, words);
+    noteChosenDTypes(node);
     if (op.hasUnknownOption)
         refuse(node, "it has an option that is newer than Switchyard");
     if (definition.kind == Definition::Kind::Recurs)

@@ -20,6 +20,16 @@ void addWithKernels(Definitions &all, std::string_view inputs, Namesakes namesak
         all.addLike(name, inputs, namesake).borrowsKernel = true;
 }
 
+/// TFLite divides floats in float64, so 1 // 0.1 is 9, where TensorFlow's quotient is rounded up to 10 first.
+Term floorDivided(C c)
+{
+    const Term floor = asTensorFlow("FloorDiv", c.inputs())[0];
+    if (!isFloat(floor.dtype()))
+        return floor;
+    const Term wasRoundedUp = equal(floor, c[0] / c[1]) & (floorMod(c[0], c[1]) / c[1] > 0.5);
+    return where(wasRoundedUp, floor - 1, floor);
+}
+
 Term gelu(C c)
 {
     const Term x = c[0];
@@ -99,7 +109,6 @@ void addElementwiseOps(Definitions &all)
                     {"SUB", "Sub"},
                     {"MUL", "Mul"},
                     {"DIV", "Div"},
-                    {"FLOOR_DIV", "FloorDiv"},
                     {"FLOOR_MOD", "FloorMod"},
                     {"POW", "Pow"},
                     {"MAXIMUM", "Maximum"},
@@ -108,6 +117,7 @@ void addElementwiseOps(Definitions &all)
                     {"ATAN2", "Atan2"},
                     {"BITWISE_XOR", "BitwiseXor"},
                     {"RIGHT_SHIFT", "RightShift"}});
+    all.add("FLOOR_DIV", "x y", floorDivided).namesake = tensorFlowOp("FloorDiv");
     addWithKernels(all, "values*", {{"ADD_N", "AddN"}});
 
     all.begin(Category::Logic, Computes);
