@@ -193,6 +193,15 @@ def arithmetic_rows():
     ok("clamp", whole(4), None, 1.5)
     ok("clamp", whole(4), 0)
     ok("clamp", T([NAN, 3]), 0, 1)
+    ok("pow.Tensor_Scalar", T([31, -33]), 11)
+    both("subtract.Tensor divide.Tensor", real(3), positive(3))
+    both("negative absolute square sign sgn", real(4))
+    ok("floor_divide_.Tensor __ixor__.Tensor", numbers, divisors)
+    ok("remainder.Scalar_Tensor", 7, divisors)
+    ok("remainder.Scalar_Tensor", -2.5, divisors)
+    for bits in (0, 2, 9):
+        ok("__lshift__.Scalar __rshift__.Scalar", T([-7, 100, 2**40 + 1]), bits)
+        ok("__lshift__.Scalar __rshift__.Scalar", T([-7, 100], dtype=int8), bits)
 
 
 def function_rows():
@@ -607,6 +616,11 @@ def resampling_rows():
         ok("grid_sampler_2d", image, grid, mode, padding, False)
         ok("grid_sampler", image, grid, mode, padding, True)
     refused("grid_sampler_2d", image, grid, 2, 1, False)
+    # With these factors a length stays or doubles.
+    for factors in ([1.1, 2.2], [1.3, 1.4]):
+        ok("upsample_nearest2d.vec _upsample_nearest_exact2d.vec", image, None, factors)
+        ok("upsample_bilinear2d.vec", image, None, False, factors)
+    ok("upsample_nearest2d.vec", distinct(1, 1, 2, 1), None, [1.1, 127.0])
 
 
 def composite_rows():
@@ -632,6 +646,8 @@ def composite_rows():
     ok("take_along_dim", distinct(2, 3), T([[5, 0]]))
     ok("hstack vstack", [real(2), whole(2)])
     ok("hstack vstack", [real(2, 1), real(2, 1)])
+    ok("concatenate", [real(2, 1), real(2, 2)], 1)
+    ok("ravel squeeze_", real(2, 1, 2))
 
 
 def random_rows():

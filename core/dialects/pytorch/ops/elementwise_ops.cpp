@@ -1,6 +1,7 @@
 // Arithmetic, comparisons and logic: on tensors, and on the Python numbers that sizes are computed with.
 
 #include "core/dialects/pytorch/ops/vocabulary.h"
+#include "core/dialects/tensorflow/lowering/borrowed_rule.h"
 #include "core/ops/sizes/probing.h"
 #include "core/tensor/cast.h"
 
@@ -65,6 +66,9 @@ Term power(A a)
     const Term exponent = numeric(cast(a["exponent"], dtype));
     if (isFloat(dtype))
         return op("Pow", {x, exponent});
+    // ONNX Runtime's Pow goes through float64, which loses the last digits. TensorFlow's rule multiplies.
+    if (exponent.constant() && exponent.rank() == 0 && exponent.constant()->toInt() > 0)
+        return asTensorFlow("Pow", {x, exponent})[0];
     // Of integers, only 1 and -1 have a reciprocal.
     const Term whole = op("Pow", {x, abs(exponent)});
     return where((exponent < 0) & ~equal(abs(x), 1), 0, whole);
@@ -79,6 +83,16 @@ Term bitwise(A a, const std::string &name)
     if (dtype == DType::Bool)
         return op(name, {x, y});
     return x.builder().opset() >= 18 ? op("Bitwise" + name, {x, y}) : fromBits(op(name, {bitsOf(x), bitsOf(y)}), dtype);
+}
+
+Term shifted(A a)
+{
+    const int64_t bits = a.integer("other");
+    if (constexpr int64_t maxBits = 62; bits < 0 || bits > maxBits)
+        refuse("shift by so many bits");
+    const Term x = asInt64(a["self"]);
+    const Term factor = x.integer(int64_t{1} << bits);
+    return a.op() == "__lshift__" ? x * factor : floorDivided(x, factor);
 }
 
 Term isNan(Term x)
@@ -110,10 +124,11 @@ void defineArithmetic(const Family &ops)
         const auto [x, y] = operands(a);
         return x + scaled(a, y, "alpha");
     });
-    ops.add("sub.Tensor sub.Scalar _operator:sub", "self other alpha=1", meaning(Meaning::Subtract), [](A a) {
-        const auto [x, y] = operands(a);
-        return x - scaled(a, y, "alpha");
-    });
+    ops.add("sub.Tensor sub.Scalar subtract.Tensor _operator:sub", "self other alpha=1", meaning(Meaning::Subtract),
+            [](A a) {
+                const auto [x, y] = operands(a);
+                return x - scaled(a, y, "alpha");
+            });
     ops.add("rsub.Tensor rsub.Scalar", "self other alpha=1", [](A a) {
         const auto [x, y] = operands(a);
         return y - scaled(a, x, "alpha");
@@ -122,15 +137,17 @@ void defineArithmetic(const Family &ops)
         const auto [x, y] = operands(a);
         return x * y;
     });
-    ops.add("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode true_divide.Tensor _operator:truediv",
+    ops.add("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode divide.Tensor true_divide.Tensor _operator:truediv",
             "self other rounding_mode=", division(Meaning::Divide), [](A a) {
                 const auto [x, y] = operands(a);
                 const std::string mode = a.text("rounding_mode");
                 return mode == "floor" ? floorDivided(x, y) : mode == "trunc" ? truncated(x / y) : x / y;
             });
-    ops.add("floor_divide _operator:floordiv", "self other", division(Meaning::FloorDivide, false),
+    ops.add("floor_divide floor_divide_.Tensor _operator:floordiv", "self other", division(Meaning::FloorDivide, false),
             [](A a) { return std::apply(floorDivided, operands(a)); });
     ops.add("remainder.Tensor remainder.Scalar _operator:mod", "self other", division(Meaning::Modulo),
+            [](A a) { return std::apply(floorMod, operands(a)); });
+    ops.add("remainder.Scalar_Tensor", "self other", division(Meaning::None, false),
             [](A a) { return std::apply(floorMod, operands(a)); });
     ops.add("fmod.Tensor fmod.Scalar", "self other", division(Meaning::None), [](A a) {
         const auto [x, y] = operands(a);
@@ -168,15 +185,15 @@ void defineFunctions(const Family &ops)
             });
     ops.add("torch:_sym_sqrt", "self", [](A a) { return op("Sqrt", {a.real("self")}); });
     ops.add("rsqrt", "self", alsoInPlace, [](A a) { return op("Reciprocal", {op("Sqrt", {a.real("self")})}); });
-    ops.add("square", "self", [](A a) { return a.real("self") * a.real("self"); });
+    ops.add("square", "self", alsoInPlace, [](A a) { return a.real("self") * a.real("self"); });
     ops.add("exp2", "self", [](A a) { return op("Pow", {a.real("self").like(2), a.real("self")}); });
     ops.add("expm1", "self", [](A a) { return expm1(a.real("self")); });
     ops.add("log1p", "self", [](A a) { return log1p(a.real("self")); });
     ops.add("log2", "self", [](A a) { return op("Log", {a.real("self")}) / std::numbers::ln2; });
     ops.add("log10", "self", [](A a) { return op("Log", {a.real("self")}) / std::numbers::ln10; });
-    ops.add("neg _operator:neg", "self", meaning(Meaning::Negate), [](A a) { return -a["self"]; });
-    ops.add("abs", "self", alsoInPlace, [](A a) { return abs(a["self"]); });
-    ops.add("sign sgn", "self", [](A a) {
+    ops.add("neg negative _operator:neg", "self", meaning(Meaning::Negate), [](A a) { return -a["self"]; });
+    ops.add("abs absolute", "self", alsoInPlace, [](A a) { return abs(a["self"]); });
+    ops.add("sign sgn", "self", alsoInPlace, [](A a) {
         const Term x = numeric(widened(a["self"]));
         return cast(x > 0, x.dtype()) - cast(x < 0, x.dtype());
     });
@@ -229,8 +246,9 @@ void defineLogic(const Family &ops)
     ops.add("bitwise_or.Tensor bitwise_or.Scalar bitwise_or_.Tensor __or__.Tensor __or__.Scalar __ior__.Tensor "
             "_operator:or_",
             "self other", meaning(Or, false), [](A a) { return bitwise(a, "Or"); });
-    ops.add("bitwise_xor.Tensor bitwise_xor.Scalar __xor__.Tensor __xor__.Scalar", "self other",
+    ops.add("bitwise_xor.Tensor bitwise_xor.Scalar __xor__.Tensor __xor__.Scalar __ixor__.Tensor", "self other",
             [](A a) { return bitwise(a, "Xor"); });
+    ops.add("__lshift__.Scalar __rshift__.Scalar", "self other=", shifted);
     ops.add("isnan", "self", [](A a) { return isNan(a["self"]); });
     ops.add("isinf", "self", [](A a) { return isInfinite(a["self"]); });
     ops.add("isfinite", "self", [](A a) { return ~(isNan(a["self"]) | isInfinite(a["self"])); });

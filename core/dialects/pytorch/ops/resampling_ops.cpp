@@ -33,6 +33,16 @@ struct Resizing {
         return context.builder().constant(Tensor::of({std::ssize(all)}, all));
     }
 
+    /// A linear resize copies an axis whose length stays, as a short one's does under a factor just above 1.
+    Term linearScales(Term x) const
+    {
+        const Term all = scales(x);
+        if (std::ranges::none_of(factors, [](double factor) { return factor > 1 && factor < 1.5; }))
+            return all;
+        const Term stays = equal(joinedSizes(x, lengths), dimsOf(x, 2));
+        return concat({slice(all, 0, 0, 2), where(stays, 1, slice(all, 0, 2))}, 0);
+    }
+
     Terms lengths;
     std::vector<double> factors;
 };
@@ -52,9 +62,13 @@ Term nearest(A a)
         const auto axis = static_cast<int64_t>(i + 2);
         const Term length = dimOf(x, axis);
         const Term places = cast(iota(resizing.lengths[i]), DType::Float32);
-        const Term step = resizing.factors.empty()
-                              ? cast(length, DType::Float32) / cast(resizing.lengths[i], DType::Float32)
-                              : places.like(1 / resizing.factors[i]);
+        const Term ratio = cast(length, DType::Float32) / cast(resizing.lengths[i], DType::Float32);
+        Term step = resizing.factors.empty() ? ratio : places.like(1 / resizing.factors[i]);
+        // PyTorch's kernel for small images ignores the factor if a length stays or doubles.
+        if (constexpr int smallSides = 128; !resizing.factors.empty() && !isExact && resizing.lengths.size() == 2) {
+            const Term isSmall = resizing.lengths[0] + resizing.lengths[1] <= smallSides;
+            step = where(isSmall & (equal(ratio, 1) | equal(ratio, 0.5)), ratio, step);
+        }
         x = gather(x, minimum(asInt64((isExact ? places + 0.5 : places) * step), length - 1), axis);
     }
     return x;
@@ -67,11 +81,12 @@ Term interpolated(A a)
     if (!isFloat(x.dtype()))
         refuse("interpolate integers", "Convert the image to float first, and export the model again.");
     const bool alignsCorners = a.flag("align_corners");
+    const bool isCubic = a.op() == "upsample_bicubic2d";
     const Attributes attributes = {
-        {"mode", std::string(a.op() == "upsample_bicubic2d" ? "cubic" : "linear")},
+        {"mode", std::string(isCubic ? "cubic" : "linear")},
         {"coordinate_transformation_mode", std::string(alignsCorners ? "align_corners" : "half_pixel")}};
     if (!resizing.factors.empty() && !alignsCorners)
-        return op("Resize", {x, {}, resizing.scales(x)}, attributes);
+        return op("Resize", {x, {}, isCubic ? resizing.scales(x) : resizing.linearScales(x)}, attributes);
     return op("Resize", {x, {}, {}, joined(x, {dimsOf(x, 0, 2), joinedSizes(x, resizing.lengths)})}, attributes);
 }
 

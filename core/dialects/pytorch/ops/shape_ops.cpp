@@ -305,6 +305,7 @@ void defineViews(const Family &ops)
                     count = axis == first ? dimOf(x, axis) : count * dimOf(x, axis);
                 return reshape(x, {dimsOf(x, 0, first), count, dimsOf(x, end)});
             });
+    ops.add("ravel", "self", view(ReshapedOrCopy), [](A a) { return flattened(a["self"]); });
     ops.add("unflatten.int", "self dim= sizes=", sized(Reshaped), [](A a) {
         const Term x = a["self"];
         const int axis = a.axis("dim", x.rank());
@@ -318,7 +319,7 @@ void defineViews(const Family &ops)
     });
     ops.add("unsqueeze unsqueeze_", "self dim=", view(Reshaped),
             [](A a) { return unsqueeze(a["self"], {a.integer("dim")}); });
-    ops.add("squeeze squeeze.dim squeeze.dims squeeze_.dim", "self dim=", view(Reshaped), squeezed);
+    ops.add("squeeze squeeze.dim squeeze.dims squeeze_ squeeze_.dim", "self dim=", view(Reshaped), squeezed);
     ops.add("expand broadcast_to", "self size implicit=", sized(Picked),
             [](A a) { return expanded(a["self"], a.sizes("size")); });
     ops.add("expand_as", "self other", sized(Picked), [](A a) { return spread(a["self"], a["other"]); });
@@ -401,7 +402,8 @@ void defineCuts(const Family &ops)
 void defineJoins(const Family &ops)
 {
     constexpr Traits harmless = view(None);
-    ops.add("cat concat", "tensors* dim=0", {.meaning = Meaning::Concat, .hazards = noHazards}, concatenated);
+    ops.add("cat concat concatenate", "tensors* dim=0", {.meaning = Meaning::Concat, .hazards = noHazards},
+            concatenated);
     ops.add("stack", "tensors* dim=0", harmless, [](A a) {
         return stack(transformed(a.tensors("tensors"), [&a](Term x) { return cast(x, a.dtype()); }), a.integer("dim"));
     });
