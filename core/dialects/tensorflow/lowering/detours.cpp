@@ -50,17 +50,23 @@ Term expandedToNothing(Term x, Term shape)
     return {};
 }
 
+/// `x` behind a Reshape, which keeps the op that made it apart from the next. It is emitted as it is, since op() would
+/// see that it is idle.
+Term separated(Term x)
+{
+    const Term same = x.builder().emit({"Reshape", {x, shapeOf(x)}, {{"allowzero", 1}}})[0];
+    x.builder().refine(same, x.shape());
+    return same;
+}
+
 /// Of two Casts that both lose something, the first is dropped: 0.5 would be true, and not false, by way of an integer.
-/// A Reshape keeps them apart. It is emitted as it is, since op() would see that it is idle.
 Term separatedCast(const Application &application)
 {
     const Term x = application.inputs[0];
     const DType to = dtypeOfOnnxElementType(std::get<int64_t>(*application.attributes.find("to")));
     if (!x.madeBy("Cast") || castsExactly(x.dtype(), to))
         return {};
-    const Terms same = x.builder().emit({"Reshape", {x, shapeOf(x)}, {{"allowzero", 1}}});
-    x.builder().refine(same[0], x.shape());
-    return op("Cast", same, application.attributes);
+    return op("Cast", {separated(x)}, application.attributes);
 }
 
 Term sigmoidFromExp(Term x)
@@ -111,6 +117,10 @@ Term takeDetour(const Application &application)
         return keptArithmetic(name, inputs[0], inputs[1]);
     if (name == "Cast")
         return separatedCast(application);
+    // A Pad of zeros is merged into a pool that has no "auto_pad", although those zeros count and its own do not.
+    if ((name == "MaxPool" || name == "AveragePool") && application.outputCount == 1 && inputs[0].madeBy("Pad")
+        && !application.attributes.find("auto_pad"))
+        return op(name, {separated(inputs[0])}, application.attributes);
     if (name == "Expand")
         return expandedToNothing(inputs[0], inputs[1]);
     // x * sigmoid(x) is fused into an op that has no float64 kernel.
