@@ -147,6 +147,16 @@ class ImageLayers(nn.Module):
         return functional.normalize(y.flatten(1))
 
 
+@case("Zeros are padded on before pools, and are then their maxima.", (1, 1, 4, 5), (1, 1, 4, 5))
+class PaddedPools(nn.Module):
+    def forward(self, x):
+        def padded(amount):
+            return functional.pad(x - 2, (amount, 0, 0, amount))
+
+        return (functional.max_pool2d(padded(1), 3, 2), functional.max_pool2d(padded(2), 3, 2, 1),
+                functional.max_pool2d(padded(3), 2, 2, dilation=2, ceil_mode=True), functional.avg_pool2d(padded(4), 2))
+
+
 @case("PyTorch's own decoder layer, on a length that varies.", (2, 3, 4), (2, 5, 4),
       open_axes={1: Dim("length", max=16)}, decomposed=True, tolerance=1e-4)
 class DecoderLayer(nn.Module):
