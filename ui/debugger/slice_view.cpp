@@ -9,6 +9,7 @@
 #include <QLineEdit>
 #include <QSplitter>
 
+#include <QEvent>
 #include <cmath>
 
 namespace switchyard::ui {
