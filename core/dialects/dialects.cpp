@@ -7,7 +7,8 @@ namespace switchyard {
 
 std::span<const Dialect *const> allDialects()
 {
-    static const Dialect *const dialects[] = {&tensorFlowDialect(), &onnxDialect(), &tflite::dialect(),
+    // Looking up an op registers the dialects up to its own, and every conversion to ONNX needs the first.
+    static const Dialect *const dialects[] = {&onnxDialect(), &tensorFlowDialect(), &tflite::dialect(),
                                               &pyTorchDialect()};
     return dialects;
 }

@@ -3,6 +3,7 @@
 #include "core/graph/op_signature.h"
 #include "core/ops/dialect.h"
 
+#include <mutex>
 #include <stdexcept>
 
 namespace switchyard {
@@ -18,16 +19,22 @@ const Op &undefinedOp()
 
 const OpRegistry &OpRegistry::instance()
 {
-    static const OpRegistry registry = [] {
-        OpRegistry ops;
+    return ofFirstDialects(allDialects().size());
+}
+
+const OpRegistry &OpRegistry::ofFirstDialects(size_t count)
+{
+    static std::vector<OpRegistry> registries(allDialects().size());
+    static std::vector<std::once_flag> filled(allDialects().size());
+    OpRegistry &ops = registries[count - 1];
+    std::call_once(filled[count - 1], [&] {
         ops.add({.id = OpId::parameter(), .role = Role::Parameter});
         ops.add({.id = {ownDomain, "Input"}, .role = Role::Input});
         ops.add({.id = {ownDomain, "Call"}, .category = Category::Control, .role = Role::Call, .title = "Call"});
-        for (const Dialect *dialect : allDialects())
+        for (const Dialect *dialect : allDialects().first(count))
             (ops.m_dialect = dialect)->addOps(ops);
-        return ops;
-    }();
-    return registry;
+    });
+    return ops;
 }
 
 void OpRegistry::add(Op op)
@@ -66,7 +73,8 @@ const Op &lookUpOp(OpId id)
     const Op *op = id.definitionCache().load(std::memory_order_acquire);
     if (op)
         return *op;
-    op = OpRegistry::instance().find(id);
+    for (size_t count = 1; !op && count <= allDialects().size(); ++count)
+        op = OpRegistry::ofFirstDialects(count).find(id);
     id.definitionCache().store(op ? op : &undefinedOp(), std::memory_order_release);
     return op ? *op : undefinedOp();
 }
