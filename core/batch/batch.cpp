@@ -30,17 +30,18 @@ Paths sideFilesOfInput(const fs::path &input)
 
 OutputFormat naturalFormatOf(const fs::path &graphFile)
 {
-    bool isOnnx = formatFromPath(graphFile) == OutputFormat::Onnx;
+    bool becomesOnnx = formatFromPath(graphFile) == OutputFormat::Onnx;
     try {
         // Reading a pipe here would leave nothing for the conversion.
         if (isFile(graphFile)) {
             const FileContent content = decodeContent(FileBytes::open(graphFile));
-            isOnnx = content.encoding == Encoding::Binary && kindOf(content) == FileKind::Onnx;
+            const std::optional<FileKind> kind = content.encoding == Encoding::Binary ? kindOf(content) : std::nullopt;
+            becomesOnnx = kind && !holdsGraphDef(*kind);
         }
     } catch (const Error &) {
         // Converting it will say why it cannot be read.
     }
-    return isOnnx ? OutputFormat::Onnx : OutputFormat::Binary;
+    return becomesOnnx ? OutputFormat::Onnx : OutputFormat::Binary;
 }
 
 fs::path folderName(const fs::path &folder)
