@@ -217,7 +217,9 @@ Tensor evaluateMatrixDiag(KernelCall &call)
     const Band band(optionalInput(call, 1));
     const Dims dims =
         matricesAround(packed.dims(), band, plain ? -1 : call.input(2).toInt(), plain ? -1 : call.input(3).toInt());
-    return withBand(call.node(), plain ? Tensor::zeros(packed.dtype(), dims) : fill(dims, call.input(4)), band, packed);
+    const Tensor background = plain ? Tensor::zeros(packed.dtype(), dims) : fill(dims, call.input(4));
+    // An empty diagonal lies just outside its matrix.
+    return packed.dims().back() == 0 ? background : withBand(call.node(), background, band, packed);
 }
 
 void inferMatrixDiagPart(InferCall &call)
