@@ -49,15 +49,11 @@ struct MemoryFile {
 
     zlib_filefunc64_def functions()
     {
-        return {[](void *self, const void *, int) { return self; },
-                read,
-                write,
-                [](void *, void *stream) -> ZPOS64_T { return of(stream).position; },
-                seek,
+        return {[](void *self, const void *, int) { return self; }, read, write,
+                [](void *, void *stream) -> ZPOS64_T { return of(stream).position; }, seek,
                 [](void *, void *) { return 0; },
                 // minizip asks for an error only after a short read, which it would otherwise pass over.
-                [](void *, void *) { return 1; },
-                this};
+                [](void *, void *) { return 1; }, this};
     }
 };
 

@@ -160,8 +160,10 @@ class Costs(Sandbox):
 
     def test_grouped_convolutions(self):
         layers = [(10, 16, 3), (8, 16, 9), (6, 32, 16 * 9), (4, 32, 32 * 9), (1, 10, 32)]
+        # A layer's box also holds the dequantising of its weights and biases.
         self.assertEqual(self.of_ops(self.costs(EXPORTED / "qdq_cnn/model.onnx", "--stage before"), "Conv Gemm"),
-                         sum(side * side * channels * (2 * depth + 1) for side, channels, depth in layers))
+                         sum(channels * (side * side * (2 * depth + 1) + depth + 1)
+                             for side, channels, depth in layers))
 
     def test_iterations(self):
         for stage in "before", "after":

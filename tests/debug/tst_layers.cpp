@@ -147,7 +147,7 @@ private slots:
         const QString renamed = "%1a = Sin(x) %1b = Sin(%1a) %1k = #%2 %1m = Mul(%1b, %1k) next = Tanh(%1m)";
         QTest::newRow("nodes of other names")
             << wide(loopOf("3", renamed.arg("old_", "2").replace("(x)", "(h)")))
-            << wide(loopOf("3", renamed.arg("new_", "3").replace("(x)", "(h)"))) << "new_m[0]"s;
+            << wide(loopOf("3", renamed.arg("new_", "3").replace("(x)", "(h)"))) << "new_k[0]"s;
 
         QTest::newRow("another op under another name") << wide("a = Sin(x) b = Tanh(a) c = Exp(b) y = Neg(c)")
                                                        << wide("d = Sin(x) e = Cos(d) f = Exp(e) y = Neg(f)") << "e"s;
