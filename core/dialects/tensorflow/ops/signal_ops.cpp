@@ -96,8 +96,18 @@ void inferSuppression(InferCall &call)
 }
 
 /// Each version has one more input than the last. V4 also gives the count, and V5 the scores before that.
+/// The limits and thresholds follow the boxes and the scores. TensorFlow takes no vector of one element for them.
+void requireScalarLimits(const KernelCall &call)
+{
+    for (int index = 2; index < call.inputCount(); ++index) {
+        if (call.input(index).rank() != 0)
+            fail("Input {} must be a scalar, but has the shape {}.", index, call.input(index).dims());
+    }
+}
+
 void evaluateSuppression(KernelCall &call)
 {
+    requireScalarLimits(call);
     Suppression how = {call.input(2).toInt(),
                        call.hasInput(3) ? floatInput(call, 3) : call.attribute<float>("iou_threshold")};
     if (call.hasInput(4))
@@ -151,6 +161,7 @@ std::vector<Detection> detect(const Tensor &boxes, const Tensor &scores, const S
 
 void evaluateCombinedSuppression(KernelCall &call)
 {
+    requireScalarLimits(call);
     const Tensor scores = transpose(call.input(1), Dims{0, 2, 1});
     const Tensor boxes = transpose(call.input(0), Dims{0, 2, 1, 3});
     sameDims(boxes.dims(), {scores.dim(0), boxes.dim(1) == 1 ? 1 : scores.dim(1), scores.dim(2), 4});
