@@ -82,6 +82,18 @@ def keras_stacked_cells(draw):
                  Counter(ONNX_OPS[kind] for kind in kinds))
 
 
+def keras_on_embedding(draw):
+    """With a fixed number of steps, the ids are padded in place of their rows."""
+    keras, kind, table = draw.choice(KERASES), draw.choice(list(ONNX_OPS)), noise(draw, 3, FEATURES)
+    layer = getattr(keras.layers, kind)(UNITS, return_sequences=True, return_state=True)
+
+    def compute(x, lengths, state):
+        return layer(tf.gather(table, tf.cast(tf.reduce_sum(x, 1) > 0, "int32") + [0, 1, 0]))
+
+    return Model(f"{keras.__name__} {kind} on an embedding", with_random_weights(draw, compute, [layer]),
+                 {ONNX_OPS[kind]: 1})
+
+
 def keras_on_gpu(draw):
     keras, kind, directions = KERASES[0], draw.choice(["LSTM", "GRU"]), draw.choice([1, 2])
     layer = getattr(keras.layers, kind)(UNITS, return_sequences=draw.random() < 0.5, return_state=True)
@@ -258,7 +270,7 @@ def check(binary, draw, model, scratch):
 def main(binary, count=30, seed=0):
     tf.get_logger().setLevel("ERROR")
     makers = [keras_layers, dynamic_rnn, keras_layers, block_lstm, keras_layers, dynamic_rnn, keras_stacked_cells,
-              keras_layers, keras_near_miss, keras_on_gpu]
+              keras_on_embedding, keras_layers, keras_near_miss, keras_on_gpu]
     misses = runs = 0
     with tempfile.TemporaryDirectory() as scratch:
         for number in range(int(seed), int(seed) + int(count)):

@@ -41,6 +41,8 @@ public:
         }
         m_padsTime = m_x.shape().dim(0) <= 0;
         m_padsBatch = m_x.shape().dim(1) <= 0;
+        if (!m_padsTime)
+            findEmbedding();
     }
 
     Terms lower()
@@ -67,19 +69,38 @@ private:
             state = state ? expand(state, {sizesAlong({1}), 1}) : state;
     }
 
+    /// If the input is an embedding, its ids can be transposed and padded in place of the far larger rows.
+    void findEmbedding()
+    {
+        const Node *turn = m_x.madeBy("Transpose");
+        if (!turn || turn->attribute<Ints>("perm") != Ints{1, 0, 2})
+            return;
+        const Term rows = m_x.operand(0);
+        const Node *lookUp = rows.madeBy("Gather");
+        if (!lookUp || lookUp->attributeOr<int64_t>("axis", 0) != 0)
+            return;
+        const Tensor *table = rows.operand(0).constant();
+        if (!table || table->rank() != 2 || table->dim(0) == 0)
+            return;
+        m_table = rows.operand(0);
+        m_ids = transpose(rows.operand(1), {1, 0});
+    }
+
     Dims paddedAxes() const { return math::axisRange(m_padsTime ? 0 : 1, m_padsBatch ? 2 : 1); }
 
     Term sizesAlong(const Dims &axes) const
     {
         const Attributes range = {{"start", axes.front()}, {"end", axes.back() + 1}};
-        return m_call.builder().emit({"Shape", {m_x}, range})[0];
+        return m_call.builder().emit({"Shape", {m_ids ? m_ids : m_x}, range})[0];
     }
 
     Terms paddedInputs() const
     {
         Terms inputs = m_inputs;
         inputs[InputPlace] = m_x;
-        if (m_padsTime && m_padsBatch)
+        if (m_ids)
+            inputs[InputPlace] = gather(m_table, m_padsBatch ? paddedToOne(m_ids, 1, sizesAlong({1})) : m_ids);
+        else if (m_padsTime && m_padsBatch)
             inputs[InputPlace] =
                 op("Pad", {m_x, joined(m_x, {m_x.ints({0, 0, 0}), maximum(1 - sizesAlong({0, 1}), 0), 0})});
         else if (m_padsTime || m_padsBatch)
@@ -120,6 +141,9 @@ private:
     /// By their Place.
     Terms m_inputs;
     Term m_x;
+    /// Both are null unless `m_x` is these rows of this table.
+    Term m_ids;
+    Term m_table;
     Terms m_first;
     /// An int64 for each entry, within the time axis. Null if each has all the steps.
     Term m_lengths;
