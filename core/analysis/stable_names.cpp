@@ -62,8 +62,7 @@ std::optional<LoopVariable> asLoopVariable(const Node &node)
     const Node *loop = node.isParameter() && node.parent ? node.parent->owner : nullptr;
     if (!loop || !loopForm(*loop).condition)
         return std::nullopt;
-    const size_t index = std::ranges::find(node.parent->parameters, &node) - node.parent->parameters.begin();
-    return LoopVariable{loop, index};
+    return LoopVariable{loop, static_cast<size_t>(parameterIndex(node))};
 }
 
 /// The bodies of the loops around a node, the nearest first.

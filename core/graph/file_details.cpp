@@ -6,6 +6,12 @@
 
 namespace switchyard {
 
+std::string valueOf(const Metadata &metadata, std::string_view key)
+{
+    const auto found = std::ranges::find(metadata, key, &Metadata::value_type::first);
+    return found == metadata.end() ? std::string() : found->second;
+}
+
 std::vector<SourceLine> parseTraceback(std::string_view text)
 {
     static const RE2 framePattern(R"re(\s*File "(.*)", line (\d+), in (.*?)\s*)re");

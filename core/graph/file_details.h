@@ -9,6 +9,9 @@ namespace switchyard {
 /// Keys and values, in the file's order.
 using Metadata = std::vector<std::pair<std::string, std::string>>;
 
+/// The first value under that key; "" if there is none.
+std::string valueOf(const Metadata &metadata, std::string_view key);
+
 /// A module of the author's model.
 struct SourceModule {
     /// From the top of the model, which is "": "model.layers.0.self_attn".

@@ -24,12 +24,6 @@ void appendDescription(const Message &message, Metadata &metadata)
         metadata.emplace_back(entry.key(), entry.value());
 }
 
-std::string valueOf(const Metadata &metadata, std::string_view key)
-{
-    const auto found = std::ranges::find(metadata, key, &Metadata::value_type::first);
-    return found == metadata.end() ? std::string() : found->second;
-}
-
 /// The items of a list of strings as Python prints it.
 std::vector<std::string> quotedItems(const std::string &list)
 {

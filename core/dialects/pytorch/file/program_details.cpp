@@ -3,15 +3,6 @@
 #include <absl/strings/str_split.h>
 
 namespace switchyard::pytorch {
-namespace {
-
-std::string valueOf(const Metadata &metadata, std::string_view key)
-{
-    const auto found = std::ranges::find(metadata, key, &Metadata::value_type::first);
-    return found == metadata.end() ? std::string() : found->second;
-}
-
-} // namespace
 
 Metadata ProgramDetails::nodeMetadata(NodeId node) const
 {

@@ -12,14 +12,6 @@
 namespace switchyard::pytorch {
 namespace {
 
-LoopForm formOfWhile(const Node &loop)
-{
-    return {.loop = &loop,
-            .condition = loop.regions.at(0),
-            .body = loop.regions.at(1),
-            .carriedCount = static_cast<int>(loop.inputs.size())};
-}
-
 /// A map is a scan that carries nothing.
 LoopForm formOfScan(const Node &scan)
 {
@@ -63,7 +55,7 @@ void addControlOps(OpRegistry &ops)
     ops.add({.id = {higherOrderDomain, "while_loop"},
              .category = Category::Control,
              .role = Role::Loop,
-             .loopForm = formOfWhile});
+             .loopForm = ops.find(tensorFlowOp("While"))->loopForm});
     for (const std::string_view name : {"scan", "map_impl"})
         ops.add({.id = {higherOrderDomain, name},
                  .category = Category::Control,
