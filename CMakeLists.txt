@@ -8,6 +8,7 @@ option(SWITCHYARD_PROGRAMS "Build the command line" ${PROJECT_IS_TOP_LEVEL})
 cmake_dependent_option(SWITCHYARD_GUI "Build the window (needs Qt 6)" ON SWITCHYARD_PROGRAMS OFF)
 cmake_dependent_option(SWITCHYARD_TESTS "Build the tests (needs Qt 6)" ${PROJECT_IS_TOP_LEVEL} SWITCHYARD_PROGRAMS OFF)
 option(SWITCHYARD_INSTALL "Add Switchyard's files to cmake --install" ${PROJECT_IS_TOP_LEVEL})
+option(SWITCHYARD_UNITY "Compile the files of a folder together" ON)
 option(SWITCHYARD_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -27,6 +28,24 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>"
                     $<$<BOOL:${SWITCHYARD_WERROR}>:-Werror>)
+
+# Most of a file's compile time goes into its headers, so up to 16 files of one folder are compiled as one. Their local
+# names must therefore differ.
+function(compile_by_folder target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${SWITCHYARD_UNITY} UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    foreach(source IN LISTS sources)
+        cmake_path(ABSOLUTE_PATH source)
+        cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE folder)
+        cmake_path(REMOVE_FILENAME folder)
+        string(MAKE_C_IDENTIFIER ${folder} folder)
+        list(LENGTH sources_of_${folder} count)
+        list(APPEND sources_of_${folder} ${source})
+        math(EXPR part "${count} / 16")
+        set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder}${part})
+    endforeach()
+endfunction()
 
 add_subdirectory(core)
 if(SWITCHYARD_GUI)

@@ -30,6 +30,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(REMOVE_ITEM sources allocator.cpp out_of_memory.cpp main.cpp gui_main.cpp ${shared_sources})
 add_library(switchyard_commands STATIC ${sources})
+compile_by_folder(switchyard_commands)
 target_link_libraries(switchyard_commands PUBLIC switchyard_command_line)
 
 add_executable(switchyard main.cpp)

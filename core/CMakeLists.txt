@@ -7,6 +7,7 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/core/api/[^/]+$")
 add_library(switchyard_core STATIC ${sources})
+compile_by_folder(switchyard_core)
 # It also goes into the shared library, which exports none of it.
 set_target_properties(switchyard_core PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

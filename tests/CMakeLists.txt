@@ -5,6 +5,7 @@ add_compile_options(-O0)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(switchyard_test_support STATIC ${support_sources})
+compile_by_folder(switchyard_test_support)
 target_link_libraries(switchyard_test_support PUBLIC switchyard_core Qt6::Test)
 
 # Each tests/FOLDER/tst_NAME.cpp is one Qt Test suite. Those in tests/ui drive the window, and those in tests/api

@@ -13,10 +13,10 @@ namespace switchyard {
 namespace {
 
 constexpr std::string_view keptNameAttribute = "_switchyard_stable_name";
-constexpr size_t maxNameLength = 24;
+constexpr size_t maxStableNameLength = 24;
 /// Bounds both the recursion and the work.
-constexpr int maxExpressionDepth = 5;
-constexpr int maxChainLength = 32;
+constexpr int maxStableExpressionDepth = 5;
+constexpr int maxStableChainLength = 32;
 constexpr size_t maxNodesSearched = 300;
 
 /// One variable of a While.
@@ -31,7 +31,7 @@ struct LoopVariable {
     /// Whether the loop also uses this variable's first value unchanged. The search is cut short in a large loop.
     bool isFirstValueUsedInside() const
     {
-        for (size_t other = 0; other < std::min<size_t>(loop->inputs.size(), maxChainLength); ++other) {
+        for (size_t other = 0; other < std::min<size_t>(loop->inputs.size(), maxStableChainLength); ++other) {
             const LoopVariable sibling{loop, other};
             if (sibling.first() == first() && sibling.next() == sibling.parameter())
                 return other != index;
@@ -70,7 +70,7 @@ std::vector<const Region *> bodiesAround(const Node &node)
 {
     std::vector<const Region *> bodies;
     const Region *outer = node.parent;
-    for (int step = 0; outer && step < maxChainLength; ++step, outer = outer->enclosing()) {
+    for (int step = 0; outer && step < maxStableChainLength; ++step, outer = outer->enclosing()) {
         if (outer->kind == RegionKind::Body)
             bodies.push_back(outer);
     }
@@ -108,7 +108,7 @@ std::string preferredName(LoopVariable variable, int depth)
 
 std::string loopVariableName(LoopVariable variable)
 {
-    const std::string name = preferredName(variable, maxExpressionDepth);
+    const std::string name = preferredName(variable, maxStableExpressionDepth);
     if (name.empty()) {
         // Numbered through the loops around it, so that an inner variable cannot be taken for an outer one.
         size_t number = variable.index;
@@ -117,9 +117,9 @@ std::string loopVariableName(LoopVariable variable)
         return "v" + std::to_string(number);
     }
     int namesakes = 0;
-    for (size_t other = variable.index - std::min<size_t>(variable.index, maxChainLength); other < variable.index;
+    for (size_t other = variable.index - std::min<size_t>(variable.index, maxStableChainLength); other < variable.index;
          ++other)
-        namesakes += preferredName({variable.loop, other}, maxExpressionDepth) == name;
+        namesakes += preferredName({variable.loop, other}, maxStableExpressionDepth) == name;
     return namesakes == 0 ? name : name + "#" + std::to_string(namesakes + 1);
 }
 
@@ -159,7 +159,7 @@ std::string unboundedName(Value value)
 
 std::string stableName(Value value)
 {
-    return nameTail(unboundedName(sourceOf(value)), maxNameLength);
+    return nameTail(unboundedName(sourceOf(value)), maxStableNameLength);
 }
 
 std::vector<std::string> stableVariableNames(const Node &loop)
@@ -180,7 +180,7 @@ void keepStableName(const Node &loop, int variable)
     if (!loopForm(loop).condition)
         return;
     const LoopVariable kept{&loop, static_cast<size_t>(variable)};
-    kept.parameter().node->attributes.set(keptNameAttribute, preferredName(kept, maxExpressionDepth));
+    kept.parameter().node->attributes.set(keptNameAttribute, preferredName(kept, maxStableExpressionDepth));
 }
 
 } // namespace switchyard

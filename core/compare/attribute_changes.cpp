@@ -129,7 +129,7 @@ private:
     bool m_hasOneFactor = false;
 };
 
-bool areSame(const Attribute &a, const Attribute &b)
+bool areSameAttributes(const Attribute &a, const Attribute &b)
 {
     // As text, NaN equals itself, and -0 is not 0.
     if (a.index() == b.index() && (std::holds_alternative<float>(a) || std::holds_alternative<std::vector<float>>(a)))
@@ -150,7 +150,7 @@ std::string labelOf(std::string_view attribute)
 
 ChangeReasons valueChanges(const std::string &label, const Attribute *a, const Attribute *b)
 {
-    if (a && b && areSame(*a, *b))
+    if (a && b && areSameAttributes(*a, *b))
         return {};
     if (std::get_if<Tensor>(a) && std::get_if<Tensor>(b))
         return tensorChanges(label, std::get<Tensor>(*a), std::get<Tensor>(*b));

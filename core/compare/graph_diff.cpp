@@ -20,8 +20,8 @@ namespace {
 using Nodes = std::vector<const Node *>;
 
 /// One of the two graphs, with what listing its changes needs.
-struct Side {
-    Side(const Graph &graph, const Nodes &ownPartners)
+struct DiffSide {
+    DiffSide(const Graph &graph, const Nodes &ownPartners)
         : nodes(nodesAndParametersWithin(graph.root())), partners(ownPartners), users(graph.idLimit()),
           places(graph.idLimit())
     {
@@ -61,7 +61,7 @@ struct Side {
 };
 
 /// What a node with no partner is, and where it stands.
-ChangeReasons describeLoneNode(const Node &node, const Side &side)
+ChangeReasons describeLoneNode(const Node &node, const DiffSide &side)
 {
     ChangeReasons reasons;
     if (const Tensor *value = constantOf(node))
@@ -163,8 +163,8 @@ private:
         addRow(Change::Changed, first.id, second, std::move(reasons));
     }
 
-    const Side m_first;
-    const Side m_second;
+    const DiffSide m_first;
+    const DiffSide m_second;
     const NodeComparer m_comparer;
     GraphDiff &m_diff;
     std::vector<Row> m_rows;

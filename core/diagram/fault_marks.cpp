@@ -29,7 +29,7 @@ void addBadge(Element &element, Point center)
 }
 
 /// The badge is at the left, since the mark of a change is at the right.
-void addMark(Element &element)
+void addFaultMark(Element &element)
 {
     const auto *body = element.primitives.empty() ? nullptr : std::get_if<RoundedBox>(&element.primitives.front());
     const double radius = body ? body->radius : 0;
@@ -70,7 +70,7 @@ void markFaults(DisplayList &picture, const Faults &faults)
         Element &element = picture.elements[index];
         const size_t count = ++counts[index];
         if (count == 1)
-            addMark(element);
+            addFaultMark(element);
         if (count <= maxInTooltip)
             element.tooltip += "\n" + describe(fault);
     }

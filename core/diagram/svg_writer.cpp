@@ -144,7 +144,7 @@ double subtitleStart(const Pane &pane)
     return headingInset + textWidth(printable(pane.title), paneTitleFont) + 10;
 }
 
-double widthOf(const Pane &pane)
+double paneWidth(const Pane &pane)
 {
     const double heading = subtitleStart(pane) + textWidth(printable(pane.subtitle), paneSubtitleFont) + headingInset;
     return std::ceil(std::max(pane.picture->size.width, heading));
@@ -159,7 +159,7 @@ std::string toSvg(std::span<const Pane> panes, Theme theme)
     const double top = headed ? headingHeight : 0;
     Size size;
     for (const Pane &pane : panes)
-        size = {size.width + widthOf(pane), std::max(size.height, top + pane.picture->size.height)};
+        size = {size.width + paneWidth(pane), std::max(size.height, top + pane.picture->size.height)};
 
     SvgWriter svg(size, theme);
     if (headed)
@@ -177,8 +177,8 @@ std::string toSvg(std::span<const Pane> panes, Theme theme)
                               Anchor::Start,
                               Color::MutedText});
         }
-        svg.write(*pane.picture, {left + std::floor((widthOf(pane) - pane.picture->size.width) / 2), top});
-        left += widthOf(pane);
+        svg.write(*pane.picture, {left + std::floor((paneWidth(pane) - pane.picture->size.width) / 2), top});
+        left += paneWidth(pane);
     }
     return svg.finish();
 }

@@ -7,23 +7,23 @@
 namespace switchyard::listing {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 constexpr std::string_view keywords[] = {"and", "break", "def", "elif", "else",   "for",   "if",  "in",
                                          "is",  "not",   "or",  "pass", "return", "while", "with"};
 constexpr std::string_view literals[] = {"True", "False", "None", "inf", "nan"};
 
-Kind kindOfWord(std::string_view word, std::string_view rest)
+TokenKind kindOfWord(std::string_view word, std::string_view rest)
 {
     if (std::ranges::count(keywords, word) > 0)
-        return Kind::Keyword;
+        return TokenKind::Keyword;
     if (absl::ascii_isdigit(word[0]) || std::ranges::count(literals, word) > 0)
-        return Kind::Number;
+        return TokenKind::Number;
     if (word.starts_with("weights."))
-        return Kind::Weight;
+        return TokenKind::Weight;
     if (rest.starts_with('('))
-        return Kind::Function;
-    return rest.starts_with('=') && !rest.starts_with("==") ? Kind::Argument : Kind::Name;
+        return TokenKind::Function;
+    return rest.starts_with('=') && !rest.starts_with("==") ? TokenKind::Argument : TokenKind::Name;
 }
 
 size_t endOfString(std::string_view code, size_t begin)
@@ -60,7 +60,7 @@ std::vector<Token> tokenize(std::string_view code)
     std::vector<Token> tokens;
     for (size_t at = 0; at < code.size();) {
         if (code[at] == '"') {
-            tokens.push_back({Kind::String, at, endOfString(code, at)});
+            tokens.push_back({TokenKind::String, at, endOfString(code, at)});
         } else if (isNameCharacter(code[at])) {
             const size_t end = endOfWord(code, at);
             tokens.push_back({kindOfWord(code.substr(at, end - at), code.substr(end)), at, end});

@@ -10,7 +10,7 @@ using namespace diagram;
 
 namespace {
 
-constexpr Font badgeFont{9.5, 700, Typeface::Mono};
+constexpr Font heatBadgeFont{9.5, 700, Typeface::Mono};
 constexpr Font titleFont{11, 600};
 constexpr Font endFont{10, 400, Typeface::Mono};
 
@@ -61,14 +61,14 @@ Element tint(const Element &box, Paint paint)
 }
 
 /// It straddles the top edge, on the right, clear of the heading and of an edge that arrives in the middle.
-Element badge(const Element &box, const std::string &text, Color color)
+Element heatBadge(const Element &box, const std::string &text, Color color)
 {
-    const double width = textWidth(text, badgeFont) + 8;
+    const double width = textWidth(text, heatBadgeFont) + 8;
     const Rect rect{std::max(box.bounds.right() + 4 - width, box.bounds.center().x + 5), box.bounds.y - 10, width, 13};
-    const Point baseline{rect.center().x, baselineFor(rect.center().y, badgeFont)};
+    const Point baseline{rect.center().x, baselineFor(rect.center().y, heatBadgeFont)};
     return {.bounds = rect,
             .primitives = {RoundedBox{.rect = rect, .radius = 4, .fill = {Color::Canvas}, .border = {color, 0.55F}},
-                           TextRun{text, baseline, badgeFont, Anchor::Middle, color}}};
+                           TextRun{text, baseline, heatBadgeFont, Anchor::Middle, color}}};
 }
 
 Element legendOf(const Heat &heat, const Scale &scale)
@@ -134,7 +134,7 @@ void addHeat(const Heat &heat, const DisplayList &picture, Overlay &overlay)
             continue;
         if (!box.open)
             marks.push_back(tint(box, tintOf(heat.color, scale.shareOf(*values[index]))));
-        marks.push_back(badge(box, heat.spell(*values[index]), box.open ? Color::MutedText : heat.color));
+        marks.push_back(heatBadge(box, heat.spell(*values[index]), box.open ? Color::MutedText : heat.color));
     }
     // The debugger's marks stay on top.
     overlay.marks.insert(overlay.marks.begin(), marks.begin(), marks.end());

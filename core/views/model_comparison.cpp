@@ -37,7 +37,7 @@ std::optional<size_t> findChange(const GraphDiff &diff, const Graph &graph, std:
     return std::nullopt;
 }
 
-DetailSection sectionOf(const ModelComparison &comparison, const GraphChange &change, std::string title)
+DetailSection sectionOfChange(const ModelComparison &comparison, const GraphChange &change, std::string title)
 {
     DetailSection section = {std::move(title)};
     if (change.kind != Change::Changed)
@@ -84,8 +84,9 @@ std::pair<std::string, std::string> namesOfSides(const std::filesystem::path &fi
 Details describeChange(const ModelComparison &comparison, size_t index)
 {
     const GraphChange &change = comparison.diff.changes[index];
-    return {
-        .title = change.subject, .subtitle = change.node, .sections = {sectionOf(comparison, change, "Difference")}};
+    return {.title = change.subject,
+            .subtitle = change.node,
+            .sections = {sectionOfChange(comparison, change, "Difference")}};
 }
 
 void addChangeSections(Details &details, const ModelComparison &comparison, const Node &node)
@@ -105,10 +106,10 @@ void addChangeSections(Details &details, const ModelComparison &comparison, cons
         if (change.inSecond == node.id) {
             const bool isOfNode = change.subject == titleOf(node);
             sections.insert(isOfNode ? sections.begin() : sections.end(),
-                            sectionOf(comparison, change, isOfNode ? "Difference" : "Difference in the output"));
+                            sectionOfChange(comparison, change, isOfNode ? "Difference" : "Difference in the output"));
         } else if (isOfWeight) {
             std::vector<DetailRow> &rows =
-                sections.emplace_back(sectionOf(comparison, change, "Difference in a weight")).rows;
+                sections.emplace_back(sectionOfChange(comparison, change, "Difference in a weight")).rows;
             std::erase_if(rows, [](const DetailRow &row) { return row.label == "feeds"; });
             rows.insert(rows.begin(), {.label = "weight", .text = change.node, .link = change.inSecond});
         }

@@ -17,7 +17,7 @@ namespace switchyard {
 namespace {
 
 constexpr size_t maxCompletions = 50;
-constexpr size_t maxLabelLength = 52;
+constexpr size_t maxCompletionLength = 52;
 
 /// Sorts names by how well they fit what was typed.
 class Matches {
@@ -88,7 +88,7 @@ std::vector<Completion> completionsOf(const Graph &graph, const std::string &tex
     const std::vector<std::string> names = namesHolding(graph, typed, wantsNode);
     if (names == std::vector{typed})
         return {};
-    const std::vector<std::string> labels = distinctLabels(names, maxLabelLength);
+    const std::vector<std::string> labels = distinctLabels(names, maxCompletionLength);
     std::vector<Completion> completions;
     for (size_t index = 0; index < names.size(); ++index)
         completions.push_back({labels[index], before + (wantsNode ? names[index] : watchOf(names[index]))});

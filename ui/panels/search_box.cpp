@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t maxHits = 500;
 
-Row rowOf(const SearchHit &hit)
+Row rowOfHit(const SearchHit &hit)
 {
     const QString what = hit.variable.empty() ? toQt(hit.op) : SearchBox::tr("variable %1").arg(toQt(hit.variable));
     return {.title = toQt(hit.label),
@@ -81,7 +81,7 @@ void SearchBox::showResult(SearchResult result, const QString &summary)
 {
     m_hits = std::move(result.hits);
     m_chosen = -1;
-    m_list->setRows(m_hits.size(), [hits = m_hits](int row) { return rowOf(hits[row]); });
+    m_list->setRows(m_hits.size(), [hits = m_hits](int row) { return rowOfHit(hits[row]); });
     m_list->showCurrentRow(0);
     m_list->setVisible(!m_hits.empty());
     m_summary->setText(summary);

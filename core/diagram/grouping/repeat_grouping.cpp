@@ -10,7 +10,7 @@ namespace switchyard::diagram {
 namespace {
 
 /// In cards. Two small modules, or two loops, are easier to read without a box around them.
-constexpr int minPairedSize = 8;
+constexpr int minPairedGroupSize = 8;
 /// A repeat of more blocks than this opens into the first and a repeat of the others.
 constexpr size_t maxBlocksAtFirst = 2;
 /// That one opens into shorter repeats if it has more than this.
@@ -109,7 +109,8 @@ Members RepeatGrouper::group(const MemberGraph &graph, const std::vector<LikeBlo
                 sizesVary |= structures[end].sizes != structures[begin].sizes;
             const Member &first = graph[row[begin][0]];
             const bool isOneBox = row[begin].size() == 1;
-            if (end - begin < (isOneBox && (first.size < minPairedSize || !m_maker.box(first.box).isGroup()) ? 3 : 2))
+            if (end - begin
+                < (isOneBox && (first.size < minPairedGroupSize || !m_maker.box(first.box).isGroup()) ? 3 : 2))
                 continue;
             const Box &example = m_maker.box(first.box);
             std::string title = !isOneBox                        ? noun

@@ -18,7 +18,7 @@ namespace {
 
 /// A constant up to this size stays in its own region. A runtime's shape inference cannot see the axes or the shape
 /// that a branch takes from outside, and a TensorFlow function would get it as an argument.
-constexpr size_t smallBytes = 1024;
+constexpr size_t smallConstantBytes = 1024;
 /// Most weights differ within their first bytes, so the rest can stay in the mapped file.
 constexpr size_t sampledBytes = 256;
 
@@ -162,7 +162,7 @@ private:
         facts.firstEqual = &findFirstEqual(node, value);
         if (facts.isFixed)
             return;
-        const Region *scope = value.byteSize() <= smallBytes ? node.parent : facts.function;
+        const Region *scope = value.byteSize() <= smallConstantBytes ? node.parent : facts.function;
         if (mergeWithEarlier(node, mixKey(facts.firstEqual->id, std::bit_cast<uintptr_t>(scope))))
             m_mergedConstants.push_back(node.id);
     }

@@ -7,7 +7,7 @@ namespace switchyard::contrib {
 namespace {
 
 /// The codes in the bytes along the last axis, from the lowest bits up.
-Term unpacked(Term bytes, int64_t bits)
+Term unpackedCodes(Term bytes, int64_t bits)
 {
     if (bytes.dtype() != DType::UInt8)
         fail("Packed weights must be uint8, not {}.", bytes.dtype());
@@ -21,7 +21,7 @@ Term unpacked(Term bytes, int64_t bits)
 }
 
 /// A first factor whose last axis is `depth` long.
-Term factorOf(const Call &call, int64_t depth)
+Term quantizedFactor(const Call &call, int64_t depth)
 {
     const Term x = call.wide(0);
     if (!meetShapes(Dims{x.shape().dim(-1)}, Dims{depth}))
@@ -42,13 +42,13 @@ Term roundedToBytes(Term x, const BlockLayout &layout)
 Terms matMulNBits(const Call &call)
 {
     const BlockLayout layout(call.node());
-    Term x = factorOf(call, layout.depth);
+    Term x = quantizedFactor(call, layout.depth);
     const Term blockOf =
         call[4] ? slice(call[4], 0, 0, layout.depth) : iota(x.integer(layout.depth)) / layout.blockSize;
     call.requireWithin(4, 0, layout.blocks);
     const auto spread = [&](Term perBlock) { return gather(cast(perBlock, x.dtype()), blockOf, 1); };
     const auto rowsOfCodes = [&](int index, int64_t count) {
-        return unpacked(reshape(call.input(index), {layout.columns, layout.bytesFor(count)}), layout.bits);
+        return unpackedCodes(reshape(call.input(index), {layout.columns, layout.bytesFor(count)}), layout.bits);
     };
     const bool hasFloatZeros = call[3] && isFloat(call[3].dtype());
     const Term zeros = hasFloatZeros ? spread(reshape(call[3], {layout.columns, layout.blocks}))
@@ -93,8 +93,8 @@ Terms matMulBnb4(const Call &call)
     const int64_t columns = countOf(call.node(), "N");
     if (intOr(call.node(), "transB", 1) == 0)
         failUnable("Switchyard cannot run MatMulBnb4 with a 'transB' of 0, which only gradients use.");
-    const Term x = factorOf(call, depth);
-    const Term pairs = gather(unpacked(reshape(call.input(1), {-1, 1}), 4), x.ints({1, 0}), 1);
+    const Term x = quantizedFactor(call, depth);
+    const Term pairs = gather(unpackedCodes(reshape(call.input(1), {-1, 1}), 4), x.ints({1, 0}), 1);
     const Term values = gather(x.builder().constant(Tensor::of({16}, kind == 0 ? fp4 : nf4)), flattened(pairs));
     const Term scales = expand(reshape(call.wide(2), {-1, 1}), {1, countOf(call.node(), "block_size")});
     const auto matrixOf = [&](Term all) {
@@ -118,14 +118,15 @@ Terms gatherBlockQuantized(const Call &call)
         fail("Packed data must be quantised along its last axis, and gathered along another.");
     const auto floatsOf = [](Term codes) { return cast(codes, DType::Float32); };
     const Term picked = gather(data, indices, axis);
-    const Term codes = floatsOf(isPacked ? unpacked(picked, bits) : picked);
+    const Term codes = floatsOf(isPacked ? unpackedCodes(picked, bits) : picked);
     const auto spread = [&](Term perBlock, bool unpacks) {
         if (axis == blockAxis)
             return floatsOf(
                 gather(perBlock, where(indices < 0, indices + dimOf(data, axis), indices) / blockSize, axis));
         const Term rows = gather(perBlock, indices, axis);
         const int64_t along = blockAxis < axis ? blockAxis : blockAxis - data.rank();
-        return gather(floatsOf(unpacks ? unpacked(rows, bits) : rows), iota(dimOf(codes, along)) / blockSize, along);
+        return gather(floatsOf(unpacks ? unpackedCodes(rows, bits) : rows), iota(dimOf(codes, along)) / blockSize,
+                      along);
     };
     const int64_t length = multiplyDims(data.shape().dim(blockAxis), isPacked ? 8 / bits : 1);
     const Term scales = call.shaped(2, withDim(data.shape().dims(), blockAxis,

@@ -26,7 +26,7 @@ Term swiGlu(const Call &call, Term x)
            * (value + floatOr(node, "activation_beta", 0));
 }
 
-Term activated(const Call &call, Term x)
+Term expertActivation(const Call &call, Term x)
 {
     const std::string kind = textOr(call.node(), "activation_type", "relu");
     if (kind == "relu")
@@ -54,7 +54,7 @@ Terms mixtureOfExperts(const Call &call)
     const Term x = call.wide(0);
     const Term width = dimOf(x, -1);
     const Term columns = transpose(op("Flatten", {x}, {{"axis", int64_t{-1}}}), {1, 0});
-    const Term results = transpose(layer(call, 4, activated(call, layer(call, 2, columns))), {2, 0, 1});
+    const Term results = transpose(layer(call, 4, expertActivation(call, layer(call, 2, columns))), {2, 0, 1});
 
     // Of experts with equal scores ONNX Runtime takes the last, and TopK the first.
     const Term scores = op("Softmax", {widened(call.shaped(1, {anySize, call.input(2).shape().dim(0)}))});

@@ -16,7 +16,7 @@ void addFormula(OpRegistry &ops, std::string_view name, int firstOpset, Category
     }));
 }
 
-void addActivations(OpRegistry &ops)
+void addCompositeActivations(OpRegistry &ops)
 {
     using enum Category;
     addFormula(ops, "HardSwish", 14, Activation,
@@ -29,7 +29,7 @@ void addActivations(OpRegistry &ops)
     });
 }
 
-void addNormalizations(OpRegistry &ops)
+void addCompositeNormalizations(OpRegistry &ops)
 {
     addFormula(ops, "LpNormalization", 1, Category::Network, [](Term x, const Node &node) {
         const Term norms =
@@ -76,8 +76,8 @@ void addLosses(OpRegistry &ops)
 
 void addCompositeOps(OpRegistry &ops)
 {
-    addActivations(ops);
-    addNormalizations(ops);
+    addCompositeActivations(ops);
+    addCompositeNormalizations(ops);
     addLosses(ops);
 }
 

@@ -21,7 +21,7 @@ void addExpansion(OpRegistry &ops, OpNames names, Definition definition)
 
 /// For an op of one input, whose formula takes that widened, and the node.
 template <class Formula>
-void addFormula(OpRegistry &ops, std::string_view name, Formula)
+void addFallbackFormula(OpRegistry &ops, std::string_view name, Formula)
 {
     addExpansion(ops, {name},
                  [](Call call) { return cast(Formula()(widened(call.input(0)), call.node()), call.input(0).dtype()); });
@@ -48,7 +48,7 @@ Term softplus(Term x)
     return rough + (small - (sum - 1)) / sum;
 }
 
-Term gelu(Term x, const Node &node)
+Term geluFormula(Term x, const Node &node)
 {
     using namespace std::numbers;
     const Term curve = textOr(node, "approximate", "none") == "tanh"
@@ -57,25 +57,27 @@ Term gelu(Term x, const Node &node)
     return x * 0.5 * (curve + 1);
 }
 
-void addActivations(OpRegistry &ops)
+void addActivationFallbacks(OpRegistry &ops)
 {
     using N = const Node &;
-    addFormula(ops, "Gelu", [](Term x, N node) { return gelu(x, node); });
-    addFormula(ops, "Softplus", [](Term x, N) { return softplus(x); });
-    addFormula(ops, "Softsign", [](Term x, N) { return x / (abs(x) + 1); });
-    addFormula(ops, "Elu", [](Term x, N node) { return exponentialUnit(x, floatOr(node, "alpha", 1)); });
-    addFormula(ops, "Selu", [](Term x, N node) {
+    addFallbackFormula(ops, "Gelu", [](Term x, N node) { return geluFormula(x, node); });
+    addFallbackFormula(ops, "Softplus", [](Term x, N) { return softplus(x); });
+    addFallbackFormula(ops, "Softsign", [](Term x, N) { return x / (abs(x) + 1); });
+    addFallbackFormula(ops, "Elu", [](Term x, N node) { return exponentialUnit(x, floatOr(node, "alpha", 1)); });
+    addFallbackFormula(ops, "Selu", [](Term x, N node) {
         return exponentialUnit(x, floatOr(node, "alpha", 1.67326319F)) * floatOr(node, "gamma", 1.05070102F);
     });
-    addFormula(ops, "Celu", [](Term x, N node) {
+    addFallbackFormula(ops, "Celu", [](Term x, N node) {
         return exponentialUnit(x, floatOr(node, "alpha", 1), 1.0 / floatOr(node, "alpha", 1));
     });
-    addFormula(ops, "HardSigmoid", [](Term x, N node) {
+    addFallbackFormula(ops, "HardSigmoid", [](Term x, N node) {
         return op("Clip", {x * floatOr(node, "alpha", 0.2F) + floatOr(node, "beta", 0.5F), x.like(0), x.like(1)});
     });
-    addFormula(ops, "LeakyRelu",
-               [](Term x, N node) { return positivePart(x) - positivePart(-x) * floatOr(node, "alpha", 0.01F); });
-    addFormula(ops, "ThresholdedRelu", [](Term x, N node) { return where(x > floatOr(node, "alpha", 1), x, 0); });
+    addFallbackFormula(ops, "LeakyRelu", [](Term x, N node) {
+        return positivePart(x) - positivePart(-x) * floatOr(node, "alpha", 0.01F);
+    });
+    addFallbackFormula(ops, "ThresholdedRelu",
+                       [](Term x, N node) { return where(x > floatOr(node, "alpha", 1), x, 0); });
     addExpansion(ops, {"PRelu"}, [](Call call) {
         const Term x = call.input(0);
         return isFloat(x.dtype()) ? positivePart(x) - positivePart(-x) * call.input(1)
@@ -125,7 +127,7 @@ Term scaleChannels(Call call, Term x)
     return x * perChannel(call, 1, x) + perChannel(call, 2, x);
 }
 
-Term normalizeGroups(Call call)
+Term groupNormalizationFormula(Call call)
 {
     constexpr int firstOpsetWithScalesByChannel = 21;
     const bool scalesGroups = call.node().op.version() < firstOpsetWithScalesByChannel;
@@ -147,10 +149,10 @@ Term normalizeBatch(Call call)
                 call.input(0).dtype());
 }
 
-void addNormalizations(OpRegistry &ops)
+void addNormalizationFallbacks(OpRegistry &ops)
 {
     addExpansion(ops, {"LayerNormalization", "RMSNormalization"}, [](Call call) { return normalizeLayer(call); });
-    addExpansion(ops, {"GroupNormalization"}, [](Call call) { return normalizeGroups(call); });
+    addExpansion(ops, {"GroupNormalization"}, [](Call call) { return groupNormalizationFormula(call); });
     addExpansion(ops, {"BatchNormalization"}, [](Call call) { return normalizeBatch(call); });
     addExpansion(ops, {"InstanceNormalization"}, [](Call call) {
         const Term x = widened(call.input(0));
@@ -230,7 +232,7 @@ Terms withSummedAxesBroadcast(Terms operands, const std::vector<std::string> &la
     return operands;
 }
 
-void addArithmetic(OpRegistry &ops)
+void addArithmeticFallbacks(OpRegistry &ops)
 {
     addExpansion(ops, {"Gemm"}, [](Call call) { return generalProduct(call); });
     addExpansion(ops, {"Einsum"}, [](Call call) {
@@ -255,9 +257,9 @@ void addArithmetic(OpRegistry &ops)
 
 void addFallbackExpansions(OpRegistry &ops)
 {
-    addActivations(ops);
-    addNormalizations(ops);
-    addArithmetic(ops);
+    addActivationFallbacks(ops);
+    addNormalizationFallbacks(ops);
+    addArithmeticFallbacks(ops);
 }
 
 } // namespace switchyard::onnx_ops

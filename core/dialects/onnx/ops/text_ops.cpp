@@ -53,14 +53,14 @@ std::vector<std::string_view> partsOf(std::string_view text, std::string_view de
     return parts;
 }
 
-void inferSplit(InferCall &call)
+void inferStringSplit(InferCall &call)
 {
     call.output(1) = {DType::Int64, call.shape(0)};
     if (haveRanks(call, 1))
         call.setShape(0, joinDims(call.shape(0).dims(), {unknownDim}));
 }
 
-void evaluateSplit(KernelCall &call)
+void evaluateStringSplit(KernelCall &call)
 {
     const Tensor &x = call.input(0);
     const std::string delimiter = textOr(call.node(), "delimiter", "");
@@ -226,7 +226,7 @@ void addTextOps(OpRegistry &ops)
     const Family family(ops, Category::Text);
     family.add({"StringConcat"}, 20, likeInput, inferBroadcast, binaryKernel(Binary::Add));
     family.add({"RegexFullMatch"}, 20, DType::Bool, inferSameShape, evaluateFullMatch);
-    family.add({"StringSplit"}, 20, DType::String, inferSplit, evaluateSplit);
+    family.add({"StringSplit"}, 20, DType::String, inferStringSplit, evaluateStringSplit);
     family.add({"StringNormalizer"}, 10, DType::String, inferNormalizer, evaluateNormalizer);
     family.add({"TfIdfVectorizer"}, 9, DType::Float32, inferNgrams, evaluateNgrams);
     ops.describe({"StringSplit", "StringNormalizer"}, &Op::isSizedByValues, true);

@@ -257,7 +257,7 @@ Tensor plusBaseValues(const Node &node, const Tensor &scores)
     return base.empty() ? scores : scores + cast(Tensor::of({std::ssize(base)}, base), scores.dtype());
 }
 
-int64_t targetCount(const Node &node)
+int64_t treeTargetCount(const Node &node)
 {
     return node.attribute<int64_t>("n_targets");
 }
@@ -268,7 +268,7 @@ void evaluateRegressor(KernelCall &call)
     const Transform transform = transformOf(node);
     const auto aggregate =
         static_cast<Aggregate>(numberOf(textOr(node, "aggregate_function", "SUM"), {"AVERAGE", "SUM", "MIN", "MAX"}));
-    const auto [sums, hasVote] = tally(call, olderForestOf(node, "target"), targetCount(node), aggregate);
+    const auto [sums, hasVote] = tally(call, olderForestOf(node, "target"), treeTargetCount(node), aggregate);
     Tensor scores = plusBaseValues(node, sums);
     // Of several targets, one without a vote does not get its base value either.
     if (scores.dim(1) > 1)
@@ -318,7 +318,7 @@ void addTreeEnsembles(OpRegistry &ops)
              .infer = inferTreeEnsemble,
              .evaluate = evaluateTreeEnsemble,
              .isLeftToRuntime = transformsScores});
-    ops.add(regressorOp("TreeEnsembleRegressor", targetCount, evaluateRegressor));
+    ops.add(regressorOp("TreeEnsembleRegressor", treeTargetCount, evaluateRegressor));
     ops.add(classifierOp(
         "TreeEnsembleClassifier", [](const Node &node) { return labelsOf(node).size(); }, evaluateClassifier));
 }

@@ -38,7 +38,7 @@ Number load(const char *bytes)
     return number;
 }
 
-void require(bool holds)
+void requireIntact(bool holds)
 {
     if (!holds)
         throw Error("The checkpoint's index is cut short or damaged.", "Copy or download it again.");
@@ -47,7 +47,7 @@ void require(bool holds)
 uint64_t takeNumber(std::string_view &bytes)
 {
     const std::optional<uint64_t> number = takeVarint(bytes);
-    require(number.has_value());
+    requireIntact(number.has_value());
     return *number;
 }
 
@@ -59,15 +59,15 @@ public:
     void readBlock(std::string_view handle, std::map<std::string, std::string> &entries)
     {
         const std::string block = contentAt(handle);
-        require(block.size() >= 4);
+        requireIntact(block.size() >= 4);
         const uint64_t tail = 4 + 4 * uint64_t{load<uint32_t>(&block[block.size() - 4])};
-        require(tail <= block.size());
+        requireIntact(tail <= block.size());
         std::string key;
         for (std::string_view rest(block.data(), block.size() - tail); !rest.empty();) {
             const uint64_t shared = takeNumber(rest);
             const uint64_t fresh = takeNumber(rest);
             const uint64_t valueSize = takeNumber(rest);
-            require(shared <= key.size() && fresh <= rest.size() && valueSize <= rest.size() - fresh);
+            requireIntact(shared <= key.size() && fresh <= rest.size() && valueSize <= rest.size() - fresh);
             spend(shared);
             key.resize(shared);
             key += rest.substr(0, fresh);
@@ -82,7 +82,7 @@ private:
 
     void spend(size_t bytes)
     {
-        require(bytes <= m_budget);
+        requireIntact(bytes <= m_budget);
         m_budget -= bytes;
     }
 
@@ -92,17 +92,18 @@ private:
         constexpr size_t trailerSize = 5;
         const uint64_t offset = takeNumber(handle);
         const uint64_t size = takeNumber(handle);
-        require(offset <= m_file.size() && size <= m_file.size() && offset + size + trailerSize <= m_file.size());
+        requireIntact(offset <= m_file.size() && size <= m_file.size() && offset + size + trailerSize <= m_file.size());
         const std::string_view stored = m_file.substr(offset, size);
-        require(maskedCrc(extendCrc(0, m_file.substr(offset, size + 1))) == load<uint32_t>(&m_file[offset + size + 1]));
+        requireIntact(maskedCrc(extendCrc(0, m_file.substr(offset, size + 1)))
+                      == load<uint32_t>(&m_file[offset + size + 1]));
         spend(size);
         if (m_file[offset + size] == None)
             return std::string(stored);
         size_t expanded = 0;
-        require(m_file[offset + size] == Snappy && snappy::GetUncompressedLength(stored.data(), size, &expanded));
+        requireIntact(m_file[offset + size] == Snappy && snappy::GetUncompressedLength(stored.data(), size, &expanded));
         spend(expanded);
         std::string content;
-        require(snappy::Uncompress(stored.data(), size, &content));
+        requireIntact(snappy::Uncompress(stored.data(), size, &content));
         return content;
     }
 
@@ -136,7 +137,7 @@ std::map<std::string, std::string> readSortedTable(std::string_view file)
 {
     constexpr size_t footerSize = 48;
     constexpr uint64_t magic = 0xdb4775248b80fb57;
-    require(file.size() >= footerSize && load<uint64_t>(&file[file.size() - sizeof magic]) == magic);
+    requireIntact(file.size() >= footerSize && load<uint64_t>(&file[file.size() - sizeof magic]) == magic);
     std::string_view footer = file.substr(file.size() - footerSize);
     takeNumber(footer); // The offset and size of a block of metadata.
     takeNumber(footer);

@@ -9,15 +9,15 @@ namespace switchyard::tensorflow_ops {
 namespace {
 
 template <class Function>
-using Table = std::initializer_list<std::pair<std::string_view, Function>>;
+using FunctionsByName = std::initializer_list<std::pair<std::string_view, Function>>;
 
-void addUnary(const Family &family, Table<Unary> table)
+void addUnary(const Family &family, FunctionsByName<Unary> table)
 {
     for (const auto &[name, function] : table)
         family.add({name}, inferSameShape, unaryKernel(function));
 }
 
-void addBinary(const Family &family, Table<Binary> table)
+void addBinary(const Family &family, FunctionsByName<Binary> table)
 {
     for (const auto &[name, function] : table)
         family.add({name}, inferBroadcast, binaryKernel(function));
@@ -168,7 +168,7 @@ Tensor evaluateSum(KernelCall &call)
 void addSpecialFunctions(const Family &family)
 {
     using enum Special;
-    const Table<Special> table = {
+    const FunctionsByName<Special> table = {
         {"Digamma", Digamma},     {"Erfinv", Erfinv},     {"Ndtri", Ndtri},         {"BesselI0", BesselI0},
         {"BesselI0e", BesselI0e}, {"BesselI1", BesselI1}, {"BesselI1e", BesselI1e}, {"BesselJ0", BesselJ0},
         {"BesselJ1", BesselJ1},   {"BesselK0", BesselK0}, {"BesselK0e", BesselK0e}, {"BesselK1", BesselK1},

@@ -191,14 +191,14 @@ Shape knownElementShape(const InferCall &call)
     return mergedShape(call.type(0).elementShape, call.type(call.inputCount() - 1).elementShape);
 }
 
-void inferGather(InferCall &call)
+void inferArrayGather(InferCall &call)
 {
     const int64_t count = call.shape(1).dim(0);
     const Shape declared = mergedShape(call.type(0).elementShape, call.attribute<Shape>("element_shape"));
     call.setShape(0, withLeadingDim(count, meetShapes(declared, knownElementShape(call)).value_or(declared)));
 }
 
-void inferConcat(InferCall &call)
+void inferArrayConcat(InferCall &call)
 {
     const Shape rest =
         mergedShape(withoutLeadingDim(knownElementShape(call)), call.attribute<Shape>("element_shape_except0"));
@@ -257,9 +257,9 @@ void addTensorArrayOps(OpRegistry &ops)
         openGradient);
     add("Write", [](InferCall &call) { inferFlowAfter(call, call.shape(2)); }, writeItem);
     add("Read", knownElementShape, [](KernelCall &call) { return arrayOf(call).read(call.input(1).toInt()); });
-    add("Gather", inferGather, gather);
+    add("Gather", inferArrayGather, gather);
     add("Scatter", [](InferCall &call) { inferFlowAfter(call, withoutLeadingDim(call.shape(2))); }, scatter);
-    add("Concat", inferConcat, concat);
+    add("Concat", inferArrayConcat, concat);
     add(
         "Split",
         [](InferCall &call) { inferFlowAfter(call, withLeadingDim(unknownDim, withoutLeadingDim(call.shape(1)))); },

@@ -15,7 +15,7 @@ const Node *madeBy(Value value, std::initializer_list<std::string_view> ops)
                : nullptr;
 }
 
-bool isScalar(Value value, double number)
+bool isScalarOf(Value value, double number)
 {
     const Tensor *constant = constantOf(*value.node);
     return constant && constant->rank() == 0 && isFloat(constant->dtype()) && constant->toDouble() == number;
@@ -25,7 +25,7 @@ bool isScalar(Value value, double number)
 Value without(Value value, std::initializer_list<std::string_view> ops, double number)
 {
     const Node *node = madeBy(value, ops);
-    return node && isScalar(node->inputs[1], number) ? node->inputs[0] : value;
+    return node && isScalarOf(node->inputs[1], number) ? node->inputs[0] : value;
 }
 
 /// Whether it is drawn from [0, 1), one number for each element of `x`.
@@ -41,7 +41,7 @@ bool isNoiseFor(Value noise, Value x)
 bool keepsAll(Value test, Value x)
 {
     const Node *comparison = madeBy(test, {"GreaterEqual"});
-    return comparison && isScalar(comparison->inputs[1], 0) && isNoiseFor(comparison->inputs[0], x);
+    return comparison && isScalarOf(comparison->inputs[1], 0) && isNoiseFor(comparison->inputs[0], x);
 }
 
 bool isAllOnes(Value mask, Value x)
@@ -51,7 +51,7 @@ bool isAllOnes(Value mask, Value x)
     // TensorFlow draws from [1, 2) and subtracts 1, so adding 1 again never rounds up to 2.
     const Node *floor = madeBy(mask, {"Floor"});
     const Node *sum = floor ? madeBy(floor->inputs[0], {"Add", "AddV2"}) : nullptr;
-    return sum && isScalar(sum->inputs[0], 1) && isNoiseFor(sum->inputs[1], x);
+    return sum && isScalarOf(sum->inputs[0], 1) && isNoiseFor(sum->inputs[1], x);
 }
 
 bool dropIfIdle(Peephole &at)
@@ -61,7 +61,7 @@ bool dropIfIdle(Peephole &at)
         return false;
     const Value x = without(at.input(selects ? 1 : 0), {"Mul", "RealDiv"}, 1);
     // The product is what fixes when a ref variable is read.
-    return !isRef(x) && (selects ? keepsAll(at.input(0), x) && isScalar(at.input(2), 0) : isAllOnes(at.input(1), x))
+    return !isRef(x) && (selects ? keepsAll(at.input(0), x) && isScalarOf(at.input(2), 0) : isAllOnes(at.input(1), x))
            && at.bypass(x, "It is a dropout that keeps every element.");
 }
 

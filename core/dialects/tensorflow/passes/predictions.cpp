@@ -9,7 +9,7 @@
 namespace switchyard {
 namespace {
 
-using Nodes = std::vector<const Node *>;
+using ConstNodes = std::vector<const Node *>;
 
 bool isLayer(const Node *node)
 {
@@ -28,9 +28,9 @@ bool isScalar(Value end)
 }
 
 /// Marks all that `edges` lead to from `start`, which is marked too.
-void flood(const Node *start, const std::vector<Nodes> &edges, std::vector<bool> &marks)
+void flood(const Node *start, const std::vector<ConstNodes> &edges, std::vector<bool> &marks)
 {
-    for (Nodes pending = {start}; !pending.empty();) {
+    for (ConstNodes pending = {start}; !pending.empty();) {
         if (const Node *node = takeLast(pending); !marks[node->id]) {
             marks[node->id] = true;
             std::ranges::copy(edges[node->id], std::back_inserter(pending));
@@ -74,8 +74,8 @@ struct ForwardPass {
     }
 
     /// These three go by node id.
-    std::vector<Nodes> sources;
-    std::vector<Nodes> users;
+    std::vector<ConstNodes> sources;
+    std::vector<ConstNodes> users;
     std::vector<bool> needsInput;
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 using namespace tensorflow_ops;
 
-enum Input { X, FirstStates, Params = 3, Lengths };
+enum CudnnInput { Steps, FirstStates, Params = 3, Lengths };
 
 Cell cellOf(const CudnnLayer &layer, const std::string &mode)
 {
@@ -43,7 +43,7 @@ public:
         : m_fusion(fusion), m_node(node), m_directions(cudnnDirections(node)), m_timeAxis(isTimeMajor(node) ? 0 : 1)
     {
         const Tensor *params = fusion.knowledge.constant(node.inputs[Params]);
-        const int64_t features = node.inputs[X].type().shape.dim(-1);
+        const int64_t features = node.inputs[Steps].type().shape.dim(-1);
         const int64_t units = node.inputs[FirstStates].type().shape.dim(-1);
         require(params && features > 0 && units > 0);
         m_params = math::cast(*params, DType::Float32);
@@ -82,7 +82,7 @@ public:
     void write() const
     {
         LayerWriter writer(m_fusion, m_node);
-        Value x = writer.cast(m_node.inputs[X], DType::Float32);
+        Value x = writer.cast(m_node.inputs[Steps], DType::Float32);
         x = m_timeAxis == 0 ? x : writer.swapped(x);
         std::vector<Values> last(m_stateCount);
         Values directions;
@@ -120,8 +120,8 @@ private:
         if (m_node.inputs.size() <= Lengths)
             return {};
         const Node &source = *sourceOf(m_node.inputs[Lengths]).node;
-        const bool isWhole =
-            isTensorFlowOp(source, "Fill") && sizeHeldBy(source.inputs[1]) == sizeOfAxis(m_node.inputs[X], m_timeAxis);
+        const bool isWhole = isTensorFlowOp(source, "Fill")
+                             && sizeHeldBy(source.inputs[1]) == sizeOfAxis(m_node.inputs[Steps], m_timeAxis);
         return isWhole ? Value() : m_node.inputs[Lengths];
     }
 
