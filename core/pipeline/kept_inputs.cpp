@@ -19,7 +19,8 @@ std::vector<const GraphInput *> declaredInputs(const Graph &before, const ModelF
     const std::set<NodeId> ofSaver = sourcesOfCheckpointNames(before);
     std::vector<const GraphInput *> declared;
     for (const GraphInput &input : before.inputs) {
-        const bool isOwn = file.signatures.empty() ? !ofSaver.contains(input.node->id) : input.name != input.node->name;
+        const bool hasKey = input.name != input.node->name || !input.node->outputNames.empty();
+        const bool isOwn = file.signatures.empty() ? !ofSaver.contains(input.node->id) : hasKey;
         if (isOwn || needs.isLive(*input.node))
             declared.push_back(&input);
     }

@@ -216,16 +216,19 @@ def run_case(bench, folder):
     if not run:
         return
     model = folder / spec["model"]
-    is_onnx = model.suffix == ".onnx"
-    peer, module = ("ONNX Runtime", "onnxruntime") if is_onnx else ("TensorFlow", "tensorflow")
+    is_onnx, becomes_onnx = model.suffix == ".onnx", model.suffix in (".tflite", ".pt2")
+    peer, module = ("ONNX Runtime", "onnxruntime") if is_onnx or becomes_onnx else ("TensorFlow", "tensorflow")
     work = f"run `{folder.name}`, against {peer}"
     if not is_installed(module):
         return bench.skip(work, peer + " is not installed")
+    if becomes_onnx and (spec.get("stateful") or not spec.get("onnx", True)):
+        return bench.skip(work, "it has no plain form in ONNX")
     workspace, feed = bench.workspace(model, spec["outputs"],
                                       folder / run["feed"] if isinstance(run["feed"], str) else run["feed"],
                                       spec.get("set"))
     ours, = printed_seconds(bench.own_run("run", workspace))
-    bench.row(work, ours, bench.peer_seconds(workspace, "pb", feed, spec["outputs"], model if is_onnx else None),
+    ending = "onnx" if becomes_onnx else "pb"
+    bench.row(work, ours, bench.peer_seconds(workspace, ending, feed, spec["outputs"], model if is_onnx else None),
               most=3)
 
 

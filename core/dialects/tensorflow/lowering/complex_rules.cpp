@@ -107,6 +107,9 @@ Term transform(C c)
     for (int axis = -count; axis < 0; ++axis) {
         const Term length = isReal ? elementOf(asInt64(c[1]), axis + count) : Term();
         const bool isHalved = isReal && axis == -1;
+        const int64_t given = isReal && !inverse && x.shape().hasRank() ? x.shape().dim(axis - 1) : unknownDim;
+        if (given != unknownDim && length.constant() && given < length.constant()->toInt())
+            throw Error("its input is shorter than the transform");
         if (isReal)
             x = isHalved && inverse ? mirrored(x, length) : slice(x, axis - 1, 0, length);
         x = fourier(x, axis, inverse);
