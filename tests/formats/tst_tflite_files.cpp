@@ -1,4 +1,6 @@
 #include "core/pipeline/problems.h"
+#include "core/pipeline/save_model.h"
+#include "core/support/ranges.h"
 #include "core/views/pictures.h"
 #include "tests/formats/model_files.h"
 #include "tests/support/conversions.h"
@@ -41,6 +43,16 @@ private slots:
         QVERIFY(readModelFile(modelOf("two_signatures"), {.signature = other}).graph.outputNames
                 != file.graph.outputNames);
         VERIFY_CONTAINS(errorOf([] { readModelFile(modelOf("two_signatures"), {.signature = "none"}); }), other);
+    }
+
+    void writesTheNamesOfTensorsAsTheyAre()
+    {
+        const Scratch scratch;
+        saveModel(*convertChecked(loadModel(modelOf("no_signature"))), scratch / "m.onnx",
+                  {.format = OutputFormat::Onnx});
+        const Graph written = readModelFile(scratch / "m.onnx").graph;
+        QVERIFY(transformed(written.inputs, &GraphInput::name) == (std::vector<std::string>{"x", "n"}));
+        QVERIFY(written.outputNames == (std::vector<std::string>{"Identity", "Identity_1"}));
     }
 
     void showsTheFilesOwnOps()

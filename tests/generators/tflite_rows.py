@@ -125,6 +125,11 @@ def only_runs():
     ROWS[-1]["onnx"] = False
 
 
+def also_flat():
+    """The last row is also written for the target `flat`."""
+    ROWS[-1]["flat"] = True
+
+
 def elementwise():
     ok("ABS NEG SIGN CEIL FLOOR EXP SIN COS SQUARE RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 TANH LOGISTIC ELU HARD_SWISH "
        "LOG_SOFTMAX", real(2, 3) * 4)
@@ -459,6 +464,7 @@ def recurrent():
                        *[None] * 4], [hidden], "UnidirectionalSequenceLSTM", fusedActivationFunction=TANH))
     main.table.operators[0].intermediates = [main.add(replace(hidden, value=np.zeros(0, I8)), True) for _ in range(5)]
     record("UNIDIRECTIONAL_SEQUENCE_LSTM", model, calls=2, tolerance=2)
+    also_flat()
 
 
 def detection():
@@ -466,7 +472,7 @@ def detection():
     boxes, scores = np.hstack([corners, corners + 1]).astype(F32), RANDOM.permutation(6).astype(F32) / 8
     ok("NON_MAX_SUPPRESSION_V4", boxes, scores, 5, 0.4, 0.125, out=[I32, I32])
     ok("NON_MAX_SUPPRESSION_V5", boxes, scores, 5, 0.4, 0.125, 0.0, out=[I32, F32, I32])
-    ok("NON_MAX_SUPPRESSION_V5", boxes, scores, 5, 0.4, 0.125, 0.5, out=[I32, F32, I32], refused="softly")
+    ok("NON_MAX_SUPPRESSION_V5", boxes, scores, 5, 0.4, 0.125, 0.5, out=[I32, F32, I32])
     offsets, anchors = real(1, 6, 4), np.hstack([corners, np.ones((6, 2))]).astype(F32)
     chances = RANDOM.permutation(18).reshape(1, 6, 3).astype(F32) / 16
     options = dict(max_detections=3, max_classes_per_detection=1, num_classes=2, nms_score_threshold=0.25,
@@ -580,11 +586,107 @@ def guarded():
         main.give(main.op("IF", [fed([False]), fed([harmful])], [result], "If", thenSubgraphIndex=1,
                           elseSubgraphIndex=2))
         record("guarded " + name, model)
+        also_flat()
+
+
+def sureness():
+    """A share of 1 is a step above what a quantised softmax can give."""
+    for dtype in (I8, U8):
+        for logits in ([[9, -9, 0]], [[2], [-3]]):
+            ok("SOFTMAX", coded(ranged(dtype, 10), logits), out=typed(dtype, 1 / 256, -128 if dtype == I8 else 0),
+               kind="Softmax", beta=1.0)
+
+
+def idle_quantizing():
+    """An output holds the very integers of a tensor that another op uses."""
+    model = Model()
+    main = model.subgraph()
+    like = replace(ranged(I8), value=np.zeros(3, I8))
+    x, = main.op("QUANTIZE", [fed(real(3))], [like])
+    main.give(main.op("QUANTIZE", [x], [like]) + main.op("NEG", main.op("DEQUANTIZE", [x], [T(real(3))]), [T(real(3))]))
+    record("QUANTIZE", model)
+
+
+def beyond_limits():
+    for dtype in (U8, I16, I32):
+        ok("CAST", [-1e30, -4e4, -300.5, -0.9, 200.7, 300, 4e4, 3e9], out=dtype)
+    x = real(3, 4)
+    ok("STRIDED_SLICE", x, [-2, -3], [2, 2], [1, 1], kind="StridedSlice", offset=True)
+    for options in (dict(offset=True), dict(shrinkAxisMask=1)):
+        ok("STRIDED_SLICE", x, [1, 1], [2, 2], [1, 1], kind="StridedSlice", beginMask=1, refused="masks", **options)
+    for padding, size, refused in ((VALID, [1, 6, 5, 1], None), (VALID, [1, 4, 4, 1], "does not suit"),
+                                   (SAME, [1, 4, 5, 1], "does not suit")):
+        ok("TRANSPOSE_CONV", size, real(1, 3, 2, 1), fed(real(1, 2, 2, 1)), out=F32, kind="TransposeConv",
+           refused=refused, **window(padding, (2, 2)))
+
+
+def overlaps():
+    """Box 0 overlaps box 1 by exactly a half, and is the same as box 2."""
+    boxes = np.array([[0, 0, 1, 1], [0, 0, 1, 2], [0, 0, 1, 1], [6, 5, 5, 6], [5, 5, 6, 7]], F32)
+    scores = [0.9, 0.8, 0.7, 0.6, 0.1]
+    for threshold in (0.0, 0.5, 1.0):
+        ok("NON_MAX_SUPPRESSION_V4", fed(boxes), scores, 5, fed(threshold), 0.0, out=[I32, I32])
+        ok("NON_MAX_SUPPRESSION_V5", boxes, scores, 6, threshold, 0.0, 0.25, out=[I32, F32, I32])
+    for sigma in (0.0, 0.5):
+        ok("NON_MAX_SUPPRESSION_V5", fed(boxes), scores, fed(4), 0.75, 0.2, fed(sigma), out=[I32, F32, I32])
+
+
+def complex_numbers():
+    model = Model()
+    main = model.subgraph()
+    number = T(np.zeros(3, np.complex64))
+    x, = main.op("CAST", [fed(real(3))], [number])
+    x, = main.op("MUL", [x, T((real(3) + 1j * real(3)).astype(np.complex64))], [number], "Mul")
+    main.give(main.op("CAST", [x], [T(real(3))]) + main.op("IMAG", [x], [T(real(3))]))
+    record("MUL", model)
+
+
+def short_signal():
+    """TFLite pads it, which TensorFlow's op does not. The converter writes a PAD of its own."""
+    model = Model()
+    main = model.subgraph()
+    spectrum = main.op("RFFT2D", [fed(real(1, 5)), tensor([1, 8])], [typed(np.complex64)])
+    main.give(main.op("IMAG", spectrum, [typed(F32)]))
+    record("RFFT2D", model, refused="short")
+
+
+def draws():
+    """Our random numbers are not TFLite's, so a model gives the shape, range and moments of many."""
+    for name, inputs, dtype, measures in (
+            ("RANDOM_UNIFORM", [[2, 5000]], F32, "REDUCE_MIN REDUCE_MAX"),
+            ("RANDOM_STANDARD_NORMAL", [[2, 5000]], F32, ""),
+            ("MULTINOMIAL", [[[0.0, 1, -99], [-99, 2, 0]], 5000], I64, "REDUCE_MIN REDUCE_MAX")):
+        model = Model()
+        main = model.subgraph()
+        x, = main.op(name, [fed(inputs[0]), *map(tensor, inputs[1:])], [typed(dtype)], "Random", seed=1, seed2=2)
+        main.give(main.op("SHAPE", [x], [typed(I32)], "Shape", outType=schema.TensorType.INT32))
+        for measure in measures.split():
+            main.give(main.op(measure, [x, tensor([1])], [typed(dtype)], "Reducer"))
+        x, = main.op("CAST", [x], [typed(F32)])
+        for power in (x, *main.op("SQUARE", [x], [typed(F32)])):
+            main.give(main.op("MEAN", [power, tensor([1])], [typed(F32)], "Reducer"))
+        record(name, model, tolerance=0.15)
+
+
+def shared_variable():
+    """One signature writes the variable that the other reads."""
+    model = Model()
+    main, writer, init = (model.subgraph() for _ in range(3))
+    handles = [part.op("VAR_HANDLE", [], [RESOURCE], "VarHandle", sharedName="gain")[0] for part in model.subgraphs]
+    main.op("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=2)
+    gain, = main.op("READ_VARIABLE", [handles[0]], [T(real(2))])
+    main.give(main.op("MUL", [fed(real(2)), gain], [T(real(2))], "Mul"))
+    main.add(fed(real(1)))  # Nothing needs this input.
+    writer.op("ASSIGN_VARIABLE", [handles[1], fed(real(2))], [])
+    init.op("ASSIGN_VARIABLE", [handles[2], tensor(real(2))], [])
+    model.signatures = {"serving_default": main, "tune": writer}
+    record("shared variable", model)
 
 
 def main():
     for family in (elementwise, quantized_elementwise, reductions, shapes, indexing, layers, quantized_layers,
-                   recurrent, detection, lacking, control_flow, twins, lookalikes, guarded):
+                   recurrent, detection, lacking, control_flow, twins, lookalikes, guarded, sureness, idle_quantizing,
+                   beyond_limits, overlaps, complex_numbers, short_signal, draws, shared_variable):
         family()
     lines = [json.dumps(row, separators=(",", ":")) + "\n" for row in ROWS]
     (Path(sys.argv[1]) / "tflite.jsonl").write_text("".join(lines))

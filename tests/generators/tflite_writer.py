@@ -52,6 +52,7 @@ class Model:
     subgraphs: list = field(default_factory=list)
     buffers: list = field(default_factory=lambda: [b""])
     codes: list = field(default_factory=list)
+    signatures: dict = field(default_factory=dict)
 
     def subgraph(self):
         self.subgraphs.append(Subgraph(self))
@@ -63,6 +64,7 @@ class Model:
             model = schema.ModelT()
             model.version, model.subgraphs = 3, [subgraph.table for subgraph in self.subgraphs]
             model.operatorCodes, model.buffers = self.codes, [schema.BufferT() for _ in self.buffers]
+            model.signatureDefs = [subgraph.signature(key) for key, subgraph in self.signatures.items()] or None
             for buffer, data in zip(model.buffers, self.buffers):
                 if data and outside:
                     buffer.offset, buffer.size, start = start, len(data), start + len(data)
@@ -126,6 +128,17 @@ class Subgraph:
                 table.builtinOptions2 = given
         self.table.operators.append(table)
         return table.outputs
+
+    def signature(self, key):
+        def keyed(indices):
+            entries = [schema.TensorMapT() for _ in indices]
+            for entry, index in zip(entries, indices):
+                entry.name, entry.tensorIndex = "key%d" % index, index
+            return entries
+        table = schema.SignatureDefT()
+        table.signatureKey, table.subgraphIndex = key, self.model.subgraphs.index(self)
+        table.inputs, table.outputs = keyed(self.table.inputs), keyed(self.table.outputs)
+        return table
 
     def give(self, outputs):
         self.table.outputs += outputs

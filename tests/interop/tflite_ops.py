@@ -32,10 +32,10 @@ def agree(got, want, tolerance):
     return np.allclose(got, want, rtol=0, atol=tolerance) if tolerance else np.array_equal(got, want)
 
 
-def fault_of(binary, row, folder):
+def fault_of(binary, row, target, folder):
     source, written = folder / "model.tflite", folder / "model.onnx"
     source.write_bytes(zlib.decompress(base64.b64decode(row["model"])[4:]))
-    flags = ["--state-as-io"] if len(row["calls"]) > 1 else []
+    flags = ["--target", target] + (["--state-as-io"] if len(row["calls"]) > 1 else [])
     done = subprocess.run([binary, "convert", source, "-o", written, "--keep-inputs", *flags], capture_output=True,
                           text=True)
     if done.returncode:
@@ -63,7 +63,8 @@ def main():
             if "calls" not in row or not row.get("onnx", True) or (args.ops and row["name"] not in args.ops):
                 continue
             try:
-                fault = fault_of(args.binary, row, Path(folder))
+                fault = fault_of(args.binary, row, "onnxruntime", Path(folder))
+                fault = fault or row.get("flat") and fault_of(args.binary, row, "flat", Path(folder))
             except Exception as error:  # Whatever the checker or the runtime raises on our output is a failure.
                 fault = str(error)
             tried, failed = tried + 1, failed + bool(fault)

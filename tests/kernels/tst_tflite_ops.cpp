@@ -30,6 +30,7 @@ struct Row {
     /// For integers, in steps.
     double tolerance = 0;
     bool hasOnnx = true;
+    bool isAlsoFlat = false;
 };
 
 const std::vector<Row> &allRows()
@@ -46,11 +47,17 @@ const std::vector<Row> &allRows()
             read.push_back({json.at("name").get<std::string>() + " tflite.jsonl:" + std::to_string(read.size() + 1),
                             qUncompress(packed).toStdString(), tensorsOf(json.at("inputs")),
                             transformed(json.value("calls", nlohmann::json::array()), tensorsOf),
-                            json.value("refused", ""), json.value("tolerance", 0.0), json.value("onnx", true)});
+                            json.value("refused", ""), json.value("tolerance", 0.0), json.value("onnx", true),
+                            json.value("flat", false)});
         }
         return read;
     }();
     return rows;
+}
+
+const Row &rowNamed(std::string_view name)
+{
+    return *std::ranges::find_if(allRows(), [name](const Row &row) { return row.name.starts_with(name); });
 }
 
 std::shared_ptr<const Conversion> convertRow(const Row &row)
@@ -143,9 +150,9 @@ private slots:
         QCOMPARE(error + difference, std::string());
     }
 
-    void guardsABranchThatIsNotTaken()
+    void agreesWhenFlat()
     {
-        const auto rows = filtered(allRows(), [](const Row &row) { return row.name.starts_with("guarded"); });
+        const auto rows = filtered(allRows(), [](const Row &row) { return row.isAlsoFlat; });
         QVERIFY(!rows.empty());
         for (const Row &row : rows) {
             const auto conversion = withStage(
@@ -175,8 +182,7 @@ private slots:
 
     void listsAllUnknownOpsAtOnce()
     {
-        const auto isIt = [](const Row &row) { return row.name.starts_with("unknown ops"); };
-        const auto conversion = convertRow(*std::ranges::find_if(allRows(), isIt));
+        const auto conversion = convertRow(rowNamed("unknown ops"));
         VERIFY_CONTAINS(listingOf(conversion->before()), "depth=3");
         const std::string message =
             errorOf([&] { saveModel(*conversion, Scratch() / "m.onnx", {.format = OutputFormat::Onnx}); });
@@ -185,10 +191,19 @@ private slots:
             VERIFY_CONTAINS(message, op);
     }
 
+    void warnsOfAVariableThatAnotherSignatureWrites()
+    {
+        const Scratch scratch;
+        const auto path = scratch.write("model.tflite", rowNamed("shared variable").model);
+        const Diagnostics warnings = readModelFile(path).warnings;
+        QCOMPARE(warnings.size(), 1U);
+        VERIFY_CONTAINS(warnings[0].cause, "'tune' may write 'gain'");
+        QVERIFY(readModelFile(path, {.signature = "tune"}).warnings.empty());
+    }
+
     void everyOpHasARow()
     {
-        // TFLite's random numbers are not ours, and these are the kernels of TensorFlow's ops.
-        std::set<std::string> used = {"RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL"};
+        std::set<std::string> used;
         for (const Row &row : allRows()) {
             const ModelFile file = readBytes(row.model);
             for (const Node *node : row.calls.empty() ? std::vector<Node *>() : nodesWithin(file.graph.root()))

@@ -125,6 +125,8 @@ private:
             const std::string &given = key == signature.inputs.end() ? tensor.name : key->first;
             const std::string name = m_names.fresh(given.empty() ? "input" : given);
             Node &input = append(makeInput(m_graph, name, tensor.type));
+            // A value with a name of its own is written under it, with no ":0" added.
+            input.nameOutput(0, name);
             tensor.quantization.write(input.attributes, "");
             m_values[index] = input.output();
             m_graph.inputs.push_back({name, &input});

@@ -13,20 +13,6 @@
 namespace switchyard::tflite {
 namespace {
 
-/// The file's types stay, since a signature tells no shapes.
-void applyTensorFlowSignature(Node &node, std::string_view opName)
-{
-    if (std::ranges::count(node.inputs, Value()) > 0)
-        throw Error("One of its inputs is missing.");
-    Node typed = node;
-    setTensorFlowOp(typed, opName);
-    applySignature(typed);
-    if (!std::ranges::equal(typed.outputs, node.outputs, {}, &ValueType::dtype, &ValueType::dtype))
-        throw Error("Its outputs are not those that the op gives.");
-    node.signature = typed.signature;
-    node.attributes = typed.attributes;
-}
-
 void defineFlexNode(Node &node, const OperatorData &op)
 {
     FlexOp flex = decodeFlexOp(op.customOptions);
@@ -41,9 +27,6 @@ void defineFlexNode(Node &node, const OperatorData &op)
 
 void defineTwin(Node &node, std::string_view twin)
 {
-    const OpSignature &signature = *findSignature(twin);
-    if (!signature.outputs.empty() && !signature.outputs[0].typeAttribute.empty() && !node.outputs.empty())
-        node.attributes.set(signature.outputs[0].typeAttribute, node.outputs[0].dtype);
     if (node.attributes.find("table_id"))
         node.attributes.set("shared_name", fmt::format("table_{}", node.attribute<int64_t>("table_id")));
     // What a variable holds is settled once all its uses are known.
@@ -118,6 +101,9 @@ void defineByExpansion(Node &node, const OperatorData &op, const SubgraphData &s
     noteChosenDTypes(node);
     if (op.hasUnknownOption)
         refuse(node, "it has an option that is newer than Switchyard");
+    const auto mask = [&node](std::string_view name) { return node.attributeOr<int64_t>(name, 0); };
+    if (mask("begin_mask") & (node.attributeOr("offset", false) ? -1 : mask("shrink_axis_mask")))
+        refuse(node, "it masks the start of an axis that it drops, or of which it gives the length");
     if (definition.kind == Definition::Kind::Recurs)
         noteStates(node, op, subgraph, words);
     if (op.name.ends_with("CONV_2D") && subgraph.tensors[op.inputs[0]].type.shape.rank() == 4)

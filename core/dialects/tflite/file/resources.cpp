@@ -61,6 +61,18 @@ void keepOrderIn(Region &region, const Effects &effects)
 
 } // namespace
 
+std::map<std::string, bool> usedVariables(const Graph &graph)
+{
+    std::map<std::string, bool> mayBeWritten;
+    for (const Node *node : nodesWithin(graph.root())) {
+        for (const Value &input : node->inputs) {
+            if (input && twinOf(input.node->op) == "VarHandleOp" && node->parent->kind != RegionKind::Function)
+                mayBeWritten[keyOfHandle(*input.node)->back()] |= twinOf(node->op) != "ReadVariableOp";
+        }
+    }
+    return mayBeWritten;
+}
+
 void keepOrderOfEffects(Graph &graph)
 {
     const Effects effects(graph);

@@ -4,7 +4,12 @@
 
 #include "core/dialects/model_file.h"
 
+#include <map>
+
 namespace switchyard::tflite {
+
+/// The variables that a call uses, by their shared names, and whether it may write each.
+std::map<std::string, bool> usedVariables(const Graph &graph);
 
 /// TFLite runs operators in the order of the file. This adds control edges between those whose order matters, and makes
 /// each that changes something a control result.

@@ -72,6 +72,27 @@ void callOnce(ModelFile &model, const ModelData &data, int subgraph, int64_t max
     }
 }
 
+/// Signatures share their variables, but we read only one, in which a variable that it never writes is a constant.
+void warnOfOtherWriters(ModelFile &model, const ModelData &data, int subgraph, int64_t maxNodes)
+{
+    std::map<std::string, bool> onlyRead = usedVariables(model.graph);
+    std::erase_if(onlyRead, [](const auto &variable) { return variable.second; });
+    for (const SignatureData &other : data.signatures) {
+        if (onlyRead.empty() || other.subgraph == subgraph)
+            continue;
+        std::vector<std::string> names;
+        for (const auto &[name, mayBeWritten] : usedVariables(importGraph(data, other, maxNodes).graph)) {
+            if (mayBeWritten && onlyRead.erase(name) > 0)
+                names.push_back(name);
+        }
+        if (!names.empty())
+            model.warnings.push_back(
+                {.cause = fmt::format("The signature '{}' may write {}, but this one sees only the first value.",
+                                      printable(other.key), quotedList(names, 3)),
+                 .remedy = Remedy("To feed another, name its READ_VARIABLE in {}.", Setting::Inputs)});
+    }
+}
+
 } // namespace
 
 ModelFile readTflite(const ReadRequest &request)
@@ -89,6 +110,7 @@ ModelFile readTflite(const ReadRequest &request)
         if (init && model.faults.empty() && called.insert(*init).second)
             callOnce(model, data, static_cast<int>(*init), request.options.maxNodes);
     }
+    warnOfOtherWriters(model, data, signature.subgraph, request.options.maxNodes);
     model.graph.fileDetails = std::make_shared<TfliteDetails>(std::move(data.metadata));
     return model;
 }

@@ -1,5 +1,6 @@
 #include "core/dialects/tflite/ops/definition.h"
 
+#include "core/dialects/onnx/building/elementwise_terms.h"
 #include "core/dialects/tensorflow/lowering/borrowed_rule.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/dialects/tflite/tflite_dialect.h"
@@ -30,6 +31,15 @@ Term linear(std::string_view name, Term x, const Quantization &quantization, DTy
     return op(name,
               {x, builder.constant(quantization.scale), builder.constant(math::cast(quantization.zeroPoint, dtype))},
               quantization.scale.rank() > 0 ? Attributes{{"axis", quantization.axis}} : Attributes());
+}
+
+/// Whether quantising `x` would only give back what it was made from. ONNX Runtime drops such a pair of ops itself, and
+/// breaks the model if their result is an output and their input has another user.
+bool isDequantized(Term x, const Quantization &quantization, DType dtype)
+{
+    return x.madeBy("DequantizeLinear") && x.operand(0).dtype() == dtype && quantization.scale.rank() == 0
+           && *x.operand(1).constant() == quantization.scale
+           && x.operand(2).constant()->toInt() == quantization.zeroPoint.toInt();
 }
 
 /// Scales or zero points as floats that broadcast against `x`.
@@ -160,15 +170,10 @@ Term Call::activated(Term x) const
     if (name == "RELU")
         return isFloat(x.dtype()) ? op("Relu", {x}) : greater(x, x.like(0));
     if (name == "RELU6" || name == "RELU_N1_TO_1")
-        return name == "RELU6" ? clipped(x, 0, 6) : clipped(x, -1, 1);
+        return name == "RELU6" ? clip(x, 0, 6) : clip(x, -1, 1);
     if (name == "TANH" && m_definition.kind == Definition::Kind::Recurs)
         return op("Tanh", {x});
     throw Inability(fmt::format("it has the fused activation {}", name));
-}
-
-Term clipped(Term x, double lowest, double highest)
-{
-    return op("Clip", {x, x.like(lowest), x.like(highest)});
 }
 
 Term dequantized(Term x, const Quantization &quantization)
@@ -187,15 +192,14 @@ Term dequantized(Term x, const Quantization &quantization)
 Term quantized(Term x, const Quantization &quantization, DType dtype)
 {
     if (isByte(dtype))
-        return linear("QuantizeLinear", x, quantization, dtype);
+        return isDequantized(x, quantization, dtype) ? x.operand(0) : linear("QuantizeLinear", x, quantization, dtype);
     if (dtype != DType::Int16 && dtype != DType::Int32)
         throw Inability(fmt::format("it quantises to {}", dtypeName(dtype)));
     Term steps = op("Round", {x / alongAxis(x, quantization.scale, quantization.axis)});
     if (!isAllZero(quantization.zeroPoint))
         steps = steps + alongAxis(x, quantization.zeroPoint, quantization.axis);
     constexpr double largestFloatInInt32 = 0x1p31 - 128;
-    return cast(dtype == DType::Int16 ? clipped(steps, INT16_MIN, INT16_MAX)
-                                      : clipped(steps, INT32_MIN, largestFloatInInt32),
+    return cast(dtype == DType::Int16 ? clip(steps, INT16_MIN, INT16_MAX) : clip(steps, INT32_MIN, largestFloatInInt32),
                 dtype);
 }
 

@@ -94,7 +94,6 @@ private:
 
 Term dequantized(Term x, const Quantization &quantization);
 Term quantized(Term x, const Quantization &quantization, DType dtype);
-Term clipped(Term x, double lowest, double highest);
 
 /// Every op that has an expansion.
 class Definitions {

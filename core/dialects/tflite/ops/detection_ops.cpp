@@ -1,4 +1,4 @@
-#include "core/dialects/tensorflow/lowering/borrowed_rule.h"
+#include "core/dialects/tensorflow/lowering/tensorflow_terms.h"
 #include "core/dialects/tflite/ops/definition.h"
 #include "core/support/inability.h"
 #include "core/tensor/fail.h"
@@ -75,17 +75,56 @@ Terms detectionPostProcess(C c)
             asVector(cast(count, DType::Float32))};
 }
 
+/// The places of the boxes that are kept, and their scores.
+Terms keepUnsuppressed(C c, Term most)
+{
+    // TFLite also suppresses at an overlap that equals the threshold, so ONNX is given the float below it. At a
+    // threshold of 0, that leaves only the best box.
+    const Term overlap = asScalar(c[3]);
+    const Term rows = op("NonMaxSuppression", {unsqueeze(c[0], {0}), unsqueeze(c[1], {0, 1}),
+                                               asVector(where(overlap > 0, most, minimum(most, 1))),
+                                               asVector(overlap * (1 - 0x1p-24)), asVector(c[4])});
+    const Term places = gather(rows, rows.integer(2), 1);
+    return {places, gather(c[1], places)};
+}
+
+/// The same, where each box that is kept also lowers the scores of those that it overlaps.
+Terms keepSoftly(C c, Term most)
+{
+    // One more box, which is never kept, leaves something to choose when there are none.
+    const Term boxes = withZeroRows(c[0], most.integer(1));
+    const Term gone = c[1].like(-INFINITY);
+    const Term lows = minimum(slice(boxes, 1, 0, 2), slice(boxes, 1, 2, 4));
+    const Term highs = maximum(slice(boxes, 1, 0, 2), slice(boxes, 1, 2, 4));
+    const auto areaOf = [](Term sides) { return reduce("ReduceProd", maximum(sides, 0), {1}); };
+    const Term areas = areaOf(highs - lows);
+    const Term places = iota(dimOf(boxes, 0));
+    const Term decay = where(c[5] > 0, -0.5 / c[5], 0);
+    const auto keepBest = [&](Term, const Terms &carried) -> Trip {
+        const Term scores = carried[0];
+        const Term best = op("ArgMax", {scores}, {{"axis", 0}, {"keepdims", 0}});
+        const Term shared = areaOf(minimum(highs, gather(highs, best)) - maximum(lows, gather(lows, best)));
+        const Term overlaps = where(shared > 0, shared / (areas + gather(areas, best) - shared), 0);
+        const Term stays = (scores > c[4]) & (overlaps < c[3]) & ~equal(places, best);
+        return {{where(stays, scores * op("Exp", {decay * overlaps * overlaps}), gone)}, {best, gather(scores, best)}};
+    };
+    const Terms found = boxes.builder().loop(most, {}, {concat({c[1], asVector(gone)}, 0)}, keepBest);
+    const Term scores = reshape(found[2], {most});
+    const Term kept = placesOf(scores > c[4]);
+    return {gather(reshape(found[1], {most}), kept), gather(scores, kept)};
+}
+
+/// Gives the places, then in version 5 the scores, both padded with zeros, and then their number.
 Terms suppress(C c)
 {
-    Terms inputs = c.inputs();
-    if (inputs.size() == 6 && c.constant(5).toDouble() != 0)
-        throw Inability("it suppresses softly");
-    if (inputs.size() == 6)
-        inputs[5] = inputs[5].like(0);
-    Terms outputs = asTensorFlow(inputs.size() == 6 ? "NonMaxSuppressionV5" : "NonMaxSuppressionV4", inputs,
-                                 {{"pad_to_max_output_size", true}});
-    for (Term &padded : std::span(outputs).first(outputs.size() - 1))
-        padded = reshape(padded, {inputs[2]});
+    const Term most = asInt64(asScalar(c[2]));
+    const bool isSoft = c[5] && !(c[5].constant() && c[5].constant()->toDouble() == 0);
+    const Terms kept = isSoft ? keepSoftly(c, most) : keepUnsuppressed(c, most);
+    const Term count = dimOf(kept[0], 0);
+    const auto padded = [&](Term x) { return reshape(withZeroRows(x, most - count), {most}); };
+    Terms outputs = {padded(narrowed(kept[0], DType::Int32)), narrowed(count, DType::Int32)};
+    if (c[5])
+        outputs.insert(outputs.begin() + 1, padded(kept[1]));
     return outputs;
 }
 

@@ -1,3 +1,4 @@
+#include "core/dialects/onnx/building/elementwise_terms.h"
 #include "core/dialects/tensorflow/lowering/borrowed_rule.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/dialects/tflite/ops/definition.h"
@@ -41,20 +42,35 @@ Term gelu(C c)
 Term softmax(C c)
 {
     const float beta = c.attribute<float>("beta");
-    return op("Softmax", {beta == 1 ? c[0] : c[0] * beta}, {{"axis", -1}});
+    const Term shares = op("Softmax", {beta == 1 ? c[0] : c[0] * beta}, {{"axis", -1}});
+    // The Min keeps ONNX Runtime from choosing its integer kernel, in which a share of 1 can overflow to 0.
+    return elementSize(c.outputDType()) == 1 ? minimum(shares, 1) : shares;
+}
+
+/// From float32 to three of the integers, TFLite saturates. Its other casts wrap around.
+Term converted(C c)
+{
+    const Term x = c[0];
+    const DType to = c.outputDType();
+    if (x.dtype() == DType::Float32 && (to == DType::UInt8 || to == DType::Int16))
+        return cast(to == DType::UInt8 ? clip(x, 0, UINT8_MAX) : clip(x, INT16_MIN, INT16_MAX), to);
+    // What is too low becomes the lowest int32 by itself.
+    if (x.dtype() == DType::Float32 && to == DType::Int32)
+        return where(x < 0x1p31, cast(x, to), INT32_MAX);
+    return cast(x, to);
 }
 
 void addActivations(Definitions &all)
 {
     all.begin(Category::Activation, Computes);
     addWithKernels(all, "x", {{"RELU", "Relu"}, {"RELU6", "Relu6"}, {"TANH", "Tanh"}, {"ELU", "Elu"}});
-    Definition &logistic = all.add("LOGISTIC", "x", [](C c) { return op("Sigmoid", {c[0]}); });
+    Definition &logistic = all.add("LOGISTIC", "x", [](C c) { return sigmoid(c[0]); });
     logistic.namesake = tensorFlowOp("Sigmoid");
     logistic.borrowsKernel = true;
     all.addLike("LEAKY_RELU", "x", "LeakyRelu");
     all.addLike("LOG_SOFTMAX", "x", "LogSoftmax");
-    all.add("RELU_N1_TO_1", "x", [](C c) { return clipped(c[0], -1, 1); });
-    all.add("RELU_0_TO_1", "x", [](C c) { return clipped(c[0], 0, 1); });
+    all.add("RELU_N1_TO_1", "x", [](C c) { return clip(c[0], -1, 1); });
+    all.add("RELU_0_TO_1", "x", [](C c) { return clip(c[0], 0, 1); });
     all.add("HARD_SWISH", "x", [](C c) { return op("HardSwish", {c[0]}); });
     all.add("GELU", "x", gelu);
     all.add("SOFTMAX", "x", softmax);
@@ -80,7 +96,7 @@ void addConversions(Definitions &all)
     });
     all.addLike("FAKE_QUANT", "x", "FakeQuantWithMinMaxArgs");
     all.begin(Category::Data, Moves);
-    all.add("CAST", "x", [](C c) { return cast(c[0], c.outputDType()); }).namesake = tensorFlowOp("Cast");
+    all.add("CAST", "x", converted).namesake = tensorFlowOp("Cast");
     // The reader has made the constant dense.
     all.add("DENSIFY", "x", [](C c) { return c[0]; });
 }

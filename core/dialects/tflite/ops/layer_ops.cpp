@@ -100,6 +100,24 @@ Term transposeConvolve(C c, Term sizes, Term filter, Term image)
                         windowOf(c))[0];
 }
 
+/// TFLite does not check that a convolution of the result would have the image's size, and reads past its buffers if
+/// not.
+void requireFittingResult(C c)
+{
+    const Tensor *sizes = c.raw(0).constant();
+    if (!sizes || sizes->size() != 4 || c.raw(1).shape().rank() != 4 || c.raw(2).shape().rank() != 4)
+        return;
+    for (const int axis : {1, 2}) {
+        const int64_t stride = alongSpace(c, "stride")[axis - 1];
+        const int64_t window = c.attribute<std::string>("padding") == "SAME" ? 1 : c.raw(1).shape().dim(axis);
+        const int64_t given = c.raw(2).shape().dim(axis);
+        const int64_t wanted = sizes->toInts()[axis];
+        if (window != unknownDim && given != unknownDim && (wanted - window + stride) / stride != given)
+            throw Inability(
+                fmt::format("a size of {} in its result does not suit one of {} in its image", wanted, given));
+    }
+}
+
 /// MediaPipe's custom op, which works out the size of its result.
 Term transposeConvolveWithBias(C c)
 {
@@ -187,8 +205,10 @@ void addLayerOps(Definitions &all)
               [](C c) { return convolve(c, transpose(withRank(c.weights(1), 4), {3, 0, 1, 2})); });
     addWindow("CONV_3D", "x filter bias?",
               [](C c) { return withBias(asTensorFlow("Conv3D", {c[0], c[1]}, volumeWindowOf(c))[0], c[2]); });
-    all.add("TRANSPOSE_CONV", "output_shape filter x bias?",
-            [](C c) { return withBias(transposeConvolve(c, c[0], c.weights(1, 2), c[2]), c.bias(3, 2, 1)); });
+    all.add("TRANSPOSE_CONV", "output_shape filter x bias?", [](C c) {
+        requireFittingResult(c);
+        return withBias(transposeConvolve(c, c[0], c.weights(1, 2), c[2]), c.bias(3, 2, 1));
+    });
     all.add("CONV_3D_TRANSPOSE", "output_shape filter x bias?", [](C c) {
         return withBias(asTensorFlow("Conv3DBackpropInputV2", {c[0], c[1], c[2]}, volumeWindowOf(c))[0], c[3]);
     });

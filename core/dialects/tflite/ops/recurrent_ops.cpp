@@ -1,5 +1,6 @@
 // The fused recurrent ops. Each gives its outputs, and then what it leaves in each of its states.
 
+#include "core/dialects/onnx/building/elementwise_terms.h"
 #include "core/dialects/onnx/building/products.h"
 #include "core/dialects/tflite/ops/definition.h"
 #include "core/support/inability.h"
@@ -33,7 +34,7 @@ public:
     Terms runOnce(Term x) const
     {
         const Terms next = roundedStep(project(x), firstStates(dimOf(x, 0)));
-        return withStates(next[0], next);
+        return withStates(valueOf(next, 0), next);
     }
 
     /// The same from all steps, in the node's own order of axes.
@@ -48,7 +49,7 @@ public:
         const Terms first = firstStates(dimOf(x, 1));
         const auto makeTrip = [&](Term trip, const Terms &states) -> Trip {
             const Terms next = roundedStep(gather(projected, isBackwards ? count - 1 - trip : trip), states);
-            return {next, {next[0]}};
+            return {next, {valueOf(next, 0)}};
         };
         const auto typeOf = [](Term state) { return state.value().type(); };
         Terms results = x.builder().loop(count, {}, first, makeTrip, transformed(first, typeOf));
@@ -76,18 +77,26 @@ private:
     Terms firstStates(Term batch) const
     {
         return transformed(m_states, [&](int index) {
-            const Term state = m_call[index];
+            const Term state = m_call.raw(index);
             return state.rank() == 2 ? expand(state, {batch, dimOf(state, 1)}) : reshape(state, {batch, -1});
         });
     }
 
-    /// An integer layer rounds its states in each step.
+    /// Between steps, an integer layer holds its states as integers.
+    Term valueOf(const Terms &states, size_t index) const
+    {
+        return dequantized(states[index], m_call.quantizationOf(m_states[index]));
+    }
+
     Terms roundedStep(Term projected, const Terms &states) const
     {
-        Terms next = step(projected, states);
+        Terms values;
+        for (size_t i = 0; i < states.size(); ++i)
+            values.push_back(valueOf(states, i));
+        Terms next = step(projected, values);
         for (size_t i = 0; i < next.size(); ++i) {
             if (const Quantization how = m_call.quantizationOf(m_states[i]))
-                next[i] = dequantized(quantized(next[i], how, m_call.raw(m_states[i]).dtype()), how);
+                next[i] = quantized(next[i], how, states[i].dtype());
         }
         return next;
     }
@@ -97,9 +106,7 @@ private:
         Terms all = {output};
         for (size_t i = 0; i < states.size(); ++i) {
             const Term given = m_call.raw(m_states[i]);
-            const Term state = given.rank() == 2 ? states[i] : reshape(states[i], {shapeOf(given)});
-            const Quantization how = m_call.quantizationOf(m_states[i]);
-            all.push_back(how ? quantized(state, how, given.dtype()) : state);
+            all.push_back(given.rank() == 2 ? states[i] : reshape(states[i], {shapeOf(given)}));
         }
         return all;
     }
@@ -168,7 +175,7 @@ private:
     Term limited(Term x, std::string_view option) const
     {
         const float limit = m_call.node().attributeOr(option, 0.0F);
-        return limit > 0 ? clipped(x, -limit, limit) : x;
+        return limit > 0 ? clip(x, -limit, limit) : x;
     }
 
     Terms step(Term projected, const Terms &states) const override
@@ -185,7 +192,7 @@ private:
             }
             return sum + gate.bias;
         };
-        const auto openingOf = [&](int number, Term cell) { return op("Sigmoid", {inputOf(number, cell)}); };
+        const auto openingOf = [&](int number, Term cell) { return sigmoid(inputOf(number, cell)); };
         const Term forget = openingOf(Forget, states[1]);
         const Term input = m_firstGate == Input ? openingOf(Input, states[1]) : 1 - forget;
         const Term cell = limited(forget * states[1] + input * m_call.activated(inputOf(Candidate, {})), "cell_clip");

@@ -42,7 +42,10 @@ Term concatenation(C c)
 /// With "offset", input 2 holds lengths in place of ends.
 Term stridedSlice(C c)
 {
-    return asTensorFlow("StridedSlice", {c[0], c[1], c.flag("offset") ? c[1] + c[2] : c[2], c[3]},
+    Term begin = c[1];
+    if (c.flag("offset"))
+        begin = where(begin < 0, begin + cast(shapeOf(c[0]), begin.dtype()), begin);
+    return asTensorFlow("StridedSlice", {c[0], begin, c.flag("offset") ? begin + c[2] : c[2], c[3]},
                         c.node().attributes)[0];
 }
 

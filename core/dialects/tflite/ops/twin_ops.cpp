@@ -1,8 +1,11 @@
 #include "core/dialects/tflite/ops/twin_ops.h"
 
+#include "core/dialects/tensorflow/lowering/rules.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
+#include "core/dialects/tflite/ops/definition.h"
 #include "core/dialects/tflite/tflite_dialect.h"
 #include "core/graph/walk.h"
+#include "core/ops/signatures.h"
 
 namespace switchyard::tflite {
 namespace {
@@ -34,7 +37,36 @@ void openResource(KernelCall &call)
     call.setOutput(0, std::move(handle));
 }
 
+/// TensorFlow's op for a node that computes with complex numbers, and does more than move them; "" for any other.
+std::string_view complexTwinOf(const Node &node)
+{
+    const Definition *definition = node.op == OpId(domain, node.op.name()) && lowering::touchesComplex(node)
+                                       ? Definitions::instance().find(node.op.name())
+                                       : nullptr;
+    if (!definition || !definition->namesake || definition->namesake->domain() != tensorFlowDomain
+        || opOf(node).copiesFrom)
+        return {};
+    return definition->namesake->name();
+}
+
 } // namespace
+
+void applyTensorFlowSignature(Node &node, std::string_view opName)
+{
+    if (std::ranges::count(node.inputs, Value()) > 0)
+        throw Error("One of its inputs is missing.");
+    const OpSignature &signature = *findSignature(opName);
+    const std::string typeAttribute = signature.outputs.empty() ? "" : signature.outputs[0].typeAttribute;
+    if (!typeAttribute.empty() && !node.attributes.find(typeAttribute) && !node.outputs.empty())
+        node.attributes.set(typeAttribute, node.outputs[0].dtype);
+    Node typed = node;
+    setTensorFlowOp(typed, opName);
+    applySignature(typed);
+    if (!std::ranges::equal(typed.outputs, node.outputs, {}, &ValueType::dtype, &ValueType::dtype))
+        throw Error("Its outputs are not those that the op gives.");
+    node.signature = typed.signature;
+    node.attributes = typed.attributes;
+}
 
 void addTwinOps(OpRegistry &ops)
 {
@@ -57,10 +89,13 @@ bool restateTwins(Graph &graph, PassContext &)
 {
     bool hasChanged = false;
     for (Node *node : nodesWithin(graph.root())) {
-        if (const std::string_view twin = node->signature ? twinOf(node->op) : ""; !twin.empty()) {
-            setTensorFlowOp(*node, twin);
-            hasChanged = true;
-        }
+        const std::string_view twin = node->signature ? twinOf(node->op) : complexTwinOf(*node);
+        if (twin.empty())
+            continue;
+        if (!node->signature)
+            applyTensorFlowSignature(*node, twin);
+        setTensorFlowOp(*node, twin);
+        hasChanged = true;
     }
     return hasChanged;
 }
