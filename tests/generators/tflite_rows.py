@@ -613,7 +613,7 @@ def beyond_limits():
     x = real(3, 4)
     ok("STRIDED_SLICE", x, [-2, -3], [2, 2], [1, 1], kind="StridedSlice", offset=True)
     for options in (dict(offset=True), dict(shrinkAxisMask=1)):
-        ok("STRIDED_SLICE", x, [1, 1], [2, 2], [1, 1], kind="StridedSlice", beginMask=1, refused="masks", **options)
+        ok("STRIDED_SLICE", x, [1, 1], [2, 2], [1, 1], kind="StridedSlice", beginMask=1, **options)
     for padding, size, refused in ((VALID, [1, 6, 5, 1], None), (VALID, [1, 4, 4, 1], "does not suit"),
                                    (SAME, [1, 4, 5, 1], "does not suit")):
         ok("TRANSPOSE_CONV", size, real(1, 3, 2, 1), fed(real(1, 2, 2, 1)), out=F32, kind="TransposeConv",

@@ -54,7 +54,9 @@ bool hasOwnOption(const Node &node)
 {
     const bool lacksShape = node.op.name() == "RESHAPE"
                             && (node.inputs.size() < 2 || !node.inputs[1] || node.inputs[1].type().shape.rank() != 1);
-    return lacksShape || node.attributes.find("activation") || node.attributeOr("offset", false)
+    const bool masksDroppedAxis =
+        (node.attributeOr<int64_t>("begin_mask", 0) & node.attributeOr<int64_t>("shrink_axis_mask", 0)) != 0;
+    return lacksShape || masksDroppedAxis || node.attributes.find("activation") || node.attributeOr("offset", false)
            || node.attributeOr<int64_t>("batch_dims", 0) != 0 || node.attributes.find(refusalAttribute);
 }
 
@@ -101,9 +103,6 @@ void defineByExpansion(Node &node, const OperatorData &op, const SubgraphData &s
     noteChosenDTypes(node);
     if (op.hasUnknownOption)
         refuse(node, "it has an option that is newer than Switchyard");
-    const auto mask = [&node](std::string_view name) { return node.attributeOr<int64_t>(name, 0); };
-    if (mask("begin_mask") & (node.attributeOr("offset", false) ? -1 : mask("shrink_axis_mask")))
-        refuse(node, "it masks the start of an axis that it drops, or of which it gives the length");
     if (definition.kind == Definition::Kind::Recurs)
         noteStates(node, op, subgraph, words);
     if (op.name.ends_with("CONV_2D") && subgraph.tensors[op.inputs[0]].type.shape.rank() == 4)

@@ -39,10 +39,18 @@ Term concatenation(C c)
     return concat(parts, c.number("axis"));
 }
 
-/// With "offset", input 2 holds lengths in place of ends.
+/// With "offset", input 2 holds lengths in place of ends. Unlike in TensorFlow, "begin_mask" also holds for an axis
+/// that is dropped.
 Term stridedSlice(C c)
 {
     Term begin = c[1];
+    const int64_t masked = c.number("begin_mask") & (c.flag("offset") ? -1 : c.number("shrink_axis_mask"));
+    if (masked != 0) {
+        Dims keeps;
+        for (int bit = 0; bit < 32; ++bit)
+            keeps.push_back(~masked >> bit & 1);
+        begin = begin * cast(slice(begin.ints(keeps), 0, 0, dimOf(begin, 0)), begin.dtype());
+    }
     if (c.flag("offset"))
         begin = where(begin < 0, begin + cast(shapeOf(c[0]), begin.dtype()), begin);
     return asTensorFlow("StridedSlice", {c[0], begin, c.flag("offset") ? begin + c[2] : c[2], c[3]},
