@@ -1,3 +1,4 @@
+#include "core/dialects/onnx/building/elementwise_terms.h"
 #include "core/dialects/pytorch/ops/vocabulary.h"
 
 #include <cmath>
@@ -6,19 +7,9 @@
 namespace switchyard::pytorch {
 namespace {
 
-Term sigmoid(Term x)
-{
-    return op("Sigmoid", {x});
-}
-
 Term softplus(Term x)
 {
     return maximum(x, 0) + log1p(op("Exp", {-abs(x)}));
-}
-
-Term clip(Term x, double lowest, double highest)
-{
-    return op("Clip", {x, x.like(lowest), x.like(highest)});
 }
 
 Term elu(Term x, double alpha, double scale, double inputScale)

@@ -1,5 +1,6 @@
 // Arithmetic, comparisons and logic: on tensors, and on the Python numbers that sizes are computed with.
 
+#include "core/dialects/onnx/building/elementwise_terms.h"
 #include "core/dialects/pytorch/ops/vocabulary.h"
 #include "core/dialects/tensorflow/lowering/borrowed_rule.h"
 #include "core/ops/sizes/probing.h"
@@ -44,11 +45,6 @@ Term compared(A a, std::string_view name)
 {
     const DType dtype = a.promoted({"self", "other"});
     return op(name, {numeric(widened(cast(a["self"], dtype))), numeric(widened(cast(a["other"], dtype)))});
-}
-
-Term truncated(Term x)
-{
-    return isFloat(x.dtype()) ? where(x < 0, op("Ceil", {x}), op("Floor", {x})) : x;
 }
 
 Term floorDivided(Term x, Term y)

@@ -1,3 +1,4 @@
+#include "core/dialects/onnx/building/elementwise_terms.h"
 #include "core/dialects/tensorflow/lowering/rules.h"
 
 #include <cfloat>
@@ -80,11 +81,6 @@ Term integerPower(Term base, Term exponent)
     };
     const Term ones = base * 0 + exponent * 0 + 1;
     return base.builder().loop({}, base.builder().constant(Tensor::scalar(true)), {ones, base, exponent}, step)[0];
-}
-
-Term truncated(Term x)
-{
-    return where(x < 0, op("Ceil", {x}), op("Floor", {x}));
 }
 
 Term floorDiv(Term a, Term b)

@@ -1,13 +1,9 @@
+#include "core/dialects/onnx/building/elementwise_terms.h"
 #include "core/dialects/tensorflow/lowering/rules.h"
 #include "core/tensor/axes.h"
 
 namespace switchyard::lowering {
 namespace {
-
-Term sigmoid(Term x)
-{
-    return op("Sigmoid", {x});
-}
 
 Term tanh(Term x)
 {
