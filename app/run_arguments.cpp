@@ -1,15 +1,10 @@
 #include "app/run_arguments.h"
 
 #include "app/messages.h"
-#include "core/compare/made_inputs.h"
-#include "core/ops/values/dataset.h"
-#include "core/pipeline/dimension_conflicts.h"
 #include "core/pipeline/feed_trials.h"
 #include "core/pipeline/fitted_stage.h"
 #include "core/pipeline/phase.h"
-#include "core/support/text.h"
-
-#include <fmt/core.h>
+#include "core/pipeline/run_feeds.h"
 
 #include <cstdio>
 
@@ -64,27 +59,15 @@ Runnable RunArguments::open(const std::string &output) const
     runnable.conversion = m_modelArguments.open(m_model, {{stage}}, output);
     requireNoRefusals(*runnable.conversion, stage);
     runnable.graph = &runnable.conversion->graph(stage);
-    const Graph &before = runnable.conversion->before();
     const std::shared_ptr<const Graph> fed = graphToFeed(*runnable.conversion, stage);
     Feeds given = namingFile(m_model, [&] { return feedsFromArguments(m_feeds, *fed); });
     given = overlaid(workspaceFeeds(*fed), std::move(given));
-    for (Diagnostic &conflict : stage >= Stage::After ? findDimensionConflicts(before, given) : Diagnostics()) {
-        conflict.file = m_model;
-        printWarnings({conflict});
-    }
-    for (auto &[name, tensor] : given) {
-        if (const GraphInput *input = inputNamed(*runnable.graph, name))
-            runnable.feeds[input->name] = std::move(tensor);
-    }
     announcePhase(Phase::Running);
-    if (!m_makesInputs)
-        return runnable;
-    MadeFeeds made = makeWorkingFeeds(*runnable.graph, runnable.feeds, runnable.options.seed);
-    runnable.feeds = std::move(made.feeds);
-    if (!made.suitsGraph)
-        printWarnings({{.file = m_model,
-                        .cause = "No made-up inputs that were tried suit the model.",
-                        .remedy = adviceToFeed(*runnable.graph)}});
+    const auto seed = m_makesInputs ? std::optional(runnable.options.seed) : std::nullopt;
+    runnable.feeds = feedsForStage(*runnable.conversion, stage, given, seed, [this](Diagnostic warning) {
+        warning.file = m_model;
+        printWarnings({warning});
+    });
     return runnable;
 }
 
@@ -95,11 +78,8 @@ NamedTensors namedResults(const Runnable &runnable, const Tensors &results)
         const std::string &name = runnable.graph->outputNames[i];
         if (std::ranges::find(named, name, &NamedTensors::value_type::first) == named.end())
             named.emplace_back(name, results[i]);
-        if (const auto *drawn = results[i].handleAs<DrawnDataset>(); drawn && !drawn->ending)
-            printWarnings({{.cause = fmt::format("Drawing '{}' stopped after {}.", name,
-                                                 counted(drawn->elements.size(), "element")),
-                            .remedy = "Raise --max-elements for more."}});
     }
+    printWarnings(warnOfCutDatasets(*runnable.graph, results, "--max-elements"));
     return named;
 }
 

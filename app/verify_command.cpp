@@ -4,6 +4,7 @@
 #include "core/pipeline/check_recording.h"
 #include "core/pipeline/feed_trials.h"
 #include "core/pipeline/report.h"
+#include "core/pipeline/verify_conversion.h"
 #include "core/support/atomic_file.h"
 #include "core/support/text.h"
 #include "core/views/model_comparison.h"
@@ -66,7 +67,7 @@ public:
         requireNoRefusals(*first, stage());
         Verdict verdict = namingFile(model, [&] {
             return !m_recording.empty() ? judgeByRecording(first)
-                   : m_other.empty()    ? compareStages(*first)
+                   : m_other.empty()    ? verifyStage(*first, stage(), startVerifying(first->before()))
                                         : compareFiles(*first);
         });
         progress.end();
@@ -91,23 +92,12 @@ private:
                 .run = m_arguments.runOptions()};
     }
 
-    Verdict compareStages(const Conversion &conversion) const
-    {
-        VerifyOptions options = startVerifying(conversion.before());
-        options.secondName = m_stage;
-        // A lowered node shares its origin with the nodes that lead up to it, but not its name.
-        options.areStages = definitionOf(stage()).keepsIds;
-        return verifyGraphs(conversion.before(), conversion.graph(stage()), options);
-    }
-
     Verdict compareFiles(const Conversion &first) const
     {
         const auto second = m_arguments.modelArguments().openBeside(m_other, m_savedFeed);
         VerifyOptions options = startVerifying(first.before());
         nameSides(options, m_other);
-        options.areStages = false;
-        options.mayDifferInPrecision = true;
-        return verifyGraphs(first.before(), second->before(), options);
+        return verifyModels(first, *second, options);
     }
 
     Verdict judgeByRecording(const std::shared_ptr<const Conversion> &conversion) const

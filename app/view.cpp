@@ -46,6 +46,8 @@ public:
             arguments.push_back(word.data());
         arguments.push_back(nullptr);
         execvp(program.c_str(), arguments.data());
+        if (errno == ENOENT) // The wheel has no window, but one may be installed elsewhere.
+            execvp(program.filename().c_str(), arguments.data());
         throw Error({.file = program,
                      .cause = std::string("The window's program cannot be started: ") + std::strerror(errno) + ".",
                      .remedy = "Install the package switchyard-gui, or in a checkout run './dev build'. "

@@ -326,6 +326,11 @@ Values Expression::namedValues() const
     return values;
 }
 
+Value Expression::valueMeantAt(const Machine &machine) const
+{
+    return nearest(machine, m_terms.front().candidates);
+}
+
 bool Expression::isDueAt(const Machine &machine) const
 {
     const Event &event = machine.event();

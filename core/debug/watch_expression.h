@@ -19,6 +19,8 @@ public:
 
     /// All that it may read.
     Values namedValues() const;
+    /// For one that is just a name: of the values that have it, the one that the run is nearest to.
+    Value valueMeantAt(const Machine &machine) const;
     /// Whether the last step gave one of its names a new value.
     bool isDueAt(const Machine &machine) const;
     /// No tensor if one of its names has no value now. Throws Error if shapes or indices do not fit.

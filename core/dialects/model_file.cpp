@@ -1,9 +1,11 @@
 #include "core/dialects/model_file.h"
 
+#include "core/dialects/model_bytes.h"
 #include "core/dialects/readers.h"
 #include "core/dialects/tensorflow/passes/start_model.h"
 #include "core/io/wire_format.h"
 #include "core/ops/verifier.h"
+#include "core/support/failure.h"
 
 #include <absl/strings/ascii.h>
 
@@ -71,32 +73,39 @@ bool isWreckage(const FileContent &content)
            || isLfsPointer(content.bytes);
 }
 
+ModelFile readAndCheck(const ReadRequest &request)
+{
+    ModelFile model = readContent(request);
+    findControlFlowFaults(model.graph, model.faults);
+    placeFaults(model.graph, model.faults);
+    for (Fault &fault : model.faults)
+        fault.diagnostic.file = request.path.string();
+    if (model.faults.empty()) {
+        checkWellFormed(model.graph);
+        startModel(model);
+    } else if (!request.options.allowsFaults) {
+        requireNoFaults(model.faults);
+    }
+    model.files = request.folder.files();
+    for (Diagnostic &warning : model.warnings)
+        warning.file = request.path.string();
+    return model;
+}
+
 } // namespace
 
 ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &options)
 {
-    std::filesystem::path file = path;
-    try {
-        file = mainFileOf(path);
-        ModelFolder folder(file);
-        ModelFile model = readContent({file, decodeContent(FileBytes::open(file)), folder, options});
-        findControlFlowFaults(model.graph, model.faults);
-        placeFaults(model.graph, model.faults);
-        for (Fault &fault : model.faults)
-            fault.diagnostic.file = file.string();
-        if (model.faults.empty()) {
-            checkWellFormed(model.graph);
-            startModel(model);
-        } else if (!options.allowsFaults) {
-            requireNoFaults(model.faults);
-        }
-        model.files = folder.files();
-        for (Diagnostic &warning : model.warnings)
-            warning.file = file.string();
-        return model;
-    } catch (const Error &error) {
-        throw error.inFile(file.string());
-    }
+    const std::filesystem::path file = namingFile(path, [&] { return mainFileOf(path); });
+    ModelFolder folder(file);
+    return namingFile(file,
+                      [&] { return readAndCheck({file, decodeContent(FileBytes::open(file)), folder, options}); });
+}
+
+ModelFile readModelBytes(std::shared_ptr<const FileBytes> bytes, const std::string &name, const ReadOptions &options)
+{
+    ModelFolder none({});
+    return namingFile(name, [&] { return readAndCheck({name, decodeContent(std::move(bytes)), none, options}); });
 }
 
 bool isModel(const std::filesystem::path &path)

@@ -65,11 +65,14 @@ fs::path mainFileIn(const fs::path &folder)
 
 bool ModelFolder::has(const fs::path &relative) const
 {
-    return isFile(m_files[0].parent_path() / relative);
+    return !m_files[0].empty() && isFile(m_files[0].parent_path() / relative);
 }
 
 std::shared_ptr<const FileBytes> ModelFolder::open(const fs::path &relative)
 {
+    if (m_files[0].empty()) // A model in memory has no folder.
+        throw Error(fmt::format("The model needs the file '{}', but was given as bytes.", relative.string()),
+                    "Load it by its path.");
     const fs::path normal = relative.lexically_normal();
     if (const auto opened = m_opened.find(normal); opened != m_opened.end())
         return opened->second;

@@ -1,6 +1,7 @@
 #include "core/pipeline/conversion.h"
 
 #include "core/analysis/infer_types.h"
+#include "core/dialects/model_bytes.h"
 #include "core/io/tensor_json.h"
 #include "core/passes/boundary/cut_inputs.h"
 #include "core/passes/boundary/given_names.h"
@@ -9,6 +10,7 @@
 #include "core/pipeline/fitted_stage.h"
 #include "core/pipeline/full_names.h"
 #include "core/pipeline/kept_inputs.h"
+#include "core/pipeline/load_bytes.h"
 #include "core/pipeline/refusals.h"
 #include "core/pipeline/runtimes.h"
 #include "core/pipeline/variable_naming.h"
@@ -147,15 +149,20 @@ void keepAsRead(Conversion &conversion)
         conversion.stages[definition.stage] = graph;
 }
 
-std::shared_ptr<const Model> readModel(const std::filesystem::path &path, const ModelOptions &options,
-                                       bool allowsFaults)
+ReadOptions readOptionsOf(const ModelOptions &options, bool allowsFaults)
 {
-    announcePhase(Phase::Reading);
     ReadOptions read = {
         .signature = options.signature, .opDefinitions = options.opDefinitions, .allowsFaults = allowsFaults};
     if (options.maxNodes > 0)
         read.maxNodes = options.maxNodes;
-    return std::make_shared<Model>(Model{path, readModelFile(path, read)});
+    return read;
+}
+
+std::shared_ptr<const Model> readModel(const std::filesystem::path &path, const ModelOptions &options,
+                                       bool allowsFaults)
+{
+    announcePhase(Phase::Reading);
+    return std::make_shared<Model>(Model{path, readModelFile(path, readOptionsOf(options, allowsFaults))});
 }
 
 } // namespace
@@ -175,6 +182,13 @@ std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const 
 std::shared_ptr<const Model> inspectModel(const std::filesystem::path &path, const ModelOptions &options)
 {
     return readModel(path, options, true);
+}
+
+std::shared_ptr<const Model> loadModelBytes(std::shared_ptr<const FileBytes> bytes, const std::string &name,
+                                            const ModelOptions &options, bool allowsFaults)
+{
+    return std::make_shared<Model>(
+        Model{name, readModelBytes(std::move(bytes), name, readOptionsOf(options, allowsFaults))});
 }
 
 std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name)
