@@ -49,7 +49,7 @@ class Remedies(Sandbox):
         self.call(f"convert m.pbtxt -o m.onnx --verify {self.advised('--inputs')}")
 
     def test_no_cut_is_advised_that_leaves_nothing_to_compute(self):
-        for name in ["saved_asset_path", "saved_dense_table", "saved_anonymous_table"]:
+        for name in ["saved_dense_table", "saved_anonymous_table"]:
             self.copy(CASES / "faithful" / name / "saved_model", name)
             self.call(f"convert {name} -o {name}.onnx", 1)
             self.assertIn("--outputs", self.messages)

@@ -177,7 +177,7 @@ private slots:
         QTest::addColumn<std::string>("shorthand");
         QTest::addColumn<std::string>("cause");
         QTest::addColumn<std::string>("remedy");
-        QTest::newRow("no kernel in a body") << loopOf("AdjustHue s:1 s:1") << "cannot run the op 'AdjustHue'"s
+        QTest::newRow("no kernel in a body") << loopOf("IgammaGradA s:1 s:1") << "cannot run the op 'IgammaGradA'"s
                                              << "--inputs f."s;
         QTest::newRow("a body that made-up inputs never suit")
             << loopOf("Reshape s:1 seven") << "failed on all made-up inputs that reached 'loop:body'"s

@@ -117,15 +117,20 @@ void evaluateNormalizer(KernelCall &call)
         fail("The case_change_action must be NONE, LOWER or UPPER.");
     if (const std::string locale = textOr(node, "locale", ""); locale.starts_with("tr") || locale.starts_with("az"))
         failUnable("The dotted and dotless I of the locale '{}' are not supported.", printable(locale));
+    // The locale "C" knows only the letters of ASCII.
+    const bool isAscii = textOr(node, "locale", "") == "C";
+    const auto changed = [isAscii](const std::string &text, bool upper) {
+        return !isAscii ? inCase(text, upper) : upper ? absl::AsciiStrToUpper(text) : absl::AsciiStrToLower(text);
+    };
     const bool keepsCase = intOr(node, "is_case_sensitive", 0) != 0;
-    const auto keyOf = [keepsCase](const std::string &text) { return keepsCase ? text : inCase(text, false); };
+    const auto keyOf = [&](const std::string &text) { return keepsCase ? text : changed(text, false); };
     std::set<std::string> stopWords;
     for (const std::string &word : node.attributeOr<Texts>("stopwords", {}))
         stopWords.insert(keyOf(word));
     Texts kept;
     for (const std::string &text : x.values<std::string>()) {
         if (stopWords.empty() || !stopWords.contains(keyOf(text)))
-            kept.push_back(action == "NONE" ? text : inCase(text, action == "UPPER"));
+            kept.push_back(action == "NONE" ? text : changed(text, action == "UPPER"));
     }
     kept.resize(std::max<size_t>(kept.size(), 1));
     call.setOutput(0, Tensor::of(withDim(x.dims(), -1, std::ssize(kept)), kept));
