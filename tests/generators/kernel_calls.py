@@ -696,6 +696,140 @@ def split_limit_calls():
             ok("StringSplitV2", [" a,b c,,d ", ""], separator, maxsplit=limit)
 
 
+def quantizing_calls():
+    both = "QuantizeAndDequantizeV2 QuantizeAndDequantizeV4"
+    ties = [-9.0, -2.5, -1.5, -0.5, 0.0, 0.5, 1.5, 2.5, 9.0]
+    for mode in ("HALF_TO_EVEN", "HALF_UP"):
+        ok(both, ties, -4.0, 3.0, num_bits=3, range_given=True, round_mode=mode)
+    for given in (False, True):
+        for signed, narrow in [(True, False), (True, True), (False, False)]:
+            form = dict(range_given=given, signed_input=signed, narrow_range=narrow)
+            ok("QuantizeAndDequantizeV2", real(7), -1.3, 0.9, **form)
+            ok("QuantizeAndDequantizeV3", real(2, 3, 2), [-1.0, 0.0, -0.3], [0.5, 1.7, 2.0], 4, axis=1, **form)
+        for x in (real(0, 2), np.float32([0, 0]), -positive(3), 1.25):
+            ok("QuantizeAndDequantizeV4", x, 0.0, 0.0, range_given=given)
+    ok("QuantizeAndDequantizeV2", real(3), real(3), real(3), axis=0)
+    ok("QuantizeAndDequantizeV3", real(5, dtype=float), np.float64(-1.1), np.float64(1.9), 33)
+    ok("QuantizeAndDequantizeV3", real(5), -1.0, 1.0, 2, narrow_range=True)
+    bad("QuantizeAndDequantizeV3", real(2), -1.0, 1.0, 0)
+    bad("QuantizeAndDequantizeV2", real(2), real(2), real(2), axis=1)
+    bad("QuantizeAndDequantizeV2", real(2, 3), [0.0, 0.0], [1.0, 1.0], axis=1, range_given=True)
+
+
+def image_calls():
+    corners = np.float32([[[r, g, b] for r in (0, 1) for g in (0, 1)] for b in (0, 1)])
+    for pixels in (corners, positive(2, 2, 2, 3) / 2, real(1, 1, 2, 3, 3), real(0, 2, 3)):
+        ok("RGBToHSV HSVToRGB", pixels)
+        for amount in (-0.625, 0.3, 1.0):
+            ok("AdjustHue", pixels, amount)
+            ok("AdjustSaturation AdjustContrastv2", pixels, amount * 2)
+    ok("RGBToHSV HSVToRGB", np.array([0.25, 0.5, 0.125]))
+    ok("AdjustContrastv2", real(2, 3, 1), 1.5)
+    bad("RGBToHSV HSVToRGB", real(2, 4))
+    bad("AdjustHue AdjustSaturation", real(1, 1, 2), 0.5)
+    bad("AdjustHue AdjustSaturation AdjustContrastv2", real(2, 3), 0.5)
+    for aligns in (False, True):
+        for size in ([2, 3], [7, 11], [1, 5]):
+            ok("ResizeArea", real(1, 5, 7, 2), size, align_corners=aligns)
+        ok("ResizeArea", ints(2, 1, 3, 1, dtype=np.uint8, low=0), [2, 2], align_corners=aligns)
+    ok("ResizeArea", np.float32([1, 2, INF, 4]).reshape(1, 1, 4, 1), [1, 2])
+    ok("ResizeArea", real(0, 2, 2, 1), [1, 3])
+    bad("ResizeArea", real(1, 2, 2, 1), [0, 2])
+    bad("ResizeArea", real(2, 2, 1), [1, 1])
+
+
+def set_calls():
+    def sparse(x, kept):
+        return long(np.argwhere(kept)), x[kept], long(x.shape)
+
+    a, b = ints(2, 2, 4, low=-2, high=3), ints(2, 2, 3, low=-2, high=3)
+    texts = np.array([["b", "", "é", "b"], ["a", "B", "ab", "a"]], object)
+    for operation in ("a-b", "b-a", "intersection", "union"):
+        ok("DenseToDenseSetOperation", a, b, set_operation=operation)
+        ok("DenseToDenseSetOperation", texts, texts[::-1, 1:3], set_operation=operation)
+        ok("DenseToDenseSetOperation", ints(2, 0), ints(2, 2), set_operation=operation)
+        ok("DenseToSparseSetOperation", a, *sparse(b, b > 0), set_operation=operation)
+        ok("SparseToSparseSetOperation", *sparse(a, a < 1), *sparse(b, b != 0), set_operation=operation)
+    ok("DenseToDenseSetOperation", long([[2**62 + 1, -2**62, 2**62]]), long([[2**62]]), set_operation="a-b")
+    ok("DenseToDenseSetOperation", np.uint8([[200, 3]]), np.uint8([[7]]), set_operation="union")
+    ok("DenseToDenseSetOperation", ints(0, 2), ints(0, 3), set_operation="union")
+    bad("DenseToDenseSetOperation", ints(2, 2), ints(3, 2), set_operation="union")
+    bad("DenseToDenseSetOperation", ints(2), ints(2), set_operation="union")
+    for x, kept in [(a, a > 0), (a, a > 9), (texts, texts != "B")]:
+        ok("SetSize", *sparse(x, kept))
+
+
+def ragged_calls():
+    ok("RaggedRange", [5, 0, -3, 4], [0, 7, -3, 9], [-2, 3, 1, -1], Tsplits=tf.int32)
+    ok("RaggedRange", [0.0, 1.0, 2.0], [0.3, -0.2, 1.0], [0.1, -0.3, 0.5])
+    ok("RaggedRange", long(2**60), long(2**60 + 7), long(3))
+    ok("RaggedRange", -2 * 10**9, 2 * 10**9, [10**9, 2 * 10**9])
+    ok("RaggedRange", 2.0**24, 2.0**24 + 400, 1.0)  # Adding 1 changes nothing there.
+    ok("RaggedRange", [1.0], [0.0], 1.0)
+    ok("RaggedRange", NO_INTS, NO_INTS, 1)
+    splits, none = [long([0, 0, 3, 3, 4, 4])], [long([0])]
+    for partitions, values in [(splits, words(4)), (none, real(0)), ([long([0, 0])], real(0, 2)),
+                               ([np.int32([0, 1, 3])], ints(3, 2, 2))]:
+        ok("RaggedTensorToSparse", partitions, values)
+        for shape in (-1, [3, 2] + [-1] * (values.ndim - 1)):
+            ok("RaggedTensorToTensor", shape, values, np.zeros((), values.dtype) if values.size != 4 else "-",
+               partitions, row_partition_types=["ROW_SPLITS"])
+    ok("RaggedTensorToTensor", long([-1, 0]), real(4), 9.0, splits, row_partition_types=["ROW_SPLITS"])
+    ok("RaggedTensorToTensor", long([2, -1, 4, 2]), flags(4, 2), [True], [long(4), long([0, 0, 2]), long([0, 1, 1, 2])],
+       row_partition_types=["FIRST_DIM_SIZE", "VALUE_ROWIDS", "VALUE_ROWIDS"])
+    for indices in ([3, 1, 0, 1], [4], NO_INTS):
+        ok("RaggedGather", splits, words(4, 2), indices, OUTPUT_RAGGED_RANK=1)
+    ok("RaggedGather", [np.int32([0, 1, 3])], real(3), long([[[1, 0]], [[0, 0]]]), OUTPUT_RAGGED_RANK=3)
+
+
+def elimination_calls():
+    all_three = "MatrixDeterminant LogMatrixDeterminant MatrixInverse"
+    for dtype in (np.float32, np.float64):
+        ok(all_three, np.array([[0, 2, 1], [0, 0, -4], [1, 1, 0]], dtype))
+        ok(all_three, (real(2, 1, 5, 5) + 6 * np.eye(5)[[2, 0, 4, 1, 3]]).astype(dtype))
+        for shape in [(1, 1), (0, 2, 2), (2, 0, 0)]:
+            ok(all_three, -positive(*shape, dtype=dtype))
+        ok("MatrixDeterminant LogMatrixDeterminant", np.array([[[1, 2], [2, 4]], [[0, 1], [0, 3]]], dtype))
+    ok("MatrixSolve", np.array([[1e-20, 1], [1, 1]]), np.array([[1.0], [2.0]]))
+    ok("MatrixSolve", [[2.0]], real(1, 0))
+    for k in ([1], [-1, -1]):
+        ok("MatrixDiagV3", real(2, 2), k, -1, -1, 9.0)
+        ok("MatrixDiagPartV3", distinct(2, 3, 3), k, 9.0)
+        ok("MatrixSetDiagV3", distinct(2, 3, 3), real(2, 2), k)
+
+
+def text_calls():
+    for texts in ([["Aé É ßİ", ""], ["Σ♠😀z", "a"]], "Zz", words(0, 2)):
+        ok("StringLower StringUpper", texts)
+    ok("StringLower StringUpper", ["Ab"], encoding="utf-8")
+    ok("StringToNumber", [["+1.5", "0x10", "1e39"], ["-INF", "nan", "1e-50"]])
+    ok("StringToNumber", "0.1", out_type=tf.float64)
+    ok("StringToNumber", ["010", " -2147483648 "], out_type=tf.int32)
+    ok("StringToNumber", words(0))
+    for values in (np.int8([-128, 65]), long([[-2**63], [2**53 + 1]]), np.uint64(2**64 - 1), NO_INTS, "a"):
+        ok("AsString", values)
+    ok("Equal NotEqual", ["a", "", "A"], "a")
+    ok("Equal", words(0, 2), words(2))
+    x = words(2, 3, 2)  # A runtime copies strings in other ways than numbers.
+    for axis in (0, 1, 2):
+        ok("GatherV2", x, [1, 0, 1], axis)
+        ok("Unpack", x, axis=axis, num=x.shape[axis])
+        ok("ReverseV2", x, [axis])
+    ok("GatherV2", x, [[2], [0]], 1, batch_dims=1)
+    ok("GatherNd", x, [[1, 2], [0, 0]])
+    ok("TensorScatterUpdate", x, [[1]], x[:1])
+    ok("StridedSlice", x, [1, 0], [2, 3], [1, 2], shrink_axis_mask=1)
+    ok("Tile Transpose", x, [2, 1, 0])
+    ok("Tile", x, [1, 2, 2])
+    ok("BroadcastTo", x[:, :1], [2, 2, 3, 2])
+    ok("Split", 1, x, num_split=3)
+    ok("Roll", x, 1, 1)
+    ok("ReverseSequence", x, [2, 3], seq_dim=1)
+    ok("DynamicPartition", x, [1, 0], num_partitions=2)
+    ok("DynamicStitch", [[1, 0]], [x])
+    ok("SelectV2", flags(3, 1), x, "-")
+
+
 def dropped_calls():
     steps, parents = ints(4, 2, 3, low=0), ints(4, 2, 3, low=0, high=3)
     for lengths, end_token in [([4, 4], 99), ([2, 9], 5), ([0, 3], 0)]:
@@ -714,7 +848,8 @@ def calls(for_tensorflow_1):
     """Each is an op, its arguments, its attributes, and whether it must fail."""
     groups = [unary_calls, cast_calls, binary_calls, reduction_calls, shape_calls, rearranging_calls, slice_calls,
               index_calls, search_calls, sparse_calls, matrix_calls, algebra_calls, convolution_calls, pool_calls,
-              layer_calls, signal_calls, string_calls, bad_index_calls, extreme_calls, split_limit_calls]
+              layer_calls, signal_calls, string_calls, bad_index_calls, extreme_calls, split_limit_calls,
+              quantizing_calls, image_calls, set_calls, ragged_calls, elimination_calls, text_calls]
     for group in [dropped_calls] if for_tensorflow_1 else groups:
         _random.seed(1)
         group()

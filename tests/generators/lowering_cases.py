@@ -286,6 +286,19 @@ def not_a_number(x=f32(None, 4)):
             tf.cast(x, tf.bool), x != x, tf.math.floormod(x, -2), tf.reduce_sum(x, 0), tf.clip_by_value(x, -1, 1))
 
 
+@case("map_fn from ragged rows to ragged rows and to numbers, from dense rows, and over two ragged axes.",
+      (noise(1, 5, 2), [2, 0, 3]), (noise(2, 1, 2), [1]), (noise(3, 0, 2), [0, 0]))
+def ragged_maps(x=f32(None, 2), lengths=i64(None)):
+    rows = tf.RaggedTensor.from_row_lengths(x, lengths)
+    nested = tf.RaggedTensor.from_row_splits(rows, tf.stack([0, 1, 1, rows.nrows()]))
+    doubled = tf.map_fn(lambda row: tf.concat([row, row * row], 0), rows)
+    counts = tf.map_fn(tf.range, lengths, fn_output_signature=tf.RaggedTensorSpec([None], tf.int64, 0))
+    return (doubled.row_splits, doubled.flat_values, counts.to_tensor(-1),
+            tf.map_fn(lambda row: tf.reduce_sum(row, 0), rows, fn_output_signature=tf.float32),
+            tf.map_fn(lambda part: tf.reduce_sum(tf.cumsum(part.to_tensor(), 1)), nested,
+                      fn_output_signature=tf.float32))
+
+
 if TF_MAJOR == 2:
     @case("A masked bidirectional LSTM, then a GRU that gives only its last state.",
           [[3, 1, 0, 0], [2, 2, 4, 1]], [[1]], save=traced(lower=False))

@@ -100,7 +100,7 @@ def from_file(name, key, value, default, **options):
 
 
 @case("Text files fill tables by line, by column, with an offset and cut short, and one is read whole.",
-      export_module, WORDS)
+      export_module, WORDS, onnx=True)
 def saved_model_text_files(module):
     words = text_file("words.txt", "a\r\nb\r\nc d\r\né")
     columns = text_file("columns.txt", "a,7,0.5\nb, -2,1e3\né,9,-inf\n")
@@ -121,6 +121,22 @@ def saved_model_buckets(module):
                                                 LINE_NUMBER)
     module.words = tf.lookup.StaticVocabularyTable(initializer, 5)
     return lambda x: {"id": module.words.lookup(x)}
+
+
+@case("Keras looks words up, with a mask, and back again, and a loop follows a table from key to key.", export_module,
+      WORDS, WORDS[:0], tf.constant(["", "A", "a"]), onnx=True)
+def saved_model_lookups(module):
+    words = ["a", "é", "b"]
+    module.ids = keras.layers.StringLookup(vocabulary=words, mask_token="")
+    module.words = keras.layers.StringLookup(vocabulary=words, mask_token="", invert=True)
+    module.next = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(words, words[1:] + ["a"]), "b")
+
+    def serve(x):
+        ids = module.ids(tf.strings.lower(x))
+        last = tf.while_loop(lambda i, _: i < tf.size(x), lambda i, w: (i + 1, module.next.lookup(w)), [0, x])[1]
+        return {"ids": ids, "words": module.words(tf.stack([ids, ids + 1])), "last": last, "size": module.next.size()}
+
+    return serve
 
 
 @case("Tables of vectors, dense tables with deleted entries and vectors for keys, and anonymous ones.", export_module,
@@ -161,7 +177,7 @@ def saved_model_local_variables(x):
 
 
 @case("A text SavedModel whose legacy init op reads two vocabularies that had the same name.",
-      lambda *arguments: export_session(*arguments, as_text=True), WORDS)
+      lambda *arguments: export_session(*arguments, as_text=True), WORDS, onnx=True)
 def saved_model_legacy_assets(x):
     tables = [from_file(text_file(name, text), (tf.string, WHOLE_LINE), (tf.int64, LINE_NUMBER), -1)
               for name, text in (("first/words.txt", "a\nb\n"), ("second/words.txt", "b\né\na\n"))]
@@ -176,7 +192,7 @@ def saved_model_keras_copies(module):
     return lambda x: {"y": module.model(x)}
 
 
-@case("The main op fills a table from a dataset.", export_session, NUMBERS)
+@case("The main op fills a table from a dataset.", export_session, NUMBERS, onnx=True)
 def saved_model_dataset_table(x):
     squares = tf.data.Dataset.range(5).map(lambda n: (n, n * n))
     table = tf.lookup.StaticHashTable(tf.data.experimental.DatasetInitializer(squares), -1)

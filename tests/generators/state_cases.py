@@ -205,6 +205,16 @@ def list_gradient(x=f32(None, 2)):
     return sums, tf.gradients(tf.reduce_sum(sums * sums) + tf.reduce_sum(tf.map_fn(tf.exp, x)), x)[0]
 
 
+@case("map_fn gives rows that are ragged themselves, or no rows at all.",
+      ([1, 2, 3], [2, 0, 1], [1, 0, 2]), ([], [], []))
+def ragged_variants(x=i32(None), inner=i32(None), outer=i32(None)):
+    nested = tf.RaggedTensor.from_nested_row_lengths(x, [outer, inner])
+    mapped = tf.map_fn(lambda part: tf.concat([part, part + 1], 0), nested)
+    variants = ops.RaggedTensorToVariant(rt_nested_splits=[nested.row_splits], rt_dense_values=inner,
+                                         batched_input=True)
+    return (*mapped.nested_row_splits, mapped.flat_values, tf.size(variants), tf.rank(variants, "rank"))
+
+
 # Tables and random numbers
 
 

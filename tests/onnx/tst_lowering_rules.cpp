@@ -54,21 +54,20 @@ constexpr std::string_view always = "static fed open unknown rankless";
 
 constexpr ExpectedRefusal expectedRefusals[] = {
     {"ONNX can reinterpret only an integer as one of the same size", always, "Bitcast"},
+    {"ONNX cannot pad text", always, "AsString"},
     {"ONNX cannot reinterpret floats", "fed unknown", "ConjugateTranspose"},
     {"ONNX cannot reinterpret floats", "rankless", "FFT IFFT FFT2D IFFT2D FFT3D IFFT3D RFFT RFFT2D RFFT3D"},
-    {"ONNX cannot test whether a string is empty", always, "ToBool"},
+    {"ONNX changes the case of one letter at a time", always, "StringLower StringUpper"},
     {"ONNX has no Add of string values", always, "Add"},
-    {"ONNX has no Equal of string values", always, "Equal NotEqual"},
     {"ONNX has no Pad of string values", always, "PadV2"},
     {"ONNX has no soft suppression", "static open rankless", "NonMaxSuppressionV5"},
+    {"ONNX writes a float with other digits", always, "AsString"},
     {"its input 'axis' is not constant", "fed unknown",
      "Cumprod ConcatV2 ReverseV2 Roll GatherV2 UniqueV2 UniqueWithCountsV2"},
     {"its input 'block_shape' is not constant", "fed unknown", "SpaceToBatchND BatchToSpaceND"},
     {"its input 'concat_dim' is not constant", "fed unknown", "Concat"},
     {"its input 'dimension' is not constant", "fed unknown", "ArgMax ArgMin"},
     {"its input 'dims' is not constant", "fed unknown", "Reverse"},
-    {"its input 'k' is not constant", "fed unknown",
-     "MatrixDiagV2 MatrixDiagV3 MatrixDiagPartV2 MatrixSetDiagV2 MatrixDiagPartV3 MatrixSetDiagV3"},
     {"its input 'perm' is not constant", "fed unknown", "Transpose ConjugateTranspose"},
     {"its input 'reduction_indices' is not constant", always, "Prod Min Max"},
     {"its input 'soft_nms_sigma' is not constant", "fed unknown", "NonMaxSuppressionV5"},
@@ -82,10 +81,9 @@ constexpr ExpectedRefusal expectedRefusals[] = {
     {"the number of its indices is not known", "unknown", "StridedSlice StridedSliceGrad TensorStridedSliceUpdate"},
     {"the rank of an input is not known", "rankless",
      "Cumprod ReverseSequence SpaceToBatchND BatchToSpaceND GatherV2 OneHot Where InplaceAdd InplaceSub DynamicStitch "
-     "UniqueV2 UniqueWithCountsV2 DenseBincount SegmentSum SegmentProd SegmentMin SegmentMax SegmentMean "
-     "UnsortedSegmentSum UnsortedSegmentProd SparseSegmentSum SparseSegmentSumWithNumSegments SparseSegmentMean "
-     "SparseSegmentMeanWithNumSegments SparseSegmentSqrtN SparseSegmentSqrtNWithNumSegments SparseToDense "
-     "SparseFillEmptyRows BatchMatMulV2 BiasAdd BiasAddGrad Einsum DiagPart FusedBatchNormGrad FusedBatchNormGradV2 "
+     "UniqueV2 UniqueWithCountsV2 DenseBincount UnsortedSegmentSum UnsortedSegmentProd SparseToDense "
+     "QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 "
+     "BatchMatMulV2 BiasAdd BiasAddGrad Einsum DiagPart FusedBatchNormGrad FusedBatchNormGradV2 "
      "FusedBatchNormGradV3 FFT IFFT FFT2D IFFT2D FFT3D IFFT3D RFFT IRFFT RFFT2D RFFT3D IRFFT2D IRFFT3D GatherTree "
      "Addons>GatherTree"},
     {"the size of its filter is not known", "unknown rankless", "Conv2D DepthwiseConv2dNative Conv3D"},

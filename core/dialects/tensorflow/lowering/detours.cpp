@@ -69,6 +69,25 @@ Term separatedCast(const Application &application)
     return op("Cast", {separated(x)}, application.attributes);
 }
 
+/// Equal takes no strings in the lowered opset, but Unique gives equal ones one number.
+Term equalTexts(Term a, Term b)
+{
+    const Term numbers = opWithOutputs(3, "Unique", {concat({flattened(a), flattened(b)}, 0)})[2];
+    return equal(reshape(slice(numbers, 0, 0, sizeOf(a)), {shapeOf(a)}),
+                 reshape(slice(numbers, 0, sizeOf(a)), {shapeOf(b)}));
+}
+
+/// Of each slice of strings, Gather copies only the first. So the places of the strings are gathered first.
+Term gatheredTexts(const Application &application)
+{
+    const Term x = application.inputs[0];
+    const Attribute *given = application.attributes.find("axis");
+    const int64_t axis = given ? std::get<int64_t>(*given) : 0;
+    if (axis == -1 || axis == x.shape().rank() - 1)
+        return {};
+    return gather(flattened(x), gather(reshape(iota(sizeOf(x)), {shapeOf(x)}), application.inputs[1], axis));
+}
+
 Term sigmoidFromExp(Term x)
 {
     return 1 / (op("Exp", {-x}) + 1);
@@ -115,6 +134,10 @@ Term takeDetour(const Application &application)
         return dividedOne(inputs[0], inputs[1]);
     if ((name == "Add" && inputs[0].dtype() != DType::String) || name == "Sub" || name == "Mul" || name == "Div")
         return keptArithmetic(name, inputs[0], inputs[1]);
+    if (name == "Equal" && inputs[0].dtype() == DType::String)
+        return equalTexts(inputs[0], inputs[1]);
+    if (name == "Gather" && inputs[0].dtype() == DType::String)
+        return gatheredTexts(application);
     if (name == "Cast")
         return separatedCast(application);
     // A Pad of zeros is merged into a pool that has no "auto_pad", although those zeros count and its own do not.

@@ -101,22 +101,24 @@ public:
     /// With no such input, it is the main diagonal.
     Band(C c, int input) : m_align(c.node().attributeOr<std::string>("align", "LEFT_LEFT"))
     {
-        const Dims ends = c[input] ? c.ints(input) : Dims{0};
-        if (ends.empty() || ends.front() > ends.back())
+        const Term ends = c[input] ? asVector(asInt64(c[input])) : c[0].ints({0});
+        lowest = elementOf(ends, 0);
+        highest = ends.shape().dim(0) == 1 ? lowest : elementOf(ends, -1);
+        m_count = highest.isSameAs(lowest) ? ends.integer(1) : highest - lowest + 1;
+        if (m_count.constant() && m_count.constant()->toInt() < 1)
             throw Error("its diagonals are out of order");
-        lowest = ends.front();
-        highest = ends.back();
     }
 
     /// `matrices` broadcasts to the result.
     Term written(Term matrices, Term rows, Term columns, Term packed) const
     {
         const Term diagonal = diagonalNumbers(rows, columns);
-        const Term isInside = (diagonal >= rows.integer(lowest)) & (diagonal <= rows.integer(highest));
+        const Term isInside = (diagonal >= lowest) & (diagonal <= highest);
         const Term width = dimOf(packed, -1);
         const Term along = minimum(iota(columns), unsqueeze(iota(rows), {1})) + indent(diagonal, rows, columns, width);
-        const Term places = where(isInside, (rows.integer(highest) - diagonal) * width + along, 0);
-        Term items = lowest == highest ? packed : withLastAxesMerged(packed);
+        const Term places = where(isInside, (highest - diagonal) * width + along, 0);
+        const Term batch = slice(shapeOf(packed), 0, 0, -1 - asInt64(m_count > 1));
+        Term items = isSingle() ? packed : reshape(packed, {batch, m_count * width});
         // Places outside the band read item 0, which an empty diagonal lacks.
         if (items.shape().dim(-1) < 1 && items.dtype() != DType::String)
             items = concat({items, expand(items.like(0), {dimsOf(items, 0, -1), 1})}, -1);
@@ -127,22 +129,27 @@ public:
     {
         const Term rows = dimOf(matrices, -2);
         const Term columns = dimOf(matrices, -1);
-        const Term width = lengthOf(rows.integer(std::clamp<int64_t>(0, lowest, highest)), rows, columns);
-        Term diagonal = rows.integer(highest);
-        if (lowest < highest)
-            diagonal = diagonal - unsqueeze(iota(rows.integer(highest - lowest + 1)), {1});
+        const Term width = lengthOf(minimum(maximum(lowest, 0), highest), rows, columns);
+        const Term diagonal = isSingle() ? highest : highest - unsqueeze(iota(m_count), {1});
         const Term along = iota(width) - indent(diagonal, rows, columns, width);
         const Term places = (along - minimum(diagonal, 0)) * (columns + 1) + diagonal;
-        if (lowest == highest)
+        if (isSingle())
             return gather(withLastAxesMerged(matrices), places, -1);
         const Term isInside = (along >= 0) & (along < lengthOf(diagonal, rows, columns));
-        return where(isInside, gather(withLastAxesMerged(matrices), where(isInside, places, 0), -1), padding);
+        const Term packed =
+            where(isInside, gather(withLastAxesMerged(matrices), where(isInside, places, 0), -1), padding);
+        if (m_count.constant())
+            return packed;
+        // A single diagonal has no axis of its own, so only the run knows the rank.
+        return reshape(packed, {dimsOf(matrices, 0, -2), slice(asVector(m_count), 0, 0, asInt64(m_count > 1)), width});
     }
 
-    int64_t lowest = 0;
-    int64_t highest = 0;
+    Term lowest;
+    Term highest;
 
 private:
+    bool isSingle() const { return m_count.isSameAs(m_count.integer(1)); }
+
     static Term withLastAxesMerged(Term x) { return reshape(x, {dimsOf(x, 0, -2), dimOf(x, -2) * dimOf(x, -1)}); }
 
     static Term lengthOf(Term diagonal, Term rows, Term columns)
@@ -159,6 +166,7 @@ private:
     }
 
     std::string m_align;
+    Term m_count;
 };
 
 /// A size of -1 is the least that holds the band, and with two of them the matrix is square.
@@ -166,8 +174,8 @@ Term matrixDiag(C c)
 {
     const Band band(c, 1);
     const Term length = dimOf(c[0], -1);
-    Term rows = length + length.integer(std::max<int64_t>(-band.highest, 0));
-    Term columns = length + length.integer(std::max<int64_t>(band.lowest, 0));
+    Term rows = length + maximum(-band.highest, 0);
+    Term columns = length + maximum(band.lowest, 0);
     if (c[2]) {
         const Term isSquare = (c[2] < 0) & (c[3] < 0);
         const Term side = maximum(rows, columns);

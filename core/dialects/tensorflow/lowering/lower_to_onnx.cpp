@@ -4,6 +4,7 @@
 #include "core/analysis/infer_types.h"
 #include "core/dialects/tensorflow/lowering/input_ranks.h"
 #include "core/dialects/tensorflow/lowering/list_plan.h"
+#include "core/dialects/tensorflow/lowering/restatement.h"
 #include "core/dialects/tensorflow/lowering/rules.h"
 #include "core/dialects/tensorflow/passes/tensorflow_passes.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
@@ -123,7 +124,9 @@ bool lowerToOnnx(Graph &graph, PassContext &context)
 {
     requireExpressibleControlFlow(graph);
     Graph lowered = graph.clone();
-    constexpr Pass preparations[] = {{"drop control edges", dropControlEdges},
+    constexpr Pass preparations[] = {{"restate tables", restateTables},
+                                     {"restate ragged variants", restateRaggedVariants},
+                                     {"drop control edges", dropControlEdges},
                                      {"drop unobserved writes", dropUnobservedWrites},
                                      {"lower GatherTree", lowerGatherTree}};
     runPasses(preparations, lowered, context);
@@ -140,11 +143,28 @@ bool hasOnnxLowering(OpId op)
 {
     const Role role = lookUpOp(op).role;
     // These are structured, frozen, fused, restated or dropped before the rules are applied.
-    constexpr std::string_view goFirst[] = {
-        "GatherTree",       "Addons>GatherTree",  "Assert",   "PrintV2",    "ReadVariableOp", "ResourceGather",
-        "ResourceGatherNd", "TensorArrayCloseV3", "CudnnRNN", "CudnnRNNV2", "CudnnRNNV3"};
+    constexpr std::string_view goFirst[] = {"GatherTree",
+                                            "Addons>GatherTree",
+                                            "Assert",
+                                            "PrintV2",
+                                            "ReadVariableOp",
+                                            "ResourceGather",
+                                            "ResourceGatherNd",
+                                            "TensorArrayCloseV3",
+                                            "CudnnRNN",
+                                            "CudnnRNNV2",
+                                            "CudnnRNNV3",
+                                            "HashTable",
+                                            "HashTableV2",
+                                            "AnonymousHashTable",
+                                            "LookupTableFind",
+                                            "LookupTableFindV2",
+                                            "LookupTableSize",
+                                            "LookupTableSizeV2",
+                                            "RaggedTensorToVariant",
+                                            "RaggedTensorFromVariant"};
     return role != Role::Plain || std::ranges::count(goFirst, op.name()) > 0 || Rules::instance().has(op.name())
-           || hasComplexRule(op);
+           || lookUpOp(op).expand || hasComplexRule(op);
 }
 
 } // namespace switchyard

@@ -50,7 +50,8 @@ const Rules &Rules::instance()
         Rules rules;
         for (const auto addFamily :
              {addElementwiseRules, addReductionRules, addProductRules, addShapeRules, addLayoutRules, addIndexRules,
-              addSearchRules, addLayerRules, addWindowRules, addImageRules, addRandomRules, addListRules})
+              addSearchRules, addLayerRules, addWindowRules, addImageRules, addRandomRules, addListRules,
+              addAlgebraRules, addRaggedRules, addTextRules})
             addFamily(rules);
         return rules;
     }();

@@ -103,6 +103,9 @@ void addWindowRules(Rules &rules);
 void addImageRules(Rules &rules);
 void addRandomRules(Rules &rules);
 void addListRules(Rules &rules);
+void addAlgebraRules(Rules &rules);
+void addRaggedRules(Rules &rules);
+void addTextRules(Rules &rules);
 
 /// The buffer that a list, new from `maker`, becomes once its first elements are `rows`. `count` is their number, or
 /// any negative one for none.

@@ -1,6 +1,7 @@
 // Sorting, searching, counting and segments.
 
 #include "core/dialects/tensorflow/lowering/rules.h"
+#include "core/dialects/tensorflow/lowering/sparse_terms.h"
 #include "core/tensor/axes.h"
 #include "core/tensor/cast.h"
 
@@ -119,42 +120,38 @@ std::string_view foldOf(C c)
 }
 
 /// The inputs are the data, perhaps indices into it, the ids and perhaps the number of segments.
-Term sortedSegments(C c)
+Term foldSortedSegments(C c, Term given)
 {
     const int idsInput = c.opName().starts_with("Sparse") ? 2 : 1;
-    const Term data = idsInput == 2 ? gather(c[0], c[1]) : c[0];
+    const Term data = idsInput == 2 ? gather(given, c[1]) : given;
     const Term ids = asInt64(c.atRank(idsInput, 1));
     const Term count = c[idsInput + 1] ? asInt64(c[idsInput + 1]) : elementOf(joined(ids, {-1, ids}), -1) + 1;
     const std::string_view fold = foldOf(c);
     const Term result = foldSegments(fold, data, ids, count);
     if (fold == "Sum" || fold == "Prod")
         return result;
-    const Term sizes = unsqueeze(foldSegments("Sum", expand(ids.integer(1), {shapeOf(ids)}), ids, count),
-                                 math::axisRange(1, data.rank()));
+    const Term sizes = unsqueeze(countsOf(ids, count), math::axisRange(1, data.rank()));
     if (fold == "Min" || fold == "Max")
         return where(sizes > 0, result, 0);
     const Term divisor = cast(maximum(sizes, 1), data.dtype());
     return result / (fold == "Mean" ? divisor : op("Sqrt", {divisor}));
 }
 
-/// The distance between neighbours along each axis of a shape.
-Term stridesOf(Term shape)
+/// Data of an unknown rank is folded as a matrix.
+Term sortedSegments(C c)
 {
-    const Term axes = iota(sizeOf(shape));
-    return reduce("ReduceProd", where(axes > unsqueeze(axes, {1}), shape, 1), {1});
-}
-
-Term flatPlaces(Term coordinates, Term shape)
-{
-    return reduce("ReduceSum", coordinates * stridesOf(shape), {1});
+    if (c[0].shape().hasRank())
+        return foldSortedSegments(c, c[0]);
+    const Term rowDims = dimsOf(c[0], 1);
+    const Term folded = foldSortedSegments(c, reshape(c[0], {dimOf(c[0], 0), productOf(rowDims)}));
+    return reshape(folded, {dimOf(folded, 0), rowDims});
 }
 
 Terms sparseReshape(C c)
 {
     const Term given = productOf(abs(c[2]));
     const Term shape = where(c[2] < 0, productOf(c[1]) / maximum(given, 1), c[2]);
-    const Term places = unsqueeze(flatPlaces(c.atRank(0, 2), c[1]), {1});
-    return {floorMod(places / maximum(stridesOf(shape), 1), maximum(shape, 1)), shape};
+    return {coordinatesOf(flatPlaces(c.atRank(0, 2), c[1]), shape), shape};
 }
 
 /// The places of the keys from the smallest up, with equal ones in their own order.
@@ -167,8 +164,7 @@ Terms fillEmptyRows(C c)
 {
     const Term indices = c.atRank(0, 2);
     const Term rows = gather(indices, indices.integer(0), 1);
-    const Term isEmpty =
-        equal(foldSegments("Sum", expand(rows.integer(1), {shapeOf(rows)}), rows, elementOf(c[2], 0)), 0);
+    const Term isEmpty = equal(countsOf(rows, elementOf(c[2], 0)), 0);
     const Term emptyRows = placesOf(isEmpty);
     const Term order = risingOrder(concat({rows, emptyRows}, 0));
     const Term added = pad(unsqueeze(emptyRows, {1}), {0, 0}, {0, dimOf(indices, 1) - 1});

@@ -114,9 +114,7 @@ Term truthOf(Term x)
 {
     if (x.shape().rank() > 0)
         return sizeOf(x) > 0;
-    if (x.dtype() == DType::String)
-        throw Error("ONNX cannot test whether a string is empty");
-    const Term isNonZero = cast(x, DType::Bool);
+    const Term isNonZero = x.dtype() == DType::String ? ~equal(x, 0) : cast(x, DType::Bool);
     if (x.shape().hasRank())
         return isNonZero;
     return where(rankOf(x) > 0, sizeOf(x), reduceAll("ReduceSum", asInt64(flattened(isNonZero)))) > 0;

@@ -52,7 +52,7 @@ void addTensorFlowPureOps(OpRegistry &ops)
     using namespace tensorflow_ops;
     for (const auto add : {addElementwiseOps, addReductionOps, addShapeOps, addIndexOps, addMatrixOps, addWindowOps,
                            addLayerOps, addLayoutOps, addSearchOps, addSparseOps, addRaggedOps, addSignalOps,
-                           addStringOps, addHashOps, addUnicodeOps})
+                           addStringOps, addHashOps, addUnicodeOps, addImageOps, addQuantizingOps, addSetOps})
         add(ops);
 }
 

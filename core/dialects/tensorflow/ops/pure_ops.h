@@ -65,6 +65,7 @@ bool reducesAllAxes(const Node &node);
 TypeRule inferFromDims(Dims (*rule)(const Dims &));
 void inferSameType(InferCall &call);
 void inferTwoVectors(InferCall &call);
+void inferResize(InferCall &call);
 
 /// That of an op which is given the shape of its output.
 template <int input>
@@ -76,6 +77,9 @@ Shape inferSpelledBy(InferCall &call)
 /// Counts the values of an input, or sums the weights that come two inputs later, in the last axis of `resultDims`.
 /// Each row of the result takes the values from one of `splits` up to the next.
 Tensor countIntoBins(const KernelCall &call, int input, const Dims &resultDims, const Dims &splits);
+
+/// The row splits in the first `count` inputs, which must fit each other and the values in the next.
+std::vector<Dims> splitsOf(const KernelCall &call, int count);
 
 /// A vector of the numbers that the texts spell; no tensor if TensorFlow does not parse this dtype. Throws what
 /// `refuse` makes of the place of a text that is no number, and of its printable beginning.
@@ -105,6 +109,10 @@ void addSignalOps(OpRegistry &ops);
 void addStringOps(OpRegistry &ops);
 void addHashOps(OpRegistry &ops);
 void addUnicodeOps(OpRegistry &ops);
+// These three are in expansions/.
+void addImageOps(OpRegistry &ops);
+void addQuantizingOps(OpRegistry &ops);
+void addSetOps(OpRegistry &ops);
 /// Describes ops that have all been added.
 void addMeanings(OpRegistry &ops);
 void addSizeRules(OpRegistry &ops);

@@ -26,15 +26,6 @@ void requireSplits(const Splits &splits, int64_t valueCount)
         fail("A ragged tensor needs row splits.");
 }
 
-Splits splitsOf(const KernelCall &call, int count)
-{
-    Splits splits;
-    for (int index = 0; index < count; ++index)
-        splits.push_back(vectorOf(call, index));
-    requireSplits(splits, call.input(count).dim(0));
-    return splits;
-}
-
 /// Where the values of a ragged tensor lie in the dense one that just holds them.
 struct Placement {
     explicit Placement(const Splits &splits) : dims{std::ssize(splits[0]) - 1}, coordinates(axisRange(0, dims[0]))
@@ -79,7 +70,8 @@ void evaluateToSparse(KernelCall &call)
         rows *= dim;
     }
     const Placement placement(splits);
-    setOutputs(call, {placement.indices(), values.reshaped({values.size()}), intVector(DType::Int64, placement.dims)});
+    const Dims dims = joinDims(subDims(placement.dims, 0, call.inputCount()), dimsFrom(values.dims(), 1));
+    setOutputs(call, {placement.indices(), values.reshaped({values.size()}), intVector(DType::Int64, dims)});
 }
 
 Dims splitsFromRowIds(const Dims &rowIds, int64_t rows)
@@ -193,7 +185,10 @@ void evaluateRaggedRange(KernelCall &call)
     Tensors parts = {Tensor::zeros(call.input(0).dtype(), {0})};
     Dims splits = {0};
     for (int64_t row = 0; row < rows[0]; ++row) {
-        parts.push_back(range(entry(0, row), entry(1, row), entry(2, row)));
+        // Unlike Range, it adds the step again and again, so floats drift.
+        const int64_t length = rangeLength(entry(0, row), entry(1, row), entry(2, row));
+        const Tensor steps = concat(Tensors{entry(0, row).reshaped({1}), fill({length}, entry(2, row))}, 0);
+        parts.push_back(sliceAxis(accumulate(Binary::Add, steps, 0, false, false), 0, 0, length));
         splits.push_back(splits.back() + parts.back().size());
         AllocationLimit::check(splits.back(), sizeof(int64_t));
     }
@@ -337,6 +332,15 @@ Tensor evaluateRaggedBincount(KernelCall &call)
 }
 
 } // namespace
+
+Splits splitsOf(const KernelCall &call, int count)
+{
+    Splits splits;
+    for (int index = 0; index < count; ++index)
+        splits.push_back(vectorOf(call, index));
+    requireSplits(splits, call.input(count).dim(0));
+    return splits;
+}
 
 void addRaggedOps(OpRegistry &ops)
 {

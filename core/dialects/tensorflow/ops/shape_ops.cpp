@@ -1,4 +1,5 @@
 #include "core/dialects/tensorflow/ops/pure_ops.h"
+#include "core/dialects/tensorflow/ops/ragged_variants.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/tensor/indexing.h"
 #include "core/tensor/rearrange.h"
@@ -284,12 +285,14 @@ void addShapeOps(OpRegistry &ops)
 
     family.add({"Shape", "ShapeN"}, inferShapes, [](KernelCall &call) {
         for (int index = 0; index < call.outputCount(); ++index)
-            call.setOutput(index, intVector(call.attribute<DType>("out_type"), call.input(index).dims()));
+            call.setOutput(index, intVector(call.attribute<DType>("out_type"), dimsInTensorFlow(call.input(index))));
     });
     family.add({"Size"}, inferSize, [](KernelCall &call) {
-        return intVector(call.attribute<DType>("out_type"), {call.input(0).size()}).reshaped({});
+        return intVector(call.attribute<DType>("out_type"), {elementCount(dimsInTensorFlow(call.input(0)))})
+            .reshaped({});
     });
-    family.add({"Rank"}, inferRank, [](KernelCall &call) { return Tensor::scalar<int32_t>(call.input(0).rank()); });
+    family.add({"Rank"}, inferRank,
+               [](KernelCall &call) { return Tensor::scalar<int32_t>(rankOf(dimsInTensorFlow(call.input(0)))); });
     copiers.add({"EnsureShape"}, inferEnsureShape, evaluateEnsureShape);
     family.add({"BroadcastArgs"}, inferBroadcastArgs, [](KernelCall &call) {
         return intVector(call.input(0).dtype(), broadcastDims(sizesOf(call, 0), sizesOf(call, 1)));

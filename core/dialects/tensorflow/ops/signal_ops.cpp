@@ -18,13 +18,6 @@ Dims spelledSize(const InferCall &call, int index)
     return spelled.rank() == 2 ? spelled.dims() : Dims(2, unknownDim);
 }
 
-void inferResize(InferCall &call)
-{
-    const Dims image = dimsAtRank(call, 0, 4);
-    const Dims size = spelledSize(call, 1);
-    call.setShape(0, Dims{image[0], size[0], size[1], image[3]});
-}
-
 /// Where each new pixel lies among the old ones. It is worked out in floats, so that it rounds as TensorFlow's does.
 std::vector<double> resizeSources(const Node &node, Sampling sampling, int64_t from, int64_t to)
 {
@@ -238,6 +231,13 @@ Tensor evaluateTransform(KernelCall &call)
 }
 
 } // namespace
+
+void inferResize(InferCall &call)
+{
+    const Dims image = dimsAtRank(call, 0, 4);
+    const Dims size = spelledSize(call, 1);
+    call.setShape(0, Dims{image[0], size[0], size[1], image[3]});
+}
 
 void addSignalOps(OpRegistry &ops)
 {

@@ -1,4 +1,5 @@
 #include "core/dialects/tensorflow/ops/state_ops.h"
+#include "core/dialects/tensorflow/ops/ragged_variants.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/tensor/rearrange.h"
 
@@ -6,8 +7,8 @@ namespace switchyard {
 
 void addTensorFlowStateOps(OpRegistry &ops)
 {
-    for (const auto add : {addVariableOps, addTensorArrayOps, addTensorListOps, addTableOps, addMessageOps,
-                           addRandomOps, addDatasetOps, addIteratorOps})
+    for (const auto add : {addVariableOps, addTensorArrayOps, addTensorListOps, addRaggedVariantOps, addTableOps,
+                           addMessageOps, addRandomOps, addDatasetOps, addIteratorOps})
         add(ops);
 }
 

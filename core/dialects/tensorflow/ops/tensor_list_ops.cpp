@@ -1,5 +1,6 @@
 // TensorFlow 2's TensorList, and the Optional that its gradients use. Both are values, so these ops are pure.
 
+#include "core/dialects/tensorflow/ops/ragged_variants.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/tensor/rearrange.h"
@@ -59,6 +60,8 @@ Tensor itemOrZeros(const TensorList &list, int64_t index, const Tensor &spelledS
 
 Tensor stackItems(const TensorList &list, Tensors items, const Tensor &spelledShape)
 {
+    if (list.elementDType == DType::Variant)
+        return vectorOfVariants(std::move(items));
     Shape shape = mergedShape(list.elementShape, shapeIn(spelledShape));
     if (items.empty())
         return unwrittenElement(list.elementDType, withLeadingDim(0, shape));
@@ -127,6 +130,8 @@ Tensor withItems(TensorList list, const Tensors &items)
 Tensor fromTensor(KernelCall &call)
 {
     TensorList list = newList(call, 1);
+    if (const Tensors *variants = variantsIn(call.input(0)))
+        return withItems(std::move(list), *variants);
     const Shape rowShape = withoutLeadingDim(call.input(0).dims());
     mergedShape(list.elementShape, rowShape);
     return withItems(std::move(list), math::unstack(call.input(0)));
