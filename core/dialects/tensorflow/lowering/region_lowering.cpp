@@ -53,6 +53,11 @@ Error whyNoRule(const Graph &graph, const Node &node)
     }
     if (tensorflow_ops::isCudnnRnn(node))
         return Error("its weights or sizes are not constant, or it has a form that ONNX's layers lack", cutItOff);
+    if (mentions("HashTable") || mentions("LookupTable"))
+        return Error("ONNX can only look keys up in a static table whose entries are saved with the model", cutItOff);
+    if (name.starts_with("RaggedTensor") && mentions("Variant"))
+        return Error("ONNX has no variants, and only those of a map_fn whose function gives dense rows can go",
+                     cutItOff);
     if (mentions("Dataset") || mentions("Iterator"))
         return Error("ONNX has no datasets", cutItOff);
     if (name.starts_with("Stack") || name.starts_with("TensorArrayGrad"))
