@@ -133,13 +133,13 @@ private slots:
     {
         const auto conversion = converted(edited("buffer_decomposed", [](Json &program) {
             nodesOf(program)[1]["target"] = "torch.ops.mine.halve.default";
-            nodesOf(program)[2]["target"] = "torch.ops.aten.mystery.int";
+            nodesOf(program)[2]["target"] = "torch.ops.aten.hsplit.int";
             nodesOf(program)[3]["inputs"].push_back({{"name", "gamma"}, {"arg", {{"as_int", 2}}}});
         }));
         QCOMPARE(toString(nodeNamed(conversion->before(), "mul").outputs[0].shape), "[2,3]"s);
         VERIFY_CONTAINS(conversion->warnings.at(0).cause, "'gamma'");
         const std::string error = errorOf([&] { saveModel(*conversion, write("model.onnx", "")); });
-        for (const char *op : {"halve", "mystery.int", "add.Tensor"})
+        for (const char *op : {"halve", "hsplit.int", "add.Tensor", "run_decompositions()"})
             VERIFY_CONTAINS(error, op);
     }
 

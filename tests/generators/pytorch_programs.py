@@ -172,6 +172,33 @@ class DecoderLayer(nn.Module):
         return self.cell(y[:, -1])[0], weights
 
 
+@case("A spectrum is filtered, and written in place through its views.", (2, 12), (2, 15),
+      open_axes={1: Dim.AUTO}, decomposed=True, tolerance=1e-4)
+class Spectrum(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("turns", torch.polar(torch.ones(4, 2), real(4, 2))[1:].T)
+
+    def forward(self, x):
+        z = torch.fft.rfft(x)
+        z[..., :3] *= self.turns
+        z[-1].imag.zero_()
+        z.t()[4] = 1j
+        frames = torch.stft(x, 4, 2, window=torch.hann_window(4), return_complex=True)
+        return torch.fft.irfft(z, x.shape[1]), frames.abs()
+
+
+@case("Slices start where the data says, so export asserts on their offsets. Others are written by `out`.", (4, 3),
+      (4, 3), (4, 3))
+class SlicesByData(nn.Module):
+    def forward(self, x):
+        start = x[0].argmax().item()
+        y = x * 2
+        torch.atan2(x[0], x[1], out=y[-1])
+        y.t_()
+        return y[1:][:, start:].sum(1), y[start:].sum(0)
+
+
 def save(program, path, compression):
     """Without the example, which is pickled, and without what would tie the file to where it was made."""
     for module in program.graph_module.modules():

@@ -5,7 +5,8 @@ Usage: pytorch_rows.py FOLDER
 A row has one node as torch.export would serialise it, the values of its inputs, and the results. Arguments that a call
 leaves out stay out, so the rows test our defaults too. With `fails`, PyTorch rejects the call. With `refused`, it has a
 form that we must refuse. With `unwritten`, we run it but refuse to write it as ONNX. With `random`, only the
-distribution of the result matters.
+distribution of the result matters. With `differs_in_onnx`, what we write gives another answer, as the manual says.
+A `complex` tensor is written with its parts along a last axis.
 """
 import json
 import math
@@ -51,9 +52,15 @@ def truths(*shape):
     return (torch.randperm(math.prod(shape)) % 2 == 0).reshape(shape)
 
 
+def pairs(*shape):
+    return torch.complex(real(*shape), real(*shape))
+
+
 def encode(value):
     if not isinstance(value, torch.Tensor):
         return {**encode(T(value, dtype=float64 if isinstance(value, float) else None)), "number": True}
+    if value.is_complex():
+        return {**encode(torch.view_as_real(value.resolve_conj())), "complex": True}
 
     def plain(item):
         if not isinstance(item, float):
@@ -87,6 +94,8 @@ def serialize(value, feed):
         return {"as_scalar_type": int(DTYPE_NUMBERS[value])}
     if isinstance(value, torch.device):
         return {"as_device": {"type": value.type, "index": None}}
+    if isinstance(value, complex):
+        return {"as_complex": {"real": value.real, "imag": value.imag}}
     if isinstance(value, float) and not math.isfinite(value):
         return {"as_float": json.dumps(value)}
     return {"as_none": True} if value is None else {"as_" + type(value).__name__.replace("str", "string"): value}
@@ -118,6 +127,7 @@ def record(name, arguments, named, keep=None, **marks):
         results = marks["fails"]
         marks["fails"] = True
     results = [] if results is None else list(results) if isinstance(results, (list, tuple)) else [results]
+    results = [result for result in results if result is not None]
     if "empty" in name:
         results = [torch.zeros_like(result) for result in results]
     ROWS.append({"target": target, "arguments": given, "feed": feed,
@@ -559,8 +569,11 @@ def recurrent_rows():
     ok("gru_cell", real(1, 3), real(1, 2), *weights(3, 3, False))
     unwritten("rnn_tanh.input", real(2, 1, 1).double(), real(1, 1, 2).double(),
               [weight.double() for weight in weights(1, 1)], True, 1, 0.0, False, False, False)
-    refused("lstm.input", real(2, 1, 1), [real(1, 1, 1), real(1, 1, 2)], [real(8, 1), real(8, 1), real(1, 2)], False, 1,
-            0.0, False, False, False)
+    # These have projections.
+    ok("lstm.input", real(2, 1, 1), [real(1, 1, 1), real(1, 1, 2)], [real(8, 1), real(8, 1), real(1, 2)], False, 1, 0.0,
+       False, False, False)
+    stacked = [real(*shape) for width in (3, 3, 2, 2) for shape in [(8, width), (8, 1), (8,), (8,), (1, 2)]]
+    ok("lstm.input", real(2, 3, 3), [real(4, 2, 1), real(4, 2, 2)], stacked, True, 2, 0.0, False, True, True)
 
 
 def window_rows():
@@ -650,10 +663,212 @@ def composite_rows():
     ok("ravel squeeze_", real(2, 1, 2))
 
 
+def convenience_rows():
+    x = distinct(2, 3, 2)
+    ok("add.out sub.out mul.out div.out atan2.out mm.out matmul.out", real(2, 2), positive(2, 2), out=real(2, 2))
+    ok("add.out", whole(2), whole(2), alpha=2, out=real(0))
+    ok("bmm.out", real(1, 2, 2), real(1, 2, 1), out=real(0))
+    ok("cat.out", [real(1), real(2)], out=real(3))
+    for half in (float16, bfloat16):
+        ok("remainder.Scalar fmod.Scalar", T([100, -37.5], dtype=half), 0.7)
+        ok("remainder.Tensor", T([100, -37.5], dtype=half), T(0.7))
+        ok("sub.Tensor rsub.Scalar hardshrink", T([0.3, 1], dtype=half), 0.3)
+    for name in ("argmax", "argmin", "max.dim"):
+        record(name, (T([[1, INF, NAN, NAN], [0, 2, 2, -1]]), 1), {}, differs_in_onnx=True)
+    ok("fmax fmin", T([NAN, 1, NAN, 2]), T([0, NAN, NAN, 3]))
+    ok("hypot arctan2 copysign.Tensor", T([3e30, 0, -1, INF]), T([4e30, 0, -0.5, -2]))
+    ok("copysign.Scalar", whole(3), -1)
+    ok("isclose", T([1, 1, NAN, INF, 1]), T([1.000001, 1.1, NAN, INF, INF]))
+    ok("isclose", T([1, 1, NAN]), T([1.05, 2, NAN]), 0.1, 0.0, True)
+    for name in "not_equal less less_equal greater greater_equal".split():
+        ok(f"{name}.Tensor", T([1, 2, 3]), T([2.0]))
+        ok(f"{name}.Scalar", T([1, 2, 3]), 2)
+    both("clip.Tensor clamp_min.Tensor clamp_max.Tensor", real(4), real(4))
+    ok("exp2_ expm1_ log1p_ log2_ log10_ trunc_ gelu_", positive(3))
+    ok("t_", real(2, 3))
+    ok("transpose_ swapdims moveaxis.int", x, 0, -1)
+    ok("moveaxis.intlist", x, [0, 1], [2, 0])
+    ok("squeeze_.dims", real(1, 2, 1), [0, 2])
+    ok("tensor_split.sections", distinct(2, 7), 3, 1)
+    ok("tensor_split.indices", distinct(5), [1, -1, 9])
+    ok("channel_shuffle", distinct(1, 6, 2), 2)
+    ok("diagonal_scatter", x, real(2, 2), -1, 1, 2)
+    ok("diag_embed", real(2))
+    for offset in (-1, 2):
+        ok("diag_embed", real(2, 2), offset, 2, 0)
+    ok("linalg_cross", real(3, 2), real(3, 1), dim=0)
+    ok("pairwise_distance", real(2, 3), real(3))
+    ok("pairwise_distance", real(2, 3), real(2, 3), 1.0, 0.5, True)
+    ok("empty_permuted", [2, 1], [1, 0])
+    ok("argwhere", T([[0, 0.5], [2, 0]]))
+    both("index_fill.int_Tensor", x, 1, T([0, -1]), T(5.0))
+    ok("bincount", T([3, 0, 3]))
+    ok("bincount", T([1, 1]), real(2), 4)
+    ok("max_unpool2d", real(1, 2, 1, 2), T([[[[5, 2]], [[0, 7]]]]), [2, 4])
+    ok("nansum nanmean", T([[NAN, 1, 2], [NAN, NAN, NAN]]), [1])
+    ok("nansum aminmax", whole(2, 2))
+    ok("aminmax", x, dim=1, keepdim=True)
+    ok("var_mean std_mean", x, False)
+    ok("var_mean.dim std_mean.dim", x, [1])
+    ok("median", x)
+    ok("median", T([1, NAN, 0]))
+    ok("median.dim", T([[2, 1, 2, 3], [0, 5, NAN, NAN]]), 1)
+    ok("median.dim", whole(5, 2), 0, True)
+    ok("kthvalue", x, Computed(2), 1)
+    ok("kthvalue", x, 1)
+    ok("cummax cummin", whole(9, 2, low=0, high=4), 0)
+    ok("cummax cummin", T([1, NAN, 3, NAN, 0]), -1)
+    ok("cummax", real(), 0)
+    image = distinct(1, 1, 5, 7)
+    for size, aligns, factors in [([2, 3], False, None), ([7, 4], True, None), (None, False, [1.1, 0.45])]:
+        ok("_upsample_bilinear2d_aa.vec _upsample_bicubic2d_aa.vec", image, size, aligns, factors)
+    ok("_upsample_bilinear2d_aa _upsample_bicubic2d_aa", image, [2, Computed(3)], False, 0.5, None)
+    ok("_upsample_nearest_exact3d.vec", distinct(1, 1, 2, 1, 3), [3, 2, 2], None)
+    for aligns in (False, True):
+        ok("affine_grid_generator", real(2, 2, 3), [2, 1, Computed(3), 2], aligns)
+        ok("affine_grid_generator", real(1, 3, 4), [1, 1, 2, 1, 3], aligns)
+
+
+def stride_rows():
+    x = distinct(2, 3, 2)
+    ok("resize resize_", x, [Computed(2), 2])
+    ok("resize_", x, [4, 3])
+    for axis in (0, -1):
+        ok("sym_stride.int", x, axis)
+    ok("sym_storage_offset sym_is_contiguous", x)
+
+
+def loss_rows():
+    x, y, shares = real(2, 3), real(2, 3), T([[0, 0.25, 0.75], [1, 0, 0]])
+    ok("mse_loss l1_loss smooth_l1_loss huber_loss", x, y)
+    ok("smooth_l1_loss huber_loss", x, y, 0, 0.75)
+    ok("binary_cross_entropy", shares, shares.flip(1))
+    ok("binary_cross_entropy binary_cross_entropy_with_logits", shares, shares, positive(3), reduction=2)
+    ok("binary_cross_entropy_with_logits", x * 40, shares, None, positive(3), 0)
+    ok("kl_div", x, shares, 2)
+    ok("kl_div", x, y, log_target=True)
+    weight, scores, classes = positive(3), real(3, 3), T([2, -100, 0])
+    ok("nll_loss nll_loss_nd cross_entropy_loss", scores, classes)
+    ok("nll_loss_nd cross_entropy_loss", real(3), T(1), weight, 0)
+    fails("cross_entropy_loss", real(), scores, T([2, -1, 0]))
+    for reduction in (0, 1, 2):
+        ok("nll_loss_forward", scores, classes, weight, reduction, -100)
+        ok("nll_loss2d nll_loss2d_forward", real(1, 3, 2, 2), T([[[0, 1], [2, 1]]]), weight, reduction, 2)
+        ok("cross_entropy_loss", real(2, 3, 2), T([[0, 1], [2, 1]]), weight, reduction, 0, 0.25)
+        ok("cross_entropy_loss", x, shares, weight, reduction, -100, 0.25)
+
+
+def complex_rows():
+    z = pairs(2, 3)
+    ok("view_as_real real imag conj _conj conj_physical _conj_physical angle abs exp neg clone t sum mean", z)
+    ok("zeros_like empty_like alias detach resolve_conj contiguous lift_fresh_copy flatten.using_ints sym_numel", z)
+    ok("real conj angle", real(3))
+    ok("view_as_complex", real(3, 2))
+    ok("complex polar", positive(2, 1), real(3))
+    for left, right in [(z, pairs(3) + 4), (z, positive(3)), (real(3), z + 4), (z, 2), (real(2), 0.5 - 2j)]:
+        ok("add.Tensor sub.Tensor mul.Tensor div.Tensor", left, right)
+    ok("rsub.Scalar add_.Scalar mul_.Scalar", z, 3)
+    ok("matmul mm", z, pairs(3, 2))
+    ok("bmm", pairs(1, 2, 2), pairs(1, 2, 1))
+    ok("outer", pairs(2), real(3))
+    ok("einsum", "ab,bc->ca", [z, pairs(3, 1)])
+    ok("view reshape _unsafe_view", z, [-1, 2])
+    ok("expand repeat", z, [1, 2, 3])
+    ok("view_as expand_as type_as", z, real(2, 3))
+    ok("permute flip", z, [-1, 0])
+    ok("transpose.int movedim.int select.int", z, -1, 0)
+    ok("unsqueeze cumsum unbind.int squeeze.dim sym_size.int", z, -1)
+    ok("slice.Tensor narrow", z, -1, 1, 2)
+    ok("split.Tensor chunk", z, 2, -1)
+    ok("split_with_sizes", z, [1, 2], -1)
+    ok("unflatten.int", z, -1, [1, 3])
+    ok("roll", z, [1], [-1])
+    ok("pad constant_pad_nd", z, [1, -1])
+    refused("constant_pad_nd", z, [1, 0], 2.0)
+    ok("cat concat stack", [z, real(2, 3)], -1)
+    ok("where.self", truths(3), z, real(3))
+    ok("index.Tensor", z, [None, T([2, 0])])
+    ok("index_put", z, [T([1])], pairs(3))
+    ok("index_select", z, -1, T([2, 0]))
+    ok("gather", z, -1, T([[2], [0]]))
+    ok("slice_scatter", z, pairs(2, 1), -1, 2)
+    ok("select_scatter", z, pairs(2), -1, 1)
+    ok("copy", z, real(3))
+    ok("fill.Scalar", z, 1j)
+    ok("zero_", z)
+    ok("_to_copy", real(2), dtype=torch.complex128)
+    ok("to.dtype", z, float32)
+    ok("zeros empty.memory_format", [2], dtype=torch.complex64)
+    ok("new_zeros", z, [2])
+    ok("full", [2], 1 + 2j)
+    ok("full_like", z, 3)
+    ok("_assert_tensor_metadata", z, dtype=torch.complex64)
+    refused("tanh", z)
+
+
+def fourier_rows():
+    x, z = real(2, 3, 4), pairs(2, 3, 3)
+    for scaling in (0, 1, 2):
+        ok("_fft_r2c", x, [0, 2], scaling, scaling != 1)
+        ok("_fft_c2r", z, [1, 2], scaling, 4 + scaling % 2)
+        ok("_fft_c2c", z, [1], scaling, scaling == 1)
+    ok("_fft_r2c", real(5, dtype=float64), [0], 0, True)
+    for value, kinds in [(x, ("fft", "rfft")), (z, ("ifft", "irfft"))]:
+        for kind in kinds:
+            ok(f"fft_{kind} fft_{kind}2 fft_{kind}n", value)
+            ok(f"fft_{kind}", value, Computed(5), 1, "ortho")
+            ok(f"fft_{kind}n", value, [-1, 2], None, "forward")
+    ok("fft_fftshift fft_ifftshift", z[0])
+    ok("fft_fftshift fft_ifftshift", x, [1])
+    ok("hann_window hamming_window blackman_window", 5)
+    for length in (1, 4):
+        ok("hann_window.periodic hamming_window.periodic blackman_window.periodic", length, False)
+    ok("hamming_window.periodic_alpha", 4, True, 0.6)
+    ok("hamming_window.periodic_alpha_beta", 4, True, 0.6, 0.3)
+    signal, window = real(2, 11), positive(3)
+    ok("stft stft.center", signal[0], 4, return_complex=True)
+    ok("stft", signal, 6, 3, 3, window, True, False, False)
+    ok("stft.center", signal, 5, 4, 3, window, True, "constant", return_complex=True)
+    ok("istft", pairs(3, 4), 4)
+    ok("istft", pairs(2, 4, 3), 6, 2, 3, window, True, True, None, 5)
+    ok("istft", pairs(5, 2), 5, 3, None, positive(5), False, False, False)
+
+
+def gradient_rows():
+    everything = [True, True, True]
+    for x, weight, settings in [(real(2, 2, 8), real(4, 1, 2), ([3], [1], [2], False, [0], 2)),
+                                (real(2, 4, 2, 3), real(4, 1, 2, 2), ([2, 1], [1, 0], [1, 2], True, [1, 0], 2)),
+                                (real(1, 2, 3, 4), real(1, 2, 2, 2), ([1, 2], [0, 2], [1, 1], False, [0, 0], 1))]:
+        gradient = real(*torch.convolution(x, weight, None, *settings).shape)
+        ok("convolution_backward", gradient, x, weight, [gradient.shape[1]], *settings, everything)
+    ok("convolution_backward", gradient, x, weight, None, *settings, [False, True, False])
+    x, gradient = distinct(2, 4, 3), real(2, 4, 3)
+    _, mean, scale = torch.native_layer_norm(x, [3], None, None, 0.1)
+    ok("native_layer_norm_backward", gradient, x, [3], mean, scale, real(3), real(3), everything)
+    ok("native_layer_norm_backward", gradient, x, [3], mean, scale, None, None, [True, False, False])
+    _, mean, scale = torch.native_group_norm(x, None, None, 2, 4, 3, 2, 0.1)
+    ok("native_group_norm_backward", gradient, x, mean, scale, real(4), 2, 4, 3, 2, everything)
+    ok("native_group_norm_backward", gradient, x, mean, scale, None, 2, 4, 3, 2, [True, False, False])
+    ok("embedding_dense_backward", real(2, 2, 2), T([[3, 0], [3, 1]]), 5, -1, False)
+    ok("embedding_dense_backward", real(4, 2), T([3, 0, 3, 1]), 4, 1, True)
+    image = distinct(1, 2, 4, 5)
+    for settings in [([2, 2], [], [0, 0], False, True, None), ([3, 2], [2, 2], [1, 1], True, True, None),
+                     ([3], [2], [1], True, False, None), ([3, 3], [2, 2], [0, 0], True, True, 5)]:
+        ok("avg_pool2d_backward", real(*torch.ops.aten.avg_pool2d(image, *settings).shape), image, *settings)
+    ok("_adaptive_avg_pool2d_backward", real(2, 3, 2), image[0])
+    settings = [3, 2], [1, 2], [1, 0], [1, 1], True
+    pooled, places = torch.ops.aten.max_pool2d_with_indices(image, *settings)
+    ok("max_pool2d_with_indices_backward", real(*pooled.shape), image, *settings, places)
+
+
 def random_rows():
     for name, *arguments in [("rand", [Computed(8), 8]), ("randn", [Computed(8), 8]), ("rand_like", torch.zeros(64)),
                              ("randn_like", torch.zeros(64)), ("randint", Computed(3), [64]),
-                             ("randint.low", -2, Computed(2), [64]), ("randperm", Computed(64))]:
+                             ("randint.low", -2, Computed(2), [64]), ("randperm", Computed(64)),
+                             ("uniform_", torch.zeros(64), 2.0, 5.0), ("normal_", torch.zeros(64), 30.0, 2.0),
+                             ("exponential_", torch.zeros(256), 4.0), ("bernoulli", torch.full((64,), 0.9)),
+                             ("multinomial", T([0, 1.0, 0, 3]).repeat(64, 1), 1),
+                             ("multinomial", T([0, 1.0, 0, 3, 0.1]).repeat(8, 1), 3)]:
         record(name, arguments, {}, random=True)
 
 
@@ -661,7 +876,8 @@ def main():
     warnings.simplefilter("ignore")
     for group in (arithmetic_rows, function_rows, logic_rows, number_rows, activation_rows, shape_rows,
                   cut_and_join_rows, creation_rows, index_rows, reduction_rows, layer_rows, recurrent_rows, window_rows,
-                  resampling_rows, composite_rows, random_rows):
+                  resampling_rows, composite_rows, convenience_rows, stride_rows, loss_rows, complex_rows,
+                  fourier_rows, gradient_rows, random_rows):
         torch.manual_seed(1)  # A new row then leaves the other groups as they were.
         group()
     text = "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in ROWS)

@@ -15,6 +15,7 @@
 #include <fmt/format.h>
 
 #include <fstream>
+#include <ranges>
 #include <set>
 
 using namespace switchyard;
@@ -26,6 +27,7 @@ namespace {
 Tensor tensorOf(Json json)
 {
     json.erase("number");
+    json.erase("complex");
     return tensorFromJson(json);
 }
 
@@ -76,6 +78,24 @@ std::string faultOf(const Graph &graph, const Json &row)
     return fault + error;
 }
 
+/// What tests/generators/pytorch_op_sets.py recorded.
+const std::vector<Json> &opSets()
+{
+    static const std::vector<Json> lines = jsonLinesOf("tests/kernels/pytorch_op_sets.jsonl");
+    return lines;
+}
+
+OpId opNamed(const std::string &name)
+{
+    return {name.substr(0, name.find('.')), name.substr(name.find('.') + 1)};
+}
+
+std::vector<std::string> lackingAmong(std::vector<std::string> names)
+{
+    std::erase_if(names, [](const std::string &name) { return OpRegistry::instance().find(opNamed(name)); });
+    return names;
+}
+
 } // namespace
 
 class TestPyTorchOps : public QObject {
@@ -118,7 +138,7 @@ private slots:
         }
         if (row.contains("refused") || row.contains("unwritten")) {
             QVERIFY(!errorOf(write).empty());
-        } else if (!row.contains("fails")) {
+        } else if (!row.contains("fails") && !row.contains("differs_in_onnx")) {
             QCOMPARE(errorOf(write), std::string());
             QCOMPARE(faultOf(convert(loadModel(written), {})->before(), row), std::string());
         }
@@ -138,6 +158,21 @@ private slots:
                 missing.erase(target.toStdString());
         }
         QCOMPARE(fmt::format("{}", fmt::join(missing, " ")), std::string());
+    }
+
+    void coversTheCoreSet()
+    {
+        const Json core = opSets().at(0).at("core");
+        QVERIFY(core.size() > 190);
+        QCOMPARE(fmt::format("{}", fmt::join(lackingAmong(core), " ")), std::string());
+    }
+
+    void advisesDecomposingOnlyWhereThatWorks()
+    {
+        for (const Json &call : opSets() | std::views::drop(1)) {
+            for (const std::string &name : lackingAmong(call["from"]))
+                QVERIFY2(adviceOnDomain(opNamed(name)).empty() != lackingAmong(call["to"]).empty(), name.c_str());
+        }
     }
 
 private:

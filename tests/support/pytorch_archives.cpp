@@ -10,6 +10,8 @@ namespace {
 
 using Json = nlohmann::json;
 
+constexpr int float32ToComplex64 = 3;
+
 Json metaOf(const Json &tensor, const std::string &name, bool isOpen)
 {
     static const std::map<std::string, int> dtypes = {{"uint8", 1}, {"int8", 2},     {"int16", 3},   {"int32", 4},
@@ -18,13 +20,19 @@ Json metaOf(const Json &tensor, const std::string &name, bool isOpen)
     Json sizes = Json::array();
     Json strides = Json::array();
     auto stride = static_cast<int64_t>(tensor["data"].size());
-    for (const int64_t dim : tensor["shape"]) {
+    auto dims = tensor["shape"].get<std::vector<int64_t>>();
+    const bool isComplex = tensor.contains("complex");
+    if (isComplex) {
+        dims.pop_back();
+        stride /= 2;
+    }
+    for (const int64_t dim : dims) {
         const std::string symbol = "Symbol('" + name + "_" + std::to_string(sizes.size()) + "', integer=True)";
         const Json open = {{"as_expr", {{"expr_str", symbol}, {"hint", {{"as_int", dim}}}}}};
         sizes.push_back(isOpen && dim > 1 ? open : Json{{"as_int", dim}});
         strides.push_back({{"as_int", stride /= std::max<int64_t>(dim, 1)}});
     }
-    return {{"dtype", dtypes.at(tensor["dtype"])},
+    return {{"dtype", dtypes.at(tensor["dtype"]) + (isComplex ? float32ToComplex64 : 0)},
             {"sizes", sizes},
             {"strides", strides},
             {"storage_offset", {{"as_int", 0}}},
@@ -33,15 +41,18 @@ Json metaOf(const Json &tensor, const std::string &name, bool isOpen)
 
 } // namespace
 
+std::vector<Json> jsonLinesOf(const std::string &path)
+{
+    std::vector<Json> lines;
+    std::ifstream file(sourcePath(path));
+    for (std::string line; std::getline(file, line);)
+        lines.push_back(Json::parse(line));
+    return lines;
+}
+
 const std::vector<Json> &pyTorchRows()
 {
-    static const std::vector<Json> rows = [] {
-        std::vector<Json> read;
-        std::ifstream file(sourcePath("tests/kernels/pytorch.jsonl"));
-        for (std::string line; std::getline(file, line);)
-            read.push_back(Json::parse(line));
-        return read;
-    }();
+    static const std::vector<Json> rows = jsonLinesOf("tests/kernels/pytorch.jsonl");
     return rows;
 }
 

@@ -6,6 +6,9 @@
 
 namespace switchyard::test {
 
+/// The path is from the top of the checkout.
+std::vector<nlohmann::json> jsonLinesOf(const std::string &path);
+
 /// The rows that tests/generators/pytorch_rows.py recorded.
 const std::vector<nlohmann::json> &pyTorchRows();
 

@@ -1,5 +1,6 @@
 #include "core/dialects/pytorch/pytorch_dialect.h"
 
+#include "core/dialects/pytorch/file/export_conditions.h"
 #include "core/dialects/pytorch/ops/control_ops.h"
 #include "core/dialects/pytorch/ops/definitions.h"
 #include "core/dialects/tensorflow/expanded_dialect.h"
@@ -9,7 +10,10 @@ namespace {
 
 class PyTorchDialect : public ExpandedDialect {
 public:
-    PyTorchDialect() : ExpandedDialect("PyTorch", {{"restate assertions", pytorch::restateAssertions}}) {}
+    PyTorchDialect() : ExpandedDialect("PyTorch", {{"restate assertions", pytorch::restateAssertions}})
+    {
+        addFirst(PassSlot::ToOnnx, {"warn of conditions", pytorch::warnOfUnstatedConditions});
+    }
 
     void addOps(OpRegistry &ops) const override
     {

@@ -110,6 +110,35 @@ Value Aliases::read(Alias &alias)
     return unknown;
 }
 
+Value Aliases::placesIn(Value whole, const std::string &name)
+{
+    const Value count = m_writer.apply("sym_numel", name, {{"self", whole}}, {DType::Int64, Shape::scalar()});
+    const Value flat = m_writer.apply("arange", name, {{"end", count, true}}, {DType::Int64, Shape::ofRank(1)});
+    return m_writer.apply("view_as", name, {{"self", flat}, {"other", whole}}, {DType::Int64, whole.type().shape});
+}
+
+Value Aliases::takeOfPlaces(const Alias &view, Value places)
+{
+    const Value taken = takeAgain(view, places);
+    for (ValueType &output : taken.node->outputs)
+        output.dtype = DType::Int64;
+    return taken;
+}
+
+Value Aliases::placesInMemory(const Alias &view, const std::string &name)
+{
+    const TensorMeta &whole = view.owner->meta;
+    if (!whole.isContiguous || whole.offset != 0)
+        return {};
+    std::vector<const Alias *> chain;
+    for (const Alias *link = &view; link->parent; link = link->parent)
+        chain.push_back(link);
+    Value places = placesIn(view.owner->value, name);
+    for (const Alias *link : std::views::reverse(chain))
+        places = link->sharing == Sharing::Same ? places : takeOfPlaces(*link, places);
+    return places;
+}
+
 Value Aliases::writtenBack(const Alias &view, Value parent, Value part, const std::string &name)
 {
     const Node &taker = *view.taken.node;
@@ -120,22 +149,20 @@ Value Aliases::writtenBack(const Alias &view, Value parent, Value part, const st
         return m_writer.apply("view_as", name, {{"self", part}, {"other", parent}}, type);
     if (view.sharing == Sharing::Picked) {
         // The same view of the parent's places says where each element belongs.
-        const Value count = m_writer.apply("sym_numel", name, {{"self", parent}}, {DType::Int64, Shape::scalar()});
-        const Value flat = m_writer.apply("arange", name, {{"end", count, true}}, {DType::Int64, Shape::ofRank(1)});
-        const Value places = takeAgain(
-            view, m_writer.apply("view_as", name, {{"self", flat}, {"other", parent}}, {DType::Int64, type.shape}));
-        for (ValueType &output : places.node->outputs)
-            output.dtype = DType::Int64;
+        const Value places = takeOfPlaces(view, placesIn(parent, name));
         return m_writer.apply("put", name, {{"self", parent}, {"index", places}, {"source", part}}, type);
     }
     std::vector<Input> inputs = inputsOf(taker);
     OpId op = taker.op;
+    Attributes attributes = taker.attributes;
     inputs[0].value = view.sharing == Sharing::Swapped ? part : parent;
     if (view.sharing != Sharing::Swapped) {
         inputs.insert(inputs.begin() + 1, {"src", part});
         op = {atenDomain, view.sharing == Sharing::Selected ? "select_scatter" : "slice_scatter"};
+        if (attributes.find(complexAttribute))
+            attributes.set(complexAttribute, Ints{0, 1, -1});
     }
-    return m_writer.append(m_writer.make(op, name, inputs, taker.attributes, {type})).output();
+    return m_writer.append(m_writer.make(op, name, inputs, std::move(attributes), {type})).output();
 }
 
 void Aliases::write(Alias &alias, Node &writer)

@@ -54,11 +54,17 @@ public:
 
     /// Its value now. Where that cannot be told, a refused node stands for it.
     Value read(Alias &alias);
+    /// Appends what gives, for each element of a view, its place in the memory. Nothing if that cannot be told.
+    Value placesInMemory(const Alias &view, const std::string &name);
     /// The first output of `writer` is the new value.
     void write(Alias &alias, Node &writer);
 
 private:
     Value takeAgain(const Alias &view, Value parent);
+    /// Appends 0, 1, 2 and so on, in the shape of `whole`.
+    Value placesIn(Value whole, const std::string &name);
+    /// The same view of those places.
+    Value takeOfPlaces(const Alias &view, Value places);
     Value writtenBack(const Alias &view, Value parent, Value part, const std::string &name);
 
     NodeWriter &m_writer;

@@ -80,6 +80,17 @@ std::vector<Parameter> parametersOf(const Definition &definition)
     return parameters;
 }
 
+bool mayDropOpenAxis(const Node &squeeze)
+{
+    const Shape &shape = squeeze.attribute<std::vector<Shape>>(shapesAttribute).back();
+    const Attribute *given = squeeze.attributes.find("dim");
+    const Tensor axes = given ? tensorOfLiteral(*given) : Tensor();
+    const auto isOpen = [&shape](int64_t axis) {
+        return axis >= -shape.rank() && axis < shape.rank() && shape.dim(static_cast<int>(axis)) == unknownDim;
+    };
+    return axes && isInteger(axes.dtype()) ? std::ranges::any_of(axes.toInts(), isOpen) : !shape.isFullyKnown();
+}
+
 } // namespace
 
 struct GraphReader::Call {
@@ -165,12 +176,30 @@ void GraphReader::readNode(const Json &node)
         readPlainNode(call);
 }
 
-void GraphReader::readPlainNode(const Call &call)
-{
-    const Definition *definition = definitionOf(call.op);
-    std::vector<Parameter> parameters = definition ? parametersOf(*definition) : std::vector<Parameter>();
+struct GraphReader::Operands {
+    void refuse(std::string what, const char *advice = "")
+    {
+        obstacle = std::move(what);
+        remedy = advice;
+    }
+
+    /// Those that are not None, by their names.
     std::map<std::string, const Json *> given;
+    std::vector<Input> inputs;
+    /// For each of the file's inputs; null for None.
+    std::vector<Alias *> sources;
+    Attributes attributes;
+    std::vector<std::string> subgraphs;
+    /// What the definition cannot serve; "" if there is nothing.
     std::string obstacle;
+    const char *remedy = "";
+};
+
+GraphReader::Operands GraphReader::readOperands(const Call &call, const Definition *definition)
+{
+    std::vector<Parameter> parameters = definition ? parametersOf(*definition) : std::vector<Parameter>();
+    Operands operands;
+    auto &[given, inputs, sources, attributes, subgraphs, obstacle, remedy] = operands;
     for (size_t index = 0; index < call.arguments.size(); ++index) {
         auto [name, argument] = call.arguments[index];
         // Python's own functions take their arguments by position.
@@ -180,22 +209,19 @@ void GraphReader::readPlainNode(const Call &call)
                                                            : name;
         if (Union(*argument).kind == "as_none" || changesNoValue(name, Union(*argument)))
             continue;
-        if (std::ranges::count(parameters, name, &Parameter::name) == 0) {
-            obstacle = fmt::format("its argument '{}'", printable(name));
+        const bool isDestination = definition && name == "out" && call.op.name().ends_with(".out");
+        if (!isDestination && std::ranges::count(parameters, name, &Parameter::name) == 0) {
+            operands.refuse(fmt::format("its argument '{}'", printable(name)), decomposeIt);
             parameters.push_back({name});
         }
         given[name] = argument;
     }
 
-    std::vector<Input> inputs;
-    std::vector<Alias *> sources;
-    Attributes attributes;
-    std::vector<std::string> subgraphs;
     for (const auto &[name, isInput, isList] : parameters) {
         const auto add = [&, &name = name](const Item &item) {
             Alias *source = item.name.empty() && !item.number ? nullptr : &find(item, call.name + "/" + name);
-            sources.push_back(source);
-            inputs.push_back({name, source ? m_aliases.read(*source) : Value(), source && source->isNumber});
+            operands.sources.push_back(source);
+            operands.inputs.push_back({name, source ? m_aliases.read(*source) : Value(), source && source->isNumber});
         };
         if (!given.contains(name)) {
             if (isInput && !isList)
@@ -206,22 +232,76 @@ void GraphReader::readPlainNode(const Call &call)
         const std::optional<Attribute> literal = literalOf(argument);
         if (literal && isInput && !isList && tensorOfLiteral(*literal))
             add({.number = tensorOfLiteral(*literal)});
-        else if (literal)
+        else if (literal && argument.kind != "as_complex")
             attributes.set(name, *literal);
-        else if (const auto items = flatten(argument))
+        else if (const auto items = literal ? std::nullopt : flatten(argument))
             std::ranges::for_each(*items, add);
         else if (obstacle = fmt::format("this kind of '{}'", printable(name)); argument.kind == "as_graph")
             subgraphs.push_back(name);
+        if (argument.kind == "as_complex" && isInput && !isList)
+            sources.back()->meta.isComplex = true;
     }
     while (!inputs.empty() && !inputs.back().value)
         inputs.pop_back();
+    if (definition && (inputs.empty() || (!inputs[0].value && !parameters[0].isList)))
+        failDamaged(fmt::format("'{}' lacks its first argument", call.name));
+    return operands;
+}
+
+void GraphReader::examineLayout(const Call &call, const Definition &definition, Operands &operands)
+{
+    Ints complexInputs;
+    for (int64_t index = 0; const Alias *source : operands.sources) {
+        if (source && source->meta.isComplex)
+            complexInputs.push_back(index);
+        ++index;
+    }
+    const std::vector<TensorMeta> outputs =
+        transformed(call.outputs, [this](const Item &item) { return metaOf(item); });
+    if (std::ranges::any_of(outputs, &TensorMeta::isComplex))
+        complexInputs.push_back(-1);
+    if (!complexInputs.empty() && allowsComplex(call.op))
+        operands.attributes.set(complexAttribute, complexInputs);
+    else if (!complexInputs.empty())
+        operands.refuse("complex numbers", "Work on the real and imaginary parts, and export the model again.");
+    if (!std::ranges::all_of(outputs, &TensorMeta::isDense))
+        operands.refuse("sparse tensors", "Make them dense, and export the model again.");
+
+    const Alias *first = operands.sources[0];
+    if (!first)
+        return;
+    // A view lacks the rest of its memory, which these could reach.
+    const bool reachesOutside = (operands.given.contains("storage_offset") && first->meta.offset != 0)
+                                || (plainName(call.op) == "resize" && first->parent);
+    const auto isOtherFormat = [](const auto &argument) {
+        constexpr int contiguousFormat = 1;
+        return argument.second->value("as_memory_format", contiguousFormat) != contiguousFormat;
+    };
+    bool isUnfit =
+        definition.traits.needsContiguous
+        && (!first->meta.isContiguous || reachesOutside || std::ranges::any_of(call.arguments, isOtherFormat));
+    if (call.op.name() == "sym_storage_offset" && (first->parent || first->meta.offset != 0)) {
+        const Value places = m_aliases.placesInMemory(*first, call.name + "/places");
+        operands.inputs.push_back({"places", places});
+        isUnfit = !places;
+    }
+    if (isUnfit)
+        operands.refuse("an input that is not contiguous, or is a part of another",
+                        "Give it a contiguous() clone(), and export the model again.");
+}
+
+void GraphReader::readPlainNode(const Call &call)
+{
+    const Definition *definition = definitionOf(call.op);
+    Operands operands = readOperands(call, definition);
+    if (definition)
+        examineLayout(call, *definition, operands);
+    auto &[given, inputs, sources, attributes, subgraphs, obstacle, remedy] = operands;
 
     const auto typeOf = [this](const Item &output) { return metaOf(output).type; };
     std::vector<ValueType> outputs = transformed(call.outputs, typeOf);
     if (definition && definition->traits.givenOutputs > 0)
         outputs.resize(std::min(outputs.size(), definition->traits.givenOutputs));
-    if (definition && (inputs.empty() || (!inputs[0].value && !parameters[0].isList)))
-        failDamaged(fmt::format("'{}' lacks its first argument", call.name));
     if (definition && !definition->traits.drawnBy.empty() && outputs.size() == 1)
         inputs.push_back({"draws", m_writer.draw(definition->traits.drawnBy, call.name, inputs, outputs[0])});
     const bool isControl = call.op.domain() == higherOrderDomain;
@@ -230,20 +310,17 @@ void GraphReader::readPlainNode(const Call &call)
         readRegion(node, RegionKind::Function, *given[name], {}, name);
     place(node);
 
-    const auto isComplexInput = [](Value input) { return input && isComplex(input.type().dtype); };
-    if (std::ranges::any_of(node.inputs, isComplexInput)
-        || std::ranges::any_of(node.outputs, isComplex, &ValueType::dtype))
-        obstacle = "complex numbers";
-    else if (!std::ranges::all_of(call.outputs, [this](const Item &output) { return metaOf(output).isDense; }))
-        obstacle = "sparse tensors";
-    else if (definition && node.op.name() == "as_strided" && sources[0]
-             && (!sources[0]->meta.isContiguous || (sources[0]->meta.offset != 0 && given.contains("storage_offset"))))
-        obstacle = "an input that is not contiguous, or is a part of another";
     if (definition && !obstacle.empty())
-        m_writer.refuse(node, fmt::format("Switchyard has {}, but not with {}.", call.op.name(), obstacle),
-                        decomposeIt);
+        m_writer.refuse(node, fmt::format("Switchyard has {}, but not with {}.", call.op.name(), obstacle), remedy);
+    else if (isControl && call.op.name() == "wrap_with_autocast")
+        m_writer.refuse(node, "Switchyard cannot follow an autocast that is on.", decomposeIt);
     else if (isControl)
         forgetDefinition(node);
+    else if (definition && plainName(call.op) == "squeeze" && mayDropOpenAxis(node))
+        m_writer.warn(node,
+                      "It keeps an axis of open size even in a run where that is 1, as export took it to. PyTorch's "
+                      "own module drops the axis then.",
+                      "Name only axes that are always 1 in squeeze(), and export the model again.");
 
     // Only ATen's ops show by their names whether they write.
     if (!isKnown(node)
@@ -252,14 +329,17 @@ void GraphReader::readPlainNode(const Call &call)
     else if (meaningOf(node) == Meaning::Assert)
         NodeWriter::keep(node);
     const bool copies = given.contains("copy") && literalOf(Union(*given["copy"])) != Attribute(false);
-    bindOutputs(call, node, isKnown(node) && !copies ? definition->traits.sharing : Sharing::None, sources);
+    const Sharing sharing = isKnown(node) && !copies ? definition->traits.sharing : Sharing::None;
+    if (isKnown(node) && given.contains("out"))
+        sources = {&find(itemOf(*given["out"]), call.name + "/out")};
+    bindOutputs(call, node, sharing, sources);
 }
 
 void GraphReader::bindOutputs(const Call &call, Node &node, Sharing sharing, const std::vector<Alias *> &sources)
 {
     // An op such as unsqueeze_ changes no element, and what follows goes by its output's name.
-    if (worksInPlace(call.op) && sharing == Sharing::None && !sources.empty() && sources[0]
-        && node.outputCount() == 1) {
+    const bool writes = worksInPlace(call.op) || (isKnown(node) && call.op.name().ends_with(".out"));
+    if (writes && sharing == Sharing::None && !sources.empty() && sources[0] && node.outputCount() == 1) {
         m_aliases.write(*sources[0], node);
         return bind(call.outputs[0], *sources[0]);
     }

@@ -26,7 +26,13 @@ private:
     struct Call;
 
     void readNode(const Json &node);
+    /// The arguments of a plain node, in the form that it holds them.
+    struct Operands;
+
     void readPlainNode(const Call &call);
+    Operands readOperands(const Call &call, const Definition *definition);
+    /// Notes in `operands` what the op's definition needs to know of complex numbers and of memory, or cannot serve.
+    void examineLayout(const Call &call, const Definition &definition, Operands &operands);
     void bindOutputs(const Call &call, Node &node, Sharing sharing, const std::vector<Alias *> &sources);
 
     /// Returns false if it is none that we know.

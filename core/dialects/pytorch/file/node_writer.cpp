@@ -100,6 +100,11 @@ void NodeWriter::keepUnreadSuspects()
 void NodeWriter::refuse(Node &node, std::string cause, Remedy remedy)
 {
     forgetDefinition(node);
+    warn(node, std::move(cause), std::move(remedy));
+}
+
+void NodeWriter::warn(const Node &node, std::string cause, Remedy remedy)
+{
     if (std::ranges::count(m_model.warnings, cause, &Diagnostic::cause) == 0)
         m_model.warnings.push_back({.node = node.name, .cause = std::move(cause), .remedy = std::move(remedy)});
 }

@@ -50,6 +50,8 @@ public:
     /// no result needs, so that a run fails where it would else miss the write.
     void suspectOfWriting(Node &node) { m_suspects.push_back(&node); }
     void keepUnreadSuspects();
+    /// Unless that was said of another node already.
+    void warn(const Node &node, std::string cause, Remedy remedy);
     /// Makes the op an unknown one, which is drawn, but neither run nor written, and warns of the reason.
     void refuse(Node &node, std::string cause, Remedy remedy);
 

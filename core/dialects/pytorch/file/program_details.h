@@ -1,11 +1,12 @@
 #pragma once
 
-#include "core/graph/file_details.h"
+#include "core/graph/input_conditions.h"
 
 namespace switchyard::pytorch {
 
-class ProgramDetails : public FileDetails {
+class ProgramDetails : public ConditionalDetails {
 public:
+    std::shared_ptr<ConditionalDetails> copy() const override { return std::make_shared<ProgramDetails>(*this); }
     Metadata modelMetadata() const override { return ofModel; }
     Metadata nodeMetadata(NodeId node) const override;
     std::vector<SourceModule> modulesOf(NodeId node) const override;

@@ -1,5 +1,6 @@
 // The outside of a torch.export program: its inputs, weights and outputs, and the buffers that it writes.
 
+#include "core/dialects/pytorch/file/export_conditions.h"
 #include "core/dialects/pytorch/file/graph_reader.h"
 #include "core/dialects/pytorch/pytorch_dialect.h"
 #include "core/dialects/readers.h"
@@ -17,17 +18,11 @@ using namespace pytorch;
 
 constexpr int knownSchema = 8;
 
-Item itemOf(const Json &argument)
-{
-    const std::optional<std::vector<Item>> items = flatten(Union(argument));
-    return items && items->size() == 1 ? items->front() : Item();
-}
-
 class ProgramReader {
 public:
     ProgramReader(const Archive &archive, const Json &program, ModelFile &model, ProgramDetails &details)
-        : m_archive(archive), m_program(program), m_module(program.at("graph_module")), m_model(model),
-          m_writer(model, details), m_aliases(m_writer), m_reader(m_module.at("graph"), m_writer, m_aliases)
+        : m_archive(archive), m_module(program.at("graph_module")), m_model(model), m_writer(model, details),
+          m_aliases(m_writer), m_reader(m_module.at("graph"), m_writer, m_aliases)
     {
     }
 
@@ -70,26 +65,12 @@ private:
         Node &node = m_writer.append(makeInput(m_model.graph, item.name, meta.type));
         node.nameOutput(0, node.name);
         GraphInput &input = m_model.graph.inputs.emplace_back(GraphInput{node.name, &node});
-        if (!meta.type.shape.isFullyKnown())
-            input.dimensionNames = transformed(
-                itemsOf(m_module.at("graph").at("tensor_values").at(item.name).at("sizes")), dimensionNameOf);
-        for (const std::string &name : input.dimensionNames)
-            readRange(name);
+        if (!meta.type.shape.isFullyKnown()) {
+            for (const Json &size : itemsOf(m_module.at("graph").at("tensor_values").at(item.name).at("sizes")))
+                input.dimensionNames.push_back(linearSizeOf(size).value_or(LinearSize()).text());
+            input.dimensionNames.resize(meta.type.shape.rank());
+        }
         m_reader.bind(item, *m_inputs.emplace_back(item.name, &m_aliases.add(node.output(), meta)).second);
-    }
-
-    void readRange(const std::string &name)
-    {
-        const Json &ranges = m_program.at("range_constraints");
-        if (!ranges.contains(name))
-            return;
-        const auto bound = [&](const char *key, int64_t open) {
-            const Json &number = ranges.at(name).at(key);
-            return number.is_number_integer() ? std::max<int64_t>(number.get<int64_t>(), 0) : open;
-        };
-        if (const DimensionRange range = {bound("min_val", 0), bound("max_val", INT64_MAX)};
-            range.lowest <= range.highest)
-            m_model.graph.declaredRanges[name] = range;
     }
 
     void readWeight(const Union &spec)
@@ -190,7 +171,6 @@ private:
     }
 
     const Archive &m_archive;
-    const Json &m_program;
     const Json &m_module;
     ModelFile &m_model;
     NodeWriter m_writer;
@@ -233,6 +213,7 @@ ModelFile readPyTorch(const ReadRequest &request)
                      fmt::format("The archive holds the programs {}, and only the first is read.", quotedList(names)),
                  .remedy = "Save each with torch.export.save."});
         ProgramReader(archive, program, model, *details).read();
+        details->inputConditions = readExportConditions(program, model);
         return model;
     } catch (const Json::exception &error) {
         const std::string_view what = error.what();

@@ -1,6 +1,8 @@
 #include "core/dialects/pytorch/file/schema.h"
 
+#include "core/support/parse_number.h"
 #include "core/support/ranges.h"
+#include "core/tensor/axes.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>
@@ -56,6 +58,18 @@ bool areContiguous(const Dims &dims, const Dims &strides)
     return true;
 }
 
+TensorMeta asPairs(TensorMeta meta)
+{
+    const auto doubled = [](int64_t count) { return count < 0 ? count : math::multiplyDims(count, 2); };
+    meta.isComplex = true;
+    meta.type = {meta.type.dtype == DType::Complex64 ? DType::Float32 : DType::Float64,
+                 math::joinDims(meta.type.shape.dims(), {2})};
+    std::ranges::transform(meta.strides, meta.strides.begin(), doubled);
+    meta.strides.push_back(1);
+    meta.offset = doubled(meta.offset);
+    return meta;
+}
+
 /// `kind` is in the singular. Returns false if it is no tensor, number or None.
 bool appendItem(std::string_view kind, const Json &value, std::vector<Item> &items)
 {
@@ -69,6 +83,9 @@ bool appendItem(std::string_view kind, const Json &value, std::vector<Item> &ite
                               : kind == "as_float" ? Tensor::scalar(floatOf(value))
                                                    : Tensor::scalar(value.get<bool>());
         items.push_back({.number = number, .numberDType = dtype});
+    } else if (kind == "as_complex") {
+        items.push_back({.number = Tensor::of({2}, std::vector{floatOf(value.at("real")), floatOf(value.at("imag"))}),
+                         .numberDType = DType::Float64});
     } else if (kind.starts_with("as_sym_") || kind == "as_optional_tensor") {
         const Union inner(value);
         if (inner.kind != "as_name")
@@ -118,27 +135,33 @@ TensorMeta tensorMetaOf(const Json &meta)
     result.strides.resize(dims.size(), -1);
     result.offset = exampleOf(meta.at("storage_offset"));
     result.isContiguous = areContiguous(example, result.strides);
-    return result;
+    return isComplex(result.type.dtype) ? asPairs(std::move(result)) : result;
 }
 
-std::string dimensionNameOf(const Json &size)
+std::string LinearSize::text() const
 {
-    // An input's size can only be a * symbol + b.
-    static const RE2 pattern(R"((?:Add\()?(?:Mul\(Integer\((\d+)\), )?Symbol\('(\w+)'[^()]*\)\)?)"
-                             R"((?:, Integer\((-?)(\d+)\)\))?)");
+    return (factor == 1 ? symbol : fmt::format("{}*{}", factor, symbol))
+           + (offset == 0 ? "" : fmt::format(" {} {}", offset < 0 ? '-' : '+', std::abs(offset)));
+}
+
+std::optional<int64_t> LinearSize::solve(int64_t size) const
+{
+    int64_t product = 0;
+    const bool isWhole = !__builtin_sub_overflow(size, offset, &product) && product % factor == 0;
+    return isWhole ? std::optional(product / factor) : std::nullopt;
+}
+
+std::optional<LinearSize> linearSizeOf(const Json &size)
+{
+    static const RE2 pattern(R"((?:Add\()?(?:Mul\(Integer\(([1-9]\d{0,8})\), )?Symbol\('(\w+)'[^()]*\)\)?)"
+                             R"((?:, Integer\((-?\d{1,9})\)\))?)");
     std::string factor;
     std::string symbol;
-    std::string sign;
     std::string offset;
     if (!size.contains("as_expr")
-        || !RE2::FullMatch(size.at("as_expr").at("expr_str").get<std::string>(), pattern, &factor, &symbol, &sign,
-                           &offset))
-        return {};
-    return (factor.empty() ? "" : factor + "*") + symbol
-           + (offset.empty() ? ""
-              : sign.empty() ? " + "
-                             : " - ")
-           + offset;
+        || !RE2::FullMatch(size.at("as_expr").at("expr_str").get<std::string>(), pattern, &factor, &symbol, &offset))
+        return std::nullopt;
+    return LinearSize{symbol, parseNumber<int64_t>(factor).value_or(1), parseNumber<int64_t>(offset).value_or(0)};
 }
 
 std::optional<Attribute> literalOf(const Union &argument)
@@ -174,6 +197,12 @@ std::optional<std::vector<Item>> flatten(const Union &argument)
             return std::nullopt;
     }
     return items;
+}
+
+Item itemOf(const Json &argument)
+{
+    const std::optional<std::vector<Item>> items = flatten(Union(argument));
+    return items && items->size() == 1 ? items->front() : Item();
 }
 
 } // namespace switchyard::pytorch

@@ -31,12 +31,26 @@ struct TensorMeta {
     Dims strides;
     int64_t offset = 0;
     bool isContiguous = false;
+    /// The rest then describes its real and imaginary parts, which lie along one more axis.
+    bool isComplex = false;
 };
 
 TensorMeta tensorMetaOf(const Json &meta);
 
-/// As `range_constraints` spells it: "s27", "2*s27 + 1". "" for a number, and for any other form.
-std::string dimensionNameOf(const Json &size);
+/// factor * symbol + offset, which is all that a user can declare an input's size to be.
+struct LinearSize {
+    std::string symbol;
+    int64_t factor = 1;
+    int64_t offset = 0;
+
+    /// As `range_constraints` spells it: "s27", "2*s27 + 1".
+    std::string text() const;
+    /// The symbol's value at which it is `size`; nothing if that is not whole.
+    std::optional<int64_t> solve(int64_t size) const;
+};
+
+/// Nothing for a number, and for any other form.
+std::optional<LinearSize> linearSizeOf(const Json &size);
 
 /// An argument that needs no node: numbers, strings or a dtype. Floats are a tensor, which keeps their 64 bits.
 std::optional<Attribute> literalOf(const Union &argument);
@@ -51,5 +65,7 @@ struct Item {
 
 /// Nothing if the argument holds anything but tensors, numbers and None.
 std::optional<std::vector<Item>> flatten(const Union &argument);
+/// None unless the argument is exactly one.
+Item itemOf(const Json &argument);
 
 } // namespace switchyard::pytorch

@@ -7,11 +7,6 @@
 namespace switchyard::pytorch {
 namespace {
 
-Term softplus(Term x)
-{
-    return maximum(x, 0) + log1p(op("Exp", {-abs(x)}));
-}
-
 Term elu(Term x, double alpha, double scale, double inputScale)
 {
     return where(x > 0, x * scale, expm1(x * inputScale) * (alpha * scale));
@@ -66,7 +61,7 @@ void defineActivations(const Family &ops)
             [](A a) { return elu(a.real("self"), a.number("alpha"), 1, 1 / a.number("alpha")); });
     ops.add("selu", "self", alsoInPlace,
             [](A a) { return elu(a.real("self"), 1.6732632423543772, 1.0507009873554805, 1); });
-    ops.add("gelu", "self approximate=none", gelu);
+    ops.add("gelu", "self approximate=none", alsoInPlace, gelu);
     ops.add("sigmoid", "self", alsoInPlace, [](A a) { return sigmoid(a.real("self")); });
     ops.add("tanh", "self", alsoInPlace, [](A a) { return op("Tanh", {a.real("self")}); });
     ops.add("silu", "self", alsoInPlace, [](A a) { return a.real("self") * sigmoid(a.real("self")); });
@@ -83,7 +78,8 @@ void defineActivations(const Family &ops)
     ops.add("hardshrink softshrink", "self lambd=0.5", [](A a) {
         const Term x = a.real("self");
         const double bound = a.number("lambd");
-        return a.op() == "softshrink" ? x - clip(x, -bound, bound) : where(abs(x) <= bound, 0, x);
+        return a.op() == "softshrink" ? x - clip(x, -bound, bound)
+                                      : where(abs(x) <= widened(a.as("lambd", a.dtype())), 0, x);
     });
     ops.add("glu", "self dim=-1", [](A a) {
         const Terms halves = split(a.real("self"), a.integer("dim"), 2);

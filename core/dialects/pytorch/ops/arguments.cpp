@@ -21,6 +21,11 @@ DType outranking(DType higher, DType lower)
     return kindOf(lower) > kindOf(higher) ? lower : higher;
 }
 
+std::string_view withoutNumberMark(std::string_view argument)
+{
+    return argument.substr(argument.starts_with(numberMark) ? 1 : 0);
+}
+
 } // namespace
 
 std::vector<int> inputsNamed(const Node &node, std::string_view name)
@@ -28,10 +33,16 @@ std::vector<int> inputsNamed(const Node &node, std::string_view name)
     const auto &names = node.attribute<std::vector<std::string>>(argumentsAttribute);
     std::vector<int> found;
     for (int index = 0; index < std::ssize(names); ++index) {
-        if (std::string_view(names[index]).substr(names[index].starts_with(numberMark) ? 1 : 0) == name)
+        if (withoutNumberMark(names[index]) == name)
             found.push_back(index);
     }
     return found;
+}
+
+std::string_view plainName(OpId op)
+{
+    const std::string_view name = std::string_view(op.name()).substr(0, op.name().find('.'));
+    return name.ends_with('_') && !name.ends_with("__") ? name.substr(0, name.size() - 1) : name;
 }
 
 Tensor tensorOfLiteral(const Attribute &literal)
@@ -59,13 +70,23 @@ void refuse(std::string_view what, const char *remedy)
     throw Inability(fmt::format("Switchyard cannot {}.", what), remedy);
 }
 
-Arguments::Arguments(const ExpansionCall &call, std::string_view parameters) : m_call(call), m_parameters(parameters) {}
-
-std::string_view Arguments::op() const
+Arguments::Arguments(const ExpansionCall &call, std::string_view parameters) : m_call(call), m_parameters(parameters)
 {
-    std::string_view name = m_call.node().op.name();
-    name = name.substr(0, name.find('.'));
-    return name.ends_with('_') && !name.ends_with("__") ? name.substr(0, name.size() - 1) : name;
+    for (int index = 0; index < std::ssize(call.node().inputs); ++index)
+        m_inputs.push_back(call[index]);
+}
+
+Arguments Arguments::withInputs(const std::function<Term(int, Term)> &replacement) const
+{
+    Arguments changed = *this;
+    for (int index = 0; index < inputCount(); ++index)
+        changed.m_inputs[index] = m_inputs[index] ? replacement(index, m_inputs[index]) : Term();
+    return changed;
+}
+
+std::string_view Arguments::nameOf(int input) const
+{
+    return withoutNumberMark(m_call.node().attribute<std::vector<std::string>>(argumentsAttribute).at(input));
 }
 
 DType Arguments::dtype(int output) const
@@ -141,10 +162,21 @@ bool Arguments::isNumber(std::string_view name) const
            || m_call.node().attribute<std::vector<std::string>>(argumentsAttribute)[inputs[0]].starts_with(numberMark);
 }
 
+bool Arguments::isComplex(std::string_view name) const
+{
+    return std::ranges::any_of(inputsNamed(m_call.node(), name), [this](int index) { return isComplex(index); });
+}
+
+bool Arguments::isComplex(int input) const
+{
+    const auto *inputs = std::get_if<Ints>(m_call.node().attributes.find(complexAttribute));
+    return inputs && std::ranges::count(*inputs, input) > 0;
+}
+
 Term Arguments::operator[](std::string_view name) const
 {
     const std::vector<int> inputs = inputsNamed(m_call.node(), name);
-    return inputs.empty() || !m_call[inputs[0]] ? builder().constant(literal(name)) : m_call[inputs[0]];
+    return inputs.empty() || !m_call[inputs[0]] ? builder().constant(literal(name)) : m_inputs[inputs[0]];
 }
 
 Term Arguments::real(std::string_view name) const
@@ -154,15 +186,15 @@ Term Arguments::real(std::string_view name) const
 
 Terms Arguments::tensors(std::string_view name) const
 {
-    const std::vector<int> inputs = inputsNamed(m_call.node(), name);
-    if (inputs.empty())
+    Terms given = optionalTensors(name);
+    if (given.empty() || std::ranges::any_of(given, [](Term x) { return !x; }))
         math::fail("The argument '{}' is missing.", name);
-    return transformed(inputs, [this](int index) { return m_call.input(index); });
+    return given;
 }
 
 Terms Arguments::optionalTensors(std::string_view name) const
 {
-    return transformed(inputsNamed(m_call.node(), name), [this](int index) { return m_call[index]; });
+    return transformed(inputsNamed(m_call.node(), name), [this](int index) { return m_inputs[index]; });
 }
 
 Terms Arguments::sizes(std::string_view name) const

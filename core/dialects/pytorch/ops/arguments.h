@@ -11,9 +11,14 @@ inline constexpr std::string_view argumentsAttribute = "_switchyard_arguments";
 inline constexpr char numberMark = '#';
 /// The shapes that the file declares for a node's outputs, and then for its first input.
 inline constexpr std::string_view shapesAttribute = "_switchyard_shapes";
+/// On a node that takes or gives complex numbers: the inputs that hold them, and -1 if its outputs do.
+inline constexpr std::string_view complexAttribute = "_switchyard_complex";
 
 /// The indices of the inputs that make up an argument.
 std::vector<int> inputsNamed(const Node &node, std::string_view name);
+
+/// An op's name with no overload, and with no underscore for working in place: "add" for "add_.Tensor".
+std::string_view plainName(OpId op);
 
 /// No tensor unless the literal is a number or a list of them.
 Tensor tensorOfLiteral(const Attribute &literal);
@@ -28,8 +33,13 @@ public:
     /// `parameters` are as in Definition.
     Arguments(const ExpansionCall &call, std::string_view parameters);
 
-    /// The op's name with no overload, and with no underscore for working in place: "add" for "add_.Tensor".
-    std::string_view op() const;
+    /// The same with each input that is not None replaced. `replacement` takes its index and its value.
+    Arguments withInputs(const std::function<Term(int, Term)> &replacement) const;
+
+    std::string_view op() const { return plainName(m_call.node().op); }
+    int inputCount() const { return static_cast<int>(m_inputs.size()); }
+    /// The argument that an input is, or is an item of.
+    std::string_view nameOf(int input) const;
     int outputCount() const { return m_call.node().outputCount(); }
     /// As the file declares them.
     DType dtype(int output = 0) const;
@@ -41,6 +51,9 @@ public:
     bool has(std::string_view name) const;
     bool isText(std::string_view name) const;
     bool isNumber(std::string_view name) const;
+    bool isComplex(std::string_view name) const;
+    bool isComplex(int input) const;
+    bool givesComplex() const { return isComplex(-1); }
 
     /// A tensor, or a number as a scalar of int64, float64 or bool.
     Term operator[](std::string_view name) const;
@@ -83,6 +96,7 @@ private:
 
     const ExpansionCall &m_call;
     std::string_view m_parameters;
+    Terms m_inputs;
 };
 
 using A = const Arguments &;

@@ -74,6 +74,31 @@ Term tensorProduct(A a)
     return einsumByMatMul(operands, labels);
 }
 
+/// The last axis becomes a diagonal of two new ones, which are then moved to `first` and `second`.
+Term onDiagonal(Term x, int64_t offset, int first, int second)
+{
+    const int rank = x.rank();
+    const Term places = iota(dimOf(x, -1) + abs(x.integer(offset)));
+    // Padding puts each element under the column that it belongs in.
+    const Term row = padded(x, {maximum(x.integer(offset), 0), maximum(-x.integer(offset), 0)}, "constant", x.like(0));
+    const Term matrices = where(equal(places - along(places, 0, 2), x.integer(offset)), unsqueeze(row, {-2}), 0);
+    Dims order = math::axisRange(0, rank - 1);
+    if (first == second)
+        math::fail("The two axes of a diagonal must differ.");
+    order.insert(order.begin() + std::min(first, second), first < second ? rank - 1 : rank);
+    order.insert(order.begin() + std::max(first, second), first < second ? rank : rank - 1);
+    return transpose(matrices, order);
+}
+
+Term crossProduct(A a)
+{
+    const auto turned = [&](std::string_view name, const Dims &order) {
+        return gather(a.real(name), a[name].ints(order), a.integer("dim"));
+    };
+    return turned("self", {1, 2, 0}) * turned("other", {2, 0, 1})
+           - turned("self", {2, 0, 1}) * turned("other", {1, 2, 0});
+}
+
 Term weightNorm(A a)
 {
     const Term v = a.real("v");
@@ -102,6 +127,7 @@ void defineCompositeOps(const Family &ops)
         return where(equal(reduce("ReduceMax", x, {a.integer("dim")}, true), -infinity), 0,
                      op("Softmax", {x}, {{"axis", a.integer("dim")}}));
     });
+    ops.add("linalg_cross", "self other dim=-1", crossProduct);
     ops.add("_weight_norm", "v g dim=0", weightNorm);
     ops.add("tensordot", "self other dims_self= dims_other=", {.arithmetic = arithmetic::unknown}, tensorProduct);
     ops.add("count_nonzero count_nonzero.dim_IntList", "self dim=", {.meaning = Meaning::Reduce}, [](A a) {
@@ -129,7 +155,13 @@ void defineCompositeOps(const Family &ops)
         return transformed(math::axisRange(0, a.outputCount()),
                            [places](int64_t axis) { return elementOf(places, axis); });
     });
-    ops.of(Category::Shape).add("hstack vstack", "tensors*", harmless, stackedSideways);
+
+    const Family arranging = ops.of(Category::Shape);
+    arranging.add("hstack vstack", "tensors*", harmless, stackedSideways);
+    arranging.add("diag_embed", "self offset=0 dim1=-2 dim2=-1", harmless, [](A a) {
+        const int rank = a["self"].rank() + 1;
+        return onDiagonal(a["self"], a.integer("offset"), a.axis("dim1", rank), a.axis("dim2", rank));
+    });
 }
 
 } // namespace switchyard::pytorch

@@ -47,6 +47,7 @@ void defineCreationOps(const Family &ops)
     constexpr Traits harmless = {.hazards = noHazards};
     ops.add("zeros ones empty.memory_format", "size dtype=", sized, filled);
     ops.add("empty_strided", "size stride= dtype=", sized, filled);
+    ops.add("empty_permuted", "size physical_layout= dtype=", sized, filled);
     ops.add("full", "size fill_value dtype=", sized, filled);
     ops.add("new_zeros new_ones new_empty", "self size dtype=", sized, filled);
     ops.add("new_full", "self size fill_value dtype=", sized, filled);

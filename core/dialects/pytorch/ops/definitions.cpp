@@ -1,5 +1,6 @@
 #include "core/dialects/pytorch/ops/definitions.h"
 
+#include "core/dialects/pytorch/ops/complex_numbers.h"
 #include "core/ops/arithmetic_rules.h"
 #include "core/tensor/fail.h"
 
@@ -10,6 +11,7 @@ namespace switchyard::pytorch {
 namespace {
 
 constexpr int versionWithoutMeaning = -1;
+constexpr int versionForComplex = -2;
 
 const std::deque<Definition> &allDefinitions()
 {
@@ -27,6 +29,12 @@ const std::deque<Definition> &allDefinitions()
         defineResamplingOps({list, Category::Network});
         defineCompositeOps({list, Category::Math});
         defineRandomOps({list, Category::Random});
+        defineStrideOps({list, Category::Shape});
+        defineOrderOps({list, Category::Index});
+        defineComplexOps({list, Category::Math});
+        defineFourierOps({list, Category::Math});
+        defineLosses({list, Category::Math});
+        defineGradientOps({list, Category::Network});
         return list;
     }();
     return all;
@@ -43,7 +51,7 @@ void forEachOp(Visit visit)
             const bool isAten = colon == std::string_view::npos;
             const std::string_view name = isAten ? word : word.substr(colon + 1);
             visit(OpId(isAten ? atenDomain : word.substr(0, colon), name), definition);
-            if (isAten && definition.traits.hasInPlaceForm)
+            if (isAten && definition.traits.hasInPlaceForm && !name.ends_with(".out"))
                 visit(OpId(atenDomain, std::string(name).insert(std::min(name.find('.'), name.size()), "_")),
                       definition);
         }
@@ -70,7 +78,8 @@ void expandNode(Expansion &expansion)
     ExpansionCall call(expansion);
     const Definition &definition = *definitionOf(call.node().op);
     const Arguments arguments(call, definition.parameters);
-    Terms results = definition.expand(arguments);
+    Terms results = call.node().op.version() == versionForComplex ? expandComplexForm(arguments, definition)
+                                                                  : definition.expand(arguments);
     for (int index = 0; index < std::min<int>(arguments.outputCount(), results.size()); ++index)
         results[index] = cast(results[index], arguments.dtype(index));
     call.setOutputs(results);
@@ -158,8 +167,10 @@ void addDefinedOps(OpRegistry &ops)
         if (isOperator(op.meaning)) {
             op.id = {id.domain(), id.name(), versionWithoutMeaning};
             op.meaning = Meaning::None;
-            ops.add(std::move(op));
+            ops.add(op);
         }
+        if (hasComplexForm(plainName(id)))
+            ops.add(opFor({id.domain(), id.name(), versionForComplex}, {.category = definition.category}));
     });
 }
 
@@ -186,16 +197,23 @@ bool worksInPlace(OpId id)
     return name.ends_with("__") ? name.starts_with("__i") && name != "__invert__" : name.ends_with('_');
 }
 
+bool allowsComplex(OpId id)
+{
+    return definitionOf(id) && (definitionOf(id)->traits.takesComplex || hasComplexForm(plainName(id)));
+}
+
 void withdrawFalseMeaning(Node &node)
 {
-    if (isOperator(meaningOf(node)) && !meansItsOperator(node))
+    if (node.attributes.find(complexAttribute) && hasComplexForm(plainName(node.op)))
+        node.op = {node.op.domain(), node.op.name(), versionForComplex};
+    else if (isOperator(meaningOf(node)) && !meansItsOperator(node))
         node.op = {node.op.domain(), node.op.name(), versionWithoutMeaning};
 }
 
 std::optional<Hazards> hazardsOf(const Node &node)
 {
     const Definition *definition = definitionOf(node.op);
-    if (!definition)
+    if (!definition || node.op.version() == versionForComplex)
         return std::nullopt;
     if (definition->traits.hazards)
         return definition->traits.hazards(node);

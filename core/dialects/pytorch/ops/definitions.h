@@ -41,6 +41,10 @@ struct Traits {
     size_t givenOutputs = 0;
     /// For a random op, the one of TensorFlow's that draws a number for each element of its result.
     std::string_view drawnBy;
+    /// Its expansion is written for complex numbers too.
+    bool takesComplex = false;
+    /// Its results are right only if its first input is contiguous.
+    bool needsContiguous = false;
 };
 
 inline constexpr Traits alsoInPlace = {.hasInPlaceForm = true};
@@ -94,6 +98,12 @@ void defineWindowOps(const Family &ops);
 void defineResamplingOps(const Family &ops);
 void defineCompositeOps(const Family &ops);
 void defineRandomOps(const Family &ops);
+void defineStrideOps(const Family &ops);
+void defineOrderOps(const Family &ops);
+void defineComplexOps(const Family &ops);
+void defineFourierOps(const Family &ops);
+void defineLosses(const Family &ops);
+void defineGradientOps(const Family &ops);
 
 void addDefinedOps(OpRegistry &ops);
 
@@ -102,8 +112,11 @@ const Definition *definitionOf(OpId id);
 /// By PyTorch's naming, so also for an op that we lack.
 bool worksInPlace(OpId id);
 
-/// An operator such as `add` has its Meaning only on operands of one dtype, and with no `alpha`. This gives any other
-/// node a version of its op that has none.
+/// Whether the op can be used where its inputs or its outputs are complex.
+bool allowsComplex(OpId id);
+
+/// An operator such as `add` has its Meaning only on operands of one dtype, and with no `alpha`. No Meaning or rule for
+/// sizes holds of complex numbers. This gives such a node a version of its op that lacks what does not hold.
 void withdrawFalseMeaning(Node &node);
 
 std::optional<Hazards> hazardsOf(const Node &node);

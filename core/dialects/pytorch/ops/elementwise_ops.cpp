@@ -29,11 +29,22 @@ constexpr Traits division(Meaning given, bool hasInPlaceForm = true)
     return {.hasInPlaceForm = hasInPlaceForm, .meaning = given, .hazards = hazardsOfDivision};
 }
 
+DType workingType(A a)
+{
+    return widenedType(promoteTypes(a.promoted({"self", "other"}), a.dtype()));
+}
+
 /// `self` and `other` in the dtype that the result is computed in.
 std::pair<Term, Term> operands(A a)
 {
-    const DType dtype = widenedType(promoteTypes(a.promoted({"self", "other"}), a.dtype()));
-    return {numeric(cast(a["self"], dtype)), numeric(cast(a["other"], dtype))};
+    return {numeric(a.as("self", workingType(a))), numeric(a.as("other", workingType(a)))};
+}
+
+/// The same, but a number beside 16-bit floats is first rounded to those. PyTorch's sums and remainders do that.
+std::pair<Term, Term> roundedOperands(A a)
+{
+    const DType dtype = a.promoted({"self", "other"});
+    return {numeric(cast(a.as("self", dtype), workingType(a))), numeric(cast(a.as("other", dtype), workingType(a)))};
 }
 
 Term scaled(A a, Term x, std::string_view factor)
@@ -91,11 +102,6 @@ Term shifted(A a)
     return a.op() == "__lshift__" ? x * factor : floorDivided(x, factor);
 }
 
-Term isNan(Term x)
-{
-    return isFloat(x.dtype()) ? op("IsNaN", {widened(x)}) : spread(truthsOf(x.like(0)), x);
-}
-
 Term isInfinite(Term x)
 {
     return isFloat(x.dtype()) ? op("IsInf", {widened(x)}) : isNan(x);
@@ -116,24 +122,26 @@ double largestFinite(DType dtype)
 
 void defineArithmetic(const Family &ops)
 {
-    ops.add("add.Tensor add.Scalar _operator:add", "self other alpha=1", meaning(Meaning::Add), [](A a) {
-        const auto [x, y] = operands(a);
+    ops.add("add.Tensor add.Scalar add.out _operator:add", "self other alpha=1", meaning(Meaning::Add), [](A a) {
+        const auto [x, y] = roundedOperands(a);
         return x + scaled(a, y, "alpha");
     });
-    ops.add("sub.Tensor sub.Scalar subtract.Tensor _operator:sub", "self other alpha=1", meaning(Meaning::Subtract),
-            [](A a) {
-                const auto [x, y] = operands(a);
+    ops.add("sub.Tensor sub.Scalar sub.out subtract.Tensor _operator:sub", "self other alpha=1",
+            meaning(Meaning::Subtract), [](A a) {
+                const auto [x, y] = roundedOperands(a);
                 return x - scaled(a, y, "alpha");
             });
     ops.add("rsub.Tensor rsub.Scalar", "self other alpha=1", [](A a) {
-        const auto [x, y] = operands(a);
+        const auto [x, y] = roundedOperands(a);
         return y - scaled(a, x, "alpha");
     });
-    ops.add("mul.Tensor mul.Scalar multiply.Tensor _operator:mul", "self other", meaning(Meaning::Multiply), [](A a) {
-        const auto [x, y] = operands(a);
-        return x * y;
-    });
-    ops.add("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode divide.Tensor true_divide.Tensor _operator:truediv",
+    ops.add("mul.Tensor mul.Scalar mul.out multiply.Tensor _operator:mul", "self other", meaning(Meaning::Multiply),
+            [](A a) {
+                const auto [x, y] = operands(a);
+                return x * y;
+            });
+    ops.add("div.Tensor div.Scalar div.out div.Tensor_mode div.Scalar_mode divide.Tensor true_divide.Tensor "
+            "_operator:truediv",
             "self other rounding_mode=", division(Meaning::Divide), [](A a) {
                 const auto [x, y] = operands(a);
                 const std::string mode = a.text("rounding_mode");
@@ -142,11 +150,11 @@ void defineArithmetic(const Family &ops)
     ops.add("floor_divide floor_divide_.Tensor _operator:floordiv", "self other", division(Meaning::FloorDivide, false),
             [](A a) { return std::apply(floorDivided, operands(a)); });
     ops.add("remainder.Tensor remainder.Scalar _operator:mod", "self other", division(Meaning::Modulo),
-            [](A a) { return std::apply(floorMod, operands(a)); });
+            [](A a) { return std::apply(floorMod, roundedOperands(a)); });
     ops.add("remainder.Scalar_Tensor", "self other", division(Meaning::None, false),
-            [](A a) { return std::apply(floorMod, operands(a)); });
+            [](A a) { return std::apply(floorMod, roundedOperands(a)); });
     ops.add("fmod.Tensor fmod.Scalar", "self other", division(Meaning::None), [](A a) {
-        const auto [x, y] = operands(a);
+        const auto [x, y] = roundedOperands(a);
         return isFloat(x.dtype()) ? op("Mod", {x, y}, {{"fmod", 1}}) : x - x / y * y;
     });
     ops.add("pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar pow_.Scalar pow_.Tensor _operator:pow", "self exponent",
@@ -155,7 +163,16 @@ void defineArithmetic(const Family &ops)
             [](A a) { return std::apply(greater, operands(a)); });
     ops.add("minimum min.other torch:sym_min", "self other", meaning(Meaning::Minimum, false),
             [](A a) { return std::apply(lesser, operands(a)); });
-    ops.add("atan2", "self other", [](A a) { return std::apply(lowering::atan2, operands(a)); });
+    ops.add("fmax fmin", "self other", [](A a) {
+        const auto [x, y] = operands(a);
+        return where(isNan(y) | (a.op() == "fmax" ? x > y : x < y), x, y);
+    });
+    ops.add("atan2 atan2.out arctan2", "self other", [](A a) { return std::apply(lowering::atan2, operands(a)); });
+    ops.add("hypot", "self other", [](A a) { return std::apply(hypotenuse, operands(a)); });
+    ops.add("copysign.Tensor copysign.Scalar", "self other", [](A a) {
+        const auto [x, y] = operands(a);
+        return abs(x) * (1 - cast((y < 0) | (1 / y < 0), x.dtype()) * 2);
+    });
     ops.add("logaddexp", "self other", [](A a) {
         const auto [x, y] = operands(a);
         return maximum(x, y) + log1p(op("Exp", {where(equal(x, y), 0, -abs(x - y))}));
@@ -166,9 +183,9 @@ void defineArithmetic(const Family &ops)
             [](A a) { return a.real("self") + scaled(a, a.real("tensor1"), "value") / a.real("tensor2"); });
     ops.add("lerp.Scalar lerp.Tensor", "self end weight", alsoInPlace,
             [](A a) { return a.real("self") + a.real("weight") * (a.real("end") - a.real("self")); });
-    ops.add("clamp clamp.Tensor clip", "self min max", alsoInPlace, clamped);
-    ops.add("clamp_min", "self min", alsoInPlace, clamped);
-    ops.add("clamp_max", "self max", alsoInPlace, clamped);
+    ops.add("clamp clamp.Tensor clip clip.Tensor", "self min max", alsoInPlace, clamped);
+    ops.add("clamp_min clamp_min.Tensor", "self min", alsoInPlace, clamped);
+    ops.add("clamp_max clamp_max.Tensor", "self max", alsoInPlace, clamped);
 }
 
 void defineFunctions(const Family &ops)
@@ -182,11 +199,11 @@ void defineFunctions(const Family &ops)
     ops.add("torch:_sym_sqrt", "self", [](A a) { return op("Sqrt", {a.real("self")}); });
     ops.add("rsqrt", "self", alsoInPlace, [](A a) { return op("Reciprocal", {op("Sqrt", {a.real("self")})}); });
     ops.add("square", "self", alsoInPlace, [](A a) { return a.real("self") * a.real("self"); });
-    ops.add("exp2", "self", [](A a) { return op("Pow", {a.real("self").like(2), a.real("self")}); });
-    ops.add("expm1", "self", [](A a) { return expm1(a.real("self")); });
-    ops.add("log1p", "self", [](A a) { return log1p(a.real("self")); });
-    ops.add("log2", "self", [](A a) { return op("Log", {a.real("self")}) / std::numbers::ln2; });
-    ops.add("log10", "self", [](A a) { return op("Log", {a.real("self")}) / std::numbers::ln10; });
+    ops.add("exp2", "self", alsoInPlace, [](A a) { return op("Pow", {a.real("self").like(2), a.real("self")}); });
+    ops.add("expm1", "self", alsoInPlace, [](A a) { return expm1(a.real("self")); });
+    ops.add("log1p", "self", alsoInPlace, [](A a) { return log1p(a.real("self")); });
+    ops.add("log2", "self", alsoInPlace, [](A a) { return op("Log", {a.real("self")}) / std::numbers::ln2; });
+    ops.add("log10", "self", alsoInPlace, [](A a) { return op("Log", {a.real("self")}) / std::numbers::ln10; });
     ops.add("neg negative _operator:neg", "self", meaning(Meaning::Negate), [](A a) { return -a["self"]; });
     ops.add("abs absolute", "self", alsoInPlace, [](A a) { return abs(a["self"]); });
     ops.add("sign sgn", "self", alsoInPlace, [](A a) {
@@ -202,7 +219,7 @@ void defineFunctions(const Family &ops)
         const Term x = a.real("self");
         return a.number("decimals") < 0 ? op("Round", {x / scale}) * scale : op("Round", {x * scale}) / scale;
     });
-    ops.add("trunc math:trunc", "self", [](A a) { return truncated(widened(a["self"])); });
+    ops.add("trunc math:trunc", "self", alsoInPlace, [](A a) { return truncated(widened(a["self"])); });
     ops.add("frac", "self", [](A a) { return a.real("self") - truncated(a.real("self")); });
     ops.add("nan_to_num", "self nan=0 posinf= neginf=", alsoInPlace, [](A a) {
         const Term x = a.real("self");
@@ -220,16 +237,16 @@ void defineLogic(const Family &ops)
     using enum Meaning;
     ops.add("eq.Tensor eq.Scalar _operator:eq", "self other", meaning(Equal, false),
             [](A a) { return compared(a, "Equal"); });
-    ops.add("ne.Tensor ne.Scalar _operator:ne", "self other", meaning(NotEqual, false),
-            [](A a) { return ~compared(a, "Equal"); });
-    ops.add("lt.Tensor lt.Scalar _operator:lt", "self other", meaning(Less, false),
+    ops.add("ne.Tensor ne.Scalar not_equal.Tensor not_equal.Scalar _operator:ne", "self other",
+            meaning(NotEqual, false), [](A a) { return ~compared(a, "Equal"); });
+    ops.add("lt.Tensor lt.Scalar less.Tensor less.Scalar _operator:lt", "self other", meaning(Less, false),
             [](A a) { return compared(a, "Less"); });
-    ops.add("le.Tensor le.Scalar _operator:le", "self other", meaning(LessEqual, false),
-            [](A a) { return compared(a, "LessOrEqual"); });
-    ops.add("gt.Tensor gt.Scalar _operator:gt", "self other", meaning(Greater, false),
+    ops.add("le.Tensor le.Scalar less_equal.Tensor less_equal.Scalar _operator:le", "self other",
+            meaning(LessEqual, false), [](A a) { return compared(a, "LessOrEqual"); });
+    ops.add("gt.Tensor gt.Scalar greater.Tensor greater.Scalar _operator:gt", "self other", meaning(Greater, false),
             [](A a) { return compared(a, "Greater"); });
-    ops.add("ge.Tensor ge.Scalar _operator:ge", "self other", meaning(GreaterEqual, false),
-            [](A a) { return compared(a, "GreaterOrEqual"); });
+    ops.add("ge.Tensor ge.Scalar greater_equal.Tensor greater_equal.Scalar _operator:ge", "self other",
+            meaning(GreaterEqual, false), [](A a) { return compared(a, "GreaterOrEqual"); });
     ops.add("logical_not torch:sym_not", "self", meaning(Not), [](A a) { return ~truthsOf(a["self"]); });
     ops.add("logical_and", "self other", meaning(And), [](A a) { return truthsOf(a["self"]) & truthsOf(a["other"]); });
     ops.add("logical_or", "self other", meaning(Or), [](A a) { return truthsOf(a["self"]) | truthsOf(a["other"]); });
@@ -245,6 +262,14 @@ void defineLogic(const Family &ops)
     ops.add("bitwise_xor.Tensor bitwise_xor.Scalar __xor__.Tensor __xor__.Scalar __ixor__.Tensor", "self other",
             [](A a) { return bitwise(a, "Xor"); });
     ops.add("__lshift__.Scalar __rshift__.Scalar", "self other=", shifted);
+    ops.add("isclose", "self other rtol=1e-5 atol=1e-8 equal_nan=0", [](A a) {
+        const DType dtype = promoteTypes(a["self"].dtype(), DType::Float32);
+        const Term x = a.as("self", dtype);
+        const Term y = a.as("other", dtype);
+        const Term gap = abs(x - y);
+        const Term isClose = equal(x, y) | ((gap < infinity) & (gap <= abs(y) * a.number("rtol") + a.number("atol")));
+        return a.flag("equal_nan") ? isClose | (isNan(x) & isNan(y)) : isClose;
+    });
     ops.add("isnan", "self", [](A a) { return isNan(a["self"]); });
     ops.add("isinf", "self", [](A a) { return isInfinite(a["self"]); });
     ops.add("isfinite", "self", [](A a) { return ~(isNan(a["self"]) | isInfinite(a["self"])); });

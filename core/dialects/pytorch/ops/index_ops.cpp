@@ -245,7 +245,7 @@ void definePicks(const Family &ops)
     ops.add("index.Tensor _unsafe_index.Tensor", "self indices*", {.hazards = hazardsOfSubscript<false>},
             [](A a) { return picked(a["self"], Subscript(a["self"], a.optionalTensors("indices"))); });
     constexpr Traits byMask = {.hazards = noHazards, .isSizedByValues = true};
-    ops.add("nonzero", "self", byMask, [](A a) {
+    ops.add("nonzero argwhere", "self", byMask, [](A a) {
         const Term places = transpose(op("NonZero", {truthsOf(withAnAxis(a["self"]))}), {1, 0});
         return a["self"].rank() == 0 ? slice(places, 1, 0, 0) : places;
     });
@@ -292,7 +292,7 @@ void definePlacements(const Family &ops)
         return withSlices(a.real("self"), a.axis("dim", a["self"].rank()), asVector(forwardIndices(a, "index")),
                           a.real("source") * a.real("alpha"), "add");
     });
-    ops.add("index_fill.int_Scalar", "self index value dim=", alsoInPlace, [](A a) {
+    ops.add("index_fill.int_Scalar index_fill.int_Tensor", "self index value dim=", alsoInPlace, [](A a) {
         const Term places = asVector(a["index"]);
         const int axis = a.axis("dim", a["self"].rank());
         return withSlices(a["self"], axis, places, spread(a["value"], gather(a["self"], places, axis)));
@@ -304,6 +304,16 @@ void definePlacements(const Family &ops)
     ops.add("scatter_add", "self index src dim=", byIndex,
             [](A a) { return scattered(a, a.real("self"), a["src"], "add"); });
     ops.add("scatter_reduce.two", "self index src dim= reduce= include_self=1", byIndex, scatterReduce);
+    ops.add("max_unpool2d", "self indices output_size=", [](A a) {
+        return unpooled(a["self"], forwardIndices(a, "indices"), joinedSizes(a["self"], a.sizes("output_size")),
+                        "none");
+    });
+    ops.add("bincount", "self weights minlength=0", {.isSizedByValues = true}, [](A a) {
+        const Term x = forwardIndices(a, "self");
+        const Term count = reduceAll("ReduceMax", concat({x + 1, asVector(a["minlength"])}, 0));
+        const Term weights = a.has("weights") ? a.real("weights") : spread(x.like(1), x);
+        return scatterRows(expand(weights.like(0), {count}), x, weights, "add");
+    });
     ops.add("masked_scatter", "self mask source", alsoInPlace, [](A a) {
         const Term x = spread(a["self"], a["mask"]);
         const Term places = placesOf(flattened(spread(a["mask"], x)));

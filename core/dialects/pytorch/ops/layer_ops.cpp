@@ -158,8 +158,8 @@ void defineProducts(const Family &ops)
 {
     const auto product = [](auto *rule) { return Traits{.arithmetic = rule, .hazards = noHazards}; };
     constexpr Traits matrixProduct = {.meaning = Meaning::MatMul, .arithmetic = ofProduct<0>, .hazards = noHazards};
-    ops.add("matmul", "self other", matrixProduct, [](A a) { return multiplied(a["self"], a["other"]); });
-    ops.add("mm bmm", "self mat2", matrixProduct, [](A a) { return multiplied(a["self"], a["mat2"]); });
+    ops.add("matmul matmul.out", "self other", matrixProduct, [](A a) { return multiplied(a["self"], a["other"]); });
+    ops.add("mm mm.out bmm bmm.out", "self mat2", matrixProduct, [](A a) { return multiplied(a["self"], a["mat2"]); });
     ops.add("mv", "self vec", matrixProduct, [](A a) { return multiplied(a["self"], a["vec"]); });
     ops.add("dot", "self tensor", matrixProduct,
             [](A a) { return reduceAll("ReduceSum", a.real("self") * a.real("tensor")); });
@@ -184,6 +184,9 @@ void defineProducts(const Family &ops)
         const Term rows = iota(dimOf(a["self"], 0));
         return gather(flattened(distances(a.real("self"), a.real("self"), a.number("p"))),
                       placesOf(flattened(along(rows, 0, 2) < rows)));
+    });
+    ops.add("pairwise_distance", "x1 x2 p=2 eps=1e-6 keepdim=0", [](A a) {
+        return normOf(a.real("x1") - a.real("x2") + a.number("eps"), a.number("p"), {-1}, a.flag("keepdim"));
     });
     ops.add("cosine_similarity", "x1 x2 dim=1 eps=1e-8", [](A a) {
         const Term x = spread(a.real("x1"), a["x2"]);

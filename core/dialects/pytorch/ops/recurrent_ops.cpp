@@ -21,6 +21,47 @@ Term inOnnxOrder(A a, Term weight)
     return concat(transformed(order, [&gates](int64_t gate) { return gates[gate]; }), 0);
 }
 
+/// The output and the cell of an LSTM, from what the input and the state add to its gates.
+Terms lstmStep(const Terms &ofInput, const Terms &ofState, Term cell)
+{
+    const auto gate = [&](std::string_view activation, int index) {
+        return op(activation, {ofInput[index] + ofState[index]});
+    };
+    cell = gate("Sigmoid", 1) * cell + gate("Sigmoid", 0) * gate("Tanh", 2);
+    return {gate("Sigmoid", 3) * op("Tanh", {cell}), cell};
+}
+
+/// One layer of an LSTM with projections, which ONNX's lacks, as a loop for each direction. It gives what ONNX's would.
+Terms projectedLayer(Term x, std::span<const Term> parameters, int64_t directions, const Terms &first)
+{
+    const auto turned = [](Term weight) { return swapAxes(widened(weight), 0, 1); };
+    const size_t each = parameters.size() / directions;
+    std::vector<Terms> results(3);
+    for (int64_t direction = 0; direction < directions; ++direction) {
+        const std::span<const Term> own = parameters.subspan(direction * each, each);
+        const auto inOrder = [direction](Term y) {
+            return direction == 0 ? y : sliced(y, 0, y.integer(-1), y.integer(-INT64_MAX), y.integer(-1));
+        };
+        const Term product = multiplied(inOrder(x), turned(own[0]));
+        const Term ofInputs = each == 5 ? product + (widened(own[2]) + widened(own[3])) : product;
+        const Term ofState = turned(own[1]);
+        const Term projection = turned(own.back());
+        const Terms states = {elementOf(first[0], direction), elementOf(first[1], direction)};
+        const auto step = [&](Term time, const Terms &state) {
+            const Terms next =
+                lstmStep(split(gather(ofInputs, time), -1, 4), split(multiplied(state[0], ofState), -1, 4), state[1]);
+            const Term output = multiplied(next[0], projection);
+            return Trip{{output, next[1]}, {output}};
+        };
+        const Terms last =
+            x.builder().loop(dimOf(x, 0), {}, states, step, {states[0].value().type(), states[1].value().type()});
+        results[0].push_back(inOrder(last[2]));
+        results[1].push_back(last[0]);
+        results[2].push_back(last[1]);
+    }
+    return {stack(results[0], 1), stack(results[1], 0), stack(results[2], 0)};
+}
+
 Terms layers(A a)
 {
     const bool isLstm = a.op() == "lstm";
@@ -33,8 +74,9 @@ Terms layers(A a)
         refuse("drop out at random, as the model does in training", exportForInference);
     if (layerCount < 1 || std::ssize(first) != (isLstm ? 2 : 1))
         math::fail("The layers or their first states are missing.");
-    if (std::ssize(parameters) != math::multiplyDims(layerCount, directions * each))
-        refuse("run an LSTM with projections", "Call run_decompositions() on the exported program, and save that.");
+    const bool projects = isLstm && std::ssize(parameters) == math::multiplyDims(layerCount, directions * (each + 1));
+    if (!projects && std::ssize(parameters) != math::multiplyDims(layerCount, directions * each))
+        math::fail("The weights do not suit the number of layers.");
     if (a.dtype() == DType::Float64 && !a.known("input"))
         refuse("write a recurrent layer of float64, which ONNX Runtime lacks", "Export the model as float32.");
 
@@ -52,15 +94,18 @@ Terms layers(A a)
                                      [&](int64_t cell) { return inOnnxOrder(a, parameters[cell * each + offset]); }),
                          0);
         };
-        Terms inputs = {x, ofAllDirections(0), ofAllDirections(1),
-                        each == 4 ? concat({ofAllDirections(2), ofAllDirections(3)}, 1) : Term(), Term()};
-        for (const Term &state : first)
-            inputs.push_back(slice(widened(state), 0, layer * directions, (layer + 1) * directions));
-        const Terms outputs = opWithOutputs(isLstm ? 3 : 2,
-                                            isLstm            ? "LSTM"
-                                            : a.op() == "gru" ? "GRU"
-                                                              : "RNN",
-                                            inputs, attributes);
+        const Terms states = transformed(
+            first, [&](Term state) { return slice(widened(state), 0, layer * directions, (layer + 1) * directions); });
+        const auto plainLayer = [&] {
+            Terms inputs = {x, ofAllDirections(0), ofAllDirections(1),
+                            each == 4 ? concat({ofAllDirections(2), ofAllDirections(3)}, 1) : Term(), Term()};
+            inputs.insert(inputs.end(), states.begin(), states.end());
+            return opWithOutputs(isLstm ? 3 : 2, isLstm ? "LSTM" : a.op() == "gru" ? "GRU" : "RNN", inputs, attributes);
+        };
+        const size_t count = parameters.size() / layerCount;
+        const Terms outputs =
+            projects ? projectedLayer(x, std::span(parameters).subspan(layer * count, count), directions, states)
+                     : plainLayer();
         x = reshape(swapAxes(outputs[0], 1, 2),
                     {dimsOf(x, 0, 2), dimOf(outputs[0], 3) * static_cast<double>(directions)});
         for (size_t state = 0; state < first.size(); ++state)
@@ -88,9 +133,7 @@ Terms lstmCell(A a)
     if (states.size() != 2)
         math::fail("An LSTM has two states.");
     const auto [ofInput, ofState] = gatesOf(a, 4);
-    const Term kept = op("Sigmoid", {ofInput[1] + ofState[1]}) * widened(states[1]);
-    const Term cell = kept + op("Sigmoid", {ofInput[0] + ofState[0]}) * op("Tanh", {ofInput[2] + ofState[2]});
-    return {op("Sigmoid", {ofInput[3] + ofState[3]}) * op("Tanh", {cell}), cell};
+    return lstmStep(ofInput, ofState, widened(states[1]));
 }
 
 Term gruCell(A a)

@@ -1,4 +1,4 @@
-// Reductions, running sums and sorting.
+// Reductions and running sums.
 
 #include "core/dialects/pytorch/ops/vocabulary.h"
 
@@ -40,19 +40,21 @@ Term mean(A a)
                                                     : reduced(a, "ReduceSum", x) / countOf(a, x.dtype());
 }
 
-Term comparable(A a)
-{
-    return numeric(widened(a["self"]));
-}
-
 Term placeOfExtreme(A a)
 {
-    const std::string_view name = a.op().ends_with("max") ? "ArgMax" : "ArgMin";
-    const Term x = comparable(a);
-    if (a.has("dim") && x.rank() > 0)
-        return op(name, {x}, {{"axis", a.integer("dim")}, {"keepdims", int64_t{a.flag("keepdim")}}});
-    const Term place = op(name, {flattened(x)}, {{"axis", 0}, {"keepdims", 0}});
-    return a.flag("keepdim") ? unsqueeze(place, math::axisRange(0, x.rank())) : place;
+    const bool hasAxis = a.has("dim") && a["self"].rank() > 0;
+    const Term x = hasAxis ? comparable(a) : flattened(comparable(a));
+    const Attributes attributes = {{"axis", hasAxis ? a.integer("dim") : 0},
+                                   {"keepdims", int64_t{hasAxis && a.flag("keepdim")}}};
+    Term place = op(a.op().ends_with("max") ? "ArgMax" : "ArgMin", {x}, attributes);
+    // PyTorch takes the first NaN. A run does too, but what is written would pay for that in every model.
+    if (isFloat(x.dtype()) && a.known("self")) {
+        const Term isMissing = numeric(isNan(x));
+        const Term count =
+            reduce("ReduceSum", isMissing, {hasAxis ? a.integer("dim") : 0}, hasAxis && a.flag("keepdim"));
+        place = where(count > 0, op("ArgMax", {isMissing}, attributes), place);
+    }
+    return !hasAxis && a.flag("keepdim") ? unsqueeze(place, math::axisRange(0, a["self"].rank())) : place;
 }
 
 Term extreme(A a)
@@ -82,19 +84,6 @@ Term anyOrAll(A a)
     return isAll ? equal(count, 0) : count > 0;
 }
 
-Terms sorted(A a, Term count, bool isDescending)
-{
-    const Term x = comparable(a);
-    const Terms found = opWithOutputs(2, "TopK", {withAnAxis(x), asVector(count)},
-                                      {{"axis", a.integer("dim")}, {"largest", int64_t{isDescending}}});
-    return {withRankOf(found[0], x), withRankOf(found[1], x)};
-}
-
-Terms sortedWhole(A a)
-{
-    return sorted(a, dimOf(withAnAxis(a["self"]), a.integer("dim")), a.flag("descending"));
-}
-
 Term runningProduct(A a)
 {
     const Term x = withAnAxis(summand(a));
@@ -120,12 +109,20 @@ void defineReductions(const Family &ops)
     ops.add("prod prod.dim_int", "self dim= keepdim=0 dtype=", reduction,
             [](A a) { return reduced(a, "ReduceProd", summand(a)); });
     ops.add("mean mean.dim", "self dim= keepdim=0 dtype=", reduction, mean);
+    ops.add("nansum nanmean", "self dim= keepdim=0 dtype=", reduction, [](A a) {
+        const Term isNumber = ~isNan(a["self"]);
+        const Term sum = reduced(a, "ReduceSum", where(isNumber, summand(a), 0));
+        return a.op() == "nansum" ? sum : sum / reduced(a, "ReduceSum", cast(isNumber, sum.dtype()));
+    });
+    ops.add("aminmax", "self dim= keepdim=0", {.hazards = hazardsOfExtreme},
+            [](A a) { return Terms{reduced(a, "ReduceMin", comparable(a)), reduced(a, "ReduceMax", comparable(a))}; });
     ops.add("amax amin max min", "self dim= keepdim=0", ofSomething, extreme);
     ops.add("argmax argmin", "self dim= keepdim=0", {.hazards = hazardsOfExtreme}, placeOfExtreme);
     ops.add("max.dim min.dim", "self dim= keepdim=0", {.hazards = hazardsOfExtreme},
             [](A a) { return Terms{extreme(a), placeOfExtreme(a)}; });
     ops.add("any any.dim any.dims all all.dim all.dims", "self dim= keepdim=0", reduction, anyOrAll);
-    ops.add("var var.dim var.correction std std.dim std.correction var_mean.correction std_mean.correction",
+    ops.add("var var.dim var.correction std std.dim std.correction var_mean var_mean.dim "
+            "var_mean.correction std_mean std_mean.dim std_mean.correction",
             "self dim= unbiased=1 correction= keepdim=0", spreadAndMean);
     ops.add("logsumexp", "self dim= keepdim=0", ofSomething, [](A a) {
         const Term x = a.real("self");
@@ -161,13 +158,6 @@ void defineReductions(const Family &ops)
             x = cast(numeric(slice(x, axis, 1)) - numeric(slice(x, axis, 0, -1)), x.dtype());
         return x;
     });
-
-    // Ours is always stable and always sorted, which is right whatever is asked.
-    const Family sorting = ops.of(Category::Index);
-    sorting.add("sort sort.stable", "self stable= dim=-1 descending=0", {.hazards = noHazards}, sortedWhole);
-    sorting.add("argsort argsort.stable", "self stable= dim=-1 descending=0", {.hazards = noHazards},
-                [](A a) { return sortedWhole(a)[1]; });
-    sorting.add("topk", "self k= dim=-1 largest=1 sorted=", [](A a) { return sorted(a, a["k"], a.flag("largest")); });
 }
 
 } // namespace switchyard::pytorch

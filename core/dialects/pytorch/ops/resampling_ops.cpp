@@ -1,5 +1,6 @@
 // Resizing and sampling of images.
 
+#include "core/dialects/onnx/building/products.h"
 #include "core/dialects/pytorch/ops/vocabulary.h"
 
 #include <cmath>
@@ -9,9 +10,8 @@ namespace {
 
 /// The new length of each spatial axis, and the factors if the model gives those instead.
 struct Resizing {
-    explicit Resizing(A a)
+    Resizing(A a, Term x)
     {
-        const Term x = a["input"];
         if (a.has("output_size"))
             lengths = a.sizes("output_size");
         else
@@ -49,8 +49,8 @@ struct Resizing {
 
 Term nearest(A a)
 {
-    const Resizing resizing(a);
     Term x = a["input"];
+    const Resizing resizing(a, x);
     const bool isExact = a.op().find("exact") != std::string_view::npos;
     const auto isWhole = [](double factor) { return factor == std::floor(factor); };
     if (!resizing.factors.empty() && std::ranges::all_of(resizing.factors, isWhole) && x.dtype() == DType::Float32)
@@ -76,8 +76,8 @@ Term nearest(A a)
 
 Term interpolated(A a)
 {
-    const Resizing resizing(a);
     const Term x = a.real("input");
+    const Resizing resizing(a, x);
     if (!isFloat(x.dtype()))
         refuse("interpolate integers", "Convert the image to float first, and export the model again.");
     const bool alignsCorners = a.flag("align_corners");
@@ -88,6 +88,60 @@ Term interpolated(A a)
     if (!resizing.factors.empty() && !alignsCorners)
         return op("Resize", {x, {}, isCubic ? resizing.scales(x) : resizing.linearScales(x)}, attributes);
     return op("Resize", {x, {}, {}, joined(x, {dimsOf(x, 0, 2), joinedSizes(x, resizing.lengths)})}, attributes);
+}
+
+/// As [place before, place after], the weights of a resize along one axis whose filter widens as the image shrinks.
+Term antialiasingWeights(Term length, Term newLength, Term step, bool isCubic)
+{
+    const auto centresOf = [step](Term count) { return cast(iota(count), step.dtype()) + 0.5; };
+    const Term x = abs(along(centresOf(length), 0, 2) - centresOf(newLength) * step) / maximum(step, 1);
+    const Term weights =
+        isCubic ? where(x < 1, (x * 1.5 - 2.5) * x * x + 1, where(x < 2, ((5 - x) * x - 8) * x * 0.5 + 2, 0))
+                : maximum(1 - x, 0);
+    return weights / reduce("ReduceSum", weights, {0}, true);
+}
+
+Term antialiased(A a)
+{
+    Term x = a.real(a.has("input") ? "input" : "self");
+    if (!isFloat(x.dtype()) || x.rank() != 4)
+        refuse("interpolate integers", "Convert the image to float first, and export the model again.");
+    const Resizing resizing(a, x);
+    for (const int axis : {0, 1}) {
+        const Term length = dimOf(x, axis + 2);
+        const Term newLength = resizing.lengths[axis];
+        const std::string_view scale = axis == 0 ? "scales_h" : "scales_w";
+        const double factor = a.has(scale) ? a.number(scale) : resizing.factors.empty() ? 0 : resizing.factors[axis];
+        Term step = factor > 0 ? x.like(1 / factor) : cast(length, x.dtype()) / cast(newLength, x.dtype());
+        if (a.flag("align_corners"))
+            step = where(newLength > 1, cast(length - 1, x.dtype()) / cast(newLength - 1, x.dtype()), 0);
+        // An axis whose length stays is copied.
+        const Term weights = antialiasingWeights(length, newLength, where(equal(length, newLength), 1, step),
+                                                 a.op() == "_upsample_bicubic2d_aa");
+        x = axis == 0 ? multiplied(swapAxes(weights, 0, 1), x) : multiplied(x, weights);
+    }
+    return x;
+}
+
+Term affineGrid(A a)
+{
+    const Term theta = a.real("theta");
+    const Terms sizes = a.sizes("size");
+    const auto rank = static_cast<int>(sizes.size()) - 2;
+    if (rank < 2 || rank > 3)
+        math::fail("The size must be that of images or of volumes.");
+    // The columns of theta go with x, y, any z and 1, and so with the axes in reverse.
+    const auto column = [&](int index) {
+        return unsqueeze(gather(theta, theta.integer(index), 2), math::axisRange(1, rank + 1));
+    };
+    Term grid = column(rank);
+    for (int axis = 0; axis < rank; ++axis) {
+        const Term length = cast(sizes[axis + 2], theta.dtype());
+        const Term places = cast(iota(sizes[axis + 2]), theta.dtype()) * 2 + 1 - length;
+        const Term centred = places / (a.flag("align_corners") ? maximum(length - 1, 1) : length);
+        grid = grid + along(centred, axis, rank + 1) * column(rank - 1 - axis);
+    }
+    return grid;
 }
 
 Term sampled(A a)
@@ -115,10 +169,15 @@ Term sampled(A a)
 void defineResamplingOps(const Family &ops)
 {
     ops.add("upsample_nearest1d.vec upsample_nearest2d.vec upsample_nearest3d.vec _upsample_nearest_exact1d.vec "
-            "_upsample_nearest_exact2d.vec",
+            "_upsample_nearest_exact2d.vec _upsample_nearest_exact3d.vec",
             "input output_size= scale_factors=", nearest);
     ops.add("upsample_linear1d.vec upsample_bilinear2d.vec upsample_trilinear3d.vec upsample_bicubic2d.vec",
             "input output_size= align_corners= scale_factors=", interpolated);
+    ops.add("_upsample_bilinear2d_aa.vec _upsample_bicubic2d_aa.vec",
+            "input output_size= align_corners= scale_factors=", antialiased);
+    ops.add("_upsample_bilinear2d_aa _upsample_bicubic2d_aa",
+            "self output_size= align_corners= scales_h= scales_w=", antialiased);
+    ops.add("affine_grid_generator", "theta size= align_corners=", affineGrid);
     ops.add("grid_sampler grid_sampler_2d", "input grid interpolation_mode= padding_mode= align_corners=", sampled);
 }
 

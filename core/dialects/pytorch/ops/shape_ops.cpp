@@ -141,9 +141,8 @@ Term movedAxes(A a)
     return transpose(x, order);
 }
 
-Term diagonalOf(A a)
+Term diagonalOf(A a, Term x)
 {
-    const Term x = a["self"];
     const int first = a.axis("dim1", x.rank());
     const int second = a.axis("dim2", x.rank());
     Dims order = math::axisRange(0, x.rank());
@@ -157,18 +156,6 @@ Term diagonalOf(A a)
     const Term left = maximum(a["offset"], 0);
     const Term steps = iota(maximum(minimum(dimOf(x, first) - top, columns - left), 0));
     return gather(flat, (steps + top) * columns + steps + left, -1);
-}
-
-Term stridedView(A a)
-{
-    const Terms sizes = a.sizes("size");
-    const Terms strides = a.sizes("stride");
-    if (sizes.size() != strides.size())
-        math::fail("There must be a stride for each size.");
-    Term places = a["storage_offset"];
-    for (size_t axis = 0; axis < sizes.size(); ++axis)
-        places = unsqueeze(places, {-1}) + iota(sizes[axis]) * strides[axis];
-    return gather(flattened(a["self"]), places);
 }
 
 /// Pieces of this length, of which the last may be shorter.
@@ -212,26 +199,6 @@ Term rolled(A a)
         x = concat({slice(x, axes[i], cut), slice(x, axes[i], 0, cut)}, axes[i]);
     }
     return a.has("dims") ? x : reshape(x, {shapeOf(a["self"])});
-}
-
-/// The amounts are in pairs, from the last axis backwards. A negative one crops.
-Term padded(Term x, const Terms &amounts, std::string_view mode, Term filler = {})
-{
-    const int count = static_cast<int>(amounts.size() / 2);
-    if (amounts.size() % 2 != 0 || count > x.rank())
-        math::fail("The padding does not suit a tensor of {} axes.", x.rank());
-    Pieces before(x.rank(), 0);
-    Pieces after(x.rank(), 0);
-    for (int pair = 0; pair < count; ++pair) {
-        const int axis = x.rank() - 1 - pair;
-        const Term front = amounts[size_t{2} * pair];
-        const Term back = amounts[size_t{2} * pair + 1];
-        before[axis] = front;
-        after[axis] = back;
-        if (const Term length = dimOf(x, axis); mode != "constant")
-            x = gather(x, placesWithin(iota(front + length + back) - front, length, mode), axis);
-    }
-    return mode == "constant" ? cast(pad(numeric(x), before, after, numeric(filler)), x.dtype()) : x;
 }
 
 Term triangle(A a)
@@ -319,29 +286,35 @@ void defineViews(const Family &ops)
     });
     ops.add("unsqueeze unsqueeze_", "self dim=", view(Reshaped),
             [](A a) { return unsqueeze(a["self"], {a.integer("dim")}); });
-    ops.add("squeeze squeeze.dim squeeze.dims squeeze_ squeeze_.dim", "self dim=", view(Reshaped), squeezed);
+    ops.add("squeeze squeeze.dim squeeze.dims squeeze_ squeeze_.dim squeeze_.dims", "self dim=", view(Reshaped),
+            squeezed);
     ops.add("expand broadcast_to", "self size implicit=", sized(Picked),
             [](A a) { return expanded(a["self"], a.sizes("size")); });
     ops.add("expand_as", "self other", sized(Picked), [](A a) { return spread(a["self"], a["other"]); });
     ops.add("permute", "self dims=", view(Picked), [](A a) {
         return a["self"].rank() == 0 ? a["self"] : transpose(a["self"], a.axes("dims", a["self"].rank()));
     });
-    ops.add("transpose.int", "self dim0= dim1=", view(Swapped), [](A a) {
+    ops.add("transpose.int transpose_ swapdims", "self dim0= dim1=", view(Swapped), [](A a) {
         return swapAxes(a["self"], a.axis("dim0", a["self"].rank()), a.axis("dim1", a["self"].rank()));
     });
     ops.add("swapaxes", "self axis0= axis1=", view(Swapped), [](A a) {
         return swapAxes(a["self"], a.axis("axis0", a["self"].rank()), a.axis("axis1", a["self"].rank()));
     });
-    ops.add("t mT", "self", view(Swapped),
+    ops.add("t t_ mT", "self", view(Swapped),
             [](A a) { return a["self"].rank() < 2 ? a["self"] : swapAxes(a["self"], -2, -1); });
     ops.add("numpy_T", "self", view(Swapped), [](A a) {
         Dims order = math::axisRange(0, a["self"].rank());
         std::ranges::reverse(order);
         return order.size() < 2 ? a["self"] : transpose(a["self"], order);
     });
-    ops.add("movedim.int movedim.intlist", "self source= destination=", view(Picked), movedAxes);
-    ops.add("diagonal", "self offset=0 dim1=0 dim2=1", view(Picked), diagonalOf);
-    ops.add("as_strided", "self size= stride= storage_offset=0", {.sharing = Picked}, stridedView);
+    ops.add("movedim.int movedim.intlist moveaxis.int moveaxis.intlist", "self source= destination=", view(Picked),
+            movedAxes);
+    ops.add("diagonal", "self offset=0 dim1=0 dim2=1", view(Picked), [](A a) { return diagonalOf(a, a["self"]); });
+    ops.add("diagonal_scatter", "self src offset=0 dim1=0 dim2=1", view(None), [](A a) {
+        const Term x = a["self"];
+        const Term places = flattened(diagonalOf(a, placesIn(x)));
+        return reshape(scatterRows(flattened(x), places, flattened(a.as("src", x.dtype())), "none"), {shapeOf(x)});
+    });
     ops.add("unfold", "self dimension= size= step=", sized(Picked), [](A a) {
         const Term x = a["self"];
         const int axis = a.axis("dimension", x.rank());
@@ -392,6 +365,23 @@ void defineCuts(const Family &ops)
             return slice(a["self"], a.integer("dim"), begin, end);
         });
     });
+    ops.add("tensor_split.sections", "self sections= dim=0", cut, [](A a) {
+        const Term length = dimOf(a["self"], a.integer("dim"));
+        const auto startOf = [&](int64_t index) {
+            return length / a["sections"] * length.integer(index)
+                   + minimum(length.integer(index), floorMod(length, a["sections"]));
+        };
+        return transformed(math::axisRange(0, a.outputCount()), [&](int64_t index) {
+            return slice(a["self"], a.integer("dim"), startOf(index), startOf(index + 1));
+        });
+    });
+    ops.add("tensor_split.indices", "self indices= dim=0", cut, [](A a) {
+        Terms ends = a.sizes("indices");
+        ends.push_back(a["self"].integer(INT64_MAX));
+        Term begin = a["self"].integer(0);
+        return transformed(
+            ends, [&](Term end) { return slice(a["self"], a.integer("dim"), std::exchange(begin, end), end); });
+    });
     ops.add("unbind.int", "self dim=0", cut, [](A a) {
         return transformed(math::axisRange(0, a.outputCount()), [&a](int64_t index) {
             return gather(a["self"], a["self"].integer(index), a.integer("dim"));
@@ -402,7 +392,7 @@ void defineCuts(const Family &ops)
 void defineJoins(const Family &ops)
 {
     constexpr Traits harmless = view(None);
-    ops.add("cat concat concatenate", "tensors* dim=0", {.meaning = Meaning::Concat, .hazards = noHazards},
+    ops.add("cat cat.out concat concatenate", "tensors* dim=0", {.meaning = Meaning::Concat, .hazards = noHazards},
             concatenated);
     ops.add("stack", "tensors* dim=0", harmless, [](A a) {
         return stack(transformed(a.tensors("tensors"), [&a](Term x) { return cast(x, a.dtype()); }), a.integer("dim"));
@@ -422,6 +412,11 @@ void defineJoins(const Family &ops)
     });
     ops.add("roll", "self shifts= dims=", harmless, rolled);
     ops.add("tril triu", "self diagonal=0", {.hasInPlaceForm = true, .hazards = noHazards}, triangle);
+    ops.add("channel_shuffle", "self groups=", [](A a) {
+        const Term channels = dimOf(a["self"], 1);
+        const Term places = reshape(iota(channels), {a["groups"], channels / a["groups"]});
+        return gather(a["self"], flattened(swapAxes(places, 0, 1)), 1);
+    });
     ops.add("pixel_shuffle", "self upscale_factor=", shuffledPixels);
     ops.add("pixel_unshuffle", "self downscale_factor=", shuffledPixels);
     constexpr Traits padding = {.inferSizes = probeSteppedSizes};

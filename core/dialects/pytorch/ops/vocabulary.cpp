@@ -34,6 +34,53 @@ Term placesWithin(Term places, Term length, std::string_view mode)
     return length - 1 - abs(length - 1 - abs(places));
 }
 
+Term padded(Term x, const Terms &amounts, std::string_view mode, Term filler)
+{
+    const int count = static_cast<int>(amounts.size() / 2);
+    if (amounts.size() % 2 != 0 || count > x.rank())
+        math::fail("The padding does not suit a tensor of {} axes.", x.rank());
+    Pieces before(x.rank(), 0);
+    Pieces after(x.rank(), 0);
+    for (int pair = 0; pair < count; ++pair) {
+        const int axis = x.rank() - 1 - pair;
+        const Term front = amounts[size_t{2} * pair];
+        const Term back = amounts[size_t{2} * pair + 1];
+        before[axis] = front;
+        after[axis] = back;
+        if (const Term length = dimOf(x, axis); mode != "constant")
+            x = gather(x, placesWithin(iota(front + length + back) - front, length, mode), axis);
+    }
+    return mode == "constant" ? cast(pad(numeric(x), before, after, numeric(filler)), x.dtype()) : x;
+}
+
+Term unpooled(Term values, Term places, Term sides, std::string_view how)
+{
+    const Term outer = dimsOf(values, 0, -2);
+    const auto flat = [outer](Term x) { return reshape(x, {outer, dimOf(x, -2) * dimOf(x, -1)}); };
+    const Term images =
+        op("ScatterElements", {expand(values.like(0), {outer, productOf(sides)}), flat(places), flat(values)},
+           {{"axis", -1}, {"reduction", std::string(how)}});
+    return reshape(images, {outer, sides});
+}
+
+Term isNan(Term x)
+{
+    return isFloat(x.dtype()) ? op("IsNaN", {widened(x)}) : spread(truthsOf(x.like(0)), x);
+}
+
+Term hypotenuse(Term x, Term y)
+{
+    const Term isSwapped = abs(x) < abs(y);
+    const Term larger = abs(where(isSwapped, y, x));
+    const Term ratio = where(equal(abs(x), abs(y)), 1, where(isSwapped, x, y) / larger);
+    return larger * op("Sqrt", {ratio * ratio + 1});
+}
+
+Term softplus(Term x)
+{
+    return maximum(x, 0) + log1p(op("Exp", {-abs(x)}));
+}
+
 // Both are Kahan's: the rounding error of 1 + x cancels in the quotient.
 Term log1p(Term x)
 {
@@ -65,6 +112,11 @@ Term normOf(Term x, double p, const Dims &axes, bool keepDims)
 std::optional<Hazards> noHazards(const Node &)
 {
     return Hazards();
+}
+
+std::optional<Hazards> unknownHazards(const Node &)
+{
+    return std::nullopt;
 }
 
 } // namespace switchyard::pytorch

@@ -27,6 +27,12 @@ inline Term numeric(Term x)
     return x.dtype() == DType::Bool ? cast(x, DType::Int32) : x;
 }
 
+/// The first argument, in a dtype that ONNX can order.
+inline Term comparable(A a)
+{
+    return numeric(widened(a["self"]));
+}
+
 inline Ints toInts(const Dims &dims)
 {
     return {dims.begin(), dims.end()};
@@ -68,6 +74,14 @@ Term placesIn(Term x);
 /// For a vector of places in a tensor that is padded by "reflect", "replicate" or "circular", the places that they
 /// copy.
 Term placesWithin(Term places, Term length, std::string_view mode);
+/// The amounts are in pairs, from the last axis backwards. A negative one crops. The mode may also be "constant".
+Term padded(Term x, const Terms &amounts, std::string_view mode, Term filler = {});
+/// Images of the height and width in `sides`, which are zero but at the flat places that a max pool gave.
+Term unpooled(Term values, Term places, Term sides, std::string_view how);
+Term isNan(Term x);
+/// The root of the sum of the squares, even where those overflow.
+Term hypotenuse(Term x, Term y);
+Term softplus(Term x);
 /// Precise near 0 too.
 Term log1p(Term x);
 Term expm1(Term x);
@@ -76,5 +90,7 @@ Term normOf(Term x, double p, const Dims &axes, bool keepDims);
 
 /// For an op that takes any values and shapes that its type rule accepts.
 std::optional<Hazards> noHazards(const Node &);
+/// For one that may fail in ways that a Hazard cannot describe.
+std::optional<Hazards> unknownHazards(const Node &);
 
 } // namespace switchyard::pytorch
