@@ -1,6 +1,7 @@
 #include "core/compare/input_plan.h"
 
 #include "core/analysis/value_analysis.h"
+#include "core/graph/input_conditions.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
 #include "core/support/context.h"
@@ -11,7 +12,34 @@
 namespace switchyard {
 namespace {
 
-using Demand = Demands::OfSizes;
+/// What an op or the file demands of some sizes.
+struct Demand {
+    Sizes sizes;
+    std::function<bool(const Dims &)> holds;
+    /// The file's may hold of one number only, which is none of the sizes.
+    bool needsEveryNumberTried = false;
+};
+
+Demand demandOf(const Demands::OfSizes &demand)
+{
+    return {{demand.lesser, demand.greater}, [mustBeEqual = demand.mustBeEqual](const Dims &numbers) {
+                return mustBeEqual ? numbers[0] == numbers[1] : numbers[0] <= numbers[1];
+            }};
+}
+
+Demand demandOf(const InputCondition &condition, const Graph &graph)
+{
+    Demand demand = {.holds = condition.holds, .needsEveryNumberTried = true};
+    for (const InputSize &size : condition.sizes) {
+        const GraphInput *input = inputNamed(graph, size.input);
+        const ValueSizes all = input ? sizesOf(input->node->output()) : ValueSizes();
+        const Sizes &among = size.axis ? all.dims : all.elements;
+        demand.sizes.push_back(size.axis.value_or(0) < std::ssize(among) ? among[size.axis.value_or(0)]
+                               : size.pinned                             ? Size(*size.pinned)
+                                                                         : Size());
+    }
+    return demand;
+}
 
 /// A number for each of the inputs' symbols, which a local search changes one at a time.
 class Assignment {
@@ -46,19 +74,19 @@ public:
         return size.substituted(numberOf).number();
     }
 
-    void meet(const std::vector<const Demand *> &demands)
+    void meet(const std::vector<Demand> &demands)
     {
         constexpr int maxRepairs = 64;
-        for (const Demand *demand : demands) {
-            for (const Symbol *symbol : symbolsOf(*demand))
-                m_users[symbol->name].push_back(demand);
+        for (const Demand &demand : demands) {
+            for (const Symbol *symbol : symbolsOf(demand))
+                m_users[symbol->name].push_back(&demand);
         }
         // A change may break a demand that was met, so they are gone through again, but no change is made twice.
         int repairCount = 0;
         for (int before = -1; repairCount > before && repairCount < maxRepairs;) {
             before = repairCount;
-            for (const Demand *demand : demands)
-                repairCount += repairCount < maxRepairs && isBroken(*demand) && repair(*demand) ? 1 : 0;
+            for (const Demand &demand : demands)
+                repairCount += repairCount < maxRepairs && isBroken(demand) && repair(demand) ? 1 : 0;
         }
     }
 
@@ -68,8 +96,9 @@ public:
 private:
     static std::vector<const Symbol *> symbolsOf(const Demand &demand)
     {
-        std::vector<const Symbol *> symbols = demand.greater.symbols();
-        std::ranges::copy(demand.lesser.symbols(), std::back_inserter(symbols));
+        std::vector<const Symbol *> symbols;
+        for (const Size &size : demand.sizes)
+            std::ranges::copy(size.symbols(), std::back_inserter(symbols));
         return symbols;
     }
 
@@ -79,11 +108,21 @@ private:
         return bound == m_bounds.end() ? number : std::clamp(number, bound->second.lowest, bound->second.highest);
     }
 
+    /// Those that have one.
+    Dims valuesOf(const Sizes &sizes) const
+    {
+        Dims numbers;
+        for (const Size &size : sizes) {
+            if (const std::optional<int64_t> number = valueOf(size))
+                numbers.push_back(*number);
+        }
+        return numbers;
+    }
+
     bool isBroken(const Demand &demand) const
     {
-        const std::optional<int64_t> lesser = valueOf(demand.lesser);
-        const std::optional<int64_t> greater = valueOf(demand.greater);
-        return lesser && greater && (demand.mustBeEqual ? *lesser != *greater : *lesser > *greater);
+        const Dims numbers = valuesOf(demand.sizes);
+        return numbers.size() == demand.sizes.size() && !demand.holds(numbers);
     }
 
     int64_t brokenCount(const std::string &name) const
@@ -96,8 +135,9 @@ private:
     {
         throwIfStopped();
         constexpr int64_t largest = 1 << 16;
-        Dims numbers = {*valueOf(demand.lesser), *valueOf(demand.greater)};
-        for (int64_t number = 1; number <= 4096; number += number < 64 ? 1 : number < 512 ? 8 : 64)
+        Dims numbers = valuesOf(demand.sizes);
+        const int64_t firstSkip = demand.needsEveryNumberTried ? 4096 : 64;
+        for (int64_t number = 1; number <= 4096; number += number < firstSkip ? 1 : number < 512 ? 8 : 64)
             numbers.push_back(number);
         std::optional<std::tuple<int64_t, bool, std::string, int64_t>> best;
         for (const Symbol *symbol : symbolsOf(demand)) {
@@ -200,7 +240,7 @@ InputPlanner::InputPlanner(const Graph &graph, const Feeds &given, const std::ma
 
     analyzeValues(m_graph, Evaluation::ForShapes, SizeOptions{.demands = &m_demands});
     std::set<std::tuple<std::string, std::string, bool, bool>> seen;
-    std::erase_if(m_demands.sizes, [&seen](const Demand &demand) {
+    std::erase_if(m_demands.sizes, [&seen](const Demands::OfSizes &demand) {
         return !seen.emplace(demand.lesser.key(), demand.greater.key(), demand.mustBeEqual, isInBranch(*demand.node))
                     .second;
     });
@@ -253,10 +293,12 @@ InputPlans InputPlanner::plan(const Wishes &wishes) const
     }
     if (wishes.sum >= 0)
         numbers.makeSum(m_sumCandidates.at(wishes.sum), m_sumCandidates);
-    std::vector<const Demand *> demands;
-    for (const Demand &demand : m_demands.sizes) {
+    std::vector<Demand> demands;
+    for (const InputCondition &condition : inputConditionsOf(m_graph))
+        demands.push_back(demandOf(condition, m_graph));
+    for (const Demands::OfSizes &demand : m_demands.sizes) {
         if (wishes.heedsBranches || !isInBranch(*demand.node))
-            demands.push_back(&demand);
+            demands.push_back(demandOf(demand));
     }
     numbers.meet(demands);
 

@@ -2,6 +2,7 @@
 
 #include "core/analysis/liveness.h"
 #include "core/exec/frame_plan.h"
+#include "core/graph/input_conditions.h"
 #include "core/graph/op_signature.h"
 #include "core/support/failure.h"
 #include "core/tensor/tensor_text.h"
@@ -371,6 +372,7 @@ std::shared_ptr<const Program> planRun(const Graph &graph, Feeds feeds, RunOptio
     program->feeds = std::move(feeds);
     program->options = std::move(options);
     Planner(*program).plan();
+    requireInputConditions(graph, program->feeds);
     return program;
 }
 

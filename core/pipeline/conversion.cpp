@@ -2,6 +2,7 @@
 
 #include "core/analysis/infer_types.h"
 #include "core/dialects/model_bytes.h"
+#include "core/graph/input_conditions.h"
 #include "core/io/tensor_json.h"
 #include "core/passes/boundary/cut_inputs.h"
 #include "core/passes/boundary/given_names.h"
@@ -46,6 +47,7 @@ Graph applyOptions(const Graph &file, const ModelOptions &options, Diagnostics &
     limitDimensions(graph, options.dimensions);
     for (const auto &[name, value] : options.pins)
         pinValue(findInput(graph, name), value);
+    settleInputConditions(graph);
     if (!options.shapes.empty() || !options.inputs.empty() || !options.dimensions.empty()
         || hasGivenDimensionNames(graph))
         inferTypesAndSizes(graph);

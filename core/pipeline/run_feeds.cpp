@@ -1,8 +1,10 @@
 #include "core/pipeline/run_feeds.h"
 
 #include "core/compare/made_inputs.h"
+#include "core/graph/input_conditions.h"
 #include "core/ops/values/dataset.h"
 #include "core/pipeline/dimension_conflicts.h"
+#include "core/support/failure.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -12,11 +14,15 @@ namespace switchyard {
 Feeds feedsForStage(const Conversion &conversion, Stage stage, const Feeds &given, std::optional<uint64_t> seed,
                     const std::function<void(Diagnostic)> &warn)
 {
+    // A later stage may have lost some of the inputs, and a lowered one has lost the conditions.
+    namingFile(conversion.model->path.string(), [&] { requireInputConditions(conversion.before(), given); });
+    const bool makesThemEarlier = seed && stage == Stage::Onnx && !inputConditionsOf(conversion.before()).empty();
     if (stage >= Stage::After)
         std::ranges::for_each(findDimensionConflicts(conversion.before(), given), warn);
     const Graph &graph = conversion.graph(stage);
     Feeds feeds;
-    for (const auto &[name, tensor] : given) {
+    for (const auto &[name, tensor] :
+         makesThemEarlier ? makeWorkingFeeds(conversion.after(), given, *seed).feeds : given) {
         if (const GraphInput *input = inputNamed(graph, name))
             feeds[input->name] = tensor;
     }
