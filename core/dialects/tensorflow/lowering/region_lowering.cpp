@@ -18,6 +18,7 @@
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/ops/advice.h"
 #include "core/ops/node_factory.h"
+#include "core/ops/op_domains.h"
 #include "core/ops/signatures.h"
 #include "core/passes/flatten/host_loop.h"
 #include "core/passes/simplify/simplify.h"
@@ -538,7 +539,10 @@ void nameCut(const Graph &graph, std::vector<Refusal> &refusals)
         if (refusal.remedy == cutItOff && graph.find(refusal.node))
             unwanted.push_back(graph.find(refusal.node));
     }
-    const Remedy advice = unwanted.empty() ? cutItOff : adviceToCutAfter(unwanted);
+    Remedy advice = unwanted.empty() ? cutItOff : adviceToCutAfter(unwanted);
+    const auto hasOwnAdvice = [](const Node *node) { return !adviceOnDomain(node->op).empty(); };
+    if (const auto advised = std::ranges::find_if(unwanted, hasOwnAdvice); advised != unwanted.end())
+        advice = adviceOnDomain((*advised)->op) + advice;
     for (Refusal &refusal : refusals)
         refusal.remedy = refusal.remedy == cutItOff ? advice : refusal.remedy;
 }
