@@ -2,19 +2,27 @@
 
 #include "core/analysis/infer_types.h"
 #include "core/analysis/node_analysis.h"
+#include "core/analysis/partial_sweep.h"
 #include "core/analysis/size_analysis.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/dialect.h"
 #include "core/support/context.h"
+#include "core/support/ranges.h"
 
 #include <map>
+#include <memory>
+#include <numeric>
 
 namespace switchyard {
 namespace {
 
 /// After this many sweeps of a region with frames, its loop variables are given up as of unknown shape.
 constexpr int maxFrameSweeps = 8;
+/// A partial sweep costs more for each node. So sweeps are whole until they have covered the graph this often, and this
+/// many nodes more.
+constexpr size_t maxWholeSweeps = 3;
+constexpr size_t spareVisits = 2000;
 
 /// Sets a type, but keeps a declared dtype that inference did not find.
 void assign(ValueType &type, ValueType found)
@@ -59,8 +67,9 @@ struct Selector {
 class ValueAnalysis {
 public:
     ValueAnalysis(Graph &graph, Evaluation evaluation, const std::optional<SizeOptions> &sizes)
-        : m_evaluation(evaluation), m_facts(graph.idLimit()), m_seen(graph.idLimit()), m_stack{{&graph.root()}}
+        : m_graph(graph), m_evaluation(evaluation), m_facts(graph.idLimit()), m_seen(graph.idLimit())
     {
+        m_stack.push_back({&graph.root()});
         for (NodeId id = 0; id < graph.idLimit(); ++id) {
             if (Node *node = graph.find(id))
                 node->sizes = nullptr;
@@ -79,12 +88,22 @@ public:
                     visit.next = 0;
                 else
                     m_stack.pop_back();
-            } else if (Region *inner = advance(*visit.region->nodes[visit.next], visit)) {
-                m_stack.push_back({inner});
-            } else {
-                ++visit.next;
-                visit.step = 0;
+                continue;
             }
+            Node &node = *visit.region->nodes[visit.next];
+            if (visit.partial && visit.step == 0)
+                visit.earlier = visit.partial->findingsOf(node);
+            if (Region *inner = advance(node, visit)) {
+                PartialSweep *partial = inner->kind == RegionKind::Body ? visit.ofLoop.get() : nullptr;
+                m_stack.push_back({.region = inner, .partial = partial, .next = partial ? partial->takeNode() : 0});
+                continue;
+            }
+            if (visit.partial)
+                visit.partial->noteVisit(node, visit.earlier);
+            visit.next = visit.partial ? visit.partial->takeNode() : visit.next + 1;
+            visit.step = 0;
+            visit.ofLoop.reset();
+            ++m_visitCount;
         }
         return std::move(m_facts);
     }
@@ -92,12 +111,18 @@ public:
 private:
     struct Visit {
         Region *region;
+        /// Null if every node is visited.
+        PartialSweep *partial = nullptr;
         size_t next = 0;
         int step = 0;
         bool hasBackEdges = false;
         int sweeps = 0;
         /// While a branch of the current node is open: what was known of its selector outside.
         std::optional<std::vector<KnownValue>> outerValues;
+        /// In a partial sweep, what was known of the current node before.
+        PartialSweep::Findings earlier;
+        /// If the current node is a loop whose body is swept partially.
+        std::unique_ptr<PartialSweep> ofLoop;
     };
 
     enum LoopStep { Start, Probed, BodyVisited, ConditionVisited };
@@ -111,7 +136,7 @@ private:
         else if (node.regions.empty())
             analyzePlainNode(node);
         else if (role == Role::Loop)
-            return advanceLoop(node, visit.step);
+            return advanceLoop(node, visit);
         else if (isConditional(role) || role == Role::Call)
             return advanceBranches(node, visit);
         else
@@ -331,31 +356,65 @@ private:
         m_seen[loop.id] = true;
     }
 
-    bool widenLoop(const LoopForm &form)
+    /// Null for a body with frames, whose back edges need whole sweeps.
+    std::unique_ptr<PartialSweep> partialSweepOf(const LoopForm &form)
     {
+        if (std::ranges::any_of(form.body->nodes, [](const Node *node) { return isDataflowControl(roleOf(*node)); }))
+            return nullptr;
+        if (!m_captures)
+            m_captures.emplace(m_graph.root());
+        return std::make_unique<PartialSweep>(form, *m_captures, m_facts);
+    }
+
+    /// Calls `change`, and tells a partial sweep which of the parameters it changed.
+    template <class Change>
+    static void changeParameters(const std::vector<Node *> &parameters, PartialSweep *partial, Change change)
+    {
+        std::vector<PartialSweep::Findings> earlier;
+        for (size_t i = 0; partial && i < parameters.size(); ++i)
+            earlier.push_back(partial->findingsOf(*parameters[i]));
+        change();
+        for (size_t i = 0; i < earlier.size(); ++i)
+            partial->noteVisit(*parameters[i], earlier[i]);
+    }
+
+    bool widenLoop(const LoopForm &form, std::unique_ptr<PartialSweep> &partial)
+    {
+        std::vector<int> due = partial ? partial->takeVariables() : std::vector<int>(form.carriedCount);
+        if (!partial) {
+            std::iota(due.begin(), due.end(), 0);
+            m_visitCount += due.size();
+            if (m_visitCount > maxWholeSweeps * m_graph.idLimit() + spareVisits)
+                partial = partialSweepOf(form);
+        }
         // A result may be another parameter, so all are read before any is changed.
-        std::vector<ValueType> results;
-        for (int i = 0; i < form.carriedCount; ++i)
-            results.push_back(form.body->results[form.firstResult + i].type());
+        const std::vector<ValueType> results = transformed(due, [&](int i) { return form.next(i).type(); });
+        const std::vector<Node *> parameters = transformed(due, [&](int i) { return form.parameter(i).node; });
         bool widened = false;
-        for (int i = 0; i < form.carriedCount; ++i)
-            widened |= widen(form.body->parameters[form.firstParameter + i]->outputs[0], results[i]);
-        for (int i = 0; m_sizes && i < form.carriedCount; ++i)
-            widened |= m_sizes->widen(form.parameter(i), form.next(i));
+        changeParameters(parameters, partial.get(), [&] {
+            for (size_t at = 0; at < due.size(); ++at)
+                widened |= widen(parameters[at]->outputs[0], results[at]);
+            for (size_t at = 0; m_sizes && at < due.size(); ++at)
+                widened |= m_sizes->widen(form.parameter(due[at]), form.next(due[at]));
+        });
         return widened;
     }
 
-    Region *advanceLoop(Node &loop, int &step)
+    Region *advanceLoop(Node &loop, Visit &visit)
     {
         const LoopForm form = loopForm(loop);
+        int &step = visit.step;
         if (step == Start) {
+            // If it captures the same as last time, then only what follows from its first values can change.
+            if (visit.partial && !visit.partial->hasChangedCapture(loop) && !m_facts[loop.id].neverEntered)
+                visit.ofLoop = partialSweepOf(form);
             m_facts[loop.id] = {};
             if (form.condition && m_evaluation == Evaluation::ForFolding && !m_probing)
                 return step = Probed, probe(loop, form);
         }
         if (step == Start || step == Probed)
-            return startLoop(loop, form, step);
-        if (step == BodyVisited && widenLoop(form))
+            return startLoop(loop, form, visit);
+        if (step == BodyVisited && widenLoop(form, visit.ofLoop))
             return form.body;
         for (int i = 0; i < form.carriedCount; ++i)
             assign(loop.outputs[i], form.body->parameters[form.firstParameter + i]->outputs[0]);
@@ -375,8 +434,9 @@ private:
         return nullptr;
     }
 
-    Region *startLoop(Node &loop, const LoopForm &form, int &step)
+    Region *startLoop(Node &loop, const LoopForm &form, Visit &visit)
     {
+        int &step = visit.step;
         const bool neverEntered = isNeverEntered(loop, form, step);
         if (step == Probed) {
             m_probing = false;
@@ -384,7 +444,7 @@ private:
                 m_facts[parameter->id] = {};
         }
         if (!neverEntered) {
-            enterLoop(loop, form);
+            changeParameters(form.body->parameters, visit.ofLoop.get(), [&] { enterLoop(loop, form); });
             return step = BodyVisited, form.body;
         }
         m_facts[loop.id].neverEntered = true;
@@ -393,6 +453,7 @@ private:
         return nullptr;
     }
 
+    const Graph &m_graph;
     Evaluation m_evaluation;
     size_t m_spareBytes = size_t{128} << 20;
     std::vector<NodeFacts> m_facts;
@@ -401,6 +462,8 @@ private:
     std::vector<Visit> m_stack;
     std::map<BranchKey, int> m_openBranches;
     bool m_probing = false;
+    size_t m_visitCount = 0;
+    std::optional<LocalCaptures> m_captures;
 };
 
 } // namespace
