@@ -6,6 +6,7 @@
 #include "core/support/text.h"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 #include <set>
 
@@ -106,9 +107,10 @@ std::string preferredName(LoopVariable variable, int depth)
     return variable.isCounter() && nesting < 3 ? std::string(1, "ijk"[nesting]) : "";
 }
 
-std::string loopVariableName(LoopVariable variable)
+/// `preferredAt` gives the preferred name of each variable of the same loop.
+std::string loopVariableName(LoopVariable variable, const std::function<std::string(size_t)> &preferredAt)
 {
-    const std::string name = preferredName(variable, maxStableExpressionDepth);
+    const std::string name = preferredAt(variable.index);
     if (name.empty()) {
         // Numbered through the loops around it, so that an inner variable cannot be taken for an outer one.
         size_t number = variable.index;
@@ -119,7 +121,7 @@ std::string loopVariableName(LoopVariable variable)
     int namesakes = 0;
     for (size_t other = variable.index - std::min<size_t>(variable.index, maxStableChainLength); other < variable.index;
          ++other)
-        namesakes += preferredName({variable.loop, other}, maxStableExpressionDepth) == name;
+        namesakes += preferredAt(other) == name;
     return namesakes == 0 ? name : name + "#" + std::to_string(namesakes + 1);
 }
 
@@ -146,7 +148,8 @@ std::string unboundedName(Value value)
 {
     const Node &node = *value.node;
     if (const std::optional<LoopVariable> variable = asLoopVariable(node))
-        return loopVariableName(*variable);
+        return loopVariableName(
+            *variable, [&](size_t index) { return preferredName({variable->loop, index}, maxStableExpressionDepth); });
     std::string name = node.isParameter() && node.parent ? argumentName(node) : "";
     if (name.empty())
         name = lastPartOf(value.name());
@@ -167,9 +170,16 @@ std::vector<std::string> stableVariableNames(const Node &loop)
     const LoopForm form = loopForm(loop);
     std::vector<std::string> names;
     std::set<std::string> taken;
+    std::vector<std::string> preferred;
+    const auto preferredAt = [&preferred](size_t index) { return preferred[index]; };
     for (int i = 0; i < form.carriedCount; ++i) {
         const Value variable = form.parameter(i);
-        const std::string name = variable.name() == variable.node->name ? stableName(variable) : variable.name();
+        const LoopVariable own{&loop, static_cast<size_t>(i)};
+        if (form.condition)
+            preferred.push_back(preferredName(own, maxStableExpressionDepth));
+        const std::string name = variable.name() != variable.node->name ? variable.name()
+                                 : form.condition ? nameTail(loopVariableName(own, preferredAt), maxStableNameLength)
+                                                  : stableName(variable);
         names.push_back(taken.insert(name).second ? name : variable.node->name);
     }
     return names;

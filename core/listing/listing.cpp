@@ -14,6 +14,9 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include <set>
+#include <unordered_map>
+
 namespace switchyard::listing {
 namespace {
 
@@ -345,7 +348,7 @@ private:
     /// The copies happen at once, so each waits until no other still reads its target. A cycle becomes one tuple.
     void addCopies()
     {
-        std::vector<size_t> pending;
+        std::unordered_multimap<std::string_view, size_t> waiting;
         std::vector<Values> reads;
         std::unordered_map<std::string_view, int> readerCounts;
         const Values &targets = m_statement->targets;
@@ -354,22 +357,33 @@ private:
             reads.push_back(m_statements.variablesIn({source}));
             std::erase_if(reads[i], [&](Value read) { return nameOf(read) == nameOf(targets[i]); });
             if (!source || m_statements.isInline(source) || !reads[i].empty())
-                pending.push_back(i);
+                waiting.emplace(nameOf(targets[i]), i);
             for (const Value &read : reads[i])
                 ++readerCounts[nameOf(read)];
         }
-        const auto addIfFree = [&](size_t i) {
-            if (readerCounts[nameOf(targets[i])] > 0)
-                return false;
-            addCopy({i});
-            for (const Value &read : reads[i])
-                --readerCounts[nameOf(read)];
-            return true;
+        // They are made in rounds, each in the order of the targets.
+        std::set<std::pair<int, size_t>> free;
+        const auto release = [&](std::string_view name, int round, size_t next) {
+            if (readerCounts[name] > 0)
+                return;
+            for (auto [copy, end] = waiting.equal_range(name); copy != end; ++copy)
+                free.emplace(copy->second < next ? round + 1 : round, copy->second);
+            waiting.erase(name);
         };
-        while (std::erase_if(pending, addIfFree) > 0) {
+        for (const Value &target : targets)
+            release(nameOf(target), 0, 0);
+        while (!free.empty()) {
+            const auto [round, i] = free.extract(free.begin()).value();
+            addCopy({i});
+            for (const Value &read : reads[i]) {
+                --readerCounts[nameOf(read)];
+                release(nameOf(read), round, i);
+            }
         }
-        if (!pending.empty())
-            addCopy(pending);
+        std::vector<size_t> cycles = transformed(waiting, [](const auto &copy) { return copy.second; });
+        std::ranges::sort(cycles);
+        if (!cycles.empty())
+            addCopy(cycles);
     }
 
     void addCopy(const std::vector<size_t> &indices)
