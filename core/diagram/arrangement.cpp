@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace switchyard::diagram {
 namespace {
@@ -34,20 +35,25 @@ std::vector<int> orderForward(int count, const std::vector<Arc> &arcs)
         touching[arc.to].push_back(&arc);
     }
     std::vector<int> places(count, -1);
+    std::set<int> ends;
+    const auto noteIfEnd = [&](int vertex) {
+        if (places[vertex] < 0 && (in[vertex] == 0 || out[vertex] == 0))
+            ends.insert(vertex);
+    };
+    for (int vertex = 0; vertex < count; ++vertex)
+        noteIfEnd(vertex);
     for (int first = 0, last = count - 1; first <= last;) {
-        int best = -1;
-        for (int vertex = 0; vertex < count; ++vertex) {
-            if (places[vertex] >= 0)
-                continue;
-            const bool isEnd = in[vertex] == 0 || out[vertex] == 0;
-            if (isEnd || best < 0 || out[vertex] - in[vertex] > out[best] - in[best])
+        int best = ends.empty() ? -1 : *ends.begin();
+        for (int vertex = 0; ends.empty() && vertex < count; ++vertex) {
+            if (places[vertex] < 0 && (best < 0 || out[vertex] - in[vertex] > out[best] - in[best]))
                 best = vertex;
-            if (isEnd)
-                break;
         }
+        ends.erase(best);
         places[best] = out[best] == 0 ? last-- : first++;
-        for (const Arc *arc : touching[best])
+        for (const Arc *arc : touching[best]) {
             (arc->from == best ? in[arc->to] : out[arc->from]) -= arc->weight;
+            noteIfEnd(arc->from == best ? arc->to : arc->from);
+        }
     }
     return places;
 }

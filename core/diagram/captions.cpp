@@ -122,7 +122,7 @@ Face parameterFace(const Hierarchy &tree, const Node &parameter)
 {
     Face face = pillFace(shortName(parameter.output()));
     const Region &region = *parameter.parent;
-    const size_t index = std::ranges::find(region.parameters, &parameter) - region.parameters.begin();
+    const size_t index = parameterIndex(parameter);
     if (region.kind != RegionKind::Body || index >= region.owner->inputs.size())
         return face;
     face.color = Color::Loop;

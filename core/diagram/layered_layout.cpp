@@ -1,9 +1,11 @@
 // Graphviz runs twice: once to put the boxes into ranks, and once to order and place the ranks' contents. Between
 // the two, each net gets a waypoint in every rank that it passes, which is what lets its edges share one trunk.
-// The heights and the curves are ours: an edge is straight within a rank, and bends only between two.
+// The heights and the curves are ours: an edge is straight within a rank, and bends only between two. For a crowd,
+// crowd_layout.h stands in for Graphviz.
 
 #include "core/diagram/layered_layout.h"
 
+#include "core/diagram/crowd_layout.h"
 #include "core/diagram/graphviz.h"
 #include "core/support/error.h"
 #include "core/support/ranges.h"
@@ -34,6 +36,13 @@ constexpr double maxRowWidth = 500;
 constexpr double smallJog = 20;
 /// Boxes at least this tall line up with the top of their rank, and the others with its middle.
 constexpr double tallBox = 80;
+
+bool isCrowd(size_t boxCount, size_t rankCount)
+{
+    constexpr size_t minBoxes = 256;
+    constexpr size_t minMeanRow = 24;
+    return boxCount >= std::max(minBoxes, minMeanRow * rankCount);
+}
 
 /// Each box's Pull, or None if all the boxes with that Pull would make too wide a row.
 std::vector<Pull> grantedPulls(const LayoutProblem &problem)
@@ -106,25 +115,30 @@ std::vector<int> rankBoxes(const LayoutProblem &problem)
     std::map<std::pair<int, bool>, int> fans;
     const auto stagger = [&](int hub, bool above) { return 1 + fans[{hub, above}]++ / maxFanWidth % 6; };
     const auto hangs = [&](int box) { return box < top && degree[box] == 1 && pulls[box] == Pull::None; };
-    std::string text;
+    std::vector<RankEdge> edges;
     int loners = 0;
     for (const auto &[ends, weight] : weights) {
         const auto [from, to] = ends;
         const int length = hangs(from) ? stagger(to, true) : hangs(to) ? stagger(from, false) : 1;
-        text +=
-            fmt::format("{}->{}[weight={},minlen={}];", from, to, from == top ? 1 : 2 * std::min(weight, 3), length);
+        edges.push_back({from, to, from == top ? 1 : 2 * std::min(weight, 3), length});
     }
     for (int box = 0; box < top; ++box) {
         const Pull pull = pulls[box];
         const bool alone = degree[box] == 0 && pull == Pull::None;
-        text += fmt::format("{}->{}[weight={},minlen={}];{}->{}[weight={}];", top, box,
-                            pull == Pull::Top || pull == Pull::Corner ? 40 : alone, alone ? 1 + loners++ % 4 : 1, box,
-                            bottom, pull == Pull::Bottom ? 40 : 0);
+        edges.push_back(
+            {top, box, pull == Pull::Top || pull == Pull::Corner ? 40 : alone, alone ? 1 + loners++ % 4 : 1});
+        edges.push_back({box, bottom, pull == Pull::Bottom ? 40 : 0});
     }
-    text += fmt::format("{}->{}[weight=1];", top, bottom);
+    edges.push_back({top, bottom});
 
-    const std::vector<double> found = dotRanks(text, bottom + 1);
-    std::vector<int> ranks = transformed(found, [&](double rank) { return static_cast<int>(rank - found[top]); });
+    std::vector<int> ranks = crowdRanks(edges, bottom + 1);
+    if (!isCrowd(problem.boxes.size(), ranks[bottom] + 1)) {
+        std::string text;
+        for (const auto &[from, to, weight, length] : edges)
+            text += fmt::format("{}->{}[weight={},minlen={}];", from, to, weight, length);
+        const std::vector<double> found = dotRanks(text, bottom + 1);
+        ranks = transformed(found, [&](double rank) { return static_cast<int>(rank - found[top]); });
+    }
     ranks.erase(ranks.begin() + top);
     narrowRows(problem, pulls, degree, ranks);
     return ranks;
@@ -162,6 +176,8 @@ private:
         int rank = 0;
         double width = waypointWidth;
         double x = 0;
+        /// Among the vertices of its rank, once they are placed.
+        int place = 0;
     };
 
     /// An edge's vertex in each rank, and its x there.
@@ -293,12 +309,34 @@ private:
         return text + edges;
     }
 
+    std::vector<double> positionsInCrowd() const
+    {
+        const auto fromCentre = [this](int vertex, std::optional<double> x) {
+            return x && isBox(vertex) ? *x - sizeOf(vertex).width / 2 : 0;
+        };
+        std::vector<RowEdge> steps;
+        for (size_t i = 0; i < m_paths.size(); ++i) {
+            const LayoutEdge &edge = m_problem.edges[i];
+            const std::vector<int> &path = m_paths[i].vertices;
+            for (size_t step = 1; step < path.size(); ++step)
+                steps.push_back({path[step - 1], path[step],
+                                 fromCentre(path[step - 1], edge.fromX) - fromCentre(path[step], edge.toX)});
+        }
+        return crowdPositions(transformed(m_ranks, &Rank::vertices),
+                              transformed(m_vertices, [](const Vertex &vertex) { return vertex.width + vertexGap; }),
+                              steps);
+    }
+
     void placeVertices()
     {
         const double widest = std::ranges::max(m_vertices, {}, &Vertex::width).width;
         const double scale = maxWidthForDot / std::max(maxWidthForDot, widest);
-        if (std::ranges::any_of(m_ranks, [](const Rank &rank) { return rank.vertices.size() > 1; })
-            || std::ranges::any_of(m_problem.edges, [](const LayoutEdge &edge) { return edge.fromX || edge.toX; })) {
+        if (isCrowd(m_problem.boxes.size(), m_ranks.size())) {
+            for (size_t i = 0; const double x : positionsInCrowd())
+                m_vertices[i++].x = std::round(x);
+        } else if (std::ranges::any_of(m_ranks, [](const Rank &rank) { return rank.vertices.size() > 1; })
+                   || std::ranges::any_of(m_problem.edges,
+                                          [](const LayoutEdge &edge) { return edge.fromX || edge.toX; })) {
             const std::vector<double> xs = dotPositions(describe(scale), static_cast<int>(m_vertices.size()));
             for (size_t i = 0; i < xs.size(); ++i)
                 m_vertices[i].x = std::round(xs[i] / scale);
@@ -307,8 +345,10 @@ private:
         for (Rank &rank : m_ranks) {
             std::ranges::stable_sort(rank.vertices, {}, [&](int vertex) { return m_vertices[vertex].x; });
             keepApart(rank, -HUGE_VAL);
-            for (const int vertex : rank.vertices)
+            for (int place = 0; const int vertex : rank.vertices) {
+                m_vertices[vertex].place = place++;
                 left = std::min(left, isBox(vertex) ? leftOf(vertex) : m_vertices[vertex].x);
+            }
         }
         shift(-left);
     }
@@ -343,7 +383,7 @@ private:
     bool hasRoomAt(int waypoint, double x) const
     {
         const std::vector<int> &rank = m_ranks[m_vertices[waypoint].rank].vertices;
-        const auto here = std::ranges::find(rank, waypoint);
+        const auto here = rank.begin() + m_vertices[waypoint].place;
         const auto reach = [&](int vertex) { return m_vertices[vertex].width / 2 + (isBox(vertex) ? 1 : vertexGap); };
         return x >= 0 && (here == rank.begin() || x >= m_vertices[here[-1]].x + reach(here[-1]))
                && (here + 1 == rank.end() || x <= m_vertices[here[1]].x - reach(here[1]));
