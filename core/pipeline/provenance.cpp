@@ -1,6 +1,7 @@
 #include "core/pipeline/provenance.h"
 
 #include "core/analysis/deciding_inputs.h"
+#include "core/graph/helper_origins.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/pipeline/fitted_stage.h"
@@ -172,6 +173,9 @@ struct Provenance::Index {
             const NodeId successor = rewrite(index).added[0];
             if (conversion->graph(stage).find(successor))
                 added.push_back(successor);
+            else if (const Node *wide = find(successor);
+                     wide && wide->origins.size() > maxHelperOrigins && copiesFrom(successor, stage).empty())
+                std::ranges::copy(heirs(wide->origins.front(), stage), std::back_inserter(added));
             else
                 std::ranges::copy(copiesFrom(successor, stage), std::back_inserter(added));
         }
