@@ -79,6 +79,12 @@ class Bench:
             measure([sys.executable, HERE / "large_graphs.py", *name.split(), path])
         return path
 
+    def shape(self, kind, size):
+        path = self.scratch / f"{kind}_{size}.{'onnx' if kind.startswith('onnx_') else 'pb'}"
+        if not path.exists():
+            measure([sys.executable, HERE / "graph_shapes.py", kind, size, path])
+        return path
+
     def transformer(self, layers):
         path = self.scratch / f"transformer_{layers}.onnx"
         if not path.exists():
@@ -162,6 +168,45 @@ def scaling(bench):
         work = f"convert `{kind} {10 * size}`, against `{size}`"
         bench.row(work + ": time", large.seconds, small.seconds, most=13)
         bench.row(work + ": memory", large.memory, small.memory, as_memory, most=13)
+
+
+@section
+def shapes(bench):
+    onnx, svg = ["-o", bench.scratch / "converted.onnx"], ["-o", bench.scratch / "picture.svg"]
+    commands = {"convert": ["convert", *onnx], "convert --target flat": ["convert", "--target", "flat", *onnx],
+                "svg --expand all": ["svg", "--expand", "all", *svg], "run": ["run", "--random-inputs"],
+                "verify": ["verify", "--trials", 2]}
+    for kind, size, *names in (("tf_wide_loop", 600, "convert"),
+                               ("tf_shift_loop", 400, "info", "print"),
+                               ("tf_nested_loops", 100, "info"),
+                               ("tf_wide_cond", 300, "convert --target flat", "svg --expand all"),
+                               ("tf_case", 2000, "print"),
+                               ("tf_inputs", 400, "convert", "run"),
+                               ("tf_outputs", 1500, "convert", "run", "verify", "svg --expand all"),
+                               ("tf_deep_scopes", 100_000, "costs"),
+                               ("onnx_inputs", 1500, "convert", "verify"),
+                               ("onnx_wide_if", 700, "verify"),
+                               ("onnx_ifs", 400, "info")):
+        for name in names:
+            small, large = medians(*([bench.switchyard, *commands.get(name, [name]), bench.shape(kind, count)]
+                                     for count in (size, 10 * size)), rounds=3)
+            work = f"`{name}` on `{kind} {10 * size}`, against `{size}`"
+            bench.row(work + ": time", large.seconds, small.seconds, most=13)
+            bench.row(work + ": memory", large.memory, small.memory, as_memory, most=13)
+
+    ifs = bench.shape("onnx_ifs", 4000)
+    info, converted = medians([bench.switchyard, "info", ifs], bench.convert(ifs, "onnx"), rounds=3)
+    bench.row("`info` on `onnx_ifs 4000`, against `convert`", info.seconds, converted.seconds, most=1.5)
+
+    work = "our `tf_array_read 20000` in ONNX Runtime, against `2000`"
+    if not is_installed("onnxruntime"):
+        return bench.skip(work, "ONNX Runtime is not installed")
+    seconds = []
+    for size in (20_000, 2000):
+        workspace, feed = bench.workspace(bench.shape("tf_array_read", size), ["out:0"],
+                                          {"x": {"dtype": "float32", "shape": [4], "data": [1, 2, 3, 4]}})
+        seconds.append(bench.peer_seconds(workspace, "onnx", feed, ["out:0"]))
+    bench.row(work, *seconds, most=13)
 
 
 @section
