@@ -7,6 +7,7 @@
 #include "core/pipeline/run_feeds.h"
 
 #include <cstdio>
+#include <set>
 
 namespace switchyard::app {
 
@@ -74,9 +75,10 @@ Runnable RunArguments::open(const std::string &output) const
 NamedTensors namedResults(const Runnable &runnable, const Tensors &results)
 {
     NamedTensors named;
+    std::set<std::string_view> seen;
     for (size_t i = 0; i < results.size(); ++i) {
         const std::string &name = runnable.graph->outputNames[i];
-        if (std::ranges::find(named, name, &NamedTensors::value_type::first) == named.end())
+        if (seen.insert(name).second)
             named.emplace_back(name, results[i]);
     }
     printWarnings(warnOfCutDatasets(*runnable.graph, results, "--max-elements"));

@@ -3,10 +3,11 @@
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/sizes/value_sizes.h"
+#include "core/support/ranges.h"
 
 #include <fmt/core.h>
 
-#include <set>
+#include <utility>
 
 namespace switchyard {
 namespace {
@@ -48,53 +49,91 @@ bool valueDecidesShape(const Node &node, Value input)
            && input.type().shape.rank() <= 1;
 }
 
+} // namespace
+
 /// Empty unless the predicate is an expression over the inputs' dimensions and nothing else.
-std::vector<DecidingInput> findDecidingDimensions(const Graph &graph, Value predicate)
+std::vector<DecidingInput> DecidingInputFinder::findDimensions(Value predicate)
 {
-    std::vector<DecidingInput> found;
     const Sizes elements = sizesOf(predicate).elements;
-    for (const Symbol *symbol : elements.size() == 1 ? elements[0].symbols() : std::vector<const Symbol *>()) {
-        const auto input = std::ranges::find_if(graph.inputs, [symbol](const GraphInput &candidate) {
-            return std::ranges::count(sizesOf(candidate.node->output()).dims, Size(*symbol)) > 0;
-        });
-        if (input == graph.inputs.end())
+    const std::vector<const Symbol *> symbols =
+        elements.size() == 1 ? elements[0].symbols() : std::vector<const Symbol *>();
+    if (!symbols.empty() && !m_inputOfDimension) {
+        m_inputOfDimension.emplace();
+        for (const GraphInput &input : m_graph.inputs) {
+            for (const Size &dim : sizesOf(input.node->output()).dims)
+                m_inputOfDimension->emplace(dim.key(), input.node);
+        }
+    }
+    std::vector<DecidingInput> found;
+    for (const Symbol *symbol : symbols) {
+        const Node *input = valueOr(*m_inputOfDimension, Size(*symbol).key(), nullptr);
+        if (!input)
             return {};
-        found.push_back({input->node, true, symbol->name});
+        found.push_back({input, true, symbol->name});
     }
     return found;
 }
 
-} // namespace
-
-std::vector<DecidingInput> findDecidingInputs(const Graph &graph, const Node &conditional)
+int DecidingInputFinder::stepAt(Value value, bool shapeOnly)
 {
-    std::vector<DecidingInput> found = findDecidingDimensions(graph, conditional.inputs[0]);
+    const auto [found, isNew] = m_stepOf[shapeOnly].try_emplace(keyOf(value), m_steps.size());
+    if (isNew)
+        m_steps.push_back({value, shapeOnly});
+    return found->second;
+}
+
+void DecidingInputFinder::explore(int step)
+{
+    const Value value = m_steps[step].value;
+    const bool shapeOnly = m_steps[step].shapeOnly;
+    const Node &node = *value.node;
+    const Role role = roleOf(node);
+    const bool isRandom = opOf(node).isRandom && isStateful(node) && !shapeOnly;
+    const bool decides = role == Role::Input || role == Role::Variable || isRandom || !isKnown(node);
+    SmallVector<int, 2> sources;
+    for (const Value &source : decides ? Values() : sourcesOf(value)) {
+        if (!source)
+            continue;
+        const bool shape = meaningOf(node) == Meaning::ShapeOf || (shapeOnly && !valueDecidesShape(node, source));
+        if (!(shape && source.type().shape.isFullyKnown()))
+            sources.push_back(stepAt(source, shape));
+    }
+    m_steps[step].isExplored = true;
+    m_steps[step].decides = decides;
+    m_steps[step].sources = std::move(sources);
+}
+
+std::vector<DecidingInput> DecidingInputFinder::find(const Node &conditional)
+{
+    std::vector<DecidingInput> found = findDimensions(conditional.inputs[0]);
     if (!found.empty())
         return found;
-    std::vector<std::pair<Value, bool>> queue = {{conditional.inputs[0], false}};
-    std::set<std::pair<uint64_t, bool>> seen;
-    for (size_t next = 0; next < std::min(queue.size(), maxValuesVisited); ++next) {
-        const auto [value, shapeOnly] = queue[next];
-        const Node &node = *value.node;
-        const Role role = roleOf(node);
-        const bool isRandom = opOf(node).isRandom && isStateful(node) && !shapeOnly;
-        if (role == Role::Input || role == Role::Variable || isRandom || !isKnown(node)) {
-            const auto known = std::ranges::find(found, &node, &DecidingInput::node);
-            if (known == found.end())
-                found.push_back({&node, shapeOnly});
-            else
-                known->shapeOnly = known->shapeOnly && shapeOnly;
-            continue;
+    ++m_search;
+    std::unordered_map<const Node *, size_t> places;
+    m_queue.assign(1, stepAt(conditional.inputs[0], false));
+    for (size_t next = 0; next < m_queue.size(); ++next) {
+        if (!m_steps[m_queue[next]].isExplored)
+            explore(m_queue[next]);
+        const Step &step = m_steps[m_queue[next]];
+        if (step.decides) {
+            const auto [place, isNew] = places.try_emplace(step.value.node, found.size());
+            if (isNew)
+                found.push_back({step.value.node, true});
+            found[place->second].shapeOnly &= step.shapeOnly;
         }
-        for (const Value &source : sourcesOf(value)) {
-            if (!source)
-                continue;
-            const bool shape = meaningOf(node) == Meaning::ShapeOf || (shapeOnly && !valueDecidesShape(node, source));
-            if (!(shape && source.type().shape.isFullyKnown()) && seen.emplace(keyOf(source), shape).second)
-                queue.emplace_back(source, shape);
+        for (const int source : step.sources) {
+            if (m_queue.size() == maxValuesVisited)
+                break;
+            if (std::exchange(m_steps[source].lastSearch, m_search) != m_search)
+                m_queue.push_back(source);
         }
     }
     return found;
+}
+
+std::vector<DecidingInput> findDecidingInputs(const Graph &graph, const Node &conditional)
+{
+    return DecidingInputFinder(graph).find(conditional);
 }
 
 Remedy adviceToRuleOut(const Graph &graph, const Node &node)

@@ -214,6 +214,7 @@ InputPlanner::InputPlanner(const Graph &graph, const Feeds &given, const std::ma
     std::set<std::string> others;
     std::vector<std::string> unnamed;
     for (GraphInput &input : m_graph.inputs) {
+        m_inputOfNode.emplace(input.node, &input);
         if (input.pinned)
             m_given[input.name] = input.pinned;
         Shape &shape = input.node->outputs[0].shape;
@@ -256,9 +257,8 @@ std::vector<const GraphInput *> InputPlanner::inputsBehind(Value value) const
             continue;
         if (roleOf(*queue[next].node) != Role::Input)
             std::ranges::copy(copiedBy(queue[next]), std::back_inserter(queue));
-        else if (const auto input = std::ranges::find(m_graph.inputs, queue[next].node, &GraphInput::node);
-                 input != m_graph.inputs.end())
-            found.push_back(&*input);
+        else if (const auto input = m_inputOfNode.find(queue[next].node); input != m_inputOfNode.end())
+            found.push_back(input->second);
     }
     return found;
 }

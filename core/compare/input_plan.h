@@ -4,6 +4,8 @@
 #include "core/ops/op.h"
 #include "core/ops/sizes/size_call.h"
 
+#include <unordered_map>
+
 namespace switchyard {
 
 /// What a made-up input must be like if the graph is to run on it.
@@ -49,6 +51,7 @@ private:
     std::vector<const GraphInput *> inputsBehind(Value value) const;
 
     Graph m_graph;
+    std::unordered_map<const Node *, const GraphInput *> m_inputOfNode;
     Feeds m_given;
     Demands m_demands;
     std::vector<std::string> m_sumCandidates;

@@ -1,5 +1,7 @@
 #include "core/graph/feeds.h"
 
+#include "core/graph/input_index.h"
+#include "core/support/ranges.h"
 #include "core/tensor/narrow.h"
 #include "core/tensor/tensor_text.h"
 
@@ -49,6 +51,26 @@ const GraphInput *inputNamed(const Graph &graph, std::string_view name)
             find([bare](const GraphInput &input) { return withoutFirstIndex(input.name) == bare; }))
         return near;
     return find([bare](const GraphInput &input) { return input.node->name == bare; });
+}
+
+InputIndex::InputIndex(const Graph &graph)
+{
+    for (const GraphInput &input : graph.inputs) {
+        m_byName.emplace(input.name, &input);
+        m_byBareName.emplace(withoutFirstIndex(input.name), &input);
+        m_byNodeName.emplace(input.node->name, &input);
+    }
+}
+
+const GraphInput *InputIndex::withName(std::string_view name) const
+{
+    return valueOr(m_byName, name, nullptr);
+}
+
+const GraphInput *InputIndex::meantBy(std::string_view name) const
+{
+    const std::string_view bare = withoutFirstIndex(name);
+    return valueOr(m_byName, name, valueOr(m_byBareName, bare, valueOr(m_byNodeName, bare, nullptr)));
 }
 
 Feeds overlaid(Feeds base, Feeds given)

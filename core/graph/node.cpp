@@ -59,7 +59,20 @@ void Node::failAttribute(std::string_view attributeName) const
 
 int Region::index() const
 {
-    return owner ? static_cast<int>(std::ranges::find(owner->regions, this) - owner->regions.begin()) : 0;
+    if (!owner)
+        return 0;
+    const std::vector<Region *> &all = owner->regions;
+    if (all.size() <= 2)
+        return all.front() == this ? 0 : 1;
+    // The branches of a large Case are asked for in turn, so the search spreads out from where the last one ended.
+    thread_local size_t last = 0;
+    for (size_t distance = 0; distance < all.size(); ++distance) {
+        for (const size_t place : {(last + distance) % all.size(), (last + all.size() - distance) % all.size()}) {
+            if (all[place] == this)
+                return static_cast<int>(last = place);
+        }
+    }
+    return static_cast<int>(all.size());
 }
 
 std::string Region::label() const

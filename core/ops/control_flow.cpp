@@ -7,7 +7,11 @@ namespace switchyard {
 int parameterIndex(const Node &parameter)
 {
     const std::vector<Node *> &all = parameter.parent->parameters;
-    return static_cast<int>(std::ranges::find(all, &parameter) - all.begin());
+    // Parameters lie in the order of their making, unless a pass has replaced or inserted one.
+    const auto likely =
+        std::partition_point(all.begin(), all.end(), [&](const Node *other) { return other->id < parameter.id; });
+    const bool isThere = likely != all.end() && *likely == &parameter;
+    return static_cast<int>((isThere ? likely : std::ranges::find(all, &parameter)) - all.begin());
 }
 
 int chosenBranch(const Node &conditional, const Tensor &selector)

@@ -1,5 +1,6 @@
 #include "core/diagram/grouping/grouping.h"
 
+#include "core/diagram/grouping/block_structures.h"
 #include "core/diagram/grouping/repeat_grouping.h"
 #include "core/diagram/grouping/slices.h"
 #include "core/graph/walk.h"
@@ -23,6 +24,7 @@ constexpr size_t maxChildrenUnbundled = 64;
 /// Beside more loose boxes than this, a loop, a cond or a repeat would have no room to start open.
 constexpr size_t fewBesideLargeBox = 8;
 constexpr size_t maxSliceTitleLength = 30;
+constexpr size_t maxKeyLength = 4096;
 constexpr size_t minSlice = 4;
 constexpr size_t slicesAtOnce = 12;
 constexpr size_t minLikeSources = 4;
@@ -183,13 +185,14 @@ private:
                 m_maker.box(members[0]).title = m_modules.all[inner].name;
             return members[0];
         }
-        // A module keeps its key from stage to stage.
-        const int group = m_maker.add(
-            {.kind = BoxKind::Group,
-             .children = std::move(members),
-             .title = m_modules.path(m_modules.all[module].parent, inner),
-             .className = m_modules.all[inner].className,
-             .key = m_maker.box(parent).key + " " + m_modules.path(0, module) + " " + std::to_string(call)});
+        // A module keeps its key from stage to stage. Each key holds those around it, so a very long one is abridged.
+        const std::string &outer = m_maker.box(parent).key;
+        const std::string around = outer.size() > maxKeyLength ? std::to_string(hashOfText(outer)) : outer;
+        const int group = m_maker.add({.kind = BoxKind::Group,
+                                       .children = std::move(members),
+                                       .title = m_modules.path(m_modules.all[module].parent, inner),
+                                       .className = m_modules.all[inner].className,
+                                       .key = around + " " + m_modules.path(0, module) + " " + std::to_string(call)});
         m_maker.traits(group).module = inner;
         return group;
     }

@@ -74,8 +74,12 @@ private:
     int childOf(int parent, std::string name)
     {
         const auto [found, isNew] = m_children.try_emplace({parent, name}, m_modules.all.size());
-        if (isNew)
-            m_modules.all.push_back({parent, m_modules.all[parent].depth + 1, std::move(name)});
+        if (isNew) {
+            std::vector<Module> &all = m_modules.all;
+            const Module &far = all[all[parent].jump];
+            const bool joinsJumps = all[parent].depth - far.depth == far.depth - all[far.jump].depth;
+            all.push_back({parent, all[parent].depth + 1, std::move(name), {}, joinsJumps ? far.jump : parent});
+        }
         return found->second;
     }
 
@@ -271,21 +275,30 @@ private:
     std::unordered_set<std::string_view> m_namesOfOps;
 };
 
+/// The module itself if it lies no deeper.
+int ancestorAt(const std::vector<Module> &all, int module, int depth)
+{
+    while (all[module].depth > depth)
+        module = all[all[module].jump].depth >= depth ? all[module].jump : all[module].parent;
+    return module;
+}
+
 } // namespace
 
 int Modules::common(int a, int b) const
 {
+    a = ancestorAt(all, a, all[b].depth);
+    b = ancestorAt(all, b, all[a].depth);
     while (a != b) {
-        int &deeper = all[a].depth > all[b].depth ? a : b;
-        deeper = all[deeper].parent;
+        a = all[a].parent;
+        b = all[b].parent;
     }
     return a;
 }
 
 int Modules::childTowards(int outer, int inner) const
 {
-    while (all[inner].depth > all[outer].depth + 1)
-        inner = all[inner].parent;
+    inner = ancestorAt(all, inner, all[outer].depth + 1);
     return all[inner].parent == outer ? inner : outer;
 }
 

@@ -13,6 +13,8 @@ struct Module {
     std::string name;
     /// Such as "LlamaAttention"; "" if the file does not say.
     std::string className;
+    /// An ancestor, chosen so that any other is a logarithmic number of jumps and parents away (Myers, 1983).
+    int jump = 0;
 };
 
 struct Modules {

@@ -1,6 +1,7 @@
 #include "core/passes/flatten/emitter.h"
 
 #include "core/analysis/node_analysis.h"
+#include "core/graph/helper_origins.h"
 #include "core/ops/node_factory.h"
 
 #include <numeric>
@@ -22,7 +23,7 @@ Emitter::Emitter(Graph &graph)
 Value Emitter::add(Node &node)
 {
     node.name = m_source->name + "/" + node.op.name();
-    node.origins = m_source->origins;
+    node.origins = helperOrigins(*m_source);
     node.trips = m_source->trips;
     m_added.push_back(node.id);
     adopt(node);

@@ -2,6 +2,7 @@
 
 #include "core/analysis/trip_count.h"
 #include "core/analysis/trip_range.h"
+#include "core/graph/helper_origins.h"
 #include "core/graph/trip_names.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/scan_rows.h"
@@ -38,7 +39,7 @@ public:
           m_top(m_graph.addRegion(m_loop, RegionKind::Call)), m_here(&m_top), m_trip(m_loop.id, m_loop.op),
           m_rows(m_loop.outputCount() - m_form.carriedCount)
     {
-        m_trip.origins = m_loop.origins;
+        m_trip.origins = helperOrigins(m_loop);
     }
 
     /// Returns the check of the assumption, or null.

@@ -2,6 +2,7 @@
 
 #include "core/analysis/node_analysis.h"
 #include "core/dialects/onnx/onnx_dialect.h"
+#include "core/graph/helper_origins.h"
 #include "core/graph/walk.h"
 #include "core/ops/node_factory.h"
 #include "core/tensor/cast.h"
@@ -106,7 +107,7 @@ void Builder::warn(const std::string &cause, const Remedy &remedy)
 Node &Builder::makeNode(std::string_view op)
 {
     Node &node = m_graph.makeNode(onnxOp(op, m_graph.opset), fmt::format("{}/{}", m_source->name, op));
-    node.origins = m_source->origins;
+    node.origins = helperOrigins(*m_source);
     node.trips = m_source->trips;
     return node;
 }
@@ -129,7 +130,7 @@ Terms Builder::adopt(Node &node)
 Term Builder::constant(Tensor value)
 {
     Node &node = makeConstant(m_graph, m_source->name + "/Constant", std::move(value));
-    node.origins = m_source->origins;
+    node.origins = helperOrigins(*m_source);
     adopt(node);
     analyzeNode(node, m_facts, Evaluation::ForShapes);
     return {*this, node.output()};
@@ -154,7 +155,7 @@ Terms Builder::emit(const Application &application)
 {
     const size_t hash = hashOf(application);
     if (Node *existing = findCommonSubexpression(application, hash)) {
-        for (const NodeId origin : m_source->origins) {
+        for (const NodeId origin : helperOrigins(*m_source)) {
             if (existing->origins.size() < maxOriginsOfSharedNode && std::ranges::count(existing->origins, origin) == 0)
                 existing->origins.push_back(origin);
         }
@@ -207,7 +208,7 @@ Terms Builder::loop(Term count, Term goesOn, const Terms &first, const Body &bod
     Region &region = m_graph.addRegion(node, RegionKind::Body);
     const auto addParameter = [&](std::string_view name, ValueType type) {
         Node &parameter = m_graph.addParameter(region, fmt::format("{}/{}", m_source->name, name), std::move(type));
-        parameter.origins = m_source->origins;
+        parameter.origins = helperOrigins(*m_source);
         return Term(*this, parameter.output());
     };
     const Term iteration = addParameter("iteration", {DType::Int64, Shape::scalar()});

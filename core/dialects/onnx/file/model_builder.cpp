@@ -216,6 +216,7 @@ private:
             if (!m_valueNames.claim(input.name))
                 throw Error(fmt::format("Two inputs are named '{}'.", input.name), "Rename one of them.");
             m_names[keyOf(input.node->output())] = input.name;
+            m_inputNodes.insert(input.node);
         }
         for (size_t i = 0; i < m_graph.outputNames.size(); ++i) {
             const std::string &name = m_graph.outputNames[i];
@@ -312,7 +313,7 @@ private:
 
     void addDefault(const Node &input, onnx::GraphProto &graph)
     {
-        if (std::ranges::count(m_graph.inputs, &input, &GraphInput::node) == 0)
+        if (!m_inputNodes.contains(&input))
             throw Error("It is an input inside a subgraph, which ONNX does not have.",
                         "Write the model as a GraphDef.");
         if (input.inputs.empty() || isOptionalInput(input))
@@ -577,6 +578,7 @@ private:
     std::optional<Captures> m_captures;
     /// The inputs and outputs of the subgraphs that hasFixedNames().
     std::set<std::string> m_fixedNames;
+    std::unordered_set<const Node *> m_inputNodes;
     UniqueNames m_valueNames;
     UniqueNames m_nodeNames;
     UniqueNames m_graphNames;
