@@ -257,6 +257,8 @@ Feeds InputMaker::make(int trial) const
 {
     const InputPlans &plans = plansFor(choiceOf(trial));
     Feeds feeds = m_given;
+    // Until some dimensions are known to work, wild numbers would only hide which do.
+    const bool isTame = !m_working && trial < std::ssize(allSizes) + std::ssize(plannerFor(0).sumCandidates());
     for (size_t index = 0; index < m_open.size(); ++index) {
         const GraphInput &input = *m_open[index];
         const InputPlan &plan = plans.at(input.name);
@@ -264,8 +266,6 @@ Feeds InputMaker::make(int trial) const
         if (const auto rank = m_ranks.find(input.name); rank != m_ranks.end() && !type.shape.hasRank())
             type.shape = Shape::ofRank(rank->second);
         RandomBits bits(mixKey(m_seed, trial), 0, index);
-        // Until some dimensions are known to work, wild numbers would only hide which do.
-        const bool isTame = !m_working && trial < std::ssize(allSizes) + std::ssize(plannerFor(0).sumCandidates());
         const bool hasDefault = !input.node->inputs.empty()
                                 && (isHandle(type.dtype) || meetShapes(type.shape, input.node->inputs[0].type().shape));
         if (hasDefault && (isTame || type.shape.rank() != 0 || bits.next() % 4 == 0))

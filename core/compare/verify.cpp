@@ -7,6 +7,7 @@
 #include "core/compare/name_pairing.h"
 #include "core/compare/random_twins.h"
 #include "core/graph/carried_names.h"
+#include "core/graph/input_index.h"
 #include "core/graph/tensor_names.h"
 #include "core/passes/simplify/assume_bounds.h"
 #include "core/support/text.h"
@@ -15,6 +16,8 @@
 #include <fmt/core.h>
 
 #include <deque>
+#include <set>
+#include <unordered_map>
 
 namespace switchyard {
 namespace {
@@ -25,10 +28,11 @@ using Ending = Trial::Ending;
 std::vector<size_t> matchOutputs(const Graph &first, const Graph &second, const VerifyOptions &options)
 {
     std::vector<size_t> places;
+    std::unordered_map<std::string_view, size_t> firstPlaces;
     for (const std::optional<size_t> place : pairNames(first.outputNames, second.outputNames)) {
         // An ONNX graph may list an output twice.
         const std::string &name = first.outputNames[places.size()];
-        const size_t earliest = std::ranges::find(first.outputNames, name) - first.outputNames.begin();
+        const size_t earliest = firstPlaces.emplace(name, places.size()).first->second;
         if (!place && earliest == places.size())
             throw Error(fmt::format("{} has the output '{}', but {} has only {}.", options.firstName, name,
                                     options.secondName, quotedList(second.outputNames)),
@@ -45,8 +49,9 @@ std::vector<std::string> matchInputs(const Graph &first, const Graph &second)
     std::vector<std::string> unpaired;
     std::vector<size_t> places;
     const Liveness needs(first, Feeds());
+    const InputIndex secondInputs(second);
     for (const GraphInput &input : first.inputs) {
-        const GraphInput *twin = inputNamed(second, input.name);
+        const GraphInput *twin = secondInputs.meantBy(input.name);
         if (!twin && !input.pinned && needs.isLive(*input.node)) {
             unpaired.push_back(input.name);
             places.push_back(twins.size());
@@ -68,12 +73,15 @@ std::vector<std::string> matchInputs(const Graph &first, const Graph &second)
 std::map<size_t, std::string> findExposedState(const Graph &first, const Graph &second)
 {
     std::map<size_t, std::string> inputs;
+    const InputIndex firstInputs(first);
+    const InputIndex secondInputs(second);
+    const std::set<std::string_view> firstOutputs(first.outputNames.begin(), first.outputNames.end());
     for (size_t i = 0; i < second.outputNames.size(); ++i) {
         const std::string &name = second.outputNames[i];
-        const GraphInput *input =
-            name.ends_with(nextEnding) ? inputNamed(second, name.substr(0, name.size() - nextEnding.size())) : nullptr;
-        if (input && std::ranges::count(first.inputs, input->name, &GraphInput::name) == 0
-            && std::ranges::count(first.outputNames, name) == 0)
+        const GraphInput *input = name.ends_with(nextEnding)
+                                      ? secondInputs.meantBy(name.substr(0, name.size() - nextEnding.size()))
+                                      : nullptr;
+        if (input && !firstInputs.withName(input->name) && !firstOutputs.contains(name))
             inputs[i] = input->name;
     }
     return inputs;
@@ -148,12 +156,13 @@ public:
         }
         if (!m_verdict.problem())
             m_verdict.failure = whyTooLittleWasCompared();
+        const std::set<size_t> paired(m_outputPlaces.begin(), m_outputPlaces.end());
+        const std::set<std::string_view> firstNames(m_first.outputNames.begin(), m_first.outputNames.end());
         for (size_t i = 0; i < m_second.outputNames.size() && m_verdict.agreedCount > 0; ++i) {
             if (i == m_assumptions)
                 continue;
             const std::string &name = m_second.outputNames[i];
-            if (std::ranges::count(m_outputPlaces, i) == 0 && std::ranges::count(m_first.outputNames, name) == 0
-                && !m_exposedState.contains(i))
+            if (!paired.contains(i) && !firstNames.contains(name) && !m_exposedState.contains(i))
                 m_verdict.uncompared.push_back(name);
         }
         noteAllowances();
@@ -184,7 +193,7 @@ private:
         for (size_t i = 0; i < m_inputTwins.size(); ++i) {
             const GraphInput *twin = m_inputTwins[i].empty() || m_first.inputs[i].node->outputs[0].shape.hasRank()
                                          ? nullptr
-                                         : inputNamed(m_second, m_inputTwins[i]);
+                                         : m_secondInputs.meantBy(m_inputTwins[i]);
             if (twin && twin->node->outputs[0].shape.hasRank())
                 maker.assumeRank(m_first.inputs[i].name, twin->node->outputs[0].shape.rank());
         }
@@ -216,7 +225,7 @@ private:
             if (feed == feeds.end() || m_inputTwins[i].empty())
                 continue;
             const DType own = feed->second.dtype();
-            const DType other = inputNamed(m_second, m_inputTwins[i])->node->outputs[0].dtype;
+            const DType other = m_secondInputs.meantBy(m_inputTwins[i])->node->outputs[0].dtype;
             if (areOfOneKind(own, other) && bitWidth(other) < bitWidth(own))
                 feed->second = math::cast(math::cast(feed->second, other), own);
         }
@@ -556,6 +565,7 @@ private:
     const NodeMatches &m_matches = m_correspondence.matches;
     const std::optional<Precision> m_precision = m_correspondence.coarsestPrecision();
     const std::vector<std::string> m_inputTwins;
+    const InputIndex m_secondInputs{m_second};
     const std::map<NodeId, NodeId> m_standIns;
     const bool m_hasState;
     const std::map<size_t, std::string> m_exposedState = findExposedState(m_first, m_second);

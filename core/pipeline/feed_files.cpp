@@ -1,6 +1,7 @@
 #include "core/pipeline/feed_files.h"
 
 #include "core/dialects/onnx/file/test_data_set.h"
+#include "core/graph/input_index.h"
 #include "core/io/npy.h"
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
@@ -22,9 +23,10 @@ namespace fs = std::filesystem;
 
 /// Adds `make(type)` for the input that `name` means.
 template <class Make>
-void addFeed(Feeds &feeds, const Graph &graph, const std::string &name, Make make)
+void addFeed(Feeds &feeds, const Graph &graph, const InputIndex &inputs, const std::string &name, Make make)
 {
-    const GraphInput *input = inputMeant(graph, name);
+    const GraphInput *input = inputs.meantBy(name);
+    input = input ? input : inputMeant(graph, name);
     if (!input) {
         const std::vector<std::string> names = transformed(graph.inputs, &GraphInput::name);
         const std::string nearest = nearestName(name, names);
@@ -36,9 +38,10 @@ void addFeed(Feeds &feeds, const Graph &graph, const std::string &name, Make mak
     feeds[input->name] = namingNode(input->name, [&] { return make(input->node->outputs[0]); });
 }
 
-void addTensor(Feeds &feeds, const Graph &graph, const std::string &name, const Tensor &tensor)
+void addTensor(Feeds &feeds, const Graph &graph, const InputIndex &inputs, const std::string &name,
+               const Tensor &tensor)
 {
-    addFeed(feeds, graph, name, [&tensor](const ValueType &type) { return fitTensor(tensor, type); });
+    addFeed(feeds, graph, inputs, name, [&tensor](const ValueType &type) { return fitTensor(tensor, type); });
 }
 
 /// ONNX's test data numbers only the inputs that have no default, unless it has more files than those.
@@ -57,10 +60,11 @@ std::vector<std::string> numberedInputs(const Graph &graph, size_t fileCount)
 Feeds readTestDataFeeds(const fs::path &path, const Graph &graph)
 {
     const std::vector<fs::path> files = testDataAt(path, "input");
+    const InputIndex inputs(graph);
     Feeds feeds;
     for (const fs::path &file : files) {
         const std::string ownName = testDataName(FileBytes::open(file)->view());
-        const GraphInput *named = ownName.empty() ? nullptr : inputNamed(graph, ownName);
+        const GraphInput *named = ownName.empty() ? nullptr : inputs.meantBy(ownName);
         namingFile(file, [&] {
             if (!named && !testDataNumber(file, "input"))
                 readTestData(file, {}); // That it is no tensor at all is the better message.
@@ -70,7 +74,7 @@ Feeds readTestDataFeeds(const fs::path &path, const Graph &graph)
                 failAsSecondFile(file, name);
             if (isEmptyOptional(FileBytes::open(file)->view()))
                 return;
-            addFeed(feeds, graph, name,
+            addFeed(feeds, graph, inputs, name,
                     [&file](const ValueType &type) { return fitTensor(readTestData(file, type), type); });
         });
     }
@@ -83,14 +87,15 @@ Feeds parseFeedFile(const fs::path &path, std::string_view bytes, const Graph &g
     const GraphInput *meant = inputNamed(graph, path.stem().string());
     if (!meant && needed.size() == 1)
         meant = inputNamed(graph, needed.front());
+    const InputIndex inputs(graph);
     Feeds feeds;
     if (isNpz(bytes)) {
         for (const auto &[name, tensor] : parseNpz(bytes))
-            addTensor(feeds, graph, name, tensor);
+            addTensor(feeds, graph, inputs, name, tensor);
     } else if (isNpy(bytes)) {
         if (!meant)
             throw Error("An .npy file does not say which input it is for.", "Give it as NAME=FILE.npy.");
-        addTensor(feeds, graph, meant->name, parseNpy(bytes));
+        addTensor(feeds, graph, inputs, meant->name, parseNpy(bytes));
     } else if (const auto foreign = describeForeignFeed(path, bytes, meant ? meant->node->outputs[0] : ValueType())) {
         throw meant
             ? *foreign
@@ -99,7 +104,7 @@ Feeds parseFeedFile(const fs::path &path, std::string_view bytes, const Graph &g
         return readTestDataFeeds(path, graph);
     } else {
         for (const auto &entry : parseJsonValues(bytes))
-            addFeed(feeds, graph, entry.first,
+            addFeed(feeds, graph, inputs, entry.first,
                     [&entry](const ValueType &type) { return tensorFromJson(entry.second, type); });
     }
     return feeds;
@@ -152,17 +157,19 @@ Feeds readFeedFile(const std::filesystem::path &path, const Graph &graph)
 
 Feeds fitFeeds(const Feeds &given, const Graph &graph)
 {
+    const InputIndex inputs(graph);
     Feeds feeds;
     for (const auto &[name, tensor] : given)
-        addTensor(feeds, graph, name, tensor);
+        addTensor(feeds, graph, inputs, name, tensor);
     return feeds;
 }
 
 Feeds parseFeeds(const std::map<std::string, std::string> &texts, const Graph &graph)
 {
+    const InputIndex inputs(graph);
     Feeds feeds;
     for (const auto &entry : texts)
-        addFeed(feeds, graph, entry.first,
+        addFeed(feeds, graph, inputs, entry.first,
                 [&entry](const ValueType &type) { return parseFeedValue(entry.second, type); });
     return feeds;
 }

@@ -1,6 +1,6 @@
 #include "core/pipeline/fitted_stage.h"
 
-#include "core/graph/feeds.h"
+#include "core/graph/input_index.h"
 #include "core/ops/node_factory.h"
 #include "core/support/ranges.h"
 
@@ -19,7 +19,8 @@ std::shared_ptr<const Graph> graphToFeed(const Conversion &conversion, Stage sta
     const std::shared_ptr<const Graph> &before = conversion.stages.at(Stage::Before);
     if (!conversion.options.fit.stateAsIo || stage <= Stage::After)
         return before;
-    const auto isNew = [&before](const GraphInput &input) { return !inputNamed(*before, input.name); };
+    const InputIndex inputs(*before);
+    const auto isNew = [&inputs](const GraphInput &input) { return !inputs.meantBy(input.name); };
     const auto graph = std::make_shared<Graph>(before->clone());
     for (const GraphInput &input : filtered(conversion.graph(stage).inputs, isNew)) {
         Node &node = makeInput(*graph, input.name, input.node->outputs[0]);

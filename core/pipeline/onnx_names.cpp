@@ -1,9 +1,12 @@
 #include "core/pipeline/onnx_names.h"
 
+#include "core/graph/input_index.h"
 #include "core/graph/tensor_names.h"
 #include "core/passes/simplify/assume_bounds.h"
 
 #include <fmt/core.h>
+
+#include <set>
 
 namespace switchyard {
 namespace {
@@ -11,16 +14,17 @@ namespace {
 /// A signature may use one key for an input and for an output, but ONNX has one set of names.
 void renameOutputsNamedAsInputs(Graph &graph, Diagnostics &warnings)
 {
+    const InputIndex inputs(graph);
+    std::set<std::string> outputs(graph.outputNames.begin(), graph.outputNames.end());
     for (size_t i = 0; i < graph.outputNames.size(); ++i) {
         const std::string old = graph.outputNames[i];
-        const auto input = std::ranges::find(graph.inputs, old, &GraphInput::name);
-        if (input == graph.inputs.end() || input->node == graph.root().results[i].node)
+        const GraphInput *input = inputs.withName(old);
+        if (!input || input->node == graph.root().results[i].node)
             continue;
         std::string name = old;
-        while (std::ranges::count(graph.inputs, name, &GraphInput::name) + std::ranges::count(graph.outputNames, name)
-               > 0)
+        while (inputs.withName(name) || outputs.contains(name))
             name += "_output";
-        graph.outputNames[i] = name;
+        outputs.insert(graph.outputNames[i] = name);
         warnings.push_back(
             {.cause = fmt::format("An input and an output are both named '{}', which ONNX does not allow.", old),
              .remedy = fmt::format("Refer to the output as '{}'.", name)});
@@ -36,20 +40,23 @@ Graph withOnnxNames(const Conversion &conversion, Stage stage, Diagnostics &warn
     if (file.graph.dialect->rules.namesValues)
         return graph;
     const Graph &before = conversion.before();
+    const InputIndex inputsBefore(before);
+    const InputIndex inputsInFile(file.graph);
     for (GraphInput &input : graph.inputs) {
-        if (std::ranges::count(before.inputs, input.name, &GraphInput::name) == 0)
+        if (!inputsBefore.withName(input.name))
             continue;
-        const auto read = std::ranges::find(file.graph.inputs, input.name, &GraphInput::name);
+        const GraphInput *read = inputsInFile.withName(input.name);
         // An input keeps a name that the file gave to its value, or as a signature's key.
-        if (read == file.graph.inputs.end()
-            || (file.signatures.empty() && read->name == read->node->name && read->node->outputNames.empty()))
+        if (!read || (file.signatures.empty() && read->name == read->node->name && read->node->outputNames.empty()))
             input.name = withOutputIndex(input.name);
     }
     // What a GraphDef lists as its outputs are tensors, not keys.
     const bool hasKeys = !file.format.starts_with("GraphDef");
+    const std::set<std::string_view> outputsInFile(file.graph.outputNames.begin(), file.graph.outputNames.end());
+    const std::set<std::string_view> outputsBefore(before.outputNames.begin(), before.outputNames.end());
     for (std::string &name : graph.outputNames) {
-        const bool isKey = hasKeys && std::ranges::count(file.graph.outputNames, name) > 0;
-        if (!isKey && name != assumptionsOutput && std::ranges::count(before.outputNames, name) > 0)
+        const bool isKey = hasKeys && outputsInFile.contains(name);
+        if (!isKey && name != assumptionsOutput && outputsBefore.contains(name))
             name = withOutputIndex(name);
     }
     renameOutputsNamedAsInputs(graph, warnings);

@@ -89,6 +89,11 @@ private:
 
     void findTrainingSwitches()
     {
+        const auto maySwitch = [](const GraphInput &input) {
+            return input.node->outputs[0].dtype == DType::Bool && input.node->outputs[0].shape.rank() <= 0;
+        };
+        if (std::ranges::none_of(m_graph.inputs, maySwitch))
+            return;
         std::set<NodeId> trains;
         std::map<NodeId, int> decided;
         std::set<NodeId> decidesTraining;
@@ -97,7 +102,7 @@ private:
                 trains.insert(node->parent->owner->id);
             if (!isConditional(roleOf(*node)))
                 continue;
-            const std::vector<DecidingInput> inputs = findDecidingInputs(m_graph, *node);
+            const std::vector<DecidingInput> inputs = m_deciding.find(*node);
             if (inputs.size() != 1)
                 continue;
             ++decided[inputs[0].node->id];
@@ -106,8 +111,7 @@ private:
         }
         for (const GraphInput &input : m_graph.inputs) {
             const NodeId id = input.node->id;
-            if (input.node->outputs[0].dtype != DType::Bool || input.node->outputs[0].shape.rank() > 0
-                || (!isNamedLikeTrainingSwitch(input.name) && !decidesTraining.contains(id)))
+            if (!maySwitch(input) || (!isNamedLikeTrainingSwitch(input.name) && !decidesTraining.contains(id)))
                 continue;
             add(Kind::TrainingSwitch, *input.node,
                 decided[id] == 0 ? "It looks like a training switch."
@@ -117,10 +121,10 @@ private:
         }
     }
 
-    Remedy howToFold(const Node &conditional) const
+    Remedy howToFold(const Node &conditional)
     {
         Remedy pins;
-        for (const DecidingInput &deciding : findDecidingInputs(m_graph, conditional)) {
+        for (const DecidingInput &deciding : m_deciding.find(conditional)) {
             const GraphInput *input = inputOf(*deciding.node);
             if (!input)
                 return "No pin decides it, since it depends on " + describe(deciding)
@@ -190,6 +194,7 @@ private:
 
     const Graph &m_graph;
     const std::vector<Node *> m_nodes;
+    DecidingInputFinder m_deciding{m_graph};
     std::vector<Problem> m_problems;
 };
 

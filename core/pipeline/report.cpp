@@ -185,6 +185,7 @@ Json controlFlowJson(const Conversion &conversion)
 {
     Json found = Json::array();
     std::unordered_map<const Node *, int> depths = {{nullptr, -1}};
+    DecidingInputFinder deciding(conversion.after());
     for (const Node *node : nodesWithin(conversion.after().root())) {
         if (node->regions.empty())
             continue;
@@ -200,8 +201,7 @@ Json controlFlowJson(const Conversion &conversion)
                                               {"predicate", spellPredicate(*node, 48)},
                                               {"value_count", node->outputCount()},
                                               {"kept_by", Json::array()}});
-        for (const DecidingInput &input :
-             isConditional(role) ? findDecidingInputs(conversion.after(), *node) : std::vector<DecidingInput>{})
+        for (const DecidingInput &input : isConditional(role) ? deciding.find(*node) : std::vector<DecidingInput>{})
             entry["kept_by"].push_back({{"node", input.node->name},
                                         {"shape_only", input.shapeOnly},
                                         {"dimension", input.dimension.empty() ? Json() : Json(input.dimension)},

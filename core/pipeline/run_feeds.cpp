@@ -2,6 +2,7 @@
 
 #include "core/compare/made_inputs.h"
 #include "core/graph/input_conditions.h"
+#include "core/graph/input_index.h"
 #include "core/ops/values/dataset.h"
 #include "core/pipeline/dimension_conflicts.h"
 #include "core/support/failure.h"
@@ -20,10 +21,11 @@ Feeds feedsForStage(const Conversion &conversion, Stage stage, const Feeds &give
     if (stage >= Stage::After)
         std::ranges::for_each(findDimensionConflicts(conversion.before(), given), warn);
     const Graph &graph = conversion.graph(stage);
+    const InputIndex inputs(graph);
     Feeds feeds;
     for (const auto &[name, tensor] :
          makesThemEarlier ? makeWorkingFeeds(conversion.after(), given, *seed).feeds : given) {
-        if (const GraphInput *input = inputNamed(graph, name))
+        if (const GraphInput *input = inputs.meantBy(name))
             feeds[input->name] = tensor;
     }
     if (!seed)
