@@ -141,6 +141,38 @@ def open_arrays(x=f32(None, None)):
     return short.stack(), backwards.stack(), sums.stack()
 
 
+@case("Loops that read back the newest elements of the list that they fill, as decoders do.",
+      (noise(1, 2, 3), 0), (noise(2, 2, 3), 1), (noise(3, 1, 3), 4))
+def decoder_lists(x=f32(None, 3), n=i32()):
+    def rows(size):
+        return tf.TensorArray(tf.float32, size, dynamic_size=True, element_shape=[None, 3])
+
+    def read_back(i, value, written):
+        written = written.write(i, tf.sin(value))
+        return i + 1, written.read(i) + x, written
+
+    def after_first(i, written):
+        return written.write(i, tf.cos(tf.cond(i > 0, lambda: written.read(i - 1), lambda: x)))
+
+    _, last, same = tf.while_loop(lambda i, *_: i <= n, read_back, [0, x, rows(0)])
+    opened = repeat(n, lambda i, a: a.write(i + 1, tf.sin(a.read(i))), rows(3).write(0, x))
+    _, from_one = tf.while_loop(lambda i, a: (i < n) & (tf.reduce_sum(x) < 99),
+                                lambda i, a: (i + 1, a.write(i, a.read(i - 1) * x)), [1, rows(0).write(0, -x)])
+    return last, same.stack(), opened.stack(), from_one.stack(), repeat(n + 1, after_first, rows(0)).stack()
+
+
+@case("Loops that read or write their lists elsewhere than at the newest elements.", 0, 1, 5)
+def older_elements(n=i32()):
+    def ones():
+        return tf.TensorArray(tf.int32, 8, element_shape=[]).write(0, n)
+
+    steps = (lambda i, a: a.write(i + 1, a.read(i // 2) + i),
+             lambda i, a: a.write(i + 1, a.read(i + 1) + a.read(i)),
+             lambda i, a: a.write(i + 2, a.read(i + 1) + 1),
+             lambda i, a: a.write(i, a.read(i) + 1))
+    return [repeat(n, step, ones()).stack() for step in steps]
+
+
 @old_case("Inputs with no rank decide a cond and a loop, and one has a default.", (True, 3), (False, 0))
 def rankless_switches(p=Input("bool", None), n=Input("int32", None)):
     step = tf.placeholder_with_default(2, None, name="step")

@@ -105,6 +105,8 @@ void TestLowering::choosesOps_data()
     QTest::newRow("nor does a list of one") << "functional/keras_gru" << "Loop" << 1;
     QTest::newRow("nor TensorFlow 1's arrays") << "rnn/lstm" << "Loop" << 1;
     QTest::newRow("a list left short is padded") << "lowering/list_left_short" << "SequenceInsert" << 0;
+    QTest::newRow("a decoder's list is no sequence") << "lowering/decoder_lists" << "SequenceInsert" << 0;
+    QTest::newRow("nor is it copied in each iteration") << "lowering/decoder_lists" << "ScatterND" << 0;
     QTest::newRow("rows of one shape go in a buffer") << "reported/list_in_nested_loops" << "ScatterND" << 2;
     QTest::newRow("rows of many go in a sequence") << "lowering/ragged_list" << "SequenceEmpty" << 1;
     QTest::newRow("a random condition is not copied") << "lowering/busy_conditions" << "RandomUniformLike" << 1;

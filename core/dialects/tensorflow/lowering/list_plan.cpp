@@ -7,6 +7,8 @@
 
 #include <fmt/core.h>
 
+#include <unordered_set>
+
 namespace switchyard::lowering {
 namespace {
 
@@ -38,12 +40,6 @@ constexpr ListOp listOps[] = {
     {.name = "TensorArrayConcatV3", .list = 1},
     {.name = "TensorArraySizeV3", .list = 1},
 };
-
-bool isBlankMaker(const Node &node)
-{
-    const ListOp *listOp = listOpOf(node);
-    return listOp && listOp->list == ListOp::none && listOp->writes == ListOp::Nothing;
-}
 
 /// The shape that a list was declared with, as far as an op on it knows. An array's handle has it.
 const Shape &declaredShape(const Node &node)
@@ -127,6 +123,12 @@ const ListOp *listOpOf(const Node &node)
         return nullptr;
     const auto *found = std::ranges::find(listOps, node.op.name(), &ListOp::name);
     return found == std::end(listOps) ? nullptr : found;
+}
+
+bool isBlankMaker(const Node &node)
+{
+    const ListOp *listOp = listOpOf(node);
+    return listOp && listOp->list == ListOp::none && listOp->writes == ListOp::Nothing;
 }
 
 bool passesOn(const Node &node)
@@ -223,11 +225,15 @@ void ListPlan::decide(ListFamily &family)
         return;
     }
 
-    std::vector<const Node *> scanWrites;
+    std::vector<ScannedList> scanned;
+    std::unordered_set<const Node *> equalWrites;
     for (const Value &value : family.values) {
         // ONNX Runtime crashes on a scan output of strings.
-        if (const Node *write = family.dtype == DType::String ? nullptr : findScanWrite(value))
-            m_scanOutputs[scanWrites.emplace_back(write)] = value;
+        std::optional<ScannedList> list = family.dtype == DType::String ? std::nullopt : findScannedList(value, m_uses);
+        if (list && hasEqualRows(value, family))
+            equalWrites.insert({list->write, list->opening});
+        if (list)
+            scanned.push_back(std::move(*list));
     }
     family.isSingle = !family.grows && std::ranges::all_of(family.ops, [](const Node *node) {
         const ListOp &listOp = *listOpOf(*node);
@@ -242,42 +248,32 @@ void ListPlan::decide(ListFamily &family)
             return true;
         if (listOp.writes == ListOp::Rows)
             return listOp.list == ListOp::none || isBlankMaker(*node->inputs[listOp.list].node);
-        return isScanWrite(*node) && hasEqualRows(*node, family);
+        return equalWrites.contains(node);
     };
-    if (family.elementShape.isFullyKnown() || family.isSingle || std::ranges::all_of(family.ops, keepsRowsEqual)) {
-        family.form = ListFamily::Form::Buffer;
+    if (!family.elementShape.isFullyKnown() && !family.isSingle && !std::ranges::all_of(family.ops, keepsRowsEqual))
         return;
-    }
-    for (const Node *write : scanWrites)
-        m_scanOutputs.erase(write);
+    family.form = ListFamily::Form::Buffer;
+    for (ScannedList &list : scanned)
+        addScanned(std::move(list));
 }
 
-const Node *ListPlan::findScanWrite(Value output) const
+void ListPlan::addScanned(ScannedList list)
 {
-    const Node &loop = *output.node;
-    if (roleOf(loop) != Role::Loop)
-        return nullptr;
-    const Node &maker = *loop.inputs[output.index].node;
-    const Region &body = *loop.regions[1];
-    const Value list = body.parameters[output.index]->output();
-    const Node &write = *body.results[output.index].node;
-    const ListOp *listOp = listOpOf(write);
-    if (!isBlankMaker(maker) || !listOp || listOp->writes != ListOp::Item || write.inputs[listOp->list] != list
-        || m_uses.of(list).size() != 1 || m_uses.of(write.output()).size() != 1
-        || !m_uses.of(loop.regions[0]->parameters[output.index]->output()).empty() || !mayCopyCondition(loop))
-        return nullptr;
-    if (listOp->indices == ListOp::none)
-        return isTensorFlowOp(maker, "EmptyTensorList") ? &write : nullptr;
-    const auto counter = std::ranges::find(body.parameters, write.inputs[listOp->indices].node);
-    const bool isInOrder = counter != body.parameters.end()
-                           && isIterationNumber(loop, static_cast<int>(counter - body.parameters.begin()));
-    return isInOrder ? &write : nullptr;
+    for (const Node *write : {list.opening, list.write}) {
+        if (write)
+            m_elementsAtHand[write] = write->inputs[listOpOf(*write)->data];
+    }
+    for (const Node *read : list.readsOfNewest)
+        m_elementsAtHand[read] = list.write->output();
+    for (const Node *read : list.readsOfPrevious)
+        m_elementsAtHand[read] = list.write->inputs[listOpOf(*list.write)->list];
+    const uint64_t key = keyOf(list.output);
+    m_scanned.emplace(key, std::move(list));
 }
 
 /// Rows of different shapes would fail in TensorFlow too if the array forbids them, or is always stacked.
-bool ListPlan::hasEqualRows(const Node &write, const ListFamily &family) const
+bool ListPlan::hasEqualRows(Value output, const ListFamily &family) const
 {
-    const Value output = m_scanOutputs.at(&write);
     const auto forbids = [](const Node *maker) { return maker->attributeOr("identical_element_shapes", false); };
     return std::ranges::all_of(family.makers, forbids) || std::ranges::any_of(m_uses.of(output), [&](const Use &use) {
                return use.node && use.region == output.node->parent && stacksWholeList(*use.node);
@@ -297,10 +293,15 @@ const ListFamily *ListPlan::familyOf(const Node &node) const
     return familyOf(listOp->list == ListOp::none ? node.output(listOp->output) : node.inputs[listOp->list]);
 }
 
-const Node *ListPlan::scanWrite(const Node &loop, int index) const
+const ScannedList *ListPlan::scannedList(Value output) const
 {
-    const auto found = m_scanOutputs.find(loop.regions[1]->results[index].node);
-    return found != m_scanOutputs.end() && found->second == loop.output(index) ? found->first : nullptr;
+    const auto found = m_scanned.find(keyOf(output));
+    return found == m_scanned.end() ? nullptr : &found->second;
+}
+
+Value ListPlan::elementAtHand(const Node &node) const
+{
+    return valueOr(m_elementsAtHand, &node, Value());
 }
 
 } // namespace switchyard::lowering

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/dialects/tensorflow/lowering/uses.h"
+#include "core/dialects/tensorflow/lowering/scanned_list.h"
 
 #include <deque>
 
@@ -26,6 +26,9 @@ struct ListOp {
 
 /// Null for any other op.
 const ListOp *listOpOf(const Node &node);
+
+/// Whether the node makes a list in which nothing is written yet.
+bool isBlankMaker(const Node &node);
 
 /// Whether each output is the input of the same number, even if that is a list.
 bool passesOn(const Node &node);
@@ -71,22 +74,23 @@ public:
     /// That of the list which a list op reads or makes.
     const ListFamily *familyOf(const Node &node) const;
 
-    /// If loop variable `index` is a new list that gets one more element in each iteration and is not otherwise
-    /// used in the loop, the op that writes it. Its data can then be a scan output.
-    const Node *scanWrite(const Node &loop, int index) const;
-    bool isScanWrite(const Node &node) const { return m_scanOutputs.contains(&node); }
+    /// Null unless this output of a loop becomes a scan output.
+    const ScannedList *scannedList(Value output) const;
+    /// Until its loop ends, such a list is lowered to its newest element. For an op that writes or reads an element of
+    /// one, this is the value whose lowered form it gives.
+    Value elementAtHand(const Node &node) const;
 
 private:
     void gather(Value first, ListFamily &family);
     void decide(ListFamily &family);
-    const Node *findScanWrite(Value output) const;
-    bool hasEqualRows(const Node &write, const ListFamily &family) const;
+    void addScanned(ScannedList list);
+    bool hasEqualRows(Value output, const ListFamily &family) const;
 
     const Uses &m_uses;
     std::deque<ListFamily> m_families;
     std::unordered_map<uint64_t, const ListFamily *> m_familyOf;
-    /// From a write to the output of its loop.
-    std::unordered_map<const Node *, Value> m_scanOutputs;
+    std::unordered_map<uint64_t, ScannedList> m_scanned;
+    std::unordered_map<const Node *, Value> m_elementsAtHand;
 };
 
 } // namespace switchyard::lowering

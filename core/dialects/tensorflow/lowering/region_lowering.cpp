@@ -16,6 +16,7 @@
 #include "core/dialects/tensorflow/passes/variable_values.h"
 #include "core/dialects/tensorflow/recurrent/recurrence_op.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
+#include "core/graph/helper_origins.h"
 #include "core/ops/advice.h"
 #include "core/ops/node_factory.h"
 #include "core/ops/op_domains.h"
@@ -117,6 +118,15 @@ void takeName(Term term, const Node &source)
     }
 }
 
+/// Of the nodes that were made for an If, a Case or a loop, the one that gives its outputs stands for all of it.
+Terms withOriginsOf(const Node &source, Terms outputs)
+{
+    if (Node *made = outputs.empty() ? nullptr : outputs[0].value().node;
+        made && made->origins == helperOrigins(source))
+        made->origins = source.origins;
+    return outputs;
+}
+
 class RegionLowering {
 public:
     RegionLowering(Graph &graph, PassReport &report)
@@ -175,7 +185,7 @@ private:
         }
         for (int index = 0; index < std::min<int>(node.outputCount(), outputs.size()); ++index) {
             const Term output = m_surroundings.terms[keyOf(node.output(index))] = outputs[index];
-            if (!output || m_lists.isScanWrite(node))
+            if (!output || m_lists.elementAtHand(node))
                 continue;
             if (const ListFamily *family = m_lists.familyOf(node.output(index)))
                 m_builder.refine(output, family->loweredType().shape);
@@ -194,9 +204,10 @@ private:
         case Role::Input:
             return {lowerInput(node)};
         case Role::If:
-            return m_builder.branch(
-                truthOf(lowered(node.inputs[0])), [&] { return lowerRegion(*node.regions[0]); },
-                [&] { return lowerRegion(*node.regions[1]); });
+            return withOriginsOf(node,
+                                 m_builder.branch(
+                                     truthOf(lowered(node.inputs[0])), [&] { return lowerRegion(*node.regions[0]); },
+                                     [&] { return lowerRegion(*node.regions[1]); }));
         case Role::Case: {
             const Term index = asScalar(lowered(node.inputs[0]));
             const size_t count = node.regions.size();
@@ -210,9 +221,8 @@ private:
                 return lowerScan(loopForm(node));
             return mayCopyCondition(node) ? lowerWhile(node) : lowerWhileWithTestInside(node);
         default:
-            // The loop around it makes a scan output of the data.
-            if (m_lists.isScanWrite(node))
-                return {lowered(node.inputs[listOpOf(node)->data])};
+            if (const Value element = m_lists.elementAtHand(node))
+                return {lowered(element)};
             if (node.op == recurrent::recurrenceOp())
                 return lowerRecurrence(Call(node, m_surroundings));
             return applyRule(node);
@@ -354,6 +364,20 @@ private:
                                                    : loweredType(loop.outputs[index]);
     }
 
+    ValueType elementType(const ScannedList &list) const
+    {
+        const ListFamily &family = *m_lists.familyOf(list.output);
+        return {family.dtype, family.elementShape};
+    }
+
+    /// The element before the first, which no run that succeeds in TensorFlow reads.
+    Term standInForElement(const ScannedList &list)
+    {
+        const ValueType type = elementType(list);
+        const Term zero = m_builder.constant(Tensor::zeros(type.dtype, {}));
+        return expand(zero, {abs(zero.ints(type.shape.dims()))});
+    }
+
     Terms lowerWhile(const Node &loop)
     {
         const Region &condition = *loop.regions[0];
@@ -383,13 +407,14 @@ private:
         Terms carriedFirst;
         std::vector<ValueType> types;
         for (int index = 0; index < loop.outputCount(); ++index) {
-            if (m_lists.scanWrite(loop, index)) {
+            const ScannedList *list = m_lists.scannedList(loop.output(index));
+            if (list)
                 scanned.push_back(index);
-            } else {
-                carried.push_back(index);
-                carriedFirst.push_back(first[index]);
-                types.push_back(carriedType(loop, index));
-            }
+            if (list && list->readsOfPrevious.empty())
+                continue;
+            carried.push_back(index);
+            carriedFirst.push_back(list && !list->opening ? standInForElement(*list) : first[index]);
+            types.push_back(list ? elementType(*list) : carriedType(loop, index));
         }
         const auto makeTrip = [&](Term iteration, const Terms &parameters) {
             Terms variables = first;
@@ -412,8 +437,14 @@ private:
         for (const int index : scanned) {
             const Term rows = *result++;
             m_builder.refine(rows, m_lists.familyOf(loop.output(index))->loweredType().shape);
-            outputs[index] = bufferStartingWith(Call(*loop.inputs[index].node, m_surroundings), rows,
-                                                enters ? dimOf(rows, 0) : count);
+            const ScannedList &list = *m_lists.scannedList(loop.output(index));
+            // With no trips, a scan output has 0 for each dimension that is open.
+            const Term all =
+                !list.opening
+                    ? rows
+                    : concat({unsqueeze(first[index], {0}), reshape(rows, {dimOf(rows, 0), shapeOf(first[index])})}, 0);
+            outputs[index] = bufferStartingWith(Call(*list.maker, m_surroundings), all,
+                                                enters || list.opening ? dimOf(all, 0) : count);
         }
         record(
             loop, results,
@@ -480,6 +511,7 @@ private:
 
     void record(const Node &node, const Terms &outputs, std::string summary, std::string reason)
     {
+        withOriginsOf(node, outputs);
         if (!outputs.empty() && isHostLoop(node))
             outputs[0].value().node->attributes.set(hostLoopAttribute, true);
         if (!outputs.empty())
