@@ -60,6 +60,8 @@ public:
         Options own = m_arguments.stageOptions();
         own.insert(own.end(),
                    {{"--json", &m_isJson, "", "Print one JSON event on each line"},
+                    {"--max-data", &m_maxData, "N",
+                     "In JSON, give only the dtype and shape of a tensor of more than N elements"},
                     {"--watch", &m_watches, "TENSOR", "Also list each value that this takes; repeatable"},
                     {"-o,--output", &m_output, "FILE", "Also save each watch to an .npz file, stacked over time"},
                     {"--change", &m_changes, "NAME[@N]=VALUE",
@@ -76,6 +78,10 @@ public:
             throw UsageError("--output saves the watches, as an .npz file.", "Give --watch, and end the name in .npz.");
         if (!m_output.empty() && std::set(m_watches.begin(), m_watches.end()).size() < m_watches.size())
             throw UsageError("A watch is given twice, and a file can hold it only once.");
+        if (m_maxData < 0)
+            throw UsageError("--max-data cannot be negative.");
+        if (m_maxData != INT64_MAX && !m_isJson)
+            throw UsageError("--max-data shortens the JSON, and the table is short already.", "Give --json too.");
         const std::vector<TraceChange> changes = transformed(m_changes, parseChange);
         ModelProgress progress(m_arguments.model());
         const bool keepsProgress = printsToFile();
@@ -127,7 +133,7 @@ private:
             printLine(traceHeading());
         m_hasHeading = true;
         m_hasSeenInfinity = m_hasSeenInfinity || event.kind == TraceEvent::Kind::Infinity;
-        printLine(m_isJson ? traceJson(event) : traceRow(event));
+        printLine(m_isJson ? traceJson(event, m_maxData) : traceRow(event));
     }
 
     RunArguments m_arguments;
@@ -135,6 +141,7 @@ private:
     std::vector<std::string> m_changes;
     std::string m_output;
     std::map<std::string, Tensors> m_watched;
+    int64_t m_maxData = INT64_MAX;
     bool m_isJson = false;
     bool m_stopsOnNan = false;
     bool m_stopsOnInfinity = false;

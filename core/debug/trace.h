@@ -53,13 +53,14 @@ struct TraceOptions {
 std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const TraceOptions &options,
                                 const std::function<void(const TraceEvent &)> &report);
 
-/// One line, with no line break.
-std::string traceJson(const TraceEvent &event);
+/// One line, with no line break. A tensor of more than `maxData` elements has no "data", and a list of more than that
+/// many no "items".
+std::string traceJson(const TraceEvent &event, int64_t maxData = INT64_MAX);
 /// One row of a table for people, under traceHeading().
 std::string traceRow(const TraceEvent &event);
 std::string traceHeading();
 
 /// As tensorJsonText(), but a list also has its "items", and a drawn dataset its "elements" and why it "ended".
-std::string valueJsonText(const Tensor &value);
+std::string valueJsonText(const Tensor &value, int64_t maxData = INT64_MAX);
 
 } // namespace switchyard

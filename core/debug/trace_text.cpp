@@ -11,6 +11,8 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace switchyard {
 namespace {
 
@@ -28,17 +30,25 @@ std::string withinText(const Iterations &within)
     return "[" + absl::StrJoin(within, ", ") + "]";
 }
 
-std::string slotsJson(const TensorSlots &slots)
+std::string dataJson(const Tensor &value, int64_t maxData)
 {
-    AllocationLimit::check(slots.size(), sizeof(Tensor));
-    return "[" + joined(slots.size(), [&](int64_t i) { return valueJsonText(slots[i]); }) + "]";
+    if (value.size() <= maxData || value.handle())
+        return tensorJsonText(value);
+    return fmt::format(R"({{"dtype": "{}", "shape": [{}]}})", dtypeName(value.dtype()),
+                       absl::StrJoin(value.dims(), ", "));
 }
 
-std::string variablesJson(const TraceEvent &event)
+std::string slotsJson(const TensorSlots &slots, int64_t maxData)
+{
+    AllocationLimit::check(slots.size(), sizeof(Tensor));
+    return "[" + joined(slots.size(), [&](int64_t i) { return valueJsonText(slots[i], maxData); }) + "]";
+}
+
+std::string variablesJson(const TraceEvent &event, int64_t maxData)
 {
     // A list is only named: in full, it would make a trace grow with the square of the iterations.
     return joined(std::ssize(event.values),
-                  [&](int64_t i) { return jsonQuoted(event.names[i]) + ": " + tensorJsonText(event.values[i]); });
+                  [&](int64_t i) { return jsonQuoted(event.names[i]) + ": " + dataJson(event.values[i], maxData); });
 }
 
 std::string valuesText(const TraceEvent &event)
@@ -71,23 +81,23 @@ std::string row(std::string_view event, const std::string &node, const std::stri
 
 } // namespace
 
-std::string valueJsonText(const Tensor &value)
+std::string valueJsonText(const Tensor &value, int64_t maxData)
 {
     if (!value)
         return "null";
-    std::string text = tensorJsonText(value);
-    if (const auto *list = value.handleAs<TensorList>())
-        text.insert(text.size() - 1, ", \"items\": " + slotsJson(list->items));
+    std::string text = dataJson(value, maxData);
+    if (const auto *list = value.handleAs<TensorList>(); list && std::cmp_less_equal(list->items.size(), maxData))
+        text.insert(text.size() - 1, ", \"items\": " + slotsJson(list->items, maxData));
     if (const auto *drawn = value.handleAs<DrawnDataset>()) {
-        const std::string elements =
-            joined(drawn->elements.size(), [&](int64_t i) { return slotsJson(listOf(drawn->elements[i]).items); });
+        const std::string elements = joined(
+            drawn->elements.size(), [&](int64_t i) { return slotsJson(listOf(drawn->elements[i]).items, maxData); });
         text.insert(text.size() - 1, fmt::format(R"(, "elements": [{}], "ended": {})", elements,
                                                  drawn->ending ? jsonQuoted(endingText(*drawn->ending)) : "null"));
     }
     return text;
 }
 
-std::string traceJson(const TraceEvent &event)
+std::string traceJson(const TraceEvent &event, int64_t maxData)
 {
     const auto line = [&event](std::string_view kind, const std::string &rest) {
         return fmt::format(R"({{"event": "{}", "node": {}, "within": {}{}}})", kind, jsonQuoted(event.node),
@@ -97,16 +107,17 @@ std::string traceJson(const TraceEvent &event)
     case TraceEvent::Kind::Branch:
         return line("branch", fmt::format(R"(, "taken": "{}")", event.outcome));
     case TraceEvent::Kind::Iteration:
-        return line("iteration", fmt::format(R"(, "index": {}, "values": {{{}}})", event.index, variablesJson(event)));
+        return line("iteration",
+                    fmt::format(R"(, "index": {}, "values": {{{}}})", event.index, variablesJson(event, maxData)));
     case TraceEvent::Kind::LoopEnd:
         return line("loop_end", fmt::format(R"(, "iterations": {})", event.index));
     case TraceEvent::Kind::Element:
         return line("element", fmt::format(R"(, "index": {}, "values": {}, "kept": {})", event.index,
-                                           slotsJson(TensorSlots(event.values)), event.kept));
+                                           slotsJson(TensorSlots(event.values), maxData), event.kept));
     case TraceEvent::Kind::StreamEnd:
         return line("stream_end", fmt::format(R"(, "elements": {}, "reason": "{}")", event.index, event.outcome));
     case TraceEvent::Kind::Watch:
-        return line("watch", ", \"value\": " + valueJsonText(event.values.front()));
+        return line("watch", ", \"value\": " + valueJsonText(event.values.front(), maxData));
     case TraceEvent::Kind::Infinity:
         return line("inf", "");
     case TraceEvent::Kind::NaN:

@@ -32,6 +32,9 @@ private slots:
         row("trace $nan_loop --stage before", 0, "1: step = 1, x = 0.30791977");
         row("trace $nan_loop --feed rate=0 --watch x*10", 0, "after 10 iterations: step = 10, x = 0.4");
         row("trace $nan_loop --json --stop-on-nan", 0, "\"descend/Log\", \"within\": [5]}\nStopped at the first NaN.");
+        row("trace $nan_loop --json --max-data 1", 0, R"("step": {"dtype": "int32", "shape": [], "data": [1]})");
+        row("trace $nan_loop --json --max-data 0", 0, R"("step": {"dtype": "int32", "shape": []}, )");
+        row("trace $nan_loop --max-data 1", 2, "Give --json too");
         row("trace $nan_loop --watch nothing", 1, "no loop variable or tensor 'nothing'");
         row("verify @cond/nested_2", 0, "branches were reached");
         row("verify @fold/const_predicate", 0, "reached 2 branches: 'cond:else' and 'cond_1:then'");
