@@ -11,60 +11,39 @@
 namespace switchyard::math {
 namespace {
 
-enum class PatchOrder { TapsFirst, ChannelsFirst };
-
-int64_t tapCount(const Window &window)
-{
-    return productOfDims(window.each(&WindowAxis::size));
-}
-
 void requireInput(const Tensor &x, const Window &window)
 {
     sameDims(x.dims(), window.inputDims(unknownDim, unknownDim));
 }
 
 /// A row of all that the window sees, for each output pixel from `first` up to `end`.
-Tensor patchRows(const Tensor &x, const Window &window, int64_t first, int64_t end, PatchOrder order)
+Tensor patchRows(const Tensor &x, const Window &window, int64_t first, int64_t end)
 {
     const int64_t channels = x.dim(-1);
-    const int64_t taps = tapCount(window);
-    const int64_t depth = multiplyDims(taps, channels);
+    const int64_t depth = multiplyDims(window.tapCount(), channels);
     Tensor rows = Tensor::zeros(x.dtype(), {end - first, depth});
     const ElementCopier copier(rows, x);
     TapFinder finder(window);
     for (int64_t pixel = first, row = 0; row < rows.size(); ++pixel, row += depth) {
-        for (const Tap &tap : finder.at(pixel)) {
-            if (order == PatchOrder::TapsFirst)
-                copier.copy(row + tap.index * channels, tap.pixel * channels, channels);
-            else
-                copier.copyStrided(row + tap.index, taps, tap.pixel * channels, 1, channels);
-        }
+        for (const Tap &tap : finder.at(pixel))
+            copier.copy(row + tap.index * channels, tap.pixel * channels, channels);
     }
     return rows;
-}
-
-bool isPointwise(const Window &window)
-{
-    return std::ranges::all_of(window.axes, [](const WindowAxis &axis) {
-        return axis.size == 1 && axis.stride == 1 && axis.before == 0 && axis.output == axis.input;
-    });
 }
 
 /// Patches are made a run of pixels at a time, so that they stay in the cache.
 int64_t pixelsPerChunk(int64_t pixels, int64_t depth)
 {
-    const int64_t most = std::clamp<int64_t>((1 << 17) / std::max<int64_t>(depth, 1), 192, 2048);
-    return divideRoundingUp(pixels, divideRoundingUp(pixels, most));
+    return evenChunk(pixels, std::clamp<int64_t>((1 << 17) / std::max<int64_t>(depth, 1), 192, 2048), 1);
 }
 
-/// `matrix` is [taps * channels, outputs] for TapsFirst, and [outputs, channels * taps] for ChannelsFirst.
-Tensor convolveOneGroup(const Tensor &x, const Tensor &matrix, const Window &window, PatchOrder order)
+/// `matrix` is [taps * channels, outputs].
+Tensor convolveOneGroup(const Tensor &x, const Tensor &matrix, const Window &window)
 {
-    const bool transposed = order == PatchOrder::ChannelsFirst;
-    const int64_t depth = matrix.dim(transposed ? 1 : 0);
-    const int64_t outputs = matrix.dim(transposed ? 0 : 1);
-    if (isPointwise(window))
-        return matMul(x, matrix, false, transposed);
+    const int64_t depth = matrix.dim(0);
+    const int64_t outputs = matrix.dim(1);
+    if (window.isPointwise())
+        return matMul(x, matrix);
     Tensor result = Tensor::uninitialized(x.dtype(), window.outputDims(x.dim(0), outputs));
     if (result.size() == 0)
         return result;
@@ -73,9 +52,9 @@ Tensor convolveOneGroup(const Tensor &x, const Tensor &matrix, const Window &win
     const int64_t rowBytes = outputs * static_cast<int64_t>(elementSize(x.dtype()));
     const double operations = static_cast<double>(result.size()) * static_cast<double>(depth);
     forEachChunk(pixels, pixelsPerChunk(pixels, depth), operations, [&](int64_t first, int64_t end) {
-        const Tensor rows = patchRows(x, window, first, end, order);
-        multiplyMatrices(x.dtype(), rows.data(), matrix.data(), mutableData(result) + first * rowBytes,
-                         {end - first, depth, outputs, transposed});
+        const Tensor rows = patchRows(x, window, first, end);
+        multiplyMatrices(x.dtype(), rows.data(), factorData(matrix), mutableData(result) + first * rowBytes,
+                         {end - first, depth, outputs});
     });
     return result;
 }
@@ -94,7 +73,7 @@ Tensor convolveDepthwise(const Tensor &given, const Tensor &filter, const Window
     float *out = result.mutableValues<float>().data();
     const auto sumTaps = floatKernels().sumTaps;
     // Each multiplication here takes several times as long as one within a product of matrices.
-    const double operations = 6.0 * static_cast<double>(result.size()) * static_cast<double>(tapCount(window));
+    const double operations = 6.0 * static_cast<double>(result.size()) * static_cast<double>(window.tapCount());
     forEachChunk(result.size() / channels, 64, operations, [&](int64_t first, int64_t end) {
         TapFinder finder(window);
         for (int64_t pixel = first; pixel < end; ++pixel) {
@@ -146,7 +125,7 @@ Tensor transposeOneGroup(const Tensor &y, const Tensor &filter, const Window &wi
     TapFinder finder(window);
     for (int64_t first = 0; first < pixels; first += chunk) {
         const int64_t count = std::min(chunk, pixels - first);
-        multiplyMatrices(y.dtype(), dataOf(y) + first * outputs * width, filter.data(), patches,
+        multiplyMatrices(y.dtype(), dataOf(y) + first * outputs * width, factorData(filter), patches,
                          {count, outputs, depth, true});
         for (int64_t row = 0; row < count; ++row) {
             for (const Tap &tap : finder.at(first + row)) {
@@ -176,18 +155,8 @@ Tensor convolve(const Tensor &x, const Tensor &filter, const Window &window)
         return cast(convolveDepthwise(widened(x), widened(filter), window), x.dtype());
     return forEachGroup(x, filter, groups, [&window](const Tensor &part, const Tensor &weights) {
         const Tensor matrix = weights.reshaped({productOfDims(withoutAxis(weights.dims(), -1)), weights.dim(-1)});
-        return convolveOneGroup(part, matrix, window, PatchOrder::TapsFirst);
+        return convolveOneGroup(part, matrix, window);
     });
-}
-
-Tensor convolveOutputsFirst(const Tensor &x, const Tensor &filter, const Window &window)
-{
-    requireInput(x, window);
-    sameDims(filter.dims(), joinDims({unknownDim, unknownDim}, window.each(&WindowAxis::size)));
-    if (x.dim(-1) != filter.dim(1) || x.dtype() != DType::Float32 || filter.dtype() != DType::Float32)
-        return convolve(x, transpose(filter, joinDims(axisRange(2, filter.rank()), {1, 0})), window);
-    return convolveOneGroup(x, filter.reshaped({filter.dim(0), AxisView(filter.dims(), 0).inner}), window,
-                            PatchOrder::ChannelsFirst);
 }
 
 Tensor convolveTransposed(const Tensor &y, const Tensor &filter, const Window &window, int64_t groups)
@@ -205,7 +174,7 @@ Tensor filterGradient(const Tensor &x, const Tensor &outputGradient, const Windo
     sameDims(outputGradient.dims(), window.outputDims(x.dim(0), unknownDim));
     const int64_t pixels = productOfDims(withoutAxis(outputGradient.dims(), -1));
     return forEachGroup(x, outputGradient, groups, [&](const Tensor &part, const Tensor &gradient) {
-        const Tensor rows = patchRows(part, window, 0, pixels, PatchOrder::TapsFirst);
+        const Tensor rows = patchRows(part, window, 0, pixels);
         return matMul(rows, gradient.reshaped({pixels, gradient.dim(-1)}), true)
             .reshaped(joinDims(window.each(&WindowAxis::size), {part.dim(-1), gradient.dim(-1)}));
     });
@@ -214,8 +183,8 @@ Tensor filterGradient(const Tensor &x, const Tensor &outputGradient, const Windo
 Tensor extractPatches(const Tensor &x, const Window &window)
 {
     requireInput(x, window);
-    const Dims dims = window.outputDims(x.dim(0), multiplyDims(tapCount(window), x.dim(-1)));
-    return patchRows(x, window, 0, productOfDims(withoutAxis(dims, -1)), PatchOrder::TapsFirst).reshaped(dims);
+    const Dims dims = window.outputDims(x.dim(0), multiplyDims(window.tapCount(), x.dim(-1)));
+    return patchRows(x, window, 0, productOfDims(withoutAxis(dims, -1))).reshaped(dims);
 }
 
 } // namespace switchyard::math

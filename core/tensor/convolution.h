@@ -3,8 +3,7 @@
 #include "core/tensor/tensor.h"
 #include "core/tensor/window.h"
 
-// Images are [batch, spatial..., channels], and filters [spatial..., channels / groups, outputs], unless said
-// otherwise.
+// Images are [batch, spatial..., channels], and filters [spatial..., channels / groups, outputs].
 
 namespace switchyard::math {
 
@@ -12,8 +11,6 @@ namespace switchyard::math {
 int64_t groupCount(int64_t channels, int64_t perGroup, int64_t outputs);
 
 Tensor convolve(const Tensor &x, const Tensor &filter, const Window &window);
-/// With a filter of [outputs, channels / groups, spatial...].
-Tensor convolveOutputsFirst(const Tensor &x, const Tensor &filter, const Window &window);
 
 /// The transpose of convolve(), from an image like its result to one like its input.
 Tensor convolveTransposed(const Tensor &y, const Tensor &filter, const Window &window, int64_t groups);

@@ -8,5 +8,6 @@ set_property(SOURCE tensor/float_kernels.cpp tensor/float_kernels_avx2.cpp APPEN
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set_property(SOURCE tensor/float_kernels_avx2.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
+    set_property(SOURCE tensor/float_kernels_avx512.cpp APPEND PROPERTY COMPILE_OPTIONS -mavx512f -mfma)
     set_property(SOURCE tensor/float_kernels.cpp APPEND PROPERTY COMPILE_DEFINITIONS SWITCHYARD_AVX2)
 endif()

@@ -4,27 +4,13 @@
 // the linker cannot swap one set of instructions for another.
 
 #include "core/tensor/float_kernels.h"
+#include "core/tensor/tile_kernel.h"
 
 #include <Eigen/Core>
+#include <unsupported/Eigen/SpecialFunctions>
 
 namespace switchyard::math {
 namespace {
-
-template <class T>
-using MatrixMap = Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
-template <class T>
-using ConstMatrixMap = Eigen::Map<const Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
-
-template <class T>
-void multiplyWithEigen(const T *a, const T *b, T *c, const ProductSizes &sizes)
-{
-    const ConstMatrixMap<T> left(a, sizes.rows, sizes.depth);
-    MatrixMap<T> result(c, sizes.rows, sizes.columns);
-    if (sizes.transposedB)
-        result.noalias() = left * ConstMatrixMap<T>(b, sizes.columns, sizes.depth).transpose();
-    else
-        result.noalias() = left * ConstMatrixMap<T>(b, sizes.depth, sizes.columns);
-}
 
 /// Takes the channels from `first` on, `width` at a time, while there are so many. Returns the first that is left.
 template <int width>
@@ -97,13 +83,27 @@ struct Sigmoid {
     }
 };
 
+/// Eigen's erf wavers around one, and GELU needs it to stay there.
+struct Erf {
+    template <class Block>
+    Block operator()(const Block &x) const
+    {
+        Block result = x.erf().min(1.0F).max(-1.0F);
+#pragma omp simd
+        for (int i = 0; i < Block::SizeAtCompileTime; ++i)
+            result[i] = x[i] > 3.92F ? 1.0F : x[i] < -3.92F ? -1.0F : result[i];
+        return result;
+    }
+};
+
 inline FloatKernels compiledFloatKernels()
 {
-    return {.multiply = multiplyWithEigen<float>,
+    return {.multiply = multiplyInTiles,
             .sumTaps = sumTaps,
             .exp = mapInBlocks<Exp>,
             .tanh = mapInBlocks<Tanh>,
-            .sigmoid = mapInBlocks<Sigmoid>};
+            .sigmoid = mapInBlocks<Sigmoid>,
+            .erf = mapInBlocks<Erf>};
 }
 
 } // namespace

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "core/tensor/float_tiles.h"
 #include "core/tensor/tap.h"
 
 #include <cstdint>
+#include <vector>
 
 namespace switchyard::math {
 
@@ -19,16 +21,19 @@ struct ProductSizes {
 struct FloatKernels {
     using Map = void (*)(const void *in, void *out, int64_t count);
 
-    void (*multiply)(const float *a, const float *b, float *c, const ProductSizes &sizes);
+    TileKernel multiply;
     /// For each channel, the sum over the taps of pixels[tap.pixel, channel] * weights[tap.index, channel].
     void (*sumTaps)(const float *pixels, const float *weights, const Tap *taps, const Tap *end, float *sums,
                     int64_t channels);
     Map exp;
     Map tanh;
     Map sigmoid;
+    Map erf;
 };
 
-/// The fastest that this processor can run.
+/// All that this processor can run, from the slowest to the fastest.
+std::vector<FloatKernels> supportedFloatKernels();
+/// The fastest of them.
 const FloatKernels &floatKernels();
 
 /// Only for x86-64 processors that have AVX2 and FMA.

@@ -2,6 +2,7 @@
 
 #include "core/tensor/dispatch.h"
 #include "core/tensor/elementwise.h"
+#include "core/tensor/float_product.h"
 #include "core/tensor/limits.h"
 #include "core/tensor/parallel.h"
 #include "core/tensor/rearrange.h"
@@ -31,7 +32,7 @@ void multiplyByRows(DType dtype, const char *a, const char *b, char *c, const Pr
 void multiplyInParallel(DType dtype, const char *a, const char *b, char *c, const ProductSizes &sizes)
 {
     constexpr int64_t minRows = 64;
-    if (sizes.rows < 2 * minRows) {
+    if (dtype == DType::Float32 || sizes.rows < 2 * minRows) {
         multiplyMatrices(dtype, a, b, c, sizes);
         return;
     }
@@ -56,21 +57,30 @@ Tensor multiplyBatches(const Tensor &a, const Tensor &b, bool transposeB, const 
         return result;
     checkWork(productWork(a.dtype(), result.size(), a.dim(-1)));
     ProductSizes sizes = {a.dim(-2), a.dim(-1), result.dim(-1), transposeB};
+    const char *left = factorData(a);
+    const char *right = factorData(b);
     char *out = mutableData(result);
     if (b.size() == sizes.depth * sizes.columns) {
         sizes.rows = result.size() / sizes.columns;
-        multiplyInParallel(a.dtype(), dataOf(a), dataOf(b), out, sizes);
+        multiplyInParallel(a.dtype(), left, right, out, sizes);
         return result;
     }
     const auto width = static_cast<int64_t>(elementSize(a.dtype()));
     const int rank = result.rank() - 2;
+    const int64_t resultBytes = sizes.rows * sizes.columns * width;
+    const double operations = static_cast<double>(sizes.rows * sizes.columns) * static_cast<double>(sizes.depth + 1);
+    const auto chunk = static_cast<int64_t>(1e6 / operations) + 1;
     for (RowWalk walk(batchOf(dims), broadcastStrides(batchOf(a.dims()), rank),
                       broadcastStrides(batchOf(b.dims()), rank));
-         walk; walk.next()) {
-        for (int64_t i = 0; i < walk.length; ++i, out += sizes.rows * sizes.columns * width)
-            multiplyInParallel(
-                a.dtype(), dataOf(a) + (walk.offset[0] + i * walk.step[0]) * sizes.rows * sizes.depth * width,
-                dataOf(b) + (walk.offset[1] + i * walk.step[1]) * sizes.depth * sizes.columns * width, out, sizes);
+         walk; walk.next(), out += walk.length * resultBytes) {
+        forEachChunk(
+            walk.length, chunk, operations * static_cast<double>(walk.length), [&](int64_t first, int64_t end) {
+                for (int64_t i = first; i < end; ++i)
+                    multiplyInParallel(
+                        a.dtype(), left + (walk.offset[0] + i * walk.step[0]) * sizes.rows * sizes.depth * width,
+                        right + (walk.offset[1] + i * walk.step[1]) * sizes.depth * sizes.columns * width,
+                        out + i * resultBytes, sizes);
+            });
     }
     return result;
 }
@@ -106,11 +116,22 @@ double productWork(DType dtype, int64_t results, int64_t depth)
     return static_cast<double>(results) * static_cast<double>(depth) * (isFloat(dtype) ? 0.1 : 2);
 }
 
+const char *factorData(const Tensor &factor)
+{
+    return factor.dtype() == DType::Float32 ? factor.bytes().data() : dataOf(factor);
+}
+
 void multiplyMatrices(DType dtype, const void *a, const void *b, void *c, const ProductSizes &sizes)
 {
     if (dtype == DType::Float32)
-        floatKernels().multiply(static_cast<const float *>(a), static_cast<const float *>(b), static_cast<float *>(c),
-                                sizes);
+        multiplyFloats({.a = {a, sizes.depth},
+                        .b = {b, sizes.transposedB ? sizes.depth : sizes.columns},
+                        .c = static_cast<float *>(c),
+                        .strideC = sizes.columns,
+                        .rows = sizes.rows,
+                        .depth = sizes.depth,
+                        .columns = sizes.columns,
+                        .transposedB = sizes.transposedB});
     else if (dtype == DType::Float64)
         multiplyDoubles(static_cast<const double *>(a), static_cast<const double *>(b), static_cast<double *>(c),
                         sizes);

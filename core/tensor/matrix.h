@@ -13,7 +13,10 @@ Tensor matMul(const Tensor &a, const Tensor &b, bool transposeA = false, bool tr
 /// As checkWork() counts it: that of so many sums of `depth` products.
 double productWork(DType dtype, int64_t results, int64_t depth);
 
-/// One product on one thread, for a dtype that computeDType() gives.
+/// The elements, for multiplyMatrices(). It reads floats at any address, so weights in a file need no aligned copy.
+const char *factorData(const Tensor &factor);
+
+/// For a dtype that computeDType() gives. Only floats may use threads.
 void multiplyMatrices(DType dtype, const void *a, const void *b, void *c, const ProductSizes &sizes);
 
 /// Zeroes each matrix outside the diagonals from `lowest` to `highest`; 0 is the main one, and 1 lies above it.

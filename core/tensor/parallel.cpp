@@ -1,11 +1,13 @@
 #include "core/tensor/parallel.h"
 
 #include "core/support/context.h"
+#include "core/tensor/axes.h"
 
 #include <unistd.h>
 #include <unsupported/Eigen/CXX11/ThreadPool>
 
 #include <algorithm>
+#include <chrono>
 
 namespace switchyard::math {
 namespace {
@@ -43,9 +45,26 @@ void offer(const auto &task, int cores)
 
 /// What the threads of one call share. A thread that comes after the call has returned finds no chunk left.
 struct Progress {
-    explicit Progress(int64_t chunks) : unfinished(chunks) { errors.resize(chunks); }
+    explicit Progress(int64_t chunks) : unfinished(chunks), barrier(chunks) { errors.resize(chunks); }
+
+    void finishOne()
+    {
+        barrier.Notify();
+        --unfinished;
+    }
+
+    void wait()
+    {
+        // The last chunk usually ends sooner than a sleeping thread could be woken.
+        const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+        while (unfinished > 0 && std::chrono::steady_clock::now() < patience) {
+        }
+        barrier.Wait();
+    }
+
     std::atomic<int64_t> next = 0;
-    Eigen::Barrier unfinished;
+    std::atomic<int64_t> unfinished;
+    Eigen::Barrier barrier;
     std::vector<std::exception_ptr> errors;
 };
 
@@ -68,23 +87,32 @@ void forEachChunk(int64_t count, int64_t chunk, double operations, const std::fu
     const auto takeChunks = [=, &work, &context] {
         for (int64_t index = progress->next++; index < chunks; index = progress->next++) {
             try {
-                const ScopedContext inherited(context);
+                ScopedContext inherited(context);
+                inherited.maxThreads = allowed / static_cast<int>(threads);
                 work(index * chunk, std::min((index + 1) * chunk, count));
             } catch (...) {
                 progress->errors[index] = std::current_exception();
             }
-            progress->unfinished.Notify();
+            progress->finishOne();
         }
     };
     for (int thread = 2; thread <= threads; ++thread)
         offer(takeChunks, cores);
     // The caller takes chunks too, and waits only for those under way, so a busy pool cannot hold up a nested call.
     takeChunks();
-    progress->unfinished.Wait();
+    progress->wait();
     for (const std::exception_ptr &error : std::exchange(progress->errors, {})) {
         if (error)
             std::rethrow_exception(error);
     }
+}
+
+int64_t evenChunk(int64_t count, int64_t most, int64_t multiple)
+{
+    if (count <= most)
+        return std::max<int64_t>(count, 1);
+    const int64_t chunks = 2 * divideRoundingUp(count, 2 * most);
+    return divideRoundingUp(count, chunks * multiple) * multiple;
 }
 
 void forEachRun(int64_t rows, int64_t length, const std::function<void(int64_t, int64_t)> &work)

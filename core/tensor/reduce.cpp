@@ -9,8 +9,32 @@
 namespace switchyard::math {
 namespace {
 
+/// A long row of floats goes into several totals side by side, so that no step waits for the one before.
+template <bool inAnyOrder, class T, class Total, class Combine>
+Total combineRow(Total total, const T *values, int64_t count, Combine combine)
+{
+    constexpr int64_t width = 8;
+    int64_t next = 0;
+    if constexpr (inAnyOrder && std::is_same_v<T, float>) {
+        if (count >= 4 * width) {
+            std::array<Total, width> totals;
+            std::copy_n(values, width, totals.begin());
+            for (next = width; next + width <= count; next += width) {
+#pragma omp simd
+                for (int64_t i = 0; i < width; ++i)
+                    totals[i] = combine(totals[i], values[next + i]);
+            }
+            for (const Total part : totals)
+                total = combine(total, part);
+        }
+    }
+    for (; next < count; ++next)
+        total = combine(total, values[next]);
+    return total;
+}
+
 /// Combines each element of `x` into its place in `totals`, which has the reduced axes kept.
-template <class T, class Total, class Combine>
+template <class T, class Total, bool inAnyOrder = true, class Combine>
 void combineInto(Tensor &totals, const Tensor &x, Combine combine)
 {
     const T *values = x.values<T>().data();
@@ -19,10 +43,7 @@ void combineInto(Tensor &totals, const Tensor &x, Combine combine)
         const T *in = values + row.offset[0];
         Total *out = all + row.offset[1];
         if (row.step[1] == 0) {
-            Total total = *out;
-            for (int64_t i = 0; i < row.length; ++i)
-                total = combine(total, in[i]);
-            *out = total;
+            *out = combineRow<inAnyOrder>(*out, in, row.length, combine);
         } else {
 #pragma omp simd if (std::is_same_v<T, float>)
             for (int64_t i = 0; i < row.length; ++i)
@@ -56,7 +77,7 @@ Tensor sumsOrProducts(bool multiply, const Tensor &x, const Dims &keptDims)
                                        std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>;
         Tensor totals = multiply ? fill(keptDims, Tensor::scalar<T>(1)) : Tensor::zeros(dtypeOf<Sum>, keptDims);
         if (multiply)
-            combineInto<T, T>(totals, wide, [](Wrapping<T> a, Wrapping<T> b) { return T(a * b); });
+            combineInto<T, T, false>(totals, wide, [](Wrapping<T> a, Wrapping<T> b) { return T(a * b); });
         else
             combineInto<T, Sum>(totals, wide, [](Wrapping<Sum> a, Sum b) { return Sum(a + b); });
         return totals;

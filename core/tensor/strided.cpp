@@ -2,6 +2,9 @@
 
 #include "core/tensor/fail.h"
 #include "core/tensor/limits.h"
+#include "core/tensor/transpose_words.h"
+
+#include <utility>
 
 namespace switchyard::math {
 namespace {
@@ -42,6 +45,32 @@ auto rowCopierFor(DType dtype)
             failUnsupported(dtype);
         return &copyStrings;
     }
+}
+
+/// If the last axis has changed places with the one along which `from` runs, copies their matrices in blocks.
+bool tryTransposing(Tensor &to, const Tensor &from, const Layout &layout)
+{
+    constexpr int64_t width = 4;
+    constexpr int64_t smallest = 256;
+    if (elementSize(to.dtype()) != width || to.size() < smallest || to.dim(-1) < 4 || layout.strides.back() == 1)
+        return false;
+    Dims others = withoutAxis(to.dims(), -1);
+    int axis = 0;
+    while (axis < rankOf(others) && (layout.strides[axis] != 1 || others[axis] < 4))
+        ++axis;
+    if (axis == rankOf(others))
+        return false;
+    const int64_t columns = std::exchange(others[axis], 1);
+    const Dims strides = stridesOf(to.dims());
+    const char *in = from.bytes().data() + layout.offset * width;
+    char *out = to.mutableBytes().data();
+    for (RowWalk walk(others, strides, layout.strides); walk; walk.next()) {
+        for (int64_t i = 0; i < walk.length; ++i)
+            transposeWords(out + (walk.offset[0] + i * walk.step[0]) * width, strides[axis],
+                           in + (walk.offset[1] + i * walk.step[1]) * width, layout.strides.back(), to.dim(-1),
+                           columns);
+    }
+    return true;
 }
 
 } // namespace
@@ -91,7 +120,7 @@ RowWalk::RowWalk(const Dims &dims, const Dims &first, const Dims &second, const 
 }
 
 ElementCopier::ElementCopier(Tensor &to, const Tensor &from)
-    : m_to(static_cast<char *>(const_cast<void *>(to.data()))), m_from(static_cast<const char *>(from.data())),
+    : m_to(static_cast<char *>(const_cast<void *>(to.data()))), m_from(from.bytes().data()),
       m_isString(to.dtype() == DType::String),
       m_width(static_cast<int64_t>(m_isString ? sizeof(std::string) : elementSize(to.dtype()))),
       m_copyRow(rowCopierFor(to.dtype()))
@@ -115,7 +144,8 @@ void copyStrided(const Dims &dims, Tensor &to, const Layout &toLayout, const Ten
 Tensor readStrided(const Tensor &from, const Dims &dims, const Layout &layout)
 {
     Tensor result = Tensor::uninitialized(from.dtype(), dims);
-    copyStrided(dims, result, {stridesOf(dims)}, from, layout);
+    if (!tryTransposing(result, from, layout))
+        copyStrided(dims, result, {stridesOf(dims)}, from, layout);
     return result;
 }
 

@@ -151,6 +151,8 @@ UnaryRow findRow(Unary op, DType dtype)
             return floatKernels().exp;
         if (op == Unary::Tanh)
             return floatKernels().tanh;
+        if (op == Unary::Erf)
+            return floatKernels().erf;
         return op == Unary::Sigmoid ? floatKernels().sigmoid : floatRow<float>(op);
     case DType::Float64:
         return floatRow<double>(op);

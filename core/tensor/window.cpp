@@ -53,6 +53,18 @@ Dims Window::inputDims(int64_t batch, int64_t channels) const
     return joinDims(joinDims({batch}, each(&WindowAxis::input)), {channels});
 }
 
+int64_t Window::tapCount() const
+{
+    return productOfDims(each(&WindowAxis::size));
+}
+
+bool Window::isPointwise() const
+{
+    return std::ranges::all_of(axes, [](const WindowAxis &axis) {
+        return axis.size == 1 && axis.stride == 1 && axis.before == 0 && axis.output == axis.input;
+    });
+}
+
 double Window::work(int64_t pixels, int64_t channels) const
 {
     double units = static_cast<double>(pixels) * (10 + static_cast<double>(channels) / 4);

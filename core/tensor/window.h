@@ -40,6 +40,9 @@ struct Window {
     /// [batch, output..., channels], and the same with the input's sizes.
     Dims outputDims(int64_t batch, int64_t channels) const;
     Dims inputDims(int64_t batch, int64_t channels) const;
+    int64_t tapCount() const;
+    /// Whether each output pixel sees only the input pixel at the same place.
+    bool isPointwise() const;
     /// As checkWork() counts it: that of visiting the taps of so many output pixels.
     double work(int64_t pixels, int64_t channels) const;
 };

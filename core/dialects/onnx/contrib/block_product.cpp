@@ -1,7 +1,7 @@
 #include "core/dialects/onnx/contrib/block_product.h"
 
 #include "core/dialects/onnx/contrib/definition.h"
-#include "core/tensor/float_kernels.h"
+#include "core/tensor/float_product.h"
 #include "core/tensor/parallel.h"
 
 #include <bit>
@@ -119,16 +119,20 @@ Tensor multiplyBlocks(const Tensor &x, const BlockWeights &weights, const BlockL
     forEachChunk(rows == 0 ? 0 : layout.columns, 512, operations, [&](int64_t begin, int64_t end) {
         Tensor decodedColumns = Tensor::uninitialized(DType::Float32, {std::min(step, end - begin), width});
         float *decoded = decodedColumns.mutableValues<float>().data();
-        std::vector<float> sums(rows * decodedColumns.dim(0));
         for (int64_t first = begin; first < end; first += step) {
             const int64_t count = std::min(step, end - first);
             for (int64_t column = first; column < first + count; ++column)
                 decode(codes + column * layout.bytesFor(width), scales + column * layout.blocks,
                        zeroPoints ? zeroPoints + column * layout.bytesFor(layout.blocks) : nullptr, layout,
                        decoded + (column - first) * width);
-            floatKernels().multiply(factor.values<float>().data(), decoded, sums.data(), {rows, width, count, true});
-            for (int64_t row = 0; row < rows; ++row)
-                std::copy_n(&sums[row * count], count, out + row * layout.columns + first);
+            multiplyFloats({.a = {factor.data(), width},
+                            .b = {decoded, width},
+                            .c = out + first,
+                            .strideC = layout.columns,
+                            .rows = rows,
+                            .depth = width,
+                            .columns = count,
+                            .transposedB = true});
         }
     });
     return result;

@@ -1,8 +1,9 @@
-// Convolutions and pools. ONNX has the channels first, and our mathematics has them last.
+// Convolutions and pools. ONNX has the channels first, and most of our mathematics has them last.
 
 #include "core/dialects/onnx/ops/onnx_ops.h"
 #include "core/tensor/convolution.h"
 #include "core/tensor/indexing.h"
+#include "core/tensor/planar_convolution.h"
 #include "core/tensor/pooling.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/reduce.h"
@@ -68,17 +69,12 @@ void inferConvolution(InferCall &call)
     call.setShape(0, joinDims({image[0], filter[0]}, window.each(&WindowAxis::output)));
 }
 
-Tensor withBiasAndChannelsFirst(const Tensor &image, const Tensor &bias)
-{
-    return moveAxis(bias ? image + alongAxis(bias, image, -1) : image, -1, 1);
-}
-
 Tensor convolution(const Node &node, const Tensor &x, const Tensor &filter, const Tensor &bias)
 {
     const Window window = windowOf(node, x.dims(), dimsFrom(filter.dims(), 2));
     if (const int64_t groups = intOr(node, "group", 1); groups != groupCount(x.dim(1), filter.dim(1), filter.dim(0)))
         fail("A filter of shape {} does not make {} groups of an input of shape {}.", filter.dims(), groups, x.dims());
-    return withBiasAndChannelsFirst(convolveOutputsFirst(moveAxis(x, 1, -1), filter, window), bias);
+    return convolvePlanes(x, filter, bias, window);
 }
 
 /// A scale or a zero point that is one number, or one for each place along an axis of `x`.
@@ -149,7 +145,7 @@ void evaluateTransposedConvolution(KernelCall &call)
     const Tensor result =
         convolveTransposed(moveAxis(x, 1, -1), transpose(filter, joinDims(axisRange(2, filter.rank()), {1, 0})), window,
                            intOr(call.node(), "group", 1));
-    call.setOutput(0, withBiasAndChannelsFirst(result, optionalInput(call, 2)));
+    call.setOutput(0, moveAxis(call.hasInput(2) ? result + alongAxis(call.input(2), result, -1) : result, -1, 1));
 }
 
 void addConvolutions(const Family &family)
