@@ -15,25 +15,28 @@ const Op &undefinedOp()
     return op;
 }
 
+/// Held to grow the registry, and to read it while it may still grow.
+std::mutex registryGrowth;
+
 } // namespace
 
 const OpRegistry &OpRegistry::instance()
 {
+    const std::lock_guard lock(registryGrowth);
     return ofFirstDialects(allDialects().size());
 }
 
 const OpRegistry &OpRegistry::ofFirstDialects(size_t count)
 {
-    static std::vector<OpRegistry> registries(allDialects().size());
-    static std::vector<std::once_flag> filled(allDialects().size());
-    OpRegistry &ops = registries[count - 1];
-    std::call_once(filled[count - 1], [&] {
+    static OpRegistry ops;
+    static size_t added = 0;
+    if (ops.m_ops.empty()) {
         ops.add({.id = OpId::parameter(), .role = Role::Parameter});
         ops.add({.id = {ownDomain, "Input"}, .role = Role::Input});
         ops.add({.id = {ownDomain, "Call"}, .category = Category::Control, .role = Role::Call, .title = "Call"});
-        for (const Dialect *dialect : allDialects().first(count))
-            (ops.m_dialect = dialect)->addOps(ops);
-    });
+    }
+    for (; added < count; ++added)
+        (ops.m_dialect = allDialects()[added])->addOps(ops);
     return ops;
 }
 
@@ -73,6 +76,7 @@ const Op &lookUpOp(OpId id)
     const Op *op = id.definitionCache().load(std::memory_order_acquire);
     if (op)
         return *op;
+    const std::lock_guard lock(registryGrowth);
     for (size_t count = 1; !op && count <= allDialects().size(); ++count)
         op = OpRegistry::ofFirstDialects(count).find(id);
     id.definitionCache().store(op ? op : &undefinedOp(), std::memory_order_release);
