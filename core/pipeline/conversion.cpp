@@ -37,9 +37,10 @@ Graph applyOptions(const Graph &file, const ModelOptions &options, Diagnostics &
     Graph graph = file.clone();
     if (!options.outputs.empty())
         chooseOutputs(graph, options.outputs);
-    else if (graph.root().results.empty())
+    const bool changesInputs = !options.shapes.empty() || !options.inputs.empty() || !options.dimensions.empty();
+    (!changesInputs && hasGivenDimensionNames(graph) ? inferTypesAndSizes : inferTypes)(graph);
+    if (graph.root().results.empty())
         graph.dialect->chooseDefaultOutputs(graph);
-    inferTypes(graph);
     cutAtInputs(graph, options.inputs, warnings);
     requireEachInputOnce(options, graph);
     for (const auto &[name, shape] : options.shapes)
@@ -48,8 +49,7 @@ Graph applyOptions(const Graph &file, const ModelOptions &options, Diagnostics &
     for (const auto &[name, value] : options.pins)
         pinValue(findInput(graph, name), value);
     settleInputConditions(graph);
-    if (!options.shapes.empty() || !options.inputs.empty() || !options.dimensions.empty()
-        || hasGivenDimensionNames(graph))
+    if (changesInputs)
         inferTypesAndSizes(graph);
     return graph;
 }

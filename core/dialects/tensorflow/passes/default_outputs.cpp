@@ -1,4 +1,3 @@
-#include "core/analysis/infer_types.h"
 #include "core/analysis/variable_uses.h"
 #include "core/dialects/tensorflow/passes/predictions.h"
 #include "core/dialects/tensorflow/passes/saver_inputs.h"
@@ -165,7 +164,6 @@ void chooseEndsAsOutputs(Graph &graph)
     for (const EndFinder::Choice choice : {Results, Unguarded, All})
         ends = ends.empty() ? finder.ends(choice) : ends;
     if (finder.trains()) {
-        inferTypes(graph);
         Values predictions = findPredictions(graph, ends, [&](const Node &node) { return finder.isGuarded(node); });
         ends = predictions.empty() ? ends : std::move(predictions);
     }

@@ -5,7 +5,7 @@
 namespace switchyard {
 
 /// Takes the graph's ends, less what saves, initialises, summarises or trains, and less the loose ends of conds and
-/// loops. Of a graph that trains, it takes the predictions. Throws Error if there are none.
+/// loops. Of a graph that trains, it takes the predictions. Needs types. Throws Error if there are none.
 void chooseEndsAsOutputs(Graph &graph);
 
 /// Turns each variable that has a saved value and is only read into a constant.
