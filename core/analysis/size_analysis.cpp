@@ -43,6 +43,19 @@ bool isConcrete(const ValueType &type)
     return std::ranges::count(describedShape(type).dims(), unknownDim) == 0 && !hasSymbolicElements(type);
 }
 
+/// Many ops keep the sizes of their first input. A plain node's list is never changed, so the two can have one.
+bool shareSizesOfInput(Node &node, const std::vector<ValueSizes> &sizes)
+{
+    const Node *source = node.inputs.empty() ? nullptr : node.inputs[0].node;
+    const auto areEqual = [](const ValueSizes &a, const ValueSizes &b) {
+        return a.dims == b.dims && a.elements == b.elements;
+    };
+    if (source && source->sizes && roleOf(*source) == Role::Plain
+        && std::ranges::equal(*source->sizes, sizes, areEqual))
+        node.sizes = source->sizes;
+    return node.sizes != nullptr;
+}
+
 } // namespace
 
 SizeAnalysis::SizeAnalysis(const Graph &graph, const SizeOptions &options, std::vector<NodeFacts> &facts)
@@ -55,7 +68,9 @@ SizeAnalysis::SizeAnalysis(const Graph &graph, const SizeOptions &options, std::
 ValueSizes SizeAnalysis::sizesHere(Value value) const
 {
     ValueSizes sizes = value ? sizesOf(value) : ValueSizes();
-    const Tensor *constant = sizes.elements.empty() ? nullptr : m_facts[value.node->id].constant(value.index);
+    if (sizes.elements.empty() || roleOf(*value.node) == Role::Constant)
+        return sizes;
+    const Tensor *constant = m_facts[value.node->id].constant(value.index);
     if (constant && constant->size() == std::ssize(sizes.elements))
         sizes.elements = elementsOf(*constant);
     return sizes;
@@ -91,10 +106,11 @@ void SizeAnalysis::visit(Node &node)
     if (op.role == Role::Constant || node.outputs.empty()
         || (!m_options.demands && std::ranges::all_of(node.outputs, isConcrete)))
         return;
-    if (const auto input = m_inputs.find(&node); input != m_inputs.end())
+    if (const auto input = op.role == Role::Input ? m_inputs.find(&node) : m_inputs.end(); input != m_inputs.end())
         return store(node.output(), sizesOfInput(*input->second));
 
     SizeCall call = {.node = node, .certainty = m_options.certainty, .demands = m_options.demands};
+    call.inputs.reserve(node.inputs.size());
     for (const Value &input : node.inputs) {
         call.known.push_back(findKnown(m_facts, input));
         call.inputs.push_back(sizesHere(input));
@@ -247,7 +263,8 @@ void SizeAnalysis::store(Node &node, std::vector<ValueSizes> sizes)
     bool saysMore = false;
     for (int index = 0; index < node.outputCount(); ++index)
         saysMore = complete(node.output(index), sizes[index]) || saysMore;
-    node.sizes = saysMore ? std::make_shared<std::vector<ValueSizes>>(std::move(sizes)) : nullptr;
+    if (saysMore && !shareSizesOfInput(node, sizes))
+        node.sizes = std::make_shared<std::vector<ValueSizes>>(std::move(sizes));
 }
 
 void SizeAnalysis::store(Value target, ValueSizes sizes)

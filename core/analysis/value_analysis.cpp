@@ -4,6 +4,7 @@
 #include "core/analysis/node_analysis.h"
 #include "core/analysis/partial_sweep.h"
 #include "core/analysis/size_analysis.h"
+#include "core/graph/prefetch.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/dialect.h"
@@ -83,6 +84,7 @@ public:
         while (!m_stack.empty()) {
             throwIfStopped();
             Visit &visit = m_stack.back();
+            prefetchAfter(visit.region->nodes, visit.next);
             if (visit.next == visit.region->nodes.size()) {
                 if (visit.hasBackEdges && widenFrames(visit))
                     visit.next = 0;

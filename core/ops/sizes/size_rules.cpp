@@ -5,7 +5,7 @@ namespace {
 
 bool mayBeZero(const Size &size)
 {
-    return !isAtMost(1, size);
+    return size.range().lowest < 1;
 }
 
 /// What a -1 stands for. Runtimes leave zeros out when they divide, which agrees with this only if each is cancelled
@@ -86,7 +86,7 @@ Size stepsWithin(const Size &length, const Size &step)
 void inferReshapeSizes(SizeCall &call, bool zeroCopies)
 {
     const Sizes &given = call.dims(0);
-    const Size count = call.hasRank(0) ? productOf(given) : Size();
+    const auto count = [&] { return call.hasRank(0) ? productOf(given) : Size(); };
     const bool isForShowing = call.certainty == Certainty::ForShowing;
     // Demands guide made-up inputs, which are never empty.
     const bool heedsZeros = zeroCopies && !(isForShowing && call.demands);
@@ -95,19 +95,18 @@ void inferReshapeSizes(SizeCall &call, bool zeroCopies)
     for (size_t axis = 0; axis < dims.size(); ++axis) {
         Size &dim = dims[axis];
         const Size copied = axis < given.size() ? given[axis] : Size();
+        if (dim == 0 && zeroCopies)
+            dim = copied;
+        if (dim == -1 || dim == copied || !dim.isKnown())
+            continue;
         const bool mayCopy = heedsZeros && mayBeZero(dim) && (axis < given.size() || !call.hasRank(0));
         // Only one may be -1, so beside that no other is negative.
         const bool mayBeRest = rest == dims.end() && !isAtMost(0, dim);
-        if (dim == 0 && zeroCopies)
-            dim = copied;
-        else if (dim == -1 || dim == copied)
-            continue;
-        else if (!isForShowing && (mayBeRest || (mayCopy && !isZeroWith(copied, dim))))
+        if (!isForShowing && (mayBeRest || (mayCopy && !isZeroWith(copied, dim))))
             dim = {};
-        else if (isShown(dim)
+        else if ((mayBeRest || mayCopy) && isShown(dim)
                  && (mayBeRest
-                     || (mayCopy && !isZeroWith(copied, dim)
-                         && survivesLoneZero(call.elements(1), axis, given, count))))
+                     || (!isZeroWith(copied, dim) && survivesLoneZero(call.elements(1), axis, given, count()))))
             dim = {};
     }
     if (rest != dims.end()) {
@@ -115,8 +114,8 @@ void inferReshapeSizes(SizeCall &call, bool zeroCopies)
         others.erase(others.begin() + (rest - dims.begin()));
         *rest = call.hasRank(0) ? restOfReshape(given, std::move(others), call.certainty) : Size();
     }
-    if (!dims.empty())
-        call.demandEqual(count, productOf(dims));
+    if (call.demands && !dims.empty())
+        call.demandEqual(count(), productOf(dims));
     call.setDims(std::move(dims));
 }
 
@@ -150,7 +149,7 @@ void inferGatherSizes(SizeCall &call, std::optional<int64_t> axis)
 {
     probeSizes(call);
     const int64_t rank = std::ssize(call.dims(0));
-    if (!axis || *axis < -rank || *axis >= rank)
+    if (!call.demands || !axis || *axis < -rank || *axis >= rank)
         return;
     const Size &limit = call.dims(0)[(*axis + rank) % rank];
     call.demandIndices(1, {limit});

@@ -18,10 +18,8 @@ bool hasSymbolicElements(const ValueType &type)
 
 Sizes elementsOf(const Tensor &integers)
 {
-    Sizes elements;
-    for (const int64_t number : integers.toInts())
-        elements.emplace_back(number);
-    return elements;
+    const Dims numbers = integers.toInts();
+    return {numbers.begin(), numbers.end()};
 }
 
 Tensor tensorOfElements(const ValueType &type, const Dims &numbers)

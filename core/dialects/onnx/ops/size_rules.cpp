@@ -1,8 +1,9 @@
-// The symbolic sizes of those ONNX ops whose type rules do not give them away.
+// The symbolic sizes of those ONNX ops whose type rules do not give them away, or that are too common to probe.
 
 #include "core/ops/sizes/size_rules.h"
 
 #include "core/dialects/onnx/ops/onnx_ops.h"
+#include "core/support/ranges.h"
 #include "core/tensor/rearrange.h"
 
 namespace switchyard::onnx_ops {
@@ -14,6 +15,23 @@ void inferShapeSizes(SizeCall &call)
     const SliceRange range =
         pythonRange(std::ssize(dims), intOr(call.node, "start", 0), intOr(call.node, "end", INT64_MAX), 1);
     call.setElements(Sizes(dims.begin() + range.start, dims.begin() + range.start + range.count));
+}
+
+void inferSameSizes(SizeCall &call)
+{
+    call.setDims(call.dims(0));
+    probeSizes(call); // For any further outputs.
+}
+
+void inferTransposeSizes(SizeCall &call)
+{
+    const Sizes &given = call.dims(0);
+    // Where the type rule has refused the permutation, the output has no rank.
+    if (given.size() != call.outputs[0].dims.size() || given.empty() || !call.node.findAttribute("perm"))
+        return probeSizes(call);
+    call.setDims(transformed(call.node.attribute<Ints>("perm"), [&given](int64_t axis) {
+        return given[normalizeAxis(axis, static_cast<int>(given.size()))];
+    }));
 }
 
 void inferFlattenSizes(SizeCall &call)
@@ -103,6 +121,10 @@ void addSizeRules(OpRegistry &ops)
     const auto add = [&ops](OpNames names, void (*rule)(SizeCall &)) { ops.describe(names, &Op::inferSizes, rule); };
     add({"Shape"}, inferShapeSizes);
     add({"Reshape"}, [](SizeCall &call) { inferReshapeSizes(call, intOr(call.node, "allowzero", 0) == 0); });
+    add({"Cast", "Clip", "Erf", "Gelu", "LayerNormalization", "LeakyRelu", "Relu", "RMSNormalization", "Sigmoid",
+         "Softmax", "Sqrt", "Tanh"},
+        inferSameSizes);
+    add({"Transpose"}, inferTransposeSizes);
     add({"Concat"}, inferConcatSizes);
     add({"Flatten"}, inferFlattenSizes);
     add({"Slice"}, inferSliceSizes);
