@@ -23,6 +23,16 @@ bool onlyPassesOn(const Node &node)
                && std::ranges::none_of(node.inputs, [](Value input) { return !input || isRef(input); }));
 }
 
+/// Most of ONNX's graphs have nothing to drop, which is far sooner told than by trying.
+bool hasNothingToDrop(const Region &root)
+{
+    const auto isPlain = [](const Node *node) {
+        const Role role = roleOf(*node);
+        return role != Role::Identity && role != Role::NoOp && node->controlInputs.empty() && node->regions.empty();
+    };
+    return root.controlResults.empty() && std::ranges::all_of(root.nodes, isPlain);
+}
+
 class IdentityDropper {
 public:
     explicit IdentityDropper(Graph &graph)
@@ -155,7 +165,7 @@ private:
 
 bool dropIdentities(Graph &graph, PassContext &context)
 {
-    return IdentityDropper(graph).run(context.report);
+    return !hasNothingToDrop(graph.root()) && IdentityDropper(graph).run(context.report);
 }
 
 } // namespace switchyard

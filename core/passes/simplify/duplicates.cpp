@@ -1,6 +1,7 @@
 #include "core/analysis/effects.h"
 #include "core/analysis/stable_names.h"
 #include "core/graph/graph_edit.h"
+#include "core/graph/prefetch.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/op.h"
 #include "core/ops/values/random_bits.h"
@@ -95,7 +96,8 @@ public:
 
     bool run(PassReport &report)
     {
-        for (Node *node : m_nodes) {
+        for (size_t index = 0; Node * node : m_nodes) {
+            prefetchAfter(m_nodes, index++);
             const LoopForm form = loopForm(*node);
             for (int i = 0; i < form.carriedCount; ++i) {
                 if (m_edit.resolve(form.first(i)) != form.first(i))

@@ -40,7 +40,8 @@ bool mergeEqualSizes(Graph &graph, PassContext &context)
     std::unordered_map<std::string, Node *> holders;
     for (Node *node : nodesWithin(graph.root())) {
         const bool isArithmetic = node->sizes && roleOf(*node) == Role::Plain && node->outputCount() == 1
-                                  && node->regions.empty() && node->controlInputs.empty() && !isStateful(*node);
+                                  && hasSymbolicElements(node->outputs[0]) && node->regions.empty()
+                                  && node->controlInputs.empty() && !isStateful(*node);
         const std::string key = isArithmetic ? keyOfSizes(node->output()) : "";
         if (key.empty())
             continue;

@@ -1,6 +1,7 @@
 #include "core/passes/simplify/peephole.h"
 
 #include "core/analysis/effects.h"
+#include "core/graph/prefetch.h"
 #include "core/ops/node_factory.h"
 #include "core/support/context.h"
 
@@ -13,6 +14,7 @@ bool Peephole::sweep(Graph &graph, PassContext &context, Rule rule)
     if (!context.fold)
         return false;
     Peephole peephole(graph, context.report);
+    peephole.m_users.reserve(graph.root().nodes.size());
     std::vector<bool> isAwaited(graph.idLimit());
     for (const Region *region : regionsWithin(graph.root())) {
         peephole.noteUsers(*region);
@@ -24,7 +26,9 @@ bool Peephole::sweep(Graph &graph, PassContext &context, Rule rule)
         }
     }
     const Effects effects(graph);
-    for (Node *node : nodesWithin(graph.root())) {
+    const std::vector<Node *> nodes = nodesWithin(graph.root());
+    for (size_t index = 0; Node * node : nodes) {
+        prefetchAfter(nodes, index++);
         throwIfStopped();
         for (Value &input : node->inputs)
             input = peephole.m_edit.resolve(input);

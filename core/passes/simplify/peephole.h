@@ -3,6 +3,8 @@
 #include "core/graph/graph_edit.h"
 #include "core/passes/pass.h"
 
+#include <absl/container/flat_hash_map.h>
+
 namespace switchyard {
 
 /// One node as a peephole rule sees it, and the changes that the rule can make. The nodes before it are rewritten
@@ -50,7 +52,7 @@ private:
     Graph &m_graph;
     PassReport &m_report;
     GraphEdit m_edit;
-    std::unordered_map<uint64_t, SmallVector<const Node *, 2>> m_users;
+    absl::flat_hash_map<uint64_t, SmallVector<const Node *, 2>> m_users;
     /// Null once it is bypassed.
     Node *m_node = nullptr;
     bool m_hasChanged = false;

@@ -114,7 +114,7 @@ private:
 
 bool bypassUnchangedValues(Graph &graph, PassContext &context)
 {
-    return Bypasser(graph, !context.fold).run(context.report);
+    return regionsWithin(graph.root()).size() > 1 && Bypasser(graph, !context.fold).run(context.report);
 }
 
 } // namespace switchyard

@@ -132,7 +132,7 @@ bool dropNeutralOperand(Peephole &at)
         return false;
     for (int side = 1; side >= (commutes ? 0 : 1); --side) {
         const Value x = at.input(1 - side);
-        if (broadcastsInto(at.input(side), x) && isFilledWith(at.input(side), neutral))
+        if (isFilledWith(at.input(side), neutral) && broadcastsInto(at.input(side), x))
             return bypassIfSafe(at, x, "Its constant operand leaves every element as it is.");
     }
     return false;
