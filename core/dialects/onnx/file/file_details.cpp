@@ -73,6 +73,8 @@ Metadata OnnxDetails::nodeMetadata(NodeId node) const
 std::vector<SourceModule> OnnxDetails::modulesOf(NodeId node) const
 {
     const Metadata metadata = nodeMetadata(node);
+    if (metadata.empty())
+        return {};
     const std::vector<std::string> paths = quotedItems(valueOf(metadata, scopesKey));
     const std::vector<std::string> classes = quotedItems(valueOf(metadata, classesKey));
     std::vector<SourceModule> modules;

@@ -49,6 +49,8 @@ int NameScope::depth() const
 
 NodeOrder NameScope::sort(const NodeProtos &nodes)
 {
+    m_producers.reserve(nodes.size());
+    values.reserve(values.size() + nodes.size());
     for (int index = 0; index < nodes.size(); ++index) {
         for (const std::string &output : nodes[index].output()) {
             if (!output.empty() && !lookUp(output))

@@ -2,15 +2,17 @@
 
 #include "core/graph/graph.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <switchyard/onnx.pb.h>
 
 #include <map>
 #include <optional>
-#include <unordered_map>
 
 namespace switchyard {
 
 using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
+template <class T>
+using ByName = absl::flat_hash_map<std::string_view, T>;
 
 /// The order in which a graph's nodes are read. Nodes are numbered as in the file.
 struct NodeOrder {
@@ -46,7 +48,7 @@ public:
     Value use(std::string_view name, Diagnostics &faults);
 
     /// The values that it defines itself.
-    std::unordered_map<std::string_view, Value> values;
+    ByName<Value> values;
 
 private:
     std::optional<Value> lookUp(std::string_view name) const;
@@ -57,8 +59,8 @@ private:
     Region &m_region;
     const NameScope *m_outer;
     /// The outputs of its nodes, each with the first node that gives it.
-    std::unordered_map<std::string_view, int> m_producers;
-    std::unordered_map<std::string_view, Value> m_standIns;
+    ByName<int> m_producers;
+    ByName<Value> m_standIns;
 };
 
 } // namespace switchyard

@@ -116,6 +116,8 @@ void NoteReader::readNode(const onnx::NodeProto &proto, const Node &node)
 
 void NoteReader::readAttribute(const onnx::AttributeProto &attribute, std::string_view name, const Node &node)
 {
+    if (!isDescribed(attribute) && !isDescribed(attribute.t()))
+        return;
     onnx::AttributeProto part = descriptionOf(attribute);
     addDescription(attribute.t(), part);
     if (!name.empty() && (isDescribed(part) || part.has_t()))

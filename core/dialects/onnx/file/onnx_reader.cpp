@@ -15,11 +15,11 @@
 #include "core/support/context.h"
 #include "core/support/text.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 #include <google/protobuf/io/coded_stream.h>
 
 #include <ranges>
-#include <unordered_set>
 #include <utility>
 
 // A region is read once the region around it is complete, from a stack, so nothing recurses through functions.
@@ -157,7 +157,8 @@ private:
             order.misplaced.clear();
         }
         order.cycles.merge(order.misplaced);
-        std::unordered_set<std::string_view> names;
+        absl::flat_hash_set<std::string_view> names;
+        names.reserve(nodes.size());
         for (const int index : order.sorted) {
             throwIfStopped();
             const onnx::NodeProto &proto = nodes[index];
@@ -249,7 +250,7 @@ private:
 
     void readInputs(const onnx::GraphProto &graph)
     {
-        const std::unordered_map<std::string_view, Value> initializers = m_scope.values;
+        const ByName<Value> initializers = m_scope.values;
         for (const onnx::ValueInfoProto &info : graph.input()) {
             const auto initializer = initializers.find(info.name());
             if (initializer != initializers.end() && (m_region.owner || !m_import.hasDefaults)
