@@ -101,12 +101,11 @@ public:
         if (!m_theme.empty())
             ui::applyTheme(m_theme == "dark" ? ui::Theme::Dark : ui::Theme::Light);
 
-        ui::MainWindow window;
+        ui::MainWindow window(request);
         if (m_showsCode)
             showCodeOnceOpen(window);
         if (m_screenshot.empty())
             window.fitInto(window.screen()->availableSize());
-        window.start(request);
         window.show();
         if (m_screenshot.empty())
             QApplication::exec();

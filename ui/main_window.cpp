@@ -78,8 +78,12 @@ void setUpApplication()
     applyTheme(rememberedTheme().value_or(desktopIsDark ? Theme::Dark : Theme::Light));
 }
 
-MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selection(this)), m_banner(new Banner)
+MainWindow::MainWindow(const OpenRequest &request) : m_document(new Document(this)), m_selection(new Selection(this))
 {
+    // The model is read while the parts are made. It can arrive only through the event loop, so none misses it.
+    if (!request.path.empty())
+        m_document->open(request);
+    m_banner = new Banner;
     // Listeners are called in order, and none may see a selection whose ids belong to the last conversion.
     // The panes plan their pictures by their size, so they must be on show by then.
     connect(m_document, &Document::converted, this, [this] {
@@ -151,6 +155,7 @@ MainWindow::MainWindow() : m_document(new Document(this)), m_selection(new Selec
     setWindowTitle("Switchyard[*]");
     resize(1440, 900);
     restoreGeometry(m_layout.geometry);
+    request.path.empty() ? showDocument() : awaitFirstModel();
 }
 
 MainWindow::~MainWindow()
@@ -327,12 +332,9 @@ void MainWindow::showAbout()
                            .arg(QApplication::applicationVersion(), qVersion()));
 }
 
-void MainWindow::start(const OpenRequest &request)
+void MainWindow::awaitFirstModel()
 {
-    if (request.path.empty())
-        return showDocument();
     m_welcome->widget()->hide();
-    m_document->open(request);
     // With nothing open yet, a failure or a cancel falls back on the welcome page.
     connect(
         m_document, &Document::activityChanged, this,

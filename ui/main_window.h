@@ -26,11 +26,10 @@ class MainWindow : public QWidget {
     Q_OBJECT
 
 public:
-    MainWindow();
+    /// Opens a model, or with an empty path shows the welcome page.
+    explicit MainWindow(const OpenRequest &request = {});
     ~MainWindow() override;
 
-    /// Opens a model, or with an empty path shows the welcome page.
-    void start(const OpenRequest &request);
     /// Shrinks to a screen of this size. On a small one it starts with one pane and narrow side bars.
     void fitInto(QSize room);
     Document &document() const { return *m_document; }
@@ -57,6 +56,7 @@ private:
     void addGoActions();
     void showAbout();
 
+    void awaitFirstModel();
     void showDocument();
     void showError(const Diagnostic &error);
 

@@ -35,7 +35,10 @@ const WeightStep *findStep(std::span<const WeightStep> steps, int message, const
 std::string detachWeights(std::string_view bytes, std::span<const WeightStep> steps, int message,
                           DetachedWeights &weights, int depth)
 {
+    // Growing it would copy a graph of many nodes again and again. Little of a larger message is left.
+    constexpr size_t mostReserved = 8 << 20;
     std::string slim;
+    slim.reserve(std::min(bytes.size(), mostReserved));
     WireReader reader(bytes);
     for (auto field = reader.next(); field && !reader.isDamaged(); field = reader.next()) {
         const bool isLarge = field->payload.size() >= smallestDetachedWeight && depth < maxMessageDepth;

@@ -4,6 +4,7 @@
 #include "core/support/ranges.h"
 #include "core/support/text.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include <map>
@@ -33,6 +34,7 @@ public:
     std::vector<size_t> add(const Parts &parts)
     {
         std::vector<size_t> path;
+        path.reserve(parts.size());
         size_t node = 0;
         for (const std::string_view part : parts) {
             const auto [edge, isNew] = m_edges.try_emplace({node, part}, m_nodes.size());
@@ -58,7 +60,7 @@ private:
     };
 
     std::vector<Entry> m_nodes = {Entry()};
-    std::map<std::pair<size_t, std::string_view>, size_t> m_edges;
+    absl::flat_hash_map<std::pair<size_t, std::string_view>, size_t> m_edges;
 };
 
 /// The parts that are kept, with an ellipsis for each run of the others.

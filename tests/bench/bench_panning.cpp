@@ -95,11 +95,10 @@ int main(int argc, char **argv)
     QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, settings.path());
     ui::setUpApplication();
 
-    ui::MainWindow window;
+    ui::MainWindow window({.path = argv[1]});
     QObject::connect(&window, &ui::MainWindow::failed,
                      [](const Diagnostic &error) { std::cerr << error.text() << '\n'; });
     window.resize(1440, 900);
-    window.start({.path = argv[1]});
     window.show();
     waitUntilSettled(window);
     auto &pane = *window.findChild<ui::GraphPane *>("rightPane");

@@ -358,6 +358,11 @@ private slots:
         QVERIFY(!driver.find("problems").isVisible());
         driver.answerFileDialog(QKeySequence::Open, path);
         driver.clickRow("problems", "race");
+        QCOMPARE(driver.selectedIn(driver.right()), {"race"});
+
+        // A hidden pane is not laid out, but has caught up once it is shown.
+        QVERIFY(driver.left().isHidden() && !driver.left().isDrawn());
+        driver.press(Qt::CTRL | Qt::Key_Backslash);
         QCOMPARE(driver.selectedIn(driver.left()), {"race"});
     }
 };

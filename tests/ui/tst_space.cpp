@@ -27,7 +27,7 @@ private slots:
         const QSize room(800, 500);
         WindowDriver driver;
         driver.window.fitInto(room);
-        driver.window.start(sample(name.toStdString()));
+        driver.window.document().open(sample(name.toStdString()));
         driver.settle();
         driver.press(Qt::Key_F8);
         QCOMPARE(driver.window.size(), room);

@@ -35,14 +35,13 @@ inline void setUpWindowTests()
 /// Each action waits until the window has settled. Asking for what is not there ends the suite.
 class WindowDriver {
 public:
-    explicit WindowDriver(const ui::OpenRequest &request = {})
+    explicit WindowDriver(const ui::OpenRequest &request = {}) : window(request)
     {
         for (const QAbstractItemView *view : window.findChildren<QAbstractItemView *>()) {
             // A QTreeWidget's model is Qt's own, and in Qt 6.4 it fails the tester and crashes it.
             if (!view->model()->inherits("QTreeModel"))
                 new QAbstractItemModelTester(view->model(), view->model());
         }
-        window.start(request);
         window.show();
         activate();
     }

@@ -190,8 +190,17 @@ void GraphPane::layOut()
     view().flat = m_flat;
     if (view().room == 0)
         view().room = std::max(width(), 440) / plannedZoom;
+    m_owesLayout = isHidden();
+    if (m_owesLayout)
+        return m_job.cancel();
     m_job.start([drawer = m_drawer, view = view()] { return drawer->draw(view); },
                 [this](StagePicture picture) { publish(std::move(picture)); });
+}
+
+void GraphPane::showEvent(QShowEvent *)
+{
+    if (m_owesLayout && m_conversion)
+        layOut();
 }
 
 void GraphPane::publish(StagePicture picture)
@@ -275,7 +284,7 @@ void GraphPane::reveal(NodeId node, int regionIndex, Opening opening)
 
 void GraphPane::pursueReveal()
 {
-    if (!m_toReveal || !m_drawn || m_job.isRunning())
+    if (!m_toReveal || !m_drawn || m_owesLayout || m_job.isRunning())
         return;
     const Place place = *m_toReveal;
     const int element = elementOf(place);

@@ -77,6 +77,9 @@ signals:
     void titleClicked(QPoint globalPosition);
     void failed(const switchyard::Diagnostic &error);
 
+protected:
+    void showEvent(QShowEvent *event) override;
+
 private:
     struct Place {
         NodeId node;
@@ -109,6 +112,8 @@ private:
     Job m_job;
     bool m_flat = false;
     bool m_drawn = false;
+    /// A hidden pane is laid out only once it is shown.
+    bool m_owesLayout = false;
     bool m_wantsFirstView = true;
     std::optional<Anchor> m_anchor;
     std::optional<Place> m_toReveal;

@@ -31,12 +31,14 @@ ActivityStrip::ActivityStrip(Document &document)
         progress->setValue(static_cast<int>(document.phase()));
         show();
     });
-    connect(&document, &Document::activityChanged, this, [this, &document, ticks] {
+    const auto follow = [this, &document, ticks] {
         if (!document.activity().isEmpty())
             return ticks->start();
         ticks->stop();
         hide();
-    });
+    };
+    connect(&document, &Document::activityChanged, this, follow);
+    follow();
 }
 
 } // namespace switchyard::ui

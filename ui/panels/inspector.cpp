@@ -125,6 +125,15 @@ Inspector::Inspector(Document &document, Selection &selection) : m_document(docu
     connect(this, &QTextBrowser::anchorClicked, this, &Inspector::follow);
 }
 
+const Details &Inspector::modelDetails()
+{
+    if (const auto &conversion = m_document.conversion(); m_described.lock() != conversion) {
+        m_modelDetails = describeModel(*conversion);
+        m_described = conversion;
+    }
+    return m_modelDetails;
+}
+
 void Inspector::refresh()
 {
     m_details = {};
@@ -136,7 +145,7 @@ void Inspector::refresh()
             std::tie(node, m_stage) = findInStages(*conversion, *subject.node, subject.stage);
         m_details = node              ? describeNode(*conversion, m_stage, *node, m_document.provenance())
                     : subject.rewrite ? describeRewrite(*conversion, m_document.provenance().rewrite(*subject.rewrite))
-                                      : describeModel(*conversion);
+                                      : modelDetails();
         const bool isBox = subject.boxes && conversion->stages.contains(subject.stage);
         if (isBox) {
             m_stage = subject.stage;

@@ -29,6 +29,7 @@ protected:
     void changeEvent(QEvent *event) override;
 
 private:
+    const Details &modelDetails();
     void addSummaries(const Node *node);
     void render();
     QString rowsHtml(int section, int width) const;
@@ -39,6 +40,10 @@ private:
     Details m_details;
     Stage m_stage = Stage::After;
     int m_renderedWidth = 0;
+
+    /// Describing a model walks all of its nodes, so it is done once for each conversion.
+    std::weak_ptr<const Conversion> m_described;
+    Details m_modelDetails;
 
     /// The node whose weights were last summed up, which its graph keeps alive. A step of the debugger asks again.
     std::shared_ptr<const Node> m_summarized;
