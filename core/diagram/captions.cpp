@@ -106,7 +106,11 @@ void addConstantRows(const Hierarchy &tree, const Node &node, Face &face)
 
 Face inputFace(const Graph &graph, const Hierarchy &tree, const Node &node)
 {
-    const auto input = std::ranges::find(graph.inputs, &node, &GraphInput::node);
+    // There may be thousands of inputs, and they mostly lie in the order of their ids.
+    const auto isEarlier = [&node](const GraphInput &other) { return other.node->id < node.id; };
+    auto input = std::partition_point(graph.inputs.begin(), graph.inputs.end(), isEarlier);
+    if (input == graph.inputs.end() || input->node != &node)
+        input = std::ranges::find(graph.inputs, &node, &GraphInput::node);
     Face face = pillFace(input == graph.inputs.end() ? node.name : input->name);
     if (input != graph.inputs.end() && input->pinned)
         face.rows.push_back({"= " + shortened(printable(summarize(input->pinned, 4)), maxValueLength)});
