@@ -16,6 +16,7 @@ namespace {
 /// So few columns would leave most of a vector empty, so their vectors run along the depth.
 constexpr int64_t fewColumns = 4;
 constexpr int64_t leastDepthForVectors = 32;
+/// A narrow block has room to be so deep, and longer runs of a come from memory faster.
 constexpr int64_t deepestBlock = 1024;
 
 /// A copy of a block of b. It is aligned and stays in the second-level cache, so it is quick to read many times.
@@ -48,7 +49,6 @@ Blocking blockingOf(const FloatProduct &product, ColumnSums sums)
     // Memory is the limit here, and the processor reads ahead along only so many rows at once.
     if (product.rows <= fewRows)
         return {.depth = 16, .columns = 512};
-    // A narrow block has room to be deep, and longer runs of a come from memory faster.
     const int64_t depth = product.columns <= packedSide * packedSide / deepestBlock ? deepestBlock : packedSide;
     return {.depth = depth,
             .columns = packedSide,
@@ -127,11 +127,23 @@ void multiplyAlongDepth(const FloatProduct &product, const Blocking &blocking)
     } while (first < product.depth);
 }
 
+/// Each block of rows packs b again, so they are short only if the columns give the threads too little to share.
+int64_t maxRowsOfBlock(const FloatProduct &product, const Blocking &blocking, double operations)
+{
+    if (product.columns > 2 * blocking.columns)
+        return 96 * tileRows;
+    const bool wouldBeOneBlock = product.columns <= blocking.columns && product.rows <= 32 * tileRows;
+    return wouldBeOneBlock && operations >= 2 * operationsPerThread ? 16 * tileRows : 32 * tileRows;
+}
+
 void multiplyInBlocks(const FloatProduct &product, ColumnSums sums)
 {
+    // Reading an element of b from memory takes as long as multiplying it by so many rows.
+    constexpr int64_t rowsPerRead = 32;
+    const double operations =
+        static_cast<double>(std::max(product.rows, rowsPerRead)) * static_cast<double>(product.depth * product.columns);
     const Blocking blocking = blockingOf(product, sums);
-    // Each block of rows packs b again, so they are short only if the columns give the threads too little to share.
-    const int64_t maxRows = product.columns > 2 * blocking.columns ? 576 : 192;
+    const int64_t maxRows = maxRowsOfBlock(product, blocking, operations);
     if (product.rows <= maxRows && product.columns <= blocking.columns) {
         multiplyAlongDepth(product, blocking);
         return;
@@ -139,10 +151,6 @@ void multiplyInBlocks(const FloatProduct &product, ColumnSums sums)
     const int64_t rows = evenChunk(product.rows, maxRows, tileRows);
     const int64_t columns = evenChunk(product.columns, blocking.columns, floatsPerCacheLine);
     const int64_t across = divideRoundingUp(product.columns, columns);
-    // Reading an element of b from memory takes as long as multiplying it by so many rows.
-    constexpr int64_t rowsPerRead = 32;
-    const double operations =
-        static_cast<double>(std::max(product.rows, rowsPerRead)) * static_cast<double>(product.depth * product.columns);
     forEachChunk(divideRoundingUp(product.rows, rows) * across, 1, operations, [&](int64_t index, int64_t) {
         const int64_t row = index / across * rows;
         const int64_t column = index % across * columns;

@@ -12,9 +12,6 @@
 namespace switchyard::math {
 namespace {
 
-/// With fewer multiplications than this to do, another thread does not repay waking it.
-constexpr double operationsPerThread = 8e6;
-
 /// A thread that cannot be started, as under `ulimit -v`, is left out of the pool.
 struct OptionalThreads : Eigen::StlThreadEnvironment {
     // NOLINTNEXTLINE(readability-identifier-naming): Eigen calls it by this name.
@@ -28,6 +25,17 @@ struct OptionalThreads : Eigen::StlThreadEnvironment {
     }
 };
 
+/// The tasks in the pool that no thread has begun.
+std::atomic<int64_t> waitingTasks = 0;
+
+/// Keeps the thread awake for a moment, since waking it would take as long as many a chunk.
+void spinBrieflyWhile(const auto &condition)
+{
+    const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+    while (condition() && std::chrono::steady_clock::now() < end) {
+    }
+}
+
 /// Offers a task to the pool, which the first call starts. The task may run late, or never.
 void offer(const auto &task, int cores)
 {
@@ -36,8 +44,13 @@ void offer(const auto &task, int cores)
         return; // A forked process has none of the pool's threads.
     try {
         // It is never destroyed, since a forked process would wait for ever to join its threads.
-        static auto *const pool = new Eigen::ThreadPoolTempl<OptionalThreads>(cores - 1);
-        pool->Schedule(task);
+        static auto *const pool = new Eigen::ThreadPoolTempl<OptionalThreads>(std::max(cores - 1, 1));
+        ++waitingTasks;
+        pool->Schedule([task] {
+            --waitingTasks;
+            task();
+            spinBrieflyWhile([] { return waitingTasks == 0; });
+        });
     } catch (const std::bad_alloc &) {
         return; // The caller does the work itself.
     }
@@ -55,10 +68,7 @@ struct Progress {
 
     void wait()
     {
-        // The last chunk usually ends sooner than a sleeping thread could be woken.
-        const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
-        while (unfinished > 0 && std::chrono::steady_clock::now() < patience) {
-        }
+        spinBrieflyWhile([this] { return unfinished > 0; });
         barrier.Wait();
     }
 

@@ -5,6 +5,9 @@
 
 namespace switchyard::math {
 
+/// With fewer multiplications than this to do, another thread does not repay waking it.
+inline constexpr double operationsPerThread = 8e6;
+
 /// Calls work(first, end) for each run of `chunk` items out of `count`, on several threads if the `operations` in all
 /// repay that. The runs do not depend on the number of threads, so neither do the results. If runs throw, the earliest
 /// one's exception is thrown here. `work` may call this function again, and then has its share of the threads.

@@ -3,6 +3,7 @@
 #include "core/tensor/dispatch.h"
 #include "core/tensor/elementwise.h"
 #include "core/tensor/limits.h"
+#include "core/tensor/parallel.h"
 #include "core/tensor/rearrange.h"
 
 #include <utility>
@@ -28,13 +29,20 @@ Tensor combineOverTaps(Binary op, const Tensor &given, const Window &window, con
     checkWork(window.work(pixels, channels));
     const char *in = dataOf(x);
     char *out = mutableData(result);
-    TapFinder finder(window);
-    for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-        for (const Tap &tap : finder.at(pixel)) {
-            char *total = out + (forward ? pixel : tap.pixel) * pixelBytes;
-            combine(total, 1, in + (forward ? tap.pixel : pixel) * pixelBytes, 1, total, channels);
+    const auto combinePixels = [&](int64_t first, int64_t end) {
+        TapFinder finder(window);
+        for (int64_t pixel = first; pixel < end; ++pixel) {
+            for (const Tap &tap : finder.at(pixel)) {
+                char *total = out + (forward ? pixel : tap.pixel) * pixelBytes;
+                combine(total, 1, in + (forward ? tap.pixel : pixel) * pixelBytes, 1, total, channels);
+            }
         }
-    }
+    };
+    // Backwards, the windows of two threads would write to the same pixels.
+    if (forward && pixels > 0)
+        forEachRun(pixels, channels, combinePixels);
+    else
+        combinePixels(0, pixels);
     return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/tensor/fail.h"
 #include "core/tensor/limits.h"
+#include "core/tensor/parallel.h"
 #include "core/tensor/transpose_words.h"
 
 #include <utility>
@@ -65,10 +66,12 @@ bool tryTransposing(Tensor &to, const Tensor &from, const Layout &layout)
     const char *in = from.bytes().data() + layout.offset * width;
     char *out = to.mutableBytes().data();
     for (RowWalk walk(others, strides, layout.strides); walk; walk.next()) {
-        for (int64_t i = 0; i < walk.length; ++i)
-            transposeWords(out + (walk.offset[0] + i * walk.step[0]) * width, strides[axis],
-                           in + (walk.offset[1] + i * walk.step[1]) * width, layout.strides.back(), to.dim(-1),
-                           columns);
+        forEachRun(walk.length, to.dim(-1) * columns, [&](int64_t first, int64_t end) {
+            for (int64_t i = first; i < end; ++i)
+                transposeWords(out + (walk.offset[0] + i * walk.step[0]) * width, strides[axis],
+                               in + (walk.offset[1] + i * walk.step[1]) * width, layout.strides.back(), to.dim(-1),
+                               columns);
+        });
     }
     return true;
 }

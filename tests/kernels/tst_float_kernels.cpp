@@ -2,6 +2,7 @@
 #include "core/tensor/cast.h"
 #include "core/tensor/matrix.h"
 #include "core/tensor/planar_convolution.h"
+#include "core/tensor/pooling.h"
 #include "core/tensor/rearrange.h"
 #include "core/tensor/reduce.h"
 #include "tests/support/qtest_support.h"
@@ -184,6 +185,12 @@ private slots:
         }
     }
 
+    void givesEqualColumnsEqualSums()
+    {
+        const Tensor product = matMul(noise({13, 300}), broadcastTo(noise({300, 1}), {300, 257}));
+        QVERIFY(product == broadcastTo(sliceAxis(product, 1, 0, 1), product.dims()));
+    }
+
     void convolvesPlanes_data()
     {
         QTest::addColumn<Dims>("sizes"); // Images, channels, outputs and groups.
@@ -197,6 +204,7 @@ private slots:
         QTest::newRow("three axes") << Dims{2, 2, 2, 1} << Window{{sparse, point, sparse}};
         QTest::newRow("pointwise groups") << Dims{1, 6, 4, 2} << Window{{point, point}};
         QTest::newRow("a pointwise batch") << Dims{3, 6, 4, 1} << Window{{point, point}};
+        QTest::newRow("a pixel past whole vectors") << Dims{1, 10, 13, 1} << Window{{same, same}};
         QTest::newRow("one pixel") << Dims{1, 20, 5, 1} << Window{{{.input = 3, .size = 3}}};
         QTest::newRow("chunks end within lines") << Dims{3, 1, 2, 1} << Window{{sparse, {.input = 151, .size = 2}}};
         QTest::newRow("only padding") << Dims{1, 2, 2, 1} << Window{{{.input = 0, .size = 2, .before = 3}, same}};
@@ -234,12 +242,14 @@ private slots:
         const auto onThreads = [&](int threads) {
             const ScopedContext context({.maxThreads = threads});
             const Tensor product = matMul(rows, weights);
-            return Tensors{product,
-                           matMul(noise({1, 700}), weights),
-                           matMul(product, product.reshaped({4, 1100, 50})),
-                           product * product,
-                           softmax(product, -1),
-                           convolvePlanes(image, filter, {}, placed({{axis, axis}}))};
+            return Tensors{
+                product,
+                matMul(noise({1, 700}), weights),
+                matMul(product, product.reshaped({4, 1100, 50})),
+                product * product,
+                maxPool(product.reshaped({1, 20, 10, 1100}), placed({{{.input = 20, .size = 2}, {.input = 10}}})),
+                moveAxis(product, 1, 2),
+                convolvePlanes(image, filter, {}, placed({{axis, axis}}))};
         };
         const Tensors alone = onThreads(1);
         for (const int threads : {2, 3, 16})
@@ -252,6 +262,19 @@ private slots:
         Dims order = {0, 1, 2, 3};
         while (std::ranges::next_permutation(order).found)
             QVERIFY(transpose(unaligned(x), order) == cast(transpose(cast(x, DType::Float64), order), DType::Float32));
+    }
+
+    void reducesLongRows()
+    {
+        constexpr int64_t length = 43;
+        Tensor x = noise({length + 1, length});
+        for (int64_t row = 0; row < length; ++row)
+            x.mutableValues<float>()[row * length + row] = row % 2 == 0 ? NAN : 2;
+        for (const Reduction reduction : {Reduction::Sum, Reduction::Min, Reduction::Max}) {
+            const Tensor exact = reduce(reduction, cast(x, DType::Float64), Dims{1}, false);
+            const std::span<const double> values = exact.values<double>();
+            QCOMPARE(mismatch(reduce(reduction, x, Dims{1}, false), {values.begin(), values.end()}, 1e-6), "");
+        }
     }
 
     void approximatesErf()
