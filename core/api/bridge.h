@@ -5,6 +5,7 @@
 #include <switchyard/error.h>
 #include <switchyard/tensor.h>
 
+#include "core/graph/node.h"
 #include "core/support/context.h"
 #include "core/support/ranges.h"
 #include "core/tensor/tensor.h"
@@ -47,10 +48,15 @@ Shape toPublic(const core::Shape &shape);
 
 /// Throws Error for an empty one.
 const core::Tensor &toCore(const Tensor &tensor);
+/// What Tensor::fromText() was given; null for any other tensor.
+const std::string *literalOf(const Tensor &tensor);
+/// A literal takes the type that is wanted. Any other tensor stays as it is.
+core::Tensor toCore(const Tensor &tensor, const core::ValueType &wanted);
 /// A dataset points into its graph, so the result keeps `graph` alive if it holds a handle.
 Tensor toPublic(core::Tensor tensor, std::shared_ptr<const void> graph = {});
 
 Diagnostic toPublic(const core::Diagnostic &diagnostic);
+std::vector<Diagnostic> toPublic(const core::Diagnostics &diagnostics);
 Error toPublicError(const core::Diagnostic &diagnostic);
 
 /// Throws the exception that is being handled as the interface promises it.

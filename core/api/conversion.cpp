@@ -1,54 +1,30 @@
-#include <switchyard/conversion.h>
-
-#include "core/api/model_impl.h"
+#include "core/api/conversion_impl.h"
+#include "core/api/language.h"
 #include "core/api/spellings.h"
-#include "core/debug/trace.h"
-#include "core/pipeline/feed_files.h"
-#include "core/pipeline/feed_trials.h"
+#include "core/graph/walk.h"
+#include "core/ops/sizes/value_sizes.h"
 #include "core/pipeline/fitted_stage.h"
-#include "core/pipeline/input_guard.h"
+#include "core/pipeline/problems.h"
 #include "core/pipeline/report.h"
-#include "core/pipeline/save_model.h"
-#include "core/pipeline/save_parts.h"
-#include "core/support/failure.h"
+#include "core/pipeline/runtimes.h"
+#include "core/support/text.h"
 #include "core/views/pictures.h"
+#include "core/views/stage_code.h"
 
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
-
-#include <mutex>
 
 namespace switchyard::api {
 namespace {
-
-using Stages = std::shared_ptr<const core::Conversion>;
-
-// This enum is cast, so core's must stay in the order that was promised.
-static_assert(int(TraceEvent::Kind::Watch) == int(core::TraceEvent::Kind::Watch)
-              && int(TraceEvent::Kind::Infinity) == int(core::TraceEvent::Kind::Infinity));
-
-core::Stage coreStage(Stage stage)
-{
-    using enum core::Stage;
-    constexpr core::Stage inPromisedOrder[] = {Before, Loops, Conds, After, Onnx, Fitted};
-    return inPromisedOrder[static_cast<size_t>(stage)];
-}
-
-std::optional<core::OutputFormat> coreFormat(Format format)
-{
-    static const std::map<Format, std::optional<core::OutputFormat>> formats = {
-        {Format::GraphDef, core::OutputFormat::Binary},
-        {Format::GraphDefText, core::OutputFormat::Text},
-        {Format::GraphDefJson, core::OutputFormat::Json},
-        {Format::Onnx, core::OutputFormat::Onnx}};
-    return valueOr(formats, format, std::nullopt);
-}
 
 core::ModelOptions coreOptions(const ConvertOptions &options)
 {
     core::ModelOptions given = {
         .outputs = options.outputs, .inputs = options.inputs, .fold = options.fold, .keepInputs = options.keepInputs};
-    for (const auto &[name, value] : options.pins)
-        given.pins[name] = toCore(value);
+    for (const auto &[name, value] : options.pins) {
+        const std::string *literal = literalOf(value);
+        given.pins[name] = literal ? core::Pin(core::Literal{*literal}) : toCore(value);
+    }
     for (const auto &[name, shape] : options.shapes) {
         if (shape.hasRank)
             given.shapes[name] = toCore(shape);
@@ -65,135 +41,68 @@ core::ModelOptions coreOptions(const ConvertOptions &options)
         given.dimensions[name] = core::parseDimensionRange(core::rangeText({range.lowest, range.highest}));
     for (const auto &[loop, trips] : options.maxTrips) {
         if (trips < 0)
-            throw core::Error({.node = loop, .cause = "maxTrips cannot be negative."});
+            throw core::Error({.node = loop, .cause = optionName("maxTrips") + " cannot be negative."});
     }
     given.fit = {options.target, options.maxTrips, options.takes, options.stateAsIo, options.fuse, options.opset};
     return given;
 }
 
-std::vector<Diagnostic> publicWarnings(const core::Diagnostics &warnings)
-{
-    return transformed(warnings, [](const core::Diagnostic &warning) { return toPublic(warning); });
-}
-
-TensorInfo infoOf(const std::string &name, const core::ValueType &type)
-{
-    return {name, toPublic(type.dtype), toPublic(type.shape)};
-}
-
 std::vector<TensorInfo> inputInfos(const core::Graph &graph)
 {
     return transformed(graph.inputs,
-                       [](const core::GraphInput &input) { return infoOf(input.name, input.node->outputs[0]); });
+                       [](const core::GraphInput &input) { return infoOf(input.name, input.node->output()); });
 }
 
 std::vector<TensorInfo> outputInfos(const core::Graph &graph)
 {
     std::vector<TensorInfo> outputs;
     for (size_t i = 0; i < graph.outputNames.size(); ++i)
-        outputs.push_back(infoOf(graph.outputNames[i], graph.root().results[i].type()));
+        outputs.push_back(infoOf(graph.outputNames[i], graph.root().results[i]));
     return outputs;
-}
-
-TraceEvent publicEvent(const core::TraceEvent &event, const Stages &stages)
-{
-    return {static_cast<TraceEvent::Kind>(event.kind),
-            event.node,
-            event.within,
-            event.index,
-            event.outcome,
-            transformed(event.values, [&](const core::Tensor &value) { return toPublic(value, stages); }),
-            event.names,
-            event.kept};
 }
 
 } // namespace
 
-struct Conversion::Impl {
-    /// All that a run needs.
-    struct Run {
-        Stages stages;
-        const core::Graph &graph;
-        core::Feeds feeds;
-        core::RunOptions options;
+core::Stage toCore(Stage stage)
+{
+    using enum core::Stage;
+    constexpr core::Stage inPromisedOrder[] = {Before, Loops, Conds, After, Onnx, Fitted};
+    return inPromisedOrder[static_cast<size_t>(stage)];
+}
 
-        NamedTensors named(const core::Tensors &results) const
-        {
-            NamedTensors outputs;
-            for (size_t i = 0; i < results.size(); ++i)
-                outputs[graph.outputNames[i]] = toPublic(results[i], stages);
-            return outputs;
-        }
-    };
-
-    Impl(Stages converted, core::Workspace loaded, std::filesystem::path named)
-        : basic(converted), workspace(std::move(loaded)), path(std::move(named)), m_fullest(std::move(converted))
-    {
+TensorInfo infoOf(const std::string &name, core::Value value)
+{
+    TensorInfo info = {name, toPublic(value.type().dtype), toPublic(value.type().shape), core::dimensionTexts(value)};
+    info.dimNames.resize(info.shape.dims.size());
+    for (size_t axis = 0; axis < info.dimNames.size(); ++axis) {
+        if (info.shape.dims[axis] >= 0)
+            info.dimNames[axis].clear();
     }
+    return info;
+}
 
-    /// As guarded(), and an error names the model's file.
-    template <class Work>
-    auto inFile(const std::stop_token &stop, Work work) const
-    {
-        return guarded(stop, [&] { return namingFile(basic->model->path, work); });
+Stages Conversion::Impl::having(const std::vector<Stage> &wanted) const
+{
+    std::unique_lock lock(m_mutex);
+    Stages stages = m_fullest;
+    lock.unlock();
+    for (const Stage stage : wanted) {
+        if (!stages->stages.contains(toCore(stage)))
+            stages = core::withStage(*stages, toCore(stage));
     }
-
-    /// Most callers want only `before` and `after`, so the other stages are made when they are first asked for.
-    Stages having(const std::vector<Stage> &wanted) const
-    {
-        std::unique_lock lock(m_mutex);
-        Stages stages = m_fullest;
-        lock.unlock();
-        for (const Stage stage : wanted) {
-            if (!stages->stages.contains(coreStage(stage)))
-                stages = core::withStage(*stages, coreStage(stage));
-        }
-        lock.lock();
-        if (stages->stages.size() > m_fullest->stages.size())
-            m_fullest = stages;
-        return stages;
-    }
-
-    core::Feeds feedsOver(const NamedTensors &given, const core::Graph &fed) const
-    {
-        core::Feeds feeds;
-        for (const auto &[name, tensor] : given)
-            feeds[name] = toCore(tensor);
-        return core::overlaid(core::feedsOf(workspace, fed), core::fitFeeds(feeds, fed));
-    }
-
-    Run prepare(const NamedTensors &feeds, const RunOptions &options) const
-    {
-        if (options.maxSteps < 0 || options.maxElements < 0)
-            throw Error("maxSteps and maxElements cannot be negative.");
-        const Stages stages = having({options.stage});
-        core::requireNoRefusals(*stages, coreStage(options.stage));
-        Run run = {stages, stages->graph(coreStage(options.stage))};
-        for (auto &[name, tensor] : feedsOver(feeds, *core::graphToFeed(*stages, coreStage(options.stage)))) {
-            if (const core::GraphInput *input = core::inputNamed(run.graph, name))
-                run.feeds[input->name] = std::move(tensor);
-        }
-        run.options = {.seed = options.seed, .maxSteps = options.maxSteps, .maxElements = options.maxElements};
-        if (options.print)
-            run.options.print = [&options](const std::string &line) { callBack(options.print, line); };
-        return run;
-    }
-
-    const Stages basic;
-    const core::Workspace workspace;
-    const std::filesystem::path path;
-
-private:
-    mutable std::mutex m_mutex;
-    mutable Stages m_fullest;
-};
+    lock.lock();
+    if (stages->stages.size() > m_fullest->stages.size())
+        m_fullest = stages;
+    return stages;
+}
 
 Conversion convert(const Model &model, const ConvertOptions &options, const std::stop_token &stop)
 {
     return guarded(stop, [&] {
-        const auto &[loaded, workspace, path] = *Bridge::open(model);
-        return Bridge::make<Conversion>(core::convert(loaded, core::overlaid(workspace.options, coreOptions(options))),
-                                        workspace, path);
+        const auto &loaded = *Bridge::open(model);
+        const core::ModelOptions all = core::overlaid(loaded.workspace.options, coreOptions(options));
+        core::runtimeFor(all.fit); // A mistake in the target shows at once.
+        return Bridge::make<Conversion>(core::convert(loaded.model, all), model);
     });
 }
 
@@ -209,67 +118,62 @@ std::vector<TensorInfo> Conversion::outputs() const
 
 std::vector<TensorInfo> Conversion::inputsOf(Stage stage, const std::stop_token &stop) const
 {
-    return m_impl->inFile(stop, [&] { return inputInfos(m_impl->having({stage})->graph(coreStage(stage))); });
+    return m_impl->inFile(stop, [&] { return inputInfos(m_impl->having({stage})->graph(toCore(stage))); });
 }
 
 std::vector<TensorInfo> Conversion::outputsOf(Stage stage, const std::stop_token &stop) const
 {
-    return m_impl->inFile(stop, [&] { return outputInfos(m_impl->having({stage})->graph(coreStage(stage))); });
+    return m_impl->inFile(stop, [&] { return outputInfos(m_impl->having({stage})->graph(toCore(stage))); });
+}
+
+Stage Conversion::finalStage() const
+{
+    return core::asksForFitting(m_impl->basic->options.fit) ? Stage::Fitted : Stage::After;
 }
 
 std::vector<Diagnostic> Conversion::warnings() const
 {
-    core::Diagnostics warnings = core::findMisspeltKeys(m_impl->workspace);
+    core::Diagnostics warnings = core::findMisspeltKeys(m_impl->workspace());
     for (core::Diagnostic &warning : warnings)
-        warning.file = m_impl->path.string();
+        warning.file = Bridge::open(m_impl->source)->path.string();
     warnings.insert(warnings.end(), m_impl->basic->warnings.begin(), m_impl->basic->warnings.end());
-    return publicWarnings(warnings);
+    return toPublic(warnings);
+}
+
+std::vector<Diagnostic> Conversion::problems(const std::stop_token &stop) const
+{
+    return m_impl->inFile(
+        stop, [&] { return toPublic(transformed(core::findProblems(*m_impl->basic), &core::Problem::diagnostic)); });
+}
+
+std::string Conversion::summary(const std::stop_token &stop) const
+{
+    return m_impl->inFile(stop, [&] {
+        using enum core::Role;
+        const Stages stages = m_impl->having({finalStage()});
+        std::string text = core::printable(stages->model->path.string()) + ": " + stages->model->file.format;
+        for (const core::Stage stage : {core::Stage::Before, toCore(finalStage())})
+            text += fmt::format("\n{:<7} {}", core::stageName(stage),
+                                core::countsText(core::nodesWithin(stages->graph(stage).root()),
+                                                 {Switch, SwitchN, Merge, Enter, If, Case, Loop}));
+        return text;
+    });
 }
 
 std::map<std::string, int64_t> Conversion::opCounts(Stage stage, const std::stop_token &stop) const
 {
-    return m_impl->inFile(stop, [&] { return core::countOps(m_impl->having({stage})->graph(coreStage(stage))); });
+    return m_impl->inFile(stop, [&] { return core::countOps(m_impl->having({stage})->graph(toCore(stage))); });
 }
 
-std::string Conversion::reportJson() const
+std::string Conversion::reportJson(const std::stop_token &stop) const
 {
-    return m_impl->inFile({}, [&] {
+    return m_impl->inFile(stop, [&] {
         core::ScopedContext asTheCommand;
         asTheCommand.spelling = core::spellAsFlag;
         const Stages stages = m_impl->having({Stage::Fitted});
         nlohmann::ordered_json report = core::infoJson(*stages);
         report["rewrites"] = core::rewritesJson(*stages, core::Stage::Fitted);
         return core::jsonText(report);
-    });
-}
-
-std::vector<Diagnostic> Conversion::save(const std::filesystem::path &path, const SaveOptions &options,
-                                         const std::stop_token &stop) const
-{
-    return m_impl->inFile(stop, [&] {
-        core::requireNoInputAt(path, {m_impl->path});
-        core::requireNoInputAt(path, core::sideFilesOf(m_impl->workspace));
-        const core::SaveOptions how = {
-            .format = coreFormat(options.format),
-            .partial = options.partial,
-            .verify = options.verify,
-            .trials = {options.verify ? m_impl->feedsOver(options.feeds, m_impl->basic->before()) : core::Feeds()}};
-        return publicWarnings(core::saveModel(*m_impl->basic, path, how));
-    });
-}
-
-std::vector<Diagnostic> Conversion::split(const std::filesystem::path &folder, const SplitOptions &options,
-                                          const std::stop_token &stop) const
-{
-    if (folder.empty())
-        throw Error("The folder for the parts has no name.");
-    return m_impl->inFile(stop, [&] {
-        for (const std::filesystem::path &file : core::partFilesIn(folder)) {
-            core::requireNoInputAt(file, {m_impl->path});
-            core::requireNoInputAt(file, core::sideFilesOf(m_impl->workspace));
-        }
-        const core::SplitOptions how = {options.loop, {m_impl->feedsOver(options.feeds, m_impl->basic->before())}};
-        return publicWarnings(core::saveParts(*core::withRanksOf(how.trials, m_impl->basic), folder, how));
     });
 }
 
@@ -280,38 +184,29 @@ std::string Conversion::svg(const SvgOptions &options, const std::stop_token &st
     return m_impl->inFile(stop, [&] {
         return core::drawModelSvg(
             m_impl->having(options.stages),
-            {.stages = transformed(options.stages, coreStage),
+            {.stages = transformed(options.stages, [](Stage stage) { return toCore(stage); }),
              .region = options.region,
              .levels = options.expand,
+             .flat = !options.boxes,
              .marksChanges = options.changes,
              .theme = options.theme == Theme::Dark ? diagram::Theme::Dark : diagram::Theme::Light});
     });
 }
 
-NamedTensors Conversion::run(const NamedTensors &feeds, const RunOptions &options, const std::stop_token &stop) const
+std::string Conversion::code(const CodeOptions &options, const std::stop_token &stop) const
 {
     return m_impl->inFile(stop, [&] {
-        const Impl::Run run = m_impl->prepare(feeds, options);
-        return run.named(core::runGraph(run.graph, run.feeds, run.options));
-    });
-}
-
-std::optional<NamedTensors> Conversion::trace(const NamedTensors &feeds,
-                                              const std::function<void(const TraceEvent &)> &report,
-                                              const TraceOptions &options, const std::stop_token &stop) const
-{
-    requireFunctions(report);
-    return m_impl->inFile(stop, [&] {
-        const Impl::Run run = m_impl->prepare(feeds, options.run);
-        const std::optional<core::Tensors> results =
-            core::traceRun(run.graph, run.feeds,
-                           {.run = run.options,
-                            .before = &run.stages->before(),
-                            .watches = options.watches,
-                            .stopsOnNan = options.stopOnNan,
-                            .stopsOnInfinity = options.stopOnInf},
-                           [&](const core::TraceEvent &event) { callBack(report, publicEvent(event, run.stages)); });
-        return results ? std::optional(run.named(*results)) : std::nullopt;
+        const Stages stages = m_impl->having({options.stage});
+        const core::Graph &graph = stages->graph(toCore(options.stage));
+        const core::Region *region = nullptr;
+        if (!options.region.empty()) {
+            const diagram::RegionId id = core::findRegion(graph, options.region);
+            region = graph.find(id.owner)->regions[id.index];
+        }
+        std::string text;
+        for (const listing::Line &line : core::listStage(*stages, toCore(options.stage), region, options.modules))
+            text += line.text() + '\n';
+        return text;
     });
 }
 

@@ -1,4 +1,5 @@
 #include "core/api/bridge.h"
+#include "core/io/tensor_json.h"
 #include "core/ops/values/dataset.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/tensor/gather_tree.h"
@@ -11,6 +12,7 @@ namespace switchyard::api {
 struct Tensor::Impl {
     std::shared_ptr<const void> graph;
     core::Tensor tensor;
+    std::optional<std::string> literal = {};
 };
 
 namespace {
@@ -25,7 +27,23 @@ std::string typeOf(const core::Tensor &tensor)
     return core::typeText(tensor.dtype(), tensor.dims());
 }
 
+std::string_view charactersOf(std::span<const std::byte> bytes)
+{
+    return {reinterpret_cast<const char *>(bytes.data()), bytes.size()};
+}
+
 } // namespace
+
+std::string dtypeName(DType dtype)
+{
+    return core::dtypeName(toCore(dtype));
+}
+
+std::optional<DType> dtypeFromName(const std::string &name)
+{
+    const std::optional<core::DType> found = core::dtypeFromName(name);
+    return found ? std::optional(toPublic(*found)) : std::nullopt;
+}
 
 core::Shape toCore(const Shape &shape)
 {
@@ -42,6 +60,18 @@ const core::Tensor &toCore(const Tensor &tensor)
     if (!Bridge::open(tensor))
         throw Error("A tensor is needed here, but an empty one was given.");
     return Bridge::open(tensor)->tensor;
+}
+
+const std::string *literalOf(const Tensor &tensor)
+{
+    const auto *impl = Bridge::open(tensor);
+    return impl && impl->literal ? &*impl->literal : nullptr;
+}
+
+core::Tensor toCore(const Tensor &tensor, const core::ValueType &wanted)
+{
+    const std::string *literal = literalOf(tensor);
+    return literal ? core::parseTensorText(*literal, wanted) : toCore(tensor);
 }
 
 Tensor toPublic(core::Tensor tensor, std::shared_ptr<const void> graph)
@@ -67,8 +97,21 @@ void *Tensor::allocate(DType dtype, const Dims &dims, size_t count)
 
 Tensor Tensor::fromBytes(DType dtype, const Dims &dims, std::span<const std::byte> bytes)
 {
-    const std::string_view view(reinterpret_cast<const char *>(bytes.data()), bytes.size());
-    return guarded([&] { return toPublic(core::Tensor::fromBytes(toCore(dtype), coreDims(dims), view)); });
+    return guarded(
+        [&] { return toPublic(core::Tensor::fromBytes(toCore(dtype), coreDims(dims), charactersOf(bytes))); });
+}
+
+Tensor Tensor::borrowing(DType dtype, const Dims &dims, std::span<const std::byte> bytes,
+                         std::shared_ptr<const void> owner)
+{
+    return guarded([&] {
+        return toPublic(core::Tensor::borrowing(toCore(dtype), coreDims(dims), charactersOf(bytes), std::move(owner)));
+    });
+}
+
+Tensor Tensor::fromText(const std::string &text, DType dtype)
+{
+    return guarded([&] { return Bridge::make<Tensor>(nullptr, core::parseTensorText(text, {toCore(dtype)}), text); });
 }
 
 DType Tensor::dtype() const

@@ -67,6 +67,16 @@ struct SaveOptions {
     bool verify = false;
     /// What to verify with. Other inputs are made up.
     NamedTensors feeds = {};
+    /// For floats in verifying, both absolute and relative.
+    double tolerance = 1e-4;
+    /// As with several of --feed: each is one trial, and lies over `feeds`. These also give a rank to an input that has
+    /// none.
+    std::vector<NamedTensors> feedSets = {};
+};
+
+struct SavedBytes {
+    std::string bytes;
+    std::vector<Diagnostic> warnings;
 };
 
 struct SplitOptions {
@@ -85,6 +95,14 @@ struct SvgOptions {
     std::optional<int> expand = {};
     bool changes = false;
     Theme theme = Theme::Light;
+    /// False is --no-boxes.
+    bool boxes = true;
+};
+
+struct CodeOptions {
+    Stage stage = Stage::After;
+    std::string region = {};
+    bool modules = false;
 };
 
 struct RunOptions {
@@ -95,6 +113,17 @@ struct RunOptions {
     int64_t maxElements = 10'000;
     /// Takes each line that a Print op writes.
     std::function<void(const std::string &)> print = {};
+    bool randomInputs = false;
+    /// Takes each warning, such as that the feeds disagree on a named dimension.
+    std::function<void(const Diagnostic &)> warn = {};
+};
+
+/// --change
+struct TraceChange {
+    std::string name;
+    Tensor value;
+    /// Only in this iteration of each enclosing loop, outermost first. Loops past its end match in every iteration.
+    std::vector<int64_t> within = {};
 };
 
 struct TraceOptions {
@@ -103,6 +132,7 @@ struct TraceOptions {
     bool stopOnNan = false;
     /// Only then are infinities reported. A mask of -inf and 0 is passed over.
     bool stopOnInf = false;
+    std::vector<TraceChange> changes = {};
 };
 
 /// What `switchyard trace` prints a line for.
@@ -126,11 +156,13 @@ struct TraceEvent {
     bool kept = true;
 };
 
-/// An input or an output.
+/// An input, an output, or any other value of a graph.
 struct TensorInfo {
     std::string name;
     DType dtype = DType::Unknown;
     Shape shape;
+    /// For each axis that is open, its name or an expression such as "past + seq", if there is one. Otherwise "".
+    std::vector<std::string> dimNames = {};
 };
 
 /// The stages of one model under one set of options. Copies and threads may share it.
@@ -145,16 +177,30 @@ public:
     /// Those of any stage. Fitting may add some, for state and for `assumptions_hold`.
     std::vector<TensorInfo> inputsOf(Stage stage, const std::stop_token &stop = {}) const;
     std::vector<TensorInfo> outputsOf(Stage stage, const std::stop_token &stop = {}) const;
+    /// `Fitted` if the options name a target or an opset, assume something, or expose state. Otherwise `After`.
+    Stage finalStage() const;
     std::vector<Diagnostic> warnings() const;
+    /// What people trip on when they deploy the model, as `switchyard info` lists it.
+    std::vector<Diagnostic> problems(const std::stop_token &stop = {}) const;
+    /// A few lines for people: the file, and the nodes and control flow of `before` and of the final stage.
+    std::string summary(const std::stop_token &stop = {}) const;
     /// How many nodes of each op a stage has, at all depths.
     std::map<std::string, int64_t> opCounts(Stage stage = Stage::After, const std::stop_token &stop = {}) const;
     /// What `switchyard info --json` prints, with the "rewrites" of `convert --report` as far as `fitted`.
-    std::string reportJson() const;
+    std::string reportJson(const std::stop_token &stop = {}) const;
 
     /// Writes the whole file or leaves the old one, and never replaces a file that was read. Returns the writer's
     /// warnings.
     std::vector<Diagnostic> save(const std::filesystem::path &path, const SaveOptions &options = {},
                                  const std::stop_token &stop = {}) const;
+
+    /// What save() would write. The options must name a format, and the model must fit in one file.
+    SavedBytes saveToBytes(const SaveOptions &options, const std::stop_token &stop = {}) const;
+
+    /// Writes a workspace file with the options and these feeds into the folder, and returns its path. The window and
+    /// every command open that. A model from bytes is written beside it, and one that was built is refused.
+    std::filesystem::path saveWorkspace(const std::filesystem::path &folder, const NamedTensors &feeds = {},
+                                        const std::stop_token &stop = {}) const;
 
     /// Cuts the model at a loop, and writes start.onnx, step.onnx, finish.onnx and drive.py into the folder. It writes
     /// nothing if the parts, driven in turn, differ from the model. Returns warnings.
@@ -163,6 +209,12 @@ public:
 
     /// The text of an SVG file.
     std::string svg(const SvgOptions &options = {}, const std::stop_token &stop = {}) const;
+
+    /// What `switchyard print` prints: the model as text that reads like Python.
+    std::string code(const CodeOptions &options = {}, const std::stop_token &stop = {}) const;
+
+    /// Reads a file or a folder that --feed takes, for the inputs of the final stage and of the model's file.
+    NamedTensors readFeeds(const std::filesystem::path &path, const std::stop_token &stop = {}) const;
 
     /// A feed may differ from its input in width, such as double for float, but not in kind.
     NamedTensors run(const NamedTensors &feeds = {}, const RunOptions &options = {},

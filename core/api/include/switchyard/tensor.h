@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,10 @@ enum class DType : uint8_t {
     Resource = 20, Variant = 21,
     // clang-format on
 };
+
+/// As in the command line's JSON: NumPy's names, and "string", "bfloat16", "variant" and so on.
+SWITCHYARD_API std::string dtypeName(DType dtype);
+SWITCHYARD_API std::optional<DType> dtypeFromName(const std::string &name);
 
 /// The dtype whose elements are a T. The others travel as bytes, and an element of under 8 bits in the lowest bits of a
 /// byte of its own.
@@ -90,6 +95,15 @@ public:
 
     /// Copies elements of any dtype but String, in the machine's byte order.
     static Tensor fromBytes(DType dtype, const Dims &dims, std::span<const std::byte> bytes);
+
+    /// The same with no copy, unless they are booleans, few or unaligned. The bytes must not change for as long as
+    /// `owner` is held, which is while any tensor refers to them. That may be a run's output, if it is just its input.
+    static Tensor borrowing(DType dtype, const Dims &dims, std::span<const std::byte> bytes,
+                            std::shared_ptr<const void> owner);
+    /// Reads a VALUE of the command line, such as "[1, 2]". As a feed, a pin, a change or an expected value, it takes
+    /// the dtype that is wanted there, so 1 may be a float or true. Elsewhere it has `dtype`, or one that suits the
+    /// text.
+    static Tensor fromText(const std::string &text, DType dtype = DType::Unknown);
 
     DType dtype() const;
     Dims dims() const;
