@@ -255,6 +255,22 @@ def loop(bench):
     bench.row("the same under the debugger, against the plain run", recorded, plain, most=2)
 
 
+@section
+def full_size(bench):
+    if not is_installed("onnx") or not is_installed("onnxruntime"):
+        return bench.skip("run models of full size", "ONNX or ONNX Runtime is not installed")
+    model, feed = bench.scratch / "full_size.onnx", bench.scratch / "full_size.npz"
+    for kind in ("prompt", "token", "resnet"):
+        measure([sys.executable, HERE / "full_size_models.py", kind, model, feed])
+        workspace, _ = bench.workspace(model, ["y"], feed)
+        commands = bench.own_run("run", workspace), [sys.executable, HERE / "peer_run.py", model, feed, "y"]
+        costs = list(zip(*([measure(command) for command in commands] for _ in range(3))))
+        work = f"run `{kind}`, against ONNX Runtime"
+        bench.row(work + ": time", *(statistics.median(float(cost.output) for cost in runs) for runs in costs),
+                  most=1.5)
+        bench.row(work + ": memory", *(max(cost.memory for cost in runs) for runs in costs), as_memory, most=1)
+
+
 def run_case(bench, folder):
     spec = json.loads((folder / "case.json").read_text())
     run = next((run for run in spec.get("runs", []) if "expect" in run), None)
