@@ -1,5 +1,4 @@
-// The conditions on its inputs' sizes that a .pt2 archive was exported on. The guards here are as PyTorch 2.13 wrote
-// them, and its own module accepted and stopped the same runs.
+// The conditions on its inputs' sizes that a .pt2 archive was exported on.
 
 #include "core/compare/made_inputs.h"
 #include "core/dialects/pytorch/file/guards.h"

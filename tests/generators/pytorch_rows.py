@@ -686,6 +686,14 @@ def convenience_rows():
     both("clip.Tensor clamp_min.Tensor clamp_max.Tensor", real(4), real(4))
     ok("exp2_ expm1_ log1p_ log2_ log10_ trunc_ gelu_", positive(3))
     ok("t_", real(2, 3))
+    ok("pad", T([[[0.0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]]]), [-1, 2, 1, -1], "circular")
+    refused("avg_pool2d", T([[[1, 2], [0, 0]]]), [2, 2], [], [0], False, True, 2)
+    ok("var_mean.dim", torch.zeros(0, 2), [0])
+    ok("flip", torch.zeros(2, 0), [0, 1])
+    for dtype in (int8, int64):
+        ok("floor_divide", T([torch.iinfo(dtype).min, torch.iinfo(dtype).max], dtype=dtype), T([3, -3], dtype=dtype))
+    ok("scatter_reduce.two", T([-128], dtype=int8), 0, T([0, 0]), T([0, 0], dtype=int8), "mean")
+    ok("pixel_shuffle", torch.zeros(4, 2, 0), 2)
     ok("transpose_ swapdims moveaxis.int", x, 0, -1)
     ok("moveaxis.intlist", x, [0, 1], [2, 0])
     ok("squeeze_.dims", real(1, 2, 1), [0, 2])
@@ -763,6 +771,7 @@ def complex_rows():
     ok("view_as_real real imag conj _conj conj_physical _conj_physical angle abs exp neg clone t sum mean", z)
     ok("zeros_like empty_like alias detach resolve_conj contiguous lift_fresh_copy flatten.using_ints sym_numel", z)
     ok("real conj angle", real(3))
+    ok("mT numpy_T", z)
     ok("view_as_complex", real(3, 2))
     ok("complex polar", positive(2, 1), real(3))
     for left, right in [(z, pairs(3) + 4), (z, positive(3)), (real(3), z + 4), (z, 2), (real(2), 0.5 - 2j)]:

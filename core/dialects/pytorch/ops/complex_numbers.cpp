@@ -5,11 +5,12 @@ namespace {
 
 /// These only move, add or convert their data, so they apply to each part by itself.
 constexpr std::string_view linearOps =
-    "_to_copy _unsafe_view add alias cat chunk clone concat constant_pad_nd contiguous copy cumsum detach empty "
-    "empty_like expand expand_as fft_fftshift fft_ifftshift fill flatten flip full full_like gather index index_put "
-    "index_select lift_fresh_copy mean movedim narrow neg new_zeros pad permute repeat reshape resolve_conj roll rsub "
-    "select select_scatter slice slice_scatter split split_with_sizes squeeze stack sub sum sym_numel sym_size t to "
-    "transpose type_as unbind unflatten unsqueeze view view_as where zero zeros zeros_like _assert_tensor_metadata";
+    "_assert_tensor_metadata _to_copy _unsafe_view add alias cat chunk clone concat constant_pad_nd contiguous copy "
+    "cumsum detach empty empty_like expand expand_as fft_fftshift fft_ifftshift fill flatten flip full full_like "
+    "gather index index_put index_select lift_fresh_copy mean movedim mT narrow neg new_zeros numpy_T pad permute "
+    "repeat reshape resolve_conj roll rsub select select_scatter slice slice_scatter split split_with_sizes squeeze "
+    "stack sub sum sym_numel sym_size t to transpose type_as unbind unflatten unsqueeze view view_as where zero zeros "
+    "zeros_like";
 constexpr std::string_view dataArguments = "self other tensors src value values fill_value";
 /// These are linear in each of their two inputs.
 constexpr std::string_view bilinearOps = "mul matmul mm bmm einsum outer";

@@ -58,12 +58,6 @@ Term compared(A a, std::string_view name)
     return op(name, {numeric(widened(cast(a["self"], dtype))), numeric(widened(cast(a["other"], dtype)))});
 }
 
-Term floorDivided(Term x, Term y)
-{
-    const Term quotient = (x - floorMod(x, y)) / y;
-    return isFloat(x.dtype()) ? where(equal(y, 0), x / y, op("Round", {quotient})) : quotient;
-}
-
 Term power(A a)
 {
     const DType dtype = widenedType(promoteTypes(a.promoted({"self", "exponent"}), a.dtype()));
@@ -148,7 +142,11 @@ void defineArithmetic(const Family &ops)
                 return mode == "floor" ? floorDivided(x, y) : mode == "trunc" ? truncated(x / y) : x / y;
             });
     ops.add("floor_divide floor_divide_.Tensor _operator:floordiv", "self other", division(Meaning::FloorDivide, false),
-            [](A a) { return std::apply(floorDivided, operands(a)); });
+            [](A a) {
+                const auto [x, y] = operands(a);
+                // Sizes are far from overflowing, and so get the shorter formula.
+                return a.op() == "floordiv" && isInteger(x.dtype()) ? (x - floorMod(x, y)) / y : floorDivided(x, y);
+            });
     ops.add("remainder.Tensor remainder.Scalar _operator:mod", "self other", division(Meaning::Modulo),
             [](A a) { return std::apply(floorMod, roundedOperands(a)); });
     ops.add("remainder.Scalar_Tensor", "self other", division(Meaning::None, false),

@@ -166,7 +166,7 @@ Term scatterReduce(A a)
     if (name != "mean")
         return result;
     const Term counts = maximum(scattered(a, spread(x.like(a.flag("include_self") ? 1 : 0), x), x.like(1), "add"), 1);
-    return isFloat(x.dtype()) ? result / counts : (result - floorMod(result, counts)) / counts;
+    return isFloat(x.dtype()) ? result / counts : floorDivided(result, counts);
 }
 
 Term embeddingBags(A a)

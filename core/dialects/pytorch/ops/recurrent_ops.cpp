@@ -39,9 +39,7 @@ Terms projectedLayer(Term x, std::span<const Term> parameters, int64_t direction
     std::vector<Terms> results(3);
     for (int64_t direction = 0; direction < directions; ++direction) {
         const std::span<const Term> own = parameters.subspan(direction * each, each);
-        const auto inOrder = [direction](Term y) {
-            return direction == 0 ? y : sliced(y, 0, y.integer(-1), y.integer(-INT64_MAX), y.integer(-1));
-        };
+        const auto inOrder = [direction](Term y) { return direction == 0 ? y : reversed(y, 0); };
         const Term product = multiplied(inOrder(x), turned(own[0]));
         const Term ofInputs = each == 5 ? product + (widened(own[2]) + widened(own[3])) : product;
         const Term ofState = turned(own[1]);

@@ -70,7 +70,7 @@ Terms spreadAndMean(A a)
     const double correction = a.has("correction") ? a.number("correction") : a.number("unbiased");
     const Term variance =
         reduced(a, "ReduceSum", deviations * deviations) / maximum(countOf(a, x.dtype()) - correction, 0);
-    return {a.op().starts_with("std") ? op("Sqrt", {variance}) : variance, reduced(a, "ReduceMean", x)};
+    return {a.op().starts_with("std") ? op("Sqrt", {variance}) : variance, mean(a)};
 }
 
 Term anyOrAll(A a)

@@ -219,10 +219,11 @@ Term shuffledPixels(A a)
     const Term height = dimOf(x, -2);
     const Term width = dimOf(x, -1);
     const Term area = factor * factor;
+    const Term planes = productOf(dimsOf(x, 0, -2));
     if (grows)
-        return reshape(transpose(reshape(x, {-1, factor, factor, height, width}), {0, 3, 1, 4, 2}),
+        return reshape(transpose(reshape(x, {planes / area, factor, factor, height, width}), {0, 3, 1, 4, 2}),
                        {batch, channels / area, height * factor, width * factor});
-    return reshape(transpose(reshape(x, {-1, height / factor, factor, width / factor, factor}), {0, 2, 4, 1, 3}),
+    return reshape(transpose(reshape(x, {planes, height / factor, factor, width / factor, factor}), {0, 2, 4, 1, 3}),
                    {batch, channels * area, height / factor, width / factor});
 }
 
@@ -406,8 +407,8 @@ void defineJoins(const Family &ops)
     });
     ops.add("flip", "self dims=", harmless, [](A a) {
         Term x = a["self"];
-        for (const int64_t axis : x.rank() == 0 ? Dims() : a.ints("dims"))
-            x = sliced(x, axis, x.integer(-1), x.integer(-INT64_MAX), x.integer(-1));
+        for (const int64_t axis : x.rank() == 0 ? Dims() : a.axes("dims", x.rank()))
+            x = reversed(x, axis);
         return x;
     });
     ops.add("roll", "self shifts= dims=", harmless, rolled);

@@ -20,6 +20,13 @@ Term sliced(Term x, int64_t axis, Term begin, Term end, Term step)
                         x.ints({axis}), takesEach ? Term() : joined(x, {step})});
 }
 
+Term reversed(Term x, int64_t axis)
+{
+    // ONNX's shape inference finds one element in an empty axis that is sliced backwards.
+    const bool isEmpty = x.shape().dim(static_cast<int>(axis)) == 0;
+    return isEmpty ? x : sliced(x, axis, x.integer(-1), x.integer(-INT64_MAX), x.integer(-1));
+}
+
 Term placesIn(Term x)
 {
     return reshape(iota(productOf(shapeOf(x))), {shapeOf(x)});
@@ -47,8 +54,13 @@ Term padded(Term x, const Terms &amounts, std::string_view mode, Term filler)
         const Term back = amounts[size_t{2} * pair + 1];
         before[axis] = front;
         after[axis] = back;
-        if (const Term length = dimOf(x, axis); mode != "constant")
-            x = gather(x, placesWithin(iota(front + length + back) - front, length, mode), axis);
+        if (mode == "constant")
+            continue;
+        const Term length = dimOf(x, axis);
+        // Only what is left after cropping wraps around.
+        const Term first = mode == "circular" ? maximum(-front, 0) : x.integer(0);
+        const Term end = mode == "circular" ? length + minimum(back, 0) : length;
+        x = gather(x, first + placesWithin(iota(front + length + back) - front - first, end - first, mode), axis);
     }
     return mode == "constant" ? cast(pad(numeric(x), before, after, numeric(filler)), x.dtype()) : x;
 }
@@ -61,6 +73,15 @@ Term unpooled(Term values, Term places, Term sides, std::string_view how)
         op("ScatterElements", {expand(values.like(0), {outer, productOf(sides)}), flat(places), flat(values)},
            {{"axis", -1}, {"reduction", std::string(how)}});
     return reshape(images, {outer, sides});
+}
+
+Term floorDivided(Term x, Term y)
+{
+    const Term quotient = x / y;
+    if (isFloat(x.dtype()))
+        return where(equal(y, 0), quotient, op("Round", {(x - floorMod(x, y)) / y}));
+    // Taking the remainder off first could overflow, so the truncated quotient is corrected instead.
+    return quotient - cast(~equal(x - quotient * y, floorMod(x, y)), x.dtype());
 }
 
 Term isNan(Term x)

@@ -69,6 +69,7 @@ inline Term withRankOf(Term result, Term x)
 Term swapAxes(Term x, int first, int second);
 /// Python's x[begin:end:step] along an axis. Either bound may be null.
 Term sliced(Term x, int64_t axis, Term begin, Term end, Term step);
+Term reversed(Term x, int64_t axis);
 /// For each element, its place in row-major order.
 Term placesIn(Term x);
 /// For a vector of places in a tensor that is padded by "reflect", "replicate" or "circular", the places that they
@@ -78,6 +79,7 @@ Term placesWithin(Term places, Term length, std::string_view mode);
 Term padded(Term x, const Terms &amounts, std::string_view mode, Term filler = {});
 /// Images of the height and width in `sides`, which are zero but at the flat places that a max pool gave.
 Term unpooled(Term values, Term places, Term sides, std::string_view how);
+Term floorDivided(Term x, Term y);
 Term isNan(Term x);
 /// The root of the sum of the squares, even where those overflow.
 Term hypotenuse(Term x, Term y);

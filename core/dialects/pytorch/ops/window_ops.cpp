@@ -98,8 +98,8 @@ Term averagePool(A a)
     const Term x = a.real("self");
     const int rank = spatialRankOf(a);
     const bool hasDivisor = a.has("divisor_override");
-    if (hasDivisor && a.flag("ceil_mode"))
-        refuse("pool with both a divisor_override and ceil_mode");
+    if (hasDivisor && (a.flag("ceil_mode") || !isFloat(x.dtype())))
+        refuse("pool with a divisor_override in ceil_mode, or on integers");
     const bool countsPadding = hasDivisor || a.flag("count_include_pad");
     // What ceil_mode adds never counts, so padding that does is then made part of the image.
     const bool padsImage = countsPadding && a.flag("ceil_mode");
