@@ -23,12 +23,20 @@ public:
     void readNodes();
 
 private:
-    struct Call;
+    /// A node as the file has it.
+    struct Call {
+        const Json &argument(size_t index) const;
 
-    void readNode(const Json &node);
+        OpId op;
+        std::string name;
+        std::vector<std::pair<std::string, const Json *>> arguments;
+        std::vector<Item> outputs;
+    };
+
     /// The arguments of a plain node, in the form that it holds them.
     struct Operands;
 
+    void readNode(const Json &node);
     void readPlainNode(const Call &call);
     Operands readOperands(const Call &call, const Definition *definition);
     /// Notes in `operands` what the op's definition needs to know of complex numbers and of memory, or cannot serve.

@@ -38,7 +38,7 @@ void defineStrideOps(const Family &ops)
     ops.add("sym_stride.int", "self dim=", question,
             [](A a) { return productOf(maximum(dimsOf(a["self"], a.axis("dim", a["self"].rank()) + 1), 1)); });
     ops.add("sym_is_contiguous", "self", question, [](A a) { return a["self"].integer(1); });
-    // For a view, the reader adds the places of its elements in the memory.
+    // For a view, the reader adds the places of its elements in the memory. An empty view has none, and gets 0.
     ops.add("sym_storage_offset", "self places", {.hazards = noHazards}, [](A a) {
         const Term none = a["self"].ints({0});
         return elementOf(a.has("places") ? concat({flattened(a["places"]), none}, 0) : none, 0);
