@@ -152,7 +152,7 @@ QWidget *WelcomePage::makeIntroduction()
     name->setFont(sansFont(26, QFont::Bold));
     QLabel *purpose = makeLabel(tr("See, convert and debug the conds and loops of a machine-learning graph."));
     QLabel *formats =
-        makeLabel(tr("Or drop one here: a GraphDef, a SavedModel, an ONNX model or a workspace."), "muted");
+        makeLabel(tr("Or drop one here: a TensorFlow, TFLite, PyTorch or ONNX model, or a workspace."), "muted");
     purpose->setWordWrap(true);
     formats->setWordWrap(true);
 
