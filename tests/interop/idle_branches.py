@@ -84,6 +84,10 @@ TENSORFLOW_OPS = {
     "tf.math.unsorted_segment_sum(x, y, 3)": [TABLE, [0, 2]], "tf.math.bincount(x)": [[0, 2]],
     "tf.reverse_sequence(x, y, 1)": [TABLE, [1, 2]], "tf.roll(x, 1, 0)": [TABLE], "tf.linalg.band_part(x, y, 0)":
     [TABLE, 1], "tf.linalg.det(x)": [(3, 3)], "tf.linalg.inv(x)": [(1, 1)], "tf.unique(x)[0]": [ROW],
+    "tf.image.resize_area(x, y)": [PICTURE, [2, 6]], "tf.raw_ops.AdjustHue(images=x, delta=y)": [PICTURE, ()],
+    "tf.image.rgb_to_hsv(x)": [PICTURE], "tf.raw_ops.AdjustContrastv2(images=x, contrast_factor=y)": [PICTURE, ()],
+    "tf.quantization.quantize_and_dequantize_v2(x, 0., 0.)": [TABLE], "tf.ragged.range(x).flat_values": [[2, 3]],
+    "tf.raw_ops.AdjustSaturation(images=x, scale=y)": [PICTURE, ()],
     "tf.debugging.check_numerics(x, '')": [TABLE], "tf.nn.conv2d(x, tf.ones([3, 3, 3, 1]), 1, 'VALID')": [PICTURE],
     "tf.nn.max_pool2d(x, 3, 1, 'VALID')": [PICTURE], "tf.nn.avg_pool2d(x, 2, 2, 'SAME')": [PICTURE],
     "tf.nn.fused_batch_norm(x, *[tf.ones(3)] * 4, is_training=False)[0]": [PICTURE], "tf.nn.lrn(x)": [PICTURE],

@@ -25,8 +25,8 @@ constexpr std::string_view harmlessOps =
     "Unique UniqueWithCounts VarIsInitializedOp VariableShape Where Xdivy Xlog1py Xlogy ZerosLike _ReadVariablesOp";
 /// The same, if their second input is a constant.
 constexpr std::string_view opsOnAxes = "ConjugateTranspose Cumprod Cumsum EuclideanNorm ExpandDims ReverseV2 Transpose";
-/// These take any floats, and any batch.
-constexpr std::string_view layers = "AdjustContrastv2 AdjustHue AdjustSaturation DepthToSpace FusedBatchNorm "
+/// These take any floats, and any batch. AdjustHue does not: it never ends if its delta is infinite.
+constexpr std::string_view layers = "AdjustContrastv2 AdjustSaturation DepthToSpace FusedBatchNorm "
                                     "FusedBatchNormV2 FusedBatchNormV3 HSVToRGB "
                                     "LRN RGBToHSV ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor";
 /// The same, but not any batch.
