@@ -7,21 +7,19 @@
 namespace switchyard {
 namespace {
 
-using namespace math;
-
-SliceRange rangeOf(const StridedSliceForm::Axis &axis, int64_t dim, int64_t begin, int64_t end, int64_t step)
+math::SliceRange rangeOf(const StridedSliceForm::Axis &axis, int64_t dim, int64_t begin, int64_t end, int64_t step)
 {
     if (!axis.shrinks)
-        return pythonRange(dim, axis.fromStart ? std::nullopt : std::optional(begin),
-                           axis.toEnd ? std::nullopt : std::optional(end), step);
+        return math::pythonRange(dim, axis.fromStart ? std::nullopt : std::optional(begin),
+                                 axis.toEnd ? std::nullopt : std::optional(end), step);
     if (step <= 0)
-        fail("A single index cannot have the step {}.", step);
+        math::fail("A single index cannot have the step {}.", step);
     if (begin < -dim || begin >= dim)
-        fail("The slice index {} is out of bounds for a dimension of {}.", begin, dim);
+        math::fail("The slice index {} is out of bounds for a dimension of {}.", begin, dim);
     return {begin < 0 ? begin + dim : begin, 1};
 }
 
-Dims resultDimsOf(const StridedSliceForm &form, const SliceRanges &ranges)
+Dims resultDimsOf(const StridedSliceForm &form, const math::SliceRanges &ranges)
 {
     Dims dims;
     for (const int axis : form.resultAxes)
@@ -35,7 +33,7 @@ StridedSliceForm stridedSliceForm(const Node &node, int rank, int entryCount)
 {
     constexpr int maxEntries = 32;
     if (entryCount > maxEntries)
-        fail("A slice can have at most {} entries, but this one has {}.", maxEntries, entryCount);
+        math::fail("A slice can have at most {} entries, but this one has {}.", maxEntries, entryCount);
     const auto maskOf = [&](std::string_view name) {
         return static_cast<uint64_t>(node.attribute<int64_t>(name)) & ((uint64_t{1} << entryCount) - 1);
     };
@@ -45,10 +43,10 @@ StridedSliceForm stridedSliceForm(const Node &node, int rank, int entryCount)
     const uint64_t toEnd = maskOf("end_mask");
     const uint64_t shrinks = maskOf("shrink_axis_mask");
     if (std::popcount(ellipsis) > 1)
-        fail("A slice can have only one ellipsis.");
+        math::fail("A slice can have only one ellipsis.");
     const int indexed = entryCount - std::popcount(ellipsis | newAxes);
     if (indexed > rank)
-        fail("{} indices are too many for a tensor of rank {}.", indexed, rank);
+        math::fail("{} indices are too many for a tensor of rank {}.", indexed, rank);
 
     StridedSliceForm form;
     const auto add = [&form](StridedSliceForm::Axis axis) {
@@ -74,15 +72,15 @@ StridedSliceForm stridedSliceForm(const Node &node, int rank, int entryCount)
 
 Tensor StridedSlice::read(const Tensor &x) const
 {
-    return slice(x, ranges).reshaped(resultDims);
+    return math::slice(x, ranges).reshaped(resultDims);
 }
 
 Tensor StridedSlice::write(const Tensor &x, const Tensor &values) const
 {
     Dims counts;
-    for (const SliceRange &range : ranges)
+    for (const math::SliceRange &range : ranges)
         counts.push_back(range.count);
-    return replaceSlice(x, ranges, broadcastTo(values, resultDims).reshaped(counts));
+    return math::replaceSlice(x, ranges, math::broadcastTo(values, resultDims).reshaped(counts));
 }
 
 StridedSlice stridedSliceOf(const KernelCall &call, const Dims &dims)
@@ -91,15 +89,15 @@ StridedSlice stridedSliceOf(const KernelCall &call, const Dims &dims)
     const Tensor &end = call.input(2);
     const Tensor &strides = call.input(3);
     if (begin.rank() != 1 || end.dims() != begin.dims() || strides.dims() != begin.dims())
-        fail("Begin, end and strides must be vectors of one length, but have the shapes {}, {} and {}.", begin.dims(),
-             end.dims(), strides.dims());
+        math::fail("Begin, end and strides must be vectors of one length, but have the shapes {}, {} and {}.",
+                   begin.dims(), end.dims(), strides.dims());
     const StridedSliceForm form =
-        stridedSliceForm(call.node(), rankOf(dims), static_cast<int>(std::min<int64_t>(begin.size(), INT32_MAX)));
+        stridedSliceForm(call.node(), math::rankOf(dims), static_cast<int>(std::min<int64_t>(begin.size(), INT32_MAX)));
     const Dims begins = begin.toInts();
     const Dims ends = end.toInts();
     const Dims steps = strides.toInts();
-    StridedSlice result = {wholeRanges(dims)};
-    for (int index = 0; index < rankOf(dims); ++index) {
+    StridedSlice result = {math::wholeRanges(dims)};
+    for (int index = 0; index < math::rankOf(dims); ++index) {
         if (const int entry = form.axes[index].entry; entry >= 0)
             result.ranges[index] = rangeOf(form.axes[index], dims[index], begins[entry], ends[entry], steps[entry]);
     }
@@ -113,7 +111,7 @@ void inferStridedSlice(InferCall &call)
     if (!haveRanks(call, 1) || entryCount == unknownDim || entryCount > INT32_MAX)
         return;
     const Dims &dims = call.shape(0).dims();
-    const StridedSliceForm form = stridedSliceForm(call.node(), rankOf(dims), static_cast<int>(entryCount));
+    const StridedSliceForm form = stridedSliceForm(call.node(), math::rankOf(dims), static_cast<int>(entryCount));
     const auto entriesOf = [&](int input) {
         auto entries = call.partialInts(input).value_or(std::vector<std::optional<int64_t>>());
         entries.resize(entryCount);
@@ -122,8 +120,8 @@ void inferStridedSlice(InferCall &call)
     const auto begins = entriesOf(1);
     const auto ends = entriesOf(2);
     const auto steps = entriesOf(3);
-    SliceRanges ranges = wholeRanges(dims);
-    for (int index = 0; index < rankOf(dims); ++index) {
+    math::SliceRanges ranges = math::wholeRanges(dims);
+    for (int index = 0; index < math::rankOf(dims); ++index) {
         const StridedSliceForm::Axis &axis = form.axes[index];
         if (axis.entry < 0 || axis.shrinks || dims[index] == 0)
             continue;
