@@ -57,9 +57,26 @@ class Converting(Case):
         self.assertIn("If", sample("constant_predicate.pb", fold=False).op_counts())
         self.assertEqual(sample("cond.pb", inputs="Greater", outputs="y").run({"x": 4, "Greater": True}), {"y": 2})
 
+    def test_an_unneeded_input_can_be_kept(self):
+        kept = sample("batch_norm.pb", outputs="MatMul", keep_inputs=True)
+        self.assertEqual([info.name for info in kept.inputs], ["x", "is_training"])
+
+    def test_state_becomes_inputs_and_outputs(self):
+        conversion = switchyard.convert(TOP / "tests/cases/streaming/stateful_gru/saved_model", state_as_io=True)
+        self.assertTrue(any(info.name.endswith("_next") for info in conversion.outputs))
+
+    def test_a_partial_model_is_written_with_a_warning(self):
+        with self.assertWarnsRegex(switchyard.ModelWarning, "written as they are"):
+            self.assertIn(b"Loop", sample("collatz.pbtxt", target="flat").to_bytes(partial=True))
+
+    def test_a_signature_is_chosen_on_loading(self):
+        error = self.refusal(switchyard.load, SAMPLES / "page_rank.tflite", signature="absent")
+        self.assertIn("load(signature=", error.remedy)
+
     def test_a_flat_model_says_when_its_assumptions_fail(self):
         flat = sample("collatz.pbtxt", target="flat", max_trips={"while": 10}, opset=15)
         self.assertEqual(flat.final_stage, "fitted")
+        self.assertIn("fitted agree", switchyard.verify(flat, feeds={"n": 6}).text)
         self.assertNotIn("While", flat.op_counts())
         written = flat.to_bytes()
         self.assertEqual(onnx.load_from_string(written).opset_import[0].version, 15)

@@ -70,7 +70,7 @@ class Exchange:
                 raise refusal("The value is neither all numbers of one dtype nor all strings.", "Give a NumPy array.",
                               name)
             return _native.Tensor.of_strings(array.shape, items)
-        # Python's integers have no dtype, so they take the one that the model wants.
+        # Python's integers and booleans have no dtype, so they take the one that the model wants.
         if isinstance(value, (int, list, tuple, range)) and (array.dtype.kind in "biu" or array.size == 0):
             return _native.Tensor.from_text(json.dumps(array.tolist()), array.dtype.name)
         dtype = array.dtype.name
