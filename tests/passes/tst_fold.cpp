@@ -146,6 +146,12 @@ private slots:
         add("what the last layer hands to the loss", {trained, "out:0"});
         add("the prediction, and not the loss or a metric",
             {trained + "chance = Softmax out; norm = L2Loss out", "chance:0"});
+        add("less the call of a cell with which Keras learns its shape",
+            {trained
+                 + "cell = VariableV2 dtype=DT_FLOAT shape=[2,2]; net/trial = MatMul u cell;"
+                   "net/while/Enter = Enter cell @loop; net/while/Exit = Exit net/while/Enter;"
+                   "chance = Softmax out",
+             "chance:0"});
     }
 
     void choosesTheEndsAsOutputs()

@@ -73,6 +73,18 @@ struct ForwardPass {
         return layer->output();
     }
 
+    /// Whether a frame in the layer's own scope takes one of its weights too.
+    bool sharesWeightsWithLoop(const Node &layer) const
+    {
+        const std::string loop = layer.name.substr(0, layer.name.rfind('/') + 1) + "while";
+        const auto entersLoop = [&loop](const Node *user) {
+            return roleOf(*user) == Role::Enter && user->name.starts_with(loop);
+        };
+        return std::ranges::any_of(sources[layer.id], [&](const Node *source) {
+            return !needsInput[source->id] && std::ranges::any_of(users[source->id], entersLoop);
+        });
+    }
+
     /// These three go by node id.
     std::vector<ConstNodes> sources;
     std::vector<ConstNodes> users;
@@ -98,9 +110,16 @@ Values findPredictions(const Graph &graph, const Values &ends, const std::functi
     const ForwardPass pass(graph);
     std::vector<bool> leadsToLayer(graph.idLimit());
     std::vector<bool> followsLastLayer(graph.idLimit());
+    // Keras tries a cell once before its loop, only to learn the shape of the result. No gradient passes through that.
+    const auto isTrial = [&](const Node &layer) {
+        const auto isItsGradient = [name = "/" + layer.name + "_grad/"](const Node *node) {
+            return node->name.find(name) != std::string::npos;
+        };
+        return pass.sharesWeightsWithLoop(layer) && std::ranges::none_of(graph.root().nodes, isItsGradient);
+    };
     Values heads;
     for (const Node *node : graph.root().nodes | std::views::reverse) {
-        if (leadsToLayer[node->id] || !pass.needsInput[node->id] || !isLayer(node))
+        if (leadsToLayer[node->id] || !pass.needsInput[node->id] || !isLayer(node) || isTrial(*node))
             continue;
         flood(node, pass.sources, leadsToLayer);
         flood(node, pass.users, followsLastLayer);
