@@ -12,6 +12,7 @@ ResultKind resultKindOf(Value value)
     };
     // Where two dialects share an op's name, they mean the same by it.
     constexpr Row rows[] = {{"Tanh", 0, Squashed},
+                            {"TANH", 0, Squashed},
                             {"LSTMBlockCell", 1, CellState},
                             {"LSTMBlockCell", 6, HiddenState},
                             {"GRUBlockCell", 3, HiddenState},

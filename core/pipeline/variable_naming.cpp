@@ -42,6 +42,31 @@ void show(const Node &loop, int index, const std::vector<std::string> &names, Gr
     }
 }
 
+/// Names the count of iterations and the scanned slices.
+void nameSteps(const Node &loop, std::set<std::string> used, const std::set<std::string> &taken, Graph &before)
+{
+    for (const Region *outer = loop.parent; outer; outer = outer->enclosing()) {
+        for (const Node *parameter : outer->parameters)
+            std::ranges::copy(shownNamesOf(parameter->output()), std::inserter(used, used.end()));
+    }
+    for (Node *parameter : loopForm(loop).body->parameters) {
+        const std::string word = wordForStep(*parameter);
+        if (word.empty())
+            continue;
+        const auto isFree = [&](const std::string &name) {
+            return name == lastPartOf(parameter->output().name()) || (!taken.contains(name) && !used.contains(name));
+        };
+        std::string name = word;
+        for (int count = 2; !isFree(name); ++count)
+            name = word == "i" && count <= 3 ? std::string(1, "jk"[count - 2]) : word + "_" + std::to_string(count);
+        used.insert(name);
+        setShownNames(*parameter, {name});
+        if (Node *origin = parameter->origins.empty() ? nullptr : before.find(parameter->origins.front());
+            origin && origin->isParameter())
+            setShownNames(*origin, {name});
+    }
+}
+
 } // namespace
 
 void nameLoopVariables(Graph &graph, Graph &before, const NameLists &given)
@@ -76,6 +101,8 @@ void nameLoopVariables(Graph &graph, Graph &before, const NameLists &given)
             names.push_back(name);
             show(*loops[at], index, names, before);
         }
+        if (!loopForm(*loops[at]).condition)
+            nameSteps(*loops[at], std::move(used), taken, before);
     }
 }
 

@@ -21,6 +21,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 
+#include <array>
 #include <ranges>
 #include <set>
 
@@ -79,7 +80,8 @@ std::string chosenWord(Value value)
 std::string ownWord(const Node &parameter)
 {
     const std::string name = lastPartOf(parameter.output().name());
-    if (isGenericName(name) || absl::StrContains(name, "::") || absl::StrContains(name, "_output_"))
+    const auto isMadeUp = [&name](const char *part) { return absl::StrContains(name, part); };
+    if (isGenericName(name) || std::ranges::any_of(std::array{"::", "_output_", "_subgraph"}, isMadeUp))
         return {};
     const size_t dot = name.find_last_not_of("0123456789");
     return dot > 0 && dot + 1 < name.size() && name[dot] == '.' ? name.substr(0, dot) : name;
@@ -158,13 +160,17 @@ public:
             return shownNamesOf(first).front() + (next == variable ? "" : "'");
         if (const std::string own = ownWord(*variable.node); !own.empty())
             return m_form.condition ? usual : own;
-        if (roleOf(*first.node) == Role::Input)
+        // An input with a default may be only a stored first state.
+        if (roleOf(*first.node) == Role::Input && (m_form.condition || first.node->inputs.empty()))
             return m_form.condition ? usual : lastPartOf(first.name());
         if (holdsRows(first) || holdsRows(next))
             return rowsWord(index);
         if (isCounter(variable, next)) {
             const bool isNumbered = stable.starts_with('v') && absl::ascii_isdigit(stable.back());
-            return m_form.condition && usual == stable && !isNumbered ? usual : firstOf({chosenWord(first), "step"});
+            // A constant that several nodes share has the name of any one of them.
+            const bool tells = usual.ends_with("counter") || !asWord(usual).empty();
+            return m_form.condition && usual == stable && !isNumbered && tells ? usual
+                                                                               : firstOf({chosenWord(first), "step"});
         }
         const DType dtype = variable.type().dtype;
         if (dtype == DType::Bool)
@@ -389,6 +395,19 @@ std::vector<std::string> wordsForVariables(const Graph &graph, const Node &loop,
     for (int index = 0; index < std::ssize(stable); ++index)
         words.push_back(firstOf({describer.describe(index, stable[index]), "value"}));
     return words;
+}
+
+std::string wordForStep(const Node &parameter)
+{
+    const LoopForm form = loopForm(*parameter.parent->owner);
+    if (&parameter == form.iterationParameter)
+        return firstOf({ownWord(parameter), "i"});
+    const int index = parameterIndex(parameter) - form.firstParameter;
+    if (index < form.carriedCount || index >= form.carriedCount + form.scannedCount)
+        return {};
+    const Value whole = sourceOf(form.first(index));
+    const std::string name = roleOf(*whole.node) == Role::Input ? lastPartOf(whole.name()) : chosenWord(whole);
+    return firstOf({ownWord(parameter), name.empty() ? "input" : name + "_t"});
 }
 
 } // namespace switchyard

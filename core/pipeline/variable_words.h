@@ -9,4 +9,8 @@ namespace switchyard {
 std::vector<std::string> wordsForVariables(const Graph &graph, const Node &loop,
                                            const std::vector<std::string> &stable);
 
+/// For a loop's count of its iterations, or the slice of an input that it scans: "i", "x_t". It is "" for any other
+/// parameter.
+std::string wordForStep(const Node &parameter);
+
 } // namespace switchyard

@@ -94,6 +94,42 @@ private slots:
         QCOMPARE(absl::StrJoin(stableVariableNames(loop), " "), stable.toStdString());
     }
 
+    void namesWhatAnExporterOnlyNumbered_data()
+    {
+        QTest::addColumn<QString>("name");
+        QTest::addColumn<QString>("shown");
+        QTest::newRow("a count called 8") << "script_loop_if" << "i cond x'";
+        QTest::newRow("a scan with made-up names") << "dynamo_scan" << "h' x_t";
+    }
+
+    void namesWhatAnExporterOnlyNumbered()
+    {
+        QFETCH(QString, name);
+        QFETCH(QString, shown);
+        const auto conversion = convert(loadModel(casePath("exported/" + name.toStdString()) / "model.onnx"), {});
+        for (const Stage stage : {Stage::Before, Stage::After}) {
+            std::vector<std::string> names;
+            for (const Node *parameter : loopForm(firstLoopOf(conversion->graph(stage))).body->parameters)
+                names.push_back(shortName(parameter->output()));
+            QCOMPARE(absl::StrJoin(names, " "), shown.toStdString());
+        }
+    }
+
+    /// TFLite keeps one zero for all that use it, under the name of any of them.
+    void doesNotCallACounterAfterASharedConstant()
+    {
+        const auto conversion =
+            convert(modelFromShorthand(
+                        "TensorArrayV2_1_6 = 0; five = 5; k = Enter TensorArrayV2_1_6 @loop; n = Enter five @@loop; "
+                        "Merge = Merge k ni;"
+                        "less = Less Merge n; c = LoopCond less; si = Switch Merge c; b = Identity si:1; one = 1 ^b;"
+                        "add = AddV2 b one; ni = NextIteration add T=DT_INT32; out = Exit si"),
+                    {.fold = false});
+        const Node &loop = firstLoopOf(conversion->after());
+        QCOMPARE(shownNamesIn(loop), "step");
+        QCOMPARE(stableVariableNames(loop).at(0), "TensorArrayV2_1_6");
+    }
+
     /// In every case of the suite, each name that is shown means its own variable, and no old name changes its meaning.
     void shownNamesCanBeTyped()
     {
