@@ -12,6 +12,9 @@
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+
 #include <ranges>
 
 namespace switchyard::diagram {
@@ -23,6 +26,7 @@ constexpr size_t maxScopeLength = 36;
 constexpr size_t maxValueLength = 22;
 constexpr size_t maxExpressionLength = 44;
 constexpr size_t maxLineLength = 32;
+constexpr size_t maxPlainDimension = 8;
 constexpr size_t maxBoxesSampled = 2000;
 constexpr int maxEmbeddingNodes = 100;
 
@@ -90,11 +94,8 @@ void addConstantRows(const Hierarchy &tree, const Node &node, Face &face)
         if (label == std::to_string(inputs[row]))
             label.insert(0, "#");
         const Value value = node.inputs[inputs[row]];
-        const bool isUnpacked = unpacksWeight(constant);
-        const bool isSize = !storedBehind(constant) && !isUnpacked;
-        const std::string text = isSize       ? sizeText(value)
-                                 : isUnpacked ? typeOf(constant.inputs[0]) + " → " + dtypeName(value.type().dtype)
-                                              : constantText(constant);
+        const bool isSize = !storedBehind(constant) && !unpacksWeight(constant);
+        const std::string text = rowText(value);
         face.rows.push_back({.text = node.inputs.size() == 1 ? text : label + " = " + text,
                              .constant = &constant,
                              .output = value.index,
@@ -174,8 +175,9 @@ Face nodeFace(const Graph &graph, const Hierarchy &tree, const Node &node, const
 void addContents(const Graph &graph, const Hierarchy &tree, const Box &box, Face &face)
 {
     const Role own = box.kind == BoxKind::Owner ? roleOf(*graph.find(box.node)) : Role::Plain;
-    face.rows.push_back(
-        {counted(box.nodes - (box.kind == BoxKind::Owner), "node") + (box.sizesVary ? ", sizes vary" : "")});
+    face.rows.push_back({counted(box.nodes - (box.kind == BoxKind::Owner), "node")});
+    if (!box.variations.empty())
+        face.rows.push_back({variationText(box)});
     if (box.largestRepeat != noBox && box.kind != BoxKind::Repeat && box.kind != BoxKind::Unused) {
         if (const Box &repeat = tree.boxes[box.largestRepeat]; repeat.nodes * 3 >= box.nodes)
             face.chips.push_back({nameTail(groupName(repeat), maxValueLength), Color::Group});
@@ -247,7 +249,7 @@ Face regionFace(const Region &region, const Box &box, bool open)
     return face;
 }
 
-Face scopeFace(const Box &box)
+Face scopeFace(const Box &box, bool open)
 {
     Face face{.style = FaceStyle::Outlined, .color = box.color, .title = nameTail(box.title, maxScopeLength)};
     if (box.kind == BoxKind::Frame) {
@@ -259,10 +261,10 @@ Face scopeFace(const Box &box)
         face.hasNote = true;
     } else if (box.kind == BoxKind::Unused) {
         face.subtitle = "by any output";
-    } else if (box.kind == BoxKind::Inputs) {
-        face.count = "× " + std::to_string(box.nodes);
     } else {
         face.subtitle = shortened(printable(box.className), maxTitleLength - 4);
+        if (open && !box.variations.empty())
+            face.subtitle += (face.subtitle.empty() ? "" : ", ") + variationText(box);
         face.isDashed = box.kind == BoxKind::Repeat || box.kind == BoxKind::Slice || box.kind == BoxKind::Bundle;
         if (box.copies > 0)
             face.count = "× " + std::to_string(box.copies);
@@ -353,9 +355,11 @@ void addProminentOps(const Graph &graph, const Hierarchy &tree, const Box &group
         return;
     face.rows.push_back({text});
     // An embedding and an attention should not look like the many boxes of plain layers.
+    const std::string name = absl::AsciiStrToLower(group.title);
+    const bool attends = products == 2 || (products == 1 && projections > 2)
+                         || (projections + products > 0 && (name.ends_with("attn") || name.ends_with("attention")));
     face.color = looksUp && projections + products == 0 && group.nodes < maxEmbeddingNodes ? Color::Index
-                 : (products == 2 || (products == 1 && projections > 2)) && group.kind != BoxKind::Slice
-                         && !group.hasControlFlow()
+                 : attends && group.kind != BoxKind::Slice && !group.hasControlFlow()
                      ? Color::Activation
                      : colorInGroup(*tallies[0].example);
 }
@@ -381,6 +385,33 @@ std::string partNames(const Hierarchy &tree, const Box &group)
     return parts.size() < 2 ? std::string() : shortened(text, maxScopeLength);
 }
 
+/// The name of the model's output that a node's output is, if a person chose that; else "".
+std::string outputNameOf(const Graph &graph, const Node &node, int output)
+{
+    const Values &results = graph.root().results;
+    const size_t index = output < node.outputCount() ? std::ranges::find(results, node.output(output)) - results.begin()
+                                                     : results.size();
+    const std::string name = index < graph.outputNames.size() ? graph.outputNames[index] : "";
+    return name.find_first_of("/:") != std::string::npos || isGenericName(name) ? "" : name;
+}
+
+/// Where the whole would be cut off, the longest expressions give way, so that the rank and the numbers still show.
+std::string shortShapeText(Value value)
+{
+    std::vector<std::string> dims = dimensionTexts(value);
+    std::string text = shapeTextOf(value);
+    while (characterCount(text) > maxTitleLength) {
+        std::string &longest = *std::ranges::max_element(dims, {}, &std::string::size);
+        if (longest.size() <= maxPlainDimension)
+            break;
+        longest = "…";
+        text = "["
+               + absl::StrJoin(transformed(dims, [](const std::string &dim) { return dim.empty() ? "?" : dim; }), ",")
+               + "]";
+    }
+    return text;
+}
+
 bool isBranchSwitch(const Node &node)
 {
     return roleOf(node) == Role::Switch && node.inputs.size() == 2 && node.inputs[1]
@@ -398,14 +429,17 @@ Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open
         return nodeFace(graph, tree, node, box.title);
     Face face = box.kind == BoxKind::Owner    ? ownerFace(node, open)
                 : box.kind == BoxKind::Region ? regionFace(*node.regions[box.regionIndex], box, open)
-                                              : scopeFace(box);
+                                              : scopeFace(box, open);
     face.hasNote &= open;
     if (open || face.style == FaceStyle::Condition)
         return face;
     face.style = FaceStyle::Stack;
     if (box.kind == BoxKind::Inputs) {
         face.color = Color::Other;
-        face.rows.push_back({typeOf(node.output())});
+        const auto isAlike = [&](int input) {
+            return typeOf(graph.find(tree.boxes[input].node)->output()) == typeOf(node.output());
+        };
+        face.rows.push_back({std::ranges::all_of(box.children, isAlike) ? typeOf(node.output()) : "types vary"});
         return face;
     }
     if (box.isGroup() && box.kind != BoxKind::Bank && box.kind != BoxKind::Unused) {
@@ -423,11 +457,23 @@ Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open
     return face;
 }
 
+std::string rowText(Value value)
+{
+    if (unpacksWeight(*value.node))
+        return typeOf(value.node->inputs[0]) + " → " + dtypeName(value.type().dtype);
+    return storedBehind(*value.node) ? constantText(*value.node) : sizeText(value);
+}
+
 Face pillFace(std::string_view title)
 {
     if (title.ends_with(":0"))
         title.remove_suffix(2);
-    return {.style = FaceStyle::Pill, .title = nameTail(title, maxTitleLength)};
+    std::string text = nameTail(title, maxTitleLength);
+    // A dotted name is better cut at a dot than in the middle of a word.
+    if (const size_t dot = text.find('.');
+        text.starts_with("…") && !text.starts_with("…/") && dot < text.size() * 2 / 3)
+        text = "…" + text.substr(dot + 1);
+    return {.style = FaceStyle::Pill, .title = std::move(text)};
 }
 
 Face captureFace(Value value)
@@ -441,15 +487,21 @@ std::string resultTitle(const Graph &graph, const Region &region, size_t index)
         return index < graph.outputNames.size() ? graph.outputNames[index] : region.results[index].name();
     if (region.kind == RegionKind::Condition)
         return "continue?";
-    if (region.kind != RegionKind::Body || !isLoop(*region.owner))
-        return region.results.size() == 1 ? "result" : "result " + std::to_string(index);
+    if (region.kind != RegionKind::Body || !isLoop(*region.owner)) {
+        if (region.results.size() == 1)
+            return "result";
+        const std::string name =
+            isConditional(roleOf(*region.owner)) ? outputNameOf(graph, *region.owner, static_cast<int>(index)) : "";
+        return name.empty() ? "result " + std::to_string(index) : name;
+    }
     const LoopForm form = loopForm(*region.owner);
     const int carried = static_cast<int>(index) - form.firstResult;
     if (carried < 0)
         return "continue?";
     if (carried < form.carriedCount && form.firstParameter + carried < std::ssize(region.parameters))
         return "next " + shortName(region.parameters[form.firstParameter + carried]->output());
-    return "stack " + shortName(region.results[index]);
+    const std::string name = outputNameOf(graph, *region.owner, carried);
+    return "stack " + (name.empty() ? shortName(region.results[index]) : name);
 }
 
 std::string edgeLabel(Value value)
@@ -465,7 +517,7 @@ std::string edgeLabel(Value value)
     if ((role == Role::Input || isConditional(role)) && type.dtype != DType::Unknown)
         label = typeOf(value);
     else if (type.shape.rank() > 0 && role != Role::Constant && !isHandle(type.dtype))
-        label = shapeTextOf(value);
+        label = shortShapeText(value);
     if (isConditional(role) && node.outputCount() > 1)
         label = std::to_string(value.index) + (label.empty() ? "" : ": " + label);
     return shortened(label, maxTitleLength);

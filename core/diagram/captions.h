@@ -6,6 +6,8 @@
 namespace switchyard::diagram {
 
 Face faceOf(const Graph &graph, const Hierarchy &tree, const Box &box, bool open);
+/// What a card says of an input that is a constant, a weight or shape arithmetic.
+std::string rowText(Value value);
 Face pillFace(std::string_view title);
 /// The pill of a captured value.
 Face captureFace(Value value);

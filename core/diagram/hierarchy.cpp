@@ -4,6 +4,7 @@
 #include "core/graph/walk.h"
 #include "core/passes/structure/structure.h"
 #include "core/support/ranges.h"
+#include "core/support/text.h"
 
 #include <array>
 #include <ranges>
@@ -252,8 +253,15 @@ std::vector<NodeId> nodesInBox(const Hierarchy &tree, int box)
 
 std::string groupName(const Box &box)
 {
-    const int count = box.kind == BoxKind::Inputs ? box.nodes : box.copies;
-    return count > 0 ? box.title + " × " + std::to_string(count) : box.title;
+    return box.copies > 0 ? box.title + " × " + std::to_string(box.copies) : box.title;
+}
+
+std::string variationText(const Box &box)
+{
+    const int64_t constants = std::ranges::count(box.variations, false, &Variation::isWeight);
+    if (constants < std::ssize(box.variations))
+        return constants > 0 ? "sizes and constants vary" : "sizes vary";
+    return constants > 0 ? counted(constants, "constant varies", "constants vary") : "";
 }
 
 bool isInline(const Region &region)

@@ -25,6 +25,16 @@ enum class BoxKind {
 
 inline constexpr int noBox = -1;
 
+/// An input that is a constant, a size or a weight, and that the blocks of a repeat do not agree on.
+struct Variation {
+    /// The node that takes it, in each block.
+    std::vector<NodeId> users;
+    /// -1 if those nodes are the constants themselves.
+    int input = 0;
+    /// Of a weight only the type counts.
+    bool isWeight = false;
+};
+
 struct Box {
     BoxKind kind = BoxKind::Node;
     int parent = noBox;
@@ -36,9 +46,9 @@ struct Box {
     std::string title;
     /// Of a module, or of the modules in a repeat, if the file says.
     std::string className;
-    /// Of a repeat: how many blocks it holds, and whether their weights differ in shape.
+    /// Of a repeat, and of a bank of like cards or inputs: how many it holds.
     int copies = 0;
-    bool sizesVary = false;
+    std::vector<Variation> variations;
     Color color = Color::Group;
     /// Empty if it cannot be opened.
     std::string key;
@@ -87,6 +97,15 @@ std::vector<NodeId> nodesInBox(const Hierarchy &tree, int box);
 
 /// What people call a group: "self_attn", "layers × 12".
 std::string groupName(const Box &box);
+
+/// Whether it is a repeat, or the first of a list of layers, since a model may have only one.
+inline bool holdsLayers(const Box &box)
+{
+    return box.kind == BoxKind::Repeat || (box.kind == BoxKind::Group && box.title.ends_with(".0"));
+}
+
+/// How the blocks of a repeat differ: "sizes vary", "2 constants vary"; "" if only in the values of their weights.
+std::string variationText(const Box &box);
 
 /// Whether a region lies directly in its owner's box.
 bool isInline(const Region &region);

@@ -1,9 +1,14 @@
 #include "core/views/box_details.h"
 
+#include "core/diagram/captions.h"
+#include "core/ops/signatures.h"
+#include "core/ops/sizes/value_sizes.h"
 #include "core/support/ranges.h"
 #include "core/support/text.h"
+#include "core/tensor/tensor_text.h"
 
 #include <map>
+#include <ranges>
 
 namespace switchyard {
 namespace {
@@ -17,7 +22,7 @@ std::string kindText(const Box &box)
 {
     switch (box.kind) {
     case BoxKind::Repeat:
-        return box.sizesVary ? "blocks of one structure, in several sizes" : "blocks of one structure";
+        return "blocks of one structure";
     case BoxKind::Block:
         return "a block found from its structure";
     case BoxKind::Slice:
@@ -71,6 +76,38 @@ std::vector<DetailRow> memberRows(const Graph &graph, const diagram::Hierarchy &
     return rows;
 }
 
+/// A row for each run of blocks that agree, which links to the first of them.
+DetailSection variationSection(const Graph &graph, const diagram::Hierarchy &tree, int repeat,
+                               const diagram::Variation &variation)
+{
+    const auto blockOf = [&](size_t index) {
+        const Box *block = nullptr;
+        for (int box = tree.boxOfNode[variation.users[index]]; box != repeat; box = tree.boxes[box].parent)
+            block = tree.boxes[box].kind == BoxKind::Repeat ? block : &tree.boxes[box];
+        return printable(block->title.empty() ? graph.find(block->node)->name : block->title);
+    };
+    const auto textIn = [&](NodeId user) {
+        const Node &node = *graph.find(user);
+        const Value value = variation.input < 0 ? node.output() : node.inputs[variation.input];
+        const Node *stored = diagram::storedBehind(*value.node);
+        if (stored && variation.isWeight)
+            return typeTextOf(value);
+        return stored && constantOf(*stored) ? summarize(*constantOf(*stored)) : diagram::rowText(value);
+    };
+    const std::vector<std::string> texts = transformed(variation.users, textIn);
+    std::vector<DetailRow> rows;
+    for (size_t first = 0, last = 0; first < texts.size(); first = ++last) {
+        while (last + 1 < texts.size() && texts[last + 1] == texts[first])
+            ++last;
+        rows.push_back({.text = first == last ? blockOf(first) : blockOf(first) + " to " + blockOf(last),
+                        .note = printable(texts[first]),
+                        .link = variation.users[first]});
+    }
+    const Node &user = *graph.find(variation.users[0]);
+    const std::string input = variation.input < 0 ? "value" : inputLabel(user, variation.input);
+    return sectionOf(printable(input + " of " + user.op.name()), std::move(rows));
+}
+
 std::vector<DetailRow> opRows(const Graph &graph, const std::vector<NodeId> &nodes)
 {
     std::map<std::string, int> counts;
@@ -96,9 +133,13 @@ Details describeBox(const Graph &graph, const diagram::Hierarchy &tree, int box)
     if (!group.className.empty())
         facts.push_back({.label = "class", .text = printable(group.className)});
     facts.push_back({.label = "holds", .text = counted(group.nodes, "node")});
-    details.sections = {{group.kind == BoxKind::Group ? "Module" : "Box", std::move(facts)},
-                        sectionOf("Members", memberRows(graph, tree, group)),
-                        sectionOf("Ops", opRows(graph, diagram::nodesInBox(tree, box)))};
+    if (!group.variations.empty())
+        facts.push_back({.label = "but", .text = diagram::variationText(group)});
+    details.sections = {{group.kind == BoxKind::Group ? "Module" : "Box", std::move(facts)}};
+    for (const diagram::Variation &variation : group.variations | std::views::take(maxRows))
+        details.sections.push_back(variationSection(graph, tree, box, variation));
+    details.sections.push_back(sectionOf("Members", memberRows(graph, tree, group)));
+    details.sections.push_back(sectionOf("Ops", opRows(graph, diagram::nodesInBox(tree, box))));
     std::erase_if(details.sections, [](const DetailSection &section) { return section.rows.empty(); });
     return details;
 }

@@ -1,3 +1,4 @@
+#include "core/diagram/captions.h"
 #include "core/diagram/draw_graph.h"
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/graph/walk.h"
@@ -334,6 +335,113 @@ private slots:
         }
         const QStringList names = namesOf(s.draw({x}));
         QVERIFY2(names.contains(wanted), qPrintable(names.join(", ")));
+    }
+
+    void saysWhichConstantVaries_data()
+    {
+        QTest::addColumn<int>("odd");
+        QTest::addColumn<QString>("ofAll");
+        QTest::addColumn<QString>("ofTheRest");
+        QTest::addColumn<QString>("rows");
+        const QString one = "1 constant varies";
+        QTest::newRow("none") << -1 << "" << "" << "";
+        QTest::newRow("the first block's") << 0 << one << "" << "layer_0: 3; layer_1 to layer_11: 2; ";
+        QTest::newRow("a hidden block's")
+            << 7 << one << one << "layer_0 to layer_6: 2; layer_7: 3; layer_8 to layer_11: 2; ";
+    }
+
+    void saysWhichConstantVaries()
+    {
+        QFETCH(int, odd);
+        QFETCH(QString, ofAll);
+        QFETCH(QString, ofTheRest);
+        QFETCH(QString, rows);
+        Sketch s;
+        Value x = s.input("x");
+        for (int layer = 0; layer < 12; ++layer) {
+            const std::string name = "layer_" + std::to_string(layer) + "/n";
+            const auto scaled = [&](float factor) {
+                return s.op("Mul", {x, s.add(makeConstant(s.graph, name, Tensor::scalar(factor)))}, name);
+            };
+            // Only the Sub tells these two apart, and their order in the program changes from layer to layer.
+            const float first = layer == odd ? 3 : 2;
+            const Values terms = layer % 2 == 0 ? Values{scaled(first), scaled(5)} : Values{scaled(5), scaled(first)};
+            x = s.op("Tanh", {s.op("Sub", {terms[layer % 2], terms[1 - layer % 2]}, name)}, name);
+        }
+        const DisplayList picture = s.draw({x});
+        const std::vector<Box> &boxes = picture.hierarchy->boxes;
+        const auto all = std::ranges::find(boxes, 12, &Box::copies);
+        QVERIFY(all != boxes.end());
+        QCOMPARE(variationText(*all), ofAll.toStdString());
+        QCOMPARE(variationText(boxes[all->children[1]]), ofTheRest.toStdString());
+        QCOMPARE(faceOf(s.graph, *picture.hierarchy, *all, true).subtitle, ofAll.toStdString());
+        std::string told;
+        for (const DetailSection &section :
+             describeBox(s.graph, *picture.hierarchy, static_cast<int>(all - boxes.begin())).sections) {
+            for (const DetailRow &row : section.title == "y of Mul" ? section.rows : std::vector<DetailRow>())
+                told += row.text + ": " + row.note + "; ";
+        }
+        QCOMPARE(told, rows.toStdString());
+    }
+
+    void countsInputsWithoutTheirDefaults()
+    {
+        Sketch s;
+        Values terms = {s.irregular(s.input("x"), 45, 1)};
+        for (int i = 0; i < 8; ++i) {
+            const std::string name = "bias_" + std::to_string(i);
+            terms.push_back(
+                s.op("PlaceholderWithDefault", {s.add(makeConstant(s.graph, "w", Tensor::scalar(1.0F)))}, name));
+            s.graph.inputs.push_back({name, terms.back().node});
+        }
+        const QStringList names = namesOf(s.draw({s.op("AddN", terms)}));
+        QVERIFY2(names.contains("bias_* × 8"), qPrintable(names.join(", ")));
+    }
+
+    void putsAVariablesScopeIntoTheModelsOwn()
+    {
+        Sketch s;
+        Value x = s.input("x");
+        for (const std::string scope : {"encoder/n", "decoder/n"}) {
+            for (int i = 0; i < 24; ++i)
+                x = s.op(scope == "encoder/n" ? "Cos" : "Sin", {x}, i == 12 ? scope : "model/" + scope);
+        }
+        s.graph.root().results = {x};
+        QCOMPARE(namesOf(drawGraph(s.graph, {.levels = 0})).join(' '), "encoder decoder");
+    }
+
+    void keepsWhatNothingFeedsWithItsModule()
+    {
+        Sketch s;
+        Value x = s.input("x");
+        for (const char *scope : {"a/n", "between", "a/n", "b/n"}) {
+            for (int i = 0; i < (scope[1] == '/' ? 15 : 1); ++i)
+                x = s.op("Cos", {x}, scope);
+        }
+        // These could run long before the rest of their module.
+        for (int i = 0; i < 20; ++i) {
+            const Value state = s.op("Neg", {s.add(makeConstant(s.graph, "w", Tensor::scalar(1.0F)))}, "b/n");
+            x = s.op("AddV2", {x, s.op("Exp", {state}, "b/n")}, "b/n");
+        }
+        s.graph.root().results = {x};
+        QCOMPARE(namesOf(drawGraph(s.graph, {.levels = 0})).join(' '), "a a b");
+    }
+
+    void writesWhatTheAuthorWouldRecognise_data()
+    {
+        QTest::addColumn<QString>("name");
+        QTest::addColumn<QString>("text");
+        QTest::newRow("a mask") << "trace_bert" << ">mask<";
+        QTest::newRow("a block that has only a number") << "int8_gpt2_greedy" << ">block 1<";
+        QTest::newRow("stacked rows") << "dynamo_scan" << ">stack rows<";
+        QTest::newRow("a shape with long expressions") << "trace_detector_nms" << ">[1,8,…,(width + 1)//2]<";
+    }
+
+    void writesWhatTheAuthorWouldRecognise()
+    {
+        QFETCH(QString, name);
+        QFETCH(QString, text);
+        VERIFY_CONTAINS(drawModelSvg(convertExported(name), {}), text.toStdString());
     }
 
     void tellsAResidualFromAnotherInput()

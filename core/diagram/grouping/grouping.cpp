@@ -267,6 +267,25 @@ private:
                         20);
     }
 
+    /// Whether a slice only works out which positions an attention may look at: as flags, or as a choice of two
+    /// numbers.
+    bool makesMask(const Members &slice)
+    {
+        const Box &last = m_maker.box(slice.back());
+        const Node &node = *m_graph.find(last.node);
+        if (last.kind != BoxKind::Node || node.outputCount() != 1 || node.outputs[0].shape.rank() < 3)
+            return false;
+        const auto isComputedFloat = [](Value input) {
+            return input && isFloat(input.type().dtype) && !storedBehind(*input.node);
+        };
+        const auto takesFloats = [&](int member) {
+            const Box &box = m_maker.box(member);
+            return box.kind != BoxKind::Node || std::ranges::any_of(m_graph.find(box.node)->inputs, isComputedFloat);
+        };
+        return (node.outputs[0].dtype == DType::Bool || meaningOf(node) == Meaning::Select)
+               && std::ranges::none_of(slice, takesFloats);
+    }
+
     Members makeSlices(const MemberGraph &graph, const std::vector<Places> &slices)
     {
         Members grouped;
@@ -280,7 +299,9 @@ private:
             }
             const std::string first = endTitle(members.front(), true);
             std::string title = first + " … " + endTitle(members.back(), false);
-            if (characterCount(title) > maxSliceTitleLength)
+            if (makesMask(members))
+                title = "mask";
+            else if (characterCount(title) > maxSliceTitleLength)
                 title = first + " …";
             grouped.push_back(
                 m_maker.add({.kind = BoxKind::Slice, .children = std::move(members), .title = std::move(title)}));

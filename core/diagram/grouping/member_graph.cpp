@@ -76,6 +76,38 @@ private:
     std::priority_queue<std::pair<double, int>> m_offers;
 };
 
+/// A piece that nothing feeds and only its own part uses, such as the reads of a module's state, can wait for its user.
+std::vector<Places> withoutEarlyPieces(const MemberGraph &members, const std::vector<int> &partOf,
+                                       std::vector<Places> pieces)
+{
+    std::vector<size_t> pieceOf(members.size());
+    for (size_t piece = 0; piece < pieces.size(); ++piece) {
+        for (const int place : pieces[piece])
+            pieceOf[place] = piece;
+    }
+    for (size_t piece = 0; piece < pieces.size(); ++piece) {
+        size_t firstUser = pieces.size();
+        bool canWait = true;
+        for (const int place : pieces[piece]) {
+            for (const int source : members[place].sources)
+                canWait &= pieceOf[source] == piece;
+            for (const int user : members[place].users) {
+                canWait &= partOf[user] == partOf[place] && pieceOf[user] >= piece;
+                firstUser = pieceOf[user] == piece ? firstUser : std::min(firstUser, pieceOf[user]);
+            }
+        }
+        if (!canWait || firstUser == pieces.size())
+            continue;
+        for (const int place : std::exchange(pieces[piece], {})) {
+            pieces[firstUser].push_back(place);
+            pieceOf[place] = firstUser;
+        }
+        std::ranges::sort(pieces[firstUser]);
+    }
+    std::erase(pieces, Places());
+    return pieces;
+}
+
 } // namespace
 
 MemberGraph inDependencyOrder(MemberGraph members)
@@ -120,7 +152,7 @@ MemberGraph inDependencyOrder(MemberGraph members)
 
 std::vector<Places> splitIntoAcyclicPieces(const MemberGraph &members, const std::vector<int> &partOf)
 {
-    return PieceFinder(members, partOf).run();
+    return withoutEarlyPieces(members, partOf, PieceFinder(members, partOf).run());
 }
 
 } // namespace switchyard::diagram

@@ -59,6 +59,7 @@ public:
             if (!node->name.empty())
                 moduleOf(*node) = valueOr(m_ofScope, node->name, moduleOf(*node));
         }
+        joinNamesakes();
         const auto stated = std::ranges::count_if(m_cards, [&](const Node *node) { return moduleOf(*node) > 0; });
         const bool asksWeights = stated * 10 < std::ssize(m_cards);
         if (asksWeights)
@@ -131,6 +132,33 @@ private:
         if (!scope && roleOf(node) == Role::Plain && !node.outputNames.empty())
             scope = scopeIn(node.outputNames[0]);
         return scope ? moduleOfScope(*scope) : roleOf(node) == Role::Plain || storedBehind(node) ? unknown : 0;
+    }
+
+    /// A variable's name lacks the model's outermost scope, so "decoder/state" belongs in "model/decoder".
+    void joinNamesakes()
+    {
+        std::map<int, size_t> counts;
+        for (const Node *node : m_cards)
+            ++counts[m_modules.childTowards(0, std::max(moduleOf(*node), 0))];
+        const auto model =
+            std::ranges::find_if(counts, [&](const auto &count) { return count.second * 2 > m_cards.size(); });
+        if (model == counts.end() || model->first == 0)
+            return;
+        // A module comes after its parent.
+        std::vector<int> moved(m_modules.all.size());
+        for (int module = 1; module < std::ssize(moved); ++module) {
+            const int parent = m_modules.all[module].parent;
+            const std::string name = m_modules.all[module].name;
+            if (parent == 0)
+                moved[module] =
+                    module == model->first ? module : valueOr(m_children, std::pair(model->first, name), module);
+            else
+                moved[module] = moved[parent] == parent ? module : childOf(moved[parent], name);
+        }
+        for (const Node *node : m_cards) {
+            if (moduleOf(*node) > 0)
+                moduleOf(*node) = moved[moduleOf(*node)];
+        }
     }
 
     /// "encoder.layer.0.query.bias" belongs to encoder/layer.0/query.

@@ -90,7 +90,10 @@ Members RepeatGrouper::byLikeInputs(const Members &members)
         if (inputs.size() < 2)
             continue;
         taken.insert(inputs.begin(), inputs.end());
-        grouped.push_back(m_maker.add({.kind = BoxKind::Inputs, .children = inputs, .title = pattern}));
+        grouped.push_back(m_maker.add({.kind = BoxKind::Inputs,
+                                       .children = inputs,
+                                       .title = pattern,
+                                       .copies = static_cast<int>(inputs.size())}));
     }
     std::ranges::copy_if(members, std::back_inserter(grouped), [&](int member) { return !taken.contains(member); });
     return grouped;
@@ -104,9 +107,8 @@ Members RepeatGrouper::group(const MemberGraph &graph, const std::vector<LikeBlo
         const auto structures = transformed(
             row, [&](const Places &block) { return m_structures.of(m_maker.boxes(), boxesAt(graph, block)); });
         for (size_t begin = 0, end = 1; begin < row.size(); begin = end++) {
-            bool sizesVary = false;
-            for (; end < row.size() && structures[end].wiring == structures[begin].wiring; ++end)
-                sizesVary |= structures[end].sizes != structures[begin].sizes;
+            while (end < row.size() && structures[end].wiring == structures[begin].wiring)
+                ++end;
             const Member &first = graph[row[begin][0]];
             const bool isOneBox = row[begin].size() == 1;
             if (end - begin
@@ -125,7 +127,8 @@ Members RepeatGrouper::group(const MemberGraph &graph, const std::vector<LikeBlo
                 for (const int place : row[index])
                     grouped[place] = noBox;
             }
-            grouped[row[end - 1].back()] = makeRepeat(blocks, title.empty() ? noun : title, sizesVary);
+            grouped[row[end - 1].back()] =
+                makeRepeat(blocks, title.empty() ? noun : title, std::span(structures).subspan(begin, end - begin));
         }
     }
     std::erase(grouped, noBox);
@@ -135,8 +138,13 @@ Members RepeatGrouper::group(const MemberGraph &graph, const std::vector<LikeBlo
 int RepeatGrouper::makeBlock(const MemberGraph &graph, const Places &block, std::string title,
                              const std::vector<int> &sectionOf)
 {
-    if (block.size() == 1)
+    if (block.size() == 1) {
+        // A list of modules gives each only a number.
+        if (Box &module = m_maker.box(graph[block[0]].box);
+            module.kind == BoxKind::Group && stemOf(module.title).empty())
+            module.title.insert(0, "block ");
         return graph[block[0]].box;
+    }
     std::map<int, Members> sections;
     for (const int place : block)
         sections[sectionOf.empty() ? 0 : sectionOf[place]].push_back(graph[place].box);
@@ -152,26 +160,27 @@ int RepeatGrouper::makeBlock(const MemberGraph &graph, const Places &block, std:
     return m_maker.add({.kind = BoxKind::Block, .children = std::move(children), .title = std::move(title)});
 }
 
-int RepeatGrouper::makeRepeat(const Members &blocks, const std::string &title, bool sizesVary)
+int RepeatGrouper::makeRepeat(const Members &blocks, const std::string &title,
+                              std::span<const BlockStructure> structures)
 {
     const std::string className = m_maker.box(blocks[0]).className;
-    // A box, and how many of the blocks it holds.
-    using Part = std::pair<int, int>;
+    // A box, and the blocks that it holds.
+    using Part = std::pair<int, std::span<const BlockStructure>>;
     const auto around = [&](std::span<const Part> parts) {
-        int copies = 0;
-        for (const Part &part : parts)
-            copies += part.second;
         if (parts.size() == 1)
             return parts[0];
+        const std::span held(parts.front().second.begin(), parts.back().second.end());
         return Part(m_maker.add({.kind = BoxKind::Repeat,
                                  .children = transformed(parts, &Part::first),
                                  .title = title,
                                  .className = className,
-                                 .copies = copies,
-                                 .sizesVary = sizesVary}),
-                    copies);
+                                 .copies = static_cast<int>(held.size()),
+                                 .variations = variationsAmong(held)}),
+                    held);
     };
-    std::vector<Part> parts = transformed(blocks, [](int block) { return Part(block, 1); });
+    std::vector<Part> parts;
+    for (const int block : blocks)
+        parts.emplace_back(block, structures.subspan(parts.size(), 1));
     if (parts.size() <= maxBlocksAtFirst)
         return around(parts).first;
     const Part first = parts[0];

@@ -22,7 +22,7 @@ private:
     Members group(const MemberGraph &graph, const std::vector<LikeBlocks> &rows, const std::string &noun,
                   const std::vector<int> &sectionOf = {});
     int makeBlock(const MemberGraph &graph, const Places &block, std::string title, const std::vector<int> &sectionOf);
-    int makeRepeat(const Members &blocks, const std::string &title, bool sizesVary);
+    int makeRepeat(const Members &blocks, const std::string &title, std::span<const BlockStructure> structures);
 
     GroupMaker &m_maker;
     const Graph &m_graph;
