@@ -183,21 +183,27 @@ std::optional<std::string> noteOnNames(const Graph &second, const NodePairing &p
                        pairing.ofSecond[renamed[0]->id]->name);
 }
 
-/// In a long list, as after an optimiser, the few weights that hold other numbers are what matters most.
-std::optional<std::string> noteOnWeights(const Graph &first, const Graph &second,
-                                         const std::vector<GraphChange> &changes)
+/// In a long list the rarer kind of change matters most: after an optimiser, the few weights that hold other numbers,
+/// and after more training, all else. Moves those to the front, and gives a note on the weights.
+std::optional<std::string> leadWithRareChanges(const Graph &first, const Graph &second,
+                                               std::vector<GraphChange> &changes)
 {
     constexpr size_t longestPlainList = 10;
-    std::vector<std::string> names;
-    for (const GraphChange &change : changes) {
+    const auto isOfWeight = [&](const GraphChange &change) {
         const Tensor *a = change.inFirst ? storedValueOf(*first.find(*change.inFirst)) : nullptr;
         const Tensor *b = change.inSecond ? storedValueOf(*second.find(*change.inSecond)) : nullptr;
-        if (a && b && a->rank() > 0 && a->dims() == b->dims() && a->dtype() == b->dtype()
-            && (isFloat(a->dtype()) || a->rank() > 1) && *a != *b)
+        return a && b && a->rank() > 0 && a->dims() == b->dims() && a->dtype() == b->dtype()
+               && (isFloat(a->dtype()) || a->rank() > 1) && *a != *b;
+    };
+    std::vector<std::string> names;
+    for (const GraphChange &change : changes) {
+        if (isOfWeight(change))
             names.push_back(change.node);
     }
     if (names.empty() || changes.size() <= longestPlainList || names.size() == changes.size())
         return std::nullopt;
+    const bool areRare = names.size() * 2 <= changes.size();
+    std::ranges::stable_partition(changes, [&](const GraphChange &change) { return isOfWeight(change) == areRare; });
     return fmt::format("{} other values: {}.", counted(std::ssize(names), "weight has", "weights have"),
                        quotedList(names));
 }
@@ -227,7 +233,7 @@ GraphDiff diffGraphs(const Graph &first, const Graph &second)
         .marks = {std::vector(first.idLimit(), Change::None), std::vector(second.idLimit(), Change::None)}};
     NodeLister(first, second, diff).list();
     std::ranges::move(outputChanges(first, second, diff.pairing), std::back_inserter(diff.changes));
-    for (const std::optional<std::string> &note : {noteOnWeights(first, second, diff.changes),
+    for (const std::optional<std::string> &note : {leadWithRareChanges(first, second, diff.changes),
                                                    noteOnNames(second, diff.pairing), noteOnMetadata(first, second)}) {
         if (note)
             diff.notes.push_back(*note);

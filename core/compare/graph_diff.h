@@ -27,7 +27,8 @@ struct GraphChange {
 
 /// How a second model differs from a first. It points into their graphs.
 struct GraphDiff {
-    /// Those of the whole model, then those of nodes in program order, then those of outputs.
+    /// Those of the whole model, then those of nodes in program order, then those of outputs. But a long list
+    /// starts with its changed weights if they are the fewer, and else ends with them.
     std::vector<GraphChange> changes;
     /// Sentences on the weights that changed among much else, and on what is no change: inner names, and metadata.
     std::vector<std::string> notes;

@@ -1,8 +1,11 @@
 #include "core/views/model_comparison.h"
 
 #include "core/analysis/value_names.h"
+#include "core/graph/walk.h"
 #include "core/support/ranges.h"
 #include "core/support/text.h"
+
+#include <ranges>
 
 namespace switchyard {
 namespace {
@@ -58,6 +61,34 @@ std::optional<size_t> ModelComparison::changeOfFirst(NodeId node) const
 std::optional<size_t> ModelComparison::changeOfSecond(NodeId node) const
 {
     return findChange(diff, secondGraph(), &GraphChange::inSecond, diff.pairing.ofSecond, node);
+}
+
+std::optional<NodeId> ModelComparison::placeInOther(NodeId node, bool isOfFirst) const
+{
+    const Graph &graph = isOfFirst ? firstGraph() : secondGraph();
+    const std::vector<const Node *> &partners = isOfFirst ? diff.pairing.ofFirst : diff.pairing.ofSecond;
+    const std::vector<Node *> nodes = nodesWithin(graph.root());
+    std::vector<bool> isReached(graph.idLimit());
+    isReached[node] = true;
+    for (const Node *user : nodes) {
+        if (std::ranges::none_of(user->inputs, [&](Value input) { return input && isReached[input.node->id]; }))
+            continue;
+        if (partners[user->id])
+            return partners[user->id]->id;
+        isReached[user->id] = true;
+    }
+    for (const Node *user : nodes | std::views::reverse) {
+        if (!isReached[user->id])
+            continue;
+        for (const Value &input : user->inputs) {
+            if (input && partners[input.node->id] && !constantOf(*input.node))
+                return partners[input.node->id]->id;
+            if (input)
+                isReached[input.node->id] = true;
+        }
+    }
+    const Node *owner = graph.find(node)->parent->owner;
+    return owner && partners[owner->id] ? std::optional(partners[owner->id]->id) : std::nullopt;
 }
 
 std::shared_ptr<const ModelComparison> compareModels(const Conversion &first, const Conversion &second, Stage stage)

@@ -22,6 +22,9 @@ struct ModelComparison {
     /// The first change that is about this node of the first graph, or about a node that brought it along.
     std::optional<size_t> changeOfFirst(NodeId node) const;
     std::optional<size_t> changeOfSecond(NodeId node) const;
+    /// For a node that only one graph has, a node of the other that stands where it would: its nearest user's partner,
+    /// or else that of what it is made from.
+    std::optional<NodeId> placeInOther(NodeId node, bool isOfFirst) const;
 };
 
 /// Makes the stage where a conversion lacks it. Throws Error or Cancelled.

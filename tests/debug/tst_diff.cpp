@@ -124,8 +124,26 @@ private slots:
         const QString other = exportOf({0, 1, 2, 3, 4, 6, 7}, "Relu", 20).replace("float {25}", "float[2] {-6,-7}");
         const auto first = opened(model);
         const auto second = opened(other);
-        VERIFY_CONTAINS(compareModels(*first, *second, Stage::Before)->diff.notes.at(0),
-                        "1 weight has other values: 'val_25'.");
+        const auto comparison = compareModels(*first, *second, Stage::Before);
+        VERIFY_CONTAINS(comparison->diff.notes.at(0), "1 weight has other values: 'val_25'.");
+        QCOMPARE(comparison->diff.changes.at(0).node, "val_25");
+    }
+
+    void leadsWithANewNodeAmongRetrainedWeights()
+    {
+        const auto retrained = [](const char *values, const char *last) {
+            QString nodes;
+            for (int index = 0; index < 12; ++index)
+                nodes += QString("w%1 = Constant <value = float[2] {%1, %3}> () x%2 = Mul(x%1, w%1) ")
+                             .arg(index)
+                             .arg(index + 1)
+                             .arg(values);
+            return opened("g (float[2] x0) => (float[2] y) { " + nodes + last + " }");
+        };
+        VERIFY_CONTAINS(changesBetween(*retrained("50", "y = Neg(x12)"), *retrained("60", "r = Relu(x12) y = Neg(r)"))
+                            .section('\n', 0, 0)
+                            .toStdString(),
+                        "+ r Relu");
     }
 
     void seesAnotherOpsetOnce()

@@ -79,7 +79,7 @@ private slots:
         const std::filesystem::path pair = sourcePath("tests/app/data/pairs/flipped_weight_in_loop");
         const std::string gemm = "/model/model/transformer/h.1/mlp/c_fc/Gemm";
         ComparingDriver driver(pair / "a.onnx", {.path = pair / "b.onnx", .feeds = {pair / "feed.npz"}});
-        QVERIFY(driver.differences().contains("~ model.model.transformer.h.1.mlp.c_fc.weight"));
+        QCOMPARE(driver.differences().first(), "~ model.model.transformer.h.1.mlp.c_fc.weight");
         driver.clickButton("Run both");
 
         const RunMoment *moment = driver.find<ui::Debugger>().moment();
@@ -167,6 +167,32 @@ private slots:
         driver.settle();
         QCOMPARE(driver.left().canvas().zoom(), canvas.zoom());
         QVERIFY(std::abs(driver.onScreen(driver.left(), "n15").y() - driver.onScreen(driver.right(), "n15").y()) < 2);
+    }
+
+    void showsWhereALoneNodeWouldBe_data()
+    {
+        QTest::addColumn<bool>("isRemoved");
+        QTest::newRow("removed") << true;
+        QTest::newRow("added") << false;
+    }
+
+    void showsWhereALoneNodeWouldBe()
+    {
+        QFETCH(bool, isRemoved);
+        std::vector<std::string> names;
+        for (int index = 0; index < 36; ++index)
+            names.push_back("n" + std::to_string(index));
+        const auto shorter = written("shorter.pbtxt", chainOf(names));
+        names.insert(names.begin() + 33, "lone");
+        const auto longer = written(
+            "longer.pbtxt",
+            QString::fromStdString(chainOf(names)).replace("'lone' op: 'Cos'", "'lone' op: 'Sin'").toStdString());
+        ComparingDriver driver(isRemoved ? longer : shorter, {.path = isRemoved ? shorter : longer});
+        ui::GraphPane &without = isRemoved ? driver.right() : driver.left();
+        QVERIFY(!QRectF(without.canvas().rect()).contains(driver.onScreen(without, "n33")));
+        driver.press(Qt::CTRL | Qt::Key_J);
+        QVERIFY(QRectF(without.canvas().rect()).contains(driver.onScreen(without, "n33")));
+        QVERIFY(driver.selectedIn(without).isEmpty());
     }
 
     void opensABoxInBothPanes()

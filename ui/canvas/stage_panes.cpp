@@ -331,6 +331,20 @@ std::vector<NodeId> StagePanes::nodesToRingInOtherModel() const
     return partners;
 }
 
+/// Where a pane of a comparison would have the selected node, which only the other model has.
+std::optional<NodeId> StagePanes::placeOfLoneNode(const GraphPane &pane) const
+{
+    if (!isComparisonCurrent())
+        return std::nullopt;
+    const Subject &subject = m_selection.subject();
+    const bool isOfFirst = !showsOtherModel(pane);
+    const std::optional<NodeId> node = !isOfFirst       ? subject.node
+                                       : subject.change ? m_comparison->diff.changes[*subject.change].inFirst
+                                                        : std::nullopt;
+    const Graph &graph = isOfFirst ? m_comparison->firstGraph() : m_comparison->secondGraph();
+    return node && graph.find(*node) ? m_comparison->placeInOther(*node, isOfFirst) : std::nullopt;
+}
+
 void StagePanes::showSelection(GraphPane &pane, bool reveal)
 {
     if (!m_document.isOpen())
@@ -345,9 +359,11 @@ void StagePanes::showSelection(GraphPane &pane, bool reveal)
     const int region = isItself ? subject.regionIndex : -1;
     pane.setSelection(subject.isStep && nodes.size() > 1 ? std::vector<NodeId>() : nodes, region);
     pane.setLineage(m_dimsUnrelated->isChecked() && !nodes.empty() ? lineageOf(graph, nodes) : std::vector<bool>());
+    using enum GraphPane::Opening;
+    if (const std::optional<NodeId> place = reveal && nodes.empty() ? placeOfLoneNode(pane) : std::nullopt)
+        pane.reveal(*place, -1, WhatHidesIt);
     if (!reveal || nodes.empty())
         return;
-    using enum GraphPane::Opening;
     pane.reveal(nodes.front(), region,
                 !subject.isStep              ? ItselfToo
                 : nodes.size() > maxRevealed ? Nothing

@@ -64,6 +64,7 @@ private:
     void arrange();
     std::vector<NodeId> nodesToRing(Stage stage) const;
     std::vector<NodeId> nodesToRingInOtherModel() const;
+    std::optional<NodeId> placeOfLoneNode(const GraphPane &pane) const;
     bool isComparisonCurrent() const;
     bool wantsLeftPane(Stage left, Stage right) const;
     void compare();
