@@ -14,6 +14,15 @@ bool areAlike(const Tensor &tensor, const Tensor &earlier)
     return earlier.dtype() == tensor.dtype() && earlier.dims() == tensor.dims();
 }
 
+HeatMap emptyMapOf(const Plane &plane, int longestSide)
+{
+    HeatMap map{static_cast<int>(std::min<int64_t>(plane.rows(), longestSide)),
+                static_cast<int>(std::min<int64_t>(plane.columns(), longestSide))};
+    map.cells.resize(static_cast<size_t>(map.rows) * map.columns);
+    map.indices.resize(map.cells.size(), -1);
+    return map;
+}
+
 } // namespace
 
 bool isNumeric(const Tensor &tensor)
@@ -130,10 +139,7 @@ int64_t Plane::indexOf(int64_t row, int64_t column) const
 
 HeatMap heatMapOf(const Tensor &tensor, const Plane &plane, int longestSide, const Tensor &isFilled)
 {
-    HeatMap map{static_cast<int>(std::min<int64_t>(plane.rows(), longestSide)),
-                static_cast<int>(std::min<int64_t>(plane.columns(), longestSide))};
-    map.cells.resize(static_cast<size_t>(map.rows) * map.columns);
-    map.indices.resize(map.cells.size(), -1);
+    HeatMap map = emptyMapOf(plane, longestSide);
     for (int64_t row = 0; row < plane.rows(); ++row) {
         throwIfStopped();
         const int64_t firstCell = row * map.rows / plane.rows() * map.columns;
@@ -147,6 +153,20 @@ HeatMap heatMapOf(const Tensor &tensor, const Plane &plane, int longestSide, con
                 map.cells[cell] = value;
                 map.indices[cell] = index;
             }
+        }
+    }
+    return map;
+}
+
+HeatMap sampleOf(const Tensor &tensor, const Plane &plane, int longestSide, const Tensor &isFilled)
+{
+    HeatMap map = emptyMapOf(plane, longestSide);
+    for (int cell = 0; cell < std::ssize(map.cells); ++cell) {
+        const int64_t index = plane.indexOf(cell / map.columns * plane.rows() / map.rows,
+                                            cell % map.columns * plane.columns() / map.columns);
+        if (isFilledAt(isFilled, index)) {
+            map.cells[cell] = tensor.toDouble(index);
+            map.indices[cell] = index;
         }
     }
     return map;

@@ -83,6 +83,9 @@ struct HeatMap {
 /// For a numeric tensor, with at most `longestSide` cells on each side. Throws Cancelled.
 HeatMap heatMapOf(const Tensor &tensor, const Plane &plane, int longestSide, const Tensor &isFilled = {});
 
+/// As heatMapOf(), but each cell is the first element of its block. The largest would tint an image.
+HeatMap sampleOf(const Tensor &tensor, const Plane &plane, int longestSide, const Tensor &isFilled = {});
+
 /// The axes of a tensor whose shape is that of images, with the channels first or last.
 struct ImageAxes {
     int rows = 0;

@@ -170,6 +170,21 @@ private slots:
         driver.clickButton("Image");
         QVERIFY(picture.pixels.empty());
     }
+
+    void doesNotTintALargeImage()
+    {
+        // Every fourth column is red, and the rest is black. Two or three columns share a pixel of the view.
+        Tensor image = Tensor::zeros(DType::Float32, {16, 1200, 3});
+        for (int64_t index = 0; index < image.size(); index += 12)
+            image.mutableValues<float>()[index] = 1;
+        writeFileAtomically(scratch("image.npy"), npyBytes(image));
+        writeFileAtomically(scratch("image.pbtxt"), chainOf({"out"}));
+        DebugDriver driver({.path = scratch("image.pbtxt"), .feeds = {"x=" + scratch("image.npy").string()}});
+        driver.press(Qt::Key_F11);
+        const std::vector<uint32_t> &pixels = driver.find<ui::HeatMapView>().picture().pixels;
+        QCOMPARE(std::ranges::count(pixels, 0xff0000U) * 4, std::ssize(pixels));
+        QVERIFY(!pixels.empty());
+    }
 };
 
 QTEST_MAIN(TestTensorInTime)

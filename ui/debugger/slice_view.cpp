@@ -203,8 +203,9 @@ void SliceView::showSlice()
         return fillTable({});
     }
     m_job.start(
-        [tensor, earlier = m_content.earlier, isFilled = fillingOf(m_content), plane] {
-            return std::pair(statisticsOf(tensor, earlier, isFilled), heatMapOf(tensor, plane, heatMapSide, isFilled));
+        [tensor, earlier = m_content.earlier, isFilled = fillingOf(m_content), plane,
+         mapOf = image ? sampleOf : heatMapOf] {
+            return std::pair(statisticsOf(tensor, earlier, isFilled), mapOf(tensor, plane, heatMapSide, isFilled));
         },
         [this, plane, image](std::pair<TensorStatistics, HeatMap> summary) {
             auto &[statistics, map] = summary;
