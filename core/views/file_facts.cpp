@@ -67,7 +67,20 @@ std::vector<DetailRow> modelRows(const Conversion &conversion)
         rows.push_back({.label = "parameters", .text = groupedNumber(count.elements)});
         rows.push_back({.label = "weights", .text = counted(count.weights, "tensor") + ", " + briefBytes(count.bytes)});
     }
-    std::ranges::transform(detailsOf(conversion).modelMetadata(), std::back_inserter(rows), metadataRow);
+    // An optimiser lists every domain that it knows, and a row for each would push the outputs out of sight.
+    constexpr std::string_view ofDomain = "opset of ";
+    const std::string others = "other opsets";
+    for (const auto &entry : detailsOf(conversion).modelMetadata()) {
+        if (!entry.first.starts_with(ofDomain)) {
+            rows.push_back(metadataRow(entry));
+            continue;
+        }
+        const std::string opset = printable(entry.first.substr(ofDomain.size())) + " " + entry.second;
+        if (const auto row = std::ranges::find(rows, others, &DetailRow::label); row != rows.end())
+            row->text += ", " + opset;
+        else
+            rows.push_back({.label = others, .text = opset, .isStacked = true});
+    }
     return rows;
 }
 

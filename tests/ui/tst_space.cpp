@@ -1,3 +1,4 @@
+#include "core/diagram/hierarchy.h"
 #include "tests/support/qtest_support.h"
 #include "tests/ui/debug_driver.h"
 
@@ -42,6 +43,49 @@ private slots:
                              >= std::min(button->minimumSizeHint().width(), button->maximumWidth()),
                          qPrintable(button->text()));
         }
+    }
+
+    void theToolsOfATabAreNeverCut()
+    {
+        WindowDriver driver(sample("beam_decoder"));
+        driver.press(Qt::Key_F5);
+        for (const int width : {800, 1600, 1000}) {
+            driver.window.resize(width, 700);
+            driver.settle();
+            QStringList whole;
+            for (const QToolButton *button : driver.find<ui::Tabs>().findChildren<QToolButton *>()) {
+                if (button->visibleRegion().boundingRect().width() >= button->sizeHint().width())
+                    whole << button->text();
+            }
+            for (const char *text : {"Previous cell", "Next cell", "Whole walk", "Export…", "Vocabulary…", "Tensors…"})
+                QVERIFY2(whole.contains(text), qPrintable(QString("%1 at %2").arg(text).arg(width)));
+            const auto &form = *driver.right().findChild<ui::Segments *>();
+            QCOMPARE(form.visibleRegion().boundingRect().width(), form.sizeHint().width());
+        }
+    }
+
+    void opensATransformerFromItsEmbeddingToItsHead_data()
+    {
+        QTest::addColumn<QString>("name");
+        for (const char *name : {"trace_llama_step", "script_gpt2_greedy", "ort_beam_search"})
+            QTest::newRow(name) << name;
+    }
+
+    void opensATransformerFromItsEmbeddingToItsHead()
+    {
+        QFETCH(QString, name);
+        WindowDriver driver({casePath("exported/" + name.toStdString()) / "model.onnx"});
+        driver.window.resize(1440, 900);
+        driver.settle();
+        const ui::Canvas &canvas = driver.right().canvas();
+        int ends = 0;
+        for (int index = 0; index < canvas.scene().count(); ++index) {
+            const int box = canvas.scene().element(index).box;
+            const std::string title = box < 0 ? "" : canvas.scene().picture().hierarchy->boxes[box].title;
+            if (title == "wte" || title == "embed_tokens" || title == "lm_head")
+                ends += QRectF(canvas.rect()).contains(canvas.onScreen(index));
+        }
+        QCOMPARE(ends, 2);
     }
 
     void theBottomPanelGivesItsRoomBack()

@@ -4,6 +4,7 @@
 
 #include <QAction>
 #include <QButtonGroup>
+#include <QEvent>
 #include <QPainter>
 #include <QSplitter>
 #include <QStackedWidget>
@@ -203,12 +204,14 @@ Tabs::Tabs() : m_bar(new QTabBar), m_tools(new QStackedWidget), m_pages(new QSta
     m_tools->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     auto *header = styled(new QFrame, "bar");
     header->setFixedHeight(headerHeight);
-    QBoxLayout *row = rowIn(header, {4, 0, 8, 0}, 20);
-    row->addWidget(m_bar, 0, Qt::AlignBottom);
-    row->addWidget(m_tools, 1);
+    m_header = rowIn(header, {4, 0, 8, 0}, 20);
+    m_header->addWidget(m_bar, 0, Qt::AlignBottom | Qt::AlignLeft);
+    m_header->addWidget(m_tools, 1);
+    m_secondRow = rowIn(nullptr, {14, 0, 8, 0});
     m_bar->setToolTip(tr("Click the open tab to fold the panel (Ctrl+`)"));
     QBoxLayout *column = columnIn(this);
     column->addWidget(header);
+    column->addLayout(m_secondRow);
     column->addWidget(m_pages, 1);
     // Or the tallest page, hidden or not, would set the least height.
     setMinimumHeight(headerHeight + leastPageHeight);
@@ -219,6 +222,26 @@ Tabs::Tabs() : m_bar(new QTabBar), m_tools(new QStackedWidget), m_pages(new QSta
     connect(m_bar, &QTabBar::tabBarClicked, this,
             [this](int index) { setFolded(index == m_bar->currentIndex() && !isFolded()); });
     hide();
+}
+
+bool Tabs::event(QEvent *event)
+{
+    if (event->type() == QEvent::Resize || event->type() == QEvent::LayoutRequest)
+        placeTools();
+    return QFrame::event(event);
+}
+
+void Tabs::placeTools()
+{
+    const QMargins margins = m_header->contentsMargins();
+    const int room = width() - margins.left() - m_bar->sizeHint().width() - m_header->spacing() - margins.right();
+    const QWidget *tools = m_tools->currentWidget();
+    const bool wraps = tools && !isFolded() && tools->minimumSizeHint().width() > std::max(room, 0);
+    if (wraps == (m_secondRow->count() > 0))
+        return;
+    (wraps ? m_header : m_secondRow)->removeWidget(m_tools);
+    (wraps ? m_secondRow : m_header)->addWidget(m_tools, 1);
+    m_tools->show();
 }
 
 void Tabs::addPage(QWidget *page, const QString &title, QWidget *tools)
@@ -252,6 +275,7 @@ void Tabs::showWanted()
     m_bar->setCurrentIndex(index);
     m_tools->setCurrentIndex(index);
     m_pages->setCurrentIndex(index);
+    placeTools();
     setVisible(index < m_bar->count());
     if (const int fitting = fittingHeight(); !isHidden() && std::exchange(m_fitted, fitting) != fitting)
         takeHeight(fitting > 0 ? fitting : m_usualHeight);

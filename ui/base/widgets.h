@@ -122,12 +122,19 @@ public:
     int usualHeight() const { return m_usualHeight; }
     bool isSnug() const;
 
+protected:
+    bool event(QEvent *event) override;
+
 private:
+    void placeTools();
     int fittingHeight() const;
     void showWanted();
     void takeHeight(int height);
 
     QTabBar *m_bar;
+    /// Beside the tabs, and a row under them for tools that do not fit there.
+    QBoxLayout *m_header;
+    QBoxLayout *m_secondRow;
     QStackedWidget *m_tools;
     QStackedWidget *m_pages;
     /// The page that the user last asked for, which is up whenever it is there. Otherwise the first is.

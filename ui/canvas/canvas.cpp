@@ -22,6 +22,8 @@ constexpr double largestFirstZoom = 1.1;
 constexpr double smallestWholeZoom = 0.62;
 constexpr double readableZoom = 0.85;
 constexpr double smallestReadableZoom = 0.58;
+/// To see a model from its first layer to its last is worth smaller letters.
+constexpr double smallestMainZoom = 0.5;
 /// Of the picture, this much always stays on screen.
 constexpr double keptInSight = 80;
 
@@ -32,6 +34,12 @@ double shiftInto(double low, double high, double room)
     if (low >= 0 && high <= room)
         return 0;
     return high - low > room - 2 * margin ? margin - low : (room - low - high) / 2;
+}
+
+/// Stops at the picture's edge, rather than show emptiness beyond it. `spare` is how much longer the canvas is.
+double withinPicture(double position, double spare)
+{
+    return spare >= 0 ? spare / 2 : std::clamp(position, spare, 0.0);
 }
 
 std::optional<QPointF> directionOf(int key)
@@ -84,6 +92,7 @@ void Canvas::setPicture(std::shared_ptr<const diagram::DisplayList> picture)
     m_glide.stop();
     m_scene = Scene(std::move(picture));
     m_backdrop.forget();
+    m_mainPart = {};
     m_selected.clear();
     m_overlay = {};
     m_hovered = noElement;
@@ -171,8 +180,26 @@ void Canvas::moveView(double zoom, QPointF origin)
     Q_EMIT viewMoved();
 }
 
+/// Returns false if there is none, or if it would be too small to read.
+bool Canvas::showMainPart()
+{
+    const QRectF part = m_mainPart.adjusted(-12, -12, 12, 12);
+    const double fitting = std::min({width() / part.width(), height() / part.height(), smallestWholeZoom});
+    if (m_mainPart.isEmpty() || fitting < smallestMainZoom)
+        return false;
+    const double zoom = zoomThatFits() >= smallestMainZoom * 1.1 ? zoomThatFits() : fitting;
+    const QSizeF spare = QSizeF(size()) - m_scene.bounds().size() * zoom;
+    const QPointF centered = QRectF(rect()).center() - part.center() * zoom;
+    moveView(zoom, {withinPicture(centered.x(), spare.width()), withinPicture(centered.y(), spare.height())});
+    return true;
+}
+
 void Canvas::showFirstView()
 {
+    if (zoomThatFits() < smallestWholeZoom && showMainPart()) {
+        m_atFirstView = true;
+        return;
+    }
     const QRectF picture = m_scene.bounds();
     double zoom = zoomThatFits();
     double middle = picture.center().x();
@@ -248,15 +275,11 @@ void Canvas::bringIntoView(const std::vector<int> &elements)
     if (shift.isNull())
         return;
 
-    // Stop at the picture's edge, rather than show emptiness beyond it.
     const QSizeF spare = QSizeF(size()) - m_scene.bounds().size() * m_zoom;
-    const auto within = [](double position, double room) {
-        return room >= 0 ? room / 2 : std::clamp(position, room, 0.0);
-    };
     const QPointF goal = m_origin + shift;
     m_atFirstView = false;
     m_glide.setStartValue(m_origin);
-    m_glide.setEndValue(QPointF(within(goal.x(), spare.width()), within(goal.y(), spare.height())));
+    m_glide.setEndValue(QPointF(withinPicture(goal.x(), spare.width()), withinPicture(goal.y(), spare.height())));
     m_glide.start();
 }
 

@@ -29,8 +29,11 @@ public:
     /// The picture with its overlay, for export.
     diagram::DisplayList flattened() const { return switchyard::flattened(m_scene.picture(), m_overlay); }
 
-    /// All of the picture if that can be read, else its start. It follows the canvas's size until the view is moved.
+    /// All of the picture if that can be read, else its main part if that can, else its start. It follows the canvas's
+    /// size until the view is moved.
     void showFirstView();
+    /// It lasts as long as the picture.
+    void setMainPart(const QRectF &part) { m_mainPart = part; }
     bool isAtFirstView() const { return m_atFirstView; }
     void zoomToFit();
     void zoomBy(double factor);
@@ -70,6 +73,7 @@ private:
     QRectF visibleArea() const;
     bool isOnPlusSign(int element, QPointF position) const;
     double zoomThatFits() const;
+    bool showMainPart();
     void setView(double zoom, QPointF origin);
     void moveView(double zoom, QPointF origin);
     void zoomAbout(QPointF position, double factor);
@@ -82,6 +86,7 @@ private:
     Backdrop m_backdrop;
     Minimap *m_minimap;
     QString m_placeholder;
+    QRectF m_mainPart;
     std::vector<int> m_selected;
     Overlay m_overlay;
     int m_hovered = diagram::noElement;

@@ -1,5 +1,6 @@
 #include "ui/canvas/graph_pane.h"
 
+#include "core/views/layer_bounds.h"
 #include "ui/base/qt_text.h"
 #include "ui/base/widgets.h"
 #include "ui/canvas/canvas.h"
@@ -20,6 +21,7 @@ constexpr size_t maxCrumbs = 3;
 constexpr int patience = 250;
 /// A first view opens what fits across the pane at this zoom.
 constexpr double plannedZoom = 0.7;
+constexpr QMargins headingMargins = {8, 0, 6, 0};
 
 QPointF topCenter(const QRectF &rect)
 {
@@ -52,7 +54,7 @@ GraphPane::GraphPane()
       m_form(new Segments({tr("Graph"), tr("Code")})), m_zoomTools(new QWidget),
       m_title(
           makeButton({}, "title", [this] { Q_EMIT titleClicked(m_title->mapToGlobal(m_title->rect().bottomLeft())); })),
-      m_crumbs(rowIn(nullptr)), m_tools(rowIn(nullptr)), m_note(new ElidedLabel({}, "muted")),
+      m_crumbs(rowIn(nullptr)), m_tools(new QWidget), m_note(new ElidedLabel({}, "muted")),
       m_cancel(makeButton(tr("Cancel"), "link", [this] {
           m_job.cancel();
           m_canvas->setPlaceholder(tr("Not drawn. Choose a stage to draw it."));
@@ -60,13 +62,14 @@ GraphPane::GraphPane()
 {
     auto *header = styled(new QFrame, "header");
     header->setFixedHeight(31);
-    QBoxLayout *row = rowIn(header, {8, 0, 6, 0}, 2);
+    QBoxLayout *row = rowIn(header, headingMargins, 2);
     row->addWidget(m_title);
     row->addLayout(m_crumbs);
     row->addSpacing(2);
     row->addWidget(m_note, 1);
     row->addWidget(m_cancel);
-    row->addLayout(m_tools);
+    rowIn(m_tools);
+    row->addWidget(m_tools);
     row->addWidget(m_zoomTools);
     row->addWidget(m_form);
     QBoxLayout *zooms = rowIn(m_zoomTools, {0, 0, 2, 0}, 2);
@@ -115,6 +118,22 @@ bool GraphPane::showsCode() const
     return m_pages->currentWidget() == m_codeView;
 }
 
+/// A narrow pane leaves out the buttons that the View menu has too.
+void GraphPane::fitHeading()
+{
+    int room = width() - headingMargins.left() - headingMargins.right() - m_title->sizeHint().width()
+               - m_form->sizeHint().width();
+    for (QWidget *part : {m_tools, m_zoomTools}) {
+        room -= part->sizeHint().width() + 8;
+        part->setVisible(room >= 0 && (part == m_tools || !showsCode()));
+    }
+}
+
+void GraphPane::resizeEvent(QResizeEvent *)
+{
+    fitHeading();
+}
+
 void GraphPane::setShowsCode(bool showsCode)
 {
     if (showsCode == this->showsCode())
@@ -122,7 +141,7 @@ void GraphPane::setShowsCode(bool showsCode)
     const bool hadFocus = hasFocus();
     m_form->setCurrent(showsCode ? 1 : 0);
     m_pages->setCurrentIndex(showsCode ? 1 : 0);
-    m_zoomTools->setVisible(!showsCode);
+    fitHeading();
     setFocusProxy(m_pages->currentWidget());
     if (hadFocus)
         setFocus();
@@ -170,7 +189,7 @@ QString GraphPane::title() const
 
 void GraphPane::addToHeading(QWidget *widget)
 {
-    m_tools->addWidget(widget);
+    m_tools->layout()->addWidget(widget);
 }
 
 void GraphPane::compareWith(const Comparison &comparison)
@@ -210,6 +229,8 @@ void GraphPane::publish(StagePicture picture)
     setStatus(m_status);
     m_canvas->setPlaceholder(tr("There are no nodes here."));
     m_canvas->setPicture(std::make_shared<diagram::DisplayList>(std::move(picture.picture)));
+    if (const std::optional<diagram::Rect> layers = boundsOfLayers(graph(), m_canvas->scene().picture()))
+        m_canvas->setMainPart(toQt(*layers));
     if (std::exchange(m_wantsFirstView, false)) {
         m_canvas->showFirstView();
     } else if (m_anchor) {

@@ -103,6 +103,8 @@ private:
     void pursueReveal();
     void showOverlay();
     void updateHeading();
+    void fitHeading();
+    void resizeEvent(QResizeEvent *event) override;
 
     std::shared_ptr<const Conversion> m_conversion;
     Stage m_stage = Stage::After;
@@ -130,7 +132,7 @@ private:
     QWidget *m_zoomTools;
     QToolButton *m_title;
     QBoxLayout *m_crumbs;
-    QBoxLayout *m_tools;
+    QWidget *m_tools;
     QLabel *m_note;
     QToolButton *m_cancel;
     QString m_subtitle;

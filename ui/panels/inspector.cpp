@@ -251,16 +251,18 @@ QString Inspector::rowsHtml(int section, int width) const
         }
         const int room = width - labelWidth;
         const int wanted = QFontMetrics(monoFont()).horizontalAdvance(toQt(row.note)) + 2;
+        const int widestNote = row.text.empty() ? room : room * 3 / 5;
         // A name and its type each get a line, where one line would cut either.
         if (row.link && row.label.empty() && !row.tensor && !row.isAbsent && !row.note.empty()
-            && wanted + gap + QFontMetrics(sansFont(12)).horizontalAdvance(toQt(row.text)) > room) {
+            && (wanted > widestNote
+                || wanted + gap + QFontMetrics(sansFont(12)).horizontalAdvance(toQt(row.text)) > room)) {
             text +=
                 "<table width=100% cellspacing=0><tr><td class=text>"
                 + linked(QString("node:%1").arg(*row.link), fitted(toQt(row.text), sansFont(12), Qt::ElideLeft, room))
                 + "<div class=code>" + html(row.note) + "</div></td></tr></table>";
             continue;
         }
-        const int noteWidth = std::min(wanted, row.text.empty() ? room : room * 3 / 5);
+        const int noteWidth = std::min(wanted, widestNote);
         QString note = fitted(toQt(row.note), monoFont(), Qt::ElideRight, noteWidth);
         if (row.isAbsent)
             note = "<span class=absent>" + note + "</span>";
