@@ -398,23 +398,29 @@ private slots:
         QVERIFY2(names.contains("bias_* × 8"), qPrintable(names.join(", ")));
     }
 
-    void putsAVariablesScopeIntoTheModelsOwn()
+    void putsAWriteOfAVariableIntoItsLayer()
     {
         Sketch s;
         Value x = s.input("x");
-        for (const std::string scope : {"encoder/n", "decoder/n"}) {
-            for (int i = 0; i < 24; ++i)
-                x = s.op(scope == "encoder/n" ? "Cos" : "Sin", {x}, i == 12 ? scope : "model/" + scope);
+        for (const char *name : {"model/encoder/n", "model/decoder/n", "encoder/n"}) {
+            for (int i = 0; i < (name[0] == 'm' ? 24 : 2); ++i)
+                x = s.op(name[6] == 'e' ? "Cos" : "Sin", {x}, name);
         }
+        Node &write = makeTensorFlowNode(s.graph, "AssignVariableOp", "decoder/state/assign",
+                                         {s.op("VarHandleOp", {}, "decoder/state"), x.node->inputs[0].node->inputs[0]});
+        s.graph.root().append(write);
         s.graph.root().results = {x};
-        QCOMPARE(namesOf(drawGraph(s.graph, {.levels = 0})).join(' '), "encoder decoder");
+        const DisplayList picture = drawGraph(s.graph, {.levels = 0});
+        QCOMPARE(picture.find(write.id), picture.find(write.inputs[1].node->id));
+        // A layer that only shares its name with an inner one stays apart.
+        QCOMPARE(namesOf(picture).count("encoder"), 2);
     }
 
     void keepsWhatNothingFeedsWithItsModule()
     {
         Sketch s;
         Value x = s.input("x");
-        for (const char *scope : {"a/n", "between", "a/n", "b/n"}) {
+        for (const char *scope : {"a/n", "between/n", "a/n", "b/n"}) {
             for (int i = 0; i < (scope[1] == '/' ? 15 : 1); ++i)
                 x = s.op("Cos", {x}, scope);
         }

@@ -148,7 +148,7 @@ private slots:
             {trained + "chance = Softmax out; norm = L2Loss out", "chance:0"});
         add("less the call of a cell with which Keras learns its shape",
             {trained
-                 + "cell = VariableV2 dtype=DT_FLOAT shape=[2,2]; net/trial = MatMul u cell;"
+                 + "cell = VariableV2 dtype=DT_FLOAT shape=[]; net/trial = MatMul u cell;"
                    "net/while/Enter = Enter cell @loop; net/while/Exit = Exit net/while/Enter;"
                    "chance = Softmax out",
              "chance:0"});

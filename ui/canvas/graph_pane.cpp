@@ -88,7 +88,7 @@ GraphPane::GraphPane()
     column->addWidget(header);
     column->addWidget(m_pages, 1);
     setFocusProxy(m_canvas);
-    setMinimumWidth(220);
+    setMinimumWidth(200);
 
     auto *slow = new QTimer(this);
     slow->setSingleShot(true);

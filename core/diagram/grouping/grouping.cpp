@@ -282,7 +282,8 @@ private:
             const Box &box = m_maker.box(member);
             return box.kind != BoxKind::Node || std::ranges::any_of(m_graph.find(box.node)->inputs, isComputedFloat);
         };
-        return (node.outputs[0].dtype == DType::Bool || meaningOf(node) == Meaning::Select)
+        const DType dtype = node.outputs[0].dtype;
+        return (dtype == DType::Bool || (isFloat(dtype) && meaningOf(node) == Meaning::Select))
                && std::ranges::none_of(slice, takesFloats);
     }
 

@@ -134,7 +134,7 @@ private:
         return scope ? moduleOfScope(*scope) : roleOf(node) == Role::Plain || storedBehind(node) ? unknown : 0;
     }
 
-    /// A variable's name lacks the model's outermost scope, so "decoder/state" belongs in "model/decoder".
+    /// A variable's name lacks the model's outermost scope, so "decoder/state/assign" belongs in "model/decoder".
     void joinNamesakes()
     {
         std::map<int, size_t> counts;
@@ -156,7 +156,9 @@ private:
                 moved[module] = moved[parent] == parent ? module : childOf(moved[parent], name);
         }
         for (const Node *node : m_cards) {
-            if (moduleOf(*node) > 0)
+            const bool writesVariable = node->outputs.empty() && !node->inputs.empty() && node->inputs[0]
+                                        && roleOf(*node->inputs[0].node) == Role::Variable;
+            if (writesVariable && moduleOf(*node) > 0)
                 moduleOf(*node) = moved[moduleOf(*node)];
         }
     }
