@@ -56,7 +56,7 @@ Runnable RunArguments::open(const std::string &output) const
     requireNoFeedAt(output);
     Runnable runnable = {.options = runOptions()};
     runnable.options.print = printNote;
-    const Stage stage = stageFromName(m_stage).value();
+    const Stage stage = this->stage();
     runnable.conversion = m_modelArguments.open(m_model, {{stage}}, output);
     requireNoRefusals(*runnable.conversion, stage);
     runnable.graph = &runnable.conversion->graph(stage);

@@ -26,7 +26,9 @@ public:
     const std::string &model() const { return m_model; }
     const ModelArguments &modelArguments() const { return m_modelArguments; }
     const std::vector<std::string> &feedArguments() const { return m_feeds; }
-    Stage stage() const { return stageFromName(m_stage).value(); }
+    Stage stage() const { return stageFromName(m_stage).value_or(m_usualStage); }
+    /// What runs if --stage is not given.
+    void setUsualStage(Stage stage) { m_usualStage = stage; }
     bool makesInputs() const { return m_makesInputs; }
 
     /// Throws UsageError if a limit is negative.
@@ -41,7 +43,8 @@ private:
     ModelArguments m_modelArguments;
     std::string m_model;
     std::vector<std::string> m_feeds;
-    std::string m_stage = "after";
+    std::string m_stage;
+    Stage m_usualStage = Stage::After;
     bool m_makesInputs = false;
     int64_t m_seed = 0;
     int64_t m_maxSteps = 1'000'000'000;

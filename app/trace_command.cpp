@@ -83,6 +83,9 @@ public:
         if (m_maxData != INT64_MAX && !m_isJson)
             throw UsageError("--max-data shortens the JSON, and the table is short already.", "Give --json too.");
         const std::vector<TraceChange> changes = transformed(m_changes, parseChange);
+        // Simplifying merges and bypasses nodes, so after it a change would reach other readers than in the file.
+        if (!changes.empty())
+            m_arguments.setUsualStage(Stage::Conds);
         ModelProgress progress(m_arguments.model());
         const bool keepsProgress = printsToFile();
         const Runnable runnable = m_arguments.open(m_output);

@@ -19,7 +19,7 @@ constexpr size_t mediumGraph = 160;
 constexpr size_t tooFewBoxes = 7;
 constexpr Budget mediumBudget{110, {1500, 2500}};
 /// What a model is made of is worth some panning.
-constexpr Budget mainBudget{110, {2000, 2500}};
+constexpr Budget mainBudget{110, {2200, 2500}};
 constexpr Budget largeBudget{90, {1250, 1600}};
 /// Groups with no control flow are opened only in a view of fewer boxes than this.
 constexpr size_t fewBoxes = 12;
@@ -198,9 +198,7 @@ private:
                 const Box &box = m_boxes[child];
                 if (box.nodes * 100 < m_boxes[0].nodes * mainRepeatPercent || box.kind == BoxKind::Unused)
                     continue;
-                // A model may have only one layer.
-                const bool isFirstOfOne = box.kind == BoxKind::Group && box.title.ends_with(".0");
-                (box.kind == BoxKind::Repeat || isFirstOfOne ? repeats : pending).push_back(child);
+                (holdsLayers(box) ? repeats : pending).push_back(child);
             }
         }
         const auto tryRepeats = [&](std::span<const int> chosen) {

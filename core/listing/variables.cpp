@@ -217,9 +217,10 @@ private:
         if (const auto found = m_wishes.find(keyOf(value)); found != m_wishes.end())
             return found->second;
         const Node &node = *value.node;
-        if (node.isParameter())
-            return {1,
-                    &node == loopForm(*node.parent->owner).iterationParameter ? "i" : withoutNumber(shortName(value))};
+        if (node.isParameter()) {
+            const bool isCount = &node == loopForm(*node.parent->owner).iterationParameter;
+            return {1, isCount && shownNamesOf(value).empty() ? "i" : withoutNumber(shortName(value))};
+        }
         const std::string own = lastPartOf(value.name().substr(0, value.name().rfind("_output_")));
         if (!isGenericName(own) && !isNamedAfterOp(own, node))
             return {3, withoutNumber(own)};

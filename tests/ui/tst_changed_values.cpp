@@ -1,5 +1,7 @@
 // Changing a value while a run is paused, and running on from there.
 
+#include "core/support/atomic_file.h"
+#include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
 #include "tests/ui/debug_driver.h"
 
@@ -113,6 +115,19 @@ private slots:
         QVERIFY(trace.waitForFinished());
         VERIFY_CONTAINS(trace.readAll().toStdString(), expected.toStdString());
         QCOMPARE(trace.exitCode(), status);
+    }
+
+    /// Conversion merges `twin` into `first`, but the file's own `twin` does not change with it.
+    void traceChangesOnlyWhatTheFileWould()
+    {
+        const QTemporaryDir folder;
+        const QString model = folder.filePath("twins.pbtxt");
+        writeFileAtomically(model.toStdString(),
+                            graphDefText("x: float; first = Neg x; twin = Neg x; out = Sub first twin"));
+        QProcess trace;
+        trace.start(programPath("switchyard").c_str(), {"trace", model, "--feed", "x=1", "--change", "first=5"});
+        QVERIFY(trace.waitForFinished());
+        VERIFY_CONTAINS(trace.readAll().toStdString(), "out:0 = 6");
     }
 };
 
