@@ -2,11 +2,11 @@
 
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
+#include "core/support/fingerprint.h"
 #include "core/support/folders.h"
 #include "core/support/ranges.h"
 
-#include <farmhash.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {
@@ -18,8 +18,7 @@ std::string fingerprintLines(const Paths &files)
     std::string lines;
     for (const fs::path &file : filtered(files, isFile)) {
         const std::shared_ptr<const FileBytes> bytes = FileBytes::open(file);
-        lines += fmt::format("{:016x} {}\n", util::Fingerprint64(bytes->view().data(), bytes->view().size()),
-                             file.filename().string());
+        lines += fmt::format("{:016x} {}\n", fingerprint64(bytes->view()), file.filename().string());
     }
     return lines;
 }

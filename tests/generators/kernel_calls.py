@@ -612,6 +612,10 @@ def string_calls():
         ok("StringNGrams", words(4), long([0, 3, 3, 4]), separator=" ", ngram_widths=widths, left_pad="<",
            right_pad=">", pad_width=padding, preserve_short_sequences=preserve)
     ok("StringToHashBucketFast", texts + ["long " * 20], num_buckets=5000)
+    # The hash has a method for each range of lengths.
+    lengths = (0, 1, 3, 4, 7, 8, 16, 17, 32, 33, 64, 65, 128, 129, 200)
+    ok("StringToHashBucketFast", [("é" * (length // 3) + str(7 ** 300))[:length - length // 3] for length in lengths],
+       num_buckets=2 ** 63 - 1)
     ok("Substr", ["hello", "world"], -3, 2)
     ok("Substr", "héllo", [1, 5], [2, 9], unit="UTF8_CHAR")
     bad("Substr", "ab", 3, 1)

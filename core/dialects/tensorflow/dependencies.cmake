@@ -4,8 +4,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${signatures_file
 file(READ ${signatures_file} signatures)
 file(CONFIGURE OUTPUT tensorflow_ops.inc CONTENT "R\"json(@signatures@)json\"\n" @ONLY)
 
-# For TensorFlow's string ops, whose hashes and regular expressions are those of these two libraries.
+# For TensorFlow's string ops, whose regular expressions are those of RE2.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(re2 REQUIRED re2)
-find_library(farmhash_library farmhash REQUIRED)
-target_link_libraries(switchyard_core PRIVATE absl::strings ${farmhash_library} ${re2_LINK_LIBRARIES})
+target_link_libraries(switchyard_core PRIVATE absl::strings ${re2_LINK_LIBRARIES})

@@ -1,6 +1,5 @@
 #include "core/dialects/tensorflow/ops/pure_ops.h"
-
-#include <farmhash.h>
+#include "core/support/fingerprint.h"
 
 #include <array>
 #include <bit>
@@ -88,10 +87,8 @@ void addHashOps(OpRegistry &ops)
     const Family family(ops, Category::Text);
     family.add({"StringToHashBucket"}, inferSameShape,
                [](KernelCall &call) { return hashIntoBuckets(call, murmurHash); });
-    family.add({"StringToHashBucketFast"}, inferSameShape, [](KernelCall &call) {
-        return hashIntoBuckets(call,
-                               [](std::string_view text) { return util::Fingerprint64(text.data(), text.size()); });
-    });
+    family.add({"StringToHashBucketFast"}, inferSameShape,
+               [](KernelCall &call) { return hashIntoBuckets(call, fingerprint64); });
     family.add({"StringToHashBucketStrong"}, inferSameShape, [](KernelCall &call) {
         const auto &key = call.attribute<Ints>("key");
         if (key.size() != 2)
