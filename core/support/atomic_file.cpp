@@ -4,7 +4,7 @@
 #include "core/support/folders.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -143,11 +143,21 @@ fs::path AtomicFile::flushedPath()
     return m_temporary.empty() ? fs::path(descriptorFolder + std::to_string(::fileno(m_file))) : m_temporary;
 }
 
+void AtomicFile::sync()
+{
+    flushedPath();
+    // EINVAL comes from a file system that cannot sync.
+    if (::fdatasync(::fileno(m_file)) != 0 && errno != EINVAL)
+        fail(errno);
+}
+
 void AtomicFile::commit()
 {
     if (m_isStream)
         return copyToStream();
     const fs::path written = flushedPath();
+    if (std::error_code ignored; fs::exists(m_path, ignored))
+        sync();
     const auto linkAs = [&written](const fs::path &name) {
         return ::linkat(AT_FDCWD, written.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
     };

@@ -19,6 +19,9 @@ public:
     ~AtomicFile();
 
     void write(std::string_view bytes);
+    /// Waits until the bytes are on the disk. Without that, a power cut could lose both the old file and the new.
+    void sync();
+    /// Syncs first, if there is an old file.
     void commit();
 
     /// Where this process can read back the bytes written so far. A full disk shows here at the latest.

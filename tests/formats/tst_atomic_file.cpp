@@ -1,5 +1,7 @@
 #include "core/dialects/onnx/file/onnx_writer.h"
 #include "core/pipeline/conversion.h"
+#include "core/support/atomic_file.h"
+#include "core/support/file_bytes.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
 
@@ -11,6 +13,23 @@
 
 using namespace switchyard;
 using namespace switchyard::test;
+
+namespace {
+
+std::function<int(int)> onSync = [](int) { return 0; };
+
+std::string contentOf(const std::filesystem::path &file)
+{
+    return std::string(FileBytes::open(file)->view());
+}
+
+} // namespace
+
+/// Takes the place of the C library's.
+extern "C" int fdatasync(int descriptor)
+{
+    return onSync(descriptor);
+}
 
 /// Whatever has a name at some moment is what a kill at that moment leaves behind.
 class TestAtomicFile : public QObject {
@@ -40,6 +59,26 @@ private slots:
             QCOMPARE(seen, expected);
             QCOMPARE(names(), "m.onnx m.onnx.data");
         }
+    }
+
+    void theOldFileStaysUnlessTheNewOneIsOnTheDisk()
+    {
+        const QTemporaryDir folder;
+        const std::string path = folder.filePath("file").toStdString();
+        writeFileAtomically(path, "old");
+        std::string synced;
+        onSync = [&synced](int descriptor) {
+            synced = contentOf("/proc/self/fd/" + std::to_string(descriptor));
+            errno = EIO;
+            return -1;
+        };
+        VERIFY_CONTAINS(errorOf([&] { writeFileAtomically(path, "new"); }), "Input/output error");
+        QCOMPARE(synced, "new");
+        QCOMPARE(contentOf(path), "old");
+
+        onSync = [](int) { return 0; };
+        writeFileAtomically(path, "new");
+        QCOMPARE(contentOf(path), "new");
     }
 };
 

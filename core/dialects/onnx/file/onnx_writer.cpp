@@ -67,8 +67,8 @@ void writeWithExternalData(onnx::ModelProto &model, const DetachedWeights &weigh
     AtomicFile file(path);
     writeNaming(dataPath, file);
     // A full disk must show before either file is replaced.
-    file.flushedPath();
-    data.flushedPath();
+    file.sync();
+    data.sync();
     // No call replaces two files at once. A kill between them must not leave the old model with the new weights.
     if (std::error_code ignored; exists(dataPath, ignored) && is_regular_file(path, ignored))
         std::filesystem::remove(std::filesystem::canonical(path, ignored), ignored);
@@ -82,7 +82,7 @@ Diagnostics writeOnnx(const Graph &graph, const std::filesystem::path &path, con
 {
     SWITCHYARD_ASSERT(graph.dialect == &onnxDialect());
     google::protobuf::Arena arena;
-    onnx::ModelProto &model = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
+    onnx::ModelProto &model = *onnx::ModelProto::default_instance().New(&arena);
     DetachedWeights weights;
     Diagnostics warnings = buildOnnxModel(graph, model, weights);
     std::ranges::move(checkOnnxModel(graph, model, weights), std::back_inserter(warnings));
