@@ -10,7 +10,7 @@
 #include "core/support/atomic_file.h"
 #include "core/views/pictures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace switchyard::app {
@@ -130,9 +130,8 @@ void convertInto(Json &entry, const BatchJob &job, const JobSettings &settings)
     conversion = withStage(*conversion, written);
     if (settings.reports)
         entry["rewrites"] = rewritesJson(*conversion, written);
-    addWarnings(entry, writeOutputs(
-                           conversion, job,
-                           {job.format, settings.partial, settings.verify, trials, settings.tolerance, "--tolerance"}));
+    addWarnings(entry, writeOutputs(conversion, job,
+                                    {job.format, settings.partial, settings.verify, trials, settings.tolerance}));
     if (settings.reports)
         entry["written"] = countsJson(conversion->graph(written));
     try {

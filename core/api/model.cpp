@@ -1,7 +1,7 @@
 #include "core/api/language.h"
 #include "core/api/model_impl.h"
 #include "core/dialects/onnx/file/onnx_nesting.h"
-#include "core/pipeline/load_bytes.h"
+#include "core/support/file_bytes.h"
 
 #include <atomic>
 

@@ -59,8 +59,7 @@ std::vector<Diagnostic> Conversion::save(const fs::path &path, const SaveOptions
         for (core::Feeds &trial : trials)
             trial = core::overlaid(common, std::move(trial));
         return toPublic(core::saveModel(
-            *ranked, path,
-            {coreFormat(options.format), options.partial, options.verify, trials, options.tolerance, "tolerance ="}));
+            *ranked, path, {coreFormat(options.format), options.partial, options.verify, trials, options.tolerance}));
     });
 }
 

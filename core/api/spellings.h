@@ -37,6 +37,7 @@ inline constexpr SettingNames settingNames[] = {
     {Setting::Feed, "--feed", "feeds", "feeds={...}"},
     {Setting::FeedFile, "--feed", "a workspace's \"feed\"", "feeds=PATH"},
     {Setting::Partial, "--partial", "SaveOptions::partial", "partial=True"},
+    {Setting::Tolerance, "--tolerance", "SaveOptions::tolerance", "tolerance=..."},
     {Setting::Watch, "trace --watch", "TraceOptions::watches", "trace(watch=[...])"},
     {Setting::WatchBefore, "trace --stage before --watch", "Stage::Before and TraceOptions::watches",
      "trace(stage=\"before\", watch=[...])"},
@@ -84,7 +85,9 @@ inline std::string spellAsField(const Hint &hint)
                                                          : hint.value;
     if (hint.setting == Setting::MaxTrips && !hint.value.empty())
         return field + "[" + names + "] = " + value;
-    if ((hint.setting == Setting::Target || hint.setting == Setting::Opset) && !hint.value.empty())
+    const bool takesOneValue =
+        hint.setting == Setting::Target || hint.setting == Setting::Opset || hint.setting == Setting::Tolerance;
+    if (takesOneValue && !hint.value.empty())
         return field + " = " + value;
     if (hint.names.empty())
         return field + (hint.value.empty() ? "" : " " + hint.value);

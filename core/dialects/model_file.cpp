@@ -1,11 +1,11 @@
 #include "core/dialects/model_file.h"
 
-#include "core/dialects/model_bytes.h"
 #include "core/dialects/readers.h"
 #include "core/dialects/tensorflow/passes/start_model.h"
 #include "core/io/wire_format.h"
 #include "core/ops/verifier.h"
 #include "core/support/failure.h"
+#include "core/support/file_bytes.h"
 
 #include <absl/strings/ascii.h>
 

@@ -6,6 +6,8 @@
 
 namespace switchyard {
 
+class FileBytes;
+
 struct ReadOptions {
     /// For a SavedModel; "" means serving_default, or the only signature.
     std::string signature;
@@ -43,6 +45,8 @@ struct ModelFile {
 ///
 /// `path` may also be the folder of a SavedModel, a checkpoint or a TensorFlow.js model, or a checkpoint's prefix.
 ModelFile readModelFile(const std::filesystem::path &path, const ReadOptions &options = {});
+/// As readModelFile(), for a file's content. Messages call it `name`. It has no folder, so it can name no other file.
+ModelFile readModelBytes(std::shared_ptr<const FileBytes> bytes, const std::string &name, const ReadOptions &options);
 
 /// For searching folders: whether this is a SavedModel's folder, or a file that is a model or a damaged one.
 /// Weights, checkpoint indexes and other files that lie beside a model are not.

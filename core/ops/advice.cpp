@@ -131,4 +131,9 @@ Remedy adviceToCutAfter(const Node &node)
     return adviceToCutAfter(std::array{&node});
 }
 
+Remedy adviceToExposeState()
+{
+    return {"With {}, each variable that is written becomes an input and an output.", Setting::StateAsIo};
+}
+
 } // namespace switchyard

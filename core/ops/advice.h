@@ -13,4 +13,7 @@ bool canBeFed(const ValueType &type);
 Remedy adviceToCutAfter(std::span<const Node *const> nodes);
 Remedy adviceToCutAfter(const Node &node);
 
+/// A sentence for a variable that stands in the way.
+Remedy adviceToExposeState();
+
 } // namespace switchyard

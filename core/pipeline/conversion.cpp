@@ -1,7 +1,6 @@
 #include "core/pipeline/conversion.h"
 
 #include "core/analysis/infer_types.h"
-#include "core/dialects/model_bytes.h"
 #include "core/graph/input_conditions.h"
 #include "core/io/tensor_json.h"
 #include "core/passes/boundary/cut_inputs.h"
@@ -11,10 +10,10 @@
 #include "core/pipeline/fitted_stage.h"
 #include "core/pipeline/full_names.h"
 #include "core/pipeline/kept_inputs.h"
-#include "core/pipeline/load_bytes.h"
 #include "core/pipeline/refusals.h"
 #include "core/pipeline/runtimes.h"
 #include "core/pipeline/variable_naming.h"
+#include "core/support/file_bytes.h"
 
 namespace switchyard {
 namespace {

@@ -6,6 +6,8 @@
 
 namespace switchyard {
 
+class FileBytes;
+
 /// A model that has been read, so that it can be converted again under other options.
 struct Model {
     std::filesystem::path path;
@@ -17,6 +19,9 @@ std::shared_ptr<const Model> loadModel(const std::filesystem::path &path, const 
 /// The same, but an invalid model is read too, with its faults. Each of its stages is the graph as it was read, and it
 /// can only be shown.
 std::shared_ptr<const Model> inspectModel(const std::filesystem::path &path, const ModelOptions &options = {});
+/// As loadModel(), or with `allowsFaults` as inspectModel(), for a file's content. Messages call it `name`.
+std::shared_ptr<const Model> loadModelBytes(std::shared_ptr<const FileBytes> bytes, const std::string &name,
+                                            const ModelOptions &options, bool allowsFaults);
 
 /// A graph that was built rather than read, as a model that `convert` takes. Messages call it `name`.
 std::shared_ptr<const Model> modelOf(Graph graph, const std::string &name = "graph");

@@ -11,7 +11,7 @@
 #include "core/support/text.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ranges>
 #include <set>
@@ -184,8 +184,7 @@ private:
             if (roleOf(*node) == Role::Plain && lacks(*node))
                 byOp[qualifiedName(node->op)].push_back(node);
         }
-        const Remedy exposeIt =
-            Remedy("With {}, each variable that is written becomes an input and an output. ", Setting::StateAsIo);
+        const Remedy exposeIt = adviceToExposeState() + " ";
         for (const auto &[op, nodes] : byOp)
             add(kind, *nodes[0], fmt::format(fmt::runtime(cause), op, counted(std::ssize(nodes), "node")),
                 (kind == Kind::NoLowering && writesVariable(*nodes[0]) ? exposeIt : adviceOnDomain(nodes[0]->op))

@@ -10,7 +10,7 @@
 #include "core/support/failure.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 
@@ -44,15 +44,15 @@ void forgetFoldedParts(Verdict &verdict, const Graph &after)
 }
 
 /// Names a wider tolerance under which the two agree, if there is one that rounding could still explain.
-std::string adviceToTolerate(const Graph &before, const Graph &written, VerifyOptions options, const std::string &name)
+Remedy adviceToTolerate(const Graph &before, const Graph &written, VerifyOptions options)
 {
     for (const double wider : {1e-4, 1e-3, 1e-2}) {
-        if (name.empty() || wider <= *options.tolerance)
+        if (wider <= *options.tolerance)
             continue;
         options.tolerance = wider;
         if (!verifyGraphs(before, written, options).problem())
-            return fmt::format("They agree within {0}, so this may be only rounding. To accept that, add {1} {0}. ",
-                               wider, name);
+            return fmt::format("They agree within {}, so this may be only rounding. ", wider)
+                   + Remedy("To accept that, add {}. ", {Setting::Tolerance, {}, fmt::format("{}", wider)});
     }
     return {};
 }
@@ -74,7 +74,7 @@ Diagnostics checkWrittenFile(const Conversion &conversion, const fs::path &path,
     if (std::optional<Diagnostic> problem = verdict.problem()) {
         problem->remedy += problem->remedy.empty() ? "" : " ";
         if (verdict.difference)
-            problem->remedy += adviceToTolerate(conversion.before(), written, options, how.toleranceName);
+            problem->remedy += adviceToTolerate(conversion.before(), written, options);
         problem->remedy += "Nothing was written.";
         throw Error(*problem);
     }

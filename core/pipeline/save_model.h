@@ -20,8 +20,6 @@ struct SaveOptions {
     /// For floats, both absolute and relative. Lowering and fusing round at other steps, which over the depth of a
     /// ResNet passes the usual tolerance.
     double tolerance = 1e-4;
-    /// What the front end calls that setting, for the remedy; "" if it has none.
-    std::string toleranceName;
 };
 
 /// Writes the converted model atomically, and returns warnings. Throws Error, leaving any old file as it was.

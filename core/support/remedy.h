@@ -27,6 +27,7 @@ enum class Setting {
     Feed,
     FeedFile,
     Partial,
+    Tolerance,
     Watch,
     WatchBefore, ///< A watch in the stage `before`.
     MaxSteps,

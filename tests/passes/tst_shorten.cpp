@@ -1,5 +1,6 @@
 // The peephole rules for ONNX, and common subexpressions there. ONNX Runtime judges them in tests/interop.
 
+#include "core/api/spellings.h"
 #include "core/compare/divergence.h"
 #include "core/ops/sizes/value_sizes.h"
 #include "core/pipeline/provenance.h"
@@ -372,7 +373,8 @@ private slots:
         };
         QCOMPARE(errorAt(2000, {}), "");
         VERIFY_CONTAINS(errorAt(2000, {.tolerance = 1e-5}), "Nothing was written.");
-        VERIFY_CONTAINS(errorAt(4000, {.toleranceName = "--tolerance"}), "add --tolerance 0.001. Nothing was written.");
+        const ScopedContext context({.spelling = spellAsFlag});
+        VERIFY_CONTAINS(errorAt(4000, {}), "add --tolerance 0.001. Nothing was written.");
         QCOMPARE(errorAt(4000, {.tolerance = 1e-3}), "");
     }
 

@@ -27,16 +27,13 @@
 #include "core/support/ranges.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::lowering {
 namespace {
 
 /// The remedy for a node that the graph must do without, until all of them are known and one cut can be named.
 const Remedy cutItOff = Remedy("Cut it off with {}", Setting::Inputs) + Remedy(" or {}.", Setting::Outputs);
-
-const Remedy exposeIt =
-    Remedy("With {}, each variable that is written becomes an input and an output.", Setting::StateAsIo);
 
 Error whyNoRule(const Graph &graph, const Node &node)
 {
@@ -50,7 +47,8 @@ Error whyNoRule(const Graph &graph, const Node &node)
     if (mentions("Assign") || name.starts_with("Resource")) {
         const Remedy advice = adviceToRuleOut(graph, node);
         if (canRestateWrite(node))
-            return Error("ONNX has no variables", advice.empty() ? exposeIt : advice + " " + exposeIt);
+            return Error("ONNX has no variables",
+                         advice.empty() ? adviceToExposeState() : advice + " " + adviceToExposeState());
         return Error("ONNX has no variables", advice.empty() ? "A GraphDef can hold them: write a .pb file." : advice);
     }
     if (tensorflow_ops::isCudnnRnn(node))
