@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Switchyard VERSION 0.1.0 LANGUAGES C CXX
+project(Switchyard VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "See, convert and debug control flow in machine-learning graphs")
 
 # Inside another project, only the library is built, and every setting below stays in this folder.
@@ -14,6 +14,10 @@ option(SWITCHYARD_WERROR "Treat compiler warnings as errors" OFF)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+# CMake would otherwise search every file for C++ modules.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# Only protobuf's own configuration knows that its newer releases need Abseil.
+set(CMAKE_FIND_PACKAGE_PREFER_CONFIG ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Graphviz's layout plugin lies in a folder that the loader does not search.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
@@ -28,11 +32,19 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>"
                     $<$<BOOL:${SWITCHYARD_WERROR}>:-Werror>)
+# Later ones take any reference that a function returns for one into its temporary arguments.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    add_compile_options(-Wno-dangling-reference)
+endif()
 
 # Most of a file's compile time goes into its headers, so up to 16 files of one folder are compiled as one. Their local
 # names must therefore differ.
 function(compile_by_folder target)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${SWITCHYARD_UNITY} UNITY_BUILD_MODE GROUP)
+    if(SWITCHYARD_UNITY)
+        # g++ takes each of the files for a header.
+        target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    endif()
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "\\.cpp$")
     foreach(source IN LISTS sources)

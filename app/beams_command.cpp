@@ -10,7 +10,7 @@
 #include "core/support/atomic_file.h"
 #include "core/views/debug_beams.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::app {
 namespace {

@@ -7,9 +7,7 @@
 #include "core/support/context.h"
 #include "core/support/text.h"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 
 #include <csignal>
 #include <filesystem>

@@ -7,7 +7,7 @@
 #include "core/views/box_costs.h"
 #include "core/views/pictures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace switchyard::app {

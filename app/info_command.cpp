@@ -9,7 +9,7 @@
 #include "core/views/fault_details.h"
 #include "core/views/file_facts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace switchyard::app {

@@ -3,7 +3,7 @@
 #include "core/pipeline/op_support.h"
 #include "core/pipeline/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace switchyard::app {

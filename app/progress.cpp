@@ -4,7 +4,7 @@
 #include "app/messages.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unicode/utf8.h>
 #include <unistd.h>

@@ -1,4 +1,18 @@
 find_package(Qt6 6.4 REQUIRED COMPONENTS Test)
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
+# Older releases of ONNX give their target no namespace.
+if(NOT TARGET ONNX::onnx)
+    add_library(ONNX::onnx ALIAS onnx)
+endif()
+
+# Debian's NumPy belongs to Debian's Python, whichever one is first on PATH.
+find_program(SWITCHYARD_PYTHON python3 HINTS /usr/bin REQUIRED)
+# ONNX's own tests are in Debian's libonnx-testdata, and in ONNX's Python package.
+execute_process(COMMAND ${SWITCHYARD_PYTHON} -c "import sysconfig; print(sysconfig.get_path('purelib'), end='')"
+    OUTPUT_VARIABLE python_packages)
+find_path(SWITCHYARD_ONNX_TESTS node/test_add/model.onnx
+    HINTS ${python_packages}/onnx/backend/test/data PATHS /usr/share/libonnx-testdata/data REQUIRED)
 
 # Tests do little work of their own, so compiling them fast matters more than optimising them.
 add_compile_options(-O0)
@@ -32,6 +46,7 @@ foreach(source IN LISTS suites)
     add_test(NAME ${suite} COMMAND ${suite})
     set_tests_properties(${suite} PROPERTIES TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen")
 endforeach()
+target_compile_definitions(tst_onnx_kernels PRIVATE SWITCHYARD_ONNX_TESTS="${SWITCHYARD_ONNX_TESTS}")
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
     "SWITCHYARD_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SWITCHYARD_BIN_DIR=\"${PROJECT_BINARY_DIR}/bin\"")
 

@@ -5,7 +5,7 @@
 #include "core/ops/sizes/value_sizes.h"
 #include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

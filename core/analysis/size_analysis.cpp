@@ -6,7 +6,7 @@
 #include "core/graph/op_signature.h"
 #include "core/ops/sizes/probing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

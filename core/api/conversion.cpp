@@ -11,7 +11,7 @@
 #include "core/views/pictures.h"
 #include "core/views/stage_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace switchyard::api {

@@ -4,7 +4,7 @@
 #include "core/dialects/tensorflow/builder/assertions.h"
 #include "core/tensor/tensor_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::api {
 namespace {

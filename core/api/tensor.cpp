@@ -5,7 +5,7 @@
 #include "core/tensor/gather_tree.h"
 #include "core/tensor/tensor_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::api {
 

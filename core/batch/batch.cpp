@@ -8,7 +8,7 @@
 #include "core/support/folders.h"
 #include "core/support/name_parts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <set>

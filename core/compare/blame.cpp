@@ -2,7 +2,7 @@
 
 #include "core/compare/suspect.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

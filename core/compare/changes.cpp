@@ -4,7 +4,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

@@ -1,6 +1,6 @@
 #include "core/compare/correspondence.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 

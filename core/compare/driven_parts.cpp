@@ -9,7 +9,7 @@
 #include "core/support/text.h"
 #include "core/tensor/rearrange.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

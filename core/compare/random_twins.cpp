@@ -7,7 +7,7 @@
 #include "core/ops/advice.h"
 #include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

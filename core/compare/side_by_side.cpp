@@ -4,7 +4,7 @@
 #include "core/exec/frame_plan.h"
 #include "core/support/context.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <list>
 #include <map>

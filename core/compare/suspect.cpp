@@ -15,7 +15,7 @@
 #include "core/compare/value_sources.h"
 #include "core/graph/walk.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <unordered_map>

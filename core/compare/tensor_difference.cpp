@@ -6,7 +6,7 @@
 #include "core/tensor/rearrange.h"
 #include "core/tensor/tensor_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

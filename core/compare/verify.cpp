@@ -13,7 +13,7 @@
 #include "core/support/text.h"
 #include "core/tensor/cast.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <set>

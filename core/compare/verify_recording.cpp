@@ -2,7 +2,7 @@
 #include "core/compare/trial.h"
 #include "core/compare/verify.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 

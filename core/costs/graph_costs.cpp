@@ -5,7 +5,7 @@
 #include "core/support/context.h"
 #include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cmath>

@@ -3,7 +3,7 @@
 #include "core/diagram/text_metrics.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -86,7 +86,7 @@ struct Grid {
     std::vector<double> widths;
     double cellHeight = 0;
     double rowPitch = 0;
-    Size size;
+    Extent size;
 };
 
 class BeamPainter {
@@ -191,7 +191,7 @@ private:
 
     void add(Element element, std::optional<BeamPicture::Cell> cell = {})
     {
-        Size &size = m_result.picture.size;
+        Extent &size = m_result.picture.size;
         size = {std::max(size.width, element.bounds.right() + margin),
                 std::max(size.height, element.bounds.bottom() + margin)};
         m_result.picture.elements.push_back(std::move(element));

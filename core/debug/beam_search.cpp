@@ -10,7 +10,7 @@
 #include "core/tensor/gather_tree.h"
 #include "core/tensor/tensor_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace switchyard {

@@ -7,7 +7,7 @@
 #include "core/tensor/cast.h"
 #include "core/tensor/mask.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

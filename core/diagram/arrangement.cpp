@@ -92,9 +92,9 @@ public:
         for (int index = static_cast<int>(m_scene.items.size()) - 1; index >= 0; --index) {
             throwIfStopped();
             const Item &item = m_scene.items[index];
-            const Size size = !item.open                            ? measure(item.face)
-                              : item.face.style == FaceStyle::Panel ? arrangeSideBySide(index)
-                                                                    : arrangeInside(index);
+            const Extent size = !item.open                            ? measure(item.face)
+                                : item.face.style == FaceStyle::Panel ? arrangeSideBySide(index)
+                                                                      : arrangeInside(index);
             m_result.rects[index] = {0, 0, size.width, size.height};
         }
         return std::move(m_result);
@@ -216,15 +216,15 @@ private:
         return problem;
     }
 
-    Size arrangeInside(int container)
+    Extent arrangeInside(int container)
     {
         const Item &item = m_scene.items[container];
         const Layout layout = layOut(problemOf(container));
-        const Size header = measure(item.face);
+        const Extent header = measure(item.face);
         const double margin = container == 0 ? pictureMargin : padding;
         const double top = container == 0 ? margin : header.height + 2;
-        const Size size{std::max(header.width, std::ceil(layout.size.width / 2) * 2 + 2 * margin),
-                        top + layout.size.height + margin};
+        const Extent size{std::max(header.width, std::ceil(layout.size.width / 2) * 2 + 2 * margin),
+                          top + layout.size.height + margin};
         const Point offset{std::floor((size.width - layout.size.width) / 2), top};
         for (size_t slot = 0; slot < item.children.size(); ++slot) {
             Rect &rect = m_result.rects[item.children[slot]];
@@ -242,17 +242,17 @@ private:
     }
 
     /// Regions in a row, made equally tall.
-    Size arrangeSideBySide(int container)
+    Extent arrangeSideBySide(int container)
     {
         const Item &item = m_scene.items[container];
-        const Size header = measure(item.face);
+        const Extent header = measure(item.face);
         double width = panelPadding;
         double height = 0;
         for (const int child : item.children) {
             width += m_result.rects[child].width + panelPadding;
             height = std::max(height, m_result.rects[child].height);
         }
-        const Size size{std::max(header.width, std::ceil(width / 2) * 2), header.height + height + 2 * panelPadding};
+        const Extent size{std::max(header.width, std::ceil(width / 2) * 2), header.height + height + 2 * panelPadding};
         const double extra = std::floor((size.width - width) / static_cast<double>(item.children.size()) / 2);
         double x = panelPadding;
         for (const int child : item.children) {

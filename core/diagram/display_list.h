@@ -117,7 +117,7 @@ struct Hierarchy;
 
 /// A finished picture, with its corner at (0, 0). It keeps no pointer into the graph.
 struct DisplayList {
-    Size size;
+    Extent size;
     /// In the order of painting. All that lies in an element follows it directly.
     std::vector<Element> elements;
     /// By node id: the element that shows the node, else the closed one that hides it, else noElement.

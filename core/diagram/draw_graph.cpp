@@ -11,7 +11,7 @@ namespace {
 /// The most boxes and space that the picture may have when it is first shown.
 struct Budget {
     size_t boxes;
-    Size size;
+    Extent size;
 };
 
 /// The roomier mediumBudget applies up to this many boxes in all, or while fewer than tooFewBoxes are shown.

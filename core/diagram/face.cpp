@@ -63,9 +63,9 @@ double widthOf(const Chip &chip)
     return textWidth(chip.text, chipFont) + 11;
 }
 
-Size cardSize(const Face &face, double headerExtra)
+Extent cardSize(const Face &face, double headerExtra)
 {
-    Size size{std::max(64.0, headingWidth(face) + 2 * inset + 4 + headerExtra), headerHeight};
+    Extent size{std::max(64.0, headingWidth(face) + 2 * inset + 4 + headerExtra), headerHeight};
     for (const FaceRow &row : face.rows)
         size.width = std::max(size.width, textWidth(row.text, fontOf(row)) + 2 * inset);
     if (!face.rows.empty())
@@ -76,7 +76,7 @@ Size cardSize(const Face &face, double headerExtra)
     return {std::max(size.width, chips), size.height + (face.chips.empty() ? 0 : chipHeight + chipGap + 1)};
 }
 
-Size exactSize(const Face &face)
+Extent exactSize(const Face &face)
 {
     switch (face.style) {
     case FaceStyle::Card:
@@ -88,7 +88,7 @@ Size exactSize(const Face &face)
     case FaceStyle::Condition:
         return cardSize(face, plusRoom);
     case FaceStyle::Stack: {
-        const Size front = cardSize(face, plusRoom);
+        const Extent front = cardSize(face, plusRoom);
         return {front.width, front.height + sheetOffset};
     }
     case FaceStyle::Bare:
@@ -287,9 +287,9 @@ private:
 
 } // namespace
 
-Size measure(const Face &face)
+Extent measure(const Face &face)
 {
-    const Size size = exactSize(face);
+    const Extent size = exactSize(face);
     return {std::ceil(size.width / 2) * 2, size.height};
 }
 

@@ -55,7 +55,7 @@ struct Face {
 inline constexpr Font edgeLabelFont{9.5};
 
 /// The size of a box that is not open; of the header, for one that is. Widths are even, so centres are whole.
-Size measure(const Face &face);
+Extent measure(const Face &face);
 /// Where the title of an open box ends, from its left side.
 double titleEnd(const Face &face);
 

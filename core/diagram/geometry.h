@@ -15,11 +15,11 @@ struct Point {
     bool operator==(const Point &) const = default;
 };
 
-struct Size {
+struct Extent {
     double width = 0;
     double height = 0;
 
-    bool operator==(const Size &) const = default;
+    bool operator==(const Extent &) const = default;
 };
 
 struct Rect {

@@ -10,7 +10,7 @@
 #include "core/support/error.h"
 #include "core/support/ranges.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <map>
@@ -197,7 +197,7 @@ private:
     };
 
     bool isBox(int vertex) const { return vertex < std::ssize(m_problem.boxes); }
-    Size sizeOf(int box) const { return m_problem.boxes[box].size; }
+    Extent sizeOf(int box) const { return m_problem.boxes[box].size; }
     double leftOf(int box) const { return m_vertices[box].x - sizeOf(box).width / 2; }
 
     int addVertex(int rank, double width)
@@ -528,7 +528,7 @@ private:
     Rect rectOf(int vertex) const
     {
         const Rank &rank = m_ranks[m_vertices[vertex].rank];
-        const Size size = isBox(vertex) ? sizeOf(vertex) : Size{};
+        const Extent size = isBox(vertex) ? sizeOf(vertex) : Extent{};
         return {m_vertices[vertex].x - size.width / 2,
                 rank.top + (size.height >= tallBox ? 0 : std::floor((rank.height - size.height) / 2)), size.width,
                 size.height};

@@ -16,7 +16,7 @@ enum class Pull {
 };
 
 struct LayoutBox {
-    Size size;
+    Extent size;
     Pull pull = Pull::None;
     /// Of the boxes in a rank that have one, those with a lower order lie further left, if no two share theirs.
     std::optional<int> order;
@@ -55,7 +55,7 @@ struct Route {
 };
 
 struct Layout {
-    Size size;
+    Extent size;
     std::vector<Point> corners;
     std::vector<Route> routes;
 };

@@ -4,7 +4,7 @@
 #include "core/support/text.h"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -33,7 +33,7 @@ std::string pointText(Point point)
 
 class SvgWriter {
 public:
-    SvgWriter(Size size, Theme theme) : m_theme(theme)
+    SvgWriter(Extent size, Theme theme) : m_theme(theme)
     {
         m_text = fmt::format("<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" "
                              "viewBox=\"0 0 {0} {1}\" font-family=\"Inter, Helvetica, Arial, sans-serif\">\n",
@@ -157,7 +157,7 @@ std::string toSvg(std::span<const Pane> panes, Theme theme)
     const bool headed =
         std::ranges::any_of(panes, [](const Pane &pane) { return !pane.title.empty() || !pane.subtitle.empty(); });
     const double top = headed ? headingHeight : 0;
-    Size size;
+    Extent size;
     for (const Pane &pane : panes)
         size = {size.width + paneWidth(pane), std::max(size.height, top + pane.picture->size.height)};
 

@@ -3,7 +3,7 @@
 #include "core/support/text.h"
 
 #include <absl/strings/escaping.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

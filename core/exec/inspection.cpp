@@ -9,7 +9,7 @@
 #include "core/tensor/tensor_text.h"
 
 #include <absl/strings/str_join.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ranges>
 #include <set>

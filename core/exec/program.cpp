@@ -7,7 +7,7 @@
 #include "core/support/failure.h"
 #include "core/tensor/tensor_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/tensor/tensor_text.h"
 
 #include <absl/strings/str_join.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

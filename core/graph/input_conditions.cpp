@@ -2,7 +2,7 @@
 
 #include "core/support/error.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/graph/op_signature.h"
 #include "core/support/inability.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 

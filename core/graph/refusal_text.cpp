@@ -2,7 +2,7 @@
 
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -6,7 +6,7 @@
 #include "core/tensor/limits.h"
 #include "core/tensor/tensor_text.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include <charconv>

@@ -74,7 +74,7 @@ std::optional<ZipEntry> currentEntry(const Reader &reader, std::string_view arch
     ZipEntry entry = {.name = std::string(info.size_filename, '\0'),
                       .size = info.uncompressed_size,
                       .archive = archive,
-                      .directoryOffset = unzGetOffset64(reader.get())};
+                      .directoryOffset = static_cast<uint64_t>(unzGetOffset64(reader.get()))};
     if (unzGetCurrentFileInfo64(reader.get(), nullptr, entry.name.data(), entry.name.size(), nullptr, 0, nullptr, 0)
         != UNZ_OK)
         return std::nullopt;

@@ -4,7 +4,7 @@
 #include "core/listing/line_index.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::listing {
 

@@ -12,7 +12,7 @@
 #include "core/tensor/tensor_text.h"
 
 #include <absl/strings/str_join.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <unordered_map>

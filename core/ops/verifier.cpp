@@ -4,7 +4,7 @@
 #include "core/ops/control_flow.h"
 #include "core/ops/dialect.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 #include "core/ops/verifier.h"
 #include "core/support/context.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

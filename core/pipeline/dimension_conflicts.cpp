@@ -1,6 +1,6 @@
 #include "core/pipeline/dimension_conflicts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -5,7 +5,7 @@
 #include "core/io/tensor_json.h"
 #include "core/io/text_file.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

@@ -4,7 +4,7 @@
 #include "core/dialects/tensorflow/passes/saver_inputs.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

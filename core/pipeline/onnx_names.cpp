@@ -4,7 +4,7 @@
 #include "core/graph/tensor_names.h"
 #include "core/passes/simplify/assume_bounds.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

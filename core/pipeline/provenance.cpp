@@ -6,7 +6,7 @@
 #include "core/ops/op.h"
 #include "core/pipeline/fitted_stage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <span>

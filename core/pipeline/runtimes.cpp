@@ -5,7 +5,7 @@
 #include "core/support/text.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/pipeline/runtimes.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "core/support/error.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -5,7 +5,7 @@
 #include "core/support/text.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>

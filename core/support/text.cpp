@@ -2,7 +2,7 @@
 
 #include "core/support/utf8.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -3,7 +3,7 @@
 #include "core/support/inability.h"
 #include "core/tensor/tensor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::math {
 namespace detail {

@@ -3,7 +3,7 @@
 #include "core/support/error.h"
 #include "core/tensor/limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 #include "core/tensor/limits.h"
 #include "core/tensor/tensor_buffer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <utility>

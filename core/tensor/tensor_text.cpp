@@ -3,7 +3,7 @@
 #include "core/support/text.h"
 #include "core/tensor/complex.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

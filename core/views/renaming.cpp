@@ -5,7 +5,7 @@
 #include "core/ops/control_flow.h"
 #include "core/pipeline/variable_naming.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 namespace switchyard {

@@ -6,7 +6,7 @@
 #include "core/listing/module_blocks.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

@@ -14,7 +14,7 @@
 #include "core/support/text.h"
 #include "core/workspace/vocabulary_place.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <re2/re2.h>
 

@@ -109,7 +109,7 @@ class Verify(Sandbox):
         self.assertIn("differs", self.call("verify other.pbtxt m.onnx --outputs draws --json", 1))
 
     def test_onnx_test_data_is_both_feed_and_judge(self):
-        self.copy(Path("/usr/share/libonnx-testdata/data/node/test_add"), "add")
+        self.copy(Path(os.environ["SWITCHYARD_ONNX_TESTS"], "node/test_add"), "add")
         self.assertIn("agree on 1 set", self.call("verify add/model.onnx --expect add/test_data_set_0"))
         shutil.copy(self.path("add/test_data_set_0/input_0.pb"), self.path("add/test_data_set_0/output_0.pb"))
         self.call("verify add/model.onnx --expect add/test_data_set_0", 1)

@@ -1,6 +1,3 @@
-# Debian's NumPy belongs to Debian's Python, whichever one is first on PATH.
-find_program(SWITCHYARD_PYTHON python3 HINTS /usr/bin REQUIRED)
-
 file(GLOB groups CONFIGURE_DEPENDS LIST_DIRECTORIES true ${CMAKE_CURRENT_SOURCE_DIR}/cases/*)
 foreach(group IN LISTS groups)
     if(IS_DIRECTORY ${group})

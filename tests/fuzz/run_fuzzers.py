@@ -16,7 +16,7 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parents[1]
-ONNX_TESTS = Path("/usr/share/libonnx-testdata/node")
+ONNX_TESTS = Path("/usr/share/libonnx-testdata/data/node")
 TARGETS = ("model", "data", "workspace", "convert", "run", "tflite", "pytorch")
 LARGEST_INPUT = 40_000
 

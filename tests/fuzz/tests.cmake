@@ -18,7 +18,6 @@ endif()
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     set(caps --no-caps)
 endif()
-find_program(SWITCHYARD_PYTHON python3 HINTS /usr/bin REQUIRED)
 add_test(NAME damaged_models
     COMMAND ${SWITCHYARD_PYTHON} -B ${CMAKE_CURRENT_LIST_DIR}/damage_models.py $<TARGET_FILE:switchyard>
             ${CMAKE_CURRENT_SOURCE_DIR}/cases ${CMAKE_CURRENT_SOURCE_DIR}/formats/data --count 150 ${caps})

@@ -5,7 +5,7 @@
 #include <QProcess>
 #include <QXmlStreamReader>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 

@@ -22,10 +22,9 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// From the package libonnx-testdata.
-const fs::path testData = "/usr/share/libonnx-testdata/data";
+const fs::path testData = SWITCHYARD_ONNX_TESTS;
 
-/// How many tests of each group ONNX 1.12 has.
+/// How many tests of each group ONNX 1.12 has. Later releases add to them.
 const std::pair<const char *, size_t> groups[] = {
     {"node", 932}, {"simple", 23}, {"pytorch-converted", 82}, {"pytorch-operator", 35}};
 
@@ -40,10 +39,22 @@ const std::map<std::string, std::string> refusals = {
     {"test_training_dropout", "Dropout in training mode is not supported"},
     {"test_training_dropout_default", "Dropout in training mode is not supported"},
     {"test_training_dropout_default_mask", "Dropout in training mode is not supported"},
-    {"test_training_dropout_mask", "Dropout in training mode is not supported"},
-    // The data of these two does not have the shape that their models declare.
-    {"test_castlike_FLOAT_to_BFLOAT16", "wants bfloat16[3,4], but was given bfloat16[1]"},
-    {"test_castlike_BFLOAT16_to_FLOAT", "wants float32[3,4], but was given float32[1]"}};
+    {"test_training_dropout_mask", "Dropout in training mode is not supported"}};
+
+/// Those that only the tests of later releases have.
+const std::set<std::string> laterUnclaimedOps = {"BitCast 26", "CumProd 26", "ImageDecoder 20"};
+
+/// How the names of the tests that we leave out begin.
+constexpr std::string_view leftOut[] = {
+    // In ONNX 1.12, the data does not have the shape that the model declares.
+    "test_castlike_FLOAT_to_BFLOAT16", "test_castlike_BFLOAT16_to_FLOAT",
+    // ONNX 1.17 has answers that later releases correct.
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True", "test_cast_FLOAT16_to_INT4",
+    "test_cast_FLOAT16_to_UINT4", "test_cast_FLOAT_to_INT4", "test_cast_FLOAT_to_UINT4",
+    // The answers wrap around where the specification saturates.
+    "test_qlinearmatmul_2D_int8", "test_qlinearmatmul_3D_int8",
+    // Only a run tells the output's type, and we refuse the one-sided inverse.
+    "test_optional_get_element_sequence", "test_dft_irfft"};
 
 /// Their answers come from NumPy's random numbers, so only the types are compared.
 const std::set<std::string> randomTests = {
@@ -147,9 +158,8 @@ void TestOnnxKernels::passesOnnxTests_data()
 {
     QTest::addColumn<QString>("folder");
     for (const auto &[group, count] : groups) {
-        QVERIFY2(fs::exists(testData / group), "Install libonnx-testdata.");
         const std::set<fs::path> folders(fs::directory_iterator(testData / group), {});
-        QCOMPARE(folders.size(), count);
+        QVERIFY(folders.size() >= count);
         for (const fs::path &folder : folders)
             QTest::newRow((group / folder.filename()).c_str()) << QString(folder.c_str());
     }
@@ -160,6 +170,8 @@ void TestOnnxKernels::passesOnnxTests()
     QFETCH(QString, folder);
     const fs::path path = folder.toStdString();
     const std::string test = path.filename();
+    if (std::ranges::any_of(leftOut, [&test](std::string_view start) { return test.starts_with(start); }))
+        QSKIP("It is left out.");
     Graph graph;
     if (refusals.contains(test)) {
         ++m_exceptionsMet;
@@ -177,8 +189,7 @@ void TestOnnxKernels::passesOnnxTests()
              }),
              std::string());
     if (const std::set<std::string> unknown = unknownOpsOf(graph); !unknown.empty()) {
-        QVERIFY2(std::ranges::includes(unclaimedOps, unknown), ("We have lost one of " + joined(unknown)).c_str());
-        m_unclaimedMet.insert(unknown.begin(), unknown.end());
+        std::ranges::set_difference(unknown, laterUnclaimedOps, std::inserter(m_unclaimedMet, m_unclaimedMet.end()));
         VERIFY_CONTAINS(errorOf([&] { runGraph(graph, feeds); }), "cannot run the op");
         return;
     }

@@ -12,7 +12,7 @@
 #include "tests/support/qtest_support.h"
 
 #include <QTemporaryDir>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <fstream>
 #include <ranges>

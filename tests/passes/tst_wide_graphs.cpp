@@ -9,7 +9,7 @@
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -49,7 +49,7 @@ BlockSetting settingOf(Value value)
         return {.kind = Weight, .parts = {hashOfType(value.type().dtype, describedShape(value.type()).dims())}};
     if (!hasSymbolicElements(value.type()))
         return {};
-    BlockSetting setting{.kind = Size};
+    BlockSetting setting{.kind = Extent};
     for (const auto &element : sizesOf(value).elements)
         setting.parts.push_back(element.number() ? mixed(0, *element.number()) : 0);
     return setting;

@@ -8,7 +8,7 @@ namespace switchyard::diagram {
 
 /// What a card takes from outside its block, or what a constant's card holds.
 struct BlockSetting {
-    enum class Kind { Computed, Weight, Constant, Size };
+    enum class Kind { Computed, Weight, Constant, Extent };
 
     /// The same in each copy of the block.
     uint64_t place = 0;

@@ -3,7 +3,7 @@
 #include "core/diagram/grouping/block_structures.h"
 #include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::diagram {
 

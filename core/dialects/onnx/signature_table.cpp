@@ -1,6 +1,6 @@
 #include "core/dialects/onnx/signature_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

@@ -9,7 +9,7 @@
 #include "core/passes/structure/structure.h"
 #include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_set>
 

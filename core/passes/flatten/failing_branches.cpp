@@ -7,7 +7,7 @@
 #include "core/passes/simplify/splice.h"
 #include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

@@ -5,7 +5,7 @@
 #include "core/ops/dialect.h"
 #include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/tensor/cast.h"
 #include "core/tensor/rearrange.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -4,7 +4,7 @@
 #include "core/ops/sizes/value_sizes.h"
 #include "core/passes/flatten/unwanted_lists.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

@@ -11,7 +11,7 @@
 #include "core/support/ranges.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_set>
 

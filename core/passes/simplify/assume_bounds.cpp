@@ -7,7 +7,7 @@
 #include "core/tensor/cast.h"
 
 #include <absl/strings/str_join.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -8,7 +8,7 @@
 #include "core/tensor/mask.h"
 #include "core/tensor/tensor_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ranges>
 #include <set>

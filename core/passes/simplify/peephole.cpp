@@ -5,7 +5,7 @@
 #include "core/ops/node_factory.h"
 #include "core/support/context.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 

@@ -4,7 +4,7 @@
 #include "core/ops/op.h"
 #include "core/support/disjoint_sets.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_set>
 

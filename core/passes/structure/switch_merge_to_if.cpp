@@ -18,7 +18,7 @@
 #include "core/support/ranges.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ranges>
 #include <unordered_set>

@@ -8,7 +8,7 @@
 #include "core/tensor/cast.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::lowering {
 namespace {

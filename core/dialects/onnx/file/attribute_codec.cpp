@@ -8,7 +8,7 @@
 #include "core/tensor/limits.h"
 #include "core/tensor/narrow.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cstring>

@@ -13,7 +13,7 @@
 #include "core/support/unique_names.h"
 #include "core/tensor/limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <unordered_set>

@@ -5,7 +5,7 @@
 #include "core/dialects/onnx/onnx_dialect.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -16,7 +16,7 @@
 #include "core/support/text.h"
 
 #include <absl/container/flat_hash_set.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <google/protobuf/io/coded_stream.h>
 
 #include <ranges>
@@ -586,7 +586,7 @@ ModelFile readOnnx(const ReadRequest &request)
 {
     DetachedWeights weights{.owner = request.content.owner};
     google::protobuf::Arena arena;
-    onnx::ModelProto &proto = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
+    onnx::ModelProto &proto = *onnx::ModelProto::default_instance().New(&arena);
     parseModel(detachWeights(request.content.bytes, onnxWeightSteps(), 0, weights), proto);
     ModelFile model = importOnnx(proto, weights, request.folder, request.options.maxNodes);
     if (model.graph.opset > lastCheckedOpset)

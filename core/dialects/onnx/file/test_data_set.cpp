@@ -7,7 +7,7 @@
 #include "core/support/text.h"
 #include "core/tensor/cast.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 namespace switchyard {

@@ -6,7 +6,7 @@
 #include "core/ops/control_flow.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -6,7 +6,7 @@
 #include "core/ops/values/random_bits.h"
 #include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

@@ -3,7 +3,7 @@
 #include "core/support/ranges.h"
 #include "core/tensor/axes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ranges>
 

@@ -13,7 +13,7 @@
 #include "core/support/ranges.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -4,7 +4,7 @@
 #include "core/dialects/onnx/opsets/changes.h"
 #include "core/tensor/axes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::opsets {
 namespace {

@@ -4,7 +4,7 @@
 #include "core/passes/simplify/graft.h"
 #include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::opsets {
 

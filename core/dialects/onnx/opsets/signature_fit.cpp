@@ -4,7 +4,7 @@
 #include "core/dialects/onnx/ops/element_type.h"
 #include "core/dialects/onnx/signature_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::opsets {
 namespace {

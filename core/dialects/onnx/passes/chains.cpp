@@ -4,7 +4,7 @@
 #include "core/tensor/axes.h"
 #include "core/tensor/limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::onnx_rules {
 namespace {

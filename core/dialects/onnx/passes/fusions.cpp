@@ -6,7 +6,7 @@
 #include "core/tensor/elementwise.h"
 #include "core/tensor/rearrange.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::onnx_rules {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/dialects/onnx/passes/patterns.h"
 #include "core/tensor/axes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::onnx_rules {
 namespace {

@@ -19,7 +19,7 @@
 #include "core/support/ranges.h"
 #include "core/tensor/rearrange.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ranges>
 

@@ -4,7 +4,7 @@
 #include "core/support/text.h"
 #include "core/tensor/strided.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::pytorch {
 namespace {

@@ -4,7 +4,7 @@
 #include "core/support/ranges.h"
 #include "core/tensor/axes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 namespace switchyard::pytorch {

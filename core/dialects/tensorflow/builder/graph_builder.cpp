@@ -15,7 +15,7 @@
 #include "core/tensor/tensor_text.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

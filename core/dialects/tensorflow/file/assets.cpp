@@ -9,7 +9,7 @@
 #include "core/ops/op.h"
 #include "core/ops/signatures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_set>
 

@@ -4,7 +4,7 @@
 #include "core/support/ranges.h"
 #include "core/tensor/limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

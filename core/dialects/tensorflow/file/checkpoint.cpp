@@ -4,7 +4,7 @@
 #include "core/dialects/tensorflow/file/sorted_table.h"
 #include "core/tensor/strided.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <switchyard/saved_model.pb.h>
 
 #include <bit>

@@ -5,7 +5,7 @@
 #include "core/dialects/tensorflow/tensorflow_dialect.h"
 #include "core/support/unique_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -12,7 +12,7 @@
 #include "core/support/text.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ranges>
 #include <set>
@@ -66,7 +66,7 @@ public:
     GraphDefBuilder(const Graph &graph, Encoding encoding)
         : m_graph(graph), m_details(dynamic_cast<const TensorFlowDetails *>(graph.fileDetails.get())),
           m_captures(graph.root()), m_names(chooseNames(graph, m_captures)), m_encoding(encoding), m_encoder(encoding),
-          m_graphDef(*google::protobuf::Arena::CreateMessage<tf::GraphDef>(&m_arena))
+          m_graphDef(*tf::GraphDef::default_instance().New(&m_arena))
     {
     }
 

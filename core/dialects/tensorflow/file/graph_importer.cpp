@@ -14,7 +14,7 @@
 #include "core/support/failure.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <utility>

@@ -13,12 +13,19 @@ namespace {
 
 namespace protobuf = google::protobuf;
 
+#if GOOGLE_PROTOBUF_VERSION < 4022000
+using protobuf::LogSilencer;
+#else
+/// Newer releases log through Abseil, whose settings belong to the whole program.
+struct [[maybe_unused]] LogSilencer {};
+#endif
+
 enum WireMessage {
     SavedModel,
     MetaGraph,
     GraphDef,
     Library,
-    Function,
+    FunctionDef,
     NodeDef,
     AttrEntry,
     AttrValue,
@@ -28,13 +35,13 @@ enum WireMessage {
 
 constexpr WeightStep weightSteps[] = {
     {SavedModel, 2, MetaGraph},  {MetaGraph, 2, GraphDef},      {GraphDef, 1, NodeDef},  {GraphDef, 2, Library},
-    {Library, 1, Function},      {Function, 3, NodeDef},        {NodeDef, 5, AttrEntry}, {AttrEntry, 2, AttrValue},
+    {Library, 1, FunctionDef},   {FunctionDef, 3, NodeDef},     {NodeDef, 5, AttrEntry}, {AttrEntry, 2, AttrValue},
     {AttrValue, 8, TensorProto}, {TensorProto, 4, weightBytes},
 };
 
 WireMessage wireMessageOf(const protobuf::Message &message)
 {
-    const std::string &name = message.GetDescriptor()->name();
+    const std::string_view name = message.GetDescriptor()->name();
     return name == "GraphDef"       ? GraphDef
            : name == "MetaGraphDef" ? MetaGraph
            : name == "SavedModel"   ? SavedModel
@@ -60,12 +67,18 @@ std::string sentence(std::string message)
 
 class FirstFault : public protobuf::io::ErrorCollector {
 public:
+#if GOOGLE_PROTOBUF_VERSION < 4022000
     void AddError(int line, int column, const std::string &message) override
+#else
+    void RecordError(int line, int column, absl::string_view message) override
+#endif
     {
         if (!diagnostic.cause.empty())
             return;
-        diagnostic = {
-            .line = line + 1, .column = column + 1, .cause = sentence(message), .remedy = "Correct the text."};
+        diagnostic = {.line = line + 1,
+                      .column = column + 1,
+                      .cause = sentence(std::string(message)),
+                      .remedy = "Correct the text."};
         if (message.starts_with("Interpreting non ascii")) {
             diagnostic.cause = "Only a string or a comment may hold a character that is not ASCII.";
             diagnostic.remedy = "Retype it: pasting can bring in no-break spaces and curly quotes.";
@@ -108,8 +121,8 @@ std::string jsonOf(const tf::GraphDef &graphDef)
     protobuf::util::JsonPrintOptions options;
     options.add_whitespace = true;
     std::string json;
-    const auto status = protobuf::util::BinaryToJsonString(resolver.get(), "types/" + graphDef.GetTypeName(),
-                                                           serialised(graphDef), &json, options);
+    const auto status = protobuf::util::BinaryToJsonString(
+        resolver.get(), "types/" + std::string(graphDef.GetTypeName()), serialised(graphDef), &json, options);
     if (!status.ok())
         throw Error("The graph cannot be written as JSON: " + sentence(std::string(status.message())),
                     "Write it as binary.");
@@ -147,7 +160,7 @@ void MessageParser::parseInto(protobuf::Message &message, const FileContent &con
 {
     // Places take several times the memory of the text.
     constexpr size_t longestLocatedText = 8 << 20;
-    const protobuf::LogSilencer silencer;
+    const LogSilencer silencer;
     const WireMessage kind = wireMessageOf(message);
     if (content.encoding == Encoding::Binary) {
         weights.owner = content.owner;
@@ -170,19 +183,19 @@ void MessageParser::parseInto(protobuf::Message &message, const FileContent &con
 
 void parseJson(std::string_view text, protobuf::Message &message, bool skipUnknownFields)
 {
-    const protobuf::LogSilencer silencer;
+    const LogSilencer silencer;
     protobuf::util::JsonParseOptions options;
     options.ignore_unknown_fields = skipUnknownFields;
     const auto status = protobuf::util::JsonStringToMessage({text.data(), text.size()}, &message, options);
     if (!status.ok())
-        throw Error("The JSON is no " + message.GetDescriptor()->name() + ": "
-                        + sentence(std::string(status.message())),
+        throw Error(fmt::format("The JSON is no {}: {}", message.GetDescriptor()->name(),
+                                sentence(std::string(status.message()))),
                     "Correct it, or export the model again.");
 }
 
 std::string serialised(const protobuf::Message &message)
 {
-    const protobuf::LogSilencer silencer;
+    const LogSilencer silencer;
     const size_t size = message.ByteSizeLong();
     checkSize(size);
     std::string bytes(size, 0);

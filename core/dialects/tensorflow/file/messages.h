@@ -38,7 +38,7 @@ public:
     template <class Message>
     Message &parse(const FileContent &content)
     {
-        Message &message = *google::protobuf::Arena::CreateMessage<Message>(&m_arena);
+        Message &message = *Message::default_instance().New(&m_arena);
         parseInto(message, content);
         return message;
     }

@@ -8,7 +8,7 @@
 #include "core/ops/op.h"
 #include "core/support/unique_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ranges>
 #include <unordered_set>

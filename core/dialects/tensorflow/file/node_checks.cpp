@@ -5,7 +5,7 @@
 #include "core/ops/signatures.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard {
 namespace {

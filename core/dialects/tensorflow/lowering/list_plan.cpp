@@ -5,7 +5,7 @@
 #include "core/ops/control_flow.h"
 #include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_set>
 

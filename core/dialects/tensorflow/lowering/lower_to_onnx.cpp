@@ -13,7 +13,7 @@
 #include "core/passes/simplify/unobserved_writes.h"
 #include "core/support/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -2,7 +2,7 @@
 
 #include "core/ops/signatures.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace switchyard::lowering {
 

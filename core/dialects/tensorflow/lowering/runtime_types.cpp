@@ -1,7 +1,7 @@
 #include "core/dialects/tensorflow/lowering/tensorflow_terms.h"
 #include "core/support/ranges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ranges>
 

@@ -122,7 +122,7 @@ Tensor writeItem(KernelCall &call)
     return call.input(3);
 }
 
-Tensor gather(KernelCall &call)
+Tensor gatherFromArray(KernelCall &call)
 {
     TensorArray &array = arrayOf(call);
     array.elementShape = mergedShape(array.elementShape, call.attribute<Shape>("element_shape"));
@@ -131,7 +131,7 @@ Tensor gather(KernelCall &call)
     return items.empty() ? unwrittenElement(array.dtype, withLeadingDim(0, array.elementShape)) : math::stack(items);
 }
 
-Tensor scatter(KernelCall &call)
+Tensor scatterIntoArray(KernelCall &call)
 {
     TensorArray &array = arrayOf(call);
     const Dims indices = call.input(1).toInts();
@@ -143,7 +143,7 @@ Tensor scatter(KernelCall &call)
     return call.input(3);
 }
 
-void concat(KernelCall &call)
+void concatArray(KernelCall &call)
 {
     TensorArray &array = arrayOf(call);
     AllocationLimit::check(array.items.size(), sizeof(Tensor));
@@ -153,7 +153,7 @@ void concat(KernelCall &call)
     concatElements(call, items, array.dtype, call.attribute<Shape>("element_shape_except0"));
 }
 
-Tensor split(KernelCall &call)
+Tensor splitIntoArray(KernelCall &call)
 {
     TensorArray &array = arrayOf(call);
     const Tensors parts = math::split(call.input(1), 0, call.input(2).toInts());
@@ -257,13 +257,13 @@ void addTensorArrayOps(OpRegistry &ops)
         openGradient);
     add("Write", [](InferCall &call) { inferFlowAfter(call, call.shape(2)); }, writeItem);
     add("Read", knownElementShape, [](KernelCall &call) { return arrayOf(call).read(call.input(1).toInt()); });
-    add("Gather", inferArrayGather, gather);
-    add("Scatter", [](InferCall &call) { inferFlowAfter(call, withoutLeadingDim(call.shape(2))); }, scatter);
-    add("Concat", inferArrayConcat, concat);
+    add("Gather", inferArrayGather, gatherFromArray);
+    add("Scatter", [](InferCall &call) { inferFlowAfter(call, withoutLeadingDim(call.shape(2))); }, scatterIntoArray);
+    add("Concat", inferArrayConcat, concatArray);
     add(
         "Split",
         [](InferCall &call) { inferFlowAfter(call, withLeadingDim(unknownDim, withoutLeadingDim(call.shape(1)))); },
-        split);
+        splitIntoArray);
     add("Size", inferScalars, [](KernelCall &call) {
         const TensorArray &array = call.context().resources().read<TensorArray>(call.input(0));
         return Tensor::scalar(static_cast<int32_t>(array.items.size()));

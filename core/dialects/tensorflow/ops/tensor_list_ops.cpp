@@ -73,7 +73,7 @@ Tensor stackItems(const TensorList &list, Tensors items, const Tensor &spelledSh
     return math::stack(items);
 }
 
-Tensor stack(KernelCall &call)
+Tensor stackList(KernelCall &call)
 {
     const TensorList &list = inputList(call);
     const int64_t wanted = call.attribute<int64_t>("num_elements");
@@ -309,7 +309,7 @@ void addTensorListOps(OpRegistry &ops)
     const auto inferStack = [](InferCall &call) {
         return withLeadingDim(call.attribute<int64_t>("num_elements"), itemShape(call, 1));
     };
-    family.add({"TensorListStack"}, inferStack, stack);
+    family.add({"TensorListStack"}, inferStack, stackList);
     const auto inferGather = [](InferCall &call) { return withLeadingDim(call.shape(1).dim(0), itemShape(call, 2)); };
     family.add({"TensorListGather"}, inferGather, gatherItems);
     family.add({"TensorListConcat", "TensorListConcatV2"}, inferListConcat, concatItems);

@@ -8,7 +8,7 @@
 #include "core/ops/advice.h"
 #include "core/ops/node_factory.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ranges>
 #include <utility>

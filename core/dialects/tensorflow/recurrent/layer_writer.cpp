@@ -7,7 +7,7 @@
 #include "core/ops/node_factory.h"
 #include "core/passes/flatten/runtime.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace switchyard::recurrent {
 

@@ -9,7 +9,7 @@
 #include "core/tensor/cast.h"
 
 #include <flatbuffers/reflection.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <switchyard/tflite_bfbs_generated.h>
 #include <switchyard/tflite_generated.h>
 

@@ -7,7 +7,7 @@
 #include "core/exec/run.h"
 #include "core/ops/op.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <map>
