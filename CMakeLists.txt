@@ -36,6 +36,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
     add_compile_options(-Wno-dangling-reference)
 endif()
+# Assertions name their files from the top of the checkout, so a program is the same wherever it was built.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 
 # Most of a file's compile time goes into its headers, so up to 16 files of one folder are compiled as one. Their local
 # names must therefore differ.
