@@ -52,7 +52,7 @@ public:
     /// Appends a handle that nothing will read, to a branch that has no real one to give.
     virtual Value appendUnusedHandle(Graph &graph, Region &region, Value real) const;
 
-    /// For a file that does not say what its outputs are. Throws Error if there are none.
+    /// For a file that does not say what its outputs are. Needs inferred types. Throws Error if there are none.
     virtual void chooseDefaultOutputs(Graph &graph) const;
     virtual const std::vector<Pass> &passes(PassSlot slot) const = 0;
     /// What its format calls an input or an output of an op with no OpSignature; "" if it has no name for it.

@@ -15,7 +15,7 @@ using OpNames = std::initializer_list<std::string_view>;
 class OpRegistry {
 public:
     static const OpRegistry &instance();
-    /// With only the first `count` of allDialects(). Filling in all takes a tenth of the time to convert a small model.
+    /// With at least the first `count` of allDialects(). It grows, so only registry.cpp may read it, under its lock.
     static const OpRegistry &ofFirstDialects(size_t count);
 
     void add(Op op);

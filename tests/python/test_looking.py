@@ -2,7 +2,7 @@
 
 import numpy as np
 import switchyard
-from onnx import numpy_helper
+from onnx import numpy_helper, parser
 from switchyard import Breakpoint
 
 from support import SAMPLES, Case, one_op, sample
@@ -39,6 +39,11 @@ class Tracing(Case):
         trace = sample("collatz.pbtxt").trace({"n": 6}, watch="n", change={("n", 2): 4})
         self.assertEqual([event.values[0] for event in trace.events if event.kind == "watch"], [6, 3, 4, 2, 1])
         self.assertEqual(list(trace.outputs.values())[-1], 4)
+
+    def test_a_change_spares_an_equal_node(self):
+        model = parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+            twins (float x) => (float y) { a = Neg(x)  b = Neg(x)  y = Add(a, b) }""")
+        self.assertEqual(switchyard.convert(model).trace({"x": 1.0}, change={"a": 10.0}).outputs["y"], 9)
 
     def test_it_stops_at_a_nan(self):
         trace = sample("nan_loop.switchyard.json").trace(stop_on_nan=True)

@@ -132,11 +132,13 @@ class Conversion:
         """Runs, and lists the branches, iterations, elements, NaNs and watched values.
 
         change: Replaces tensors as they are made: {"n": 6} in every iteration, and {("n", 3): 6} in iteration 3.
+            The stage is then "conds" unless it is given, since later ones merge and bypass nodes.
         on_event: Takes each event as it happens, perhaps on another thread. What it raises ends the run.
         """
         exchange = Exchange(lends=True)
         tensors = self._feeds(feeds, exchange)
         options = _native.TraceOptions()
+        stage = stage or ("conds" if change else None)
         options.run, warnings = self._run_options(stage, random_inputs, seed, max_steps, max_elements)
         options.watches = listed(watch)
         options.stop_on_nan = stop_on_nan

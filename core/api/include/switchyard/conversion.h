@@ -118,7 +118,7 @@ struct RunOptions {
     std::function<void(const Diagnostic &)> warn = {};
 };
 
-/// --change
+/// --change. In `Conds` it reaches the same readers as in the file; later stages merge and bypass nodes.
 struct TraceChange {
     std::string name;
     Tensor value;
