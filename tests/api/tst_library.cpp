@@ -2,6 +2,7 @@
 #include "tests/support/paths.h"
 
 #include <QJsonDocument>
+#include <QJsonValue>
 #include <QTemporaryDir>
 
 #include <fstream>

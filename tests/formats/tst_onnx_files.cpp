@@ -7,7 +7,7 @@
 #include "tests/formats/model_files.h"
 #include "tests/formats/onnx_text.h"
 
-#include <onnx/onnx-data_pb.h>
+#include <onnx/onnx-data.pb.h>
 
 #include <numeric>
 

@@ -5,6 +5,7 @@
 #include "core/ops/sizes/value_sizes.h"
 #include "core/pipeline/provenance.h"
 #include "core/pipeline/save_model.h"
+#include "core/support/context.h"
 #include "core/tensor/cast.h"
 #include "tests/formats/model_files.h"
 #include "tests/formats/onnx_text.h"

@@ -48,7 +48,8 @@ std::vector<FormField> fieldsOf(const Breakpoint &breakpoint, const Debugger &de
         {BreakpointsPanel::tr("Condition"), toQt(breakpoint.condition),
          BreakpointsPanel::tr("such as max(abs(h)) > 100"), completed(NameField::Expression)}};
     if (!breakpoint.ignored.empty()) {
-        const std::vector<QString> names = transformed(breakpoint.ignored, toQt);
+        const std::vector<QString> names =
+            transformed(breakpoint.ignored, [](const std::string &name) { return toQt(name); });
         fields.push_back({BreakpointsPanel::tr("But not at"), QStringList(names.begin(), names.end()).join(", ")});
     }
     return fields;
