@@ -157,7 +157,7 @@ private slots:
         WindowDriver driver;
         QMimeData data;
         data.setUrls({QUrl::fromLocalFile(fromPath(path))});
-        QDragEnterEvent enter({600, 20}, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QDragEnterEvent enter(QPoint(600, 20), Qt::CopyAction, &data, Qt::LeftButton, {});
         QApplication::sendEvent(&driver.window, &enter);
         QDropEvent drop({600, 20}, Qt::CopyAction, &data, Qt::LeftButton, {});
         QApplication::sendEvent(&driver.window, &drop);
