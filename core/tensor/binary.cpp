@@ -319,21 +319,27 @@ Tensor applyBroadcasting(BinaryRow applyRow, DType dtype, const Tensor &a, const
     return result;
 }
 
+/// It is kept out of line, so that small tensors do not pay for its stack frame.
+[[gnu::noinline]] void applyToFloatsOnThreads(BinaryRow applyRow, const Tensor &a, const Tensor &b, Tensor &result)
+{
+    const int64_t stepA = a.rank() > 0;
+    const int64_t stepB = b.rank() > 0;
+    const float *x = a.values<float>().data();
+    const float *y = b.values<float>().data();
+    char *out = mutableData(result);
+    const size_t width = storedSize(result.dtype());
+    forEachRun(result.size(), 1, [&](int64_t first, int64_t end) {
+        applyRow(x + first * stepA, stepA, y + first * stepB, stepB, out + first * width, end - first);
+    });
+}
+
 Tensor applyInOneRow(BinaryRow applyRow, DType dtype, const Dims &dims, const Tensor &a, const Tensor &b)
 {
     Tensor result = Tensor::uninitialized(dtype, dims);
-    const int64_t stepA = a.rank() > 0;
-    const int64_t stepB = b.rank() > 0;
-    char *out = mutableData(result);
-    if (result.size() < minElementsForThreads || a.dtype() != DType::Float32) {
-        applyRow(a.data(), stepA, b.data(), stepB, out, result.size());
-        return result;
-    }
-    const float *x = a.values<float>().data();
-    const float *y = b.values<float>().data();
-    forEachRun(result.size(), 1, [&](int64_t first, int64_t end) {
-        applyRow(x + first * stepA, stepA, y + first * stepB, stepB, out + first * storedSize(dtype), end - first);
-    });
+    if (result.size() >= minElementsForThreads && a.dtype() == DType::Float32)
+        applyToFloatsOnThreads(applyRow, a, b, result);
+    else
+        applyRow(a.data(), a.rank() > 0, b.data(), b.rank() > 0, mutableData(result), result.size());
     return result;
 }
 
