@@ -11,6 +11,8 @@
 #include "ui/remedy_buttons.h"
 #include "ui/selection.h"
 
+#include <future>
+
 namespace switchyard::ui {
 namespace {
 
@@ -65,10 +67,10 @@ RewritesPanel::RewritesPanel(Document &document, Selection &selection) : Section
 
     connect(&document, &Document::converted, this, [this, list, &document] {
         const std::optional<Provenance> story = document.isOpen() ? std::optional(document.provenance()) : std::nullopt;
+        // They wait for the first paint, by when the layout of the graph is under way on another thread.
+        const auto subjects = std::async(std::launch::deferred, [story] { return subjectsOf(*story); }).share();
         list->setRows(story ? story->rewriteCount() : 0,
-                      [story, subjects = story ? subjectsOf(*story) : std::vector<std::string>()](int row) {
-                          return rowOf(story->rewrite(row), subjects[row]);
-                      });
+                      [story, subjects](int row) { return rowOf(story->rewrite(row), subjects.get()[row]); });
         setVisible(list->count() > 0);
     });
     connect(list, &RowView::chosen, this,
