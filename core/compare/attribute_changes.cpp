@@ -201,9 +201,15 @@ ChangeReasons attributeChanges(const Node &first, const Node &second)
         }
     }
     ChangeReasons reasons;
-    for (const std::string_view name : names)
+    for (const std::string_view name : names) {
+        // An input that lowering made has its shape only in its type.
+        if (name == "shape" && roleOf(first) == Role::Input && roleOf(second) == Role::Input
+            && (!first.findAttribute(name) || !second.findAttribute(name))
+            && first.outputs[0].shape == second.outputs[0].shape)
+            continue;
         std::ranges::move(valueChanges(labelOf(name), first.findAttribute(name), second.findAttribute(name)),
                           std::back_inserter(reasons));
+    }
     return reasons;
 }
 

@@ -19,6 +19,11 @@ class Diff(Sandbox):
         self.assertEqual([(change["kind"], change["node"]) for change in flipped],
                          [("changed", "model.model.transformer.h.1.mlp.c_fc.weight")])
 
+    def test_a_lowered_input_has_the_shape_of_the_written_one(self):
+        self.copy(SAMPLES / "page_rank.tflite", "a.tflite")
+        self.call("convert a.tflite -o b.onnx")
+        self.assertEqual([change["node"] for change in self.changes("a.tflite b.onnx --stage onnx", 1)], [""])
+
     def test_a_stage_leaves_out_what_converting_removes(self):
         self.copy(SAMPLES / "collatz.pbtxt", "a.pbtxt")
         self.call("convert a.pbtxt -o b.pb")
