@@ -26,7 +26,7 @@ class ConvertCommand : public Command {
 public:
     CommandHelp help() const override
     {
-        return {"convert", "Write models with If and While in place of Switch, Merge and frames",
+        return {"convert", "Write models with structured control flow and folded constants, or fit them to a runtime",
                 "With several models or a folder, -o is a folder, and a folder's tree is mirrored under it.\n"
                 "One model's failure never stops the others, and each file is written whole or not at all.\n\n"
                 "Examples:\n"

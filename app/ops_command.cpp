@@ -34,7 +34,7 @@ public:
     CommandHelp help() const override
     {
         return {"ops", "List the ops that run, and those that lower to ONNX",
-                "Any other op is still loaded, drawn and written back in its own format."};
+                "Any other op is still loaded and drawn, and one of TensorFlow or ONNX is written back as it was."};
     }
 
     Options options() override { return {{"--json", &m_json, "", "Print one JSON object"}}; }

@@ -58,17 +58,18 @@ public:
     Options options() override
     {
         Options own = m_arguments.stageOptions();
-        own.insert(own.end(),
-                   {{"--json", &m_isJson, "", "Print one JSON event on each line"},
-                    {"--max-data", &m_maxData, "N",
-                     "In JSON, give only the dtype and shape of a tensor of more than N elements"},
-                    {"--watch", &m_watches, "TENSOR", "Also list each value that this takes; repeatable"},
-                    {"-o,--output", &m_output, "FILE", "Also save each watch to an .npz file, stacked over time"},
-                    {"--change", &m_changes, "NAME[@N]=VALUE",
-                     "Replace a tensor as it is made, in iteration N or in all; repeatable"},
-                    {"--stop-on-nan", &m_stopsOnNan, "", "Stop where the first NaN is made, fed or read from a weight"},
-                    {"--stop-on-inf", &m_stopsOnInfinity, "",
-                     "Stop at the first infinity likewise, but not at a mask of -inf and 0"}});
+        own.insert(
+            own.end(),
+            {{"--json", &m_isJson, "", "Print one JSON event on each line"},
+             {"--max-data", &m_maxData, "N",
+              "In JSON, give only the dtype and shape of a tensor of more than N elements"},
+             {"--watch", &m_watches, "TENSOR", "Also list each value that this takes; repeatable"},
+             {"-o,--output", &m_output, "FILE", "Also save each watch to an .npz file, stacked over time"},
+             {"--change", &m_changes, "NAME[@N]=VALUE",
+              "Replace a tensor as it is made, in iteration N or in all; repeatable. The default stage is then conds"},
+             {"--stop-on-nan", &m_stopsOnNan, "", "Stop where the first NaN is made, fed or read from a weight"},
+             {"--stop-on-inf", &m_stopsOnInfinity, "",
+              "Stop at the first infinity likewise, but not at a mask of -inf and 0"}});
         return m_arguments.around(std::move(own));
     }
 
