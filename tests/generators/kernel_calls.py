@@ -809,6 +809,9 @@ def text_calls():
     ok("StringToNumber", [["+1.5", "0x10", "1e39"], ["-INF", "nan", "1e-50"]])
     ok("StringToNumber", "0.1", out_type=tf.float64)
     ok("StringToNumber", ["010", " -2147483648 "], out_type=tf.int32)
+    for dtype in (tf.uint32, tf.uint64):
+        ok("StringToNumber", ["+3", str(dtype.max)], out_type=dtype)
+        bad("StringToNumber", ["-1"], out_type=dtype)
     ok("StringToNumber", words(0))
     for values in (np.int8([-128, 65]), long([[-2**63], [2**53 + 1]]), np.uint64(2**64 - 1), NO_INTS, "a"):
         ok("AsString", values)

@@ -76,17 +76,24 @@ Tensor numbersToText(const Tensor &x)
     return texts;
 }
 
+/// A scalar. Whole numbers are read as such, since a double does not hold every one.
+Tensor numberSpelledBy(const std::string &text, DType wanted)
+{
+    if (int64_t whole = 0; isInteger(wanted) && absl::SimpleAtoi(text, &whole))
+        return Tensor::scalar(whole);
+    if (uint64_t large = 0; isInteger(wanted) && absl::SimpleAtoi(text, &large))
+        return Tensor::scalar(large);
+    double real = 0;
+    if (!absl::SimpleAtod(text, &real))
+        fail("'{}' is not a number.", shortened(printable(text), 60));
+    return Tensor::scalar(real);
+}
+
 Tensor textToNumbers(const Tensor &x, DType dtype)
 {
     Tensors numbers = {Tensor::zeros(dtype, {0})};
-    for (const std::string &text : x.values<std::string>()) {
-        int64_t integer = 0;
-        double real = 0;
-        const bool isWhole = isInteger(dtype) && absl::SimpleAtoi(text, &integer);
-        if (!isWhole && !absl::SimpleAtod(text, &real))
-            fail("'{}' is not a number.", shortened(printable(text), 60));
-        numbers.push_back(cast(isWhole ? Tensor::scalar(integer) : Tensor::scalar(real), dtype).reshaped({1}));
-    }
+    for (const std::string &text : x.values<std::string>())
+        numbers.push_back(cast(numberSpelledBy(text, dtype), dtype).reshaped({1}));
     return concat(numbers, 0).reshaped(x.dims());
 }
 

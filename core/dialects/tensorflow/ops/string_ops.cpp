@@ -395,6 +395,8 @@ Tensor parseNumbers(std::span<const std::string> texts, DType dtype,
     };
     return dtype == DType::Int32     ? parseAll(absl::SimpleAtoi<int32_t>)
            : dtype == DType::Int64   ? parseAll(absl::SimpleAtoi<int64_t>)
+           : dtype == DType::UInt32  ? parseAll(absl::SimpleAtoi<uint32_t>)
+           : dtype == DType::UInt64  ? parseAll(absl::SimpleAtoi<uint64_t>)
            : dtype == DType::Float32 ? parseAll(absl::SimpleAtof)
            : dtype == DType::Float64 ? parseAll(absl::SimpleAtod)
                                      : Tensor();
