@@ -89,6 +89,7 @@ private slots:
     void warns();
     void refusesInOneMessage();
     void refusesAnOpWhoseAttributesOnnxCannotHold();
+    void advisesAnElementShape();
     void refusesDeepNesting();
     void namesInputsAndOutputs_data();
     void namesInputsAndOutputs();
@@ -277,6 +278,38 @@ void TestLowering::refusesAnOpWhoseAttributesOnnxCannotHold()
     VERIFY_CONTAINS(errorOf([&] { saveModel(*conversion, path); }), "cannot be lowered to ONNX: ParseSingleExample");
     saveModel(*conversion, path, {.partial = true});
     QCOMPARE(std::ssize(nodesOf(loadModel(path)->file.graph, "ParseSingleExample")), 1);
+}
+
+void TestLowering::advisesAnElementShape()
+{
+    const QTemporaryDir folder;
+    const auto refusalWith = [&folder](std::string_view elementShape) {
+        const std::filesystem::path source = folder.filePath("model.pbtxt").toStdString();
+        std::ofstream(source) << R"(
+            node {
+              name: "n" op: "Placeholder"
+              attr { key: "dtype" value { type: DT_INT32 } } attr { key: "shape" value { shape {} } }
+            }
+            node {
+              name: "array" op: "TensorArrayV3" input: "n" attr { key: "dtype" value { type: DT_FLOAT } }
+              attr { key: "dynamic_size" value { b: true } }
+              attr { key: "element_shape" value { shape { )"
+                              << elementShape << R"( } } }
+            }
+            node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+            node { name: "write" op: "TensorArrayWriteV3" input: ["array", "n", "x", "array:1"] }
+            node {
+              name: "read" op: "TensorArrayReadV3" input: ["array", "n", "write"]
+              attr { key: "dtype" value { type: DT_FLOAT } }
+            }
+            node { name: "negated" op: "Neg" input: "read" }
+            node { name: "out" op: "Where" input: "negated" }
+            versions { producer: 27 })";
+        const auto conversion = convert(loadModel(source), {}, {.stages = {Stage::Onnx}});
+        return errorOf([&] { saveModel(*conversion, folder.filePath("model.onnx").toStdString()); });
+    };
+    VERIFY_CONTAINS(refusalWith("unknown_rank: true"), "element_shape");
+    QCOMPARE(refusalWith("dim { size: 2 }"), std::string());
 }
 
 void TestLowering::refusesDeepNesting()

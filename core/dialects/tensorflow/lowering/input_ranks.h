@@ -49,4 +49,7 @@ RankLinks linksOf(Value value);
 /// nothing of the inputs.
 bool choosesByRank(const Node &node);
 
+/// Whether an input of the node lacks a rank because the elements of a list do.
+bool takesRanklessElement(const Node &node);
+
 } // namespace switchyard::lowering

@@ -271,4 +271,21 @@ bool choosesByRank(const Node &node)
     return false;
 }
 
+bool takesRanklessElement(const Node &node)
+{
+    // The links of a loop form a cycle.
+    constexpr size_t maxVisited = 64;
+    Values visited(node.inputs.begin(), node.inputs.end());
+    for (size_t next = 0; next < std::min(visited.size(), maxVisited); ++next) {
+        const Value value = visited[next];
+        if (!value || value.type().shape.hasRank())
+            continue;
+        if (const ListOp *listOp = listOpOf(*value.node); listOp && listOp->output != value.index)
+            return true;
+        for (const RankLink &link : linksOf(value).all)
+            visited.push_back(link.source);
+    }
+    return false;
+}
+
 } // namespace switchyard::lowering

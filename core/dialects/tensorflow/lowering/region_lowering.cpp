@@ -8,6 +8,7 @@
 #include "core/dialects/onnx/ops/element_type.h"
 #include "core/dialects/tensorflow/lowering/computed_defaults.h"
 #include "core/dialects/tensorflow/lowering/expansion_rule.h"
+#include "core/dialects/tensorflow/lowering/input_ranks.h"
 #include "core/dialects/tensorflow/lowering/list_plan.h"
 #include "core/dialects/tensorflow/lowering/lower_to_onnx.h"
 #include "core/dialects/tensorflow/lowering/recurrence_rule.h"
@@ -265,7 +266,10 @@ private:
             // A cause from elsewhere is a whole sentence.
             std::string cause =
                 why.cause.ends_with('.') ? "of this: " + why.cause.substr(0, why.cause.size() - 1) : why.cause;
-            m_report.refusals.push_back({node.id, node.name, node.op.name(), std::move(cause), why.remedy});
+            Remedy remedy = why.remedy;
+            if (remedy == giveShapes && takesRanklessElement(node))
+                remedy += " If they are known, give the TensorArray that it reads an element_shape, and export again.";
+            m_report.refusals.push_back({node.id, node.name, node.op.name(), std::move(cause), std::move(remedy)});
         }
         // Without its regions, control flow must not be taken for what it was.
         Node &copy = m_graph.copyNode(node);
