@@ -65,6 +65,15 @@ Reader openReader(MemoryFile &file)
     return {unzOpen2_64("", &functions), unzClose};
 }
 
+/// Without that record the archive was cut short, and minizip-ng would list what is left as if it were all.
+bool hasEndRecord(std::string_view archive)
+{
+    constexpr size_t recordSize = 22;
+    const std::string_view tail = archive.substr(archive.size() - std::min(archive.size(), recordSize + UINT16_MAX));
+    const size_t place = tail.rfind("PK\5\6");
+    return place != std::string_view::npos && tail.size() - place >= recordSize;
+}
+
 std::optional<ZipEntry> currentEntry(const Reader &reader, std::string_view archive)
 {
     constexpr int encryptedFlag = 1;
@@ -97,6 +106,8 @@ std::optional<std::vector<ZipEntry>> listZip(std::string_view archive)
     // minizip cannot open an archive with no entries, which is only the record that ends one.
     if (archive == zipBytes({}))
         return std::vector<ZipEntry>();
+    if (!hasEndRecord(archive))
+        return std::nullopt;
     MemoryFile file = {archive};
     const Reader reader = openReader(file);
     std::vector<ZipEntry> entries;
