@@ -39,6 +39,13 @@ void addOption(CLI::App &parser, const Option &option)
     added->required(option.required)->option_text(valueName.empty() ? " " : valueName);
 }
 
+/// Newer releases of CLI11 would run the lines of the examples together.
+void keepFootersAsWritten(auto &formatter)
+{
+    if constexpr (requires { formatter.enable_footer_formatting(false); })
+        formatter.enable_footer_formatting(false);
+}
+
 /// Puts `view` before words that start with no command.
 void supplyDefaultCommand(std::vector<std::string> &words, const std::vector<std::string> &names)
 {
@@ -65,11 +72,13 @@ int parseAndRun(std::vector<std::string> words, const Commands &commands)
     parser.set_version_flag("--version", programVersion(), "Print the version and exit");
     parser.require_subcommand(1);
     parser.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    keepFootersAsWritten(*parser.get_formatter());
     parser.footer(programFooter);
     std::vector<std::string> names;
     for (const auto &command : commands) {
         const CommandHelp help = command->help();
-        parser.add_subcommand(help.name, help.summary)->group("Commands")->footer(help.footer);
+        CLI::App *added = parser.add_subcommand(help.name, help.summary)->group("Commands")->footer(help.footer);
+        added->get_help_ptr()->group(Option().group);
         names.push_back(help.name);
     }
     supplyDefaultCommand(words, names);

@@ -40,7 +40,10 @@ EVENTS = {
 class CommandLine(Sandbox):
     def listed_by_help(self, command):
         listed = set()
-        for names, value in re.findall(r"^  (-[-\w,]+|[A-Z]+)(?: (\S+))?", self.call([command, "--help"]), re.M):
+        # Newer releases of CLI11 give the long names a column of their own.
+        text = re.sub(r"(?m)^  (-\w,| {3}) {5}--", lambda found: f"  {found[1].strip()}--",
+                      self.call([command, "--help"]))
+        for names, value in re.findall(r"^  (-[-\w,]+|[A-Z]+)(?: (\S+))?", text, re.M):
             listed.update(name + ("=" + value if re.fullmatch(r"[a-z]+(\|[a-z]+)+", value) else "")
                           for name in names.split(","))
         return listed - {"-h", "--help"}
