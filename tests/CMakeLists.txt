@@ -8,11 +8,13 @@ endif()
 
 # Debian's NumPy belongs to Debian's Python, whichever one is first on PATH.
 find_program(SWITCHYARD_PYTHON python3 HINTS /usr/bin REQUIRED)
-# ONNX's own tests are in Debian's libonnx-testdata, and in ONNX's Python package.
+# ONNX's own tests are in its Python package, or else in Debian's libonnx-testdata, which may be installed later.
 execute_process(COMMAND ${SWITCHYARD_PYTHON} -c "import sysconfig; print(sysconfig.get_path('purelib'), end='')"
     OUTPUT_VARIABLE python_packages)
-find_path(SWITCHYARD_ONNX_TESTS node/test_add/model.onnx
-    HINTS ${python_packages}/onnx/backend/test/data PATHS /usr/share/libonnx-testdata/data REQUIRED)
+set(onnx_tests ${python_packages}/onnx/backend/test/data)
+if(NOT EXISTS ${onnx_tests}/node)
+    set(onnx_tests /usr/share/libonnx-testdata/data)
+endif()
 
 # Tests do little work of their own, so compiling them fast matters more than optimising them.
 add_compile_options(-O0)
@@ -46,7 +48,7 @@ foreach(source IN LISTS suites)
     add_test(NAME ${suite} COMMAND ${suite})
     set_tests_properties(${suite} PROPERTIES TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen")
 endforeach()
-target_compile_definitions(tst_onnx_kernels PRIVATE SWITCHYARD_ONNX_TESTS="${SWITCHYARD_ONNX_TESTS}")
+target_compile_definitions(tst_onnx_kernels PRIVATE SWITCHYARD_ONNX_TESTS="${onnx_tests}")
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
     "SWITCHYARD_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SWITCHYARD_BIN_DIR=\"${PROJECT_BINARY_DIR}/bin\"")
 

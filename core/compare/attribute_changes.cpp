@@ -1,6 +1,7 @@
 #include "core/compare/attribute_changes.h"
 
 #include "core/compare/node_keys.h"
+#include "core/ops/op.h"
 #include "core/support/context.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
