@@ -12,6 +12,7 @@ add_test(NAME completion
 if(SWITCHYARD_INSTALL)
     add_test(NAME installed_library
         COMMAND ${check_manual} --install ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/docs/library.md)
+    set(tools CMAKE_GENERATOR=${CMAKE_GENERATOR} CXX=${CMAKE_CXX_COMPILER})
     set_tests_properties(installed_library PROPERTIES TIMEOUT 600
-        ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS} -Wall -Wextra -Wpedantic -Werror")
+        ENVIRONMENT "${tools};CXXFLAGS=${CMAKE_CXX_FLAGS} -Wall -Wextra -Wpedantic -Werror")
 endif()
