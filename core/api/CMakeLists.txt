@@ -8,6 +8,9 @@ add_library(Switchyard::switchyard ALIAS switchyard_library)
 target_sources(switchyard_library PUBLIC FILE_SET HEADERS BASE_DIRS ${header_folders} FILES ${headers})
 target_compile_features(switchyard_library PUBLIC cxx_std_20)
 target_link_libraries(switchyard_library PRIVATE switchyard_core)
+# A linker with a sysroot, such as conda-forge's, does not follow the library's own path to Graphviz's plugin.
+cmake_path(GET GRAPHVIZ_DOT_PLUGIN PARENT_PATH plugin_folder)
+target_link_options(switchyard_library INTERFACE LINKER:-rpath-link,${plugin_folder})
 
 # Hidden visibility alone would still export the standard library's templates and protobuf's messages.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
