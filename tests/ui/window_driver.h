@@ -182,8 +182,15 @@ public:
         auto *menu = qobject_cast<QMenu *>(QApplication::activePopupWidget());
         require(menu, "No menu is open");
         for (QAction *action : menu->actions()) {
-            if (action->text().startsWith(text))
-                return click(*menu, menu->actionGeometry(action).center()), activate();
+            if (!action->text().startsWith(text))
+                continue;
+            // Qt 6.8 ignores a click until the pointer has moved over the menu a few times.
+            const QPoint point = menu->actionGeometry(action).center();
+            for (int move = 0; move < 8; ++move) {
+                QMouseEvent event(QEvent::MouseMove, point, menu->mapToGlobal(point), Qt::NoButton, {}, {});
+                QApplication::sendEvent(menu, &event);
+            }
+            return click(*menu, point), activate();
         }
         require(false, "No menu item says " + text);
     }
