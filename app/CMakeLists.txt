@@ -3,13 +3,17 @@ find_package(CLI11 REQUIRED)
 # A large graph is millions of small allocations, and glibc's allocator nearly doubles the time to convert one.
 # Debian's mimalloc is as fast, but aborts where it should throw bad_alloc. A sanitiser brings its own allocator.
 option(SWITCHYARD_JEMALLOC "Link the programs with jemalloc" ON)
-if(SWITCHYARD_JEMALLOC AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-    find_library(jemalloc_library jemalloc REQUIRED)
-    add_library(switchyard_allocator OBJECT allocator.cpp)
-    target_link_libraries(switchyard_allocator PUBLIC ${jemalloc_library})
-else()
-    add_library(switchyard_allocator INTERFACE)
-endif()
+function(add_allocator name settings)
+    if(SWITCHYARD_JEMALLOC AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+        find_library(jemalloc_library jemalloc REQUIRED)
+        add_library(${name} OBJECT allocator.cpp)
+        target_compile_definitions(${name} PRIVATE SWITCHYARD_MALLOC_CONF="${settings}")
+        target_link_libraries(${name} PUBLIC ${jemalloc_library})
+    else()
+        add_library(${name} INTERFACE)
+    endif()
+endfunction()
+add_allocator(switchyard_allocator "")
 
 # What the two programs share: parsing, the model options and messages.
 set(shared_sources command_line.cpp messages.cpp model_arguments.cpp)
@@ -39,7 +43,9 @@ target_link_libraries(switchyard PRIVATE switchyard_commands switchyard_allocato
 add_subdirectory(describe)
 
 if(TARGET switchyard_ui)
+    # Huge pages open a large model sooner. They cost some 30 MiB, which is too much for a batch of small ones.
+    add_allocator(switchyard_window_allocator ",thp:always")
     add_executable(switchyard-gui gui_main.cpp)
-    target_link_libraries(switchyard-gui PRIVATE switchyard_ui switchyard_command_line switchyard_allocator
+    target_link_libraries(switchyard-gui PRIVATE switchyard_ui switchyard_command_line switchyard_window_allocator
         switchyard_out_of_memory)
 endif()

@@ -3,7 +3,7 @@
 
 #include <jemalloc/jemalloc.h>
 
-const char *malloc_conf = "oversize_threshold:67108864"; // NOLINT(readability-identifier-naming)
+const char *malloc_conf = "oversize_threshold:67108864" SWITCHYARD_MALLOC_CONF; // NOLINT(readability-identifier-naming)
 
 namespace {
 

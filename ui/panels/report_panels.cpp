@@ -11,22 +11,24 @@
 #include "ui/remedy_buttons.h"
 #include "ui/selection.h"
 
-#include <future>
-
 namespace switchyard::ui {
 namespace {
 
-/// For each rewrite, what tells its subject from those of the others of its kind.
-std::vector<std::string> subjectsOf(const Provenance &story)
+/// A large model has thousands of rewrites, of which few are ever seen, so they are labelled a page at a time.
+constexpr size_t rewritesPerPage = 256;
+
+/// For each rewrite of a page, what tells its subject from those of the others of its kind.
+std::vector<std::string> subjectsOf(const Provenance &story, size_t page)
 {
+    const size_t first = page * rewritesPerPage;
+    std::vector<std::string> subjects(std::min(rewritesPerPage, story.rewriteCount() - first));
     std::map<RewriteKind, std::vector<std::string>> byKind;
-    for (size_t index = 0; index < story.rewriteCount(); ++index)
+    for (size_t index = first; index < first + subjects.size(); ++index)
         byKind[story.rewrite(index).kind].push_back(withoutCallScopes(story.rewrite(index).subject));
     for (auto &[kind, names] : byKind)
         names = distinctLabels(names, 20);
-    std::vector<std::string> subjects(story.rewriteCount());
     for (size_t index = subjects.size(); index-- > 0;)
-        subjects[index] = takeLast(byKind[story.rewrite(index).kind]);
+        subjects[index] = takeLast(byKind[story.rewrite(first + index).kind]);
     return subjects;
 }
 
@@ -67,10 +69,13 @@ RewritesPanel::RewritesPanel(Document &document, Selection &selection) : Section
 
     connect(&document, &Document::converted, this, [this, list, &document] {
         const std::optional<Provenance> story = document.isOpen() ? std::optional(document.provenance()) : std::nullopt;
-        // They wait for the first paint, by when the layout of the graph is under way on another thread.
-        const auto subjects = std::async(std::launch::deferred, [story] { return subjectsOf(*story); }).share();
-        list->setRows(story ? story->rewriteCount() : 0,
-                      [story, subjects](int row) { return rowOf(story->rewrite(row), subjects.get()[row]); });
+        const auto pages = std::make_shared<std::map<size_t, std::vector<std::string>>>();
+        list->setRows(story ? story->rewriteCount() : 0, [story, pages](int row) {
+            std::vector<std::string> &subjects = (*pages)[row / rewritesPerPage];
+            if (subjects.empty())
+                subjects = subjectsOf(*story, row / rewritesPerPage);
+            return rowOf(story->rewrite(row), subjects[row % rewritesPerPage]);
+        });
         setVisible(list->count() > 0);
     });
     connect(list, &RowView::chosen, this,
