@@ -195,15 +195,15 @@ std::optional<std::string> leadWithRareChanges(const Graph &first, const Graph &
         return a && b && a->rank() > 0 && a->dims() == b->dims() && a->dtype() == b->dtype()
                && (isFloat(a->dtype()) || a->rank() > 1) && *a != *b;
     };
-    std::vector<std::string> names;
-    for (const GraphChange &change : changes) {
-        if (isOfWeight(change))
-            names.push_back(change.node);
-    }
-    if (names.empty() || changes.size() <= longestPlainList || names.size() == changes.size())
+    if (changes.size() <= longestPlainList)
         return std::nullopt;
-    const bool areRare = names.size() * 2 <= changes.size();
-    std::ranges::stable_partition(changes, [&](const GraphChange &change) { return isOfWeight(change) == areRare; });
+    const auto others = std::ranges::stable_partition(changes, isOfWeight).begin();
+    if (others == changes.begin() || others == changes.end())
+        return std::nullopt;
+    std::vector<std::string> names;
+    std::ranges::transform(changes.begin(), others, std::back_inserter(names), &GraphChange::node);
+    if (names.size() * 2 > changes.size())
+        std::ranges::rotate(changes, others);
     return fmt::format("{} other values: {}.", counted(std::ssize(names), "weight has", "weights have"),
                        quotedList(names));
 }
