@@ -44,9 +44,12 @@ template <int rows, int vectors>
 template <int rows, int lines>
 [[gnu::always_inline]] inline void prefetchRows(const auto *first, int64_t stride)
 {
-#pragma GCC unroll 32
-    for (int i = 0; i < rows * lines; ++i)
-        __builtin_prefetch(first + i / lines * stride + i % lines * floatsPerCacheLine, 0, 2);
+#pragma GCC unroll 8
+    for (int row = 0; row < rows; ++row) {
+#pragma GCC unroll 8
+        for (int line = 0; line < lines; ++line)
+            __builtin_prefetch(first + row * stride + line * floatsPerCacheLine, 0, 2);
+    }
 }
 
 /// If the tile is `ragged`, its last vector has only `lastLanes` columns.
