@@ -42,6 +42,29 @@ class Arrays(Case):
         assert_array_equal(through("Neg", [], TensorProto.INT8), np.int8([]), strict=True)
         self.assertEqual(sample("cond.pb", pins={"x": 9}, outputs="y").run()["y"], 3)
 
+    def test_a_list_keeps_large_integers_and_empty_axes(self):
+        self.assertEqual(through("Identity", [2 ** 64 - 1, 1], TensorProto.UINT64).tolist(), [2 ** 64 - 1, 1])
+        self.assertEqual(through("Neg", 2 ** 70), -2.0 ** 70)
+        self.assertEqual(self.refusal(through, "Neg", [2 ** 63, 1], TensorProto.INT64).node, "x")
+        self.assertEqual(through("Neg", [np.zeros((0, 3), np.float32)]).shape, (1, 0, 3))
+
+    def test_any_dense_tensor_of_pytorch_is_taken(self):
+        import torch
+        x = torch.tensor([[1.5, -2], [3, 4]])
+        for value in x.clone().requires_grad_(), (-1j * x).conj().imag, x.bfloat16(), x.to(torch.float8_e4m3fn):
+            with self.subTest(value=value):
+                assert_array_equal(through("Neg", value.t()), -x.t().numpy(), strict=True)
+                self.assertEqual(through("Neg", value[0, 0]), -1.5)
+        self.assertEqual(through("Identity", torch.tensor(1j).conj(), TensorProto.COMPLEX64), -1j)
+
+    def test_a_quantised_tensor_is_its_integers(self):
+        path = self.folder / "quantised.pbtxt"
+        path.write_text("""node { name: "q" op: "Const" attr { key: "dtype" value { type: DT_QINT8 } }
+            attr { key: "value" value { tensor { dtype: DT_QINT8 tensor_shape {} int_val: -3 } } } }""")
+        conversion = switchyard.convert(path, outputs="q")
+        for value in conversion.run()["q"], conversion.graph().nodes[0].attributes["value"]:
+            assert_array_equal(value, np.int8(-3), strict=True)
+
     def test_strings_keep_every_byte(self):
         words = ["", "é", "zero\0", "\udcff"]
         self.assertEqual(through("Identity", words, TensorProto.STRING).tolist(), words)

@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import json
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ _BITS_OF_NARROW = {"int2": 2, "uint2": 2, "int4": 4, "uint4": 4, "float4_e2m1fn"
 
 
 def _numpy_dtype(name: str) -> np.dtype[Any]:
+    name = name.removeprefix("q")  # TensorFlow's quantised types, such as qint8, hold plain integers.
     if name in np.sctypeDict:
         return np.dtype(name)
     try:
@@ -32,13 +34,40 @@ def _address(array: NDArray[Any]) -> int:
     return int(array.__array_interface__["data"][0])
 
 
+def _from_torch(value: Any) -> Any:
+    """NumPy cannot read a tensor that needs a gradient, is a lazy view, or has a dtype of ml_dtypes."""
+    torch = sys.modules.get("torch")
+    if not (torch and isinstance(value, torch.Tensor)):
+        return value
+    value = value.detach().resolve_conj().resolve_neg()
+    dtype = str(value.dtype).removeprefix("torch.")
+    if dtype == "bfloat16" or dtype.startswith("float8"):
+        return value.view(torch.int16 if dtype == "bfloat16" else torch.uint8).numpy().view(_numpy_dtype(dtype))
+    return value
+
+
+def _python_integers(value: ArrayLike, array: NDArray[Any]) -> _native.Tensor | None:
+    """Python's integers and booleans have no dtype, so they go as text and take the one that the model wants."""
+    # Text cannot tell the axes that follow an empty one.
+    if not isinstance(value, (int, list, tuple, range)) or 0 in array.shape[:-1]:
+        return None
+    if array.dtype.kind in "biu" or (array.dtype.kind == "f" and array.size == 0):
+        return _native.Tensor.from_text(json.dumps(array.tolist()), array.dtype.name)
+    # NumPy makes floats or objects of integers that int64 cannot hold.
+    if array.dtype == object or (array.dtype == np.float64 and (array >= 2.0 ** 63).any()):
+        exact = np.array(value, dtype=object)
+        if exact.size and all(type(item) is int for item in exact.reshape(-1)):
+            return _native.Tensor.from_text(json.dumps(exact.tolist()), "float64")
+    return None
+
+
 def _as_array(name: str, value: ArrayLike) -> NDArray[Any]:
     if isinstance(value, np.ma.MaskedArray):
         raise refusal("A masked array would lose its mask.", "Give what its filled() returns.", name)
     if isinstance(value, (str, bytes)):  # NumPy would drop the zeros that it ends in.
         return np.array(value, dtype=object)
     try:
-        array = np.asarray(value)
+        array = np.asarray(_from_torch(value))
     except (TypeError, ValueError, RuntimeError) as error:
         raise refusal(f"The value is no array: {error}", "Give a NumPy array.", name) from error
     # Likewise in a list. It would also turn numbers among strings into text.
@@ -64,15 +93,14 @@ class Exchange:
 
     def tensor(self, name: str, value: ArrayLike) -> _native.Tensor:
         array = _as_array(name, value)
+        if (integers := _python_integers(value, array)) is not None:
+            return integers
         if array.dtype.kind in "OT":
             items = array.reshape(-1).tolist()
             if not all(isinstance(item, (str, bytes)) for item in items):
                 raise refusal("The value is neither all numbers of one dtype nor all strings.", "Give a NumPy array.",
                               name)
             return _native.Tensor.of_strings(array.shape, items)
-        # Python's integers and booleans have no dtype, so they take the one that the model wants.
-        if isinstance(value, (int, list, tuple, range)) and (array.dtype.kind in "biu" or array.size == 0):
-            return _native.Tensor.from_text(json.dumps(array.tolist()), array.dtype.name)
         dtype = array.dtype.name
         if not _native.is_dtype(dtype):
             raise refusal(f"No model takes the dtype {array.dtype}.", "Cast it with astype().", name)
