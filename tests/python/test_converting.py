@@ -51,6 +51,15 @@ class Converting(Case):
         with self.assertWarnsRegex(switchyard.ModelWarning, "batch"):
             switchyard.convert(model, shapes=named, dims={"batch": (None, 1)}).run({"x": np.ones((2, 1, 3))})
 
+    def test_open_axes_are_not_taken_to_be_equal(self):
+        model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+            square (float[?, ?] x) => (bool[1] y) {
+                a = Shape<end = 1>(x)  b = Shape<start = 1>(x)  y = Equal(a, b) }""")
+        self.assertFalse(switchyard.convert(model, shapes={"x": ["?", "?"]}).run({"x": np.ones((2, 3))})["y"])
+        for axis in "3", "a,b", -2:
+            self.assertRaisesRegex(ValueError, "An axis", switchyard.convert, model, shapes={"x": [axis, None]})
+        self.assertRaisesRegex(TypeError, "a size or a pair", switchyard.convert, model, dims={"x_dim0": "12"})
+
     def test_cutting_pinning_and_keeping(self):
         self.assertEqual([info.name for info in sample("batch_norm.pb", pins={"is_training": False}).inputs], ["x"])
         self.assertNotIn("If", sample("constant_predicate.pb").op_counts())

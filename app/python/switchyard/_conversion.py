@@ -260,13 +260,25 @@ def convert(model: Model | Source, *, outputs: str | Iterable[str] = (), inputs:
 def _set_shapes(options: _native.ConvertOptions, shapes: Mapping[str, Sequence[int | str | None]]) -> None:
     if any(isinstance(shape, str) for shape in shapes.values()):
         raise TypeError('A shape is a list, such as ["batch", None, 3].')
+    axes = {name: [_axis_of(dim) for dim in shape] for name, shape in shapes.items()}
     options.shapes = {name: _native.Dimensions([-1 if dim is None or isinstance(dim, str) else dim for dim in shape])
-                      for name, shape in shapes.items()}
+                      for name, shape in axes.items()}
     options.dim_names = {name: [dim if isinstance(dim, str) else "" for dim in shape]
-                         for name, shape in shapes.items() if any(isinstance(dim, str) for dim in shape)}
+                         for name, shape in axes.items() if any(isinstance(dim, str) for dim in shape)}
+
+
+def _axis_of(dim: int | str | None) -> int | str | None:
+    """As `--shape` reads it. Axes of one name are taken to be equal, so "?" must not become a name."""
+    if dim is None or dim in ("?", "None", ""):
+        return None
+    if not (dim.isascii() and dim.isidentifier() if isinstance(dim, str) else dim >= -1):
+        raise ValueError(f"An axis of a shape cannot be {dim!r}. Give a size, None, or a name such as 'batch'.")
+    return dim
 
 
 def _range_of(size: int | tuple[int | None, int | None]) -> _native.DimRange:
+    if isinstance(size, str):
+        raise TypeError(f"A dimension is a size or a pair, such as (1, 4096), and not the text {size!r}.")
     lowest, highest = size if isinstance(size, Sequence) else (size, size)
     return _native.DimRange(lowest or 0, _LARGEST_SIZE if highest is None else highest)
 
