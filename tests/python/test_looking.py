@@ -99,6 +99,11 @@ class Comparing(Case):
         self.assertTrue(switchyard.verify(scaled_by(2), scaled_by(2.01), tolerance=0.01))
         self.assertEqual([change.kind for change in switchyard.diff(scaled_by(2), scaled_by(2.01))], ["changed"])
 
+    def test_a_fitted_conversion_is_not_taken_for_its_file(self):
+        path, fitted = SAMPLES / "cond.pb", sample("cond.pb", take={"cond": "then"})
+        for pair in (path, fitted), (fitted, path):
+            self.assertRaisesRegex(ValueError, "to_bytes", switchyard.verify, *pair)
+
     def test_recorded_values_judge_a_model(self):
         self.assertTrue(switchyard.verify(scaled_by(2), feeds={"x": [1, 2]}, expect={"y": [2, 4]}))
         self.assertEqual(switchyard.verify(scaled_by(2), expect={"x": [1, 2], "y": [2.0, 5.0]}).problem.node, "op")

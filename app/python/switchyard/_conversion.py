@@ -293,11 +293,15 @@ def verify(model: Conversion | Model | Source, other: Conversion | Model | Sourc
            max_elements: int = 10_000) -> Verdict:
     """Checks that conversion keeps a model's meaning, by comparing `stage` with "before".
 
-    With `other`, it compares two models as their files have them. With `expect`, it holds "before" and `stage` to
-    values that were recorded elsewhere, in one run. Each set of `feeds` is a trial, and other inputs are made up.
+    With `other`, it compares the stage "before" of each, so neither may be a fitted conversion. With `expect`, it holds
+    "before" and `stage` to values that were recorded elsewhere, in one run. Each set of `feeds` is a trial, and other
+    inputs are made up.
     """
     if other is not None and (expect is not None or stage is not None):
         raise ValueError("expect and stage judge one model, so they cannot go with two.")
+    if other is not None and any(isinstance(one, Conversion) and one.final_stage == "fitted" for one in (model, other)):
+        raise ValueError("Two models are compared before any fitting, so a fitted conversion would go unchecked. "
+                         "Give what its to_bytes() returns, or verify it alone.")
     first = _converted(model)
     exchange = Exchange(lends=True)
     options = _native.VerifyOptions()
@@ -322,7 +326,10 @@ def verify(model: Conversion | Model | Source, other: Conversion | Model | Sourc
 
 def diff(model: Conversion | Model | Source, other: Conversion | Model | Source, *,
          stage: Stage = "before") -> list[Change]:
-    """How `other` differs from `model`. A new name alone is no change, and nothing is run."""
+    """How `other` differs from `model`. A new name alone is no change, and nothing is run.
+
+    To see what the options of two conversions did, such as their pins, give a later `stage`.
+    """
     first, second = _converted(model), _converted(other)
     changes = interruptibly(lambda stop: _native.diff(first._native, second._native, first._stage(stage), stop))
     return [change_from(change) for change in changes]
