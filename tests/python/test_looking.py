@@ -75,6 +75,13 @@ class Debugging(Case):
             self.assertEqual(debugger.step("breakpoint").reason, "finished")
             self.assertEqual(list(debugger.outputs.values())[-1], 4)
 
+    def test_its_outputs_are_in_the_order_of_the_model(self):
+        model = parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+            pair (float x) => (float z, float a) { z = Neg(x)  a = Abs(x) }""")
+        debugger = switchyard.convert(model).debug({"x": 2})
+        debugger.step("breakpoint")
+        self.assertEqual(list(debugger.outputs.items()), [("z", -2), ("a", 2)])
+
     def test_a_failure_pauses_it(self):
         debugger = switchyard.convert(one_op("Add", weights=[numpy_helper.from_array(np.ones(2, "f"), "w")])).debug(
             {"x": [1, 2, 3]})

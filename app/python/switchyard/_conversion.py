@@ -165,7 +165,7 @@ class Conversion:
         session = interruptibly(lambda stop: _native.Debugger(self._native, tensors, options, stop))
         warn(warnings)
         warnings.clear()
-        debugger = Debugger(session, warnings)
+        debugger = Debugger(session, self._output_names(options.stage), warnings)
         debugger.breakpoints = breakpoints
         return debugger
 
@@ -178,8 +178,11 @@ class Conversion:
     def _stage(self, stage: Stage | None = None) -> _native.StageKind:
         return self._native.final_stage() if stage is None else choice(_native.StageKind, stage, "stage")
 
+    def _output_names(self, stage: _native.StageKind) -> list[str]:
+        return [info.name for info in self._native.outputs_of(stage, _native.StopToken())]
+
     def _in_order(self, outputs: dict[str, _native.Tensor], stage: _native.StageKind) -> dict[str, _native.Tensor]:
-        return {info.name: outputs[info.name] for info in self._native.outputs_of(stage, _native.StopToken())}
+        return {name: outputs[name] for name in self._output_names(stage)}
 
     def _feeds(self, feeds: FeedSet | None, exchange: Exchange) -> dict[str, _native.Tensor]:
         if isinstance(feeds, (str, os.PathLike)):

@@ -55,8 +55,9 @@ class Position:
 class Debugger:
     """What `Conversion.debug` gives. A node that fails pauses it, and raises nothing."""
 
-    def __init__(self, native: _native.Debugger, warnings: list[_native.Diagnostic]) -> None:
+    def __init__(self, native: _native.Debugger, output_names: list[str], warnings: list[_native.Diagnostic]) -> None:
         self._native = native
+        self._output_names = output_names
         self._warnings = warnings
         self._breakpoints: tuple[Breakpoint, ...] = ()
         self._turn = threading.Lock()
@@ -92,12 +93,12 @@ class Debugger:
 
     @property
     def outputs(self) -> dict[str, Any] | None:
-        """None until the run has finished."""
+        """As `Conversion.run` gives them. None until the run has finished."""
         with self._turn:
             outputs = self._native.outputs()
         warn(self._warnings)
         self._warnings.clear()
-        return None if outputs is None else Exchange().values(outputs)
+        return None if outputs is None else Exchange().values({name: outputs[name] for name in self._output_names})
 
     def step(self, move: Move = "into") -> Position:
         """Goes forwards, but no further than the next breakpoint.
