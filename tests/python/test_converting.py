@@ -103,6 +103,7 @@ class Converting(Case):
         conversion = sample("cond.pb")
         conversion.save(self.folder / "cond.pbtxt", verify=True, feeds=[{"x": 1}, {"x": -1}], tolerance=0)
         self.assertEqual((self.folder / "cond.pbtxt").read_bytes(), conversion.to_bytes("pbtxt"))
+        self.assertEqual(conversion.to_bytes(verify=True, feeds=None), conversion.to_bytes())
         ranked = switchyard.convert(one_op("Neg")).to_bytes(feeds={"x": [[1]]})
         self.assertEqual(len(switchyard.convert(ranked).inputs[0].shape), 2)
 

@@ -21,7 +21,7 @@ from ._window import open_window
 
 Format = Literal["pb", "pbtxt", "json", "onnx"]
 FeedSet = Feeds | Path
-FeedSets = FeedSet | Iterable[FeedSet]
+FeedSets = FeedSet | Iterable[FeedSet] | None
 
 _ALL_LEVELS = 2 ** 31 - 1
 _LARGEST_SIZE = 2 ** 63 - 1
@@ -91,7 +91,7 @@ class Conversion:
         open_window(lambda folder: interruptibly(lambda stop: self._native.save_workspace(folder, tensors, stop)),
                     screenshot, wait)
 
-    def save(self, path: Path, *, format: Format | None = None, verify: bool = False, feeds: FeedSets = (),
+    def save(self, path: Path, *, format: Format | None = None, verify: bool = False, feeds: FeedSets = None,
              tolerance: float = 1e-4, partial: bool = False) -> None:
         """Writes the whole file or leaves the old one. With no `format`, the path's ending decides.
 
@@ -100,8 +100,8 @@ class Conversion:
         options = self._save_options(format, verify, feeds, tolerance, partial)
         warn(interruptibly(lambda stop: self._native.save(path, options, stop)))
 
-    def to_bytes(self, format: Format = "onnx", *, verify: bool = False, feeds: FeedSets = (), tolerance: float = 1e-4,
-                 partial: bool = False) -> bytes:
+    def to_bytes(self, format: Format = "onnx", *, verify: bool = False, feeds: FeedSets = None,
+                 tolerance: float = 1e-4, partial: bool = False) -> bytes:
         """What `save` would write."""
         options = self._save_options(format, verify, feeds, tolerance, partial)
         saved = interruptibly(lambda stop: self._native.save_to_bytes(options, stop))
@@ -190,6 +190,8 @@ class Conversion:
         return {} if feeds is None else exchange.tensors(feeds)
 
     def _feed_sets(self, feeds: FeedSets, exchange: Exchange) -> list[dict[str, _native.Tensor]]:
+        if feeds is None:
+            return []
         sets = [feeds] if isinstance(feeds, (Mapping, str, os.PathLike)) else feeds
         return [self._feeds(one, exchange) for one in sets]
 
@@ -291,7 +293,7 @@ def _converted(model: Conversion | Model | Source) -> Conversion:
 
 
 def verify(model: Conversion | Model | Source, other: Conversion | Model | Source | None = None, *,
-           expect: Feeds | None = None, stage: Stage | None = None, feeds: FeedSets = (),
+           expect: Feeds | None = None, stage: Stage | None = None, feeds: FeedSets = None,
            tolerance: float | None = None, layers: bool = False, trials: int = 100, seed: int = 0, max_steps: int = 0,
            max_elements: int = 10_000) -> Verdict:
     """Checks that conversion keeps a model's meaning, by comparing `stage` with "before".
