@@ -7,6 +7,7 @@
 #include "core/pipeline/problems.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/runtimes.h"
+#include "core/pipeline/target_file.h"
 #include "core/support/text.h"
 #include "core/views/pictures.h"
 #include "core/views/stage_code.h"
@@ -44,6 +45,9 @@ core::ModelOptions coreOptions(const ConvertOptions &options)
             throw core::Error({.node = loop, .cause = optionName("maxTrips") + " cannot be negative."});
     }
     given.fit = {options.target, options.maxTrips, options.takes, options.stateAsIo, options.fuse, options.opset};
+    // Later stages read it again, perhaps after the working folder has changed.
+    if (!core::targetFileOf(given.fit).empty())
+        given.fit.target = std::filesystem::absolute(options.target);
     return given;
 }
 

@@ -1,6 +1,7 @@
 #include "core/api/language.h"
 #include "core/api/model_impl.h"
 #include "core/dialects/onnx/file/onnx_nesting.h"
+#include "core/pipeline/input_guard.h"
 #include "core/support/file_bytes.h"
 
 #include <atomic>
@@ -8,13 +9,23 @@
 namespace switchyard::api {
 namespace {
 
+namespace fs = std::filesystem;
+
 std::atomic<int64_t> maxTensorBytes = 0;
 std::atomic<int> maxNesting = 0;
+
+/// Files are read and guarded in later calls too, perhaps after the working folder has changed.
+core::Paths absolutePaths(const core::Paths &paths)
+{
+    return transformed(paths, [](const fs::path &path) { return path.empty() ? path : fs::absolute(path); });
+}
 
 core::ModelOptions readingOptions(const LoadOptions &options)
 {
     requireNotNegative(options.maxNodes, "maxNodes");
-    return {.signature = options.signature, .opDefinitions = options.opDefinitions, .maxNodes = options.maxNodes};
+    return {.signature = options.signature,
+            .opDefinitions = absolutePaths(options.opDefinitions),
+            .maxNodes = options.maxNodes};
 }
 
 } // namespace
@@ -42,19 +53,20 @@ std::vector<std::string> Model::signatures() const
     return m_impl->model->file.signatures;
 }
 
-Model loadModel(const std::filesystem::path &path, const LoadOptions &options, const std::stop_token &stop)
+Model loadModel(const fs::path &path, const LoadOptions &options, const std::stop_token &stop)
 {
     return guarded(stop, [&] {
         core::Workspace workspace =
-            core::isWorkspaceFile(path) ? core::loadWorkspace(path) : core::Workspace{.model = path};
+            core::isWorkspaceFile(path) ? core::loadWorkspace(fs::absolute(path)) : core::Workspace{.model = path};
         workspace.options = core::overlaid(workspace.options, readingOptions(options));
         core::ScopedContext reading;
         if (!options.mapFiles)
             reading.minMappedBytes = INT64_MAX;
         auto model = (options.allowFaults ? core::inspectModel : core::loadModel)(workspace.model, workspace.options);
-        // Conversion::saveWorkspace() names it, perhaps after the working folder has changed.
-        workspace.model = std::filesystem::absolute(workspace.model);
-        return Bridge::make<Model>(std::move(model), workspace, path);
+        workspace.model = fs::absolute(workspace.model);
+        core::Paths files = model->file.files;
+        files.push_back(path);
+        return Bridge::make<Model>(std::move(model), workspace, path, absolutePaths(files));
     });
 }
 
@@ -64,7 +76,7 @@ Model loadModelFromBytes(std::string bytes, const LoadOptions &options, const st
         const core::Workspace workspace = {.options = readingOptions(options)};
         const auto held = core::FileBytes::holding(std::move(bytes));
         return Bridge::make<Model>(core::loadModelBytes(held, "<bytes>", workspace.options, options.allowFaults),
-                                   workspace, "", held);
+                                   workspace, "", core::Paths(), held);
     });
 }
 

@@ -15,6 +15,8 @@ struct Model::Impl {
     core::Workspace workspace;
     /// What the caller named, which may be a workspace file. Empty for a model from bytes, and one that was built.
     std::filesystem::path path;
+    /// Every file that it came from, by a path that holds in any working folder.
+    std::vector<std::filesystem::path> files = {};
     /// What loadModelFromBytes() was given, or null.
     std::shared_ptr<const core::FileBytes> bytes = {};
 };

@@ -29,7 +29,7 @@ std::optional<core::OutputFormat> coreFormat(Format format)
 
 void requireNotRead(const fs::path &output, const Model &model)
 {
-    core::requireNoInputAt(output, {Bridge::open(model)->path});
+    core::requireNoInputAt(output, Bridge::open(model)->files);
     core::requireNoInputAt(output, core::sideFilesOf(Bridge::open(model)->workspace));
 }
 
@@ -86,17 +86,14 @@ SavedBytes Conversion::saveToBytes(const SaveOptions &options, const std::stop_t
 fs::path Conversion::saveWorkspace(const fs::path &folder, const NamedTensors &feeds, const std::stop_token &stop) const
 {
     return m_impl->inFile(stop, [&] {
-        const core::Model &model = *m_impl->basic->model;
         const std::shared_ptr<const core::FileBytes> &bytes = Bridge::open(m_impl->source)->bytes;
         core::Workspace workspace = m_impl->workspace();
         if (workspace.model.empty() && !bytes)
             throw core::Error("A graph that was built has no file.", "Save it, and load that.");
         const fs::path path = folder / "model.switchyard.json";
         const fs::path feedFile = folder / "feed.npz";
-        for (const fs::path &output : {path, feedFile}) {
+        for (const fs::path &output : {path, feedFile})
             requireNotRead(output, m_impl->source);
-            core::requireNoInputAt(output, model.file.files);
-        }
         workspace.options = m_impl->basic->options;
         if (!feeds.empty()) {
             const core::Feeds all = m_impl->feedsOver(feeds, m_impl->basic->before());

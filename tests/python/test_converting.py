@@ -1,4 +1,6 @@
+import contextlib
 import pickle
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -23,6 +25,21 @@ class Loading(Case):
         conversion = switchyard.convert(path)
         path.write_bytes(b"")
         self.assertEqual(conversion.run({"x": 1})["y"][-1], 2)
+
+    def test_its_files_are_still_known_in_another_working_folder(self):
+        (self.folder / "elsewhere").mkdir()
+        with contextlib.chdir(self.folder):
+            onnx.save(one_op("Neg", shape=[]), "model.onnx")
+            np.savez("feed.npz", x=2.0)
+            np.savez("elsewhere/feed.npz", x=5.0)
+            Path("old.json").write_text('{"name": "old", "opset": 13}')
+            Path("w.switchyard.json").write_text('{"version": 1, "model": "model.onnx", "feed": "feed.npz"}')
+            conversions = switchyard.convert("w.switchyard.json"), switchyard.convert("model.onnx", target="old.json")
+        with contextlib.chdir(self.folder / "elsewhere"):
+            for conversion in conversions:
+                self.assertIn("would replace the input", self.refusal(conversion.save, "../model.onnx").cause)
+            self.assertEqual(conversions[0].run()["y"], -2)
+            self.assertEqual(onnx.load_from_string(conversions[1].to_bytes()).opset_import[0].version, 13)
 
     def test_bytes_cannot_name_other_files(self):
         model = one_op("Add", weights=[numpy_helper.from_array(np.ones(1000, np.float32), "w")])
