@@ -35,6 +35,22 @@ class Threads(Case):
         self.interrupt(debugger.step, "breakpoint")
         self.assertEqual(debugger.position.step - 1, debugger.back().step)
 
+    def test_python_may_exit_while_daemon_threads_run(self):
+        script = f"""if True:
+            import atexit, threading, switchyard
+            conversion = switchyard.convert({str(SAMPLES / "collatz.pbtxt")!r})
+            has_begun = threading.Event()
+            def run_for_ever():
+                while True:
+                    conversion.run({{"n": 27}})
+            threading.Thread(target=run_for_ever, daemon=True).start()
+            threading.Thread(target=conversion.trace, args=[{{"n": 0}}], daemon=True,
+                             kwargs={{"on_event": lambda event: has_begun.set()}}).start()
+            atexit.register(lambda: print(*conversion.run({{"n": 6}}).values()))
+            has_begun.wait()"""
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "8\n", ""))
+
     def test_threads_share_a_conversion(self):
         conversion = sample("nested_conds.pb")
         days = {}

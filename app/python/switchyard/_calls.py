@@ -1,5 +1,6 @@
-"""Calling the native module: checking arguments, and letting Ctrl-C through."""
+"""Calling the native module: checking arguments, and letting Ctrl-C and the end of the process through."""
 
+import atexit
 import enum
 import threading
 from collections.abc import Callable, Iterable
@@ -14,14 +15,47 @@ Stage = Literal["before", "loops", "conds", "after", "fitted", "onnx"]
 Result = TypeVar("Result")
 Choice = TypeVar("Choice", bound=enum.Enum)
 
+_LONGEST_WAIT_AT_EXIT = 10.0
+
+_exiting = threading.Event()
+_calls_under_way: dict[_native.StopSource, threading.Event] = {}
+
+
+@atexit.register
+def _end_calls() -> None:
+    """A daemon thread that took the GIL back after this would abort the process."""
+    _exiting.set()
+    for source, ended in _calls_under_way.copy().items():
+        source.stop()
+        # A callback of the caller's may never return.
+        ended.wait(_LONGEST_WAIT_AT_EXIT)
+
+
+def until_exit(work: Callable[[_native.StopToken], Result]) -> Result:
+    """Calls `work` on this thread. If Python exits meanwhile, it is stopped, and the thread ends in silence."""
+    source = _native.StopSource()
+    if threading.current_thread() is threading.main_thread():
+        return work(source.token())
+    _calls_under_way[source] = threading.Event()
+    try:
+        if not _exiting.is_set():
+            return work(source.token())
+    except Error:
+        if not _exiting.is_set():
+            raise
+    finally:
+        _calls_under_way.pop(source).set()
+    raise SystemExit
+
 
 def interruptibly(work: Callable[[_native.StopToken], Result]) -> Result:
     """Calls `work` so that a signal's handler, such as that of Ctrl-C, can run meanwhile and end it.
 
     Python runs handlers only on its main thread, and only between bytecodes. So the work gets a thread of its own.
     """
-    if threading.current_thread() is not threading.main_thread():
-        return work(_native.StopToken())
+    # The main thread counts as ended while the functions of atexit run, and no other can be started then.
+    if threading.current_thread() is not threading.main_thread() or not threading.main_thread().is_alive():
+        return until_exit(work)
     source = _native.StopSource()
     outcome: Future[Result] = Future()
 
