@@ -50,7 +50,7 @@ Shape toPublic(const core::Shape &shape);
 const core::Tensor &toCore(const Tensor &tensor);
 /// What Tensor::fromText() was given; null for any other tensor.
 const std::string *literalOf(const Tensor &tensor);
-/// A literal takes the type that is wanted. Any other tensor stays as it is.
+/// A literal takes the type that is wanted, and so do the items of a list. Any other tensor stays as it is.
 core::Tensor toCore(const Tensor &tensor, const core::ValueType &wanted);
 /// A dataset points into its graph, so the result keeps `graph` alive if it holds a handle.
 Tensor toPublic(core::Tensor tensor, std::shared_ptr<const void> graph = {});

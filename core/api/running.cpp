@@ -44,7 +44,8 @@ core::Feeds fittedFeeds(const NamedTensors &given, const core::Graph &fed)
 {
     core::Feeds feeds;
     for (const auto &entry : given) {
-        const core::GraphInput *input = literalOf(entry.second) ? core::inputMeant(fed, entry.first) : nullptr;
+        const bool needsType = literalOf(entry.second) || entry.second.dtype() == DType::Variant;
+        const core::GraphInput *input = needsType ? core::inputMeant(fed, entry.first) : nullptr;
         feeds[entry.first] =
             input ? namingNode(input->name, [&] { return toCore(entry.second, input->node->outputs[0]); })
                   : toCore(entry.second);

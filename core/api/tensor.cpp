@@ -1,4 +1,5 @@
 #include "core/api/bridge.h"
+#include "core/graph/feeds.h"
 #include "core/io/tensor_json.h"
 #include "core/ops/values/dataset.h"
 #include "core/ops/values/tensor_list.h"
@@ -70,8 +71,18 @@ const std::string *literalOf(const Tensor &tensor)
 
 core::Tensor toCore(const Tensor &tensor, const core::ValueType &wanted)
 {
-    const std::string *literal = literalOf(tensor);
-    return literal ? core::parseTensorText(*literal, wanted) : toCore(tensor);
+    if (const std::string *literal = literalOf(tensor))
+        return core::parseTensorText(*literal, wanted);
+    const auto *list = toCore(tensor).handleAs<core::TensorList>();
+    if (!list || wanted.elementDType == core::DType::Unknown || core::isHandle(wanted.elementDType))
+        return toCore(tensor);
+    core::TensorList fitted = *list;
+    fitted.elementDType = wanted.elementDType;
+    for (int64_t index = 0; index < list->items.size(); ++index) {
+        if (const core::Tensor &item = list->items[index])
+            fitted.items.set(index, core::fitTensor(item, {wanted.elementDType, wanted.elementShape}));
+    }
+    return core::listTensor(std::move(fitted));
 }
 
 Tensor toPublic(core::Tensor tensor, std::shared_ptr<const void> graph)
@@ -112,6 +123,21 @@ Tensor Tensor::borrowing(DType dtype, const Dims &dims, std::span<const std::byt
 Tensor Tensor::fromText(const std::string &text, DType dtype)
 {
     return guarded([&] { return Bridge::make<Tensor>(nullptr, core::parseTensorText(text, {toCore(dtype)}), text); });
+}
+
+Tensor Tensor::fromItems(const std::vector<Tensor> &items)
+{
+    return guarded([&] {
+        core::TensorList list;
+        for (const Tensor &given : items) {
+            const core::Tensor &item = toCore(given);
+            if (item.handle() || given.dtype() != items.front().dtype())
+                throw core::Error("The items of a list must be plain tensors of one dtype.", "Cast them to one.");
+            list.elementDType = item.dtype();
+            list.items.append(item);
+        }
+        return toPublic(core::listTensor(std::move(list)));
+    });
 }
 
 DType Tensor::dtype() const

@@ -18,8 +18,17 @@ std::string_view withoutFirstIndex(std::string_view name)
     return name.ends_with(":0") ? name.substr(0, name.size() - 2) : name;
 }
 
+DType dtypeOfParts(DType complex)
+{
+    return complex == DType::Complex64 ? DType::Float32 : DType::Float64;
+}
+
 Tensor withWidthOf(const Tensor &tensor, const ValueType &wanted)
 {
+    if (isComplex(wanted.dtype)) {
+        const Tensor parts = Tensor::fromBytes(dtypeOfParts(tensor.dtype()), {2 * tensor.size()}, tensor.bytes());
+        return Tensor::fromBytes(wanted.dtype, tensor.dims(), withWidthOf(parts, {dtypeOfParts(wanted.dtype)}).bytes());
+    }
     Tensor result = Tensor::uninitialized(wanted.dtype, tensor.dims());
     for (int64_t index = 0; index < tensor.size(); ++index) {
         const double value = tensor.toDouble(index);
@@ -87,7 +96,8 @@ Tensor fitTensor(const Tensor &tensor, const ValueType &wanted)
         return fitTensor(tensor.reshaped(dims), wanted);
     const DType given = tensor.dtype();
     const bool keepsDType = wanted.dtype == DType::Unknown || wanted.dtype == given;
-    const bool sameKind = (isFloat(given) && isFloat(wanted.dtype)) || (isInteger(given) && isInteger(wanted.dtype));
+    const bool sameKind = (isFloat(given) && isFloat(wanted.dtype)) || (isInteger(given) && isInteger(wanted.dtype))
+                          || (isComplex(given) && isComplex(wanted.dtype));
     if (!wanted.shape.admits(tensor.dims()) || !(keepsDType || sameKind))
         failToFit((tensor.rank() == 0 ? "a scalar " : "") + typeText(given, tensor.dims()), wanted);
     return keepsDType ? tensor : withWidthOf(tensor, wanted);

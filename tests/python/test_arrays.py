@@ -5,6 +5,8 @@ from unittest import mock
 
 import ml_dtypes
 import numpy as np
+import onnx
+import onnxruntime
 import switchyard
 from numpy.testing import assert_array_equal
 from onnx import TensorProto, helper, numpy_helper
@@ -64,6 +66,26 @@ class Arrays(Case):
         conversion = switchyard.convert(path, outputs="q")
         for value in conversion.run()["q"], conversion.graph().nodes[0].attributes["value"]:
             assert_array_equal(value, np.int8(-3), strict=True)
+
+    def test_a_complex_number_may_differ_in_width(self):
+        result = through("Identity", 1 + 2j, TensorProto.COMPLEX64)
+        self.assertEqual((result.dtype, result), (np.complex64, 1 + 2j))
+        self.assertIn("out of its range", self.refusal(through, "Identity", 1e300j, TensorProto.COMPLEX64).cause)
+
+    def test_a_sequence_is_a_list_of_arrays(self):
+        model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
+            graph (seq(float[N]) rows, float[M] last) => (seq(float[N]) all) { all = SequenceInsert(rows, last) }""")
+        conversion = switchyard.convert(model)
+        session = onnxruntime.InferenceSession(model.SerializeToString())
+        last = np.float32([7])
+        for rows in [np.float32([1, 2]), np.float32([3])], [np.float32([1]), np.float32([2])], []:
+            feeds = {"rows": rows, "last": last}
+            wanted, = session.run(None, feeds)
+            found = conversion.run({"rows": [row.astype(np.float64) for row in rows], "last": last})["all"]
+            self.assertEqual(repr(found), repr(wanted))
+            self.assertTrue(switchyard.verify(conversion, feeds=feeds, expect={"all": wanted}))
+            self.assertFalse(switchyard.verify(conversion, feeds=feeds, expect={"all": wanted[:-1] + [last + 1]}))
+        self.assertEqual(self.refusal(conversion.run, {"rows": [np.int32([1])], "last": last}).node, "rows")
 
     def test_strings_keep_every_byte(self):
         words = ["", "é", "zero\0", "\udcff"]

@@ -66,6 +66,7 @@ void bindTensors(nb::module_ &module)
         .def_static("of_strings",
                     [](const Dims &dims, const std::vector<std::string> &strings) { return Tensor(dims, strings); })
         .def_static("from_text", Tensor::fromText)
+        .def_static("from_items", Tensor::fromItems)
         .def_static("borrowing",
                     [](DType dtype, const Dims &dims, const BorrowedBytes &bytes) {
                         return Tensor::borrowing(dtype, dims, std::as_bytes(std::span(bytes.data(), bytes.size())),

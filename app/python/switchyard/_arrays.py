@@ -4,7 +4,7 @@ import bisect
 import itertools
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,10 @@ def _as_array(name: str, value: ArrayLike) -> NDArray[Any]:
     return np.array(value, dtype=object) if array.dtype.kind in "SU" else array
 
 
+def _may_be_sequence(value: object) -> bool:
+    return isinstance(value, (list, tuple)) and all(hasattr(item, "shape") for item in value)
+
+
 class Exchange:
     """The values that go into one call, and those that come out.
 
@@ -86,10 +90,16 @@ class Exchange:
         self._lent: list[tuple[int, int]] = []
         self._furthest_ends: list[int] = []
 
-    def tensors(self, values: Feeds) -> dict[str, _native.Tensor]:
+    def tensors(self, values: Feeds, sequence_names: Callable[[], Container[str]] = tuple) -> dict[str, _native.Tensor]:
+        """A list of arrays is stacked, unless its name is that of a sequence."""
         if not isinstance(values, Mapping):
             raise TypeError(f"Values go by name, as in {{'x': x}}, and not as a {type(values).__name__}.")
-        return {name: self.tensor(name, value) for name, value in values.items()}
+        sequences = sequence_names() if any(map(_may_be_sequence, values.values())) else ()
+        return {name: self._sequence(name, value) if name in sequences and _may_be_sequence(value)
+                else self.tensor(name, value) for name, value in values.items()}
+
+    def _sequence(self, name: str, items: Any) -> _native.Tensor:
+        return _native.Tensor.from_items([self.tensor(name, item) for item in items])
 
     def tensor(self, name: str, value: ArrayLike) -> _native.Tensor:
         array = _as_array(name, value)

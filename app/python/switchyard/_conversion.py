@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Exchange, Feeds
-from ._calls import Stage, choice, interruptibly, listed
+from ._calls import Stage, choice, interruptibly, listed, until_exit
 from ._compare import Change, Verdict, change_from, verdict_from
 from ._debugger import Breakpoint, Debugger
 from ._errors import Diagnostic, diagnostic_from, warn
@@ -179,15 +179,18 @@ class Conversion:
         return self._native.final_stage() if stage is None else choice(_native.StageKind, stage, "stage")
 
     def _output_names(self, stage: _native.StageKind) -> list[str]:
-        return [info.name for info in self._native.outputs_of(stage, _native.StopToken())]
+        return [info.name for info in until_exit(lambda stop: self._native.outputs_of(stage, stop))]
 
     def _in_order(self, outputs: dict[str, _native.Tensor], stage: _native.StageKind) -> dict[str, _native.Tensor]:
         return {name: outputs[name] for name in self._output_names(stage)}
 
+    def _sequence_names(self) -> set[str]:
+        return {info.name for info in self.inputs + self.outputs if info.dtype == "variant"}
+
     def _feeds(self, feeds: FeedSet | None, exchange: Exchange) -> dict[str, _native.Tensor]:
         if isinstance(feeds, (str, os.PathLike)):
             return interruptibly(lambda stop: self._native.read_feeds(feeds, stop))
-        return {} if feeds is None else exchange.tensors(feeds)
+        return {} if feeds is None else exchange.tensors(feeds, self._sequence_names)
 
     def _feed_sets(self, feeds: FeedSets, exchange: Exchange) -> list[dict[str, _native.Tensor]]:
         if feeds is None:
@@ -322,7 +325,7 @@ def verify(model: Conversion | Model | Source, other: Conversion | Model | Sourc
         second = _converted(other)
         verdict = interruptibly(lambda stop: _native.verify_both(first._native, second._native, options, stop))
     elif expect is not None:
-        expected = exchange.tensors(expect)
+        expected = exchange.tensors(expect, first._sequence_names)
         verdict = interruptibly(lambda stop: _native.verify_against(first._native, expected, options, stop))
     else:
         verdict = interruptibly(lambda stop: _native.verify(first._native, options, stop))

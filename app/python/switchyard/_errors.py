@@ -26,7 +26,9 @@ class Diagnostic:
 
 
 class _Diagnosed(Exception):
-    def __init__(self, diagnostic: Diagnostic) -> None:
+    def __init__(self, diagnostic: Diagnostic | str) -> None:
+        if isinstance(diagnostic, str):
+            diagnostic = Diagnostic(diagnostic, cause=diagnostic)
         super().__init__(diagnostic)
         self.diagnostic = diagnostic
         self.file = diagnostic.file

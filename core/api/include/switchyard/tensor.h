@@ -104,6 +104,8 @@ public:
     /// the dtype that is wanted there, so 1 may be a float or true. Elsewhere it has `dtype`, or one that suits the
     /// text.
     static Tensor fromText(const std::string &text, DType dtype = DType::Unknown);
+    /// A list, such as an ONNX sequence. Throws Error unless the items have one dtype.
+    static Tensor fromItems(const std::vector<Tensor> &items);
 
     DType dtype() const;
     Dims dims() const;
