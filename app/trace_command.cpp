@@ -4,6 +4,7 @@
 #include "core/debug/tensor_stack.h"
 #include "core/debug/trace.h"
 #include "core/io/text_file.h"
+#include "core/pipeline/ancestry.h"
 #include "core/pipeline/feed_files.h"
 #include "core/support/atomic_file.h"
 #include "core/support/ranges.h"
@@ -91,7 +92,7 @@ public:
         const bool keepsProgress = printsToFile();
         const Runnable runnable = m_arguments.open(m_output);
         const TraceOptions options = {
-            runnable.options, &runnable.conversion->before(), m_watches, m_stopsOnNan, m_stopsOnInfinity, changes};
+            runnable.options, ancestryOf(*runnable.conversion), m_watches, m_stopsOnNan, m_stopsOnInfinity, changes};
         const std::optional<Tensors> results = namingFile(m_arguments.model(), [&] {
             return traceRun(*runnable.graph, runnable.feeds, options, [&](const TraceEvent &event) {
                 if (!keepsProgress)

@@ -6,6 +6,7 @@
 #include "core/debug/present_values.h"
 #include "core/debug/session.h"
 #include "core/debug/typed_names.h"
+#include "core/pipeline/ancestry.h"
 
 #include <ranges>
 
@@ -59,7 +60,8 @@ core::Values variablesInSight(const core::Machine &machine)
 
 struct Debugger::Impl {
     Impl(const Conversion &debugged, PreparedRun prepared)
-        : conversion(debugged), run(std::move(prepared)), session(run.graph, run.feeds, {run.options})
+        : conversion(debugged), run(std::move(prepared)),
+          session(run.graph, run.feeds, {run.options, core::ancestryOf(*run.stages)})
     {
     }
 

@@ -2,6 +2,7 @@
 #include "core/api/language.h"
 #include "core/debug/trace.h"
 #include "core/passes/boundary/find_tensor.h"
+#include "core/pipeline/ancestry.h"
 #include "core/pipeline/feed_files.h"
 #include "core/pipeline/fitted_stage.h"
 #include "core/pipeline/run_feeds.h"
@@ -121,7 +122,7 @@ std::optional<NamedTensors> Conversion::trace(const NamedTensors &feeds,
         const std::optional<core::Tensors> results =
             core::traceRun(*run.graph, run.feeds,
                            {.run = run.options,
-                            .before = &run.stages->before(),
+                            .ancestry = core::ancestryOf(*run.stages),
                             .watches = options.watches,
                             .stopsOnNan = options.stopOnNan,
                             .stopsOnInfinity = options.stopOnInf,

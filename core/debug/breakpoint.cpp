@@ -17,13 +17,6 @@ bool isOwnStop(const Event &event)
            || event.kind == Event::Kind::Element;
 }
 
-bool isNamed(const Node &node, const std::string &name, const ControlMap &map)
-{
-    const bool standsForFrame = roleOf(node) == Role::LoopCond;
-    return node.name == name || (standsForFrame && map.loopName(node) == name)
-           || std::ranges::find(node.outputNames, name) != node.outputNames.end();
-}
-
 } // namespace
 
 std::string Breakpoint::text() const

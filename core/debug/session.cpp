@@ -2,6 +2,7 @@
 
 #include "core/debug/array_rows.h"
 #include "core/debug/present_values.h"
+#include "core/debug/typed_names.h"
 #include "core/graph/walk.h"
 #include "core/support/context.h"
 #include "core/support/failure.h"
@@ -74,7 +75,7 @@ Tensors fittedOutputs(const Node &node, const Tensors &outputs)
 DebugSession::DebugSession(std::shared_ptr<const Graph> graph, Feeds feeds, const DebugOptions &options)
     : m_graph(std::move(graph)),
       m_history(planRun(*m_graph, std::move(feeds), options.run), options.historyBudget, options.snapshotSpacing),
-      m_map(*m_graph), m_recorder(std::in_place, m_map)
+      m_map(*m_graph, options.ancestry), m_recorder(std::in_place, m_map)
 {
 }
 
@@ -223,8 +224,9 @@ void DebugSession::returnTo(int64_t target, Stop kept)
     m_stop = std::move(kept);
 }
 
-bool DebugSession::goTo(const Place &wanted)
+bool DebugSession::goTo(const Place &saved)
 {
+    const Place wanted = {presentNodeName(m_map, saved.node).value_or(saved.node), saved.within, saved.isEntering};
     const auto hasName = [&](const Node *node) {
         return node->name == wanted.node || m_map.loopName(*node) == wanted.node;
     };

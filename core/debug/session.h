@@ -9,6 +9,7 @@ namespace switchyard {
 
 struct DebugOptions {
     RunOptions run;
+    Ancestry ancestry;
     /// For snapshots.
     size_t historyBudget = size_t{256} << 20;
     /// As History takes it.
@@ -99,7 +100,7 @@ public:
     /// Runs on if need be.
     const Stop &goToStep(int64_t step);
     /// Goes to the first step that is at the place. If there is none, it stays, and gives false.
-    bool goTo(const Place &place);
+    bool goTo(const Place &saved);
     /// Runs ahead for at most `maxSteps`, to fill in the timeline, and comes back.
     void explore(int64_t maxSteps = INT64_MAX);
 

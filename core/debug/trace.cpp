@@ -12,7 +12,8 @@ namespace {
 
 std::string nameInFile(const Node *node, std::string_view name, const TraceOptions &options)
 {
-    const Node *original = options.before && node && node->name == name ? options.before->find(node->id) : nullptr;
+    const Graph *before = options.ancestry.before.get();
+    const Node *original = before && node && node->name == name ? before->find(node->id) : nullptr;
     return original ? original->name : std::string(name);
 }
 
@@ -99,7 +100,7 @@ private:
 std::optional<Tensors> traceRun(const Graph &graph, const Feeds &feeds, const TraceOptions &options,
                                 const std::function<void(const TraceEvent &)> &report)
 {
-    const ControlMap map(graph);
+    const ControlMap map(graph, options.ancestry);
     BranchTracker branches(map);
     RunOptions run = options.run;
     std::vector<Expression> watches;

@@ -38,8 +38,8 @@ struct TraceChange {
 
 struct TraceOptions {
     RunOptions run;
-    /// The stage `before`, if this is a later one. A node is then called as in the file, though inlining renamed it.
-    const Graph *before = nullptr;
+    /// With it, a node is called as in the file, though inlining renamed it.
+    Ancestry ancestry;
     /// Each is an Expression.
     std::vector<std::string> watches;
     bool stopsOnNan = false;

@@ -3,9 +3,38 @@
 #include "core/analysis/value_names.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
+#include "core/passes/boundary/find_tensor.h"
 #include "core/support/name_parts.h"
+#include "core/support/ranges.h"
 
 namespace switchyard {
+namespace {
+
+/// Null if the stage has nothing that is sure to be the same.
+Value heirOf(const ControlMap &map, Value old)
+{
+    const Ancestry &ancestry = map.ancestry();
+    if (const Tensor *constant = constantOf(*old.node)) {
+        for (const Node *node : nodesWithin(map.graph().root())) {
+            if (constantOf(*node) && std::ranges::count(node->origins, old.node->id) > 0
+                && *constantOf(*node) == *constant)
+                return node->output();
+        }
+        return {};
+    }
+    NodeId id = old.node->id;
+    while (!map.graph().find(id) && ancestry.mergedInto.contains(id))
+        id = ancestry.mergedInto.at(id);
+    const Node *heir = map.graph().find(id);
+    if (!heir || old.index >= heir->outputCount())
+        return {};
+    // Inlining only lengthens a name. A value that took another's may have taken over its work too.
+    const std::string nameInFile = ancestry.before->find(id)->output(old.index).name();
+    const Value value = heir->output(old.index);
+    return value.name() == nameInFile || isEndingOf(nameInFile, value.name()) ? value : Value();
+}
+
+} // namespace
 
 const std::string &shownVariableName(const ControlMap &map, Value variable)
 {
@@ -33,12 +62,50 @@ Values valuesCalled(const ControlMap &map, std::string_view name)
     return found;
 }
 
+Values valuesEndingIn(const Graph &graph, std::string_view ending)
+{
+    const auto nodes = filtered(nodesAndParametersWithin(graph.root()), [](const Node *node) {
+        return !node->isParameter() || node->parent->kind != RegionKind::Condition;
+    });
+    return valuesEndingIn(nodes, std::string(ending));
+}
+
+Values heirsOf(const ControlMap &map, const Values &inFile)
+{
+    Values heirs = transformed(inFile, [&map](Value old) { return heirOf(map, old); });
+    std::erase(heirs, Value());
+    return heirs;
+}
+
+bool isNamed(const Node &node, const std::string &name, const ControlMap &map)
+{
+    const bool standsForFrame = roleOf(node) == Role::LoopCond;
+    return node.name == name || (standsForFrame && map.loopName(node) == name)
+           || std::ranges::find(node.outputNames, name) != node.outputNames.end();
+}
+
+std::optional<std::string> presentNodeName(const ControlMap &map, const std::string &name)
+{
+    const auto namesakesIn = [&name](const ControlMap &names) {
+        return filtered(nodesWithin(names.graph().root()),
+                        [&](const Node *node) { return isNamed(*node, name, names); });
+    };
+    if (name.empty() || !namesakesIn(map).empty())
+        return name;
+    const Graph *before = map.ancestry().before.get();
+    const std::vector<Node *> inFile = before ? namesakesIn(ControlMap(*before)) : std::vector<Node *>();
+    if (inFile.empty())
+        return std::nullopt;
+    const Value heir = inFile.size() == 1 && inFile[0]->outputCount() > 0 ? heirOf(map, inFile[0]->output()) : Value();
+    return heir ? heir.node->name : name;
+}
+
 std::string fullNodeName(const ControlMap &map, const std::string &typed, bool wantsLoop)
 {
+    if (const std::optional<std::string> present = presentNodeName(map, typed))
+        return *present;
     std::vector<std::string> names;
     for (const Node *node : nodesWithin(map.graph().root())) {
-        if (node->name == typed || std::ranges::count(node->outputNames, typed) > 0)
-            return typed;
         if (iterates(*node) || roleOf(*node) == Role::LoopCond)
             names.push_back(map.loopName(*node));
         if (!wantsLoop && !constantOf(*node))

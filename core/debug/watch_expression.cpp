@@ -4,8 +4,6 @@
 #include "core/debug/present_values.h"
 #include "core/debug/typed_names.h"
 #include "core/exec/frame_plan.h"
-#include "core/graph/walk.h"
-#include "core/passes/boundary/find_tensor.h"
 #include "core/support/parse_number.h"
 #include "core/support/ranges.h"
 #include "core/support/text.h"
@@ -142,6 +140,9 @@ public:
 
     void parse()
     {
+        // A name that stands alone needs no quotes, whatever signs it has.
+        if (Values candidates = valuesWhollyNamed(m_text); !candidates.empty())
+            return m_terms.push_back({.candidates = std::move(candidates)});
         parseFrom(Either);
         if (skipSpace(); !m_rest.empty())
             fail("an operator");
@@ -265,15 +266,36 @@ private:
         return false;
     }
 
+    [[noreturn]] static void failAsMissing(std::string_view name)
+    {
+        throw Error(fmt::format("There is no loop variable or tensor '{}' in this stage.", shortened(name, 80)),
+                    "If conversion removed it, use the stage 'before'.");
+    }
+
+    /// A name that the file has must not be read as anything else, so it fails if its values have gone.
+    Values presentValues(const Values &inFile, std::string_view name) const
+    {
+        Values heirs = heirsOf(m_map, inFile);
+        if (heirs.empty() && !inFile.empty())
+            failAsMissing(name);
+        return heirs;
+    }
+
+    Values valuesWhollyNamed(std::string_view name) const
+    {
+        const Values found = valuesCalled(m_map, name);
+        const Graph *before = m_map.ancestry().before.get();
+        return found.empty() && before ? presentValues(ControlMap(*before).findValues(name), name) : found;
+    }
+
     /// Whole names win over an ending, also where they make a division.
     Values valuesMeant(std::string_view name, bool isQuoted) const
     {
-        if (Values found = valuesCalled(m_map, name); !found.empty() || (!isQuoted && isQuotient(name)))
+        if (Values found = valuesWhollyNamed(name); !found.empty() || (!isQuoted && isQuotient(name)))
             return found;
-        const auto nodes = filtered(nodesAndParametersWithin(m_map.graph().root()), [](const Node *node) {
-            return !node->isParameter() || node->parent->kind != RegionKind::Condition;
-        });
-        return valuesEndingIn(nodes, std::string(name));
+        const Values found = valuesEndingIn(m_map.graph(), name);
+        const Graph *before = m_map.ancestry().before.get();
+        return found.empty() && before ? presentValues(valuesEndingIn(*before, name), name) : found;
     }
 
     void parseName()
@@ -291,8 +313,7 @@ private:
             candidates = valuesMeant(name, false);
         }
         if (candidates.empty())
-            throw Error(fmt::format("There is no loop variable or tensor '{}' in this stage.", shortened(whole, 80)),
-                        "If conversion removed it, use the stage 'before'.");
+            failAsMissing(whole);
         m_rest.remove_prefix(name.size());
         if (isQuoted)
             expect("\"");
@@ -308,10 +329,7 @@ private:
 
 Expression::Expression(std::string_view text, const ControlMap &map)
 {
-    if (Values candidates = valuesCalled(map, text); !candidates.empty())
-        m_terms.push_back({.candidates = std::move(candidates)});
-    else
-        Parser(text, map, m_terms).parse();
+    Parser(text, map, m_terms).parse();
 }
 
 Values Expression::namedValues() const

@@ -27,8 +27,9 @@ std::string stackText(std::span<const StackEntry> stack)
     return absl::StrJoin(transformed(stack, &StackEntry::text), " › ");
 }
 
-ControlMap::ControlMap(const Graph &graph)
-    : m_graph(graph), m_scopes(graph.scopes ? *graph.scopes : DataflowScopes()), m_branchDepth(graph.idLimit())
+ControlMap::ControlMap(const Graph &graph, Ancestry ancestry)
+    : m_graph(graph), m_ancestry(std::move(ancestry)), m_scopes(graph.scopes ? *graph.scopes : DataflowScopes()),
+      m_branchDepth(graph.idLimit())
 {
     m_scopes.scopeOfNode.resize(graph.idLimit(), none);
     indexConds();

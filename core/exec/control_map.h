@@ -36,13 +36,21 @@ struct BranchChoice {
     std::string label() const { return isCase ? "case " + std::to_string(index) : index == 0 ? "then" : "else"; }
 };
 
+/// What a stage came from. With it, a name of the user's file never comes to mean anything else.
+struct Ancestry {
+    std::shared_ptr<const Graph> before;
+    /// For a node that was merged away, the twin that runs in its place.
+    std::map<NodeId, NodeId> mergedInto;
+};
+
 /// The loops and conds of a graph under the names that people see, the same in both forms of control flow.
 class ControlMap {
 public:
     /// The graph must outlive it. Its Switches are known as conds and loops only if it has its scopes.
-    explicit ControlMap(const Graph &graph);
+    explicit ControlMap(const Graph &graph, Ancestry ancestry = {});
 
     const Graph &graph() const { return m_graph; }
+    const Ancestry &ancestry() const { return m_ancestry; }
 
     /// The name of the event's node; for an Iteration or a LoopEnd of a frame, the name that its While has.
     const std::string &nameOf(const Event &event) const;
@@ -73,6 +81,7 @@ private:
     void appendBranchesAround(const Node &node, bool isOutsideOwnFrame, std::vector<StackEntry> &stack) const;
 
     const Graph &m_graph;
+    Ancestry m_ancestry;
     DataflowScopes m_scopes;
     /// By scope, the nearest branch that is it or holds it; or `none`.
     std::vector<int> m_nearestBranch;

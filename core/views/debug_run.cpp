@@ -3,6 +3,7 @@
 #include "core/compare/made_inputs.h"
 #include "core/debug/present_values.h"
 #include "core/graph/walk.h"
+#include "core/pipeline/ancestry.h"
 #include "core/support/failure.h"
 #include "core/support/text.h"
 #include "core/tensor/tensor_text.h"
@@ -33,12 +34,13 @@ DebugRun::DebugRun(std::shared_ptr<const Conversion> conversion, Stage stage, co
     requireNoRefusals(*m_conversion, stage == Stage::Fitted ? Stage::After : stage);
     const std::shared_ptr<const Graph> &graph = m_conversion->stages.at(stage);
     const Feeds given = feedsAfterCuts(workspace, *m_conversion);
+    const DebugOptions options = {.ancestry = ancestryOf(*m_conversion)};
     try {
-        m_session.emplace(graph, given);
+        m_session.emplace(graph, given, options);
     } catch (const Error &) {
         // If a missing value was not the cause, the same Error comes again.
         const Feeds feeds = makeWorkingFeeds(*graph, given, 0).feeds;
-        m_session.emplace(graph, feeds);
+        m_session.emplace(graph, feeds, options);
         for (const auto &[name, value] : feeds) {
             if (!given.contains(name))
                 m_madeUp.push_back(name);

@@ -31,7 +31,7 @@ std::string traceOf(const Conversion &conversion, Stage stage, const Feeds &feed
         text += traceJson(event) + "\n";
     };
     try {
-        traceRun(conversion.graph(stage), feeds, {.before = &conversion.before()}, append);
+        traceRun(conversion.graph(stage), feeds, {.ancestry = {conversion.stages.at(Stage::Before)}}, append);
     } catch (const Error &error) {
         text += "fails: " + std::string(error.what());
     }

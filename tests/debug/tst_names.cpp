@@ -1,9 +1,11 @@
 #include "core/analysis/stable_names.h"
 #include "core/analysis/value_names.h"
+#include "core/debug/session.h"
 #include "core/debug/trace.h"
 #include "core/debug/typed_names.h"
 #include "core/graph/walk.h"
 #include "core/ops/control_flow.h"
+#include "core/pipeline/ancestry.h"
 #include "core/pipeline/feed_files.h"
 #include "core/support/name_parts.h"
 #include "core/views/name_completion.h"
@@ -63,6 +65,21 @@ std::string watched(const std::string &watch)
     return error + last;
 }
 
+/// `after` merges twin into first, and the two twos. It folds away sum, x/2, x/b and deep/x/end, each of which could be
+/// read as the ending of another name, or as a division.
+DebugSession sessionWithLostNames()
+{
+    const auto conversion =
+        convert(modelFromShorthand("x: float; b: float; two = 2.0; other_two = 2.0; first = Mul x two;"
+                                   "twin = Mul x other_two; x/2 = 7.0; sum = Add x/2 x/2; x/b = Neg sum;"
+                                   "deep/x/end = Neg x/b; c = Neg deep/x/end; inner/sum = Add first twin;"
+                                   "other/end = Add inner/sum b; out = Add other/end c"),
+                {});
+    return {conversion->stages.at(Stage::After),
+            parseFeeds({{"x", "8"}, {"b", "4"}}, conversion->before()),
+            {.ancestry = ancestryOf(*conversion)}};
+}
+
 } // namespace
 
 class TestNames : public QObject {
@@ -113,6 +130,35 @@ private slots:
                 names.push_back(shortName(parameter->output()));
             QCOMPARE(absl::StrJoin(names, " "), shown.toStdString());
         }
+    }
+
+    void keepsTheMeaningOfNamesThatAStageLost()
+    {
+        DebugSession session = sessionWithLostNames();
+        QVERIFY(session.controlMap().findValues("twin").empty());
+        session.move(Move::Continue);
+        const auto valueOf = [&session](const std::string &watch) {
+            return Expression(watch, session.controlMap()).evaluate(session.machine()).toDouble();
+        };
+        QCOMPARE(valueOf("twin"), 16);
+        QCOMPARE(valueOf("twin/b + other_two"), 6);
+        for (const std::string lost : {"sum", "x/2", "x/b", "x/end"})
+            QVERIFY2(errorOf([&] { valueOf(lost); }).find("tensor '" + lost + "' in this stage") != std::string::npos,
+                     lost.c_str());
+    }
+
+    void stopsAtTheTwinOfAMergedNode()
+    {
+        DebugSession session = sessionWithLostNames();
+        const std::vector<Breakpoint> breakpoints = {{.node = "twin"}, {.node = "sum"}};
+        QCOMPARE(BreakpointSet(breakpoints, session.controlMap()).problems(),
+                 std::vector<std::string>({"", "This stage runs no node 'sum'."}));
+        session.setBreakpoints(breakpoints);
+        QCOMPARE(session.move(Move::Continue).breakpoint, 0);
+        QCOMPARE(session.currentNode()->name, "first");
+        session.move(Move::Continue);
+        QVERIFY(session.goTo({"twin"}));
+        QCOMPARE(session.currentNode()->name, "first");
     }
 
     /// TFLite keeps one zero for all that use it, under the name of any of them.

@@ -1,6 +1,7 @@
 #include "ui/debugger/breakpoints_panel.h"
 
 #include "core/debug/typed_names.h"
+#include "core/pipeline/ancestry.h"
 #include "core/support/name_parts.h"
 #include "core/support/ranges.h"
 #include "ui/base/qt_text.h"
@@ -26,8 +27,10 @@ constexpr size_t maxLabelLength = 48;
 Breakpoint withFullName(Breakpoint breakpoint, const Debugger &debugger)
 {
     const std::shared_ptr<const Graph> graph = graphOf(debugger);
-    if (graph && !breakpoint.node.empty())
-        breakpoint.node = fullNodeName(ControlMap(*graph), breakpoint.node, breakpoint.kind == Kind::Iteration);
+    if (!graph || breakpoint.node.empty())
+        return breakpoint;
+    const ControlMap map(*graph, ancestryOf(*debugger.document().conversion()));
+    breakpoint.node = fullNodeName(map, breakpoint.node, breakpoint.kind == Kind::Iteration);
     return breakpoint;
 }
 
