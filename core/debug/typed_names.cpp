@@ -1,6 +1,7 @@
 #include "core/debug/typed_names.h"
 
 #include "core/analysis/value_names.h"
+#include "core/graph/moved_outputs.h"
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/passes/boundary/find_tensor.h"
@@ -26,12 +27,30 @@ Value heirOf(const ControlMap &map, Value old)
     while (!map.graph().find(id) && ancestry.mergedInto.contains(id))
         id = ancestry.mergedInto.at(id);
     const Node *heir = map.graph().find(id);
-    if (!heir || old.index >= heir->outputCount())
+    if (!heir || old.index >= heir->outputCount() || hasMoved(heir->output(old.index)))
         return {};
     // Inlining only lengthens a name. A value that took another's may have taken over its work too.
     const std::string nameInFile = ancestry.before->find(id)->output(old.index).name();
     const Value value = heir->output(old.index);
     return value.name() == nameInFile || isEndingOf(nameInFile, value.name()) ? value : Value();
+}
+
+/// Leaves out those that the name picks by a number that the file gives to another output.
+Values withoutMisnumbered(const ControlMap &map, std::string_view name, Values found)
+{
+    const Graph *before = map.ancestry().before.get();
+    const auto isOrEnds = [](std::string_view ending, std::string_view whole) {
+        return ending == whole || isEndingOf(ending, whole);
+    };
+    std::erase_if(found, [&](Value value) {
+        const Node &node = *value.node;
+        const bool isByOwnName =
+            value.index < std::ssize(node.outputNames) && isOrEnds(name, node.outputNames[value.index]);
+        const bool isByNumber =
+            isOrEnds(name, node.name) || isOrEnds(name, node.name + ":" + std::to_string(value.index));
+        return before && before->find(node.id) && hasMoved(value) && isByNumber && !isByOwnName;
+    });
+    return found;
 }
 
 } // namespace
@@ -51,7 +70,7 @@ Values valuesCalled(const ControlMap &map, std::string_view name)
         if (!isCopy && std::ranges::count(shownNamesOf(node->output()), name) > 0)
             shown.push_back(node->output());
     }
-    Values found = map.findValues(name);
+    Values found = withoutMisnumbered(map, name, map.findValues(name));
     const auto isVariable = [](Value value) { return value.node->isParameter() || roleOf(*value.node) == Role::Merge; };
     if (!shown.empty() && !std::ranges::all_of(found, isVariable))
         found.clear();
@@ -62,12 +81,12 @@ Values valuesCalled(const ControlMap &map, std::string_view name)
     return found;
 }
 
-Values valuesEndingIn(const Graph &graph, std::string_view ending)
+Values valuesEndingIn(const ControlMap &map, std::string_view ending)
 {
-    const auto nodes = filtered(nodesAndParametersWithin(graph.root()), [](const Node *node) {
+    const auto nodes = filtered(nodesAndParametersWithin(map.graph().root()), [](const Node *node) {
         return !node->isParameter() || node->parent->kind != RegionKind::Condition;
     });
-    return valuesEndingIn(nodes, std::string(ending));
+    return withoutMisnumbered(map, ending, valuesEndingIn(nodes, std::string(ending)));
 }
 
 Values heirsOf(const ControlMap &map, const Values &inFile)

@@ -12,8 +12,8 @@ const std::string &shownVariableName(const ControlMap &map, Value variable);
 /// The loop variables that have the name, shown or stable, or else the tensors.
 Values valuesCalled(const ControlMap &map, std::string_view name);
 
-/// The values of any graph whose names end so. Throws Error if they have several names.
-Values valuesEndingIn(const Graph &graph, std::string_view ending);
+/// Throws Error if they have several names.
+Values valuesEndingIn(const ControlMap &map, std::string_view ending);
 
 /// What holds these values of `before` in the map's stage, though it was renamed or merged. Empty if they have gone.
 Values heirsOf(const ControlMap &map, const Values &inFile);

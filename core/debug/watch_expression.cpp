@@ -136,6 +136,8 @@ public:
     Parser(std::string_view text, const ControlMap &map, std::vector<Term> &terms)
         : m_text(text), m_rest(text), m_map(map), m_terms(terms)
     {
+        if (const Graph *before = map.ancestry().before.get(); before && before != &map.graph())
+            m_file.emplace(*before);
     }
 
     void parse()
@@ -252,16 +254,22 @@ private:
         return true;
     }
 
+    Values valuesInFile(std::string_view name) const { return m_file ? m_file->findValues(name) : Values(); }
+
+    bool isWholeName(std::string_view name) const
+    {
+        return !valuesCalled(m_map, name).empty() || !valuesInFile(name).empty();
+    }
+
     /// Whether the text is whole names or numbers, with slashes between them.
     bool isQuotient(std::string_view text) const
     {
         for (size_t slash = text.rfind('/'); slash != std::string_view::npos && slash > 0;
              slash = text.rfind('/', slash - 1)) {
-            if (valuesCalled(m_map, text.substr(0, slash)).empty())
+            if (!isWholeName(text.substr(0, slash)))
                 continue;
             const std::string_view divisor = text.substr(slash + 1);
-            return parseNumber<double>(std::string(divisor)) || !valuesCalled(m_map, divisor).empty()
-                   || isQuotient(divisor);
+            return parseNumber<double>(std::string(divisor)) || isWholeName(divisor) || isQuotient(divisor);
         }
         return false;
     }
@@ -283,9 +291,20 @@ private:
 
     Values valuesWhollyNamed(std::string_view name) const
     {
-        const Values found = valuesCalled(m_map, name);
-        const Graph *before = m_map.ancestry().before.get();
-        return found.empty() && before ? presentValues(ControlMap(*before).findValues(name), name) : found;
+        Values found = valuesCalled(m_map, name);
+        const Values inFile = valuesInFile(name);
+        if (found.empty())
+            return presentValues(inFile, name);
+        // A function's own tensor must not pass for its namesake at the top level.
+        const auto top = std::ranges::find_if(inFile, [](Value value) { return !value.node->parent->owner; });
+        if (inFile.size() > 1 && top != inFile.end()) {
+            const auto standsForTop = [&top](Value value) {
+                return std::ranges::count(value.node->origins, top->node->id) > 0;
+            };
+            if (std::ranges::none_of(found, standsForTop))
+                found.push_back(presentValues({*top}, name).front());
+        }
+        return found;
     }
 
     /// Whole names win over an ending, also where they make a division.
@@ -293,9 +312,8 @@ private:
     {
         if (Values found = valuesWhollyNamed(name); !found.empty() || (!isQuoted && isQuotient(name)))
             return found;
-        const Values found = valuesEndingIn(m_map.graph(), name);
-        const Graph *before = m_map.ancestry().before.get();
-        return found.empty() && before ? presentValues(valuesEndingIn(*before, name), name) : found;
+        const Values found = valuesEndingIn(m_map, name);
+        return found.empty() && m_file ? presentValues(valuesEndingIn(*m_file, name), name) : found;
     }
 
     void parseName()
@@ -323,6 +341,8 @@ private:
     std::string_view m_text;
     std::string_view m_rest;
     const ControlMap &m_map;
+    /// The stage `before`, if the map's is a later one.
+    std::optional<ControlMap> m_file;
     std::vector<Term> &m_terms;
     int m_depth = 0;
 };

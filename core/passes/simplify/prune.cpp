@@ -1,6 +1,7 @@
 #include "core/passes/simplify/prune.h"
 
 #include "core/analysis/liveness.h"
+#include "core/graph/moved_outputs.h"
 #include "core/ops/control_flow.h"
 #include "core/support/text.h"
 
@@ -40,6 +41,7 @@ void dropDeadOutputs(Node &node, const std::vector<bool> &live, std::vector<Node
     }
     keepLive(node.outputs, 0, live);
     keepLive(node.outputNames, 0, live);
+    noteMovedOutputs(node, static_cast<int>(std::ranges::find(live, false) - live.begin()));
 }
 
 } // namespace
