@@ -13,7 +13,7 @@
 namespace switchyard {
 namespace {
 
-constexpr std::string_view keptNameAttribute = "_switchyard_stable_name";
+constexpr std::string_view firstNamesAttribute = "_switchyard_first_names";
 constexpr size_t maxStableNameLength = 24;
 /// Bounds both the recursion and the work.
 constexpr int maxStableExpressionDepth = 5;
@@ -28,6 +28,12 @@ struct LoopVariable {
     Value first() const { return sourceOf(loop->inputs[index]); }
     Value parameter() const { return loopForm(*loop).body->parameters[index]->output(); }
     Value next() const { return sourceOf(loopForm(*loop).body->results[index]); }
+
+    /// Those of the first value and of its node, as they were before any twin took its place.
+    std::vector<std::string> firstNames() const
+    {
+        return parameter().node->attributeOr(firstNamesAttribute, std::vector{first().name(), first().node->name});
+    }
 
     /// Whether the loop also uses this variable's first value unchanged. The search is cut short in a large loop.
     bool isFirstValueUsedInside() const
@@ -84,10 +90,9 @@ std::string preferredName(LoopVariable variable, int depth)
     const std::string own = lastPartOf(variable.parameter().node->name);
     if (variable.parameter().name() != variable.parameter().node->name)
         return variable.parameter().name();
-    if (const Attribute *kept = variable.parameter().node->attributes.find(keptNameAttribute))
-        return std::get<std::string>(*kept);
     const Value first = variable.first();
-    const std::string firstName = lastPartOf(first.name());
+    const std::vector<std::string> firstNames = variable.firstNames();
+    const std::string firstName = lastPartOf(firstNames[0]);
     if (roleOf(*first.node) == Role::Input)
         return variable.isFirstValueUsedInside() ? firstName + "'" : firstName;
     if (own.ends_with("loop_counter") || own.ends_with("maximum_iterations"))
@@ -101,7 +106,7 @@ std::string preferredName(LoopVariable variable, int depth)
     if (opOf(*first.node).effect == Effect::Chained || first.type().dtype == DType::Variant)
         return first.type().dtype == DType::Variant ? "list" : "array";
     if (!isGenericName(firstName) && !first.node->isParameter()
-        && !isNamedAfterOp(lastPartOf(first.node->name), *first.node))
+        && !isNamedAfterOp(lastPartOf(firstNames[1]), *first.node))
         return firstName == "iteration_counter" ? "counter" : firstName;
     const size_t nesting = bodiesAround(*variable.loop).size();
     return variable.isCounter() && nesting < 3 ? std::string(1, "ijk"[nesting]) : "";
@@ -190,7 +195,7 @@ void keepStableName(const Node &loop, int variable)
     if (!loopForm(loop).condition)
         return;
     const LoopVariable kept{&loop, static_cast<size_t>(variable)};
-    kept.parameter().node->attributes.set(keptNameAttribute, preferredName(kept, maxStableExpressionDepth));
+    kept.parameter().node->attributes.set(firstNamesAttribute, kept.firstNames());
 }
 
 } // namespace switchyard

@@ -1,5 +1,6 @@
 #include "core/analysis/stable_names.h"
 #include "core/analysis/value_names.h"
+#include "core/compare/tensor_difference.h"
 #include "core/debug/session.h"
 #include "core/debug/trace.h"
 #include "core/debug/typed_names.h"
@@ -10,6 +11,7 @@
 #include "core/support/name_parts.h"
 #include "core/views/name_completion.h"
 #include "core/views/pictures.h"
+#include "tests/support/case_runs.h"
 #include "tests/support/conversions.h"
 #include "tests/support/paths.h"
 #include "tests/support/qtest_support.h"
@@ -73,7 +75,7 @@ DebugSession sessionWithLostNames()
         convert(modelFromShorthand("x: float; b: float; two = 2.0; other_two = 2.0; first = Mul x two;"
                                    "twin = Mul x other_two; x/2 = 7.0; sum = Add x/2 x/2; x/b = Neg sum;"
                                    "deep/x/end = Neg x/b; c = Neg deep/x/end; inner/sum = Add first twin;"
-                                   "other/end = Add inner/sum b; out = Add other/end c"),
+                                   "other/end = Add inner/sum b; a/twin/b = Add other/end c; out = Neg a/twin/b"),
                 {});
     return {conversion->stages.at(Stage::After),
             parseFeeds({{"x", "8"}, {"b", "4"}}, conversion->before()),
@@ -145,6 +147,49 @@ private slots:
         for (const std::string lost : {"sum", "x/2", "x/b", "x/end"})
             QVERIFY2(errorOf([&] { valueOf(lost); }).find("tensor '" + lost + "' in this stage") != std::string::npos,
                      lost.c_str());
+    }
+
+    void everyNameOfTheTopLevelKeepsItsValueOrIsRefused()
+    {
+        int keptCount = 0;
+        for (const std::string &name : casesIn({"cond", "loop", "fold", "functional", "lowering", "onnx"})) {
+            const OpenCase opened = openCase(name);
+            const Graph &before = opened.conversion->before();
+            if (!opened.failingNodes.at(0).empty() || before.idLimit() > 150)
+                continue;
+            DebugSession file(opened.conversion->stages.at(Stage::Before), opened.feeds[0]);
+            DebugSession after(opened.conversion->stages.at(Stage::After), opened.feeds[0],
+                               {.ancestry = ancestryOf(*opened.conversion)});
+            file.move(Move::Continue);
+            after.move(Move::Continue);
+            for (const Node *node : before.root().nodes) {
+                for (int index = 0; index < node->outputCount(); ++index) {
+                    const std::string typed = node->output(index).name();
+                    const Tensor wanted = Expression(typed, file.controlMap()).evaluate(file.machine());
+                    Tensor found;
+                    errorOf([&] { found = Expression(typed, after.controlMap()).evaluate(after.machine()); });
+                    if (!wanted || !found || wanted.handle())
+                        continue;
+                    QVERIFY2(!differenceBetween(wanted, found, {1e-4}, "before", "after"),
+                             (name + ": " + typed).c_str());
+                    ++keptCount;
+                }
+            }
+        }
+        QVERIFY(keptCount > 500);
+    }
+
+    /// The names are those that release 0.1.0 gives.
+    void variablesThatStartFromTwinsKeepTheirKeys()
+    {
+        const auto conversion = convert(
+            modelFromShorthand("x: float; w = 1.0; Add = Add w w; Add_1 = Add w w; k = Enter x @@loop;"
+                               "Enter = Enter Add @loop; Merge = Merge Enter na; Enter_1 = Enter Add_1 @loop;"
+                               "Merge_1 = Merge Enter_1 nb; less = Less Merge k; c = LoopCond less;"
+                               "sa = Switch Merge c; sb = Switch Merge_1 c; a = Add sa:1 sb:1; b = Mul sb:1 k;"
+                               "na = NextIteration a T=DT_FLOAT; nb = NextIteration b T=DT_FLOAT; out = Exit sa"),
+            {});
+        QCOMPARE(absl::StrJoin(stableVariableNames(firstLoopOf(conversion->after())), " "), "Add Add_1");
     }
 
     void stopsAtTheTwinOfAMergedNode()

@@ -1,10 +1,9 @@
 #include "core/analysis/effects.h"
-#include "core/analysis/stable_names.h"
 #include "core/graph/graph_edit.h"
 #include "core/graph/prefetch.h"
-#include "core/ops/control_flow.h"
 #include "core/ops/op.h"
 #include "core/ops/values/random_bits.h"
+#include "core/passes/simplify/first_values.h"
 #include "core/passes/simplify/simplify.h"
 #include "core/support/overloaded.h"
 #include "core/support/text.h"
@@ -98,11 +97,7 @@ public:
     {
         for (size_t index = 0; Node * node : m_nodes) {
             prefetchAfter(m_nodes, index++);
-            const LoopForm form = loopForm(*node);
-            for (int i = 0; i < form.carriedCount; ++i) {
-                if (m_edit.resolve(form.first(i)) != form.first(i))
-                    keepStableName(*node, i);
-            }
+            keepNamesOfVariables(*node, m_edit);
             if (const Tensor *value = constantOf(*node))
                 visitConstant(*node, *value);
             else if (!m_facts[node->id].isFixed && isRepeatable(*node))

@@ -2,6 +2,7 @@
 #include "core/graph/walk.h"
 #include "core/ops/op.h"
 #include "core/ops/sizes/value_sizes.h"
+#include "core/passes/simplify/first_values.h"
 #include "core/passes/simplify/simplify.h"
 #include "core/tensor/tensor_text.h"
 
@@ -39,6 +40,7 @@ bool mergeEqualSizes(Graph &graph, PassContext &context)
     // One entry for each key is enough: an earlier node that is out of sight lies in a region that the walk has left.
     std::unordered_map<std::string, Node *> holders;
     for (Node *node : nodesWithin(graph.root())) {
+        keepNamesOfVariables(*node, edit);
         const bool isArithmetic = node->sizes && roleOf(*node) == Role::Plain && node->outputCount() == 1
                                   && hasSymbolicElements(node->outputs[0]) && node->regions.empty()
                                   && node->controlInputs.empty() && !isStateful(*node);
