@@ -58,6 +58,11 @@ class CommandLine(Sandbox):
             with self.subTest(name):
                 self.assertEqual(self.listed_by_help(name.rstrip("+")), flags | of_models if "+" in name else flags)
 
+    def test_guessed_outputs_are_those_of_the_first_release(self):
+        self.copy(CASES / "lowering/loose_loop_outputs/model.pb", "m.pb")
+        self.assertEqual(list(json.loads(self.call("run m.pb --feed x=1"))),
+                         ["while/Identity:0", "while/Identity_1:0", "while/Identity_2:0", "out:0"])
+
     def test_statuses(self):
         self.write("cond.pbtxt", COND)
         self.write("other.pbtxt", COND.replace("Neg", "Cos"))

@@ -73,7 +73,7 @@ class Remedies(Sandbox):
         self.assertIn("'x_output'", self.messages)
         self.assertEqual(json.loads(self.call("run m.onnx --feed x=2"))["x_output"]["data"], [-2])
 
-    def test_a_map_leaves_no_loose_ends_among_the_outputs(self):
+    def test_a_map_leaves_no_empty_list_among_the_outputs(self):
         self.copy(CASES / "faithful/map_fn_empty_tf2/model.pb", "m.pb")
         names = [output["name"] for output in json.loads(self.call("info m.pb --json"))["outputs"]]
         self.assertEqual([name for name in names if name.startswith("map/")], [])

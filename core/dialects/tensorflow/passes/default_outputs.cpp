@@ -31,14 +31,9 @@ bool initializesOnFirstUse(const Node *node)
            && node->name.ends_with("/initialize");
 }
 
-/// The LoopCond that an Exit hangs on, which its siblings share. TensorFlow 2 instead puts an Identity, named after the
-/// loop, behind each of its outputs; for those it is that loop.
+/// The LoopCond that an Exit hangs on, which its siblings share.
 const Node *loopOf(const Node &node)
 {
-    if (const Node *loop = roleOf(node) == Role::Identity && node.inputs.size() == 1 ? node.inputs[0].node : nullptr;
-        loop && loop->outputCount() > 1 && node.name.starts_with(loop->name + "/Identity")
-        && (roleOf(*loop) == Role::Loop || roleOf(*loop) == Role::Identity))
-        return loop;
     const Node *gate = roleOf(node) == Role::Exit ? node.inputs[0].node : nullptr;
     return gate && roleOf(*gate) == Role::Switch ? gate->inputs[1].node : nullptr;
 }
