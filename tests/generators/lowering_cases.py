@@ -331,6 +331,22 @@ def ragged_maps(x=f32(None, 2), lengths=i64(None)):
                       fn_output_signature=tf.float32))
 
 
+@case("The same maps with TensorFlow 1's frames and TensorArrays.", (noise(1, 5, 2), [2, 0, 3]), (noise(2, 1, 2), [1]),
+      save=frozen(), onnx=False)
+def ragged_maps_in_frames(x=f32(None, 2), lengths=i64(None)):
+    tf.compat.v1.disable_control_flow_v2()
+    try:
+        return ragged_maps(x, lengths)
+    finally:
+        tf.compat.v1.enable_control_flow_v2()
+
+
+@case("A loop with every output that TensorFlow 2 gives it, each behind an Identity.", 1.0, save=frozen())
+def loose_loop_outputs(x=f32()):
+    state = tf.while_loop(lambda i, *_: i < 2, lambda i, a, b: (i + 1, a + 1, b * 2), [0, x + 10, x + 20])
+    return state[1] + state[2]
+
+
 if TF_MAJOR == 2:
     @case("A masked bidirectional LSTM, then a GRU that gives only its last state.",
           [[3, 1, 0, 0], [2, 2, 4, 1]], [[1]], save=traced(lower=False))

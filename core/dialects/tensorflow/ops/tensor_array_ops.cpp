@@ -1,6 +1,7 @@
 // TensorFlow 1's TensorArray, and the stack that its loops' gradients use. Both are resources. An array's ops also
 // pass on a float, the "flow", whose only job is to order them.
 
+#include "core/dialects/tensorflow/ops/ragged_variants.h"
 #include "core/dialects/tensorflow/ops/state_ops.h"
 #include "core/ops/values/tensor_list.h"
 #include "core/support/ranges.h"
@@ -128,6 +129,8 @@ Tensor gatherFromArray(KernelCall &call)
     array.elementShape = mergedShape(array.elementShape, call.attribute<Shape>("element_shape"));
     math::requireRank(call.input(1).dims(), 1, "The indices");
     const Tensors items = transformed(call.input(1).toInts(), [&](int64_t index) { return array.read(index); });
+    if (array.dtype == DType::Variant)
+        return vectorOfVariants(items);
     return items.empty() ? unwrittenElement(array.dtype, withLeadingDim(0, array.elementShape)) : math::stack(items);
 }
 
@@ -136,10 +139,12 @@ Tensor scatterIntoArray(KernelCall &call)
     TensorArray &array = arrayOf(call);
     const Dims indices = call.input(1).toInts();
     const Tensor &rows = call.input(2);
-    if (call.input(1).rank() != 1 || rows.dim(0) != std::ssize(indices))
-        math::fail("There must be one index for each of the {} rows.", rows.dim(0));
-    for (int64_t row = 0; row < rows.dim(0); ++row)
-        array.write(indices[row], math::rowOf(rows, row));
+    const Tensors *variants = variantsIn(rows);
+    const int64_t count = variants ? std::ssize(*variants) : rows.dim(0);
+    if (call.input(1).rank() != 1 || count != std::ssize(indices))
+        math::fail("There must be one index for each of the {} rows.", count);
+    for (int64_t row = 0; row < count; ++row)
+        array.write(indices[row], variants ? (*variants)[row] : math::rowOf(rows, row));
     return call.input(3);
 }
 
