@@ -43,7 +43,7 @@ public:
              {"--expect", &m_recording, "FILE",
               "Compare with recorded values: an .npz or a JSON file, or an ONNX test_data_set folder"},
              {"--tolerance", &m_tolerance, "X",
-              "For floats, both absolute and relative (default: 1e-5, or what suits a narrower model)"},
+              "For floats, both absolute and relative (default: 1e-5, or what suits a fused or narrower model)"},
              {"--layers", &m_listsLayers, "",
               "List the error of every tensor that the two share, and name the suspect"},
              {"--trials", &m_trials, "N", "Make up at most this many sets of inputs (default: 100)"},

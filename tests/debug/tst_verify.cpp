@@ -3,6 +3,7 @@
 #include "core/compare/verify.h"
 #include "core/graph/walk.h"
 #include "core/pipeline/problems.h"
+#include "core/pipeline/verify_conversion.h"
 #include "core/support/atomic_file.h"
 #include "core/tensor/tensor_text.h"
 #include "tests/formats/onnx_text.h"
@@ -67,6 +68,18 @@ class TestVerify : public QObject {
     Q_OBJECT
 
 private slots:
+    void onlyAStageWithCombinedOpsGetsAWiderTolerance()
+    {
+        const OpenCase combined = openCase("exported/script_lstm");
+        const auto toleranceAt = [&combined](Stage stage, std::optional<double> given) {
+            return verifyStage(*combined.conversion, stage, {.feeds = combined.feeds, .tolerance = given})
+                .tolerance.value;
+        };
+        QCOMPARE(toleranceAt(Stage::Conds, {}), 1e-5);
+        QCOMPARE(toleranceAt(Stage::After, {}), 1e-4);
+        QCOMPARE(toleranceAt(Stage::After, 1e-6), 1e-6);
+    }
+
     void verifyReachesBranchesOrSaysSo()
     {
         const auto verdictOf = [](const std::string &name) {
