@@ -113,9 +113,10 @@ FileContent decodeContent(std::shared_ptr<const FileBytes> file)
         if (isUtf16(file->view(), isBigEndian))
             file = FileBytes::holding(fromUtf16(file->view(), isBigEndian));
     }
+    // Skipping the mark in place would misalign a FlatBuffer behind it.
+    if (file->view().starts_with("\xef\xbb\xbf"))
+        file = FileBytes::holding(std::string(file->view().substr(3)));
     FileContent content{.owner = file, .bytes = file->view()};
-    if (content.bytes.starts_with("\xef\xbb\xbf"))
-        content.bytes.remove_prefix(3);
     // Every binary model has a control character among its first tags.
     const std::string_view start = content.bytes.substr(0, sniffedBytes);
     if (!std::ranges::all_of(start, isTextByte))

@@ -192,11 +192,16 @@ private:
         return filtered(m_nodes, [&](const Node *node) { return m_parts.partOf(*node) == part; });
     }
 
+    /// The node may be a copy that is in no region yet, which forEachUse() does not take.
     template <class Change>
     void changeUses(Node &node, Change change)
     {
-        for (Node *inner : withAllInside(node))
-            forEachUse(*inner, [&](Value &use, const Region &) { use = change(m_context.edit.resolve(use)); });
+        const auto changeUse = [&](Value &use) { use = use ? change(m_context.edit.resolve(use)) : use; };
+        for (Node *inner : withAllInside(node)) {
+            std::ranges::for_each(inner->inputs, changeUse);
+            for (Region *region : inner->regions)
+                std::ranges::for_each(region->results, changeUse);
+        }
     }
 
     /// Copies header nodes, with `carriedValue(i)` in place of each Merge.
