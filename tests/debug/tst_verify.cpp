@@ -72,7 +72,8 @@ private slots:
     {
         const OpenCase combined = openCase("exported/script_lstm");
         const auto toleranceAt = [&combined](Stage stage, std::optional<double> given) {
-            return verifyStage(*combined.conversion, stage, {.feeds = combined.feeds, .tolerance = given})
+            return verifyStage(*withStage(*combined.conversion, stage), stage,
+                               {.feeds = combined.feeds, .tolerance = given})
                 .tolerance.value;
         };
         QCOMPARE(toleranceAt(Stage::Conds, {}), 1e-5);
