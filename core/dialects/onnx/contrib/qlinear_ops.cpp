@@ -93,7 +93,7 @@ Term averagedOverWholeKernel(const Call &call, Term x, Term usual)
         return usual;
     Pieces after = {0, 0};
     for (const int64_t stride : strides)
-        after.emplace_back(stride - 1);
+        after.emplace_back(std::max<int64_t>(stride, 1) - 1);
     Term y = op("AveragePool", {pad(x, Pieces(after.size(), 0), after)},
                 call.passedOn({"auto_pad", "count_include_pad", "kernel_shape", "pads", "strides"}));
     for (int64_t axis = 2; axis < std::ssize(after); ++axis)

@@ -205,11 +205,14 @@ Term transposedConvolution(C c)
 Sliding poolOf(C c)
 {
     Sliding sliding(c);
-    if (c.opName().ends_with("V2"))
-        sliding.setWindow(sliding.spatial(c.ints(1)), c.ints(2));
-    else
+    if (c.opName().ends_with("V2")) {
+        // Either input may be refused, and compilers differ in which argument they evaluate first.
+        const Dims strides = c.ints(2);
+        sliding.setWindow(sliding.spatial(c.ints(1)), strides);
+    } else {
         sliding.setWindow(sliding.spatial(c.attribute<Ints>(c.node().findAttribute("ksizes") ? "ksizes" : "ksize")),
                           c.attribute<Ints>("strides"));
+    }
     return sliding;
 }
 
