@@ -96,14 +96,15 @@ void Job::launch(std::function<Continuation(const std::stop_token &)> work)
     watcher->setFuture(promise->future());
 
     const bool hasThread = canStartThread();
-    std::function<void()> task = [this, promise, hasThread, work = std::move(work), stop = m_stop.get_token()] {
+    // A captured `this` would be read before the hand-over.
+    std::function<void()> task = [job = this, promise, hasThread, work = std::move(work), stop = m_stop.get_token()] {
         toWorker.receive();
         try {
             if (!hasThread)
                 throw Error("There is not enough memory for another thread.", "Free some.");
             promise->addResult(work(stop));
         } catch (...) {
-            promise->addResult(Continuation([this, error = describeCurrentException()] { Q_EMIT failed(error); }));
+            promise->addResult(Continuation([job, error = describeCurrentException()] { Q_EMIT job->failed(error); }));
         }
         toWindow.send();
         promise->finish();
