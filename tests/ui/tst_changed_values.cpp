@@ -3,9 +3,8 @@
 #include "core/support/atomic_file.h"
 #include "tests/support/conversions.h"
 #include "tests/support/qtest_support.h"
+#include "tests/ui/child_process.h"
 #include "tests/ui/debug_driver.h"
-
-#include <QProcess>
 
 using namespace switchyard;
 using namespace switchyard::test;
@@ -109,12 +108,9 @@ private slots:
         QFETCH(QString, change);
         QFETCH(int, status);
         QFETCH(QString, expected);
-        QProcess trace;
-        trace.setProcessChannelMode(QProcess::MergedChannels);
-        trace.start(programPath("switchyard").c_str(), {"trace", sample("collatz").path.c_str(), "--change", change});
-        QVERIFY(trace.waitForFinished());
-        VERIFY_CONTAINS(trace.readAll().toStdString(), expected.toStdString());
-        QCOMPARE(trace.exitCode(), status);
+        const CommandResult trace = runSwitchyard({"trace", sample("collatz").path, "--change", change.toStdString()});
+        VERIFY_CONTAINS(trace.printed, expected.toStdString());
+        QCOMPARE(trace.status, status);
     }
 
     /// Conversion merges `twin` into `first`, but the file's own `twin` does not change with it.
@@ -124,10 +120,9 @@ private slots:
         const QString model = folder.filePath("twins.pbtxt");
         writeFileAtomically(model.toStdString(),
                             graphDefText("x: float; first = Neg x; twin = Neg x; out = Sub first twin"));
-        QProcess trace;
-        trace.start(programPath("switchyard").c_str(), {"trace", model, "--feed", "x=1", "--change", "first=5"});
-        QVERIFY(trace.waitForFinished());
-        VERIFY_CONTAINS(trace.readAll().toStdString(), "out:0 = 6");
+        const CommandResult trace =
+            runSwitchyard({"trace", model.toStdString(), "--feed", "x=1", "--change", "first=5"});
+        VERIFY_CONTAINS(trace.printed, "out:0 = 6");
     }
 };
 

@@ -4,12 +4,12 @@
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
 #include "tests/support/qtest_support.h"
+#include "tests/ui/child_process.h"
 #include "tests/ui/debug_driver.h"
 #include "tests/ui/window_models.h"
 #include "ui/debugger/charts.h"
 #include "ui/debugger/heat_map_view.h"
 
-#include <QProcess>
 #include <QSlider>
 
 using namespace switchyard;
@@ -97,10 +97,9 @@ private slots:
 
         driver.answer([&] { driver.clickButton("Save .npy…"); },
                       [&](QDialog &dialog) { WindowDriver::typeFileName(dialog, scratch("window.npy")); });
-        QProcess trace;
-        trace.start(programPath("switchyard").c_str(), {"trace", sample("decoder").path.c_str(), "--watch",
-                                                        "attention/Softmax", "-o", scratch("trace.npz").c_str()});
-        QVERIFY(trace.waitForFinished() && trace.exitCode() == 0);
+        const CommandResult trace = runSwitchyard(
+            {"trace", sample("decoder").path, "--watch", "attention/Softmax", "-o", scratch("trace.npz")});
+        QCOMPARE(trace.status, 0);
         QVERIFY(parseNpz(FileBytes::open(scratch("trace.npz"))->view()).at(0).second
                 == parseNpy(FileBytes::open(scratch("window.npy"))->view()));
     }

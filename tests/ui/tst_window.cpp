@@ -1,6 +1,7 @@
 #include "core/support/atomic_file.h"
 #include "core/support/file_bytes.h"
 #include "tests/support/qtest_support.h"
+#include "tests/ui/child_process.h"
 #include "tests/ui/window_models.h"
 
 #include <QClipboard>
@@ -13,9 +14,6 @@
 #include <QTextDocumentFragment>
 #include <QThreadPool>
 #include <QToolTip>
-
-#include <spawn.h>
-#include <sys/wait.h>
 
 using namespace switchyard;
 using namespace switchyard::test;
@@ -32,18 +30,6 @@ std::string contentOf(const std::filesystem::path &path)
 void pressButton(QDialog &dialog, QMessageBox::StandardButton button)
 {
     QTest::mouseClick(static_cast<QMessageBox &>(dialog).button(button), Qt::LeftButton);
-}
-
-/// QProcess starts its child with a kind of clone() that TSan cannot follow.
-int statusOf(std::vector<std::string> command)
-{
-    std::vector<char *> words(command.size() + 1);
-    std::ranges::transform(command, words.begin(), [](std::string &word) { return word.data(); });
-    pid_t child = 0;
-    int status = 0;
-    if (posix_spawn(&child, words[0], nullptr, nullptr, words.data(), environ) != 0 || waitpid(child, &status, 0) < 0)
-        return -1;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
 } // namespace
@@ -312,8 +298,9 @@ private slots:
     void viewCommandTakesAScreenshot()
     {
         const auto view = [&](const std::string &pin) {
-            return statusOf({programPath("switchyard"), "view", casePath("cond/nested_2") / "model.pb", "--set", pin,
-                             "--theme", "dark", "--screenshot", scratch("shot.png")});
+            const std::string model = casePath("cond/nested_2") / "model.pb";
+            return runSwitchyard({"view", model, "--set", pin, "--theme", "dark", "--screenshot", scratch("shot.png")})
+                .status;
         };
         QCOMPARE(view("nobody=1"), 1);
         QVERIFY(!exists(scratch("shot.png")));
